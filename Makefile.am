@@ -1,0 +1,21 @@
+# The build tree has bin/ and lib/ laid out like the installed one, so the tests run in place.
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(XXHASH_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 $(WERROR)
+AM_LDFLAGS = -Wl,--build-id
+
+bin_PROGRAMS =
+check_PROGRAMS =
+CLEANFILES =
+EXTRA_DIST = README.md bootstrap .clang-format .clang-tidy ruff.toml
+
+NVCC_COMPILE = $(NVCC) -I$(top_srcdir) $(NVCC_GENCODE) $(NVCCFLAGS) \
+	$(WERROR:-Werror=-Werror all-warnings)
+
+.cu.o:
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC_COMPILE) $(NVCC_PTX) -O2 -g -lineinfo --fmad=false \
+		-Xcompiler -Wall,-Wextra,-fPIE$(WERROR:%=,%) -c -o $@ $<
+
+include libtrace/Makefile.inc
+include tools/Makefile.inc
+include fdtd-app/Makefile.inc
+include tests/Makefile.inc

@@ -1,0 +1,84 @@
+# The preload and its probes are linked as programs with -shared. Nothing links against them, so
+# libtool would add only wrappers and run paths that tie the tree to one place.
+preloaddir = $(libdir)
+probedir = $(libdir)/warptrace
+preload_PROGRAMS = lib/libwarptrace.so
+probe_PROGRAMS =
+
+SHARED_CPPFLAGS = $(AM_CPPFLAGS) -include config.h
+SHARED_CFLAGS = $(AM_CFLAGS) -fPIC -fvisibility=hidden -fasynchronous-unwind-tables
+# The CUDA driver says nothing when a probe fails to load, so every symbol is checked here.
+SHARED_LINKING = $(AM_LDFLAGS) -shared -Wl,-z,defs -Wl,-z,nodelete
+PROBE_LINKING = $(SHARED_LINKING) -Wl,-rpath,'$$ORIGIN/..'
+
+FORMAT_FILES = \
+	%D%/format/identity.c %D%/format/identity.h %D%/format/libraries.c %D%/format/libraries.h \
+	%D%/format/records.h %D%/format/settings.c %D%/format/settings.h %D%/format/spool.h
+
+lib_libwarptrace_so_SOURCES = $(FORMAT_FILES) %D%/preload.c \
+	%D%/core/chunks.c %D%/core/chunks.h %D%/core/helper.c %D%/core/helper.h %D%/core/install.c \
+	%D%/core/install.h %D%/core/mirror.c %D%/core/mirror.h %D%/core/modules.c %D%/core/modules.h \
+	%D%/core/names.c %D%/core/names.h %D%/core/recorder.h %D%/core/session.c %D%/core/session.h \
+	%D%/core/stacks.c %D%/core/trouble.c %D%/core/trouble.h %D%/core/writer.c %D%/core/writer.h
+lib_libwarptrace_so_CPPFLAGS = $(SHARED_CPPFLAGS)
+lib_libwarptrace_so_CFLAGS = $(SHARED_CFLAGS)
+lib_libwarptrace_so_LDFLAGS = $(SHARED_LINKING) -Wl,-soname,libwarptrace.so
+
+if HAVE_CUPTI
+probe_PROGRAMS += lib/warptrace/cuda.so
+lib_warptrace_cuda_so_SOURCES = $(FORMAT_FILES) \
+	%D%/cuda/activity.c %D%/cuda/arguments.c %D%/cuda/calls.c %D%/cuda/device.c %D%/cuda/device.h \
+	%D%/cuda/probe.c %D%/cuda/probe.h
+lib_warptrace_cuda_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(CUPTI_CPPFLAGS) $(CUDA_CPPFLAGS)
+lib_warptrace_cuda_so_CFLAGS = $(SHARED_CFLAGS)
+lib_warptrace_cuda_so_LDFLAGS = $(PROBE_LINKING)
+lib_warptrace_cuda_so_LDADD = lib/libwarptrace.so
+endif
+
+EXTRA_DIST += %D%/memory/patch.cu
+if HAVE_SANITIZER
+probe_PROGRAMS += lib/warptrace/memory.so
+lib_warptrace_memory_so_SOURCES = $(FORMAT_FILES) %D%/cuda/device.c \
+	%D%/memory/counters.h %D%/memory/cubins.c %D%/memory/drain.c %D%/memory/launches.c \
+	%D%/memory/measure.c %D%/memory/probe.c %D%/memory/probe.h %D%/memory/sampling.c %D%/memory/sampling.h
+lib_warptrace_memory_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(SANITIZER_CPPFLAGS) $(CUDA_CPPFLAGS)
+lib_warptrace_memory_so_CFLAGS = $(SHARED_CFLAGS)
+lib_warptrace_memory_so_LDFLAGS = $(PROBE_LINKING)
+lib_warptrace_memory_so_LDADD = lib/libwarptrace.so
+
+CLEANFILES += %D%/memory/patch.fatbin
+$(lib_warptrace_memory_so_OBJECTS): %D%/memory/patch.fatbin
+%D%/memory/patch.fatbin: %D%/memory/patch.cu %D%/memory/counters.h %D%/format/records.h
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC_COMPILE) $(SANITIZER_CPPFLAGS) \
+		--compile-as-tools-patch --fatbin -o $@ $(srcdir)/%D%/memory/patch.cu
+endif
+
+if HAVE_MPI
+lib_libwarptrace_so_SOURCES += %D%/mpi/calls.def %D%/mpi/dispatch.h %D%/mpi/trampolines.c
+probe_PROGRAMS += lib/warptrace/mpi.so
+lib_warptrace_mpi_so_SOURCES = \
+	%D%/mpi/calls.c %D%/mpi/comms.c %D%/mpi/completion.c %D%/mpi/messages.c %D%/mpi/probe.h \
+	%D%/mpi/wrappers.c
+lib_warptrace_mpi_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(MPI_CPPFLAGS)
+lib_warptrace_mpi_so_CFLAGS = $(SHARED_CFLAGS)
+lib_warptrace_mpi_so_LDFLAGS = $(PROBE_LINKING)
+lib_warptrace_mpi_so_LDADD = lib/libwarptrace.so $(MPI_LIBS)
+endif
+
+if HAVE_NVTX
+probe_PROGRAMS += lib/warptrace/nvtx.so
+lib_warptrace_nvtx_so_SOURCES = %D%/nvtx/probe.c
+lib_warptrace_nvtx_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(NVTX_CPPFLAGS)
+lib_warptrace_nvtx_so_CFLAGS = $(SHARED_CFLAGS)
+lib_warptrace_nvtx_so_LDFLAGS = $(PROBE_LINKING)
+lib_warptrace_nvtx_so_LDADD = lib/libwarptrace.so
+endif
+
+if HAVE_OPENACC
+probe_PROGRAMS += lib/warptrace/openacc.so
+lib_warptrace_openacc_so_SOURCES = %D%/openacc/probe.c
+lib_warptrace_openacc_so_CPPFLAGS = $(SHARED_CPPFLAGS)
+lib_warptrace_openacc_so_CFLAGS = $(SHARED_CFLAGS)
+lib_warptrace_openacc_so_LDFLAGS = $(PROBE_LINKING)
+lib_warptrace_openacc_so_LDADD = lib/libwarptrace.so
+endif

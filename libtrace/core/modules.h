@@ -1,0 +1,16 @@
+/* Records which file is mapped where, with its build id, for the modules that stacks run through. */
+#ifndef WARPTRACE_CORE_MODULES_H
+#define WARPTRACE_CORE_MODULES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Defines the modules that hold these addresses. Returns the highest ordinal so far. */
+uint32_t modules_emit_for(void *const *addresses, size_t count);
+
+void modules_emit_executable(void);
+
+/* Starts the ordinals again in a forked child. */
+void modules_forget(void);
+
+#endif

@@ -1,0 +1,223 @@
+#include "libtrace/core/session.h"
+
+#include <ctype.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libtrace/core/chunks.h"
+#include "libtrace/core/helper.h"
+#include "libtrace/core/mirror.h"
+#include "libtrace/core/modules.h"
+#include "libtrace/core/names.h"
+#include "libtrace/core/recorder.h"
+#include "libtrace/core/trouble.h"
+#include "libtrace/core/writer.h"
+#include "libtrace/format/libraries.h"
+#include "libtrace/format/settings.h"
+
+enum state {
+    UNOPENED,
+    OPEN,
+    CLOSED
+};
+
+static struct {
+    pthread_mutex_t lock; /* recursive: opening emits the first records */
+    _Atomic enum state state;
+    enum pass pass;
+    int64_t start;
+    bool run_was_invalid;
+    char run[RUN_NAME_MAX + 1];
+    char output[PATH_MAX];
+    char log_path[PATH_MAX];
+    struct spool_header header;
+} session = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+
+static void reset_in_child(void)
+{
+    session.lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    session.state = UNOPENED;
+    session.start = now_ns();
+    writer_forget();
+    chunks_forget();
+    names_forget();
+    modules_forget();
+}
+
+/* bash has a setenv of its own, which does not work before its main has run. */
+void session_export(const char *variable, const char *value)
+{
+    int (*libc_setenv)(const char *, const char *, int);
+    if (!symbols_load(RTLD_NEXT, &(struct symbol){"setenv", &libc_setenv}, 1))
+        libc_setenv(variable, value, 1);
+}
+
+static void choose_run(void)
+{
+    const char *name = setting_text(SETTING_RUN);
+    session.run_was_invalid = name && !run_name_is_valid(name);
+    if (!name || session.run_was_invalid)
+        name = getenv(INHERITED_RUN_VARIABLE);
+    if (name && run_name_is_valid(name)) {
+        snprintf(session.run, sizeof session.run, "%s", name);
+    } else {
+        run_name_choose(session.run);
+        session_export(INHERITED_RUN_VARIABLE, session.run);
+    }
+}
+
+/* The path is made absolute, because the program and its children may change directory. */
+static void choose_output(void)
+{
+    const char *output = setting_text(SETTING_OUTPUT);
+    char here[PATH_MAX];
+    if (output[0] != '/' && getcwd(here, sizeof here) &&
+        snprintf(session.output, PATH_MAX, "%s/%s", here, output) < PATH_MAX)
+        session_export(settings[SETTING_OUTPUT].variable, session.output);
+    else
+        snprintf(session.output, PATH_MAX, "%s", output);
+}
+
+static void configure_once(void)
+{
+    session.start = now_ns();
+    session.pass = setting_is_on(SETTING_MEMORY) ? PASS_MEMORY : PASS_TIMELINE;
+    choose_run();
+    choose_output();
+    pthread_atfork(NULL, NULL, reset_in_child);
+}
+
+void session_configure(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, configure_once);
+}
+
+bool warptrace_is_memory_pass(void)
+{
+    session_configure();
+    return session.pass == PASS_MEMORY;
+}
+
+static void fill_header(struct spool_header *header)
+{
+    memset(header, 0, sizeof *header);
+    header->magic = SPOOL_MAGIC;
+    header->version = SPOOL_VERSION;
+    header->pass = session.pass;
+    header->process_id = random_id();
+    header->job = launcher_job_key();
+    header->start = session.start;
+    header->realtime_offset = clock_ns(CLOCK_REALTIME) - now_ns();
+    process_identify_self(&header->identity);
+    memcpy(header->run, session.run, sizeof header->run);
+    gethostname(header->host, sizeof header->host - 1);
+}
+
+/* Names the log TRACE/RUN/HOST-PID-RANDOM.spool and makes its directories. */
+static bool prepare_log_path(const struct spool_header *header)
+{
+    char host[32] = "";
+    for (size_t i = 0; i < sizeof host - 1 && header->host[i] && header->host[i] != '.'; i++)
+        host[i] = isalnum((unsigned char)header->host[i]) ? header->host[i] : '-';
+    char *path = session.log_path;
+    if (snprintf(path, PATH_MAX, "%s/%s/%s-%" PRId64 "-%08" PRIx32 SPOOL_SUFFIX, session.output,
+                 session.run, host, header->identity.pid,
+                 (uint32_t)header->process_id) >= PATH_MAX) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        bool exists = access(path, F_OK) == 0 || mkdir(path, 0777) == 0 || errno == EEXIST;
+        *slash = '/';
+        if (!exists)
+            return false;
+    }
+    return true;
+}
+
+static void emit_command(void)
+{
+    static char text[RECORD_MAX_TAIL];
+    ssize_t length = read_small_file("/proc/self/cmdline", text, sizeof text);
+    if (length <= 0)
+        return;
+    size_t program = strlen(text);
+    struct command_record record = {XXH3_64bits(text + program, (size_t)length - program)};
+    warptrace_emit(RECORD_COMMAND, &record, sizeof record, text, (size_t)length);
+}
+
+static void open_spool(void)
+{
+    struct spool_header *header = &session.header;
+    const char *spool_dir = setting_text(SETTING_SPOOL_DIR);
+    fill_header(header);
+    bool ok = prepare_log_path(header) && chunks_open(header, spool_dir);
+    header->checksum = spool_header_checksum(header);
+    if (!ok || !mirror_start(session.log_path, header)) {
+        trouble_warn("not recording: cannot write to %s: %s; set %s to a writable directory",
+                     session.output, strerror(errno), settings[SETTING_OUTPUT].variable);
+        if (header->tail_path[0])
+            unlink(header->tail_path);
+        session.state = CLOSED;
+        return;
+    }
+    session.state = OPEN;
+    emit_command();
+    modules_emit_executable();
+    if (!header->tail_path[0])
+        warptrace_trouble("spool",
+                          "cannot use %s, so a kill would lose the last second; set %s to a "
+                          "node-local directory",
+                          spool_dir, settings[SETTING_SPOOL_DIR].variable);
+    if (session.run_was_invalid)
+        warptrace_trouble("spool", "%s must be " RUN_NAME_RULE "; this run is called %s",
+                          settings[SETTING_RUN].variable, session.run);
+}
+
+bool session_open(void)
+{
+    if (session.state == UNOPENED) {
+        session_configure();
+        pthread_mutex_lock(&session.lock);
+        if (session.state == UNOPENED)
+            open_spool();
+        pthread_mutex_unlock(&session.lock);
+    }
+    return session.state == OPEN;
+}
+
+void session_close(void)
+{
+    /* A child of a raw clone or vfork shares the state without having run the fork handler. */
+    if (session.state != OPEN || session.header.identity.pid != getpid())
+        return;
+    /* The chunks stay mapped: other threads may be in the middle of a record. */
+    if (atomic_exchange(&session.state, CLOSED) == OPEN && mirror_finish()) {
+        if (session.header.tail_path[0])
+            unlink(session.header.tail_path);
+        helper_import(session.log_path);
+    }
+}
+
+bool warptrace_spawn(pthread_t *thread, void *(*run)(void *), const char *name)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = pthread_create(thread, NULL, run, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (started)
+        pthread_setname_np(*thread, name);
+    return started;
+}

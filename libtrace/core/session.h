@@ -1,0 +1,20 @@
+/* The life of one process's recording: configured at load, opened by the first record, and
+ * closed at exit. A forked child starts a recording of its own. */
+#ifndef WARPTRACE_CORE_SESSION_H
+#define WARPTRACE_CORE_SESSION_H
+
+#include <stdbool.h>
+
+/* Reads the settings and hands them on to child processes. Touches no file. Repeatable. */
+void session_configure(void);
+
+/* Sets an environment variable. Only for use while the library loads. */
+void session_export(const char *variable, const char *value);
+
+/* Opens the spool if need be. False if this process does not record, or no longer does. */
+bool session_open(void);
+
+/* Ends the log and has it imported. */
+void session_close(void);
+
+#endif

@@ -1,0 +1,50 @@
+/* Captures call stacks as raw addresses. The importer turns them into functions and lines. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <execinfo.h>
+#include <stdatomic.h>
+
+#include "libtrace/core/modules.h"
+#include "libtrace/core/names.h"
+#include "libtrace/core/recorder.h"
+#include "libtrace/format/libraries.h"
+
+typedef int unwinder(void **addresses, int size);
+
+/* libunwind exports _Unwind_*, which would shadow libgcc's and break C++ exceptions if it were
+ * linked or in the global scope. Where it is missing, libc's slower unwinder gives the same
+ * stacks. Threads may race here: a lock could deadlock against the dynamic loader's. */
+static unwinder *find_unwinder(void)
+{
+    static unwinder *_Atomic chosen;
+    unwinder *unwind = chosen;
+    if (!unwind) {
+        void *library = dlopen(LIBUNWIND_SONAME, RTLD_NOW | RTLD_LOCAL);
+        if (!library || symbols_load(library, &(struct symbol){"unw_backtrace", &unwind}, 1)) {
+            dlerror(); /* the program must not find our error */
+            unwind = backtrace;
+        }
+        chosen = unwind;
+    }
+    return unwind;
+}
+
+uint64_t warptrace_stack(void)
+{
+    _Static_assert(sizeof(void *) == sizeof(uint64_t), "addresses are stored as 64 bits");
+    int saved_errno = errno;
+    void *addresses[STACK_MAX_DEPTH];
+    int depth = find_unwinder()(addresses, STACK_MAX_DEPTH);
+    struct stack_record record = {0};
+    if (depth > 0) {
+        size_t size = (size_t)depth * sizeof *addresses;
+        record.key = names_key(addresses, size, RECORD_STACK);
+        if (!names_known(record.key)) {
+            record.modules_known = modules_emit_for(addresses, (size_t)depth);
+            if (warptrace_emit(RECORD_STACK, &record, sizeof record, addresses, size))
+                names_remember(record.key);
+        }
+    }
+    errno = saved_errno;
+    return record.key;
+}

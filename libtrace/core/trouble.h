@@ -1,0 +1,7 @@
+/* Warnings on the program's stderr. They bypass stdio, whose state is the program's. */
+#ifndef WARPTRACE_CORE_TROUBLE_H
+#define WARPTRACE_CORE_TROUBLE_H
+
+void trouble_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#endif

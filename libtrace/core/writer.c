@@ -1,0 +1,103 @@
+#include "libtrace/core/writer.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "libtrace/core/chunks.h"
+#include "libtrace/core/recorder.h"
+#include "libtrace/core/session.h"
+
+static _Thread_local struct {
+    struct chunk *chunk;
+    volatile bool busy; /* a signal handler that records would tear the record in progress */
+} writer __attribute__((tls_model("initial-exec")));
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void retire(void *unused)
+{
+    (void)unused;
+    if (writer.chunk)
+        chunks_retire(writer.chunk);
+    writer.chunk = NULL;
+}
+
+static void create_exit_key(void)
+{
+    has_exit_key = pthread_key_create(&exit_key, retire) == 0;
+}
+
+static void replace_chunk(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int saved_errno = errno;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    retire(NULL);
+    writer.chunk = chunks_take();
+    pthread_once(&once, create_exit_key);
+    if (has_exit_key)
+        pthread_setspecific(exit_key, writer.chunk);
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
+}
+
+static bool is_recording(void)
+{
+    int saved_errno = errno;
+    bool open = session_open();
+    errno = saved_errno;
+    return open;
+}
+
+static bool append(struct record_head head, const void *body, const void *tail)
+{
+    uint32_t size = (uint32_t)record_size(head.body_size, head.tail_size);
+    if (!writer.chunk || writer.chunk->length + size > sizeof writer.chunk->data)
+        replace_chunk();
+    struct chunk *chunk = writer.chunk;
+    if (!chunk)
+        return false;
+    uint32_t length = atomic_load_explicit(&chunk->length, memory_order_relaxed);
+    unsigned char *at = chunk->data + length;
+    memcpy(at, &head, sizeof head);
+    memcpy(at + sizeof head, body, head.body_size);
+    if (head.tail_size)
+        memcpy(at + sizeof head + head.body_size, tail, head.tail_size);
+    atomic_store_explicit(&chunk->length, length + size, memory_order_release);
+    return true;
+}
+
+bool warptrace_emit(enum record_type type, const void *body, size_t body_size, const void *tail,
+                    size_t tail_size)
+{
+    if (!is_recording())
+        return false;
+    bool stored = false;
+    if (!writer.busy) {
+        struct record_head head = {
+            .type = (uint16_t)type,
+            .body_size = (uint16_t)body_size,
+            .tail_size = (uint32_t)(tail_size < RECORD_MAX_TAIL ? tail_size : RECORD_MAX_TAIL)};
+        writer.busy = true;
+        atomic_signal_fence(memory_order_seq_cst);
+        stored = append(head, body, tail);
+        atomic_signal_fence(memory_order_seq_cst);
+        writer.busy = false;
+    }
+    if (!stored)
+        chunks_count_dropped(1);
+    return stored;
+}
+
+void warptrace_dropped(uint64_t records)
+{
+    if (records && is_recording())
+        chunks_count_dropped(records);
+}
+
+void writer_forget(void)
+{
+    writer.chunk = NULL;
+}

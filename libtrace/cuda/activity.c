@@ -1,0 +1,190 @@
+/* Turns CUPTI's records of kernels, copies and memsets into ours. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "libtrace/core/recorder.h"
+#include "libtrace/cuda/probe.h"
+
+/* CUPTI holds a buffer back until all of its records are finished, so a killed job loses at most
+ * a small one. */
+#define BUFFER_BYTES ((size_t)64 * 1024)
+#define FLUSH_PERIOD_NS (100 * NS_PER_MS)
+#define LAST_FLUSH_TIMEOUT_S 10
+
+/* Later versions of these structs only append fields. */
+typedef CUpti_ActivityKernel9 cupti_kernel;
+typedef CUpti_ActivityMemcpy5 cupti_copy;
+typedef CUpti_ActivityMemcpyPtoP4 cupti_peer_copy;
+typedef CUpti_ActivityMemset4 cupti_memset;
+
+#define SPAN_OF(activity)                                                             \
+    {(int64_t)(activity)->start, (int64_t)(activity)->end, (activity)->deviceId,      \
+     (activity)->streamId, (activity)->correlationId}
+
+static struct {
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t wake;
+    bool exiting;
+    pid_t pid;
+} flusher = {.lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+
+static void emit_kernel(const cupti_kernel *kernel)
+{
+    struct kernel_record record = {
+        .span = SPAN_OF(kernel),
+        .shape = {.name = warptrace_name(kernel->name),
+                  .grid = {kernel->gridX, kernel->gridY, kernel->gridZ},
+                  .block = {kernel->blockX, kernel->blockY, kernel->blockZ},
+                  .registers = kernel->registersPerThread,
+                  .static_shared_bytes = kernel->staticSharedMemory,
+                  .dynamic_shared_bytes = kernel->dynamicSharedMemory,
+                  .local_bytes = kernel->localMemoryPerThread}};
+    EMIT(RECORD_KERNEL, &record);
+}
+
+static enum copy_direction direction_of(unsigned kind)
+{
+    switch (kind) {
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
+        return COPY_HTOD;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
+        return COPY_DTOH;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH:
+        return COPY_HTOH;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_PTOP:
+        return COPY_PTOP;
+    default:
+        return COPY_DTOD;
+    }
+}
+
+static enum memory_kind memory_of(unsigned kind)
+{
+    switch (kind) {
+    case CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE:
+        return MEMORY_PAGEABLE;
+    case CUPTI_ACTIVITY_MEMORY_KIND_PINNED:
+        return MEMORY_PINNED;
+    case CUPTI_ACTIVITY_MEMORY_KIND_DEVICE:
+    case CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC:
+    case CUPTI_ACTIVITY_MEMORY_KIND_ARRAY:
+        return MEMORY_DEVICE;
+    case CUPTI_ACTIVITY_MEMORY_KIND_MANAGED:
+    case CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC:
+        return MEMORY_MANAGED;
+    default:
+        return MEMORY_UNKNOWN;
+    }
+}
+
+#define COPY_OF(copy)                                                                    \
+    {SPAN_OF(copy), (copy)->bytes, direction_of((copy)->copyKind), memory_of((copy)->srcKind), \
+     memory_of((copy)->dstKind)}
+
+static void emit_activity(const CUpti_Activity *activity)
+{
+    if (activity->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+        emit_kernel((const cupti_kernel *)activity);
+    } else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
+        struct copy_record record = COPY_OF((const cupti_copy *)activity);
+        EMIT(RECORD_COPY, &record);
+    } else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMCPY2) {
+        struct copy_record record = COPY_OF((const cupti_peer_copy *)activity);
+        EMIT(RECORD_COPY, &record);
+    } else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMSET) {
+        const cupti_memset *set = (const cupti_memset *)activity;
+        struct memset_record record = {SPAN_OF(set), set->bytes};
+        EMIT(RECORD_MEMSET, &record);
+    }
+}
+
+static void CUPTIAPI on_buffer_wanted(uint8_t **buffer, size_t *size, size_t *most_records)
+{
+    *buffer = malloc(BUFFER_BYTES);
+    *size = *buffer ? BUFFER_BYTES : 0; /* CUPTI counts what it then has to drop */
+    *most_records = 0;
+}
+
+static void CUPTIAPI on_buffer_done(CUcontext context, uint32_t stream, uint8_t *buffer,
+                                    size_t size, size_t valid_size)
+{
+    (void)size;
+    CUpti_Activity *activity = NULL;
+    while (valid_size && cupti.ActivityGetNextRecord(buffer, valid_size, &activity) == CUPTI_SUCCESS)
+        emit_activity(activity);
+    free(buffer);
+    size_t dropped = 0;
+    if (cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS)
+        warptrace_dropped(dropped);
+}
+
+static uint64_t CUPTIAPI on_timestamp(void)
+{
+    return (uint64_t)now_ns();
+}
+
+/* Waits for the next flush. False once the program exits. */
+static bool sleep_until_due(void)
+{
+    int64_t due = clock_ns(CLOCK_REALTIME) + FLUSH_PERIOD_NS;
+    struct timespec deadline = {.tv_sec = due / NS_PER_S, .tv_nsec = due % NS_PER_S};
+    pthread_mutex_lock(&flusher.lock);
+    if (!flusher.exiting)
+        pthread_cond_timedwait(&flusher.wake, &flusher.lock, &deadline);
+    bool running = !flusher.exiting;
+    pthread_mutex_unlock(&flusher.lock);
+    return running;
+}
+
+/* Only the last flush is forced: forcing takes the times of kernels in flight away for good. */
+static void *flush_regularly(void *unused)
+{
+    (void)unused;
+    calls_hide(true);
+    while (sleep_until_due())
+        cupti.ActivityFlushAll(0);
+    cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    return NULL;
+}
+
+/* Runs before the driver's own exit handlers. The last flush is left to the other thread, so that
+ * one that hangs cannot hold the program. */
+static void finish(void)
+{
+    if (flusher.pid != getpid())
+        return; /* a forked child has neither the thread nor a usable driver */
+    pthread_mutex_lock(&flusher.lock);
+    flusher.exiting = true;
+    pthread_cond_signal(&flusher.wake);
+    pthread_mutex_unlock(&flusher.lock);
+    struct timespec deadline = {.tv_sec = time(NULL) + LAST_FLUSH_TIMEOUT_S};
+    if (pthread_timedjoin_np(flusher.thread, NULL, &deadline) != 0) {
+        warptrace_trouble(PROBE, "CUPTI did not hand over its last records within %d s",
+                          LAST_FLUSH_TIMEOUT_S);
+        warptrace_dropped(1);
+    }
+}
+
+bool activity_start(void)
+{
+    static const CUpti_ActivityKind kinds[] = {
+        CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+        CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
+    if (!cupti_check(cupti.ActivityRegisterTimestampCallback(on_timestamp), "use our clock") ||
+        !cupti_check(cupti.ActivityRegisterCallbacks(on_buffer_wanted, on_buffer_done),
+                     "take our buffers"))
+        return false;
+    flusher.pid = getpid();
+    if (!warptrace_spawn(&flusher.thread, flush_regularly, "warptrace-cupti") ||
+        atexit(finish) != 0) {
+        warptrace_trouble(PROBE, "GPU activity is not recorded: no thread could be started");
+        return false;
+    }
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+        if (!cupti_check(cupti.ActivityEnable(kinds[i]), "trace kernels and copies"))
+            return false;
+    return true;
+}

@@ -1,0 +1,183 @@
+/* Records what a call allocated, copied or waited for.
+ *
+ * The runtime does its work through the driver API, so decoding the driver's calls covers both.
+ * A call's _ptsz and _ptds twins take the same arguments and mean the per-thread default stream. */
+#include <string.h>
+
+#include "libtrace/core/recorder.h"
+#include "libtrace/cuda/probe.h"
+
+#define ID(name) CUPTI_DRIVER_TRACE_CBID_##name
+#define ARGUMENTS(name) ((const name##_params *)call->functionParams)
+
+static uint32_t stream_id(const CUpti_CallbackData *call, CUstream stream)
+{
+    uint32_t id;
+    bool per_thread = strstr(call->functionName, "_pt") != NULL;
+    if (cupti.GetStreamIdEx(call->context, stream, per_thread, &id) != CUPTI_SUCCESS)
+        return NO_STREAM;
+    return id;
+}
+
+static void allocated(enum memory_kind kind, uint64_t address, uint64_t bytes)
+{
+    struct cuda_memory_record record = {.address = address, .bytes = bytes, .kind = kind};
+    EMIT(RECORD_CUDA_MEMORY, &record);
+}
+
+static void freed(uint64_t address)
+{
+    struct cuda_memory_record record = {.address = address, .is_free = true};
+    if (address)
+        EMIT(RECORD_CUDA_MEMORY, &record);
+}
+
+static void record_memory(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    switch (id) {
+    case ID(cuMemAlloc_v2):
+        allocated(MEMORY_DEVICE, *ARGUMENTS(cuMemAlloc_v2)->dptr,
+                  ARGUMENTS(cuMemAlloc_v2)->bytesize);
+        break;
+    case ID(cuMemAllocPitch_v2):
+        allocated(MEMORY_DEVICE, *ARGUMENTS(cuMemAllocPitch_v2)->dptr,
+                  *ARGUMENTS(cuMemAllocPitch_v2)->pPitch * ARGUMENTS(cuMemAllocPitch_v2)->Height);
+        break;
+    case ID(cuMemAllocAsync):
+    case ID(cuMemAllocAsync_ptsz):
+        allocated(MEMORY_DEVICE, *ARGUMENTS(cuMemAllocAsync)->dptr,
+                  ARGUMENTS(cuMemAllocAsync)->bytesize);
+        break;
+    case ID(cuMemAllocFromPoolAsync):
+    case ID(cuMemAllocFromPoolAsync_ptsz):
+        allocated(MEMORY_DEVICE, *ARGUMENTS(cuMemAllocFromPoolAsync)->dptr,
+                  ARGUMENTS(cuMemAllocFromPoolAsync)->bytesize);
+        break;
+    case ID(cuMemAllocManaged):
+        allocated(MEMORY_MANAGED, *ARGUMENTS(cuMemAllocManaged)->dptr,
+                  ARGUMENTS(cuMemAllocManaged)->bytesize);
+        break;
+    case ID(cuMemAllocHost_v2):
+        allocated(MEMORY_PINNED, (uintptr_t)*ARGUMENTS(cuMemAllocHost_v2)->pp,
+                  ARGUMENTS(cuMemAllocHost_v2)->bytesize);
+        break;
+    case ID(cuMemHostAlloc):
+        allocated(MEMORY_PINNED, (uintptr_t)*ARGUMENTS(cuMemHostAlloc)->pp,
+                  ARGUMENTS(cuMemHostAlloc)->bytesize);
+        break;
+    case ID(cuMemHostRegister_v2):
+        allocated(MEMORY_PINNED, (uintptr_t)ARGUMENTS(cuMemHostRegister_v2)->p,
+                  ARGUMENTS(cuMemHostRegister_v2)->bytesize);
+        break;
+    case ID(cuMemFree_v2):
+        freed(ARGUMENTS(cuMemFree_v2)->dptr);
+        break;
+    case ID(cuMemFreeAsync):
+    case ID(cuMemFreeAsync_ptsz):
+        freed(ARGUMENTS(cuMemFreeAsync)->dptr);
+        break;
+    case ID(cuMemFreeHost):
+        freed((uintptr_t)ARGUMENTS(cuMemFreeHost)->p);
+        break;
+    case ID(cuMemHostUnregister):
+        freed((uintptr_t)ARGUMENTS(cuMemHostUnregister)->p);
+        break;
+    default:
+        break;
+    }
+}
+
+static void synchronized(enum sync_kind kind, uint32_t stream, CUevent event)
+{
+    struct cuda_sync_record record = {.event = (uintptr_t)event, .stream = stream, .kind = kind};
+    EMIT(RECORD_CUDA_SYNC, &record);
+}
+
+static void created(const CUpti_CallbackData *call, CUstream stream, unsigned flags)
+{
+    struct stream_record record = {.handle = (uintptr_t)stream,
+                                   .stream = stream_id(call, stream),
+                                   .non_blocking = (flags & CU_STREAM_NON_BLOCKING) != 0};
+    EMIT(RECORD_STREAM, &record);
+}
+
+static void record_streams(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    switch (id) {
+    case ID(cuCtxSynchronize):
+#if CUDA_VERSION >= 13000
+    case ID(cuCtxSynchronize_v2):
+#endif
+        synchronized(SYNC_DEVICE, NO_STREAM, NULL);
+        break;
+    case ID(cuStreamSynchronize):
+    case ID(cuStreamSynchronize_ptsz):
+        synchronized(SYNC_STREAM, stream_id(call, ARGUMENTS(cuStreamSynchronize)->hStream), NULL);
+        break;
+    case ID(cuEventSynchronize):
+        synchronized(SYNC_EVENT, NO_STREAM, ARGUMENTS(cuEventSynchronize)->hEvent);
+        break;
+    case ID(cuEventRecord):
+    case ID(cuEventRecord_ptsz):
+        synchronized(SYNC_EVENT_RECORD, stream_id(call, ARGUMENTS(cuEventRecord)->hStream),
+                     ARGUMENTS(cuEventRecord)->hEvent);
+        break;
+    case ID(cuEventRecordWithFlags):
+    case ID(cuEventRecordWithFlags_ptsz):
+        synchronized(SYNC_EVENT_RECORD, stream_id(call, ARGUMENTS(cuEventRecordWithFlags)->hStream),
+                     ARGUMENTS(cuEventRecordWithFlags)->hEvent);
+        break;
+    case ID(cuStreamWaitEvent):
+    case ID(cuStreamWaitEvent_ptsz):
+        synchronized(SYNC_STREAM_WAIT_EVENT, stream_id(call, ARGUMENTS(cuStreamWaitEvent)->hStream),
+                     ARGUMENTS(cuStreamWaitEvent)->hEvent);
+        break;
+    case ID(cuStreamCreate):
+        created(call, *ARGUMENTS(cuStreamCreate)->phStream, ARGUMENTS(cuStreamCreate)->Flags);
+        break;
+    case ID(cuStreamCreateWithPriority):
+        created(call, *ARGUMENTS(cuStreamCreateWithPriority)->phStream,
+                ARGUMENTS(cuStreamCreateWithPriority)->flags);
+        break;
+    default:
+        break;
+    }
+}
+
+/* Every linear copy takes the destination first and the source second, both 64 bits wide. */
+static void record_copy(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    switch (id) {
+    case ID(cuMemcpy):
+    case ID(cuMemcpy_ptds):
+    case ID(cuMemcpyAsync):
+    case ID(cuMemcpyAsync_ptsz):
+    case ID(cuMemcpyHtoD_v2):
+    case ID(cuMemcpyHtoD_v2_ptds):
+    case ID(cuMemcpyHtoDAsync_v2):
+    case ID(cuMemcpyHtoDAsync_v2_ptsz):
+    case ID(cuMemcpyDtoH_v2):
+    case ID(cuMemcpyDtoH_v2_ptds):
+    case ID(cuMemcpyDtoHAsync_v2):
+    case ID(cuMemcpyDtoHAsync_v2_ptsz):
+    case ID(cuMemcpyDtoD_v2):
+    case ID(cuMemcpyDtoD_v2_ptds):
+    case ID(cuMemcpyDtoDAsync_v2):
+    case ID(cuMemcpyDtoDAsync_v2_ptsz): {
+        cuMemcpy_params copy;
+        memcpy(&copy, call->functionParams, sizeof copy);
+        struct cuda_addresses_record record = {.source = copy.src, .destination = copy.dst};
+        EMIT(RECORD_CUDA_ADDRESSES, &record);
+        break;
+    }
+    default:
+        break;
+    }
+}
+
+void arguments_record(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    record_memory(id, call);
+    record_streams(id, call);
+    record_copy(id, call);
+}

@@ -1,0 +1,154 @@
+#include "libtrace/format/identity.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+ssize_t read_small_file(const char *path, char *buffer, size_t size)
+{
+    buffer[0] = '\0';
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return -1;
+    ssize_t length = read(fd, buffer, size - 1);
+    close(fd);
+    if (length >= 0)
+        buffer[length] = '\0';
+    return length;
+}
+
+bool process_status_read(int64_t pid, struct process_status *status)
+{
+    enum {
+        STATE_FIELD = 3,
+        THREADS_FIELD = 20,
+        START_FIELD = 22
+    };
+    char path[64];
+    char text[1024];
+    snprintf(path, sizeof path, "/proc/%" PRId64 "/stat", pid);
+    if (read_small_file(path, text, sizeof text) <= 0)
+        return false;
+    const char *at = strrchr(text, ')'); /* the command name before it may hold spaces */
+    for (int field = STATE_FIELD; at && (at = strchr(at, ' ')); field++) {
+        at++;
+        if (field == STATE_FIELD)
+            status->state = *at;
+        if (field == THREADS_FIELD)
+            status->threads = strtol(at, NULL, 10);
+        if (field == START_FIELD) {
+            status->start_ticks = strtoull(at, NULL, 10);
+            return true;
+        }
+    }
+    return false;
+}
+
+void process_identify_self(struct process_identity *identity)
+{
+    *identity = (struct process_identity){.pid = getpid()};
+    read_small_file("/proc/sys/kernel/random/boot_id", identity->boot_id, sizeof identity->boot_id);
+    identity->boot_id[strcspn(identity->boot_id, "\n")] = '\0';
+    struct stat namespace;
+    if (stat("/proc/self/ns/pid", &namespace) == 0)
+        identity->pid_namespace = namespace.st_ino;
+    struct process_status status;
+    if (process_status_read(identity->pid, &status))
+        identity->start_ticks = status.start_ticks;
+}
+
+enum liveness process_liveness(const struct process_identity *identity)
+{
+    struct process_identity self;
+    process_identify_self(&self);
+    if (!self.boot_id[0] || strncmp(self.boot_id, identity->boot_id, sizeof self.boot_id) != 0 ||
+        self.pid_namespace != identity->pid_namespace)
+        return PROCESS_ELSEWHERE;
+    struct process_status status;
+    if (!process_status_read(identity->pid, &status) || status.start_ticks != identity->start_ticks)
+        return PROCESS_DEAD;
+    /* A zombie with other threads is a live process whose main thread has left. */
+    return status.state == 'Z' && status.threads <= 1 ? PROCESS_DEAD : PROCESS_ALIVE;
+}
+
+uint64_t random_id(void)
+{
+    uint64_t id;
+    if (getrandom(&id, sizeof id, GRND_NONBLOCK) == sizeof id)
+        return id;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return XXH3_64bits_withSeed(&now, sizeof now, (uint64_t)getpid());
+}
+
+/* The first variable of a row shows that this launcher started the process. Job ids repeat in
+ * containers, so a row also holds the launcher's random key or start time. mpirun comes first
+ * because it starts its own daemons through srun. */
+static const char *const job_variables[][5] = {
+    {"OMPI_COMM_WORLD_RANK", "PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports"},
+    {"SLURM_STEP_ID", "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_JOB_START_TIME",
+     "SLURM_SRUN_COMM_PORT"},
+    {"PMIX_RANK", "PMIX_NAMESPACE"},
+};
+
+/* A Slurm step of one task, or an interactive one, is a shell that makes launches of its own. */
+static bool is_slurm_shell(void)
+{
+    const char *tasks = getenv("SLURM_STEP_NUM_TASKS");
+    return getenv("SLURM_PTY_PORT") || (tasks && strcmp(tasks, "1") == 0);
+}
+
+uint64_t launcher_job_key(void)
+{
+    if (!getenv("OMPI_COMM_WORLD_RANK") && is_slurm_shell())
+        return 0;
+    for (size_t row = 0; row < sizeof job_variables / sizeof *job_variables; row++) {
+        const char *const *names = job_variables[row];
+        if (!getenv(names[0]))
+            continue;
+        uint64_t key = 0;
+        for (size_t i = 1; i < sizeof *job_variables / sizeof *names && names[i]; i++) {
+            const char *value = getenv(names[i]);
+            if (value)
+                key = XXH3_64bits_withSeed(value, strlen(value), key);
+        }
+        if (key)
+            return key;
+    }
+    return 0;
+}
+
+int launcher_rank(void)
+{
+    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
+                                        "SLURM_PROCID"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const char *value = getenv(names[i]);
+        if (value)
+            return (int)strtol(value, NULL, 10);
+    }
+    return -1;
+}
+
+bool run_name_is_valid(const char *name)
+{
+    size_t length =
+        strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-");
+    return length > 0 && length <= RUN_NAME_MAX && !name[length] && !strchr(".-", name[0]);
+}
+
+void run_name_choose(char name[RUN_NAME_MAX + 1])
+{
+    uint64_t job = launcher_job_key();
+    snprintf(name, RUN_NAME_MAX + 1, "%s-%012" PRIx64, job ? "job" : "run",
+             (job ? job : random_id()) >> 16);
+}

@@ -1,0 +1,53 @@
+/* Who a process is, and which run it belongs to. Uses libc alone and allocates nothing. */
+#ifndef WARPTRACE_FORMAT_IDENTITY_H
+#define WARPTRACE_FORMAT_IDENTITY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#define RUN_NAME_MAX 63
+#define RUN_NAME_RULE "1 to 63 letters, digits, '.', '_' or '-', and no '.' or '-' first"
+
+/* Tells one process from all others, also after its pid has been reused. */
+struct process_identity {
+    char boot_id[40];
+    uint64_t pid_namespace;
+    uint64_t start_ticks;
+    int64_t pid;
+};
+
+struct process_status {
+    char state; /* as in ps: R, S, Z, ... */
+    long threads;
+    uint64_t start_ticks;
+};
+
+enum liveness {
+    PROCESS_ALIVE,
+    PROCESS_DEAD,
+    PROCESS_ELSEWHERE /* on another host or in another container, so it may be either */
+};
+
+/* Reads a small file into a NUL-terminated buffer. Returns its length, or -1. */
+ssize_t read_small_file(const char *path, char *buffer, size_t size);
+
+bool process_status_read(int64_t pid, struct process_status *status);
+void process_identify_self(struct process_identity *identity);
+enum liveness process_liveness(const struct process_identity *identity);
+
+uint64_t random_id(void);
+
+/* A key that all ranks of one mpirun or srun launch share, or 0 outside of one. */
+uint64_t launcher_job_key(void);
+
+/* The rank that the launcher gave this process, or -1. */
+int launcher_rank(void);
+
+bool run_name_is_valid(const char *name);
+
+/* Names the run of a process that inherited none: after the launcher's job, else afresh. */
+void run_name_choose(char name[RUN_NAME_MAX + 1]);
+
+#endif

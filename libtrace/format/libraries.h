@@ -1,0 +1,26 @@
+/* Finds the libraries that are loaded at run time, for the probes and for `warptrace doctor`.
+ * All are opened RTLD_LOCAL, so that none of their symbols shadows one of the program's. */
+#ifndef WARPTRACE_FORMAT_LIBRARIES_H
+#define WARPTRACE_FORMAT_LIBRARIES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define LIBUNWIND_SONAME "libunwind.so.8"
+#define CUDA_DRIVER_SONAME "libcuda.so.1"
+#define SANITIZER_SONAME "libsanitizer-public.so"
+
+/* Opens a library of the CUDA toolkit. In order: the copy that the process has loaded already,
+ * WARPTRACE_CUDA_HOME, the library path, `built_with` (the directory that configure found),
+ * CUDA_HOME, CUDA_PATH and /usr/local/cuda. Returns NULL if there is none. */
+void *toolkit_library_open(const char *soname, const char *built_with);
+
+struct symbol {
+    const char *name;
+    void *pointer; /* the address of the function pointer to fill */
+};
+
+/* Returns NULL, or the name of the first symbol that the library lacks. */
+const char *symbols_load(void *library, const struct symbol *symbols, size_t count);
+
+#endif

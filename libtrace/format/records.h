@@ -1,0 +1,357 @@
+/* The records that probes write and the importer reads.
+ *
+ * A record is a head, a body (one of the structs below) and an optional tail, padded to 8 bytes.
+ * Times are nanoseconds of CLOCK_MONOTONIC. A `key` is the hash of a name or a call stack, which
+ * another record defines; 0 means none. Records of one thread arrive in order, but those of
+ * different threads do not, so a definition may follow its first use.
+ *
+ * Spools outlive releases: append types, enumerators and body fields, and never renumber them. */
+#ifndef WARPTRACE_FORMAT_RECORDS_H
+#define WARPTRACE_FORMAT_RECORDS_H
+
+#include <stdint.h>
+
+#define RECORD_MAX_TAIL 32000 /* longer names are cut */
+#define STACK_MAX_DEPTH 64    /* outer frames beyond it are left out */
+#define BUILD_ID_MAX 32
+#define WARP_LANES 32
+
+struct record_head {
+    uint16_t type;
+    uint16_t body_size;
+    uint32_t tail_size;
+};
+
+static inline uint64_t record_size(uint64_t body_size, uint64_t tail_size)
+{
+    return (sizeof(struct record_head) + body_size + tail_size + 7) & ~(uint64_t)7;
+}
+
+enum record_type {
+    RECORD_NAME = 1,
+    RECORD_MODULE,
+    RECORD_STACK,
+    RECORD_COMMAND,
+    RECORD_NOTE,
+    RECORD_DEVICE,
+    RECORD_STREAM,
+    RECORD_CUDA_ENTER,
+    RECORD_CUDA_EXIT,
+    RECORD_CUDA_ALIAS,
+    RECORD_CUDA_MEMORY,
+    RECORD_CUDA_SYNC,
+    RECORD_CUDA_ADDRESSES,
+    RECORD_KERNEL,
+    RECORD_COPY,
+    RECORD_MEMSET,
+    RECORD_ACC_BEGIN,
+    RECORD_ACC_END,
+    RECORD_NVTX,
+    RECORD_RESOURCE_NAME,
+    RECORD_MPI_WORLD,
+    RECORD_MPI_COMM,
+    RECORD_MPI_ENTER,
+    RECORD_MPI_EXIT,
+    RECORD_MPI_POLLS,
+    RECORD_MPI_POST,
+    RECORD_MPI_REQUEST,
+    RECORD_MPI_DONE,
+    RECORD_CUBIN,
+    RECORD_SAMPLE,
+    RECORD_ACCESS,
+    RECORD_TYPE_COUNT
+};
+
+/* The process */
+
+struct name_record { /* tail: the text */
+    uint64_t key;
+};
+
+struct module_record {   /* tail: the path */
+    uint64_t bias;       /* address in the process minus address in the file */
+    uint64_t start, end; /* addresses in the process */
+    uint32_t ordinal;    /* counts from 1, in order of first appearance in a stack */
+    uint16_t is_executable;
+    uint16_t build_id_size;
+    uint8_t build_id[BUILD_ID_MAX];
+};
+
+struct stack_record { /* tail: return addresses as uint64_t, innermost first */
+    uint64_t key;
+    uint64_t modules_known; /* modules with a higher ordinal were loaded later */
+};
+
+struct command_record { /* tail: the arguments, each ended by a NUL */
+    uint64_t arguments_hash; /* of all arguments after the program's name */
+};
+
+struct note_record { /* tail: what went wrong, for the reader of the trace */
+    uint64_t probe;  /* key */
+};
+
+/* CUDA */
+
+struct device_record { /* tail: the name */
+    uint8_t uuid[16];
+    uint64_t memory_bytes;
+    uint64_t memory_bandwidth; /* bytes per second, at the nominal clock */
+    uint64_t link_bandwidth;   /* bytes per second each way over PCIe, or 0 if unknown */
+    uint32_t device;
+    uint32_t major, minor;
+    uint32_t multiprocessors;
+    uint32_t threads_per_multiprocessor, blocks_per_multiprocessor;
+    uint32_t registers_per_multiprocessor, shared_bytes_per_multiprocessor;
+    uint32_t l2_bytes;
+    uint32_t copy_engines;
+};
+
+struct stream_record {
+    uint64_t handle;
+    uint32_t stream;
+    uint32_t non_blocking;
+};
+
+/* The records between an enter and an exit on one thread describe that call. */
+struct cuda_enter_record {
+    int64_t time;
+    uint64_t name, stack; /* keys */
+    uint64_t correlation; /* unique to the call; its kernels and copies repeat it */
+};
+
+struct cuda_exit_record {
+    int64_t time;
+    uint32_t correlation;
+    int32_t result;
+};
+
+struct cuda_alias_record { /* an inner driver call has a correlation id of its own */
+    uint64_t correlation;
+};
+
+enum memory_kind {
+    MEMORY_UNKNOWN,
+    MEMORY_PAGEABLE,
+    MEMORY_PINNED,
+    MEMORY_DEVICE,
+    MEMORY_MANAGED
+};
+
+struct cuda_memory_record {
+    uint64_t address;
+    uint64_t bytes; /* 0 when freeing */
+    uint32_t kind;  /* enum memory_kind; unknown when freeing */
+    uint32_t is_free;
+};
+
+enum sync_kind {
+    SYNC_DEVICE,
+    SYNC_STREAM,
+    SYNC_EVENT,
+    SYNC_EVENT_RECORD,
+    SYNC_STREAM_WAIT_EVENT
+};
+
+#define NO_STREAM UINT32_MAX
+
+struct cuda_sync_record {
+    uint64_t event; /* the handle, or 0 */
+    uint32_t stream;
+    uint32_t kind; /* enum sync_kind */
+};
+
+struct cuda_addresses_record {
+    uint64_t source, destination;
+};
+
+struct gpu_span {
+    int64_t start, end; /* 0 if the GPU never reported them */
+    uint32_t device, stream;
+    uint64_t correlation;
+};
+
+struct launch_shape {
+    uint64_t name; /* key, mangled */
+    uint32_t grid[3], block[3];
+    uint32_t registers;
+    uint32_t static_shared_bytes, dynamic_shared_bytes, local_bytes;
+};
+
+struct kernel_record {
+    struct gpu_span span;
+    struct launch_shape shape;
+};
+
+enum copy_direction {
+    COPY_HTOD,
+    COPY_DTOH,
+    COPY_DTOD,
+    COPY_PTOP,
+    COPY_HTOH,
+    COPY_DIRECTION_COUNT
+};
+
+struct copy_record {
+    struct gpu_span span;
+    uint64_t bytes;
+    uint32_t direction;                     /* enum copy_direction */
+    uint16_t source_kind, destination_kind; /* enum memory_kind */
+};
+
+struct memset_record {
+    struct gpu_span span;
+    uint64_t bytes;
+};
+
+/* OpenACC */
+
+struct acc_begin_record {
+    int64_t time;
+    uint64_t kind, construct;  /* keys */
+    uint64_t file, function;   /* keys, where the runtime gives them */
+    uint64_t variable, kernel; /* likewise */
+    uint64_t stack;            /* key */
+    int64_t bytes;             /* -1 if the event moves no data */
+    int64_t queue;             /* negative if synchronous or on the default queue */
+    int32_t line;
+    uint8_t is_instant; /* no end record follows */
+    uint8_t is_implicit;
+    uint8_t on_host;
+    uint8_t has_queue;
+};
+
+struct acc_end_record {
+    int64_t time;
+    uint64_t kind; /* key */
+    int64_t queue; /* libgomp knows a construct's queue only at its end */
+    uint64_t has_queue;
+};
+
+/* NVTX */
+
+enum nvtx_kind {
+    NVTX_PUSH,
+    NVTX_POP,
+    NVTX_START,
+    NVTX_END,
+    NVTX_MARK
+};
+
+struct nvtx_record {
+    int64_t time;
+    uint64_t domain, name; /* keys */
+    uint64_t range;        /* pairs a start with its end */
+    uint32_t kind;         /* enum nvtx_kind */
+    uint32_t category;
+};
+
+struct resource_name_record {
+    uint64_t kind, domain, name; /* keys */
+    uint64_t handle;
+};
+
+/* MPI */
+
+struct mpi_world_record {
+    int32_t rank, size;
+};
+
+#define COMM_WORLD 0 /* other communicators have an id that all their members agree on */
+#define COMM_NONE (-1)
+
+struct mpi_comm_record { /* tail: the world ranks of peers first, first + 1, ... as int32_t */
+    int64_t comm;
+    uint32_t first;
+    uint32_t size;
+};
+
+/* The records between an enter and an exit on one thread describe that call. */
+struct mpi_enter_record {
+    int64_t time;
+    uint64_t name, stack; /* keys */
+};
+
+struct mpi_exit_record {
+    int64_t time;
+    int64_t result;
+};
+
+struct mpi_polls_record { /* calls from one place that found nothing */
+    int64_t start, end;
+    uint64_t name, stack; /* keys */
+    uint64_t calls;
+    int64_t inside; /* the part of end - start that was spent in the calls */
+};
+
+enum post_kind {
+    POST_SEND,
+    POST_RECV,
+    POST_COLLECTIVE
+};
+
+#define PEER_ANY (-1) /* a wildcard source, or a collective with no root */
+#define TAG_ANY (-1)
+
+struct mpi_post_record {
+    int64_t comm;
+    uint64_t bytes; /* sent, or room to receive */
+    uint64_t buffer;
+    int32_t peer; /* rank in `comm` */
+    int32_t tag;
+    uint64_t kind; /* enum post_kind */
+};
+
+enum request_kind {
+    REQUEST_ACTIVE,     /* the call's post runs on under this handle */
+    REQUEST_PERSISTENT, /* the call's post runs each time this handle is started */
+    REQUEST_STARTED,
+    REQUEST_FREED
+};
+
+struct mpi_request_record {
+    uint64_t handle;
+    uint64_t kind; /* enum request_kind */
+};
+
+struct mpi_done_record { /* source, tag and bytes mean something for receives only */
+    uint64_t handle;     /* 0 for the call's own blocking receive */
+    uint64_t bytes;
+    int32_t source, tag;
+    uint64_t cancelled;
+};
+
+/* The memory pass */
+
+struct cubin_record { /* tail: the bytes of the image from `offset` on */
+    uint64_t cubin;   /* a hash of the image */
+    uint64_t offset, size;
+};
+
+struct sample_record { /* one measured launch; its accesses follow on the same thread */
+    struct launch_shape shape;
+    uint64_t blocks, sampled_blocks;
+};
+
+enum access_space {
+    SPACE_GLOBAL,
+    SPACE_SHARED
+};
+
+enum access_op {
+    ACCESS_LOAD,
+    ACCESS_STORE,
+    ACCESS_ATOMIC
+};
+
+struct access_record { /* one instruction, summed over the sampled blocks */
+    uint64_t cubin;
+    uint64_t function; /* key, mangled; 0 if the instruction is in no known function */
+    uint64_t offset;   /* of the instruction in its function */
+    uint64_t requests, sectors, ideal_sectors;
+    uint16_t space, op; /* enum access_space, enum access_op */
+    uint32_t width;     /* bytes per lane */
+    uint64_t example_lanes; /* a bit for each active lane of one wasteful request, or 0 */
+    uint64_t example[WARP_LANES];
+};
+
+#endif

@@ -1,0 +1,37 @@
+/* The recording settings. One table gives `warptrace record` its flags and help, and the preload
+ * its WARPTRACE_* variables. */
+#ifndef WARPTRACE_FORMAT_SETTINGS_H
+#define WARPTRACE_FORMAT_SETTINGS_H
+
+#include <stdbool.h>
+
+enum setting_id {
+    SETTING_OUTPUT,
+    SETTING_MEMORY,
+    SETTING_RUN,
+    SETTING_SPOOL_DIR,
+    SETTING_CUDA_HOME,
+    SETTING_COUNT
+};
+
+struct setting {
+    const char *flag;
+    char letter; /* or 0 */
+    const char *variable;
+    const char *argument; /* its name in the help; NULL for a switch */
+    const char *fallback; /* or NULL */
+    const char *help;
+};
+
+extern const struct setting settings[SETTING_COUNT];
+
+/* Set by the first process of a launch, for its children. Not for users. */
+#define INHERITED_RUN_VARIABLE "WARPTRACE_INHERITED_RUN"
+
+/* The value in the environment, else the default. An empty value counts as none. */
+const char *setting_text(enum setting_id id);
+
+/* A switch is on unless it is unset, empty, 0, no, off or false. */
+bool setting_is_on(enum setting_id id);
+
+#endif

@@ -1,0 +1,100 @@
+/* The two files that hold a process's records until they are imported.
+ *
+ * The *tail* is node-local and memory-mapped: a header page, then a pool of chunks that threads
+ * append to. The *log*, NAME.spool in the trace directory, is a header followed by segments, each
+ * a copy of what was new in one chunk. A full chunk is reused once the log has all of it, so the
+ * whole recording is the log plus whatever the tail holds beyond it.
+ *
+ * Both are in the byte order of the recording host. */
+#ifndef WARPTRACE_FORMAT_SPOOL_H
+#define WARPTRACE_FORMAT_SPOOL_H
+
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "libtrace/format/identity.h"
+
+#define SPOOL_SUFFIX ".spool"
+#define SPOOL_VERSION 1
+#define SPOOL_MAGIC UINT64_C(0x314c4f4f50535457)   /* "WTSPOOL1" */
+#define TAIL_MAGIC UINT64_C(0x31204c4941545457)    /* "WTTAIL 1" */
+#define SEGMENT_MAGIC UINT64_C(0x31544d4745535457) /* "WTSEGMT1" */
+
+enum pass {
+    PASS_TIMELINE,
+    PASS_MEMORY
+};
+
+struct spool_header {
+    uint64_t magic;
+    uint32_t version;
+    uint32_t pass;           /* enum pass */
+    uint64_t process_id;     /* random; also in the tail */
+    uint64_t job;            /* the launcher's job key, or 0 */
+    int64_t start;           /* when the process loaded the library */
+    int64_t realtime_offset; /* CLOCK_REALTIME minus CLOCK_MONOTONIC */
+    struct process_identity identity;
+    char run[RUN_NAME_MAX + 1];
+    char host[256];
+    char tail_path[1024]; /* empty if the chunks are in anonymous memory */
+    uint64_t checksum;    /* of all the fields above */
+};
+
+enum segment_kind {
+    SEGMENT_RECORDS,
+    SEGMENT_HEARTBEAT, /* the payload is a struct heartbeat */
+    SEGMENT_END        /* likewise; the process reached exit */
+};
+
+struct segment {
+    uint64_t magic;
+    uint64_t checksum; /* of the fields below and the payload */
+    uint64_t sequence; /* of the chunk */
+    uint32_t kind;     /* enum segment_kind */
+    uint32_t thread;
+    uint32_t offset; /* of the payload in the chunk's data */
+    uint32_t size;   /* of the payload */
+};
+
+struct heartbeat {
+    int64_t time;
+    uint64_t dropped; /* records lost so far */
+};
+
+#define CHUNK_SIZE ((size_t)64 * 1024)
+#define CHUNK_LIMIT 768
+#define TAIL_HEADER_SIZE CHUNK_SIZE
+
+struct tail_header {
+    uint64_t magic;
+    uint64_t process_id;
+    _Atomic uint64_t dropped;
+};
+
+/* The owner writes a record, then stores `length` with release order. A chunk changes hands by
+ * setting `sequence` to 0, then `length` to 0, then `thread`, then the new `sequence`. So a reader
+ * that sees the same nonzero sequence before and after its copy has whole records of one owner. */
+struct chunk {
+    _Atomic uint64_t sequence;
+    _Atomic uint32_t length;
+    uint32_t thread;
+    unsigned char data[CHUNK_SIZE - 16];
+};
+
+static inline uint64_t spool_header_checksum(const struct spool_header *header)
+{
+    return XXH3_64bits(header, offsetof(struct spool_header, checksum));
+}
+
+static inline uint64_t segment_checksum(const struct segment *segment, const void *payload)
+{
+    size_t skip = offsetof(struct segment, sequence);
+    uint64_t seed = XXH3_64bits((const char *)segment + skip, sizeof *segment - skip);
+    return XXH3_64bits_withSeed(payload, segment->size, seed);
+}
+
+#endif

@@ -1,0 +1,59 @@
+/* Synchronizing would hang a program whose kernel waits for a later action of the host. So each
+ * stream is asked to set a flag in pinned memory when it gets there, and we poll the flags. */
+#include <unistd.h>
+
+#include "libtrace/memory/probe.h"
+
+#define POLL_US 20
+
+static unsigned index_of(const struct drain *drain, Sanitizer_StreamHandle stream)
+{
+    unsigned index = 0;
+    while (index < drain->count && drain->streams[index] != stream)
+        index++;
+    return index;
+}
+
+void drain_add(struct drain *drain, Sanitizer_StreamHandle stream)
+{
+    if (index_of(drain, stream) < drain->count)
+        return;
+    if (drain->count < DRAIN_STREAMS)
+        drain->streams[drain->count++] = stream;
+    else
+        drain->overflowed = true;
+}
+
+void drain_remove(struct drain *drain, Sanitizer_StreamHandle stream)
+{
+    unsigned index = index_of(drain, stream);
+    if (index < drain->count)
+        drain->streams[index] = drain->streams[--drain->count];
+}
+
+bool drain_wait(struct drain *drain, CUcontext context, int64_t timeout_ns)
+{
+    if (drain->overflowed)
+        return false;
+    void *flags = (void *)drain->flags;
+    if (!flags && !sanitizer_check(sanitizer.AllocHost(context, &flags, DRAIN_STREAMS),
+                                   "allocate pinned memory"))
+        return false;
+    drain->flags = flags;
+    /* A request that timed out may still land later, with the value of its own round. */
+    drain->round++;
+    for (unsigned i = 0; i < drain->count; i++) {
+        drain->flags[i] = (unsigned char)(drain->round - 1);
+        if (!sanitizer_check(
+                sanitizer.Memset((unsigned char *)flags + i, drain->round, 1, drain->streams[i]),
+                "watch a stream"))
+            return false;
+    }
+    int64_t deadline = now_ns() + timeout_ns;
+    for (unsigned i = 0; i < drain->count; i++)
+        for (; drain->flags[i] != drain->round; usleep(POLL_US))
+            if (now_ns() > deadline)
+                return false;
+    drain->count = 0;
+    return true;
+}

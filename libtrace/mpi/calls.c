@@ -1,0 +1,150 @@
+/* Records the entry and exit of MPI calls, and folds polls that found nothing. */
+#include <stdatomic.h>
+
+#include "libtrace/mpi/probe.h"
+
+#define FOLD_SITES 8                   /* places in a thread's polling loop */
+#define FOLD_AGE_NS (100 * NS_PER_MS) /* so that a rank that spins for ever shows where */
+
+static atomic_bool running; /* between MPI_Init and MPI_Finalize */
+static bool times_wanted = true;
+
+static _Thread_local struct {
+    bool inside;
+    unsigned fold_count;
+    struct fold {
+        const void *caller;
+        const char *name;
+        struct mpi_polls_record record;
+    } folds[FOLD_SITES];
+} thread;
+
+static void flush_folds(void *unused)
+{
+    (void)unused;
+    for (unsigned i = 0; i < thread.fold_count; i++)
+        EMIT(RECORD_MPI_POLLS, &thread.folds[i].record);
+    thread.fold_count = 0;
+}
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void start(void)
+{
+    struct mpi_world_record world;
+    PMPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
+    PMPI_Comm_size(MPI_COMM_WORLD, &world.size);
+    EMIT(RECORD_MPI_WORLD, &world);
+    comms_start();
+    has_exit_key = pthread_key_create(&exit_key, flush_folds) == 0;
+    running = true;
+}
+
+/* Also notices an MPI_Init that went past us, as Fortran's does. */
+static bool is_running(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!running) {
+        int initialized = 0;
+        int finalized = 0;
+        PMPI_Initialized(&initialized);
+        PMPI_Finalized(&finalized);
+        if (initialized && !finalized)
+            pthread_once(&once, start);
+    }
+    return running;
+}
+
+__attribute__((constructor)) static void load(void)
+{
+    times_wanted = !warptrace_is_memory_pass();
+}
+
+bool call_claim(void)
+{
+    if (thread.inside || !is_running() || !times_wanted)
+        return false;
+    thread.inside = true;
+    return true;
+}
+
+void call_enter(const char *name, int64_t start)
+{
+    flush_folds(NULL);
+    struct mpi_enter_record record = {start, warptrace_name(name), warptrace_stack()};
+    EMIT(RECORD_MPI_ENTER, &record);
+}
+
+int call_leave(int result)
+{
+    struct mpi_exit_record record = {now_ns(), result};
+    EMIT(RECORD_MPI_EXIT, &record);
+    thread.inside = false;
+    return result;
+}
+
+static struct fold *fold_for(const char *name, const void *caller, int64_t start)
+{
+    for (unsigned i = 0; i < thread.fold_count; i++)
+        if (thread.folds[i].caller == caller && thread.folds[i].name == name)
+            return &thread.folds[i];
+    if (thread.fold_count == FOLD_SITES)
+        flush_folds(NULL);
+    if (has_exit_key)
+        pthread_setspecific(exit_key, &thread);
+    struct fold *fold = &thread.folds[thread.fold_count++];
+    *fold = (struct fold){
+        caller, name, {.start = start, .name = warptrace_name(name), .stack = warptrace_stack()}};
+    return fold;
+}
+
+int poll_leave(const char *name, const struct origin *origin, int64_t start)
+{
+    int64_t end = now_ns();
+    struct mpi_polls_record *polls = &fold_for(name, origin->caller, start)->record;
+    polls->calls++;
+    polls->end = end;
+    polls->inside += end - start;
+    if (end - polls->start > FOLD_AGE_NS)
+        flush_folds(NULL);
+    thread.inside = false;
+    return MPI_SUCCESS;
+}
+
+static void init_enter(const char *name)
+{
+    thread.inside = true;
+    if (times_wanted)
+        call_enter(name, now_ns());
+}
+
+static int init_leave(int result)
+{
+    is_running();
+    thread.inside = false;
+    return times_wanted ? call_leave(result) : result;
+}
+
+int wrap_Init(const struct origin *origin, int *argc, char ***argv)
+{
+    init_enter("MPI_Init");
+    return init_leave(NEXT(Init)(argc, argv));
+}
+
+int wrap_Init_thread(const struct origin *origin, int *argc, char ***argv, int required,
+                     int *provided)
+{
+    init_enter("MPI_Init_thread");
+    return init_leave(NEXT(Init_thread)(argc, argv, required, provided));
+}
+
+int wrap_Finalize(const struct origin *origin)
+{
+    bool claimed = call_claim();
+    if (claimed)
+        call_enter("MPI_Finalize", now_ns());
+    int result = NEXT(Finalize)();
+    running = false;
+    return claimed ? call_leave(result) : result;
+}

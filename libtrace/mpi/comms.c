@@ -1,0 +1,156 @@
+/* Gives each communicator an id that its members agree on without a message.
+ *
+ * The id hashes the members' world ranks and how many communicators with those members this
+ * process has met before. Creating one is collective, so all members count alike. The id is cached
+ * on the communicator as an attribute. */
+#include <search.h>
+#include <stdlib.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "libtrace/mpi/probe.h"
+
+#define RANKS_PER_RECORD 4096
+#define ID_BITS 48 /* exact as a JSON number */
+
+static int keyval = MPI_KEYVAL_INVALID;
+
+struct membership {
+    uint64_t hash;
+    uint64_t met;
+};
+
+void comms_start(void)
+{
+    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &keyval, NULL);
+}
+
+static bool is_inter(MPI_Comm comm)
+{
+    int inter = 0;
+    PMPI_Comm_test_inter(comm, &inter);
+    return inter;
+}
+
+int comm_rank(MPI_Comm comm)
+{
+    int rank = 0;
+    PMPI_Comm_rank(comm, &rank);
+    return rank;
+}
+
+int comm_size(MPI_Comm comm)
+{
+    int size = 0;
+    PMPI_Comm_size(comm, &size);
+    return size;
+}
+
+int comm_peers(MPI_Comm comm)
+{
+    int size = 0;
+    if (!is_inter(comm))
+        return comm_size(comm);
+    PMPI_Comm_remote_size(comm, &size);
+    return size;
+}
+
+bool comm_is_root(MPI_Comm comm, int root)
+{
+    return is_inter(comm) ? root == MPI_ROOT : root == comm_rank(comm);
+}
+
+/* The world ranks of a group, which is freed. The caller frees the result; NULL without memory. */
+static int *world_ranks(MPI_Group group, int *size)
+{
+    MPI_Group world;
+    PMPI_Comm_group(MPI_COMM_WORLD, &world);
+    PMPI_Group_size(group, size);
+    int *ranks = calloc(2 * (size_t)*size, sizeof *ranks);
+    if (ranks) {
+        int *local = ranks + *size;
+        for (int i = 0; i < *size; i++)
+            local[i] = i;
+        PMPI_Group_translate_ranks(group, *size, local, world, ranks);
+    }
+    PMPI_Group_free(&world);
+    PMPI_Group_free(&group);
+    return ranks;
+}
+
+static int compare_memberships(const void *a, const void *b)
+{
+    uint64_t left = ((const struct membership *)a)->hash;
+    uint64_t right = ((const struct membership *)b)->hash;
+    return (left > right) - (left < right);
+}
+
+/* Called with the lock held. */
+static int64_t next_id(uint64_t hash)
+{
+    static void *memberships;
+    struct membership *fresh = calloc(1, sizeof *fresh);
+    if (!fresh)
+        return COMM_NONE;
+    fresh->hash = hash;
+    struct membership **known = tsearch(fresh, &memberships, compare_memberships);
+    if (!known || *known != fresh)
+        free(fresh);
+    if (!known)
+        return COMM_NONE;
+    (*known)->met++;
+    return (int64_t)(XXH3_64bits(*known, sizeof **known) >> (64 - ID_BITS) | 1);
+}
+
+static int64_t introduce(MPI_Comm comm)
+{
+    MPI_Group group;
+    int size = 0;
+    PMPI_Comm_group(comm, &group);
+    int *ranks = world_ranks(group, &size);
+    uint64_t hash = ranks ? XXH3_64bits(ranks, size * sizeof *ranks) : 0;
+    if (is_inter(comm)) {
+        free(ranks);
+        PMPI_Comm_remote_group(comm, &group);
+        ranks = world_ranks(group, &size);
+        hash += ranks ? XXH3_64bits(ranks, size * sizeof *ranks) : 0; /* the same on both sides */
+    }
+    int64_t id = ranks ? next_id(hash) : COMM_NONE;
+    for (int first = 0; id != COMM_NONE && first < size; first += RANKS_PER_RECORD) {
+        struct mpi_comm_record record = {id, (uint32_t)first, (uint32_t)size};
+        int count = size - first < RANKS_PER_RECORD ? size - first : RANKS_PER_RECORD;
+        warptrace_emit(RECORD_MPI_COMM, &record, sizeof record, ranks + first,
+                       count * sizeof *ranks);
+    }
+    free(ranks);
+    return id;
+}
+
+static bool cached_id(MPI_Comm comm, int64_t *id)
+{
+    void *value = NULL;
+    int found = 0;
+    PMPI_Comm_get_attr(comm, keyval, &value, &found);
+    *id = (intptr_t)value;
+    return found;
+}
+
+int64_t comm_id(MPI_Comm comm)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    if (comm == MPI_COMM_WORLD)
+        return COMM_WORLD;
+    if (comm == MPI_COMM_NULL || keyval == MPI_KEYVAL_INVALID)
+        return COMM_NONE;
+    int64_t id;
+    if (cached_id(comm, &id))
+        return id;
+    pthread_mutex_lock(&lock);
+    if (!cached_id(comm, &id)) {
+        id = introduce(comm);
+        PMPI_Comm_set_attr(comm, keyval, (void *)(intptr_t)id);
+    }
+    pthread_mutex_unlock(&lock);
+    return id;
+}

@@ -1,0 +1,113 @@
+/* Records what MPI calls send, offer to receive and complete. */
+#include "libtrace/mpi/probe.h"
+
+#define MATCHED_LIMIT 256 /* probed messages that wait for their receive at one time */
+
+static struct {
+    pthread_mutex_t lock;
+    unsigned next;
+    struct matched {
+        uint64_t message;
+        int64_t comm;
+    } slots[MATCHED_LIMIT];
+} matched = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* A null type is the call's own to complain about, and with a count of 0 it may be anything. */
+uint64_t bytes_of(int count, MPI_Datatype type)
+{
+    MPI_Count size = 0;
+    if (count <= 0 || type == MPI_DATATYPE_NULL || !type)
+        return 0;
+    PMPI_Type_size_x(type, &size);
+    return size > 0 ? (uint64_t)size * (uint64_t)count : 0;
+}
+
+uint64_t bytes_of_all(const int *counts, int length, MPI_Datatype type)
+{
+    uint64_t elements = 0;
+    for (int i = 0; counts && i < length; i++)
+        elements += counts[i] > 0 ? (uint64_t)counts[i] : 0;
+    return elements ? elements * bytes_of(1, type) : 0;
+}
+
+uint64_t bytes_of_each(const int *counts, int length, const MPI_Datatype *types)
+{
+    uint64_t bytes = 0;
+    for (int i = 0; counts && types && i < length; i++)
+        bytes += bytes_of(counts[i], types[i]);
+    return bytes;
+}
+
+static void post(enum post_kind kind, int64_t comm, const void *buffer, uint64_t bytes, int peer,
+                 int tag)
+{
+    struct mpi_post_record record = {.kind = kind,
+                                     .comm = comm,
+                                     .bytes = bytes,
+                                     .buffer = (uintptr_t)buffer,
+                                     .peer = peer >= 0 ? peer : PEER_ANY,
+                                     .tag = tag >= 0 ? tag : TAG_ANY};
+    EMIT(RECORD_MPI_POST, &record);
+}
+
+void post_message(enum post_kind kind, const void *buffer, int count, MPI_Datatype type, int peer,
+                  int tag, MPI_Comm comm)
+{
+    if (peer != MPI_PROC_NULL)
+        post(kind, comm_id(comm), buffer, bytes_of(count, type), peer, tag);
+}
+
+void post_collective(MPI_Comm comm, int root, uint64_t bytes)
+{
+    post(POST_COLLECTIVE, comm_id(comm), NULL, bytes, root, TAG_ANY);
+}
+
+void matched_remember(MPI_Message message, MPI_Comm comm)
+{
+    struct matched entry = {HANDLE(message), comm_id(comm)};
+    if (message == MPI_MESSAGE_NO_PROC)
+        return;
+    pthread_mutex_lock(&matched.lock);
+    for (unsigned tries = 0; tries < MATCHED_LIMIT && matched.slots[matched.next].message; tries++)
+        matched.next = (matched.next + 1) % MATCHED_LIMIT;
+    matched.slots[matched.next] = entry;
+    pthread_mutex_unlock(&matched.lock);
+}
+
+void post_matched(const void *buffer, int count, MPI_Datatype type, const MPI_Message *message)
+{
+    if (!message || *message == MPI_MESSAGE_NO_PROC)
+        return;
+    int64_t comm = COMM_NONE;
+    pthread_mutex_lock(&matched.lock);
+    for (unsigned i = 0; i < MATCHED_LIMIT && comm == COMM_NONE; i++) {
+        if (matched.slots[i].message == HANDLE(*message)) {
+            comm = matched.slots[i].comm;
+            matched.slots[i].message = 0;
+        }
+    }
+    pthread_mutex_unlock(&matched.lock);
+    post(POST_RECV, comm, buffer, bytes_of(count, type), PEER_ANY, TAG_ANY);
+}
+
+void requests_note(enum request_kind kind, const MPI_Request *requests, int count)
+{
+    for (int i = 0; requests && i < count; i++) {
+        struct mpi_request_record record = {HANDLE(requests[i]), kind};
+        EMIT(RECORD_MPI_REQUEST, &record);
+    }
+}
+
+void message_done(uint64_t handle, const MPI_Status *status)
+{
+    MPI_Count bytes = 0;
+    int cancelled = 0;
+    PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
+    PMPI_Test_cancelled(status, &cancelled);
+    struct mpi_done_record record = {.handle = handle,
+                                     .bytes = bytes > 0 ? (uint64_t)bytes : 0,
+                                     .source = status->MPI_SOURCE,
+                                     .tag = status->MPI_TAG,
+                                     .cancelled = cancelled != 0};
+    EMIT(RECORD_MPI_DONE, &record);
+}

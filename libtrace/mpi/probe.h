@@ -1,0 +1,83 @@
+/* The parts of the MPI probe.
+ *
+ * It records handles and local ranks as they are. Matching requests with their completion and
+ * translating ranks is the importer's work, so threads share no table here. It asks MPI only
+ * through PMPI_*, and sends no message of its own. */
+#ifndef WARPTRACE_MPI_PROBE_H
+#define WARPTRACE_MPI_PROBE_H
+
+#include <mpi.h>
+
+#include "libtrace/core/recorder.h"
+#include "libtrace/mpi/dispatch.h"
+
+/* Calls the function that the program meant. */
+#define NEXT(name) ((__typeof__(MPI_##name) *)origin->next)
+
+#define AFTER_ORIGIN(...) const struct origin *origin, __VA_ARGS__
+#define HANDLE(handle) ((uint64_t)(uintptr_t)(handle))
+
+/* calls.c: the entry and exit of a call */
+
+/* False if this call is not to be recorded: MPI is not running, this is the memory pass, or the
+ * MPI library itself is calling. Otherwise call_leave or poll_leave must follow. */
+bool call_claim(void);
+void call_enter(const char *name, int64_t start);
+int call_leave(int result);
+
+/* Ends a claimed call that found nothing, in place of call_enter and call_leave. */
+int poll_leave(const char *name, const struct origin *origin, int64_t start);
+
+int wrap_Init(AFTER_ORIGIN(int *argc, char ***argv));
+int wrap_Init_thread(AFTER_ORIGIN(int *argc, char ***argv, int required, int *provided));
+int wrap_Finalize(const struct origin *origin);
+
+/* comms.c: communicators */
+
+void comms_start(void);
+
+/* An id that all members agree on. The first call for a communicator records its members. */
+int64_t comm_id(MPI_Comm comm);
+
+int comm_rank(MPI_Comm comm);
+int comm_size(MPI_Comm comm);
+int comm_peers(MPI_Comm comm); /* the size of the remote group, if there is one */
+bool comm_is_root(MPI_Comm comm, int root);
+
+/* messages.c: what a call moves */
+
+uint64_t bytes_of(int count, MPI_Datatype type);
+uint64_t bytes_of_all(const int *counts, int length, MPI_Datatype type);
+uint64_t bytes_of_each(const int *counts, int length, const MPI_Datatype *types);
+
+void post_message(enum post_kind kind, const void *buffer, int count, MPI_Datatype type, int peer,
+                  int tag, MPI_Comm comm);
+void post_collective(MPI_Comm comm, int root, uint64_t bytes);
+
+/* Remembers the communicator of a probed message, for the receive that takes it. */
+void matched_remember(MPI_Message message, MPI_Comm comm);
+void post_matched(const void *buffer, int count, MPI_Datatype type, const MPI_Message *message);
+
+void requests_note(enum request_kind kind, const MPI_Request *requests, int count);
+void message_done(uint64_t handle, const MPI_Status *status);
+
+/* completion.c: the calls that wait or poll */
+
+int wrap_Wait(AFTER_ORIGIN(MPI_Request *request, MPI_Status *status));
+int wrap_Waitall(AFTER_ORIGIN(int count, MPI_Request *requests, MPI_Status *statuses));
+int wrap_Waitany(AFTER_ORIGIN(int count, MPI_Request *requests, int *index, MPI_Status *status));
+int wrap_Waitsome(AFTER_ORIGIN(int count, MPI_Request *requests, int *done, int *indices,
+                               MPI_Status *statuses));
+int wrap_Test(AFTER_ORIGIN(MPI_Request *request, int *found, MPI_Status *status));
+int wrap_Testall(AFTER_ORIGIN(int count, MPI_Request *requests, int *found, MPI_Status *statuses));
+int wrap_Testany(AFTER_ORIGIN(int count, MPI_Request *requests, int *index, int *found,
+                              MPI_Status *status));
+int wrap_Testsome(AFTER_ORIGIN(int count, MPI_Request *requests, int *done, int *indices,
+                               MPI_Status *statuses));
+int wrap_Iprobe(AFTER_ORIGIN(int peer, int tag, MPI_Comm comm, int *found, MPI_Status *status));
+int wrap_Mprobe(AFTER_ORIGIN(int peer, int tag, MPI_Comm comm, MPI_Message *message,
+                             MPI_Status *status));
+int wrap_Improbe(AFTER_ORIGIN(int peer, int tag, MPI_Comm comm, int *found, MPI_Message *message,
+                              MPI_Status *status));
+
+#endif

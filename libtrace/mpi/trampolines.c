@@ -1,0 +1,109 @@
+/* The MPI_* functions that the preload exports.
+ *
+ * Handles are pointers in Open MPI and integers in MPICH, but every argument of these calls
+ * travels in one machine word. So a trampoline can forward words without knowing the library. The
+ * first call loads the probe, if there is one for that library. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "libtrace/core/install.h"
+#include "libtrace/core/recorder.h"
+#include "libtrace/format/libraries.h"
+#include "libtrace/mpi/dispatch.h"
+
+#define ERROR_NO_LIBRARY 16 /* MPI_ERR_OTHER in Open MPI */
+
+static const char *const names[MPI_CALL_COUNT] = {
+#define CALL(name, ...) "MPI_" #name,
+#define CUSTOM(name, ...) "MPI_" #name,
+#include "libtrace/mpi/calls.def"
+};
+
+static _Atomic any_function next[MPI_CALL_COUNT];
+static const any_function *wrappers; /* NULL without a probe */
+
+/* A library that was loaded with RTLD_LOCAL, as Python does, is found only through its user. */
+static any_function find_next(const char *name, void *caller)
+{
+    any_function function = NULL;
+    struct symbol symbol = {name, &function};
+    if (!symbols_load(RTLD_NEXT, &symbol, 1))
+        return function;
+    Dl_info user;
+    void *library = dladdr(caller, &user) ? dlopen(user.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    if (!library)
+        library = dlopen(MPI_SONAME, RTLD_LAZY | RTLD_NOLOAD);
+    if (library)
+        symbols_load(library, &symbol, 1);
+    return function;
+}
+
+static void load_probe(void)
+{
+    char path[PATH_MAX];
+    if (!dlopen(MPI_SONAME, RTLD_LAZY | RTLD_NOLOAD)) {
+        warptrace_trouble("mpi", "MPI calls are not recorded: this program does not use " MPI_SONAME
+                                 "; build warptrace with the program's mpicc");
+        return;
+    }
+    void *probe = install_find("warptrace/mpi.so", path) ? dlopen(path, RTLD_NOW) : NULL;
+    wrappers = probe ? dlsym(probe, MPI_WRAPPERS) : NULL;
+    if (!wrappers)
+        warptrace_trouble("mpi", "MPI calls are not recorded: warptrace/mpi.so could not be "
+                                 "loaded; run `warptrace doctor` on this host");
+}
+
+static any_function resolve(enum mpi_call_id id, void *caller)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    any_function function = atomic_load_explicit(&next[id], memory_order_acquire);
+    if (function)
+        return function;
+    int saved_errno = errno;
+    function = find_next(names[id], caller);
+    if (function)
+        pthread_once(&once, load_probe);
+    dlerror(); /* the program must not find our errors */
+    next[id] = function;
+    errno = saved_errno;
+    return function;
+}
+
+/* WORDS(a, b) is `uintptr_t a, uintptr_t b`, for up to 13 names. */
+#define W0(none) void
+#define W1(a) uintptr_t a
+#define W2(a, ...) uintptr_t a, W1(__VA_ARGS__)
+#define W3(a, ...) uintptr_t a, W2(__VA_ARGS__)
+#define W4(a, ...) uintptr_t a, W3(__VA_ARGS__)
+#define W5(a, ...) uintptr_t a, W4(__VA_ARGS__)
+#define W6(a, ...) uintptr_t a, W5(__VA_ARGS__)
+#define W7(a, ...) uintptr_t a, W6(__VA_ARGS__)
+#define W8(a, ...) uintptr_t a, W7(__VA_ARGS__)
+#define W9(a, ...) uintptr_t a, W8(__VA_ARGS__)
+#define W10(a, ...) uintptr_t a, W9(__VA_ARGS__)
+#define W11(a, ...) uintptr_t a, W10(__VA_ARGS__)
+#define W12(a, ...) uintptr_t a, W11(__VA_ARGS__)
+#define W13(a, ...) uintptr_t a, W12(__VA_ARGS__)
+#define PICK(a, b, c, d, e, f, g, h, i, j, k, l, m, n, chosen, ...) chosen
+#define WORDS(...) \
+    PICK(_, ##__VA_ARGS__, W13, W12, W11, W10, W9, W8, W7, W6, W5, W4, W3, W2, W1, W0)(__VA_ARGS__)
+#define WORDS_AFTER_ORIGIN(...) WORDS(origin, ##__VA_ARGS__)
+#define AFTER_ORIGIN(...) (uintptr_t) & origin, ##__VA_ARGS__
+
+#define CUSTOM(name, parameters, arguments)                                     \
+    EXPORTED int MPI_##name(WORDS arguments);                                   \
+    int MPI_##name(WORDS arguments)                                             \
+    {                                                                           \
+        struct origin origin = {.caller = __builtin_return_address(0)};         \
+        origin.next = resolve(ID_##name, origin.caller);                        \
+        if (!origin.next)                                                       \
+            return ERROR_NO_LIBRARY;                                            \
+        if (!wrappers)                                                          \
+            return ((int (*)(WORDS arguments))origin.next)arguments;            \
+        return ((int (*)(WORDS_AFTER_ORIGIN arguments))wrappers[ID_##name])(    \
+            AFTER_ORIGIN arguments);                                            \
+    }
+#define CALL(name, parameters, arguments, ...) CUSTOM(name, parameters, arguments)
+#include "libtrace/mpi/calls.def"

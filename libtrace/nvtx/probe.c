@@ -1,0 +1,235 @@
+/* The NVTX 3 probe. Each library that uses NVTX calls the entry at the end once, and gets its
+ * function tables filled. Needs no GPU.
+ *
+ * The handle of a domain or a registered string is a pointer to its text, which is never freed. */
+#include <errno.h>
+#include <search.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+
+#define NVTX_NO_IMPL
+#include <nvtx3/nvToolsExt.h>
+
+#include "libtrace/core/recorder.h"
+
+#define WIDE_TEXT_MAX 4096 /* bytes of UTF-8 */
+
+/* wcstombs would follow the program's locale, which is often ASCII. */
+static const char *to_utf8(const wchar_t *wide, char text[WIDE_TEXT_MAX])
+{
+    static const unsigned char lead[] = {0x00, 0xc0, 0xe0, 0xf0};
+    if (!wide)
+        return NULL;
+    char *out = text;
+    for (; *wide && out + 4 < text + WIDE_TEXT_MAX; wide++) {
+        uint32_t code = (uint32_t)*wide <= 0x10ffff ? (uint32_t)*wide : 0xfffd;
+        int following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+        *out++ = (char)(lead[following] | code >> 6 * following);
+        while (following--)
+            *out++ = (char)(0x80 | (code >> 6 * following & 0x3f));
+    }
+    *out = '\0';
+    return text;
+}
+
+#define UTF8(wide) to_utf8(wide, (char[WIDE_TEXT_MAX]){0})
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+static void *keep(const char *text)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static void *texts;
+    int saved_errno = errno;
+    char *copy = text ? strdup(text) : NULL;
+    pthread_mutex_lock(&lock);
+    void **kept = copy ? tsearch(copy, &texts, compare_texts) : NULL;
+    void *handle = kept ? *kept : NULL;
+    pthread_mutex_unlock(&lock);
+    if (handle != copy)
+        free(copy);
+    errno = saved_errno;
+    return handle;
+}
+
+static uint64_t message_key(int32_t type, nvtxMessageValue_t message)
+{
+    if (type == NVTX_MESSAGE_TYPE_ASCII)
+        return warptrace_name(message.ascii);
+    if (type == NVTX_MESSAGE_TYPE_REGISTERED)
+        return warptrace_name((const char *)message.registered);
+    if (type != NVTX_MESSAGE_TYPE_UNICODE)
+        return 0;
+    return warptrace_name(UTF8(message.unicode));
+}
+
+static void emit(enum nvtx_kind kind, nvtxDomainHandle_t domain,
+                 const nvtxEventAttributes_t *event, uint64_t range)
+{
+    struct nvtx_record record = {
+        .kind = kind, .domain = warptrace_name((const char *)domain), .range = range};
+    if (event) {
+        record.name = message_key(event->messageType, event->message);
+        record.category = event->category;
+    }
+    record.time = now_ns();
+    EMIT(RECORD_NVTX, &record);
+}
+
+#define ASCII(text) \
+    (&(nvtxEventAttributes_t){.messageType = NVTX_MESSAGE_TYPE_ASCII, .message.ascii = (text)})
+#define WIDE(text) \
+    (&(nvtxEventAttributes_t){.messageType = NVTX_MESSAGE_TYPE_UNICODE, .message.unicode = (text)})
+
+static void domain_mark(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
+{
+    emit(NVTX_MARK, domain, event, 0);
+}
+
+static nvtxRangeId_t domain_start(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
+{
+    static _Atomic nvtxRangeId_t last;
+    nvtxRangeId_t range = ++last;
+    emit(NVTX_START, domain, event, range);
+    return range;
+}
+
+static void domain_end(nvtxDomainHandle_t domain, nvtxRangeId_t range)
+{
+    emit(NVTX_END, domain, NULL, range);
+}
+
+/* Push and pop return what they do with no tool, so the program sees no difference. */
+static int domain_push(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
+{
+    emit(NVTX_PUSH, domain, event, 0);
+    return NVTX_NO_PUSH_POP_TRACKING;
+}
+
+static int domain_pop(nvtxDomainHandle_t domain)
+{
+    emit(NVTX_POP, domain, NULL, 0);
+    return NVTX_NO_PUSH_POP_TRACKING;
+}
+
+static void name_resource(const char *kind, nvtxDomainHandle_t domain, uint64_t handle,
+                          uint64_t name)
+{
+    struct resource_name_record record = {.kind = warptrace_name(kind),
+                                          .domain = warptrace_name((const char *)domain),
+                                          .name = name,
+                                          .handle = handle};
+    EMIT(RECORD_RESOURCE_NAME, &record);
+}
+
+static nvtxResourceHandle_t resource_create(nvtxDomainHandle_t domain,
+                                            nvtxResourceAttributes_t *resource)
+{
+    if (resource)
+        name_resource("object", domain, resource->identifier.ullValue,
+                      message_key(resource->messageType, resource->message));
+    return NULL;
+}
+
+/* The remaining entries only adapt their arguments. */
+#define ADAPT(result, name, parameters, call) \
+    static result name parameters             \
+    {                                         \
+        return call;                          \
+    }
+#define ADAPT_VOID(name, parameters, call) \
+    static void name parameters            \
+    {                                      \
+        call;                              \
+    }
+#define ADAPT_NAMING(kind, handle_type)                                           \
+    ADAPT_VOID(kind##_a, (handle_type handle, const char *name),                  \
+               name_resource(#kind, NULL, (uintptr_t)handle, warptrace_name(name))) \
+    ADAPT_VOID(kind##_w, (handle_type handle, const wchar_t *name), kind##_a(handle, UTF8(name)))
+
+ADAPT_VOID(mark_ex, (const nvtxEventAttributes_t *event), domain_mark(NULL, event))
+ADAPT_VOID(mark_a, (const char *text), domain_mark(NULL, ASCII(text)))
+ADAPT_VOID(mark_w, (const wchar_t *text), domain_mark(NULL, WIDE(text)))
+ADAPT(nvtxRangeId_t, start_ex, (const nvtxEventAttributes_t *event), domain_start(NULL, event))
+ADAPT(nvtxRangeId_t, start_a, (const char *text), domain_start(NULL, ASCII(text)))
+ADAPT(nvtxRangeId_t, start_w, (const wchar_t *text), domain_start(NULL, WIDE(text)))
+ADAPT_VOID(end, (nvtxRangeId_t range), domain_end(NULL, range))
+ADAPT(int, push_ex, (const nvtxEventAttributes_t *event), domain_push(NULL, event))
+ADAPT(int, push_a, (const char *text), domain_push(NULL, ASCII(text)))
+ADAPT(int, push_w, (const wchar_t *text), domain_push(NULL, WIDE(text)))
+ADAPT(int, pop, (void), domain_pop(NULL))
+ADAPT(void *, create_a, (const char *text), keep(text))
+ADAPT(void *, create_w, (const wchar_t *text), keep(UTF8(text)))
+ADAPT(void *, register_a, (nvtxDomainHandle_t domain, const char *text), ((void)domain, keep(text)))
+ADAPT(void *, register_w, (nvtxDomainHandle_t domain, const wchar_t *text),
+      register_a(domain, UTF8(text)))
+ADAPT_VOID(domain_category_a, (nvtxDomainHandle_t domain, uint32_t category, const char *name),
+           name_resource("category", domain, category, warptrace_name(name)))
+ADAPT_VOID(domain_category_w, (nvtxDomainHandle_t domain, uint32_t category, const wchar_t *name),
+           domain_category_a(domain, category, UTF8(name)))
+ADAPT_NAMING(category, uint32_t)
+ADAPT_NAMING(thread, uint32_t)
+ADAPT_NAMING(device, int)
+ADAPT_NAMING(context, void *)
+ADAPT_NAMING(stream, void *)
+ADAPT_NAMING(event, void *)
+
+#define ENTRY(module, id, function) \
+    {NVTX_CB_MODULE_##module, NVTX_CBID_##module##_##id, (NvtxFunctionPointer)(function)}
+#define ENTRIES(module, id, function) \
+    ENTRY(module, id##A, function##_a), ENTRY(module, id##W, function##_w)
+
+static const struct slot {
+    NvtxCallbackModule module;
+    unsigned id;
+    NvtxFunctionPointer function;
+} entries[] = {
+    ENTRY(CORE, MarkEx, mark_ex),
+    ENTRIES(CORE, Mark, mark),
+    ENTRY(CORE, RangeStartEx, start_ex),
+    ENTRIES(CORE, RangeStart, start),
+    ENTRY(CORE, RangeEnd, end),
+    ENTRY(CORE, RangePushEx, push_ex),
+    ENTRIES(CORE, RangePush, push),
+    ENTRY(CORE, RangePop, pop),
+    ENTRIES(CORE, NameCategory, category),
+    ENTRIES(CORE, NameOsThread, thread),
+    ENTRY(CORE2, DomainMarkEx, domain_mark),
+    ENTRY(CORE2, DomainRangeStartEx, domain_start),
+    ENTRY(CORE2, DomainRangeEnd, domain_end),
+    ENTRY(CORE2, DomainRangePushEx, domain_push),
+    ENTRY(CORE2, DomainRangePop, domain_pop),
+    ENTRY(CORE2, DomainResourceCreate, resource_create),
+    ENTRIES(CORE2, DomainNameCategory, domain_category),
+    ENTRIES(CORE2, DomainRegisterString, register),
+    ENTRIES(CORE2, DomainCreate, create),
+    ENTRIES(CUDA, NameCuDevice, device),
+    ENTRIES(CUDA, NameCuContext, context),
+    ENTRIES(CUDA, NameCuStream, stream),
+    ENTRIES(CUDA, NameCuEvent, event),
+    ENTRIES(CUDART, NameCudaDevice, device),
+    ENTRIES(CUDART, NameCudaStream, stream),
+    ENTRIES(CUDART, NameCudaEvent, event),
+};
+
+EXPORTED int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table);
+
+int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
+{
+    const NvtxExportTableCallbacks *callbacks = get_table(NVTX_ETID_CALLBACKS);
+    if (!callbacks)
+        return 0;
+    for (size_t i = 0; i < sizeof entries / sizeof *entries; i++) {
+        NvtxFunctionTable table;
+        unsigned size;
+        if (callbacks->GetModuleFunctionTable(entries[i].module, &table, &size) &&
+            entries[i].id < size && table[entries[i].id])
+            *table[entries[i].id] = entries[i].function;
+    }
+    return 1;
+}

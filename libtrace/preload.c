@@ -1,0 +1,70 @@
+/* The start and the end of libwarptrace.so in a program.
+ *
+ * CUDA, NVTX and OpenACC each load a tool that an environment variable names, when the program
+ * first uses them. That also reaches runtimes that are linked statically. MPI has no such hook:
+ * see mpi/trampolines.c. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libtrace/core/install.h"
+#include "libtrace/core/recorder.h"
+#include "libtrace/core/session.h"
+#include "libtrace/format/libraries.h"
+
+/* libgomp reads ACC_PROFLIB in its constructor, which runs before ours if the program links it.
+ * A runtime that registers the probe once more only counts it twice. */
+static void attach_to_openacc(const char *probe_path)
+{
+    void *subscribe = dlsym(RTLD_DEFAULT, "acc_prof_register");
+    void *probe = subscribe ? dlopen(probe_path, RTLD_NOW) : NULL;
+    void (*register_library)(void *, void *, void *);
+    if (probe && !symbols_load(probe, &(struct symbol){"acc_register_library", &register_library}, 1))
+        register_library(subscribe, NULL, NULL);
+    dlerror(); /* the program must not find our error */
+}
+
+static const struct hook {
+    const char *variable;
+    const char *timeline_probe, *memory_probe;
+    char separator; /* if the variable holds a list */
+    void (*attach)(const char *probe_path); /* for a runtime that has read the variable already */
+} hooks[] = {
+    {"CUDA_INJECTION64_PATH", "warptrace/cuda.so", "warptrace/memory.so", 0, NULL},
+    {"NVTX_INJECTION64_PATH", "warptrace/nvtx.so", NULL, 0, NULL},
+    {"ACC_PROFLIB", "warptrace/openacc.so", NULL, ';', attach_to_openacc},
+};
+
+static void install_hook(const struct hook *hook)
+{
+    const char *probe = warptrace_is_memory_pass() ? hook->memory_probe : hook->timeline_probe;
+    const char *present = getenv(hook->variable);
+    char path[PATH_MAX];
+    if (!probe || !install_find(probe, path) || (present && strstr(present, probe)))
+        return;
+    char *list;
+    if (!present || !*present || (!hook->separator && strstr(present, "/warptrace/"))) {
+        session_export(hook->variable, path);
+    } else if (hook->separator && asprintf(&list, "%s%c%s", present, hook->separator, path) >= 0) {
+        session_export(hook->variable, list);
+        free(list);
+    } /* Otherwise it names another tool, which keeps its place. */
+    if (hook->attach)
+        hook->attach(path);
+}
+
+__attribute__((constructor)) static void load(void)
+{
+    int saved_errno = errno;
+    session_configure();
+    for (size_t i = 0; i < sizeof hooks / sizeof *hooks; i++)
+        install_hook(&hooks[i]);
+    errno = saved_errno;
+}
+
+__attribute__((destructor)) static void unload(void)
+{
+    session_close();
+}
