@@ -6,7 +6,7 @@ AM_LDFLAGS = -Wl,--build-id
 bin_PROGRAMS =
 check_PROGRAMS =
 CLEANFILES =
-EXTRA_DIST = README.md bootstrap .clang-format .clang-tidy ruff.toml
+EXTRA_DIST = README.md bootstrap .ci/run docs .clang-format .clang-tidy ruff.toml
 
 NVCC_COMPILE = $(NVCC) -I$(top_srcdir) $(NVCC_GENCODE) $(NVCCFLAGS) \
 	$(WERROR:-Werror=-Werror all-warnings)
@@ -19,3 +19,10 @@ include libtrace/Makefile.inc
 include tools/Makefile.inc
 include fdtd-app/Makefile.inc
 include tests/Makefile.inc
+
+# For ./bootstrap lint: flags under which clang-tidy can read any C file of the project.
+.PHONY: print-lint-flags
+print-lint-flags:
+	@echo -std=gnu11 -I$(abs_top_builddir) -include config.h $(TOOL_INCLUDES:-Wa%=) $(MPI_CPPFLAGS) \
+		$(CUPTI_CPPFLAGS) $(SANITIZER_CPPFLAGS) $(CUDA_CPPFLAGS) $(NVTX_CPPFLAGS) \
+		-I$(abs_top_srcdir) -idirafter "$$($(CC) -print-file-name=include)"

@@ -8,9 +8,12 @@ AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+AC_SUBST([ARFLAGS], [cr])
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_PROG_SED
+AC_PROG_AWK
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
 AC_CHECK_TOOL([OBJDUMP], [objdump], [false])
 AC_CHECK_PROGS([PYTHON], [python3], [false])
 m4_ifndef([PKG_PROG_PKG_CONFIG],

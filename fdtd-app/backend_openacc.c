@@ -57,25 +57,27 @@ static void update(const struct half_step *step)
         update_strided(step);
 }
 
+/* clang-format off */
 static void download(const struct window *windows, int count)
 {
     if (stage->queued) {
 #pragma acc wait(COMPUTE) async(COPIES)
     }
     for (const struct window *w = windows; w < windows + count; w++) {
-#pragma acc update self(arena[w->offset : w->count]) async(queue(COPIES))
+#pragma acc update self(arena[w->offset:w->count]) async(queue(COPIES))
     }
 }
 
 static void upload(const struct window *windows, int count)
 {
     for (const struct window *w = windows; w < windows + count; w++) {
-#pragma acc update device(arena[w->offset : w->count]) async(queue(COPIES))
+#pragma acc update device(arena[w->offset:w->count]) async(queue(COPIES))
     }
     if (stage->queued) {
 #pragma acc wait(COPIES) async(COMPUTE)
     }
 }
+/* clang-format on */
 
 static void wait_for_copies(void)
 {

@@ -134,16 +134,21 @@ static int apply(struct options *options, int flag, const char *word)
 int options_parse(struct options *options, int argc, char **argv, const struct job *job)
 {
     static const struct option flags[] = {
-        {"size", required_argument, NULL, 'n'},    {"steps", required_argument, NULL, 's'},
-        {"backend", required_argument, NULL, 'b'}, {"stage", required_argument, NULL, 'g'},
-        {"cavity", no_argument, NULL, 'c'},        {"json", no_argument, NULL, 'j'},
-        {"help", no_argument, NULL, 'h'},          {"version", no_argument, NULL, 'v'},
+        {"size", required_argument, NULL, 'n'},
+        {"steps", required_argument, NULL, 's'},
+        {"backend", required_argument, NULL, 'b'},
+        {"stage", required_argument, NULL, 'g'},
+        {"cavity", no_argument, NULL, 'c'},
+        {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},
         {0},
     };
     is_speaker = job->rank == 0;
     *options = (struct options){.size = 256, .steps = 100, .backend = &cpu_backend};
     int status = choose_stage(options, "tuned");
-    for (int flag; status == OPTIONS_RUN && (flag = getopt_long(argc, argv, ":h", flags, NULL)) > 0;)
+    for (int flag;
+         status == OPTIONS_RUN && (flag = getopt_long(argc, argv, ":h", flags, NULL)) > 0;)
         status = apply(options, flag, argv[optind - 1]);
     if (status == OPTIONS_RUN && optind < argc)
         return refuse("unexpected argument '%s'; see --help", argv[optind]);

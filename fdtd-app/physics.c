@@ -51,7 +51,8 @@ double cavity_mode(int n, enum axis axis, int i, int j, int k)
     double value = amplitudes[axis];
     for (enum axis along = X; along <= Z; along++) {
         double wave_number = M_PI * mode_numbers[along] / n;
-        value *= along == axis ? cos(wave_number * (at[along] + 0.5)) : sin(wave_number * at[along]);
+        value *=
+            along == axis ? cos(wave_number * (at[along] + 0.5)) : sin(wave_number * at[along]);
     }
     return value;
 }

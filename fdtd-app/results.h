@@ -5,8 +5,8 @@
 #include "fdtd-app/solver.h"
 
 struct results {
-    uint64_t checksum; /* of every value's bits and place, in no particular order */
-    double energy;     /* half the sum of E^2 and H^2 */
+    uint64_t checksum;     /* of every value's bits and place, in no particular order */
+    double energy;         /* half the sum of E^2 and H^2 */
     double mode_amplitude; /* in a cavity: E projected on the mode */
     double mode_error;     /* in a cavity: the largest difference from the exact E */
 };

@@ -84,21 +84,25 @@ static void update_planes(const struct backend *backend, struct half_step step, 
         backend->update(&step);
 }
 
-static void advance(const struct solver *solver, struct half_step step, const struct halo *halo)
+static void advance(const struct backend *backend, struct half_step step, const struct halo *halo)
 {
-    const struct backend *backend = solver->options->backend;
-    RANGE_PUSH(step.is_electric ? "update E" : "update H");
-    if (solver->options->stage->overlap && halo->to != NO_RANK) {
-        update_planes(backend, step, halo->edge, halo->edge + 1);
-        halo_begin(halo);
-        update_planes(backend, step, 0, halo->edge);
-        update_planes(backend, step, halo->edge + 1, step.k_end);
-    } else {
-        backend->update(&step);
-        halo_begin(halo);
-    }
-    RANGE_POP();
+    backend->update(&step);
+    halo_begin(halo);
     halo_finish(halo);
+}
+
+/* Only the edge plane reads a ghost plane. So the other field's halo, if one is `travelling`, can
+ * arrive while the rest is updated. This field's halo is left travelling in turn. */
+static void advance_overlapped(const struct backend *backend, struct half_step step,
+                               const struct halo *halo, const struct halo *travelling)
+{
+    int edge = halo->to == NO_RANK ? step.k_end : halo->edge;
+    update_planes(backend, step, 0, edge);
+    update_planes(backend, step, edge + 1, step.k_end);
+    if (travelling)
+        halo_finish(travelling);
+    update_planes(backend, step, edge, edge + (halo->to != NO_RANK));
+    halo_begin(halo);
 }
 
 static float peak_of(const struct window *window)
@@ -137,34 +141,43 @@ double solver_run(const struct solver *solver)
 {
     const struct backend *backend = solver->options->backend;
     const struct slab *slab = &solver->slab;
-    const bool resident = solver->options->stage->resident;
-    struct half_step magnetic = slab_half_step(slab, MAGNETIC, solver->arena);
-    struct half_step electric = slab_half_step(slab, ELECTRIC, solver->arena);
+    const struct stage *stage = solver->options->stage;
+    struct half_step updates[2] = {slab_half_step(slab, MAGNETIC, solver->arena),
+                                   slab_half_step(slab, ELECTRIC, solver->arena)};
     struct window ez = slab_window(slab, ELECTRIC, Z, 0, slab->planes);
     struct halo halos[2];
     halo_open(&halos[MAGNETIC], backend, slab, MAGNETIC);
     halo_open(&halos[ELECTRIC], backend, slab, ELECTRIC);
-    if (resident)
-        electric.source_cell = source_cell(solver);
+    if (stage->resident)
+        updates[ELECTRIC].source_cell = source_cell(solver);
     else
         backend->open_window(&ez);
 
     backend->wait_for_all();
     job_barrier();
     double start = seconds_now();
+    const struct halo *travelling = NULL;
     for (long step = 0; step < solver->options->steps; step++) {
         RANGE_PUSH("step");
-        electric.source = source_pulse(step);
-        advance(solver, magnetic, &halos[MAGNETIC]);
-        advance(solver, electric, &halos[ELECTRIC]);
-        if (!resident)
+        updates[ELECTRIC].source = source_pulse(step);
+        for (enum field field = MAGNETIC; field <= ELECTRIC; field++) {
+            RANGE_PUSH(field == MAGNETIC ? "update H" : "update E");
+            if (stage->overlap) {
+                advance_overlapped(backend, updates[field], &halos[field], travelling);
+                travelling = &halos[field];
+            } else {
+                advance(backend, updates[field], &halos[field]);
+            }
+            RANGE_POP();
+        }
+        if (!stage->resident)
             visit_host(solver, &ez, step);
         RANGE_POP();
     }
     backend->wait_for_all();
     double seconds = job_max(seconds_now() - start);
 
-    if (!resident)
+    if (!stage->resident)
         backend->close_window(&ez);
     halo_close(&halos[ELECTRIC]);
     halo_close(&halos[MAGNETIC]);

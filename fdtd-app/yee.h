@@ -2,7 +2,8 @@
  *
  * Lengths are in cells, and E and H have the same scale. A field is an array [k][j][i] with i
  * fastest and a ghost plane at either end. Tangential E is 0 on the walls at index 0. Those zeros
- * also serve as the walls at index n, because a step past the end of a row or plane lands on them. */
+ * also serve as the walls at index n, because a step past the end of a row or plane lands on them.
+ */
 #ifndef FDTD_YEE_H
 #define FDTD_YEE_H
 
@@ -19,9 +20,9 @@
 
 /* Everything that a half step needs. The pointers are in the back end's memory. */
 struct half_step {
-    float *x, *y, *z;                     /* the field that changes */
+    float *x, *y, *z;                      /* the field that changes */
     const float *from_x, *from_y, *from_z; /* the field whose curl changes it */
-    float *psi_xy, *psi_xz;               /* CPML memory: psi_xy belongs to d(from_y)/dx */
+    float *psi_xy, *psi_xz;                /* CPML memory: psi_xy belongs to d(from_y)/dx */
     float *psi_yx, *psi_yz;
     float *psi_zx, *psi_zy;
     const float *decay, *gain; /* CPML coefficients along any axis */

@@ -21,7 +21,8 @@ static void attach_to_openacc(const char *probe_path)
     void *subscribe = dlsym(RTLD_DEFAULT, "acc_prof_register");
     void *probe = subscribe ? dlopen(probe_path, RTLD_NOW) : NULL;
     void (*register_library)(void *, void *, void *);
-    if (probe && !symbols_load(probe, &(struct symbol){"acc_register_library", &register_library}, 1))
+    if (probe &&
+        !symbols_load(probe, &(struct symbol){"acc_register_library", &register_library}, 1))
         register_library(subscribe, NULL, NULL);
     dlerror(); /* the program must not find our error */
 }
@@ -29,7 +30,7 @@ static void attach_to_openacc(const char *probe_path)
 static const struct hook {
     const char *variable;
     const char *timeline_probe, *memory_probe;
-    char separator; /* if the variable holds a list */
+    char separator;                         /* if the variable holds a list */
     void (*attach)(const char *probe_path); /* for a runtime that has read the variable already */
 } hooks[] = {
     {"CUDA_INJECTION64_PATH", "warptrace/cuda.so", "warptrace/memory.so", 0, NULL},

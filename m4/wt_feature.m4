@@ -5,15 +5,17 @@ AC_DEFUN([WT_OPTION],
 
 # WT_CONCLUDE(name, SYMBOL, label, remedy)
 # Reads $wt_found, which describes what was found or is empty. Defines HAVE_SYMBOL for C and for
-# Automake, adds a line to the summary, and fails if the feature was asked for and is missing.
+# Automake, adds to FEATURES and to the summary, and fails if
+# the feature was asked for and is missing.
 AC_DEFUN([WT_CONCLUDE],
 [AS_CASE(["$AS_TR_SH([with_$1]):$wt_found"],
    [no:*], [wt_found=; wt_verdict="no (switched off)"],
    [check:], [wt_verdict="no: $4"],
    [*:], [AC_MSG_ERROR([--with-$1 was given, but it cannot be used: $4])],
    [wt_verdict="yes: $wt_found"])
-AS_IF([test -n "$wt_found"], [wt_have_$2=1], [wt_have_$2=0])
+AS_IF([test -n "$wt_found"], [wt_have_$2=1 FEATURES="$FEATURES $1"], [wt_have_$2=0])
 AC_DEFINE_UNQUOTED([HAVE_$2], [$wt_have_$2], [1 if this build has: $3.])
+AC_SUBST([FEATURES])
 AM_CONDITIONAL([HAVE_$2], [test $wt_have_$2 = 1])
 wt_summary=`printf '%s\n  %-28s %s' "$wt_summary" "$3" "$wt_verdict"`])
 

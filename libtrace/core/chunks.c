@@ -11,9 +11,9 @@
 #include "libtrace/core/recorder.h"
 
 #define POOL_BYTES (TAIL_HEADER_SIZE + CHUNK_LIMIT * CHUNK_SIZE)
-#define GROWTH 8         /* chunks allocated at a time */
-#define WAKE_RETIRED 16  /* retired chunks that are worth waking the log's thread for */
-#define PATIENCE_S 2     /* how long a thread waits for a free chunk before it drops records */
+#define GROWTH 8        /* chunks allocated at a time */
+#define WAKE_RETIRED 16 /* retired chunks that are worth waking the log's thread for */
+#define PATIENCE_S 2    /* how long a thread waits for a free chunk before it drops records */
 
 enum state {
     FREE,
@@ -63,9 +63,9 @@ bool chunks_open(struct spool_header *header, const char *directory)
 {
     void *memory = MAP_FAILED;
     char *absolute = realpath(directory, NULL);
-    if (absolute && snprintf(header->tail_path, sizeof header->tail_path,
-                             "%s/warptrace-%016" PRIx64 ".tail", absolute,
-                             header->process_id) < (int)sizeof header->tail_path)
+    if (absolute &&
+        snprintf(header->tail_path, sizeof header->tail_path, "%s/warptrace-%016" PRIx64 ".tail",
+                 absolute, header->process_id) < (int)sizeof header->tail_path)
         memory = map_file(header->tail_path);
     free(absolute);
     if (memory == MAP_FAILED) {

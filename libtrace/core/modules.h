@@ -1,4 +1,5 @@
-/* Records which file is mapped where, with its build id, for the modules that stacks run through. */
+/* Records which file is mapped where, with its build id, for the modules that stacks run through.
+ */
 #ifndef WARPTRACE_CORE_MODULES_H
 #define WARPTRACE_CORE_MODULES_H
 

@@ -17,9 +17,11 @@ typedef CUpti_ActivityMemcpy5 cupti_copy;
 typedef CUpti_ActivityMemcpyPtoP4 cupti_peer_copy;
 typedef CUpti_ActivityMemset4 cupti_memset;
 
-#define SPAN_OF(activity)                                                             \
-    {(int64_t)(activity)->start, (int64_t)(activity)->end, (activity)->deviceId,      \
-     (activity)->streamId, (activity)->correlationId}
+#define SPAN_OF(activity)                                                           \
+    {                                                                               \
+        (int64_t)(activity)->start, (int64_t)(activity)->end, (activity)->deviceId, \
+            (activity)->streamId, (activity)->correlationId                         \
+    }
 
 static struct {
     pthread_t thread;
@@ -80,9 +82,11 @@ static enum memory_kind memory_of(unsigned kind)
     }
 }
 
-#define COPY_OF(copy)                                                                    \
-    {SPAN_OF(copy), (copy)->bytes, direction_of((copy)->copyKind), memory_of((copy)->srcKind), \
-     memory_of((copy)->dstKind)}
+#define COPY_OF(copy)                                                                             \
+    {                                                                                             \
+        SPAN_OF(copy), (copy)->bytes, direction_of((copy)->copyKind), memory_of((copy)->srcKind), \
+            memory_of((copy)->dstKind)                                                            \
+    }
 
 static void emit_activity(const CUpti_Activity *activity)
 {
@@ -113,7 +117,8 @@ static void CUPTIAPI on_buffer_done(CUcontext context, uint32_t stream, uint8_t 
 {
     (void)size;
     CUpti_Activity *activity = NULL;
-    while (valid_size && cupti.ActivityGetNextRecord(buffer, valid_size, &activity) == CUPTI_SUCCESS)
+    while (valid_size &&
+           cupti.ActivityGetNextRecord(buffer, valid_size, &activity) == CUPTI_SUCCESS)
         emit_activity(activity);
     free(buffer);
     size_t dropped = 0;

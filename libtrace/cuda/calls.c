@@ -19,12 +19,29 @@ static _Thread_local struct {
 /* Calls that only read host-side state. Programs and runtimes make them by the million, so they
  * are recorded only when they fail. */
 static const char *const query_prefixes[] = {
-    "cuCtxGet",       "cuCtxPopCurrent",   "cuCtxPushCurrent",  "cuCtxSetCurrent",
-    "cuDeviceGet",    "cuFuncGet",         "cuGetErr",          "cuGetProcAddress",
-    "cuKernelGet",    "cuPointerGet",      "cuStreamGet",       "cuStreamIsCapturing",
-    "cudaDeviceGet",  "cudaGetDevice",     "cudaGetErr",        "cudaGetLastError",
-    "cudaPeekAtLast", "cudaPointerGet",    "cudaStreamGet",     "cudaStreamIsCapturing",
-    "__cuda",         "cuMemGetAddressRange", "cuDevicePrimaryCtxGetState",
+    "cuCtxGet",
+    "cuCtxPopCurrent",
+    "cuCtxPushCurrent",
+    "cuCtxSetCurrent",
+    "cuDeviceGet",
+    "cuFuncGet",
+    "cuGetErr",
+    "cuGetProcAddress",
+    "cuKernelGet",
+    "cuPointerGet",
+    "cuStreamGet",
+    "cuStreamIsCapturing",
+    "cudaDeviceGet",
+    "cudaGetDevice",
+    "cudaGetErr",
+    "cudaGetLastError",
+    "cudaPeekAtLast",
+    "cudaPointerGet",
+    "cudaStreamGet",
+    "cudaStreamIsCapturing",
+    "__cuda",
+    "cuMemGetAddressRange",
+    "cuDevicePrimaryCtxGetState",
 };
 
 static bool is_query(CUpti_CallbackDomain domain, CUpti_CallbackId id, const char *name)

@@ -80,8 +80,10 @@ void device_describe(int ordinal)
         .device = (uint32_t)ordinal,
         .memory_bytes = memory,
         /* The clock is in kHz, the bus in bits, and data moves on both edges. */
-        .memory_bandwidth = UINT64_C(2000) * GET(MEMORY_CLOCK_RATE) * GET(GLOBAL_MEMORY_BUS_WIDTH) / 8,
+        .memory_bandwidth =
+            UINT64_C(2000) * GET(MEMORY_CLOCK_RATE) * GET(GLOBAL_MEMORY_BUS_WIDTH) / 8,
         .link_bandwidth = link_bandwidth(&cu, ordinal),
+        .clock_hz = UINT64_C(1000) * GET(CLOCK_RATE),
         .major = GET(COMPUTE_CAPABILITY_MAJOR),
         .minor = GET(COMPUTE_CAPABILITY_MINOR),
         .multiprocessors = GET(MULTIPROCESSOR_COUNT),

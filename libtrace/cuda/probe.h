@@ -12,19 +12,19 @@
 #define PROBE "cuda"
 
 /* CUPTI is loaded, not linked, so that the program's own copy wins and a missing one is named. */
-#define CUPTI_FUNCTIONS(X)                   \
-    X(ActivityEnable)                        \
-    X(ActivityFlushAll)                      \
-    X(ActivityGetNextRecord)                 \
-    X(ActivityGetNumDroppedRecords)          \
-    X(ActivityRegisterCallbacks)             \
-    X(ActivityRegisterTimestampCallback)     \
-    X(EnableCallback)                        \
-    X(EnableDomain)                          \
-    X(GetDeviceId)                           \
-    X(GetResultString)                       \
-    X(GetStreamIdEx)                         \
-    X(Subscribe)                             \
+#define CUPTI_FUNCTIONS(X)               \
+    X(ActivityEnable)                    \
+    X(ActivityFlushAll)                  \
+    X(ActivityGetNextRecord)             \
+    X(ActivityGetNumDroppedRecords)      \
+    X(ActivityRegisterCallbacks)         \
+    X(ActivityRegisterTimestampCallback) \
+    X(EnableCallback)                    \
+    X(EnableDomain)                      \
+    X(GetDeviceId)                       \
+    X(GetResultString)                   \
+    X(GetStreamIdEx)                     \
+    X(Subscribe)                         \
     X(Unsubscribe)
 
 #define CUPTI_MEMBER(name) __typeof__(cupti##name) *name;

@@ -82,7 +82,7 @@ struct stack_record { /* tail: return addresses as uint64_t, innermost first */
     uint64_t modules_known; /* modules with a higher ordinal were loaded later */
 };
 
-struct command_record { /* tail: the arguments, each ended by a NUL */
+struct command_record {      /* tail: the arguments, each ended by a NUL */
     uint64_t arguments_hash; /* of all arguments after the program's name */
 };
 
@@ -97,6 +97,7 @@ struct device_record { /* tail: the name */
     uint64_t memory_bytes;
     uint64_t memory_bandwidth; /* bytes per second, at the nominal clock */
     uint64_t link_bandwidth;   /* bytes per second each way over PCIe, or 0 if unknown */
+    uint64_t clock_hz;
     uint32_t device;
     uint32_t major, minor;
     uint32_t multiprocessors;
@@ -348,8 +349,8 @@ struct access_record { /* one instruction, summed over the sampled blocks */
     uint64_t function; /* key, mangled; 0 if the instruction is in no known function */
     uint64_t offset;   /* of the instruction in its function */
     uint64_t requests, sectors, ideal_sectors;
-    uint16_t space, op; /* enum access_space, enum access_op */
-    uint32_t width;     /* bytes per lane */
+    uint16_t space, op;     /* enum access_space, enum access_op */
+    uint32_t width;         /* bytes per lane */
     uint64_t example_lanes; /* a bit for each active lane of one wasteful request, or 0 */
     uint64_t example[WARP_LANES];
 };

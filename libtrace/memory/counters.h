@@ -12,7 +12,7 @@
 #define GLOBAL_CALLBACK "warptrace_global_access"
 #define SHARED_CALLBACK "warptrace_shared_access"
 
-struct counter { /* CUDA's atomics take unsigned long long, which uint64_t is not */
+struct counter {            /* CUDA's atomics take unsigned long long, which uint64_t is not */
     unsigned long long key; /* the instruction's address plus its space; 0 while free */
     unsigned long long requests, sectors, ideal_sectors;
     unsigned op, width;

@@ -27,7 +27,7 @@ static struct {
     __typeof__(cuKernelGetFunction) *function_of;
 } driver;
 
-#define DIMENSIONS(from)                                    \
+#define DIMENSIONS(from)                                            \
     .grid = {(from)->gridDimX, (from)->gridDimY, (from)->gridDimZ}, \
     .block = {(from)->blockDimX, (from)->blockDimY, (from)->blockDimZ}
 

@@ -8,7 +8,9 @@
 #include "libtrace/memory/sampling.h"
 
 #define PATIENCE_NS (5 * NS_PER_S)
-#define TIMEOUTS_ALLOWED 3 /* after so many, the program's kernels are taken to wait for the host */
+#define TIMEOUTS_ALLOWED                                                     \
+    3 /* after so many, the program's kernels are taken to wait for the host \
+       */
 
 /* patch.cu, compiled for every architecture. */
 extern const unsigned char patch_image[];

@@ -135,7 +135,10 @@ static void SANITIZERAPI on_callback(void *user, Sanitizer_CallbackDomain domain
 
 static void subscribe(void)
 {
-#define ROW(domain, id) {SANITIZER_CB_DOMAIN_##domain, SANITIZER_CBID_##domain##_##id}
+#define ROW(domain, id)                                              \
+    {                                                                \
+        SANITIZER_CB_DOMAIN_##domain, SANITIZER_CBID_##domain##_##id \
+    }
     static const struct {
         Sanitizer_CallbackDomain domain;
         Sanitizer_CallbackId id;
@@ -157,12 +160,13 @@ static void subscribe(void)
     bool ok = sanitizer_check(sanitizer.Subscribe(&subscriber, on_callback, NULL),
                               "subscribe; is another tool attached?");
     for (size_t i = 0; ok && i < sizeof wanted / sizeof *wanted; i++)
-        ok = sanitizer_check(sanitizer.EnableCallback(1, subscriber, wanted[i].domain, wanted[i].id),
-                             "enable its callbacks");
+        ok =
+            sanitizer_check(sanitizer.EnableCallback(1, subscriber, wanted[i].domain, wanted[i].id),
+                            "enable its callbacks");
     for (int i = 0; ok && i < LAUNCH_CALL_COUNT; i++)
-        ok = sanitizer_check(
-            sanitizer.EnableCallback(1, subscriber, SANITIZER_CB_DOMAIN_DRIVER_API, launch_calls[i]),
-            "watch launches");
+        ok = sanitizer_check(sanitizer.EnableCallback(1, subscriber, SANITIZER_CB_DOMAIN_DRIVER_API,
+                                                      launch_calls[i]),
+                             "watch launches");
 }
 
 static bool load_sanitizer(void)

@@ -63,7 +63,8 @@ struct launch {
 };
 
 /* False if the call's arguments are such that it must fail. */
-bool launch_read(Sanitizer_CallbackId id, const Sanitizer_CallbackData *call, struct launch *launch);
+bool launch_read(Sanitizer_CallbackId id, const Sanitizer_CallbackData *call,
+                 struct launch *launch);
 
 /* NULL if the driver does not know the function. */
 CUmodule launch_module(const struct launch *launch);

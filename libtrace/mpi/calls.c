@@ -3,7 +3,7 @@
 
 #include "libtrace/mpi/probe.h"
 
-#define FOLD_SITES 8                   /* places in a thread's polling loop */
+#define FOLD_SITES 8                  /* places in a thread's polling loop */
 #define FOLD_AGE_NS (100 * NS_PER_MS) /* so that a rank that spins for ever shows where */
 
 static atomic_bool running; /* between MPI_Init and MPI_Finalize */

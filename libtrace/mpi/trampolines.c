@@ -92,18 +92,18 @@ static any_function resolve(enum mpi_call_id id, void *caller)
 #define WORDS_AFTER_ORIGIN(...) WORDS(origin, ##__VA_ARGS__)
 #define AFTER_ORIGIN(...) (uintptr_t) & origin, ##__VA_ARGS__
 
-#define CUSTOM(name, parameters, arguments)                                     \
-    EXPORTED int MPI_##name(WORDS arguments);                                   \
-    int MPI_##name(WORDS arguments)                                             \
-    {                                                                           \
-        struct origin origin = {.caller = __builtin_return_address(0)};         \
-        origin.next = resolve(ID_##name, origin.caller);                        \
-        if (!origin.next)                                                       \
-            return ERROR_NO_LIBRARY;                                            \
-        if (!wrappers)                                                          \
-            return ((int (*)(WORDS arguments))origin.next)arguments;            \
-        return ((int (*)(WORDS_AFTER_ORIGIN arguments))wrappers[ID_##name])(    \
-            AFTER_ORIGIN arguments);                                            \
+#define CUSTOM(name, parameters, arguments)                                  \
+    EXPORTED int MPI_##name(WORDS arguments);                                \
+    int MPI_##name(WORDS arguments)                                          \
+    {                                                                        \
+        struct origin origin = {.caller = __builtin_return_address(0)};      \
+        origin.next = resolve(ID_##name, origin.caller);                     \
+        if (!origin.next)                                                    \
+            return ERROR_NO_LIBRARY;                                         \
+        if (!wrappers)                                                       \
+            return ((int (*)(WORDS arguments))origin.next)arguments;         \
+        return ((int (*)(WORDS_AFTER_ORIGIN arguments))wrappers[ID_##name])( \
+            AFTER_ORIGIN arguments);                                         \
     }
 #define CALL(name, parameters, arguments, ...) CUSTOM(name, parameters, arguments)
 #include "libtrace/mpi/calls.def"

@@ -68,8 +68,8 @@ static uint64_t message_key(int32_t type, nvtxMessageValue_t message)
     return warptrace_name(UTF8(message.unicode));
 }
 
-static void emit(enum nvtx_kind kind, nvtxDomainHandle_t domain,
-                 const nvtxEventAttributes_t *event, uint64_t range)
+static void emit(enum nvtx_kind kind, nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event,
+                 uint64_t range)
 {
     struct nvtx_record record = {
         .kind = kind, .domain = warptrace_name((const char *)domain), .range = range};
@@ -147,8 +147,8 @@ static nvtxResourceHandle_t resource_create(nvtxDomainHandle_t domain,
     {                                      \
         call;                              \
     }
-#define ADAPT_NAMING(kind, handle_type)                                           \
-    ADAPT_VOID(kind##_a, (handle_type handle, const char *name),                  \
+#define ADAPT_NAMING(kind, handle_type)                                             \
+    ADAPT_VOID(kind##_a, (handle_type handle, const char *name),                    \
                name_resource(#kind, NULL, (uintptr_t)handle, warptrace_name(name))) \
     ADAPT_VOID(kind##_w, (handle_type handle, const wchar_t *name), kind##_a(handle, UTF8(name)))
 
@@ -179,8 +179,10 @@ ADAPT_NAMING(context, void *)
 ADAPT_NAMING(stream, void *)
 ADAPT_NAMING(event, void *)
 
-#define ENTRY(module, id, function) \
-    {NVTX_CB_MODULE_##module, NVTX_CBID_##module##_##id, (NvtxFunctionPointer)(function)}
+#define ENTRY(module, id, function)                                                         \
+    {                                                                                       \
+        NVTX_CB_MODULE_##module, NVTX_CBID_##module##_##id, (NvtxFunctionPointer)(function) \
+    }
 #define ENTRIES(module, id, function) \
     ENTRY(module, id##A, function##_a), ENTRY(module, id##W, function##_w)
 

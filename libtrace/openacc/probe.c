@@ -107,7 +107,7 @@ static void on_event(acc_prof_info *info, acc_event_info *event, acc_api_info *a
         return;
     if (info->event_type == kind->end) {
         struct acc_end_record record = {now_ns(), warptrace_name(kind->name),
- is_async(info) ? info->async : 0, is_async(info)};
+                                        is_async(info) ? info->async : 0, is_async(info)};
         EMIT(RECORD_ACC_END, &record);
         return;
     }

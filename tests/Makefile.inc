@@ -1,0 +1,101 @@
+# Every test prints TAP, so that each case is counted and each skip gives its reason.
+TAP_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh --comments
+TEST_EXTENSIONS = .py
+LOG_DRIVER = $(TAP_DRIVER)
+PY_LOG_DRIVER = $(TAP_DRIVER)
+PY_LOG_COMPILER = $(PYTHON) -B
+AM_TESTS_ENVIRONMENT = \
+	export PYTHONPATH='$(abs_top_srcdir)/tests' TEST_TREE='$(abs_top_builddir)' \
+		TEST_WORKLOADS='$(abs_top_builddir)/tests/workloads' TEST_FEATURES='$(FEATURES)' \
+		TEST_ANALYZER='$(SANITIZED_ANALYZER)' G_SLICE=always-malloc;
+
+SCRIPT_TESTS = \
+	%D%/analysis/test_stored_traces.py \
+	%D%/e2e/test_commands.py %D%/e2e/test_probes.py %D%/e2e/test_program_first.py \
+	%D%/e2e/test_solver.py \
+	%D%/faults/test_bad_traces.py %D%/faults/test_recording.py \
+	%D%/gpu/test_main_job.py %D%/gpu/test_memory_pass.py %D%/gpu/test_timeline.py
+TESTS = $(SCRIPT_TESTS)
+EXTRA_DIST += $(SCRIPT_TESTS) %D%/expected.py %D%/harness.py %D%/traces \
+	%D%/gpu/environment.sh %D%/gpu/run %D%/gpu/stage
+
+# Unit tests
+
+UNIT_FILES = libtrace/memory/sampling.c \
+	%D%/unit/made_spool.c %D%/unit/made_spool.h %D%/unit/main.c %D%/unit/test_analysis.c \
+	%D%/unit/test_cubin.c %D%/unit/test_idle.c %D%/unit/test_import.c %D%/unit/test_names.c \
+	%D%/unit/test_output.c %D%/unit/test_recorder.c %D%/unit/test_spool.c %D%/unit/unit.h
+
+if HAVE_CMOCKA
+check_PROGRAMS += %D%/unit/plain
+TESTS += %D%/unit/plain
+tests_unit_plain_SOURCES = $(UNIT_FILES)
+tests_unit_plain_CPPFLAGS = $(TOOL_INCLUDES) $(CMOCKA_CFLAGS)
+tests_unit_plain_LDADD = tools/libtools.a $(TOOL_LINKING) $(CMOCKA_LIBS)
+endif
+
+# The tools once more with ASan and UBSan, for the unit tests and for all commands that only read.
+if HAVE_ASAN
+SANITIZED_ANALYZER = $(abs_top_builddir)/%D%/warptrace
+check_LIBRARIES = %D%/libsanitized.a
+tests_libsanitized_a_SOURCES = $(TOOL_FILES)
+tests_libsanitized_a_CPPFLAGS = $(TOOL_INCLUDES) $(ASAN_CFLAGS)
+tools/db/tests_libsanitized_a-schema.$(OBJEXT): tools/db/schema.sql
+
+check_PROGRAMS += %D%/warptrace
+tests_warptrace_SOURCES = $(bin_warptrace_SOURCES)
+tests_warptrace_CPPFLAGS = $(TOOL_INCLUDES) $(ASAN_CFLAGS)
+tests_warptrace_LDADD = %D%/libsanitized.a $(TOOL_LINKING) $(ASAN_CFLAGS)
+
+if HAVE_CMOCKA
+check_PROGRAMS += %D%/unit/sanitized
+TESTS += %D%/unit/sanitized
+tests_unit_sanitized_SOURCES = $(UNIT_FILES)
+tests_unit_sanitized_CPPFLAGS = $(TOOL_INCLUDES) $(CMOCKA_CFLAGS) $(ASAN_CFLAGS)
+tests_unit_sanitized_LDADD = %D%/libsanitized.a $(TOOL_LINKING) $(CMOCKA_LIBS) $(ASAN_CFLAGS)
+endif
+endif
+
+# Workloads. They know their lines, so no call may lose its frame by becoming a jump.
+
+WORKLOAD_FLAGS = $(AM_CFLAGS) -g -fno-optimize-sibling-calls
+WORKLOADS =
+EXTRA_DIST += %D%/workloads/expect.h $(CUDA_WORKLOADS:=.cu)
+CUDA_WORKLOADS = %D%/workloads/cuda_accesses %D%/workloads/cuda_awkward %D%/workloads/cuda_events \
+	%D%/workloads/cuda_problems
+
+if HAVE_MPI
+WORKLOADS += %D%/workloads/mpi_events
+tests_workloads_mpi_events_CFLAGS = $(WORKLOAD_FLAGS) $(MPI_CPPFLAGS)
+tests_workloads_mpi_events_LDADD = $(MPI_LIBS)
+endif
+
+if HAVE_NVTX
+WORKLOADS += %D%/workloads/nvtx_events %D%/workloads/host_habits
+tests_workloads_nvtx_events_CFLAGS = $(WORKLOAD_FLAGS) $(NVTX_CPPFLAGS)
+tests_workloads_host_habits_CFLAGS = $(WORKLOAD_FLAGS) $(NVTX_CPPFLAGS)
+endif
+
+if HAVE_OPENACC
+WORKLOADS += %D%/workloads/acc_events
+tests_workloads_acc_events_CFLAGS = $(WORKLOAD_FLAGS) $(OPENACC_CFLAGS)
+endif
+
+check_PROGRAMS += $(WORKLOADS)
+
+if HAVE_CUDA
+check_DATA = $(CUDA_WORKLOADS) %D%/workloads/cuda_accesses.cubin
+CUDA_OBJECTS = $(CUDA_WORKLOADS:=.o)
+CLEANFILES += $(check_DATA) $(CUDA_OBJECTS)
+$(CUDA_OBJECTS): %D%/workloads/expect.h
+$(CUDA_WORKLOADS): %: %.o
+	$(AM_V_CCLD)$(CC) $(AM_LDFLAGS) $(LDFLAGS) -pthread -o $@ $< $(CUDART_LIBS) $(LIBS)
+%D%/workloads/cuda_accesses.cubin: %D%/workloads/cuda_accesses.cu
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) -I$(top_srcdir) $(NVCCFLAGS) -lineinfo -cubin -o $@ $<
+endif
+
+# For tests/gpu/stage
+.PHONY: workloads print-features
+workloads: $(WORKLOADS) $(check_DATA)
+print-features:
+	@echo $(FEATURES)

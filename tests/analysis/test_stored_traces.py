@@ -1,0 +1,152 @@
+"""The analyses, on the real GPU traces in tests/traces."""
+
+import csv
+import io
+import shutil
+import sqlite3
+
+import expected
+import harness
+from harness import TRACES
+
+NAIVE = TRACES / "fdtd-cuda-naive.db"
+
+CONTRACT = {
+    "processes": "host command complete dropped",
+    "kernels": "device stream name start_ns end_ns",
+    "transfers": "device stream direction bytes pageable start_ns end_ns",
+    "cuda_calls": "name result start_ns end_ns",
+    "acc_events": "kind file line variable bytes queue start_ns end_ns",
+    "nvtx_ranges": "domain name start_ns end_ns",
+    "mpi_calls": "call_id name calls start_ns end_ns",
+    "mpi_messages": "call_id comm time_ns direction peer tag bytes",
+    "accesses": "kernel file line space op requests sectors ideal_sectors",
+}
+
+
+def stock_sqlite(file):
+    return sqlite3.connect(f"{file.as_uri()}?immutable=1", uri=True)
+
+
+class Findings(harness.Case):
+    def test_the_naive_solver_has_all_three_problems(self):
+        for backend in "cuda", "openacc":
+            report = self.json("report", TRACES / f"fdtd-{backend}-naive.db")
+            expected.check_naive(self, report, backend)
+
+    def test_the_tuned_solver_has_none_of_them(self):
+        for backend in "cuda", "openacc":
+            expected.check_tuned(self, self.json("report", TRACES / f"fdtd-{backend}-tuned.db"))
+
+    def test_each_planted_problem_comes_first(self):
+        self.assertEqual(len(expected.PLANTED), 9)
+        for program in expected.PLANTED:
+            with self.subTest(program):
+                report = self.json("report", TRACES / f"problem-{program}.db")
+                expected.check_planted(self, report, program)
+
+    def test_a_healthy_program_has_no_finding(self):
+        report = self.json("report", TRACES / "problem-healthy.db")
+        self.assertEqual((report["findings"], report["warnings"]), ([], []))
+
+    def test_findings_have_the_contract_s_fields_and_are_ranked(self):
+        report = self.json("report", "--all", NAIVE)
+        fields = set("id ranks saving_ns function file line message fix evidence".split())
+        for finding in report["findings"]:
+            self.assertLessEqual(fields, set(finding))
+        savings = [finding["saving_ns"] for finding in report["findings"]]
+        self.assertEqual(savings, sorted(savings, reverse=True))
+        self.assertGreater(len(savings), len(self.json("report", NAIVE)["findings"]))
+
+    def test_the_subjects_together_make_the_report(self):
+        subjects = [
+            self.json(name, NAIVE)["findings"] for name in ("coalescing", "gaps", "transfers")
+        ]
+        self.assertCountEqual(sum(subjects, []), self.json("report", NAIVE)["findings"])
+
+    def without(self, kind):
+        file = shutil.copyfile(NAIVE, self.dir / "part.db")
+        with sqlite3.connect(file) as database:
+            database.execute("DELETE FROM process WHERE pass = ?", (kind,))
+        return self.json("report", file)
+
+    def test_without_a_memory_pass_it_says_how_to_measure(self):
+        report = self.without("memory")
+        self.assertIn("coalescing was not measured", report["warnings"][-1])
+        self.assertIn("record --memory", report["warnings"][-1])
+        self.assertNotIn("uncoalesced-access", [finding["id"] for finding in report["findings"]])
+
+    def test_a_memory_pass_alone_has_findings_without_savings(self):
+        (finding,) = self.without("timeline")["findings"]
+        self.assertEqual((finding["id"], finding["saving_ns"]), ("uncoalesced-access", None))
+
+
+class Tables(harness.Case):
+    def test_stock_sqlite_reads_the_contract_s_views(self):
+        database = stock_sqlite(TRACES / "fdtd-openacc-naive.db")
+        self.assertEqual(database.execute("PRAGMA user_version").fetchone(), (1,))
+        for view, columns in CONTRACT.items():
+            listed = ", ".join(["run", "process_id", "pid", "rank", *columns.split()])
+            self.assertTrue(database.execute(f"SELECT {listed} FROM {view}").fetchall(), view)
+
+    def test_the_manual_lists_every_view_and_column(self):
+        manual = (harness.SOURCE / "docs" / "schema.md").read_text()
+        self.read("merge", "-o", "fresh.db", NAIVE)
+        database = stock_sqlite(self.dir / "fresh.db")
+        for (view,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'view'"):
+            (row,) = [line for line in manual.splitlines() if line.startswith(f"| `{view}` |")]
+            for column in database.execute(f"SELECT * FROM {view}").description[4:]:
+                self.assertIn(f"`{column[0]}`", row)
+
+    def test_idle_causes_add_up_to_the_gaps_between_operations(self):
+        for program in "host", "syncs", "allocations", "rows":
+            file = TRACES / f"problem-{program}.db"
+            database = stock_sqlite(file)
+            first, last = database.execute(
+                "SELECT min(start_ns), max(end_ns) FROM kernels"
+            ).fetchone()
+            (busy,) = database.execute(
+                "SELECT sum(end_ns - start_ns) FROM (SELECT start_ns, end_ns FROM kernels "
+                "UNION ALL SELECT start_ns, end_ns FROM transfers) "
+                "WHERE start_ns >= ? AND end_ns <= ?",
+                (first, last),
+            ).fetchone()
+            causes = self.json("gaps", file)["causes"]
+            self.assertEqual(sum(cause["idle_ns"] for cause in causes), last - first - busy)
+
+    def test_totals_equal_the_views(self):
+        database = stock_sqlite(NAIVE)
+        summary = self.json("summary", NAIVE)
+        for view in "kernels", "transfers", "cuda_calls", "mpi_calls", "nvtx_ranges":
+            rows = [row for row in summary[view] if row["name"] != "memset"]
+            found = (sum(row["count"] for row in rows), sum(row["total_ns"] for row in rows))
+            query = f"SELECT count(*), sum(end_ns - start_ns) FROM {view}"
+            self.assertEqual(found, database.execute(query).fetchone(), view)
+        (moved,) = database.execute("SELECT sum(bytes) FROM transfers").fetchone()
+        for table in "kinds", "sites":
+            self.assertEqual(
+                sum(row["bytes"] for row in self.json("transfers", NAIVE)[table]), moved
+            )
+
+    def test_every_format_of_every_command(self):
+        for command in "report", "summary", "coalescing", "gaps", "transfers":
+            text = self.read(command, NAIVE).stdout
+            self.assertIn("with the memory pass of run 2", text)
+            prose = [line for line in text.splitlines()[2:] if " | " not in line]
+            self.assertLessEqual(max(map(len, prose)), 100, text)
+            rows = list(
+                csv.reader(io.StringIO(self.read(command, "--format", "csv", NAIVE).stdout))
+            )
+            self.assertGreater(len(rows), 2)
+            self.assertEqual({len(row) for row in rows}, {len(rows[0])})
+
+    def test_the_readme_shows_the_real_report(self):
+        readme = (harness.SOURCE / "README.md").read_text()
+        shown = readme.split("```text\n")[1].split("```")[0].splitlines()
+        printed = self.read("report", NAIVE).stdout.splitlines()
+        self.assertGreater(len(shown), 15)
+        for line in shown:
+            self.assertIn(line, [*printed, "[...]"])
+
+
+harness.main()

@@ -1,0 +1,86 @@
+"""The command line, and names that try to be more than text."""
+
+import csv
+import io
+import json
+
+import harness
+from harness import TRACES, WARPTRACE, WORKLOADS, needs
+
+COMMANDS = "record summary report coalescing gaps transfers sql merge doctor".split()
+TRACE = TRACES / "fdtd-cuda-naive.db"
+
+
+class Usage(harness.Case):
+    def test_every_command_has_help_with_an_example(self):
+        overview = self.read("--help").stdout
+        for command in COMMANDS:
+            self.assertIn(f"\n  {command} ", overview)
+            text = self.read(command, "--help").stdout
+            self.assertIn(f"warptrace {command}", text.split("Example")[1])
+
+    def test_wrong_usage_exits_2_and_says_what_to_do(self):
+        for arguments, words in (
+            ((), "Usage:"),
+            (("reprot", TRACE), "did you mean report?"),
+            (("report",), "as in `warptrace report run`"),
+            (("report", TRACE, "more"), "unexpected argument 'more'"),
+            (("report", "--format", "xml", TRACE), "text, json or csv"),
+            (("report", "--colour", TRACE), "unknown option '--colour'"),
+            (("report", TRACE, "--run"), "--run needs a value"),
+            (("gaps", "--format", "csv", "--table", "x", TRACE), "findings, causes, lines"),
+            (("sql", TRACE, "SELECT * FROM kernles"), "no such table: kernles"),
+            (("sql", TRACE, "SELECT 1; SELECT 2"), "exactly one"),
+            (("sql", TRACE, "DELETE FROM kernel"), "only read"),
+            (("sql", TRACE, "VACUUM INTO 'copy.db'"), "only read"),
+            (("merge", TRACE), "-o FILE"),
+            (("merge", "-o", TRACE, TRACE), "exists already"),
+            (("merge", "-o", "absent/all.db", TRACE), "cannot write absent/all.db"),
+        ):
+            with self.subTest(arguments):
+                done = self.read(*arguments, status=2)
+                self.assertIn(words, done.stderr)
+                self.assertEqual(done.stdout, "")
+
+    def test_a_full_output_device_is_an_error(self):
+        done = self.execute("sh", "-c", '"$0" report "$1" > /dev/full', WARPTRACE, TRACE, status=2)
+        self.assertIn("cannot write the output", done.stderr)
+
+    def test_sql_keeps_types_and_repeated_columns(self):
+        rows = self.json("sql", TRACE, "SELECT -1 AS a, 0.5 AS a, NULL AS b, x'00ff' AS c")
+        self.assertEqual(rows, [{"a": -1, "a:2": 0.5, "b": None, "c": "00ff"}])
+        self.assertEqual(self.json("sql", TRACE, "SELECT 1 WHERE 0"), [])
+
+    def test_doctor_finds_the_probes_that_were_built(self):
+        checks = json.loads(self.execute(WARPTRACE, "doctor", "--format", "json").stdout)["checks"]
+        works = {check["check"].lower(): check["works"] for check in checks}
+        for feature in "mpi", "nvtx", "openacc":
+            self.assertEqual(works[feature], feature in harness.FEATURES, checks)
+        self.assertEqual(works["gpu"], harness.has_gpu())
+
+
+@needs("nvtx")
+class HostileNames(harness.Case):
+    NAME = '=cmd("x"),\'; DROP TABLE string; --\n\x1b[2J\u202e%s%n'
+
+    def setUp(self):
+        super().setUp()
+        self.record(WORKLOADS / "host_habits", "exits", self.NAME.encode() + b"\xff", status=7)
+        self.stored = self.NAME + "\ufffd"
+
+    def test_the_terminal_gets_no_control_characters(self):
+        for arguments in ("summary", "run"), ("sql", "run", "SELECT * FROM nvtx_ranges, processes"):
+            text = self.read(*arguments).stdout
+            self.assertNotRegex(text, "[\x00-\x09\x0b-\x1f\u202e]")
+            self.assertIn(r"\x1b[2J", text)
+
+    def test_json_round_trips(self):
+        self.assertEqual(self.json("summary", "run")["nvtx_ranges"][0]["name"], self.stored)
+
+    def test_csv_holds_one_cell_that_is_no_formula(self):
+        text = self.read("summary", "--format", "csv", "--table", "nvtx_ranges", "run").stdout
+        (row,) = csv.DictReader(io.StringIO(text))
+        self.assertEqual(row["name"], "'" + self.stored)
+
+
+harness.main()

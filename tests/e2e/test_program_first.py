@@ -1,0 +1,84 @@
+"""The traced program behaves as it does untraced."""
+
+import signal
+import subprocess
+
+import harness
+from harness import PRELOAD, WARPTRACE, WORKLOADS, needs
+
+HABITS = WORKLOADS / "host_habits"
+
+
+@needs("nvtx")
+class Habits(harness.Case):
+    def check(self, habit):
+        done = self.execute(HABITS, habit, env=self.preloaded())
+        self.assertEqual(done.stderr, "")
+        self.assertEqual(self.files("*.spool"), [])
+        self.check_expectations(done.stdout)
+
+    def test_output_errno_and_status_are_untouched(self):
+        done = self.execute(HABITS, "exits", env=self.preloaded(), status=7)
+        self.assertEqual((done.stdout, done.stderr), ("to stdout\n", "to stderr\n"))
+        self.assertEqual(self.value("SELECT count(*) FROM nvtx_ranges"), "3")
+
+    def test_threads_and_a_main_thread_that_leaves_early(self):
+        self.check("threads")
+
+    def test_fork_and_chdir(self):
+        self.check("forks")
+
+    def test_the_importer_is_unseen_and_descriptors_may_be_closed(self):
+        self.check("watches_children")
+
+
+class Record(harness.Case):
+    def test_passes_on_the_exit_status(self):
+        self.record("sh", "-c", "exit 42", status=42)
+        self.record("sh", "-c", "kill -TERM $$", status=-signal.SIGTERM)
+
+    def test_names_a_program_that_is_missing(self):
+        self.assertIn("cannot run ./absent", self.record("./absent", status=127).stderr)
+
+    def test_a_program_that_records_nothing_leaves_no_file(self):
+        done = self.record("sh", "-c", "echo hello")
+        self.assertEqual(done.stdout, "hello\n")
+        self.assertIn("nothing was recorded", done.stderr)
+        self.assertEqual(self.files("*"), [])
+
+    def test_refuses_bad_settings_before_the_program_runs(self):
+        (self.dir / "file").touch()
+        for flags, trace, words in ((), "file/x", "-o"), (("--run", "../up"), "run", "name"):
+            done = self.record("touch", "ran", flags=flags, trace=trace, status=2)
+            self.assertIn(words, done.stderr)
+        self.assertFalse((self.dir / "ran").exists())
+
+    def test_suggests_the_variable_that_was_meant(self):
+        done = self.record("true", env={"WARPTRACE_OUTPT": "x"})
+        self.assertIn("did you mean WARPTRACE_OUTPUT?", done.stderr)
+
+    def test_forwards_signals(self):
+        script = "trap 'exit 9' USR1; echo ready; for i in $(seq 300); do sleep 0.1; done"
+        command = [WARPTRACE, "record", "sh", "-c", script]
+        with subprocess.Popen(command, cwd=self.dir, stdout=subprocess.PIPE) as process:
+            process.stdout.readline()
+            process.send_signal(signal.SIGUSR1)
+            self.assertEqual(process.wait(harness.TIMEOUT_S), 9)
+
+
+class Preload(harness.Case):
+    def test_depends_on_libc_alone(self):
+        lines = self.execute("objdump", "-p", PRELOAD).stdout.splitlines()
+        needed = {line.split()[1].split(".")[0] for line in lines if "NEEDED" in line}
+        self.assertEqual(needed - {"libdl", "libpthread"}, {"libc"})
+
+    def test_exports_only_mpi_and_its_own_names(self):
+        lines = self.execute("nm", "-D", "--defined-only", PRELOAD).stdout.splitlines()
+        names = [line.split()[2] for line in lines]
+        self.assertIn("warptrace_emit", names)
+        self.assertEqual(
+            [name for name in names if not name.startswith(("MPI_", "warptrace_"))], []
+        )
+
+
+harness.main()

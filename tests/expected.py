@@ -1,0 +1,63 @@
+"""What reports on the workloads must say, whether their trace is fresh or stored."""
+
+import math
+import re
+
+from harness import SOURCE
+
+PROBLEMS = (SOURCE / "tests" / "workloads" / "cuda_problems.cu").read_text()
+PLANTED = dict(re.findall(r"// (\w+): ([a-z-]+)$", PROBLEMS, re.MULTILINE))
+
+
+def check_planted(test, report, program):
+    """The first finding is the planted one, on the line that the workload marks."""
+    test.assertTrue(report["findings"], report)
+    top = report["findings"][0]
+    test.assertEqual(top["id"], PLANTED[program], report)
+    test.assertTrue(top["file"].endswith("/cuda_problems.cu"), top)
+    line = top["source"] or PROBLEMS.splitlines()[top["line"] - 1]
+    test.assertIn(f"// {program}: ", line)
+    test.assertGreater(top["saving_ns"], 0.1 * report["steady_ns"])
+    test.assertLess(top["saving_ns"], report["wall_ns"])
+
+
+def source_of(finding):
+    if finding["source"]:
+        return finding["source"]
+    file = SOURCE / "fdtd-app" / finding["file"].rsplit("/", 1)[-1]
+    return file.read_text().splitlines()[finding["line"] - 1]
+
+
+def check_naive(test, report, backend):
+    found = {}
+    for finding in report["findings"]:
+        found.setdefault(finding["id"], finding)
+    access, gap, copy = (
+        found[name] for name in ("uncoalesced-access", "idle-host-work", "transfer-pageable")
+    )
+    test.assertRegex(access["file"], r"^/.*/fdtd-app/yee\.h$")
+    test.assertIn("s->from_", source_of(access))
+    test.assertEqual(access["evidence"]["stride_bytes"], 4 * 256 * 256)
+    test.assertIn("threadIdx.x" if backend == "cuda" else "vector loop", access["fix"])
+    test.assertEqual(gap["function"], "visit_host")
+    test.assertIn("download", source_of(gap))
+    test.assertEqual(gap["evidence"]["nvtx_range"], "source and check on the host")
+    test.assertIn("cudaMemcpy(" if backend == "cuda" else "#pragma acc update", source_of(copy))
+    for finding in (access, gap, copy):
+        test.assertEqual(finding["ranks"], [0, 1])
+        test.assertGreater(finding["saving_ns"], 0)
+
+
+def check_tuned(test, report):
+    test.assertIsNotNone(report["memory_run"])
+    planted = {"uncoalesced-access", "idle-host-work", "idle-sync", "transfer-pageable"}
+    test.assertEqual([f for f in report["findings"] if f["id"] in planted], [])
+
+
+def check_cavity(test, result):
+    """Against the dispersion relation of the Yee grid, worked out here and not by the solver."""
+    sines = math.sqrt(sum(math.sin(math.pi * m / (2 * result["size"])) ** 2 for m in (1, 2, 3)))
+    frequency = 2 * math.asin(0.5 * sines)
+    exact = math.cos(frequency * (result["steps"] + 0.5)) / math.cos(frequency / 2)
+    test.assertAlmostEqual(result["mode_amplitude"], exact, delta=1e-5)
+    test.assertLess(result["mode_error"], 2e-5)

@@ -1,0 +1,98 @@
+"""Input that is no trace, or no longer a whole one, gets an error with its cause."""
+
+import shutil
+import sqlite3
+
+import harness
+from harness import TRACES
+
+READERS = [[name] for name in ("report", "summary", "coalescing", "gaps", "transfers")]
+READERS += [["merge", "-o", "merged.db"], ["sql"]]
+GOOD = TRACES / "problem-pageable.db"
+
+
+class BadTraces(harness.Case):
+    def refused(self, trace, words):
+        for command in READERS:
+            query = ["SELECT count(*) FROM kernels"] if command == ["sql"] else []
+            done = self.read(*command, trace, *query, status=2)
+            self.assertIn(words, done.stderr)
+            self.assertIn(trace, done.stderr)
+            self.assertEqual(done.stdout, "")
+        self.assertEqual(list(self.dir.glob("merged.db*")), [])
+
+    def copy(self, name):
+        (self.dir / name).parent.mkdir(exist_ok=True)
+        return shutil.copyfile(GOOD, self.dir / name)
+
+    def change(self, name, statement):
+        database = sqlite3.connect(self.dir / name)
+        database.executescript(statement)
+        database.close()
+
+    def test_missing(self):
+        self.refused("absent", "No such file")
+
+    def test_empty_directory(self):
+        (self.dir / "empty").mkdir()
+        self.refused("empty", "holds no recording")
+
+    def test_foreign_files(self):
+        (self.dir / "notes.txt").write_text("not a trace\n" * 50)
+        self.refused("notes.txt", "not a warptrace trace")
+        self.change("other.db", "CREATE TABLE kernels (name)")
+        self.refused("other.db", "not a warptrace trace")
+
+    def test_a_foreign_file_inside_a_trace_is_passed_over(self):
+        self.copy("run/good.db")
+        self.change("run/other.db", "CREATE TABLE t (x)")
+        report = self.json("report", "run")
+        self.assertIn("other.db", report["warnings"][0])
+        self.assertTrue(report["findings"])
+
+    def test_truncated(self):
+        whole = GOOD.read_bytes()
+        for size in 0, 50, 4096, len(whole) - 1:
+            self.copy("run/good.db")
+            (self.dir / "run/cut.db").write_bytes(whole[:size])
+            self.refused("run", "truncated")
+
+    def test_newer_format(self):
+        self.copy("new.db")
+        self.change("new.db", "PRAGMA user_version = 999")
+        self.refused("new.db", "install a newer warptrace")
+
+    def test_damage_in_any_page_is_an_error_or_harmless(self):
+        whole = GOOD.read_bytes()
+        refusals = 0
+        for start in range(2048, len(whole), 2048):
+            (self.dir / "hit.db").write_bytes(
+                whole[:start] + b"\xa5" * 2048 + whole[start + 2048 :]
+            )
+            done = self.read("report", "hit.db", status=None)
+            self.assertIn(done.returncode, (0, 2), done.stderr)
+            refusals += "cannot read hit.db" in done.stderr
+        self.assertGreater(refusals, 10)
+
+    def test_a_loop_of_links_ends(self):
+        self.copy("run/good.db")
+        (self.dir / "run/again").symlink_to(".")
+        self.assertEqual(len(self.json("summary", "run")["ranks"]), 1)
+
+    def test_work_without_valid_times_gives_no_finding(self):
+        self.copy("untimed.db")
+        self.change(
+            "untimed.db", "UPDATE copy SET start_ns = 0; UPDATE kernel SET duration_ns = -5"
+        )
+        self.assertEqual(self.json("report", "--all", "untimed.db")["findings"], [])
+
+    def test_lost_records_show_in_every_report(self):
+        self.copy("lossy.db")
+        self.change("lossy.db", "UPDATE process SET dropped = 12 WHERE pass = 'timeline'")
+        for command in READERS:
+            query = ["SELECT 1"] if command == ["sql"] else []
+            done = self.read(*command, "lossy.db", *query)
+            self.assertIn("12 records were lost", done.stdout + done.stderr)
+
+
+harness.main()

@@ -1,0 +1,118 @@
+"""Jobs that die, and places that cannot be written to."""
+
+import resource
+import shutil
+import signal
+import subprocess
+import time
+
+import harness
+from harness import WORKLOADS, needs
+
+HABITS = WORKLOADS / "host_habits"
+
+
+def no_core():
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+@needs("nvtx")
+class Death(harness.Case):
+    def die(self, number, env):
+        return self.execute(
+            HABITS, "dies", int(number), env=env, status=-number, preexec_fn=no_core
+        )
+
+    def test_record_collects_what_a_killed_process_left(self):
+        for number in signal.SIGKILL, signal.SIGSEGV:
+            trace = number.name
+            done = self.record(
+                HABITS, "dies", int(number), trace=trace, status=-number, preexec_fn=no_core
+            )
+            self.assertIn("incomplete", done.stderr)
+            self.assertEqual(self.files("*.spool", trace) + list(self.local.iterdir()), [])
+            self.check_expectations(done.stdout, trace)
+
+    def test_any_command_imports_a_leftover_spool(self):
+        done = self.die(signal.SIGKILL, self.preloaded())
+        self.assertEqual(len(self.files("*.spool")), 1)
+        self.assertIn("did not exit normally", self.json("report", "run")["warnings"][0])
+        self.assertEqual(self.files("*.spool") + list(self.local.iterdir()), [])
+        self.check_expectations(done.stdout)
+
+    def test_an_import_that_was_cut_short_is_repeated(self):
+        done = self.die(signal.SIGKILL, self.preloaded())
+        (spool,) = self.files("*.spool")
+        saved = spool.read_bytes()
+        spool.with_suffix(".db.draft-abcdef").write_text("half a database")
+        self.check_expectations(done.stdout)
+        spool.write_bytes(saved)  # as if killed between the rename and the delete
+        self.check_expectations(done.stdout)
+        self.assertEqual(self.files("*.*"), [spool.with_suffix(".db")])
+
+
+@needs("nvtx")
+class LiveJobs(harness.Case):
+    COUNT = "SELECT count(*) FROM nvtx_ranges"
+
+    def start(self):
+        process = subprocess.Popen(
+            [HABITS, "lingers"],
+            cwd=self.dir,
+            env={**self.env, **self.preloaded()},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        self.addCleanup(process.kill)
+        process.stdout.readline()
+        return process
+
+    def test_a_live_spool_is_only_read(self):
+        with self.start() as process:
+            self.assertEqual(self.value(self.COUNT), "10")
+            self.assertIn("still running", self.json("summary", "run")["warnings"][0])
+            self.assertEqual(self.files("*.db"), [])
+        self.assertEqual(process.returncode, 0)
+        self.assertEqual(self.value(self.COUNT), "20")
+
+    def test_records_reach_the_trace_directory_while_the_job_runs(self):
+        with self.start() as process:
+            (spool,) = self.files("*.spool")
+            deadline = time.monotonic() + harness.TIMEOUT_S
+            while b"early" not in spool.read_bytes() and time.monotonic() < deadline:
+                time.sleep(0.05)
+            process.kill()
+        shutil.rmtree(self.local)
+        self.assertEqual(self.value(self.COUNT), "10")
+
+
+@needs("nvtx")
+class NoRoom(harness.Case):
+    def test_an_unwritable_trace_directory_costs_one_warning(self):
+        (self.dir / "file").touch()
+        done = self.execute(HABITS, "exits", env=self.preloaded("file/run"), status=7)
+        self.assertEqual(done.stdout, "to stdout\n")
+        self.assertEqual(done.stderr.count("warptrace: "), 1)
+        self.assertIn("WARPTRACE_OUTPUT", done.stderr)
+
+    def test_without_a_local_spool_it_records_all_the_same(self):
+        env = {**self.preloaded(), "WARPTRACE_SPOOL_DIR": "absent"}
+        self.assertIn(
+            "WARPTRACE_SPOOL_DIR", self.execute(HABITS, "exits", env=env, status=7).stderr
+        )
+        self.assertEqual(self.value("SELECT count(*) FROM nvtx_ranges"), "3")
+        self.assertIn("a kill would lose", self.json("summary", "run")["warnings"][0])
+
+    def test_what_finds_no_room_is_counted(self):
+        def small_files():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+
+        done = self.execute(HABITS, "threads", env=self.preloaded(), preexec_fn=small_files)
+        self.assertIn("counted as dropped", done.stderr)
+        ((complete, dropped),) = self.sql("SELECT complete, dropped FROM processes")
+        self.assertEqual(complete, "0")
+        self.assertGreater(int(dropped), 0)
+        self.assertGreater(int(self.value("SELECT count(*) FROM nvtx_ranges")), 1000)
+
+
+harness.main()

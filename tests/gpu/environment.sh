@@ -1,0 +1,10 @@
+# shellcheck shell=bash
+# Points the calling script at the staged tree that this file lies in.
+stage=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+if [ ! -f "$stage/features" ]; then
+    echo "$0: this runs in a directory that tests/gpu/stage has made" >&2
+    exit 2
+fi
+export LD_LIBRARY_PATH="$stage/libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+export PATH="$stage/tree/bin:$PATH"
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1

@@ -1,0 +1,63 @@
+"""Recording, the memory pass and the report together, on a real GPU."""
+
+import json
+
+import expected
+import harness
+from harness import SOLVER, WORKLOADS, mpirun, needs
+
+
+@needs("gpu", "cupti", "sanitizer", "mpi", "nvtx", "openacc-offload")
+class Solver(harness.Case):
+    def report(self, backend, stage):
+        command = (*mpirun(2), SOLVER, "--backend", backend, "--stage", stage, "--json")
+        timed = self.execute(*command, env=self.preloaded())
+        measured = self.record(*command, flags=["--memory"])
+        self.assertEqual(timed.stderr, "")
+        self.assertEqual(*(json.loads(done.stdout)["checksum"] for done in (timed, measured)))
+        self.assertEqual(self.value("SELECT sum(complete) FROM processes"), "4")
+        return self.json("report", "run")
+
+    def test_cuda_naive(self):
+        expected.check_naive(self, self.report("cuda", "naive"), "cuda")
+
+    def test_cuda_tuned(self):
+        expected.check_tuned(self, self.report("cuda", "tuned"))
+
+    def test_openacc_naive(self):
+        expected.check_naive(self, self.report("openacc", "naive"), "openacc")
+
+    def test_openacc_tuned(self):
+        expected.check_tuned(self, self.report("openacc", "tuned"))
+
+    def check_numbers(self, backend):
+        flags = ("--size", 61, "--steps", 150)
+        runs = [
+            self.solve(*flags, "--backend", backend, "--stage", stage, ranks=ranks)
+            for stage, ranks in (("tuned", 1), ("tuned", 2), ("tuned", 3), ("naive", 3))
+        ]
+        self.assertNotEqual(runs[0]["device"], "host")
+        self.assertEqual(len({run["checksum"] for run in runs}), 1)
+        self.assertAlmostEqual(runs[0]["energy"] / self.solve(*flags)["energy"], 1, delta=1e-4)
+        expected.check_cavity(self, self.solve(*flags, "--backend", backend, "--cavity", ranks=2))
+
+    def test_cuda_numbers(self):
+        self.check_numbers("cuda")
+
+    def test_openacc_numbers(self):
+        self.check_numbers("openacc")
+
+
+@needs("gpu", "cupti", "sanitizer")
+class Problems(harness.Case):
+    def test_each_planted_problem_comes_first(self):
+        for program, finding in expected.PLANTED.items():
+            with self.subTest(program):
+                command = (WORKLOADS / "cuda_problems", program)
+                self.record(*command, trace=program)
+                if not finding.startswith(("idle", "transfer")):
+                    self.record(*command, trace=program, flags=["--memory"])
+                expected.check_planted(self, self.json("report", program), program)
+
+
+harness.main()

@@ -1,0 +1,75 @@
+"""The CUDA and OpenACC timeline on a real GPU."""
+
+import glob
+import json
+import shutil
+import sqlite3
+
+import harness
+from harness import SOLVER, WARPTRACE, WORKLOADS, mpirun, needs
+
+
+@needs("gpu", "cupti")
+class Events(harness.Case):
+    def test_cuda(self):
+        done = self.execute(WORKLOADS / "cuda_events", env=self.preloaded())
+        self.assertEqual(done.stderr, "")
+        self.check_expectations(done.stdout)
+
+    @needs("openacc-offload")
+    def test_openacc(self):
+        done = self.execute(WORKLOADS / "acc_events", env=self.preloaded())
+        self.assertIn("FROM kernels", done.stdout)
+        self.check_expectations(done.stdout)
+
+    @needs("sanitizer", "openacc-offload", "mpi")
+    def test_doctor_finds_that_everything_works(self):
+        checks = json.loads(self.execute(WARPTRACE, "doctor", "--format", "json").stdout)["checks"]
+        self.assertEqual([check for check in checks if not check["works"]], [])
+
+
+@needs("gpu", "cupti", "mpi", "openacc-offload")
+class AgainstNsys(harness.Case):
+    """Kernel counts, and copy and memset counts and bytes, equal those of Nsight Systems."""
+
+    OURS = (
+        "SELECT grid_x * grid_y * grid_z, registers, count(*) FROM kernels GROUP BY 1, 2",
+        "SELECT direction, count(*), sum(bytes) FROM transfers GROUP BY 1",
+        "SELECT count(*), total(bytes) FROM memsets",
+    )
+    THEIRS = (
+        "SELECT gridX * gridY * gridZ, registersPerThread, count(*) "
+        "FROM CUPTI_ACTIVITY_KIND_KERNEL GROUP BY 1, 2",
+        "SELECT CASE copyKind WHEN 1 THEN 'HtoD' WHEN 2 THEN 'DtoH' WHEN 8 THEN 'DtoD' END, "
+        "count(*), sum(bytes) FROM CUPTI_ACTIVITY_KIND_MEMCPY GROUP BY 1",
+        "SELECT count(*), total(bytes) FROM CUPTI_ACTIVITY_KIND_MEMSET",
+    )
+
+    def compare(self, *command):
+        bundled = glob.glob("/opt/nvidia/nsight-compute/*/host/target-linux-x64/nsys")
+        nsys = shutil.which("nsys") or next(iter(bundled), None)
+        if not nsys:
+            self.skipTest("needs nsys")
+        self.execute(nsys, "profile", "-t", "cuda", "-s", "none", "-o", "peer", *command)
+        self.execute(nsys, "export", "-t", "sqlite", "-o", "peer.sqlite", "peer.nsys-rep")
+        self.record(*command)
+        self.read("merge", "-o", "ours.db", "run")
+        ours, theirs = (sqlite3.connect(self.dir / name) for name in ("ours.db", "peer.sqlite"))
+        theirs.execute("CREATE TABLE IF NOT EXISTS CUPTI_ACTIVITY_KIND_MEMSET (bytes)")
+        for our_query, their_query in zip(self.OURS, self.THEIRS):
+            rows = ours.execute(our_query).fetchall()
+            self.assertTrue(rows)
+            self.assertEqual(rows, theirs.execute(their_query).fetchall())
+            print("# equal in both:", rows)
+
+    def test_every_kind_of_event(self):
+        self.compare(WORKLOADS / "cuda_events")
+
+    def test_the_cuda_solver(self):
+        self.compare(*mpirun(2), SOLVER, "--backend", "cuda", "--size", 64, "--steps", 2000)
+
+    def test_the_openacc_solver(self):
+        self.compare(*mpirun(2), SOLVER, "--backend", "openacc", "--stage", "naive", "--size", 64)
+
+
+harness.main()

@@ -1,0 +1,50 @@
+/* Reads a cubin that nvcc made of cuda_accesses.cu, whose kernel `count` inlines atomicAdd. */
+#include "config.h"
+
+#include "tests/unit/unit.h"
+#include "tools/arrays.h"
+#include "tools/import/cubin.h"
+#include "tools/import/source.h"
+
+#define INSTRUCTION_BYTES 16
+
+static char *read_image(size_t *size)
+{
+    char *image = NULL;
+    if (!HAVE_CUDA)
+        skip(); /* needs nvcc */
+    g_autofree char *path =
+        g_build_filename(g_getenv("TEST_WORKLOADS"), "cuda_accesses.cubin", NULL);
+    assert_true(g_file_get_contents(path, &image, size, NULL));
+    return image;
+}
+
+TEST(an_inlined_instruction_leads_back_to_the_kernel_s_line)
+{
+    size_t size;
+    g_autofree char *image = read_image(&size);
+    struct cubin *cubin = cubin_open(image, size);
+    g_autoptr(GArray) frames = ARRAY_OF(struct frame);
+    for (uint64_t offset = 0; offset < 512 && frames->len < 2; offset += INSTRUCTION_BYTES)
+        cubin_resolve(cubin, "_Z5countPi", offset, g_array_set_size(frames, 0));
+    assert_true(frames->len >= 2);
+    const struct frame *outermost = &g_array_index(frames, struct frame, frames->len - 1);
+    assert_string_equal(g_array_index(frames, struct frame, frames->len - 2).function, "atomicAdd");
+    assert_string_equal(outermost->function, "count");
+    assert_non_null(strstr(source_line(outermost->file, outermost->line, INT64_MAX), "atomicAdd("));
+    assert_null(source_line(outermost->file, outermost->line, 0)); /* edited since */
+
+    cubin_resolve(cubin, "_Z5countPi", 1 << 20, g_array_set_size(frames, 0));
+    cubin_resolve(cubin, "absent", 0, frames);
+    assert_int_equal(frames->len, 0);
+    cubin_close(cubin);
+}
+
+TEST(what_is_no_elf_file_is_refused)
+{
+    char text[] = "// PTX, perhaps";
+    assert_null(cubin_open(text, sizeof text));
+}
+
+SUITE(cubin, CASE(an_inlined_instruction_leads_back_to_the_kernel_s_line),
+      CASE(what_is_no_elf_file_is_refused));

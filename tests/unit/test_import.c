@@ -1,0 +1,127 @@
+/* Orders of records that real runs give only by chance, or only with runtimes that we lack. */
+#include "tests/unit/made_spool.h"
+#include "tests/unit/unit.h"
+
+TEST(a_kernel_finds_its_call_through_an_inner_call_read_later)
+{
+    struct made_spool spool;
+    made_start(&spool);
+    uint64_t kernel = made_name(&spool, "_Z4stepPf");
+    uint64_t launch = made_name(&spool, "cudaLaunchKernel_ptsz");
+    MADE(&spool, 2, RECORD_KERNEL, kernel_record, {30, 40, 0, 7, 6}, {.name = kernel});
+    MADE(&spool, 1, RECORD_CUDA_ENTER, cuda_enter_record, .time = 10, .name = launch,
+         .correlation = 5);
+    MADE(&spool, 1, RECORD_CUDA_ALIAS, cuda_alias_record, 6);
+    MADE(&spool, 1, RECORD_CUDA_EXIT, cuda_exit_record, 20, 5, 0);
+    made_import(&spool);
+    assert_string_equal(made_query(&spool,
+                                   "SELECT k.name, k.end_ns, c.name, c.end_ns FROM kernels k "
+                                   "JOIN cuda_calls c USING (call_id)"),
+                        "step(float*)|40|cudaLaunchKernel|20");
+    made_clear(&spool);
+}
+
+TEST(work_with_bad_times_is_kept_without_an_end)
+{
+    struct made_spool spool;
+    made_start(&spool);
+    MADE(&spool, 1, RECORD_COPY, copy_record, .span = {0, 0}, .bytes = 1);
+    MADE(&spool, 1, RECORD_COPY, copy_record, .span = {50, 40}, .bytes = 2);
+    made_import(&spool);
+    assert_string_equal(made_query(&spool, "SELECT bytes, start_ns, end_ns FROM transfers"),
+                        "1||;2|50|");
+    assert_string_equal(made_query(&spool, "SELECT substr(text, 1, 19) FROM notes"),
+                        "2 kernels or copies");
+    made_clear(&spool);
+}
+
+static void post_receive(struct made_spool *spool, uint32_t thread, int64_t time, int64_t comm)
+{
+    MADE(spool, thread, RECORD_MPI_ENTER, mpi_enter_record, .time = time);
+    MADE(spool, thread, RECORD_MPI_POST, mpi_post_record, .kind = POST_RECV, .comm = comm);
+    MADE(spool, thread, RECORD_MPI_REQUEST, mpi_request_record, 0xabc, REQUEST_ACTIVE);
+    MADE(spool, thread, RECORD_MPI_EXIT, mpi_exit_record, time + 1, 0);
+}
+
+static void wait_for_it(struct made_spool *spool, uint32_t thread, int64_t start, int64_t end,
+                        int tag)
+{
+    MADE(spool, thread, RECORD_MPI_ENTER, mpi_enter_record, .time = start);
+    MADE(spool, thread, RECORD_MPI_DONE, mpi_done_record, .handle = 0xabc, .source = 1, .tag = tag);
+    MADE(spool, thread, RECORD_MPI_EXIT, mpi_exit_record, end, 0);
+}
+
+TEST(a_handle_that_another_thread_reuses_at_once_keeps_its_messages_apart)
+{
+    struct made_spool spool;
+    const int32_t members[] = {5, 9};
+    made_start(&spool);
+    post_receive(&spool, 2, 30, 77); /* before the first wait has returned, and read first */
+    wait_for_it(&spool, 2, 40, 60, 2);
+    post_receive(&spool, 1, 10, COMM_WORLD);
+    wait_for_it(&spool, 1, 20, 50, 1);
+    made_add(&spool, 3, RECORD_MPI_COMM, &(struct mpi_comm_record){77, 0, 2},
+             sizeof(struct mpi_comm_record), members, sizeof members);
+    made_import(&spool);
+    assert_string_equal(
+        made_query(&spool, "SELECT tag, comm, peer, time_ns FROM mpi_messages ORDER BY 1"),
+        "1|0|1|50;2|77|9|60");
+    made_clear(&spool);
+}
+
+TEST(a_call_that_never_returned_has_no_end)
+{
+    struct made_spool spool;
+    made_start(&spool);
+    MADE(&spool, 1, RECORD_MPI_ENTER, mpi_enter_record, .time = 10);
+    MADE(&spool, 1, RECORD_MPI_POST, mpi_post_record, .kind = POST_SEND, .peer = 3, .bytes = 8);
+    MADE(&spool, 1, RECORD_MPI_POST, mpi_post_record, .kind = POST_RECV, .peer = 3);
+    made_import(&spool);
+    assert_string_equal(made_query(&spool, "SELECT start_ns, end_ns FROM mpi_calls"), "10|");
+    assert_string_equal(
+        made_query(&spool, "SELECT direction, completion_call_id FROM mpi_messages"), "send|");
+    made_clear(&spool);
+}
+
+TEST(an_openacc_runtime_that_names_the_directive_is_believed)
+{
+    struct made_spool spool;
+    made_start(&spool);
+    uint64_t upload = made_name(&spool, "enqueue_upload");
+    uint64_t file = made_name(&spool, "/src/heat.f90");
+    uint64_t variable = made_name(&spool, "grid(:,:)");
+    MADE(&spool, 1, RECORD_ACC_BEGIN, acc_begin_record, .time = 5, .kind = upload, .file = file,
+         .line = 42, .variable = variable, .bytes = 800, .queue = 3, .has_queue = true);
+    MADE(&spool, 1, RECORD_ACC_END, acc_end_record, .time = 9, .kind = upload);
+    made_import(&spool);
+    assert_string_equal(
+        made_query(&spool,
+                   "SELECT kind, file, line, variable, bytes, queue, end_ns FROM acc_events"),
+        "enqueue_upload|/src/heat.f90|42|grid(:,:)|800|3|9");
+    made_clear(&spool);
+}
+
+TEST(a_rebuilt_module_gives_no_lines_and_says_so)
+{
+    struct made_spool spool;
+    made_start(&spool);
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    struct module_record module = {.end = UINT64_MAX, .ordinal = 1, .build_id_size = 20};
+    const uint64_t address = 0x5000;
+    made_add(&spool, 1, RECORD_MODULE, &module, sizeof module, self, strlen(self));
+    made_add(&spool, 1, RECORD_STACK, &(struct stack_record){8, 1}, sizeof(struct stack_record),
+             &address, sizeof address);
+    made_import(&spool);
+    assert_string_equal(made_query(&spool, "SELECT function, line, address FROM frames"),
+                        "||20479");
+    assert_string_equal(made_query(&spool, "SELECT text LIKE '%missing or rebuilt%' FROM notes"),
+                        "1");
+    made_clear(&spool);
+}
+
+SUITE(import, CASE(a_kernel_finds_its_call_through_an_inner_call_read_later),
+      CASE(work_with_bad_times_is_kept_without_an_end),
+      CASE(a_handle_that_another_thread_reuses_at_once_keeps_its_messages_apart),
+      CASE(a_call_that_never_returned_has_no_end),
+      CASE(an_openacc_runtime_that_names_the_directive_is_believed),
+      CASE(a_rebuilt_module_gives_no_lines_and_says_so));

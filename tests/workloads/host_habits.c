@@ -1,0 +1,117 @@
+/* Things that programs do to their process, which tracing must survive and not disturb. The first
+ * argument picks one. They record through NVTX, which needs no GPU. */
+#include <errno.h>
+#include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tests/workloads/expect.h"
+
+#define THREADS 8
+#define RANGES_PER_THREAD 40000
+
+static const char *argument;
+
+static void ranges(const char *name, int count)
+{
+    for (int i = 0; i < count; i++) {
+        nvtxRangePushA(name);
+        nvtxRangePop();
+    }
+}
+
+static void exits(void)
+{
+    errno = EDOM;
+    ranges(argument, 3);
+    REQUIRE(errno == EDOM);
+    puts("to stdout");
+    fputs("to stderr\n", stderr);
+    exit(7);
+}
+
+static void dies(void)
+{
+    ranges("before", 5000);
+    nvtxRangePushA("at the end");
+    EXPECT("before|5000|5000;at the end|1|0",
+           "SELECT name, count(*), count(end_ns) FROM nvtx_ranges GROUP BY 1 ORDER BY 1 DESC");
+    EXPECT("0|0", "SELECT complete, dropped FROM processes");
+    raise((int)strtol(argument, NULL, 10));
+}
+
+/* Runs until its input is closed. */
+static void lingers(void)
+{
+    ranges("early", 10);
+    puts("ready");
+    fflush(stdout);
+    REQUIRE(getchar() == EOF);
+    ranges("late", 10);
+}
+
+static void *work(void *unused)
+{
+    ranges("work", RANGES_PER_THREAD);
+    return unused;
+}
+
+static void threads(void)
+{
+    pthread_t workers[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        REQUIRE(pthread_create(&workers[i], NULL, work, NULL) == 0);
+    EXPECT("%d|%d|0", "SELECT count(end_ns), count(DISTINCT thread), max(depth) FROM nvtx_ranges",
+           THREADS * RANGES_PER_THREAD, THREADS);
+    EXPECT("1", "SELECT complete FROM processes");
+    pthread_exit(NULL); /* the process ends with its last thread */
+}
+
+static void forks(void)
+{
+    ranges("shared name", 1);
+    pid_t child = fork();
+    REQUIRE(chdir("/") == 0);
+    ranges("shared name", child ? 1 : 5);
+    if (child == 0)
+        exit(0);
+    REQUIRE(wait(NULL) == child);
+    EXPECT("%d|2;%d|5",
+           "SELECT pid, count(*) FROM nvtx_ranges WHERE name = 'shared name' "
+           "GROUP BY 1 ORDER BY 2",
+           (int)getpid(), (int)child);
+    EXPECT("2|1", "SELECT sum(complete), count(DISTINCT run) FROM processes");
+}
+
+static void on_child(int number)
+{
+    _exit(number);
+}
+
+static void watches_children(void)
+{
+    signal(SIGCHLD, on_child);
+    ranges("first", 1);
+    for (int fd = 3; fd < 256; fd++)
+        close(fd);
+    ranges("second", 20000);
+    EXPECT("20001|1", "SELECT count(*), (SELECT complete FROM processes) FROM nvtx_ranges");
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } habits[] = {{"exits", exits},     {"dies", dies},   {"lingers", lingers},
+                  {"threads", threads}, {"forks", forks}, {"watches_children", watches_children}};
+    REQUIRE(argc >= 2);
+    argument = argc > 2 ? argv[2] : "range";
+    for (size_t i = 0; i < sizeof habits / sizeof *habits; i++)
+        if (strcmp(argv[1], habits[i].name) == 0)
+            habits[i].run();
+    return 0;
+}

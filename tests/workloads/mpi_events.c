@@ -1,0 +1,207 @@
+/* MPI traffic of every kind that the probe records. Needs three ranks. */
+#include <mpi.h>
+#include <unistd.h>
+
+#include "tests/workloads/expect.h"
+
+#define WORLD MPI_COMM_WORLD
+#define MANY 40 /* requests: more than the probe keeps on its stack */
+#define MESSAGES "SELECT rank, direction, peer, bytes FROM mpi_messages WHERE tag = "
+#define WITH_CALL "FROM mpi_messages JOIN mpi_calls c USING (call_id) WHERE "
+
+static int rank;
+static int data[1024];
+
+static void blocking(void)
+{
+    int line = 0;
+    MPI_Status status;
+    if (rank == 0) {
+        AT(line, MPI_Send(data, 10, MPI_INT, 2, 1, WORLD));
+        MPI_Send(data, 1, MPI_INT, MPI_PROC_NULL, 2, WORLD);
+        MPI_Recv(data, 1, MPI_INT, MPI_PROC_NULL, 2, WORLD, MPI_STATUS_IGNORE);
+        EXPECT("MPI_Send|%d|blocking",
+               "SELECT name, line, function " WITH_CALL "tag = 1 AND c.rank = 0", line);
+        EXPECT("0|send|2|40;2|recv|0|40", MESSAGES "1 ORDER BY rank");
+        EXPECT("", MESSAGES "2");
+    } else if (rank == 2) {
+        MPI_Recv(data, 1024, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &status);
+        REQUIRE(status.MPI_SOURCE == 0 && status.MPI_TAG == 1);
+    }
+    MPI_Barrier(WORLD);
+    int got = -1;
+    MPI_Sendrecv(&rank, 1, MPI_INT, (rank + 1) % 3, 3, &got, 1, MPI_INT, (rank + 2) % 3, 3, WORLD,
+                 MPI_STATUS_IGNORE);
+    REQUIRE(got == (rank + 2) % 3);
+    EXPECT("%d|recv|%d|4;%d|send|%d|4", MESSAGES "3 AND rank = %d ORDER BY direction", rank, got,
+           rank, (rank + 1) % 3, rank);
+}
+
+static void post_many(MPI_Request *requests, int tag)
+{
+    for (int i = 0; i < MANY; i++) {
+        if (rank == 0)
+            MPI_Isend(data, i, MPI_INT, 1, tag, WORLD, &requests[i]);
+        else
+            MPI_Irecv(data + 64, 64, MPI_INT, rank == 1 ? 0 : MPI_PROC_NULL, tag, WORLD,
+                      &requests[i]);
+    }
+}
+
+/* Each way to complete requests gets a tag of its own, from 10 on. */
+static void completions(void)
+{
+    static const char *const names[] = {"Wait", "Waitall", "Waitany", "Waitsome",
+                                        "Test", "Testall", "Testany", "Testsome"};
+    MPI_Request requests[MANY];
+    int indices[MANY];
+    for (int way = 0; way < 8; way++) {
+        post_many(requests, 10 + way);
+        for (int left = MANY, done = 1; left > 0; left -= done) {
+            switch (way) {
+            case 0:
+                MPI_Wait(&requests[left - 1], MPI_STATUS_IGNORE);
+                break;
+            case 1:
+                MPI_Waitall(done = MANY, requests, MPI_STATUSES_IGNORE);
+                break;
+            case 2:
+                MPI_Waitany(MANY, requests, indices, MPI_STATUS_IGNORE);
+                break;
+            case 3:
+                MPI_Waitsome(MANY, requests, &done, indices, MPI_STATUSES_IGNORE);
+                break;
+            case 4:
+                MPI_Test(&requests[left - 1], &done, MPI_STATUS_IGNORE);
+                break;
+            case 5:
+                MPI_Testall(MANY, requests, &done, MPI_STATUSES_IGNORE);
+                done *= MANY;
+                break;
+            case 6:
+                MPI_Testany(MANY, requests, indices, &done, MPI_STATUS_IGNORE);
+                break;
+            default:
+                MPI_Testsome(MANY, requests, &done, indices, MPI_STATUSES_IGNORE);
+            }
+        }
+        if (rank == 0)
+            EXPECT("0|MPI_Isend|%d|%d;1|MPI_%s|%d|%d",
+                   "SELECT c.rank, name, count(completion_call_id), sum(bytes) " WITH_CALL
+                   "tag = %d GROUP BY 1, 2",
+                   MANY, 2 * MANY * (MANY - 1), names[way], MANY, 2 * MANY * (MANY - 1), 10 + way);
+    }
+}
+
+static void unusual_requests(void)
+{
+    MPI_Request request;
+    MPI_Message message;
+    int found = 0;
+    if (rank == 0)
+        MPI_Send_init(data, 2, MPI_INT, 1, 30, WORLD, &request);
+    else
+        MPI_Recv_init(data, 8, MPI_INT, rank == 1 ? 0 : MPI_PROC_NULL, 30, WORLD, &request);
+    for (int i = 0; i < 3; i++) {
+        MPI_Start(&request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    MPI_Request_free(&request);
+
+    MPI_Irecv(data, 1, MPI_INT, MPI_ANY_SOURCE, 31, WORLD, &request);
+    for (int i = 0; i < 1000; i++)
+        MPI_Iprobe(MPI_ANY_SOURCE, 31, WORLD, &found, MPI_STATUS_IGNORE);
+    MPI_Cancel(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+
+    if (rank == 2)
+        MPI_Ssend(data, 3, MPI_INT, 0, 32, WORLD);
+    if (rank == 0) {
+        MPI_Mprobe(MPI_ANY_SOURCE, 32, WORLD, &message, MPI_STATUS_IGNORE);
+        MPI_Mrecv(data, 8, MPI_INT, &message, MPI_STATUS_IGNORE);
+        EXPECT("0|3|24;1|3|24",
+               "SELECT rank, count(*), sum(bytes) FROM mpi_messages WHERE tag = 30 GROUP BY 1");
+        EXPECT("", MESSAGES "31");
+        EXPECT("3000|1",
+               "SELECT sum(calls), count(*) < 100 FROM mpi_calls WHERE name = 'MPI_Iprobe'");
+        EXPECT("0|recv|2|12;2|send|0|12", MESSAGES "32 ORDER BY rank");
+    }
+}
+
+static void communicators(void)
+{
+    MPI_Comm reversed;
+    MPI_Comm twin;
+    MPI_Datatype every_other;
+    MPI_Comm_split(WORLD, 0, -rank, &reversed);
+    MPI_Comm_dup(reversed, &twin);
+    MPI_Type_vector(5, 1, 2, MPI_INT, &every_other);
+    MPI_Type_commit(&every_other);
+    if (rank == 2) { /* which is 0 in both */
+        MPI_Send(data, 2, every_other, 2, 40, reversed);
+        MPI_Send(data, 1, MPI_INT, 2, 41, twin);
+    } else if (rank == 0) {
+        MPI_Recv(data, 64, MPI_INT, MPI_ANY_SOURCE, 40, reversed, MPI_STATUS_IGNORE);
+        MPI_Recv(data, 64, MPI_INT, 0, 41, twin, MPI_STATUS_IGNORE);
+        EXPECT("0|recv|2|40;2|send|0|40", MESSAGES "40 ORDER BY rank");
+        EXPECT("2|2|1",
+               "SELECT count(DISTINCT comm), count(DISTINCT comm || ' ' || tag), min(comm) > 0 "
+               "FROM mpi_messages WHERE tag IN (40, 41)");
+        EXPECT("0|2|0;1|2|0;2|2|28", "SELECT rank, root, bytes FROM mpi_collectives "
+                                     "WHERE name = 'MPI_Bcast' ORDER BY rank");
+    }
+    MPI_Bcast(data, 7, MPI_INT, 0, reversed);
+    MPI_Type_free(&every_other);
+    MPI_Comm_free(&twin);
+    MPI_Comm_free(&reversed);
+}
+
+static void collectives(void)
+{
+    const int counts[3] = {1, 2, 3};
+    const int offsets[3] = {0, 1, 3};
+    int sum = rank;
+    MPI_Request request;
+    MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, WORLD);
+    REQUIRE(sum == 3);
+    /* Arguments that count only on the root are left invalid elsewhere, as programs do. */
+    MPI_Gatherv(rank == 1 ? MPI_IN_PLACE : data + 8, rank + 1,
+                rank == 1 ? MPI_DATATYPE_NULL : MPI_INT, data, rank == 1 ? counts : NULL,
+                rank == 1 ? offsets : NULL, rank == 1 ? MPI_INT : MPI_DATATYPE_NULL, 1, WORLD);
+    MPI_Ialltoall(data, 2, MPI_INT, data + 8, 2, MPI_INT, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    EXPECT("MPI_Allreduce||4|1;MPI_Gatherv|1|%d|1;MPI_Ialltoall||24|0",
+           "SELECT name, root, bytes, call_id = completion_call_id FROM mpi_collectives WHERE rank "
+           "= %d "
+           "AND name IN ('MPI_Allreduce', 'MPI_Gatherv', 'MPI_Ialltoall') ORDER BY 1",
+           4 * (rank + 1), rank);
+}
+
+static void failure(void)
+{
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    int result = MPI_Send(data, 1, MPI_INT, 99, 50, WORLD);
+    REQUIRE(result != MPI_SUCCESS);
+    EXPECT("%d|0",
+           "SELECT result, (SELECT count(*) FROM mpi_messages WHERE tag = 50) FROM mpi_calls "
+           "WHERE result AND rank = %d",
+           result, rank);
+}
+
+int main(int argc, char **argv)
+{
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(WORLD, &rank);
+    blocking();
+    completions();
+    unusual_requests();
+    communicators();
+    collectives();
+    failure();
+    EXPECT("%d|3|1|0", "SELECT pid, world_size, complete, dropped FROM processes WHERE rank = %d",
+           (int)getpid(), rank);
+    EXPECT("MPI_Finalize;MPI_Init",
+           "SELECT name FROM mpi_calls WHERE rank = %d AND function = 'main' ORDER BY 1", rank);
+    MPI_Finalize();
+    return 0;
+}

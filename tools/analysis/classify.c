@@ -1,0 +1,127 @@
+/* Decides what each call is for, and where steady state lies. */
+#include <fnmatch.h>
+
+#include "tools/analysis/timeline.h"
+#include "tools/arrays.h"
+
+#define STEADY_LAUNCHES 3      /* a kernel that runs this often belongs to steady state */
+#define STEADY_TIME_SHARE 0.05 /* and so does one with this share of all kernel time */
+
+static enum call_kind kind_by_name(const char *name)
+{
+    static const struct {
+        const char *pattern;
+        enum call_kind kind;
+    } rules[] = {
+        {"*Synchronize", CALL_SYNC}, {"*Launch*", CALL_LAUNCH},     {"*Memcpy*", CALL_COPY},
+        {"*Memset*", CALL_LAUNCH},   {"*Malloc*", CALL_ALLOCATION}, {"*Alloc*", CALL_ALLOCATION},
+        {"*Free*", CALL_ALLOCATION}, {"cuModule*", CALL_LOADING},   {"cuLibrary*", CALL_LOADING},
+        {"cuLink*", CALL_LOADING},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
+        if (fnmatch(rules[i].pattern, name, 0) == 0)
+            return rules[i].kind;
+    return CALL_OTHER;
+}
+
+static void classify_by_name(struct timeline *timeline)
+{
+    g_autoptr(GHashTable) kinds = g_hash_table_new(NULL, NULL);
+    EACH (struct call, call, timeline->calls) {
+        gpointer kind;
+        if (!g_hash_table_lookup_extended(kinds, call->name, NULL, &kind)) {
+            kind = AS_POINTER(kind_by_name(call->name));
+            g_hash_table_insert(kinds, (gpointer)call->name, kind);
+        }
+        if (call->kind == CALL_OTHER)
+            call->kind = (uint8_t)AS_NUMBER(kind);
+        call->blocks =
+            call->kind != CALL_OTHER && call->kind != CALL_LAUNCH && call->kind != CALL_COPY;
+    }
+}
+
+static bool is_small_copy(const struct work *work)
+{
+    return work->kind == WORK_COPY && work->size < SMALL_COPY_BYTES && work->call &&
+           work->call->kind == CALL_COPY;
+}
+
+static bool belong_together(const struct work *a, const struct work *b)
+{
+    return a->direction == b->direction && a->device == b->device && is_small_copy(a) &&
+           is_small_copy(b);
+}
+
+static void classify_copies(struct timeline *timeline)
+{
+    struct work *all = (struct work *)(void *)timeline->work->data;
+    guint count = timeline->work->len;
+    for (guint i = 1; i < count; i++)
+        all[i].is_batched = belong_together(&all[i - 1], &all[i]);
+    for (guint i = 0; i < count; i++) {
+        struct call *call = all[i].call;
+        if (all[i].kind != WORK_COPY || !call || call->kind != CALL_COPY)
+            continue;
+        bool crosses_link = all[i].direction == COPY_HTOD || all[i].direction == COPY_DTOH;
+        call->blocks =
+            (crosses_link && !strstr(call->name, "Async")) ||
+            (all[i].is_pageable && (all[i].direction == COPY_DTOH || !is_small_copy(&all[i])));
+        if (call->blocks && is_small_copy(&all[i]) && !all[i].is_batched &&
+            !(i + 1 < count && all[i + 1].is_batched))
+            call->kind = CALL_SYNC;
+    }
+}
+
+struct kernel_use {
+    int64_t launches, ns, first, last;
+};
+
+/* A kernel's first launch also loads it, which says nothing about the launches after it. */
+static void find_steady_state(struct timeline *timeline)
+{
+    g_autoptr(GHashTable) uses = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    int64_t total_ns = 0;
+    int64_t last_end = 0;
+    EACH (const struct work, work, timeline->work) {
+        last_end = MAX(last_end, work->end);
+        if (work->kind != WORK_KERNEL)
+            continue;
+        struct kernel_use *use = g_hash_table_lookup(uses, work->name);
+        if (!use) {
+            use = g_new0(struct kernel_use, 1);
+            use->first = work->start;
+            g_hash_table_insert(uses, (gpointer)work->name, use);
+            if (work->call)
+                work->call->kind = CALL_LOADING;
+        }
+        use->launches++;
+        use->ns += work->end - work->start;
+        use->last = MAX(use->last, work->end);
+        total_ns += work->end - work->start;
+    }
+    int64_t start = INT64_MAX;
+    int64_t end = 0;
+    GHashTableIter kernels;
+    g_hash_table_iter_init(&kernels, uses);
+    for (gpointer value; g_hash_table_iter_next(&kernels, NULL, &value);) {
+        const struct kernel_use *use = value;
+        if (use->launches >= STEADY_LAUNCHES ||
+            (double)use->ns >= STEADY_TIME_SHARE * (double)total_ns) {
+            start = MIN(start, use->first);
+            end = MAX(end, use->last);
+        }
+    }
+    if (end == 0 && timeline->work->len) { /* no kernel stands out, or there are only copies */
+        start = g_array_index(timeline->work, struct work, 0).start;
+        end = last_end;
+    }
+    timeline->steady_start = MIN(start, end);
+    timeline->steady_end = end;
+}
+
+void timeline_classify(struct timeline *timeline)
+{
+    classify_by_name(timeline);
+    classify_copies(timeline);
+    find_steady_state(timeline);
+}

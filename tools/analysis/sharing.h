@@ -1,0 +1,24 @@
+/* Finds the processes of a run that use one physical GPU, and when any of them had work on it.
+ * The driver gives them turns, so what looks like a gap to one may be another's kernel. */
+#ifndef WARPTRACE_ANALYSIS_SHARING_H
+#define WARPTRACE_ANALYSIS_SHARING_H
+
+#include "tools/analysis/spans.h"
+#include "tools/db/trace.h"
+
+struct sharing;
+
+struct sharing *sharing_new(const struct run *run);
+void sharing_free(struct sharing *sharing);
+
+/* Over all processes on one GPU, in nanoseconds since 1970. */
+struct shared_gpu {
+    struct spans claimed; /* work was launched or running */
+    struct spans kernels; /* a kernel was running */
+};
+
+/* NULL if the process had the GPU to itself. Valid until a process of another host asks. */
+const struct shared_gpu *sharing_find(struct sharing *sharing, const struct process *process,
+                                      const char *uuid);
+
+#endif

@@ -1,0 +1,151 @@
+#include "tools/analysis/site.h"
+
+#include "tools/arrays.h"
+#include "tools/db/schema.h"
+#include "tools/db/trace.h"
+#include "tools/import/source.h"
+
+static guint hash_site(gconstpointer data)
+{
+    const struct site *site = data;
+    guint hash = g_direct_hash(site->place.function) ^ (guint)site->place.line;
+    for (int i = 0; i < site->caller_count; i++)
+        hash = hash * 31 + (guint)site->callers[i].line;
+    return hash;
+}
+
+static bool same_place(const struct place *a, const struct place *b)
+{
+    return a->function == b->function && a->file == b->file && a->line == b->line;
+}
+
+static gboolean same_site(gconstpointer a, gconstpointer b)
+{
+    const struct site *left = a;
+    const struct site *right = b;
+    bool same =
+        same_place(&left->place, &right->place) && left->caller_count == right->caller_count;
+    for (int i = 0; same && i < left->caller_count; i++)
+        same = same_place(&left->callers[i], &right->callers[i]);
+    return same;
+}
+
+static const struct site *share(const struct site *site)
+{
+    static GHashTable *all;
+    if (!all)
+        all = g_hash_table_new(hash_site, same_site);
+    struct site *shared = g_hash_table_lookup(all, site);
+    if (!shared) {
+        shared = g_new(struct site, 1);
+        *shared = *site;
+        g_hash_table_add(all, shared);
+    }
+    return shared;
+}
+
+static struct place read_place(sqlite3_stmt *row, const struct process *process)
+{
+    struct place place = {db_text(row, 1), db_text(row, 2), (int)db_int(row, 3), db_text(row, 4)};
+    if (!place.source)
+        place.source = source_line(place.file, place.line, process_start_date(process));
+    if (!place.function && !db_is_null(row, 6)) {
+        g_autofree char *module = g_path_get_basename(db_text(row, 6));
+        g_autofree char *name =
+            g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", module, db_int(row, 5));
+        place.function = g_intern_string(name);
+    }
+    return place;
+}
+
+GHashTable *sites_read(struct db *db, const struct process *process)
+{
+    GHashTable *sites = g_hash_table_new(NULL, NULL);
+    sqlite3_stmt *row = DB_QUERY(
+        db,
+        "SELECT s.id, " STRING("f.function") ", " STRING("f.file") ", f.line, " STRING(
+            "f.source") ", f.address, " STRING("f.module") " "
+                                                           "FROM stack s CROSS JOIN frame f ON "
+                                                           "f.id BETWEEN s.blamed_frame AND "
+                                                           "s.last_frame "
+                                                           "WHERE " OF_PROCESS(
+                                                               "s.id") " AND f.is_user ORDER BY "
+                                                                       "s.id, f.id",
+        INT(process->base));
+    struct site site = {0};
+    int64_t stack = 0;
+    while (db_next(db, row)) {
+        struct place place = read_place(row, process);
+        if (db_int(row, 0) != stack) {
+            g_hash_table_insert(sites, AS_POINTER(stack), (gpointer)share(&site));
+            stack = db_int(row, 0);
+            site = (struct site){.place = place};
+        } else if (place.file && site.caller_count < SITE_CALLERS) {
+            site.callers[site.caller_count++] = place;
+        }
+    }
+    g_hash_table_insert(sites, AS_POINTER(stack), (gpointer)share(&site));
+    return sites;
+}
+
+const struct site *site_of(GHashTable *sites, int64_t stack)
+{
+    const struct site *site = sites ? g_hash_table_lookup(sites, AS_POINTER(stack)) : NULL;
+    return site ? site : share(&(struct site){0});
+}
+
+const struct site *site_alone(const struct site *site)
+{
+    return site->caller_count ? share(&(struct site){.place = site->place}) : site;
+}
+
+const struct site *site_moved(const struct site *site, struct place place, int64_t recorded)
+{
+    struct site moved = *site;
+    if (!place.function)
+        place.function = site->place.function;
+    place.source = source_line(place.file, place.line, recorded);
+    moved.place = place;
+    return share(&moved);
+}
+
+/* The site as its caller `levels` further out sees it. */
+static struct site outer(const struct site *site, int levels)
+{
+    struct site result = {
+        levels ? site->callers[levels - 1] : site->place, site->caller_count - levels, {{0}}};
+    memcpy(result.callers, site->callers + levels, result.caller_count * sizeof(struct place));
+    return result;
+}
+
+static bool in_one_call(const struct site *a, const struct site *b)
+{
+    bool same = a->place.function == b->place.function && a->place.file == b->place.file;
+    for (int i = 0; same && i < MIN(a->caller_count, b->caller_count); i++)
+        same = same_place(&a->callers[i], &b->callers[i]);
+    return same;
+}
+
+void sites_meet(const struct site **first, const struct site **second)
+{
+    for (int i = 0; i <= (*first)->caller_count; i++) {
+        struct site left = outer(*first, i);
+        for (int j = 0; j <= (*second)->caller_count; j++) {
+            struct site right = outer(*second, j);
+            if (in_one_call(&left, &right)) {
+                *first = share(&left);
+                *second = share(&right);
+                return;
+            }
+        }
+    }
+}
+
+const char *site_label(const struct site *site)
+{
+    if (!site->place.file)
+        return site->place.function ? site->place.function : "an unknown place";
+    g_autofree char *name = g_path_get_basename(site->place.file);
+    g_autofree char *label = g_strdup_printf("%s:%d", name, site->place.line);
+    return g_intern_string(label);
+}

@@ -1,0 +1,45 @@
+/* The place in the user's code that an event is blamed on. All texts are interned, or NULL. */
+#ifndef WARPTRACE_ANALYSIS_SITE_H
+#define WARPTRACE_ANALYSIS_SITE_H
+
+#include <glib.h>
+#include <stdint.h>
+
+#define SITE_CALLERS 12
+
+struct place {
+    const char *function, *file;
+    int line;
+    const char *source; /* the text of the line */
+};
+
+struct site {
+    struct place place;
+    int caller_count;
+    struct place callers[SITE_CALLERS]; /* in the user's code and with a line, innermost first */
+};
+
+struct db;
+struct process;
+
+/* Reads the sites of a process, by stack id. Sites are shared among processes and never freed, so
+ * equal ones are equal pointers. */
+GHashTable *sites_read(struct db *db, const struct process *process);
+
+/* Never NULL: a stack with no user frame has an empty site, and so has any without `sites`. */
+const struct site *site_of(GHashTable *sites, int64_t stack);
+
+/* The same line, without its callers. */
+const struct site *site_alone(const struct site *site);
+
+/* The site at another place, for a runtime that names the directive itself. */
+const struct site *site_moved(const struct site *site, struct place place, int64_t recorded);
+
+/* Follows two call paths outwards to the innermost function that both are in, and replaces each
+ * site by its place there. Changes nothing if they share none. */
+void sites_meet(const struct site **first, const struct site **second);
+
+/* "solver.c:12", else the function, else "an unknown place". Interned. */
+const char *site_label(const struct site *site);
+
+#endif

@@ -1,0 +1,68 @@
+#include "tools/analysis/spans.h"
+
+#include "tools/arrays.h"
+
+struct span {
+    int64_t start, end;
+    int64_t before; /* the length of all earlier spans */
+};
+
+void spans_add(struct spans *spans, int64_t start, int64_t end)
+{
+    struct span span = {start, end, 0};
+    if (!spans->items)
+        spans->items = ARRAY_OF(struct span);
+    if (end > start)
+        g_array_append_val(spans->items, span);
+}
+
+static int by_start(gconstpointer a, gconstpointer b)
+{
+    return COMPARE(((const struct span *)a)->start, ((const struct span *)b)->start);
+}
+
+void spans_seal(struct spans *spans)
+{
+    if (!spans->items || spans->items->len == 0)
+        return;
+    g_array_sort(spans->items, by_start);
+    struct span *first = &g_array_index(spans->items, struct span, 0);
+    struct span *last = first;
+    EACH (const struct span, span, spans->items) {
+        if (span->start <= last->end) {
+            last->end = MAX(last->end, span->end);
+        } else {
+            last[1] = (struct span){span->start, span->end, last->before + last->end - last->start};
+            last++;
+        }
+    }
+    g_array_set_size(spans->items, (guint)(last - first + 1));
+}
+
+static int64_t covered_until(const GArray *items, int64_t time)
+{
+    guint low = 0;
+    for (guint high = items->len; low < high;) {
+        guint middle = low + (high - low) / 2;
+        if (g_array_index(items, struct span, middle).start < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == 0)
+        return 0;
+    const struct span *span = &g_array_index(items, struct span, low - 1);
+    return span->before + MIN(time, span->end) - span->start;
+}
+
+int64_t spans_within(const struct spans *spans, int64_t start, int64_t end)
+{
+    if (!spans->items || end <= start)
+        return 0;
+    return covered_until(spans->items, end) - covered_until(spans->items, start);
+}
+
+void spans_clear(struct spans *spans)
+{
+    g_clear_pointer(&spans->items, g_array_unref);
+}

@@ -1,0 +1,156 @@
+/* Adds up time by name, for each kind of event, and by process. */
+#include "tools/analysis/analysis.h"
+#include "tools/analysis/groups.h"
+#include "tools/arrays.h"
+#include "tools/db/schema.h"
+
+/* Each query gives: name, short name, count, total, longest, bytes. */
+#define TIMES "count(*), total(x.duration_ns), max(x.duration_ns)"
+#define FROM(table) " FROM " table " x WHERE " OF_PROCESS("x.id")
+
+enum section_id {
+    KERNELS,
+    TRANSFERS,
+    CUDA_CALLS,
+    MPI_CALLS,
+    ACC_EVENTS,
+    NVTX_RANGES,
+    SECTION_COUNT
+};
+
+static const struct section {
+    const char *key, *title, *query;
+} sections[SECTION_COUNT] = {
+    [KERNELS] = {"kernels", "Kernels",
+                 "SELECT " STRING("h.name") ", " STRING(
+                     "h.short_name") ", " TIMES ", NULL FROM kernel x "
+                                     "LEFT JOIN shape h ON h.id = x.shape WHERE " OF_PROCESS(
+                                         "x.id") " GROUP BY h.name"},
+    [TRANSFERS] =
+        {"transfers", "Transfers",
+         "SELECT direction || CASE WHEN pageable THEN ', pageable' ELSE '' END, NULL, count(*), "
+         "total(end_ns - start_ns), max(end_ns - start_ns), total(bytes) FROM transfers "
+         "WHERE process_id = ?2 GROUP BY 1 UNION ALL "
+         "SELECT 'memset', NULL, " TIMES ", total(bytes)" FROM("memset") " GROUP BY 1"},
+    [CUDA_CALLS] = {"cuda_calls", "CUDA calls",
+                    "SELECT " STRING("name") ", NULL, " TIMES
+                                             ", NULL" FROM("cuda_call") " GROUP BY name"},
+    [MPI_CALLS] = {"mpi_calls", "MPI calls",
+                   "SELECT " STRING(
+                       "name") ", NULL, total(calls), total(coalesce(inside_ns, duration_ns)), "
+                               "max(coalesce(inside_ns / calls, duration_ns)), NULL" FROM(
+                                   "mpi_call") " GROUP BY name"},
+    [ACC_EVENTS] = {"acc_events", "OpenACC directives",
+                    "SELECT " STRING("x.kind") ", coalesce(" STRING(
+                        "x.file") ", s.file) || ':' || "
+                                  "coalesce(x.line, s.line), " TIMES ", NULL FROM acc_event x "
+                                  "LEFT JOIN stack s ON s.id = x.stack WHERE " OF_PROCESS(
+                                      "x.id") " AND x.parent IS NULL GROUP BY 1, 2"},
+    [NVTX_RANGES] = {"nvtx_ranges", "NVTX ranges",
+                     "SELECT coalesce(" STRING("domain") " || ': ', '') || coalesce(" STRING(
+                         "name") ", ''), NULL, " TIMES
+                                 ", NULL" FROM(
+                                     "nvtx_event") " AND NOT is_mark GROUP BY domain, name"},
+};
+
+struct entry {
+    struct group_key key;
+    const char *label;
+    int64_t count, total_ns, longest_ns, bytes;
+};
+
+struct summary {
+    struct groups entries;
+    json_t *processes;
+};
+
+static void *start(void)
+{
+    struct summary *summary = g_new(struct summary, 1);
+    *summary = (struct summary){groups_new(sizeof(struct entry)), json_array()};
+    return summary;
+}
+
+static struct entry *entry_for(struct summary *summary, enum section_id section, sqlite3_stmt *row)
+{
+    const char *name = db_text(row, 0);
+    const char *label = db_text(row, 1);
+    if (section == ACC_EVENTS && name && label) {
+        g_autofree char *place = g_path_get_basename(label);
+        g_autofree char *both = g_strdup_printf("%s at %s", name, place);
+        name = label = g_intern_string(both);
+    }
+    struct entry *entry =
+        groups_get(&summary->entries, (struct group_key){.first = name, .kind = section});
+    entry->label = label ? label : name;
+    return entry;
+}
+
+static void visit(void *state, struct db *db, const struct process *process)
+{
+    struct summary *summary = state;
+    int64_t total_ns[SECTION_COUNT] = {0};
+    for (enum section_id section = 0; section < SECTION_COUNT; section++) {
+        sqlite3_stmt *row =
+            DB_QUERY(db, sections[section].query, INT(process->base), INT(process->process_id));
+        while (db_next(db, row)) {
+            struct entry *entry = entry_for(summary, section, row);
+            entry->count += db_int(row, 2);
+            entry->total_ns += db_int(row, 3);
+            entry->longest_ns = MAX(entry->longest_ns, db_int(row, 4));
+            entry->bytes += db_int(row, 5);
+            total_ns[section] += db_int(row, 3);
+        }
+    }
+    TABLE_ADD(summary->processes, cell_if(process->rank >= 0, process->rank),
+              cell_text(process->host), json_integer(process->pid),
+              json_integer(process->end - process->start), json_integer(total_ns[KERNELS]),
+              json_integer(total_ns[TRANSFERS]), json_integer(total_ns[CUDA_CALLS]),
+              json_integer(total_ns[MPI_CALLS]),
+              json_boolean(process->exited && !process->dropped));
+}
+
+static void finish(void *state, struct study *study)
+{
+    static const struct column columns[] = {
+        {"total_ns", "total", UNIT_NS}, {"count", "count", UNIT_COUNT},
+        {"mean_ns", "mean", UNIT_NS},   {"longest_ns", "longest", UNIT_NS},
+        {"name", NULL, UNIT_TEXT},      {"short_name", "name", UNIT_TEXT},
+        {"bytes", "bytes", UNIT_BYTES}, {"bytes_per_second", "rate", UNIT_BYTES_PER_S}};
+    static const struct column process_columns[] = {
+        {"rank", "rank", UNIT_PLAIN},         {"host", "host", UNIT_TEXT},
+        {"pid", "pid", UNIT_PLAIN},           {"wall_ns", "wall", UNIT_NS},
+        {"kernel_ns", "kernels", UNIT_NS},    {"transfer_ns", "transfers", UNIT_NS},
+        {"cuda_call_ns", "in CUDA", UNIT_NS}, {"mpi_ns", "in MPI", UNIT_NS},
+        {"complete", "complete", UNIT_TEXT}};
+    struct summary *summary = state;
+    if (json_array_size(summary->processes) > 1)
+        document_say(study->document->opening, "Times and counts are summed over ranks.");
+    for (enum section_id section = 0; section < SECTION_COUNT; section++) {
+        size_t column_count = G_N_ELEMENTS(columns) - (section == TRANSFERS ? 0 : 2);
+        json_t *rows = document_table(study->document, sections[section].key,
+                                      sections[section].title, columns, column_count);
+        EACH_POINTER (const struct entry, entry, summary->entries.all) {
+            if (entry->key.kind != section)
+                continue;
+            TABLE_ADD(rows, json_integer(entry->total_ns), json_integer(entry->count),
+                      json_integer(entry->total_ns / MAX(entry->count, 1)),
+                      json_integer(entry->longest_ns), cell_text(entry->key.first),
+                      cell_text(entry->label));
+            json_t *row = json_array_get(rows, json_array_size(rows) - 1);
+            if (section == TRANSFERS) {
+                json_array_append_new(row, json_integer(entry->bytes));
+                json_array_append_new(
+                    row, cell_quotient(1e9 * (double)entry->bytes, (double)entry->total_ns));
+            }
+        }
+        table_sort(rows, 0);
+    }
+    json_array_extend(DOCUMENT_TABLE(study->document, "ranks", "Ranks", process_columns),
+                      summary->processes);
+    groups_clear(&summary->entries);
+    json_decref(summary->processes);
+    g_free(summary);
+}
+
+const struct analysis summary_analysis = {.start = start, .visit_tables = visit, .finish = finish};

@@ -1,0 +1,194 @@
+/* Parses a command's arguments and prints its help, both from the same rows. */
+#include <getopt.h>
+#include <stdlib.h>
+
+#include "libtrace/format/settings.h"
+#include "tools/arrays.h"
+#include "tools/cmd/command.h"
+#include "tools/errors.h"
+#include "tools/output/terminal.h"
+
+#define FIRST_ROW 256 /* what getopt returns for row 0; below it are the letters */
+
+struct row {
+    unsigned set; /* 0 for --help */
+    struct setting option;
+};
+
+static const struct row common_rows[] = {
+    {TAKES_OUTPUT, {"output", 'o', NULL, "FILE", NULL, "the file to write"}},
+    {TAKES_FORMAT, {"format", 0, NULL, "FORMAT", "text", "text, json or csv"}},
+    {TAKES_TABLE,
+     {"table", 0, NULL, "NAME", NULL, "the table to print as CSV, by its key in the JSON"}},
+    {TAKES_RUN, {"run", 0, NULL, "RUN", NULL, "read this run, by number or name, not the latest"}},
+    {TAKES_ANY_RUN, {"run", 0, NULL, "RUN", NULL, "read this run, by number or name, or `all`"}},
+    {TAKES_ALL, {"all", 0, NULL, NULL, NULL, "show small findings, and every row of a long table"}},
+};
+
+static GArray *rows_of(const struct command *command)
+{
+    GArray *rows = ARRAY_OF(struct row);
+    for (int i = 0; command->options & TAKES_SETTINGS && i < SETTING_COUNT; i++)
+        g_array_append_val(rows, ((struct row){TAKES_SETTINGS, settings[i]}));
+    for (size_t i = 0; i < G_N_ELEMENTS(common_rows); i++)
+        if (command->options & common_rows[i].set)
+            g_array_append_val(rows, common_rows[i]);
+    g_array_append_val(rows, ((struct row){0, {"help", 'h', .help = "show this help"}}));
+    return rows;
+}
+
+static void print_help(const struct command *command, const GArray *rows)
+{
+    printf("Usage: warptrace %s [OPTION]...%s%s\n\n", command->name, *command->operands ? " " : "",
+           command->operands);
+    terminal_paragraph(stdout, "", command->description);
+    printf("\nOptions:\n");
+    EACH (const struct row, row, rows) {
+        const struct setting *option = &row->option;
+        char letter[] = {'-', option->letter, ',', '\0'};
+        g_autofree char *flag =
+            g_strdup_printf("--%s %s", option->flag, option->argument ? option->argument : "");
+        g_autofree char *lead = g_strdup_printf("  %3s %-17s", option->letter ? letter : "", flag);
+        g_autoptr(GString) help = g_string_new(option->help);
+        if (option->fallback)
+            g_string_append_printf(help, " (default: %s)", option->fallback);
+        if (option->variable)
+            g_string_append_printf(help, " [%s]", option->variable);
+        terminal_paragraph(stdout, lead, help->str);
+    }
+    g_auto(GStrv) examples = g_strsplit(command->example, "\n", -1);
+    printf("\nExample%s:\n", examples[1] ? "s" : "");
+    for (char **example = examples; *example; example++)
+        printf("  %s\n", *example);
+}
+
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t length = strlen(b);
+    size_t *costs = g_new(size_t, length + 1);
+    for (size_t j = 0; j <= length; j++)
+        costs[j] = j;
+    for (; *a; a++) {
+        size_t diagonal = costs[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            size_t replaced = diagonal + (*a != b[j - 1]);
+            diagonal = costs[j];
+            costs[j] = MIN(replaced, MIN(costs[j], costs[j - 1]) + 1);
+        }
+    }
+    size_t distance = costs[length];
+    g_free(costs);
+    return distance;
+}
+
+const char *closest_word(const char *typed, const char *const *known, size_t count)
+{
+    const char *closest = NULL;
+    size_t least = 3;
+    for (size_t i = 0; i < count; i++) {
+        size_t distance = edit_distance(typed, known[i]);
+        if (distance < least) {
+            closest = known[i];
+            least = distance;
+        }
+    }
+    return closest;
+}
+
+static bool set_format(struct invocation *invocation, const char *name, GError **error)
+{
+    static const char *const names[] = {"text", "json", "csv"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        invocation->format = (enum format)i;
+        if (g_ascii_strcasecmp(name, names[i]) == 0)
+            return true;
+    }
+    return fail(error, "there is no format '%s'; choose text, json or csv", name);
+}
+
+static bool apply(struct invocation *invocation, const struct row *row, const char *value,
+                  GError **error)
+{
+    if (row->option.argument && !*value)
+        return fail(error, "--%s needs a value", row->option.flag);
+    if (row->set == TAKES_FORMAT)
+        return set_format(invocation, value, error);
+    if (row->set == TAKES_SETTINGS)
+        setenv(row->option.variable, row->option.argument ? value : "1", 1);
+    else if (row->set == TAKES_OUTPUT)
+        invocation->output = value;
+    else if (row->set == TAKES_TABLE)
+        invocation->table = value;
+    else if (row->set == TAKES_ALL)
+        invocation->all = true;
+    else
+        invocation->run = value;
+    return true;
+}
+
+static const struct row *row_for(const GArray *rows, int code)
+{
+    if (code >= FIRST_ROW)
+        return &g_array_index(rows, struct row, code - FIRST_ROW);
+    EACH (const struct row, row, rows)
+        if (row->option.letter == code)
+            return row;
+    return NULL;
+}
+
+static enum parse_result parse_options(struct invocation *invocation, const GArray *rows, int argc,
+                                       char **argv, GError **error)
+{
+    const struct command *command = invocation->command;
+    g_autoptr(GArray) flags = g_array_new(TRUE, TRUE, sizeof(struct option));
+    /* A program's own options are not ours. */
+    g_autoptr(GString) letters = g_string_new(command->options & TAKES_SETTINGS ? "+:" : ":");
+    EACH (const struct row, row, rows) {
+        struct option flag = {row->option.flag, row->option.argument != NULL, NULL,
+                              FIRST_ROW + (int)flags->len};
+        g_array_append_val(flags, flag);
+        if (row->option.letter)
+            g_string_append_printf(letters, flag.has_arg ? "%c:" : "%c", row->option.letter);
+    }
+    for (int code; (code = getopt_long(argc, argv, letters->str,
+                                       &g_array_index(flags, struct option, 0), NULL)) != -1;) {
+        const struct row *row = row_for(rows, code);
+        if (!row) {
+            char letter[] = {'-', (char)optopt, '\0'};
+            fail(error,
+                 code == ':' ? "%s needs a value; see `warptrace %s --help`"
+                             : "unknown option '%s'; see `warptrace %s --help`",
+                 optopt > 0 && optopt < FIRST_ROW ? letter : argv[optind - 1], command->name);
+            return PARSE_FAILED;
+        }
+        if (!row->set) {
+            print_help(command, rows);
+            return PARSE_HELPED;
+        }
+        if (!apply(invocation, row, optarg, error))
+            return PARSE_FAILED;
+    }
+    return PARSE_RUN;
+}
+
+enum parse_result arguments_parse(struct invocation *invocation, int argc, char **argv,
+                                  GError **error)
+{
+    const struct command *command = invocation->command;
+    g_autoptr(GArray) rows = rows_of(command);
+    enum parse_result result = parse_options(invocation, rows, argc, argv, error);
+    if (result != PARSE_RUN)
+        return result;
+    invocation->operands = argv + optind;
+    if (argc - optind < command->least_operands)
+        fail(error, "%s needs %s, as in `%.*s`", command->name, command->operands,
+             (int)strcspn(command->example, "\n"), command->example);
+    else if (argc - optind > command->most_operands)
+        fail(error, "unexpected argument '%s'; see `warptrace %s --help`",
+             invocation->operands[command->most_operands], command->name);
+    else if (invocation->table && invocation->format != FORMAT_CSV)
+        fail(error, "--table goes with --format csv");
+    else
+        return PARSE_RUN;
+    return PARSE_FAILED;
+}

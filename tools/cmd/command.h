@@ -1,0 +1,80 @@
+/* A command is one file in this folder and one row in main.c. */
+#ifndef WARPTRACE_CMD_COMMAND_H
+#define WARPTRACE_CMD_COMMAND_H
+
+#include "tools/db/selection.h"
+#include "tools/output/print.h"
+
+#define EXIT_USAGE 2 /* also for input that cannot be read */
+
+enum option_set {
+    TAKES_FORMAT = 1 << 0,
+    TAKES_TABLE = 1 << 1,
+    TAKES_RUN = 1 << 2,
+    TAKES_ANY_RUN = 1 << 3, /* --run, which may be "all" */
+    TAKES_ALL = 1 << 4,
+    TAKES_OUTPUT = 1 << 5,
+    TAKES_SETTINGS = 1 << 6 /* the recording flags, which set their variables; then a program */
+};
+
+#define ANALYSIS_OPTIONS (TAKES_FORMAT | TAKES_TABLE | TAKES_RUN | TAKES_ALL)
+
+struct invocation {
+    const struct command *command;
+    enum format format;
+    const char *table, *run, *output;
+    bool all;
+    char **operands; /* ends with NULL */
+};
+
+struct command {
+    const char *name;
+    const char *operands; /* for the usage line */
+    int least_operands, most_operands;
+    unsigned options;
+    const char *summary; /* NULL hides the command from the list */
+    const char *description, *example;
+    const char *csv_table; /* printed by default; NULL for all tables as one */
+
+    /* Returns the exit status. An error is printed, and makes that EXIT_USAGE. */
+    int (*run)(const struct invocation *invocation, GError **error);
+};
+
+extern const struct command record_command, report_command, summary_command, coalescing_command,
+    gaps_command, transfers_command, sql_command, merge_command, doctor_command, import_command;
+
+/* arguments.c */
+
+enum parse_result {
+    PARSE_RUN,
+    PARSE_HELPED,
+    PARSE_FAILED
+};
+
+/* argv[0] is the command's name. */
+enum parse_result arguments_parse(struct invocation *invocation, int argc, char **argv,
+                                  GError **error);
+
+/* The known word that `typed` is a slip of the pen for, or NULL. */
+const char *closest_word(const char *typed, const char *const *known, size_t count);
+
+/* reading.c: what the commands that read a trace share */
+
+/* Opens the first operand and selects its runs. The caller closes the trace. */
+struct trace *reading_open(const struct invocation *invocation, struct selection *selection,
+                           GError **error);
+
+/* For output that has no room for them: says on stderr which runs are read, and what they lack. */
+bool reading_remark(const struct selection *selection, GError **error);
+
+/* Prints in the format asked for. */
+bool reading_print(const struct invocation *invocation, const struct document *document,
+                   GError **error);
+
+struct analysis;
+
+/* Runs analyses, from a list that ends with NULL, and prints their document. */
+int reading_analyse(const struct invocation *invocation, const struct analysis *const *analyses,
+                    bool with_tables, GError **error);
+
+#endif

@@ -1,0 +1,26 @@
+#include "tools/import/import.h"
+
+#include "tools/cmd/command.h"
+#include "tools/errors.h"
+
+static int run(const struct invocation *invocation, GError **error)
+{
+    const char *spool = invocation->operands[0];
+    if (import_spool_state(spool) == SPOOL_MAY_GROW)
+        fail(error, "%s has no end mark and may still grow; other commands read it as it is",
+             spool);
+    else if (import_in_place(spool, error))
+        return EXIT_SUCCESS;
+    return EXIT_USAGE;
+}
+
+const struct command import_command = {
+    .name = "import",
+    .operands = "SPOOL",
+    .least_operands = 1,
+    .most_operands = 1,
+    .description = "Turns one finished spool into its database. The preload runs this at exit, and "
+                   "every command does it for leftover spools, so you should not need to.",
+    .example = "warptrace import run/run-0123456789ab/node1-4711-89abcdef.spool",
+    .run = run,
+};

@@ -1,0 +1,110 @@
+#include "config.h"
+
+#include "tools/cmd/launch.h"
+
+#include "libtrace/format/settings.h"
+#include "tools/arrays.h"
+#include "tools/cmd/command.h"
+#include "tools/db/schema.h"
+#include "tools/errors.h"
+#include "tools/output/units.h"
+
+#define PRELOAD "libwarptrace.so"
+
+char *installed_program(const char *name)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *directory = g_path_get_dirname(self ? self : ".");
+    g_autofree char *absolute = g_canonicalize_filename(directory, NULL);
+    return g_canonicalize_filename(name, absolute);
+}
+
+char *installed_library(const char *name)
+{
+    /* The build tree always has bin and lib side by side, whatever configure was told. */
+    g_autofree char *configured = installed_program(BINDIR_TO_LIBDIR "/" PRELOAD);
+    g_autofree char *relative = g_build_filename(
+        g_file_test(configured, G_FILE_TEST_EXISTS) ? BINDIR_TO_LIBDIR : "../lib", name, NULL);
+    return installed_program(relative);
+}
+
+static char **add_to_list(char **environment, const char *variable, const char *item)
+{
+    const char *present = g_environ_getenv(environment, variable);
+    /* Last, because AddressSanitizer insists on being the first library. */
+    g_autofree char *list =
+        present && *present ? g_strconcat(present, ":", item, NULL) : g_strdup(item);
+    return g_environ_setenv(environment, variable, list, TRUE);
+}
+
+char **launch_environment(GError **error)
+{
+    g_autofree char *preload = installed_library(PRELOAD);
+    if (!g_file_test(preload, G_FILE_TEST_IS_REGULAR)) {
+        fail(error, "%s is missing; move the installed tree as a whole, or install again", preload);
+        return NULL;
+    }
+    if (strpbrk(preload, ":;")) {
+        fail(error, "%s cannot be preloaded; move it to a path without ':' or ';'", preload);
+        return NULL;
+    }
+    if (!strchr(preload, ' '))
+        return add_to_list(g_get_environ(), "LD_PRELOAD", preload);
+    /* A space separates the entries of LD_PRELOAD, but not those of LD_LIBRARY_PATH. */
+    g_autofree char *directory = g_path_get_dirname(preload);
+    return add_to_list(add_to_list(g_get_environ(), "LD_LIBRARY_PATH", directory), "LD_PRELOAD",
+                       PRELOAD);
+}
+
+void launch_check_variables(GPtrArray *warnings)
+{
+    const char *known[SETTING_COUNT + 2] = {[SETTING_COUNT] = INHERITED_RUN_VARIABLE};
+    for (int i = 0; i < SETTING_COUNT; i++)
+        known[i] = settings[i].variable;
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name; name++) {
+        if (!g_str_has_prefix(*name, "WARPTRACE_") || g_strv_contains(known, *name))
+            continue;
+        const char *meant = closest_word(*name, known, SETTING_COUNT);
+        if (meant)
+            document_say(warnings, "%s is not a setting; did you mean %s?", *name, meant);
+        else
+            document_say(warnings, "%s is not a setting; `warptrace record --help` lists them",
+                         *name);
+    }
+}
+
+#define ROWS_OF(table) "SELECT count(*) FROM " table " WHERE " OF_PROCESS("id")
+
+static const struct {
+    const char *query, *one, *many;
+} event_kinds[COUNT_KINDS] = {
+    [COUNT_KERNELS] = {ROWS_OF("kernel"), "kernel", "kernels"},
+    [COUNT_COPIES] = {ROWS_OF("copy"), "copy", "copies"},
+    [COUNT_CUDA_CALLS] = {ROWS_OF("cuda_call"), "CUDA call", "CUDA calls"},
+    [COUNT_ACC_EVENTS] = {ROWS_OF("acc_event"), "OpenACC event", "OpenACC events"},
+    [COUNT_MPI_CALLS] = {"SELECT sum(calls) FROM mpi_call WHERE " OF_PROCESS("id"), "MPI call",
+                         "MPI calls"},
+    [COUNT_NVTX_EVENTS] = {ROWS_OF("nvtx_event"), "NVTX event", "NVTX events"},
+    [COUNT_SAMPLES] = {ROWS_OF("sample"), "measured launch", "measured launches"},
+};
+
+char *launch_count_events(const struct run *run, int64_t counts[COUNT_KINDS])
+{
+    memset(counts, 0, COUNT_KINDS * sizeof *counts);
+    EACH (const struct process, process, run->processes) {
+        struct db *db = db_open(process->file);
+        for (int kind = 0; kind < COUNT_KINDS; kind++)
+            for (sqlite3_stmt *row = DB_QUERY(db, event_kinds[kind].query, INT(process->base));
+                 db_next(db, row);)
+                counts[kind] += db_int(row, 0);
+        db_close(db, NULL);
+    }
+    GString *words = g_string_new(NULL);
+    for (int kind = 0; kind < COUNT_KINDS; kind++)
+        if (counts[kind])
+            g_string_append_printf(
+                words, words->len ? ", %s" : "%s",
+                words_of(counts[kind], event_kinds[kind].one, event_kinds[kind].many).text);
+    return g_string_free(words, FALSE);
+}

@@ -1,0 +1,127 @@
+/* The steps that the commands which read a trace share. */
+#include "tools/analysis/analysis.h"
+#include "tools/arrays.h"
+#include "tools/cmd/command.h"
+#include "tools/errors.h"
+#include "tools/output/terminal.h"
+#include "tools/output/units.h"
+
+#define COMMAND_SHOWN 160 /* characters */
+
+struct trace *reading_open(const struct invocation *invocation, struct selection *selection,
+                           GError **error)
+{
+    struct trace *trace = trace_open(invocation->operands[0], error);
+    if (trace && !selection_make(selection, trace, invocation->run,
+                                 invocation->command->options & TAKES_ANY_RUN, error))
+        g_clear_pointer(&trace, trace_close);
+    return trace;
+}
+
+static const struct run *main_run(const struct selection *selection)
+{
+    return selection->timeline ? selection->timeline : selection->memory;
+}
+
+static char *runs_in_words(const struct selection *selection)
+{
+    const struct run *run = main_run(selection);
+    guint total = selection->trace->runs->len;
+    if (selection->is_all)
+        return g_strdup_printf("all runs (%u)", total);
+    GString *words = g_string_new(NULL);
+    g_string_printf(words, "run %d of %u (%s%s)", run->number, total, run->name,
+                    selection->timeline ? "" : ", a memory pass");
+    if (selection->timeline && selection->memory)
+        g_string_append_printf(words, " with the memory pass of run %d", selection->memory->number);
+    return g_string_free(words, FALSE);
+}
+
+bool reading_remark(const struct selection *selection, GError **error)
+{
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *runs = runs_in_words(selection);
+    if (!selection_warnings(selection, warnings, error))
+        return false;
+    if (selection->trace->runs->len > 1)
+        terminal_remark("reading %s", runs);
+    for (guint i = 0; i < warnings->len; i++)
+        terminal_remark("warning: %s", (char *)warnings->pdata[i]);
+    return true;
+}
+
+static bool fail_with_tables(const struct document *document, const char *wanted, GError **error)
+{
+    g_autoptr(GString) keys = g_string_new(document->findings ? FINDINGS_TABLE : "");
+    EACH (const struct table, table, document->tables)
+        g_string_append_printf(keys, keys->len ? ", %s" : "%s", table->key);
+    return fail(error, "there is no table '%s'; choose from: %s", wanted, keys->str);
+}
+
+bool reading_print(const struct invocation *invocation, const struct document *document,
+                   GError **error)
+{
+    const char *table = invocation->table ? invocation->table : invocation->command->csv_table;
+    if (invocation->format == FORMAT_TEXT) {
+        print_text(document, invocation->all);
+    } else if (invocation->format == FORMAT_JSON) {
+        print_json(document);
+    } else {
+        if (!print_csv(document, table))
+            return fail_with_tables(document, table, error);
+        for (guint i = 0; i < document->warnings->len; i++)
+            terminal_remark("warning: %s", (char *)document->warnings->pdata[i]);
+    }
+    return true;
+}
+
+static void introduce(const struct selection *selection, struct document *document)
+{
+    const struct run *run = main_run(selection);
+    const struct process *leader = run_leader(run);
+    g_autofree char *runs = runs_in_words(selection);
+    /* The program's directory says little, and a long argument list would fill the screen. */
+    g_autofree char *program = g_strndup(leader->command, strcspn(leader->command, " "));
+    const char *slash = *program == '\'' ? NULL : strrchr(program, '/');
+    const char *command = leader->command + (slash ? slash + 1 - program : 0);
+    bool is_long = g_utf8_strlen(command, -1) > COMMAND_SHOWN;
+    g_autofree char *shown =
+        is_long ? g_utf8_substring(command, 0, COMMAND_SHOWN) : g_strdup(command);
+    document->wall_ns = run->end - run->start;
+    document_say(document->opening, "%s%s: %s, %s", shown, is_long ? "..." : "",
+                 leader->world_size ? words_of(leader->world_size, "rank", "ranks").text
+                                    : words_of(run->processes->len, "process", "processes").text,
+                 words_ns((double)document->wall_ns).text);
+    document_say(document->opening, "Read from %s: %s", selection->trace->path, runs);
+    json_decref(document->fields);
+    document->fields =
+        json_pack("{sI so so so}", "wall_ns", (json_int_t)document->wall_ns, "run",
+                  cell_text(selection->timeline ? selection->timeline->name : NULL), "memory_run",
+                  cell_text(selection->memory ? selection->memory->name : NULL), "command",
+                  cell_text(leader->command));
+}
+
+int reading_analyse(const struct invocation *invocation, const struct analysis *const *analyses,
+                    bool with_tables, GError **error)
+{
+    struct selection selection;
+    struct trace *trace = reading_open(invocation, &selection, error);
+    if (!trace)
+        return EXIT_USAGE;
+    struct document document;
+    document_init(&document);
+    introduce(&selection, &document);
+    struct study study = {.selection = &selection,
+                          .document = &document,
+                          .wants_tables = with_tables,
+                          .wants_all = invocation->all};
+    bool ok = selection_warnings(&selection, document.warnings, error) &&
+              study_run(&study, analyses, error) && reading_print(invocation, &document, error);
+    if (ok && invocation->format == FORMAT_CSV && trace->runs->len > 1) {
+        g_autofree char *runs = runs_in_words(&selection);
+        terminal_remark("read %s", runs);
+    }
+    document_clear(&document);
+    trace_close(trace);
+    return ok ? EXIT_SUCCESS : EXIT_USAGE;
+}

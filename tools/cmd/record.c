@@ -1,0 +1,165 @@
+#include "config.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "libtrace/format/settings.h"
+#include "tools/cmd/child.h"
+#include "tools/cmd/command.h"
+#include "tools/cmd/launch.h"
+#include "tools/errors.h"
+#include "tools/import/import.h"
+#include "tools/output/terminal.h"
+#include "tools/output/units.h"
+
+struct recording {
+    const char *output;
+    char run[RUN_NAME_MAX + 1];
+    bool is_memory_pass;
+};
+
+static void print_warnings(GPtrArray *warnings)
+{
+    for (guint i = 0; i < warnings->len; i++)
+        terminal_remark("warning: %s", (char *)warnings->pdata[i]);
+    g_ptr_array_unref(warnings);
+}
+
+/* What is wrong is said now, not after a job of hours. */
+static bool prepare(struct recording *recording, GError **error)
+{
+    const char *name = setting_text(SETTING_RUN);
+    recording->output = setting_text(SETTING_OUTPUT);
+    recording->is_memory_pass = setting_is_on(SETTING_MEMORY);
+    if (name && !run_name_is_valid(name))
+        return fail(error, "a run's name must be " RUN_NAME_RULE ", not '%s'", name);
+    if (name)
+        g_strlcpy(recording->run, name, sizeof recording->run);
+    else
+        run_name_choose(recording->run);
+    if (recording->is_memory_pass && !HAVE_SANITIZER)
+        return fail(error, "this warptrace was built without the Compute Sanitizer API, which "
+                           "--memory needs; `./bootstrap deps` fetches it, then build again");
+    if (g_mkdir_with_parents(recording->output, 0777) != 0 || access(recording->output, W_OK) != 0)
+        return fail(error, "cannot write to the trace directory %s: %s; choose another with -o",
+                    recording->output, g_strerror(errno));
+    GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+    if (launcher_rank() <= 0)
+        launch_check_variables(warnings);
+    print_warnings(warnings);
+    return true;
+}
+
+static void suggest_next(const struct recording *recording, bool has_kernels)
+{
+    bool is_plain = !recording->output[strcspn(recording->output, " '\"$&;()<>|*?\\`")];
+    g_autofree char *trace =
+        is_plain ? g_strdup(recording->output) : g_shell_quote(recording->output);
+    terminal_remark("next: warptrace report %s", trace);
+    if (has_kernels && HAVE_SANITIZER)
+        terminal_remark("to measure coalescing too, record the same command with --memory");
+}
+
+static void explain_empty(const struct recording *recording)
+{
+    if (recording->is_memory_pass)
+        terminal_remark("no kernel was measured: the program launched none on a GPU, or the pass "
+                        "could not start; `warptrace doctor` tests this machine");
+    else
+        terminal_remark("nothing was recorded: the program used no CUDA, OpenACC, MPI or NVTX, or "
+                        "did not load the preload; `warptrace doctor` tests this machine");
+}
+
+/* Opening the run also collects the spools of processes that were killed. */
+static void sum_up(const struct recording *recording, const char *directory)
+{
+    g_autoptr(GError) error = NULL;
+    struct trace *trace = trace_open(directory, &error);
+    if (!trace) {
+        if (g_file_test(directory, G_FILE_TEST_EXISTS))
+            terminal_remark("%s", error->message);
+        else
+            explain_empty(recording);
+        return;
+    }
+    struct selection selection = {.trace = trace};
+    const struct run **own = recording->is_memory_pass ? &selection.memory : &selection.timeline;
+    for (guint i = 0; i < trace->runs->len; i++)
+        if ((((struct run *)trace->runs->pdata[i])->pass == PASS_MEMORY) ==
+            recording->is_memory_pass)
+            *own = trace->runs->pdata[i];
+    int64_t counts[COUNT_KINDS];
+    g_autofree char *events = *own ? launch_count_events(*own, counts) : NULL;
+    GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+    selection_warnings(&selection, warnings, NULL);
+    print_warnings(warnings);
+    if (events && *events) {
+        terminal_remark("recorded %s into %s: %s",
+                        words_of((*own)->processes->len, "process", "processes").text,
+                        recording->output, events);
+        suggest_next(recording, counts[COUNT_KERNELS] > 0);
+    } else {
+        explain_empty(recording);
+    }
+    trace_close(trace);
+}
+
+/* One of many ranks, which may still be running: it looks after its own process alone. */
+static void sum_up_rank(const struct recording *recording, const char *directory, pid_t pid)
+{
+    g_autofree char *mark = g_strdup_printf("-%d-", (int)pid);
+    g_autoptr(GDir) files = g_dir_open(directory, 0, NULL);
+    for (const char *name; files && (name = g_dir_read_name(files));) {
+        g_autofree char *spool = g_build_filename(directory, name, NULL);
+        if (strstr(name, mark) && g_str_has_suffix(name, SPOOL_SUFFIX) &&
+            import_spool_state(spool) == SPOOL_OVER)
+            import_in_place(spool, NULL);
+    }
+    if (launcher_rank() == 0 && !files) {
+        explain_empty(recording);
+    } else if (launcher_rank() == 0) {
+        terminal_remark("each rank recorded itself into %s, as run %s", recording->output,
+                        recording->run);
+        suggest_next(recording, false);
+    }
+}
+
+static int run(const struct invocation *invocation, GError **error)
+{
+    struct recording recording;
+    g_auto(GStrv) environment = launch_environment(error);
+    if (!environment || !prepare(&recording, error))
+        return EXIT_USAGE;
+    g_autofree char *output = g_canonicalize_filename(recording.output, NULL);
+    environment = g_environ_setenv(environment, settings[SETTING_OUTPUT].variable, output, TRUE);
+    environment = g_environ_setenv(environment, INHERITED_RUN_VARIABLE, recording.run, TRUE);
+
+    struct child child = child_run(invocation->operands, environment);
+    signal(SIGPIPE, SIG_IGN); /* a closed stderr must not change the exit status */
+    g_autofree char *directory = g_build_filename(output, recording.run, NULL);
+    if (child.exec_error)
+        terminal_remark("cannot run %s: %s", invocation->operands[0], g_strerror(child.exec_error));
+    else if (launcher_job_key() && launcher_rank() >= 0)
+        sum_up_rank(&recording, directory, child.pid);
+    else
+        sum_up(&recording, directory);
+    return child_pass_on(&child);
+}
+
+const struct command record_command = {
+    .name = "record",
+    .operands = "-- PROGRAM [ARGUMENT]...",
+    .least_operands = 1,
+    .most_operands = G_MAXINT,
+    .options = TAKES_SETTINGS,
+    .summary = "run a program and record it",
+    .description =
+        "Runs a program with libwarptrace.so preloaded, and exits with its status. Each "
+        "launch adds a run to the trace. For coalescing, record the same command a second "
+        "time with --memory. On several hosts, put `warptrace record` after the launcher.",
+    .example = "warptrace record -o run -- mpirun -np 4 ./app\n"
+               "warptrace record --memory -o run -- mpirun -np 4 ./app\n"
+               "srun warptrace record -o run -- ./app",
+    .run = run,
+};

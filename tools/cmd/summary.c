@@ -1,0 +1,21 @@
+#include "tools/analysis/analysis.h"
+#include "tools/cmd/command.h"
+
+static int run(const struct invocation *invocation, GError **error)
+{
+    static const struct analysis *const analyses[] = {&summary_analysis, NULL};
+    return reading_analyse(invocation, analyses, true, error);
+}
+
+const struct command summary_command = {
+    .name = "summary",
+    .operands = "TRACE",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options = ANALYSIS_OPTIONS,
+    .summary = "time by kernel, transfer, API call, NVTX range and rank",
+    .description = "Adds up where the time went, over all ranks. It makes no findings.",
+    .example = "warptrace summary run\nwarptrace summary --format csv --table kernels run",
+    .csv_table = NULL,
+    .run = run,
+};

@@ -1,0 +1,22 @@
+#include "tools/analysis/analysis.h"
+#include "tools/cmd/command.h"
+
+static int run(const struct invocation *invocation, GError **error)
+{
+    static const struct analysis *const analyses[] = {&transfers_analysis, NULL};
+    return reading_analyse(invocation, analyses, true, error);
+}
+
+const struct command transfers_command = {
+    .name = "transfers",
+    .operands = "TRACE",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options = ANALYSIS_OPTIONS,
+    .summary = "copies between host and GPU, and what slows them",
+    .description = "Shows the copies by direction, size, kind of memory and source line, with the "
+                   "bandwidth that they reached and the time in which no kernel ran beside them.",
+    .example = "warptrace transfers run",
+    .csv_table = "sites",
+    .run = run,
+};

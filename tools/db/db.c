@@ -1,0 +1,186 @@
+#include "tools/db/db.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "tools/db/schema.h"
+#include "tools/errors.h"
+
+#define VFS_WITHOUT_LOCKS "unix-none"
+
+struct db {
+    sqlite3 *handle;
+    char *path;
+    char *draft; /* the temporary name while it is written */
+    bool is_written;
+    GHashTable *statements;
+    GError *error;
+};
+
+static void note_failure(struct db *db, const char *reason)
+{
+    const char *path = db->path ? db->path : "a temporary database";
+    if (db->is_written)
+        fail(&db->error, "cannot write %s: %s", path, reason);
+    else
+        fail(&db->error,
+             "cannot read %s: %s; copy it again, or move it away to read the rest of "
+             "the trace",
+             path, reason);
+}
+
+static bool succeeded(struct db *db, int status)
+{
+    if (status != SQLITE_OK)
+        note_failure(db, sqlite3_errmsg(db->handle));
+    return status == SQLITE_OK;
+}
+
+static void finalize(gpointer statement)
+{
+    sqlite3_finalize(statement);
+}
+
+static struct db *new_db(const char *path)
+{
+    struct db *db = g_new0(struct db, 1);
+    db->path = g_strdup(path);
+    db->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
+    return db;
+}
+
+static void connect_to(struct db *db, const char *file, int flags)
+{
+    /* SQLite would take a relative name that starts with "file:" for a URI. */
+    g_autofree char *absolute = *file ? g_canonicalize_filename(file, NULL) : g_strdup("");
+    succeeded(
+        db, sqlite3_open_v2(absolute, &db->handle, flags | SQLITE_OPEN_NOMUTEX, VFS_WITHOUT_LOCKS));
+    db_execute(db, "PRAGMA trusted_schema = OFF");
+}
+
+struct db *db_open(const char *path)
+{
+    struct db *db = new_db(path);
+    connect_to(db, path, SQLITE_OPEN_READONLY);
+    return db;
+}
+
+struct db *db_create(const char *path)
+{
+    struct db *db = new_db(path);
+    db->is_written = true;
+    if (path) {
+        db->draft = g_strconcat(path, DB_DRAFT_MARK "XXXXXX", NULL);
+        int fd = g_mkstemp_full(db->draft, O_RDWR | O_CLOEXEC, 0666);
+        if (fd < 0) {
+            note_failure(db, g_strerror(errno));
+            g_clear_pointer(&db->draft, g_free);
+            return db;
+        }
+        close(fd);
+    }
+    connect_to(db, path ? db->draft : "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+    db_execute(db, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA page_size = 2048");
+    schema_create(db);
+    return db;
+}
+
+/* The spool is deleted next, so the data must be on disk before the name is. */
+static void publish(struct db *db)
+{
+    int fd = open(db->draft, O_RDWR | O_CLOEXEC);
+    bool synced = fd >= 0 && (fsync(fd) == 0 || errno == EINVAL);
+    if (!synced || rename(db->draft, db->path) != 0)
+        note_failure(db, g_strerror(errno));
+    if (fd >= 0)
+        close(fd);
+}
+
+bool db_close(struct db *db, GError **error)
+{
+    g_hash_table_destroy(db->statements);
+    sqlite3_close(db->handle);
+    if (db->draft && !db->error)
+        publish(db);
+    if (db->draft && db->error)
+        unlink(db->draft);
+    bool ok = db_check(db, error);
+    g_clear_error(&db->error);
+    g_free(db->draft);
+    g_free(db->path);
+    g_free(db);
+    return ok;
+}
+
+void db_abandon(struct db *db)
+{
+    note_failure(db, "abandoned");
+    db_close(db, NULL);
+}
+
+bool db_check(const struct db *db, GError **error)
+{
+    return !db->error || fail(error, "%s", db->error->message);
+}
+
+sqlite3 *db_handle(const struct db *db)
+{
+    return db->handle;
+}
+
+void db_execute(struct db *db, const char *format, ...)
+{
+    if (db->error)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    char *sql = sqlite3_vmprintf(format, arguments);
+    va_end(arguments);
+    succeeded(db, sql ? sqlite3_exec(db->handle, sql, NULL, NULL, NULL) : SQLITE_NOMEM);
+    sqlite3_free(sql);
+}
+
+sqlite3_stmt *db_bind(struct db *db, const char *sql, const struct db_value *values, size_t count)
+{
+    if (db->error)
+        return NULL;
+    sqlite3_stmt *statement = g_hash_table_lookup(db->statements, sql);
+    if (!statement) {
+        if (!succeeded(db, sqlite3_prepare_v2(db->handle, sql, -1, &statement, NULL)))
+            return NULL;
+        g_hash_table_insert(db->statements, (gpointer)sql, statement);
+    }
+    for (int i = 0; i < (int)count; i++) {
+        const struct db_value *value = &values[i];
+        if (value->type == SQLITE_INTEGER)
+            sqlite3_bind_int64(statement, i + 1, value->number);
+        else if (value->type == SQLITE_TEXT)
+            sqlite3_bind_text(statement, i + 1, value->data, -1, SQLITE_STATIC);
+        else if (value->type == SQLITE_BLOB)
+            sqlite3_bind_blob(statement, i + 1, value->data, (int)value->number, SQLITE_STATIC);
+        else
+            sqlite3_bind_null(statement, i + 1);
+    }
+    return statement;
+}
+
+bool db_next(struct db *db, sqlite3_stmt *statement)
+{
+    if (!statement)
+        return false;
+    if (!db->error && sqlite3_step(statement) == SQLITE_ROW)
+        return true;
+    succeeded(db, sqlite3_reset(statement));
+    return false;
+}
+
+const char *db_text(sqlite3_stmt *row, int column)
+{
+    const char *text = (const char *)sqlite3_column_text(row, column);
+    if (!text || g_utf8_validate(text, -1, NULL))
+        return g_intern_string(text);
+    g_autofree char *mended = g_utf8_make_valid(text, -1);
+    return g_intern_string(mended);
+}

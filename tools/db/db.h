@@ -1,0 +1,93 @@
+/* A thin layer over SQLite.
+ *
+ * The first error sticks: later calls do nothing, queries give no rows, and db_close reports it.
+ * No file lock or journal is ever used. A database is written once, by one process, under a
+ * temporary name. */
+#ifndef WARPTRACE_DB_DB_H
+#define WARPTRACE_DB_DB_H
+
+#include <glib.h>
+#include <sqlite3.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define DB_DRAFT_MARK ".draft-" /* follows the final name in a temporary one */
+
+struct db;
+
+struct db_value {
+    int type;       /* SQLITE_INTEGER, SQLITE_TEXT, SQLITE_BLOB or SQLITE_NULL */
+    int64_t number; /* or the size of a blob */
+    const void *data;
+};
+
+#define INT(value)                             \
+    {                                          \
+        SQLITE_INTEGER, (int64_t)(value), NULL \
+    }
+#define INT_IF(condition, value)                                           \
+    {                                                                      \
+        (condition) ? SQLITE_INTEGER : SQLITE_NULL, (int64_t)(value), NULL \
+    }
+#define TEXT(value)           \
+    {                         \
+        SQLITE_TEXT, 0, value \
+    } /* NULL if the pointer is */
+#define BLOB(data, size)                   \
+    {                                      \
+        SQLITE_BLOB, (int64_t)(size), data \
+    }
+#define REF(id) db_reference(id)
+
+/* The id of another row, where 0 means none. */
+static inline struct db_value db_reference(int64_t id)
+{
+    return (struct db_value)INT_IF(id != 0, id);
+}
+
+struct db *db_open(const char *path);
+
+/* Starts a database with our schema, which appears at `path` once db_close has succeeded. With a
+ * NULL path it is a scratch database that vanishes. */
+struct db *db_create(const char *path);
+
+bool db_close(struct db *db, GError **error);
+
+/* Closes a database without publishing it. */
+void db_abandon(struct db *db);
+
+/* False, with the error, once something has failed. */
+bool db_check(const struct db *db, GError **error);
+
+sqlite3 *db_handle(const struct db *db);
+
+/* Runs statements, formatted as by sqlite3_mprintf. */
+void db_execute(struct db *db, const char *format, ...);
+
+/* Binds a statement, which is cached under the address of `sql`, so that must be a literal or
+ * interned. The
+ * values must outlive its rows. */
+sqlite3_stmt *db_bind(struct db *db, const char *sql, const struct db_value *values, size_t count);
+
+/* Moves to the next row. A loop must read all rows. */
+bool db_next(struct db *db, sqlite3_stmt *statement);
+
+#define DB_QUERY(db, sql, ...)                               \
+    db_bind(db, sql, (const struct db_value[]){__VA_ARGS__}, \
+            sizeof((const struct db_value[]){__VA_ARGS__}) / sizeof(struct db_value))
+#define DB_RUN(db, sql, ...) (void)db_next(db, DB_QUERY(db, sql, __VA_ARGS__))
+
+static inline int64_t db_int(sqlite3_stmt *row, int column)
+{
+    return sqlite3_column_int64(row, column);
+}
+
+static inline bool db_is_null(sqlite3_stmt *row, int column)
+{
+    return sqlite3_column_type(row, column) == SQLITE_NULL;
+}
+
+/* The column as valid UTF-8, interned: it is never freed, and equal texts are equal pointers. */
+const char *db_text(sqlite3_stmt *row, int column);
+
+#endif

@@ -1,0 +1,31 @@
+/* The layout of a trace database, which schema.sql holds. */
+#ifndef WARPTRACE_DB_SCHEMA_H
+#define WARPTRACE_DB_SCHEMA_H
+
+#include "tools/db/db.h"
+
+#define FORMAT_VERSION 1
+#define APPLICATION_ID 0x57545243 /* "WTRC" */
+#define DB_SUFFIX ".db"
+
+/* The ids of one process lie in [base, base + IDS_PER_PROCESS). */
+#define IDS_PER_PROCESS (INT64_C(1) << 32)
+
+/* For a query on one process: bind its base as the first parameter. */
+#define OF_PROCESS(id) id " BETWEEN ?1 AND ?1 + 4294967295"
+
+/* The text that a column refers to. */
+#define STRING(id) "(SELECT text FROM string WHERE string.id = " id ")"
+
+void schema_create(struct db *db);
+
+enum file_kind {
+    FILE_TRACE,
+    FILE_FOREIGN, /* not ours */
+    FILE_UNUSABLE /* ours, or perhaps so, but cut short, unreadable or too new */
+};
+
+/* Judges a file by its header. Sets `error` unless it is a trace. */
+enum file_kind schema_identify(const char *path, GError **error);
+
+#endif

@@ -1,0 +1,32 @@
+/* Which runs of a trace a command reads, and what the reader must know about them. */
+#ifndef WARPTRACE_DB_SELECTION_H
+#define WARPTRACE_DB_SELECTION_H
+
+#include "tools/db/trace.h"
+
+struct selection {
+    const struct trace *trace;
+    const struct run *timeline, *memory; /* either may be NULL, but not both */
+    const struct run *stale_memory;      /* if there are memory runs and none matches: the latest */
+    const char *stale_reason;
+    bool is_all;
+};
+
+/* `wanted` is a run's number or name, "all" if `all_allowed`, or NULL for the latest timeline
+ * run. A run of the other pass joins it if program, arguments and rank count are the same. */
+bool selection_make(struct selection *selection, const struct trace *trace, const char *wanted,
+                    bool all_allowed, GError **error);
+
+/* The selected runs (struct run), the timeline first. */
+GPtrArray *selection_runs(const struct selection *selection);
+
+/* Adds texts about lost records, dead or missing ranks, and the probes' notes. */
+bool selection_warnings(const struct selection *selection, GPtrArray *warnings, GError **error);
+
+/* The process whose command line stands for the run. */
+const struct process *run_leader(const struct run *run);
+
+/* "rank 3", "ranks 0-2, 5" or, outside MPI, "process 4711", for an array of struct process *. */
+char *processes_label(const GPtrArray *processes);
+
+#endif

@@ -1,0 +1,234 @@
+#include "tools/db/trace.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tools/arrays.h"
+#include "tools/db/schema.h"
+#include "tools/errors.h"
+#include "tools/import/import.h"
+
+struct search {
+    struct trace *trace;
+    GHashTable *directories; /* already visited, since links may form a loop */
+    GHashTable *process_ids; /* already read, since a merged file may lie beside its sources */
+    GHashTable *runs;        /* by pass and name */
+    GPtrArray *databases, *spools;
+};
+
+static bool list_files(struct search *search, const char *path, int depth, GError **error)
+{
+    struct stat info;
+    if (stat(path, &info) != 0) /* a spool may have been imported since the directory was read */
+        return depth > 0 || fail(error,
+                                 "cannot open the trace %s: %s; `warptrace record -o %s -- "
+                                 "PROGRAM` makes one",
+                                 path, g_strerror(errno), path);
+    if (!S_ISDIR(info.st_mode)) {
+        if (g_str_has_suffix(path, SPOOL_SUFFIX) && S_ISREG(info.st_mode))
+            g_ptr_array_add(search->spools, g_strdup(path));
+        else if (depth == 0 || g_str_has_suffix(path, DB_SUFFIX))
+            g_ptr_array_add(search->databases, g_strdup(path));
+        return true;
+    }
+    if (!g_hash_table_add(search->directories, g_strdup_printf("%ju:%ju", (uintmax_t)info.st_dev,
+                                                               (uintmax_t)info.st_ino)))
+        return true;
+    if (depth > TRACE_MAX_DEPTH)
+        return fail(error,
+                    "%s is more than %d directories deep; name a directory nearer to the "
+                    "trace",
+                    path, TRACE_MAX_DEPTH);
+    g_autoptr(GDir) directory = g_dir_open(path, 0, error);
+    bool ok = directory != NULL;
+    for (const char *name; ok && (name = g_dir_read_name(directory));) {
+        g_autofree char *child = g_build_filename(path, name, NULL);
+        ok = list_files(search, child, depth + 1, error);
+    }
+    return ok;
+}
+
+static struct run *run_named(struct search *search, const char *name, enum pass pass)
+{
+    g_autofree char *key = g_strdup_printf("%d %s", pass, name);
+    struct run *run = g_hash_table_lookup(search->runs, key);
+    if (!run) {
+        run = g_new(struct run, 1);
+        *run = (struct run){name, pass, 0, ARRAY_OF(struct process), INT64_MAX, INT64_MIN};
+        g_hash_table_insert(search->runs, g_steal_pointer(&key), run);
+        g_ptr_array_add(search->trace->runs, run);
+    }
+    return run;
+}
+
+static const char *text_or_empty(sqlite3_stmt *row, int column)
+{
+    return db_is_null(row, column) ? g_intern_string("") : db_text(row, column);
+}
+
+static bool read_processes(struct search *search, const char *file, bool may_be_live,
+                           GError **error)
+{
+    struct db *db = db_open(file);
+    sqlite3_stmt *row = db_bind(
+        db,
+        "SELECT id, process_id, pid, coalesce(rank, -1), world_size, host, boot_id, command, "
+        "build_id, arguments_hash, start_ns, end_ns, realtime_offset_ns, exited, dropped, run, "
+        "pass = 'memory' FROM process",
+        NULL, 0);
+    while (db_next(db, row)) {
+        struct process process = {
+            .file = g_intern_string(file),
+            .base = db_int(row, 0),
+            .process_id = db_int(row, 1),
+            .pid = db_int(row, 2),
+            .rank = (int)db_int(row, 3),
+            .world_size = (int)db_int(row, 4),
+            .host = text_or_empty(row, 5),
+            .boot_id = text_or_empty(row, 6),
+            .command = text_or_empty(row, 7),
+            .build_id = text_or_empty(row, 8),
+            .arguments_hash = db_int(row, 9),
+            .start = db_int(row, 10),
+            .end = db_int(row, 11),
+            .realtime_offset = db_int(row, 12),
+            .exited = db_int(row, 13),
+            .dropped = db_int(row, 14),
+            .may_be_live = may_be_live,
+        };
+        if (!g_hash_table_add(search->process_ids, AS_POINTER(process.process_id)))
+            continue;
+        struct run *run = run_named(search, text_or_empty(row, 15), (enum pass)db_int(row, 16));
+        g_array_append_val(run->processes, process);
+        run->start = MIN(run->start, process_start_date(&process));
+        run->end = MAX(run->end, process.end + process.realtime_offset);
+    }
+    return db_close(db, error);
+}
+
+static bool read_database(struct search *search, const char *file, GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+    enum file_kind kind = schema_identify(file, &problem);
+    if (kind == FILE_TRACE)
+        return read_processes(search, file, false, error);
+    if (kind == FILE_UNUSABLE || strcmp(file, search->trace->path) == 0)
+        return fail(error, "%s", problem->message);
+    g_ptr_array_add(search->trace->warnings,
+                    g_strdup_printf("%s is not a warptrace trace and was passed over", file));
+    return true;
+}
+
+/* A spool is imported in place if its process is known to be over and the trace is writable.
+ * Otherwise it is only read, into a scratch file. */
+static bool read_spool(struct search *search, const char *spool, GError **error)
+{
+    struct trace *trace = search->trace;
+    g_autofree char *database = import_database_path(spool);
+    enum spool_state state = import_spool_state(spool);
+    if (state == SPOOL_OVER)
+        import_in_place(spool, NULL);
+    if (access(spool, F_OK) != 0)
+        return read_database(search, database, error);
+
+    if (!trace->scratch && !(trace->scratch = g_dir_make_tmp("warptrace-XXXXXX", error)))
+        return false;
+    g_autofree char *copy =
+        g_strdup_printf("%s/%u" DB_SUFFIX, trace->scratch, g_hash_table_size(search->process_ids));
+    g_autoptr(GError) problem = NULL;
+    if (import_spool(spool, copy, &problem))
+        return read_processes(search, copy, state == SPOOL_MAY_GROW, error);
+    if (access(database, F_OK) == 0) /* its process has just ended and imported it */
+        return read_database(search, database, error);
+    if (state != SPOOL_UNREADABLE || strcmp(spool, trace->path) == 0)
+        return fail(error, "%s", problem->message);
+    g_ptr_array_add(trace->warnings, g_strdup_printf("a process is missing: %s", problem->message));
+    return true;
+}
+
+static int by_text(gconstpointer a, gconstpointer b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static int by_start(gconstpointer a, gconstpointer b)
+{
+    return COMPARE((*(struct run *const *)a)->start, (*(struct run *const *)b)->start);
+}
+
+static int by_rank(gconstpointer a, gconstpointer b)
+{
+    const struct process *left = a;
+    const struct process *right = b;
+    int order = COMPARE((unsigned)left->rank, (unsigned)right->rank);
+    return order ? order : COMPARE(left->start, right->start);
+}
+
+static void free_run(gpointer data)
+{
+    struct run *run = data;
+    g_array_unref(run->processes);
+    g_free(run);
+}
+
+static bool read_all(struct search *search, const char *root, GError **error)
+{
+    struct trace *trace = search->trace;
+    bool ok = list_files(search, root, 0, error);
+    g_ptr_array_sort(search->databases, by_text);
+    g_ptr_array_sort(search->spools, by_text);
+    for (guint i = 0; ok && i < search->databases->len; i++)
+        ok = read_database(search, search->databases->pdata[i], error);
+    for (guint i = 0; ok && i < search->spools->len; i++)
+        ok = read_spool(search, search->spools->pdata[i], error);
+    if (ok && trace->runs->len == 0)
+        return fail(error,
+                    "%s holds no recording%s%s; `warptrace record -o %s -- PROGRAM` makes one",
+                    trace->path, trace->warnings->len ? ": " : "",
+                    trace->warnings->len ? (char *)trace->warnings->pdata[0] : "", trace->path);
+    g_ptr_array_sort(trace->runs, by_start);
+    for (guint i = 0; i < trace->runs->len; i++) {
+        struct run *run = trace->runs->pdata[i];
+        run->number = (int)i + 1;
+        g_array_sort(run->processes, by_rank);
+    }
+    return ok;
+}
+
+struct trace *trace_open(const char *path, GError **error)
+{
+    struct trace *trace = g_new(struct trace, 1);
+    *trace = (struct trace){g_intern_string(path), g_ptr_array_new_with_free_func(free_run),
+                            g_ptr_array_new_with_free_func(g_free), NULL};
+    struct search search = {.trace = trace,
+                            .directories =
+                                g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                            .process_ids = g_hash_table_new(NULL, NULL),
+                            .runs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                            .databases = g_ptr_array_new_with_free_func(g_free),
+                            .spools = g_ptr_array_new_with_free_func(g_free)};
+    if (!read_all(&search, path, error))
+        g_clear_pointer(&trace, trace_close);
+    g_hash_table_destroy(search.directories);
+    g_hash_table_destroy(search.process_ids);
+    g_hash_table_destroy(search.runs);
+    g_ptr_array_unref(search.databases);
+    g_ptr_array_unref(search.spools);
+    return trace;
+}
+
+void trace_close(struct trace *trace)
+{
+    g_autoptr(GDir) scratch = trace->scratch ? g_dir_open(trace->scratch, 0, NULL) : NULL;
+    for (const char *name; scratch && (name = g_dir_read_name(scratch));) {
+        g_autofree char *file = g_build_filename(trace->scratch, name, NULL);
+        unlink(file);
+    }
+    if (trace->scratch)
+        rmdir(trace->scratch);
+    g_free(trace->scratch);
+    g_ptr_array_unref(trace->runs);
+    g_ptr_array_unref(trace->warnings);
+    g_free(trace);
+}

@@ -1,0 +1,54 @@
+#include "tools/import/demangle.h"
+
+#include <glib.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The C++ ABI's demangler, from libstdc++. Its header is C++ only. */
+char *abi_demangle(const char *mangled, char *buffer, size_t *size,
+                   int *status) __asm__("__cxa_demangle");
+
+char *demangle(const char *symbol)
+{
+    /* Without the prefix, a kernel called "f" would be read as the type "float". */
+    char *readable = g_str_has_prefix(symbol, "_Z") ? abi_demangle(symbol, NULL, NULL, NULL) : NULL;
+    char *name = g_strdup(readable ? readable : symbol);
+    free(readable);
+    return name;
+}
+
+/* Where the parameter list opens, or the end of a name that has none. */
+static const char *parameters_of(const char *name)
+{
+    const char *end = name + strlen(name);
+    const char *close = strrchr(name, ')');
+    if (!close || (close[1] && close[1] != ' '))
+        return end;
+    int depth = 0;
+    for (const char *at = close; at > name; at--) {
+        depth += (*at == ')') - (*at == '(');
+        if (depth == 0)
+            return at;
+    }
+    return end;
+}
+
+char *name_without_signature(const char *name)
+{
+    const char *end = parameters_of(name);
+    const char *start = name;
+    int depth = 0;
+    /* Only a template's name has a return type, which ends at the last space outside brackets. */
+    for (const char *at = name; *end && end[-1] == '>' && at < end; at++) {
+        if (g_str_has_prefix(at, "operator"))
+            break;
+        depth += (strchr("<({[", *at) != NULL) - (strchr(">)}]", *at) != NULL);
+        if (*at == ' ' && depth == 0)
+            start = at + 1;
+    }
+    /* nvcc puts the static device functions of each file into a namespace of this name. */
+    const char *colons = g_str_has_prefix(start, "_INTERNAL_") ? strstr(start, "::") : NULL;
+    if (colons && colons < end - 2)
+        start = colons + 2;
+    return g_strndup(start, (gsize)(end - start));
+}

@@ -1,0 +1,11 @@
+/* Readable names for symbols. The caller frees the results with g_free. */
+#ifndef WARPTRACE_IMPORT_DEMANGLE_H
+#define WARPTRACE_IMPORT_DEMANGLE_H
+
+/* A C++ name with its signature. Any other name stays as it is. */
+char *demangle(const char *symbol);
+
+/* "void ns::f<int>(float*) const" becomes "ns::f<int>". */
+char *name_without_signature(const char *name);
+
+#endif

@@ -1,0 +1,138 @@
+#include "tools/import/frames.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "tools/arrays.h"
+
+static const char *const runtime_modules[] = {"*/libwarptrace.so",
+                                              "*/warptrace/cuda.so",
+                                              "*/warptrace/mpi.so",
+                                              "*/warptrace/openacc.so",
+                                              "*/libcuda.so*",
+                                              "*/libcudart.so*",
+                                              "*/libcupti.so*",
+                                              "*/libcublas*",
+                                              "*/libcufft*",
+                                              "*/libcudnn*",
+                                              "*/libcusparse*",
+                                              "*/libcusolver*",
+                                              "*/libcurand*",
+                                              "*/libcutensor*",
+                                              "*/libnccl*",
+                                              "*/libnvidia-*",
+                                              "*/libnvshmem*",
+                                              "*/libtorch*",
+                                              "*/libc10*",
+                                              "*/libgomp*",
+                                              "*/libacchost*",
+                                              "*/libaccdev*",
+                                              "*/libcudadevice*",
+                                              "*/libcudafor*",
+                                              "*/libnvomp*",
+                                              "*/libnvf.so*",
+                                              "*/libnvc.so*",
+                                              "*/libmpi.so*",
+                                              "*/libmpi_*",
+                                              "*/libmpich*",
+                                              "*/libmpifort*",
+                                              "*/libopen-*",
+                                              "*/libpmix*",
+                                              "*/mca_*",
+                                              "*/libuc[mpst].so*",
+                                              "*/libuct_*",
+                                              "*/libc.so*",
+                                              "*/libc-2*",
+                                              "*/libpthread*",
+                                              "*/ld-*",
+                                              "*/ld64.so*",
+                                              "*/libstdc++*",
+                                              "*/libgcc_s*",
+                                              "*/libgfortran*",
+                                              "*/libunwind*",
+                                              "*/libffi*",
+                                              NULL};
+
+/* Headers and generated files whose code is compiled into the program. */
+static const char *const runtime_files[] = {"/usr/include/*",
+                                            "/usr/lib/gcc/*",
+                                            "*/include/c++/*",
+                                            "/usr/local/cuda*/include/*",
+                                            "/opt/cuda*/include/*",
+                                            "*/targets/*-linux/include/*",
+                                            "*/nvidia/*/include/*",
+                                            "*/include/crt/*",
+                                            "*/include/cccl/*",
+                                            "*/include/thrust/*",
+                                            "*/include/cub/*",
+                                            "*/include/cuda/std/*",
+                                            "*/include/cuda_runtime*.h",
+                                            "*/include/sm_[0-9][0-9]_*.h*",
+                                            "*/include/device_atomic_functions.h*",
+                                            "*.cudafe1.stub.c",
+                                            NULL};
+
+/* What the static CUDA runtime and the C start-up code add to a program, without lines. */
+static const char *const runtime_functions[] = {"cuda[A-Z]*", "cudaError cuda[A-Z]*",
+                                                "__cuda*",    "libcudart_static_*",
+                                                "cudart::*",  "thrust::*",
+                                                "cub::*",     "_start",
+                                                NULL};
+
+static bool matches(const char *const *patterns, const char *text)
+{
+    for (; text && *patterns; patterns++)
+        if (fnmatch(*patterns, text, 0) == 0)
+            return true;
+    return false;
+}
+
+bool module_is_runtime(const char *path)
+{
+    return matches(runtime_modules, path);
+}
+
+static bool is_launch_stub(const struct frame *frame)
+{
+    return frame->function && strstr(frame->function, "__device_stub_");
+}
+
+/* For a <<<launch>>>, nvcc calls a host function with the kernel's own name and line, which calls
+ * a stub whose name contains the kernel's. */
+static bool is_kernel_twin(const struct frame *frame, const struct frame *callee)
+{
+    if (!callee || !is_launch_stub(callee) || !frame->function)
+        return false;
+    g_autofree char *qualified = g_strndup(frame->function, strcspn(frame->function, "<"));
+    const char *colon = strrchr(qualified, ':');
+    const char *name = colon ? colon + 1 : qualified;
+    g_autofree char *mangled = g_strdup_printf("%zu%s", strlen(name), name);
+    g_autofree char *plain = g_strdup_printf("__device_stub_%s<", name);
+    return strstr(callee->function, mangled) || strstr(callee->function, plain);
+}
+
+static bool is_user(const struct frame *frame, const struct frame *callee)
+{
+    if (module_is_runtime(frame->module) || is_launch_stub(frame) || is_kernel_twin(frame, callee))
+        return false;
+    if (frame->file)
+        return !matches(runtime_files, frame->file);
+    return frame->module && !matches(runtime_functions, frame->function);
+}
+
+int frames_blame(GArray *frames)
+{
+    int best = -1;
+    int best_detail = 0;
+    const struct frame *callee = NULL;
+    EACH (struct frame, frame, frames) {
+        frame->is_user = is_user(frame, callee);
+        int detail = frame->file ? 3 : frame->function ? 2 : 1;
+        if (frame->is_user && detail > best_detail) {
+            best = (int)(frame - &g_array_index(frames, struct frame, 0));
+            best_detail = detail;
+        }
+        callee = frame;
+    }
+    return best;
+}

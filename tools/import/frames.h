@@ -1,0 +1,24 @@
+/* A resolved stack frame, and the choice of the frame to blame. */
+#ifndef WARPTRACE_IMPORT_FRAMES_H
+#define WARPTRACE_IMPORT_FRAMES_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The texts are interned, or NULL where unknown. An inlined call is a frame of its own. */
+struct frame {
+    const char *function, *file, *module;
+    int line;
+    uint64_t address; /* in the module's file */
+    bool is_user;
+};
+
+/* True for the libraries of CUDA, MPI, compilers, the system and warptrace itself. */
+bool module_is_runtime(const char *path);
+
+/* Sets `is_user` in an array of frames, innermost first. Returns the index of the one to blame:
+ * the first user frame with a line, else with a name, else at all, else -1. */
+int frames_blame(GArray *frames);
+
+#endif

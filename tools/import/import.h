@@ -1,0 +1,25 @@
+/* Turns a spool into a database. Importing can be killed at any point, and repeated. */
+#ifndef WARPTRACE_IMPORT_IMPORT_H
+#define WARPTRACE_IMPORT_IMPORT_H
+
+#include <glib.h>
+#include <stdbool.h>
+
+enum spool_state {
+    SPOOL_OVER, /* it has an end mark, or its process ran on this host and is gone */
+    SPOOL_MAY_GROW,
+    SPOOL_UNREADABLE
+};
+
+enum spool_state import_spool_state(const char *spool);
+
+/* Where the spool's database belongs: beside it. The caller frees the result. */
+char *import_database_path(const char *spool);
+
+/* Writes the database and leaves the spool as it is. */
+bool import_spool(const char *spool, const char *database, GError **error);
+
+/* Writes the database beside a spool that is over, then deletes the spool and its tail. */
+bool import_in_place(const char *spool, GError **error);
+
+#endif

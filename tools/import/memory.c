@@ -1,0 +1,125 @@
+/* Imports the memory pass. Instructions get their source lines at the end, from the cubins. */
+#include "tools/import/cubin.h"
+#include "tools/import/importer.h"
+
+struct image {
+    GByteArray *bytes;
+    uint64_t size; /* when whole */
+    bool was_opened;
+    struct cubin *cubin;
+};
+
+struct pending_access {
+    int64_t sample;
+    struct access_record record;
+};
+
+struct memory_part {
+    GHashTable *images;  /* by hash */
+    GHashTable *samples; /* each thread's latest */
+    GArray *accesses;
+    int64_t last_sample;
+};
+
+static void free_image(gpointer data)
+{
+    struct image *image = data;
+    g_clear_pointer(&image->cubin, cubin_close);
+    g_byte_array_unref(image->bytes);
+    g_free(image);
+}
+
+static void start(struct importer *importer)
+{
+    importer->memory = g_new(struct memory_part, 1);
+    *importer->memory =
+        (struct memory_part){g_hash_table_new_full(NULL, NULL, NULL, free_image),
+                             g_hash_table_new(NULL, NULL), ARRAY_OF(struct pending_access), 0};
+}
+
+static void on_cubin(struct importer *importer, const struct record *record)
+{
+    const struct cubin_record *piece = record->body;
+    struct image *image = g_hash_table_lookup(importer->memory->images, AS_POINTER(piece->cubin));
+    if (!image) {
+        image = g_new(struct image, 1);
+        *image = (struct image){.bytes = g_byte_array_new(), .size = piece->size};
+        g_hash_table_insert(importer->memory->images, AS_POINTER(piece->cubin), image);
+    }
+    if (piece->offset == image->bytes->len)
+        g_byte_array_append(image->bytes, (const guint8 *)record->tail, record->head.tail_size);
+}
+
+static void on_sample(struct importer *importer, const struct record *record)
+{
+    const struct sample_record *sample = record->body;
+    int64_t id = ++importer->memory->last_sample;
+    g_hash_table_insert(importer->memory->samples, AS_POINTER(record->thread), AS_POINTER(id));
+    DB_RUN(importer->db, "INSERT INTO sample VALUES (?,?,?,?)", INT(id),
+           INT(shape_id(importer, &sample->shape)), INT(sample->blocks),
+           INT(sample->sampled_blocks));
+}
+
+static void on_access(struct importer *importer, const struct record *record)
+{
+    struct pending_access access = {
+        AS_NUMBER(g_hash_table_lookup(importer->memory->samples, AS_POINTER(record->thread))),
+        *(const struct access_record *)record->body};
+    if (access.sample)
+        g_array_append_val(importer->memory->accesses, access);
+}
+
+static struct cubin *cubin_of(struct importer *importer, uint64_t hash)
+{
+    struct image *image = g_hash_table_lookup(importer->memory->images, AS_POINTER(hash));
+    if (image && !image->was_opened && image->size && image->bytes->len == image->size) {
+        image->was_opened = true;
+        image->cubin = cubin_open(image->bytes->data, image->size);
+    }
+    return image ? image->cubin : NULL;
+}
+
+static int64_t instruction_stack(struct importer *importer, const struct access_record *access,
+                                 GHashTable *known)
+{
+    const uint64_t identity[] = {access->cubin, access->function, access->offset};
+    gpointer key = AS_POINTER(XXH3_64bits(identity, sizeof identity));
+    gpointer id;
+    if (g_hash_table_lookup_extended(known, key, NULL, &id))
+        return AS_NUMBER(id);
+    g_autoptr(GArray) frames = ARRAY_OF(struct frame);
+    struct cubin *cubin = cubin_of(importer, access->cubin);
+    const char *function = text_of_key(importer, access->function);
+    if (cubin && function)
+        cubin_resolve(cubin, function, access->offset, frames);
+    id = AS_POINTER(frames->len ? stack_of_frames(importer, frames) : 0);
+    g_hash_table_insert(known, key, id);
+    return AS_NUMBER(id);
+}
+
+static void finish(struct importer *importer)
+{
+    struct memory_part *memory = importer->memory;
+    g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
+    EACH (const struct pending_access, pending, memory->accesses) {
+        const struct access_record *access = &pending->record;
+        DB_RUN(importer->db, "INSERT INTO access VALUES (NULL, ?,?, ?,?,?, ?,?,?, ?,?)",
+               INT(pending->sample), REF(instruction_stack(importer, access, stacks)),
+               INT(access->space), INT(access->op), INT(access->width), INT(access->requests),
+               INT(access->sectors), INT(access->ideal_sectors), INT(access->example_lanes),
+               BLOB(access->example_lanes ? access->example : NULL, sizeof access->example));
+    }
+    g_hash_table_destroy(memory->images);
+    g_hash_table_destroy(memory->samples);
+    g_array_unref(memory->accesses);
+    g_free(memory);
+}
+
+static const struct handler handlers[] = {
+    {RECORD_CUBIN, sizeof(struct cubin_record), on_cubin},
+    {RECORD_SAMPLE, sizeof(struct sample_record), on_sample},
+    {RECORD_ACCESS, sizeof(struct access_record), on_access},
+    {0},
+};
+
+const struct part memory_part = {start, finish, handlers};

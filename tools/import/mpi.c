@@ -1,0 +1,189 @@
+/* Imports MPI calls, and collects what they did to requests for requests.c. */
+#include "tools/import/requests.h"
+
+#define POSTS_MAX 2 /* MPI_Sendrecv */
+
+struct open_call {
+    int64_t id; /* 0 between calls */
+    uint32_t thread;
+    struct mpi_enter_record enter;
+    int post_count;
+    struct mpi_post_record posts[POSTS_MAX];
+    struct mpi_done_record received;
+    GArray *steps; /* on handles; they wait here for the call's end */
+};
+
+struct mpi_part {
+    GHashTable *calls; /* struct open_call, by thread */
+    GHashTable *comms;
+    GArray *steps;
+    int64_t last_id;
+};
+
+static void start(struct importer *importer)
+{
+    importer->mpi = g_new(struct mpi_part, 1);
+    *importer->mpi =
+        (struct mpi_part){g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                          g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+                          ARRAY_OF(struct request_step), 0};
+}
+
+static struct open_call *call_of(struct importer *importer, const struct record *record)
+{
+    struct open_call *call = thread_state(importer->mpi->calls, record, sizeof *call);
+    if (!call->steps)
+        call->steps = ARRAY_OF(struct request_step);
+    return call;
+}
+
+/* `exit` is NULL if the call never returned. */
+static void close_call(struct importer *importer, struct open_call *call,
+                       const struct mpi_exit_record *exit)
+{
+    int64_t start_time = call->enter.time;
+    int64_t end = exit ? exit->time : start_time;
+    int64_t duration = import_duration(importer, start_time, end);
+    DB_RUN(importer->db, "INSERT INTO mpi_call VALUES (?,?,?, ?,?,?,?, 1, NULL)", INT(call->id),
+           REF(string_of_key(importer, call->enter.name)),
+           REF(stack_of_key(importer, call->enter.stack)), INT(call->thread), INT(start_time),
+           INT_IF(exit, duration), INT_IF(exit, exit ? exit->result : 0));
+    /* Posts that no handle took over belong to a blocking call. One that failed moved nothing. */
+    for (int i = 0; i < call->post_count && !(exit && exit->result); i++) {
+        struct request_step step = {.kind = exit ? STEP_BLOCKING : STEP_UNFINISHED,
+                                    .post = call->posts[i],
+                                    .done = call->received};
+        g_array_append_val(call->steps, step);
+    }
+    EACH (struct request_step, step, call->steps) {
+        step->call = call->id;
+        step->start = start_time;
+        step->end = end;
+        g_array_append_val(importer->mpi->steps, *step);
+    }
+    call->id = 0;
+}
+
+static void on_enter(struct importer *importer, const struct record *record)
+{
+    struct open_call *call = call_of(importer, record);
+    if (call->id)
+        close_call(importer, call, NULL);
+    *call = (struct open_call){.id = ++importer->mpi->last_id,
+                               .thread = record->thread,
+                               .enter = *(const struct mpi_enter_record *)record->body,
+                               .steps = g_array_set_size(call->steps, 0)};
+}
+
+static void on_exit_call(struct importer *importer, const struct record *record)
+{
+    struct open_call *call = call_of(importer, record);
+    if (call->id)
+        close_call(importer, call, record->body);
+}
+
+static void on_post(struct importer *importer, const struct record *record)
+{
+    struct open_call *call = call_of(importer, record);
+    if (call->post_count < POSTS_MAX)
+        call->posts[call->post_count++] = *(const struct mpi_post_record *)record->body;
+}
+
+static void on_request(struct importer *importer, const struct record *record)
+{
+    static const enum step_kind kinds[] = {[REQUEST_ACTIVE] = STEP_ACTIVE,
+                                           [REQUEST_PERSISTENT] = STEP_PERSISTENT,
+                                           [REQUEST_STARTED] = STEP_STARTED,
+                                           [REQUEST_FREED] = STEP_FREED};
+    const struct mpi_request_record *request = record->body;
+    struct open_call *call = call_of(importer, record);
+    if (request->kind >= G_N_ELEMENTS(kinds))
+        return;
+    struct request_step step = {.kind = kinds[request->kind], .handle = request->handle};
+    if (step.kind == STEP_ACTIVE || step.kind == STEP_PERSISTENT) {
+        /* With no post the peer was MPI_PROC_NULL. The handle must still be followed. */
+        step.post =
+            call->post_count ? call->posts[0] : (struct mpi_post_record){.kind = POST_NOTHING};
+        call->post_count = 0;
+    }
+    g_array_append_val(call->steps, step);
+}
+
+static void on_done(struct importer *importer, const struct record *record)
+{
+    const struct mpi_done_record *done = record->body;
+    struct open_call *call = call_of(importer, record);
+    struct request_step step = {.kind = STEP_DONE, .handle = done->handle, .done = *done};
+    if (done->handle)
+        g_array_append_val(call->steps, step);
+    else
+        call->received = *done;
+}
+
+static void on_polls(struct importer *importer, const struct record *record)
+{
+    const struct mpi_polls_record *polls = record->body;
+    int64_t duration = import_duration(importer, polls->start, polls->end);
+    int64_t id = ++importer->mpi->last_id;
+    DB_RUN(importer->db, "INSERT INTO mpi_call VALUES (?,?,?, ?,?,?,0, ?,?)", INT(id),
+           REF(string_of_key(importer, polls->name)), REF(stack_of_key(importer, polls->stack)),
+           INT(record->thread), INT(polls->start), INT(duration), INT(polls->calls),
+           INT(polls->inside));
+}
+
+static void on_world(struct importer *importer, const struct record *record)
+{
+    const struct mpi_world_record *world = record->body;
+    importer->rank = world->rank;
+    importer->world_size = world->size;
+}
+
+static void on_comm(struct importer *importer, const struct record *record)
+{
+    const struct mpi_comm_record *comm = record->body;
+    GArray *ranks = g_hash_table_lookup(importer->mpi->comms, AS_POINTER(comm->comm));
+    if (!ranks) {
+        ranks = ARRAY_OF(int32_t);
+        g_hash_table_insert(importer->mpi->comms, AS_POINTER(comm->comm), ranks);
+    }
+    if (comm->first != ranks->len)
+        return; /* an earlier piece was lost */
+    g_array_append_vals(ranks, record->tail, record->head.tail_size / sizeof(int32_t));
+    for (guint i = comm->first; i < ranks->len; i++) {
+        int32_t world = g_array_index(ranks, int32_t, i);
+        DB_RUN(importer->db, "INSERT INTO mpi_member VALUES (NULL, ?,?,?)", INT(comm->comm), INT(i),
+               INT_IF(world >= 0, world));
+    }
+}
+
+static void finish(struct importer *importer)
+{
+    struct mpi_part *mpi = importer->mpi;
+    GHashTableIter threads;
+    g_hash_table_iter_init(&threads, mpi->calls);
+    for (gpointer value; g_hash_table_iter_next(&threads, NULL, &value);) {
+        struct open_call *call = value;
+        if (call->id)
+            close_call(importer, call, NULL);
+        g_array_unref(call->steps);
+    }
+    requests_write(importer, mpi->steps, mpi->comms);
+    g_hash_table_destroy(mpi->calls);
+    g_hash_table_destroy(mpi->comms);
+    g_array_unref(mpi->steps);
+    g_free(mpi);
+}
+
+static const struct handler handlers[] = {
+    {RECORD_MPI_ENTER, sizeof(struct mpi_enter_record), on_enter},
+    {RECORD_MPI_EXIT, sizeof(struct mpi_exit_record), on_exit_call},
+    {RECORD_MPI_POST, sizeof(struct mpi_post_record), on_post},
+    {RECORD_MPI_REQUEST, sizeof(struct mpi_request_record), on_request},
+    {RECORD_MPI_DONE, sizeof(struct mpi_done_record), on_done},
+    {RECORD_MPI_POLLS, sizeof(struct mpi_polls_record), on_polls},
+    {RECORD_MPI_WORLD, sizeof(struct mpi_world_record), on_world},
+    {RECORD_MPI_COMM, sizeof(struct mpi_comm_record), on_comm},
+    {0},
+};
+
+const struct part mpi_part = {start, finish, handlers};

@@ -1,0 +1,73 @@
+/* Imports what describes the process as a whole. */
+#include "tools/import/importer.h"
+
+#define ID_MASK ((UINT64_C(1) << 53) - 1) /* exact as a JSON number */
+
+static void start(struct importer *importer)
+{
+    importer->rank = -1;
+    importer->latest = importer->header->start;
+}
+
+void import_note(struct importer *importer, const char *probe, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    DB_RUN(importer->db, "INSERT INTO note VALUES (NULL, ?, ?)", TEXT(probe), TEXT(text));
+}
+
+static void on_note(struct importer *importer, const struct record *record)
+{
+    const struct note_record *note = record->body;
+    g_autofree char *text = record_text(record);
+    import_note(importer, text_of_key(importer, note->probe), "%s", text);
+}
+
+/* Quoted so that it can be pasted into a shell. */
+static void on_command(struct importer *importer, const struct record *record)
+{
+    static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+=/.,:@%";
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (size_t at = 0; at < record->head.tail_size;) {
+        g_autofree char *word = g_strndup(record->tail + at, record->head.tail_size - at);
+        g_autofree char *quoted = *word && !word[strspn(word, plain)] ? NULL : g_shell_quote(word);
+        g_string_append_printf(line, "%s%s", at ? " " : "", quoted ? quoted : word);
+        at += strlen(word) + 1;
+    }
+    g_free(importer->command);
+    importer->command = g_utf8_make_valid(line->str, -1);
+    importer->arguments_hash = ((const struct command_record *)record->body)->arguments_hash;
+}
+
+static void finish(struct importer *importer)
+{
+    const struct spool_header *header = importer->header;
+    const struct spool_outcome *outcome = &importer->outcome;
+    if (outcome->damaged)
+        import_note(importer, "spool",
+                    "the spool was damaged in %" G_GUINT64_FORMAT " place%s; each counts as one "
+                    "lost record but may have held many",
+                    outcome->damaged, outcome->damaged == 1 ? "" : "s");
+    g_autofree char *host = g_utf8_make_valid(header->host, -1);
+    DB_RUN(importer->db, "INSERT INTO process VALUES (0, ?,?,?,?, ?,?,?,?,?, ?,?,?, ?,?,?, ?,?)",
+           INT(header->process_id & ID_MASK), TEXT(header->run),
+           TEXT(header->pass == PASS_MEMORY ? "memory" : "timeline"), REF((int64_t)header->job),
+           TEXT(host), TEXT(header->identity.boot_id), INT(header->identity.pid),
+           INT_IF(importer->rank >= 0, importer->rank),
+           INT_IF(importer->rank >= 0, importer->world_size), TEXT(importer->command),
+           TEXT(importer->build_id), INT(importer->arguments_hash), INT(header->start),
+           INT(MAX(importer->latest, outcome->last_beat)), INT(header->realtime_offset),
+           INT(outcome->exited), INT(outcome->dropped + outcome->damaged + importer->lost));
+    g_free(importer->command);
+    g_free(importer->build_id);
+}
+
+static const struct handler handlers[] = {
+    {RECORD_NOTE, sizeof(struct note_record), on_note},
+    {RECORD_COMMAND, sizeof(struct command_record), on_command},
+    {0},
+};
+
+const struct part process_part = {start, finish, handlers};

@@ -1,0 +1,104 @@
+#include "tools/import/requests.h"
+
+/* Open MPI gives all sends that finish at once the same handle, so a handle has a stack. */
+struct request {
+    struct request *earlier;
+    const struct request_step *definition; /* has the post */
+    const struct request_step *posting;    /* NULL while a persistent request is idle */
+};
+
+struct replay {
+    struct importer *importer;
+    GHashTable *comms, *requests;
+};
+
+/* Negative if unknown, as for a process outside MPI_COMM_WORLD. */
+static int world_rank(const struct replay *replay, int64_t comm, int peer)
+{
+    if (comm == COMM_WORLD || peer < 0)
+        return peer;
+    const GArray *ranks = g_hash_table_lookup(replay->comms, AS_POINTER(comm));
+    return ranks && (guint)peer < ranks->len ? g_array_index(ranks, int32_t, peer) : -1;
+}
+
+/* `completion` is NULL if there was none. A send counts once posted, a receive once delivered. */
+static void write_operation(const struct replay *replay, const struct mpi_post_record *post,
+                            const struct request_step *posting,
+                            const struct request_step *completion)
+{
+    struct db *db = replay->importer->db;
+    int64_t completed_by = completion ? completion->call : 0;
+    if (post->kind == POST_COLLECTIVE) {
+        int root = world_rank(replay, post->comm, post->peer);
+        DB_RUN(db, "INSERT INTO mpi_collective VALUES (NULL, ?,?, ?,?,?)", INT(posting->call),
+               REF(completed_by), INT_IF(post->comm != COMM_NONE, post->comm),
+               INT_IF(root >= 0, root), INT(post->bytes));
+        return;
+    }
+    bool is_send = post->kind == POST_SEND;
+    if (completion ? completion->done.cancelled : !is_send)
+        return;
+    int peer = world_rank(replay, post->comm, is_send ? post->peer : completion->done.source);
+    DB_RUN(db, "INSERT INTO mpi_message VALUES (NULL, ?,?,?, ?,?, ?,?,?, ?)", INT(posting->call),
+           REF(completed_by), INT(is_send), INT_IF(post->comm != COMM_NONE, post->comm),
+           INT(is_send ? posting->start : completion->end), INT_IF(peer >= 0, peer),
+           INT(is_send ? post->tag : completion->done.tag),
+           INT(is_send ? post->bytes : completion->done.bytes), INT(post->buffer));
+}
+
+static void settle(const struct replay *replay, struct request *request,
+                   const struct request_step *completion)
+{
+    if (request->posting && request->definition->post.kind != POST_NOTHING)
+        write_operation(replay, &request->definition->post, request->posting, completion);
+    request->posting = NULL;
+}
+
+static void replay_step(struct replay *replay, const struct request_step *step)
+{
+    gpointer handle = AS_POINTER(step->handle);
+    struct request *request = g_hash_table_lookup(replay->requests, handle);
+    if (step->kind == STEP_BLOCKING || step->kind == STEP_UNFINISHED) {
+        write_operation(replay, &step->post, step, step->kind == STEP_BLOCKING ? step : NULL);
+    } else if (step->kind == STEP_ACTIVE || step->kind == STEP_PERSISTENT) {
+        struct request *fresh = g_new(struct request, 1);
+        *fresh = (struct request){request, step, step->kind == STEP_ACTIVE ? step : NULL};
+        g_hash_table_insert(replay->requests, handle, fresh);
+    } else if (request) {
+        settle(replay, request, step->kind == STEP_DONE ? step : NULL);
+        if (step->kind == STEP_STARTED) {
+            request->posting = step;
+        } else if (step->kind == STEP_FREED || request->definition->kind == STEP_ACTIVE) {
+            g_hash_table_insert(replay->requests, handle, request->earlier);
+            g_free(request);
+        }
+    }
+}
+
+static int64_t effective_time(const struct request_step *step)
+{
+    return step->kind == STEP_ACTIVE || step->kind == STEP_PERSISTENT ? step->end : step->start;
+}
+
+static int by_time(gconstpointer a, gconstpointer b)
+{
+    return COMPARE(effective_time(a), effective_time(b));
+}
+
+void requests_write(struct importer *importer, GArray *steps, GHashTable *comms)
+{
+    struct replay replay = {importer, comms, g_hash_table_new(NULL, NULL)};
+    g_array_sort(steps, by_time); /* stable */
+    EACH (const struct request_step, step, steps)
+        replay_step(&replay, step);
+    GHashTableIter handles;
+    g_hash_table_iter_init(&handles, replay.requests);
+    for (gpointer value; g_hash_table_iter_next(&handles, NULL, &value);) {
+        for (struct request *request = value, *earlier; request; request = earlier) {
+            earlier = request->earlier;
+            settle(&replay, request, NULL);
+            g_free(request);
+        }
+    }
+    g_hash_table_destroy(replay.requests);
+}

@@ -1,0 +1,214 @@
+#include "tools/import/spool_reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "tools/arrays.h"
+#include "tools/errors.h"
+
+#define CHUNK_DATA_SIZE sizeof(((struct chunk *)NULL)->data)
+
+struct reader {
+    record_handler *handle;
+    void *context;
+    struct spool_outcome *outcome;
+    GHashTable *consumed; /* bytes of each chunk that were read, by sequence */
+};
+
+static bool read_at(int fd, void *buffer, size_t size, uint64_t offset)
+{
+    return pread(fd, buffer, size, (off_t)offset) == (ssize_t)size;
+}
+
+static int open_file(const char *path)
+{
+    return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+#define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
+
+bool spool_read_header(const char *path, struct spool_header *header, GError **error)
+{
+    *header = (struct spool_header){0};
+    int fd = open_file(path);
+    if (fd < 0)
+        return fail(error, "cannot read %s: %s", path, g_strerror(errno));
+    bool whole = read_at(fd, header, sizeof *header, 0);
+    close(fd);
+    if (header->magic == SPOOL_MAGIC && header->version > SPOOL_VERSION)
+        return fail(error,
+                    "%s has spool version %u, and this warptrace reads up to version %d; "
+                    "install a newer warptrace",
+                    path, header->version, SPOOL_VERSION);
+    if (!whole || header->magic != SPOOL_MAGIC || header->checksum != spool_header_checksum(header))
+        return fail(error,
+                    "%s is not a warptrace spool, or its header is damaged; copy it again "
+                    "or move it away",
+                    path);
+    TERMINATE(header->run);
+    TERMINATE(header->host);
+    TERMINATE(header->tail_path);
+    TERMINATE(header->identity.boot_id);
+    return true;
+}
+
+bool spool_has_ended(const char *path)
+{
+    struct {
+        struct segment segment;
+        struct heartbeat beat;
+    } last;
+    int fd = open_file(path);
+    if (fd < 0)
+        return false;
+    off_t size = lseek(fd, 0, SEEK_END);
+    bool whole = size >= (off_t)sizeof last && read_at(fd, &last, sizeof last, size - sizeof last);
+    close(fd);
+    return whole && last.segment.magic == SEGMENT_MAGIC && last.segment.kind == SEGMENT_END &&
+           last.segment.size == sizeof last.beat &&
+           last.segment.checksum == segment_checksum(&last.segment, &last.beat);
+}
+
+/* Returns -1 if the tail is gone or is another process's. */
+static int open_tail(const struct spool_header *header, struct tail_header *tail)
+{
+    int fd = header->tail_path[0] ? open_file(header->tail_path) : -1;
+    if (fd >= 0 && !(read_at(fd, tail, sizeof *tail, 0) && tail->magic == TAIL_MAGIC &&
+                     tail->process_id == header->process_id)) {
+        close(fd);
+        return -1;
+    }
+    return fd;
+}
+
+bool spool_has_tail(const struct spool_header *header)
+{
+    struct tail_header tail;
+    int fd = open_tail(header, &tail);
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0;
+}
+
+static void deliver(struct reader *reader, uint32_t thread, const unsigned char *data, size_t size)
+{
+    for (size_t at = 0; at < size;) {
+        struct record record = {.thread = thread};
+        if (size - at >= sizeof record.head)
+            memcpy(&record.head, data + at, sizeof record.head);
+        uint64_t length = record_size(record.head.body_size, record.head.tail_size);
+        if (!record.head.type || length > size - at) {
+            reader->outcome->damaged++;
+            return;
+        }
+        record.body = data + at + sizeof record.head;
+        record.tail = (const char *)record.body + record.head.body_size;
+        reader->handle(reader->context, &record);
+        at += length;
+    }
+}
+
+/* `data` is the part of a chunk from `offset` on. What was read before is passed over. */
+static void take_chunk_part(struct reader *reader, uint64_t sequence, uint32_t thread,
+                            uint32_t offset, const unsigned char *data, uint32_t size)
+{
+    uint64_t consumed = AS_NUMBER(g_hash_table_lookup(reader->consumed, AS_POINTER(sequence)));
+    uint64_t skip = consumed > offset ? consumed - offset : 0;
+    if (skip >= size || skip % 8)
+        return;
+    g_hash_table_insert(reader->consumed, AS_POINTER(sequence),
+                        AS_POINTER((uint64_t)offset + size));
+    deliver(reader, thread, data + skip, size - skip);
+}
+
+static void take_segment(struct reader *reader, const struct segment *segment, const void *payload)
+{
+    if (segment->kind == SEGMENT_RECORDS) {
+        take_chunk_part(reader, segment->sequence, segment->thread, segment->offset, payload,
+                        segment->size);
+    } else if (segment->size >= sizeof(struct heartbeat)) {
+        const struct heartbeat *beat = payload;
+        reader->outcome->last_beat = beat->time;
+        reader->outcome->dropped = MAX(reader->outcome->dropped, beat->dropped);
+        reader->outcome->exited |= segment->kind == SEGMENT_END;
+    }
+}
+
+/* Damage at the very end is not counted: a kill or a live writer leaves that, and the missing end
+ * mark says so. */
+static void read_log(struct reader *reader, FILE *log)
+{
+    g_autofree void *payload = g_malloc(CHUNK_DATA_SIZE);
+    bool in_damage = false;
+    struct segment segment;
+    off_t at = sizeof(struct spool_header);
+    while (fseeko(log, at, SEEK_SET) == 0 && fread(&segment, sizeof segment, 1, log) == 1) {
+        if (segment.magic == SEGMENT_MAGIC && segment.size <= CHUNK_DATA_SIZE &&
+            fread(payload, 1, segment.size, log) == segment.size &&
+            segment.checksum == segment_checksum(&segment, payload)) {
+            reader->outcome->damaged += in_damage;
+            in_damage = false;
+            take_segment(reader, &segment, payload);
+            at += (off_t)(sizeof segment + segment.size);
+        } else {
+            in_damage = true;
+            at += 8; /* segments are aligned */
+        }
+    }
+}
+
+static int by_sequence(gconstpointer a, gconstpointer b)
+{
+    return COMPARE((*(struct chunk *const *)a)->sequence, (*(struct chunk *const *)b)->sequence);
+}
+
+/* Copies the chunks in use, by the protocol that spool.h describes, oldest first. */
+static GPtrArray *copy_tail(const struct spool_header *header, struct spool_outcome *outcome)
+{
+    GPtrArray *chunks = g_ptr_array_new_with_free_func(g_free);
+    struct tail_header tail;
+    int fd = open_tail(header, &tail);
+    if (fd < 0)
+        return chunks;
+    outcome->dropped = tail.dropped;
+    for (size_t i = 0; i < CHUNK_LIMIT; i++) {
+        const size_t head = offsetof(struct chunk, data);
+        uint64_t offset = TAIL_HEADER_SIZE + i * CHUNK_SIZE;
+        uint64_t sequence_after;
+        struct chunk *chunk = g_new(struct chunk, 1);
+        if (read_at(fd, chunk, head, offset) && chunk->sequence &&
+            chunk->length <= CHUNK_DATA_SIZE &&
+            read_at(fd, chunk->data, chunk->length, offset + head) &&
+            read_at(fd, &sequence_after, sizeof sequence_after, offset) &&
+            sequence_after == chunk->sequence)
+            g_ptr_array_add(chunks, chunk);
+        else
+            g_free(chunk);
+    }
+    close(fd);
+    g_ptr_array_sort(chunks, by_sequence);
+    return chunks;
+}
+
+bool spool_read(const char *path, const struct spool_header *header, record_handler *handle,
+                void *context, struct spool_outcome *outcome, GError **error)
+{
+    *outcome = (struct spool_outcome){0};
+    FILE *log = fopen(path, "rbe");
+    if (!log)
+        return fail(error, "cannot read %s: %s", path, g_strerror(errno));
+    /* The tail is copied first: a chunk that a live process reuses meanwhile is then in the log. */
+    g_autoptr(GPtrArray) chunks = copy_tail(header, outcome);
+    struct reader reader = {handle, context, outcome, g_hash_table_new(NULL, NULL)};
+    read_log(&reader, log);
+    bool ok = !ferror(log) || fail(error, "cannot read %s: %s", path, g_strerror(errno));
+    fclose(log);
+    for (guint i = 0; i < chunks->len; i++) {
+        const struct chunk *chunk = chunks->pdata[i];
+        take_chunk_part(&reader, chunk->sequence, chunk->thread, 0, chunk->data, chunk->length);
+    }
+    g_hash_table_destroy(reader.consumed);
+    return ok;
+}

@@ -1,0 +1,97 @@
+/* What a command has to say, apart from how it is printed. A document owns all that is in it. */
+#ifndef WARPTRACE_OUTPUT_DOCUMENT_H
+#define WARPTRACE_OUTPUT_DOCUMENT_H
+
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "tools/analysis/site.h"
+
+#define SAVING_UNKNOWN (-1)
+
+/* How the terminal shows a value. JSON and CSV always have the plain number. */
+enum unit {
+    UNIT_TEXT,
+    UNIT_PLAIN, /* a number as it is */
+    UNIT_COUNT,
+    UNIT_NS,
+    UNIT_BYTES,
+    UNIT_BYTES_PER_S,
+    UNIT_SHARE, /* of 1 */
+    UNIT_RATIO,
+    UNIT_PLACE /* the first of PLACE_COLUMNS */
+};
+
+struct column {
+    const char *key;
+    const char *heading; /* NULL keeps the column off the terminal */
+    enum unit unit;
+};
+
+struct table {
+    const char *key, *title;
+    const struct column *columns;
+    size_t column_count;
+    json_t *rows; /* an array of arrays */
+};
+
+struct finding {
+    const char *id;
+    GArray *ranks; /* int; empty outside MPI */
+    char *who;     /* the ranks in words, or NULL if there is only one process */
+    int64_t saving_ns;
+    bool is_one_off; /* at start-up or shutdown, not in steady state */
+    struct site site;
+    struct place until; /* where a stretch of code that starts at the site ends, or empty */
+    char *message, *fix;
+    json_t *evidence;
+};
+
+struct document {
+    GPtrArray *opening;  /* paragraphs before everything else, for the terminal */
+    GPtrArray *warnings; /* texts */
+    json_t *fields;      /* more members of the JSON object */
+    GArray *tables;
+    GArray *findings;   /* NULL if the command makes none */
+    GPtrArray *closing; /* paragraphs after everything else, for the terminal */
+    int64_t wall_ns, steady_ns;
+};
+
+void document_init(struct document *document);
+void document_clear(struct document *document);
+
+void document_say(GPtrArray *paragraphs, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Adds a table and returns its rows. `columns` must outlive the document. */
+json_t *document_table(struct document *document, const char *key, const char *title,
+                       const struct column *columns, size_t column_count);
+#define DOCUMENT_TABLE(document, key, title, columns) \
+    document_table(document, key, title, columns, G_N_ELEMENTS(columns))
+
+/* Appends a row, taking over its cells. */
+void table_add(json_t *rows, json_t *const *cells, size_t count);
+#define TABLE_ADD(rows, ...) \
+    table_add(rows, (json_t *[]){__VA_ARGS__}, sizeof((json_t *[]){__VA_ARGS__}) / sizeof(json_t *))
+
+/* Puts the rows with the largest number in that column first. */
+void table_sort(json_t *rows, size_t column);
+
+void finding_clear(struct finding *finding);
+
+/* Values that are null where there is nothing to say. */
+json_t *cell_text(const char *text); /* bytes that are not UTF-8 are replaced */
+json_t *cell_if(bool known, int64_t number);
+json_t *cell_quotient(double dividend, double divisor);
+
+/* The three columns that name a place, and their cells. */
+#define PLACE_COLUMNS                                         \
+    {"file", "line", UNIT_PLACE}, {"line", NULL, UNIT_PLAIN}, \
+    {                                                         \
+        "function", NULL, UNIT_TEXT                           \
+    }
+#define PLACE_CELLS(place) \
+    cell_text((place).file), cell_if((place).file, (place).line), cell_text((place).function)
+
+#endif

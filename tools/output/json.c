@@ -1,0 +1,63 @@
+/* Prints a document as one JSON object. All but ASCII is escaped, so it is safe on a terminal. */
+#include "tools/arrays.h"
+#include "tools/output/print.h"
+
+json_t *row_as_object(const struct table *table, const json_t *row)
+{
+    json_t *object = json_object();
+    for (size_t i = 0; i < table->column_count; i++)
+        json_object_set(object, table->columns[i].key, json_array_get(row, i));
+    return object;
+}
+
+static json_t *place_as_object(const struct place *place)
+{
+    return json_pack("{so so so}", "function", cell_text(place->function), "file",
+                     cell_text(place->file), "line", cell_if(place->file, place->line));
+}
+
+static json_t *finding_as_object(const struct finding *finding)
+{
+    json_t *ranks = json_array();
+    EACH (const int, rank, finding->ranks)
+        json_array_append_new(ranks, json_integer(*rank));
+    json_t *callers = json_array();
+    for (int i = 0; i < finding->site.caller_count; i++)
+        json_array_append_new(callers, place_as_object(&finding->site.callers[i]));
+    const struct place *place = &finding->site.place;
+    return json_pack("{ss so so so so so so so so so sO}", "id", finding->id, "ranks", ranks,
+                     "saving_ns", cell_if(finding->saving_ns != SAVING_UNKNOWN, finding->saving_ns),
+                     "function", cell_text(place->function), "file", cell_text(place->file), "line",
+                     cell_if(place->file, place->line), "source", cell_text(place->source),
+                     "callers", callers, "message", cell_text(finding->message), "fix",
+                     cell_text(finding->fix), "evidence", finding->evidence);
+}
+
+static json_t *new_list(json_t *object, const char *key)
+{
+    json_t *list = json_array();
+    json_object_set_new(object, key, list);
+    return list;
+}
+
+void print_json(const struct document *document)
+{
+    json_t *object = json_copy(document->fields);
+    json_t *list = new_list(object, "warnings");
+    for (guint i = 0; i < document->warnings->len; i++)
+        json_array_append_new(list, cell_text(document->warnings->pdata[i]));
+    if (document->findings) {
+        list = new_list(object, FINDINGS_TABLE);
+        EACH (const struct finding, finding, document->findings)
+            json_array_append_new(list, finding_as_object(finding));
+    }
+    EACH (const struct table, table, document->tables) {
+        list = new_list(object, table->key);
+        for (size_t i = 0; i < json_array_size(table->rows); i++)
+            json_array_append_new(list, row_as_object(table, json_array_get(table->rows, i)));
+    }
+    json_dumpf(object, stdout,
+               JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(REAL_DIGITS));
+    putchar('\n');
+    json_decref(object);
+}

@@ -1,0 +1,45 @@
+/* Prints documents and query results to stdout. Nothing else in the tools does. */
+#ifndef WARPTRACE_OUTPUT_PRINT_H
+#define WARPTRACE_OUTPUT_PRINT_H
+
+#include "tools/output/document.h"
+
+#define REAL_DIGITS 15
+
+enum format {
+    FORMAT_TEXT,
+    FORMAT_JSON,
+    FORMAT_CSV
+};
+
+#define FINDINGS_TABLE "findings"
+
+/* text.c. Long tables are cut unless `all`. */
+void print_text(const struct document *document, bool all);
+
+/* Prints rows under their headings. With `width` 0, no name is shortened. */
+void print_text_rows(const struct table *table, size_t limit, int width);
+
+/* json.c */
+void print_json(const struct document *document);
+json_t *row_as_object(const struct table *table, const json_t *row);
+
+/* csv.c. `key` names a table or FINDINGS_TABLE. With NULL, all tables are printed as one, whose
+ * first column says where a row is from. False if there is no such table. */
+bool print_csv(const struct document *document, const char *key);
+void print_csv_header(const struct table *table);
+void print_csv_row(const json_t *row);
+
+/* results.c: a table of any length, row by row */
+
+struct results {
+    enum format format;
+    struct table table;
+    size_t printed;
+};
+
+void results_begin(struct results *results);
+void results_add(struct results *results, json_t *row);
+void results_end(struct results *results);
+
+#endif
