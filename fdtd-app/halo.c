@@ -8,6 +8,7 @@ void halo_open(struct halo *halo, const struct backend *backend, const struct sl
 {
     bool upward = field == MAGNETIC;
     *halo = (struct halo){.backend = backend,
+                          .field = field,
                           .to = upward ? slab->above : slab->below,
                           .from = upward ? slab->below : slab->above,
                           .edge = upward ? slab->planes - 1 : 0};
@@ -23,6 +24,7 @@ void halo_open(struct halo *halo, const struct backend *backend, const struct sl
 
 void halo_close(struct halo *halo)
 {
+    halo_release(halo);
     for (enum axis axis = X; axis <= Y; axis++) {
         if (halo->to != NO_RANK)
             halo->backend->close_window(&halo->out[axis]);
@@ -45,8 +47,13 @@ void halo_finish(const struct halo *halo)
     float *const out[2] = {halo->out[X].host, halo->out[Y].host};
     float *const in[2] = {halo->in[X].host, halo->in[Y].host};
     halo->backend->wait_for_copies(); /* also the last upload, whose buffer is filled again */
-    job_shift(out, halo->to, in, halo->from, halo->in[X].count);
+    job_shift(halo->field, out, halo->to, in, halo->from, halo->in[X].count);
     if (halo->from != NO_RANK)
         halo->backend->upload(halo->in, 2);
     RANGE_POP();
+}
+
+void halo_release(const struct halo *halo)
+{
+    job_finish_sending(halo->field);
 }

@@ -9,6 +9,7 @@
 
 struct halo {
     const struct backend *backend;
+    enum field field;
     int to, from; /* ranks, or NO_RANK */
     int edge;     /* the plane that is sent */
     struct window out[2], in[2];
@@ -23,5 +24,8 @@ void halo_begin(const struct halo *halo);
 
 /* Trades planes with the neighbours and starts to store the ghost plane. */
 void halo_finish(const struct halo *halo);
+
+/* Waits until the edge plane has been sent, so that it may change again. */
+void halo_release(const struct halo *halo);
 
 #endif

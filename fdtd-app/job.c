@@ -56,18 +56,38 @@ float *job_allocate(size_t floats)
     return memory;
 }
 
-void job_shift(float *const out[2], int to, float *const in[2], int from, size_t floats)
+#if HAVE_MPI
+static struct {
+    int count;
+    MPI_Request requests[2];
+} sending[2];
+#endif
+
+void job_shift(int channel, float *const out[2], int to, float *const in[2], int from,
+               size_t floats)
 {
 #if HAVE_MPI
-    MPI_Request requests[4];
-    int count = 0;
+    MPI_Request receiving[2];
     for (int i = 0; from != NO_RANK && i < 2; i++)
-        MPI_Irecv(in[i], (int)floats, MPI_FLOAT, from, i, MPI_COMM_WORLD, &requests[count++]);
+        MPI_Irecv(in[i], (int)floats, MPI_FLOAT, from, i, MPI_COMM_WORLD, &receiving[i]);
     for (int i = 0; to != NO_RANK && i < 2; i++)
-        MPI_Isend(out[i], (int)floats, MPI_FLOAT, to, i, MPI_COMM_WORLD, &requests[count++]);
-    MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+        MPI_Isend(out[i], (int)floats, MPI_FLOAT, to, i, MPI_COMM_WORLD,
+                  &sending[channel].requests[sending[channel].count++]);
+    if (from != NO_RANK)
+        MPI_Waitall(2, receiving, MPI_STATUSES_IGNORE);
 #else
-    (void)out, (void)to, (void)in, (void)from, (void)floats;
+    (void)channel, (void)out, (void)to, (void)in, (void)from, (void)floats;
+#endif
+}
+
+void job_finish_sending(int channel)
+{
+#if HAVE_MPI
+    if (sending[channel].count)
+        MPI_Waitall(sending[channel].count, sending[channel].requests, MPI_STATUSES_IGNORE);
+    sending[channel].count = 0;
+#else
+    (void)channel;
 #endif
 }
 

@@ -25,8 +25,11 @@ void job_fail(const char *format, ...) __attribute__((noreturn, format(printf, 1
 /* Zeroed floats for free(). Fails the job if there is no memory. */
 float *job_allocate(size_t floats);
 
-/* Sends two planes to rank `to` while two arrive from rank `from`. Either may be NO_RANK. */
-void job_shift(float *const out[2], int to, float *const in[2], int from, size_t floats);
+/* Sends two planes to rank `to` while two arrive from rank `from`. Either may be NO_RANK. Returns
+ * once they have arrived; `out` is in use until job_finish_sending. `channel` is 0 or 1. */
+void job_shift(int channel, float *const out[2], int to, float *const in[2], int from,
+               size_t floats);
+void job_finish_sending(int channel);
 
 void job_barrier(void);
 uint64_t job_wrapping_sum(uint64_t value);

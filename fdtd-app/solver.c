@@ -89,6 +89,7 @@ static void advance(const struct backend *backend, struct half_step step, const 
     backend->update(&step);
     halo_begin(halo);
     halo_finish(halo);
+    halo_release(halo);
 }
 
 /* Only the edge plane reads a ghost plane. So the other field's halo, if one is `travelling`, can
@@ -101,6 +102,7 @@ static void advance_overlapped(const struct backend *backend, struct half_step s
     update_planes(backend, step, edge + 1, step.k_end);
     if (travelling)
         halo_finish(travelling);
+    halo_release(halo);
     update_planes(backend, step, edge, edge + (halo->to != NO_RANK));
     halo_begin(halo);
 }

@@ -49,6 +49,7 @@ def check_naive(test, report, backend):
 
 
 def check_tuned(test, report):
+    """Waits may remain that nobody planted, such as libgomp's own at each launch."""
     test.assertIsNotNone(report["memory_run"])
     planted = {"uncoalesced-access", "idle-host-work", "idle-sync", "transfer-pageable"}
     test.assertEqual([f for f in report["findings"] if f["id"] in planted], [])

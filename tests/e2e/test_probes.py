@@ -79,11 +79,11 @@ class Runs(harness.Case):
     def test_a_second_run_is_kept_beside_the_first(self):
         self.solver(1, flags={"WARPTRACE_RUN": "before"})
         self.solver(3)
-        query = "SELECT count(*) FROM mpi_calls WHERE name = 'MPI_Waitall' AND rank = 0"
-        self.assertEqual(self.value(query), "5")
-        self.assertEqual(self.value(query, flags=("--run", "1")), "1")
-        self.assertEqual(self.value(query, flags=("--run", "before")), "1")
-        self.assertEqual(self.value(query, flags=("--run", "all")), "6")
+        query = "SELECT count(*) FROM mpi_calls WHERE name = 'MPI_Isend' AND rank = 0"
+        self.assertEqual(self.value(query), "6")
+        self.assertEqual(self.value(query, flags=("--run", "1")), "2")
+        self.assertEqual(self.value(query, flags=("--run", "before")), "2")
+        self.assertEqual(self.value(query, flags=("--run", "all")), "8")
         self.assertIn("run 2 of 2", self.read("summary", "run").stdout)
         self.assertIn("1 (before)", self.read("report", "--run", "3", "run", status=2).stderr)
 
@@ -100,14 +100,14 @@ class Runs(harness.Case):
         self.assertIsNotNone(self.json("report", "run")["memory_run"])
 
     def test_more_processes_than_sqlite_can_attach(self):
-        self.record(*mpirun(12), SOLVER, "--size", 12, "--steps", 1)
+        self.record(*mpirun(12), SOLVER, "--size", 12, "--steps", 1, "--stage", "naive")
         self.read("merge", "-o", "run/all.db", "run")
         query = (
             "SELECT count(DISTINCT c.rank), count(*), sum(c.rank = m.rank) "
             "FROM mpi_messages m JOIN mpi_calls c USING (call_id)"
         )
-        self.assertEqual(self.sql(query), [["12", "44", "44"]])
-        self.assertEqual(self.sql(query, "run/all.db"), [["12", "44", "44"]])
+        self.assertEqual(self.sql(query), [["12", "88", "88"]])
+        self.assertEqual(self.sql(query, "run/all.db"), [["12", "88", "88"]])
 
     def test_a_missing_rank_is_reported(self):
         self.solver(1, 3)

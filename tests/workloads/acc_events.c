@@ -41,7 +41,7 @@ int main(void)
            "JOIN acc_events c ON c.event_id = e.construct_id",
            loop_line, loop_line);
     EXPECT(
-        "HtoD|%d|enqueue_upload|%d|%d;DtoH|%d|enqueue_download|%d|%d",
+        "HtoD|%d|enter_data|%d|%d;DtoH|%d|update|%d|%d",
         "SELECT direction, t.bytes, e.kind, e.bytes, e.line FROM transfers t "
         "JOIN acc_events e ON e.event_id = t.acc_event_id WHERE t.bytes > 1000 ORDER BY t.start_ns",
         4 * N, 4 * N, enter_line, 2 * N, 2 * N, update_line);

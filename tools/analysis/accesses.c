@@ -129,7 +129,7 @@ void accesses_visit_timeline(void *state, const struct timeline *timeline)
         const void *lane = device->uuid ? (const void *)device->uuid : timeline->process;
         kernel->launches++;
         kernel->ns += launch->end - launch->start;
-        kernel->is_openacc |= launch->call && launch->call->in_acc;
+        kernel->is_openacc |= launch->call && launch->call->directive;
         for (enum access_space space = SPACE_GLOBAL; space <= SPACE_SHARED; space++)
             if (kernel->excess[space] > 0)
                 tally_add(&kernel->saving[space], timeline->process, lane,

@@ -5,6 +5,7 @@
 #include "tools/output/units.h"
 
 #define SAVING_LEAST_NS 200000 /* less is scheduling noise, however short the run */
+#define SHARE_WORTH_MENTIONING 0.1
 
 static const struct cause {
     const char *name;
@@ -111,7 +112,7 @@ static void add_slice(struct gaps *gaps, const struct timeline *timeline,
     if (slice->ns > stall->longest_ns) {
         stall->longest_ns = slice->ns;
         stall->call = call->name;
-        stall->in_acc = call->in_acc;
+        stall->in_acc = call->directive != 0;
         stall->range = timeline_range_at(timeline, call->thread, slice->time);
     }
 }
@@ -258,11 +259,28 @@ static void add_tables(const struct gaps *gaps, struct document *document)
     json_array_extend(rows, gaps->streams);
 }
 
+/* A GPU that idles for a reason with no finding must not pass for a healthy one. */
+static void mention_unadvised(const struct gaps *gaps, struct document *document)
+{
+    static const enum idle_cause unadvised[] = {IDLE_LOADING, IDLE_OTHER_CALL, IDLE_QUEUED};
+    for (size_t i = 0; i < G_N_ELEMENTS(unadvised); i++) {
+        double ns = (double)gaps->cause_ns[unadvised[i]];
+        if (ns > SHARE_WORTH_MENTIONING * (double)gaps->device_ns)
+            document_say(
+                document->closing,
+                "Idle time without a finding: %s of steady state is \"%s\"; `warptrace gaps` "
+                "shows the lines.",
+                words_share(ns, (double)gaps->device_ns).text, causes[unadvised[i]].name);
+    }
+}
+
 static void finish(void *state, struct study *study)
 {
     struct gaps *gaps = state;
     if (study->wants_tables)
         add_tables(gaps, study->document);
+    else
+        mention_unadvised(gaps, study->document);
     EACH_POINTER (struct stall, stall, gaps->stalls.all) {
         if (causes[stall->key.kind].finding)
             add_finding(study, stall);

@@ -64,7 +64,9 @@ static void charge_host(struct gap *gap, const struct call *before, const struct
 {
     if (end <= start)
         return;
-    if (before && after->start - before->end < HOST_WORK_LEAST_NS)
+    /* Between two calls for one directive, it is the OpenACC runtime that works. */
+    if (before && (after->start - before->end < HOST_WORK_LEAST_NS ||
+                   (after->directive && after->directive == before->directive)))
         gap->restart_ns += unclaimed(gap, start, end);
     else
         charge(gap, (struct idle_slice){.cause = IDLE_HOST_WORK, .call = before, .next = after},

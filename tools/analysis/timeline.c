@@ -49,15 +49,15 @@ static void read_cuda_calls(struct reader *reader)
     const struct process *process = reader->timeline->process;
     sqlite3_stmt *row = DB_QUERY(
         reader->db,
-        "SELECT " CALL_COLUMNS ", r.kind, e.file, e.line FROM cuda_call x "
+        "SELECT " CALL_COLUMNS ", r.kind, e.file, e.line, r.id FROM cuda_call x "
         "LEFT JOIN acc_event e ON e.id = x.acc_event LEFT JOIN acc_event r ON r.id = e.root "
         "WHERE " OF_PROCESS("x.id"),
         INT(reader->base));
     while (db_next(reader->db, row)) {
         struct call call = call_at(reader, row);
-        call.in_acc = !db_is_null(row, 6);
+        call.directive = db_int(row, 9);
         call.in_construct =
-            call.in_acc && strcmp(string_at(reader, row, 6), "compute_construct") == 0;
+            call.directive && strcmp(string_at(reader, row, 6), "compute_construct") == 0;
         struct place directive = {.file = string_at(reader, row, 7), .line = (int)db_int(row, 8)};
         if (directive.line > 0 && directive.line != call.site->place.line)
             call.site = site_moved(call.site, directive, process_start_date(process));

@@ -26,13 +26,13 @@ struct call {
     int64_t id;
     int64_t start, end;
     int64_t copy_idle_ns; /* GPU idle time that this call's copy caused */
+    int64_t directive;    /* the OpenACC event that it was made for, or 0 */
     const char *name;
     const struct site *site;
     uint32_t thread;
     uint8_t kind;      /* enum call_kind */
     bool blocks;       /* the host could not run ahead of it */
-    bool in_acc;       /* made by an OpenACC runtime */
-    bool in_construct; /* for a compute construct */
+    bool in_construct; /* `directive` is a compute construct */
 };
 
 enum work_kind {

@@ -187,7 +187,7 @@ static void visit_device(struct transfers *transfers, const struct timeline *tim
             groups_get(&transfers->origins,
                        (struct group_key){site_alone(site), NULL, copy->direction, flags});
         choose_pinned_rate(origin, measured_rate, device);
-        origin->in_acc = copy->call && copy->call->in_acc;
+        origin->in_acc = copy->call && copy->call->directive;
         origin->in_construct = copy->call && copy->call->in_construct;
         add_copy(&origin->sums, copy, cost);
         tally_add(&origin->tally, timeline->process,
@@ -208,7 +208,7 @@ static void word_pageable(struct finding *finding, const struct origin *origin, 
     double rate =
         1e9 * (double)origin->sums.bytes / (double)MAX(origin->sums.cost_ns, origin->sums.copy_ns);
     finding->message = g_strdup_printf(
-        "%s, through pageable host memory at %s. Pinned memory would reach about %s (%s).", copies,
+        "%s, through pageable host memory at %s. Pinned memory could reach up to %s (%s).", copies,
         words_rate(rate).text, words_rate(origin->pinned_rate).text, origin->rate_source);
     finding->fix = g_strdup(
         origin->in_construct

@@ -96,6 +96,15 @@ static void finish(struct importer *importer)
     g_hash_table_iter_init(&threads, importer->acc->threads);
     for (gpointer thread; g_hash_table_iter_next(&threads, NULL, &thread);)
         close_down_to(importer, thread, 0);
+    /* libgomp gives no size for most of the data that it moves, but CUPTI does. */
+    if (importer->acc->last_id)
+        db_execute(
+            importer->db,
+            "CREATE TEMP TABLE moved (id INTEGER PRIMARY KEY, bytes INTEGER); "
+            "INSERT INTO moved SELECT c.acc_event, total(x.bytes) FROM copy x "
+            "JOIN cuda_call c ON c.id = x.call WHERE c.acc_event NOTNULL GROUP BY 1; "
+            "UPDATE acc_event SET bytes = (SELECT bytes FROM moved WHERE moved.id = acc_event.id) "
+            "WHERE bytes ISNULL AND id IN (SELECT id FROM moved)");
     g_hash_table_destroy(importer->acc->threads);
     g_free(importer->acc);
 }

@@ -51,6 +51,8 @@ static const char *const runtime_modules[] = {"*/libwarptrace.so",
                                               "*/libgfortran*",
                                               "*/libunwind*",
                                               "*/libffi*",
+                                              "*/cupy/*",
+                                              "*/cupy_backends/*",
                                               NULL};
 
 /* Headers and generated files whose code is compiled into the program. */
