@@ -21,8 +21,11 @@ include fdtd-app/Makefile.inc
 include tests/Makefile.inc
 
 # For ./bootstrap lint: flags under which clang-tidy can read any C file of the project.
+CLEANFILES += lint/acc_prof.h lint/openacc.h
 .PHONY: print-lint-flags
 print-lint-flags:
+	@$(MKDIR_P) lint && for name in acc_prof.h openacc.h; do \
+		ln -sf "$$($(CC) -print-file-name=include/$$name)" lint/; done
 	@echo -std=gnu11 -I$(abs_top_builddir) -include config.h $(TOOL_INCLUDES:-Wa%=) $(MPI_CPPFLAGS) \
 		$(CUPTI_CPPFLAGS) $(SANITIZER_CPPFLAGS) $(CUDA_CPPFLAGS) $(NVTX_CPPFLAGS) \
-		-I$(abs_top_srcdir) -idirafter "$$($(CC) -print-file-name=include)"
+		-I$(abs_top_srcdir) -isystem $(abs_top_builddir)/lint

@@ -19,7 +19,8 @@ lib_libwarptrace_so_SOURCES = $(FORMAT_FILES) %D%/preload.c \
 	%D%/core/chunks.c %D%/core/chunks.h %D%/core/helper.c %D%/core/helper.h %D%/core/install.c \
 	%D%/core/install.h %D%/core/mirror.c %D%/core/mirror.h %D%/core/modules.c %D%/core/modules.h \
 	%D%/core/names.c %D%/core/names.h %D%/core/recorder.h %D%/core/session.c %D%/core/session.h \
-	%D%/core/stacks.c %D%/core/trouble.c %D%/core/trouble.h %D%/core/writer.c %D%/core/writer.h
+	%D%/core/signals.h %D%/core/stacks.c %D%/core/trouble.c %D%/core/trouble.h \
+	%D%/core/writer.c %D%/core/writer.h
 lib_libwarptrace_so_CPPFLAGS = $(SHARED_CPPFLAGS)
 lib_libwarptrace_so_CFLAGS = $(SHARED_CFLAGS)
 lib_libwarptrace_so_LDFLAGS = $(SHARED_LINKING) -Wl,-soname,libwarptrace.so
@@ -60,7 +61,7 @@ lib_warptrace_mpi_so_SOURCES = \
 	%D%/mpi/calls.c %D%/mpi/comms.c %D%/mpi/completion.c %D%/mpi/messages.c %D%/mpi/probe.h \
 	%D%/mpi/wrappers.c
 lib_warptrace_mpi_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(MPI_CPPFLAGS)
-lib_warptrace_mpi_so_CFLAGS = $(SHARED_CFLAGS)
+lib_warptrace_mpi_so_CFLAGS = $(SHARED_CFLAGS) -fexceptions
 lib_warptrace_mpi_so_LDFLAGS = $(PROBE_LINKING)
 lib_warptrace_mpi_so_LDADD = lib/libwarptrace.so $(MPI_LIBS)
 endif

@@ -53,6 +53,7 @@ def check_tuned(test, report):
     test.assertIsNotNone(report["memory_run"])
     planted = {"uncoalesced-access", "idle-host-work", "idle-sync", "transfer-pageable"}
     test.assertEqual([f for f in report["findings"] if f["id"] in planted], [])
+    test.assertTrue(report["steady_ns"])
 
 
 def check_cavity(test, result):

@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "libtrace/core/recorder.h"
+#include "libtrace/core/signals.h"
 
 #define POOL_BYTES (TAIL_HEADER_SIZE + CHUNK_LIMIT * CHUNK_SIZE)
 #define GROWTH 8        /* chunks allocated at a time */
@@ -39,10 +39,7 @@ static struct pool {
 static bool reserve(int fd, size_t chunks)
 {
     size_t bytes = TAIL_HEADER_SIZE + chunks * CHUNK_SIZE;
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur)
-        return false; /* trying would raise SIGXFSZ */
-    return posix_fallocate(fd, 0, (off_t)bytes) == 0;
+    return signals_allow_file_size(bytes) && posix_fallocate(fd, 0, (off_t)bytes) == 0;
 }
 
 static void *map_file(const char *path)
@@ -143,6 +140,11 @@ static size_t find_free(void)
             return CHUNK_LIMIT;
         }
     }
+}
+
+bool chunks_are_stalled(void)
+{
+    return pool.stalled;
 }
 
 struct chunk *chunks_take(void)

@@ -24,6 +24,7 @@ void chunks_forget(void);
 
 /* Returns a chunk for the calling thread, or NULL if the log cannot keep up. */
 struct chunk *chunks_take(void);
+bool chunks_are_stalled(void); /* so that chunks_take would return NULL at once */
 void chunks_retire(struct chunk *chunk);
 
 void chunks_count_dropped(uint64_t records);

@@ -8,6 +8,7 @@
 
 #include "libtrace/core/chunks.h"
 #include "libtrace/core/recorder.h"
+#include "libtrace/core/signals.h"
 #include "libtrace/core/trouble.h"
 
 #define PERIOD_NS NS_PER_S
@@ -104,6 +105,10 @@ static void *run(void *unused)
 bool mirror_start(const char *path, const struct spool_header *header)
 {
     mirror = (struct mirror){.path = path};
+    if (!signals_allow_file_size(sizeof *header)) {
+        errno = EFBIG;
+        return false;
+    }
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0)
         return false;

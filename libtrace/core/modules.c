@@ -3,9 +3,11 @@
 #include <limits.h>
 #include <link.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 
 #include "libtrace/core/names.h"
 #include "libtrace/core/recorder.h"
@@ -55,6 +57,38 @@ static struct module_record describe(const struct dl_phdr_info *module)
     return record;
 }
 
+/* The kernel's name for the file, since the loader's may be relative to a directory that the
+ * program has left. The caller frees it. NULL if there is none. */
+static char *mapped_path(uint64_t address)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    char *line = NULL;
+    char *path = NULL;
+    size_t room = 0;
+    while (maps && !path && getline(&line, &room, maps) > 0) {
+        char *rest;
+        uint64_t start = strtoull(line, &rest, 16);
+        const char *name = strchr(rest, '/');
+        if (name && address >= start && address < strtoull(rest + 1, NULL, 16))
+            path = strndup(name, strcspn(name, "\n"));
+    }
+    free(line);
+    if (maps)
+        fclose(maps);
+    return path;
+}
+
+static void stamp_if_without_id(struct module_record *record, const char *path)
+{
+    struct stat file;
+    if (record->build_id_size || stat(path, &file) != 0)
+        return;
+    struct file_stamp stamp = {file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec};
+    memcpy(record->build_id, &stamp, sizeof stamp);
+    record->build_id_size = sizeof stamp;
+    record->is_stamp = true;
+}
+
 static int emit_if_wanted(struct dl_phdr_info *module, size_t size, void *data)
 {
     (void)size;
@@ -68,8 +102,10 @@ static int emit_if_wanted(struct dl_phdr_info *module, size_t size, void *data)
     uint64_t key = names_key(&record, sizeof record, RECORD_MODULE);
     if (!wanted || names_known(key))
         return 0;
-    char *absolute = realpath(record.is_executable ? "/proc/self/exe" : module->dlpi_name, NULL);
+    char *absolute =
+        module->dlpi_name[0] == '/' ? realpath(module->dlpi_name, NULL) : mapped_path(record.start);
     const char *path = absolute ? absolute : module->dlpi_name;
+    stamp_if_without_id(&record, path);
     record.ordinal = ++last_ordinal;
     if (warptrace_emit(RECORD_MODULE, &record, sizeof record, path, strlen(path)))
         names_remember(key);

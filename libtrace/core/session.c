@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -18,6 +17,7 @@
 #include "libtrace/core/modules.h"
 #include "libtrace/core/names.h"
 #include "libtrace/core/recorder.h"
+#include "libtrace/core/signals.h"
 #include "libtrace/core/trouble.h"
 #include "libtrace/core/writer.h"
 #include "libtrace/format/libraries.h"
@@ -90,6 +90,7 @@ static void configure_once(void)
 {
     session.start = now_ns();
     session.pass = setting_is_on(SETTING_MEMORY) ? PASS_MEMORY : PASS_TIMELINE;
+    trouble_note_stderr();
     choose_run();
     choose_output();
     pthread_atfork(NULL, NULL, reset_in_child);
@@ -211,12 +212,9 @@ void session_close(void)
 
 bool warptrace_spawn(pthread_t *thread, void *(*run)(void *), const char *name)
 {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigset_t before = signals_block_all();
     bool started = pthread_create(thread, NULL, run, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    signals_restore(&before);
     if (started)
         pthread_setname_np(*thread, name);
     return started;

@@ -2,6 +2,9 @@
 #ifndef WARPTRACE_CORE_TROUBLE_H
 #define WARPTRACE_CORE_TROUBLE_H
 
+/* Remembers what stderr is. A program that closes it may get its descriptor back as a data file. */
+void trouble_note_stderr(void);
+
 void trouble_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #endif

@@ -6,6 +6,7 @@
 #include "libtrace/core/chunks.h"
 #include "libtrace/core/recorder.h"
 #include "libtrace/core/session.h"
+#include "libtrace/core/signals.h"
 
 static _Thread_local struct {
     struct chunk *chunk;
@@ -15,32 +16,42 @@ static _Thread_local struct {
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
-static void retire(void *unused)
+/* Runs with signals and cancellation held off. A handler that calls exit would otherwise wait for
+ * the pool's lock, which this thread holds. */
+static void change_chunk(bool wants_another)
 {
-    (void)unused;
+    int saved_errno = errno;
+    int cancel_state;
+    sigset_t before = signals_block_all();
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     if (writer.chunk)
         chunks_retire(writer.chunk);
-    writer.chunk = NULL;
+    writer.chunk = wants_another ? chunks_take() : NULL;
+    pthread_setcancelstate(cancel_state, NULL);
+    signals_restore(&before);
+    errno = saved_errno;
+}
+
+static void on_thread_exit(void *unused)
+{
+    (void)unused;
+    change_chunk(false);
 }
 
 static void create_exit_key(void)
 {
-    has_exit_key = pthread_key_create(&exit_key, retire) == 0;
+    has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
 }
 
 static void replace_chunk(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    int saved_errno = errno;
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    retire(NULL);
-    writer.chunk = chunks_take();
+    if (!writer.chunk && chunks_are_stalled())
+        return;
+    change_chunk(true);
     pthread_once(&once, create_exit_key);
     if (has_exit_key)
         pthread_setspecific(exit_key, writer.chunk);
-    pthread_setcancelstate(cancel_state, NULL);
-    errno = saved_errno;
 }
 
 static bool is_recording(void)

@@ -68,11 +68,16 @@ struct name_record { /* tail: the text */
     uint64_t key;
 };
 
+struct file_stamp {
+    int64_t size, modified_s, modified_ns;
+};
+
 struct module_record {   /* tail: the path */
     uint64_t bias;       /* address in the process minus address in the file */
     uint64_t start, end; /* addresses in the process */
     uint32_t ordinal;    /* counts from 1, in order of first appearance in a stack */
-    uint16_t is_executable;
+    uint8_t is_executable;
+    uint8_t is_stamp; /* the file has no build id, and a struct file_stamp stands in for it */
     uint16_t build_id_size;
     uint8_t build_id[BUILD_ID_MAX];
 };

@@ -151,6 +151,10 @@ static void subscribe(void)
         ROW(SYNCHRONIZE, CONTEXT_SYNCHRONIZED),
         ROW(DRIVER_API, cuStreamBeginCapture_v2),
         ROW(DRIVER_API, cuStreamBeginCapture_v2_ptsz),
+#if CUDA_VERSION >= 12030
+        ROW(DRIVER_API, cuStreamBeginCaptureToGraph),
+        ROW(DRIVER_API, cuStreamBeginCaptureToGraph_ptsz),
+#endif
         ROW(DRIVER_API, cuStreamEndCapture),
         ROW(DRIVER_API, cuStreamEndCapture_ptsz),
         ROW(GRAPHS, LAUNCH_BEGIN),

@@ -84,6 +84,12 @@ int call_leave(int result)
     return result;
 }
 
+void call_unwound(const bool *claimed)
+{
+    if (*claimed && thread.inside)
+        call_leave(MPI_ERR_OTHER);
+}
+
 static struct fold *fold_for(const char *name, const void *caller, int64_t start)
 {
     for (unsigned i = 0; i < thread.fold_count; i++)

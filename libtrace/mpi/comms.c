@@ -14,6 +14,7 @@
 #define RANKS_PER_RECORD 4096
 #define ID_BITS 48 /* exact as a JSON number */
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int keyval = MPI_KEYVAL_INVALID;
 
 struct membership {
@@ -54,6 +55,21 @@ int comm_peers(MPI_Comm comm)
         return comm_size(comm);
     PMPI_Comm_remote_size(comm, &size);
     return size;
+}
+
+int comm_neighbours(MPI_Comm comm)
+{
+    int topology = MPI_UNDEFINED;
+    int count = 0;
+    int unused;
+    PMPI_Topo_test(comm, &topology);
+    if (topology == MPI_CART)
+        PMPI_Cartdim_get(comm, &count);
+    if (topology == MPI_GRAPH)
+        PMPI_Graph_neighbors_count(comm, comm_rank(comm), &count);
+    if (topology == MPI_DIST_GRAPH)
+        PMPI_Dist_graph_neighbors_count(comm, &unused, &count, &unused);
+    return topology == MPI_CART ? 2 * count : count;
 }
 
 bool comm_is_root(MPI_Comm comm, int root)
@@ -127,6 +143,38 @@ static int64_t introduce(MPI_Comm comm)
     return id;
 }
 
+static struct promise {
+    struct promise *next;
+    MPI_Comm comm;
+    int64_t id;
+} * promises;
+
+/* Called with the lock held. COMM_NONE if there is none. */
+static int64_t take_promise(MPI_Comm comm)
+{
+    for (struct promise **link = &promises; *link; link = &(*link)->next) {
+        struct promise *promise = *link;
+        if (promise->comm == comm) {
+            int64_t id = promise->id;
+            *link = promise->next;
+            free(promise);
+            return id;
+        }
+    }
+    return COMM_NONE;
+}
+
+void comm_promise(MPI_Comm parent, MPI_Comm duplicate)
+{
+    struct promise *promise = malloc(sizeof *promise);
+    pthread_mutex_lock(&lock);
+    if (promise) {
+        *promise = (struct promise){promises, duplicate, introduce(parent)};
+        promises = promise;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
 static bool cached_id(MPI_Comm comm, int64_t *id)
 {
     void *value = NULL;
@@ -138,7 +186,6 @@ static bool cached_id(MPI_Comm comm, int64_t *id)
 
 int64_t comm_id(MPI_Comm comm)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     if (comm == MPI_COMM_WORLD)
         return COMM_WORLD;
     if (comm == MPI_COMM_NULL || keyval == MPI_KEYVAL_INVALID)
@@ -148,7 +195,8 @@ int64_t comm_id(MPI_Comm comm)
         return id;
     pthread_mutex_lock(&lock);
     if (!cached_id(comm, &id)) {
-        id = introduce(comm);
+        id = take_promise(comm);
+        id = id == COMM_NONE ? introduce(comm) : id;
         PMPI_Comm_set_attr(comm, keyval, (void *)(intptr_t)id);
     }
     pthread_mutex_unlock(&lock);

@@ -12,7 +12,7 @@
 struct batch {
     const char *name;
     const struct origin *origin;
-    bool is_poll;
+    bool claimed, is_poll;
     int64_t start;
     int count;
     MPI_Request *saved;
@@ -21,6 +21,14 @@ struct batch {
     MPI_Request saved_on_stack[ON_STACK];
     MPI_Status statuses_on_stack[ON_STACK];
 };
+
+static void batch_release(struct batch *batch)
+{
+    call_unwound(&batch->claimed);
+    free(batch->allocated);
+}
+
+#define BATCH __attribute__((cleanup(batch_release))) struct batch
 
 enum mode {
     WAIT,
@@ -32,9 +40,10 @@ static bool batch_begin(struct batch *batch, const char *name, const struct orig
                         enum mode mode, int count, const MPI_Request *requests,
                         MPI_Status *statuses)
 {
+    batch->claimed = false;
+    batch->allocated = NULL;
     if (count < 0 || (count > 0 && !requests))
         return false;
-    batch->allocated = NULL;
     batch->saved = batch->saved_on_stack;
     batch->statuses = batch->statuses_on_stack;
     if (count > ON_STACK) {
@@ -46,10 +55,9 @@ static bool batch_begin(struct batch *batch, const char *name, const struct orig
         batch->saved = batch->allocated;
         batch->statuses = (MPI_Status *)(batch->saved + count);
     }
-    if (!call_claim()) {
-        free(batch->allocated);
+    batch->claimed = call_claim();
+    if (!batch->claimed)
         return false;
-    }
     if (statuses)
         batch->statuses = statuses;
     if (count > 0)
@@ -67,18 +75,17 @@ static bool batch_begin(struct batch *batch, const char *name, const struct orig
 /* `done` requests have finished: those that `indices` lists, or without it the first ones. */
 static int batch_end(struct batch *batch, int result, int done, const int *indices)
 {
-    if (batch->is_poll && result == MPI_SUCCESS && done <= 0) {
-        free(batch->allocated);
+    if (batch->is_poll && result == MPI_SUCCESS && done <= 0)
         return poll_leave(batch->name, batch->origin, batch->start);
-    }
     if (batch->is_poll)
         call_enter(batch->name, batch->start);
     for (int i = 0; i < done; i++) {
         int index = indices ? indices[i] : i;
-        if (index >= 0 && index < batch->count && batch->saved[index] != MPI_REQUEST_NULL)
+        bool failed = result != MPI_SUCCESS && batch->statuses[i].MPI_ERROR != MPI_SUCCESS;
+        if (!failed && index >= 0 && index < batch->count &&
+            batch->saved[index] != MPI_REQUEST_NULL)
             message_done(HANDLE(batch->saved[index]), &batch->statuses[i]);
     }
-    free(batch->allocated);
     return call_leave(result);
 }
 
@@ -88,9 +95,12 @@ static int batch_end(struct batch *batch, int result, int done, const int *indic
 /* A call's outputs mean something only if it succeeded. */
 #define IF_OK(value) (result == MPI_SUCCESS ? (value) : 0)
 
+/* A call on many requests may fail for some, and say in each status whether that one did. */
+#define IF_ANY_OK(value) (result == MPI_SUCCESS || result == MPI_ERR_IN_STATUS ? (value) : 0)
+
 int wrap_Wait(const struct origin *origin, MPI_Request *request, MPI_Status *status)
 {
-    struct batch batch;
+    BATCH batch;
     if (!batch_begin(&batch, "MPI_Wait", origin, WAIT, 1, request, GIVEN(status)))
         return NEXT(Wait)(request, status);
     int result = NEXT(Wait)(request, batch.statuses);
@@ -100,17 +110,17 @@ int wrap_Wait(const struct origin *origin, MPI_Request *request, MPI_Status *sta
 int wrap_Waitall(const struct origin *origin, int count, MPI_Request *requests,
                  MPI_Status *statuses)
 {
-    struct batch batch;
+    BATCH batch;
     if (!batch_begin(&batch, "MPI_Waitall", origin, WAIT, count, requests, ALL_GIVEN(statuses)))
         return NEXT(Waitall)(count, requests, statuses);
     int result = NEXT(Waitall)(count, requests, batch.statuses);
-    return batch_end(&batch, result, IF_OK(count), NULL);
+    return batch_end(&batch, result, IF_ANY_OK(count), NULL);
 }
 
 int wrap_Waitany(const struct origin *origin, int count, MPI_Request *requests, int *index,
                  MPI_Status *status)
 {
-    struct batch batch;
+    BATCH batch;
     if (!batch_begin(&batch, "MPI_Waitany", origin, WAIT, count, requests, GIVEN(status)))
         return NEXT(Waitany)(count, requests, index, status);
     int result = NEXT(Waitany)(count, requests, index, batch.statuses);
@@ -120,16 +130,16 @@ int wrap_Waitany(const struct origin *origin, int count, MPI_Request *requests, 
 int wrap_Waitsome(const struct origin *origin, int count, MPI_Request *requests, int *done,
                   int *indices, MPI_Status *statuses)
 {
-    struct batch batch;
+    BATCH batch;
     if (!batch_begin(&batch, "MPI_Waitsome", origin, WAIT, count, requests, ALL_GIVEN(statuses)))
         return NEXT(Waitsome)(count, requests, done, indices, statuses);
     int result = NEXT(Waitsome)(count, requests, done, indices, batch.statuses);
-    return batch_end(&batch, result, IF_OK(*done), indices);
+    return batch_end(&batch, result, IF_ANY_OK(*done), indices);
 }
 
 int wrap_Test(const struct origin *origin, MPI_Request *request, int *found, MPI_Status *status)
 {
-    struct batch batch;
+    BATCH batch;
     if (!batch_begin(&batch, "MPI_Test", origin, POLL, 1, request, GIVEN(status)))
         return NEXT(Test)(request, found, status);
     int result = NEXT(Test)(request, found, batch.statuses);
@@ -139,17 +149,17 @@ int wrap_Test(const struct origin *origin, MPI_Request *request, int *found, MPI
 int wrap_Testall(const struct origin *origin, int count, MPI_Request *requests, int *found,
                  MPI_Status *statuses)
 {
-    struct batch batch;
+    BATCH batch;
     if (!batch_begin(&batch, "MPI_Testall", origin, POLL, count, requests, ALL_GIVEN(statuses)))
         return NEXT(Testall)(count, requests, found, statuses);
     int result = NEXT(Testall)(count, requests, found, batch.statuses);
-    return batch_end(&batch, result, IF_OK(*found ? count : 0), NULL);
+    return batch_end(&batch, result, IF_ANY_OK(*found ? count : 0), NULL);
 }
 
 int wrap_Testany(const struct origin *origin, int count, MPI_Request *requests, int *index,
                  int *found, MPI_Status *status)
 {
-    struct batch batch;
+    BATCH batch;
     if (!batch_begin(&batch, "MPI_Testany", origin, POLL, count, requests, GIVEN(status)))
         return NEXT(Testany)(count, requests, index, found, status);
     int result = NEXT(Testany)(count, requests, index, found, batch.statuses);
@@ -159,17 +169,27 @@ int wrap_Testany(const struct origin *origin, int count, MPI_Request *requests, 
 int wrap_Testsome(const struct origin *origin, int count, MPI_Request *requests, int *done,
                   int *indices, MPI_Status *statuses)
 {
-    struct batch batch;
+    BATCH batch;
     if (!batch_begin(&batch, "MPI_Testsome", origin, POLL, count, requests, ALL_GIVEN(statuses)))
         return NEXT(Testsome)(count, requests, done, indices, statuses);
     int result = NEXT(Testsome)(count, requests, done, indices, batch.statuses);
-    return batch_end(&batch, result, IF_OK(*done), indices);
+    return batch_end(&batch, result, IF_ANY_OK(*done), indices);
+}
+
+int wrap_Request_get_status(const struct origin *origin, MPI_Request request, int *found,
+                            MPI_Status *status)
+{
+    BATCH batch;
+    if (!batch_begin(&batch, "MPI_Request_get_status", origin, POLL, 1, &request, GIVEN(status)))
+        return NEXT(Request_get_status)(request, found, status);
+    int result = NEXT(Request_get_status)(request, found, batch.statuses);
+    return batch_end(&batch, result, IF_OK(*found != 0), NULL);
 }
 
 int wrap_Iprobe(const struct origin *origin, int peer, int tag, MPI_Comm comm, int *found,
                 MPI_Status *status)
 {
-    struct batch batch;
+    BATCH batch;
     if (!batch_begin(&batch, "MPI_Iprobe", origin, POLL, 0, NULL, NULL))
         return NEXT(Iprobe)(peer, tag, comm, found, status);
     int result = NEXT(Iprobe)(peer, tag, comm, found, status);
@@ -179,7 +199,7 @@ int wrap_Iprobe(const struct origin *origin, int peer, int tag, MPI_Comm comm, i
 int wrap_Mprobe(const struct origin *origin, int peer, int tag, MPI_Comm comm, MPI_Message *message,
                 MPI_Status *status)
 {
-    struct batch batch;
+    BATCH batch;
     if (!batch_begin(&batch, "MPI_Mprobe", origin, WAIT, 0, NULL, NULL))
         return NEXT(Mprobe)(peer, tag, comm, message, status);
     int result = NEXT(Mprobe)(peer, tag, comm, message, status);
@@ -191,7 +211,7 @@ int wrap_Mprobe(const struct origin *origin, int peer, int tag, MPI_Comm comm, M
 int wrap_Improbe(const struct origin *origin, int peer, int tag, MPI_Comm comm, int *found,
                  MPI_Message *message, MPI_Status *status)
 {
-    struct batch batch;
+    BATCH batch;
     if (!batch_begin(&batch, "MPI_Improbe", origin, POLL, 0, NULL, NULL))
         return NEXT(Improbe)(peer, tag, comm, found, message, status);
     int result = NEXT(Improbe)(peer, tag, comm, found, message, status);

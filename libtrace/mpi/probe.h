@@ -25,6 +25,9 @@ bool call_claim(void);
 void call_enter(const char *name, int64_t start);
 int call_leave(int result);
 
+/* The cleanup of call_claim's result: ends the call if an error handler threw through it. */
+void call_unwound(const bool *claimed);
+
 /* Ends a claimed call that found nothing, in place of call_enter and call_leave. */
 int poll_leave(const char *name, const struct origin *origin, int64_t start);
 
@@ -39,6 +42,11 @@ void comms_start(void);
 /* An id that all members agree on. The first call for a communicator records its members. */
 int64_t comm_id(MPI_Comm comm);
 
+/* Gives a duplicate its id now, in the order that all members share, though it is not usable yet.
+ */
+void comm_promise(MPI_Comm parent, MPI_Comm duplicate);
+
+int comm_neighbours(MPI_Comm comm); /* that this rank sends to in its topology */
 int comm_rank(MPI_Comm comm);
 int comm_size(MPI_Comm comm);
 int comm_peers(MPI_Comm comm); /* the size of the remote group, if there is one */
@@ -74,6 +82,7 @@ int wrap_Testany(AFTER_ORIGIN(int count, MPI_Request *requests, int *index, int 
                               MPI_Status *status));
 int wrap_Testsome(AFTER_ORIGIN(int count, MPI_Request *requests, int *done, int *indices,
                                MPI_Status *statuses));
+int wrap_Request_get_status(AFTER_ORIGIN(MPI_Request request, int *found, MPI_Status *status));
 int wrap_Iprobe(AFTER_ORIGIN(int peer, int tag, MPI_Comm comm, int *found, MPI_Status *status));
 int wrap_Mprobe(AFTER_ORIGIN(int peer, int tag, MPI_Comm comm, MPI_Message *message,
                              MPI_Status *status));

@@ -18,17 +18,18 @@
 #define CREATED comm_id(*created)
 
 #define CUSTOM(...)
-#define CALL(name, parameters, arguments, before, after) \
-    static int wrap_##name(AFTER_ORIGIN parameters)      \
-    {                                                    \
-        if (!call_claim())                               \
-            return NEXT(name) arguments;                 \
-        call_enter("MPI_" #name, now_ns());              \
-        before;                                          \
-        int result = NEXT(name) arguments;               \
-        if (result == MPI_SUCCESS)                       \
-            after;                                       \
-        return call_leave(result);                       \
+#define CALL(name, parameters, arguments, before, after)                    \
+    static int wrap_##name(AFTER_ORIGIN parameters)                         \
+    {                                                                       \
+        __attribute__((cleanup(call_unwound))) bool claimed = call_claim(); \
+        if (!claimed)                                                       \
+            return NEXT(name) arguments;                                    \
+        call_enter("MPI_" #name, now_ns());                                 \
+        before;                                                             \
+        int result = NEXT(name) arguments;                                  \
+        if (result == MPI_SUCCESS)                                          \
+            after;                                                          \
+        return call_leave(result);                                          \
     }
 #include "libtrace/mpi/calls.def"
 

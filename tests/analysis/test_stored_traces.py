@@ -131,7 +131,7 @@ class Tables(harness.Case):
     def test_every_format_of_every_command(self):
         for command in "report", "summary", "coalescing", "gaps", "transfers":
             text = self.read(command, NAIVE).stdout
-            self.assertIn("with the memory pass of run 2", text)
+            self.assertIn("with the memory pass of run 2", " ".join(text.split()))
             prose = [line for line in text.splitlines()[2:] if " | " not in line]
             self.assertLessEqual(max(map(len, prose)), 100, text)
             rows = list(
@@ -143,7 +143,8 @@ class Tables(harness.Case):
     def test_the_readme_shows_the_real_report(self):
         readme = (harness.SOURCE / "README.md").read_text()
         shown = readme.split("```text\n")[1].split("```")[0].splitlines()
-        printed = self.read("report", NAIVE).stdout.splitlines()
+        shutil.copyfile(NAIVE, self.dir / NAIVE.name)
+        printed = self.read("report", NAIVE.name).stdout.splitlines()
         self.assertGreater(len(shown), 15)
         for line in shown:
             self.assertIn(line, [*printed, "[...]"])

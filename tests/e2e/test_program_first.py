@@ -1,7 +1,9 @@
 """The traced program behaves as it does untraced."""
 
+import os
 import signal
 import subprocess
+import time
 
 import harness
 from harness import PRELOAD, WARPTRACE, WORKLOADS, needs
@@ -31,6 +33,29 @@ class Habits(harness.Case):
     def test_the_importer_is_unseen_and_descriptors_may_be_closed(self):
         self.check("watches_children")
 
+    def test_exit_from_a_signal_handler_at_any_moment(self):
+        for microseconds in range(300, 9000, 220):
+            command = (HABITS, "exits_in_a_handler", microseconds)
+            self.execute(*command, env=self.preloaded(), status=signal.SIGALRM)
+
+    def test_a_warning_stays_out_of_a_file_that_took_stderr_s_place(self):
+        self.execute(HABITS, "reuses_stderr", env={**self.preloaded(), "WARPTRACE_SPOOL_DIR": "no"})
+        self.assertEqual((self.dir / "results").read_text(), "")
+        self.assertEqual(self.value("SELECT count(*) FROM notes"), "1")
+
+    def test_no_file_may_be_written_at_all(self):
+        script = 'ulimit -f 0; exec "$0" exits'
+        self.execute("sh", "-c", script, HABITS, env=self.preloaded(), status=7)
+
+    def test_a_signal_to_the_whole_group_arrives_once(self):
+        command = [WARPTRACE, "record", HABITS, "counts_signals"]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen(command, cwd=self.dir, start_new_session=True, **pipes) as process:
+            process.stdout.readline()
+            os.killpg(process.pid, signal.SIGUSR1)
+            time.sleep(0.5)  # for a second one, which must not come
+        self.assertEqual(process.returncode, 1)
+
 
 class Record(harness.Case):
     def test_passes_on_the_exit_status(self):
@@ -56,6 +81,10 @@ class Record(harness.Case):
     def test_suggests_the_variable_that_was_meant(self):
         done = self.record("true", env={"WARPTRACE_OUTPT": "x"})
         self.assertIn("did you mean WARPTRACE_OUTPUT?", done.stderr)
+
+    @needs("asan")
+    def test_a_program_built_with_address_sanitizer_runs(self):
+        self.assertIn("warptrace 0.", self.record(harness.ANALYZER, "--version").stdout)
 
     def test_forwards_signals(self):
         script = "trap 'exit 9' USR1; echo ready; for i in $(seq 300); do sleep 0.1; done"

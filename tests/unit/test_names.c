@@ -51,6 +51,7 @@ TEST(a_launch_is_blamed_past_what_nvcc_generates)
 
 TEST(libraries_and_their_headers_are_not_blamed)
 {
+    assert_int_equal(0, BLAMED(FRAME("main", "/src/a.c", "/home/libgomp-study/ld-sim/app")));
     assert_int_equal(2, BLAMED(FRAME("cublasSgemm", NULL, "/usr/lib/libcublas.so.13"),
                                FRAME("thrust::copy", "/opt/x/include/thrust/copy.h", "/app"),
                                FRAME("cudaSolve", "/src/include/cuda_utils.h", "/app")));

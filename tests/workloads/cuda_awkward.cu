@@ -73,6 +73,12 @@ static void graph(int *values)
     OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
     add_one<<<1, 32, 0, stream>>>(values);
     OK(cudaStreamEndCapture(stream, &captured));
+#if CUDART_VERSION >= 12030
+    OK(cudaStreamBeginCaptureToGraph(stream, captured, nullptr, nullptr, 0,
+                                     cudaStreamCaptureModeGlobal));
+    add_one<<<1, 16, 0, stream>>>(values + 128);
+    OK(cudaStreamEndCapture(stream, &captured));
+#endif
     OK(cudaGraphInstantiate(&runnable, captured));
     OK(cudaGraphLaunch(runnable, stream));
     add_one<<<1, 64, 0, stream>>>(values);

@@ -1,6 +1,7 @@
 /* Things that programs do to their process, which tracing must survive and not disturb. The first
  * argument picks one. They record through NVTX, which needs no GPU. */
 #include <errno.h>
+#include <fcntl.h>
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
 #include <signal.h>
@@ -101,13 +102,59 @@ static void watches_children(void)
     EXPECT("20001|1", "SELECT count(*), (SELECT complete FROM processes) FROM nvtx_ranges");
 }
 
+static void leave(int number)
+{
+    exit(number); /* NOLINT(bugprone-signal-handler): unsafe, and common all the same */
+}
+
+static void exits_in_a_handler(void)
+{
+    signal(SIGALRM, leave);
+    ualarm((useconds_t)strtol(argument, NULL, 10), 0);
+    for (;;)
+        ranges("until the alarm", 1);
+}
+
+static void reuses_stderr(void)
+{
+    close(STDERR_FILENO);
+    REQUIRE(creat("results", 0600) == STDERR_FILENO);
+    ranges("first", 1);
+}
+
+static volatile sig_atomic_t signals_seen;
+
+static void count_signal(int number)
+{
+    signals_seen += number == SIGUSR1;
+}
+
+/* Exits with the number of signals that came before its input was closed. */
+static void counts_signals(void)
+{
+    signal(SIGUSR1, count_signal);
+    lingers();
+    exit(signals_seen);
+}
+
+/* clang-format off */
+#define HABIT(name) {#name, name}
+/* clang-format on */
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*run)(void);
-    } habits[] = {{"exits", exits},     {"dies", dies},   {"lingers", lingers},
-                  {"threads", threads}, {"forks", forks}, {"watches_children", watches_children}};
+    } habits[] = {HABIT(exits),
+                  HABIT(dies),
+                  HABIT(lingers),
+                  HABIT(threads),
+                  HABIT(forks),
+                  HABIT(watches_children),
+                  HABIT(exits_in_a_handler),
+                  HABIT(reuses_stderr),
+                  HABIT(counts_signals)};
     REQUIRE(argc >= 2);
     argument = argc > 2 ? argv[2] : "range";
     for (size_t i = 0; i < sizeof habits / sizeof *habits; i++)

@@ -177,14 +177,49 @@ static void collectives(void)
            4 * (rank + 1), rank);
 }
 
+/* Ranks 0 and 1 first use the two duplicates in opposite orders. */
+static void late_communicators(void)
+{
+    MPI_Comm twins[2];
+    MPI_Comm ring;
+    MPI_Request requests[2];
+    for (int i = 0; i < 2; i++)
+        MPI_Comm_idup(WORLD, &twins[i], &requests[i]);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    for (int i = 0; rank == 0 && i < 2; i++)
+        MPI_Isend(data, 1, MPI_INT, 1, 42 + i, twins[i], &requests[i]);
+    for (int i = 1; rank == 1 && i >= 0; i--)
+        MPI_Irecv(data + i, 1, MPI_INT, 0, 42 + i, twins[i], &requests[i]);
+    for (int found = rank != 1; !found;)
+        MPI_Request_get_status(requests[0], &found, MPI_STATUS_IGNORE);
+    if (rank == 1)
+        MPI_Request_free(&requests[0]);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    MPI_Cart_create(WORLD, 1, (int[]){3}, (int[]){1}, 0, &ring);
+    MPI_Neighbor_alltoall(data, 5, MPI_INT, data + 16, 5, MPI_INT, ring);
+    if (rank == 0) {
+        EXPECT("2|1;2|1", "SELECT count(*), count(DISTINCT comm) FROM mpi_messages "
+                          "WHERE tag IN (42, 43) GROUP BY tag");
+        EXPECT("3|120",
+               "SELECT count(*), sum(bytes) FROM mpi_collectives WHERE name LIKE '%%Neighbor%%'");
+    }
+}
+
 static void failure(void)
 {
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     int result = MPI_Send(data, 1, MPI_INT, 99, 50, WORLD);
     REQUIRE(result != MPI_SUCCESS);
+    MPI_Request requests[2];
+    for (int i = 0; i < 2; i++) { /* the second is too long for its receive */
+        MPI_Irecv(data + 8 * i, 1, MPI_INT, rank, 51 + i, WORLD, &requests[i]);
+        MPI_Send(data + 32, 1 + i, MPI_INT, rank, 51 + i, WORLD);
+    }
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    EXPECT("%d|recv|%d|4", MESSAGES "51 AND direction = 'recv' AND rank = %d", rank, rank, rank);
     EXPECT("%d|0",
            "SELECT result, (SELECT count(*) FROM mpi_messages WHERE tag = 50) FROM mpi_calls "
-           "WHERE result AND rank = %d",
+           "WHERE result AND name = 'MPI_Send' AND rank = %d",
            result, rank);
 }
 
@@ -197,6 +232,7 @@ int main(int argc, char **argv)
     unusual_requests();
     communicators();
     collectives();
+    late_communicators();
     failure();
     EXPECT("%d|3|1|0", "SELECT pid, world_size, complete, dropped FROM processes WHERE rank = %d",
            (int)getpid(), rank);

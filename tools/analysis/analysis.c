@@ -18,7 +18,7 @@ struct crew {
 static bool visit_memory(struct crew *crew, const struct process *process, GError **error)
 {
     struct db *db = db_open(process->file);
-    for (guint i = 0; i < crew->states->len; i++)
+    for (guint i = 0; crew->analyses[i]; i++)
         if (crew->analyses[i]->visit_memory)
             crew->analyses[i]->visit_memory(crew->states->pdata[i], db, process);
     return db_close(db, error);
@@ -31,7 +31,7 @@ static bool visit_timeline(struct crew *crew, const struct process *process, GEr
         crew->reads_timelines ? timeline_read(db, process, crew->sharing) : NULL;
     if (timeline)
         overview_add(&crew->overview, timeline);
-    for (guint i = 0; i < crew->states->len; i++) {
+    for (guint i = 0; crew->analyses[i]; i++) {
         if (crew->analyses[i]->visit_tables)
             crew->analyses[i]->visit_tables(crew->states->pdata[i], db, process);
         if (crew->analyses[i]->visit_timeline)
@@ -105,7 +105,7 @@ bool study_run(struct study *study, const struct analysis *const *analyses, GErr
         study->gpu_processes = crew.overview.gpu_processes;
         overview_tell(&crew.overview, study->document);
     }
-    for (guint i = 0; i < crew.states->len; i++)
+    for (guint i = 0; crew.analyses[i]; i++)
         crew.analyses[i]->finish(crew.states->pdata[i], study);
     if (crew.reads_timelines)
         conclude(study);

@@ -262,7 +262,7 @@ static void add_finding(const struct transfers *transfers, const struct origin *
     };
     const struct sums *sums = &origin->sums;
     enum problem problem = (enum problem)(origin->key.detail >> PROBLEM_SHIFT);
-    if (problem == PROBLEM_NONE || sums->count < problems[problem].least_copies)
+    if (!problems[problem].word || sums->count < problems[problem].least_copies)
         return;
     struct finding finding = tally_finding(&origin->tally, study, problems[problem].id);
     finding.is_one_off = origin->key.detail & IS_ONE_OFF;

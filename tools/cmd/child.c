@@ -4,9 +4,15 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "libtrace/format/identity.h"
+
+#define WITNESS_DELAY_US 20000 /* for a sender that goes through the processes one by one */
 
 static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 
@@ -33,6 +39,60 @@ static void start(struct child *child, char **arguments, char **environment, con
     close(report[0]);
 }
 
+/* A signal to our whole process group or Slurm step has reached the child already, and must not
+ * be forwarded too. Nothing in a signal says so. A witness beside the child, which inherits our
+ * blocked signals, shows it: it then has the signal pending. */
+struct witness {
+    pid_t pid;
+    int input; /* it ends when this is closed */
+};
+
+static struct witness witness_start(void)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return (struct witness){-1, -1};
+    pid_t pid = fork();
+    if (pid == 0) {
+        dup2(ends[0], STDIN_FILENO);
+        execlp("cat", "cat", NULL); /* under our name, `pkill warptrace` would fool it */
+        _exit(127);
+    }
+    close(ends[0]);
+    return (struct witness){pid, ends[1]};
+}
+
+static void witness_end(struct witness *witness)
+{
+    if (witness->pid > 0) {
+        kill(witness->pid, SIGKILL);
+        waitpid(witness->pid, NULL, 0);
+    }
+    close(witness->input);
+}
+
+static bool witness_got(struct witness *witness, int number)
+{
+    char path[64];
+    char status[4096];
+    usleep(WITNESS_DELAY_US);
+    snprintf(path, sizeof path, "/proc/%d/status", (int)witness->pid);
+    read_small_file(path, status, sizeof status);
+    const char *pending = strstr(status, "ShdPnd:");
+    return pending && strtoull(pending + strlen("ShdPnd:"), NULL, 16) >> (number - 1) & 1;
+}
+
+static void forward(const struct child *child, struct witness *witness, int number)
+{
+    bool reached_all = witness_got(witness, number);
+    if (!reached_all || getpgid(child->pid) != getpgrp())
+        kill(child->pid, number);
+    if (reached_all) {
+        witness_end(witness);
+        *witness = witness_start();
+    }
+}
+
 struct child child_run(char **arguments, char **environment)
 {
     sigset_t awaited;
@@ -46,14 +106,17 @@ struct child child_run(char **arguments, char **environment)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
 
     struct child child = {0};
+    struct witness witness = witness_start();
     start(&child, arguments, environment, &before, &on_child);
     while (child.pid > 0 && waitpid(child.pid, &child.status, WNOHANG) == 0) {
-        siginfo_t info;
-        int number = sigwaitinfo(&awaited, &info);
-        /* What the terminal sends, it sends to the child too. */
-        if (number > 0 && number != SIGCHLD && info.si_code != SI_KERNEL)
-            kill(child.pid, number);
+        int number = sigwaitinfo(&awaited, NULL);
+        if (number > 0 && number != SIGCHLD)
+            forward(&child, &witness, number);
     }
+    witness_end(&witness);
+    /* A signal that came with the child's end must not end us before we have passed that on. */
+    while (sigtimedwait(&awaited, NULL, &(struct timespec){0}) > 0)
+        continue;
     sigprocmask(SIG_SETMASK, &before, NULL);
     return child;
 }

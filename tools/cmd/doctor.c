@@ -113,17 +113,17 @@ static struct trial try_solver(const char *backend, bool memory)
 
 static const struct probe_check {
     const char *name;
-    bool is_built, needs_gpu;
     const char *option; /* of configure */
     const char *backend;
     int count;
+    bool is_built, needs_gpu;
 } probe_checks[] = {
-    {"MPI", HAVE_MPI, false, "mpi", "cpu", COUNT_MPI_CALLS},
-    {"NVTX", HAVE_NVTX, false, "nvtx", "cpu", COUNT_NVTX_EVENTS},
-    {"OpenACC", HAVE_OPENACC, false, "openacc", "openacc", COUNT_ACC_EVENTS},
-    {"OpenACC on the GPU", HAVE_OPENACC_OFFLOAD, true, "openacc-offload", "openacc", COUNT_KERNELS},
-    {"CUDA timeline", HAVE_CUPTI, true, "cupti", "cuda", COUNT_KERNELS},
-    {"memory pass", HAVE_SANITIZER, true, "sanitizer", "cuda", COUNT_SAMPLES},
+    {"MPI", "mpi", "cpu", COUNT_MPI_CALLS, HAVE_MPI, false},
+    {"NVTX", "nvtx", "cpu", COUNT_NVTX_EVENTS, HAVE_NVTX, false},
+    {"OpenACC", "openacc", "openacc", COUNT_ACC_EVENTS, HAVE_OPENACC, false},
+    {"OpenACC on the GPU", "openacc-offload", "openacc", COUNT_KERNELS, HAVE_OPENACC_OFFLOAD, true},
+    {"CUDA timeline", "cupti", "cuda", COUNT_KERNELS, HAVE_CUPTI, true},
+    {"memory pass", "sanitizer", "cuda", COUNT_SAMPLES, HAVE_SANITIZER, true},
 };
 
 static void check_probe(struct doctor *doctor, const struct probe_check *check, bool has_gpu)

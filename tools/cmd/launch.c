@@ -22,16 +22,18 @@ char *installed_program(const char *name)
 char *installed_library(const char *name)
 {
     /* The build tree always has bin and lib side by side, whatever configure was told. */
-    g_autofree char *configured = installed_program(BINDIR_TO_LIBDIR "/" PRELOAD);
-    g_autofree char *relative = g_build_filename(
-        g_file_test(configured, G_FILE_TEST_EXISTS) ? BINDIR_TO_LIBDIR : "../lib", name, NULL);
-    return installed_program(relative);
+    g_autofree char *directory = installed_program(BINDIR_TO_LIBDIR);
+    g_autofree char *preload = g_build_filename(directory, PRELOAD, NULL);
+    if (!g_file_test(preload, G_FILE_TEST_EXISTS)) {
+        g_free(directory);
+        directory = installed_program("../lib");
+    }
+    return g_build_filename(directory, name, NULL);
 }
 
 static char **add_to_list(char **environment, const char *variable, const char *item)
 {
     const char *present = g_environ_getenv(environment, variable);
-    /* Last, because AddressSanitizer insists on being the first library. */
     g_autofree char *list =
         present && *present ? g_strconcat(present, ":", item, NULL) : g_strdup(item);
     return g_environ_setenv(environment, variable, list, TRUE);
@@ -48,11 +50,13 @@ char **launch_environment(GError **error)
         fail(error, "%s cannot be preloaded; move it to a path without ':' or ';'", preload);
         return NULL;
     }
+    /* AddressSanitizer ends a program in which it is not the first library. */
+    char **environment = add_to_list(g_get_environ(), "ASAN_OPTIONS", "verify_asan_link_order=0");
     if (!strchr(preload, ' '))
-        return add_to_list(g_get_environ(), "LD_PRELOAD", preload);
+        return add_to_list(environment, "LD_PRELOAD", preload);
     /* A space separates the entries of LD_PRELOAD, but not those of LD_LIBRARY_PATH. */
     g_autofree char *directory = g_path_get_dirname(preload);
-    return add_to_list(add_to_list(g_get_environ(), "LD_LIBRARY_PATH", directory), "LD_PRELOAD",
+    return add_to_list(add_to_list(environment, "LD_LIBRARY_PATH", directory), "LD_PRELOAD",
                        PRELOAD);
 }
 

@@ -5,55 +5,20 @@
 
 #include "tools/arrays.h"
 
-static const char *const runtime_modules[] = {"*/libwarptrace.so",
-                                              "*/warptrace/cuda.so",
-                                              "*/warptrace/mpi.so",
-                                              "*/warptrace/openacc.so",
-                                              "*/libcuda.so*",
-                                              "*/libcudart.so*",
-                                              "*/libcupti.so*",
-                                              "*/libcublas*",
-                                              "*/libcufft*",
-                                              "*/libcudnn*",
-                                              "*/libcusparse*",
-                                              "*/libcusolver*",
-                                              "*/libcurand*",
-                                              "*/libcutensor*",
-                                              "*/libnccl*",
-                                              "*/libnvidia-*",
-                                              "*/libnvshmem*",
-                                              "*/libtorch*",
-                                              "*/libc10*",
-                                              "*/libgomp*",
-                                              "*/libacchost*",
-                                              "*/libaccdev*",
-                                              "*/libcudadevice*",
-                                              "*/libcudafor*",
-                                              "*/libnvomp*",
-                                              "*/libnvf.so*",
-                                              "*/libnvc.so*",
-                                              "*/libmpi.so*",
-                                              "*/libmpi_*",
-                                              "*/libmpich*",
-                                              "*/libmpifort*",
-                                              "*/libopen-*",
-                                              "*/libpmix*",
-                                              "*/mca_*",
-                                              "*/libuc[mpst].so*",
-                                              "*/libuct_*",
-                                              "*/libc.so*",
-                                              "*/libc-2*",
-                                              "*/libpthread*",
-                                              "*/ld-*",
-                                              "*/ld64.so*",
-                                              "*/libstdc++*",
-                                              "*/libgcc_s*",
-                                              "*/libgfortran*",
-                                              "*/libunwind*",
-                                              "*/libffi*",
-                                              "*/cupy/*",
-                                              "*/cupy_backends/*",
-                                              NULL};
+static const char *const runtime_libraries[] = {
+    "libwarptrace.so", "libcuda.so*",     "libcudart.so*", "libcupti.so*", "libcublas*",
+    "libcufft*",       "libcudnn*",       "libcusparse*",  "libcusolver*", "libcurand*",
+    "libcutensor*",    "libnccl*",        "libnvidia-*",   "libnvshmem*",  "libtorch*",
+    "libc10*",         "libgomp*",        "libacchost*",   "libaccdev*",   "libcudadevice*",
+    "libcudafor*",     "libnvomp*",       "libnvf.so*",    "libnvc.so*",   "libmpi.so*",
+    "libmpi_*",        "libmpich*",       "libmpifort*",   "libopen-*",    "libpmix*",
+    "mca_*",           "libuc[mpst].so*", "libuct_*",      "libc.so*",     "libc-2*",
+    "libpthread*",     "ld-linux*",       "ld64.so*",      "libstdc++*",   "libgcc_s*",
+    "libgfortran*",    "libunwind*",      "libffi*",       "ld-2.*.so",    NULL};
+
+static const char *const runtime_paths[] = {"*/warptrace/cuda.so",        "*/warptrace/mpi.so",
+                                            "*/warptrace/openacc.so",     "*-packages/cupy/*",
+                                            "*-packages/cupy_backends/*", NULL};
 
 /* Headers and generated files whose code is compiled into the program. */
 static const char *const runtime_files[] = {"/usr/include/*",
@@ -91,7 +56,8 @@ static bool matches(const char *const *patterns, const char *text)
 
 bool module_is_runtime(const char *path)
 {
-    return matches(runtime_modules, path);
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    return matches(runtime_libraries, slash ? slash + 1 : path) || matches(runtime_paths, path);
 }
 
 static bool is_launch_stub(const struct frame *frame)

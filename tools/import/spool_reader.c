@@ -140,7 +140,7 @@ static void take_segment(struct reader *reader, const struct segment *segment, c
  * mark says so. */
 static void read_log(struct reader *reader, FILE *log)
 {
-    g_autofree void *payload = g_malloc(CHUNK_DATA_SIZE);
+    void *payload = g_malloc(CHUNK_DATA_SIZE);
     bool in_damage = false;
     struct segment segment;
     off_t at = sizeof(struct spool_header);
@@ -157,6 +157,7 @@ static void read_log(struct reader *reader, FILE *log)
             at += 8; /* segments are aligned */
         }
     }
+    g_free(payload);
 }
 
 static int by_sequence(gconstpointer a, gconstpointer b)

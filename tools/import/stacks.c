@@ -103,8 +103,7 @@ static void open_module(struct importer *importer, struct module *module)
 {
     module->was_opened = true;
     module->resolved = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    module->symbols =
-        symbols_open(module->path, module->record.build_id, module->record.build_id_size);
+    module->symbols = symbols_open(module->path, &module->record);
     if (!module->symbols && !module_is_runtime(module->path) && g_path_is_absolute(module->path)) {
         g_autofree char *path = g_utf8_make_valid(module->path, -1);
         import_note(importer, "import",

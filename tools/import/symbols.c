@@ -4,6 +4,7 @@
 #include <elfutils/libdwfl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "tools/import/demangle.h"
 
@@ -14,12 +15,24 @@ struct symbols {
     bool wants_lines; /* a runtime's debug data is large, and never blamed */
 };
 
-struct symbols *symbols_open(const char *path, const uint8_t *build_id, size_t build_id_size)
+static bool is_same_build(Dwfl_Module *module, const struct stat *file,
+                          const struct module_record *record)
+{
+    struct file_stamp stamp = {file->st_size, file->st_mtim.tv_sec, file->st_mtim.tv_nsec};
+    const unsigned char *id = (const unsigned char *)&stamp;
+    GElf_Addr id_address;
+    int size =
+        record->is_stamp ? (int)sizeof stamp : dwfl_module_build_id(module, &id, &id_address);
+    return size > 0 && size == record->build_id_size && memcmp(id, record->build_id, size) == 0;
+}
+
+struct symbols *symbols_open(const char *path, const struct module_record *record)
 {
     static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
                                              .find_debuginfo = dwfl_standard_find_debuginfo,
                                              .section_address = dwfl_offline_section_address};
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+    struct stat file;
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
         return NULL;
     unsetenv("DEBUGINFOD_URLS"); /* a job's exit must not wait for a download */
     struct symbols *symbols = g_new(struct symbols, 1);
@@ -27,10 +40,7 @@ struct symbols *symbols_open(const char *path, const uint8_t *build_id, size_t b
                                 !module_is_runtime(path)};
     symbols->module = dwfl_report_elf(symbols->session, path, path, -1, 0, true);
     dwfl_report_end(symbols->session, NULL, NULL);
-    const unsigned char *found = NULL;
-    GElf_Addr found_at;
-    int size = symbols->module ? dwfl_module_build_id(symbols->module, &found, &found_at) : -1;
-    if (size != (int)build_id_size || (size > 0 && memcmp(found, build_id, build_id_size) != 0))
+    if (!symbols->module || !is_same_build(symbols->module, &file, record))
         g_clear_pointer(&symbols, symbols_close);
     return symbols;
 }

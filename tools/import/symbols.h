@@ -2,13 +2,13 @@
 #ifndef WARPTRACE_IMPORT_SYMBOLS_H
 #define WARPTRACE_IMPORT_SYMBOLS_H
 
+#include "libtrace/format/records.h"
 #include "tools/import/frames.h"
 
 struct symbols;
 
-/* NULL if the file is missing or has another build id: its names would be wrong. A module that
- * was built without an id is taken on trust. */
-struct symbols *symbols_open(const char *path, const uint8_t *build_id, size_t build_id_size);
+/* NULL if the file is missing or is another build than the record's: its names would be wrong. */
+struct symbols *symbols_open(const char *path, const struct module_record *record);
 void symbols_close(struct symbols *symbols);
 
 /* Appends the frames at an address in the file, inlined ones first. Always appends one. */
