@@ -2,6 +2,8 @@
 TAP_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh --comments
 TEST_EXTENSIONS = .py
 LOG_DRIVER = $(TAP_DRIVER)
+# cmocka 1.1.5 prints a skip as a failure.
+LOG_COMPILER = bash -o pipefail -c '"$$0" | $(SED) "/ \# SKIP /s/^not //"'
 PY_LOG_DRIVER = $(TAP_DRIVER)
 PY_LOG_COMPILER = $(PYTHON) -B
 AM_TESTS_ENVIRONMENT = \

@@ -131,7 +131,7 @@ class Tables(harness.Case):
     def test_every_format_of_every_command(self):
         for command in "report", "summary", "coalescing", "gaps", "transfers":
             text = self.read(command, NAIVE).stdout
-            self.assertIn("with the memory pass of run 2", " ".join(text.split()))
+            self.assertIn("and memory run 2", " ".join(text.split()))
             prose = [line for line in text.splitlines()[2:] if " | " not in line]
             self.assertLessEqual(max(map(len, prose)), 100, text)
             rows = list(

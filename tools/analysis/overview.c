@@ -37,7 +37,7 @@ static void tell_steady_state(const struct overview *overview, struct document *
     int64_t copy_ns =
         overview->device_ns - overview->kernel_ns - overview->idle_ns - overview->others_ns;
     g_autofree char *others =
-        overview->others_ns ? g_strdup_printf(", other ranks' turns %s",
+        overview->others_ns ? g_strdup_printf(", other ranks %s",
                                               words_share((double)overview->others_ns, whole).text)
                             : g_strdup("");
     document_say(document->opening, "Steady state on %s: %s; kernels %s, copies %s, idle %s%s",

@@ -33,7 +33,7 @@ static char *runs_in_words(const struct selection *selection)
     g_string_printf(words, "run %d of %u (%s%s)", run->number, total, run->name,
                     selection->timeline ? "" : ", a memory pass");
     if (selection->timeline && selection->memory)
-        g_string_append_printf(words, " with the memory pass of run %d", selection->memory->number);
+        g_string_append_printf(words, " and memory run %d", selection->memory->number);
     return g_string_free(words, FALSE);
 }
 
