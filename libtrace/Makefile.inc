@@ -28,8 +28,8 @@ lib_libwarptrace_so_LDFLAGS = $(SHARED_LINKING) -Wl,-soname,libwarptrace.so
 if HAVE_CUPTI
 probe_PROGRAMS += lib/warptrace/cuda.so
 lib_warptrace_cuda_so_SOURCES = $(FORMAT_FILES) \
-	%D%/cuda/activity.c %D%/cuda/arguments.c %D%/cuda/calls.c %D%/cuda/device.c %D%/cuda/device.h \
-	%D%/cuda/probe.c %D%/cuda/probe.h
+	%D%/cuda/activity.c %D%/cuda/arguments.c %D%/cuda/buffers.c %D%/cuda/calls.c \
+	%D%/cuda/device.c %D%/cuda/device.h %D%/cuda/probe.c %D%/cuda/probe.h
 lib_warptrace_cuda_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(CUPTI_CPPFLAGS) $(CUDA_CPPFLAGS)
 lib_warptrace_cuda_so_CFLAGS = $(SHARED_CFLAGS)
 lib_warptrace_cuda_so_LDFLAGS = $(PROBE_LINKING)
@@ -55,7 +55,8 @@ $(lib_warptrace_memory_so_OBJECTS): %D%/memory/patch.fatbin
 endif
 
 if HAVE_MPI
-lib_libwarptrace_so_SOURCES += %D%/mpi/calls.def %D%/mpi/dispatch.h %D%/mpi/trampolines.c
+lib_libwarptrace_so_SOURCES += %D%/mpi/calls.def %D%/mpi/dispatch.h %D%/mpi/trampolines.c \
+	%D%/mpi/weak.c
 probe_PROGRAMS += lib/warptrace/mpi.so
 lib_warptrace_mpi_so_SOURCES = \
 	%D%/mpi/calls.c %D%/mpi/comms.c %D%/mpi/completion.c %D%/mpi/messages.c %D%/mpi/probe.h \
@@ -64,6 +65,15 @@ lib_warptrace_mpi_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(MPI_CPPFLAGS)
 lib_warptrace_mpi_so_CFLAGS = $(SHARED_CFLAGS) -fexceptions
 lib_warptrace_mpi_so_LDFLAGS = $(PROBE_LINKING)
 lib_warptrace_mpi_so_LDADD = lib/libwarptrace.so $(MPI_LIBS)
+endif
+
+if HAVE_SECOND_MPI
+probe_PROGRAMS += lib/warptrace/mpi-second.so
+lib_warptrace_mpi_second_so_SOURCES = $(lib_warptrace_mpi_so_SOURCES)
+lib_warptrace_mpi_second_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(SECOND_MPI_CPPFLAGS)
+lib_warptrace_mpi_second_so_CFLAGS = $(lib_warptrace_mpi_so_CFLAGS)
+lib_warptrace_mpi_second_so_LDFLAGS = $(PROBE_LINKING)
+lib_warptrace_mpi_second_so_LDADD = lib/libwarptrace.so $(SECOND_MPI_LIBS)
 endif
 
 if HAVE_NVTX

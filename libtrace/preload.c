@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "libtrace/core/install.h"
 #include "libtrace/core/recorder.h"
@@ -68,4 +70,19 @@ __attribute__((constructor)) static void load(void)
 __attribute__((destructor)) static void unload(void)
 {
     session_close();
+}
+
+/* Python's multiprocessing and many forked workers end this way. A failure is left to look like a
+ * death, and to be imported later: it may come from a crash handler, where nothing is safe. */
+EXPORTED void _exit(int status)
+{
+    if (status == 0)
+        session_close();
+    for (;;)
+        syscall(SYS_exit_group, status);
+}
+
+EXPORTED void _Exit(int status)
+{
+    _exit(status);
 }

@@ -13,13 +13,13 @@ AM_TESTS_ENVIRONMENT = \
 
 SCRIPT_TESTS = \
 	%D%/analysis/test_stored_traces.py \
-	%D%/e2e/test_commands.py %D%/e2e/test_probes.py %D%/e2e/test_program_first.py \
-	%D%/e2e/test_solver.py \
+	%D%/e2e/test_commands.py %D%/e2e/test_mpi_libraries.py %D%/e2e/test_probes.py \
+	%D%/e2e/test_program_first.py %D%/e2e/test_solver.py \
 	%D%/faults/test_bad_traces.py %D%/faults/test_recording.py \
 	%D%/gpu/test_main_job.py %D%/gpu/test_memory_pass.py %D%/gpu/test_timeline.py
 TESTS = $(SCRIPT_TESTS)
-EXTRA_DIST += $(SCRIPT_TESTS) %D%/expected.py %D%/harness.py %D%/traces \
-	%D%/gpu/environment.sh %D%/gpu/run %D%/gpu/stage
+EXTRA_DIST += $(SCRIPT_TESTS) %D%/expected.py %D%/harness.py %D%/peers.py %D%/traces \
+	%D%/bench/overhead.py %D%/bench/run %D%/gpu/environment.sh %D%/gpu/run %D%/gpu/stage
 
 # Unit tests
 
@@ -63,11 +63,15 @@ endif
 WORKLOAD_FLAGS = $(AM_CFLAGS) -g -fno-optimize-sibling-calls
 WORKLOADS =
 EXTRA_DIST += %D%/workloads/expect.h $(CUDA_WORKLOADS:=.cu)
+# The tests compile these themselves, with each MPI library that they find.
+EXTRA_DIST += %D%/workloads/mpi_bindings.F90 %D%/workloads/mpi_python.py %D%/workloads/weak_mpi.c
 CUDA_WORKLOADS = %D%/workloads/cuda_accesses %D%/workloads/cuda_awkward %D%/workloads/cuda_events \
-	%D%/workloads/cuda_problems
+	%D%/workloads/bench_launches %D%/workloads/cuda_killed %D%/workloads/cuda_problems
 
 if HAVE_MPI
-WORKLOADS += %D%/workloads/mpi_events
+WORKLOADS += %D%/workloads/bench_messages %D%/workloads/mpi_events
+tests_workloads_bench_messages_CFLAGS = $(WORKLOAD_FLAGS) $(MPI_CPPFLAGS)
+tests_workloads_bench_messages_LDADD = $(MPI_LIBS)
 tests_workloads_mpi_events_CFLAGS = $(WORKLOAD_FLAGS) $(MPI_CPPFLAGS)
 tests_workloads_mpi_events_LDADD = $(MPI_LIBS)
 endif

@@ -54,6 +54,10 @@ EXPORTED void warptrace_note(const char *probe, const char *format, ...)
 EXPORTED void warptrace_trouble(const char *probe, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* Names the one function that hands over a probe's last records. It also runs at _exit, which skips
+ * the atexit handlers. */
+EXPORTED void warptrace_before_close(void (*flush)(void));
+
 /* True in the memory pass, whose times mean nothing. */
 EXPORTED bool warptrace_is_memory_pass(void);
 

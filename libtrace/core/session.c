@@ -39,6 +39,7 @@ static struct {
     char output[PATH_MAX];
     char log_path[PATH_MAX];
     struct spool_header header;
+    void (*flush)(void);
 } session = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
 static void reset_in_child(void)
@@ -197,11 +198,18 @@ bool session_open(void)
     return session.state == OPEN;
 }
 
+void warptrace_before_close(void (*flush)(void))
+{
+    session.flush = flush;
+}
+
 void session_close(void)
 {
     /* A child of a raw clone or vfork shares the state without having run the fork handler. */
     if (session.state != OPEN || session.header.identity.pid != getpid())
         return;
+    if (session.flush)
+        session.flush();
     /* The chunks stay mapped: other threads may be in the middle of a record. */
     if (atomic_exchange(&session.state, CLOSED) == OPEN && mirror_finish()) {
         if (session.header.tail_path[0])

@@ -5,10 +5,7 @@
 #include "libtrace/core/recorder.h"
 #include "libtrace/cuda/probe.h"
 
-/* CUPTI holds a buffer back until all of its records are finished, so a killed job loses at most
- * a small one. */
-#define BUFFER_BYTES ((size_t)64 * 1024)
-#define FLUSH_PERIOD_NS (100 * NS_PER_MS)
+#define FLUSH_PERIOD_NS (50 * NS_PER_MS)
 #define LAST_FLUSH_TIMEOUT_S 10
 
 /* Later versions of these structs only append fields. */
@@ -88,7 +85,7 @@ static enum memory_kind memory_of(unsigned kind)
             memory_of((copy)->dstKind)                                                            \
     }
 
-static void emit_activity(const CUpti_Activity *activity)
+void activity_emit(const CUpti_Activity *activity)
 {
     if (activity->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
         emit_kernel((const cupti_kernel *)activity);
@@ -105,25 +102,26 @@ static void emit_activity(const CUpti_Activity *activity)
     }
 }
 
-static void CUPTIAPI on_buffer_wanted(uint8_t **buffer, size_t *size, size_t *most_records)
-{
-    *buffer = malloc(BUFFER_BYTES);
-    *size = *buffer ? BUFFER_BYTES : 0; /* CUPTI counts what it then has to drop */
-    *most_records = 0;
-}
+#define RAN_BETWEEN(type)                                                \
+    ((int64_t)((const type *)activity)->start >= from &&                 \
+     ((const type *)activity)->start <= ((const type *)activity)->end && \
+     ((const type *)activity)->end <= (uint64_t)to)
 
-static void CUPTIAPI on_buffer_done(CUcontext context, uint32_t stream, uint8_t *buffer,
-                                    size_t size, size_t valid_size)
+bool activity_ran_between(const CUpti_Activity *activity, int64_t from, int64_t to)
 {
-    (void)size;
-    CUpti_Activity *activity = NULL;
-    while (valid_size &&
-           cupti.ActivityGetNextRecord(buffer, valid_size, &activity) == CUPTI_SUCCESS)
-        emit_activity(activity);
-    free(buffer);
-    size_t dropped = 0;
-    if (cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS)
-        warptrace_dropped(dropped);
+    from = from > 0 ? from : 1;
+    switch (activity->kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+        return RAN_BETWEEN(cupti_kernel);
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+        return RAN_BETWEEN(cupti_copy);
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        return RAN_BETWEEN(cupti_peer_copy);
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+        return RAN_BETWEEN(cupti_memset);
+    default:
+        return false;
+    }
 }
 
 static uint64_t CUPTIAPI on_timestamp(void)
@@ -149,8 +147,10 @@ static void *flush_regularly(void *unused)
 {
     (void)unused;
     calls_hide(true);
-    while (sleep_until_due())
+    while (sleep_until_due()) {
         cupti.ActivityFlushAll(0);
+        buffers_read_overdue();
+    }
     cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     return NULL;
 }
@@ -159,7 +159,7 @@ static void *flush_regularly(void *unused)
  * one that hangs cannot hold the program. */
 static void finish(void)
 {
-    if (flusher.pid != getpid())
+    if (flusher.pid != getpid() || flusher.exiting)
         return; /* a forked child has neither the thread nor a usable driver */
     pthread_mutex_lock(&flusher.lock);
     flusher.exiting = true;
@@ -179,8 +179,7 @@ bool activity_start(void)
         CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
         CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
     if (!cupti_check(cupti.ActivityRegisterTimestampCallback(on_timestamp), "use our clock") ||
-        !cupti_check(cupti.ActivityRegisterCallbacks(on_buffer_wanted, on_buffer_done),
-                     "take our buffers"))
+        !buffers_register())
         return false;
     flusher.pid = getpid();
     if (!warptrace_spawn(&flusher.thread, flush_regularly, "warptrace-cupti") ||
@@ -188,6 +187,7 @@ bool activity_start(void)
         warptrace_trouble(PROBE, "GPU activity is not recorded: no thread could be started");
         return false;
     }
+    warptrace_before_close(finish);
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
         if (!cupti_check(cupti.ActivityEnable(kinds[i]), "trace kernels and copies"))
             return false;

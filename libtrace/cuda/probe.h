@@ -1,8 +1,8 @@
 /* The parts of the timeline probe for CUDA.
  *
  * Callbacks on the calling thread give each API call with its stack (calls.c) and arguments
- * (arguments.c). CUPTI's activity buffers give what then ran on the GPU (activity.c). The importer
- * joins the two by correlation id. */
+ * (arguments.c). CUPTI's activity buffers give what then ran on the GPU (buffers.c, activity.c).
+ * The importer joins the two by correlation id. */
 #ifndef WARPTRACE_CUDA_PROBE_H
 #define WARPTRACE_CUDA_PROBE_H
 
@@ -44,5 +44,14 @@ void calls_hide(bool on);
 void arguments_record(CUpti_CallbackId id, const CUpti_CallbackData *call);
 
 bool activity_start(void);
+void activity_emit(const CUpti_Activity *activity);
+
+/* True if the record is of work that started and ended within these times. */
+bool activity_ran_between(const CUpti_Activity *activity, int64_t from, int64_t to);
+
+bool buffers_register(void);
+
+/* Records the finished work in buffers that CUPTI holds back. Call it after a flush. */
+void buffers_read_overdue(void);
 
 #endif

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -107,10 +108,29 @@ static bool is_slurm_shell(void)
     return getenv("SLURM_PTY_PORT") || (tasks && strcmp(tasks, "1") == 0);
 }
 
+/* MPICH's launcher puts no job id into the environment. The proxy at the other end of PMI_FD has
+ * the launcher's host and port on its command line. */
+static uint64_t hydra_job_key(void)
+{
+    static const char flag[] = "--control-port";
+    const char *fd = getenv("PMI_FD");
+    struct ucred proxy;
+    socklen_t size = sizeof proxy;
+    if (!fd || getsockopt((int)strtol(fd, NULL, 10), SOL_SOCKET, SO_PEERCRED, &proxy, &size) != 0)
+        return 0;
+    char path[64];
+    char words[1024];
+    snprintf(path, sizeof path, "/proc/%d/cmdline", (int)proxy.pid);
+    ssize_t length = read_small_file(path, words, sizeof words);
+    const char *found = length > 0 ? memmem(words, (size_t)length, flag, sizeof flag) : NULL;
+    return found ? XXH3_64bits(found + sizeof flag, strlen(found + sizeof flag)) : 0;
+}
+
 uint64_t launcher_job_key(void)
 {
-    if (!getenv("OMPI_COMM_WORLD_RANK") && is_slurm_shell())
-        return 0;
+    uint64_t hydra = hydra_job_key();
+    if (hydra || (!getenv("OMPI_COMM_WORLD_RANK") && is_slurm_shell()))
+        return hydra;
     for (size_t row = 0; row < sizeof job_variables / sizeof *job_variables; row++) {
         const char *const *names = job_variables[row];
         if (!getenv(names[0]))

@@ -41,7 +41,7 @@ static void start(void)
     running = true;
 }
 
-/* Also notices an MPI_Init that went past us, as Fortran's does. */
+/* Also notices an MPI_Init that went past us. */
 static bool is_running(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -118,11 +118,15 @@ int poll_leave(const char *name, const struct origin *origin, int64_t start)
     return MPI_SUCCESS;
 }
 
-static void init_enter(const char *name)
+/* False if another tool's MPI_Init has come through here already. */
+static bool init_enter(const char *name)
 {
+    if (thread.inside)
+        return false;
     thread.inside = true;
     if (times_wanted)
         call_enter(name, now_ns());
+    return true;
 }
 
 static int init_leave(int result)
@@ -134,15 +138,17 @@ static int init_leave(int result)
 
 int wrap_Init(const struct origin *origin, int *argc, char ***argv)
 {
-    init_enter("MPI_Init");
-    return init_leave(NEXT(Init)(argc, argv));
+    bool claimed = init_enter("MPI_Init");
+    int result = NEXT(Init)(argc, argv);
+    return claimed ? init_leave(result) : result;
 }
 
 int wrap_Init_thread(const struct origin *origin, int *argc, char ***argv, int required,
                      int *provided)
 {
-    init_enter("MPI_Init_thread");
-    return init_leave(NEXT(Init_thread)(argc, argv, required, provided));
+    bool claimed = init_enter("MPI_Init_thread");
+    int result = NEXT(Init_thread)(argc, argv, required, provided);
+    return claimed ? init_leave(result) : result;
 }
 
 int wrap_Finalize(const struct origin *origin)

@@ -1,4 +1,5 @@
-/* The MPI_* functions that the preload exports.
+/* The MPI_* and PMPI_* functions that the preload exports. Fortran bindings translate their handles
+ * and sentinels and then call one or the other, so this records them too.
  *
  * Handles are pointers in Open MPI and integers in MPICH, but every argument of these calls
  * travels in one machine word. So a trampoline can forward words without knowing the library. The
@@ -15,13 +16,27 @@
 
 #define ERROR_NO_LIBRARY 16 /* MPI_ERR_OTHER in Open MPI */
 
-static const char *const names[MPI_CALL_COUNT] = {
-#define CALL(name, ...) "MPI_" #name,
-#define CUSTOM(name, ...) "MPI_" #name,
+static const char *const profiling_names[MPI_CALL_COUNT] = {
+#define CALL(name, ...) "PMPI_" #name,
+#define CUSTOM(name, ...) "PMPI_" #name,
 #include "libtrace/mpi/calls.def"
 };
 
-static _Atomic any_function next[MPI_CALL_COUNT];
+static const struct {
+    const char *soname, *probe;
+} libraries[] = {
+    {MPI_SONAME, "warptrace/mpi.so"},
+#if HAVE_SECOND_MPI
+    {SECOND_MPI_SONAME, "warptrace/mpi-second.so"},
+#endif
+};
+
+enum prefix {
+    PMPI,
+    MPI /* also how many letters of the profiling name to skip */
+};
+
+static _Atomic any_function next[2][MPI_CALL_COUNT];
 static const any_function *wrappers; /* NULL without a probe */
 
 /* A library that was loaded with RTLD_LOCAL, as Python does, is found only through its user. */
@@ -33,40 +48,46 @@ static any_function find_next(const char *name, void *caller)
         return function;
     Dl_info user;
     void *library = dladdr(caller, &user) ? dlopen(user.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    if (!library)
-        library = dlopen(MPI_SONAME, RTLD_LAZY | RTLD_NOLOAD);
     if (library)
         symbols_load(library, &symbol, 1);
+    for (size_t i = 0; !function && i < sizeof libraries / sizeof *libraries; i++)
+        if ((library = dlopen(libraries[i].soname, RTLD_LAZY | RTLD_NOLOAD)))
+            symbols_load(library, &symbol, 1);
     return function;
 }
 
 static void load_probe(void)
 {
-    char path[PATH_MAX];
-    if (!dlopen(MPI_SONAME, RTLD_LAZY | RTLD_NOLOAD)) {
-        warptrace_trouble("mpi", "MPI calls are not recorded: this program does not use " MPI_SONAME
-                                 "; build warptrace with the program's mpicc");
+    for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++) {
+        char path[PATH_MAX];
+        if (!dlopen(libraries[i].soname, RTLD_LAZY | RTLD_NOLOAD))
+            continue;
+        void *probe = install_find(libraries[i].probe, path) ? dlopen(path, RTLD_NOW) : NULL;
+        wrappers = probe ? dlsym(probe, MPI_WRAPPERS) : NULL;
+        if (!wrappers)
+            warptrace_trouble("mpi",
+                              "MPI calls are not recorded: %s could not be loaded; run "
+                              "`warptrace doctor` on this host",
+                              libraries[i].probe);
         return;
     }
-    void *probe = install_find("warptrace/mpi.so", path) ? dlopen(path, RTLD_NOW) : NULL;
-    wrappers = probe ? dlsym(probe, MPI_WRAPPERS) : NULL;
-    if (!wrappers)
-        warptrace_trouble("mpi", "MPI calls are not recorded: warptrace/mpi.so could not be "
-                                 "loaded; run `warptrace doctor` on this host");
+    warptrace_trouble("mpi",
+                      "MPI calls are not recorded: warptrace was built for another MPI library "
+                      "(" MPI_SONAME "); build it with the program's mpicc");
 }
 
-static any_function resolve(enum mpi_call_id id, void *caller)
+static any_function resolve(enum prefix prefix, enum mpi_call_id id, void *caller)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    any_function function = atomic_load_explicit(&next[id], memory_order_acquire);
+    any_function function = atomic_load_explicit(&next[prefix][id], memory_order_acquire);
     if (function)
         return function;
     int saved_errno = errno;
-    function = find_next(names[id], caller);
+    function = find_next(profiling_names[id] + prefix, caller);
     if (function)
         pthread_once(&once, load_probe);
     dlerror(); /* the program must not find our errors */
-    next[id] = function;
+    next[prefix][id] = function;
     errno = saved_errno;
     return function;
 }
@@ -92,12 +113,12 @@ static any_function resolve(enum mpi_call_id id, void *caller)
 #define WORDS_AFTER_ORIGIN(...) WORDS(origin, ##__VA_ARGS__)
 #define AFTER_ORIGIN(...) (uintptr_t) & origin, ##__VA_ARGS__
 
-#define CUSTOM(name, parameters, arguments)                                  \
-    EXPORTED int MPI_##name(WORDS arguments);                                \
-    int MPI_##name(WORDS arguments)                                          \
+#define TRAMPOLINE(prefix, name, arguments)                                  \
+    EXPORTED int prefix##_##name(WORDS arguments);                           \
+    int prefix##_##name(WORDS arguments)                                     \
     {                                                                        \
         struct origin origin = {.caller = __builtin_return_address(0)};      \
-        origin.next = resolve(ID_##name, origin.caller);                     \
+        origin.next = resolve(prefix, ID_##name, origin.caller);             \
         if (!origin.next)                                                    \
             return ERROR_NO_LIBRARY;                                         \
         if (!wrappers)                                                       \
@@ -105,5 +126,7 @@ static any_function resolve(enum mpi_call_id id, void *caller)
         return ((int (*)(WORDS_AFTER_ORIGIN arguments))wrappers[ID_##name])( \
             AFTER_ORIGIN arguments);                                         \
     }
+#define CUSTOM(name, parameters, arguments) \
+    TRAMPOLINE(MPI, name, arguments) TRAMPOLINE(PMPI, name, arguments)
 #define CALL(name, parameters, arguments, ...) CUSTOM(name, parameters, arguments)
 #include "libtrace/mpi/calls.def"

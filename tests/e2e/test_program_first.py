@@ -101,13 +101,19 @@ class Preload(harness.Case):
         needed = {line.split()[1].split(".")[0] for line in lines if "NEEDED" in line}
         self.assertEqual(needed - {"libdl", "libpthread"}, {"libc"})
 
-    def test_exports_only_mpi_and_its_own_names(self):
+    def test_exports_only_what_it_must(self):
         lines = self.execute("nm", "-D", "--defined-only", PRELOAD).stdout.splitlines()
-        names = [line.split()[2] for line in lines]
-        self.assertIn("warptrace_emit", names)
-        self.assertEqual(
-            [name for name in names if not name.startswith(("MPI_", "warptrace_"))], []
-        )
+        names = {line.split()[2] for line in lines}
+        mpi = {name for name in names if name.startswith("MPI_")}
+        own = "before_close dropped emit is_memory_pass name note spawn stack trouble".split()
+        listed = {"_exit", "_Exit", *(f"warptrace_{name}" for name in own)}
+        self.assertEqual(names, listed | mpi | {f"P{name}" for name in mpi})
+
+    def test_a_weak_reference_still_finds_no_mpi(self):
+        source = harness.SOURCE / "tests" / "workloads" / "weak_mpi.c"
+        for flags in ("-fPIE", "-pie"), ("-fPIC", "-no-pie"), ("-Wl,-z,now",), ("-Wl,-z,norelro",):
+            self.execute("cc", "-o", "weak", *flags, source)
+            self.assertEqual(self.execute("./weak", env=self.preloaded()).stdout, "serial\n")
 
 
 harness.main()

@@ -1,12 +1,12 @@
 """The CUDA and OpenACC timeline on a real GPU."""
 
-import glob
 import json
-import shutil
+import signal
 import sqlite3
 
 import harness
 from harness import SOLVER, WARPTRACE, WORKLOADS, mpirun, needs
+from peers import find_nsys
 
 
 @needs("gpu", "cupti")
@@ -15,6 +15,16 @@ class Events(harness.Case):
         done = self.execute(WORKLOADS / "cuda_events", env=self.preloaded())
         self.assertEqual(done.stderr, "")
         self.check_expectations(done.stdout)
+
+    def test_a_kill_keeps_the_kernels_that_finished_before_one_hung(self):
+        done = self.record(WORKLOADS / "cuda_killed", "kill", status=-signal.SIGKILL)
+        self.check_expectations(done.stdout)
+
+    def test_a_kernel_that_takes_long_is_recorded_once_like_its_neighbours(self):
+        self.check_expectations(self.record(WORKLOADS / "cuda_killed", "wait").stdout)
+
+    def test_leaving_through__exit_loses_no_kernel(self):
+        self.check_expectations(self.record(WORKLOADS / "cuda_killed", "_exit").stdout)
 
     @needs("openacc-offload")
     def test_openacc(self):
@@ -46,8 +56,7 @@ class AgainstNsys(harness.Case):
     )
 
     def compare(self, *command):
-        bundled = glob.glob("/opt/nvidia/nsight-compute/*/host/target-linux-x64/nsys")
-        nsys = shutil.which("nsys") or next(iter(bundled), None)
+        nsys = find_nsys()
         if not nsys:
             self.skipTest("needs nsys")
         self.execute(nsys, "profile", "-t", "cuda", "-s", "none", "-o", "peer", *command)

@@ -78,7 +78,7 @@ static void forks(void)
     REQUIRE(chdir("/") == 0);
     ranges("shared name", child ? 1 : 5);
     if (child == 0)
-        exit(0);
+        _exit(0);
     REQUIRE(wait(NULL) == child);
     EXPECT("%d|2;%d|5",
            "SELECT pid, count(*) FROM nvtx_ranges WHERE name = 'shared name' "

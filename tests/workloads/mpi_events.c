@@ -205,6 +205,34 @@ static void late_communicators(void)
     }
 }
 
+static void windows_and_files(void)
+{
+    MPI_Win window;
+    MPI_File file;
+    int *exposed;
+    MPI_Win_allocate(64, sizeof rank, MPI_INFO_NULL, WORLD, &exposed, &window);
+    MPI_Win_fence(0, window);
+    MPI_Put(&rank, 1, MPI_INT, (rank + 1) % 3, 0, 1, MPI_INT, window);
+    MPI_Win_fence(0, window);
+    REQUIRE(*exposed == (rank + 2) % 3);
+    MPI_Win_free(&window);
+    /* Beyond 4 GiB, to show that offsets travel whole. The file is sparse. */
+    MPI_Offset offset = ((MPI_Offset)1 << 32) + 4 * (MPI_Offset)rank;
+    MPI_Offset size;
+    MPI_File_open(WORLD, "scratch", MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE,
+                  MPI_INFO_NULL, &file);
+    MPI_File_write_at_all(file, offset, &rank, 1, MPI_INT, MPI_STATUS_IGNORE);
+    MPI_File_sync(file);
+    MPI_File_get_size(file, &size);
+    REQUIRE(size > offset);
+    MPI_File_close(&file);
+    EXPECT("MPI_Win_allocate;MPI_Win_fence;MPI_Put;MPI_Win_fence;MPI_Win_free;MPI_File_open;"
+           "MPI_File_write_at_all;MPI_File_sync;MPI_File_close",
+           "SELECT name FROM mpi_calls WHERE rank = %d AND function = 'windows_and_files' ORDER BY "
+           "start_ns",
+           rank);
+}
+
 static void failure(void)
 {
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
@@ -227,12 +255,18 @@ int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
+    if (argc > 1) { /* the status to abort with */
+        if (rank == 1)
+            MPI_Abort(WORLD, (int)strtol(argv[1], NULL, 10));
+        MPI_Barrier(WORLD);
+    }
     blocking();
     completions();
     unusual_requests();
     communicators();
     collectives();
     late_communicators();
+    windows_and_files();
     failure();
     EXPECT("%d|3|1|0", "SELECT pid, world_size, complete, dropped FROM processes WHERE rank = %d",
            (int)getpid(), rank);

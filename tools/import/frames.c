@@ -16,9 +16,13 @@ static const char *const runtime_libraries[] = {
     "libpthread*",     "ld-linux*",       "ld64.so*",      "libstdc++*",   "libgcc_s*",
     "libgfortran*",    "libunwind*",      "libffi*",       "ld-2.*.so",    NULL};
 
-static const char *const runtime_paths[] = {"*/warptrace/cuda.so",        "*/warptrace/mpi.so",
-                                            "*/warptrace/openacc.so",     "*-packages/cupy/*",
-                                            "*-packages/cupy_backends/*", NULL};
+static const char *const runtime_paths[] = {"*/warptrace/cuda.so",
+                                            "*/warptrace/mpi*.so",
+                                            "*/warptrace/openacc.so",
+                                            "*-packages/mpi4py/*",
+                                            "*-packages/cupy/*",
+                                            "*-packages/cupy_backends/*",
+                                            NULL};
 
 /* Headers and generated files whose code is compiled into the program. */
 static const char *const runtime_files[] = {"/usr/include/*",

@@ -19,6 +19,7 @@ struct importer {
     struct spool_outcome outcome;
     int64_t latest; /* time seen in any record */
     uint64_t lost;  /* records that could not be placed */
+    bool aborted;
     int rank, world_size;
     char *command, *build_id;
     uint64_t arguments_hash;

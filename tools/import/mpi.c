@@ -48,6 +48,8 @@ static void close_call(struct importer *importer, struct open_call *call,
            REF(string_of_key(importer, call->enter.name)),
            REF(stack_of_key(importer, call->enter.stack)), INT(call->thread), INT(start_time),
            INT_IF(exit, duration), INT_IF(exit, exit ? exit->result : 0));
+    if (!exit && g_strcmp0(text_of_key(importer, call->enter.name), "MPI_Abort") == 0)
+        importer->aborted = true;
     /* Posts that no handle took over belong to a blocking call. One that failed moved nothing. */
     for (int i = 0; i < call->post_count && !(exit && exit->result); i++) {
         struct request_step step = {.kind = exit ? STEP_BLOCKING : STEP_UNFINISHED,

@@ -59,7 +59,8 @@ static void finish(struct importer *importer)
            INT_IF(importer->rank >= 0, importer->world_size), TEXT(importer->command),
            TEXT(importer->build_id), INT(importer->arguments_hash), INT(header->start),
            INT(MAX(importer->latest, outcome->last_beat)), INT(header->realtime_offset),
-           INT(outcome->exited), INT(outcome->dropped + outcome->damaged + importer->lost));
+           INT(outcome->exited && !importer->aborted),
+           INT(outcome->dropped + outcome->damaged + importer->lost));
     g_free(importer->command);
     g_free(importer->build_id);
 }

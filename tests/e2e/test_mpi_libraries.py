@@ -1,0 +1,77 @@
+"""One preload serves Open MPI and MPICH, from C, Fortran and Python."""
+
+import shutil
+import subprocess
+
+import harness
+from harness import WARPTRACE, WORKLOADS, mpirun, needs
+
+SOURCES = harness.SOURCE / "tests" / "workloads"
+
+
+class Library:
+    """The tests for each library. Debian tells their programs apart by a suffix."""
+
+    suffix = ""
+
+    def tool(self, name):
+        if not shutil.which(name + self.suffix):
+            self.skipTest(f"needs {name}{self.suffix}")
+        return name + self.suffix
+
+    def launcher(self, ranks):
+        return [self.tool("mpirun"), "-np", ranks]
+
+    def compile_events(self):
+        flags = ("-g", "-w", "-I", harness.SOURCE, "-o", "events")
+        self.execute(self.tool("mpicc"), *flags, SOURCES / "mpi_events.c")
+
+    def test_c_with_record_inside_the_launcher(self):
+        self.compile_events()
+        done = self.execute(*self.launcher(3), WARPTRACE, "record", "-o", "run", "./events")
+        self.check_expectations(done.stdout)
+
+    def test_all_three_fortran_bindings(self):
+        if not shutil.which("gfortran"):
+            self.skipTest("needs gfortran")
+        for binding in 1, 2, 3:
+            with self.subTest(binding):
+                flags = ("-g", "-w", "-fallow-argument-mismatch", f"-DBINDING={binding}")
+                self.execute(self.tool("mpif90"), *flags, SOURCES / "mpi_bindings.F90")
+                done = self.record(*self.launcher(2), "./a.out", trace=f"run{binding}")
+                self.check_expectations(done.stdout, f"run{binding}")
+
+    def test_an_abort_is_in_the_trace_and_leaves_it_incomplete(self):
+        self.compile_events()
+        for status in 0, 5:
+            self.record(*self.launcher(2), "./events", status, status=None)
+            query = "SELECT complete, name FROM processes JOIN mpi_calls c USING (rank) "
+            rows = self.sql(query + "WHERE rank = 1 AND c.end_ns IS NULL")
+            self.assertEqual(rows, [["0", "MPI_Abort"]])
+
+
+@needs("mpi")
+class First(Library, harness.Case):
+    def test_mpi4py(self):
+        python = "/usr/bin/python3"  # the one that the system's mpi4py belongs to
+        if subprocess.run([python, "-c", "import mpi4py"], capture_output=True).returncode:
+            self.skipTest("needs mpi4py")
+        self.check_expectations(self.record(*mpirun(2), python, SOURCES / "mpi_python.py").stdout)
+
+
+@needs("second-mpi")
+class Mpich(Library, harness.Case):
+    suffix = ".mpich"
+
+
+@needs("mpi")
+class WithoutItsProbe(harness.Case):
+    def test_the_program_runs_and_the_trace_says_why_it_is_empty(self):
+        for folder in "bin", "lib":
+            shutil.copytree(harness.TREE / folder, self.dir / folder)
+        (self.dir / "lib/warptrace/mpi.so").unlink()
+        self.execute("bin/warptrace", "record", "-o", "run", *mpirun(3), WORKLOADS / "mpi_events")
+        self.assertIn("MPI calls are not recorded", self.json("summary", "run")["warnings"][0])
+
+
+harness.main()
