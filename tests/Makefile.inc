@@ -63,7 +63,8 @@ endif
 WORKLOAD_FLAGS = $(AM_CFLAGS) -g -fno-optimize-sibling-calls
 WORKLOADS =
 EXTRA_DIST += %D%/workloads/expect.h $(CUDA_WORKLOADS:=.cu)
-# The tests compile these themselves, with each MPI library that they find.
+# The tests compile or run these themselves, with the tools that they find.
+EXTRA_DIST += %D%/workloads/acc_fortran.F90
 EXTRA_DIST += %D%/workloads/mpi_bindings.F90 %D%/workloads/mpi_python.py %D%/workloads/weak_mpi.c
 CUDA_WORKLOADS = %D%/workloads/cuda_accesses %D%/workloads/cuda_awkward %D%/workloads/cuda_events \
 	%D%/workloads/bench_launches %D%/workloads/cuda_killed %D%/workloads/cuda_problems
@@ -83,7 +84,8 @@ tests_workloads_host_habits_CFLAGS = $(WORKLOAD_FLAGS) $(NVTX_CPPFLAGS)
 endif
 
 if HAVE_OPENACC
-WORKLOADS += %D%/workloads/acc_events
+WORKLOADS += %D%/workloads/acc_events %D%/workloads/acc_runtime
+tests_workloads_acc_runtime_CFLAGS = $(WORKLOAD_FLAGS)
 tests_workloads_acc_events_CFLAGS = $(WORKLOAD_FLAGS) $(OPENACC_CFLAGS)
 endif
 

@@ -3,7 +3,10 @@
  * CUPTI hands a buffer back only when all of its records are finished, so one kernel that hangs
  * would take its finished neighbours with it. Those are read out of a buffer that CUPTI still
  * holds. CUPTI does not document that. So it is done only to a buffer that is overdue, a record
- * counts only if its times are plausible, and it is marked so that it is not recorded twice. */
+ * counts only if its times are plausible, and it is marked so that it is not recorded twice.
+ *
+ * CUPTI finishes records in the order of their launches, so work that was launched after the hung
+ * kernel stays out of reach, even on another stream. */
 #include <stdatomic.h>
 #include <stdlib.h>
 

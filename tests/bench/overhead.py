@@ -77,7 +77,8 @@ for _ in range(ROUNDS):
 median = {key: statistics.median(values) for key, values in samples.items()}
 for what in dict.fromkeys(what for what, _ in samples):
     plain, ours, peer = (median.get((what, tool)) for tool in ("plain", "ours", "peer"))
-    verdict = f"slowdown {ours / plain - 1:.2%}"
     if peer:
         verdict = f"nsys {peer:.4g}, added {(ours - plain) / (peer - plain):.2f} x nsys"
+    else:
+        verdict = f"slowdown {ours / plain - 1:.2%}"
     print(f"{what}: plain {plain:.4g}, warptrace {ours:.4g}, {verdict}")

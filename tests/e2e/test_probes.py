@@ -25,6 +25,18 @@ class Probes(harness.Case):
         self.check_expectations(self.execute(WORKLOADS / "acc_events", env=env).stdout)
 
     @needs("openacc")
+    def test_openacc_with_a_runtime_that_fills_every_field(self):
+        self.check_expectations(self.record(WORKLOADS / "acc_runtime").stdout)
+
+    @needs("openacc")
+    def test_openacc_from_fortran(self):
+        if not shutil.which("gfortran"):
+            self.skipTest("needs gfortran")
+        source = harness.SOURCE / "tests" / "workloads" / "acc_fortran.F90"
+        self.execute("gfortran", "-g", "-O2", "-fopenacc", "-foffload=disable", source)
+        self.check_expectations(self.record("./a.out").stdout)
+
+    @needs("openacc")
     def test_openacc_started_by_a_preloaded_shell_is_recorded_once(self):
         script = f"{WORKLOADS / 'acc_events'}; true"
         done = self.record("bash", "-c", script, env={"ACC_DEVICE_TYPE": "host"})

@@ -39,7 +39,9 @@ int main(int argc, char **argv)
     OK(cudaStreamSynchronize(other));
     usleep(250000);
     bool is_killed = strcmp(argv[1], "kill") == 0;
-    EXPECT("10|%d", "SELECT sum(grid_x = 3), sum(grid_x = 2) FROM kernels", !is_killed);
+    EXPECT("1012", "SELECT count(*) FROM cuda_calls WHERE name = 'cudaLaunchKernel'");
+    if (!is_killed) /* CUPTI gives no times for what was launched behind an unfinished kernel */
+        EXPECT("10|1", "SELECT sum(grid_x = 3), sum(grid_x = 2) FROM kernels");
     EXPECT("0", "SELECT count(*) FROM kernels k JOIN cuda_calls c USING (call_id) "
                 "WHERE k.start_ns < c.start_ns OR (grid_x <> 2 AND k.end_ns - k.start_ns > 1e6)");
     EXPECT("%d|0", "SELECT complete, dropped FROM processes", !is_killed);
