@@ -47,14 +47,14 @@ class Probes(harness.Case):
 class WaysToLaunch(harness.Case):
     SOLVE = (SOLVER, "--size", 16, "--steps", 5)
 
-    def check_one_run(self, tree=harness.TREE):
+    def check_one_run(self):
         self.assertEqual(len(self.files("*.db")), 2)
         self.assertEqual(self.files("*.spool") + list(self.local.iterdir()), [])
         query = "SELECT count(DISTINCT run), group_concat(rank), sum(complete) FROM processes"
         self.assertEqual(self.sql(query), [["1", "0,1", "2"]])
         self.assertEqual(self.value("SELECT count(*) FROM nvtx_ranges WHERE name = 'step'"), "10")
         query = "SELECT DISTINCT module FROM frames WHERE module LIKE '%warptrace.so'"
-        self.assertEqual(self.sql(query), [], tree)
+        self.assertEqual(self.sql(query), [])
 
     def test_record_around_the_launcher(self):
         self.record(*mpirun(2), *self.SOLVE)
@@ -74,7 +74,7 @@ class WaysToLaunch(harness.Case):
         for folder in ("bin", "lib"):
             shutil.copytree(harness.TREE / folder, moved / folder)
         self.execute(moved / "bin/warptrace", "record", "-o", "run", *mpirun(2), *self.SOLVE)
-        self.check_one_run(moved)
+        self.check_one_run()
 
     def test_tracing_does_not_change_the_result(self):
         plain = self.solve("--size", 16, ranks=2)

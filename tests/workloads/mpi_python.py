@@ -8,11 +8,10 @@ world = MPI.COMM_WORLD
 if world.rank == 0:
     world.Send(array("i", [1, 2, 3]), dest=1, tag=1)
     world.send({"pickled": True}, dest=1, tag=2)
-    print(
-        "expect: 1|0|12|1;2|0|1|1 <- SELECT tag, sum(peer - 1 + rank), "
-        "CASE tag WHEN 1 THEN max(bytes) ELSE min(bytes) = max(bytes) END, count(*) = 2 "
-        "FROM mpi_messages GROUP BY tag"
-    )
+    query = "SELECT rank, direction, peer FROM mpi_messages WHERE tag = {} ORDER BY rank"
+    for tag in 1, 2:
+        print("expect: 0|send|1;1|recv|0 <-", query.format(tag))
+    print("expect: 12;12 <- SELECT bytes FROM mpi_messages WHERE tag = 1")
 else:
     values = array("i", [0] * 8)
     world.Recv(values, source=0, tag=1)
