@@ -64,7 +64,7 @@ WORKLOAD_FLAGS = $(AM_CFLAGS) -g -fno-optimize-sibling-calls
 WORKLOADS =
 EXTRA_DIST += %D%/workloads/expect.h $(CUDA_WORKLOADS:=.cu)
 # The tests compile or run these themselves, with the tools that they find.
-EXTRA_DIST += %D%/workloads/acc_fortran.F90
+EXTRA_DIST += %D%/workloads/acc_fortran.F90 %D%/workloads/mpi_threads.cpp
 EXTRA_DIST += %D%/workloads/mpi_bindings.F90 %D%/workloads/mpi_python.py %D%/workloads/weak_mpi.c
 CUDA_WORKLOADS = %D%/workloads/cuda_accesses %D%/workloads/cuda_awkward %D%/workloads/cuda_events \
 	%D%/workloads/bench_launches %D%/workloads/cuda_killed %D%/workloads/cuda_problems

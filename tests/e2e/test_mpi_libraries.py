@@ -52,6 +52,11 @@ class Library:
 
 @needs("mpi")
 class First(Library, harness.Case):
+    def test_threads_and_a_cpp_exception(self):
+        flags = ("-g", "-pthread", "-I", harness.SOURCE)
+        self.execute(self.tool("mpicxx"), *flags, SOURCES / "mpi_threads.cpp")
+        self.check_expectations(self.record(*mpirun(2), "./a.out").stdout)
+
     def test_mpi4py(self):
         python = "/usr/bin/python3"  # the one that the system's mpi4py belongs to
         if subprocess.run([python, "-c", "import mpi4py"], capture_output=True).returncode:

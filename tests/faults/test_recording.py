@@ -1,13 +1,16 @@
 """Jobs that die, and places that cannot be written to."""
 
+import os
+import random
 import resource
 import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import harness
-from harness import WORKLOADS, needs
+from harness import WARPTRACE, WORKLOADS, needs
 
 HABITS = WORKLOADS / "host_habits"
 
@@ -49,6 +52,32 @@ class Death(harness.Case):
         spool.write_bytes(saved)  # as if killed between the rename and the delete
         self.check_expectations(done.stdout)
         self.assertEqual(self.files("*.*"), [spool.with_suffix(".db")])
+
+    def run_counting(self, trace, seconds=None):
+        """Kills the job and its importer after that time. Returns the ranges that it finished."""
+        counter = self.dir / "finished"
+        counter.write_bytes(bytes(4))
+        env = {**self.env, **self.preloaded(trace)}
+        command = [HABITS, "keeps_count", counter]
+        with subprocess.Popen(command, cwd=self.dir, env=env, start_new_session=True) as process:
+            if seconds is not None:
+                time.sleep(seconds)
+                os.killpg(process.pid, signal.SIGKILL)
+        return int.from_bytes(counter.read_bytes(), sys.byteorder)
+
+    def test_a_kill_at_any_moment_loses_no_finished_event(self):
+        start = time.monotonic()
+        self.run_counting("whole")
+        lifetime = time.monotonic() - start
+        chance = random.Random(1)
+        for attempt in range(200):
+            # Recording takes the first few percent of the time, and importing the rest.
+            finished = self.run_counting("run", lifetime * chance.random() ** 3)
+            if finished:
+                query = "SELECT count(end_ns) FROM nvtx_ranges"
+                done = self.execute(WARPTRACE, "sql", "--format", "csv", "run", query)
+                self.assertIn(int(done.stdout.split()[1]) - finished, (0, 1), attempt)
+            shutil.rmtree(self.dir / "run", ignore_errors=True)
 
 
 @needs("nvtx")

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -122,6 +123,18 @@ static void reuses_stderr(void)
     ranges("first", 1);
 }
 
+/* Keeps the number of finished ranges in a file, where it outlives a kill. */
+static void keeps_count(void)
+{
+    int fd = open(argument, O_RDWR);
+    volatile int *finished = mmap(NULL, sizeof *finished, PROT_WRITE, MAP_SHARED, fd, 0);
+    REQUIRE(finished != MAP_FAILED);
+    while (*finished < RANGES_PER_THREAD / 2) {
+        ranges("counted", 1);
+        ++*finished;
+    }
+}
+
 static volatile sig_atomic_t signals_seen;
 
 static void count_signal(int number)
@@ -154,7 +167,8 @@ int main(int argc, char **argv)
                   HABIT(watches_children),
                   HABIT(exits_in_a_handler),
                   HABIT(reuses_stderr),
-                  HABIT(counts_signals)};
+                  HABIT(counts_signals),
+                  HABIT(keeps_count)};
     REQUIRE(argc >= 2);
     argument = argc > 2 ? argv[2] : "range";
     for (size_t i = 0; i < sizeof habits / sizeof *habits; i++)
