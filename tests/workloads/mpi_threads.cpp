@@ -41,7 +41,7 @@ static void survive_an_exception()
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
     bool destructor_ran = false;
     try {
-        guard unwound{destructor_ran};
+        [[maybe_unused]] guard unwound{destructor_ran};
         MPI_Send(&handler, 1, MPI_BYTE, 99, 0, MPI_COMM_WORLD);
         REQUIRE(false);
     } catch (int) {
