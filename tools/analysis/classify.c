@@ -62,9 +62,8 @@ static void classify_copies(struct timeline *timeline)
         struct call *call = all[i].call;
         if (all[i].kind != WORK_COPY || !call || call->kind != CALL_COPY)
             continue;
-        bool crosses_link = all[i].direction == COPY_HTOD || all[i].direction == COPY_DTOH;
         call->blocks =
-            (crosses_link && !strstr(call->name, "Async")) ||
+            (copy_crosses_link(&all[i]) && !strstr(call->name, "Async")) ||
             (all[i].is_pageable && (all[i].direction == COPY_DTOH || !is_small_copy(&all[i])));
         if (call->blocks && is_small_copy(&all[i]) && !all[i].is_batched &&
             !(i + 1 < count && all[i + 1].is_batched))

@@ -105,9 +105,8 @@ static void add_slice(struct gaps *gaps, const struct timeline *timeline,
     }
     key.first = site_alone(site);
     struct stall *stall = groups_get(&gaps->stalls, key);
-    /* Devices of one process idle side by side, like ranks. */
-    tally_add(&stall->tally, timeline->process,
-              AS_POINTER(timeline->process->process_id + slice->device + 1), site, slice->ns);
+    tally_add(&stall->tally, timeline->process, tally_device_lane(timeline->process, slice->device),
+              site, slice->ns);
     stall->count++;
     if (slice->ns > stall->longest_ns) {
         stall->longest_ns = slice->ns;

@@ -84,8 +84,8 @@ static void add_claims(struct shared_gpu *gpu, const struct user *user)
 
 static bool lived_together(const struct process *a, const struct process *b)
 {
-    return process_start_date(a) < b->end + b->realtime_offset &&
-           process_start_date(b) < a->end + a->realtime_offset;
+    return process_start_date(a) < process_end_date(b) &&
+           process_start_date(b) < process_end_date(a);
 }
 
 const struct shared_gpu *sharing_find(struct sharing *sharing, const struct process *process,

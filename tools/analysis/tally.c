@@ -22,6 +22,11 @@ void tally_add(struct tally *tally, const struct process *process, const void *l
     tally->total_ns += ns;
 }
 
+const void *tally_device_lane(const struct process *process, int device)
+{
+    return AS_POINTER(process->process_id + device + 1); /* process ids are random, and far apart */
+}
+
 static gpointer largest(GHashTable *table, int64_t *most)
 {
     gpointer best = NULL;
@@ -54,8 +59,7 @@ const struct site *tally_site(const struct tally *tally)
 
 struct finding tally_finding(const struct tally *tally, const struct study *study, const char *id)
 {
-    const struct selection *selection = study->selection;
-    const struct run *run = selection->timeline ? selection->timeline : selection->memory;
+    const struct run *run = selection_main_run(study->selection);
     const struct site *site = tally_site(tally);
     struct finding finding = {.id = id, .ranks = ARRAY_OF(int), .saving_ns = tally_most(tally)};
     if (site)

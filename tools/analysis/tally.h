@@ -18,6 +18,9 @@ struct tally { /* zeroed is empty */
 void tally_add(struct tally *tally, const struct process *process, const void *lane,
                const struct site *site, int64_t ns);
 
+/* The lane of one device of one process: those idle and copy side by side, like ranks. */
+const void *tally_device_lane(const struct process *process, int device);
+
 int64_t tally_most(const struct tally *tally);
 
 /* The call path with the most time, or NULL. */

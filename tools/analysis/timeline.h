@@ -53,6 +53,11 @@ struct work {
     bool is_batched; /* a small copy right after another one in the same direction */
 };
 
+static inline bool copy_crosses_link(const struct work *copy)
+{
+    return copy->direction == COPY_HTOD || copy->direction == COPY_DTOH;
+}
+
 struct device {
     int ordinal;
     const char *name, *uuid;                 /* NULL if not recorded; the numbers are then 0 */

@@ -65,16 +65,11 @@ static void *start(void)
     return transfers;
 }
 
-static bool crosses_link(const struct work *copy)
-{
-    return copy->direction == COPY_HTOD || copy->direction == COPY_DTOH;
-}
-
 static double best_pinned_rate(const struct timeline *timeline)
 {
     double best = 0;
     EACH (const struct work, work, timeline->work)
-        if (work->kind == WORK_COPY && crosses_link(work) && !work->is_pageable &&
+        if (work->kind == WORK_COPY && copy_crosses_link(work) && !work->is_pageable &&
             work->size >= RATE_SAMPLE_BYTES && work->end > work->start)
             best = MAX(best, 1e9 * (double)work->size / (double)(work->end - work->start));
     return best;
@@ -96,7 +91,7 @@ static enum problem problem_of(const struct work *copy, bool is_steady)
         return PROBLEM_NONE;
     if (copy->size < SMALL_COPY_BYTES)
         return PROBLEM_SMALL;
-    if (!crosses_link(copy))
+    if (!copy_crosses_link(copy))
         return PROBLEM_NONE;
     if (copy->is_pageable)
         return PROBLEM_PAGEABLE;
@@ -155,7 +150,7 @@ static int64_t call_cost(const struct work *copy, const struct device *device, b
     if (!call || is_steady || !call->blocks)
         return call ? call->copy_idle_ns : 0;
     int64_t outside = MAX(0, call->end - copy->end);
-    if (copy->size < SMALL_COPY_BYTES && copy->is_batched)
+    if (copy->is_batched)
         outside += MAX(0, copy->start - call->start -
                               spans_within(&device->kernels, call->start, copy->start));
     return outside;
@@ -191,7 +186,7 @@ static void visit_device(struct transfers *transfers, const struct timeline *tim
         origin->in_construct = copy->call && copy->call->in_construct;
         add_copy(&origin->sums, copy, cost);
         tally_add(&origin->tally, timeline->process,
-                  AS_POINTER(timeline->process->process_id + device->ordinal + 1), site,
+                  tally_device_lane(timeline->process, device->ordinal), site,
                   saving_of(problem, copy, cost, origin->pinned_rate));
     }
 }

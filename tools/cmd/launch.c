@@ -19,16 +19,14 @@ char *installed_program(const char *name)
     return g_canonicalize_filename(name, absolute);
 }
 
-char *installed_library(const char *name)
+static char *installed_preload(void)
 {
+    char *preload = installed_program(BINDIR_TO_LIBDIR "/" PRELOAD);
+    if (g_file_test(preload, G_FILE_TEST_EXISTS))
+        return preload;
     /* The build tree always has bin and lib side by side, whatever configure was told. */
-    g_autofree char *directory = installed_program(BINDIR_TO_LIBDIR);
-    g_autofree char *preload = g_build_filename(directory, PRELOAD, NULL);
-    if (!g_file_test(preload, G_FILE_TEST_EXISTS)) {
-        g_free(directory);
-        directory = installed_program("../lib");
-    }
-    return g_build_filename(directory, name, NULL);
+    g_free(preload);
+    return installed_program("../lib/" PRELOAD);
 }
 
 static char **add_to_list(char **environment, const char *variable, const char *item)
@@ -41,7 +39,7 @@ static char **add_to_list(char **environment, const char *variable, const char *
 
 char **launch_environment(GError **error)
 {
-    g_autofree char *preload = installed_library(PRELOAD);
+    g_autofree char *preload = installed_preload();
     if (!g_file_test(preload, G_FILE_TEST_IS_REGULAR)) {
         fail(error, "%s is missing; move the installed tree as a whole, or install again", preload);
         return NULL;

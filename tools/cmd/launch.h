@@ -7,8 +7,7 @@
 
 #include "tools/db/trace.h"
 
-/* A file of the installed tree, by its path from the library or program directory. To be freed. */
-char *installed_library(const char *name);
+/* A file of the installed tree, by its path from the program directory. To be freed. */
 char *installed_program(const char *name);
 
 /* A copy of the environment in which programs load the preload. NULL if it is not installed. */

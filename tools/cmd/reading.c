@@ -18,14 +18,9 @@ struct trace *reading_open(const struct invocation *invocation, struct selection
     return trace;
 }
 
-static const struct run *main_run(const struct selection *selection)
-{
-    return selection->timeline ? selection->timeline : selection->memory;
-}
-
 static char *runs_in_words(const struct selection *selection)
 {
-    const struct run *run = main_run(selection);
+    const struct run *run = selection_main_run(selection);
     guint total = selection->trace->runs->len;
     if (selection->is_all)
         return g_strdup_printf("all runs (%u)", total);
@@ -45,8 +40,7 @@ bool reading_remark(const struct selection *selection, GError **error)
         return false;
     if (selection->trace->runs->len > 1)
         terminal_remark("reading %s", runs);
-    for (guint i = 0; i < warnings->len; i++)
-        terminal_remark("warning: %s", (char *)warnings->pdata[i]);
+    terminal_warnings(warnings);
     return true;
 }
 
@@ -69,15 +63,14 @@ bool reading_print(const struct invocation *invocation, const struct document *d
     } else {
         if (!print_csv(document, table))
             return fail_with_tables(document, table, error);
-        for (guint i = 0; i < document->warnings->len; i++)
-            terminal_remark("warning: %s", (char *)document->warnings->pdata[i]);
+        terminal_warnings(document->warnings);
     }
     return true;
 }
 
 static void introduce(const struct selection *selection, struct document *document)
 {
-    const struct run *run = main_run(selection);
+    const struct run *run = selection_main_run(selection);
     const struct process *leader = run_leader(run);
     g_autofree char *runs = runs_in_words(selection);
     /* The program's directory says little, and a long argument list would fill the screen. */

@@ -19,13 +19,6 @@ struct recording {
     bool is_memory_pass;
 };
 
-static void print_warnings(GPtrArray *warnings)
-{
-    for (guint i = 0; i < warnings->len; i++)
-        terminal_remark("warning: %s", (char *)warnings->pdata[i]);
-    g_ptr_array_unref(warnings);
-}
-
 /* What is wrong is said now, not after a job of hours. */
 static bool prepare(struct recording *recording, GError **error)
 {
@@ -44,10 +37,10 @@ static bool prepare(struct recording *recording, GError **error)
     if (g_mkdir_with_parents(recording->output, 0777) != 0 || access(recording->output, W_OK) != 0)
         return fail(error, "cannot write to the trace directory %s: %s; choose another with -o",
                     recording->output, g_strerror(errno));
-    GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     if (launcher_rank() <= 0)
         launch_check_variables(warnings);
-    print_warnings(warnings);
+    terminal_warnings(warnings);
     return true;
 }
 
@@ -91,9 +84,9 @@ static void sum_up(const struct recording *recording, const char *directory)
             *own = trace->runs->pdata[i];
     int64_t counts[COUNT_KINDS];
     g_autofree char *events = *own ? launch_count_events(*own, counts) : NULL;
-    GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     selection_warnings(&selection, warnings, NULL);
-    print_warnings(warnings);
+    terminal_warnings(warnings);
     if (events && *events) {
         terminal_remark("recorded %s into %s: %s",
                         words_of((*own)->processes->len, "process", "processes").text,

@@ -17,6 +17,12 @@ struct selection {
 bool selection_make(struct selection *selection, const struct trace *trace, const char *wanted,
                     bool all_allowed, GError **error);
 
+/* The timeline run, or else the memory run. */
+static inline const struct run *selection_main_run(const struct selection *selection)
+{
+    return selection->timeline ? selection->timeline : selection->memory;
+}
+
 /* The selected runs (struct run), the timeline first. */
 GPtrArray *selection_runs(const struct selection *selection);
 

@@ -102,7 +102,7 @@ static bool read_processes(struct search *search, const char *file, bool may_be_
         struct run *run = run_named(search, text_or_empty(row, 15), (enum pass)db_int(row, 16));
         g_array_append_val(run->processes, process);
         run->start = MIN(run->start, process_start_date(&process));
-        run->end = MAX(run->end, process.end + process.realtime_offset);
+        run->end = MAX(run->end, process_end_date(&process));
     }
     return db_close(db, error);
 }

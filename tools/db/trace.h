@@ -27,6 +27,11 @@ static inline int64_t process_start_date(const struct process *process)
     return process->start + process->realtime_offset;
 }
 
+static inline int64_t process_end_date(const struct process *process)
+{
+    return process->end + process->realtime_offset;
+}
+
 struct run {
     const char *name;
     enum pass pass;

@@ -74,3 +74,9 @@ void terminal_remark(const char *format, ...)
     g_autofree char *safe = terminal_safe(text);
     fprintf(stderr, "warptrace: %s\n", safe);
 }
+
+void terminal_warnings(const GPtrArray *warnings)
+{
+    for (guint i = 0; i < warnings->len; i++)
+        terminal_remark("warning: %s", (char *)warnings->pdata[i]);
+}

@@ -18,4 +18,7 @@ void terminal_paragraph(FILE *out, const char *lead, const char *text);
 /* One safe line on stderr, after "warptrace: ". */
 void terminal_remark(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
+/* One such line for each text. */
+void terminal_warnings(const GPtrArray *warnings);
+
 #endif
