@@ -51,15 +51,14 @@ class Disks(Storage):
             self.execute("mount", "-t", "tmpfs", "-o", "size=1m", "disk", disk)
             self.addCleanup(self.execute, "umount", "--lazy", disk)
 
-    def remount(self, disk, options):
-        self.execute("mount", "-o", f"remount,{options}", disk)
+    def remount(self, disk, options, status=0):
+        # The present options name an owner, whom a user namespace does not know by that number.
+        flags = ("--options-mode", "ignore", "-o", f"remount,{options}")
+        return self.execute("mount", *flags, disk, status=status).returncode == 0
 
     def freeze(self, disk):
         """Makes it read-only, which fails while a file is open for writing."""
-        waiting.until(
-            lambda: not self.execute("mount", "-o", "remount,ro", disk, status=None).returncode,
-            "a read-only disk",
-        )
+        waiting.until(lambda: self.remount(disk, "ro", status=None), "a read-only disk")
 
     def fill(self, disk):
         with open(self.dir / disk / "ballast", "wb", buffering=0) as ballast:
