@@ -10,10 +10,11 @@ EXTRA_DIST = README.md bootstrap .ci/run docs .clang-format .clang-tidy ruff.tom
 
 NVCC_COMPILE = $(NVCC) -I$(top_srcdir) $(NVCC_GENCODE) $(NVCCFLAGS) \
 	$(WERROR:-Werror=-Werror all-warnings)
+NVCC_OBJECT = $(NVCC_COMPILE) $(NVCC_PTX) -O2 -g -lineinfo --fmad=false \
+	-Xcompiler -Wall,-Wextra,-fPIE$(WERROR:%=,%) -c
 
 .cu.o:
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC_COMPILE) $(NVCC_PTX) -O2 -g -lineinfo --fmad=false \
-		-Xcompiler -Wall,-Wextra,-fPIE$(WERROR:%=,%) -c -o $@ $<
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC_OBJECT) -o $@ $<
 
 include libtrace/Makefile.inc
 include tools/Makefile.inc

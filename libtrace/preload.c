@@ -2,14 +2,12 @@
  *
  * CUDA, NVTX and OpenACC each load a tool that an environment variable names, when the program
  * first uses them. That also reaches runtimes that are linked statically. MPI has no such hook:
- * see mpi/trampolines.c. */
+ * see mpi/trampolines.c. endings.c has the ends that skip the destructor. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "libtrace/core/install.h"
 #include "libtrace/core/recorder.h"
@@ -36,13 +34,13 @@ static const struct hook {
     void (*attach)(const char *probe_path); /* for a runtime that has read the variable already */
 } hooks[] = {
     {"CUDA_INJECTION64_PATH", "warptrace/cuda.so", "warptrace/memory.so", 0, NULL},
-    {"NVTX_INJECTION64_PATH", "warptrace/nvtx.so", NULL, 0, NULL},
+    {"NVTX_INJECTION64_PATH", "warptrace/nvtx.so", "warptrace/nvtx.so", 0, NULL},
     {"ACC_PROFLIB", "warptrace/openacc.so", NULL, ';', attach_to_openacc},
 };
 
 static void install_hook(const struct hook *hook)
 {
-    const char *probe = warptrace_is_memory_pass() ? hook->memory_probe : hook->timeline_probe;
+    const char *probe = session_is_memory_pass() ? hook->memory_probe : hook->timeline_probe;
     const char *present = getenv(hook->variable);
     char path[PATH_MAX];
     if (!probe || !install_find(probe, path) || (present && strstr(present, probe)))
@@ -53,7 +51,9 @@ static void install_hook(const struct hook *hook)
     } else if (hook->separator && asprintf(&list, "%s%c%s", present, hook->separator, path) >= 0) {
         session_export(hook->variable, list);
         free(list);
-    } /* Otherwise it names another tool, which keeps its place. */
+    } else if (hook == &hooks[0]) { /* another tool keeps its place */
+        session_note_rival(hook->variable);
+    }
     if (hook->attach)
         hook->attach(path);
 }
@@ -70,19 +70,4 @@ __attribute__((constructor)) static void load(void)
 __attribute__((destructor)) static void unload(void)
 {
     session_close();
-}
-
-/* Python's multiprocessing and many forked workers end this way. A failure is left to look like a
- * death, and to be imported later: it may come from a crash handler, where nothing is safe. */
-EXPORTED void _exit(int status)
-{
-    if (status == 0)
-        session_close();
-    for (;;)
-        syscall(SYS_exit_group, status);
-}
-
-EXPORTED void _Exit(int status)
-{
-    _exit(status);
 }

@@ -35,5 +35,6 @@ AC_SUBST([NVCC])
 AC_SUBST([NVCC_GENCODE])
 AC_SUBST([NVCC_PTX])
 AC_SUBST([CUDART_LIBS])
+AC_SUBST([CUDART_SHARED_LIBS], ["-L$wt_cuda_lib -Wl,-rpath,$wt_cuda_lib -lcudart -lstdc++"])
 WT_CONCLUDE([cuda], [CUDA], [CUDA (solver back end)],
   [no working nvcc 12 or later; put it on PATH or give --with-cuda=DIR])])

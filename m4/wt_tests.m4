@@ -1,8 +1,16 @@
-# WT_TESTS: what the unit tests need.
+# WT_TESTS: what the tests need.
 AC_DEFUN([WT_TESTS],
 [WT_OPTION([cmocka], [], [cmocka, for the unit tests])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [wt_found=cmocka], [wt_found=])
 WT_CONCLUDE([cmocka], [CMOCKA], [unit tests], [install libcmocka-dev])
+
+WT_OPTION([cuda-libraries], [], [cuBLAS, cuFFT and the driver's stub, for the GPU tests])
+wt_found=${wt_cuda:+${wt_cupti_lib:+$wt_cuda_lib}}
+for wt_file in libcublas.so libcufft.so stubs/libcuda.so; do
+  test -f "$wt_cuda_lib/$wt_file" || wt_found=
+done
+AC_SUBST([CUDA_LIBRARIES], ["-L$wt_cupti_lib -L$wt_cuda_lib/stubs -lcublas -lcufft -lcupti -lcuda"])
+WT_CONCLUDE([cuda-libraries], [CUDA_LIBRARIES], [CUDA libraries for tests], [needs a whole toolkit])
 
 WT_OPTION([asan], [], [run the unit tests under AddressSanitizer and UBSan too])
 AC_SUBST([ASAN_CFLAGS], ["-fsanitize=address,undefined -fno-sanitize-recover=all"])

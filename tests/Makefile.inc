@@ -11,20 +11,28 @@ AM_TESTS_ENVIRONMENT = \
 		TEST_WORKLOADS='$(abs_top_builddir)/tests/workloads' TEST_FEATURES='$(FEATURES)' \
 		TEST_ANALYZER='$(SANITIZED_ANALYZER)' G_SLICE=always-malloc;
 
+# The slowest come first.
 SCRIPT_TESTS = \
-	%D%/analysis/test_stored_traces.py \
-	%D%/e2e/test_commands.py %D%/e2e/test_mpi_libraries.py %D%/e2e/test_probes.py \
-	%D%/e2e/test_program_first.py %D%/e2e/test_solver.py \
-	%D%/faults/test_bad_traces.py %D%/faults/test_recording.py \
-	%D%/gpu/test_main_job.py %D%/gpu/test_memory_pass.py %D%/gpu/test_timeline.py
+	%D%/launchers/test_slurm.py %D%/fuzz/test_fuzz.py %D%/analysis/test_stored_traces.py \
+	%D%/e2e/test_clocks.py %D%/e2e/test_commands.py %D%/e2e/test_diagnosis.py \
+	%D%/e2e/test_mpi_libraries.py %D%/e2e/test_probes.py %D%/e2e/test_program_first.py \
+	%D%/e2e/test_solver.py %D%/e2e/test_windows.py \
+	%D%/faults/test_bad_traces.py %D%/faults/test_recording.py %D%/faults/test_storage.py \
+	%D%/launchers/test_container.py %D%/launchers/test_many.py %D%/launchers/test_openmpi5.py \
+	%D%/gpu/test_main_job.py %D%/gpu/test_memory_pass.py %D%/gpu/test_programs.py \
+	%D%/gpu/test_timeline.py
 TESTS = $(SCRIPT_TESTS)
 EXTRA_DIST += $(SCRIPT_TESTS) %D%/expected.py %D%/harness.py %D%/peers.py %D%/traces \
-	%D%/bench/overhead.py %D%/bench/run %D%/gpu/environment.sh %D%/gpu/run %D%/gpu/stage
+	%D%/bench/overhead.py %D%/bench/run %D%/gpu/environment.sh %D%/gpu/run %D%/gpu/stage \
+	%D%/bench/messages.py %D%/faults/no_locks.c %D%/fuzz/spool.c %D%/launchers/container \
+	%D%/launchers/namespaces.py %D%/launchers/slurm.py %D%/launchers/steered.c \
+	%D%/launchers/steering.py %D%/launchers/waiting.py
 
 # Unit tests
 
 UNIT_FILES = libtrace/memory/sampling.c \
 	%D%/unit/made_spool.c %D%/unit/made_spool.h %D%/unit/main.c %D%/unit/test_analysis.c \
+	%D%/unit/test_clock_fit.c \
 	%D%/unit/test_cubin.c %D%/unit/test_idle.c %D%/unit/test_import.c %D%/unit/test_names.c \
 	%D%/unit/test_output.c %D%/unit/test_recorder.c %D%/unit/test_spool.c %D%/unit/unit.h
 
@@ -64,10 +72,12 @@ WORKLOAD_FLAGS = $(AM_CFLAGS) -g -fno-optimize-sibling-calls
 WORKLOADS =
 EXTRA_DIST += %D%/workloads/expect.h $(CUDA_WORKLOADS:=.cu)
 # The tests compile or run these themselves, with the tools that they find.
-EXTRA_DIST += %D%/workloads/acc_fortran.F90 %D%/workloads/mpi_threads.cpp
+EXTRA_DIST += %D%/workloads/acc_fortran.F90 %D%/workloads/gpu_python.py %D%/workloads/mpi_threads.cpp
+EXTRA_DIST += %D%/workloads/python_workers.py
 EXTRA_DIST += %D%/workloads/mpi_bindings.F90 %D%/workloads/mpi_python.py %D%/workloads/weak_mpi.c
 CUDA_WORKLOADS = %D%/workloads/cuda_accesses %D%/workloads/cuda_awkward %D%/workloads/cuda_events \
-	%D%/workloads/bench_launches %D%/workloads/cuda_killed %D%/workloads/cuda_problems
+	%D%/workloads/bench_launches %D%/workloads/cuda_killed %D%/workloads/cuda_problems \
+	%D%/workloads/cuda_styles
 
 if HAVE_MPI
 WORKLOADS += %D%/workloads/bench_messages %D%/workloads/mpi_events
@@ -81,6 +91,15 @@ if HAVE_NVTX
 WORKLOADS += %D%/workloads/nvtx_events %D%/workloads/host_habits
 tests_workloads_nvtx_events_CFLAGS = $(WORKLOAD_FLAGS) $(NVTX_CPPFLAGS)
 tests_workloads_host_habits_CFLAGS = $(WORKLOAD_FLAGS) $(NVTX_CPPFLAGS)
+WORKLOADS += %D%/workloads/marker.so
+tests_workloads_marker_so_SOURCES = %D%/workloads/marker.c
+tests_workloads_marker_so_CFLAGS = $(WORKLOAD_FLAGS) $(NVTX_CPPFLAGS) -fPIC
+tests_workloads_marker_so_LDFLAGS = -shared
+if HAVE_MPI
+WORKLOADS += %D%/workloads/mpi_steps
+tests_workloads_mpi_steps_CFLAGS = $(WORKLOAD_FLAGS) $(NVTX_CPPFLAGS) $(MPI_CPPFLAGS)
+tests_workloads_mpi_steps_LDADD = $(MPI_LIBS)
+endif
 endif
 
 if HAVE_OPENACC
@@ -89,15 +108,33 @@ tests_workloads_acc_runtime_CFLAGS = $(WORKLOAD_FLAGS)
 tests_workloads_acc_events_CFLAGS = $(WORKLOAD_FLAGS) $(OPENACC_CFLAGS)
 endif
 
+if HAVE_CUDA_LIBRARIES
+WORKLOADS += %D%/workloads/cuda_libraries
+tests_workloads_cuda_libraries_CFLAGS = $(WORKLOAD_FLAGS) $(CUPTI_CPPFLAGS) $(CUDA_CPPFLAGS)
+tests_workloads_cuda_libraries_LDADD = $(CUDART_SHARED_LIBS) $(CUDA_LIBRARIES)
+endif
+
+if HAVE_CUDA
+if HAVE_MPI
+WORKLOADS += %D%/workloads/mpi_device
+tests_workloads_mpi_device_CFLAGS = $(WORKLOAD_FLAGS) $(MPI_CPPFLAGS) $(CUDA_CPPFLAGS)
+tests_workloads_mpi_device_LDADD = $(MPI_LIBS) $(CUDART_LIBS)
+endif
+endif
+
 check_PROGRAMS += $(WORKLOADS)
 
 if HAVE_CUDA
-check_DATA = $(CUDA_WORKLOADS) %D%/workloads/cuda_accesses.cubin
-CUDA_OBJECTS = $(CUDA_WORKLOADS:=.o)
+check_DATA = $(CUDA_WORKLOADS) %D%/workloads/cuda_styles_shared %D%/workloads/cuda_accesses.cubin
+CUDA_OBJECTS = $(CUDA_WORKLOADS:=.o) %D%/workloads/cuda_styles_shared.o
 CLEANFILES += $(check_DATA) $(CUDA_OBJECTS)
 $(CUDA_OBJECTS): %D%/workloads/expect.h
 $(CUDA_WORKLOADS): %: %.o
 	$(AM_V_CCLD)$(CC) $(AM_LDFLAGS) $(LDFLAGS) -pthread -o $@ $< $(CUDART_LIBS) $(LIBS)
+%D%/workloads/cuda_styles_shared.o: %D%/workloads/cuda_styles.cu
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC_OBJECT) --default-stream per-thread -o $@ $<
+%D%/workloads/cuda_styles_shared: %D%/workloads/cuda_styles_shared.o
+	$(AM_V_CCLD)$(CC) $(AM_LDFLAGS) $(LDFLAGS) -pthread -o $@ $< $(CUDART_SHARED_LIBS) $(LIBS)
 %D%/workloads/cuda_accesses.cubin: %D%/workloads/cuda_accesses.cu
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) -I$(top_srcdir) $(NVCCFLAGS) -lineinfo -cubin -o $@ $<
 endif

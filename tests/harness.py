@@ -5,7 +5,9 @@ The environment says what to test:
   TEST_WORKLOADS  the directory of the built workloads
   TEST_FEATURES   what configure found
   TEST_ANALYZER   optional: a warptrace built with sanitizers, for the commands that only read
-  TEST_NO_SKIPS   if set, a skipped test fails
+  TEST_NO_SKIPS   if set, a skipped test fails, unless it lacks only a second GPU
+  TEST_OPENMPI5   optional: where Open MPI 5 is installed
+  TEST_CUDA12     optional: where NVIDIA's Python packages of the CUDA 12 runtime and CUPTI are
 """
 
 import csv
@@ -29,6 +31,7 @@ ANALYZER = Path(os.environ.get("TEST_ANALYZER") or WARPTRACE).resolve()
 SOLVER = TREE / "bin" / "warptrace-fdtd"
 PRELOAD = TREE / "lib" / "libwarptrace.so"
 TIMEOUT_S = 120
+SECOND_GPU = "needs a second GPU"
 
 os.environ.update(
     OMPI_ALLOW_RUN_AS_ROOT="1",
@@ -41,17 +44,19 @@ for variable in [name for name in os.environ if name.startswith("WARPTRACE_")]:
 
 
 @functools.lru_cache(maxsize=None)
-def has_gpu():
+def gpu_count():
     try:
         listed = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, check=False)
     except FileNotFoundError:
-        return False
-    return "GPU 0" in listed.stdout
+        return 0
+    return sum(line.startswith("GPU ") for line in listed.stdout.splitlines())
 
 
 def needs(*features):
     """Skips unless configure found these features. "gpu" asks for a device."""
-    missing = [name for name in features if not (has_gpu() if name == "gpu" else name in FEATURES)]
+    missing = [
+        name for name in features if not (gpu_count() if name == "gpu" else name in FEATURES)
+    ]
     return unittest.skipIf(missing, "needs " + ", ".join(missing))
 
 
@@ -72,7 +77,7 @@ class Case(unittest.TestCase):
         self.local.mkdir()
         self.env = dict(os.environ, WARPTRACE_SPOOL_DIR=str(self.local))
 
-    def execute(self, *command, status=0, env=None, **more):
+    def execute(self, *command, status=0, env=None, timeout=TIMEOUT_S, **more):
         """Runs a command and checks its exit status, unless that is None."""
         done = subprocess.run(
             [word if isinstance(word, bytes) else str(word) for word in command],
@@ -81,7 +86,7 @@ class Case(unittest.TestCase):
             capture_output=True,
             encoding="utf-8",
             errors="surrogateescape",
-            timeout=TIMEOUT_S,
+            timeout=timeout,
             check=False,
             **more,
         )
@@ -157,7 +162,7 @@ class TapResult(unittest.TestResult):
             self.addError(subtest, err)
 
     def addSkip(self, test, reason):
-        if os.environ.get("TEST_NO_SKIPS"):
+        if os.environ.get("TEST_NO_SKIPS") and reason != SECOND_GPU:
             self.tell(test, False, details=f"skipped, which is not allowed here: {reason}")
         else:
             self.tell(test, True, f" # SKIP {reason}")

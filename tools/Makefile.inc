@@ -7,15 +7,17 @@ TOOL_FILES = $(FORMAT_FILES) \
 	%D%/analysis/pattern.h %D%/analysis/sharing.c %D%/analysis/sharing.h %D%/analysis/site.c \
 	%D%/analysis/site.h %D%/analysis/spans.c %D%/analysis/spans.h %D%/analysis/summary.c \
 	%D%/analysis/tally.c %D%/analysis/tally.h %D%/analysis/timeline.c %D%/analysis/timeline.h \
-	%D%/analysis/transfers.c %D%/arrays.h %D%/db/db.c %D%/db/db.h %D%/db/merge.c %D%/db/merge.h \
-	%D%/db/schema.c %D%/db/schema.h %D%/db/selection.c %D%/db/selection.h %D%/db/trace.c \
-	%D%/db/trace.h %D%/errors.c %D%/errors.h %D%/import/acc.c %D%/import/cubin.c \
-	%D%/import/cubin.h %D%/import/cuda.c %D%/import/demangle.c %D%/import/demangle.h \
-	%D%/import/frames.c %D%/import/frames.h %D%/import/import.c %D%/import/import.h \
-	%D%/import/importer.h %D%/import/memory.c %D%/import/mpi.c %D%/import/nvtx.c \
-	%D%/import/process.c %D%/import/requests.c %D%/import/requests.h %D%/import/shapes.c \
-	%D%/import/source.c %D%/import/source.h %D%/import/spool_reader.c %D%/import/spool_reader.h \
-	%D%/import/stacks.c %D%/import/strings.c %D%/import/symbols.c %D%/import/symbols.h \
+	%D%/analysis/transfers.c %D%/arrays.h %D%/db/caveats.c %D%/db/clock_fit.c \
+	%D%/db/clock_fit.h %D%/db/clocks.c %D%/db/clocks.h %D%/db/db.c %D%/db/db.h %D%/db/merge.c \
+	%D%/db/merge.h %D%/db/runs.c %D%/db/runs.h %D%/db/schema.c %D%/db/schema.h \
+	%D%/db/selection.c %D%/db/selection.h %D%/db/trace.c %D%/db/trace.h %D%/errors.c \
+	%D%/errors.h %D%/import/acc.c %D%/import/cubin.c %D%/import/cubin.h %D%/import/cuda.c \
+	%D%/import/demangle.c %D%/import/demangle.h %D%/import/frames.c %D%/import/frames.h \
+	%D%/import/import.c %D%/import/import.h %D%/import/importer.h %D%/import/memory.c \
+	%D%/import/mpi.c %D%/import/nvtx.c %D%/import/process.c %D%/import/requests.c \
+	%D%/import/requests.h %D%/import/shapes.c %D%/import/source.c %D%/import/source.h \
+	%D%/import/spool_reader.c %D%/import/spool_reader.h %D%/import/stacks.c \
+	%D%/import/strings.c %D%/import/symbols.c %D%/import/symbols.h %D%/import/windows.c \
 	%D%/output/csv.c %D%/output/document.c %D%/output/document.h %D%/output/json.c \
 	%D%/output/print.h %D%/output/results.c %D%/output/terminal.c %D%/output/terminal.h \
 	%D%/output/text.c %D%/output/text_table.c %D%/output/units.c %D%/output/units.h
@@ -34,8 +36,9 @@ EXTRA_DIST += %D%/db/schema.sql
 bin_PROGRAMS += bin/warptrace
 bin_warptrace_SOURCES = %D%/main.c \
 	%D%/cmd/arguments.c %D%/cmd/child.c %D%/cmd/child.h %D%/cmd/coalescing.c %D%/cmd/command.h \
-	%D%/cmd/doctor.c %D%/cmd/gaps.c %D%/cmd/import.c %D%/cmd/launch.c %D%/cmd/launch.h \
-	%D%/cmd/merge.c %D%/cmd/reading.c %D%/cmd/record.c %D%/cmd/report.c %D%/cmd/sql.c \
-	%D%/cmd/summary.c %D%/cmd/transfers.c
+	%D%/cmd/doctor.c %D%/cmd/empty.c %D%/cmd/empty.h %D%/cmd/gaps.c %D%/cmd/import.c \
+	%D%/cmd/launch.c %D%/cmd/launch.h %D%/cmd/merge.c %D%/cmd/reading.c %D%/cmd/record.c \
+	%D%/cmd/report.c %D%/cmd/sql.c %D%/cmd/summary.c %D%/cmd/transfers.c %D%/cmd/trial.c \
+	%D%/cmd/trial.h
 bin_warptrace_CPPFLAGS = $(TOOL_INCLUDES)
 bin_warptrace_LDADD = %D%/libtools.a $(TOOL_LINKING)

@@ -186,6 +186,16 @@ uint64_t chunks_dropped(void)
     return pool.header->dropped;
 }
 
+void chunks_note_exit(void)
+{
+    pool.header->exited = true;
+}
+
+struct drafts *chunks_drafts(void)
+{
+    return pool.header->drafts;
+}
+
 void chunks_wait(int64_t timeout_ns)
 {
     struct timespec deadline = deadline_after(timeout_ns);

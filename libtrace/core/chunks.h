@@ -30,6 +30,10 @@ void chunks_retire(struct chunk *chunk);
 void chunks_count_dropped(uint64_t records);
 uint64_t chunks_dropped(void);
 
+void chunks_note_exit(void);
+
+struct drafts *chunks_drafts(void); /* DRAFT_THREADS of them */
+
 /* For the one thread that writes the log: */
 
 /* Sleeps until retired chunks pile up, someone calls chunks_wake, or the time is over. */

@@ -1,14 +1,12 @@
 #include "libtrace/core/mirror.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "libtrace/core/chunks.h"
+#include "libtrace/core/log.h"
 #include "libtrace/core/recorder.h"
-#include "libtrace/core/signals.h"
 #include "libtrace/core/trouble.h"
 
 #define PERIOD_NS NS_PER_S
@@ -16,34 +14,12 @@
 
 static struct mirror {
     const char *path;
-    off_t size; /* of the whole segments in the log; a torn one is written over */
     pthread_t thread;
     atomic_bool finishing;
     bool ended, warned;
 } mirror;
 
-static bool write_whole(int fd, const void *head, size_t head_size, const void *rest,
-                        size_t rest_size)
-{
-    struct iovec parts[] = {{(void *)head, head_size}, {(void *)rest, rest_size}};
-    ssize_t written = pwritev(fd, parts, 2, mirror.size);
-    if (written != (ssize_t)(head_size + rest_size)) {
-        if (written >= 0)
-            errno = ENOSPC;
-        return false;
-    }
-    mirror.size += written;
-    return true;
-}
-
-static bool append(int fd, struct segment segment, const void *payload)
-{
-    segment.magic = SEGMENT_MAGIC;
-    segment.checksum = segment_checksum(&segment, payload);
-    return write_whole(fd, &segment, sizeof segment, payload, segment.size);
-}
-
-static bool append_records(int fd)
+static bool append_records(void)
 {
     static struct chunk_view views[CHUNK_LIMIT];
     size_t count = chunks_list(views);
@@ -56,7 +32,7 @@ static bool append_records(int fd)
                                   .thread = chunk->thread,
                                   .offset = views[i].logged,
                                   .size = length - views[i].logged};
-        ok = segment.size == 0 || append(fd, segment, chunk->data + segment.offset);
+        ok = segment.size == 0 || log_append(segment, chunk->data + segment.offset);
         if (ok)
             views[i].logged = length;
     }
@@ -64,21 +40,29 @@ static bool append_records(int fd)
     return ok;
 }
 
-/* The log is opened for each round: the program may close descriptors that it does not know, and
- * a network file system shows other hosts the new data at close. */
+static bool append_drafts(void)
+{
+    bool ok = true;
+    for (int i = 0; ok && i < DRAFT_THREADS; i++) {
+        const struct drafts *drafts = &chunks_drafts()[i];
+        struct segment segment = {
+            .kind = SEGMENT_DRAFTS, .thread = drafts->thread, .size = drafts->length};
+        unsigned char copy[sizeof drafts->data]; /* which holds still for its checksum */
+        ok = segment.size == 0 || log_append(segment, memcpy(copy, drafts->data, segment.size));
+    }
+    return ok;
+}
+
 static bool copy_round(enum segment_kind mark)
 {
-    int fd = open(mirror.path, O_WRONLY | O_CLOEXEC);
     struct heartbeat beat = {.time = now_ns(), .dropped = chunks_dropped()};
-    bool ok = fd >= 0 && append_records(fd) &&
-              append(fd, (struct segment){.kind = mark, .size = sizeof beat}, &beat);
-    int error = errno;
-    if (fd >= 0)
-        close(fd);
+    bool ok = append_records() && append_drafts() &&
+              log_append((struct segment){.kind = mark, .size = sizeof beat}, &beat);
+    log_rest();
     if (!ok && !mirror.warned) {
         mirror.warned = true;
         trouble_warn("cannot write %s: %s; records that find no room are counted as dropped",
-                     mirror.path, strerror(error));
+                     mirror.path, strerror(errno));
     }
     return ok;
 }
@@ -98,27 +82,20 @@ static void *run(void *unused)
         copy_round(SEGMENT_HEARTBEAT);
         chunks_wait(PERIOD_NS);
     }
+    chunks_note_exit();
     mirror.ended = copy_round(SEGMENT_END);
     return NULL;
 }
 
-bool mirror_start(const char *path, const struct spool_header *header)
+bool mirror_start(const char *path, const struct spool_header *header, uint64_t max_bytes)
 {
     mirror = (struct mirror){.path = path};
-    if (!signals_allow_file_size(sizeof *header)) {
-        errno = EFBIG;
+    if (!log_create(path, header, max_bytes))
         return false;
-    }
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return false;
-    bool ok = write_whole(fd, header, sizeof *header, "", 0);
-    int error = ok ? EAGAIN : errno;
-    close(fd);
-    if (ok && warptrace_spawn(&mirror.thread, run, "warptrace-log"))
+    if (warptrace_spawn(&mirror.thread, run, "warptrace-log"))
         return true;
     unlink(path);
-    errno = error;
+    errno = EAGAIN;
     return false;
 }
 

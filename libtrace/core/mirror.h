@@ -6,8 +6,8 @@
 
 #include "libtrace/format/spool.h"
 
-/* Creates the log and starts the thread. `path` must outlive it. Sets errno on failure. */
-bool mirror_start(const char *path, const struct spool_header *header);
+/* Creates the log, as log_create does, and starts the thread. Sets errno on failure. */
+bool mirror_start(const char *path, const struct spool_header *header, uint64_t max_bytes);
 
 /* Copies the rest and writes the end mark. False if the log did not take it all in time. */
 bool mirror_finish(void);

@@ -83,7 +83,7 @@ static void stamp_if_without_id(struct module_record *record, const char *path)
     struct stat file;
     if (record->build_id_size || stat(path, &file) != 0)
         return;
-    struct file_stamp stamp = {file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec};
+    struct file_stamp stamp = file_stamp_of(&file);
     memcpy(record->build_id, &stamp, sizeof stamp);
     record->build_id_size = sizeof stamp;
     record->is_stamp = true;

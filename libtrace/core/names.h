@@ -15,7 +15,7 @@ uint64_t names_key(const void *data, size_t size, uint64_t seed);
 bool names_known(uint64_t key);
 void names_remember(uint64_t key);
 
-/* Empties the set in a forked child. */
+/* Empties the set: in a forked child, or when a size cap is about to drop definitions. */
 void names_forget(void);
 
 #endif

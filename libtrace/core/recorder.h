@@ -12,6 +12,7 @@
 #include <stdint.h>
 #include <time.h>
 
+#include "libtrace/format/choices.h"
 #include "libtrace/format/records.h"
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -43,6 +44,15 @@ EXPORTED uint64_t warptrace_name(const char *text);
 /* The key of the calling thread's stack, likewise. */
 EXPORTED uint64_t warptrace_stack(void);
 
+/* The key of a stack that is one instruction. */
+EXPORTED uint64_t warptrace_place(uint64_t address);
+
+/* Keeps a record that the thread is still updating where a kill cannot lose it. A thread's drafts
+ * are of one size, are numbered from 0, and stand until it clears them. */
+EXPORTED void warptrace_draft(unsigned index, enum record_type type, const void *body,
+                              size_t body_size);
+EXPORTED void warptrace_drafts_clear(void);
+
 /* Counts records that a probe lost before they got here. */
 EXPORTED void warptrace_dropped(uint64_t records);
 
@@ -58,8 +68,18 @@ EXPORTED void warptrace_trouble(const char *probe, const char *format, ...)
  * the atexit handlers. */
 EXPORTED void warptrace_before_close(void (*flush)(void));
 
-/* True in the memory pass, whose times mean nothing. */
-EXPORTED bool warptrace_is_memory_pass(void);
+/* False if the settings, or the pass, leave this probe's events out altogether. */
+EXPORTED bool warptrace_listens(enum probe probe);
+
+/* True if an event that starts now is to be recorded, with all that belongs to it. */
+EXPORTED bool warptrace_window(int64_t now);
+
+/* What opens and closes that window. warptrace_range_ends follows each range for which
+ * warptrace_range_begins has returned true. */
+EXPORTED void warptrace_pause(bool on);
+EXPORTED void warptrace_rank_is(int rank);
+EXPORTED bool warptrace_range_begins(const char *name);
+EXPORTED void warptrace_range_ends(int64_t now);
 
 /* Starts a thread that none of the program's signals can reach. */
 EXPORTED bool warptrace_spawn(pthread_t *thread, void *(*run)(void *), const char *name);

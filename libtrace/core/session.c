@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "libtrace/core/chunks.h"
+#include "libtrace/core/drafts.h"
 #include "libtrace/core/helper.h"
 #include "libtrace/core/mirror.h"
 #include "libtrace/core/modules.h"
@@ -19,6 +20,7 @@
 #include "libtrace/core/recorder.h"
 #include "libtrace/core/signals.h"
 #include "libtrace/core/trouble.h"
+#include "libtrace/core/window.h"
 #include "libtrace/core/writer.h"
 #include "libtrace/format/libraries.h"
 #include "libtrace/format/settings.h"
@@ -34,11 +36,14 @@ static struct {
     _Atomic enum state state;
     enum pass pass;
     int64_t start;
+    struct choices choices;
+    char bad_choice[CHOICE_PROBLEM_MAX]; /* or empty */
     bool run_was_invalid;
     char run[RUN_NAME_MAX + 1];
     char output[PATH_MAX];
     char log_path[PATH_MAX];
     struct spool_header header;
+    const char *rival;
     void (*flush)(void);
 } session = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
@@ -48,6 +53,7 @@ static void reset_in_child(void)
     session.state = UNOPENED;
     session.start = now_ns();
     writer_forget();
+    drafts_forget();
     chunks_forget();
     names_forget();
     modules_forget();
@@ -73,6 +79,9 @@ static void choose_run(void)
         run_name_choose(session.run);
         session_export(INHERITED_RUN_VARIABLE, session.run);
     }
+    /* sbatch hands its environment to jobs, each of which is a launch of its own. */
+    if (strcmp(program_invocation_short_name, "sbatch") == 0)
+        session_export(INHERITED_RUN_VARIABLE, "");
 }
 
 /* The path is made absolute, because the program and its children may change directory. */
@@ -91,6 +100,8 @@ static void configure_once(void)
 {
     session.start = now_ns();
     session.pass = setting_is_on(SETTING_MEMORY) ? PASS_MEMORY : PASS_TIMELINE;
+    choices_read(&session.choices, session.bad_choice);
+    window_configure(&session.choices, session.pass, session.start);
     trouble_note_stderr();
     choose_run();
     choose_output();
@@ -103,7 +114,7 @@ void session_configure(void)
     pthread_once(&once, configure_once);
 }
 
-bool warptrace_is_memory_pass(void)
+bool session_is_memory_pass(void)
 {
     session_configure();
     return session.pass == PASS_MEMORY;
@@ -158,14 +169,34 @@ static void emit_command(void)
     warptrace_emit(RECORD_COMMAND, &record, sizeof record, text, (size_t)length);
 }
 
+static void tell_troubles(void)
+{
+    if (!session.header.tail_path[0])
+        warptrace_trouble("spool",
+                          "cannot use %s, so a kill would lose the last second; set %s to a "
+                          "node-local directory",
+                          setting_text(SETTING_SPOOL_DIR), settings[SETTING_SPOOL_DIR].variable);
+    if (session.run_was_invalid)
+        warptrace_trouble("settings", "%s must be " RUN_NAME_RULE "; this run is called %s",
+                          settings[SETTING_RUN].variable, session.run);
+    if (session.bad_choice[0])
+        warptrace_trouble("settings", "%s; it is ignored", session.bad_choice);
+    if (session.rival && warptrace_listens(PROBE_CUDA))
+        warptrace_trouble("cuda",
+                          "GPU activity is not recorded: %s names another tool, and the first "
+                          "tool wins; run without it",
+                          session.rival);
+}
+
 static void open_spool(void)
 {
     struct spool_header *header = &session.header;
-    const char *spool_dir = setting_text(SETTING_SPOOL_DIR);
     fill_header(header);
-    bool ok = prepare_log_path(header) && chunks_open(header, spool_dir);
+    bool ok = prepare_log_path(header) && chunks_open(header, setting_text(SETTING_SPOOL_DIR));
     header->checksum = spool_header_checksum(header);
-    if (!ok || !mirror_start(session.log_path, header)) {
+    /* The memory pass is small however long the run, and its records need each other. */
+    uint64_t max_bytes = session.pass == PASS_TIMELINE ? session.choices.max_bytes : 0;
+    if (!ok || !mirror_start(session.log_path, header, max_bytes)) {
         trouble_warn("not recording: cannot write to %s: %s; set %s to a writable directory",
                      session.output, strerror(errno), settings[SETTING_OUTPUT].variable);
         if (header->tail_path[0])
@@ -176,14 +207,8 @@ static void open_spool(void)
     session.state = OPEN;
     emit_command();
     modules_emit_executable();
-    if (!header->tail_path[0])
-        warptrace_trouble("spool",
-                          "cannot use %s, so a kill would lose the last second; set %s to a "
-                          "node-local directory",
-                          spool_dir, settings[SETTING_SPOOL_DIR].variable);
-    if (session.run_was_invalid)
-        warptrace_trouble("spool", "%s must be " RUN_NAME_RULE "; this run is called %s",
-                          settings[SETTING_RUN].variable, session.run);
+    window_introduce(session.start);
+    tell_troubles();
 }
 
 bool session_open(void)
@@ -203,11 +228,21 @@ void warptrace_before_close(void (*flush)(void))
     session.flush = flush;
 }
 
-void session_close(void)
+void session_note_rival(const char *variable)
 {
-    /* A child of a raw clone or vfork shares the state without having run the fork handler. */
-    if (session.state != OPEN || session.header.identity.pid != getpid())
-        return;
+    session.rival = variable;
+}
+
+/* A child of a raw clone or vfork shares the state without having run the fork handler. */
+bool session_is_ours(void)
+{
+    return session.state == OPEN && session.header.identity.pid == getpid();
+}
+
+bool session_close(void)
+{
+    if (!session_is_ours())
+        return false;
     if (session.flush)
         session.flush();
     /* The chunks stay mapped: other threads may be in the middle of a record. */
@@ -216,6 +251,7 @@ void session_close(void)
             unlink(session.header.tail_path);
         helper_import(session.log_path);
     }
+    return true;
 }
 
 bool warptrace_spawn(pthread_t *thread, void *(*run)(void *), const char *name)

@@ -14,7 +14,15 @@ void session_export(const char *variable, const char *value);
 /* Opens the spool if need be. False if this process does not record, or no longer does. */
 bool session_open(void);
 
-/* Ends the log and has it imported. */
-void session_close(void);
+bool session_is_memory_pass(void);
+
+/* Notes, for the trace, that this variable gives the CUDA driver to another tool. */
+void session_note_rival(const char *variable);
+
+/* True if this very process has an open spool. */
+bool session_is_ours(void);
+
+/* Ends the log and has it imported. False if there was none. */
+bool session_close(void);
 
 #endif

@@ -7,6 +7,7 @@
 #include "libtrace/core/modules.h"
 #include "libtrace/core/names.h"
 #include "libtrace/core/recorder.h"
+#include "libtrace/core/routes.h"
 #include "libtrace/format/libraries.h"
 
 typedef int unwinder(void **addresses, int size);
@@ -29,22 +30,41 @@ static unwinder *find_unwinder(void)
     return unwind;
 }
 
-uint64_t warptrace_stack(void)
+/* False if the spool had it already. */
+static bool define(struct stack_record *record, void *const *addresses, size_t depth)
 {
     _Static_assert(sizeof(void *) == sizeof(uint64_t), "addresses are stored as 64 bits");
+    size_t size = depth * sizeof *addresses;
+    record->key = names_key(addresses, size, RECORD_STACK);
+    if (names_known(record->key))
+        return false;
+    record->modules_known = modules_emit_for(addresses, depth);
+    if (warptrace_emit(RECORD_STACK, record, sizeof *record, addresses, size))
+        names_remember(record->key);
+    return true;
+}
+
+uint64_t warptrace_stack(void)
+{
+    const void *frame = __builtin_frame_address(0);
+    struct stack_record record = {.key = routes_predict(frame)};
+    if (record.key && names_known(record.key))
+        return record.key;
     int saved_errno = errno;
     void *addresses[STACK_MAX_DEPTH];
     int depth = find_unwinder()(addresses, STACK_MAX_DEPTH);
-    struct stack_record record = {0};
-    if (depth > 0) {
-        size_t size = (size_t)depth * sizeof *addresses;
-        record.key = names_key(addresses, size, RECORD_STACK);
-        if (!names_known(record.key)) {
-            record.modules_known = modules_emit_for(addresses, (size_t)depth);
-            if (warptrace_emit(RECORD_STACK, &record, sizeof record, addresses, size))
-                names_remember(record.key);
-        }
-    }
+    /* Most stacks occur once, and are not worth a route. */
+    if (depth > 0 && !define(&record, addresses, (size_t)depth))
+        routes_learn(frame, record.key);
+    errno = saved_errno;
+    return record.key;
+}
+
+uint64_t warptrace_place(uint64_t address)
+{
+    int saved_errno = errno;
+    struct stack_record record;
+    define(&record, &(void *){(void *)(address + 1)}, 1); /* as if it were a return address */
     errno = saved_errno;
     return record.key;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "libtrace/core/chunks.h"
+#include "libtrace/core/drafts.h"
 #include "libtrace/core/recorder.h"
 #include "libtrace/core/session.h"
 #include "libtrace/core/signals.h"
@@ -35,6 +36,7 @@ static void change_chunk(bool wants_another)
 static void on_thread_exit(void *unused)
 {
     (void)unused;
+    drafts_release();
     change_chunk(false);
 }
 

@@ -14,10 +14,10 @@ typedef CUpti_ActivityMemcpy5 cupti_copy;
 typedef CUpti_ActivityMemcpyPtoP4 cupti_peer_copy;
 typedef CUpti_ActivityMemset4 cupti_memset;
 
-#define SPAN_OF(activity)                                                           \
-    {                                                                               \
-        (int64_t)(activity)->start, (int64_t)(activity)->end, (activity)->deviceId, \
-            (activity)->streamId, (activity)->correlationId                         \
+#define SPAN_OF(activity)                                                            \
+    {                                                                                \
+        (int64_t)(activity)->start, (int64_t)(activity)->end, (activity)->deviceId,  \
+            (activity)->streamId, (activity)->correlationId, (activity)->graphNodeId \
     }
 
 static struct {
@@ -87,7 +87,11 @@ static enum memory_kind memory_of(unsigned kind)
 
 void activity_emit(const CUpti_Activity *activity)
 {
-    if (activity->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+    if (activity->kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER) {
+        managed_emit((const cupti_managed *)activity);
+    } else if (!gate_admits((uint32_t)activity_span(activity).correlation)) {
+        return;
+    } else if (activity->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
         emit_kernel((const cupti_kernel *)activity);
     } else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
         struct copy_record record = COPY_OF((const cupti_copy *)activity);
@@ -102,25 +106,22 @@ void activity_emit(const CUpti_Activity *activity)
     }
 }
 
-#define RAN_BETWEEN(type)                                                \
-    ((int64_t)((const type *)activity)->start >= from &&                 \
-     ((const type *)activity)->start <= ((const type *)activity)->end && \
-     ((const type *)activity)->end <= (uint64_t)to)
-
-bool activity_ran_between(const CUpti_Activity *activity, int64_t from, int64_t to)
+struct gpu_span activity_span(const CUpti_Activity *activity)
 {
-    from = from > 0 ? from : 1;
+    const cupti_managed *managed = (const cupti_managed *)activity;
     switch (activity->kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-        return RAN_BETWEEN(cupti_kernel);
+        return (struct gpu_span)SPAN_OF((const cupti_kernel *)activity);
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-        return RAN_BETWEEN(cupti_copy);
+        return (struct gpu_span)SPAN_OF((const cupti_copy *)activity);
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
-        return RAN_BETWEEN(cupti_peer_copy);
+        return (struct gpu_span)SPAN_OF((const cupti_peer_copy *)activity);
     case CUPTI_ACTIVITY_KIND_MEMSET:
-        return RAN_BETWEEN(cupti_memset);
+        return (struct gpu_span)SPAN_OF((const cupti_memset *)activity);
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+        return (struct gpu_span){.start = (int64_t)managed->start, .end = (int64_t)managed->start};
     default:
-        return false;
+        return (struct gpu_span){0};
     }
 }
 

@@ -132,13 +132,6 @@ static void record_streams(CUpti_CallbackId id, const CUpti_CallbackData *call)
         synchronized(SYNC_STREAM_WAIT_EVENT, stream_id(call, ARGUMENTS(cuStreamWaitEvent)->hStream),
                      ARGUMENTS(cuStreamWaitEvent)->hEvent);
         break;
-    case ID(cuStreamCreate):
-        created(call, *ARGUMENTS(cuStreamCreate)->phStream, ARGUMENTS(cuStreamCreate)->Flags);
-        break;
-    case ID(cuStreamCreateWithPriority):
-        created(call, *ARGUMENTS(cuStreamCreateWithPriority)->phStream,
-                ARGUMENTS(cuStreamCreateWithPriority)->flags);
-        break;
     default:
         break;
     }
@@ -180,4 +173,26 @@ void arguments_record(CUpti_CallbackId id, const CUpti_CallbackData *call)
     record_memory(id, call);
     record_streams(id, call);
     record_copy(id, call);
+}
+
+void arguments_follow(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    switch (id) {
+    case ID(cuStreamCreate):
+        created(call, *ARGUMENTS(cuStreamCreate)->phStream, ARGUMENTS(cuStreamCreate)->Flags);
+        break;
+    case ID(cuStreamCreateWithPriority):
+        created(call, *ARGUMENTS(cuStreamCreateWithPriority)->phStream,
+                ARGUMENTS(cuStreamCreateWithPriority)->flags);
+        break;
+    case ID(cuMemAllocManaged):
+        managed_allocated();
+        break;
+    case ID(cuProfilerStart):
+    case ID(cuProfilerStop):
+        warptrace_pause(id == ID(cuProfilerStop));
+        break;
+    default:
+        break;
+    }
 }

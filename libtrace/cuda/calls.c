@@ -12,37 +12,48 @@
 static _Thread_local struct {
     unsigned depth, hidden;
     uint32_t correlation; /* of the outermost call */
-    bool is_recorded;     /* false while the outermost call is a query */
+    bool in_window;
+    bool is_recorded; /* false also while the outermost call is a query */
     int64_t start;
 } thread;
 
 /* Calls that only read host-side state. Programs and runtimes make them by the million, so they
  * are recorded only when they fail. */
-static const char *const query_prefixes[] = {
-    "cuCtxGet",
-    "cuCtxPopCurrent",
-    "cuCtxPushCurrent",
-    "cuCtxSetCurrent",
-    "cuDeviceGet",
-    "cuFuncGet",
-    "cuGetErr",
-    "cuGetProcAddress",
-    "cuKernelGet",
-    "cuPointerGet",
-    "cuStreamGet",
-    "cuStreamIsCapturing",
-    "cudaDeviceGet",
-    "cudaGetDevice",
-    "cudaGetErr",
-    "cudaGetLastError",
-    "cudaPeekAtLast",
-    "cudaPointerGet",
-    "cudaStreamGet",
-    "cudaStreamIsCapturing",
-    "__cuda",
-    "cuMemGetAddressRange",
-    "cuDevicePrimaryCtxGetState",
-};
+static const char *const query_prefixes[] = {"cuCtxPopCurrent",
+                                             "cuCtxPushCurrent",
+                                             "cuCtxSetCurrent",
+                                             "cuDeviceGet",
+                                             "cuDevicePrimaryCtxGetState",
+                                             "cuMemGetAddressRange",
+                                             "cudaDeviceGet",
+                                             "cudaGetDevice",
+                                             "cudaGetLastError",
+                                             "cudaPeekAtLast",
+                                             "cudaPointerGet",
+                                             "cudaStreamGet",
+                                             "cudaStreamIsCapturing",
+                                             NULL};
+
+/* Those that the runtime makes around a launch, or that fail as a way to say no. Their callbacks
+ * alone would add 0.1 microseconds to a launch, so they get none. */
+static const char *const chatter_prefixes[] = {"__cuda",
+                                               "cuCtxGet",
+                                               "cuFuncGet",
+                                               "cuGetErr",
+                                               "cuGetProcAddress",
+                                               "cuKernelGet",
+                                               "cuPointerGet",
+                                               "cuStreamGet",
+                                               "cuStreamIsCapturing",
+                                               "cudaGetErr",
+                                               NULL};
+
+static bool starts_with_any(const char *name, const char *const *prefixes)
+{
+    while (*prefixes && strncmp(name, *prefixes, strlen(*prefixes)) != 0)
+        prefixes++;
+    return *prefixes;
+}
 
 static bool is_query(CUpti_CallbackDomain domain, CUpti_CallbackId id, const char *name)
 {
@@ -55,12 +66,8 @@ static bool is_query(CUpti_CallbackDomain domain, CUpti_CallbackId id, const cha
     if (id >= CALLBACK_ID_LIMIT)
         return false;
     _Atomic unsigned char *known = &verdicts[domain == CUPTI_CB_DOMAIN_DRIVER_API][id];
-    if (*known == UNSEEN) {
-        bool query = false;
-        for (size_t i = 0; i < sizeof query_prefixes / sizeof *query_prefixes; i++)
-            query |= strncmp(name, query_prefixes[i], strlen(query_prefixes[i])) == 0;
-        *known = query ? QUERY : WORK;
-    }
+    if (*known == UNSEEN)
+        *known = starts_with_any(name, query_prefixes) ? QUERY : WORK;
     return *known == QUERY;
 }
 
@@ -81,7 +88,8 @@ static void on_enter(CUpti_CallbackDomain domain, CUpti_CallbackId id,
         thread.correlation = call->correlationId;
         thread.is_recorded = false;
         thread.start = now_ns();
-        if (!is_query(domain, id, call->functionName))
+        thread.in_window = gate_pass(thread.correlation, thread.start);
+        if (thread.in_window && !is_query(domain, id, call->functionName))
             emit_enter(call);
     } else if (thread.is_recorded && call->correlationId != thread.correlation &&
                !is_query(domain, id, call->functionName)) {
@@ -94,15 +102,16 @@ static void on_exit_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
 {
     if (thread.depth == 0)
         return; /* the call during which the driver loaded us */
-    /* Both APIs return an int, but for the runtime's two functions that return an error's text. */
-    int result = 0;
-    if (call->functionReturnValue && strncmp(call->functionName, "cudaGetErr", 10) != 0)
-        result = *(const int *)call->functionReturnValue;
-    if (domain == CUPTI_CB_DOMAIN_DRIVER_API && result == 0 && thread.is_recorded)
-        arguments_record(id, call);
+    /* Both APIs return an int, but for chatter. */
+    int result = call->functionReturnValue ? *(const int *)call->functionReturnValue : 0;
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API && result == 0) {
+        arguments_follow(id, call);
+        if (thread.is_recorded)
+            arguments_record(id, call);
+    }
     if (--thread.depth > 0)
         return;
-    if (!thread.is_recorded && result != 0)
+    if (thread.in_window && !thread.is_recorded && result != 0)
         emit_enter(call);
     if (thread.is_recorded) {
         struct cuda_exit_record record = {now_ns(), thread.correlation, result};
@@ -116,7 +125,15 @@ static void on_context(const CUpti_ResourceData *resource)
     calls_hide(true);
     if (cupti.GetDeviceId(resource->context, &device) == CUPTI_SUCCESS)
         device_describe((int)device);
+    managed_start(); /* before any module, which may have __managed__ variables */
     calls_hide(false);
+}
+
+static void on_fatal_error(const CUpti_StateData *state)
+{
+    warptrace_trouble(PROBE, "no further GPU activity is recorded: CUPTI has given up (%s)",
+                      cupti_reason(state->notification.result));
+    warptrace_dropped(1);
 }
 
 static void CUPTIAPI on_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
@@ -127,7 +144,9 @@ static void CUPTIAPI on_callback(void *user, CUpti_CallbackDomain domain, CUpti_
         return;
     int saved_errno = errno;
     const CUpti_CallbackData *call = data;
-    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+    if (domain == CUPTI_CB_DOMAIN_STATE)
+        on_fatal_error(data);
+    else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         on_context(data);
     else if (call->callbackSite == CUPTI_API_ENTER)
         on_enter(domain, id, call);
@@ -141,6 +160,19 @@ void calls_hide(bool on)
     thread.hidden += on ? 1 : -1U;
 }
 
+static void silence_chatter(CUpti_SubscriberHandle subscriber)
+{
+    for (CUpti_CallbackId id = 1; id < CALLBACK_ID_LIMIT; id++) {
+        for (CUpti_CallbackDomain domain = CUPTI_CB_DOMAIN_DRIVER_API;
+             domain <= CUPTI_CB_DOMAIN_RUNTIME_API; domain++) {
+            const char *name = NULL;
+            if (cupti.GetCallbackName(domain, id, &name) == CUPTI_SUCCESS && name &&
+                starts_with_any(name, chatter_prefixes))
+                cupti.EnableCallback(0, subscriber, domain, id);
+        }
+    }
+}
+
 bool calls_subscribe(void)
 {
     CUpti_SubscriberHandle subscriber;
@@ -152,6 +184,9 @@ bool calls_subscribe(void)
     if (result == CUPTI_SUCCESS)
         result = cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                                       CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+    if (result == CUPTI_SUCCESS)
+        silence_chatter(subscriber);
+    cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
     if (result != CUPTI_SUCCESS)
         cupti.Unsubscribe(subscriber);
     return cupti_check(result, "enable its callbacks");

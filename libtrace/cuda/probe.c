@@ -6,32 +6,39 @@
 
 struct cupti_functions cupti;
 
-bool cupti_check(CUptiResult result, const char *doing)
+const char *cupti_reason(CUptiResult result)
 {
-    if (result == CUPTI_SUCCESS)
-        return true;
     const char *reason = "unknown error";
     cupti.GetResultString(result, &reason);
-    warptrace_trouble(PROBE, "GPU activity is not recorded: CUPTI could not %s (%s)%s", doing,
-                      reason,
-                      result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
-                          ? "; run without the other profiler"
-                          : "; run `warptrace doctor` on this host");
-    return false;
+    return reason;
+}
+
+bool cupti_check(CUptiResult result, const char *doing)
+{
+    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+        warptrace_trouble(PROBE, "GPU activity is not recorded: another profiler has CUPTI, and "
+                                 "the first subscriber wins; run without it");
+    else if (result != CUPTI_SUCCESS)
+        warptrace_trouble(PROBE,
+                          "GPU activity is not recorded: CUPTI could not %s (%s); run `warptrace "
+                          "doctor` on this host",
+                          doing, cupti_reason(result));
+    return result == CUPTI_SUCCESS;
 }
 
 static bool load_cupti(void)
 {
 #define CUPTI_SYMBOL(name) {"cupti" #name, &cupti.name},
     static const struct symbol symbols[] = {CUPTI_FUNCTIONS(CUPTI_SYMBOL)};
-    void *library = toolkit_library_open(CUPTI_SONAME, CUPTI_LIBDIR);
+    int major;
+    void *library = cupti_library_open(CUPTI_LIBDIR, &major);
     const char *missing =
-        library ? symbols_load(library, symbols, sizeof symbols / sizeof *symbols) : CUPTI_SONAME;
+        library ? symbols_load(library, symbols, sizeof symbols / sizeof *symbols) : "CUPTI";
     if (missing)
         warptrace_trouble(PROBE,
                           "GPU activity is not recorded: %s was not found; set "
-                          "WARPTRACE_CUDA_HOME to a toolkit that has " CUPTI_SONAME,
-                          missing);
+                          "WARPTRACE_CUDA_HOME to a toolkit that has libcupti.so.%d",
+                          missing, major);
     return !missing;
 }
 
@@ -40,7 +47,7 @@ EXPORTED int InitializeInjection(void);
 int InitializeInjection(void)
 {
     static bool started;
-    if (!started && load_cupti() && calls_subscribe())
+    if (!started && warptrace_listens(PROBE_CUDA) && load_cupti() && calls_subscribe())
         activity_start();
     started = true;
     return 1; /* anything else would make the program's cuInit fail */

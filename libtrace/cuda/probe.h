@@ -9,28 +9,35 @@
 #include <cupti.h>
 #include <stdbool.h>
 
+#include "libtrace/format/records.h"
+
 #define PROBE "cuda"
 
 /* CUPTI is loaded, not linked, so that the program's own copy wins and a missing one is named. */
-#define CUPTI_FUNCTIONS(X)               \
-    X(ActivityEnable)                    \
-    X(ActivityFlushAll)                  \
-    X(ActivityGetNextRecord)             \
-    X(ActivityGetNumDroppedRecords)      \
-    X(ActivityRegisterCallbacks)         \
-    X(ActivityRegisterTimestampCallback) \
-    X(EnableCallback)                    \
-    X(EnableDomain)                      \
-    X(GetDeviceId)                       \
-    X(GetResultString)                   \
-    X(GetStreamIdEx)                     \
-    X(Subscribe)                         \
+#define CUPTI_FUNCTIONS(X)                   \
+    X(ActivityConfigureUnifiedMemoryCounter) \
+    X(ActivitySetAttribute)                  \
+    X(GetCallbackName)                       \
+    X(ActivityEnable)                        \
+    X(ActivityFlushAll)                      \
+    X(ActivityGetNextRecord)                 \
+    X(ActivityGetNumDroppedRecords)          \
+    X(ActivityRegisterCallbacks)             \
+    X(ActivityRegisterTimestampCallback)     \
+    X(EnableCallback)                        \
+    X(EnableDomain)                          \
+    X(GetDeviceId)                           \
+    X(GetResultString)                       \
+    X(GetStreamIdEx)                         \
+    X(Subscribe)                             \
     X(Unsubscribe)
 
 #define CUPTI_MEMBER(name) __typeof__(cupti##name) *name;
 extern struct cupti_functions {
     CUPTI_FUNCTIONS(CUPTI_MEMBER)
 } cupti;
+
+const char *cupti_reason(CUptiResult result);
 
 /* Warns and returns false unless `result` is success. */
 bool cupti_check(CUptiResult result, const char *doing);
@@ -43,11 +50,27 @@ void calls_hide(bool on);
 /* Records the arguments of a driver call that has succeeded. */
 void arguments_record(CUpti_CallbackId id, const CUpti_CallbackData *call);
 
+/* Acts on what such a call changes for later ones, also outside the window. */
+void arguments_follow(CUpti_CallbackId id, const CUpti_CallbackData *call);
+
+/* True if the outermost call that starts now is in the window. The others ask about the past. */
+bool gate_pass(uint32_t correlation, int64_t now);
+bool gate_admits(uint32_t correlation);
+bool gate_was_open_at(int64_t time);
+
+typedef CUpti_ActivityUnifiedMemoryCounter2 cupti_managed; /* later versions only append fields */
+
+void managed_start(void);
+
+/* The program has managed memory, so the trace must say if that cannot be watched. */
+void managed_allocated(void);
+void managed_emit(const cupti_managed *event);
+
 bool activity_start(void);
 void activity_emit(const CUpti_Activity *activity);
 
-/* True if the record is of work that started and ended within these times. */
-bool activity_ran_between(const CUpti_Activity *activity, int64_t from, int64_t to);
+/* All zero for a kind that we did not ask for. */
+struct gpu_span activity_span(const CUpti_Activity *activity);
 
 bool buffers_register(void);
 

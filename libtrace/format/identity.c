@@ -126,6 +126,17 @@ static uint64_t hydra_job_key(void)
     return found ? XXH3_64bits(found + sizeof flag, strlen(found + sizeof flag)) : 0;
 }
 
+/* Open MPI 5 has no random key, and names a job after the launcher's host and pid, which repeat in
+ * containers. Its server's port does not, but only the ranks of one host share that. */
+static uint64_t open_mpi_server_key(void)
+{
+    const char *all = getenv("OMPI_COMM_WORLD_SIZE");
+    const char *here = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+    const char *server = getenv("PMIX_SERVER_URI2");
+    return all && here && server && strcmp(all, here) == 0 ? XXH3_64bits(server, strlen(server))
+                                                           : 0;
+}
+
 uint64_t launcher_job_key(void)
 {
     uint64_t hydra = hydra_job_key();
@@ -135,7 +146,7 @@ uint64_t launcher_job_key(void)
         const char *const *names = job_variables[row];
         if (!getenv(names[0]))
             continue;
-        uint64_t key = 0;
+        uint64_t key = open_mpi_server_key();
         for (size_t i = 1; i < sizeof *job_variables / sizeof *names && names[i]; i++) {
             const char *value = getenv(names[i]);
             if (value)
@@ -149,8 +160,8 @@ uint64_t launcher_job_key(void)
 
 int launcher_rank(void)
 {
-    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
-                                        "SLURM_PROCID"};
+    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK",       "PMIX_RANK",
+                                        "PALS_RANKID",          "FLUX_TASK_RANK", "SLURM_PROCID"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         const char *value = getenv(names[i]);
         if (value)
@@ -164,6 +175,12 @@ bool run_name_is_valid(const char *name)
     size_t length =
         strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-");
     return length > 0 && length <= RUN_NAME_MAX && !name[length] && !strchr(".-", name[0]);
+}
+
+bool run_name_is_generated(const char *name)
+{
+    return (strncmp(name, "job-", 4) == 0 || strncmp(name, "run-", 4) == 0) &&
+           strspn(name + 4, "0123456789abcdef") == 12 && !name[16];
 }
 
 void run_name_choose(char name[RUN_NAME_MAX + 1])

@@ -47,6 +47,8 @@ int launcher_rank(void);
 
 bool run_name_is_valid(const char *name);
 
+bool run_name_is_generated(const char *name);
+
 /* Names the run of a process that inherited none: after the launcher's job, else afresh. */
 void run_name_choose(char name[RUN_NAME_MAX + 1]);
 

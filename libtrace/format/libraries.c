@@ -2,16 +2,20 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "libtrace/format/settings.h"
 
+#define CUDA_MAJOR_LEAST 12
+#define CUDA_MAJOR_MOST 13
+
 static void *open_under(const char *root, const char *soname)
 {
-    static const char *const folders[] = {".", "lib64", "lib", "extras/CUPTI/lib64",
-                                          "compute-sanitizer"};
+    static const char *const folders[] = {
+        ".", "lib64", "lib", "extras/CUPTI/lib64", "compute-sanitizer", "cuda_cupti/lib"};
     void *library = NULL;
     for (size_t i = 0; root && *root && !library && i < sizeof folders / sizeof *folders; i++) {
         char path[PATH_MAX];
@@ -21,16 +25,74 @@ static void *open_under(const char *root, const char *soname)
     return library;
 }
 
-void *toolkit_library_open(const char *soname, const char *built_with)
+/* `runtime` is the folder of the program's CUDA runtime, or NULL. A toolkit keeps CUPTI there or
+ * one level up, and NVIDIA's Python packages two. */
+static void *open_near(const char *soname, const char *runtime, const char *built_with)
 {
+    static const char *const ups[] = {"", "/..", "/../..", "/../../.."};
     void *library = dlopen(soname, RTLD_LAZY | RTLD_NOLOAD);
     if (!library)
         library = open_under(setting_text(SETTING_CUDA_HOME), soname);
+    for (size_t i = 0; !library && runtime && i < sizeof ups / sizeof *ups; i++) {
+        char root[PATH_MAX];
+        if (snprintf(root, sizeof root, "%s%s", runtime, ups[i]) < (int)sizeof root)
+            library = open_under(root, soname);
+    }
     if (!library)
         library = dlopen(soname, RTLD_LAZY | RTLD_LOCAL);
     const char *roots[] = {built_with, getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
     for (size_t i = 0; !library && i < sizeof roots / sizeof *roots; i++)
         library = open_under(roots[i], soname);
+    return library;
+}
+
+void *toolkit_library_open(const char *soname, const char *built_with)
+{
+    return open_near(soname, NULL, built_with);
+}
+
+struct soname {
+    char text[32];
+};
+
+static struct soname versioned(const char *name, int major)
+{
+    struct soname soname;
+    snprintf(soname.text, sizeof soname.text, "lib%s.so.%d", name, major);
+    return soname;
+}
+
+/* The major version of a library that the process has loaded, or 0. Stores its folder. */
+static int loaded_version(const char *name, char folder[PATH_MAX])
+{
+    for (int major = CUDA_MAJOR_MOST; major >= CUDA_MAJOR_LEAST; major--) {
+        void *library = dlopen(versioned(name, major).text, RTLD_LAZY | RTLD_NOLOAD);
+        if (library && dlinfo(library, RTLD_DI_ORIGIN, folder) == 0)
+            return major;
+    }
+    return 0;
+}
+
+static int driver_version(void)
+{
+    int (*get_version)(int *);
+    int version = 0;
+    void *driver = dlopen(CUDA_DRIVER_SONAME, RTLD_LAZY | RTLD_NOLOAD);
+    if (driver && !symbols_load(driver, &(struct symbol){"cuDriverGetVersion", &get_version}, 1))
+        get_version(&version);
+    return version / 1000 == CUDA_MAJOR_LEAST ? CUDA_MAJOR_LEAST : CUDA_MAJOR_MOST;
+}
+
+void *cupti_library_open(const char *built_with, int *major)
+{
+    char folder[PATH_MAX];
+    int own = loaded_version("cupti", folder);
+    own = own ? own : loaded_version("cudart", folder);
+    void *library = own ? open_near(versioned("cupti", own).text, folder, built_with) : NULL;
+    *major = own ? own : driver_version();
+    for (int next = library ? 0 : driver_version(); !library && next >= CUDA_MAJOR_LEAST; next--)
+        library = open_near(versioned("cupti", next).text, NULL, built_with);
+    dlerror(); /* the program must not find our errors */
     return library;
 }
 

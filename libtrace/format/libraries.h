@@ -7,6 +7,7 @@
 #include <stddef.h>
 
 #define LIBUNWIND_SONAME "libunwind.so.8"
+#define LIBGCC_SONAME "libgcc_s.so.1"
 #define CUDA_DRIVER_SONAME "libcuda.so.1"
 #define SANITIZER_SONAME "libsanitizer-public.so"
 
@@ -14,6 +15,12 @@
  * WARPTRACE_CUDA_HOME, the library path, `built_with` (the directory that configure found),
  * CUDA_HOME, CUDA_PATH and /usr/local/cuda. Returns NULL if there is none. */
 void *toolkit_library_open(const char *soname, const char *built_with);
+
+/* Opens the CUPTI of the program's CUDA version, and stores that version. It is the version of the
+ * CUPTI or the shared runtime that the process has loaded, and then the runtime's own folder comes
+ * before the library path. Without either, and failing that, it is the newest that the driver can
+ * serve. */
+void *cupti_library_open(const char *built_with, int *major);
 
 struct symbol {
     const char *name;

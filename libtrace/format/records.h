@@ -10,6 +10,7 @@
 #define WARPTRACE_FORMAT_RECORDS_H
 
 #include <stdint.h>
+#include <sys/stat.h>
 
 #define RECORD_MAX_TAIL 32000 /* longer names are cut */
 #define STACK_MAX_DEPTH 64    /* outer frames beyond it are left out */
@@ -59,8 +60,52 @@ enum record_type {
     RECORD_CUBIN,
     RECORD_SAMPLE,
     RECORD_ACCESS,
+    RECORD_WINDOW,
+    RECORD_MANAGED,
+    RECORD_RETRACTION,
+    RECORD_MPI_PERSISTENT,
+    RECORD_MPI_POLLS_SO_FAR,
     RECORD_TYPE_COUNT
 };
+
+/* What a size cap does with a record. */
+enum record_life {
+    LIFE_DETAIL,     /* goes with the event that it is part of */
+    LIFE_EVENT,      /* goes when it is old; its body starts with its time */
+    LIFE_DEFINITION, /* stays while there is room, and can be repeated */
+    LIFE_STATE       /* stays */
+};
+
+static inline enum record_life record_life(enum record_type type)
+{
+    switch (type) {
+    case RECORD_CUDA_ENTER:
+    case RECORD_KERNEL:
+    case RECORD_COPY:
+    case RECORD_MEMSET:
+    case RECORD_MANAGED:
+    case RECORD_ACC_BEGIN:
+    case RECORD_NVTX:
+    case RECORD_MPI_ENTER:
+    case RECORD_MPI_POLLS:
+        return LIFE_EVENT;
+    case RECORD_NAME:
+    case RECORD_MODULE:
+    case RECORD_STACK:
+        return LIFE_DEFINITION;
+    case RECORD_COMMAND:
+    case RECORD_NOTE:
+    case RECORD_DEVICE:
+    case RECORD_STREAM:
+    case RECORD_RESOURCE_NAME:
+    case RECORD_MPI_WORLD:
+    case RECORD_MPI_COMM:
+    case RECORD_MPI_PERSISTENT:
+        return LIFE_STATE;
+    default:
+        return LIFE_DETAIL;
+    }
+}
 
 /* The process */
 
@@ -71,6 +116,12 @@ struct name_record { /* tail: the text */
 struct file_stamp {
     int64_t size, modified_s, modified_ns;
 };
+
+static inline struct file_stamp file_stamp_of(const struct stat *file)
+{
+    struct file_stamp stamp = {file->st_size, file->st_mtim.tv_sec, file->st_mtim.tv_nsec};
+    return stamp;
+}
 
 struct module_record {   /* tail: the path */
     uint64_t bias;       /* address in the process minus address in the file */
@@ -93,6 +144,11 @@ struct command_record {      /* tail: the arguments, each ended by a NUL */
 
 struct note_record { /* tail: what went wrong, for the reader of the trace */
     uint64_t probe;  /* key */
+};
+
+struct window_record { /* recording pauses or resumes; a process with none records throughout */
+    int64_t time;
+    uint64_t is_open;
 };
 
 /* CUDA */
@@ -174,6 +230,12 @@ struct gpu_span {
     int64_t start, end; /* 0 if the GPU never reported them */
     uint32_t device, stream;
     uint64_t correlation;
+    uint64_t graph_node; /* or 0 */
+};
+
+struct retraction_record { /* work whose times were read too early; it is recorded again */
+    int64_t time_sum;      /* of its start and its end */
+    uint64_t correlation;
 };
 
 struct launch_shape {
@@ -207,6 +269,32 @@ struct copy_record {
 struct memset_record {
     struct gpu_span span;
     uint64_t bytes;
+};
+
+enum managed_kind { /* the first three are directions, and equal those of a copy */
+    MANAGED_HTOD,
+    MANAGED_DTOH,
+    MANAGED_DTOD,
+    MANAGED_CPU_FAULT,
+    MANAGED_GPU_FAULT
+};
+
+enum migration_cause {
+    CAUSE_UNKNOWN,
+    CAUSE_REQUEST, /* cudaMemPrefetchAsync */
+    CAUSE_FAULT,
+    CAUSE_PREFETCH, /* the driver's own, around a fault */
+    CAUSE_EVICTION,
+    CAUSE_ACCESS_COUNTERS
+};
+
+struct managed_record {
+    int64_t start, end;
+    uint64_t address;
+    uint64_t amount; /* bytes, or groups of faults */
+    uint64_t stack;  /* key: the instruction of a CPU fault */
+    uint32_t device;
+    uint16_t kind, cause; /* enum managed_kind, enum migration_cause */
 };
 
 /* OpenACC */
@@ -282,7 +370,8 @@ struct mpi_exit_record {
     int64_t result;
 };
 
-struct mpi_polls_record { /* calls from one place that found nothing */
+/* Calls from one place that found nothing. RECORD_MPI_POLLS_SO_FAR is a draft of the same. */
+struct mpi_polls_record {
     int64_t start, end;
     uint64_t name, stack; /* keys */
     uint64_t calls;
@@ -292,7 +381,8 @@ struct mpi_polls_record { /* calls from one place that found nothing */
 enum post_kind {
     POST_SEND,
     POST_RECV,
-    POST_COLLECTIVE
+    POST_COLLECTIVE,
+    POST_NOTHING /* to MPI_PROC_NULL, or a one-sided or file request */
 };
 
 #define PEER_ANY (-1) /* a wildcard source, or a collective with no root */
@@ -301,15 +391,17 @@ enum post_kind {
 struct mpi_post_record {
     int64_t comm;
     uint64_t bytes; /* sent, or room to receive */
-    uint64_t buffer;
+    union {
+        uint64_t buffer;
+        uint64_t ordinal; /* of a collective on its communicator, recorded or not, from 1 */
+    };
     int32_t peer; /* rank in `comm` */
     int32_t tag;
     uint64_t kind; /* enum post_kind */
 };
 
 enum request_kind {
-    REQUEST_ACTIVE,     /* the call's post runs on under this handle */
-    REQUEST_PERSISTENT, /* the call's post runs each time this handle is started */
+    REQUEST_ACTIVE, /* the call's post runs on under this handle */
     REQUEST_STARTED,
     REQUEST_FREED
 };
@@ -317,6 +409,12 @@ enum request_kind {
 struct mpi_request_record {
     uint64_t handle;
     uint64_t kind; /* enum request_kind */
+};
+
+struct mpi_persistent_record { /* the post runs each time this handle is started */
+    int64_t time;
+    uint64_t handle;
+    struct mpi_post_record post;
 };
 
 struct mpi_done_record { /* source, tag and bytes mean something for receives only */

@@ -1,17 +1,23 @@
-/* The two files that hold a process's records until they are imported.
+/* The files that hold a process's records until they are imported.
  *
  * The *tail* is node-local and memory-mapped: a header page, then a pool of chunks that threads
  * append to. The *log*, NAME.spool in the trace directory, is a header followed by segments, each
  * a copy of what was new in one chunk. A full chunk is reused once the log has all of it, so the
  * whole recording is the log plus whatever the tail holds beyond it.
  *
- * Both are in the byte order of the recording host. */
+ * Under a size cap the segments go to a ring of *pieces*, NAME.spool.0 and so on, of which the
+ * oldest is deleted to make room. The log then holds only copies of the records that must outlast
+ * their piece, each group of them after the mark of its piece, and the end mark.
+ *
+ * All are in the byte order of the recording host. */
 #ifndef WARPTRACE_FORMAT_SPOOL_H
 #define WARPTRACE_FORMAT_SPOOL_H
 
+#include <limits.h>
 #include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -47,7 +53,9 @@ struct spool_header {
 enum segment_kind {
     SEGMENT_RECORDS,
     SEGMENT_HEARTBEAT, /* the payload is a struct heartbeat */
-    SEGMENT_END        /* likewise; the process reached exit */
+    SEGMENT_END,       /* likewise; the process reached exit */
+    SEGMENT_DRAFTS,    /* records that may be repeated with newer contents */
+    SEGMENT_PIECE      /* the payload is a struct piece */
 };
 
 struct segment {
@@ -65,14 +73,38 @@ struct heartbeat {
     uint64_t dropped; /* records lost so far */
 };
 
+#define PIECE_COUNT 8
+
+struct piece {
+    uint64_t ordinal; /* from 1 */
+    uint64_t events_before;
+    int64_t latest_before; /* the time of the last event in earlier pieces */
+};
+
+static inline void piece_path(char path[PATH_MAX], const char *log_path, uint64_t ordinal)
+{
+    snprintf(path, PATH_MAX, "%.*s.%u", PATH_MAX - 3, log_path, (unsigned)(ordinal % PIECE_COUNT));
+}
+
 #define CHUNK_SIZE ((size_t)64 * 1024)
 #define CHUNK_LIMIT 768
 #define TAIL_HEADER_SIZE CHUNK_SIZE
+
+#define DRAFT_THREADS 120
+
+/* Records that their thread is still updating, such as a count. */
+struct drafts {
+    _Alignas(64) _Atomic uint32_t thread; /* 0 while free */
+    _Atomic uint32_t length;
+    unsigned char data[504];
+};
 
 struct tail_header {
     uint64_t magic;
     uint64_t process_id;
     _Atomic uint64_t dropped;
+    uint64_t exited; /* stands in for an end mark that the log had no room for */
+    struct drafts drafts[DRAFT_THREADS];
 };
 
 /* The owner writes a record, then stores `length` with release order. A chunk changes hands by

@@ -200,7 +200,7 @@ EXPORTED int InitializeInjection(void);
 
 int InitializeInjection(void)
 {
-    if (!owner && load_sanitizer()) {
+    if (!owner && warptrace_listens(PROBE_CUDA) && load_sanitizer()) {
         subscribe();
         atexit(finish);
     }

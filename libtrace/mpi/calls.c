@@ -7,10 +7,11 @@
 #define FOLD_AGE_NS (100 * NS_PER_MS) /* so that a rank that spins for ever shows where */
 
 static atomic_bool running; /* between MPI_Init and MPI_Finalize */
-static bool times_wanted = true;
+static bool listens = true;
 
 static _Thread_local struct {
-    bool inside;
+    bool inside, in_window;
+    int64_t start;
     unsigned fold_count;
     struct fold {
         const void *caller;
@@ -22,8 +23,11 @@ static _Thread_local struct {
 static void flush_folds(void *unused)
 {
     (void)unused;
+    if (thread.fold_count == 0)
+        return;
     for (unsigned i = 0; i < thread.fold_count; i++)
         EMIT(RECORD_MPI_POLLS, &thread.folds[i].record);
+    warptrace_drafts_clear();
     thread.fold_count = 0;
 }
 
@@ -36,6 +40,7 @@ static void start(void)
     PMPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
     PMPI_Comm_size(MPI_COMM_WORLD, &world.size);
     EMIT(RECORD_MPI_WORLD, &world);
+    warptrace_rank_is(world.rank);
     comms_start();
     has_exit_key = pthread_key_create(&exit_key, flush_folds) == 0;
     running = true;
@@ -58,28 +63,43 @@ static bool is_running(void)
 
 __attribute__((constructor)) static void load(void)
 {
-    times_wanted = !warptrace_is_memory_pass();
+    listens = warptrace_listens(PROBE_MPI);
+}
+
+static void claim(void)
+{
+    thread.inside = true;
+    thread.start = now_ns();
+    thread.in_window = listens && warptrace_window(thread.start);
 }
 
 bool call_claim(void)
 {
-    if (thread.inside || !is_running() || !times_wanted)
+    if (thread.inside || !is_running() || !listens)
         return false;
-    thread.inside = true;
+    claim();
     return true;
 }
 
-void call_enter(const char *name, int64_t start)
+void call_emit(enum record_type type, const void *body, size_t body_size)
+{
+    if (thread.in_window)
+        warptrace_emit(type, body, body_size, NULL, 0);
+}
+
+void call_enter(const char *name)
 {
     flush_folds(NULL);
-    struct mpi_enter_record record = {start, warptrace_name(name), warptrace_stack()};
-    EMIT(RECORD_MPI_ENTER, &record);
+    if (thread.in_window) {
+        struct mpi_enter_record record = {thread.start, warptrace_name(name), warptrace_stack()};
+        EMIT(RECORD_MPI_ENTER, &record);
+    }
 }
 
 int call_leave(int result)
 {
     struct mpi_exit_record record = {now_ns(), result};
-    EMIT(RECORD_MPI_EXIT, &record);
+    CALL_EMIT(RECORD_MPI_EXIT, &record);
     thread.inside = false;
     return result;
 }
@@ -105,14 +125,24 @@ static struct fold *fold_for(const char *name, const void *caller, int64_t start
     return fold;
 }
 
-int poll_leave(const char *name, const struct origin *origin, int64_t start)
+static void fold_poll(const char *name, const void *caller)
 {
     int64_t end = now_ns();
-    struct mpi_polls_record *polls = &fold_for(name, origin->caller, start)->record;
+    struct fold *fold = fold_for(name, caller, thread.start);
+    struct mpi_polls_record *polls = &fold->record;
     polls->calls++;
     polls->end = end;
-    polls->inside += end - start;
+    polls->inside += end - thread.start;
+    warptrace_draft((unsigned)(fold - thread.folds), RECORD_MPI_POLLS_SO_FAR, polls, sizeof *polls);
     if (end - polls->start > FOLD_AGE_NS)
+        flush_folds(NULL);
+}
+
+int poll_leave(const char *name, const struct origin *origin)
+{
+    if (thread.in_window)
+        fold_poll(name, origin->caller);
+    else
         flush_folds(NULL);
     thread.inside = false;
     return MPI_SUCCESS;
@@ -123,17 +153,15 @@ static bool init_enter(const char *name)
 {
     if (thread.inside)
         return false;
-    thread.inside = true;
-    if (times_wanted)
-        call_enter(name, now_ns());
+    claim();
+    call_enter(name);
     return true;
 }
 
 static int init_leave(int result)
 {
     is_running();
-    thread.inside = false;
-    return times_wanted ? call_leave(result) : result;
+    return call_leave(result);
 }
 
 int wrap_Init(const struct origin *origin, int *argc, char ***argv)
@@ -155,8 +183,19 @@ int wrap_Finalize(const struct origin *origin)
 {
     bool claimed = call_claim();
     if (claimed)
-        call_enter("MPI_Finalize", now_ns());
+        call_enter("MPI_Finalize");
     int result = NEXT(Finalize)();
     running = false;
     return claimed ? call_leave(result) : result;
+}
+
+/* The standard gives levels 0 and 1 a meaning, and 2 asks for a flush, which is under way anyway.
+ */
+int wrap_Pcontrol(const struct origin *origin, int level)
+{
+    if (level == 0 || level == 1) {
+        flush_folds(NULL);
+        warptrace_pause(level == 0);
+    }
+    return NEXT(Pcontrol)(level);
 }

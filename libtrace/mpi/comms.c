@@ -22,9 +22,21 @@ struct membership {
     uint64_t met;
 };
 
+struct known_comm {
+    int64_t id;
+    uint64_t collectives; /* the program orders these, also between threads */
+};
+
+static int forget_comm(MPI_Comm comm, int key, void *known, void *unused)
+{
+    (void)comm, (void)key, (void)unused;
+    free(known);
+    return MPI_SUCCESS;
+}
+
 void comms_start(void)
 {
-    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &keyval, NULL);
+    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget_comm, &keyval, NULL);
 }
 
 static bool is_inter(MPI_Comm comm)
@@ -175,30 +187,44 @@ void comm_promise(MPI_Comm parent, MPI_Comm duplicate)
     pthread_mutex_unlock(&lock);
 }
 
-static bool cached_id(MPI_Comm comm, int64_t *id)
+static struct known_comm *cached(MPI_Comm comm)
 {
-    void *value = NULL;
+    void *known = NULL;
     int found = 0;
-    PMPI_Comm_get_attr(comm, keyval, &value, &found);
-    *id = (intptr_t)value;
-    return found;
+    PMPI_Comm_get_attr(comm, keyval, &known, &found);
+    return found ? known : NULL;
+}
+
+/* NULL for no communicator, or without memory. */
+static struct known_comm *know(MPI_Comm comm)
+{
+    static struct known_comm world = {.id = COMM_WORLD};
+    if (comm == MPI_COMM_WORLD)
+        return &world;
+    if (comm == MPI_COMM_NULL || keyval == MPI_KEYVAL_INVALID)
+        return NULL;
+    struct known_comm *known = cached(comm);
+    if (known)
+        return known;
+    pthread_mutex_lock(&lock);
+    known = cached(comm);
+    if (!known && (known = calloc(1, sizeof *known))) {
+        int64_t promised = take_promise(comm);
+        known->id = promised == COMM_NONE ? introduce(comm) : promised;
+        PMPI_Comm_set_attr(comm, keyval, known);
+    }
+    pthread_mutex_unlock(&lock);
+    return known;
 }
 
 int64_t comm_id(MPI_Comm comm)
 {
-    if (comm == MPI_COMM_WORLD)
-        return COMM_WORLD;
-    if (comm == MPI_COMM_NULL || keyval == MPI_KEYVAL_INVALID)
-        return COMM_NONE;
-    int64_t id;
-    if (cached_id(comm, &id))
-        return id;
-    pthread_mutex_lock(&lock);
-    if (!cached_id(comm, &id)) {
-        id = take_promise(comm);
-        id = id == COMM_NONE ? introduce(comm) : id;
-        PMPI_Comm_set_attr(comm, keyval, (void *)(intptr_t)id);
-    }
-    pthread_mutex_unlock(&lock);
-    return id;
+    const struct known_comm *known = know(comm);
+    return known ? known->id : COMM_NONE;
+}
+
+uint64_t comm_count_collective(MPI_Comm comm)
+{
+    struct known_comm *known = know(comm);
+    return known ? ++known->collectives : 0;
 }

@@ -13,7 +13,6 @@ struct batch {
     const char *name;
     const struct origin *origin;
     bool claimed, is_poll;
-    int64_t start;
     int count;
     MPI_Request *saved;
     MPI_Status *statuses;
@@ -66,9 +65,8 @@ static bool batch_begin(struct batch *batch, const char *name, const struct orig
     batch->origin = origin;
     batch->is_poll = mode == POLL;
     batch->count = count;
-    batch->start = now_ns();
     if (mode == WAIT)
-        call_enter(name, batch->start);
+        call_enter(name);
     return true;
 }
 
@@ -76,9 +74,9 @@ static bool batch_begin(struct batch *batch, const char *name, const struct orig
 static int batch_end(struct batch *batch, int result, int done, const int *indices)
 {
     if (batch->is_poll && result == MPI_SUCCESS && done <= 0)
-        return poll_leave(batch->name, batch->origin, batch->start);
+        return poll_leave(batch->name, batch->origin);
     if (batch->is_poll)
-        call_enter(batch->name, batch->start);
+        call_enter(batch->name);
     for (int i = 0; i < done; i++) {
         int index = indices ? indices[i] : i;
         bool failed = result != MPI_SUCCESS && batch->statuses[i].MPI_ERROR != MPI_SUCCESS;

@@ -3,6 +3,8 @@
 #ifndef WARPTRACE_MPI_DISPATCH_H
 #define WARPTRACE_MPI_DISPATCH_H
 
+#include "libtrace/core/interpose.h"
+
 #define SPREAD(...) __VA_ARGS__
 
 enum mpi_call_id {
@@ -11,8 +13,6 @@ enum mpi_call_id {
 #include "libtrace/mpi/calls.def"
     MPI_CALL_COUNT
 };
-
-typedef void (*any_function)(void);
 
 /* What a trampoline knows about one call. */
 struct origin {

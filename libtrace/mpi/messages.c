@@ -38,28 +38,43 @@ uint64_t bytes_of_each(const int *counts, int length, const MPI_Datatype *types)
     return bytes;
 }
 
-static void post(enum post_kind kind, int64_t comm, const void *buffer, uint64_t bytes, int peer,
-                 int tag)
+static struct mpi_post_record post_of(enum post_kind kind, int64_t comm, const void *buffer,
+                                      uint64_t bytes, int peer, int tag)
 {
-    struct mpi_post_record record = {.kind = kind,
-                                     .comm = comm,
-                                     .bytes = bytes,
-                                     .buffer = (uintptr_t)buffer,
-                                     .peer = peer >= 0 ? peer : PEER_ANY,
-                                     .tag = tag >= 0 ? tag : TAG_ANY};
-    EMIT(RECORD_MPI_POST, &record);
+    return (struct mpi_post_record){.kind = kind,
+                                    .comm = comm,
+                                    .bytes = bytes,
+                                    .buffer = (uintptr_t)buffer,
+                                    .peer = peer >= 0 ? peer : PEER_ANY,
+                                    .tag = tag >= 0 ? tag : TAG_ANY};
 }
 
 void post_message(enum post_kind kind, const void *buffer, int count, MPI_Datatype type, int peer,
                   int tag, MPI_Comm comm)
 {
-    if (peer != MPI_PROC_NULL)
-        post(kind, comm_id(comm), buffer, bytes_of(count, type), peer, tag);
+    if (peer == MPI_PROC_NULL)
+        return;
+    struct mpi_post_record post =
+        post_of(kind, comm_id(comm), buffer, bytes_of(count, type), peer, tag);
+    CALL_EMIT(RECORD_MPI_POST, &post);
+}
+
+void post_persistent(enum post_kind kind, const void *buffer, int count, MPI_Datatype type,
+                     int peer, int tag, MPI_Comm comm, MPI_Request request)
+{
+    struct mpi_persistent_record record = {now_ns(), HANDLE(request),
+                                           post_of(peer == MPI_PROC_NULL ? POST_NOTHING : kind,
+                                                   comm_id(comm), buffer, bytes_of(count, type),
+                                                   peer, tag)};
+    EMIT(RECORD_MPI_PERSISTENT, &record);
 }
 
 void post_collective(MPI_Comm comm, int root, uint64_t bytes)
 {
-    post(POST_COLLECTIVE, comm_id(comm), NULL, bytes, root, TAG_ANY);
+    struct mpi_post_record post =
+        post_of(POST_COLLECTIVE, comm_id(comm), NULL, bytes, root, TAG_ANY);
+    post.ordinal = comm_count_collective(comm);
+    CALL_EMIT(RECORD_MPI_POST, &post);
 }
 
 void matched_remember(MPI_Message message, MPI_Comm comm)
@@ -87,14 +102,16 @@ void post_matched(const void *buffer, int count, MPI_Datatype type, const MPI_Me
         }
     }
     pthread_mutex_unlock(&matched.lock);
-    post(POST_RECV, comm, buffer, bytes_of(count, type), PEER_ANY, TAG_ANY);
+    struct mpi_post_record post =
+        post_of(POST_RECV, comm, buffer, bytes_of(count, type), PEER_ANY, TAG_ANY);
+    CALL_EMIT(RECORD_MPI_POST, &post);
 }
 
 void requests_note(enum request_kind kind, const MPI_Request *requests, int count)
 {
     for (int i = 0; requests && i < count; i++) {
         struct mpi_request_record record = {HANDLE(requests[i]), kind};
-        EMIT(RECORD_MPI_REQUEST, &record);
+        CALL_EMIT(RECORD_MPI_REQUEST, &record);
     }
 }
 
@@ -109,5 +126,5 @@ void message_done(uint64_t handle, const MPI_Status *status)
                                      .source = status->MPI_SOURCE,
                                      .tag = status->MPI_TAG,
                                      .cancelled = cancelled != 0};
-    EMIT(RECORD_MPI_DONE, &record);
+    CALL_EMIT(RECORD_MPI_DONE, &record);
 }

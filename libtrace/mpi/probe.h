@@ -19,21 +19,27 @@
 
 /* calls.c: the entry and exit of a call */
 
-/* False if this call is not to be recorded: MPI is not running, this is the memory pass, or the
- * MPI library itself is calling. Otherwise call_leave or poll_leave must follow. */
+/* False if this call is none of ours: MPI is not running, the probe does not listen, or the MPI
+ * library itself is calling. Otherwise call_leave or poll_leave must follow. A claimed call outside
+ * the recording window runs the same steps, and only what later calls need is kept. */
 bool call_claim(void);
-void call_enter(const char *name, int64_t start);
+void call_enter(const char *name);
 int call_leave(int result);
+
+/* Emits a part of the claimed call, if that is in the window. */
+void call_emit(enum record_type type, const void *body, size_t body_size);
+#define CALL_EMIT(type, body) call_emit(type, body, sizeof *(body))
 
 /* The cleanup of call_claim's result: ends the call if an error handler threw through it. */
 void call_unwound(const bool *claimed);
 
 /* Ends a claimed call that found nothing, in place of call_enter and call_leave. */
-int poll_leave(const char *name, const struct origin *origin, int64_t start);
+int poll_leave(const char *name, const struct origin *origin);
 
 int wrap_Init(AFTER_ORIGIN(int *argc, char ***argv));
 int wrap_Init_thread(AFTER_ORIGIN(int *argc, char ***argv, int required, int *provided));
 int wrap_Finalize(const struct origin *origin);
+int wrap_Pcontrol(AFTER_ORIGIN(int level));
 
 /* comms.c: communicators */
 
@@ -41,6 +47,9 @@ void comms_start(void);
 
 /* An id that all members agree on. The first call for a communicator records its members. */
 int64_t comm_id(MPI_Comm comm);
+
+/* Counts a collective call on the communicator, and returns the count. */
+uint64_t comm_count_collective(MPI_Comm comm);
 
 /* Gives a duplicate its id now, in the order that all members share, though it is not usable yet.
  */
@@ -60,6 +69,8 @@ uint64_t bytes_of_each(const int *counts, int length, const MPI_Datatype *types)
 
 void post_message(enum post_kind kind, const void *buffer, int count, MPI_Datatype type, int peer,
                   int tag, MPI_Comm comm);
+void post_persistent(enum post_kind kind, const void *buffer, int count, MPI_Datatype type,
+                     int peer, int tag, MPI_Comm comm, MPI_Request request);
 void post_collective(MPI_Comm comm, int root, uint64_t bytes);
 
 /* Remembers the communicator of a probed message, for the receive that takes it. */

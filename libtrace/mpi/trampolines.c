@@ -11,7 +11,7 @@
 
 #include "libtrace/core/install.h"
 #include "libtrace/core/recorder.h"
-#include "libtrace/format/libraries.h"
+#include "libtrace/core/window.h"
 #include "libtrace/mpi/dispatch.h"
 
 #define ERROR_NO_LIBRARY 16 /* MPI_ERR_OTHER in Open MPI */
@@ -22,14 +22,12 @@ static const char *const profiling_names[MPI_CALL_COUNT] = {
 #include "libtrace/mpi/calls.def"
 };
 
-static const struct {
-    const char *soname, *probe;
-} libraries[] = {
-    {MPI_SONAME, "warptrace/mpi.so"},
+static const char *const sonames[] = {MPI_SONAME,
 #if HAVE_SECOND_MPI
-    {SECOND_MPI_SONAME, "warptrace/mpi-second.so"},
+                                      SECOND_MPI_SONAME,
 #endif
-};
+                                      NULL};
+static const char *const probes[] = {"warptrace/mpi.so", "warptrace/mpi-second.so"};
 
 enum prefix {
     PMPI,
@@ -39,36 +37,19 @@ enum prefix {
 static _Atomic any_function next[2][MPI_CALL_COUNT];
 static const any_function *wrappers; /* NULL without a probe */
 
-/* A library that was loaded with RTLD_LOCAL, as Python does, is found only through its user. */
-static any_function find_next(const char *name, void *caller)
-{
-    any_function function = NULL;
-    struct symbol symbol = {name, &function};
-    if (!symbols_load(RTLD_NEXT, &symbol, 1))
-        return function;
-    Dl_info user;
-    void *library = dladdr(caller, &user) ? dlopen(user.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    if (library)
-        symbols_load(library, &symbol, 1);
-    for (size_t i = 0; !function && i < sizeof libraries / sizeof *libraries; i++)
-        if ((library = dlopen(libraries[i].soname, RTLD_LAZY | RTLD_NOLOAD)))
-            symbols_load(library, &symbol, 1);
-    return function;
-}
-
 static void load_probe(void)
 {
-    for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++) {
+    for (size_t i = 0; sonames[i]; i++) {
         char path[PATH_MAX];
-        if (!dlopen(libraries[i].soname, RTLD_LAZY | RTLD_NOLOAD))
+        if (!dlopen(sonames[i], RTLD_LAZY | RTLD_NOLOAD))
             continue;
-        void *probe = install_find(libraries[i].probe, path) ? dlopen(path, RTLD_NOW) : NULL;
+        void *probe = install_find(probes[i], path) ? dlopen(path, RTLD_NOW) : NULL;
         wrappers = probe ? dlsym(probe, MPI_WRAPPERS) : NULL;
         if (!wrappers)
             warptrace_trouble("mpi",
                               "MPI calls are not recorded: %s could not be loaded; run "
                               "`warptrace doctor` on this host",
-                              libraries[i].probe);
+                              probes[i]);
         return;
     }
     warptrace_trouble("mpi",
@@ -83,8 +64,8 @@ static any_function resolve(enum prefix prefix, enum mpi_call_id id, void *calle
     if (function)
         return function;
     int saved_errno = errno;
-    function = find_next(profiling_names[id] + prefix, caller);
-    if (function)
+    function = interpose_next(profiling_names[id] + prefix, caller, sonames);
+    if (function && window_has_rank())
         pthread_once(&once, load_probe);
     dlerror(); /* the program must not find our errors */
     next[prefix][id] = function;
@@ -92,7 +73,7 @@ static any_function resolve(enum prefix prefix, enum mpi_call_id id, void *calle
     return function;
 }
 
-/* WORDS(a, b) is `uintptr_t a, uintptr_t b`, for up to 13 names. */
+/* WORDS(a, b) is `uintptr_t a, uintptr_t b`, for up to 14 names. */
 #define W0(none) void
 #define W1(a) uintptr_t a
 #define W2(a, ...) uintptr_t a, W1(__VA_ARGS__)
@@ -107,9 +88,11 @@ static any_function resolve(enum prefix prefix, enum mpi_call_id id, void *calle
 #define W11(a, ...) uintptr_t a, W10(__VA_ARGS__)
 #define W12(a, ...) uintptr_t a, W11(__VA_ARGS__)
 #define W13(a, ...) uintptr_t a, W12(__VA_ARGS__)
-#define PICK(a, b, c, d, e, f, g, h, i, j, k, l, m, n, chosen, ...) chosen
-#define WORDS(...) \
-    PICK(_, ##__VA_ARGS__, W13, W12, W11, W10, W9, W8, W7, W6, W5, W4, W3, W2, W1, W0)(__VA_ARGS__)
+#define W14(a, ...) uintptr_t a, W13(__VA_ARGS__)
+#define PICK(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, chosen, ...) chosen
+#define WORDS(...)                                                                          \
+    PICK(_, ##__VA_ARGS__, W14, W13, W12, W11, W10, W9, W8, W7, W6, W5, W4, W3, W2, W1, W0) \
+    (__VA_ARGS__)
 #define WORDS_AFTER_ORIGIN(...) WORDS(origin, ##__VA_ARGS__)
 #define AFTER_ORIGIN(...) (uintptr_t) & origin, ##__VA_ARGS__
 

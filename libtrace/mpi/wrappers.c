@@ -11,7 +11,7 @@
     status = status == MPI_STATUS_IGNORE ? &own_status : status
 #define RECEIVED message_done(0, status)
 #define ACTIVE requests_note(REQUEST_ACTIVE, request, 1)
-#define PERSISTENT requests_note(REQUEST_PERSISTENT, request, 1)
+#define PERSISTENT(kind) post_persistent(kind, buffer, count, type, peer, tag, comm, *request)
 #define POST(root, bytes) post_collective(comm, root, comm == MPI_COMM_NULL ? 0 : (bytes))
 #define IS_ROOT comm_is_root(comm, root)
 #define OWN_ROOM (rooms ? rooms[comm_rank(comm)] : 0)
@@ -24,7 +24,7 @@
         __attribute__((cleanup(call_unwound))) bool claimed = call_claim(); \
         if (!claimed)                                                       \
             return NEXT(name) arguments;                                    \
-        call_enter("MPI_" #name, now_ns());                                 \
+        call_enter("MPI_" #name);                                           \
         before;                                                             \
         int result = NEXT(name) arguments;                                  \
         if (result == MPI_SUCCESS)                                          \

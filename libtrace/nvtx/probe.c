@@ -15,6 +15,7 @@
 #include "libtrace/core/recorder.h"
 
 #define WIDE_TEXT_MAX 4096 /* bytes of UTF-8 */
+#define PUSHES_MOST 1024   /* open on one thread; deeper ones are dropped and counted */
 
 /* wcstombs would follow the program's locale, which is often ASCII. */
 static const char *to_utf8(const wchar_t *wide, char text[WIDE_TEXT_MAX])
@@ -57,28 +58,74 @@ static void *keep(const char *text)
     return handle;
 }
 
-static uint64_t message_key(int32_t type, nvtxMessageValue_t message)
+static const char *message_text(int32_t type, nvtxMessageValue_t message, char room[WIDE_TEXT_MAX])
 {
     if (type == NVTX_MESSAGE_TYPE_ASCII)
-        return warptrace_name(message.ascii);
+        return message.ascii;
     if (type == NVTX_MESSAGE_TYPE_REGISTERED)
-        return warptrace_name((const char *)message.registered);
-    if (type != NVTX_MESSAGE_TYPE_UNICODE)
-        return 0;
-    return warptrace_name(UTF8(message.unicode));
+        return (const char *)message.registered;
+    return type == NVTX_MESSAGE_TYPE_UNICODE ? to_utf8(message.unicode, room) : NULL;
 }
 
-static void emit(enum nvtx_kind kind, nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event,
-                 uint64_t range)
+static bool listens; /* else ranges only steer the window */
+
+/* What the end of a range must know about its beginning. */
+enum {
+    WAS_RECORDED = 1,
+    HOLDS_WINDOW = 2,
+    FLAG_BITS = 2
+};
+
+/* Returns those flags. A start's `serial` makes its id together with them. */
+static unsigned begin(enum nvtx_kind kind, nvtxDomainHandle_t domain,
+                      const nvtxEventAttributes_t *event, uint64_t serial)
 {
-    struct nvtx_record record = {
-        .kind = kind, .domain = warptrace_name((const char *)domain), .range = range};
-    if (event) {
-        record.name = message_key(event->messageType, event->message);
-        record.category = event->category;
-    }
-    record.time = now_ns();
+    char room[WIDE_TEXT_MAX];
+    const char *name = event ? message_text(event->messageType, event->message, room) : NULL;
+    unsigned flags = kind != NVTX_MARK && warptrace_range_begins(name) ? HOLDS_WINDOW : 0;
+    int64_t now = now_ns();
+    if (!warptrace_window(now) || !listens)
+        return flags;
+    struct nvtx_record record = {.time = now,
+                                 .domain = warptrace_name((const char *)domain),
+                                 .name = warptrace_name(name),
+                                 .range = serial,
+                                 .kind = kind,
+                                 .category = event ? event->category : 0};
     EMIT(RECORD_NVTX, &record);
+    return flags | WAS_RECORDED;
+}
+
+static void finish(enum nvtx_kind kind, nvtxDomainHandle_t domain, unsigned flags, uint64_t serial)
+{
+    struct nvtx_record record = {.time = now_ns(), .range = serial, .kind = kind};
+    if (flags & WAS_RECORDED) {
+        record.domain = warptrace_name((const char *)domain);
+        EMIT(RECORD_NVTX, &record);
+    }
+    if (flags & HOLDS_WINDOW)
+        warptrace_range_ends(record.time);
+}
+
+/* The flags of a thread's open pushes, in all domains. */
+static _Thread_local struct {
+    unsigned count, beyond;
+    struct push {
+        nvtxDomainHandle_t domain;
+        unsigned flags;
+    } open[PUSHES_MOST];
+} pushes;
+
+static unsigned take_push(nvtxDomainHandle_t domain)
+{
+    unsigned at = pushes.count;
+    while (at > 0 && pushes.open[at - 1].domain != domain)
+        at--;
+    if (at == 0)
+        return 0;
+    unsigned flags = pushes.open[at - 1].flags;
+    memmove(&pushes.open[at - 1], &pushes.open[at], (pushes.count-- - at) * sizeof(struct push));
+    return flags;
 }
 
 #define ASCII(text) \
@@ -88,41 +135,51 @@ static void emit(enum nvtx_kind kind, nvtxDomainHandle_t domain, const nvtxEvent
 
 static void domain_mark(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
 {
-    emit(NVTX_MARK, domain, event, 0);
+    begin(NVTX_MARK, domain, event, 0);
 }
 
 static nvtxRangeId_t domain_start(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
 {
     static _Atomic nvtxRangeId_t last;
-    nvtxRangeId_t range = ++last;
-    emit(NVTX_START, domain, event, range);
-    return range;
+    uint64_t serial = ++last;
+    return serial << FLAG_BITS | begin(NVTX_START, domain, event, serial);
 }
 
 static void domain_end(nvtxDomainHandle_t domain, nvtxRangeId_t range)
 {
-    emit(NVTX_END, domain, NULL, range);
+    finish(NVTX_END, domain, range % (1 << FLAG_BITS), range >> FLAG_BITS);
 }
 
 /* Push and pop return what they do with no tool, so the program sees no difference. */
 static int domain_push(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
 {
-    emit(NVTX_PUSH, domain, event, 0);
+    if (pushes.count < PUSHES_MOST) {
+        pushes.open[pushes.count] = (struct push){domain, begin(NVTX_PUSH, domain, event, 0)};
+        pushes.count++;
+    } else {
+        pushes.beyond++;
+        warptrace_dropped(listens);
+    }
     return NVTX_NO_PUSH_POP_TRACKING;
 }
 
 static int domain_pop(nvtxDomainHandle_t domain)
 {
-    emit(NVTX_POP, domain, NULL, 0);
+    if (pushes.beyond)
+        pushes.beyond--;
+    else
+        finish(NVTX_POP, domain, take_push(domain), 0);
     return NVTX_NO_PUSH_POP_TRACKING;
 }
 
 static void name_resource(const char *kind, nvtxDomainHandle_t domain, uint64_t handle,
-                          uint64_t name)
+                          const char *name)
 {
+    if (!listens)
+        return;
     struct resource_name_record record = {.kind = warptrace_name(kind),
                                           .domain = warptrace_name((const char *)domain),
-                                          .name = name,
+                                          .name = warptrace_name(name),
                                           .handle = handle};
     EMIT(RECORD_RESOURCE_NAME, &record);
 }
@@ -130,9 +187,10 @@ static void name_resource(const char *kind, nvtxDomainHandle_t domain, uint64_t 
 static nvtxResourceHandle_t resource_create(nvtxDomainHandle_t domain,
                                             nvtxResourceAttributes_t *resource)
 {
+    char room[WIDE_TEXT_MAX];
     if (resource)
         name_resource("object", domain, resource->identifier.ullValue,
-                      message_key(resource->messageType, resource->message));
+                      message_text(resource->messageType, resource->message, room));
     return NULL;
 }
 
@@ -147,9 +205,9 @@ static nvtxResourceHandle_t resource_create(nvtxDomainHandle_t domain,
     {                                      \
         call;                              \
     }
-#define ADAPT_NAMING(kind, handle_type)                                             \
-    ADAPT_VOID(kind##_a, (handle_type handle, const char *name),                    \
-               name_resource(#kind, NULL, (uintptr_t)handle, warptrace_name(name))) \
+#define ADAPT_NAMING(kind, handle_type)                             \
+    ADAPT_VOID(kind##_a, (handle_type handle, const char *name),    \
+               name_resource(#kind, NULL, (uintptr_t)handle, name)) \
     ADAPT_VOID(kind##_w, (handle_type handle, const wchar_t *name), kind##_a(handle, UTF8(name)))
 
 ADAPT_VOID(mark_ex, (const nvtxEventAttributes_t *event), domain_mark(NULL, event))
@@ -169,7 +227,7 @@ ADAPT(void *, register_a, (nvtxDomainHandle_t domain, const char *text), ((void)
 ADAPT(void *, register_w, (nvtxDomainHandle_t domain, const wchar_t *text),
       register_a(domain, UTF8(text)))
 ADAPT_VOID(domain_category_a, (nvtxDomainHandle_t domain, uint32_t category, const char *name),
-           name_resource("category", domain, category, warptrace_name(name)))
+           name_resource("category", domain, category, name))
 ADAPT_VOID(domain_category_w, (nvtxDomainHandle_t domain, uint32_t category, const wchar_t *name),
            domain_category_a(domain, category, UTF8(name)))
 ADAPT_NAMING(category, uint32_t)
@@ -226,6 +284,7 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
     const NvtxExportTableCallbacks *callbacks = get_table(NVTX_ETID_CALLBACKS);
     if (!callbacks)
         return 0;
+    listens = warptrace_listens(PROBE_NVTX);
     for (size_t i = 0; i < sizeof entries / sizeof *entries; i++) {
         NvtxFunctionTable table;
         unsigned size;

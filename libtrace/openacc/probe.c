@@ -99,11 +99,26 @@ static void add_details(struct acc_begin_record *record, enum details details,
         record->kernel = warptrace_name(event->launch_event.kernel_name);
 }
 
+/* The outermost event decides for those inside it. */
+static bool is_recorded(const struct kind *kind, bool is_end)
+{
+    static _Thread_local unsigned depth;
+    static _Thread_local bool in_window;
+    if (is_end) {
+        depth -= depth > 0;
+        return in_window;
+    }
+    if (depth == 0)
+        in_window = warptrace_window(now_ns());
+    depth += kind->end != acc_ev_none;
+    return in_window;
+}
+
 static void on_event(acc_prof_info *info, acc_event_info *event, acc_api_info *api)
 {
     (void)api;
     const struct kind *kind = kind_of(info->event_type);
-    if (!kind)
+    if (!kind || !is_recorded(kind, info->event_type == kind->end))
         return;
     if (info->event_type == kind->end) {
         struct acc_end_record record = {now_ns(), warptrace_name(kind->name),
@@ -126,7 +141,7 @@ EXPORTED void acc_register_library(acc_prof_reg subscribe, acc_prof_reg unsubscr
 {
     (void)unsubscribe;
     (void)lookup;
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+    for (size_t i = 0; warptrace_listens(PROBE_OPENACC) && i < sizeof kinds / sizeof *kinds; i++) {
         subscribe(kinds[i].start, on_event, acc_reg);
         if (kinds[i].end != acc_ev_none)
             subscribe(kinds[i].end, on_event, acc_reg);

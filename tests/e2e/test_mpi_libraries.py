@@ -57,6 +57,15 @@ class First(Library, harness.Case):
         self.execute(self.tool("mpicxx"), *flags, SOURCES / "mpi_threads.cpp")
         self.check_expectations(self.record(*mpirun(2), "./a.out").stdout)
 
+    @needs("nvtx")
+    def test_two_launches_in_one_recorded_script_are_two_runs(self):
+        self.record(
+            "sh", "-c", 'mpirun -np 2 "$0" 1 && mpirun -np 3 "$0" 1', WORKLOADS / "mpi_steps"
+        )
+        query = "SELECT count(*) FROM processes GROUP BY run ORDER BY 1"
+        self.assertEqual(self.sql(query, flags=["--run", "all"]), [["2"], ["3"]])
+        self.assertEqual(self.sql(query), [["3"]])
+
     def test_mpi4py(self):
         python = "/usr/bin/python3"  # the one that the system's mpi4py belongs to
         if subprocess.run([python, "-c", "import mpi4py"], capture_output=True).returncode:

@@ -3,12 +3,14 @@
 import os
 import signal
 import subprocess
+import sys
 import time
 
 import harness
 from harness import PRELOAD, WARPTRACE, WORKLOADS, needs
 
 HABITS = WORKLOADS / "host_habits"
+MARKER = WORKLOADS / "marker.so"
 
 
 @needs("nvtx")
@@ -29,6 +31,21 @@ class Habits(harness.Case):
 
     def test_fork_and_chdir(self):
         self.check("forks")
+
+    def test_every_form_of_exec(self):
+        self.check("execs")
+
+    def test_a_crash_handler_of_its_own(self):
+        done = self.execute(HABITS, "handles_a_crash", env=self.preloaded(), status=signal.SIGSEGV)
+        self.check_expectations(done.stdout)
+
+    def test_python_multiprocessing_beside_its_own_sqlite(self):
+        for method in "fork", "spawn", "forkserver":
+            program = (harness.SOURCE / "tests" / "workloads" / "python_workers.py", MARKER, method)
+            done = self.execute(sys.executable, *program, env=self.preloaded(method))
+            self.assertEqual((done.stderr, self.files("*.spool", method)), ("", []))
+            self.check_expectations(done.stdout, method)
+            (self.dir / "own.sqlite").unlink()
 
     def test_the_importer_is_unseen_and_descriptors_may_be_closed(self):
         self.check("watches_children")
@@ -89,7 +106,8 @@ class Record(harness.Case):
     def test_forwards_signals(self):
         script = "trap 'exit 9' USR1; echo ready; for i in $(seq 300); do sleep 0.1; done"
         command = [WARPTRACE, "record", "sh", "-c", script]
-        with subprocess.Popen(command, cwd=self.dir, stdout=subprocess.PIPE) as process:
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen(command, cwd=self.dir, **pipes) as process:
             process.stdout.readline()
             process.send_signal(signal.SIGUSR1)
             self.assertEqual(process.wait(harness.TIMEOUT_S), 9)
@@ -105,8 +123,12 @@ class Preload(harness.Case):
         lines = self.execute("nm", "-D", "--defined-only", PRELOAD).stdout.splitlines()
         names = {line.split()[2] for line in lines}
         mpi = {name for name in names if name.startswith("MPI_")}
-        own = "before_close dropped emit is_memory_pass name note spawn stack trouble".split()
-        listed = {"_exit", "_Exit", *(f"warptrace_{name}" for name in own)}
+        own = "before_close draft drafts_clear dropped emit listens name note pause place "
+        own += "range_begins range_ends rank_is spawn stack trouble window"
+        ends = "_exit _Exit execl execle execlp execv execve execvp execvpe fexecve"
+        listed = {*ends.split(), *(f"warptrace_{name}" for name in own.split())}
+        if "cupti" in harness.FEATURES:
+            listed |= {"cuptiSubscribe", "cuptiSubscribe_v2"}
         self.assertEqual(names, listed | mpi | {f"P{name}" for name in mpi})
 
     def test_a_weak_reference_still_finds_no_mpi(self):

@@ -20,7 +20,7 @@ static void kernel(struct made_spool *spool, int64_t launched, int64_t start, in
 {
     uint64_t name = made_name(spool, "kernel");
     call(spool, "cudaLaunchKernel", launched, launched + 5);
-    MADE(spool, 2, RECORD_KERNEL, kernel_record, {start * US, end * US, 0, stream, launched},
+    MADE(spool, 2, RECORD_KERNEL, kernel_record, {start * US, end * US, 0, stream, launched, 0},
          {.name = name});
 }
 

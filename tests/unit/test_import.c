@@ -8,7 +8,7 @@ TEST(a_kernel_finds_its_call_through_an_inner_call_read_later)
     made_start(&spool);
     uint64_t kernel = made_name(&spool, "_Z4stepPf");
     uint64_t launch = made_name(&spool, "cudaLaunchKernel_ptsz");
-    MADE(&spool, 2, RECORD_KERNEL, kernel_record, {30, 40, 0, 7, 6}, {.name = kernel});
+    MADE(&spool, 2, RECORD_KERNEL, kernel_record, {30, 40, 0, 7, 6, 0}, {.name = kernel});
     MADE(&spool, 1, RECORD_CUDA_ENTER, cuda_enter_record, .time = 10, .name = launch,
          .correlation = 5);
     MADE(&spool, 1, RECORD_CUDA_ALIAS, cuda_alias_record, 6);

@@ -2,8 +2,6 @@
  * are small enough to be measured whole. */
 #include "tests/workloads/expect.h"
 
-#define OK(call) REQUIRE((call) == cudaSuccess)
-
 static const int BLOCKS = 8, THREADS = 128, WARPS = BLOCKS * THREADS / 32;
 
 #define INDEX (blockIdx.x * blockDim.x + threadIdx.x)

@@ -5,8 +5,6 @@
 
 #include "tests/workloads/expect.h"
 
-#define OK(call) REQUIRE((call) == cudaSuccess)
-
 __global__ void add_one(int *values)
 {
     values[threadIdx.x] += 1;

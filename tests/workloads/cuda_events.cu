@@ -4,8 +4,6 @@
 
 #include "tests/workloads/expect.h"
 
-#define OK(call) REQUIRE((call) == cudaSuccess)
-
 static const int N = 1 << 16;
 static const int BYTES = N * sizeof(float);
 

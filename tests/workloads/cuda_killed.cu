@@ -6,8 +6,6 @@
 
 #include "tests/workloads/expect.h"
 
-#define OK(call) REQUIRE((call) == cudaSuccess)
-
 __global__ void nap(int milliseconds)
 {
     for (int i = 0; i < milliseconds; i++)

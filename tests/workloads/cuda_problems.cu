@@ -6,8 +6,6 @@
 
 #include "tests/workloads/expect.h"
 
-#define OK(call) REQUIRE((call) == cudaSuccess)
-
 static const int N = 1 << 24, THREADS = 256, ROUNDS = 40;
 static const size_t BYTES = N * sizeof(float);
 

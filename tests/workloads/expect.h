@@ -8,6 +8,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define EXPECT(rows, query, ...)                                  \
     do {                                                          \
@@ -28,5 +29,26 @@
             exit(1);                                                            \
         }                                                                       \
     } while (0)
+
+#define OK(call) REQUIRE((call) == 0) /* success, in all of NVIDIA's libraries */
+
+/* A workload with several parts runs the one that its argument names. */
+struct choice {
+    const char *name;
+    void (*run)(void);
+};
+
+/* clang-format off */
+#define CHOICE(name) {#name, name}
+/* clang-format on */
+
+/* The list ends with a zeroed one. */
+static inline void run_choice(const struct choice *choices, const char *name)
+{
+    while (choices->name && strcmp(choices->name, name) != 0)
+        choices++;
+    REQUIRE(choices->name);
+    choices->run();
+}
 
 #endif

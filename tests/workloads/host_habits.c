@@ -88,14 +88,14 @@ static void forks(void)
     EXPECT("2|1", "SELECT sum(complete), count(DISTINCT run) FROM processes");
 }
 
-static void on_child(int number)
+static void leave_at_once(int number)
 {
     _exit(number);
 }
 
 static void watches_children(void)
 {
-    signal(SIGCHLD, on_child);
+    signal(SIGCHLD, leave_at_once);
     ranges("first", 1);
     for (int fd = 3; fd < 256; fd++)
         close(fd);
@@ -150,29 +150,100 @@ static void counts_signals(void)
     exit(signals_seen);
 }
 
-/* clang-format off */
-#define HABIT(name) {#name, name}
-/* clang-format on */
+static void ticks(void)
+{
+    for (int i = 0; i < 200; i++) {
+        nvtxMarkA("tick");
+        usleep(5000);
+    }
+}
+
+static void nests(void)
+{
+    for (int i = 0; i < 5; i++) {
+        nvtxRangePushA("outer");
+        ranges("before", 1);
+        nvtxRangeId_t middle = nvtxRangeStartA("middle");
+        nvtxRangePop();
+        nvtxRangePushA("inner");
+        nvtxRangeEnd(middle);
+        nvtxRangePop();
+    }
+}
+
+/* Makes marks with ever new names, and runs on until its input is closed. */
+static void floods(void)
+{
+    for (long i = 1, count = strtol(argument, NULL, 10); i <= count; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "%ld", i);
+        nvtxMarkA(name);
+    }
+    puts("ready");
+    fflush(stdout);
+    REQUIRE(getchar() == EOF);
+}
+
+/* Becomes itself again through each form of exec, after one that fails. */
+static void execs(void)
+{
+    const char *self = "/proc/self/exe";
+    int form = (int)strtol(argument, NULL, 10);
+    char next[] = {(char)('1' + form), '\0'};
+    char *const words[] = {"again", "execs", next, NULL};
+    ranges("image", 1);
+    REQUIRE(execlp("no-such-program", "none", NULL) == -1 && errno == ENOENT);
+    ranges("image", 1);
+    switch (form) {
+    case 0:
+        REQUIRE(execl(self, words[0], words[1], next, NULL) == 0);
+        break;
+    case 1:
+        REQUIRE(execle(self, words[0], words[1], next, NULL, environ) == 0);
+        break;
+    case 2:
+        REQUIRE(execv(self, words) == 0);
+        break;
+    case 3:
+        REQUIRE(fexecve(open(self, O_RDONLY), words, environ) == 0);
+        break;
+    case 4:
+        REQUIRE(setenv("PATH", "/absent:/proc/self", 1) == 0 && execvp("exe", words) == 0);
+        break;
+    default:
+        EXPECT("6|6|1|1", "SELECT count(*), sum(complete), count(DISTINCT pid), "
+                          "count(DISTINCT run) FROM processes");
+        EXPECT("12", "SELECT count(*) FROM nvtx_ranges");
+    }
+}
+
+static void handles_a_crash(void)
+{
+    signal(SIGSEGV, leave_at_once);
+    argument = "11";
+    dies();
+}
 
 int main(int argc, char **argv)
 {
-    static const struct {
-        const char *name;
-        void (*run)(void);
-    } habits[] = {HABIT(exits),
-                  HABIT(dies),
-                  HABIT(lingers),
-                  HABIT(threads),
-                  HABIT(forks),
-                  HABIT(watches_children),
-                  HABIT(exits_in_a_handler),
-                  HABIT(reuses_stderr),
-                  HABIT(counts_signals),
-                  HABIT(keeps_count)};
+    static const struct choice habits[] = {CHOICE(exits),
+                                           CHOICE(dies),
+                                           CHOICE(lingers),
+                                           CHOICE(threads),
+                                           CHOICE(forks),
+                                           CHOICE(watches_children),
+                                           CHOICE(exits_in_a_handler),
+                                           CHOICE(reuses_stderr),
+                                           CHOICE(counts_signals),
+                                           CHOICE(keeps_count),
+                                           CHOICE(ticks),
+                                           CHOICE(nests),
+                                           CHOICE(floods),
+                                           CHOICE(execs),
+                                           CHOICE(handles_a_crash),
+                                           {0}};
     REQUIRE(argc >= 2);
     argument = argc > 2 ? argv[2] : "range";
-    for (size_t i = 0; i < sizeof habits / sizeof *habits; i++)
-        if (strcmp(argv[1], habits[i].name) == 0)
-            habits[i].run();
+    run_choice(habits, argv[1]);
     return 0;
 }

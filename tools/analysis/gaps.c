@@ -136,7 +136,7 @@ static void add_streams(struct gaps *gaps, const struct timeline *timeline)
         use->busy_ns += MAX(0, end - MAX(work->start, use->busy_until));
         use->busy_until = MAX(use->busy_until, end);
     }
-    int64_t steady_ns = timeline->steady_end - timeline->steady_start;
+    int64_t steady_ns = timeline_steady_ns(timeline);
     EACH_POINTER (const struct stream_use, use, streams.all)
         TABLE_ADD(gaps->streams, cell_if(process->rank >= 0, process->rank),
                   json_integer(process->pid), json_integer(use->key.kind),
@@ -149,7 +149,7 @@ static void add_streams(struct gaps *gaps, const struct timeline *timeline)
 static void visit(void *state, const struct timeline *timeline)
 {
     struct gaps *gaps = state;
-    gaps->device_ns += timeline->devices->len * (timeline->steady_end - timeline->steady_start);
+    gaps->device_ns += timeline->devices->len * timeline_steady_ns(timeline);
     EACH (const struct idle_slice, slice, timeline->idle)
         add_slice(gaps, timeline, slice);
     add_streams(gaps, timeline);

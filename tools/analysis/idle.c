@@ -120,17 +120,40 @@ static void explain(struct gap *gap, const struct work *next, int64_t start, int
     }
 }
 
+/* How many windows had opened when the work was launched. */
+static guint window_of(const struct timeline *timeline, const struct work *work)
+{
+    int64_t launched = work->call ? work->call->start : work->start;
+    guint low = 0;
+    for (guint high = timeline->windows->len; low < high;) {
+        guint middle = low + (high - low) / 2;
+        if (g_array_index(timeline->windows, int64_t, middle) <= launched)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Between two windows the GPU may have run anything, so that is no gap. */
 static void explain_device(struct timeline *timeline, const struct device *device)
 {
     int64_t busy_until = timeline->steady_start;
+    int64_t unrecorded_ns = 0;
+    guint window = 0;
     EACH (const struct work, work, timeline->work) {
         if (work->device != device->ordinal)
             continue;
         int64_t gap_end = MIN(work->start, timeline->steady_end);
-        if (gap_end > busy_until)
+        guint own_window = window_of(timeline, work);
+        if (gap_end > busy_until && own_window != window)
+            unrecorded_ns += gap_end - busy_until;
+        else if (gap_end > busy_until)
             explain(&(struct gap){timeline, device, 0, -1}, work, busy_until, gap_end);
         busy_until = MAX(busy_until, work->end);
+        window = own_window;
     }
+    timeline->unrecorded_ns = MAX(timeline->unrecorded_ns, unrecorded_ns);
     if (busy_until < timeline->steady_end) /* it finished before another device did */
         explain(&(struct gap){timeline, device, 0, -1}, &(struct work){0}, busy_until,
                 timeline->steady_end);

@@ -14,10 +14,10 @@ void overview_add(struct overview *overview, const struct timeline *timeline)
     bool shares = false;
     overview->processes++;
     overview->gpu_processes += timeline->steady_end > timeline->steady_start;
-    overview->steady_ns = MAX(overview->steady_ns, timeline->steady_end - timeline->steady_start);
+    overview->steady_ns = MAX(overview->steady_ns, timeline_steady_ns(timeline));
     EACH (const struct device, device, timeline->devices) {
         overview->device_name = device->name ? device->name : overview->device_name;
-        overview->device_ns += timeline->steady_end - timeline->steady_start;
+        overview->device_ns += timeline_steady_ns(timeline);
         overview->kernel_ns +=
             spans_within(&device->kernels, timeline->steady_start, timeline->steady_end);
         shares |= device->shared != NULL;

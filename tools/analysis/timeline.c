@@ -125,38 +125,19 @@ static int by_start(gconstpointer a, gconstpointer b)
     return COMPARE(((const struct work *)a)->start, ((const struct work *)b)->start);
 }
 
-#define WORK_FROM(table, kind, rest, join)                                                         \
-    "SELECT " kind ", x.call, x.device, x.stream, x.start_ns, x.duration_ns, " rest " FROM " table \
-    " x " join " WHERE " OF_PROCESS("x.id") " AND x.start_ns > 0 AND x.duration_ns >= 0"
+#define WORK_COLUMNS "x.call, x.device, x.stream, x.start_ns, x.duration_ns"
+#define IS_TIMED OF_PROCESS("x.id") " AND x.start_ns > 0 AND x.duration_ns >= 0"
 
 static void read_work(struct reader *reader)
 {
-    sqlite3_stmt *row = DB_QUERY(
-        reader->db,
-        WORK_FROM(
-            "kernel", "?2", "h.grid_x * h.grid_y * h.grid_z, h.name, 0, 0",
-            "LEFT JOIN shape h ON h.id = x.shape") " UNION ALL " WORK_FROM("copy", "?3",
-                                                                           "bytes, 0, direction, "
-                                                                           "?5 IN (source_kind, "
-                                                                           "destination_kind)",
-                                                                           "") " UNION "
-                                                                               "ALL " WORK_FROM("me"
-                                                                                                "ms"
-                                                                                                "e"
-                                                                                                "t",
-                                                                                                "?"
-                                                                                                "4",
-                                                                                                "by"
-                                                                                                "te"
-                                                                                                "s,"
-                                                                                                " 0"
-                                                                                                ", "
-                                                                                                "0,"
-                                                                                                " "
-                                                                                                "0",
-                                                                                                ""),
-        INT(reader->base), INT(WORK_KERNEL), INT(WORK_COPY), INT(WORK_MEMSET),
-        INT(MEMORY_PAGEABLE));
+    static const char query[] =
+        "SELECT ?2, " WORK_COLUMNS ", h.grid_x * h.grid_y * h.grid_z, h.name, 0, 0 "
+        "FROM kernel x LEFT JOIN shape h ON h.id = x.shape WHERE " IS_TIMED " UNION ALL "
+        "SELECT ?3, " WORK_COLUMNS ", bytes, 0, direction, ?5 IN (source_kind, destination_kind) "
+        "FROM copy x WHERE " IS_TIMED " UNION ALL "
+        "SELECT ?4, " WORK_COLUMNS ", bytes, 0, 0, 0 FROM memset x WHERE " IS_TIMED;
+    sqlite3_stmt *row = DB_QUERY(reader->db, query, INT(reader->base), INT(WORK_KERNEL),
+                                 INT(WORK_COPY), INT(WORK_MEMSET), INT(MEMORY_PAGEABLE));
     while (db_next(reader->db, row)) {
         struct work work = {.kind = (uint8_t)db_int(row, 0),
                             .call = call_with_id(reader, db_int(row, 1)),
@@ -234,6 +215,15 @@ static void read_ranges(struct reader *reader)
     }
 }
 
+static void read_windows(struct reader *reader)
+{
+    sqlite3_stmt *row =
+        DB_QUERY(reader->db, "SELECT start_ns FROM recorded_window WHERE " OF_PROCESS("id"),
+                 INT(reader->base));
+    while (db_next(reader->db, row))
+        g_array_append_val(reader->timeline->windows, (int64_t){db_int(row, 0)});
+}
+
 const char *timeline_range_at(const struct timeline *timeline, uint32_t thread, int64_t time)
 {
     const struct range *ranges = (const struct range *)(void *)timeline->ranges->data;
@@ -274,6 +264,7 @@ struct timeline *timeline_read(struct db *db, const struct process *process,
                                   .calls = ARRAY_OF(struct call),
                                   .ranges = ARRAY_OF(struct range),
                                   .devices = ARRAY_OF(struct device),
+                                  .windows = ARRAY_OF(int64_t),
                                   .idle = ARRAY_OF(struct idle_slice)};
     struct reader reader = {db,
                             timeline,
@@ -289,6 +280,7 @@ struct timeline *timeline_read(struct db *db, const struct process *process,
     read_work(&reader);
     read_devices(&reader, sharing);
     read_ranges(&reader);
+    read_windows(&reader);
     timeline->acc_ran_on_host = acc_ran_on_host(&reader);
     g_hash_table_destroy(reader.strings);
     g_hash_table_destroy(reader.sites);
@@ -307,5 +299,6 @@ void timeline_free(struct timeline *timeline)
     g_array_unref(timeline->ranges);
     g_array_unref(timeline->devices);
     g_array_unref(timeline->idle);
+    g_array_unref(timeline->windows);
     g_free(timeline);
 }

@@ -104,7 +104,10 @@ struct timeline {
     GArray *ranges;  /* likewise */
     GArray *devices; /* that have work */
     GArray *idle;    /* slices that add up to each device's idle time in steady state */
+    GArray *windows; /* the times at which recording resumed, as int64_t */
     int64_t steady_start, steady_end;
+    int64_t
+        unrecorded_ns; /* of steady state: between the work of one window and that of the next */
     bool acc_ran_on_host;
 };
 
@@ -113,6 +116,11 @@ struct timeline *timeline_read(struct db *db, const struct process *process,
 void timeline_free(struct timeline *timeline);
 
 struct device *timeline_device(const struct timeline *timeline, int ordinal);
+
+static inline int64_t timeline_steady_ns(const struct timeline *timeline)
+{
+    return timeline->steady_end - timeline->steady_start - timeline->unrecorded_ns;
+}
 
 static inline bool timeline_is_steady(const struct timeline *timeline, const struct work *work)
 {

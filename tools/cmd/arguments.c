@@ -48,7 +48,7 @@ static void print_help(const struct command *command, const GArray *rows)
         char letter[] = {'-', option->letter, ',', '\0'};
         g_autofree char *flag =
             g_strdup_printf("--%s %s", option->flag, option->argument ? option->argument : "");
-        g_autofree char *lead = g_strdup_printf("  %3s %-17s", option->letter ? letter : "", flag);
+        g_autofree char *lead = g_strdup_printf("  %3s %-18s", option->letter ? letter : "", flag);
         g_autoptr(GString) help = g_string_new(option->help);
         if (option->fallback)
             g_string_append_printf(help, " (default: %s)", option->fallback);

@@ -2,14 +2,14 @@
 #include "config.h"
 
 #include <dlfcn.h>
-#include <ftw.h>
 #include <unistd.h>
 
 #include "libtrace/format/libraries.h"
 #include "libtrace/format/settings.h"
 #include "tools/cmd/command.h"
-#include "tools/cmd/launch.h"
+#include "tools/cmd/trial.h"
 #include "tools/output/terminal.h"
+#include "tools/output/units.h"
 
 struct doctor {
     struct document document;
@@ -65,52 +65,6 @@ static void check_host(struct doctor *doctor)
             is_writable ? "in %s" : "cannot write to %s; set WARPTRACE_SPOOL_DIR", spool);
 }
 
-struct trial {
-    int64_t counts[COUNT_KINDS];
-    char *problem; /* what the solver or the preload printed first, or NULL */
-};
-
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place)
-{
-    (void)info, (void)type, (void)place;
-    return remove(path);
-}
-
-static void count_recorded(const char *directory, struct trial *trial)
-{
-    struct trace *trace = trace_open(directory, NULL);
-    if (trace) {
-        g_free(launch_count_events(trace->runs->pdata[0], trial->counts));
-        trace_close(trace);
-    }
-}
-
-static struct trial try_solver(const char *backend, bool memory)
-{
-    struct trial trial = {0};
-    g_autoptr(GError) error = NULL;
-    g_autofree char *errors = NULL;
-    g_autofree char *solver = installed_program("warptrace-fdtd");
-    g_auto(GStrv) environment = launch_environment(&error);
-    g_autofree char *directory = environment ? g_dir_make_tmp("warptrace-XXXXXX", &error) : NULL;
-    if (directory) {
-        const char *arguments[] = {solver, "--size",    "16",    "--steps",
-                                   "2",    "--backend", backend, NULL};
-        environment =
-            g_environ_setenv(environment, settings[SETTING_OUTPUT].variable, directory, TRUE);
-        environment = g_environ_setenv(environment, settings[SETTING_MEMORY].variable,
-                                       memory ? "1" : "0", TRUE);
-        g_spawn_sync(NULL, (char **)arguments, environment, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL,
-                     NULL, &errors, NULL, &error);
-        count_recorded(directory, &trial);
-        nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-    }
-    const char *said = error ? error->message : errors;
-    if (said && *said)
-        trial.problem = g_strndup(said, strcspn(said, "\n"));
-    return trial;
-}
-
 static const struct probe_check {
     const char *name;
     const char *option; /* of configure */
@@ -126,6 +80,17 @@ static const struct probe_check {
     {"memory pass", "sanitizer", "cuda", COUNT_SAMPLES, HAVE_SANITIZER, true},
 };
 
+static void tell_events(struct doctor *doctor, const char *check, struct trial *trial, int kind)
+{
+    if (trial->counts[kind] > 0)
+        verdict(doctor, check, true, "recorded %" G_GINT64_FORMAT " events of the solver",
+                trial->counts[kind]);
+    else
+        verdict(doctor, check, false, "%s",
+                trial->problem ? trial->problem : "the solver ran, but without such events");
+    g_free(trial->problem);
+}
+
 static void check_probe(struct doctor *doctor, const struct probe_check *check, bool has_gpu)
 {
     if (!check->is_built) {
@@ -134,16 +99,72 @@ static void check_probe(struct doctor *doctor, const struct probe_check *check, 
     } else if (check->needs_gpu && !has_gpu) {
         verdict(doctor, check->name, false, "built, but needs a GPU");
     } else {
-        struct trial trial = try_solver(check->backend, check->count == COUNT_SAMPLES);
-        int64_t count = trial.counts[check->count];
-        if (count > 0)
-            verdict(doctor, check->name, true, "recorded %" G_GINT64_FORMAT " events of the solver",
-                    count);
-        else
-            verdict(doctor, check->name, false, "%s",
-                    trial.problem ? trial.problem : "the solver ran, but without such events");
-        g_free(trial.problem);
+        struct trial trial = {.backend = check->backend,
+                              .is_memory_pass = check->count == COUNT_SAMPLES};
+        trial_run(&trial);
+        tell_events(doctor, check->name, &trial, check->count);
     }
+}
+
+/* NULL if the launch was recorded as one run with all its ranks. */
+static char *launch_fault(const struct trial *trial)
+{
+    const char *remedy = trial->records_inside
+                             ? "all hosts must see this directory and the installed tree"
+                             : "the launcher does not pass the preload to all ranks; put "
+                               "`warptrace record` after the launcher";
+    if (trial->runs == 0 && trial->problem)
+        return g_strdup(trial->problem);
+    if (trial->runs > 1)
+        return g_strdup_printf("the ranks made %d runs; give the launch a name with --run",
+                               trial->runs);
+    bool has_preload = trial->runs && (!HAVE_MPI || trial->counts[COUNT_MPI_CALLS]);
+    if (!has_preload || trial->processes < trial->world_size)
+        return g_strdup_printf("%s recorded: %s",
+                               has_preload ? "only some ranks were" : "no rank was", remedy);
+    if (trial->processes > MAX(trial->world_size, 1))
+        return g_strdup("each task was an MPI job of its own: the launcher does not belong to the "
+                        "MPI that warptrace was built with, or needs an option such as --mpi=pmix");
+    return NULL;
+}
+
+static void check_launch(struct doctor *doctor, char **launcher, bool records_inside)
+{
+    const char *name = records_inside ? "record inside" : "record outside";
+    struct trial trial = {.backend = "cpu", .launcher = launcher, .records_inside = records_inside};
+    trial_run(&trial);
+    g_autofree char *fault = launch_fault(&trial);
+    g_autofree char *clocks =
+        trial.clock_error < 0 ? g_strdup("clocks not aligned")
+        : trial.clock_error
+            ? g_strdup_printf("clocks within %s", words_ns((double)trial.clock_error).text)
+            : g_strdup("one clock");
+    if (fault)
+        verdict(doctor, name, false, "%s", fault);
+    else
+        verdict(doctor, name, true, "%s on %s, one run, %s",
+                words_of(trial.processes, "rank", "ranks").text,
+                words_of(trial.hosts, "host", "hosts").text, clocks);
+    g_free(trial.problem);
+}
+
+static void check_launcher(struct doctor *doctor, char **launcher)
+{
+    check_launch(doctor, launcher, true);
+    check_launch(doctor, launcher, false);
+    if (!HAVE_CUPTI)
+        return;
+    struct trial trial = {.backend = "cuda", .launcher = launcher, .records_inside = true};
+    trial_run(&trial);
+    tell_events(doctor, "CUDA timeline", &trial, COUNT_KERNELS);
+}
+
+static void check_machine(struct doctor *doctor)
+{
+    check_host(doctor);
+    bool has_gpu = check_gpu(doctor);
+    for (size_t i = 0; i < G_N_ELEMENTS(probe_checks); i++)
+        check_probe(doctor, &probe_checks[i], has_gpu);
 }
 
 /* A table would cut the remedies short. */
@@ -169,10 +190,10 @@ static int run(const struct invocation *invocation, GError **error)
     json_object_set_new(doctor.document.fields, "version", json_string(PACKAGE_VERSION));
     doctor.rows = DOCUMENT_TABLE(&doctor.document, "checks", NULL, columns);
     launch_check_variables(doctor.document.warnings);
-    check_host(&doctor);
-    bool has_gpu = check_gpu(&doctor);
-    for (size_t i = 0; i < G_N_ELEMENTS(probe_checks); i++)
-        check_probe(&doctor, &probe_checks[i], has_gpu);
+    if (invocation->operands[0])
+        check_launcher(&doctor, invocation->operands);
+    else
+        check_machine(&doctor);
     if (invocation->format == FORMAT_TEXT)
         print_verdicts(&doctor);
     else
@@ -183,12 +204,15 @@ static int run(const struct invocation *invocation, GError **error)
 
 const struct command doctor_command = {
     .name = "doctor",
-    .operands = "",
+    .operands = "[-- LAUNCHER...]",
+    .most_operands = G_MAXINT,
     .options = TAKES_FORMAT,
     .summary = "what works on this machine",
     .description = "Records a tiny run of the bundled solver with each probe, and says what worked "
-                   "and what to do about the rest. On a cluster, run it on a compute node.",
-    .example = "warptrace doctor",
+                   "and what to do about the rest. On a cluster, run it on a compute node. With a "
+                   "launcher it tests that way to start a job instead, for up to 64 ranks, with a "
+                   "trace under the present directory.",
+    .example = "warptrace doctor\nwarptrace doctor -- srun -N 2 --gpus-per-node 1",
     .csv_table = "checks",
     .run = run,
 };

@@ -86,6 +86,12 @@ static void introduce(const struct selection *selection, struct document *docume
                                     : words_of(run->processes->len, "process", "processes").text,
                  words_ns((double)document->wall_ns).text);
     document_say(document->opening, "Read from %s: %s", selection->trace->path, runs);
+    int64_t clock_error = 0;
+    EACH (const struct process, process, run->processes)
+        clock_error = MAX(clock_error, process->clock.error);
+    if (clock_error)
+        document_say(document->opening, "Clocks aligned from messages, to within %s",
+                     words_ns((double)clock_error).text);
     json_decref(document->fields);
     document->fields =
         json_pack("{sI so so so}", "wall_ns", (json_int_t)document->wall_ns, "run",

@@ -4,9 +4,12 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "libtrace/format/choices.h"
 #include "libtrace/format/settings.h"
+#include "tools/arrays.h"
 #include "tools/cmd/child.h"
 #include "tools/cmd/command.h"
+#include "tools/cmd/empty.h"
 #include "tools/cmd/launch.h"
 #include "tools/errors.h"
 #include "tools/import/import.h"
@@ -17,6 +20,7 @@ struct recording {
     const char *output;
     char run[RUN_NAME_MAX + 1];
     bool is_memory_pass;
+    char **command;
 };
 
 /* What is wrong is said now, not after a job of hours. */
@@ -27,6 +31,10 @@ static bool prepare(struct recording *recording, GError **error)
     recording->is_memory_pass = setting_is_on(SETTING_MEMORY);
     if (name && !run_name_is_valid(name))
         return fail(error, "a run's name must be " RUN_NAME_RULE ", not '%s'", name);
+    struct choices choices;
+    char problem[CHOICE_PROBLEM_MAX];
+    if (!choices_read(&choices, problem))
+        return fail(error, "%s", problem);
     if (name)
         g_strlcpy(recording->run, name, sizeof recording->run);
     else
@@ -56,12 +64,29 @@ static void suggest_next(const struct recording *recording, bool has_kernels)
 
 static void explain_empty(const struct recording *recording)
 {
-    if (recording->is_memory_pass)
-        terminal_remark("no kernel was measured: the program launched none on a GPU, or the pass "
-                        "could not start; `warptrace doctor` tests this machine");
-    else
-        terminal_remark("nothing was recorded: the program used no CUDA, OpenACC, MPI or NVTX, or "
-                        "did not load the preload; `warptrace doctor` tests this machine");
+    g_autofree char *reason = empty_reason(recording->command);
+    terminal_remark("%s: %s",
+                    recording->is_memory_pass ? "no kernel was measured" : "nothing was recorded",
+                    reason);
+}
+
+/* False if it holds no event. */
+static bool sum_up_run(const struct recording *recording, const struct trace *trace,
+                       struct run *run, bool *has_kernels)
+{
+    struct selection selection = {.trace = trace};
+    *(recording->is_memory_pass ? &selection.memory : &selection.timeline) = run;
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    selection_warnings(&selection, warnings, NULL);
+    terminal_warnings(warnings);
+    int64_t counts[COUNT_KINDS];
+    g_autofree char *events = launch_count_events(run, counts);
+    if (*events)
+        terminal_remark("recorded %s into %s: %s",
+                        words_of(run->processes->len, "process", "processes").text,
+                        recording->output, events);
+    *has_kernels |= counts[COUNT_KERNELS] > 0;
+    return *events;
 }
 
 /* Opening the run also collects the spools of processes that were killed. */
@@ -70,31 +95,25 @@ static void sum_up(const struct recording *recording, const char *directory)
     g_autoptr(GError) error = NULL;
     struct trace *trace = trace_open(directory, &error);
     if (!trace) {
-        if (g_file_test(directory, G_FILE_TEST_EXISTS))
+        if (rmdir(directory) == 0)
+            terminal_remark("nothing was recorded: no process could write to %s; choose another "
+                            "directory with -o",
+                            recording->output);
+        else if (g_file_test(directory, G_FILE_TEST_EXISTS))
             terminal_remark("%s", error->message);
         else
             explain_empty(recording);
         return;
     }
-    struct selection selection = {.trace = trace};
-    const struct run **own = recording->is_memory_pass ? &selection.memory : &selection.timeline;
-    for (guint i = 0; i < trace->runs->len; i++)
-        if ((((struct run *)trace->runs->pdata[i])->pass == PASS_MEMORY) ==
-            recording->is_memory_pass)
-            *own = trace->runs->pdata[i];
-    int64_t counts[COUNT_KINDS];
-    g_autofree char *events = *own ? launch_count_events(*own, counts) : NULL;
-    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    selection_warnings(&selection, warnings, NULL);
-    terminal_warnings(warnings);
-    if (events && *events) {
-        terminal_remark("recorded %s into %s: %s",
-                        words_of((*own)->processes->len, "process", "processes").text,
-                        recording->output, events);
-        suggest_next(recording, counts[COUNT_KERNELS] > 0);
-    } else {
+    bool has_events = false;
+    bool has_kernels = false;
+    EACH_POINTER (struct run, run, trace->runs)
+        if ((run->pass == PASS_MEMORY) == recording->is_memory_pass)
+            has_events |= sum_up_run(recording, trace, run, &has_kernels);
+    if (has_events)
+        suggest_next(recording, has_kernels);
+    else
         explain_empty(recording);
-    }
     trace_close(trace);
 }
 
@@ -109,10 +128,11 @@ static void sum_up_rank(const struct recording *recording, const char *directory
             import_spool_state(spool) == SPOOL_OVER)
             import_in_place(spool, NULL);
     }
-    if (launcher_rank() == 0 && !files) {
+    if (launcher_rank() == 0 && !files && !setting_text(SETTING_RANKS)) {
         explain_empty(recording);
     } else if (launcher_rank() == 0) {
-        terminal_remark("each rank recorded itself into %s, as run %s", recording->output,
+        terminal_remark("each %srank recorded itself into %s, as run %s",
+                        setting_text(SETTING_RANKS) ? "chosen " : "", recording->output,
                         recording->run);
         suggest_next(recording, false);
     }
@@ -120,7 +140,7 @@ static void sum_up_rank(const struct recording *recording, const char *directory
 
 static int run(const struct invocation *invocation, GError **error)
 {
-    struct recording recording;
+    struct recording recording = {.command = invocation->operands};
     g_auto(GStrv) environment = launch_environment(error);
     if (!environment || !prepare(&recording, error))
         return EXIT_USAGE;
@@ -153,6 +173,7 @@ const struct command record_command = {
         "time with --memory. On several hosts, put `warptrace record` after the launcher.",
     .example = "warptrace record -o run -- mpirun -np 4 ./app\n"
                "warptrace record --memory -o run -- mpirun -np 4 ./app\n"
-               "srun warptrace record -o run -- ./app",
+               "srun warptrace record -o run -- ./app\n"
+               "srun warptrace record -o run --range step --instances 100-110 -- ./app",
     .run = run,
 };

@@ -1,35 +1,59 @@
 #include "tools/db/merge.h"
 
 #include "tools/arrays.h"
+#include "tools/db/clocks.h"
 #include "tools/db/schema.h"
 #include "tools/errors.h"
 
-/* One INSERT for each table, which shifts every id from the range ?1 into the range ?2. */
+/* One INSERT for each table. It shifts every id from the range ?1 into the range ?2, and every time
+ * onto the run's clock. */
 static GPtrArray *copy_statements(struct db *db)
 {
+    static const char query[] =
+        "SELECT printf('INSERT INTO main.%s SELECT %s FROM source.%s WHERE %s', t.name, "
+        "  (SELECT group_concat(CASE "
+        "     WHEN c.pk OR c.name IN (SELECT \"from\" FROM pragma_foreign_key_list(t.name)) "
+        "       THEN c.name || ' - ?1 + ?2' "
+        "     WHEN c.name IN ('start_ns', 'end_ns', 'time_ns') THEN 'aligned(' || c.name || ')' "
+        "     WHEN c.name = 'duration_ns' "
+        "       THEN 'aligned(start_ns + duration_ns) - aligned(start_ns)' "
+        "     ELSE c.name END) "
+        "   FROM pragma_table_info(t.name) c), t.name, '" OF_PROCESS(
+            "id") "') "
+                  "FROM sqlite_master t WHERE type = 'table'";
     GPtrArray *statements = g_ptr_array_new();
-    sqlite3_stmt *row =
-        db_bind(db,
-                "SELECT printf('INSERT INTO main.%s SELECT %s FROM source.%s WHERE %s', t.name, "
-                "  (SELECT group_concat(c.name || CASE WHEN c.pk OR c.name IN "
-                "     (SELECT \"from\" FROM pragma_foreign_key_list(t.name)) THEN ' - ?1 + ?2' "
-                "ELSE '' END) "
-                "   FROM pragma_table_info(t.name) c), t.name, '" OF_PROCESS(
-                    "id") "') "
-                          "FROM sqlite_master t WHERE type = 'table'",
-                NULL, 0);
+    sqlite3_stmt *row = db_bind(db, query, NULL, 0);
     while (db_next(db, row))
         g_ptr_array_add(statements, (gpointer)db_text(row, 0));
     return statements;
 }
 
-static void copy_process(struct db *db, const GPtrArray *statements, const struct process *process,
-                         int index)
+static void align(sqlite3_context *context, int count, sqlite3_value **time)
+{
+    (void)count;
+    if (sqlite3_value_type(*time) == SQLITE_INTEGER)
+        sqlite3_result_int64(context,
+                             clock_time(sqlite3_user_data(context), sqlite3_value_int64(*time)));
+}
+
+static void copy_process(struct db *db, const GPtrArray *statements, const struct run *run,
+                         const struct process *process, int index)
 {
     g_autofree char *file = g_canonicalize_filename(process->file, NULL);
+    sqlite3_create_function(db_handle(db), "aligned", 1, SQLITE_UTF8, (void *)&process->clock,
+                            align, NULL, NULL);
     db_execute(db, "ATTACH %Q AS source; BEGIN", file);
     for (guint i = 0; i < statements->len; i++)
         DB_RUN(db, statements->pdata[i], INT(process->base), INT(index * IDS_PER_PROCESS));
+    DB_RUN(db, "UPDATE main.process SET run = ?2 WHERE id = ?1", INT(index * IDS_PER_PROCESS),
+           TEXT(run->name));
+    if (run->pass == PASS_TIMELINE)
+        DB_RUN(db,
+               "UPDATE main.process SET is_aligned = 1, clock_error_ns = ?2, "
+               "realtime_offset_ns = ?3 WHERE id = ?1",
+               INT(index * IDS_PER_PROCESS),
+               INT_IF(process->clock.error >= 0, process->clock.error),
+               INT(run_leader(run)->realtime_offset));
     db_execute(db, "COMMIT; DETACH source");
 }
 
@@ -40,9 +64,9 @@ int merge_selection(struct db *target, const struct selection *selection, GError
     if (!db_check(target, error))
         return -1;
     int count = 0;
-    for (guint i = 0; i < runs->len; i++) {
-        EACH (const struct process, process, ((const struct run *)runs->pdata[i])->processes) {
-            copy_process(target, statements, process, count++);
+    EACH_POINTER (const struct run, run, runs) {
+        EACH (const struct process, process, run->processes) {
+            copy_process(target, statements, run, process, count++);
             if (!db_check(target, error)) {
                 g_prefix_error(error, "while copying %s: ", process->file);
                 return -1;

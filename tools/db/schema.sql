@@ -2,14 +2,17 @@
 --
 -- The upper 32 bits of every id say which process a row belongs to. They are 0 in the file of one
 -- process, and merging adds an offset to each id and to each column that REFERENCES one. So a
--- column that holds an id must be declared that way.
+-- column that holds an id must be declared that way. Merging also moves each start_ns, end_ns,
+-- time_ns and duration_ns onto the run's clock, so a time must have one of those names.
 
 CREATE TABLE process (
     id INTEGER PRIMARY KEY, process_id INTEGER, run TEXT, pass TEXT, job INTEGER,
     host TEXT, boot_id TEXT, pid INTEGER, rank INTEGER, world_size INTEGER,
     command TEXT, build_id TEXT, arguments_hash INTEGER,
     start_ns INTEGER, end_ns INTEGER, realtime_offset_ns INTEGER,
-    exited INTEGER, dropped INTEGER);
+    exited INTEGER, dropped INTEGER, is_partial INTEGER,
+    is_aligned INTEGER, clock_error_ns INTEGER);
+CREATE TABLE recorded_window (id INTEGER PRIMARY KEY, start_ns INTEGER, end_ns INTEGER);
 CREATE TABLE note (id INTEGER PRIMARY KEY, probe TEXT, text TEXT);
 CREATE TABLE string (id INTEGER PRIMARY KEY, text TEXT);
 
@@ -50,14 +53,19 @@ CREATE TABLE shape (
     local_bytes INTEGER);
 CREATE TABLE kernel (
     id INTEGER PRIMARY KEY, call INTEGER REFERENCES cuda_call, device INTEGER, stream INTEGER,
-    start_ns INTEGER, duration_ns INTEGER, shape INTEGER REFERENCES shape);
+    start_ns INTEGER, duration_ns INTEGER, shape INTEGER REFERENCES shape, graph_node INTEGER);
 CREATE TABLE copy (
     id INTEGER PRIMARY KEY, call INTEGER REFERENCES cuda_call, device INTEGER, stream INTEGER,
     start_ns INTEGER, duration_ns INTEGER, bytes INTEGER, direction INTEGER,
-    source_kind INTEGER, destination_kind INTEGER);
+    source_kind INTEGER, destination_kind INTEGER, graph_node INTEGER);
 CREATE TABLE memset (
     id INTEGER PRIMARY KEY, call INTEGER REFERENCES cuda_call, device INTEGER, stream INTEGER,
-    start_ns INTEGER, duration_ns INTEGER, bytes INTEGER);
+    start_ns INTEGER, duration_ns INTEGER, bytes INTEGER, graph_node INTEGER);
+-- `kind` is an enum managed_kind. `amount` is bytes for a migration, and else faults.
+CREATE TABLE managed_event (
+    id INTEGER PRIMARY KEY, kind INTEGER, cause INTEGER, device INTEGER,
+    start_ns INTEGER, duration_ns INTEGER, address INTEGER, amount INTEGER,
+    stack INTEGER REFERENCES stack);
 
 -- `root` is the outermost event that was open on the thread, which may be the event itself.
 CREATE TABLE acc_event (
@@ -88,7 +96,8 @@ CREATE TABLE mpi_message (
     peer INTEGER, tag INTEGER, bytes INTEGER, buffer INTEGER);
 CREATE TABLE mpi_collective (
     id INTEGER PRIMARY KEY, posted_by INTEGER REFERENCES mpi_call,
-    completed_by INTEGER REFERENCES mpi_call, comm INTEGER, root INTEGER, bytes INTEGER);
+    completed_by INTEGER REFERENCES mpi_call, comm INTEGER, root INTEGER, bytes INTEGER,
+    ordinal INTEGER);
 CREATE TABLE mpi_member (
     id INTEGER PRIMARY KEY, comm INTEGER, comm_rank INTEGER, world_rank INTEGER);
 
@@ -106,8 +115,12 @@ CREATE TABLE access (
 
 CREATE VIEW processes AS
 SELECT @PROCESS, p.host, p.command, p.exited AND p.dropped = 0 AS complete, p.dropped,
-    p.pass, p.world_size, p.start_ns, p.end_ns, p.realtime_offset_ns
+    p.pass, p.world_size, p.start_ns, p.end_ns, p.realtime_offset_ns, p.is_partial AS partial,
+    p.clock_error_ns
 FROM process p;
+
+CREATE VIEW windows AS
+SELECT @PROCESS, x.start_ns, x.end_ns @FROM(recorded_window);
 
 CREATE VIEW notes AS
 SELECT @PROCESS, x.probe, x.text @FROM(note);
@@ -131,7 +144,7 @@ SELECT @PROCESS, x.device, x.stream, @TEXT(h.name) AS name,
     x.start_ns, x.start_ns + x.duration_ns AS end_ns, @TEXT(h.short_name) AS short_name,
     h.grid_x, h.grid_y, h.grid_z, h.block_x, h.block_y, h.block_z, h.registers,
     h.static_shared_bytes + h.dynamic_shared_bytes AS shared_bytes, h.local_bytes,
-    x.call AS call_id, c.acc_event AS acc_event_id, s.function, s.file, s.line
+    x.call AS call_id, c.acc_event AS acc_event_id, s.function, s.file, s.line, x.graph_node
 @FROM(kernel) LEFT JOIN shape h ON h.id = x.shape
     LEFT JOIN cuda_call c ON c.id = x.call LEFT JOIN stack s ON s.id = c.stack;
 
@@ -142,13 +155,26 @@ SELECT @PROCESS, x.device, x.stream,
     x.bytes, x.source_kind = 1 OR x.destination_kind = 1 AS pageable,
     x.start_ns, x.start_ns + x.duration_ns AS end_ns,
     c.source AS source_address, c.destination AS destination_address,
-    x.call AS call_id, c.acc_event AS acc_event_id, s.function, s.file, s.line
+    x.call AS call_id, c.acc_event AS acc_event_id, s.function, s.file, s.line, x.graph_node
 @FROM(copy) LEFT JOIN cuda_call c ON c.id = x.call LEFT JOIN stack s ON s.id = c.stack;
 
 CREATE VIEW memsets AS
 SELECT @PROCESS, x.device, x.stream, x.bytes, x.start_ns, x.start_ns + x.duration_ns AS end_ns,
-    x.call AS call_id, s.function, s.file, s.line
+    x.call AS call_id, s.function, s.file, s.line, x.graph_node
 @FROM(memset) LEFT JOIN cuda_call c ON c.id = x.call LEFT JOIN stack s ON s.id = c.stack;
+
+CREATE VIEW migrations AS
+SELECT @PROCESS, x.device,
+    CASE x.kind WHEN 0 THEN 'HtoD' WHEN 1 THEN 'DtoH' ELSE 'DtoD' END AS direction,
+    CASE x.cause WHEN 1 THEN 'request' WHEN 2 THEN 'fault' WHEN 3 THEN 'prefetch'
+        WHEN 4 THEN 'eviction' WHEN 5 THEN 'access_counters' END AS cause,
+    x.address, x.amount AS bytes, x.start_ns, x.start_ns + x.duration_ns AS end_ns
+@FROM(managed_event) WHERE x.kind < 3;
+
+CREATE VIEW page_faults AS
+SELECT @PROCESS, CASE x.kind WHEN 3 THEN 'cpu' ELSE 'gpu' END AS side, x.device, x.address,
+    x.amount AS faults, x.start_ns, x.start_ns + x.duration_ns AS end_ns, s.function, s.file, s.line
+@FROM(managed_event) LEFT JOIN stack s ON s.id = x.stack WHERE x.kind >= 3;
 
 CREATE VIEW cuda_calls AS
 SELECT @PROCESS, @TEXT(x.name) AS name, x.result, x.start_ns, x.start_ns + x.duration_ns AS end_ns,
@@ -207,7 +233,7 @@ SELECT @PROCESS, CASE WHEN x.is_send THEN x.posted_by ELSE x.completed_by END AS
 
 CREATE VIEW mpi_collectives AS
 SELECT @PROCESS, x.posted_by AS call_id, @TEXT(c.name) AS name, x.comm, x.root, x.bytes,
-    x.completed_by AS completion_call_id
+    x.completed_by AS completion_call_id, x.ordinal
 @FROM(mpi_collective) LEFT JOIN mpi_call c ON c.id = x.posted_by;
 
 CREATE VIEW mpi_comms AS

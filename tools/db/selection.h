@@ -13,7 +13,8 @@ struct selection {
 };
 
 /* `wanted` is a run's number or name, "all" if `all_allowed`, or NULL for the latest timeline
- * run. A run of the other pass joins it if program, arguments and rank count are the same. */
+ * run. A run of the other pass joins it if program, arguments and rank count are the same.
+ * The clocks of the selected timeline runs are aligned. */
 bool selection_make(struct selection *selection, const struct trace *trace, const char *wanted,
                     bool all_allowed, GError **error);
 
@@ -28,9 +29,6 @@ GPtrArray *selection_runs(const struct selection *selection);
 
 /* Adds texts about lost records, dead or missing ranks, and the probes' notes. */
 bool selection_warnings(const struct selection *selection, GPtrArray *warnings, GError **error);
-
-/* The process whose command line stands for the run. */
-const struct process *run_leader(const struct run *run);
 
 /* "rank 3", "ranks 0-2, 5" or, outside MPI, "process 4711", for an array of struct process *. */
 char *processes_label(const GPtrArray *processes);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "tools/arrays.h"
+#include "tools/db/runs.h"
 #include "tools/db/schema.h"
 #include "tools/errors.h"
 #include "tools/import/import.h"
@@ -13,7 +14,7 @@ struct search {
     struct trace *trace;
     GHashTable *directories; /* already visited, since links may form a loop */
     GHashTable *process_ids; /* already read, since a merged file may lie beside its sources */
-    GHashTable *runs;        /* by pass and name */
+    GArray *processes;
     GPtrArray *databases, *spools;
 };
 
@@ -49,19 +50,6 @@ static bool list_files(struct search *search, const char *path, int depth, GErro
     return ok;
 }
 
-static struct run *run_named(struct search *search, const char *name, enum pass pass)
-{
-    g_autofree char *key = g_strdup_printf("%d %s", pass, name);
-    struct run *run = g_hash_table_lookup(search->runs, key);
-    if (!run) {
-        run = g_new(struct run, 1);
-        *run = (struct run){name, pass, 0, ARRAY_OF(struct process), INT64_MAX, INT64_MIN};
-        g_hash_table_insert(search->runs, g_steal_pointer(&key), run);
-        g_ptr_array_add(search->trace->runs, run);
-    }
-    return run;
-}
-
 static const char *text_or_empty(sqlite3_stmt *row, int column)
 {
     return db_is_null(row, column) ? g_intern_string("") : db_text(row, column);
@@ -75,7 +63,7 @@ static bool read_processes(struct search *search, const char *file, bool may_be_
         db,
         "SELECT id, process_id, pid, coalesce(rank, -1), world_size, host, boot_id, command, "
         "build_id, arguments_hash, start_ns, end_ns, realtime_offset_ns, exited, dropped, run, "
-        "pass = 'memory' FROM process",
+        "pass = 'memory', job, is_partial, is_aligned, coalesce(clock_error_ns, -1) FROM process",
         NULL, 0);
     while (db_next(db, row)) {
         struct process process = {
@@ -95,14 +83,16 @@ static bool read_processes(struct search *search, const char *file, bool may_be_
             .realtime_offset = db_int(row, 12),
             .exited = db_int(row, 13),
             .dropped = db_int(row, 14),
+            .run = text_or_empty(row, 15),
+            .pass = (enum pass)db_int(row, 16),
+            .job = db_int(row, 17),
+            .is_partial = db_int(row, 18),
+            .is_aligned = db_int(row, 19),
+            .clock.error = db_int(row, 20),
             .may_be_live = may_be_live,
         };
-        if (!g_hash_table_add(search->process_ids, AS_POINTER(process.process_id)))
-            continue;
-        struct run *run = run_named(search, text_or_empty(row, 15), (enum pass)db_int(row, 16));
-        g_array_append_val(run->processes, process);
-        run->start = MIN(run->start, process_start_date(&process));
-        run->end = MAX(run->end, process_end_date(&process));
+        if (g_hash_table_add(search->process_ids, AS_POINTER(process.process_id)))
+            g_array_append_val(search->processes, process);
     }
     return db_close(db, error);
 }
@@ -152,26 +142,6 @@ static int by_text(gconstpointer a, gconstpointer b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static int by_start(gconstpointer a, gconstpointer b)
-{
-    return COMPARE((*(struct run *const *)a)->start, (*(struct run *const *)b)->start);
-}
-
-static int by_rank(gconstpointer a, gconstpointer b)
-{
-    const struct process *left = a;
-    const struct process *right = b;
-    int order = COMPARE((unsigned)left->rank, (unsigned)right->rank);
-    return order ? order : COMPARE(left->start, right->start);
-}
-
-static void free_run(gpointer data)
-{
-    struct run *run = data;
-    g_array_unref(run->processes);
-    g_free(run);
-}
-
 static bool read_all(struct search *search, const char *root, GError **error)
 {
     struct trace *trace = search->trace;
@@ -182,37 +152,33 @@ static bool read_all(struct search *search, const char *root, GError **error)
         ok = read_database(search, search->databases->pdata[i], error);
     for (guint i = 0; ok && i < search->spools->len; i++)
         ok = read_spool(search, search->spools->pdata[i], error);
-    if (ok && trace->runs->len == 0)
+    if (ok && search->processes->len == 0)
         return fail(error,
                     "%s holds no recording%s%s; `warptrace record -o %s -- PROGRAM` makes one",
                     trace->path, trace->warnings->len ? ": " : "",
                     trace->warnings->len ? (char *)trace->warnings->pdata[0] : "", trace->path);
-    g_ptr_array_sort(trace->runs, by_start);
-    for (guint i = 0; i < trace->runs->len; i++) {
-        struct run *run = trace->runs->pdata[i];
-        run->number = (int)i + 1;
-        g_array_sort(run->processes, by_rank);
-    }
     return ok;
 }
 
 struct trace *trace_open(const char *path, GError **error)
 {
     struct trace *trace = g_new(struct trace, 1);
-    *trace = (struct trace){g_intern_string(path), g_ptr_array_new_with_free_func(free_run),
-                            g_ptr_array_new_with_free_func(g_free), NULL};
+    *trace =
+        (struct trace){g_intern_string(path), NULL, g_ptr_array_new_with_free_func(g_free), NULL};
     struct search search = {.trace = trace,
                             .directories =
                                 g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                             .process_ids = g_hash_table_new(NULL, NULL),
-                            .runs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                            .processes = ARRAY_OF(struct process),
                             .databases = g_ptr_array_new_with_free_func(g_free),
                             .spools = g_ptr_array_new_with_free_func(g_free)};
-    if (!read_all(&search, path, error))
+    bool ok = read_all(&search, path, error);
+    trace->runs = runs_of(search.processes);
+    if (!ok)
         g_clear_pointer(&trace, trace_close);
     g_hash_table_destroy(search.directories);
     g_hash_table_destroy(search.process_ids);
-    g_hash_table_destroy(search.runs);
+    g_array_unref(search.processes);
     g_ptr_array_unref(search.databases);
     g_ptr_array_unref(search.spools);
     return trace;

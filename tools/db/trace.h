@@ -7,18 +7,30 @@
 
 #define TRACE_MAX_DEPTH 32 /* of directories */
 
+/* Takes a process's times to its run's clock: see clocks.h. */
+struct clock {
+    int64_t origin, offset;
+    double drift;
+    int64_t error; /* at most, in nanoseconds; -1 if only the hosts' wall clocks vouch for it */
+};
+
 /* All texts are interned. */
 struct process {
     const char *file; /* the database */
     int64_t base;     /* of its ids in that file */
-    int64_t process_id, pid;
+    const char *run;
+    enum pass pass;
+    int64_t process_id, pid, job;
     int rank, world_size; /* -1 and 0 outside MPI */
     const char *host, *boot_id, *command, *build_id;
     int64_t arguments_hash;
     int64_t start, end, realtime_offset;
     bool exited;
     bool may_be_live; /* read from a spool that is perhaps still growing */
+    bool is_partial;  /* recorded only in windows */
+    bool is_aligned;  /* its file is on the run's clock already */
     int64_t dropped;
+    struct clock clock;
 };
 
 /* In nanoseconds since 1970. */
@@ -38,7 +50,14 @@ struct run {
     int number;         /* from 1, in order of start */
     GArray *processes;  /* struct process, by rank */
     int64_t start, end; /* nanoseconds since 1970 */
+    int64_t early_ns;   /* by which messages arrive before they were sent, on aligned clocks */
 };
+
+/* The process whose command line stands for the run. */
+const struct process *run_leader(const struct run *run);
+
+/* True if several MPI jobs were given its name. */
+bool run_has_rank_twice(const struct run *run);
 
 struct trace {
     const char *path;

@@ -12,16 +12,18 @@ struct open_call {
 
 struct cuda_part {
     GHashTable *calls; /* struct open_call, by thread */
-    GHashTable *names; /* the keys of the calls' names */
-    uint64_t untimed;
+    GHashTable *names; /* how many calls succeeded, by the key of their name */
+    uint64_t untimed, kernels;
 };
 
 static void start(struct importer *importer)
 {
     importer->cuda = g_new(struct cuda_part, 1);
     *importer->cuda = (struct cuda_part){g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                                         g_hash_table_new(NULL, NULL), 0};
-    db_execute(importer->db, "CREATE TEMP TABLE alias (id INTEGER PRIMARY KEY, call INTEGER)");
+                                         g_hash_table_new(NULL, NULL), 0, 0};
+    db_execute(importer->db, "CREATE TEMP TABLE alias (id INTEGER PRIMARY KEY, call INTEGER); "
+                             "CREATE TEMP TABLE retraction (time_sum INTEGER, call INTEGER, "
+                             "PRIMARY KEY (time_sum, call))");
 }
 
 static struct open_call *call_of(struct importer *importer, const struct record *record)
@@ -39,7 +41,10 @@ static void write_call(struct importer *importer, struct open_call *call,
 {
     int64_t start_time = call->enter.time;
     int64_t duration = import_duration(importer, start_time, exit ? exit->time : start_time);
-    g_hash_table_add(importer->cuda->names, AS_POINTER(call->enter.name));
+    gpointer name = AS_POINTER(call->enter.name);
+    int64_t successes = AS_NUMBER(g_hash_table_lookup(importer->cuda->names, name));
+    g_hash_table_insert(importer->cuda->names, name,
+                        AS_POINTER(successes + (exit && !exit->result)));
     DB_RUN(importer->db, "INSERT OR IGNORE INTO cuda_call VALUES (?, ?,?,?, ?,?,?, ?,?,?)",
            INT(call_id(call)), REF(string_of_key(importer, call->enter.name)),
            REF(stack_of_key(importer, call->enter.stack)), INT(call->thread), INT(start_time),
@@ -141,25 +146,46 @@ static void on_kernel(struct importer *importer, const struct record *record)
 {
     const struct kernel_record *kernel = record->body;
     int64_t duration = span_duration(importer, &kernel->span);
-    DB_RUN(importer->db, "INSERT INTO kernel VALUES (NULL, ?,?,?,?,?, ?)",
-           SPAN_VALUES(kernel->span, duration), INT(shape_id(importer, &kernel->shape)));
+    importer->cuda->kernels++;
+    DB_RUN(importer->db, "INSERT INTO kernel VALUES (NULL, ?,?,?,?,?, ?,?)",
+           SPAN_VALUES(kernel->span, duration), INT(shape_id(importer, &kernel->shape)),
+           REF((int64_t)kernel->span.graph_node));
 }
 
 static void on_copy(struct importer *importer, const struct record *record)
 {
     const struct copy_record *copy = record->body;
     int64_t duration = span_duration(importer, &copy->span);
-    DB_RUN(importer->db, "INSERT INTO copy VALUES (NULL, ?,?,?,?,?, ?,?,?,?)",
+    DB_RUN(importer->db, "INSERT INTO copy VALUES (NULL, ?,?,?,?,?, ?,?,?,?,?)",
            SPAN_VALUES(copy->span, duration), INT(copy->bytes), INT(copy->direction),
-           INT(copy->source_kind), INT(copy->destination_kind));
+           INT(copy->source_kind), INT(copy->destination_kind),
+           REF((int64_t)copy->span.graph_node));
 }
 
 static void on_memset(struct importer *importer, const struct record *record)
 {
     const struct memset_record *set = record->body;
     int64_t duration = span_duration(importer, &set->span);
-    DB_RUN(importer->db, "INSERT INTO memset VALUES (NULL, ?,?,?,?,?, ?)",
-           SPAN_VALUES(set->span, duration), INT(set->bytes));
+    DB_RUN(importer->db, "INSERT INTO memset VALUES (NULL, ?,?,?,?,?, ?,?)",
+           SPAN_VALUES(set->span, duration), INT(set->bytes), REF((int64_t)set->span.graph_node));
+}
+
+static void on_managed(struct importer *importer, const struct record *record)
+{
+    const struct managed_record *event = record->body;
+    int64_t duration = import_duration(importer, event->start, event->end);
+    DB_RUN(importer->db, "INSERT INTO managed_event VALUES (NULL, ?,?,?, ?,?, ?,?,?)",
+           INT(event->kind), REF(event->cause),
+           INT_IF(event->kind != MANAGED_CPU_FAULT, event->device), INT(event->start),
+           INT(duration), INT(event->address), INT(event->amount),
+           REF(stack_of_key(importer, event->stack)));
+}
+
+static void on_retraction(struct importer *importer, const struct record *record)
+{
+    const struct retraction_record *early = record->body;
+    DB_RUN(importer->db, "INSERT OR IGNORE INTO retraction VALUES (?, ?)", INT(early->time_sum),
+           INT((uint32_t)early->correlation));
 }
 
 /* Calls get the name that the programmer wrote: cuMemcpyHtoD_v2_ptds is cuMemcpyHtoD. */
@@ -178,6 +204,27 @@ static void respell_names(struct importer *importer)
     }
 }
 
+/* A launch during graph capture starts no kernel, so such a process is not judged. */
+static void note_missing_kernels(struct importer *importer)
+{
+    int64_t missing = -(int64_t)importer->cuda->kernels;
+    GHashTableIter names;
+    g_hash_table_iter_init(&names, importer->cuda->names);
+    for (gpointer key, successes; g_hash_table_iter_next(&names, &key, &successes);) {
+        const char *name = text_of_key(importer, (uint64_t)AS_NUMBER(key));
+        if (name && strstr(name, "Capture"))
+            return;
+        missing +=
+            name && g_pattern_match_simple("*Launch*Kernel*", name) ? AS_NUMBER(successes) : 0;
+    }
+    if (missing > 0 && importer->outcome.exited && !importer->window_changes->len &&
+        !importer->outcome.oldest.events_before)
+        import_note(importer, "cuda",
+                    "%" G_GINT64_FORMAT " launches have no kernel, as when another profiler has "
+                    "taken CUPTI's buffers or an earlier kernel has faulted",
+                    missing);
+}
+
 static void finish(struct importer *importer)
 {
     static const char *const gpu_tables[] = {"kernel", "copy", "memset"};
@@ -189,10 +236,13 @@ static void finish(struct importer *importer)
             write_call(importer, call, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(gpu_tables); i++)
         db_execute(importer->db,
+                   "DELETE FROM %s WHERE EXISTS (SELECT 1 FROM retraction) AND "
+                   "(2 * start_ns + duration_ns, call) IN (SELECT * FROM retraction); "
                    "UPDATE %s AS x SET call = (SELECT call FROM alias WHERE alias.id = x.call) "
                    "WHERE EXISTS (SELECT 1 FROM alias) AND call IN (SELECT id FROM alias)",
-                   gpu_tables[i]);
+                   gpu_tables[i], gpu_tables[i]);
     respell_names(importer);
+    note_missing_kernels(importer);
     if (cuda->untimed)
         import_note(importer, "cuda",
                     "%" G_GUINT64_FORMAT
@@ -216,6 +266,8 @@ static const struct handler handlers[] = {
     {RECORD_KERNEL, sizeof(struct kernel_record), on_kernel},
     {RECORD_COPY, sizeof(struct copy_record), on_copy},
     {RECORD_MEMSET, sizeof(struct memset_record), on_memset},
+    {RECORD_MANAGED, sizeof(struct managed_record), on_managed},
+    {RECORD_RETRACTION, sizeof(struct retraction_record), on_retraction},
     {0},
 };
 

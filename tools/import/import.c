@@ -8,9 +8,9 @@
 #include "tools/import/importer.h"
 
 /* They finish in this order, each before the parts that it adds rows to. */
-static const struct part *const parts[] = {&cuda_part,   &acc_part,     &nvtx_part,
-                                           &mpi_part,    &memory_part,  &shapes_part,
-                                           &stacks_part, &process_part, &strings_part};
+static const struct part *const parts[] = {&cuda_part,    &acc_part,    &nvtx_part,   &mpi_part,
+                                           &memory_part,  &shapes_part, &stacks_part, &windows_part,
+                                           &process_part, &strings_part};
 
 struct dispatcher {
     struct importer importer;
@@ -120,6 +120,11 @@ bool import_in_place(const char *spool, GError **error)
     if (spool_has_tail(&header))
         unlink(header.tail_path);
     remove_drafts(database);
+    for (uint64_t slot = 0; slot < PIECE_COUNT; slot++) {
+        char piece[PATH_MAX];
+        piece_path(piece, spool, slot);
+        unlink(piece);
+    }
     return unlink(spool) == 0 || errno == ENOENT ||
            fail(error, "cannot delete %s: %s", spool, g_strerror(errno));
 }

@@ -24,6 +24,9 @@ struct importer {
     char *command, *build_id;
     uint64_t arguments_hash;
 
+    bool is_partial;
+
+    GArray *window_changes; /* struct window_record */
     struct strings *strings;
     struct stacks *stacks;
     struct shapes *shapes;
@@ -48,7 +51,7 @@ struct part {
 };
 
 extern const struct part process_part, strings_part, stacks_part, shapes_part, cuda_part, acc_part,
-    nvtx_part, mpi_part, memory_part;
+    nvtx_part, mpi_part, memory_part, windows_part;
 
 /* import.c */
 
@@ -65,6 +68,14 @@ int64_t import_duration(struct importer *importer, int64_t start, int64_t end);
 
 void import_note(struct importer *importer, const char *probe, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
+
+/* The last time at which the process is known to have lived. */
+int64_t import_end(const struct importer *importer);
+
+/* windows.c, once all records are read */
+
+/* True if recording was paused between these times. */
+bool windows_separate(const struct importer *importer, int64_t from, int64_t to);
 
 /* strings.c: ids are rows of `string`, and 0 stands for key 0 and for NULL */
 

@@ -10,11 +10,18 @@ struct open_call {
     int post_count;
     struct mpi_post_record posts[POSTS_MAX];
     struct mpi_done_record received;
-    GArray *steps; /* on handles; they wait here for the call's end */
+    GArray *steps;     /* on handles; they wait here for the call's end */
+    int64_t last_fold; /* the start of the thread's latest finished fold of polls */
+};
+
+struct draft {
+    uint32_t thread;
+    struct mpi_polls_record polls;
 };
 
 struct mpi_part {
-    GHashTable *calls; /* struct open_call, by thread */
+    GHashTable *drafts; /* the latest of each fold, by its start and thread */
+    GHashTable *calls;  /* struct open_call, by thread */
     GHashTable *comms;
     GArray *steps;
     int64_t last_id;
@@ -25,6 +32,7 @@ static void start(struct importer *importer)
     importer->mpi = g_new(struct mpi_part, 1);
     *importer->mpi =
         (struct mpi_part){g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                          g_hash_table_new_full(NULL, NULL, NULL, g_free),
                           g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
                           ARRAY_OF(struct request_step), 0};
 }
@@ -74,7 +82,8 @@ static void on_enter(struct importer *importer, const struct record *record)
     *call = (struct open_call){.id = ++importer->mpi->last_id,
                                .thread = record->thread,
                                .enter = *(const struct mpi_enter_record *)record->body,
-                               .steps = g_array_set_size(call->steps, 0)};
+                               .steps = g_array_set_size(call->steps, 0),
+                               .last_fold = call->last_fold};
 }
 
 static void on_exit_call(struct importer *importer, const struct record *record)
@@ -94,7 +103,6 @@ static void on_post(struct importer *importer, const struct record *record)
 static void on_request(struct importer *importer, const struct record *record)
 {
     static const enum step_kind kinds[] = {[REQUEST_ACTIVE] = STEP_ACTIVE,
-                                           [REQUEST_PERSISTENT] = STEP_PERSISTENT,
                                            [REQUEST_STARTED] = STEP_STARTED,
                                            [REQUEST_FREED] = STEP_FREED};
     const struct mpi_request_record *request = record->body;
@@ -102,8 +110,8 @@ static void on_request(struct importer *importer, const struct record *record)
     if (request->kind >= G_N_ELEMENTS(kinds))
         return;
     struct request_step step = {.kind = kinds[request->kind], .handle = request->handle};
-    if (step.kind == STEP_ACTIVE || step.kind == STEP_PERSISTENT) {
-        /* With no post the peer was MPI_PROC_NULL. The handle must still be followed. */
+    if (step.kind == STEP_ACTIVE) {
+        /* With no post it moves no message. The handle must still be followed. */
         step.post =
             call->post_count ? call->posts[0] : (struct mpi_post_record){.kind = POST_NOTHING};
         call->post_count = 0;
@@ -122,15 +130,58 @@ static void on_done(struct importer *importer, const struct record *record)
         call->received = *done;
 }
 
-static void on_polls(struct importer *importer, const struct record *record)
+static void on_persistent(struct importer *importer, const struct record *record)
 {
-    const struct mpi_polls_record *polls = record->body;
+    const struct mpi_persistent_record *request = record->body;
+    struct request_step step = {.kind = STEP_PERSISTENT,
+                                .start = request->time,
+                                .end = request->time,
+                                .handle = request->handle,
+                                .post = request->post};
+    g_array_append_val(importer->mpi->steps, step);
+}
+
+static void write_polls(struct importer *importer, uint32_t thread,
+                        const struct mpi_polls_record *polls)
+{
     int64_t duration = import_duration(importer, polls->start, polls->end);
     int64_t id = ++importer->mpi->last_id;
     DB_RUN(importer->db, "INSERT INTO mpi_call VALUES (?,?,?, ?,?,?,0, ?,?)", INT(id),
            REF(string_of_key(importer, polls->name)), REF(stack_of_key(importer, polls->stack)),
-           INT(record->thread), INT(polls->start), INT(duration), INT(polls->calls),
-           INT(polls->inside));
+           INT(thread), INT(polls->start), INT(duration), INT(polls->calls), INT(polls->inside));
+}
+
+static void on_polls(struct importer *importer, const struct record *record)
+{
+    const struct mpi_polls_record *polls = record->body;
+    call_of(importer, record)->last_fold = polls->start;
+    write_polls(importer, record->thread, polls);
+}
+
+static void on_polls_so_far(struct importer *importer, const struct record *record)
+{
+    const struct mpi_polls_record *polls = record->body;
+    gpointer key =
+        AS_POINTER(XXH3_64bits_withSeed(&polls->start, sizeof polls->start, record->thread));
+    struct draft *draft = g_hash_table_lookup(importer->mpi->drafts, key);
+    if (!draft)
+        g_hash_table_insert(importer->mpi->drafts, key, draft = g_new0(struct draft, 1));
+    if (polls->calls > draft->polls.calls)
+        *draft = (struct draft){record->thread, *polls};
+}
+
+/* The folds that the process did not live to finish. */
+static void write_drafts(struct importer *importer)
+{
+    GHashTableIter drafts;
+    g_hash_table_iter_init(&drafts, importer->mpi->drafts);
+    for (gpointer value; g_hash_table_iter_next(&drafts, NULL, &value);) {
+        const struct draft *draft = value;
+        const struct open_call *call =
+            g_hash_table_lookup(importer->mpi->calls, AS_POINTER(draft->thread));
+        if (draft->polls.start > (call ? call->last_fold : 0))
+            write_polls(importer, draft->thread, &draft->polls);
+    }
 }
 
 static void on_world(struct importer *importer, const struct record *record)
@@ -169,7 +220,9 @@ static void finish(struct importer *importer)
             close_call(importer, call, NULL);
         g_array_unref(call->steps);
     }
+    write_drafts(importer);
     requests_write(importer, mpi->steps, mpi->comms);
+    g_hash_table_destroy(mpi->drafts);
     g_hash_table_destroy(mpi->calls);
     g_hash_table_destroy(mpi->comms);
     g_array_unref(mpi->steps);
@@ -183,6 +236,8 @@ static const struct handler handlers[] = {
     {RECORD_MPI_REQUEST, sizeof(struct mpi_request_record), on_request},
     {RECORD_MPI_DONE, sizeof(struct mpi_done_record), on_done},
     {RECORD_MPI_POLLS, sizeof(struct mpi_polls_record), on_polls},
+    {RECORD_MPI_POLLS_SO_FAR, sizeof(struct mpi_polls_record), on_polls_so_far},
+    {RECORD_MPI_PERSISTENT, sizeof(struct mpi_persistent_record), on_persistent},
     {RECORD_MPI_WORLD, sizeof(struct mpi_world_record), on_world},
     {RECORD_MPI_COMM, sizeof(struct mpi_comm_record), on_comm},
     {0},

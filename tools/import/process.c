@@ -41,6 +41,11 @@ static void on_command(struct importer *importer, const struct record *record)
     importer->arguments_hash = ((const struct command_record *)record->body)->arguments_hash;
 }
 
+int64_t import_end(const struct importer *importer)
+{
+    return MAX(importer->latest, importer->outcome.last_beat);
+}
+
 static void finish(struct importer *importer)
 {
     const struct spool_header *header = importer->header;
@@ -51,16 +56,17 @@ static void finish(struct importer *importer)
                     "lost record but may have held many",
                     outcome->damaged, outcome->damaged == 1 ? "" : "s");
     g_autofree char *host = g_utf8_make_valid(header->host, -1);
-    DB_RUN(importer->db, "INSERT INTO process VALUES (0, ?,?,?,?, ?,?,?,?,?, ?,?,?, ?,?,?, ?,?)",
+    DB_RUN(importer->db,
+           "INSERT INTO process VALUES (0, ?,?,?,?, ?,?,?,?,?, ?,?,?, ?,?,?, ?,?,?, 0, 0)",
            INT(header->process_id & ID_MASK), TEXT(header->run),
            TEXT(header->pass == PASS_MEMORY ? "memory" : "timeline"), REF((int64_t)header->job),
            TEXT(host), TEXT(header->identity.boot_id), INT(header->identity.pid),
            INT_IF(importer->rank >= 0, importer->rank),
            INT_IF(importer->rank >= 0, importer->world_size), TEXT(importer->command),
            TEXT(importer->build_id), INT(importer->arguments_hash), INT(header->start),
-           INT(MAX(importer->latest, outcome->last_beat)), INT(header->realtime_offset),
+           INT(import_end(importer)), INT(header->realtime_offset),
            INT(outcome->exited && !importer->aborted),
-           INT(outcome->dropped + outcome->damaged + importer->lost));
+           INT(outcome->dropped + outcome->damaged + importer->lost), INT(importer->is_partial));
     g_free(importer->command);
     g_free(importer->build_id);
 }

@@ -30,9 +30,9 @@ static void write_operation(const struct replay *replay, const struct mpi_post_r
     int64_t completed_by = completion ? completion->call : 0;
     if (post->kind == POST_COLLECTIVE) {
         int root = world_rank(replay, post->comm, post->peer);
-        DB_RUN(db, "INSERT INTO mpi_collective VALUES (NULL, ?,?, ?,?,?)", INT(posting->call),
+        DB_RUN(db, "INSERT INTO mpi_collective VALUES (NULL, ?,?, ?,?,?,?)", INT(posting->call),
                REF(completed_by), INT_IF(post->comm != COMM_NONE, post->comm),
-               INT_IF(root >= 0, root), INT(post->bytes));
+               INT_IF(root >= 0, root), INT(post->bytes), REF((int64_t)post->ordinal));
         return;
     }
     bool is_send = post->kind == POST_SEND;
@@ -65,7 +65,10 @@ static void replay_step(struct replay *replay, const struct request_step *step)
         *fresh = (struct request){request, step, step->kind == STEP_ACTIVE ? step : NULL};
         g_hash_table_insert(replay->requests, handle, fresh);
     } else if (request) {
-        settle(replay, request, step->kind == STEP_DONE ? step : NULL);
+        /* After a pause in recording, the handle may stand for another request. */
+        bool completes = step->kind == STEP_DONE && request->posting &&
+                         !windows_separate(replay->importer, request->posting->start, step->start);
+        settle(replay, request, completes ? step : NULL);
         if (step->kind == STEP_STARTED) {
             request->posting = step;
         } else if (step->kind == STEP_FREED || request->definition->kind == STEP_ACTIVE) {

@@ -8,8 +8,6 @@
 
 #include "tools/import/importer.h"
 
-#define POST_NOTHING UINT64_MAX /* a post kind that only the importer uses */
-
 enum step_kind {
     STEP_BLOCKING,   /* posted and completed by one call */
     STEP_UNFINISHED, /* posted by a call that never returned */

@@ -15,6 +15,9 @@ struct reader {
     void *context;
     struct spool_outcome *outcome;
     GHashTable *consumed; /* bytes of each chunk that were read, by sequence */
+    uint64_t first_piece; /* the ordinal of the oldest that is there */
+    bool has_marks;
+    bool is_copy; /* the log's present records are in such a piece too */
 };
 
 static bool read_at(int fd, void *buffer, size_t size, uint64_t offset)
@@ -54,6 +57,13 @@ bool spool_read_header(const char *path, struct spool_header *header, GError **e
     return true;
 }
 
+/* For a segment whose payload follows it in memory. */
+static bool is_whole(const struct segment *segment, enum segment_kind kind, size_t size)
+{
+    return segment->magic == SEGMENT_MAGIC && segment->kind == kind && segment->size == size &&
+           segment->checksum == segment_checksum(segment, (const char *)segment + sizeof *segment);
+}
+
 bool spool_has_ended(const char *path)
 {
     struct {
@@ -66,9 +76,7 @@ bool spool_has_ended(const char *path)
     off_t size = lseek(fd, 0, SEEK_END);
     bool whole = size >= (off_t)sizeof last && read_at(fd, &last, sizeof last, size - sizeof last);
     close(fd);
-    return whole && last.segment.magic == SEGMENT_MAGIC && last.segment.kind == SEGMENT_END &&
-           last.segment.size == sizeof last.beat &&
-           last.segment.checksum == segment_checksum(&last.segment, &last.beat);
+    return whole && is_whole(&last.segment, SEGMENT_END, sizeof last.beat);
 }
 
 /* Returns -1 if the tail is gone or is another process's. */
@@ -126,11 +134,17 @@ static void take_chunk_part(struct reader *reader, uint64_t sequence, uint32_t t
 static void take_segment(struct reader *reader, const struct segment *segment, const void *payload)
 {
     if (segment->kind == SEGMENT_RECORDS) {
-        take_chunk_part(reader, segment->sequence, segment->thread, segment->offset, payload,
-                        segment->size);
+        if (!reader->is_copy)
+            take_chunk_part(reader, segment->sequence, segment->thread, segment->offset, payload,
+                            segment->size);
+    } else if (segment->kind == SEGMENT_DRAFTS) {
+        deliver(reader, segment->thread, payload, segment->size);
+    } else if (segment->kind == SEGMENT_PIECE && segment->size >= sizeof(struct piece)) {
+        reader->is_copy = ((const struct piece *)payload)->ordinal >= reader->first_piece;
+        reader->has_marks = true;
     } else if (segment->size >= sizeof(struct heartbeat)) {
         const struct heartbeat *beat = payload;
-        reader->outcome->last_beat = beat->time;
+        reader->outcome->last_beat = MAX(reader->outcome->last_beat, beat->time);
         reader->outcome->dropped = MAX(reader->outcome->dropped, beat->dropped);
         reader->outcome->exited |= segment->kind == SEGMENT_END;
     }
@@ -138,12 +152,11 @@ static void take_segment(struct reader *reader, const struct segment *segment, c
 
 /* Damage at the very end is not counted: a kill or a live writer leaves that, and the missing end
  * mark says so. */
-static void read_log(struct reader *reader, FILE *log)
+static void read_segments(struct reader *reader, FILE *log, off_t at)
 {
     void *payload = g_malloc(CHUNK_DATA_SIZE);
     bool in_damage = false;
     struct segment segment;
-    off_t at = sizeof(struct spool_header);
     while (fseeko(log, at, SEEK_SET) == 0 && fread(&segment, sizeof segment, 1, log) == 1) {
         if (segment.magic == SEGMENT_MAGIC && segment.size <= CHUNK_DATA_SIZE &&
             fread(payload, 1, segment.size, log) == segment.size &&
@@ -160,20 +173,69 @@ static void read_log(struct reader *reader, FILE *log)
     g_free(payload);
 }
 
+struct piece_start {
+    struct segment segment;
+    struct piece piece;
+};
+
+struct ring {
+    FILE *files[PIECE_COUNT]; /* NULL where there is none */
+    struct piece pieces[PIECE_COUNT];
+    uint64_t first, last; /* the newest ordinals that follow each other */
+};
+
+/* An open piece stays whole, even if a live process drops it meanwhile. */
+static void open_ring(struct ring *ring, const char *log_path)
+{
+    *ring = (struct ring){0};
+    for (uint64_t slot = 0; slot < PIECE_COUNT; slot++) {
+        char path[PATH_MAX];
+        struct piece_start start;
+        piece_path(path, log_path, slot);
+        int fd = open_file(path);
+        if (fd >= 0 && read_at(fd, &start, sizeof start, 0) &&
+            is_whole(&start.segment, SEGMENT_PIECE, sizeof start.piece) &&
+            start.piece.ordinal % PIECE_COUNT == slot && (ring->files[slot] = fdopen(fd, "rb"))) {
+            ring->pieces[slot] = start.piece;
+            ring->last = MAX(ring->last, start.piece.ordinal & INT64_MAX);
+        } else if (fd >= 0) {
+            close(fd);
+        }
+    }
+    ring->first = ring->last + 1;
+    while (ring->first > 1 &&
+           ring->pieces[(ring->first - 1) % PIECE_COUNT].ordinal == ring->first - 1)
+        ring->first--;
+}
+
+static void read_ring(struct reader *reader, struct ring *ring)
+{
+    reader->is_copy = false;
+    if (ring->first <= ring->last)
+        reader->outcome->oldest = ring->pieces[ring->first % PIECE_COUNT];
+    else
+        reader->outcome->damaged += reader->has_marks; /* the log was copied without them */
+    for (uint64_t ordinal = ring->first; ordinal <= ring->last; ordinal++)
+        read_segments(reader, ring->files[ordinal % PIECE_COUNT], sizeof(struct piece_start));
+    for (int slot = 0; slot < PIECE_COUNT; slot++)
+        if (ring->files[slot])
+            fclose(ring->files[slot]);
+}
+
 static int by_sequence(gconstpointer a, gconstpointer b)
 {
     return COMPARE((*(struct chunk *const *)a)->sequence, (*(struct chunk *const *)b)->sequence);
 }
 
 /* Copies the chunks in use, by the protocol that spool.h describes, oldest first. */
-static GPtrArray *copy_tail(const struct spool_header *header, struct spool_outcome *outcome)
+static GPtrArray *copy_tail(const struct spool_header *header, struct tail_header *tail)
 {
     GPtrArray *chunks = g_ptr_array_new_with_free_func(g_free);
-    struct tail_header tail;
-    int fd = open_tail(header, &tail);
-    if (fd < 0)
+    int fd = open_tail(header, tail);
+    if (fd < 0) {
+        memset(tail, 0, sizeof *tail);
         return chunks;
-    outcome->dropped = tail.dropped;
+    }
     for (size_t i = 0; i < CHUNK_LIMIT; i++) {
         const size_t head = offsetof(struct chunk, data);
         uint64_t offset = TAIL_HEADER_SIZE + i * CHUNK_SIZE;
@@ -201,15 +263,27 @@ bool spool_read(const char *path, const struct spool_header *header, record_hand
     if (!log)
         return fail(error, "cannot read %s: %s", path, g_strerror(errno));
     /* The tail is copied first: a chunk that a live process reuses meanwhile is then in the log. */
-    g_autoptr(GPtrArray) chunks = copy_tail(header, outcome);
-    struct reader reader = {handle, context, outcome, g_hash_table_new(NULL, NULL)};
-    read_log(&reader, log);
+    struct tail_header tail;
+    g_autoptr(GPtrArray) chunks = copy_tail(header, &tail);
+    outcome->dropped = tail.dropped;
+    outcome->exited = tail.exited != 0;
+    struct ring ring;
+    open_ring(&ring, path);
+    struct reader reader = {.handle = handle,
+                            .context = context,
+                            .outcome = outcome,
+                            .consumed = g_hash_table_new(NULL, NULL),
+                            .first_piece = ring.last ? ring.first : UINT64_MAX};
+    read_segments(&reader, log, sizeof *header);
     bool ok = !ferror(log) || fail(error, "cannot read %s: %s", path, g_strerror(errno));
     fclose(log);
+    read_ring(&reader, &ring);
     for (guint i = 0; i < chunks->len; i++) {
         const struct chunk *chunk = chunks->pdata[i];
         take_chunk_part(&reader, chunk->sequence, chunk->thread, 0, chunk->data, chunk->length);
     }
+    for (const struct drafts *drafts = tail.drafts; drafts < tail.drafts + DRAFT_THREADS; drafts++)
+        deliver(&reader, drafts->thread, drafts->data, MIN(drafts->length, sizeof drafts->data));
     g_hash_table_destroy(reader.consumed);
     return ok;
 }

@@ -22,10 +22,11 @@ struct record {
 typedef void record_handler(void *context, const struct record *record);
 
 struct spool_outcome {
-    bool exited;       /* the end mark was there */
-    int64_t last_beat; /* or 0 */
-    uint64_t dropped;  /* by the recorder */
-    uint64_t damaged;  /* stretches that could not be read */
+    bool exited;         /* the end mark was there */
+    int64_t last_beat;   /* or 0 */
+    uint64_t dropped;    /* by the recorder */
+    uint64_t damaged;    /* stretches that could not be read */
+    struct piece oldest; /* that a size cap has kept, or zeroed */
 };
 
 bool spool_read_header(const char *path, struct spool_header *header, GError **error);

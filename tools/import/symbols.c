@@ -18,7 +18,7 @@ struct symbols {
 static bool is_same_build(Dwfl_Module *module, const struct stat *file,
                           const struct module_record *record)
 {
-    struct file_stamp stamp = {file->st_size, file->st_mtim.tv_sec, file->st_mtim.tv_nsec};
+    struct file_stamp stamp = file_stamp_of(file);
     const unsigned char *id = (const unsigned char *)&stamp;
     GElf_Addr id_address;
     int size =

@@ -1,0 +1,156 @@
+/* The ways in which a program ends without running its exit handlers: _exit and exec. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "libtrace/core/recorder.h"
+#include "libtrace/core/session.h"
+#include "libtrace/core/trouble.h"
+#include "libtrace/format/libraries.h"
+
+/* A signal is blocked while its handler runs. */
+static bool may_be_dying(void)
+{
+    static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTERM, SIGINT};
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
+        if (sigismember(&blocked, fatal[i]))
+            return true;
+    return false;
+}
+
+/* Python's multiprocessing and many forked workers end this way. Nothing is safe in a crash
+ * handler, so that is left to look like the death that it is, and to be imported later. */
+EXPORTED void _exit(int status)
+{
+    if (status == 0 || !may_be_dying())
+        session_close();
+    for (;;)
+        syscall(SYS_exit_group, status);
+}
+
+EXPORTED void _Exit(int status)
+{
+    _exit(status);
+}
+
+typedef int executor(const char *file, char *const arguments[], char *const environment[]);
+
+static struct {
+    executor *at_path, *on_search_path;
+    __typeof__(fexecve) *at_descriptor;
+} next;
+
+/* Done early, since a child of vfork must not enter the dynamic loader. */
+__attribute__((constructor)) static void find_next(void)
+{
+    const struct symbol symbols[] = {{"execve", &next.at_path},
+                                     {"execvpe", &next.on_search_path},
+                                     {"fexecve", &next.at_descriptor}};
+    if (!next.at_descriptor)
+        symbols_load(RTLD_NEXT, symbols, sizeof symbols / sizeof *symbols);
+}
+
+static bool is_program(const char *path)
+{
+    struct stat file;
+    return stat(path, &file) == 0 && S_ISREG(file.st_mode) && access(path, X_OK) == 0;
+}
+
+static bool is_on_search_path(const char *name)
+{
+    if (strchr(name, '/'))
+        return is_program(name);
+    const char *folder = getenv("PATH");
+    for (folder = folder ? folder : "/bin:/usr/bin";; folder++) {
+        char path[PATH_MAX];
+        int length = (int)strcspn(folder, ":");
+        snprintf(path, sizeof path, "%.*s%s%s", length, folder, length ? "/" : "", name);
+        if (is_program(path))
+            return true;
+        folder += length;
+        if (!*folder)
+            return false;
+    }
+}
+
+static int after_exec(int result, bool has_closed)
+{
+    if (has_closed)
+        trouble_warn("this process is no longer recorded: its recording was ended for an exec, "
+                     "which then failed");
+    return result;
+}
+
+/* Programs try one path after another, so only an exec that is likely to work ends the recording.
+ */
+EXPORTED int execve(const char *path, char *const arguments[], char *const environment[])
+{
+    find_next();
+    bool has_closed = session_is_ours() && is_program(path) && session_close();
+    return after_exec(next.at_path(path, arguments, environment), has_closed);
+}
+
+EXPORTED int execvpe(const char *name, char *const arguments[], char *const environment[])
+{
+    find_next();
+    bool has_closed = session_is_ours() && is_on_search_path(name) && session_close();
+    return after_exec(next.on_search_path(name, arguments, environment), has_closed);
+}
+
+EXPORTED int fexecve(int fd, char *const arguments[], char *const environment[])
+{
+    find_next();
+    bool has_closed = session_close();
+    return after_exec(next.at_descriptor(fd, arguments, environment), has_closed);
+}
+
+/* libc's other forms call its execve directly, so each needs a twin here. */
+
+EXPORTED int execv(const char *path, char *const arguments[])
+{
+    return execve(path, arguments, environ);
+}
+
+EXPORTED int execvp(const char *name, char *const arguments[])
+{
+    return execvpe(name, arguments, environ);
+}
+
+static int exec_list(executor *execute, const char *file, const char *first, va_list rest,
+                     bool has_environment)
+{
+    size_t count = 1;
+    va_list counted;
+    va_copy(counted, rest);
+    for (const char *word = first; word; word = va_arg(counted, const char *))
+        count++;
+    va_end(counted);
+    char *arguments[count];
+    arguments[0] = (char *)first;
+    for (size_t i = 1; i < count; i++)
+        arguments[i] = va_arg(rest, char *);
+    return execute(file, arguments, has_environment ? va_arg(rest, char **) : environ);
+}
+
+#define LIST_FORM(name, execute, has_environment)                            \
+    EXPORTED int name(const char *file, const char *first, ...)              \
+    {                                                                        \
+        va_list rest;                                                        \
+        va_start(rest, first);                                               \
+        int result = exec_list(execute, file, first, rest, has_environment); \
+        va_end(rest);                                                        \
+        return result;                                                       \
+    }
+LIST_FORM(execl, execve, false)
+LIST_FORM(execle, execve, true)
+LIST_FORM(execlp, execvpe, false)

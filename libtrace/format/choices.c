@@ -1,0 +1,157 @@
+#include "libtrace/format/choices.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "libtrace/format/settings.h"
+
+#define AMOUNT_MOST 1e18
+#define SIZE_LEAST 1e6
+
+struct unit {
+    const char *name;
+    double factor;
+};
+
+static const struct unit time_units[] = {{"", 1e9},     {"s", 1e9},    {"ms", 1e6}, {"m", 60e9},
+                                         {"min", 60e9}, {"h", 3600e9}, {NULL, 0}};
+static const struct unit size_units[] = {
+    {"", 1},    {"k", 1e3},  {"kB", 1e3},      {"KiB", 1 << 10}, {"M", 1e6}, {"MB", 1e6},
+    {"G", 1e9}, {"GB", 1e9}, {"MiB", 1 << 20}, {"GiB", 1 << 30}, {NULL, 0}};
+
+static const char *after_spaces(const char *text)
+{
+    return text + strspn(text, " ");
+}
+
+/* Negative if the text is no amount. strtod would follow the program's locale. */
+static double amount_of(const char *text, const struct unit *units)
+{
+    double number = 0;
+    double divisor = 1;
+    int digits = 0;
+    bool past_point = false;
+    for (; isdigit((unsigned char)*text) || (*text == '.' && !past_point); text++) {
+        if (*text == '.') {
+            past_point = true;
+            continue;
+        }
+        number = 10 * number + (*text - '0');
+        divisor *= past_point ? 10 : 1;
+        digits++;
+    }
+    while (units->name && strcasecmp(after_spaces(text), units->name) != 0)
+        units++;
+    double amount = number * units->factor / divisor;
+    return digits && units->name && amount < AMOUNT_MOST ? amount : -1;
+}
+
+/* Reads one entry of a list. Returns what follows it and its comma, or NULL if it is malformed. */
+static const char *list_entry(const char *text, uint64_t *first, uint64_t *last)
+{
+    char *end;
+    text = after_spaces(text);
+    if (!isdigit((unsigned char)*text))
+        return NULL;
+    *first = *last = strtoull(text, &end, 10);
+    if (*end == '-')
+        *last = isdigit((unsigned char)*++end) ? strtoull(end, &end, 10) : UINT64_MAX;
+    text = after_spaces(end);
+    return *last >= *first && (!*text || *text == ',') ? text + (*text == ',') : NULL;
+}
+
+bool choices_list_has(const char *list, uint64_t number)
+{
+    bool has = !*list;
+    for (uint64_t first, last; !has && *list && (list = list_entry(list, &first, &last));)
+        has = number >= first && number <= last;
+    return has;
+}
+
+static bool read_text(const char *text, char copy[CHOICE_TEXT_MAX])
+{
+    size_t size = strlen(text) + 1;
+    return size <= CHOICE_TEXT_MAX && memcpy(copy, text, size);
+}
+
+static bool read_list(const char *text, uint64_t least, char copy[CHOICE_TEXT_MAX])
+{
+    uint64_t first;
+    uint64_t last;
+    for (const char *at = text; *at;)
+        if (!(at = list_entry(at, &first, &last)) || first < least)
+            return false;
+    return read_text(text, copy);
+}
+
+static bool read_probes(const char *text, unsigned *off)
+{
+    static const char *const names[PROBE_COUNT] = {[PROBE_CUDA] = "cuda",
+                                                   [PROBE_MPI] = "mpi",
+                                                   [PROBE_NVTX] = "nvtx",
+                                                   [PROBE_OPENACC] = "openacc"};
+    unsigned on = 0;
+    for (size_t length; (length = strcspn(text += strspn(text, ", "), ", ")); text += length) {
+        unsigned probe = 0;
+        while (probe < PROBE_COUNT &&
+               (strncasecmp(text, names[probe], length) != 0 || names[probe][length]))
+            probe++;
+        if (probe == PROBE_COUNT)
+            return false;
+        on |= 1U << probe;
+    }
+    *off = on ? ~on : 0;
+    return on != 0;
+}
+
+/* Returns NULL, or what the value should have been. */
+static const char *read_choice(struct choices *choices, enum setting_id id, const char *text)
+{
+    double time = amount_of(text, time_units);
+    double size = amount_of(text, size_units);
+    switch (id) {
+    case SETTING_DELAY:
+        choices->delay_ns = time > 0 ? (int64_t)time : 0;
+        return time >= 0 ? NULL : "a time, such as 30, 1.5s, 200ms, 10min or 2h";
+    case SETTING_DURATION:
+        choices->duration_ns = time > 0 ? (int64_t)time : 0;
+        return time >= 1 ? NULL : "a time above 0, such as 30, 1.5s, 200ms, 10min or 2h";
+    case SETTING_MAX_SIZE:
+        choices->max_bytes = size >= SIZE_LEAST ? (uint64_t)size : 0;
+        return choices->max_bytes ? NULL : "a size of 1M or more, such as 200M or 2G";
+    case SETTING_RANGE:
+        return read_text(text, choices->range) ? NULL : "a name of at most 1023 bytes";
+    case SETTING_INSTANCES:
+        if (!setting_text(SETTING_RANGE))
+            return "given together with --range";
+        return read_list(text, 1, choices->instances) ? NULL : "a list from 1, such as 2,100-110";
+    case SETTING_RANKS:
+        return read_list(text, 0, choices->ranks) ? NULL : "a list such as 0,4-7";
+    case SETTING_PROBES:
+        return read_probes(text, &choices->probes_off) ? NULL : "some of cuda,mpi,nvtx,openacc";
+    case SETTING_START_PAUSED:
+        if (setting_is_on(id) && choices->ignores_pauses)
+            return "given without --ignore-pauses";
+        choices->starts_paused = setting_is_on(id);
+        return NULL;
+    default:
+        return NULL;
+    }
+}
+
+bool choices_read(struct choices *choices, char problem[CHOICE_PROBLEM_MAX])
+{
+    *choices = (struct choices){.ignores_pauses = setting_is_on(SETTING_IGNORE_PAUSES)};
+    problem[0] = '\0';
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
+        const char *text = setting_text(id);
+        const char *rule = text ? read_choice(choices, id, text) : NULL;
+        if (rule && !problem[0])
+            snprintf(problem, CHOICE_PROBLEM_MAX, "--%s (%s) is '%.40s', but must be %s",
+                     settings[id].flag, settings[id].variable, text, rule);
+    }
+    return !problem[0];
+}

@@ -1,0 +1,35 @@
+/* The settings that choose what is recorded, parsed. Uses libc alone and allocates nothing. */
+#ifndef WARPTRACE_FORMAT_CHOICES_H
+#define WARPTRACE_FORMAT_CHOICES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define CHOICE_TEXT_MAX 1024
+#define CHOICE_PROBLEM_MAX 256
+
+enum probe {
+    PROBE_CUDA,
+    PROBE_MPI,
+    PROBE_NVTX,
+    PROBE_OPENACC,
+    PROBE_COUNT
+};
+
+/* A zero or an empty text sets no limit. */
+struct choices {
+    int64_t delay_ns, duration_ns;
+    uint64_t max_bytes;
+    unsigned probes_off; /* a bit for each enum probe */
+    bool starts_paused, ignores_pauses;
+    char range[CHOICE_TEXT_MAX];
+    char instances[CHOICE_TEXT_MAX], ranks[CHOICE_TEXT_MAX]; /* lists, such as 0,4-7,100- */
+};
+
+/* A bad value counts as unset. Then the result is false, and `problem` is about the first one. */
+bool choices_read(struct choices *choices, char problem[CHOICE_PROBLEM_MAX]);
+
+/* An empty list has every number. */
+bool choices_list_has(const char *list, uint64_t number);
+
+#endif

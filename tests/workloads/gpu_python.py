@@ -1,0 +1,63 @@
+"""GPU work from Python. The argument picks the library."""
+
+import ctypes
+import sys
+
+
+def expect(rows, query):
+    print(f"expect: {rows} <- {query}")
+
+
+def torch_steps():
+    import torch
+
+    data = torch.zeros(1000, device="cuda")
+    for _ in range(25):
+        with torch.cuda.nvtx.range("step"):
+            data.add_(1)
+    assert data[0].item() == 25
+
+
+def pytorch():
+    torch_steps()
+    expect(25, "SELECT count(end_ns) FROM kernels WHERE name LIKE '%add%'")
+    expect(25, "SELECT count(end_ns) FROM nvtx_ranges WHERE name = 'step'")
+    expect("DtoH|4", "SELECT direction, bytes FROM transfers")
+
+
+def pytorch_profiler():
+    import torch
+
+    torch.zeros(1, device="cuda")
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]):
+        torch_steps()
+    expect(25, "SELECT count(end_ns) FROM kernels WHERE name LIKE '%add%'")
+    expect(1, "SELECT count(*) FROM notes WHERE text LIKE '%first subscriber wins%'")
+
+
+def cupy():
+    import cupy
+
+    twice = cupy.ElementwiseKernel("float64 x", "float64 y", "y = 2 * x", "twice")
+    data = cupy.ones(1000)
+    for _ in range(10):
+        data = twice(data)
+    assert data.get()[0] == 1024
+    expect(10, "SELECT count(end_ns) FROM kernels WHERE name = 'twice'")
+    expect("DtoH|8000", "SELECT direction, bytes FROM transfers")
+
+
+def runtime():
+    """Uses the CUDA runtime at the given path, and prints the CUPTI that is loaded afterwards."""
+    cuda, device = ctypes.CDLL(sys.argv[2]), ctypes.c_void_p()
+    assert cuda.cudaMalloc(ctypes.byref(device), 64) == 0
+    assert cuda.cudaMemcpy(device, bytes(64), 64, 1) == 0
+    assert cuda.cudaDeviceSynchronize() == 0
+    query = "SELECT direction, bytes, name FROM transfers JOIN cuda_calls USING (call_id)"
+    expect("HtoD|64|cudaMemcpy", query)
+    with open("/proc/self/maps") as maps:
+        print("loaded:", *{line.split("/")[-1].strip() for line in maps if "libcupti" in line})
+
+
+globals()[sys.argv[1]]()
+expect(1, "SELECT min(complete) FROM processes")

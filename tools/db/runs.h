@@ -1,0 +1,10 @@
+/* Sorts the processes of a trace into runs. */
+#ifndef WARPTRACE_DB_RUNS_H
+#define WARPTRACE_DB_RUNS_H
+
+#include "tools/db/trace.h"
+
+/* Returns the runs (struct run) of an array of processes, by number. The array owns them. */
+GPtrArray *runs_of(const GArray *processes);
+
+#endif
