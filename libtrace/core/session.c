@@ -259,7 +259,12 @@ bool warptrace_spawn(pthread_t *thread, void *(*run)(void *), const char *name)
     sigset_t before = signals_block_all();
     bool started = pthread_create(thread, NULL, run, NULL) == 0;
     signals_restore(&before);
-    if (started)
+    if (started) {
+        cpu_set_t
+            all; /* a launcher binds each rank to a core, which the thread would take from it */
+        memset(&all, 0xff, sizeof all);
+        pthread_setaffinity_np(*thread, sizeof all, &all);
         pthread_setname_np(*thread, name);
+    }
     return started;
 }

@@ -9,6 +9,8 @@
 #include "libtrace/core/session.h"
 #include "libtrace/core/signals.h"
 
+#define PREFETCH_BYTES 512
+
 static _Thread_local struct {
     struct chunk *chunk;
     volatile bool busy; /* a signal handler that records would tear the record in progress */
@@ -64,38 +66,45 @@ static bool is_recording(void)
     return open;
 }
 
-static bool append(struct record_head head, const void *body, const void *tail)
+static bool has_room(uint32_t size)
 {
-    uint32_t size = (uint32_t)record_size(head.body_size, head.tail_size);
-    if (!writer.chunk || writer.chunk->length + size > sizeof writer.chunk->data)
-        replace_chunk();
+    return writer.chunk && writer.chunk->length + size <= sizeof writer.chunk->data;
+}
+
+/* The program's next store, such as the one that sends a message, waits for ours. So the lines that
+ * later records will go to are fetched ahead. */
+static void append(struct record_head head, const void *body, const void *tail, uint32_t size)
+{
     struct chunk *chunk = writer.chunk;
-    if (!chunk)
-        return false;
     uint32_t length = atomic_load_explicit(&chunk->length, memory_order_relaxed);
     unsigned char *at = chunk->data + length;
+    __builtin_prefetch(at + PREFETCH_BYTES, 1);
     memcpy(at, &head, sizeof head);
     memcpy(at + sizeof head, body, head.body_size);
     if (head.tail_size)
         memcpy(at + sizeof head + head.body_size, tail, head.tail_size);
     atomic_store_explicit(&chunk->length, length + size, memory_order_release);
-    return true;
 }
 
 bool warptrace_emit(enum record_type type, const void *body, size_t body_size, const void *tail,
                     size_t tail_size)
 {
-    if (!is_recording())
+    struct record_head head = {
+        .type = (uint16_t)type,
+        .body_size = (uint16_t)body_size,
+        .tail_size = (uint32_t)(tail_size < RECORD_MAX_TAIL ? tail_size : RECORD_MAX_TAIL)};
+    uint32_t size = (uint32_t)record_size(head.body_size, head.tail_size);
+    if (!has_room(size) && !is_recording())
         return false;
     bool stored = false;
     if (!writer.busy) {
-        struct record_head head = {
-            .type = (uint16_t)type,
-            .body_size = (uint16_t)body_size,
-            .tail_size = (uint32_t)(tail_size < RECORD_MAX_TAIL ? tail_size : RECORD_MAX_TAIL)};
         writer.busy = true;
         atomic_signal_fence(memory_order_seq_cst);
-        stored = append(head, body, tail);
+        if (!has_room(size))
+            replace_chunk();
+        stored = writer.chunk != NULL;
+        if (stored)
+            append(head, body, tail, size);
         atomic_signal_fence(memory_order_seq_cst);
         writer.busy = false;
     }

@@ -54,7 +54,7 @@ enum record_type {
     RECORD_MPI_ENTER,
     RECORD_MPI_EXIT,
     RECORD_MPI_POLLS,
-    RECORD_MPI_POST,
+    RECORD_MPI_AGAIN,
     RECORD_MPI_REQUEST,
     RECORD_MPI_DONE,
     RECORD_CUBIN,
@@ -87,6 +87,7 @@ static inline enum record_life record_life(enum record_type type)
     case RECORD_ACC_BEGIN:
     case RECORD_NVTX:
     case RECORD_MPI_ENTER:
+    case RECORD_MPI_AGAIN:
     case RECORD_MPI_POLLS:
         return LIFE_EVENT;
     case RECORD_NAME:
@@ -360,14 +361,24 @@ struct mpi_comm_record { /* tail: the world ranks of peers first, first + 1, ...
 };
 
 /* The records between an enter and an exit on one thread describe that call. */
-struct mpi_enter_record {
+struct mpi_enter_record { /* tail: what it posts, as struct mpi_post */
     int64_t time;
     uint64_t name, stack; /* keys */
+    uint64_t digest;      /* of those and the posts */
+};
+
+#define POSTS_MAX 2 /* MPI_Sendrecv */
+#define AGAIN_SLOTS 64
+
+/* Enters a call like the thread's last one whose digest fell into the same slot. */
+struct mpi_again_record {
+    int64_t time;
+    uint64_t digest;
 };
 
 struct mpi_exit_record {
     int64_t time;
-    int64_t result;
+    int64_t result; /* left off if it is 0 */
 };
 
 /* Calls from one place that found nothing. RECORD_MPI_POLLS_SO_FAR is a draft of the same. */
@@ -388,7 +399,7 @@ enum post_kind {
 #define PEER_ANY (-1) /* a wildcard source, or a collective with no root */
 #define TAG_ANY (-1)
 
-struct mpi_post_record {
+struct mpi_post {
     int64_t comm;
     uint64_t bytes; /* sent, or room to receive */
     union {
@@ -414,11 +425,13 @@ struct mpi_request_record {
 struct mpi_persistent_record { /* the post runs each time this handle is started */
     int64_t time;
     uint64_t handle;
-    struct mpi_post_record post;
+    struct mpi_post post;
 };
 
-struct mpi_done_record { /* source, tag and bytes mean something for receives only */
-    uint64_t handle;     /* 0 for the call's own blocking receive */
+/* Source, tag and bytes mean something for receives only. A blocking receive that got just what it
+ * posted has no such record. */
+struct mpi_done_record {
+    uint64_t handle; /* 0 for the call's own blocking receive */
     uint64_t bytes;
     int32_t source, tag;
     uint64_t cancelled;

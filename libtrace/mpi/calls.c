@@ -1,24 +1,37 @@
 /* Records the entry and exit of MPI calls, and folds polls that found nothing. */
 #include <stdatomic.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "libtrace/mpi/probe.h"
 
 #define FOLD_SITES 8                  /* places in a thread's polling loop */
 #define FOLD_AGE_NS (100 * NS_PER_MS) /* so that a rank that spins for ever shows where */
+#define MEMO_AGE_NS NS_PER_MS
 
 static atomic_bool running; /* between MPI_Init and MPI_Finalize */
 static bool listens = true;
 
+/* Small enough for the room that the loader keeps for such variables in late libraries. */
 static _Thread_local struct {
-    bool inside, in_window;
     int64_t start;
-    unsigned fold_count;
-    struct fold {
-        const void *caller;
-        const char *name;
-        struct mpi_polls_record record;
-    } folds[FOLD_SITES];
-} thread;
+    uint8_t fold_count, post_count;
+    bool inside, in_window;
+} thread __attribute__((tls_model("initial-exec")));
+
+/* A tight loop repeats its calls, which are then recorded in a third of the bytes. They are spelled
+ * out again from time to time, so that little depends on records that a size cap has dropped. */
+static _Thread_local struct memo {
+    struct mpi_post posts[POSTS_MAX];
+    struct mpi_again_record spelled_out[AGAIN_SLOTS];
+} memo;
+
+static _Thread_local struct fold {
+    const void *caller;
+    const char *name;
+    struct mpi_polls_record record;
+} folds[FOLD_SITES];
 
 static void flush_folds(void *unused)
 {
@@ -26,7 +39,7 @@ static void flush_folds(void *unused)
     if (thread.fold_count == 0)
         return;
     for (unsigned i = 0; i < thread.fold_count; i++)
-        EMIT(RECORD_MPI_POLLS, &thread.folds[i].record);
+        EMIT(RECORD_MPI_POLLS, &folds[i].record);
     warptrace_drafts_clear();
     thread.fold_count = 0;
 }
@@ -69,6 +82,7 @@ __attribute__((constructor)) static void load(void)
 static void claim(void)
 {
     thread.inside = true;
+    thread.post_count = 0;
     thread.start = now_ns();
     thread.in_window = listens && warptrace_window(thread.start);
 }
@@ -87,19 +101,40 @@ void call_emit(enum record_type type, const void *body, size_t body_size)
         warptrace_emit(type, body, body_size, NULL, 0);
 }
 
+void call_post(struct mpi_post post)
+{
+    memo.posts[thread.post_count++] = post;
+}
+
+const struct mpi_post *call_last_post(void)
+{
+    return thread.post_count ? &memo.posts[thread.post_count - 1] : NULL;
+}
+
 void call_enter(const char *name)
 {
     flush_folds(NULL);
-    if (thread.in_window) {
-        struct mpi_enter_record record = {thread.start, warptrace_name(name), warptrace_stack()};
-        EMIT(RECORD_MPI_ENTER, &record);
+    if (!thread.in_window)
+        return;
+    struct memo *own = &memo;
+    size_t post_bytes = thread.post_count * sizeof *own->posts;
+    uint64_t stack = warptrace_stack();
+    struct mpi_again_record again = {
+        thread.start, XXH3_64bits_withSeed(own->posts, post_bytes, stack ^ (uintptr_t)name)};
+    struct mpi_again_record *last = &own->spelled_out[again.digest % AGAIN_SLOTS];
+    if (last->digest == again.digest && again.time - last->time < MEMO_AGE_NS) {
+        EMIT(RECORD_MPI_AGAIN, &again);
+        return;
     }
+    struct mpi_enter_record record = {again.time, warptrace_name(name), stack, again.digest};
+    if (warptrace_emit(RECORD_MPI_ENTER, &record, sizeof record, own->posts, post_bytes))
+        *last = again;
 }
 
 int call_leave(int result)
 {
     struct mpi_exit_record record = {now_ns(), result};
-    CALL_EMIT(RECORD_MPI_EXIT, &record);
+    call_emit(RECORD_MPI_EXIT, &record, result ? sizeof record : sizeof record.time);
     thread.inside = false;
     return result;
 }
@@ -113,13 +148,13 @@ void call_unwound(const bool *claimed)
 static struct fold *fold_for(const char *name, const void *caller, int64_t start)
 {
     for (unsigned i = 0; i < thread.fold_count; i++)
-        if (thread.folds[i].caller == caller && thread.folds[i].name == name)
-            return &thread.folds[i];
+        if (folds[i].caller == caller && folds[i].name == name)
+            return &folds[i];
     if (thread.fold_count == FOLD_SITES)
         flush_folds(NULL);
     if (has_exit_key)
         pthread_setspecific(exit_key, &thread);
-    struct fold *fold = &thread.folds[thread.fold_count++];
+    struct fold *fold = &folds[thread.fold_count++];
     *fold = (struct fold){
         caller, name, {.start = start, .name = warptrace_name(name), .stack = warptrace_stack()}};
     return fold;
@@ -133,7 +168,7 @@ static void fold_poll(const char *name, const void *caller)
     polls->calls++;
     polls->end = end;
     polls->inside += end - thread.start;
-    warptrace_draft((unsigned)(fold - thread.folds), RECORD_MPI_POLLS_SO_FAR, polls, sizeof *polls);
+    warptrace_draft((unsigned)(fold - folds), RECORD_MPI_POLLS_SO_FAR, polls, sizeof *polls);
     if (end - polls->start > FOLD_AGE_NS)
         flush_folds(NULL);
 }

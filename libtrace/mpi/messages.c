@@ -38,25 +38,22 @@ uint64_t bytes_of_each(const int *counts, int length, const MPI_Datatype *types)
     return bytes;
 }
 
-static struct mpi_post_record post_of(enum post_kind kind, int64_t comm, const void *buffer,
-                                      uint64_t bytes, int peer, int tag)
+static struct mpi_post post_of(enum post_kind kind, int64_t comm, const void *buffer,
+                               uint64_t bytes, int peer, int tag)
 {
-    return (struct mpi_post_record){.kind = kind,
-                                    .comm = comm,
-                                    .bytes = bytes,
-                                    .buffer = (uintptr_t)buffer,
-                                    .peer = peer >= 0 ? peer : PEER_ANY,
-                                    .tag = tag >= 0 ? tag : TAG_ANY};
+    return (struct mpi_post){.kind = kind,
+                             .comm = comm,
+                             .bytes = bytes,
+                             .buffer = (uintptr_t)buffer,
+                             .peer = peer >= 0 ? peer : PEER_ANY,
+                             .tag = tag >= 0 ? tag : TAG_ANY};
 }
 
 void post_message(enum post_kind kind, const void *buffer, int count, MPI_Datatype type, int peer,
                   int tag, MPI_Comm comm)
 {
-    if (peer == MPI_PROC_NULL)
-        return;
-    struct mpi_post_record post =
-        post_of(kind, comm_id(comm), buffer, bytes_of(count, type), peer, tag);
-    CALL_EMIT(RECORD_MPI_POST, &post);
+    if (peer != MPI_PROC_NULL)
+        call_post(post_of(kind, comm_id(comm), buffer, bytes_of(count, type), peer, tag));
 }
 
 void post_persistent(enum post_kind kind, const void *buffer, int count, MPI_Datatype type,
@@ -71,10 +68,9 @@ void post_persistent(enum post_kind kind, const void *buffer, int count, MPI_Dat
 
 void post_collective(MPI_Comm comm, int root, uint64_t bytes)
 {
-    struct mpi_post_record post =
-        post_of(POST_COLLECTIVE, comm_id(comm), NULL, bytes, root, TAG_ANY);
+    struct mpi_post post = post_of(POST_COLLECTIVE, comm_id(comm), NULL, bytes, root, TAG_ANY);
     post.ordinal = comm_count_collective(comm);
-    CALL_EMIT(RECORD_MPI_POST, &post);
+    call_post(post);
 }
 
 void matched_remember(MPI_Message message, MPI_Comm comm)
@@ -102,9 +98,7 @@ void post_matched(const void *buffer, int count, MPI_Datatype type, const MPI_Me
         }
     }
     pthread_mutex_unlock(&matched.lock);
-    struct mpi_post_record post =
-        post_of(POST_RECV, comm, buffer, bytes_of(count, type), PEER_ANY, TAG_ANY);
-    CALL_EMIT(RECORD_MPI_POST, &post);
+    call_post(post_of(POST_RECV, comm, buffer, bytes_of(count, type), PEER_ANY, TAG_ANY));
 }
 
 void requests_note(enum request_kind kind, const MPI_Request *requests, int count)
@@ -120,6 +114,10 @@ void message_done(uint64_t handle, const MPI_Status *status)
     MPI_Count bytes = 0;
     int cancelled = 0;
     PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
+    const struct mpi_post *post = handle ? NULL : call_last_post();
+    if (post && post->kind == POST_RECV && post->peer == status->MPI_SOURCE &&
+        post->tag == status->MPI_TAG && post->bytes == (uint64_t)bytes)
+        return;
     PMPI_Test_cancelled(status, &cancelled);
     struct mpi_done_record record = {.handle = handle,
                                      .bytes = bytes > 0 ? (uint64_t)bytes : 0,

@@ -23,8 +23,12 @@
  * library itself is calling. Otherwise call_leave or poll_leave must follow. A claimed call outside
  * the recording window runs the same steps, and only what later calls need is kept. */
 bool call_claim(void);
+void call_post(struct mpi_post post); /* before call_enter */
 void call_enter(const char *name);
 int call_leave(int result);
+
+/* The claimed call's last post, or NULL. */
+const struct mpi_post *call_last_post(void);
 
 /* Emits a part of the claimed call, if that is in the window. */
 void call_emit(enum record_type type, const void *body, size_t body_size);

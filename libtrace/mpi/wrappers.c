@@ -15,6 +15,8 @@
 #define POST(root, bytes) post_collective(comm, root, comm == MPI_COMM_NULL ? 0 : (bytes))
 #define IS_ROOT comm_is_root(comm, root)
 #define OWN_ROOM (rooms ? rooms[comm_rank(comm)] : 0)
+#define SAVE_REQUEST MPI_Request saved = request ? *request : MPI_REQUEST_NULL
+#define FREED requests_note(REQUEST_FREED, &saved, 1)
 #define CREATED comm_id(*created)
 
 #define CUSTOM(...)
@@ -24,8 +26,8 @@
         __attribute__((cleanup(call_unwound))) bool claimed = call_claim(); \
         if (!claimed)                                                       \
             return NEXT(name) arguments;                                    \
-        call_enter("MPI_" #name);                                           \
         before;                                                             \
+        call_enter("MPI_" #name);                                           \
         int result = NEXT(name) arguments;                                  \
         if (result == MPI_SUCCESS)                                          \
             after;                                                          \

@@ -106,7 +106,7 @@ class Mpi(harness.Case):
     def test_a_size_cap_keeps_the_latest_messages_and_all_that_explains_them(self):
         self.record(*mpirun(2), STEPS, 20000, flags=["--max-size", "1M"])
         for _, first, last, _ in self.sql(self.TAGS):
-            self.assertIn(int(first), range(18000, 19500))
+            self.assertIn(int(first), range(15000, 19500))
             self.assertEqual(last, "19999")
         whole = "SELECT min(peer = 1 - m.rank), min(line > 0), count(DISTINCT comm) "
         whole += "FROM mpi_messages m JOIN mpi_calls USING (call_id)"

@@ -91,7 +91,18 @@ TEST(an_idle_stream_on_a_busy_device_is_no_gap)
     EXPECT(&spool, 0);
 }
 
-SUITE(idle, CASE(a_sync_is_charged_the_launch_after_it),
+TEST(the_time_between_two_windows_is_no_gap)
+{
+    struct made_spool spool;
+    start(&spool);
+    MADE(&spool, 1, RECORD_WINDOW, window_record, 7 * US, false);
+    MADE(&spool, 1, RECORD_WINDOW, window_record, 900 * US, true);
+    kernel(&spool, 901, 910, 1000, 7);
+    EXPECT(&spool, 0);
+}
+
+SUITE(idle, CASE(the_time_between_two_windows_is_no_gap),
+      CASE(a_sync_is_charged_the_launch_after_it),
       CASE(host_work_after_a_sync_leaves_the_sync_only_its_own_time),
       CASE(a_gap_is_split_between_mpi_and_allocation),
       CASE(work_that_was_launched_in_time_is_not_the_host_s_fault),

@@ -37,8 +37,9 @@ TEST(work_with_bad_times_is_kept_without_an_end)
 
 static void post_receive(struct made_spool *spool, uint32_t thread, int64_t time, int64_t comm)
 {
-    MADE(spool, thread, RECORD_MPI_ENTER, mpi_enter_record, .time = time);
-    MADE(spool, thread, RECORD_MPI_POST, mpi_post_record, .kind = POST_RECV, .comm = comm);
+    made_add(spool, thread, RECORD_MPI_ENTER, &(struct mpi_enter_record){.time = time},
+             sizeof(struct mpi_enter_record), &(struct mpi_post){.kind = POST_RECV, .comm = comm},
+             sizeof(struct mpi_post));
     MADE(spool, thread, RECORD_MPI_REQUEST, mpi_request_record, 0xabc, REQUEST_ACTIVE);
     MADE(spool, thread, RECORD_MPI_EXIT, mpi_exit_record, time + 1, 0);
 }
@@ -73,9 +74,10 @@ TEST(a_call_that_never_returned_has_no_end)
 {
     struct made_spool spool;
     made_start(&spool);
-    MADE(&spool, 1, RECORD_MPI_ENTER, mpi_enter_record, .time = 10);
-    MADE(&spool, 1, RECORD_MPI_POST, mpi_post_record, .kind = POST_SEND, .peer = 3, .bytes = 8);
-    MADE(&spool, 1, RECORD_MPI_POST, mpi_post_record, .kind = POST_RECV, .peer = 3);
+    const struct mpi_enter_record enter = {.time = 10};
+    const struct mpi_post posts[] = {{.kind = POST_SEND, .peer = 3, .bytes = 8},
+                                     {.kind = POST_RECV, .peer = 3}};
+    made_add(&spool, 1, RECORD_MPI_ENTER, &enter, sizeof enter, posts, sizeof posts);
     made_import(&spool);
     assert_string_equal(made_query(&spool, "SELECT start_ns, end_ns FROM mpi_calls"), "10|");
     assert_string_equal(
@@ -119,7 +121,54 @@ TEST(a_rebuilt_module_gives_no_lines_and_says_so)
     made_clear(&spool);
 }
 
-SUITE(import, CASE(a_kernel_finds_its_call_through_an_inner_call_read_later),
+TEST(a_repeated_call_is_its_model_again_or_is_counted_as_lost)
+{
+    struct made_spool spool;
+    made_start(&spool);
+    const struct mpi_enter_record enter = {.time = 10, .digest = 5};
+    const struct mpi_post post = {.kind = POST_RECV, .peer = 3, .tag = 4, .bytes = 8};
+    made_add(&spool, 1, RECORD_MPI_ENTER, &enter, sizeof enter, &post, sizeof post);
+    MADE(&spool, 1, RECORD_MPI_EXIT, mpi_exit_record, 11, 0);
+    for (int other = 0; other < 2; other++) {
+        MADE(&spool, 1, RECORD_MPI_AGAIN, mpi_again_record, 20, 5 + other * AGAIN_SLOTS);
+        MADE(&spool, 1, RECORD_MPI_EXIT, mpi_exit_record, 21, 0);
+    }
+    made_import(&spool);
+    assert_string_equal(made_query(&spool, "SELECT time_ns, peer, tag, bytes FROM mpi_messages"),
+                        "11|3|4|8;21|3|4|8");
+    assert_string_equal(made_query(&spool, "SELECT dropped FROM processes"), "1");
+    made_clear(&spool);
+}
+
+TEST(a_kernel_that_was_read_too_early_is_replaced)
+{
+    struct made_spool spool;
+    made_start(&spool);
+    MADE(&spool, 2, RECORD_KERNEL, kernel_record, .span = {30, 35, 0, 7, 6, 0});
+    MADE(&spool, 2, RECORD_KERNEL, kernel_record, .span = {50, 60, 0, 7, 6, 0});
+    MADE(&spool, 3, RECORD_RETRACTION, retraction_record, 30 + 35, 6);
+    MADE(&spool, 3, RECORD_KERNEL, kernel_record, .span = {30, 40, 0, 7, 6, 0});
+    made_import(&spool);
+    assert_string_equal(made_query(&spool, "SELECT end_ns FROM kernels ORDER BY 1"), "40;60");
+    made_clear(&spool);
+}
+
+TEST(launches_without_a_kernel_are_noted)
+{
+    struct made_spool spool;
+    made_start(&spool);
+    uint64_t launch = made_name(&spool, "cuLaunchKernel");
+    MADE(&spool, 1, RECORD_CUDA_ENTER, cuda_enter_record, .time = 10, .name = launch,
+         .correlation = 5);
+    MADE(&spool, 1, RECORD_CUDA_EXIT, cuda_exit_record, 11, 5, 0);
+    made_import(&spool);
+    assert_string_equal(made_query(&spool, "SELECT text LIKE '%no kernel%' FROM notes"), "1");
+    made_clear(&spool);
+}
+
+SUITE(import, CASE(a_repeated_call_is_its_model_again_or_is_counted_as_lost),
+      CASE(a_kernel_that_was_read_too_early_is_replaced), CASE(launches_without_a_kernel_are_noted),
+      CASE(a_kernel_finds_its_call_through_an_inner_call_read_later),
       CASE(work_with_bad_times_is_kept_without_an_end),
       CASE(a_handle_that_another_thread_reuses_at_once_keeps_its_messages_apart),
       CASE(a_call_that_never_returned_has_no_end),

@@ -1,16 +1,19 @@
 /* Imports MPI calls, and collects what they did to requests for requests.c. */
 #include "tools/import/requests.h"
 
-#define POSTS_MAX 2 /* MPI_Sendrecv */
+struct entry {
+    struct mpi_enter_record enter;
+    int post_count;
+    struct mpi_post posts[POSTS_MAX];
+};
 
 struct open_call {
     int64_t id; /* 0 between calls */
     uint32_t thread;
-    struct mpi_enter_record enter;
-    int post_count;
-    struct mpi_post_record posts[POSTS_MAX];
+    struct entry entry;
     struct mpi_done_record received;
-    GArray *steps;     /* on handles; they wait here for the call's end */
+    GArray *steps; /* on handles; they wait here for the call's end */
+    struct entry earlier[AGAIN_SLOTS];
     int64_t last_fold; /* the start of the thread's latest finished fold of polls */
 };
 
@@ -49,19 +52,19 @@ static struct open_call *call_of(struct importer *importer, const struct record 
 static void close_call(struct importer *importer, struct open_call *call,
                        const struct mpi_exit_record *exit)
 {
-    int64_t start_time = call->enter.time;
+    int64_t start_time = call->entry.enter.time;
     int64_t end = exit ? exit->time : start_time;
     int64_t duration = import_duration(importer, start_time, end);
     DB_RUN(importer->db, "INSERT INTO mpi_call VALUES (?,?,?, ?,?,?,?, 1, NULL)", INT(call->id),
-           REF(string_of_key(importer, call->enter.name)),
-           REF(stack_of_key(importer, call->enter.stack)), INT(call->thread), INT(start_time),
+           REF(string_of_key(importer, call->entry.enter.name)),
+           REF(stack_of_key(importer, call->entry.enter.stack)), INT(call->thread), INT(start_time),
            INT_IF(exit, duration), INT_IF(exit, exit ? exit->result : 0));
-    if (!exit && g_strcmp0(text_of_key(importer, call->enter.name), "MPI_Abort") == 0)
+    if (!exit && g_strcmp0(text_of_key(importer, call->entry.enter.name), "MPI_Abort") == 0)
         importer->aborted = true;
     /* Posts that no handle took over belong to a blocking call. One that failed moved nothing. */
-    for (int i = 0; i < call->post_count && !(exit && exit->result); i++) {
+    for (int i = 0; i < call->entry.post_count && !(exit && exit->result); i++) {
         struct request_step step = {.kind = exit ? STEP_BLOCKING : STEP_UNFINISHED,
-                                    .post = call->posts[i],
+                                    .post = call->entry.posts[i],
                                     .done = call->received};
         g_array_append_val(call->steps, step);
     }
@@ -74,30 +77,53 @@ static void close_call(struct importer *importer, struct open_call *call,
     call->id = 0;
 }
 
-static void on_enter(struct importer *importer, const struct record *record)
+static void open_call(struct importer *importer, const struct record *record, struct entry entry)
 {
     struct open_call *call = call_of(importer, record);
     if (call->id)
         close_call(importer, call, NULL);
-    *call = (struct open_call){.id = ++importer->mpi->last_id,
-                               .thread = record->thread,
-                               .enter = *(const struct mpi_enter_record *)record->body,
-                               .steps = g_array_set_size(call->steps, 0),
-                               .last_fold = call->last_fold};
+    const struct mpi_post *last = &entry.posts[MAX(entry.post_count, 1) - 1];
+    call->id = ++importer->mpi->last_id;
+    call->thread = record->thread;
+    call->entry = entry;
+    call->received =
+        (struct mpi_done_record){.bytes = last->bytes, .source = last->peer, .tag = last->tag};
+    g_array_set_size(call->steps, 0);
+}
+
+static void on_enter(struct importer *importer, const struct record *record)
+{
+    struct entry entry = {.enter = *(const struct mpi_enter_record *)record->body,
+                          .post_count =
+                              (int)MIN(record->head.tail_size / sizeof *entry.posts, POSTS_MAX)};
+    memcpy(entry.posts, record->tail, entry.post_count * sizeof *entry.posts);
+    call_of(importer, record)->earlier[entry.enter.digest % AGAIN_SLOTS] = entry;
+    open_call(importer, record, entry);
+}
+
+static void on_again(struct importer *importer, const struct record *record)
+{
+    const struct mpi_again_record *again = record->body;
+    struct entry entry = call_of(importer, record)->earlier[again->digest % AGAIN_SLOTS];
+    struct piece *oldest = &importer->outcome.oldest;
+    entry.enter.time = again->time;
+    if (entry.enter.digest == again->digest) {
+        open_call(importer, record, entry);
+    } else if (oldest->events_before) { /* it goes with the record that it repeats */
+        oldest->events_before++;
+        oldest->latest_before = MAX(oldest->latest_before, again->time);
+    } else {
+        importer->lost++;
+    }
 }
 
 static void on_exit_call(struct importer *importer, const struct record *record)
 {
     struct open_call *call = call_of(importer, record);
+    struct mpi_exit_record exit = {0};
+    memcpy(&exit, record->body, MIN(record->head.body_size, sizeof exit));
     if (call->id)
-        close_call(importer, call, record->body);
-}
-
-static void on_post(struct importer *importer, const struct record *record)
-{
-    struct open_call *call = call_of(importer, record);
-    if (call->post_count < POSTS_MAX)
-        call->posts[call->post_count++] = *(const struct mpi_post_record *)record->body;
+        close_call(importer, call, &exit);
 }
 
 static void on_request(struct importer *importer, const struct record *record)
@@ -113,8 +139,8 @@ static void on_request(struct importer *importer, const struct record *record)
     if (step.kind == STEP_ACTIVE) {
         /* With no post it moves no message. The handle must still be followed. */
         step.post =
-            call->post_count ? call->posts[0] : (struct mpi_post_record){.kind = POST_NOTHING};
-        call->post_count = 0;
+            call->entry.post_count ? call->entry.posts[0] : (struct mpi_post){.kind = POST_NOTHING};
+        call->entry.post_count = 0;
     }
     g_array_append_val(call->steps, step);
 }
@@ -231,8 +257,8 @@ static void finish(struct importer *importer)
 
 static const struct handler handlers[] = {
     {RECORD_MPI_ENTER, sizeof(struct mpi_enter_record), on_enter},
-    {RECORD_MPI_EXIT, sizeof(struct mpi_exit_record), on_exit_call},
-    {RECORD_MPI_POST, sizeof(struct mpi_post_record), on_post},
+    {RECORD_MPI_EXIT, sizeof(int64_t), on_exit_call},
+    {RECORD_MPI_AGAIN, sizeof(struct mpi_again_record), on_again},
     {RECORD_MPI_REQUEST, sizeof(struct mpi_request_record), on_request},
     {RECORD_MPI_DONE, sizeof(struct mpi_done_record), on_done},
     {RECORD_MPI_POLLS, sizeof(struct mpi_polls_record), on_polls},

@@ -22,7 +22,7 @@ static int world_rank(const struct replay *replay, int64_t comm, int peer)
 }
 
 /* `completion` is NULL if there was none. A send counts once posted, a receive once delivered. */
-static void write_operation(const struct replay *replay, const struct mpi_post_record *post,
+static void write_operation(const struct replay *replay, const struct mpi_post *post,
                             const struct request_step *posting,
                             const struct request_step *completion)
 {

@@ -22,7 +22,7 @@ struct request_step {
     enum step_kind kind;
     int64_t call, start, end;
     uint64_t handle;
-    struct mpi_post_record post;
+    struct mpi_post post;
     struct mpi_done_record done;
 };
 
