@@ -8,9 +8,8 @@ check_PROGRAMS =
 CLEANFILES =
 EXTRA_DIST = README.md bootstrap .ci/run docs .clang-format .clang-tidy ruff.toml
 
-NVCC_COMPILE = $(NVCC) -I$(top_srcdir) $(NVCC_GENCODE) $(NVCCFLAGS) \
-	$(WERROR:-Werror=-Werror all-warnings)
-NVCC_OBJECT = $(NVCC_COMPILE) $(NVCC_PTX) -O2 -g -lineinfo --fmad=false \
+NVCC_COMPILE = $(NVCC) -I$(top_srcdir) $(NVCCFLAGS) $(WERROR:-Werror=-Werror all-warnings)
+NVCC_OBJECT = $(NVCC_COMPILE) $(NVCC_GENCODE) $(NVCC_PTX) -O2 -g -lineinfo --fmad=false \
 	-Xcompiler -Wall,-Wextra,-fPIE$(WERROR:%=,%) -c
 
 .cu.o:

@@ -41,12 +41,16 @@ lib_warptrace_cuda_so_LDFLAGS = $(PROBE_LINKING)
 lib_warptrace_cuda_so_LDADD = lib/libwarptrace.so
 endif
 
-EXTRA_DIST += %D%/memory/patch.cu
+PATCH_FILES = %D%/memory/patch.cu %D%/memory/blocks.h %D%/memory/cost.h %D%/memory/counters.h \
+	%D%/memory/warp.h
+EXTRA_DIST += $(PATCH_FILES)
 if HAVE_SANITIZER
 probe_PROGRAMS += lib/warptrace/memory.so
 lib_warptrace_memory_so_SOURCES = $(FORMAT_FILES) %D%/cuda/device.c \
-	%D%/memory/counters.h %D%/memory/cubins.c %D%/memory/drain.c %D%/memory/launches.c \
-	%D%/memory/measure.c %D%/memory/probe.c %D%/memory/probe.h %D%/memory/sampling.c %D%/memory/sampling.h
+	%D%/memory/arrays.c %D%/memory/blocks.c %D%/memory/cubins.c %D%/memory/drain.c \
+	%D%/memory/driver.c %D%/memory/graphs.c %D%/memory/keys.h %D%/memory/launches.c \
+	%D%/memory/measure.c %D%/memory/probe.c %D%/memory/probe.h %D%/memory/sampling.c \
+	%D%/memory/sampling.h %D%/memory/tables.c
 lib_warptrace_memory_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(SANITIZER_CPPFLAGS) $(CUDA_CPPFLAGS)
 lib_warptrace_memory_so_CFLAGS = $(SHARED_CFLAGS)
 lib_warptrace_memory_so_LDFLAGS = $(PROBE_LINKING)
@@ -54,8 +58,8 @@ lib_warptrace_memory_so_LDADD = lib/libwarptrace.so
 
 CLEANFILES += %D%/memory/patch.fatbin
 $(lib_warptrace_memory_so_OBJECTS): %D%/memory/patch.fatbin
-%D%/memory/patch.fatbin: %D%/memory/patch.cu %D%/memory/counters.h %D%/format/records.h
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC_COMPILE) $(SANITIZER_CPPFLAGS) \
+%D%/memory/patch.fatbin: $(PATCH_FILES) %D%/format/records.h
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC_COMPILE) $(NVCC_PATCH_GENCODE) $(SANITIZER_CPPFLAGS) \
 		--compile-as-tools-patch --fatbin -o $@ $(srcdir)/%D%/memory/patch.cu
 endif
 

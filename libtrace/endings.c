@@ -14,16 +14,20 @@
 #include "libtrace/core/recorder.h"
 #include "libtrace/core/session.h"
 #include "libtrace/core/trouble.h"
+#include "libtrace/format/identity.h"
 #include "libtrace/format/libraries.h"
 
-/* A signal is blocked while its handler runs. */
+/* A signal is blocked while its handler runs, unless the handler has asked otherwise. */
 static bool may_be_dying(void)
 {
-    static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTERM, SIGINT};
+    static const int fatal[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE,  SIGABRT, SIGTERM, SIGINT,
+                                SIGHUP,  SIGQUIT, SIGALRM, SIGXCPU, SIGUSR1, SIGUSR2, SIGPIPE};
     sigset_t blocked;
+    struct sigaction action;
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
     for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
-        if (sigismember(&blocked, fatal[i]))
+        if (sigismember(&blocked, fatal[i]) ||
+            (sigaction(fatal[i], NULL, &action) == 0 && action.sa_flags & SA_NODEFER))
             return true;
     return false;
 }
@@ -66,6 +70,14 @@ static bool is_program(const char *path)
     return stat(path, &file) == 0 && S_ISREG(file.st_mode) && access(path, X_OK) == 0;
 }
 
+/* The forms that search the path hand any other file to the shell. */
+static bool is_binary_or_script(const char *path)
+{
+    char start[5];
+    return is_program(path) && (read_small_file(path, start, sizeof start) < 0 ||
+                                strcmp(start, "\177ELF") == 0 || strncmp(start, "#!", 2) == 0);
+}
+
 static bool is_on_search_path(const char *name)
 {
     if (strchr(name, '/'))
@@ -96,7 +108,7 @@ static int after_exec(int result, bool has_closed)
 EXPORTED int execve(const char *path, char *const arguments[], char *const environment[])
 {
     find_next();
-    bool has_closed = session_is_ours() && is_program(path) && session_close();
+    bool has_closed = session_is_ours() && is_binary_or_script(path) && session_close();
     return after_exec(next.at_path(path, arguments, environment), has_closed);
 }
 

@@ -22,9 +22,13 @@ AS_IF([test -n "$wt_cuda"],
    AC_MSG_RESULT([${wt_found:-no}])])
 AS_IF([test -n "$wt_found"],
   [CUDART_LIBS="-L$wt_cuda_lib -lcudart_static -lstdc++ -lrt"
-   # Code for the first architecture of a generation runs on all of that generation.
-   : ${CUDA_ARCHS:=`$NVCC --list-gpu-code | $SED -n 's/^sm_\(@<:@0-9@:>@*\)$/\1/p' | sort -n |
-       awk '$[]1 >= 70 && !seen@<:@int($[]1 / 10)@:>@++ { printf "%s ", $[]1 }'`}
+   wt_archs=`$NVCC --list-gpu-code | $SED -n 's/^sm_\(@<:@0-9@:>@*\)$/\1/p' | sort -n | awk '$[]1 >= 70'`
+   # The memory pass's patch is spliced into a GPU's own code, so it is built for each one.
+   for wt_arch in ${CUDA_ARCHS:-$wt_archs}; do
+     NVCC_PATCH_GENCODE="$NVCC_PATCH_GENCODE -gencode arch=compute_$wt_arch,code=sm_$wt_arch"
+   done
+   # Other code for the first architecture of a generation runs on all of that generation.
+   : ${CUDA_ARCHS:=`echo "$wt_archs" | awk '!seen@<:@int($[]1 / 10)@:>@++ { printf "%s ", $[]1 }'`}
    for wt_arch in $CUDA_ARCHS; do
      NVCC_GENCODE="$NVCC_GENCODE -gencode arch=compute_$wt_arch,code=sm_$wt_arch"
    done
@@ -33,6 +37,7 @@ AS_IF([test -n "$wt_found"],
 WT_INCLUDE([CUDA_CPPFLAGS], [$wt_cuda_include])
 AC_SUBST([NVCC])
 AC_SUBST([NVCC_GENCODE])
+AC_SUBST([NVCC_PATCH_GENCODE])
 AC_SUBST([NVCC_PTX])
 AC_SUBST([CUDART_LIBS])
 AC_SUBST([CUDART_SHARED_LIBS], ["-L$wt_cuda_lib -Wl,-rpath,$wt_cuda_lib -lcudart -lstdc++"])

@@ -12,6 +12,12 @@ done
 AC_SUBST([CUDA_LIBRARIES], ["-L$wt_cupti_lib -L$wt_cuda_lib/stubs -lcublas -lcufft -lcupti -lcuda"])
 WT_CONCLUDE([cuda-libraries], [CUDA_LIBRARIES], [CUDA libraries for tests], [needs a whole toolkit])
 
+WT_OPTION([fortran], [], [gfortran, for a GPU test of OpenACC])
+AC_CHECK_PROG([GFORTRAN], [gfortran], [gfortran])
+wt_found=
+AS_CASE([$OPENACC_CFLAGS], [*nvptx*], [wt_found=$GFORTRAN])
+WT_CONCLUDE([fortran], [FORTRAN], [Fortran for tests], [needs gfortran and OpenACC offloading])
+
 WT_OPTION([asan], [], [run the unit tests under AddressSanitizer and UBSan too])
 AC_SUBST([ASAN_CFLAGS], ["-fsanitize=address,undefined -fno-sanitize-recover=all"])
 AC_MSG_CHECKING([for AddressSanitizer and UBSan])

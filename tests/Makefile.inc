@@ -20,19 +20,20 @@ SCRIPT_TESTS = \
 	%D%/faults/test_bad_traces.py %D%/faults/test_recording.py %D%/faults/test_storage.py \
 	%D%/launchers/test_container.py %D%/launchers/test_many.py %D%/launchers/test_openmpi5.py \
 	%D%/gpu/test_main_job.py %D%/gpu/test_memory_pass.py %D%/gpu/test_programs.py \
-	%D%/gpu/test_timeline.py
+	%D%/gpu/test_coalescing.py %D%/gpu/test_timeline.py
 TESTS = $(SCRIPT_TESTS)
 EXTRA_DIST += $(SCRIPT_TESTS) %D%/expected.py %D%/harness.py %D%/peers.py %D%/traces \
 	%D%/bench/overhead.py %D%/bench/run %D%/gpu/environment.sh %D%/gpu/run %D%/gpu/stage \
+	%D%/bench/memory.py %D%/bench/timing.py %D%/patterns.py \
 	%D%/bench/messages.py %D%/faults/no_locks.c %D%/fuzz/spool.c %D%/launchers/container \
 	%D%/launchers/namespaces.py %D%/launchers/slurm.py %D%/launchers/steered.c \
 	%D%/launchers/steering.py %D%/launchers/waiting.py
 
 # Unit tests
 
-UNIT_FILES = libtrace/memory/sampling.c \
+UNIT_FILES = libtrace/memory/blocks.c libtrace/memory/sampling.c \
 	%D%/unit/made_spool.c %D%/unit/made_spool.h %D%/unit/main.c %D%/unit/test_analysis.c \
-	%D%/unit/test_clock_fit.c \
+	%D%/unit/test_clock_fit.c %D%/unit/test_cost.c %D%/unit/test_pattern.c \
 	%D%/unit/test_cubin.c %D%/unit/test_idle.c %D%/unit/test_import.c %D%/unit/test_names.c \
 	%D%/unit/test_output.c %D%/unit/test_recorder.c %D%/unit/test_spool.c %D%/unit/unit.h
 
@@ -70,14 +71,14 @@ endif
 
 WORKLOAD_FLAGS = $(AM_CFLAGS) -g -fno-optimize-sibling-calls
 WORKLOADS =
-EXTRA_DIST += %D%/workloads/expect.h $(CUDA_WORKLOADS:=.cu)
+EXTRA_DIST += %D%/workloads/acc_columns.F90 %D%/workloads/kernel_runs.h %D%/workloads/expect.h $(CUDA_WORKLOADS:=.cu)
 # The tests compile or run these themselves, with the tools that they find.
 EXTRA_DIST += %D%/workloads/acc_fortran.F90 %D%/workloads/gpu_python.py %D%/workloads/mpi_threads.cpp
 EXTRA_DIST += %D%/workloads/python_workers.py
-EXTRA_DIST += %D%/workloads/mpi_bindings.F90 %D%/workloads/mpi_python.py %D%/workloads/weak_mpi.c
+EXTRA_DIST += %D%/workloads/mpi_bindings.F90 %D%/workloads/mpi_python.py %D%/workloads/weak_mpi.c %D%/workloads/mpi_aligned.c
 CUDA_WORKLOADS = %D%/workloads/cuda_accesses %D%/workloads/cuda_awkward %D%/workloads/cuda_events \
 	%D%/workloads/bench_launches %D%/workloads/cuda_killed %D%/workloads/cuda_problems \
-	%D%/workloads/cuda_styles
+	%D%/workloads/cuda_applied %D%/workloads/cuda_patterns %D%/workloads/cuda_styles
 
 if HAVE_MPI
 WORKLOADS += %D%/workloads/bench_messages %D%/workloads/mpi_events
@@ -124,11 +125,20 @@ endif
 
 check_PROGRAMS += $(WORKLOADS)
 
+check_DATA =
+
+if HAVE_FORTRAN
+check_DATA += %D%/workloads/acc_columns
+CLEANFILES += %D%/workloads/acc_columns
+%D%/workloads/acc_columns: %D%/workloads/acc_columns.F90
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(GFORTRAN) -O2 -g $(OPENACC_CFLAGS) $(AM_LDFLAGS) -o $@ $<
+endif
+
 if HAVE_CUDA
-check_DATA = $(CUDA_WORKLOADS) %D%/workloads/cuda_styles_shared %D%/workloads/cuda_accesses.cubin
+check_DATA += $(CUDA_WORKLOADS) %D%/workloads/cuda_styles_shared %D%/workloads/cuda_accesses.cubin
 CUDA_OBJECTS = $(CUDA_WORKLOADS:=.o) %D%/workloads/cuda_styles_shared.o
 CLEANFILES += $(check_DATA) $(CUDA_OBJECTS)
-$(CUDA_OBJECTS): %D%/workloads/expect.h
+$(CUDA_OBJECTS): %D%/workloads/expect.h %D%/workloads/kernel_runs.h
 $(CUDA_WORKLOADS): %: %.o
 	$(AM_V_CCLD)$(CC) $(AM_LDFLAGS) $(LDFLAGS) -pthread -o $@ $< $(CUDART_LIBS) $(LIBS)
 %D%/workloads/cuda_styles_shared.o: %D%/workloads/cuda_styles.cu

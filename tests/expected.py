@@ -36,7 +36,7 @@ def check_naive(test, report, backend):
         found[name] for name in ("uncoalesced-access", "idle-host-work", "transfer-pageable")
     )
     test.assertRegex(access["file"], r"^/.*/fdtd-app/yee\.h$")
-    test.assertIn("s->from_", source_of(access))
+    test.assertIn("s->x[cell]", source_of(access))
     test.assertEqual(access["evidence"]["stride_bytes"], 4 * 256 * 256)
     test.assertIn("threadIdx.x" if backend == "cuda" else "vector loop", access["fix"])
     test.assertEqual(gap["function"], "visit_host")

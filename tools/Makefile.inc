@@ -1,12 +1,18 @@
 # All but the commands, which the unit tests link too.
-TOOL_FILES = $(FORMAT_FILES) \
-	%D%/analysis/accesses.c %D%/analysis/accesses.h %D%/analysis/analysis.c \
-	%D%/analysis/analysis.h %D%/analysis/classify.c %D%/analysis/coalescing.c \
-	%D%/analysis/gaps.c %D%/analysis/groups.c %D%/analysis/groups.h %D%/analysis/idle.c \
-	%D%/analysis/overview.c %D%/analysis/overview.h %D%/analysis/pattern.c \
-	%D%/analysis/pattern.h %D%/analysis/sharing.c %D%/analysis/sharing.h %D%/analysis/site.c \
-	%D%/analysis/site.h %D%/analysis/spans.c %D%/analysis/spans.h %D%/analysis/summary.c \
-	%D%/analysis/tally.c %D%/analysis/tally.h %D%/analysis/timeline.c %D%/analysis/timeline.h \
+TOOL_FILES = $(FORMAT_FILES) libtrace/memory/warp.h \
+	%D%/analysis/analysis.c %D%/analysis/analysis.h %D%/analysis/classify.c %D%/analysis/gaps.c \
+	%D%/analysis/groups.c %D%/analysis/groups.h %D%/analysis/idle.c \
+	%D%/analysis/memory/advice.c %D%/analysis/memory/advice.h %D%/analysis/memory/crowding.c \
+	%D%/analysis/memory/faults.c %D%/analysis/memory/instruction.h \
+	%D%/analysis/memory/kernels.c %D%/analysis/memory/kernels.h %D%/analysis/memory/layout.c \
+	%D%/analysis/memory/layout.h %D%/analysis/memory/measured.c %D%/analysis/memory/model.c \
+	%D%/analysis/memory/model.h %D%/analysis/memory/occupancy.c %D%/analysis/memory/occupancy.h \
+	%D%/analysis/memory/pattern.c %D%/analysis/memory/pattern.h %D%/analysis/memory/sketch.c \
+	%D%/analysis/memory/sketch.h %D%/analysis/memory/tables.c %D%/analysis/memory/timed.c \
+	%D%/analysis/overview.c %D%/analysis/overview.h %D%/analysis/shape.c %D%/analysis/shape.h \
+	%D%/analysis/sharing.c %D%/analysis/sharing.h %D%/analysis/site.c %D%/analysis/site.h \
+	%D%/analysis/spans.c %D%/analysis/spans.h %D%/analysis/summary.c %D%/analysis/tally.c \
+	%D%/analysis/tally.h %D%/analysis/timeline.c %D%/analysis/timeline.h \
 	%D%/analysis/transfers.c %D%/arrays.h %D%/db/caveats.c %D%/db/clock_fit.c \
 	%D%/db/clock_fit.h %D%/db/clocks.c %D%/db/clocks.h %D%/db/db.c %D%/db/db.h %D%/db/merge.c \
 	%D%/db/merge.h %D%/db/runs.c %D%/db/runs.h %D%/db/schema.c %D%/db/schema.h \

@@ -241,6 +241,7 @@ void chunks_logged(const struct chunk_view *views, size_t count)
         ptrdiff_t index = views[i].chunk - pool.chunks;
         pool.logged[index] = views[i].logged;
         if (views[i].retired && views[i].logged == views[i].chunk->length) {
+            views[i].chunk->sequence = 0; /* a size cap may drop the log's copy, for good */
             pool.state[index] = FREE;
             pool.retired--;
             freed_any = true;

@@ -13,6 +13,7 @@
 #include "libtrace/core/recorder.h"
 #include "libtrace/core/signals.h"
 #include "libtrace/core/trouble.h"
+#include "libtrace/format/spool.h"
 
 /* The program's exit waits at most this long: a base, and more for a larger log. */
 #define TIMEOUT_BASE_S 60
@@ -81,6 +82,12 @@ static bool run_importer(char *program, const char *log_path)
     struct stat log;
     if (stat(log_path, &log) != 0)
         return true; /* a command that was reading the trace has imported it */
+    for (uint64_t slot = 0; slot < PIECE_COUNT; slot++) {
+        static char path[PATH_MAX];
+        struct stat piece;
+        piece_path(path, log_path, slot);
+        log.st_size += stat(path, &piece) == 0 ? piece.st_size : 0;
+    }
     size_t count = 0;
     while (environ && environ[count])
         count++;

@@ -26,7 +26,8 @@ static struct logs {
     char piece_path[PATH_MAX];
     uint64_t main_bytes, piece_bytes; /* 0 without a cap */
     struct piece current, next;
-    uint64_t marked;     /* the last ordinal that the main file names */
+    uint64_t marked; /* the last ordinal that the main file names */
+    bool ends_with_beat;
     bool has_lost_names; /* a definition found no room in the main file */
 } logs;
 
@@ -126,8 +127,11 @@ static void keep_lasting(struct segment segment, const void *record, enum record
     bool fits = logs.main.size + sizeof segment + segment.size + marks <= room;
     if (fits && logs.marked != logs.current.ordinal && write_piece_mark(&logs.main, &logs.current))
         logs.marked = logs.current.ordinal;
-    if (!fits || logs.marked != logs.current.ordinal || !write_segment(&logs.main, segment, record))
+    if (!fits || logs.marked != logs.current.ordinal ||
+        !write_segment(&logs.main, segment, record)) {
         logs.has_lost_names |= life == LIFE_DEFINITION;
+        logs.next.lost_before += life == LIFE_STATE;
+    }
 }
 
 static void sift_records(const struct segment *segment, const unsigned char *records)
@@ -143,6 +147,8 @@ static void sift_records(const struct segment *segment, const unsigned char *rec
             logs.next.events_before++;
             logs.next.latest_before =
                 time > logs.next.latest_before ? time : logs.next.latest_before;
+        } else if (head->type == RECORD_WINDOW) {
+            logs.next.was_paused = !((const struct window_record *)(head + 1))->is_open;
         } else if (life != LIFE_DETAIL) {
             keep_lasting(one, head, life);
         }
@@ -153,10 +159,15 @@ bool log_append(struct segment segment, const void *payload)
 {
     if (!logs.piece_bytes || segment.kind == SEGMENT_END)
         return write_segment(&logs.main, segment, payload);
+    /* A heartbeat replaces one right before it, or a long pause would push the events out. */
+    if (segment.kind == SEGMENT_HEARTBEAT && logs.ends_with_beat)
+        logs.piece.size -= sizeof segment + segment.size;
+    logs.ends_with_beat = false;
     bool has_room =
         logs.piece.size && logs.piece.size + sizeof segment + segment.size <= logs.piece_bytes;
     if (!(has_room || start_piece()) || !write_segment(&logs.piece, segment, payload))
         return false;
+    logs.ends_with_beat = segment.kind == SEGMENT_HEARTBEAT;
     if (segment.kind == SEGMENT_RECORDS)
         sift_records(&segment, payload);
     return true;

@@ -9,9 +9,18 @@
 #include "libtrace/format/libraries.h"
 #include "libtrace/format/records.h"
 
-#define ROUTE_LIMIT 2048 /* further stacks are unwound each time */
+#ifdef __x86_64__
+#define KNOWS_FRAMES true
+#else
+#define KNOWS_FRAMES false
+#endif
+
+#define ROUTE_LIMIT 1024 /* further stacks are unwound each time */
 #define INDEX_SLOTS 8192
 #define FOLLOWERS 2
+#define STEPS_MOST (2 * STACK_MAX_DEPTH)
+#define RBP 6 /* its number in DWARF */
+#define SAVED_REGISTERS 8
 
 /* Constant once published, but for the followers. */
 struct route {
@@ -22,7 +31,7 @@ struct route {
     struct step {
         const uintptr_t *place;
         uintptr_t address;
-    } steps[STACK_MAX_DEPTH];
+    } steps[STEPS_MOST];
 };
 
 static struct route routes[ROUTE_LIMIT];
@@ -33,6 +42,7 @@ static _Thread_local struct route *last __attribute__((tls_model("initial-exec")
 static struct {
     __typeof__(_Unwind_GetCFA) *frame_end;
     __typeof__(_Unwind_GetIP) *address;
+    __typeof__(_Unwind_GetGR) *value_of;
     __typeof__(_Unwind_Backtrace) *walk;
 } libgcc;
 
@@ -59,20 +69,46 @@ uint64_t routes_predict(const void *frame)
     return 0;
 }
 
-/* On x86-64 a call leaves its return address just below the caller's stack pointer. Where that
- * does not hold, as on other processors or across a signal, the route stays unused. */
-static _Unwind_Reason_Code add_step(struct _Unwind_Context *context, void *data)
+struct walk {
+    struct route *route;
+    unsigned frames;
+    const uintptr_t *searched; /* for saved frame pointers, up to here */
+    const uintptr_t *sp, *rbp; /* of the frame before */
+    bool has_failed;
+};
+
+static void add_places(struct walk *walk, const uintptr_t *from, const uintptr_t *to,
+                       uintptr_t value)
 {
-    struct route *route = data;
-    struct step step = {(const uintptr_t *)libgcc.frame_end(context) - 1, libgcc.address(context)};
-    if ((const void *)step.place < route->frame || !step.address)
-        return _URC_NO_REASON; /* one of our own frames, or past the outermost */
-    if (*step.place != step.address) {
-        route->depth = 0;
-        return _URC_END_OF_STACK;
+    for (struct route *route = walk->route; from < to; from++) {
+        walk->has_failed |= *from == value && route->depth == STEPS_MOST;
+        if (*from == value && !walk->has_failed)
+            route->steps[route->depth++] = (struct step){from, value};
     }
-    route->steps[route->depth++] = step;
-    return route->depth < STACK_MAX_DEPTH ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+/* On x86-64 a call leaves its return address just below the caller's stack pointer; across a signal
+ * it does not. A frame with a frame pointer may vary in size, as when it aligns its variables. It
+ * is pinned by that pointer, which a callee has saved, and by the stack pointer that it has saved.
+ */
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *data)
+{
+    struct walk *walk = data;
+    const uintptr_t *sp = (const uintptr_t *)libgcc.frame_end(context);
+    uintptr_t address = libgcc.address(context);
+    if (sp <= (const uintptr_t *)walk->route->frame + 1 || !address)
+        return _URC_NO_REASON; /* one of our own frames, or past the outermost */
+    walk->has_failed |= sp[-1] != address;
+    if (!walk->has_failed && walk->sp && walk->rbp >= walk->sp && walk->rbp < sp) {
+        add_places(walk, walk->searched, walk->sp, (uintptr_t)walk->rbp);
+        add_places(walk, walk->rbp - SAVED_REGISTERS, walk->rbp, (uintptr_t)sp);
+        walk->searched = walk->sp;
+    }
+    add_places(walk, sp - 1, sp, address);
+    walk->sp = sp;
+    walk->rbp = (const uintptr_t *)libgcc.value_of(context, RBP);
+    return walk->has_failed || ++walk->frames == STACK_MAX_DEPTH ? _URC_END_OF_STACK
+                                                                 : _URC_NO_REASON;
 }
 
 /* Threads may race here: a lock could deadlock against the dynamic loader's. */
@@ -81,6 +117,7 @@ static bool load_libgcc(void)
     static atomic_int verdict;
     static const struct symbol symbols[] = {{"_Unwind_GetCFA", &libgcc.frame_end},
                                             {"_Unwind_GetIP", &libgcc.address},
+                                            {"_Unwind_GetGR", &libgcc.value_of},
                                             {"_Unwind_Backtrace", &libgcc.walk}};
     if (!verdict) {
         void *library = dlopen(LIBGCC_SONAME, RTLD_NOW | RTLD_LOCAL);
@@ -104,14 +141,16 @@ static struct route *route_for(const void *frame, uint64_t key)
     route = &routes[index];
     route->frame = frame;
     route->key = key;
-    libgcc.walk(add_step, route);
+    struct walk walk = {route, .searched = frame};
+    libgcc.walk(add_frame, &walk);
+    route->depth = walk.has_failed ? 0 : route->depth;
     by_key[slot] = route;
     return route;
 }
 
 void routes_learn(const void *frame, uint64_t key)
 {
-    struct route *route = route_for(frame, key);
+    struct route *route = KNOWS_FRAMES ? route_for(frame, key) : NULL;
     if (last && route && route != last->followers[0]) {
         last->followers[1] = last->followers[0];
         last->followers[0] = route;

@@ -54,6 +54,7 @@ static void reset_in_child(void)
     session.start = now_ns();
     writer_forget();
     drafts_forget();
+    window_forget();
     chunks_forget();
     names_forget();
     modules_forget();
@@ -96,6 +97,11 @@ static void choose_output(void)
         snprintf(session.output, PATH_MAX, "%s", output);
 }
 
+static void close_at_quick_exit(void)
+{
+    session_close();
+}
+
 static void configure_once(void)
 {
     session.start = now_ns();
@@ -106,6 +112,7 @@ static void configure_once(void)
     choose_run();
     choose_output();
     pthread_atfork(NULL, NULL, reset_in_child);
+    at_quick_exit(close_at_quick_exit);
 }
 
 void session_configure(void)
@@ -180,7 +187,7 @@ static void tell_troubles(void)
         warptrace_trouble("settings", "%s must be " RUN_NAME_RULE "; this run is called %s",
                           settings[SETTING_RUN].variable, session.run);
     if (session.bad_choice[0])
-        warptrace_trouble("settings", "%s; it is ignored", session.bad_choice);
+        warptrace_trouble("settings", "ignored: %s", session.bad_choice);
     if (session.rival && warptrace_listens(PROBE_CUDA))
         warptrace_trouble("cuda",
                           "GPU activity is not recorded: %s names another tool, and the first "
@@ -241,7 +248,8 @@ bool session_is_ours(void)
 
 bool session_close(void)
 {
-    if (!session_is_ours())
+    stack_t stack; /* a signal handler's own may be too small for the work */
+    if (!session_is_ours() || (sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_ONSTACK))
         return false;
     if (session.flush)
         session.flush();

@@ -4,6 +4,7 @@
 
 #include "libtrace/core/recorder.h"
 #include "libtrace/core/session.h"
+#include "libtrace/core/signals.h"
 
 static struct {
     const struct choices *choices;
@@ -14,7 +15,9 @@ static struct {
     atomic_bool was_open; /* as the spool knows it */
     atomic_int open_ranges;
     _Atomic uint64_t instances;
-} window;
+    pthread_mutex_t lock;
+    int64_t changed;
+} window = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static bool is_open(int64_t now)
 {
@@ -56,14 +59,31 @@ bool warptrace_listens(enum probe probe)
                                       : !(window.choices->probes_off >> probe & 1);
 }
 
+/* The times of changes never go back, though a thread's `now` may be stale. */
+static bool change(int64_t now)
+{
+    sigset_t before = signals_block_all();
+    pthread_mutex_lock(&window.lock);
+    window.changed = now > window.changed ? now : window.changed + 1;
+    struct window_record record = {window.changed < window.until ? window.changed : window.until,
+                                   is_open(window.changed)};
+    bool is_news = atomic_exchange(&window.was_open, record.is_open) != record.is_open;
+    pthread_mutex_unlock(&window.lock);
+    signals_restore(&before);
+    if (is_news)
+        EMIT(RECORD_WINDOW, &record);
+    return record.is_open;
+}
+
 bool warptrace_window(int64_t now)
 {
     bool open = is_open(now);
-    if (open != window.was_open && atomic_exchange(&window.was_open, open) != open) {
-        struct window_record record = {now < window.until ? now : window.until, open};
-        EMIT(RECORD_WINDOW, &record);
-    }
-    return open;
+    return open == window.was_open ? open : change(now);
+}
+
+void window_forget(void)
+{
+    window.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }
 
 void warptrace_pause(bool on)

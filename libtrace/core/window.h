@@ -11,6 +11,9 @@ void window_configure(const struct choices *choices, enum pass pass, int64_t sta
 /* False if the launcher's rank for this process is not among the chosen ones. */
 bool window_has_rank(void);
 
+/* Frees the lock in a forked child. */
+void window_forget(void);
+
 /* Tells a new spool if the window is closed. */
 void window_introduce(int64_t start);
 

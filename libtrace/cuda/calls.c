@@ -15,7 +15,7 @@ static _Thread_local struct {
     bool in_window;
     bool is_recorded; /* false also while the outermost call is a query */
     int64_t start;
-} thread;
+} thread __attribute__((tls_model("initial-exec"))); /* small enough for a late library */
 
 /* Calls that only read host-side state. Programs and runtimes make them by the million, so they
  * are recorded only when they fail. */

@@ -128,6 +128,11 @@ static const char *read_choice(struct choices *choices, enum setting_id id, cons
         if (!setting_text(SETTING_RANGE))
             return "given together with --range";
         return read_list(text, 1, choices->instances) ? NULL : "a list from 1, such as 2,100-110";
+    case SETTING_KERNELS:
+        return read_text(text, choices->kernels) ? NULL : "a list of at most 1023 bytes";
+    case SETTING_EXHAUSTIVE:
+        choices->is_exhaustive = setting_is_on(id);
+        return NULL;
     case SETTING_RANKS:
         return read_list(text, 0, choices->ranks) ? NULL : "a list such as 0,4-7";
     case SETTING_PROBES:
@@ -149,9 +154,11 @@ bool choices_read(struct choices *choices, char problem[CHOICE_PROBLEM_MAX])
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
         const char *text = setting_text(id);
         const char *rule = text ? read_choice(choices, id, text) : NULL;
-        if (rule && !problem[0])
-            snprintf(problem, CHOICE_PROBLEM_MAX, "--%s (%s) is '%.40s', but must be %s",
-                     settings[id].flag, settings[id].variable, text, rule);
+        size_t used = strlen(problem);
+        if (rule)
+            snprintf(problem + used, CHOICE_PROBLEM_MAX - used,
+                     "%s--%s (%s) is '%.40s', but must be %s", used ? "; " : "", settings[id].flag,
+                     settings[id].variable, text, rule);
     }
     return !problem[0];
 }

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #define CHOICE_TEXT_MAX 1024
-#define CHOICE_PROBLEM_MAX 256
+#define CHOICE_PROBLEM_MAX 900
 
 enum probe {
     PROBE_CUDA,
@@ -21,12 +21,12 @@ struct choices {
     int64_t delay_ns, duration_ns;
     uint64_t max_bytes;
     unsigned probes_off; /* a bit for each enum probe */
-    bool starts_paused, ignores_pauses;
-    char range[CHOICE_TEXT_MAX];
+    bool starts_paused, ignores_pauses, is_exhaustive;
+    char range[CHOICE_TEXT_MAX], kernels[CHOICE_TEXT_MAX];
     char instances[CHOICE_TEXT_MAX], ranks[CHOICE_TEXT_MAX]; /* lists, such as 0,4-7,100- */
 };
 
-/* A bad value counts as unset. Then the result is false, and `problem` is about the first one. */
+/* A bad value counts as unset. Then the result is false, and `problem` names each. */
 bool choices_read(struct choices *choices, char problem[CHOICE_PROBLEM_MAX]);
 
 /* An empty list has every number. */

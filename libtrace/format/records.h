@@ -16,6 +16,9 @@
 #define STACK_MAX_DEPTH 64    /* outer frames beyond it are left out */
 #define BUILD_ID_MAX 32
 #define WARP_LANES 32
+#define SECTOR_BYTES 32
+#define SHARED_BANKS 32
+#define BANK_BYTES 4
 
 struct record_head {
     uint16_t type;
@@ -414,7 +417,8 @@ struct mpi_post {
 enum request_kind {
     REQUEST_ACTIVE, /* the call's post runs on under this handle */
     REQUEST_STARTED,
-    REQUEST_FREED
+    REQUEST_FREED,
+    REQUESTS_UNSEEN /* some began or ended outside the window, so handles may have changed hands */
 };
 
 struct mpi_request_record {
@@ -447,11 +451,14 @@ struct cubin_record { /* tail: the bytes of the image from `offset` on */
 struct sample_record { /* one measured launch; its accesses follow on the same thread */
     struct launch_shape shape;
     uint64_t blocks, sampled_blocks;
+    uint64_t stack;   /* key */
+    uint64_t ordinal; /* among its kernel's launches, from 1 */
 };
 
 enum access_space {
     SPACE_GLOBAL,
-    SPACE_SHARED
+    SPACE_SHARED,
+    SPACE_LOCAL /* has requests, lanes and bytes alone */
 };
 
 enum access_op {
@@ -460,15 +467,46 @@ enum access_op {
     ACCESS_ATOMIC
 };
 
-struct access_record { /* one instruction, summed over the sampled blocks */
+struct warp_example { /* one real request */
+    uint64_t addresses[WARP_LANES];
+    uint32_t lanes; /* a bit for each that took part */
+    uint32_t block[3];
+    uint64_t first_thread; /* lane 0's, counted through its block */
+};
+
+enum step_along {
+    STEP_LOOP, /* the same thread's next pass */
+    STEP_THREAD_Y,
+    STEP_THREAD_Z,
+    STEP_BLOCK_X,
+    STEP_BLOCK_Y,
+    STEP_BLOCK_Z,
+    STEP_KINDS
+};
+
+/* Where an instruction went. Databases hold this as it is. */
+struct footprint {
+    uint64_t lowest, end;
+    uint64_t anchor; /* the address of one thread in the middle of the grid, or all ones */
+    int64_t steps[STEP_KINDS];   /* bytes from there; 0 also if unknown */
+    uint64_t alignments;         /* a bit for each place in a sector at which a warp has started */
+    struct warp_example example; /* the most wasteful */
+};
+
+struct array { /* an allocation */
+    uint64_t address, bytes;
+    uint64_t stack; /* key; 0 for the variables of a module */
+};
+
+struct access_record { /* one instruction; the counts are scaled up to all blocks */
     uint64_t cubin;
     uint64_t function; /* key, mangled; 0 if the instruction is in no known function */
     uint64_t offset;   /* of the instruction in its function */
-    uint64_t requests, sectors, ideal_sectors;
-    uint16_t space, op;     /* enum access_space, enum access_op */
-    uint32_t width;         /* bytes per lane */
-    uint64_t example_lanes; /* a bit for each active lane of one wasteful request, or 0 */
-    uint64_t example[WARP_LANES];
+    uint64_t requests, lanes, bytes, sectors, ideal_sectors, excess_sectors;
+    uint16_t space, op; /* enum access_space, enum access_op */
+    uint32_t width;     /* bytes per lane */
+    struct array array; /* that the example lies in, or zeroed */
+    struct footprint footprint;
 };
 
 #endif

@@ -79,6 +79,8 @@ struct piece {
     uint64_t ordinal; /* from 1 */
     uint64_t events_before;
     int64_t latest_before; /* the time of the last event in earlier pieces */
+    uint32_t lost_before;  /* records of theirs that were to last, and found no room */
+    uint32_t was_paused;
 };
 
 static inline void piece_path(char path[PATH_MAX], const char *log_path, uint64_t ordinal)

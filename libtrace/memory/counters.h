@@ -1,29 +1,42 @@
-/* The table in device memory that the patch fills during one launch: a slot per instruction. */
+/* The table in device memory that the patch fills during one launch: a slot per instruction.
+ * CUDA's atomics take unsigned long long, which uint64_t is not. */
 #ifndef WARPTRACE_MEMORY_COUNTERS_H
 #define WARPTRACE_MEMORY_COUNTERS_H
 
-#include "libtrace/format/records.h"
-
-#define COUNTER_SLOTS 4096 /* memory instructions of one kernel; more are counted as lost */
-#define SECTOR_BYTES 32
-#define SHARED_BANKS 32
-#define BANK_BYTES 4
+#include "libtrace/memory/blocks.h"
 
 #define GLOBAL_CALLBACK "warptrace_global_access"
 #define SHARED_CALLBACK "warptrace_shared_access"
+#define LOCAL_CALLBACK "warptrace_local_access"
+#define COPY_CALLBACK "warptrace_async_copy"
 
-struct counter {            /* CUDA's atomics take unsigned long long, which uint64_t is not */
+#define INSTRUCTION_BYTES 16
+
+struct counter {
     unsigned long long key; /* the instruction's address plus its space; 0 while free */
-    unsigned long long requests, sectors, ideal_sectors;
-    unsigned op, width;
-    unsigned example_lanes;
-    unsigned long long example[WARP_LANES];
+    unsigned long long requests, lanes, bytes, sectors, ideal_sectors, excess; /* in WEIGHT_ONE */
+    unsigned long long highest, lowest_inverted;                               /* addresses */
+    unsigned op, width, alignments;
+
+    /* Each is an address plus 1. The anchor is one thread in the middle of the grid, and the
+     * others are one step from it. */
+    unsigned long long anchor, neighbours[STEP_KINDS];
+
+    unsigned example_score, example_lock;
+    struct warp_example example;
 };
 
-struct counters {
-    unsigned long long block_stride; /* every block whose index is a multiple is sampled */
+struct counters { /* the slots follow */
+    /* All kernels of a graph get the same pointer, and look for their table in a chain. */
+    uint64_t is_in_graph;
+    struct counters *next;
+    uint64_t function_start, function_size;
+    uint32_t grid[3], block[3];
+
+    struct block_plan plan;
+    uint32_t anchor_block[3], anchor_thread[3];
+    uint64_t slot_count; /* a power of two */
     unsigned long long lost_requests;
-    struct counter slots[COUNTER_SLOTS];
 };
 
 #endif

@@ -8,7 +8,7 @@
 #include "libtrace/memory/probe.h"
 
 struct cubin {
-    CUmodule module;
+    uint64_t module;
     uint64_t hash; /* 0 until it is in the spool */
     size_t size;
     char *image; /* our copy until then: the driver's is only valid in its callback */
@@ -17,16 +17,9 @@ struct cubin {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *cubins;
 
-static int compare_cubins(const void *a, const void *b)
-{
-    uintptr_t left = (uintptr_t)((const struct cubin *)a)->module;
-    uintptr_t right = (uintptr_t)((const struct cubin *)b)->module;
-    return (left > right) - (left < right);
-}
-
 static struct cubin *find(CUmodule module)
 {
-    struct cubin **found = tfind(&(struct cubin){.module = module}, &cubins, compare_cubins);
+    struct cubin **found = tfind(&(uint64_t){(uintptr_t)module}, &cubins, compare_keys);
     return found ? *found : NULL;
 }
 
@@ -34,7 +27,7 @@ static void forget(CUmodule module)
 {
     struct cubin *cubin = find(module);
     if (cubin) {
-        tdelete(cubin, &cubins, compare_cubins);
+        tdelete(cubin, &cubins, compare_keys);
         free(cubin->image);
         free(cubin);
     }
@@ -49,8 +42,8 @@ static void remember(const Sanitizer_ResourceModuleData *module)
     char *image = malloc(module->cubinSize);
     if (cubin && image) {
         memcpy(image, module->pCubin, module->cubinSize);
-        *cubin = (struct cubin){module->module, 0, module->cubinSize, image};
-        if (tsearch(cubin, &cubins, compare_cubins))
+        *cubin = (struct cubin){(uintptr_t)module->module, 0, module->cubinSize, image};
+        if (tsearch(cubin, &cubins, compare_keys))
             return;
     }
     free(image);

@@ -1,66 +1,133 @@
-/* Reads which kernel a launch call is about to start, before the driver has looked at it. */
-#include <dlfcn.h>
+/* Reads which kernel a launch call is about to start, and decides whether to measure it. */
+#include <fnmatch.h>
+#include <stdio.h>
+#include <string.h>
 
-#include "libtrace/format/libraries.h"
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "libtrace/memory/probe.h"
 
-#define ID(name) SANITIZER_CBID_DRIVER_API_##name
-
-const Sanitizer_CallbackId launch_calls[LAUNCH_CALL_COUNT] = {
-    ID(cuLaunchKernel),   ID(cuLaunchKernel_ptsz),   ID(cuLaunchCooperativeKernel),
-    ID(cuLaunchKernelEx), ID(cuLaunchKernelEx_ptsz), ID(cuLaunchCooperativeKernel_ptsz),
-};
+#define PARAMETERS_MOST 32
 
 /* How the calls' arguments begin. The header that declares them compiles only beside CUPTI's. */
 struct plain_arguments {
     CUfunction f;
-    unsigned gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ;
+    unsigned gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes;
+    CUstream stream;
+    void **parameters;
 };
 
 struct extended_arguments {
     const CUlaunchConfig *config;
     CUfunction f;
+    void **parameters;
 };
 
-static struct {
-    __typeof__(cuFuncGetModule) *module_of;
-    __typeof__(cuKernelGetFunction) *function_of;
-} driver;
+struct signature {
+    uint64_t name;
+    bool has_name, is_chosen, has_sizes;
+    uint8_t sizes[PARAMETERS_MOST + 1]; /* ends with 0 */
+};
 
-#define DIMENSIONS(from)                                            \
-    .grid = {(from)->gridDimX, (from)->gridDimY, (from)->gridDimZ}, \
-    .block = {(from)->blockDimX, (from)->blockDimY, (from)->blockDimZ}
+/* A mangled name holds a function's own name as it is, but not its namespace or its arguments. */
+static bool is_chosen(const char *name)
+{
+    for (const char *entry = wants.kernels; *(entry += strspn(entry, ", "));) {
+        const char *end = entry + strcspn(entry, ",<(");
+        const char *colon = memrchr(entry, ':', (size_t)(end - entry));
+        const char *start = colon ? colon + 1 : entry;
+        char pattern[CHOICE_TEXT_MAX + 2];
+        snprintf(pattern, sizeof pattern, "*%.*s*", (int)strcspn(start, ",<( "), start);
+        if (fnmatch(pattern, name, 0) == 0)
+            return true;
+        for (int depth = 0; *end && (depth || *end != ','); end++)
+            depth += (strchr("<(", *end) != NULL) - (depth && strchr(">)", *end));
+        entry = end;
+    }
+    return !wants.kernels[0];
+}
 
-bool launch_read(Sanitizer_CallbackId id, const Sanitizer_CallbackData *call, struct launch *launch)
+/* Inside a graph's launch the driver must not be called, so there is no `function` then. */
+static const struct signature *signature_of(uint64_t key, const char *name, CUfunction function)
+{
+    static void *signatures;
+    struct signature *signature = find_or_add(&signatures, key, sizeof *signature);
+    if (signature && !signature->has_name) {
+        signature->has_name = true;
+        signature->is_chosen = is_chosen(name);
+    }
+    if (signature && function && !signature->has_sizes) {
+        signature->has_sizes = true;
+        for (size_t i = 0, size; i < PARAMETERS_MOST && (size = driver_parameter_size(function, i));
+             i++)
+            signature->sizes[i] = size <= sizeof(uint64_t) ? (uint8_t)size : UINT8_MAX;
+    }
+    return signature;
+}
+
+/* Of the small numbers among them, which may be sizes and strides, and no pointers. */
+static uint64_t hash_arguments(const struct signature *signature, void *const *parameters)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; parameters && signature->sizes[i]; i++) {
+        uint64_t value = 0;
+        if (signature->sizes[i] <= sizeof value && parameters[i])
+            memcpy(&value, parameters[i], signature->sizes[i]);
+        value = value <= UINT32_MAX ? value : 0;
+        hash = XXH3_64bits_withSeed(&value, sizeof value, hash);
+    }
+    return hash;
+}
+
+/* NULL if the user has left the kernel, or this time, out. */
+static const struct signature *chosen(struct launch *launch, const char *name, int64_t now)
+{
+    launch->sample.shape.name = warptrace_name(name);
+    const struct signature *signature =
+        name ? signature_of(launch->sample.shape.name, name, launch->function) : NULL;
+    return signature && signature->is_chosen && warptrace_window(now) ? signature : NULL;
+}
+
+#define DIMENSIONS(from, suffix_x, suffix_y, suffix_z)                                             \
+    {                                                                                              \
+        .grid = {(from)->gridDim##suffix_x, (from)->gridDim##suffix_y, (from)->gridDim##suffix_z}, \
+        .block = {                                                                                 \
+            (from)->blockDim##suffix_x,                                                            \
+            (from)->blockDim##suffix_y,                                                            \
+            (from)->blockDim##suffix_z                                                             \
+        }                                                                                          \
+    }
+
+struct launch launch_of_call(const Sanitizer_CallbackData *call, bool is_extended)
 {
     const struct extended_arguments *extended = call->functionParams;
     const struct plain_arguments *plain = call->functionParams;
-    if (id != ID(cuLaunchKernelEx) && id != ID(cuLaunchKernelEx_ptsz))
-        *launch = (struct launch){call->context, plain->f, {DIMENSIONS(plain)}};
+    struct launch launch = {0};
+    if (!is_extended)
+        launch = (struct launch){plain->f, .sample.shape = DIMENSIONS(plain, X, Y, Z)};
     else if (extended->config)
-        *launch = (struct launch){call->context, extended->f, {DIMENSIONS(extended->config)}};
-    else
-        return false;
-    launch->shape.name = warptrace_name(call->symbolName);
-    return launch->context && launch->function && launch->shape.name;
+        launch =
+            (struct launch){extended->f, .sample.shape = DIMENSIONS(extended->config, X, Y, Z)};
+    int64_t now = now_ns();
+    const struct signature *signature =
+        call->context && launch.function ? chosen(&launch, call->symbolName, now) : NULL;
+    if (signature) {
+        struct sample_record *sample = &launch.sample;
+        sample->stack = warptrace_stack();
+        sample->ordinal = sampling_count(sample->shape.name);
+        launch.variant = sampling_ask(
+            sample->shape.name,
+            XXH3_64bits_withSeed(&sample->shape, sizeof sample->shape, sample->stack),
+            hash_arguments(signature, is_extended ? extended->parameters : plain->parameters), now);
+    }
+    return launch;
 }
 
-CUmodule launch_module(const struct launch *launch)
+struct launch launch_of_node(const Sanitizer_GraphNodeLaunchData *node, uint64_t stack)
 {
-    static const struct symbol symbols[] = {{"cuFuncGetModule", &driver.module_of},
-                                            {"cuKernelGetFunction", &driver.function_of}};
-    if (!driver.function_of) {
-        void *library = dlopen(CUDA_DRIVER_SONAME, RTLD_LAZY | RTLD_NOLOAD);
-        if (!library || symbols_load(library, symbols, sizeof symbols / sizeof *symbols))
-            return NULL;
-    }
-    /* The runtime passes a CUkernel in place of the function. Asking for its function loads the
-     * module, which the launch would do next anyway. */
-    CUmodule module;
-    CUfunction function;
-    if (driver.module_of(&module, launch->function) == CUDA_SUCCESS ||
-        (driver.function_of(&function, (CUkernel)launch->function) == CUDA_SUCCESS &&
-         driver.module_of(&module, function) == CUDA_SUCCESS))
-        return module;
-    return NULL;
+    struct launch launch = {.sample = {DIMENSIONS(&node->launchData, _x, _y, _z), .stack = stack}};
+    if (chosen(&launch, node->launchData.functionName, now_ns()))
+        launch.sample.ordinal = sampling_count(launch.sample.shape.name);
+    return launch;
 }

@@ -1,16 +1,11 @@
-/* Measures one launch at a time in each context. */
+/* Measures one launch, of a kernel or a graph, at a time in each context. */
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "libtrace/cuda/device.h"
 #include "libtrace/memory/probe.h"
-#include "libtrace/memory/sampling.h"
 
 #define PATIENCE_NS (5 * NS_PER_S)
-#define TIMEOUTS_ALLOWED                                                     \
-    3 /* after so many, the program's kernels are taken to wait for the host \
-       */
+#define TIMEOUTS_ALLOWED 3 /* then the program's kernels are taken to wait for the host */
 
 /* patch.cu, compiled for every architecture. */
 extern const unsigned char patch_image[];
@@ -23,22 +18,24 @@ __asm__(".pushsection .rodata\n"
 struct context {
     struct context *next;
     CUcontext handle;
-    struct counters *device_counters, *counters;
     struct drain drain;
-
-    /* The launch being measured. It outlasts its call if it did not finish in time. */
-    CUmodule patched; /* or NULL */
-    bool is_armed;    /* from the call's entry until the launch gets the counters */
-    bool is_awaited;  /* from then until the call's exit */
-    bool is_unread;   /* from then until the counters are read */
+    struct tables tables;   /* they outlast their call if the launch did not finish in time */
+    struct modules patched; /* likewise */
     Sanitizer_StreamHandle stream;
-    uint64_t block_stride;
-    struct sample_record sample;
-    uint64_t cubin, function_start, function_size;
 };
 
+/* The launch call in progress. The probe's lock is held throughout. */
+static struct call {
+    struct context *context;
+    struct launch kernel;
+    struct graph *graph;
+    bool is_armed;
+    int64_t armed_at;
+    unsigned first_without_room; /* of the graph's shapes, or 0 */
+} call;
+
 static struct context *contexts;
-static uint64_t timeouts, skipped;
+static uint64_t timeouts, unread;
 
 static struct context *find_context(CUcontext handle)
 {
@@ -51,7 +48,7 @@ static struct context *find_context(CUcontext handle)
 static struct context *open_context(CUcontext handle)
 {
     struct context *context = find_context(handle);
-    if (!context && (context = calloc(1, sizeof *context))) {
+    if (!context && handle && (context = calloc(1, sizeof *context))) {
         context->handle = handle;
         context->next = contexts;
         contexts = context;
@@ -59,96 +56,21 @@ static struct context *open_context(CUcontext handle)
     return context;
 }
 
-static bool prepare(struct context *context)
-{
-    if (context->counters)
-        return true;
-    return sanitizer_check(sanitizer.AddPatches(patch_image, context->handle),
-                           "load its patch for this GPU") &&
-           sanitizer_check(sanitizer.Alloc(context->handle, (void **)&context->device_counters,
-                                           sizeof(struct counters)),
-                           "allocate its counters") &&
-           sanitizer_check(sanitizer.AllocHost(context->handle, (void **)&context->counters,
-                                               sizeof(struct counters)),
-                           "allocate pinned memory");
-}
-
 static bool patch(CUmodule module)
 {
-    return sanitizer_check(sanitizer.PatchInstructions(SANITIZER_INSTRUCTION_GLOBAL_MEMORY_ACCESS,
-                                                       module, GLOBAL_CALLBACK),
-                           "patch global accesses") &&
-           sanitizer_check(sanitizer.PatchInstructions(SANITIZER_INSTRUCTION_SHARED_MEMORY_ACCESS,
-                                                       module, SHARED_CALLBACK),
-                           "patch shared accesses") &&
-           sanitizer_check(sanitizer.PatchModule(module), "patch a module");
-}
-
-static bool reset_counters(struct context *context, Sanitizer_StreamHandle stream)
-{
-    context->counters->block_stride = context->block_stride;
-    return sanitizer_check(
-               sanitizer.Memset(context->device_counters, 0, sizeof(struct counters), stream),
-               "clear its counters") &&
-           sanitizer_check(sanitizer.MemcpyHostToDeviceAsync(context->device_counters,
-                                                             context->counters,
-                                                             sizeof(unsigned long long), stream),
-                           "set up its counters");
-}
-
-static bool arm(struct context *context, const struct launch *launch)
-{
-    if (context->patched || timeouts >= TIMEOUTS_ALLOWED)
-        return false;
-    /* Loading and patching wait for the whole GPU, without a limit. */
-    if (!drain_wait(&context->drain, context->handle, PATIENCE_NS)) {
-        timeouts++;
-        return false;
-    }
-    CUmodule module = launch_module(launch);
-    if (!module || !prepare(context) || !patch(module))
-        return false;
-    const uint32_t *grid = launch->shape.grid;
-    uint64_t blocks = (uint64_t)grid[0] * grid[1] * grid[2];
-    uint64_t stride = sampling_block_stride(grid);
-    context->patched = module;
-    context->block_stride = stride;
-    context->sample = (struct sample_record){launch->shape, blocks, (blocks + stride - 1) / stride};
-    return true;
-}
-
-static void emit_counter(const struct context *context, const struct counter *counter)
-{
-    enum access_space space = counter->key & 1 ? SPACE_SHARED : SPACE_GLOBAL;
-    uint64_t offset = counter->key - space - context->function_start;
-    struct access_record record = {
-        .cubin = context->cubin,
-        .function = offset < context->function_size ? context->sample.shape.name : 0,
-        .offset = offset,
-        .requests = counter->requests,
-        .sectors = counter->sectors,
-        .ideal_sectors = counter->ideal_sectors,
-        .space = space,
-        .op = (uint16_t)counter->op,
-        .width = counter->width,
-        .example_lanes = counter->example_lanes};
-    memcpy(record.example, counter->example, sizeof record.example);
-    EMIT(RECORD_ACCESS, &record);
-}
-
-/* The measured launch must have finished, and `stream` must be idle. */
-static void read_counters(struct context *context, Sanitizer_StreamHandle stream)
-{
-    context->is_unread = false;
-    if (!sanitizer_check(sanitizer.MemcpyDeviceToHost(context->counters, context->device_counters,
-                                                      sizeof(struct counters), stream),
-                         "read its counters"))
-        return;
-    EMIT(RECORD_SAMPLE, &context->sample);
-    for (int i = 0; i < COUNTER_SLOTS; i++)
-        if (context->counters->slots[i].key)
-            emit_counter(context, &context->counters->slots[i]);
-    warptrace_dropped(context->counters->lost_requests);
+    static const struct {
+        Sanitizer_InstructionId instruction;
+        const char *callback;
+    } patches[] = {{SANITIZER_INSTRUCTION_GLOBAL_MEMORY_ACCESS, GLOBAL_CALLBACK},
+                   {SANITIZER_INSTRUCTION_SHARED_MEMORY_ACCESS, SHARED_CALLBACK},
+                   {SANITIZER_INSTRUCTION_LOCAL_MEMORY_ACCESS, LOCAL_CALLBACK},
+                   {SANITIZER_INSTRUCTION_MEMCPY_ASYNC, COPY_CALLBACK}};
+    for (size_t i = 0; i < sizeof patches / sizeof *patches; i++)
+        if (!sanitizer_check(
+                sanitizer.PatchInstructions(patches[i].instruction, module, patches[i].callback),
+                "choose instructions to patch"))
+            return false;
+    return sanitizer_check(sanitizer.PatchModule(module), "patch a module");
 }
 
 static bool is_idle(const struct context *context)
@@ -156,69 +78,169 @@ static bool is_idle(const struct context *context)
     return context->drain.count == 0 && !context->drain.overflowed;
 }
 
+static void restore(struct context *context)
+{
+    while (context->patched.count)
+        sanitizer_check(sanitizer.UnpatchModule(context->patched.all[--context->patched.count]),
+                        "restore a module");
+}
+
 static void restore_if_idle(struct context *context)
 {
-    if (context->patched && !context->is_unread && is_idle(context)) {
-        sanitizer_check(sanitizer.UnpatchModule(context->patched), "restore a module");
-        context->patched = NULL;
+    if (!context->tables.count && is_idle(context))
+        restore(context);
+}
+
+/* Loading and patching wait for the whole GPU, without a limit. So it must be idle first. */
+static bool make_ready(struct context *context)
+{
+    if (context->patched.count || context->tables.count || timeouts >= TIMEOUTS_ALLOWED)
+        return false;
+    if (!drain_wait(&context->drain, context->handle, PATIENCE_NS)) {
+        timeouts++;
+        return false;
+    }
+    return context->tables.on_host ||
+           (sanitizer_check(sanitizer.AddPatches(patch_image, context->handle),
+                            "load its patch for this GPU") &&
+            tables_prepare(&context->tables, context->handle));
+}
+
+static void arm(const struct modules *modules)
+{
+    struct modules *patched = &call.context->patched;
+    call.armed_at = now_ns();
+    while (patched->count < modules->count && patch(modules->all[patched->count])) {
+        patched->all[patched->count] = modules->all[patched->count];
+        patched->count++;
+    }
+    call.is_armed = true;
+}
+
+static bool begin_call(CUcontext context, bool may_wait)
+{
+    call = (struct call){.context = open_context(context)};
+    if (call.context && may_wait)
+        restore_if_idle(call.context);
+    return call.context && may_wait;
+}
+
+void measure_kernel_call(CUcontext context, const struct launch *launch, bool may_wait)
+{
+    if (!begin_call(context, may_wait) || !launch->variant || !make_ready(call.context))
+        return;
+    struct modules modules = {0};
+    call.kernel = *launch;
+    modules_add(&modules, launch->function);
+    arm(&modules);
+}
+
+const struct modules *measure_instantiation(CUcontext context, CUgraph model, bool may_wait)
+{
+    struct modules modules = {0};
+    if (!begin_call(context, may_wait) || !make_ready(call.context) ||
+        !modules_add_graph(&modules, model))
+        return NULL;
+    arm(&modules);
+    return &call.context->patched;
+}
+
+void measure_graph_call(CUcontext context, struct graph *graph, bool may_wait)
+{
+    int64_t now = now_ns();
+    bool may_measure = begin_call(context, may_wait) && graph && graph->may_be_patched;
+    if (graph && warptrace_window(now))
+        graph_count_launch(graph);
+    else
+        may_measure = false;
+    bool is_due = may_measure && (graph->launches >= graph->due || wants.is_exhaustive);
+    if (is_due && (sampling_affords(graph->cost_ns, now) || !graph->was_measured) &&
+        make_ready(call.context)) {
+        call.graph = graph;
+        call.kernel.sample.stack = warptrace_stack();
+        arm(&graph->modules);
+    } else if (call.context) {
+        restore(call.context); /* even if that waits for a slow kernel: the graph would crash */
     }
 }
 
-void measure_enter(const struct launch *launch, bool allowed)
+void measure_stream_busy(CUcontext handle, Sanitizer_StreamHandle stream)
 {
-    struct context *context = open_context(launch->context);
-    if (!context)
+    struct context *context = open_context(handle);
+    if (context)
+        drain_add(&context->drain, stream);
+}
+
+/* Every kernel of a patched module must be told where its counters are, or that it has none. */
+static void hand_over(const Sanitizer_LaunchData *data)
+{
+    device_describe(data->device);
+    if (call.context && modules_have(&call.context->patched, data->module))
+        sanitizer_check(sanitizer.SetLaunchCallbackData(
+                            data->hLaunch, data->function, data->hStream,
+                            call.is_armed ? tables_newest(&call.context->tables) : NULL),
+                        "hand its counters to a kernel");
+}
+
+static bool is_measurable(const Sanitizer_LaunchData *data)
+{
+    return call.is_armed && modules_have(&call.context->patched, data->module);
+}
+
+void measure_kernel(const Sanitizer_LaunchData *data)
+{
+    measure_stream_busy(data->context, data->hStream);
+    if (call.kernel.variant && is_measurable(data)) {
+        call.context->stream = data->hStream;
+        tables_add(&call.context->tables, data, false, call.kernel.sample);
+    }
+    hand_over(data);
+}
+
+void measure_node(const Sanitizer_GraphNodeLaunchData *node)
+{
+    const Sanitizer_LaunchData *data = &node->launchData;
+    struct launch launch = launch_of_node(node, call.kernel.sample.stack);
+    if (call.graph && launch.sample.ordinal && is_measurable(data) &&
+        !tables_join(&call.context->tables, &launch.sample.shape)) {
+        unsigned index = graph_index_of(call.graph, &launch.sample.shape);
+        call.context->stream = data->hApiStream;
+        if (index >= call.graph->next && index < GRAPH_SHAPES_MOST && !call.first_without_room &&
+            !tables_add(&call.context->tables, data, true, launch.sample))
+            call.first_without_room = index;
+    }
+    hand_over(data);
+}
+
+static void settle_accounts(int64_t cost_ns)
+{
+    if (call.kernel.variant) /* also if the launch failed, as it would again */
+        sampling_met(call.kernel.variant, cost_ns);
+    if (!call.graph)
         return;
-    if (allowed)
+    sampling_spend(call.graph->was_measured ? cost_ns : 0);
+    call.graph->cost_ns = cost_ns;
+    call.graph->next = call.first_without_room;
+    if (!call.first_without_room)
+        graph_set_measured(call.graph);
+}
+
+void measure_call_ends(void)
+{
+    struct context *context = call.context;
+    if (call.is_armed) {
+        if (drain_wait(&context->drain, context->handle, PATIENCE_NS) && context->tables.count)
+            tables_read(&context->tables, context->stream);
         restore_if_idle(context);
-    if (sampling_wants(&launch->shape)) {
-        context->is_armed = allowed && arm(context, launch);
-        skipped += !context->is_armed;
+        settle_accounts(now_ns() - call.armed_at);
     }
-}
-
-void measure_begin(const Sanitizer_LaunchData *launch)
-{
-    struct context *context = open_context(launch->context);
-    if (!context)
-        return;
-    device_describe(launch->device);
-    drain_add(&context->drain, launch->hStream);
-    if (context->patched != launch->module)
-        return;
-    void *counters = NULL;
-    if (context->is_armed && reset_counters(context, launch->hStream)) {
-        counters = context->device_counters;
-        context->is_armed = false;
-        context->is_awaited = context->is_unread = true;
-        context->stream = launch->hStream;
-        context->cubin = cubin_emit(launch->module);
-        if (sanitizer.GetFunctionPcAndSize(launch->module, launch->functionName,
-                                           &context->function_start,
-                                           &context->function_size) != SANITIZER_SUCCESS)
-            context->function_size = 0;
-    }
-    sanitizer_check(sanitizer.SetLaunchCallbackData(launch->hLaunch, launch->function,
-                                                    launch->hStream, counters),
-                    "hand its counters to a kernel");
-}
-
-void measure_exit(CUcontext handle)
-{
-    struct context *context = find_context(handle);
-    if (!context || !(context->is_awaited || context->is_armed))
-        return;
-    skipped += context->is_armed; /* the launch failed */
-    if (context->is_awaited && drain_wait(&context->drain, handle, PATIENCE_NS))
-        read_counters(context, context->stream);
-    context->is_armed = context->is_awaited = false;
-    restore_if_idle(context);
+    call = (struct call){0};
 }
 
 void measure_synchronized(const Sanitizer_SynchronizeData *sync, bool whole_context)
 {
     struct context *context = find_context(sync->context);
-    if (!context || context->is_awaited)
+    if (!context || call.is_armed)
         return;
     if (whole_context) {
         context->drain.count = 0;
@@ -226,8 +248,8 @@ void measure_synchronized(const Sanitizer_SynchronizeData *sync, bool whole_cont
     } else {
         drain_remove(&context->drain, sync->hStream);
     }
-    if (context->is_unread && is_idle(context))
-        read_counters(context, sync->hStream);
+    if (context->tables.count && is_idle(context))
+        tables_read(&context->tables, sync->hStream);
 }
 
 void measure_stream_gone(CUcontext handle, Sanitizer_StreamHandle stream)
@@ -240,11 +262,9 @@ void measure_stream_gone(CUcontext handle, Sanitizer_StreamHandle stream)
 void measure_module_gone(CUcontext handle, CUmodule module)
 {
     struct context *context = find_context(handle);
-    if (context && context->patched == module) {
-        skipped += context->is_unread;
-        context->patched = NULL;
-        context->is_unread = false;
-    }
+    for (unsigned i = 0; context && i < context->patched.count; i++)
+        if (context->patched.all[i] == module)
+            context->patched.all[i] = context->patched.all[--context->patched.count];
 }
 
 /* The driver frees our buffers with the context. */
@@ -253,7 +273,7 @@ void measure_context_gone(CUcontext handle)
     for (struct context **link = &contexts; *link; link = &(*link)->next) {
         struct context *context = *link;
         if (context->handle == handle) {
-            skipped += context->is_unread;
+            unread += context->tables.count;
             *link = context->next;
             free(context);
             return;
@@ -263,11 +283,18 @@ void measure_context_gone(CUcontext handle)
 
 void measure_finish(void)
 {
+    uint64_t missed = sampling_unmet() + unread;
     for (const struct context *context = contexts; context; context = context->next)
-        skipped += context->is_unread;
-    if (skipped)
+        missed += context->tables.count;
+    if (graphs_unmeasured())
+        warptrace_note(
+            PROBE,
+            "%" PRIu64 " of the CUDA graphs were not measured whole: they have conditional "
+            "nodes, were changed before their launch, or ran too seldom for all their kernels",
+            graphs_unmeasured());
+    if (missed)
         warptrace_note(PROBE,
                        "%" PRIu64 " of the launches chosen for measuring could not be measured, "
-                       "as during graph capture or while another kernel kept running",
-                       skipped);
+                       "as while another kernel kept running",
+                       missed);
 }

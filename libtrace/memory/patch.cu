@@ -1,131 +1,206 @@
 /* The device code that runs before each memory instruction of a measured launch.
  *
- * The lanes that arrive together are one request. They find out by warp votes how many sectors
- * they touch and how many their bytes would fit in, and the first of them adds that to the
- * instruction's slot. */
+ * The lanes that arrive together are one request. They work out its cost by warp votes, and the
+ * first of them adds that to the instruction's slot. */
 #include <sanitizer_patching.h>
 
+#include "libtrace/memory/cost.h"
 #include "libtrace/memory/counters.h"
 
 namespace
 {
 
-struct cost {
-    unsigned actual, ideal;
+struct request {
+    unsigned long long address; /* this lane's */
+    unsigned lanes, leader, width;
+    access_op op;
+    cost price;
 };
 
-__device__ __forceinline__ unsigned lane_id()
+/* Of one step in x, y and z: 0 for none, 1 to 3 for one along that axis, and else more. */
+PORTABLE unsigned step_from(const uint32_t anchor[3], uint3 index)
 {
-    unsigned lane;
-    asm("mov.u32 %0, %%laneid;" : "=r"(lane));
-    return lane;
+    unsigned x = index.x - anchor[0], y = index.y - anchor[1], z = index.z - anchor[2];
+    return (x | y | z) > 1 || x + y + z > 1 ? 4 : x + 2 * y + 3 * z;
 }
 
-__device__ __forceinline__ bool is_sampled(const counters *table)
+template <typename T> PORTABLE T current(const T &shared_with_other_blocks)
 {
-    unsigned long long block =
-        blockIdx.x + gridDim.x * (blockIdx.y + (unsigned long long)gridDim.y * blockIdx.z);
-    return block % table->block_stride == 0;
+    return const_cast<const volatile T &>(shared_with_other_blocks);
 }
 
-/* A bit for the first lane of each distinct value. */
-__device__ __forceinline__ unsigned distinct_lanes(unsigned lanes, unsigned long long value)
+PORTABLE bool is_for(const counters *table, uint64_t pc)
 {
-    return __ballot_sync(lanes, __ffs(__match_any_sync(lanes, value)) - 1 == lane_id());
+    return pc - table->function_start < table->function_size && table->grid[0] == gridDim.x &&
+           table->grid[1] == gridDim.y && table->grid[2] == gridDim.z &&
+           table->block[0] == blockDim.x && table->block[1] == blockDim.y &&
+           table->block[2] == blockDim.z;
 }
 
-/* An access is aligned to its width, so it never straddles two sectors. */
-__device__ __forceinline__ cost global_cost(unsigned lanes, unsigned long long address,
-                                            unsigned width)
+/* NULL if the table is full. */
+PORTABLE counter *find_slot(counters *table, unsigned long long key)
 {
-    unsigned bytes = __popc(distinct_lanes(lanes, address)) * width;
-    return {(unsigned)__popc(distinct_lanes(lanes, address / SECTOR_BYTES)),
-            (bytes + SECTOR_BYTES - 1) / SECTOR_BYTES};
-}
-
-/* A bank serves one word per wavefront, so the fullest bank decides. A wide access covers a group
- * of neighbouring banks. */
-__device__ __forceinline__ cost shared_cost(unsigned lanes, unsigned long long address,
-                                            unsigned width)
-{
-    const unsigned row_bytes = SHARED_BANKS * BANK_BYTES;
-    unsigned unit = max(width, BANK_BYTES);
-    unsigned words = distinct_lanes(lanes, address / unit);
-    unsigned same_bank = __match_any_sync(lanes, (unsigned)address % row_bytes / unit);
-    unsigned depth = __popc(same_bank & words);
-    unsigned fullest = 1;
-    while (__any_sync(lanes, depth > fullest))
-        fullest++;
-    return {fullest, (__popc(words) * unit + row_bytes - 1) / row_bytes};
-}
-
-__device__ __forceinline__ int find_slot(counters *table, unsigned long long key)
-{
-    unsigned slot = key / 16 % COUNTER_SLOTS; /* instructions are 16 bytes apart */
-    for (int tries = 0; tries < COUNTER_SLOTS; tries++, slot = (slot + 1) % COUNTER_SLOTS) {
-        unsigned long long owner = atomicCAS(&table->slots[slot].key, 0, key);
+    for (unsigned tries = 0; tries < table->slot_count; tries++) {
+        unsigned index = (key / INSTRUCTION_BYTES + tries) & (table->slot_count - 1);
+        counter *slot = reinterpret_cast<counter *>(table + 1) + index;
+        unsigned long long owner = current(slot->key);
+        owner = owner ? owner : atomicCAS(&slot->key, 0, key);
         if (owner == 0 || owner == key)
             return slot;
     }
     atomicAdd(&table->lost_requests, 1);
-    return -1;
+    return nullptr;
 }
 
-__device__ __forceinline__ access_op op_of(unsigned flags)
+PORTABLE void raise_to(unsigned long long *most, unsigned long long value)
 {
-    if (!(flags & SANITIZER_MEMORY_DEVICE_FLAG_WRITE))
-        return ACCESS_LOAD;
-    return flags & SANITIZER_MEMORY_DEVICE_FLAG_READ ? ACCESS_ATOMIC : ACCESS_STORE;
+    if (value > current(*most))
+        atomicMax(most, value);
 }
 
+PORTABLE void add_up(counter *slot, const request &made, unsigned long long weight)
+{
+    slot->op = made.op;
+    slot->width = made.width;
+    atomicAdd(&slot->requests, weight);
+    atomicAdd(&slot->lanes, weight * warp_count(made.lanes));
+    atomicAdd(&slot->bytes, weight * made.price.bytes);
+    atomicAdd(&slot->sectors, weight * made.price.actual);
+    atomicAdd(&slot->ideal_sectors, weight * made.price.ideal);
+    if (made.price.excess)
+        atomicAdd(&slot->excess, weight * made.price.excess);
+    unsigned alignment = 1U << (made.address - made.leader * made.width) % SECTOR_BYTES;
+    if (!(current(slot->alignments) & alignment))
+        atomicOr(&slot->alignments, alignment);
+}
+
+/* The request with the most waste, and then the most lanes. A warp that finds another one writing
+ * goes on without waiting. */
+PORTABLE void keep_example(counter *slot, const request &made)
+{
+    unsigned score = made.price.excess * 2 * WARP_LANES + warp_count(made.lanes);
+    bool is_leader = warp_lane() == made.leader;
+    bool has_lock = is_leader && score > current(slot->example_score) &&
+                    atomicCAS(&slot->example_lock, 0, 1) == 0;
+    if (!__any_sync(made.lanes, has_lock))
+        return;
+    slot->example.addresses[warp_lane()] = made.address;
+    __threadfence();
+    __syncwarp(made.lanes);
+    if (is_leader) {
+        slot->example_score = score;
+        slot->example.lanes = made.lanes;
+        slot->example.first_thread =
+            threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z) - made.leader;
+        slot->example.block[0] = blockIdx.x;
+        slot->example.block[1] = blockIdx.y;
+        slot->example.block[2] = blockIdx.z;
+        __threadfence();
+        atomicExch(&slot->example_lock, 0);
+    }
+}
+
+/* Each of these places has one thread that writes it. */
+PORTABLE void note_steps(const counters *table, counter *slot, unsigned long long address)
+{
+    unsigned block = step_from(table->anchor_block, blockIdx);
+    unsigned thread = step_from(table->anchor_thread, threadIdx);
+    unsigned long long *place = nullptr;
+    if (block == 0 && thread == 0)
+        place = current(slot->anchor) ? &slot->neighbours[STEP_LOOP] : &slot->anchor;
+    else if (block == 0 && (thread == 2 || thread == 3))
+        place = &slot->neighbours[STEP_THREAD_Y + thread - 2];
+    else if (block <= 3 && thread == 0)
+        place = &slot->neighbours[STEP_BLOCK_X + block - 1];
+    if (place && !current(*place))
+        *place = address + 1;
+}
+
+/* `arrived` must be taken before any branch, which could let the lanes drift apart. */
 template <access_space space>
-__device__ __forceinline__ SanitizerPatchResult count(void *user, uint64_t pc, void *pointer,
-                                                      unsigned width, unsigned flags)
+PORTABLE void count(counters *table, unsigned arrived, uint64_t pc, unsigned long long address,
+                    unsigned width, access_op op, bool takes_part)
 {
-    /* Before any branch, which could let the lanes drift apart. */
-    unsigned arrived = __activemask();
-    counters *table = static_cast<counters *>(user);
-    if (!table || !is_sampled(table))
-        return SANITIZER_PATCH_SUCCESS;
-    unsigned lanes = __match_any_sync(arrived, (unsigned long long)pc);
-    if (flags & SANITIZER_MEMORY_DEVICE_FLAG_PREFETCH || width == 0)
-        return SANITIZER_PATCH_SUCCESS;
-
-    unsigned long long address = (unsigned long long)pointer;
-    cost request = space == SPACE_GLOBAL ? global_cost(lanes, address, width)
-                                         : shared_cost(lanes, address, width);
-    unsigned leader = __ffs(lanes) - 1;
-    int example_slot = -1;
-    if (lane_id() == leader) {
-        int index = find_slot(table, pc + space);
-        if (index >= 0) {
-            counter *slot = &table->slots[index];
-            slot->op = op_of(flags);
-            slot->width = width;
-            atomicAdd(&slot->requests, 1);
-            atomicAdd(&slot->sectors, request.actual);
-            atomicAdd(&slot->ideal_sectors, request.ideal);
-            if (request.actual > request.ideal && atomicCAS(&slot->example_lanes, 0, lanes) == 0)
-                example_slot = index;
+    const uint32_t grid[] = {gridDim.x, gridDim.y, gridDim.z};
+    const uint32_t block[] = {blockIdx.x, blockIdx.y, blockIdx.z};
+    while (table && table->is_in_graph && !is_for(table, pc))
+        table = table->next;
+    if (!table)
+        return;
+    unsigned long long weight = block_weight(&table->plan, grid, block);
+    if (!weight && step_from(table->anchor_block, blockIdx) > 3)
+        return;
+    request made = {address, __match_any_sync(arrived, takes_part ? pc : 0), 0, width, op};
+    if (takes_part) {
+        made.leader = __ffs(made.lanes) - 1;
+        made.price = space == SPACE_GLOBAL   ? global_cost(made.lanes, address, width)
+                     : space == SPACE_SHARED ? shared_cost(made.lanes, address, width, op)
+                                             : cost{0, 0, 0, width * warp_count(made.lanes)};
+        counter *slot = warp_lane() == made.leader ? find_slot(table, pc + space) : nullptr;
+        if (slot && weight)
+            add_up(slot, made, weight);
+        slot = (counter *)__shfl_sync(made.lanes, (unsigned long long)slot, made.leader);
+        if (slot && space != SPACE_LOCAL) {
+            keep_example(slot, made);
+            note_steps(table, slot, address);
+            if (warp_lane() == made.leader || made.lanes >> warp_lane() == 1) {
+                raise_to(&slot->highest, address + width);
+                raise_to(&slot->lowest_inverted, ~address);
+            }
         }
     }
-    example_slot = __shfl_sync(lanes, example_slot, leader);
-    if (example_slot >= 0)
-        table->slots[example_slot].example[lane_id()] = address;
-    __syncwarp(lanes); /* the lanes must reach the next instruction together, as they came */
+    __syncwarp(arrived); /* the lanes must reach the next instruction together, as they came */
+}
+
+/* For an instruction with a generic address, the Sanitizer sets a predicate for each space, and
+ * then calls the three callbacks in a row, each under its predicate. A callback may change
+ * predicates, so a later one can be called by mistake, with the earlier one's result where its
+ * first argument belongs. That is why success is returned in all 64 bits: it reads as no table. */
+typedef uint64_t patch_result;
+static_assert(SANITIZER_PATCH_SUCCESS == 0, "success must read as a null pointer");
+
+template <access_space space>
+PORTABLE patch_result count_access(void *user, uint64_t pc, void *pointer, unsigned width,
+                                   unsigned flags)
+{
+    unsigned arrived = __ballot_sync(__activemask(), user != nullptr);
+    access_op op = !(flags & SANITIZER_MEMORY_DEVICE_FLAG_WRITE) ? ACCESS_LOAD
+                   : flags & SANITIZER_MEMORY_DEVICE_FLAG_READ   ? ACCESS_ATOMIC
+                                                                 : ACCESS_STORE;
+    count<space>(static_cast<counters *>(user), arrived, pc, (unsigned long long)pointer, width, op,
+                 width && !(flags & SANITIZER_MEMORY_DEVICE_FLAG_PREFETCH));
     return SANITIZER_PATCH_SUCCESS;
 }
 
 } // namespace
 
-extern "C" __device__ __noinline__ SanitizerPatchResult warptrace_global_access(
-    void *user, uint64_t pc, void *pointer, uint32_t width, uint32_t flags, const void *)
+#define CALLBACK extern "C" __device__ __noinline__ patch_result
+
+CALLBACK warptrace_global_access(void *user, uint64_t pc, void *pointer, uint32_t width,
+                                 uint32_t flags, const void *)
 {
-    return count<SPACE_GLOBAL>(user, pc, pointer, width, flags);
+    return count_access<SPACE_GLOBAL>(user, pc, pointer, width, flags);
 }
 
-extern "C" __device__ __noinline__ SanitizerPatchResult warptrace_shared_access(
-    void *user, uint64_t pc, void *pointer, uint32_t width, uint32_t flags, const void *)
+CALLBACK warptrace_shared_access(void *user, uint64_t pc, void *pointer, uint32_t width,
+                                 uint32_t flags, const void *)
 {
-    return count<SPACE_SHARED>(user, pc, pointer, width, flags);
+    return count_access<SPACE_SHARED>(user, pc, pointer, width, flags);
+}
+
+CALLBACK warptrace_local_access(void *user, uint64_t pc, void *pointer, uint32_t width,
+                                uint32_t flags, const void *)
+{
+    return count_access<SPACE_LOCAL>(user, pc, pointer, width, flags);
+}
+
+/* cp.async is a global load and a shared store. A lane with no source stores zeros. */
+CALLBACK warptrace_async_copy(void *user, uint64_t pc, void *source, uint32_t destination,
+                              uint32_t width)
+{
+    unsigned arrived = __activemask();
+    counters *table = static_cast<counters *>(user);
+    count<SPACE_GLOBAL>(table, arrived, pc, (unsigned long long)source, width, ACCESS_LOAD, source);
+    count<SPACE_SHARED>(table, arrived, pc, destination, width, ACCESS_STORE, true);
+    return SANITIZER_PATCH_SUCCESS;
 }

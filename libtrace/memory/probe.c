@@ -10,6 +10,7 @@
 #include "libtrace/format/libraries.h"
 
 struct sanitizer_functions sanitizer;
+struct choices wants;
 
 #define LOCK_PATIENCE_S 15 /* longer than a measurement may wait */
 
@@ -19,7 +20,6 @@ static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static _Thread_local unsigned launch_depth;
 static atomic_bool failed;
 static atomic_int captures; /* waiting for a stream would break a graph capture on it */
-static atomic_bool saw_graph;
 static pid_t owner;
 
 bool sanitizer_check(SanitizerResult result, const char *doing)
@@ -45,14 +45,22 @@ static bool lock_in_time(void)
     return false;
 }
 
-static void on_resource(Sanitizer_CallbackId id, const void *data)
+static void on_module_loaded(Sanitizer_CallbackId id, const void *data)
+{
+    (void)id;
+    cubin_loaded(data);
+}
+
+static void on_allocation(Sanitizer_CallbackId id, const void *data)
+{
+    (void)id;
+    array_allocated(data);
+}
+
+static void on_resource_gone(Sanitizer_CallbackId id, const void *data)
 {
     const Sanitizer_ResourceModuleData *module = data;
     const Sanitizer_ResourceStreamData *stream = data;
-    if (id == SANITIZER_CBID_RESOURCE_MODULE_LOADED) {
-        cubin_loaded(module);
-        return;
-    }
     if (id == SANITIZER_CBID_RESOURCE_MODULE_UNLOAD_STARTING)
         cubin_unloaded(module->module);
     if (!lock_in_time())
@@ -66,111 +74,204 @@ static void on_resource(Sanitizer_CallbackId id, const void *data)
     pthread_mutex_unlock(&lock);
 }
 
-static void on_launch_call(Sanitizer_CallbackId id, const Sanitizer_CallbackData *call)
+#define CALL(name) SANITIZER_CBID_DRIVER_API_##name
+
+static bool has_succeeded(const Sanitizer_CallbackData *call)
 {
-    struct launch launch;
-    if (call->callbackSite == SANITIZER_API_ENTER) {
-        if (!lock_in_time())
-            return;
+    return call->callbackSite == SANITIZER_API_EXIT &&
+           *(const CUresult *)call->functionReturnValue == CUDA_SUCCESS;
+}
+
+/* True at the entry of a call, if the lock could be had. The exit gives it back. */
+static bool enters_with_lock(const Sanitizer_CallbackData *call)
+{
+    if (call->callbackSite == SANITIZER_API_ENTER && lock_in_time()) {
         launch_depth++;
-        if (launch_read(id, call, &launch))
-            measure_enter(&launch, !failed && captures == 0);
-    } else if (launch_depth > 0) {
-        measure_exit(call->context);
+        return true;
+    }
+    if (call->callbackSite == SANITIZER_API_EXIT && launch_depth > 0) {
+        measure_call_ends();
         launch_depth--;
         pthread_mutex_unlock(&lock);
     }
-}
-
-static bool is_launch_call(Sanitizer_CallbackId id)
-{
-    for (int i = 0; i < LAUNCH_CALL_COUNT; i++)
-        if (launch_calls[i] == id)
-            return true;
     return false;
 }
 
-static void on_capture(Sanitizer_CallbackId id, const Sanitizer_CallbackData *call)
+static bool may_wait(void)
 {
-    if (call->callbackSite != SANITIZER_API_EXIT)
+    return !failed && captures == 0;
+}
+
+static void on_launch_call(Sanitizer_CallbackId id, const void *data)
+{
+    const Sanitizer_CallbackData *call = data;
+    if (!enters_with_lock(call))
         return;
-    CUresult result = *(const CUresult *)call->functionReturnValue;
-    if (id != SANITIZER_CBID_DRIVER_API_cuStreamEndCapture &&
-        id != SANITIZER_CBID_DRIVER_API_cuStreamEndCapture_ptsz)
-        captures += result == CUDA_SUCCESS;
-    else if (captures > 0)
+    bool is_allowed = may_wait();
+    bool is_extended = id == CALL(cuLaunchKernelEx) || id == CALL(cuLaunchKernelEx_ptsz);
+    struct launch launch = is_allowed ? launch_of_call(call, is_extended) : (struct launch){0};
+    measure_kernel_call(call->context, &launch, is_allowed);
+}
+
+/* The first argument of a call on an executable graph. */
+static CUgraphExec graph_of(const Sanitizer_CallbackData *call)
+{
+    return *(const CUgraphExec *)call->functionParams;
+}
+
+static void on_graph_launch_call(Sanitizer_CallbackId id, const void *data)
+{
+    (void)id;
+    const Sanitizer_CallbackData *call = data;
+    if (enters_with_lock(call))
+        measure_graph_call(call->context, graph_find(graph_of(call)), may_wait());
+}
+
+static void on_kernel(Sanitizer_CallbackId id, const void *data)
+{
+    (void)id;
+    if (launch_depth > 0)
+        measure_kernel(data);
+}
+
+static void on_graph(Sanitizer_CallbackId id, const void *data)
+{
+    const Sanitizer_GraphLaunchData *graph = data;
+    const Sanitizer_GraphNodeLaunchData *node = data;
+    if (launch_depth == 0)
+        return;
+    if (id == SANITIZER_CBID_GRAPHS_LAUNCH_BEGIN)
+        measure_stream_busy(graph->context, graph->hStream);
+    else if (node->nodeType == CU_GRAPH_NODE_TYPE_KERNEL && !node->isGraphUpload)
+        measure_node(node);
+}
+
+static void on_instantiation(Sanitizer_CallbackId id, const void *data)
+{
+    static const struct modules *patched; /* under the lock */
+    const Sanitizer_CallbackData *call = data;
+    const struct {
+        CUgraphExec *made;
+        CUgraph model;
+    } *arguments = call->functionParams;
+    (void)id;
+    if (launch_depth > 0 && has_succeeded(call))
+        graph_instantiated(*arguments->made, patched);
+    if (enters_with_lock(call))
+        patched = measure_instantiation(call->context, arguments->model, may_wait());
+}
+
+static void on_graph_change(Sanitizer_CallbackId id, const void *data)
+{
+    const Sanitizer_CallbackData *call = data;
+    if (call->callbackSite != SANITIZER_API_ENTER || !lock_in_time())
+        return;
+    struct graph *graph = graph_find(graph_of(call));
+    if (graph)
+        graph->may_be_patched = false;
+    if (id == CALL(cuGraphExecDestroy))
+        graph_forget(graph_of(call));
+    pthread_mutex_unlock(&lock);
+}
+
+static void on_capture_begin(Sanitizer_CallbackId id, const void *data)
+{
+    (void)id;
+    captures += has_succeeded(data);
+}
+
+static void on_capture_end(Sanitizer_CallbackId id, const void *data)
+{
+    (void)id;
+    if (((const Sanitizer_CallbackData *)data)->callbackSite == SANITIZER_API_EXIT && captures > 0)
         captures--;
 }
 
+static void on_profiler_call(Sanitizer_CallbackId id, const void *data)
+{
+    if (has_succeeded(data))
+        warptrace_pause(id == CALL(cuProfilerStop));
+}
+
 /* Missing one only makes the next measurement wait for a stream that is idle. */
-static void on_synchronized(Sanitizer_CallbackId id, const Sanitizer_SynchronizeData *sync)
+static void on_synchronized(Sanitizer_CallbackId id, const void *data)
 {
     if (pthread_mutex_trylock(&lock) == 0) {
-        measure_synchronized(sync, id == SANITIZER_CBID_SYNCHRONIZE_CONTEXT_SYNCHRONIZED);
+        measure_synchronized(data, id == SANITIZER_CBID_SYNCHRONIZE_CONTEXT_SYNCHRONIZED);
         pthread_mutex_unlock(&lock);
     }
 }
+
+#define ROW(domain, id, handler)                                              \
+    {                                                                         \
+        SANITIZER_CB_DOMAIN_##domain, SANITIZER_CBID_##domain##_##id, handler \
+    }
+#define ROWS(name, handler) ROW(DRIVER_API, name, handler), ROW(DRIVER_API, name##_ptsz, handler)
+
+static const struct callback {
+    Sanitizer_CallbackDomain domain;
+    Sanitizer_CallbackId id;
+    void (*handle)(Sanitizer_CallbackId id, const void *data);
+} callbacks[] = {
+    ROWS(cuLaunchKernel, on_launch_call),
+    ROW(LAUNCH, BEGIN, on_kernel),
+    ROWS(cuLaunchKernelEx, on_launch_call),
+    ROWS(cuLaunchCooperativeKernel, on_launch_call),
+    ROWS(cuGraphLaunch, on_graph_launch_call),
+    ROW(GRAPHS, LAUNCH_BEGIN, on_graph),
+    ROW(GRAPHS, NODE_LAUNCH_BEGIN, on_graph),
+    ROW(DRIVER_API, cuGraphInstantiate_v2, on_instantiation),
+    ROW(DRIVER_API, cuGraphInstantiateWithFlags, on_instantiation),
+    ROWS(cuGraphInstantiateWithParams, on_instantiation),
+    ROW(DRIVER_API, cuGraphExecUpdate, on_graph_change),
+    ROW(DRIVER_API, cuGraphExecUpdate_v2, on_graph_change),
+    ROW(DRIVER_API, cuGraphExecKernelNodeSetParams, on_graph_change),
+    ROW(DRIVER_API, cuGraphExecKernelNodeSetParams_v2, on_graph_change),
+    ROW(DRIVER_API, cuGraphExecChildGraphNodeSetParams, on_graph_change),
+    ROW(DRIVER_API, cuGraphNodeSetEnabled, on_graph_change),
+#if CUDA_VERSION >= 12020
+    ROW(DRIVER_API, cuGraphExecNodeSetParams, on_graph_change),
+#endif
+    ROW(DRIVER_API, cuGraphExecDestroy, on_graph_change),
+    ROWS(cuStreamBeginCapture_v2, on_capture_begin),
+#if CUDA_VERSION >= 12030
+    ROWS(cuStreamBeginCaptureToGraph, on_capture_begin),
+#endif
+    ROWS(cuStreamEndCapture, on_capture_end),
+    ROW(DRIVER_API, cuProfilerStart, on_profiler_call),
+    ROW(DRIVER_API, cuProfilerStop, on_profiler_call),
+    ROW(SYNCHRONIZE, STREAM_SYNCHRONIZED, on_synchronized),
+    ROW(SYNCHRONIZE, CONTEXT_SYNCHRONIZED, on_synchronized),
+    ROW(RESOURCE, MODULE_LOADED, on_module_loaded),
+    ROW(RESOURCE, DEVICE_MEMORY_ALLOC, on_allocation),
+    ROW(RESOURCE, HOST_MEMORY_ALLOC, on_allocation),
+    ROW(RESOURCE, MEMORY_ALLOC_ASYNC, on_allocation),
+    ROW(RESOURCE, MODULE_UNLOAD_STARTING, on_resource_gone),
+    ROW(RESOURCE, STREAM_DESTROY_STARTING, on_resource_gone),
+    ROW(RESOURCE, CONTEXT_DESTROY_STARTING, on_resource_gone),
+};
+#define CALLBACK_COUNT (sizeof callbacks / sizeof *callbacks)
 
 static void SANITIZERAPI on_callback(void *user, Sanitizer_CallbackDomain domain,
                                      Sanitizer_CallbackId id, const void *data)
 {
     (void)user;
     int saved_errno = errno;
-    if (domain == SANITIZER_CB_DOMAIN_DRIVER_API && is_launch_call(id)) {
-        on_launch_call(id, data);
-    } else if (domain == SANITIZER_CB_DOMAIN_LAUNCH) {
-        if (launch_depth > 0)
-            measure_begin(data);
-    } else if (domain == SANITIZER_CB_DOMAIN_RESOURCE) {
-        on_resource(id, data);
-    } else if (domain == SANITIZER_CB_DOMAIN_SYNCHRONIZE) {
-        on_synchronized(id, data);
-    } else if (domain == SANITIZER_CB_DOMAIN_DRIVER_API) {
-        on_capture(id, data);
-    } else if (!atomic_exchange(&saw_graph, true)) {
-        warptrace_note(PROBE, "kernels that ran inside CUDA graphs were not measured");
-    }
+    for (size_t i = 0; i < CALLBACK_COUNT; i++)
+        if (callbacks[i].domain == domain && callbacks[i].id == id)
+            callbacks[i].handle(id, data);
     errno = saved_errno;
 }
 
 static void subscribe(void)
 {
-#define ROW(domain, id)                                              \
-    {                                                                \
-        SANITIZER_CB_DOMAIN_##domain, SANITIZER_CBID_##domain##_##id \
-    }
-    static const struct {
-        Sanitizer_CallbackDomain domain;
-        Sanitizer_CallbackId id;
-    } wanted[] = {
-        ROW(RESOURCE, MODULE_LOADED),
-        ROW(RESOURCE, MODULE_UNLOAD_STARTING),
-        ROW(RESOURCE, STREAM_DESTROY_STARTING),
-        ROW(RESOURCE, CONTEXT_DESTROY_STARTING),
-        ROW(SYNCHRONIZE, STREAM_SYNCHRONIZED),
-        ROW(SYNCHRONIZE, CONTEXT_SYNCHRONIZED),
-        ROW(DRIVER_API, cuStreamBeginCapture_v2),
-        ROW(DRIVER_API, cuStreamBeginCapture_v2_ptsz),
-#if CUDA_VERSION >= 12030
-        ROW(DRIVER_API, cuStreamBeginCaptureToGraph),
-        ROW(DRIVER_API, cuStreamBeginCaptureToGraph_ptsz),
-#endif
-        ROW(DRIVER_API, cuStreamEndCapture),
-        ROW(DRIVER_API, cuStreamEndCapture_ptsz),
-        ROW(GRAPHS, LAUNCH_BEGIN),
-        ROW(LAUNCH, BEGIN),
-    };
     Sanitizer_SubscriberHandle subscriber;
     bool ok = sanitizer_check(sanitizer.Subscribe(&subscriber, on_callback, NULL),
                               "subscribe; is another tool attached?");
-    for (size_t i = 0; ok && i < sizeof wanted / sizeof *wanted; i++)
-        ok =
-            sanitizer_check(sanitizer.EnableCallback(1, subscriber, wanted[i].domain, wanted[i].id),
-                            "enable its callbacks");
-    for (int i = 0; ok && i < LAUNCH_CALL_COUNT; i++)
-        ok = sanitizer_check(sanitizer.EnableCallback(1, subscriber, SANITIZER_CB_DOMAIN_DRIVER_API,
-                                                      launch_calls[i]),
-                             "watch launches");
+    for (size_t i = 0; ok && i < CALLBACK_COUNT; i++)
+        ok = sanitizer_check(
+            sanitizer.EnableCallback(1, subscriber, callbacks[i].domain, callbacks[i].id),
+            "enable its callbacks");
 }
 
 static bool load_sanitizer(void)
@@ -201,6 +302,8 @@ EXPORTED int InitializeInjection(void);
 int InitializeInjection(void)
 {
     if (!owner && warptrace_listens(PROBE_CUDA) && load_sanitizer()) {
+        choices_read(&wants, (char[CHOICE_PROBLEM_MAX]){0}); /* the preload tells of problems */
+        sampling_configure(wants.is_exhaustive);
         subscribe();
         atexit(finish);
     }

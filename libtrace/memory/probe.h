@@ -1,21 +1,25 @@
 /* The parts of the memory probe, on the Compute Sanitizer API.
  *
- * A patched kernel is about 20 times slower, so only a few launches are measured (sampling.c). For
+ * A patched kernel is about 20 times slower, so only a few launches are measured (launches.c). For
  * each, the GPU is left to finish its work, the module is patched, the launch runs, its counters
  * are read and the module is restored (measure.c).
  *
  * Patching happens at the entry and exit of the launch call. In the launch callback between them
  * the driver holds a lock that patching needs, and the program would hang.
  *
- * probe.c holds one lock around all of these functions but those of cubins.c, which has its own. */
+ * probe.c holds one lock around all of these functions but those of cubins.c and arrays.c, which
+ * have their own. */
 #ifndef WARPTRACE_MEMORY_PROBE_H
 #define WARPTRACE_MEMORY_PROBE_H
 
 #include <sanitizer.h>
 #include <stdbool.h>
+#include <stdlib.h>
 
 #include "libtrace/core/recorder.h"
 #include "libtrace/memory/counters.h"
+#include "libtrace/memory/keys.h"
+#include "libtrace/memory/sampling.h"
 
 #define PROBE "memory"
 
@@ -40,6 +44,8 @@ extern struct sanitizer_functions {
     SANITIZER_FUNCTIONS(SANITIZER_MEMBER)
 } sanitizer;
 
+extern struct choices wants;
+
 /* Unless `result` is success: warns, stops further measuring, and returns false. */
 bool sanitizer_check(SanitizerResult result, const char *doing);
 
@@ -51,23 +57,109 @@ void cubin_unloaded(CUmodule module);
 /* Writes the module's image to the spool on first use. Returns its hash, or 0 if it is unknown. */
 uint64_t cubin_emit(CUmodule module);
 
-/* launches.c */
+/* arrays.c */
 
-#define LAUNCH_CALL_COUNT 6
-extern const Sanitizer_CallbackId launch_calls[LAUNCH_CALL_COUNT];
+void array_allocated(const Sanitizer_ResourceMemoryData *memory);
 
-struct launch {
-    CUcontext context;
-    CUfunction function;
-    struct launch_shape shape;
+/* Zeroed if no allocation is known there. */
+struct array array_at(uint64_t address);
+
+/* driver.c */
+
+#define MODULES_MOST 64 /* of one graph */
+
+struct modules {
+    unsigned count;
+    CUmodule all[MODULES_MOST];
 };
 
-/* False if the call's arguments are such that it must fail. */
-bool launch_read(Sanitizer_CallbackId id, const Sanitizer_CallbackData *call,
-                 struct launch *launch);
+static inline bool modules_have(const struct modules *modules, CUmodule module)
+{
+    unsigned index = 0;
+    while (index < modules->count && modules->all[index] != module)
+        index++;
+    return index < modules->count;
+}
 
-/* NULL if the driver does not know the function. */
-CUmodule launch_module(const struct launch *launch);
+/* Adds nothing if the driver does not know the function. */
+void modules_add(struct modules *modules, CUfunction handle);
+
+/* False if the graph has kernels that are out of reach, as behind a condition. */
+bool modules_add_graph(struct modules *modules, CUgraph graph);
+
+/* 0 past the last parameter, or if the driver cannot tell. */
+size_t driver_parameter_size(CUfunction handle, size_t index);
+
+/* launches.c */
+
+struct launch {
+    CUfunction function;
+    struct variant *variant; /* NULL if it is not to be measured */
+    struct sample_record sample;
+};
+
+/* Each counts a launch. A node has no variant, and an ordinal only if it may be measured. */
+struct launch launch_of_call(const Sanitizer_CallbackData *call, bool is_extended);
+struct launch launch_of_node(const Sanitizer_GraphNodeLaunchData *node, uint64_t stack);
+
+/* graphs.c */
+
+#define GRAPH_SHAPES_MOST 4096 /* further kernels and shapes of one graph are not measured */
+
+/* The driver fixes a node's registers and stack when it instantiates or changes the graph. Only if
+ * the kernel was patched then may it run patched later. */
+struct graph {
+    uint64_t key;
+    struct modules modules;
+    bool may_be_patched, was_measured;
+    uint64_t launches, due;
+    int64_t cost_ns;
+    unsigned next; /* of its shapes: the first that the present round has not measured */
+    unsigned shape_count;
+    uint64_t shapes[GRAPH_SHAPES_MOST]; /* hashes, in order of launch */
+};
+
+void graph_instantiated(CUgraphExec handle, const struct modules *patched); /* which may be NULL */
+void graph_forget(CUgraphExec handle);
+struct graph *graph_find(CUgraphExec handle); /* or NULL */
+
+/* The place of a node's kernel and shape among the graph's. */
+unsigned graph_index_of(struct graph *graph, const struct launch_shape *shape);
+
+/* How many graphs were launched and not measured whole. */
+uint64_t graphs_unmeasured(void);
+void graph_set_measured(struct graph *graph);
+void graph_count_launch(struct graph *graph);
+
+/* tables.c */
+
+#define TABLES_MOST 64 /* kernels of a graph that one launch of it measures */
+
+struct tables {
+    char *on_device, *on_host;
+    size_t count, used;
+    struct table {
+        struct sample_record sample;
+        uint64_t launches; /* the nodes of a graph with one kernel and shape share a table */
+        size_t offset;
+        uint64_t cubin, function_start, function_size;
+    } all[TABLES_MOST];
+};
+
+bool tables_prepare(struct tables *tables, CUcontext context);
+
+/* Sets a table up in the order of the launch's stream. False if there is no room. */
+bool tables_add(struct tables *tables, const Sanitizer_LaunchData *launch, bool is_in_graph,
+                struct sample_record sample);
+
+/* Counts one more launch into the table for this kernel and shape. False if there is none. */
+bool tables_join(struct tables *tables, const struct launch_shape *shape);
+
+/* On the device. NULL if there is none. */
+void *tables_newest(const struct tables *tables);
+
+/* Records and empties them. Their kernels must have finished, and `stream` must be idle. */
+void tables_read(struct tables *tables, Sanitizer_StreamHandle stream);
 
 /* drain.c: waiting for a context's kernels, never for ever */
 
@@ -89,9 +181,21 @@ bool drain_wait(struct drain *drain, CUcontext context, int64_t timeout_ns);
 
 /* measure.c */
 
-void measure_enter(const struct launch *launch, bool allowed);
-void measure_begin(const Sanitizer_LaunchData *launch);
-void measure_exit(CUcontext context);
+/* At the entry of a launch call. Without `may_wait` nothing is measured. */
+void measure_kernel_call(CUcontext context, const struct launch *launch, bool may_wait);
+void measure_graph_call(CUcontext context, struct graph *graph, bool may_wait);
+
+/* At the entry of a call that instantiates a graph. Returns the modules that it has patched, which
+ * measure_call_ends restores, or NULL. */
+const struct modules *measure_instantiation(CUcontext context, CUgraph model, bool may_wait);
+
+/* While the driver carries that call out. */
+void measure_stream_busy(CUcontext handle, Sanitizer_StreamHandle stream);
+void measure_kernel(const Sanitizer_LaunchData *data);
+void measure_node(const Sanitizer_GraphNodeLaunchData *node);
+
+void measure_call_ends(void);
+
 void measure_synchronized(const Sanitizer_SynchronizeData *sync, bool whole_context);
 void measure_stream_gone(CUcontext context, Sanitizer_StreamHandle stream);
 void measure_module_gone(CUcontext context, CUmodule module);

@@ -1,74 +1,101 @@
 #include "libtrace/memory/sampling.h"
 
-#include <search.h>
-#include <stdlib.h>
-#include <string.h>
+#include "libtrace/memory/keys.h"
 
-#define GROWTH 8
+#define VARIANTS_MOST 64
+#define VARIANTS_BY_ARGUMENTS 32 /* which leaves room for places that come late */
+
+struct variant {
+    struct kernel *kernel;
+    uint64_t place, arguments;
+    uint64_t launches, due;
+    bool is_owed;
+};
 
 struct kernel {
     uint64_t name;
-    unsigned shape_count;
-    struct launch_shape shapes[SHAPES_PER_KERNEL];
-    uint64_t launches[SHAPES_PER_KERNEL + 1];
+    uint64_t launches;
+    int64_t cost_ns; /* of its last measurement */
+    unsigned places, count;
+    struct variant variants[VARIANTS_MOST]; /* the last takes all launches that find no room */
 };
 
-static int compare_kernels(const void *a, const void *b)
+static struct {
+    void *kernels;
+    bool takes_all;
+    int64_t start, spent_ns;
+    uint64_t unmet;
+} sampling;
+
+void sampling_configure(bool takes_all)
 {
-    uint64_t left = *(const uint64_t *)a;
-    uint64_t right = *(const uint64_t *)b;
-    return (left > right) - (left < right);
+    sampling.takes_all = takes_all;
 }
 
 static struct kernel *kernel_named(uint64_t name)
 {
-    static void *kernels;
-    struct kernel **known = tfind(&name, &kernels, compare_kernels);
-    if (known)
-        return *known;
-    struct kernel *kernel = calloc(1, sizeof *kernel);
+    return find_or_add(&sampling.kernels, name, sizeof(struct kernel));
+}
+
+uint64_t sampling_count(uint64_t kernel_name)
+{
+    struct kernel *kernel = kernel_named(kernel_name);
+    return kernel ? ++kernel->launches : 0;
+}
+
+static struct variant *variant_of(struct kernel *kernel, uint64_t place, uint64_t arguments)
+{
+    struct variant *same_place = NULL;
+    struct variant *variant = kernel->variants;
+    for (; variant < kernel->variants + kernel->count; variant++) {
+        if (variant->place == place && variant->arguments == arguments)
+            return variant;
+        same_place = !same_place && variant->place == place ? variant : same_place;
+    }
+    if (same_place && kernel->count >= VARIANTS_BY_ARGUMENTS)
+        return same_place;
+    if (kernel->count == VARIANTS_MOST)
+        return variant - 1;
+    kernel->count++;
+    *variant = (struct variant){kernel, place, arguments,
+                                .is_owed = !same_place && kernel->places++ < PLACES_OWED};
+    sampling.unmet += variant->is_owed;
+    return variant;
+}
+
+bool sampling_affords(int64_t cost_ns, int64_t now)
+{
+    sampling.start = sampling.start ? sampling.start : now;
+    return sampling.takes_all || (double)(sampling.spent_ns + cost_ns) <=
+                                     ALLOWANCE_NS + ALLOWED_SHARE * (double)(now - sampling.start);
+}
+
+struct variant *sampling_ask(uint64_t kernel_name, uint64_t place, uint64_t arguments, int64_t now)
+{
+    struct kernel *kernel = kernel_named(kernel_name);
     if (!kernel)
         return NULL;
-    kernel->name = name;
-    if (tsearch(kernel, &kernels, compare_kernels))
-        return kernel;
-    free(kernel);
-    return NULL;
+    struct variant *variant = variant_of(kernel, place, arguments);
+    bool is_due = ++variant->launches >= variant->due || sampling.takes_all;
+    bool is_wanted = (is_due && sampling_affords(kernel->cost_ns, now)) || variant->is_owed;
+    return is_wanted ? variant : NULL;
 }
 
-bool sampling_wants(const struct launch_shape *shape)
+void sampling_spend(int64_t cost_ns)
 {
-    struct kernel *kernel = kernel_named(shape->name);
-    if (!kernel)
-        return false;
-    unsigned index = 0;
-    while (index < kernel->shape_count && memcmp(&kernel->shapes[index], shape, sizeof *shape) != 0)
-        index++;
-    if (index == kernel->shape_count && index < SHAPES_PER_KERNEL)
-        kernel->shapes[kernel->shape_count++] = *shape;
-    uint64_t ordinal = ++kernel->launches[index];
-    while (ordinal % GROWTH == 0)
-        ordinal /= GROWTH;
-    return ordinal == 1;
+    sampling.spent_ns += cost_ns;
 }
 
-static uint64_t common_divisor(uint64_t a, uint64_t b)
+void sampling_met(struct variant *variant, int64_t cost_ns)
 {
-    while (b) {
-        uint64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
+    sampling.unmet -= variant->is_owed;
+    sampling.spent_ns += variant->is_owed ? 0 : cost_ns;
+    variant->kernel->cost_ns = cost_ns;
+    variant->is_owed = false;
+    variant->due = variant->launches * REPEAT_GROWTH;
 }
 
-uint64_t sampling_block_stride(const uint32_t grid[3])
+uint64_t sampling_unmet(void)
 {
-    uint64_t blocks = (uint64_t)grid[0] * grid[1] * grid[2];
-    uint64_t stride = blocks / SAMPLED_BLOCKS;
-    if (stride <= 1)
-        return 1;
-    while (common_divisor(stride, blocks) != 1)
-        stride++;
-    return stride;
+    return sampling.unmet;
 }

@@ -95,10 +95,9 @@ bool call_claim(void)
     return true;
 }
 
-void call_emit(enum record_type type, const void *body, size_t body_size)
+bool call_is_in_window(void)
 {
-    if (thread.in_window)
-        warptrace_emit(type, body, body_size, NULL, 0);
+    return thread.in_window;
 }
 
 void call_post(struct mpi_post post)
@@ -134,7 +133,9 @@ void call_enter(const char *name)
 int call_leave(int result)
 {
     struct mpi_exit_record record = {now_ns(), result};
-    call_emit(RECORD_MPI_EXIT, &record, result ? sizeof record : sizeof record.time);
+    if (thread.in_window)
+        warptrace_emit(RECORD_MPI_EXIT, &record, result ? sizeof record : sizeof record.time, NULL,
+                       0);
     thread.inside = false;
     return result;
 }

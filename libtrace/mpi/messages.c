@@ -1,4 +1,6 @@
 /* Records what MPI calls send, offer to receive and complete. */
+#include <stdatomic.h>
+
 #include "libtrace/mpi/probe.h"
 
 #define MATCHED_LIMIT 256 /* probed messages that wait for their receive at one time */
@@ -101,16 +103,29 @@ void post_matched(const void *buffer, int count, MPI_Datatype type, const MPI_Me
     call_post(post_of(POST_RECV, comm, buffer, bytes_of(count, type), PEER_ANY, TAG_ANY));
 }
 
+/* False outside the window. */
+static bool follows_requests(void)
+{
+    static atomic_bool has_missed_some;
+    if (!call_is_in_window())
+        has_missed_some = true;
+    else if (has_missed_some && atomic_exchange(&has_missed_some, false))
+        EMIT(RECORD_MPI_REQUEST, &(struct mpi_request_record){.kind = REQUESTS_UNSEEN});
+    return call_is_in_window();
+}
+
 void requests_note(enum request_kind kind, const MPI_Request *requests, int count)
 {
-    for (int i = 0; requests && i < count; i++) {
+    for (int i = 0; requests && i < count && follows_requests(); i++) {
         struct mpi_request_record record = {HANDLE(requests[i]), kind};
-        CALL_EMIT(RECORD_MPI_REQUEST, &record);
+        EMIT(RECORD_MPI_REQUEST, &record);
     }
 }
 
 void message_done(uint64_t handle, const MPI_Status *status)
 {
+    if (!(handle ? follows_requests() : call_is_in_window()))
+        return;
     MPI_Count bytes = 0;
     int cancelled = 0;
     PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
@@ -124,5 +139,5 @@ void message_done(uint64_t handle, const MPI_Status *status)
                                      .source = status->MPI_SOURCE,
                                      .tag = status->MPI_TAG,
                                      .cancelled = cancelled != 0};
-    CALL_EMIT(RECORD_MPI_DONE, &record);
+    EMIT(RECORD_MPI_DONE, &record);
 }

@@ -30,9 +30,7 @@ int call_leave(int result);
 /* The claimed call's last post, or NULL. */
 const struct mpi_post *call_last_post(void);
 
-/* Emits a part of the claimed call, if that is in the window. */
-void call_emit(enum record_type type, const void *body, size_t body_size);
-#define CALL_EMIT(type, body) call_emit(type, body, sizeof *(body))
+bool call_is_in_window(void);
 
 /* The cleanup of call_claim's result: ends the call if an error handler threw through it. */
 void call_unwound(const bool *claimed);

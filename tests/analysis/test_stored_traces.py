@@ -2,11 +2,13 @@
 
 import csv
 import io
+import re
 import shutil
 import sqlite3
 
 import expected
 import harness
+import patterns
 from harness import TRACES
 
 NAIVE = TRACES / "fdtd-cuda-naive.db"
@@ -81,6 +83,30 @@ class Findings(harness.Case):
         self.assertEqual((finding["id"], finding["saving_ns"]), ("uncoalesced-access", None))
 
 
+class Kernels(harness.Case):
+    def reports(self):
+        for name in "patterns", "applied":
+            yield f"cuda_{name}", self.json("coalescing", "--all", TRACES / f"kernels-{name}.db")
+
+    def test_each_pattern_is_named_on_its_line_and_no_clean_kernel_is_flagged(self):
+        for program, report in self.reports():
+            patterns.check_findings(self, program, report)
+
+    def test_savings_come_true(self):
+        for program, report in self.reports():
+            for kernel, (time, predicted, real) in patterns.savings(program, report).items():
+                least = patterns.MEMORY_BOUND_SAVING * time
+                if real < least:
+                    self.assertLess(predicted, least, kernel)
+                else:
+                    self.assertTrue(real / 1.5 < predicted < real * 1.5, (kernel, predicted, real))
+
+    def test_waste_in_a_kernel_that_is_bound_by_arithmetic_is_not_shown(self):
+        report = self.json("coalescing", TRACES / "kernels-applied.db")
+        self.assertIn("jacobi_across", patterns.findings_by_kernel(report))
+        self.assertNotIn("orbits_apart", patterns.findings_by_kernel(report))
+
+
 class Tables(harness.Case):
     def test_stock_sqlite_reads_the_contract_s_views(self):
         database = stock_sqlite(TRACES / "fdtd-openacc-naive.db")
@@ -132,7 +158,7 @@ class Tables(harness.Case):
         for command in "report", "summary", "coalescing", "gaps", "transfers":
             text = self.read(command, NAIVE).stdout
             self.assertIn("and memory run 2", " ".join(text.split()))
-            prose = [line for line in text.splitlines()[2:] if " | " not in line]
+            prose = [line for line in text.splitlines()[2:] if not re.search(r" \| |^ *`", line)]
             self.assertLessEqual(max(map(len, prose)), 100, text)
             rows = list(
                 csv.reader(io.StringIO(self.read(command, "--format", "csv", NAIVE).stdout))

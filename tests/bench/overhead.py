@@ -4,11 +4,11 @@ import collections
 import json
 import re
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from timing import timed
 
 from peers import find_nsys
 
@@ -16,16 +16,6 @@ WORKLOADS, ROUNDS = Path(sys.argv[1]), int(sys.argv[2])
 NSYS = find_nsys() or sys.exit("nsys was not found")
 RECORD = ("warptrace", "record", "-o", "trace", "--")
 samples = collections.defaultdict(list)
-
-
-def timed(folder, *commands):
-    """The first command's output, and the seconds that all of them took."""
-    start = time.monotonic()
-    done = [
-        subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
-        for command in commands
-    ]
-    return done[0].stdout, time.monotonic() - start
 
 
 def result(output):
@@ -56,6 +46,12 @@ def launches(folder):
         samples["MB of SQLite", tool].append(size / 1e6)
 
 
+def launches_alone(folder):
+    for tool, wrapper in ("plain", ()), ("ours", RECORD), ("peer", profile("cuda")):
+        output, _ = timed(folder, (*wrapper, WORKLOADS / "bench_launches"))
+        samples["us per launch", tool].append(result(output))
+
+
 def messages(folder):
     for tool, wrapper in ("plain", ()), ("ours", RECORD), ("peer", profile("mpi")):
         output, _ = timed(folder, (*wrapper, "mpirun", "-np", "2", WORKLOADS / "bench_messages"))
@@ -69,8 +65,8 @@ def solver(folder):
         samples["s of the solver", tool].append(json.loads(output)["seconds"])
 
 
-for _ in range(ROUNDS):
-    for measure in launches, messages, solver:
+for round_number in range(3 * ROUNDS):  # a launch's cost is small and noisy, so it gets more
+    for measure in (launches, messages, solver) if round_number < ROUNDS else (launches_alone,):
         with tempfile.TemporaryDirectory() as scratch:
             measure(Path(scratch))
 

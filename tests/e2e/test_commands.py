@@ -56,7 +56,7 @@ class Usage(harness.Case):
         works = {check["check"].lower(): check["works"] for check in checks}
         for feature in "mpi", "nvtx", "openacc":
             self.assertEqual(works[feature], feature in harness.FEATURES, checks)
-        self.assertEqual(works["gpu"], harness.has_gpu())
+        self.assertEqual(works["gpu"], harness.gpu_count() > 0)
 
 
 @needs("nvtx")

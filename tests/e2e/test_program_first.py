@@ -36,8 +36,10 @@ class Habits(harness.Case):
         self.check("execs")
 
     def test_a_crash_handler_of_its_own(self):
-        done = self.execute(HABITS, "handles_a_crash", env=self.preloaded(), status=signal.SIGSEGV)
-        self.check_expectations(done.stdout)
+        for stack in "usual", "aside":
+            command = (HABITS, "handles_a_crash", stack)
+            done = self.execute(*command, env=self.preloaded(stack), status=signal.SIGSEGV)
+            self.check_expectations(done.stdout, stack)
 
     def test_python_multiprocessing_beside_its_own_sqlite(self):
         for method in "fork", "spawn", "forkserver":
@@ -136,6 +138,14 @@ class Preload(harness.Case):
         for flags in ("-fPIE", "-pie"), ("-fPIC", "-no-pie"), ("-Wl,-z,now",), ("-Wl,-z,norelro",):
             self.execute("cc", "-o", "weak", *flags, source)
             self.assertEqual(self.execute("./weak", env=self.preloaded()).stdout, "serial\n")
+
+    @needs("mpi")
+    def test_callers_are_told_apart_behind_an_aligned_frame(self):
+        source = harness.SOURCE / "tests" / "workloads" / "mpi_aligned.c"
+        for padding in 16, 32, 48:
+            flags = ("-O2", "-g", f"-DPADDING={padding}", "-I", harness.SOURCE)
+            self.execute("mpicc", "-o", "aligned", *flags, source)
+            self.check_expectations(self.record("./aligned").stdout)
 
 
 harness.main()

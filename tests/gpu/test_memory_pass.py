@@ -21,6 +21,18 @@ class MemoryPass(harness.Case):
     def test_graph_capture(self):
         self.check(WORKLOADS / "cuda_awkward", "graph")
 
+    def test_the_kernels_of_a_graph(self):
+        self.check(WORKLOADS / "cuda_awkward", "replayed")
+
+    def test_a_large_graph_that_is_changed(self):
+        self.check(WORKLOADS / "cuda_awkward", "large_graph")
+
+    def test_a_later_launch_with_another_stride(self):
+        self.check(WORKLOADS / "cuda_awkward", "strides")
+
+    def test_a_pointer_into_any_space(self):
+        self.check(WORKLOADS / "cuda_awkward", "generic")
+
     def test_a_failed_launch_and_a_device_reset(self):
         self.check(WORKLOADS / "cuda_awkward", "reset")
 

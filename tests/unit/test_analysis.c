@@ -1,5 +1,6 @@
+#include <stdbool.h>
+
 #include "tests/unit/unit.h"
-#include "tools/analysis/pattern.h"
 #include "tools/analysis/site.h"
 #include "tools/analysis/spans.h"
 
@@ -26,29 +27,6 @@ TEST(spans_agree_with_counting_ticks)
     }
 }
 
-static struct pattern pattern_with(int64_t step, int row_lanes, uint32_t lanes)
-{
-    uint64_t addresses[WARP_LANES];
-    for (int64_t lane = 0; lane < WARP_LANES; lane++)
-        addresses[lane] = (1 << 30) + lane % row_lanes * step + lane / row_lanes * 100004;
-    return pattern_of(addresses, lanes, 4);
-}
-
-TEST(a_warp_s_addresses_name_its_pattern)
-{
-    assert_int_equal(pattern_with(4096, 32, UINT32_MAX).kind, PATTERN_LONG_STRIDE);
-    assert_int_equal(pattern_with(-4096, 16, UINT32_MAX).stride, 4096);
-    assert_int_equal(pattern_with(12, 32, 0xff00).kind, PATTERN_SHORT_STRIDE);
-    assert_int_equal(pattern_with(4, 3, UINT32_MAX).kind, PATTERN_MISALIGNED);
-    uint64_t squares[WARP_LANES];
-    for (uint64_t lane = 0; lane < WARP_LANES; lane++)
-        squares[lane] = 64 * lane * lane;
-    assert_int_equal(pattern_of(squares, UINT32_MAX, 4).kind, PATTERN_SCATTERED);
-    assert_non_null(
-        strstr(pattern_fix(PATTERN_LONG_STRIDE, true, "heat.F90"), "first array index"));
-    assert_non_null(strstr(pattern_fix(PATTERN_LONG_STRIDE, true, "heat.c"), "last, fastest"));
-}
-
 #define PLACE(name, number)                                                                 \
     {                                                                                       \
         .function = g_intern_string(name), .file = g_intern_string("a.c"), .line = (number) \
@@ -56,9 +34,9 @@ TEST(a_warp_s_addresses_name_its_pattern)
 
 TEST(two_call_paths_meet_in_their_innermost_common_call)
 {
-    const struct site down = {PLACE("copy", 5), 2, {PLACE("step", 20), PLACE("main", 40)}};
+    const struct site down = {PLACE("copy", 5), 2, {PLACE("step", 20), PLACE("main", 40)}, NULL};
     const struct site up = {
-        PLACE("copy", 5), 3, {PLACE("send", 9), PLACE("step", 24), PLACE("main", 40)}};
+        PLACE("copy", 5), 3, {PLACE("send", 9), PLACE("step", 24), PLACE("main", 40)}, NULL};
     const struct site *first = &down;
     const struct site *second = &up;
     sites_meet(&first, &second);
@@ -67,5 +45,5 @@ TEST(two_call_paths_meet_in_their_innermost_common_call)
     assert_int_equal(first->caller_count, 1);
 }
 
-SUITE(analysis, CASE(spans_agree_with_counting_ticks), CASE(a_warp_s_addresses_name_its_pattern),
+SUITE(analysis, CASE(spans_agree_with_counting_ticks),
       CASE(two_call_paths_meet_in_their_innermost_common_call));

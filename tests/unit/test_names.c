@@ -22,6 +22,21 @@ TEST(symbols_become_short_names)
     }
 }
 
+TEST(long_template_arguments_are_left_out)
+{
+    static const char *const cases[][2] = {
+        {"scale<pair<int, float> >", "scale<pair<int, float> >"},
+        {"fill<iterator<pointer<float, tag<device, default_policy>, long> >, 256>",
+         "fill<iterator<pointer<...> >, 256>"},
+        {"at::native::elementwise_kernel<128, 2, at::native::gpu_kernel_impl<Functor<float> > >",
+         "at::native::elementwise_kernel<...>"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *brief = name_in_brief(cases[i][0]);
+        assert_string_equal(brief, cases[i][1]);
+    }
+}
+
 #define BLAMED(...)                       \
     blamed((struct frame[]){__VA_ARGS__}, \
            sizeof((struct frame[]){__VA_ARGS__}) / sizeof(struct frame))
@@ -66,6 +81,7 @@ TEST(a_frame_with_a_line_beats_one_without)
     assert_int_equal(1, BLAMED(FRAME(NULL, NULL, "/app"), FRAME("solve", NULL, "/app")));
 }
 
-SUITE(names, CASE(symbols_become_short_names), CASE(a_launch_is_blamed_past_what_nvcc_generates),
+SUITE(names, CASE(symbols_become_short_names), CASE(long_template_arguments_are_left_out),
+      CASE(a_launch_is_blamed_past_what_nvcc_generates),
       CASE(libraries_and_their_headers_are_not_blamed),
       CASE(a_frame_with_a_line_beats_one_without));

@@ -2,7 +2,6 @@
 
 #include "libtrace/format/identity.h"
 #include "libtrace/format/settings.h"
-#include "libtrace/memory/sampling.h"
 #include "tests/unit/unit.h"
 
 TEST(a_run_s_name_cannot_leave_the_trace_directory)
@@ -53,36 +52,7 @@ TEST(a_switch_is_off_in_the_ways_that_people_write_it)
     unsetenv(settings[SETTING_MEMORY].variable);
 }
 
-TEST(few_launches_are_measured_however_many_there_are)
-{
-    int steady = 0;
-    int growing = 0;
-    for (uint32_t launch = 1; launch <= 10000; launch++) {
-        steady += sampling_wants(&(struct launch_shape){.name = 1, .grid = {9, 1, 1}});
-        growing += sampling_wants(&(struct launch_shape){.name = 2, .grid = {launch, 1, 1}});
-    }
-    assert_int_equal(steady, 5);
-    assert_int_equal(growing, SHAPES_PER_KERNEL + 5);
-    assert_true(sampling_wants(&(struct launch_shape){.name = 1, .grid = {10, 1, 1}}));
-}
-
-TEST(sampled_blocks_reach_every_column)
-{
-    for (uint32_t side = 1; side <= 200; side++) {
-        const uint32_t grid[3] = {side, 64, side};
-        uint64_t blocks = (uint64_t)side * 64 * side;
-        uint64_t stride = sampling_block_stride(grid);
-        g_autoptr(GHashTable) columns = g_hash_table_new(NULL, NULL);
-        for (uint64_t block = 0; block < blocks; block += stride)
-            g_hash_table_add(columns, GSIZE_TO_POINTER(block % side));
-        assert_int_equal(g_hash_table_size(columns), side);
-        assert_true(blocks / stride <= 2 * (uint64_t)SAMPLED_BLOCKS);
-    }
-}
-
 SUITE(recorder, CASE(a_run_s_name_cannot_leave_the_trace_directory),
       CASE(ranks_agree_on_their_run_and_launches_do_not),
       CASE(a_reused_pid_or_another_boot_is_not_this_process),
-      CASE(a_switch_is_off_in_the_ways_that_people_write_it),
-      CASE(few_launches_are_measured_however_many_there_are),
-      CASE(sampled_blocks_reach_every_column));
+      CASE(a_switch_is_off_in_the_ways_that_people_write_it));

@@ -82,8 +82,93 @@ static void graph(int *values)
     add_one<<<1, 64, 0, stream>>>(values);
     OK(cudaGraphLaunch(runnable, stream));
     REQUIRE(first_of(values) == 3);
-    EXPECT("64", "SELECT block_x FROM measured_launches");
-    EXPECT("1", "SELECT count(*) FROM notes WHERE text LIKE '%%inside CUDA graphs%%'");
+    EXPECT("32|1;64|1", "SELECT block_x, count(*) FROM measured_launches "
+                        "WHERE block_x > 16 GROUP BY 1");
+    EXPECT("0", "SELECT count(*) FROM notes");
+}
+
+__global__ void spread(int *values, int stride)
+{
+    values[threadIdx.x * stride] += 1;
+}
+
+__global__ void shift(int *values, int offset)
+{
+    values[threadIdx.x + offset] += 1;
+}
+
+/* Its kernels run nowhere else, and it outlives its model. */
+static void replayed(int *values)
+{
+    cudaStream_t stream;
+    cudaGraph_t captured;
+    cudaGraphExec_t runnable;
+    OK(cudaStreamCreate(&stream));
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    spread<<<1, 32, 0, stream>>>(values, 8);
+    shift<<<1, 32, 0, stream>>>(values, 0);
+    shift<<<1, 32, 0, stream>>>(values, 1);
+    OK(cudaStreamEndCapture(stream, &captured));
+    OK(cudaGraphInstantiate(&runnable, captured));
+    OK(cudaGraphDestroy(captured));
+    OK(cudaGraphUpload(runnable, stream));
+    for (int i = 0; i < 20; i++)
+        OK(cudaGraphLaunch(runnable, stream));
+    REQUIRE(first_of(values) == 40);
+    EXPECT("4|18|1;2|64|1", "SELECT requests, sectors, line > 0 FROM accesses WHERE op = 'load' "
+                            "ORDER BY kernel"); /* launches 1 and 8 */
+}
+
+/* More kernels and shapes than one launch can measure, and then a change to the graph. */
+static void large_graph(int *values)
+{
+    cudaStream_t stream;
+    cudaGraph_t captured;
+    cudaGraphExec_t runnable;
+    cudaGraphExecUpdateResultInfo result;
+    OK(cudaStreamCreate(&stream));
+    for (int version = 0; version < 2; version++) {
+        OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+        for (int threads = 1; threads <= 100; threads++)
+            shift<<<1, threads, 0, stream>>>(values, version);
+        OK(cudaStreamEndCapture(stream, &captured));
+        OK(version ? cudaGraphExecUpdate(runnable, captured, &result)
+                   : cudaGraphInstantiate(&runnable, captured));
+        for (int i = 0; i < (version ? 200 : 3); i++)
+            OK(cudaGraphLaunch(runnable, stream));
+    }
+    REQUIRE(first_of(values) == 300);
+    EXPECT("100|100", "SELECT count(*), count(DISTINCT block_x) FROM measured_launches");
+}
+
+/* One line launches one shape, and an argument makes the difference. */
+static void strides(int *values)
+{
+    for (int i = 0; i < 6; i++)
+        spread<<<1, 32>>>(values, i < 5 ? 1 : 8);
+    REQUIRE(first_of(values) == 6);
+    EXPECT("1;6", "SELECT ordinal FROM measured_launches");
+    EXPECT("36", "SELECT sectors FROM accesses WHERE op = 'load'");
+}
+
+/* One instruction, whose lanes are in global, shared and local memory. */
+__global__ void any_space(int *values, int spaces)
+{
+    __shared__ int in_block[32];
+    int own[2] = {};
+    int *places[] = {values + threadIdx.x, in_block + threadIdx.x, own + spaces % 2};
+    volatile int *place = places[threadIdx.x % spaces];
+    *place = 1;
+    values[32 + threadIdx.x] = *place;
+}
+
+static void generic(int *values)
+{
+    any_space<<<1, 32>>>(values, 3);
+    for (int i = 0; i < 32; i++)
+        REQUIRE(first_of(values + 32 + i) == 1);
+    EXPECT("global|11;shared|11", "SELECT space, lanes FROM accesses "
+                                  "WHERE op = 'load' AND space <> 'local' ORDER BY 1");
 }
 
 static void reset(int *values)
@@ -104,8 +189,14 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(int *values);
-    } cases[] = {
-        {"host_signals", host_signals}, {"threads", threads}, {"graph", graph}, {"reset", reset}};
+    } cases[] = {{"host_signals", host_signals},
+                 {"threads", threads},
+                 {"graph", graph},
+                 {"reset", reset},
+                 {"replayed", replayed},
+                 {"large_graph", large_graph},
+                 {"strides", strides},
+                 {"generic", generic}};
     int *values;
     OK(cudaMalloc(&values, 1024));
     OK(cudaMemset(values, 0, 1024));

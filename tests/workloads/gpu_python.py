@@ -47,6 +47,32 @@ def cupy():
     expect("DtoH|8000", "SELECT direction, bytes FROM transfers")
 
 
+def cupy_strided():
+    import cupy
+
+    source = """extern "C" __global__ void every_eighth(float *a)
+                { a[8 * (blockIdx.x * blockDim.x + threadIdx.x)] += 1; }"""
+    data = cupy.zeros(1 << 26, dtype=cupy.float32)
+    for _ in range(5):
+        cupy.RawKernel(source, "every_eighth")((1 << 15,), (256,), (data,))
+    assert data[:2].get().tolist() == [5, 0]
+
+
+def pytorch_strided():
+    import torch
+
+    data = torch.ones(4096, 4096, device="cuda")
+    copy = torch.empty_like(data)
+    copy.copy_(data.T)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        copy.copy_(data.T)
+        data.add_(copy)
+    for _ in range(10):
+        graph.replay()
+    assert data[5, 7].item() == 1024
+
+
 def runtime():
     """Uses the CUDA runtime at the given path, and prints the CUPTI that is loaded afterwards."""
     cuda, device = ctypes.CDLL(sys.argv[2]), ctypes.c_void_p()

@@ -219,7 +219,11 @@ static void execs(void)
 
 static void handles_a_crash(void)
 {
-    signal(SIGSEGV, leave_at_once);
+    static char room[1 << 16];
+    struct sigaction action = {.sa_handler = leave_at_once, .sa_flags = SA_ONSTACK};
+    if (strcmp(argument, "aside") == 0)
+        REQUIRE(sigaltstack(&(stack_t){.ss_sp = room, .ss_size = sizeof room}, NULL) == 0);
+    REQUIRE(sigaction(SIGSEGV, &action, NULL) == 0);
     argument = "11";
     dies();
 }

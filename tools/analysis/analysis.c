@@ -46,8 +46,8 @@ void study_add(struct study *study, struct finding finding)
     const struct document *document = study->document;
     double least = finding.is_one_off ? ONE_OFF_SHARE_WORTH_SAYING * (double)document->wall_ns
                                       : SHARE_WORTH_SAYING * (double)document->steady_ns;
-    if (finding.saving_ns != 0 && (study->wants_all || finding.saving_ns == SAVING_UNKNOWN ||
-                                   (double)finding.saving_ns >= least)) {
+    bool is_large = finding.saving_ns == SAVING_UNKNOWN || (double)finding.saving_ns >= least;
+    if (finding.saving_ns != 0 && (study->wants_all || (is_large && !finding.is_minor))) {
         g_array_append_val(document->findings, finding);
     } else {
         study->hidden += finding.saving_ns != 0;

@@ -71,6 +71,21 @@ static void classify_copies(struct timeline *timeline)
     }
 }
 
+static void find_company(struct timeline *timeline)
+{
+    EACH (const struct device, device, timeline->devices) {
+        struct work *longest = NULL; /* of the kernels so far, the one that ends last */
+        EACH (struct work, work, timeline->work) {
+            if (work->kind != WORK_KERNEL || work->device != device->ordinal)
+                continue;
+            int64_t overlap = longest ? MIN(longest->end, work->end) - work->start : 0;
+            if (overlap > (work->end - work->start) / 4)
+                work->has_company = longest->has_company = true;
+            longest = longest && longest->end >= work->end ? longest : work;
+        }
+    }
+}
+
 struct kernel_use {
     int64_t launches, ns, first, last;
 };
@@ -85,11 +100,11 @@ static void find_steady_state(struct timeline *timeline)
         last_end = MAX(last_end, work->end);
         if (work->kind != WORK_KERNEL)
             continue;
-        struct kernel_use *use = g_hash_table_lookup(uses, work->name);
+        struct kernel_use *use = g_hash_table_lookup(uses, work->shape->name);
         if (!use) {
             use = g_new0(struct kernel_use, 1);
             use->first = work->start;
-            g_hash_table_insert(uses, (gpointer)work->name, use);
+            g_hash_table_insert(uses, (gpointer)work->shape->name, use);
             if (work->call)
                 work->call->kind = CALL_LOADING;
         }
@@ -122,5 +137,6 @@ void timeline_classify(struct timeline *timeline)
 {
     classify_by_name(timeline);
     classify_copies(timeline);
+    find_company(timeline);
     find_steady_state(timeline);
 }

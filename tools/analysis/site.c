@@ -23,8 +23,8 @@ static gboolean same_site(gconstpointer a, gconstpointer b)
 {
     const struct site *left = a;
     const struct site *right = b;
-    bool same =
-        same_place(&left->place, &right->place) && left->caller_count == right->caller_count;
+    bool same = same_place(&left->place, &right->place) &&
+                left->caller_count == right->caller_count && left->library == right->library;
     for (int i = 0; same && i < left->caller_count; i++)
         same = same_place(&left->callers[i], &right->callers[i]);
     return same;
@@ -61,17 +61,13 @@ static struct place read_place(sqlite3_stmt *row, const struct process *process)
 GHashTable *sites_read(struct db *db, const struct process *process)
 {
     GHashTable *sites = g_hash_table_new(NULL, NULL);
-    sqlite3_stmt *row = DB_QUERY(
-        db,
-        "SELECT s.id, " STRING("f.function") ", " STRING("f.file") ", f.line, " STRING(
-            "f.source") ", f.address, " STRING("f.module") " "
-                                                           "FROM stack s CROSS JOIN frame f ON "
-                                                           "f.id BETWEEN s.blamed_frame AND "
-                                                           "s.last_frame "
-                                                           "WHERE " OF_PROCESS(
-                                                               "s.id") " AND f.is_user ORDER BY "
-                                                                       "s.id, f.id",
-        INT(process->base));
+    static const char query[] =
+        "SELECT s.id, n.text, p.text, f.line, t.text, f.address, m.text, s.library "
+        "FROM stack s CROSS JOIN frame f ON f.id BETWEEN s.blamed_frame AND s.last_frame "
+        "LEFT JOIN string n ON n.id = f.function LEFT JOIN string p ON p.id = f.file "
+        "LEFT JOIN string t ON t.id = f.source LEFT JOIN string m ON m.id = f.module "
+        "WHERE f.is_user AND " OF_PROCESS("s.id") " ORDER BY s.id, f.id";
+    sqlite3_stmt *row = DB_QUERY(db, query, INT(process->base));
     struct site site = {0};
     int64_t stack = 0;
     while (db_next(db, row)) {
@@ -79,7 +75,7 @@ GHashTable *sites_read(struct db *db, const struct process *process)
         if (db_int(row, 0) != stack) {
             g_hash_table_insert(sites, AS_POINTER(stack), (gpointer)share(&site));
             stack = db_int(row, 0);
-            site = (struct site){.place = place};
+            site = (struct site){.place = place, .library = db_text(row, 7)};
         } else if (place.file && site.caller_count < SITE_CALLERS) {
             site.callers[site.caller_count++] = place;
         }
@@ -113,7 +109,7 @@ const struct site *site_moved(const struct site *site, struct place place, int64
 static struct site outer(const struct site *site, int levels)
 {
     struct site result = {
-        levels ? site->callers[levels - 1] : site->place, site->caller_count - levels, {{0}}};
+        levels ? site->callers[levels - 1] : site->place, site->caller_count - levels, {{0}}, NULL};
     memcpy(result.callers, site->callers + levels, result.caller_count * sizeof(struct place));
     return result;
 }

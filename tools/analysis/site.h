@@ -17,6 +17,7 @@ struct site {
     struct place place;
     int caller_count;
     struct place callers[SITE_CALLERS]; /* in the user's code and with a line, innermost first */
+    const char *library;                /* with kernels of its own, that the place calls; or NULL */
 };
 
 struct db;

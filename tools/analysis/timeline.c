@@ -131,11 +131,11 @@ static int by_start(gconstpointer a, gconstpointer b)
 static void read_work(struct reader *reader)
 {
     static const char query[] =
-        "SELECT ?2, " WORK_COLUMNS ", h.grid_x * h.grid_y * h.grid_z, h.name, 0, 0 "
-        "FROM kernel x LEFT JOIN shape h ON h.id = x.shape WHERE " IS_TIMED " UNION ALL "
+        "SELECT ?2, " WORK_COLUMNS ", 0, shape, 0, 0 FROM kernel x WHERE " IS_TIMED " UNION ALL "
         "SELECT ?3, " WORK_COLUMNS ", bytes, 0, direction, ?5 IN (source_kind, destination_kind) "
         "FROM copy x WHERE " IS_TIMED " UNION ALL "
         "SELECT ?4, " WORK_COLUMNS ", bytes, 0, 0, 0 FROM memset x WHERE " IS_TIMED;
+    g_autoptr(GHashTable) shapes = shapes_read(reader->db, reader->timeline->process);
     sqlite3_stmt *row = DB_QUERY(reader->db, query, INT(reader->base), INT(WORK_KERNEL),
                                  INT(WORK_COPY), INT(WORK_MEMSET), INT(MEMORY_PAGEABLE));
     while (db_next(reader->db, row)) {
@@ -146,13 +146,14 @@ static void read_work(struct reader *reader)
                             .start = db_int(row, 4),
                             .end = db_int(row, 4) + db_int(row, 5),
                             .size = db_int(row, 6),
-                            .name = string_at(reader, row, 7),
+                            .shape = g_hash_table_lookup(shapes, AS_POINTER(db_int(row, 7))),
                             .direction = (uint8_t)CLAMP(db_int(row, 8), 0, COPY_HTOH),
                             .is_pageable = db_int(row, 9)};
         if (work.kind == WORK_COPY && work.call && work.call->in_construct &&
             work.direction == COPY_HTOD && work.size < ARGUMENT_BLOCK_BYTES)
             work.call->kind = CALL_LAUNCH;
-        g_array_append_val(reader->timeline->work, work);
+        if (work.kind != WORK_KERNEL || work.shape)
+            g_array_append_val(reader->timeline->work, work);
     }
     g_array_sort(reader->timeline->work, by_start);
 }
@@ -176,11 +177,14 @@ static void read_devices(struct reader *reader, struct sharing *sharing)
     }
     EACH (struct device, device, timeline->devices)
         spans_seal(&device->kernels);
-    sqlite3_stmt *row = DB_QUERY(reader->db,
-                                 "SELECT device, name, uuid, memory_bandwidth, "
-                                 "link_bandwidth, clock_hz * multiprocessors FROM device "
-                                 "WHERE " OF_PROCESS("id"),
-                                 INT(reader->base));
+    sqlite3_stmt *row =
+        DB_QUERY(reader->db,
+                 "SELECT device, name, uuid, memory_bandwidth, "
+                 "link_bandwidth, clock_hz, l2_bytes, multiprocessors, major, "
+                 "threads_per_multiprocessor, blocks_per_multiprocessor, "
+                 "registers_per_multiprocessor, shared_bytes_per_multiprocessor FROM device "
+                 "WHERE " OF_PROCESS("id"),
+                 INT(reader->base));
     while (db_next(reader->db, row)) {
         struct device *device = timeline_device(timeline, (int)db_int(row, 0));
         if (!device)
@@ -189,7 +193,13 @@ static void read_devices(struct reader *reader, struct sharing *sharing)
         device->uuid = db_text(row, 2);
         device->memory_bandwidth = sqlite3_column_double(row, 3);
         device->link_bandwidth = sqlite3_column_double(row, 4);
-        device->cycles_per_second = sqlite3_column_double(row, 5);
+        device->clock_hz = sqlite3_column_double(row, 5);
+        device->l2_bytes = sqlite3_column_double(row, 6);
+        device->multiprocessors = sqlite3_column_double(row, 7);
+        device->major = (int)db_int(row, 8);
+        device->multiprocessor =
+            (struct multiprocessor){sqlite3_column_double(row, 9), sqlite3_column_double(row, 10),
+                                    sqlite3_column_double(row, 11), sqlite3_column_double(row, 12)};
         device->shared = sharing_find(sharing, timeline->process, device->uuid);
     }
 }

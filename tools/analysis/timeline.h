@@ -7,6 +7,7 @@
 #define WARPTRACE_ANALYSIS_TIMELINE_H
 
 #include "libtrace/format/records.h"
+#include "tools/analysis/shape.h"
 #include "tools/analysis/sharing.h"
 #include "tools/analysis/site.h"
 
@@ -43,14 +44,15 @@ enum work_kind {
 
 struct work {
     int64_t start, end;
-    int64_t size;      /* bytes, or a kernel's blocks */
-    struct call *call; /* or NULL */
-    const char *name;  /* of a kernel */
+    int64_t size;              /* bytes of a copy or a memset */
+    struct call *call;         /* or NULL */
+    const struct shape *shape; /* of a kernel, else NULL */
     int device, stream;
     uint8_t kind;      /* enum work_kind */
     uint8_t direction; /* enum copy_direction */
     bool is_pageable;
-    bool is_batched; /* a small copy right after another one in the same direction */
+    bool has_company; /* another kernel ran on the device for much of a kernel's time */
+    bool is_batched;  /* a small copy right after another one in the same direction */
 };
 
 static inline bool copy_crosses_link(const struct work *copy)
@@ -62,7 +64,11 @@ struct device {
     int ordinal;
     const char *name, *uuid;                 /* NULL if not recorded; the numbers are then 0 */
     double memory_bandwidth, link_bandwidth; /* bytes per second */
-    double cycles_per_second;                /* of all multiprocessors together */
+    double clock_hz, l2_bytes, multiprocessors;
+    int major; /* of the compute capability */
+    struct multiprocessor {
+        double threads, blocks, registers, shared_bytes;
+    } multiprocessor;
     struct spans kernels;
     const struct shared_gpu *shared; /* or NULL */
 };
@@ -130,7 +136,7 @@ static inline bool timeline_is_steady(const struct timeline *timeline, const str
 /* The innermost NVTX range that was open, or NULL. */
 const char *timeline_range_at(const struct timeline *timeline, uint32_t thread, int64_t time);
 
-/* classify.c: sets the calls' kinds, the work's is_batched, and steady state */
+/* classify.c: sets the calls' kinds, the work's is_batched and has_company, and steady state */
 void timeline_classify(struct timeline *timeline);
 
 /* idle.c: fills `idle` and the calls' copy_idle_ns */

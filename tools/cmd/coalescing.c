@@ -15,9 +15,10 @@ const struct command coalescing_command = {
     .options = ANALYSIS_OPTIONS,
     .summary = "how well each source line accesses GPU memory",
     .description =
-        "Shows for each line of each kernel how many 32-byte sectors its accesses touch, against "
-        "the fewest that could hold their bytes. Needs a run of `warptrace record --memory`. "
-        "Compile with nvcc -lineinfo or gcc -g to get lines.",
+        "Shows what bounds each kernel, and for each line how many 32-byte sectors or "
+        "shared-memory wavefronts its accesses take, against the fewest that would do. Its "
+        "findings name the pattern, the array and the fix. Needs a run of `warptrace record "
+        "--memory`. Compile with nvcc -lineinfo or gcc -g to get lines.",
     .example = "warptrace coalescing run",
     .csv_table = "accesses",
     .run = run,

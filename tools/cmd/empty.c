@@ -29,7 +29,7 @@ static bool is_static(const char *path)
     return lacks_loader;
 }
 
-static char *about_word(const char *word)
+static char *about_word(const char *word, bool is_last)
 {
     static const struct {
         const char *name, *reason;
@@ -46,7 +46,7 @@ static char *about_word(const char *word)
     };
     g_autofree char *name = g_path_get_basename(word);
     for (size_t i = 0; i < G_N_ELEMENTS(barriers); i++)
-        if (strcmp(name, barriers[i].name) == 0)
+        if (!is_last && strcmp(name, barriers[i].name) == 0)
             return g_strdup_printf("%s %s", name, barriers[i].reason);
     if (g_ascii_strcasecmp(word, "--export=NONE") == 0)
         return g_strdup_printf("%s keeps the launcher from passing the preload on; " INSIDE, word);
@@ -71,6 +71,7 @@ static char *about_settings(void)
         enum setting_id id;
         const char *reason;
     } limits[] = {
+        {SETTING_KERNELS, "no kernel may have that in its name"},
         {SETTING_RANGE, "no NVTX range of exactly that name and instance may have been open"},
         {SETTING_START_PAUSED, "the program may never call cudaProfilerStart or MPI_Pcontrol(1)"},
         {SETTING_DELAY, "the program may have ended before that"},
@@ -93,7 +94,7 @@ char *empty_reason(char **command)
 {
     char *reason = NULL;
     for (char **word = command; *word && !reason; word++)
-        reason = about_word(*word);
+        reason = about_word(*word, !word[1]);
     reason = reason ? reason : about_settings();
     if (reason)
         return reason;

@@ -11,6 +11,7 @@
 #include "tools/cmd/command.h"
 #include "tools/cmd/empty.h"
 #include "tools/cmd/launch.h"
+#include "tools/db/schema.h"
 #include "tools/errors.h"
 #include "tools/import/import.h"
 #include "tools/output/terminal.h"
@@ -21,6 +22,7 @@ struct recording {
     char run[RUN_NAME_MAX + 1];
     bool is_memory_pass;
     char **command;
+    int64_t start; /* nanoseconds since 1970 */
 };
 
 /* What is wrong is said now, not after a job of hours. */
@@ -108,7 +110,7 @@ static void sum_up(const struct recording *recording, const char *directory)
     bool has_events = false;
     bool has_kernels = false;
     EACH_POINTER (struct run, run, trace->runs)
-        if ((run->pass == PASS_MEMORY) == recording->is_memory_pass)
+        if ((run->pass == PASS_MEMORY) == recording->is_memory_pass && run->end >= recording->start)
             has_events |= sum_up_run(recording, trace, run, &has_kernels);
     if (has_events)
         suggest_next(recording, has_kernels);
@@ -117,18 +119,30 @@ static void sum_up(const struct recording *recording, const char *directory)
     trace_close(trace);
 }
 
+static bool is_empty(const char *database)
+{
+    struct trace *trace = trace_open(database, NULL);
+    int64_t counts[COUNT_KINDS];
+    g_autofree char *events = trace ? launch_count_events(trace->runs->pdata[0], counts) : NULL;
+    g_clear_pointer(&trace, trace_close);
+    return events && !*events;
+}
+
 /* One of many ranks, which may still be running: it looks after its own process alone. */
 static void sum_up_rank(const struct recording *recording, const char *directory, pid_t pid)
 {
     g_autofree char *mark = g_strdup_printf("-%d-", (int)pid);
     g_autoptr(GDir) files = g_dir_open(directory, 0, NULL);
+    bool has_nothing = !files;
     for (const char *name; files && (name = g_dir_read_name(files));) {
-        g_autofree char *spool = g_build_filename(directory, name, NULL);
-        if (strstr(name, mark) && g_str_has_suffix(name, SPOOL_SUFFIX) &&
-            import_spool_state(spool) == SPOOL_OVER)
-            import_in_place(spool, NULL);
+        g_autofree char *file = g_build_filename(directory, name, NULL);
+        if (!strstr(name, mark))
+            continue;
+        if (g_str_has_suffix(name, SPOOL_SUFFIX) && import_spool_state(file) == SPOOL_OVER)
+            import_in_place(file, NULL);
+        has_nothing |= launcher_rank() == 0 && g_str_has_suffix(name, DB_SUFFIX) && is_empty(file);
     }
-    if (launcher_rank() == 0 && !files && !setting_text(SETTING_RANKS)) {
+    if (launcher_rank() == 0 && has_nothing) {
         explain_empty(recording);
     } else if (launcher_rank() == 0) {
         terminal_remark("each %srank recorded itself into %s, as run %s",
@@ -140,7 +154,8 @@ static void sum_up_rank(const struct recording *recording, const char *directory
 
 static int run(const struct invocation *invocation, GError **error)
 {
-    struct recording recording = {.command = invocation->operands};
+    struct recording recording = {.command = invocation->operands,
+                                  .start = 1000 * g_get_real_time()};
     g_auto(GStrv) environment = launch_environment(error);
     if (!environment || !prepare(&recording, error))
         return EXIT_USAGE;

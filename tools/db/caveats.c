@@ -32,8 +32,6 @@ static bool collect_remarks(const struct process *process, GArray *remarks, GErr
                    "incomplete: still running, or killed on another host or in a container");
     else if (!process->exited)
         add_remark(remarks, process, "incomplete: did not exit normally, so the trace ends early");
-    if (process->is_partial)
-        add_remark(remarks, process, "only part of the time was recorded; see the view `windows`");
     if (process->clock.error < 0 && process->rank >= 0 && process->pass == PASS_TIMELINE)
         add_remark(remarks, process,
                    "no messages in both directions tie the clock to the first rank's, so times "
@@ -43,6 +41,14 @@ static bool collect_remarks(const struct process *process, GArray *remarks, GErr
                                  INT(process->base));
     while (db_next(db, row))
         add_remark(remarks, process, db_text(row, 0));
+    row = DB_QUERY(db, "SELECT count(*) FROM recorded_window WHERE " OF_PROCESS("id"),
+                   INT(process->base));
+    while (db_next(db, row))
+        if (process->is_partial)
+            add_remark(remarks, process,
+                       db_int(row, 0) ? "only part of the time was recorded; see the view `windows`"
+                                      : "no window was recorded; see --range, --delay and "
+                                        "--start-paused in `warptrace record --help`");
     return db_close(db, error);
 }
 

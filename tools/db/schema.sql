@@ -17,9 +17,10 @@ CREATE TABLE note (id INTEGER PRIMARY KEY, probe TEXT, text TEXT);
 CREATE TABLE string (id INTEGER PRIMARY KEY, text TEXT);
 
 -- A stack repeats the frame that is blamed for it: the innermost one in the user's code.
+-- `library` is the GPU library, such as libcublas, that this code called.
 CREATE TABLE stack (
     id INTEGER PRIMARY KEY, function TEXT, file TEXT, line INTEGER,
-    blamed_frame INTEGER REFERENCES frame, last_frame INTEGER REFERENCES frame);
+    blamed_frame INTEGER REFERENCES frame, last_frame INTEGER REFERENCES frame, library TEXT);
 CREATE TABLE frame (
     id INTEGER PRIMARY KEY, stack INTEGER REFERENCES stack, depth INTEGER,
     function INTEGER REFERENCES string, file INTEGER REFERENCES string, line INTEGER,
@@ -103,12 +104,14 @@ CREATE TABLE mpi_member (
 
 -- A sample is one measured launch, and an access one instruction of it.
 CREATE TABLE sample (
-    id INTEGER PRIMARY KEY, shape INTEGER REFERENCES shape, blocks INTEGER, sampled_blocks INTEGER);
+    id INTEGER PRIMARY KEY, shape INTEGER REFERENCES shape, blocks INTEGER, sampled_blocks INTEGER,
+    stack INTEGER REFERENCES stack, ordinal INTEGER);
 CREATE TABLE access (
     id INTEGER PRIMARY KEY, sample INTEGER REFERENCES sample, stack INTEGER REFERENCES stack,
     space INTEGER, op INTEGER, width INTEGER,
-    requests INTEGER, sectors INTEGER, ideal_sectors INTEGER,
-    example_lanes INTEGER, example_addresses BLOB);
+    requests INTEGER, lanes INTEGER, bytes INTEGER, sectors INTEGER, ideal_sectors INTEGER,
+    excess_sectors INTEGER, array_stack INTEGER REFERENCES stack, array_address INTEGER, array_bytes INTEGER,
+    footprint BLOB);
 
 -- schema.c expands three abbreviations in the views. @PROCESS is the four columns that all of them
 -- have. @FROM(table) is that table, called x, with its process, called p. @TEXT(id) is a string.
@@ -243,15 +246,17 @@ CREATE VIEW accesses AS
 SELECT @PROCESS, @TEXT(h.name) AS kernel, s.file, s.line,
     CASE WHEN x.space THEN 'shared' ELSE 'global' END AS space,
     CASE x.op WHEN 0 THEN 'load' WHEN 1 THEN 'store' ELSE 'atomic' END AS op,
-    sum(x.requests) AS requests, sum(x.sectors) AS sectors, sum(x.ideal_sectors) AS ideal_sectors
+    sum(x.requests) AS requests, sum(x.sectors) AS sectors, sum(x.ideal_sectors) AS ideal_sectors,
+    sum(x.lanes) AS lanes, sum(x.bytes) AS bytes, sum(x.excess_sectors) AS excess_sectors
 @FROM(access) LEFT JOIN sample m ON m.id = x.sample LEFT JOIN shape h ON h.id = m.shape
     LEFT JOIN stack s ON s.id = x.stack
-GROUP BY p.id, h.name, s.file, s.line, x.space, x.op;
+WHERE x.space < 2 GROUP BY p.id, h.name, s.file, s.line, x.space, x.op;
 
 CREATE VIEW measured_launches AS
 SELECT @PROCESS, @TEXT(h.name) AS kernel, h.grid_x, h.grid_y, h.grid_z,
-    h.block_x, h.block_y, h.block_z, x.blocks, x.sampled_blocks
-@FROM(sample) LEFT JOIN shape h ON h.id = x.shape;
+    h.block_x, h.block_y, h.block_z, x.blocks, x.sampled_blocks, x.ordinal,
+    s.function, s.file, s.line
+@FROM(sample) LEFT JOIN shape h ON h.id = x.shape LEFT JOIN stack s ON s.id = x.stack;
 
 CREATE VIEW frames AS
 SELECT @PROCESS, x.stack AS stack_id, x.depth, @TEXT(x.function) AS function,

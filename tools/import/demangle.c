@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define BRIEF_BYTES 60
+
 /* The C++ ABI's demangler, from libstdc++. Its header is C++ only. */
 char *abi_demangle(const char *mangled, char *buffer, size_t *size,
                    int *status) __asm__("__cxa_demangle");
@@ -51,4 +53,28 @@ char *name_without_signature(const char *name)
     if (colons && colons < end - 2)
         start = colons + 2;
     return g_strndup(start, (gsize)(end - start));
+}
+
+static char *down_to_depth(const char *name, int deepest)
+{
+    GString *brief = g_string_new(NULL);
+    int depth = 0;
+    for (const char *at = name; *at; at++) {
+        depth -= *at == '>' && depth > 0;
+        if (depth <= deepest)
+            g_string_append_c(brief, *at);
+        if (*at == '<' && depth++ == deepest)
+            g_string_append(brief, "...");
+    }
+    return g_string_free(brief, FALSE);
+}
+
+char *name_in_brief(const char *name)
+{
+    char *brief = g_strdup(name);
+    for (int deepest = 2; deepest >= 0 && strlen(brief) > BRIEF_BYTES; deepest--) {
+        g_free(brief);
+        brief = down_to_depth(name, deepest);
+    }
+    return brief;
 }

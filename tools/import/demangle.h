@@ -8,4 +8,7 @@ char *demangle(const char *symbol);
 /* "void ns::f<int>(float*) const" becomes "ns::f<int>". */
 char *name_without_signature(const char *name);
 
+/* A long name loses its innermost template arguments, as "f<g<...>, 2>", until it is short. */
+char *name_in_brief(const char *name);
+
 #endif

@@ -5,24 +5,27 @@
 
 #include "tools/arrays.h"
 
-static const char *const runtime_libraries[] = {
-    "libwarptrace.so", "libcuda.so*",     "libcudart.so*", "libcupti.so*", "libcublas*",
-    "libcufft*",       "libcudnn*",       "libcusparse*",  "libcusolver*", "libcurand*",
-    "libcutensor*",    "libnccl*",        "libnvidia-*",   "libnvshmem*",  "libtorch*",
-    "libc10*",         "libgomp*",        "libacchost*",   "libaccdev*",   "libcudadevice*",
-    "libcudafor*",     "libnvomp*",       "libnvf.so*",    "libnvc.so*",   "libmpi.so*",
-    "libmpi_*",        "libmpich*",       "libmpifort*",   "libopen-*",    "libpmix*",
-    "mca_*",           "libuc[mpst].so*", "libuct_*",      "libc.so*",     "libc-2*",
-    "libpthread*",     "ld-linux*",       "ld64.so*",      "libstdc++*",   "libgcc_s*",
-    "libgfortran*",    "libunwind*",      "libffi*",       "ld-2.*.so",    NULL};
+/* Their kernels are not the user's to change. */
+static const char *const kernel_libraries[] = {
+    "libcublas*", "libcufft*",    "libcudnn*", "libcusparse*", "libcusolver*",
+    "libcurand*", "libcutensor*", "libnccl*",  "libnvshmem*",  "libtorch*",
+    NULL};
 
-static const char *const runtime_paths[] = {"*/warptrace/cuda.so",
-                                            "*/warptrace/mpi*.so",
-                                            "*/warptrace/openacc.so",
-                                            "*-packages/mpi4py/*",
-                                            "*-packages/cupy/*",
-                                            "*-packages/cupy_backends/*",
-                                            NULL};
+static const char *const runtime_libraries[] = {
+    "libwarptrace.so", "libcuda.so*", "libcudart.so*",   "libcupti.so*",
+    "libsanitizer-*",  "libnvidia-*", "libc10*",         "libgomp*",
+    "libacchost*",     "libaccdev*",  "libcudadevice*",  "libcudafor*",
+    "libnvomp*",       "libnvf.so*",  "libnvc.so*",      "libmpi.so*",
+    "libmpi_*",        "libmpich*",   "libmpifort*",     "libopen-*",
+    "libpmix*",        "mca_*",       "libuc[mpst].so*", "libuct_*",
+    "libc.so*",        "libc-2*",     "libpthread*",     "ld-linux*",
+    "ld64.so*",        "libstdc++*",  "libgcc_s*",       "libgfortran*",
+    "libunwind*",      "libffi*",     "ld-2.*.so",       NULL};
+
+static const char *const runtime_paths[] = {"*/warptrace/cuda.so",        "*/warptrace/memory.so",
+                                            "*/warptrace/mpi*.so",        "*/warptrace/openacc.so",
+                                            "*-packages/mpi4py/*",        "*-packages/cupy/*",
+                                            "*-packages/cupy_backends/*", NULL};
 
 /* Headers and generated files whose code is compiled into the program. */
 static const char *const runtime_files[] = {"/usr/include/*",
@@ -58,10 +61,28 @@ static bool matches(const char *const *patterns, const char *text)
     return false;
 }
 
-bool module_is_runtime(const char *path)
+static const char *name_of(const char *path)
 {
     const char *slash = path ? strrchr(path, '/') : NULL;
-    return matches(runtime_libraries, slash ? slash + 1 : path) || matches(runtime_paths, path);
+    return slash ? slash + 1 : path;
+}
+
+bool module_is_runtime(const char *path)
+{
+    return matches(runtime_libraries, name_of(path)) || matches(kernel_libraries, name_of(path)) ||
+           matches(runtime_paths, path);
+}
+
+char *frames_library(const GArray *frames)
+{
+    const char *library = NULL;
+    EACH (const struct frame, frame, frames) {
+        if (frame->is_user)
+            break;
+        library =
+            matches(kernel_libraries, name_of(frame->module)) ? name_of(frame->module) : library;
+    }
+    return library ? g_utf8_make_valid(library, (gssize)strcspn(library, "._")) : NULL;
 }
 
 static bool is_launch_stub(const struct frame *frame)

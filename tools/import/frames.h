@@ -21,4 +21,8 @@ bool module_is_runtime(const char *path);
  * the first user frame with a line, else with a name, else at all, else -1. */
 int frames_blame(GArray *frames);
 
+/* After that: the outermost library with kernels of its own that the user's code called, as in
+ * "libcublas", or NULL. To be freed. */
+char *frames_library(const GArray *frames);
+
 #endif

@@ -72,11 +72,6 @@ void import_note(struct importer *importer, const char *probe, const char *forma
 /* The last time at which the process is known to have lived. */
 int64_t import_end(const struct importer *importer);
 
-/* windows.c, once all records are read */
-
-/* True if recording was paused between these times. */
-bool windows_separate(const struct importer *importer, int64_t from, int64_t to);
-
 /* strings.c: ids are rows of `string`, and 0 stands for key 0 and for NULL */
 
 int64_t string_of_key(struct importer *importer, uint64_t key);

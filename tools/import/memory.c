@@ -55,9 +55,10 @@ static void on_sample(struct importer *importer, const struct record *record)
     const struct sample_record *sample = record->body;
     int64_t id = ++importer->memory->last_sample;
     g_hash_table_insert(importer->memory->samples, AS_POINTER(record->thread), AS_POINTER(id));
-    DB_RUN(importer->db, "INSERT INTO sample VALUES (?,?,?,?)", INT(id),
+    DB_RUN(importer->db, "INSERT INTO sample VALUES (?,?,?,?,?,?)", INT(id),
            INT(shape_id(importer, &sample->shape)), INT(sample->blocks),
-           INT(sample->sampled_blocks));
+           INT(sample->sampled_blocks), REF(stack_of_key(importer, sample->stack)),
+           INT(sample->ordinal));
 }
 
 static void on_access(struct importer *importer, const struct record *record)
@@ -103,11 +104,15 @@ static void finish(struct importer *importer)
     g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
     EACH (const struct pending_access, pending, memory->accesses) {
         const struct access_record *access = &pending->record;
-        DB_RUN(importer->db, "INSERT INTO access VALUES (NULL, ?,?, ?,?,?, ?,?,?, ?,?)",
+        DB_RUN(importer->db, "INSERT INTO access VALUES (NULL, ?,?, ?,?,?, ?,?,?,?,?,?, ?,?,?, ?)",
                INT(pending->sample), REF(instruction_stack(importer, access, stacks)),
                INT(access->space), INT(access->op), INT(access->width), INT(access->requests),
-               INT(access->sectors), INT(access->ideal_sectors), INT(access->example_lanes),
-               BLOB(access->example_lanes ? access->example : NULL, sizeof access->example));
+               INT(access->lanes), INT(access->bytes), INT(access->sectors),
+               INT(access->ideal_sectors), INT(access->excess_sectors),
+               REF(stack_of_key(importer, access->array.stack)),
+               REF((int64_t)access->array.address), REF((int64_t)access->array.bytes),
+               BLOB(access->space == SPACE_LOCAL ? NULL : &access->footprint,
+                    sizeof access->footprint));
     }
     g_hash_table_destroy(memory->images);
     g_hash_table_destroy(memory->samples);

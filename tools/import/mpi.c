@@ -130,7 +130,8 @@ static void on_request(struct importer *importer, const struct record *record)
 {
     static const enum step_kind kinds[] = {[REQUEST_ACTIVE] = STEP_ACTIVE,
                                            [REQUEST_STARTED] = STEP_STARTED,
-                                           [REQUEST_FREED] = STEP_FREED};
+                                           [REQUEST_FREED] = STEP_FREED,
+                                           [REQUESTS_UNSEEN] = STEP_UNSEEN};
     const struct mpi_request_record *request = record->body;
     struct open_call *call = call_of(importer, record);
     if (request->kind >= G_N_ELEMENTS(kinds))
@@ -164,7 +165,10 @@ static void on_persistent(struct importer *importer, const struct record *record
                                 .end = request->time,
                                 .handle = request->handle,
                                 .post = request->post};
-    g_array_append_val(importer->mpi->steps, step);
+    /* If a size cap has lost a later definition, this one may be of a handle's earlier life. */
+    if (!importer->outcome.oldest.lost_before ||
+        request->time > importer->outcome.oldest.latest_before)
+        g_array_append_val(importer->mpi->steps, step);
 }
 
 static void write_polls(struct importer *importer, uint32_t thread,

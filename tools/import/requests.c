@@ -10,6 +10,7 @@ struct request {
 struct replay {
     struct importer *importer;
     GHashTable *comms, *requests;
+    const struct request_step *unseen; /* the latest, or NULL */
 };
 
 /* Negative if unknown, as for a process outside MPI_COMM_WORLD. */
@@ -64,10 +65,11 @@ static void replay_step(struct replay *replay, const struct request_step *step)
         struct request *fresh = g_new(struct request, 1);
         *fresh = (struct request){request, step, step->kind == STEP_ACTIVE ? step : NULL};
         g_hash_table_insert(replay->requests, handle, fresh);
+    } else if (step->kind == STEP_UNSEEN) {
+        replay->unseen = step;
     } else if (request) {
-        /* After a pause in recording, the handle may stand for another request. */
         bool completes = step->kind == STEP_DONE && request->posting &&
-                         !windows_separate(replay->importer, request->posting->start, step->start);
+                         (!replay->unseen || request->posting > replay->unseen);
         settle(replay, request, completes ? step : NULL);
         if (step->kind == STEP_STARTED) {
             request->posting = step;
@@ -90,7 +92,7 @@ static int by_time(gconstpointer a, gconstpointer b)
 
 void requests_write(struct importer *importer, GArray *steps, GHashTable *comms)
 {
-    struct replay replay = {importer, comms, g_hash_table_new(NULL, NULL)};
+    struct replay replay = {importer, comms, g_hash_table_new(NULL, NULL), NULL};
     g_array_sort(steps, by_time); /* stable */
     EACH (const struct request_step, step, steps)
         replay_step(&replay, step);

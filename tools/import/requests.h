@@ -15,7 +15,8 @@ enum step_kind {
     STEP_PERSISTENT,
     STEP_STARTED,
     STEP_FREED,
-    STEP_DONE
+    STEP_DONE,
+    STEP_UNSEEN
 };
 
 struct request_step {

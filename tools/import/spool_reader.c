@@ -15,6 +15,7 @@ struct reader {
     void *context;
     struct spool_outcome *outcome;
     GHashTable *consumed; /* bytes of each chunk that were read, by sequence */
+    GHashTable *newest;   /* the sequence of each thread's latest chunk */
     uint64_t first_piece; /* the ordinal of the oldest that is there */
     bool has_marks;
     bool is_copy; /* the log's present records are in such a piece too */
@@ -128,6 +129,7 @@ static void take_chunk_part(struct reader *reader, uint64_t sequence, uint32_t t
         return;
     g_hash_table_insert(reader->consumed, AS_POINTER(sequence),
                         AS_POINTER((uint64_t)offset + size));
+    g_hash_table_insert(reader->newest, AS_POINTER(thread), AS_POINTER(sequence));
     deliver(reader, thread, data + skip, size - skip);
 }
 
@@ -211,9 +213,7 @@ static void open_ring(struct ring *ring, const char *log_path)
 static void read_ring(struct reader *reader, struct ring *ring)
 {
     reader->is_copy = false;
-    if (ring->first <= ring->last)
-        reader->outcome->oldest = ring->pieces[ring->first % PIECE_COUNT];
-    else
+    if (!ring->last)
         reader->outcome->damaged += reader->has_marks; /* the log was copied without them */
     for (uint64_t ordinal = ring->first; ordinal <= ring->last; ordinal++)
         read_segments(reader, ring->files[ordinal % PIECE_COUNT], sizeof(struct piece_start));
@@ -269,10 +269,13 @@ bool spool_read(const char *path, const struct spool_header *header, record_hand
     outcome->exited = tail.exited != 0;
     struct ring ring;
     open_ring(&ring, path);
+    if (ring.first <= ring.last)
+        outcome->oldest = ring.pieces[ring.first % PIECE_COUNT];
     struct reader reader = {.handle = handle,
                             .context = context,
                             .outcome = outcome,
                             .consumed = g_hash_table_new(NULL, NULL),
+                            .newest = g_hash_table_new(NULL, NULL),
                             .first_piece = ring.last ? ring.first : UINT64_MAX};
     read_segments(&reader, log, sizeof *header);
     bool ok = !ferror(log) || fail(error, "cannot read %s: %s", path, g_strerror(errno));
@@ -280,10 +283,14 @@ bool spool_read(const char *path, const struct spool_header *header, record_hand
     read_ring(&reader, &ring);
     for (guint i = 0; i < chunks->len; i++) {
         const struct chunk *chunk = chunks->pdata[i];
-        take_chunk_part(&reader, chunk->sequence, chunk->thread, 0, chunk->data, chunk->length);
+        /* A live process may have logged and dropped it since the tail was copied. */
+        if (chunk->sequence >=
+            (uint64_t)AS_NUMBER(g_hash_table_lookup(reader.newest, AS_POINTER(chunk->thread))))
+            take_chunk_part(&reader, chunk->sequence, chunk->thread, 0, chunk->data, chunk->length);
     }
     for (const struct drafts *drafts = tail.drafts; drafts < tail.drafts + DRAFT_THREADS; drafts++)
         deliver(&reader, drafts->thread, drafts->data, MIN(drafts->length, sizeof drafts->data));
     g_hash_table_destroy(reader.consumed);
+    g_hash_table_destroy(reader.newest);
     return ok;
 }

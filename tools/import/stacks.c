@@ -149,9 +149,10 @@ static void write_stack(struct importer *importer, int64_t id, GArray *frames)
         blamed < 0 ? (struct frame){0} : g_array_index(frames, struct frame, blamed);
     g_autofree char *function = site.function ? g_utf8_make_valid(site.function, -1) : NULL;
     g_autofree char *file = site.file ? g_utf8_make_valid(site.file, -1) : NULL;
-    DB_RUN(importer->db, "INSERT INTO stack VALUES (?, ?,?,?, ?,?)", INT(id), TEXT(function),
+    g_autofree char *library = frames_library(frames);
+    DB_RUN(importer->db, "INSERT INTO stack VALUES (?, ?,?,?, ?,?, ?)", INT(id), TEXT(function),
            TEXT(file), REF(site.line), INT_IF(blamed >= 0, first_frame + blamed),
-           INT_IF(blamed >= 0, importer->stacks->last_frame));
+           INT_IF(blamed >= 0, importer->stacks->last_frame), TEXT(library));
 }
 
 /* GCC gives device code the path from its command line, but host code the directory too. */
@@ -182,6 +183,7 @@ int64_t stack_of_frames(struct importer *importer, GArray *frames)
 static bool is_ours(const char *module)
 {
     return strstr(module, "/libwarptrace.so") || strstr(module, "/libcupti.so") ||
+           strstr(module, "/libsanitizer-public.so") ||
            (strstr(module, "/warptrace/") && module_is_runtime(module));
 }
 

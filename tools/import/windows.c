@@ -18,25 +18,6 @@ static void on_change(struct importer *importer, const struct record *record)
     g_array_insert_vals(changes, at, change, 1);
 }
 
-static guint changes_until(const GArray *changes, int64_t time)
-{
-    guint low = 0;
-    for (guint high = changes->len; low < high;) {
-        guint middle = low + (high - low) / 2;
-        if (g_array_index(changes, struct window_record, middle).time <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-bool windows_separate(const struct importer *importer, int64_t from, int64_t to)
-{
-    return changes_until(importer->window_changes, from) !=
-           changes_until(importer->window_changes, to);
-}
-
 static void write_window(struct importer *importer, int64_t start_time, int64_t end)
 {
     start_time = MAX(start_time, importer->outcome.oldest.latest_before);
@@ -48,12 +29,20 @@ static void write_window(struct importer *importer, int64_t start_time, int64_t 
 static void finish(struct importer *importer)
 {
     GArray *changes = importer->window_changes;
-    uint64_t discarded = importer->outcome.oldest.events_before;
+    const struct piece *oldest = &importer->outcome.oldest;
+    uint64_t discarded = oldest->events_before;
+    importer->lost += oldest->lost_before;
+    if (oldest->lost_before)
+        import_note(
+            importer, "spool",
+            "the size cap had no room for all communicators, persistent "
+            "requests and streams, so some messages lack their peer or are missing; raise it");
     if (discarded)
         import_note(importer, "spool", "the size cap kept the latest events and discarded %s",
                     words_of((int64_t)(discarded & INT64_MAX), "older one", "older ones").text);
-    importer->is_partial = changes->len || discarded;
-    bool is_open = !changes->len || !g_array_index(changes, struct window_record, 0).is_open;
+    importer->is_partial = changes->len || discarded || oldest->was_paused;
+    bool is_open = changes->len ? !g_array_index(changes, struct window_record, 0).is_open
+                                : !oldest->was_paused;
     int64_t opened = importer->header->start;
     EACH (const struct window_record, change, changes) {
         if (is_open && !change->is_open)

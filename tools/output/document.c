@@ -17,6 +17,8 @@ void finding_clear(struct finding *finding)
     g_free(finding->who);
     g_free(finding->message);
     g_free(finding->fix);
+    g_free(finding->related_words);
+    g_free(finding->sketch);
     json_decref(finding->evidence);
 }
 

@@ -45,7 +45,11 @@ struct finding {
     bool is_one_off; /* at start-up or shutdown, not in steady state */
     struct site site;
     struct place until; /* where a stretch of code that starts at the site ends, or empty */
+    bool is_minor;      /* shown only with --all, whatever it saves */
     char *message, *fix;
+    char *related_words;  /* a sentence about a second place, or NULL */
+    struct place related; /* whose source follows it */
+    char *sketch;         /* lines for the terminal, or NULL */
     json_t *evidence;
 };
 

@@ -82,6 +82,13 @@ static void print_finding(const struct finding *finding, guint number,
     printf(finding->who ? " (%s)\n" : "\n", finding->who);
     print_place(finding, indent);
     terminal_paragraph(stdout, indent, finding->message);
+    if (finding->related_words)
+        terminal_paragraph(stdout, indent, finding->related_words);
+    if (finding->related.source)
+        print_source(&finding->related, indent);
+    g_auto(GStrv) sketch = g_strsplit(finding->sketch ? finding->sketch : "", "\n", -1);
+    for (char **line = sketch; *line && **line; line++)
+        printf("%s%s\n", indent, *line);
     terminal_paragraph(stdout, fix_lead, finding->fix);
 }
 
