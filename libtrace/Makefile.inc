@@ -19,9 +19,10 @@ FORMAT_FILES = \
 lib_libwarptrace_so_SOURCES = $(FORMAT_FILES) %D%/endings.c %D%/preload.c \
 	%D%/core/chunks.c %D%/core/chunks.h %D%/core/drafts.c %D%/core/drafts.h %D%/core/helper.c \
 	%D%/core/helper.h %D%/core/install.c %D%/core/install.h %D%/core/interpose.c \
-	%D%/core/interpose.h %D%/core/log.c %D%/core/log.h \
+	%D%/core/interpose.h %D%/core/interrupted.c %D%/core/interrupted.h %D%/core/log.c %D%/core/log.h \
 	%D%/core/mirror.c %D%/core/mirror.h %D%/core/modules.c %D%/core/modules.h %D%/core/names.c \
 	%D%/core/names.h %D%/core/recorder.h %D%/core/routes.c %D%/core/routes.h %D%/core/session.c \
+	%D%/core/sampler.c %D%/core/sampler.h %D%/core/stacks.h \
 	%D%/core/session.h %D%/core/signals.h %D%/core/stacks.c %D%/core/trouble.c \
 	%D%/core/trouble.h %D%/core/window.c %D%/core/window.h %D%/core/writer.c %D%/core/writer.h
 lib_libwarptrace_so_CPPFLAGS = $(SHARED_CPPFLAGS)
@@ -33,7 +34,7 @@ lib_libwarptrace_so_SOURCES += %D%/cuda/rivals.c
 probe_PROGRAMS += lib/warptrace/cuda.so
 lib_warptrace_cuda_so_SOURCES = $(FORMAT_FILES) \
 	%D%/cuda/activity.c %D%/cuda/arguments.c %D%/cuda/buffers.c %D%/cuda/calls.c \
-	%D%/cuda/device.c %D%/cuda/device.h %D%/cuda/gate.c %D%/cuda/managed.c \
+	%D%/cuda/device.c %D%/cuda/device.h %D%/cuda/gate.c %D%/cuda/hashes.c %D%/cuda/managed.c \
 	%D%/cuda/probe.c %D%/cuda/probe.h
 lib_warptrace_cuda_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(CUPTI_CPPFLAGS) $(CUDA_CPPFLAGS)
 lib_warptrace_cuda_so_CFLAGS = $(SHARED_CFLAGS)

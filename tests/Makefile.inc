@@ -16,7 +16,7 @@ SCRIPT_TESTS = \
 	%D%/launchers/test_slurm.py %D%/fuzz/test_fuzz.py %D%/analysis/test_stored_traces.py \
 	%D%/e2e/test_clocks.py %D%/e2e/test_commands.py %D%/e2e/test_diagnosis.py \
 	%D%/e2e/test_mpi_libraries.py %D%/e2e/test_probes.py %D%/e2e/test_program_first.py \
-	%D%/e2e/test_solver.py %D%/e2e/test_windows.py \
+	%D%/e2e/test_sampling.py %D%/e2e/test_solver.py %D%/e2e/test_windows.py \
 	%D%/faults/test_bad_traces.py %D%/faults/test_recording.py %D%/faults/test_storage.py \
 	%D%/launchers/test_container.py %D%/launchers/test_many.py %D%/launchers/test_openmpi5.py \
 	%D%/gpu/test_main_job.py %D%/gpu/test_memory_pass.py %D%/gpu/test_programs.py \
@@ -24,7 +24,7 @@ SCRIPT_TESTS = \
 TESTS = $(SCRIPT_TESTS)
 EXTRA_DIST += $(SCRIPT_TESTS) %D%/expected.py %D%/harness.py %D%/peers.py %D%/traces \
 	%D%/bench/overhead.py %D%/bench/run %D%/gpu/environment.sh %D%/gpu/run %D%/gpu/stage \
-	%D%/bench/memory.py %D%/bench/timing.py %D%/patterns.py \
+	%D%/bench/memory.py %D%/bench/timing.py %D%/patterns.py %D%/pairs.py %D%/bench/savings.py \
 	%D%/bench/messages.py %D%/faults/no_locks.c %D%/fuzz/spool.c %D%/launchers/container \
 	%D%/launchers/namespaces.py %D%/launchers/slurm.py %D%/launchers/steered.c \
 	%D%/launchers/steering.py %D%/launchers/waiting.py
@@ -78,7 +78,9 @@ EXTRA_DIST += %D%/workloads/python_workers.py
 EXTRA_DIST += %D%/workloads/mpi_bindings.F90 %D%/workloads/mpi_python.py %D%/workloads/weak_mpi.c %D%/workloads/mpi_aligned.c
 CUDA_WORKLOADS = %D%/workloads/cuda_accesses %D%/workloads/cuda_awkward %D%/workloads/cuda_events \
 	%D%/workloads/bench_launches %D%/workloads/cuda_killed %D%/workloads/cuda_problems \
-	%D%/workloads/cuda_applied %D%/workloads/cuda_patterns %D%/workloads/cuda_styles
+	%D%/workloads/cuda_applied %D%/workloads/cuda_patterns %D%/workloads/cuda_styles \
+	%D%/workloads/cuda_transfers
+EXTRA_DIST += %D%/workloads/mpi_gpu_problems.cu %D%/workloads/pairs.h %D%/workloads/relax.h
 
 if HAVE_MPI
 WORKLOADS += %D%/workloads/bench_messages %D%/workloads/mpi_events
@@ -86,6 +88,11 @@ tests_workloads_bench_messages_CFLAGS = $(WORKLOAD_FLAGS) $(MPI_CPPFLAGS)
 tests_workloads_bench_messages_LDADD = $(MPI_LIBS)
 tests_workloads_mpi_events_CFLAGS = $(WORKLOAD_FLAGS) $(MPI_CPPFLAGS)
 tests_workloads_mpi_events_LDADD = $(MPI_LIBS)
+WORKLOADS += %D%/workloads/mpi_problems %D%/workloads/mpi_sampled
+tests_workloads_mpi_problems_CFLAGS = $(WORKLOAD_FLAGS) $(MPI_CPPFLAGS)
+tests_workloads_mpi_problems_LDADD = $(MPI_LIBS)
+tests_workloads_mpi_sampled_CFLAGS = $(WORKLOAD_FLAGS) $(MPI_CPPFLAGS)
+tests_workloads_mpi_sampled_LDADD = $(MPI_LIBS)
 endif
 
 if HAVE_NVTX
@@ -104,7 +111,8 @@ endif
 endif
 
 if HAVE_OPENACC
-WORKLOADS += %D%/workloads/acc_events %D%/workloads/acc_runtime
+WORKLOADS += %D%/workloads/acc_events %D%/workloads/acc_runtime %D%/workloads/acc_problems
+tests_workloads_acc_problems_CFLAGS = $(WORKLOAD_FLAGS) $(OPENACC_CFLAGS)
 tests_workloads_acc_runtime_CFLAGS = $(WORKLOAD_FLAGS)
 tests_workloads_acc_events_CFLAGS = $(WORKLOAD_FLAGS) $(OPENACC_CFLAGS)
 endif
@@ -138,7 +146,16 @@ if HAVE_CUDA
 check_DATA += $(CUDA_WORKLOADS) %D%/workloads/cuda_styles_shared %D%/workloads/cuda_accesses.cubin
 CUDA_OBJECTS = $(CUDA_WORKLOADS:=.o) %D%/workloads/cuda_styles_shared.o
 CLEANFILES += $(check_DATA) $(CUDA_OBJECTS)
-$(CUDA_OBJECTS): %D%/workloads/expect.h %D%/workloads/kernel_runs.h
+$(CUDA_OBJECTS): %D%/workloads/expect.h %D%/workloads/kernel_runs.h %D%/workloads/pairs.h \
+	%D%/workloads/relax.h
+if HAVE_MPI
+check_DATA += %D%/workloads/mpi_gpu_problems
+CUDA_OBJECTS += %D%/workloads/mpi_gpu_problems.o
+%D%/workloads/mpi_gpu_problems.o: %D%/workloads/mpi_gpu_problems.cu
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC_OBJECT) $(MPI_CPPFLAGS) -o $@ $<
+%D%/workloads/mpi_gpu_problems: %D%/workloads/mpi_gpu_problems.o
+	$(AM_V_CCLD)$(CC) $(AM_LDFLAGS) $(LDFLAGS) -pthread -o $@ $< $(MPI_LIBS) $(CUDART_LIBS) $(LIBS)
+endif
 $(CUDA_WORKLOADS): %: %.o
 	$(AM_V_CCLD)$(CC) $(AM_LDFLAGS) $(LDFLAGS) -pthread -o $@ $< $(CUDART_LIBS) $(LIBS)
 %D%/workloads/cuda_styles_shared.o: %D%/workloads/cuda_styles.cu

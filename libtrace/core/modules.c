@@ -17,6 +17,10 @@ static _Atomic uint32_t last_ordinal;
 struct search {
     void *const *addresses;
     size_t count;
+    bool wants_known;
+    unsigned skipped, seen; /* modules, in the loader's order */
+    struct module_record found;
+    char name[PATH_MAX];
 };
 
 static size_t round_up(size_t size, size_t alignment)
@@ -89,34 +93,58 @@ static void stamp_if_without_id(struct module_record *record, const char *path)
     record->is_stamp = true;
 }
 
-static int emit_if_wanted(struct dl_phdr_info *module, size_t size, void *data)
+static uint64_t key_of(const struct module_record *record)
+{
+    return names_key(record, sizeof *record, RECORD_MODULE);
+}
+
+/* Runs under the loader's lock, so it must not allocate: the sampler may have interrupted a thread
+ * that holds the allocator's lock, and be waiting for this one. */
+static int stop_if_wanted(struct dl_phdr_info *module, size_t size, void *data)
 {
     (void)size;
-    const struct search *search = data;
-    struct module_record record = describe(module);
+    struct search *search = data;
+    if (search->seen++ < search->skipped)
+        return 0;
+    search->found = describe(module);
     bool wanted = false;
     for (size_t i = 0; i < search->count; i++) {
         uint64_t address = (uintptr_t)search->addresses[i];
-        wanted |= address >= record.start && address < record.end;
+        wanted |= address >= search->found.start && address < search->found.end;
     }
-    uint64_t key = names_key(&record, sizeof record, RECORD_MODULE);
-    if (!wanted || names_known(key))
+    if (!wanted || (!search->wants_known && names_known(key_of(&search->found))))
         return 0;
-    char *absolute =
-        module->dlpi_name[0] == '/' ? realpath(module->dlpi_name, NULL) : mapped_path(record.start);
-    const char *path = absolute ? absolute : module->dlpi_name;
+    size_t length = strnlen(module->dlpi_name, sizeof search->name - 1);
+    *(char *)mempcpy(search->name, module->dlpi_name, length) = '\0';
+    return 1;
+}
+
+static void emit_module(struct module_record record, const char *name)
+{
+    uint64_t key = key_of(&record);
+    char *absolute = name[0] == '/' ? realpath(name, NULL) : mapped_path(record.start);
+    const char *path = absolute ? absolute : name;
     stamp_if_without_id(&record, path);
     record.ordinal = ++last_ordinal;
     if (warptrace_emit(RECORD_MODULE, &record, sizeof record, path, strlen(path)))
         names_remember(key);
     free(absolute);
-    return 0;
 }
 
 uint32_t modules_emit_for(void *const *addresses, size_t count)
 {
-    dl_iterate_phdr(emit_if_wanted, &(struct search){addresses, count});
+    struct search search = {.addresses = addresses, .count = count};
+    for (; dl_iterate_phdr(stop_if_wanted, &search); search.skipped = search.seen, search.seen = 0)
+        emit_module(search.found, search.name);
     return last_ordinal;
+}
+
+struct extent modules_extent_at(uintptr_t address)
+{
+    struct search search = {&(void *){(void *)address}, 1, .wants_known = true};
+    return address && dl_iterate_phdr(stop_if_wanted, &search)
+               ? (struct extent){search.found.start, search.found.end}
+               : (struct extent){0};
 }
 
 void modules_emit_executable(void)

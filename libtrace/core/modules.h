@@ -11,6 +11,13 @@ uint32_t modules_emit_for(void *const *addresses, size_t count);
 
 void modules_emit_executable(void);
 
+struct extent {
+    uintptr_t start, end;
+};
+
+/* Of the module that holds this address; empty if there is none. */
+struct extent modules_extent_at(uintptr_t address);
+
 /* Starts the ordinals again in a forked child. */
 void modules_forget(void);
 

@@ -47,6 +47,10 @@ EXPORTED uint64_t warptrace_stack(void);
 /* The key of a stack that is one instruction. */
 EXPORTED uint64_t warptrace_place(uint64_t address);
 
+/* The calling thread leaves a recorded call for the program's own code, and enters one again. */
+EXPORTED void warptrace_sampling_on(void);
+EXPORTED void warptrace_sampling_off(void);
+
 /* Keeps a record that the thread is still updating where a kill cannot lose it. A thread's drafts
  * are of one size, are numbered from 0, and stand until it clears them. */
 EXPORTED void warptrace_draft(unsigned index, enum record_type type, const void *body,

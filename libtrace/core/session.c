@@ -18,6 +18,7 @@
 #include "libtrace/core/modules.h"
 #include "libtrace/core/names.h"
 #include "libtrace/core/recorder.h"
+#include "libtrace/core/sampler.h"
 #include "libtrace/core/signals.h"
 #include "libtrace/core/trouble.h"
 #include "libtrace/core/window.h"
@@ -54,6 +55,7 @@ static void reset_in_child(void)
     session.start = now_ns();
     writer_forget();
     drafts_forget();
+    sampler_forget();
     window_forget();
     chunks_forget();
     names_forget();
@@ -108,6 +110,7 @@ static void configure_once(void)
     session.pass = setting_is_on(SETTING_MEMORY) ? PASS_MEMORY : PASS_TIMELINE;
     choices_read(&session.choices, session.bad_choice);
     window_configure(&session.choices, session.pass, session.start);
+    sampler_configure(session.pass == PASS_TIMELINE && !setting_is_on(SETTING_NO_SAMPLING));
     trouble_note_stderr();
     choose_run();
     choose_output();
@@ -176,6 +179,17 @@ static void emit_command(void)
     warptrace_emit(RECORD_COMMAND, &record, sizeof record, text, (size_t)length);
 }
 
+static void emit_cores(void)
+{
+    cpu_set_t cores[CORES_MOST / CPU_SETSIZE];
+    if (sched_getaffinity(getpid(), sizeof cores, cores) != 0)
+        return;
+    struct cores_record record = {0};
+    for (unsigned core = 0; core < CORES_MOST; core++)
+        record.bits[core / 8] |= (CPU_ISSET_S(core, sizeof cores, cores) != 0) << core % 8;
+    EMIT(RECORD_CORES, &record);
+}
+
 static void tell_troubles(void)
 {
     if (!session.header.tail_path[0])
@@ -213,6 +227,7 @@ static void open_spool(void)
     }
     session.state = OPEN;
     emit_command();
+    emit_cores();
     modules_emit_executable();
     window_introduce(session.start);
     tell_troubles();

@@ -1,4 +1,5 @@
-/* Captures call stacks as raw addresses. The importer turns them into functions and lines. */
+#include "libtrace/core/stacks.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
@@ -60,11 +61,21 @@ uint64_t warptrace_stack(void)
     return record.key;
 }
 
-uint64_t warptrace_place(uint64_t address)
+int stacks_unwind(void *addresses[STACK_MAX_DEPTH])
+{
+    return find_unwinder()(addresses, STACK_MAX_DEPTH);
+}
+
+uint64_t stacks_key(void *const *addresses, int depth)
 {
     int saved_errno = errno;
     struct stack_record record;
-    define(&record, &(void *){(void *)(address + 1)}, 1); /* as if it were a return address */
+    define(&record, addresses, (size_t)depth);
     errno = saved_errno;
     return record.key;
+}
+
+uint64_t warptrace_place(uint64_t address)
+{
+    return stacks_key(&(void *){(void *)(address + 1)}, 1); /* as if it were a return address */
 }

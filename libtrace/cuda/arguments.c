@@ -2,6 +2,7 @@
  *
  * The runtime does its work through the driver API, so decoding the driver's calls covers both.
  * A call's _ptsz and _ptds twins take the same arguments and mean the per-thread default stream. */
+#include <stdatomic.h>
 #include <string.h>
 
 #include "libtrace/core/recorder.h"
@@ -91,6 +92,8 @@ static void synchronized(enum sync_kind kind, uint32_t stream, CUevent event)
 {
     struct cuda_sync_record record = {.event = (uintptr_t)event, .stream = stream, .kind = kind};
     EMIT(RECORD_CUDA_SYNC, &record);
+    if (hashes_are_on && (kind == SYNC_DEVICE || (kind == SYNC_STREAM && stream != NO_STREAM)))
+        hashes_synchronized(stream);
 }
 
 static void created(const CUpti_CallbackData *call, CUstream stream, unsigned flags)
@@ -99,6 +102,11 @@ static void created(const CUpti_CallbackData *call, CUstream stream, unsigned fl
                                    .stream = stream_id(call, stream),
                                    .non_blocking = (flags & CU_STREAM_NON_BLOCKING) != 0};
     EMIT(RECORD_STREAM, &record);
+    static _Atomic uint64_t contexts_seen; /* the default stream matters once there is another */
+    uint64_t context = UINT64_C(1) << call->contextUid % 64;
+    record = (struct stream_record){LEGACY_STREAM_HANDLE, stream_id(call, NULL), false};
+    if (!(atomic_fetch_or(&contexts_seen, context) & context))
+        EMIT(RECORD_STREAM, &record);
 }
 
 static void record_streams(CUpti_CallbackId id, const CUpti_CallbackData *call)
@@ -110,10 +118,13 @@ static void record_streams(CUpti_CallbackId id, const CUpti_CallbackData *call)
 #endif
         synchronized(SYNC_DEVICE, NO_STREAM, NULL);
         break;
+    case ID(cuStreamQuery):
+    case ID(cuStreamQuery_ptsz):
     case ID(cuStreamSynchronize):
     case ID(cuStreamSynchronize_ptsz):
         synchronized(SYNC_STREAM, stream_id(call, ARGUMENTS(cuStreamSynchronize)->hStream), NULL);
         break;
+    case ID(cuEventQuery):
     case ID(cuEventSynchronize):
         synchronized(SYNC_EVENT, NO_STREAM, ARGUMENTS(cuEventSynchronize)->hEvent);
         break;
@@ -137,8 +148,9 @@ static void record_streams(CUpti_CallbackId id, const CUpti_CallbackData *call)
     }
 }
 
-/* Every linear copy takes the destination first and the source second, both 64 bits wide. */
-static void record_copy(CUpti_CallbackId id, const CUpti_CallbackData *call)
+/* Every linear copy takes the destination, the source and the size, all 64 bits wide, and then its
+ * stream if it has one. */
+static void record_copy(CUpti_CallbackId id, const CUpti_CallbackData *call, uint32_t outermost)
 {
     switch (id) {
     case ID(cuMemcpy):
@@ -161,6 +173,11 @@ static void record_copy(CUpti_CallbackId id, const CUpti_CallbackData *call)
         memcpy(&copy, call->functionParams, sizeof copy);
         struct cuda_addresses_record record = {.source = copy.src, .destination = copy.dst};
         EMIT(RECORD_CUDA_ADDRESSES, &record);
+        if (hashes_are_on)
+            hashes_copied(outermost, &copy,
+                          strstr(call->functionName, "Async")
+                              ? stream_id(call, ARGUMENTS(cuMemcpyAsync)->hStream)
+                              : NO_STREAM);
         break;
     }
     default:
@@ -168,11 +185,11 @@ static void record_copy(CUpti_CallbackId id, const CUpti_CallbackData *call)
     }
 }
 
-void arguments_record(CUpti_CallbackId id, const CUpti_CallbackData *call)
+void arguments_record(CUpti_CallbackId id, const CUpti_CallbackData *call, uint32_t outermost)
 {
     record_memory(id, call);
     record_streams(id, call);
-    record_copy(id, call);
+    record_copy(id, call, outermost);
 }
 
 void arguments_follow(CUpti_CallbackId id, const CUpti_CallbackData *call)

@@ -84,7 +84,10 @@ static void emit_enter(const CUpti_CallbackData *call)
 static void on_enter(CUpti_CallbackDomain domain, CUpti_CallbackId id,
                      const CUpti_CallbackData *call)
 {
+    if (hashes_are_on)
+        hashes_before_call(call->functionName);
     if (thread.depth++ == 0) {
+        warptrace_sampling_off();
         thread.correlation = call->correlationId;
         thread.is_recorded = false;
         thread.start = now_ns();
@@ -107,7 +110,7 @@ static void on_exit_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API && result == 0) {
         arguments_follow(id, call);
         if (thread.is_recorded)
-            arguments_record(id, call);
+            arguments_record(id, call, thread.correlation);
     }
     if (--thread.depth > 0)
         return;
@@ -117,6 +120,10 @@ static void on_exit_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
         struct cuda_exit_record record = {now_ns(), thread.correlation, result};
         EMIT(RECORD_CUDA_EXIT, &record);
     }
+    if (hashes_are_on)
+        hashes_after_call();
+    if (thread.in_window)
+        warptrace_sampling_on();
 }
 
 static void on_context(const CUpti_ResourceData *resource)

@@ -16,6 +16,7 @@
 
 struct driver {
     __typeof__(cuDeviceGetAttribute) *attribute;
+    __typeof__(cuDeviceGetCount) *count;
     __typeof__(cuDeviceGetName) *name;
     __typeof__(cuDeviceGetPCIBusId) *bus_id;
     __typeof__(cuDeviceGetUuid_v2) *uuid;
@@ -27,7 +28,7 @@ static bool load_driver(struct driver *driver)
     const struct symbol symbols[] = {
         {"cuDeviceGetAttribute", &driver->attribute},   {"cuDeviceGetName", &driver->name},
         {"cuDeviceGetPCIBusId", &driver->bus_id},       {"cuDeviceGetUuid_v2", &driver->uuid},
-        {"cuDeviceTotalMem_v2", &driver->total_memory},
+        {"cuDeviceTotalMem_v2", &driver->total_memory}, {"cuDeviceGetCount", &driver->count},
     };
     void *library = dlopen(CUDA_DRIVER_SONAME, RTLD_LAZY | RTLD_NOLOAD);
     return library && !symbols_load(library, symbols, sizeof symbols / sizeof *symbols);
@@ -72,6 +73,8 @@ void device_describe(int ordinal)
     char name[256] = "";
     CUuuid uuid = {0};
     size_t memory = 0;
+    int visible = 0;
+    cu.count(&visible);
     cu.name(name, sizeof name - 1, ordinal);
     cu.uuid(&uuid, ordinal);
     cu.total_memory(&memory, ordinal);
@@ -93,6 +96,7 @@ void device_describe(int ordinal)
         .shared_bytes_per_multiprocessor = GET(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
         .l2_bytes = GET(L2_CACHE_SIZE),
         .copy_engines = GET(ASYNC_ENGINE_COUNT),
+        .visible_devices = (uint64_t)visible,
     };
 #undef GET
     memcpy(record.uuid, uuid.bytes, sizeof record.uuid);

@@ -47,8 +47,10 @@ EXPORTED int InitializeInjection(void);
 int InitializeInjection(void)
 {
     static bool started;
-    if (!started && warptrace_listens(PROBE_CUDA) && load_cupti() && calls_subscribe())
+    if (!started && warptrace_listens(PROBE_CUDA) && load_cupti() && calls_subscribe()) {
+        hashes_start();
         activity_start();
+    }
     started = true;
     return 1; /* anything else would make the program's cuInit fail */
 }

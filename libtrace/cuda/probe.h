@@ -47,11 +47,19 @@ bool calls_subscribe(void);
 /* While on, the calling thread's CUDA calls are ours and not recorded. */
 void calls_hide(bool on);
 
-/* Records the arguments of a driver call that has succeeded. */
-void arguments_record(CUpti_CallbackId id, const CUpti_CallbackData *call);
+/* Records the arguments of a driver call that has succeeded, inside that outermost call. */
+void arguments_record(CUpti_CallbackId id, const CUpti_CallbackData *call, uint32_t outermost);
 
 /* Acts on what such a call changes for later ones, also outside the window. */
 void arguments_follow(CUpti_CallbackId id, const CUpti_CallbackData *call);
+
+/* hashes.c. All but the first are called only if `hashes_are_on`. */
+void hashes_start(void);
+extern bool hashes_are_on;
+void hashes_before_call(const char *name);
+void hashes_copied(uint32_t correlation, const cuMemcpy_params *copy, uint32_t async_stream);
+void hashes_synchronized(uint32_t stream); /* NO_STREAM for all */
+void hashes_after_call(void);
 
 /* True if the outermost call that starts now is in the window. The others ask about the past. */
 bool gate_pass(uint32_t correlation, int64_t now);

@@ -68,6 +68,9 @@ enum record_type {
     RECORD_RETRACTION,
     RECORD_MPI_PERSISTENT,
     RECORD_MPI_POLLS_SO_FAR,
+    RECORD_HOST_SAMPLE,
+    RECORD_CORES,
+    RECORD_HASH,
     RECORD_TYPE_COUNT
 };
 
@@ -92,12 +95,15 @@ static inline enum record_life record_life(enum record_type type)
     case RECORD_MPI_ENTER:
     case RECORD_MPI_AGAIN:
     case RECORD_MPI_POLLS:
+    case RECORD_HOST_SAMPLE:
+    case RECORD_HASH:
         return LIFE_EVENT;
     case RECORD_NAME:
     case RECORD_MODULE:
     case RECORD_STACK:
         return LIFE_DEFINITION;
     case RECORD_COMMAND:
+    case RECORD_CORES:
     case RECORD_NOTE:
     case RECORD_DEVICE:
     case RECORD_STREAM:
@@ -155,6 +161,18 @@ struct window_record { /* recording pauses or resumes; a process with none recor
     uint64_t is_open;
 };
 
+#define CORES_MOST 2048
+
+struct cores_record { /* those that the main thread may run on */
+    uint8_t bits[CORES_MOST / 8];
+};
+
+struct host_sample_record { /* where a thread was, between two calls */
+    int64_t time;
+    int64_t cpu_ns; /* that it stands for, in user mode */
+    uint64_t stack; /* key */
+};
+
 /* CUDA */
 
 struct device_record { /* tail: the name */
@@ -170,7 +188,10 @@ struct device_record { /* tail: the name */
     uint32_t registers_per_multiprocessor, shared_bytes_per_multiprocessor;
     uint32_t l2_bytes;
     uint32_t copy_engines;
+    uint64_t visible_devices; /* to this process */
 };
+
+#define LEGACY_STREAM_HANDLE 1 /* the default stream, which the program did not create */
 
 struct stream_record {
     uint64_t handle;
@@ -228,6 +249,12 @@ struct cuda_sync_record {
 
 struct cuda_addresses_record {
     uint64_t source, destination;
+};
+
+struct hash_record {    /* of the data that a copy moved */
+    int64_t start, end; /* of the hashing, which is our overhead on this thread */
+    uint64_t correlation;
+    uint64_t hash;
 };
 
 struct gpu_span {

@@ -81,6 +81,7 @@ __attribute__((constructor)) static void load(void)
 
 static void claim(void)
 {
+    warptrace_sampling_off();
     thread.inside = true;
     thread.post_count = 0;
     thread.start = now_ns();
@@ -130,13 +131,20 @@ void call_enter(const char *name)
         *last = again;
 }
 
+static void leave(void)
+{
+    thread.inside = false;
+    if (thread.in_window)
+        warptrace_sampling_on();
+}
+
 int call_leave(int result)
 {
     struct mpi_exit_record record = {now_ns(), result};
     if (thread.in_window)
         warptrace_emit(RECORD_MPI_EXIT, &record, result ? sizeof record : sizeof record.time, NULL,
                        0);
-    thread.inside = false;
+    leave();
     return result;
 }
 
@@ -180,7 +188,7 @@ int poll_leave(const char *name, const struct origin *origin)
         fold_poll(name, origin->caller);
     else
         flush_folds(NULL);
-    thread.inside = false;
+    leave();
     return MPI_SUCCESS;
 }
 

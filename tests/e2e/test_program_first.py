@@ -126,7 +126,8 @@ class Preload(harness.Case):
         names = {line.split()[2] for line in lines}
         mpi = {name for name in names if name.startswith("MPI_")}
         own = "before_close draft drafts_clear dropped emit listens name note pause place "
-        own += "range_begins range_ends rank_is spawn stack trouble window"
+        own += "range_begins range_ends rank_is sampling_off sampling_on spawn stack "
+        own += "trouble window"
         ends = "_exit _Exit execl execle execlp execv execve execvp execvpe fexecve"
         listed = {*ends.split(), *(f"warptrace_{name}" for name in own.split())}
         if "cupti" in harness.FEATURES:

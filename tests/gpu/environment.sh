@@ -8,3 +8,5 @@ fi
 export LD_LIBRARY_PATH="$stage/libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 export PATH="$stage/tree/bin:$PATH"
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+[ ! -d "$stage/openmpi5" ] || export TEST_OPENMPI5=$stage/openmpi5
+[ ! -d "$stage/cuda12" ] || export TEST_CUDA12=$stage/cuda12

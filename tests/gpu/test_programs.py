@@ -38,6 +38,9 @@ class Styles:
     def test_managed_memory(self):
         self.check(self.program, "managed")
 
+    def test_fingerprints(self):
+        self.check(self.program, "fingerprints", flags=["--hash-transfers"])
+
     def test_a_window_by_nvtx_range(self):
         self.check(self.program, "ranges", flags=["--range", "step", "--instances", "50-60"])
 

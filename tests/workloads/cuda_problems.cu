@@ -1,36 +1,25 @@
-/* Small programs with one planted problem each. The argument picks one. The line to blame ends
- * with a comment that names the program and the finding. */
-#include <chrono>
-#include <cstring>
-#include <vector>
-
-#include "tests/workloads/expect.h"
-
-static const int N = 1 << 24, THREADS = 256, ROUNDS = 40;
-static const size_t BYTES = N * sizeof(float);
+/* CUDA programs whose GPU idles or wastes memory traffic: see pairs.h. */
+#include "tests/workloads/relax.h"
 
 struct particle {
     float x, y, z, vx, vy, vz, mass, charge;
 };
 
-__global__ void relax(float *data, int sweeps)
-{
-    int i = blockIdx.x * blockDim.x + threadIdx.x;
-    float value = data[i];
-    for (int sweep = 0; sweep < sweeps; sweep++)
-        value = 0.5F * value + 1;
-    data[i] = value;
-}
-
 __global__ void weigh(const particle *particles, float *weights)
 {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
-    weights[i] = 9.81F * particles[i].mass; // structs: uncoalesced-access
+    weights[i] = 9.81F * particles[i].mass; // structs, masked: uncoalesced-access
 }
 
-__global__ void column_sums(float *data)
+__global__ void weigh_masses(const float *masses, float *weights)
 {
-    __shared__ volatile float tile[32][32];
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    weights[i] = 9.81F * masses[i];
+}
+
+template <int ROW> __global__ void column_sums(float *data)
+{
+    __shared__ volatile float tile[32][ROW];
     for (int i = threadIdx.x; i < 32 * 32; i += blockDim.x)
         tile[i / 32][i % 32] = i;
     __syncthreads();
@@ -40,115 +29,191 @@ __global__ void column_sums(float *data)
     data[blockIdx.x * blockDim.x + threadIdx.x] = sum;
 }
 
-static void healthy(float *device)
+static void settle()
 {
-    for (int round = 0; round < ROUNDS; round++)
-        relax<<<N / THREADS, THREADS>>>(device, 500);
+    OK(cudaDeviceSynchronize());
 }
 
-static void structs(float *device)
+static void computing()
+{
+    start_clock();
+    for (int round = 0; round < ROUNDS; round++) {
+        relax<<<BLOCKS, THREADS>>>(device, 2000);
+        CHURN(200000); /* behind the kernel */
+    }
+    stop_clock();
+}
+
+static void forking()
+{
+    cudaStream_t streams[2];
+    cudaEvent_t done[2];
+    for (int half = 0; half < 2; half++) {
+        OK(cudaStreamCreate(&streams[half]));
+        OK(cudaEventCreate(&done[half], cudaEventDisableTiming));
+    }
+    start_clock();
+    for (int round = 0; round < 2 * ROUNDS; round++) {
+        int half = round % 2;
+        OK(cudaStreamWaitEvent(streams[half], done[1 - half]));
+        relax<<<BLOCKS / 2, THREADS, 0, streams[half]>>>(device + half * N / 2, 1000);
+        OK(cudaEventRecord(done[half], streams[half]));
+        if (round % 10 == 9)
+            relax<<<BLOCKS, THREADS>>>(device, 1000);
+    }
+    stop_clock();
+}
+
+static void weigh_often(long host_rounds)
 {
     particle *particles;
     OK(cudaMalloc(&particles, N * sizeof(particle)));
-    for (int round = 0; round < ROUNDS; round++)
-        weigh<<<N / THREADS, THREADS>>>(particles, device);
-}
-
-static void banks(float *device)
-{
-    for (int round = 0; round < ROUNDS; round++)
-        column_sums<<<N / THREADS / 16, THREADS>>>(device);
-}
-
-static void spin_for(std::chrono::microseconds time)
-{
-    for (auto start = std::chrono::steady_clock::now();
-         std::chrono::steady_clock::now() - start < time;)
-        continue;
-}
-
-static void host(float *device)
-{
-    for (int round = 0; round < ROUNDS; round++) {
-        relax<<<N / THREADS, THREADS>>>(device, 1); // host: idle-host-work
-        spin_for(std::chrono::microseconds(1000));
-    }
-}
-
-static void launches(float *device)
-{
-    for (int round = 0; round < 20 * ROUNDS; round++)
-        relax<<<1, 32>>>(device, 1); // launches: idle-launch-bound
-}
-
-static void syncs(float *device)
-{
+    start_clock();
     for (int round = 0; round < 5 * ROUNDS; round++) {
-        relax<<<N / THREADS / 4, THREADS>>>(device, 1);
-        OK(cudaDeviceSynchronize()); // syncs: idle-sync
+        if (fixed)
+            weigh_masses<<<BLOCKS, THREADS>>>(&particles->x, device);
+        else
+            weigh<<<BLOCKS, THREADS>>>(particles, device);
+        CHURN(host_rounds);
     }
+    stop_clock();
+    OK(cudaFree(particles));
 }
 
-static void allocations(float *)
+static void structs()
 {
+    weigh_often(0);
+}
+
+/* The slow kernel hides the host's work, which then limits what the fix gains. */
+static void masked()
+{
+    weigh_often(60000);
+}
+
+static void banks()
+{
+    start_clock();
+    for (int round = 0; round < 2 * ROUNDS; round++) {
+        if (fixed)
+            column_sums<33><<<BLOCKS / 16, THREADS>>>(device);
+        else
+            column_sums<32><<<BLOCKS / 16, THREADS>>>(device);
+    }
+    stop_clock();
+}
+
+APART void check_energy()
+{
+    CHURN(1500000); // host: idle-host-work
+}
+
+static void host()
+{
+    start_clock();
     for (int round = 0; round < ROUNDS; round++) {
-        float *scratch;
-        OK(cudaMalloc(&scratch, BYTES)); // allocations: idle-allocation
-        relax<<<N / THREADS, THREADS>>>(scratch, 1);
-        OK(cudaFree(scratch)); // allocations: idle-allocation
+        relax<<<BLOCKS, THREADS>>>(device, 800);
+        if (!fixed)
+            check_energy();
     }
+    stop_clock();
 }
 
-static void pageable(float *device)
+static void small_steps(cudaStream_t stream)
 {
-    std::vector<float> input(N, 1);
-    const float *in = input.data();
-    for (int round = 0; round < ROUNDS / 4; round++) {
-        OK(cudaMemcpy(device, in, BYTES, cudaMemcpyDefault)); // pageable: transfer-pageable
-        relax<<<N / THREADS, THREADS>>>(device, 1);
-    }
+    for (int step = 0; step < 100; step++)
+        relax<<<8, THREADS, 0, stream>>>(device, 1); // launches: idle-launch-bound
 }
 
-static void rows(float *device)
+static void launches()
 {
-    static float row[64];
-    for (int round = 0; round < ROUNDS / 4; round++) {
-        for (int i = 0; i < 50; i++)
-            OK(cudaMemcpy(row, device + 4096 * i, 256, cudaMemcpyDefault)); // rows: transfer-small
-        relax<<<N / THREADS, THREADS>>>(device, 1);
+    cudaStream_t stream;
+    cudaGraph_t captured;
+    cudaGraphExec_t graph = nullptr;
+    OK(cudaStreamCreate(&stream));
+    if (fixed) {
+        OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+        small_steps(stream);
+        OK(cudaStreamEndCapture(stream, &captured));
+        OK(cudaGraphInstantiate(&graph, captured));
+        OK(cudaGraphUpload(graph, stream));
     }
+    start_clock();
+    for (int round = 0; round < ROUNDS / 2; round++) {
+        if (fixed)
+            OK(cudaGraphLaunch(graph, stream));
+        else
+            small_steps(stream);
+    }
+    stop_clock();
 }
 
-static void serial(float *device)
+static void syncs()
 {
-    float *input;
-    OK(cudaMallocHost(&input, BYTES));
-    for (int round = 0; round < ROUNDS / 4; round++) {
-        OK(cudaMemcpy(device, input, BYTES, cudaMemcpyDefault)); // serial: transfer-not-overlapped
-        relax<<<N / THREADS, THREADS>>>(device, 2000);
+    start_clock();
+    for (int round = 0; round < 10 * ROUNDS; round++) {
+        relax<<<BLOCKS / 4, THREADS>>>(device, 60);
+        if (!fixed)
+            OK(cudaDeviceSynchronize()); // syncs: idle-sync
     }
+    stop_clock();
+}
+
+static void residual()
+{
+    float left;
+    start_clock();
+    for (int round = 0; round < 10 * ROUNDS; round++) {
+        relax<<<BLOCKS, THREADS>>>(device, 1);
+        if (!fixed || round % 100 == 99)
+            OK(cudaMemcpy(&left, device, 4, cudaMemcpyDeviceToHost)); // residual: idle-sync
+    }
+    stop_clock();
+}
+
+static void with_scratch(int sweeps)
+{
+    float *scratch = device;
+    if (!fixed)
+        OK(cudaMalloc(&scratch, BYTES)); // allocations, logging: idle-allocation
+    relax<<<BLOCKS, THREADS>>>(scratch, sweeps);
+    if (!fixed)
+        OK(cudaFree(scratch));
+}
+
+static void allocations()
+{
+    start_clock();
+    for (int round = 0; round < 2 * ROUNDS; round++)
+        with_scratch(200);
+    stop_clock();
+}
+
+APART void write_log()
+{
+    CHURN(3000000); // logging too: idle-host-work
+}
+
+static void logging()
+{
+    start_clock();
+    for (int round = 0; round < 8 * ROUNDS; round++) {
+        with_scratch(100);
+        if (round % ROUNDS == ROUNDS / 2) {
+            settle();
+            write_log();
+        }
+    }
+    stop_clock();
 }
 
 int main(int argc, char **argv)
 {
-    static const struct {
-        const char *name;
-        void (*run)(float *device);
-    } programs[] = {{"healthy", healthy},
-                    {"structs", structs},
-                    {"banks", banks},
-                    {"host", host},
-                    {"launches", launches},
-                    {"syncs", syncs},
-                    {"allocations", allocations},
-                    {"pageable", pageable},
-                    {"rows", rows},
-                    {"serial", serial}};
-    float *device;
-    OK(cudaMalloc(&device, BYTES));
-    for (const auto &program : programs)
-        if (argc == 2 && strcmp(argv[1], program.name) == 0)
-            program.run(device);
-    OK(cudaDeviceSynchronize());
+    static const choice programs[] = {CHOICE(computing), CHOICE(forking),     CHOICE(structs),
+                                      CHOICE(masked),    CHOICE(banks),       CHOICE(host),
+                                      CHOICE(launches),  CHOICE(syncs),       CHOICE(residual),
+                                      CHOICE(logging),   CHOICE(allocations), {}};
+    allocate_arrays();
+    run_pair(programs, argc, argv, true);
     return 0;
 }

@@ -153,6 +153,27 @@ static void profiler()
            "SELECT count(end_ns), max(grid_x), (SELECT count(*) FROM windows) FROM kernels");
 }
 
+static void fingerprints()
+{
+    std::vector<int> pageable(N, 0);
+    int *data = zeroed(), *pinned, *freed;
+    cudaStream_t stream;
+    OK(cudaStreamCreate(&stream));
+    OK(cudaMallocHost(&pinned, BYTES));
+    OK(cudaMallocHost(&freed, BYTES));
+    OK(cudaMemcpy(data, pageable.data(), BYTES, cudaMemcpyDefault));
+    OK(cudaMemcpy(pinned, data, BYTES, cudaMemcpyDeviceToHost));
+    add<<<1, 32, 0, stream>>>(data, 1);
+    OK(cudaMemcpyAsync(pinned, data, BYTES, cudaMemcpyDeviceToHost, stream));
+    OK(cudaStreamSynchronize(stream));
+    OK(cudaMemcpyAsync(data, pinned, BYTES, cudaMemcpyHostToDevice, stream));
+    OK(cudaMemcpyAsync(freed, data, BYTES, cudaMemcpyDeviceToHost, stream));
+    OK(cudaFreeHost(freed));
+    OK(cudaDeviceSynchronize());
+    EXPECT("2|0;2|0;1|1", "SELECT count(*), hash IS NULL FROM transfers GROUP BY hash "
+                          "ORDER BY min(start_ns)");
+}
+
 static void peers()
 {
     int *here = zeroed();
@@ -170,9 +191,9 @@ static void peers()
 
 int main(int argc, char **argv)
 {
-    static const struct choice styles[] = {
-        CHOICE(graph),  CHOICE(threads),  CHOICE(pool),  CHOICE(managed),
-        CHOICE(ranges), CHOICE(profiler), CHOICE(peers), {}};
+    static const struct choice styles[] = {CHOICE(graph),   CHOICE(threads),      CHOICE(pool),
+                                           CHOICE(managed), CHOICE(ranges),       CHOICE(profiler),
+                                           CHOICE(peers),   CHOICE(fingerprints), {}};
     REQUIRE(argc == 2);
     run_choice(styles, argv[1]);
     EXPECT("1|", "SELECT complete, (SELECT group_concat(text) FROM notes) FROM processes");

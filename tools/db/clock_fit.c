@@ -187,8 +187,8 @@ static void centre(struct clock_fit *fit, bool with_drift)
     find_span(fit);
     double span = fit->last - fit->first;
     with_drift &= span >= DRIFT_SPAN_LEAST_NS;
-    g_autofree struct room *early = rooms_at(fit, with_drift ? 0.25 : 0.5);
-    g_autofree struct room *late = rooms_at(fit, with_drift ? 0.75 : 0.5);
+    struct room *early = rooms_at(fit, with_drift ? 0.25 : 0.5);
+    struct room *late = rooms_at(fit, with_drift ? 0.75 : 0.5);
     for (int i = 1; i < fit->clocks; i++) {
         double first = move_within(early[i]);
         double second = move_within(late[i]);
@@ -197,6 +197,8 @@ static void centre(struct clock_fit *fit, bool with_drift)
                with_drift && is_bounded(early[i]) ? (second - first) / (span / 2) : 0,
                fit->first + span / 2);
     }
+    g_free(early);
+    g_free(late);
 }
 
 /* Moves both clocks of each early message apart, which converges if any lines fit. False if there

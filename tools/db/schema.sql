@@ -11,7 +11,7 @@ CREATE TABLE process (
     command TEXT, build_id TEXT, arguments_hash INTEGER,
     start_ns INTEGER, end_ns INTEGER, realtime_offset_ns INTEGER,
     exited INTEGER, dropped INTEGER, is_partial INTEGER,
-    is_aligned INTEGER, clock_error_ns INTEGER);
+    is_aligned INTEGER, clock_error_ns INTEGER, cores TEXT);
 CREATE TABLE recorded_window (id INTEGER PRIMARY KEY, start_ns INTEGER, end_ns INTEGER);
 CREATE TABLE note (id INTEGER PRIMARY KEY, probe TEXT, text TEXT);
 CREATE TABLE string (id INTEGER PRIMARY KEY, text TEXT);
@@ -26,13 +26,16 @@ CREATE TABLE frame (
     function INTEGER REFERENCES string, file INTEGER REFERENCES string, line INTEGER,
     module INTEGER REFERENCES string, address INTEGER, is_user INTEGER,
     source INTEGER REFERENCES string);
+CREATE TABLE host_sample (
+    id INTEGER PRIMARY KEY, thread INTEGER, time_ns INTEGER, cpu_ns INTEGER,
+    stack INTEGER REFERENCES stack);
 
 CREATE TABLE device (
     id INTEGER PRIMARY KEY, device INTEGER, name TEXT, uuid TEXT, major INTEGER, minor INTEGER,
     memory_bytes INTEGER, memory_bandwidth INTEGER, link_bandwidth INTEGER,
     multiprocessors INTEGER, threads_per_multiprocessor INTEGER, blocks_per_multiprocessor INTEGER,
     registers_per_multiprocessor INTEGER, shared_bytes_per_multiprocessor INTEGER,
-    l2_bytes INTEGER, copy_engines INTEGER, clock_hz INTEGER);
+    l2_bytes INTEGER, copy_engines INTEGER, clock_hz INTEGER, visible_devices INTEGER);
 CREATE TABLE stream (id INTEGER PRIMARY KEY, stream INTEGER, handle INTEGER, non_blocking INTEGER);
 
 -- Events store a duration, which takes fewer bytes than an end. NULL means that it never ended.
@@ -59,6 +62,9 @@ CREATE TABLE copy (
     id INTEGER PRIMARY KEY, call INTEGER REFERENCES cuda_call, device INTEGER, stream INTEGER,
     start_ns INTEGER, duration_ns INTEGER, bytes INTEGER, direction INTEGER,
     source_kind INTEGER, destination_kind INTEGER, graph_node INTEGER);
+-- Its id is that of the copy's call. The thread and the times are those of the hashing.
+CREATE TABLE fingerprint (
+    id INTEGER PRIMARY KEY, hash INTEGER, thread INTEGER, start_ns INTEGER, duration_ns INTEGER);
 CREATE TABLE memset (
     id INTEGER PRIMARY KEY, call INTEGER REFERENCES cuda_call, device INTEGER, stream INTEGER,
     start_ns INTEGER, duration_ns INTEGER, bytes INTEGER, graph_node INTEGER);
@@ -119,7 +125,7 @@ CREATE TABLE access (
 CREATE VIEW processes AS
 SELECT @PROCESS, p.host, p.command, p.exited AND p.dropped = 0 AS complete, p.dropped,
     p.pass, p.world_size, p.start_ns, p.end_ns, p.realtime_offset_ns, p.is_partial AS partial,
-    p.clock_error_ns
+    p.clock_error_ns, p.cores
 FROM process p;
 
 CREATE VIEW windows AS
@@ -132,7 +138,7 @@ CREATE VIEW devices AS
 SELECT @PROCESS, x.device, x.name, x.uuid, x.major, x.minor, x.memory_bytes, x.memory_bandwidth,
     x.link_bandwidth, x.multiprocessors, x.threads_per_multiprocessor, x.blocks_per_multiprocessor,
     x.registers_per_multiprocessor, x.shared_bytes_per_multiprocessor, x.l2_bytes, x.copy_engines,
-    x.clock_hz
+    x.clock_hz, x.visible_devices
 @FROM(device);
 
 CREATE VIEW streams AS
@@ -140,7 +146,7 @@ SELECT @PROCESS, x.stream, x.non_blocking,
     (SELECT @TEXT(r.name) FROM resource_name r
      WHERE r.id >> 32 = x.id >> 32 AND r.handle = x.handle AND @TEXT(r.kind) = 'stream'
      ORDER BY r.id DESC) AS name
-@FROM(stream);
+@FROM(stream) WHERE x.handle <> 1;
 
 CREATE VIEW kernels AS
 SELECT @PROCESS, x.device, x.stream, @TEXT(h.name) AS name,
@@ -158,7 +164,8 @@ SELECT @PROCESS, x.device, x.stream,
     x.bytes, x.source_kind = 1 OR x.destination_kind = 1 AS pageable,
     x.start_ns, x.start_ns + x.duration_ns AS end_ns,
     c.source AS source_address, c.destination AS destination_address,
-    x.call AS call_id, c.acc_event AS acc_event_id, s.function, s.file, s.line, x.graph_node
+    x.call AS call_id, c.acc_event AS acc_event_id, s.function, s.file, s.line, x.graph_node,
+    (SELECT hash FROM fingerprint WHERE id = x.call) AS hash
 @FROM(copy) LEFT JOIN cuda_call c ON c.id = x.call LEFT JOIN stack s ON s.id = c.stack;
 
 CREATE VIEW memsets AS
@@ -257,6 +264,10 @@ SELECT @PROCESS, @TEXT(h.name) AS kernel, h.grid_x, h.grid_y, h.grid_z,
     h.block_x, h.block_y, h.block_z, x.blocks, x.sampled_blocks, x.ordinal,
     s.function, s.file, s.line
 @FROM(sample) LEFT JOIN shape h ON h.id = x.shape LEFT JOIN stack s ON s.id = x.stack;
+
+CREATE VIEW host_samples AS
+SELECT @PROCESS, x.thread, x.time_ns, x.cpu_ns, x.stack AS stack_id, s.function, s.file, s.line
+@FROM(host_sample) LEFT JOIN stack s ON s.id = x.stack;
 
 CREATE VIEW frames AS
 SELECT @PROCESS, x.stack AS stack_id, x.depth, @TEXT(x.function) AS function,

@@ -63,7 +63,8 @@ static bool read_processes(struct search *search, const char *file, bool may_be_
         db,
         "SELECT id, process_id, pid, coalesce(rank, -1), world_size, host, boot_id, command, "
         "build_id, arguments_hash, start_ns, end_ns, realtime_offset_ns, exited, dropped, run, "
-        "pass = 'memory', job, is_partial, is_aligned, coalesce(clock_error_ns, -1) FROM process",
+        "pass = 'memory', job, is_partial, is_aligned, coalesce(clock_error_ns, -1), cores "
+        "FROM process",
         NULL, 0);
     while (db_next(db, row)) {
         struct process process = {
@@ -89,6 +90,7 @@ static bool read_processes(struct search *search, const char *file, bool may_be_
             .is_partial = db_int(row, 18),
             .is_aligned = db_int(row, 19),
             .clock.error = db_int(row, 20),
+            .cores = db_text(row, 21),
             .may_be_live = may_be_live,
         };
         if (g_hash_table_add(search->process_ids, AS_POINTER(process.process_id)))

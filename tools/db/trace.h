@@ -19,12 +19,13 @@ struct process {
     const char *file; /* the database */
     int64_t base;     /* of its ids in that file */
     const char *run;
-    enum pass pass;
     int64_t process_id, pid, job;
     int rank, world_size; /* -1 and 0 outside MPI */
     const char *host, *boot_id, *command, *build_id;
+    const char *cores; /* or NULL */
     int64_t arguments_hash;
     int64_t start, end, realtime_offset;
+    enum pass pass;
     bool exited;
     bool may_be_live; /* read from a spool that is perhaps still growing */
     bool is_partial;  /* recorded only in windows */

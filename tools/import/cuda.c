@@ -120,13 +120,14 @@ static void on_device(struct importer *importer, const struct record *record)
     for (int i = 0; i < (int)sizeof device->uuid; i++)
         g_string_append_printf(uuid, i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-%02x" : "%02x",
                                device->uuid[i]);
-    DB_RUN(importer->db, "INSERT INTO device VALUES (NULL, ?,?,?,?,?, ?,?,?, ?,?,?,?,?, ?,?,?)",
+    DB_RUN(importer->db, "INSERT INTO device VALUES (NULL, ?,?,?,?,?, ?,?,?, ?,?,?,?,?, ?,?,?, ?)",
            INT(device->device), TEXT(name), TEXT(uuid->str), INT(device->major), INT(device->minor),
            INT(device->memory_bytes), REF((int64_t)device->memory_bandwidth),
            REF((int64_t)device->link_bandwidth), INT(device->multiprocessors),
            INT(device->threads_per_multiprocessor), INT(device->blocks_per_multiprocessor),
            INT(device->registers_per_multiprocessor), INT(device->shared_bytes_per_multiprocessor),
-           INT(device->l2_bytes), INT(device->copy_engines), INT(device->clock_hz));
+           INT(device->l2_bytes), INT(device->copy_engines), INT(device->clock_hz),
+           INT(device->visible_devices));
 }
 
 /* Work with missing or reversed times is kept, so that counts stay right, but has no end. */
@@ -160,6 +161,14 @@ static void on_copy(struct importer *importer, const struct record *record)
            SPAN_VALUES(copy->span, duration), INT(copy->bytes), INT(copy->direction),
            INT(copy->source_kind), INT(copy->destination_kind),
            REF((int64_t)copy->span.graph_node));
+}
+
+static void on_hash(struct importer *importer, const struct record *record)
+{
+    const struct hash_record *data = record->body;
+    DB_RUN(importer->db, "INSERT OR IGNORE INTO fingerprint VALUES (?, ?,?,?,?)",
+           INT((uint32_t)data->correlation), INT(data->hash), INT(record->thread), INT(data->start),
+           INT(import_duration(importer, data->start, data->end)));
 }
 
 static void on_memset(struct importer *importer, const struct record *record)
@@ -265,6 +274,7 @@ static const struct handler handlers[] = {
     {RECORD_DEVICE, sizeof(struct device_record), on_device},
     {RECORD_KERNEL, sizeof(struct kernel_record), on_kernel},
     {RECORD_COPY, sizeof(struct copy_record), on_copy},
+    {RECORD_HASH, sizeof(struct hash_record), on_hash},
     {RECORD_MEMSET, sizeof(struct memset_record), on_memset},
     {RECORD_MANAGED, sizeof(struct managed_record), on_managed},
     {RECORD_RETRACTION, sizeof(struct retraction_record), on_retraction},

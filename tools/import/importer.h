@@ -21,7 +21,7 @@ struct importer {
     uint64_t lost;  /* records that could not be placed */
     bool aborted;
     int rank, world_size;
-    char *command, *build_id;
+    char *command, *build_id, *cores;
     uint64_t arguments_hash;
 
     bool is_partial;

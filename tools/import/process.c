@@ -41,6 +41,32 @@ static void on_command(struct importer *importer, const struct record *record)
     importer->arguments_hash = ((const struct command_record *)record->body)->arguments_hash;
 }
 
+static bool has_core(const struct cores_record *cores, int core)
+{
+    return core >= 0 && core < CORES_MOST && cores->bits[core / 8] >> core % 8 & 1;
+}
+
+/* As Linux writes such a list: 0-3,8. */
+static void on_cores(struct importer *importer, const struct record *record)
+{
+    GString *list = g_string_new(NULL);
+    for (int core = 0; core < CORES_MOST; core++) {
+        if (has_core(record->body, core) && !has_core(record->body, core - 1))
+            g_string_append_printf(list, "%s%d", list->len ? "," : "", core);
+        else if (has_core(record->body, core) && !has_core(record->body, core + 1))
+            g_string_append_printf(list, "-%d", core);
+    }
+    g_free(importer->cores);
+    importer->cores = g_string_free(list, FALSE);
+}
+
+static void on_sample(struct importer *importer, const struct record *record)
+{
+    const struct host_sample_record *sample = record->body;
+    DB_RUN(importer->db, "INSERT INTO host_sample VALUES (NULL, ?,?,?,?)", INT(record->thread),
+           INT(sample->time), INT(sample->cpu_ns), REF(stack_of_key(importer, sample->stack)));
+}
+
 int64_t import_end(const struct importer *importer)
 {
     return MAX(importer->latest, importer->outcome.last_beat);
@@ -57,7 +83,7 @@ static void finish(struct importer *importer)
                     outcome->damaged, outcome->damaged == 1 ? "" : "s");
     g_autofree char *host = g_utf8_make_valid(header->host, -1);
     DB_RUN(importer->db,
-           "INSERT INTO process VALUES (0, ?,?,?,?, ?,?,?,?,?, ?,?,?, ?,?,?, ?,?,?, 0, 0)",
+           "INSERT INTO process VALUES (0, ?,?,?,?, ?,?,?,?,?, ?,?,?, ?,?,?, ?,?,?, 0, 0, ?)",
            INT(header->process_id & ID_MASK), TEXT(header->run),
            TEXT(header->pass == PASS_MEMORY ? "memory" : "timeline"), REF((int64_t)header->job),
            TEXT(host), TEXT(header->identity.boot_id), INT(header->identity.pid),
@@ -66,7 +92,9 @@ static void finish(struct importer *importer)
            TEXT(importer->build_id), INT(importer->arguments_hash), INT(header->start),
            INT(import_end(importer)), INT(header->realtime_offset),
            INT(outcome->exited && !importer->aborted),
-           INT(outcome->dropped + outcome->damaged + importer->lost), INT(importer->is_partial));
+           INT(outcome->dropped + outcome->damaged + importer->lost), INT(importer->is_partial),
+           TEXT(importer->cores));
+    g_free(importer->cores);
     g_free(importer->command);
     g_free(importer->build_id);
 }
@@ -74,6 +102,8 @@ static void finish(struct importer *importer)
 static const struct handler handlers[] = {
     {RECORD_NOTE, sizeof(struct note_record), on_note},
     {RECORD_COMMAND, sizeof(struct command_record), on_command},
+    {RECORD_CORES, sizeof(struct cores_record), on_cores},
+    {RECORD_HOST_SAMPLE, sizeof(struct host_sample_record), on_sample},
     {0},
 };
 

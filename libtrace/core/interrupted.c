@@ -1,0 +1,108 @@
+/* libunwind takes the loader's lock and one of its own. So it must not run on top of code that is
+ * taking or holding either, nor while a library is half loaded. */
+#include "libtrace/core/interrupted.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <ucontext.h>
+
+#include "libtrace/core/modules.h"
+#include "libtrace/core/stacks.h"
+#include "libtrace/format/libraries.h"
+
+#if defined __x86_64__
+#define PC(machine) ((machine)->gregs[REG_RIP])
+#define SP(machine) ((machine)->gregs[REG_RSP])
+#define LINK(machine) 0
+#elif defined __aarch64__
+#define PC(machine) ((machine)->pc)
+#define SP(machine) ((machine)->sp)
+#define LINK(machine) ((machine)->regs[30])
+#elif defined __powerpc64__
+#define PC(machine) ((machine)->gp_regs[32])
+#define SP(machine) ((machine)->gp_regs[1])
+#define LINK(machine) ((machine)->gp_regs[36])
+#else
+#define UNKNOWN_PROCESSOR
+#define PC(machine) 0
+#define SP(machine) 0
+#define LINK(machine) 0
+#endif
+
+#define ITERATOR_BYTES 1024 /* more than dl_iterate_phdr has */
+#define LOCKING_WORDS 24    /* of stack, between a lock's innermost function and its user */
+
+enum {
+    LOADER,
+    ITERATOR,
+    LIBUNWIND,
+    LIBGCC,
+    DELICATE_COUNT
+};
+
+static struct extent delicate[DELICATE_COUNT], libc, locks;
+
+static void *symbol_of(const char *library, const char *name)
+{
+    void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
+    void *symbol = handle ? dlsym(handle, name) : NULL;
+    dlerror(); /* the program must not find our error */
+    return symbol;
+}
+
+bool interrupted_prepare(void)
+{
+    uintptr_t iterator = (uintptr_t)symbol_of("libc.so.6", "dl_iterate_phdr");
+    delicate[LOADER] = modules_extent_at(getauxval(AT_BASE));
+    delicate[ITERATOR] = (struct extent){iterator, iterator + ITERATOR_BYTES};
+    delicate[LIBUNWIND] =
+        modules_extent_at((uintptr_t)symbol_of(LIBUNWIND_SONAME, "unw_backtrace"));
+    delicate[LIBGCC] = modules_extent_at((uintptr_t)symbol_of(LIBGCC_SONAME, "_Unwind_Backtrace"));
+    libc = modules_extent_at(iterator);
+    locks = modules_extent_at((uintptr_t)symbol_of("libpthread.so.0", "pthread_mutex_lock"));
+#ifdef UNKNOWN_PROCESSOR
+    return false;
+#else
+    return true;
+#endif
+}
+
+static bool holds(struct extent extent, uintptr_t address)
+{
+    return address >= extent.start && address < extent.end;
+}
+
+static bool is_delicate(uintptr_t address)
+{
+    bool found = false;
+    for (int i = 0; i < DELICATE_COUNT; i++)
+        found |= holds(delicate[i], address);
+    return found;
+}
+
+/* Without libunwind there is only libc's unwinder, which is not made for handlers. */
+static bool may_unwind(const mcontext_t *machine)
+{
+    uintptr_t pc = (uintptr_t)PC(machine);
+    bool is_safe = delicate[LIBUNWIND].end && _r_debug.r_state == RT_CONSISTENT && !is_delicate(pc);
+    if (!is_safe || !(holds(libc, pc) || holds(locks, pc)))
+        return is_safe;
+    for (int i = 0; i < LOCKING_WORDS; i++)
+        is_safe &= !is_delicate(((const uintptr_t *)SP(machine))[i]);
+    return is_safe && !is_delicate(LINK(machine));
+}
+
+int interrupted_stack(const void *context, void *addresses[STACK_MAX_DEPTH])
+{
+    const mcontext_t *machine = &((const ucontext_t *)context)->uc_mcontext;
+    uintptr_t pc = (uintptr_t)PC(machine);
+    int depth = may_unwind(machine) ? stacks_unwind(addresses) : 0;
+    int ours = 0;
+    while (ours < depth && (uintptr_t)addresses[ours] != pc)
+        ours++;
+    memmove(addresses, addresses + ours, (size_t)(depth - ours) * sizeof *addresses);
+    addresses[0] = (void *)(pc + 1);
+    return ours < depth ? depth - ours : 1;
+}

@@ -1,0 +1,13 @@
+/* Samples the stacks of threads while they compute between two calls. recorder.h has what probes
+ * call. */
+#ifndef WARPTRACE_CORE_SAMPLER_H
+#define WARPTRACE_CORE_SAMPLER_H
+
+#include <stdbool.h>
+
+void sampler_configure(bool is_wanted);
+
+/* A forked child has no timer. */
+void sampler_forget(void);
+
+#endif
