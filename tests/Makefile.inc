@@ -24,7 +24,7 @@ SCRIPT_TESTS = \
 TESTS = $(SCRIPT_TESTS)
 EXTRA_DIST += $(SCRIPT_TESTS) %D%/expected.py %D%/harness.py %D%/peers.py %D%/traces \
 	%D%/bench/overhead.py %D%/bench/run %D%/gpu/environment.sh %D%/gpu/run %D%/gpu/stage \
-	%D%/bench/memory.py %D%/bench/timing.py %D%/patterns.py %D%/pairs.py %D%/bench/savings.py \
+	%D%/bench/memory.py %D%/bench/timing.py %D%/patterns.py %D%/pairs.py %D%/bench/report.py %D%/bench/savings.py \
 	%D%/bench/messages.py %D%/faults/no_locks.c %D%/fuzz/spool.c %D%/launchers/container \
 	%D%/launchers/namespaces.py %D%/launchers/slurm.py %D%/launchers/steered.c \
 	%D%/launchers/steering.py %D%/launchers/waiting.py

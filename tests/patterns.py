@@ -39,7 +39,10 @@ def savings(program, report):
     return {
         kernel: (
             times[kernel],
-            sum(f["saving_ns"] / f["evidence"]["launches"] for f in found.get(kernel, [])),
+            sum(
+                f["evidence"]["kernel_saving_ns"] / f["evidence"]["launches"]
+                for f in found.get(kernel, [])
+            ),
             times[kernel] - times[fixed],
         )
         for kernel, (_, _, fixed, _) in marks_of(program).items()

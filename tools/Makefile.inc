@@ -1,28 +1,40 @@
 # All but the commands, which the unit tests link too.
 TOOL_FILES = $(FORMAT_FILES) libtrace/memory/warp.h \
-	%D%/analysis/analysis.c %D%/analysis/analysis.h %D%/analysis/classify.c %D%/analysis/gaps.c \
-	%D%/analysis/groups.c %D%/analysis/groups.h %D%/analysis/idle.c \
-	%D%/analysis/memory/advice.c %D%/analysis/memory/advice.h %D%/analysis/memory/crowding.c \
-	%D%/analysis/memory/faults.c %D%/analysis/memory/instruction.h \
-	%D%/analysis/memory/kernels.c %D%/analysis/memory/kernels.h %D%/analysis/memory/layout.c \
-	%D%/analysis/memory/layout.h %D%/analysis/memory/measured.c %D%/analysis/memory/model.c \
-	%D%/analysis/memory/model.h %D%/analysis/memory/occupancy.c %D%/analysis/memory/occupancy.h \
+	%D%/analysis/analysis.c %D%/analysis/analysis.h %D%/analysis/critical_path.c \
+	%D%/analysis/critical_path.h %D%/analysis/gaps/gaps.c %D%/analysis/gaps/stalls.c \
+	%D%/analysis/groups.c %D%/analysis/groups.h %D%/analysis/host_code.c \
+	%D%/analysis/host_code.h %D%/analysis/memory/advice.c %D%/analysis/memory/advice.h \
+	%D%/analysis/memory/crowding.c %D%/analysis/memory/faults.c \
+	%D%/analysis/memory/instruction.h %D%/analysis/memory/kernels.c \
+	%D%/analysis/memory/kernels.h %D%/analysis/memory/layout.c %D%/analysis/memory/layout.h \
+	%D%/analysis/memory/measured.c %D%/analysis/memory/model.c %D%/analysis/memory/model.h \
+	%D%/analysis/memory/occupancy.c %D%/analysis/memory/occupancy.h \
 	%D%/analysis/memory/pattern.c %D%/analysis/memory/pattern.h %D%/analysis/memory/sketch.c \
 	%D%/analysis/memory/sketch.h %D%/analysis/memory/tables.c %D%/analysis/memory/timed.c \
-	%D%/analysis/overview.c %D%/analysis/overview.h %D%/analysis/shape.c %D%/analysis/shape.h \
-	%D%/analysis/sharing.c %D%/analysis/sharing.h %D%/analysis/site.c %D%/analysis/site.h \
+	%D%/analysis/mpi/balance.c %D%/analysis/mpi/balance.h %D%/analysis/mpi/ranks.c \
+	%D%/analysis/mpi/waits.c %D%/analysis/overview.c %D%/analysis/overview.h \
+	%D%/analysis/replay/gpus.c %D%/analysis/replay/graph.c %D%/analysis/replay/graph.h \
+	%D%/analysis/replay/links.c %D%/analysis/replay/links.h %D%/analysis/replay/messages.c \
+	%D%/analysis/replay/remedy.c %D%/analysis/replay/remedy.h %D%/analysis/replay/streams.c \
+	%D%/analysis/shape.c %D%/analysis/shape.h %D%/analysis/site.c %D%/analysis/site.h \
 	%D%/analysis/spans.c %D%/analysis/spans.h %D%/analysis/summary.c %D%/analysis/tally.c \
-	%D%/analysis/tally.h %D%/analysis/timeline.c %D%/analysis/timeline.h \
-	%D%/analysis/transfers.c %D%/arrays.h %D%/db/caveats.c %D%/db/clock_fit.c \
-	%D%/db/clock_fit.h %D%/db/clocks.c %D%/db/clocks.h %D%/db/db.c %D%/db/db.h %D%/db/merge.c \
-	%D%/db/merge.h %D%/db/runs.c %D%/db/runs.h %D%/db/schema.c %D%/db/schema.h \
-	%D%/db/selection.c %D%/db/selection.h %D%/db/trace.c %D%/db/trace.h %D%/errors.c \
-	%D%/errors.h %D%/import/acc.c %D%/import/cubin.c %D%/import/cubin.h %D%/import/cuda.c \
-	%D%/import/demangle.c %D%/import/demangle.h %D%/import/frames.c %D%/import/frames.h \
-	%D%/import/import.c %D%/import/import.h %D%/import/importer.h %D%/import/memory.c \
-	%D%/import/mpi.c %D%/import/nvtx.c %D%/import/process.c %D%/import/requests.c \
-	%D%/import/requests.h %D%/import/shapes.c %D%/import/source.c %D%/import/source.h \
-	%D%/import/spool_reader.c %D%/import/spool_reader.h %D%/import/stacks.c \
+	%D%/analysis/tally.h %D%/analysis/timeline/calls.c %D%/analysis/timeline/classify.c \
+	%D%/analysis/timeline/idle.c %D%/analysis/timeline/idle.h %D%/analysis/timeline/reader.h \
+	%D%/analysis/timeline/sharing.c %D%/analysis/timeline/sharing.h \
+	%D%/analysis/timeline/threads.c %D%/analysis/timeline/timeline.c \
+	%D%/analysis/timeline/timeline.h %D%/analysis/timeline/work.c \
+	%D%/analysis/transfers/managed.c %D%/analysis/transfers/problems.c \
+	%D%/analysis/transfers/problems.h %D%/analysis/transfers/repeats.c \
+	%D%/analysis/transfers/transfers.c %D%/analysis/verdict.c %D%/arrays.h %D%/db/caveats.c \
+	%D%/db/clock_fit.c %D%/db/clock_fit.h %D%/db/clocks.c %D%/db/clocks.h %D%/db/db.c \
+	%D%/db/db.h %D%/db/merge.c %D%/db/merge.h %D%/db/runs.c %D%/db/runs.h %D%/db/schema.c \
+	%D%/db/schema.h %D%/db/selection.c %D%/db/selection.h %D%/db/trace.c %D%/db/trace.h \
+	%D%/errors.c %D%/errors.h %D%/import/acc.c %D%/import/cubin.c %D%/import/cubin.h \
+	%D%/import/cuda.c %D%/import/demangle.c %D%/import/demangle.h %D%/import/frames.c \
+	%D%/import/frames.h %D%/import/import.c %D%/import/import.h %D%/import/importer.h \
+	%D%/import/memory.c %D%/import/mpi.c %D%/import/nvtx.c %D%/import/process.c \
+	%D%/import/requests.c %D%/import/requests.h %D%/import/shapes.c %D%/import/source.c \
+	%D%/import/source.h %D%/import/spool_reader.c %D%/import/spool_reader.h %D%/import/stacks.c \
 	%D%/import/strings.c %D%/import/symbols.c %D%/import/symbols.h %D%/import/windows.c \
 	%D%/output/csv.c %D%/output/document.c %D%/output/document.h %D%/output/json.c \
 	%D%/output/print.h %D%/output/results.c %D%/output/terminal.c %D%/output/terminal.h \
@@ -43,8 +55,8 @@ bin_PROGRAMS += bin/warptrace
 bin_warptrace_SOURCES = %D%/main.c \
 	%D%/cmd/arguments.c %D%/cmd/child.c %D%/cmd/child.h %D%/cmd/coalescing.c %D%/cmd/command.h \
 	%D%/cmd/doctor.c %D%/cmd/empty.c %D%/cmd/empty.h %D%/cmd/gaps.c %D%/cmd/import.c \
-	%D%/cmd/launch.c %D%/cmd/launch.h %D%/cmd/merge.c %D%/cmd/reading.c %D%/cmd/record.c \
-	%D%/cmd/report.c %D%/cmd/sql.c %D%/cmd/summary.c %D%/cmd/transfers.c %D%/cmd/trial.c \
-	%D%/cmd/trial.h
+	%D%/cmd/launch.c %D%/cmd/launch.h %D%/cmd/merge.c %D%/cmd/mpi.c %D%/cmd/reading.c \
+	%D%/cmd/record.c %D%/cmd/report.c %D%/cmd/sql.c %D%/cmd/summary.c %D%/cmd/transfers.c \
+	%D%/cmd/trial.c %D%/cmd/trial.h
 bin_warptrace_CPPFLAGS = $(TOOL_INCLUDES)
 bin_warptrace_LDADD = %D%/libtools.a $(TOOL_LINKING)

@@ -8,7 +8,7 @@ def timed(folder, *commands):
     """The first command's output, and the seconds that all of them took."""
     start = time.monotonic()
     done = [
-        subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
+        subprocess.run(command, cwd=folder, capture_output=True, errors="replace", check=True)
         for command in commands
     ]
     return done[0].stdout, time.monotonic() - start

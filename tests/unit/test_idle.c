@@ -1,7 +1,7 @@
 /* Made-up timelines, in microseconds, whose idle time can be explained by hand. */
 #include "tests/unit/made_spool.h"
 #include "tests/unit/unit.h"
-#include "tools/analysis/timeline.h"
+#include "tools/analysis/timeline/timeline.h"
 #include "tools/arrays.h"
 
 #define US INT64_C(1000)

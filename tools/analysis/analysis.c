@@ -2,12 +2,9 @@
 
 #include "tools/analysis/overview.h"
 #include "tools/arrays.h"
-#include "tools/output/units.h"
-
-#define SHARE_WORTH_SAYING 0.02        /* of steady state */
-#define ONE_OFF_SHARE_WORTH_SAYING 0.1 /* of the run; a longer run would shrink it */
 
 struct crew {
+    struct study *study;
     const struct analysis *const *analyses;
     GPtrArray *states;
     bool reads_timelines;
@@ -29,8 +26,11 @@ static bool visit_timeline(struct crew *crew, const struct process *process, GEr
     struct db *db = db_open(process->file);
     struct timeline *timeline =
         crew->reads_timelines ? timeline_read(db, process, crew->sharing) : NULL;
-    if (timeline)
+    if (timeline) {
+        links_add(crew->study->links, timeline);
+        host_codes_add(crew->study->host_codes, timeline);
         overview_add(&crew->overview, timeline);
+    }
     for (guint i = 0; crew->analyses[i]; i++) {
         if (crew->analyses[i]->visit_tables)
             crew->analyses[i]->visit_tables(crew->states->pdata[i], db, process);
@@ -41,74 +41,62 @@ static bool visit_timeline(struct crew *crew, const struct process *process, GEr
     return db_close(db, error);
 }
 
-void study_add(struct study *study, struct finding finding)
+static bool visit_runs(struct crew *crew, GError **error)
 {
-    const struct document *document = study->document;
-    double least = finding.is_one_off ? ONE_OFF_SHARE_WORTH_SAYING * (double)document->wall_ns
-                                      : SHARE_WORTH_SAYING * (double)document->steady_ns;
-    bool is_large = finding.saving_ns == SAVING_UNKNOWN || (double)finding.saving_ns >= least;
-    if (finding.saving_ns != 0 && (study->wants_all || (is_large && !finding.is_minor))) {
-        g_array_append_val(document->findings, finding);
-    } else {
-        study->hidden += finding.saving_ns != 0;
-        finding_clear(&finding);
+    const struct selection *selection = crew->study->selection;
+    bool ok = true;
+    if (selection->memory)
+        EACH (const struct process, process, selection->memory->processes)
+            ok = ok && visit_memory(crew, process, error);
+    if (!selection->timeline) {
+        document_say(
+            crew->study->document->warnings,
+            "this is a memory pass alone, so there are no times and no savings; record the "
+            "same command without --memory into the same trace");
+        return ok;
     }
+    crew->sharing = sharing_new(selection->timeline);
+    EACH (const struct process, process, selection->timeline->processes)
+        ok = ok && visit_timeline(crew, process, error);
+    sharing_free(crew->sharing);
+    return ok;
 }
 
-static int by_saving(gconstpointer a, gconstpointer b)
+static void open_study(struct study *study)
 {
-    const struct finding *left = a;
-    const struct finding *right = b;
-    int order = COMPARE(right->saving_ns, left->saving_ns);
-    return order ? order : strcmp(left->message, right->message);
+    const struct run *run = study->selection->timeline;
+    study->document->findings = ARRAY_OF(struct finding);
+    study->links = run ? links_new(run) : NULL;
+    study->host_codes = host_codes_new();
+    study->bounds = g_hash_table_new(NULL, NULL);
 }
 
-static void conclude(const struct study *study)
+static void close_study(struct study *study)
 {
-    struct document *document = study->document;
-    g_array_sort(document->findings, by_saving);
-    if (document->findings->len == 0 && study->gpu_processes > 0)
-        document_say(document->closing, "No finding would save %g%% of steady state or more.",
-                     100 * SHARE_WORTH_SAYING);
-    else if (document->findings->len == 0)
-        document_say(document->closing, "No findings.");
-    if (study->hidden)
-        document_say(document->closing, "--all shows %s.",
-                     words_of(study->hidden, "smaller finding", "smaller findings").text);
+    study_conclude(study);
+    g_clear_pointer(&study->links, links_free);
+    host_codes_free(study->host_codes);
+    g_hash_table_destroy(study->bounds);
 }
 
 bool study_run(struct study *study, const struct analysis *const *analyses, GError **error)
 {
-    const struct selection *selection = study->selection;
-    struct crew crew = {analyses, g_ptr_array_new(), false, overview_new(), NULL};
+    struct crew crew = {study, analyses, g_ptr_array_new(), false, overview_new(), NULL};
     for (; *analyses; analyses++) {
-        g_ptr_array_add(crew.states, (*analyses)->start());
+        g_ptr_array_add(crew.states, (*analyses)->start ? (*analyses)->start(study) : NULL);
         crew.reads_timelines |= (*analyses)->visit_timeline != NULL;
     }
-    bool ok = true;
-    if (selection->memory)
-        EACH (const struct process, process, selection->memory->processes)
-            ok = ok && visit_memory(&crew, process, error);
-    if (selection->timeline) {
-        crew.sharing = sharing_new(selection->timeline);
-        EACH (const struct process, process, selection->timeline->processes)
-            ok = ok && visit_timeline(&crew, process, error);
-        sharing_free(crew.sharing);
-    } else {
-        document_say(
-            study->document->warnings,
-            "this is a memory pass alone, so there are no times and no savings; record the "
-            "same command without --memory into the same trace");
-    }
-    if (crew.reads_timelines) {
-        study->document->findings = ARRAY_OF(struct finding);
-        study->gpu_processes = crew.overview.gpu_processes;
-        overview_tell(&crew.overview, study->document);
+    if (crew.reads_timelines)
+        open_study(study);
+    bool ok = visit_runs(&crew, error);
+    if (study->links) {
+        links_finish(study->links);
+        overview_tell(&crew.overview, study);
     }
     for (guint i = 0; crew.analyses[i]; i++)
         crew.analyses[i]->finish(crew.states->pdata[i], study);
     if (crew.reads_timelines)
-        conclude(study);
+        close_study(study);
     overview_clear(&crew.overview);
     g_ptr_array_unref(crew.states);
     return ok;

@@ -4,36 +4,50 @@
 #ifndef WARPTRACE_ANALYSIS_ANALYSIS_H
 #define WARPTRACE_ANALYSIS_ANALYSIS_H
 
-#include "tools/analysis/timeline.h"
+#include "tools/analysis/host_code.h"
+#include "tools/analysis/replay/links.h"
 #include "tools/db/selection.h"
 #include "tools/output/document.h"
 
 struct study {
     const struct selection *selection;
     struct document *document;
-    bool wants_tables;
-    bool wants_all; /* findings, however small */
+    bool wants_tables; /* else it is about all subjects, and may call the run healthy */
+    bool wants_all;    /* findings, however small */
 
-    int gpu_processes; /* that have a steady state */
-    int hidden;        /* findings */
+    /* From the start: */
+    struct links
+        *links; /* NULL without a timeline; finished, with the recorded times, in `finish` */
+    struct host_codes *host_codes;
+
+    /* For `finish`: */
+    bool shares_gpus;
+    bool has_doubts;    /* about time that no finding covers */
+    GHashTable *bounds; /* what bounds each kernel, in words, by its short name */
+    GArray *candidates; /* see study_add */
 };
 
 /* The visits that an analysis does not need are NULL. */
 struct analysis {
-    void *(*start)(void);
+    void *(*start)(const struct study *study);
     void (*visit_memory)(void *state, struct db *db, const struct process *process);
     void (*visit_tables)(void *state, struct db *db, const struct process *process);
     void (*visit_timeline)(void *state, const struct timeline *timeline);
     void (*finish)(void *state, struct study *study); /* frees the state */
 };
 
-extern const struct analysis summary_analysis, coalescing_analysis, gaps_analysis,
-    transfers_analysis;
+extern const struct analysis summary_analysis, coalescing_analysis, gaps_analysis, stalls_analysis,
+    transfers_analysis, managed_analysis, ranks_analysis, waits_analysis;
 
 /* Visits the memory run, then the timeline run. The list ends with NULL. */
 bool study_run(struct study *study, const struct analysis *const *analyses, GError **error);
 
-/* Takes over a finding, and drops it if it is too small to mention. */
-void study_add(struct study *study, struct finding finding);
+/* verdict.c */
+
+/* Takes over a finding and its remedy. The finding's saving is a rough guess, or SAVING_UNKNOWN. */
+void study_add(struct study *study, struct finding finding, struct remedy *remedy);
+
+/* Replays each remedy for its saving, and puts the findings that matter into the document. */
+void study_conclude(struct study *study);
 
 #endif

@@ -4,27 +4,49 @@
 #include "tools/db/selection.h"
 #include "tools/output/units.h"
 
+#define SHARE_WORTH_MENTIONING 0.1
+
 struct overview overview_new(void)
 {
     return (struct overview){.sharers = g_ptr_array_new(), .on_host = g_ptr_array_new()};
+}
+
+static void add_slice(void *overview, const struct idle_slice *slice)
+{
+    ((struct overview *)overview)->idle_ns[slice->cause] += slice->ns;
+}
+
+static int64_t time_with(const struct timeline *timeline, const struct device *device,
+                         bool and_nccl)
+{
+    int64_t ns = 0;
+    int64_t until = timeline->steady_start;
+    EACH (const struct work, work, timeline->work) {
+        int64_t end = MIN(work->end, timeline->steady_end);
+        if (work->device == device->ordinal && end > until && end > work->start &&
+            (work->kind == WORK_KERNEL || (and_nccl && work->kind == WORK_COMMUNICATION))) {
+            ns += end - MAX(until, work->start);
+            until = end;
+        }
+    }
+    return ns;
 }
 
 void overview_add(struct overview *overview, const struct timeline *timeline)
 {
     bool shares = false;
     overview->processes++;
-    overview->gpu_processes += timeline->steady_end > timeline->steady_start;
+    overview->gpu_processes += timeline->devices->len > 0;
     overview->steady_ns = MAX(overview->steady_ns, timeline_steady_ns(timeline));
     EACH (const struct device, device, timeline->devices) {
+        int64_t kernel_ns = time_with(timeline, device, false);
         overview->device_name = device->name ? device->name : overview->device_name;
         overview->device_ns += timeline_steady_ns(timeline);
-        overview->kernel_ns +=
-            spans_within(&device->kernels, timeline->steady_start, timeline->steady_end);
+        overview->kernel_ns += kernel_ns;
+        overview->nccl_ns += time_with(timeline, device, true) - kernel_ns;
         shares |= device->shared != NULL;
     }
-    EACH (const struct idle_slice, slice, timeline->idle)
-        *(slice->cause == IDLE_OTHER_PROCESS ? &overview->others_ns : &overview->idle_ns) +=
-            slice->ns;
+    idle_explain(timeline, add_slice, overview);
     if (shares)
         g_ptr_array_add(overview->sharers, (gpointer)timeline->process);
     if (timeline->acc_ran_on_host)
@@ -34,30 +56,65 @@ void overview_add(struct overview *overview, const struct timeline *timeline)
 static void tell_steady_state(const struct overview *overview, struct document *document)
 {
     double whole = (double)overview->device_ns;
-    int64_t copy_ns =
-        overview->device_ns - overview->kernel_ns - overview->idle_ns - overview->others_ns;
-    g_autofree char *others =
-        overview->others_ns ? g_strdup_printf(", other ranks %s",
-                                              words_share((double)overview->others_ns, whole).text)
-                            : g_strdup("");
+    int64_t others_ns = overview->idle_ns[IDLE_OTHER_PROCESS];
+    int64_t idle_ns = 0;
+    for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
+        idle_ns += overview->idle_ns[cause];
+    int64_t copy_ns = overview->device_ns - overview->kernel_ns - overview->nccl_ns - idle_ns;
+    g_autoptr(GString) more = g_string_new(NULL);
+    if (overview->nccl_ns)
+        g_string_append_printf(more, ", NCCL %s",
+                               words_share((double)overview->nccl_ns, whole).text);
+    if (others_ns)
+        g_string_append_printf(more, ", other ranks %s",
+                               words_share((double)others_ns, whole).text);
     document_say(document->opening, "Steady state on %s: %s; kernels %s, copies %s, idle %s%s",
                  overview->device_name ? overview->device_name : "the GPU",
                  words_ns((double)overview->steady_ns).text,
                  words_share((double)overview->kernel_ns, whole).text,
                  words_share((double)MAX(copy_ns, 0), whole).text,
-                 words_share((double)overview->idle_ns, whole).text, others);
+                 words_share((double)(idle_ns - others_ns), whole).text, more->str);
 }
 
-void overview_tell(const struct overview *overview, struct document *document)
+/* A GPU that idles for a reason with no finding must not pass for a healthy one. */
+static void mention_unadvised(const struct overview *overview, struct study *study)
 {
+    static const enum idle_cause unadvised[] = {IDLE_LOADING, IDLE_OTHER_CALL,     IDLE_QUEUED,
+                                                IDLE_STREAM,  IDLE_DEFAULT_STREAM, IDLE_FINISHED,
+                                                IDLE_UNKNOWN};
+    for (size_t i = 0; i < G_N_ELEMENTS(unadvised); i++) {
+        double ns = (double)overview->idle_ns[unadvised[i]];
+        if (ns <= SHARE_WORTH_MENTIONING * (double)overview->device_ns)
+            continue;
+        study->has_doubts = true;
+        document_say(study->document->closing,
+                     "Idle time without a finding: %s of steady state is \"%s\"; `warptrace gaps` "
+                     "shows more.",
+                     words_share(ns, (double)overview->device_ns).text,
+                     idle_cause_name(unadvised[i]));
+    }
+}
+
+void overview_tell(const struct overview *overview, struct study *study)
+{
+    struct document *document = study->document;
     document->steady_ns = overview->steady_ns;
     json_object_set_new(document->fields, "steady_ns",
-                        cell_if(overview->gpu_processes, overview->steady_ns));
+                        cell_if(overview->steady_ns, overview->steady_ns));
+    study->shares_gpus = overview->sharers->len > 0;
+    study->has_doubts = overview->on_host->len > 0;
+    EACH (const struct process, process, study->selection->timeline->processes)
+        study->has_doubts |= !process->exited || process->dropped;
     if (overview->gpu_processes)
         tell_steady_state(overview, document);
-    else if (overview->processes)
+    else if (overview->steady_ns)
+        document_say(document->opening, "Steady state, from MPI_Init to MPI_Finalize: %s",
+                     words_ns((double)overview->steady_ns).text);
+    if (!overview->gpu_processes && overview->processes)
         document_say(document->warnings, "nothing ran on a GPU, so there are no kernels, gaps or "
                                          "transfers to judge; `warptrace summary` shows the rest");
+    if (!study->wants_tables)
+        mention_unadvised(overview, study);
     if (overview->sharers->len) {
         g_autofree char *who = processes_label(overview->sharers);
         document_say(document->warnings,
@@ -67,7 +124,10 @@ void overview_tell(const struct overview *overview, struct document *document)
     }
     if (overview->on_host->len) {
         g_autofree char *who = processes_label(overview->on_host);
-        document_say(document->warnings, "%s: OpenACC constructs ran on the host", who);
+        document_say(document->warnings,
+                     "%s: OpenACC constructs ran on the host; if that is not meant, check the "
+                     "offload flags and ACC_DEVICE_TYPE",
+                     who);
     }
 }
 

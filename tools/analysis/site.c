@@ -1,9 +1,14 @@
 #include "tools/analysis/site.h"
 
+#include <fnmatch.h>
+
 #include "tools/arrays.h"
 #include "tools/db/schema.h"
 #include "tools/db/trace.h"
+#include "tools/import/demangle.h"
 #include "tools/import/source.h"
+
+static GSList *skipped, *moves; /* the second has each old directory before its new one */
 
 static guint hash_site(gconstpointer data)
 {
@@ -44,11 +49,54 @@ static const struct site *share(const struct site *site)
     return shared;
 }
 
+void sites_skip(const char *pattern)
+{
+    skipped = g_slist_append(skipped, (gpointer)pattern);
+}
+
+void sites_move(const char *from, const char *to)
+{
+    moves = g_slist_append(g_slist_append(moves, (gpointer)from), (gpointer)to);
+}
+
+static bool is_skipped(const struct place *place)
+{
+    const char *slash = place->file ? strrchr(place->file, '/') : NULL;
+    const char *const names[] = {place->function, place->file, slash ? slash + 1 : NULL};
+    for (const GSList *pattern = skipped; pattern; pattern = pattern->next)
+        for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+            if (names[i] && fnmatch(pattern->data, names[i], 0) == 0)
+                return true;
+    return false;
+}
+
+/* A copy of a file is newer than the trace, so one that the user points to is taken on trust. */
+static struct place with_source(struct place place, int64_t recorded)
+{
+    for (const GSList *move = moves; move && place.file; move = move->next->next) {
+        size_t length = strlen(move->data);
+        if (strncmp(place.file, move->data, length) == 0 &&
+            (!place.file[length] || place.file[length] == '/')) {
+            g_autofree char *path = g_build_filename(move->next->data, place.file + length, NULL);
+            place.file = g_intern_string(path);
+            recorded = INT64_MAX;
+            break;
+        }
+    }
+    if (!place.source)
+        place.source = source_line(place.file, place.line, recorded);
+    return place;
+}
+
 static struct place read_place(sqlite3_stmt *row, const struct process *process)
 {
-    struct place place = {db_text(row, 1), db_text(row, 2), (int)db_int(row, 3), db_text(row, 4)};
-    if (!place.source)
-        place.source = source_line(place.file, place.line, process_start_date(process));
+    struct place place = with_source(
+        (struct place){db_text(row, 1), db_text(row, 2), (int)db_int(row, 3), db_text(row, 4)},
+        process_start_date(process));
+    if (place.function && strchr(place.function, '<')) {
+        g_autofree char *brief = name_in_brief(place.function);
+        place.function = g_intern_string(brief);
+    }
     if (!place.function && !db_is_null(row, 6)) {
         g_autofree char *module = g_path_get_basename(db_text(row, 6));
         g_autofree char *name =
@@ -76,6 +124,8 @@ GHashTable *sites_read(struct db *db, const struct process *process)
             g_hash_table_insert(sites, AS_POINTER(stack), (gpointer)share(&site));
             stack = db_int(row, 0);
             site = (struct site){.place = place, .library = db_text(row, 7)};
+        } else if (place.file && is_skipped(&site.place)) {
+            site.place = place;
         } else if (place.file && site.caller_count < SITE_CALLERS) {
             site.callers[site.caller_count++] = place;
         }
@@ -100,18 +150,22 @@ const struct site *site_moved(const struct site *site, struct place place, int64
     struct site moved = *site;
     if (!place.function)
         place.function = site->place.function;
-    place.source = source_line(place.file, place.line, recorded);
-    moved.place = place;
-    return share(&moved);
+    moved.place = with_source(place, recorded);
+    return is_skipped(&moved.place) ? site : share(&moved);
 }
 
-/* The site as its caller `levels` further out sees it. */
 static struct site outer(const struct site *site, int levels)
 {
     struct site result = {
         levels ? site->callers[levels - 1] : site->place, site->caller_count - levels, {{0}}, NULL};
     memcpy(result.callers, site->callers + levels, result.caller_count * sizeof(struct place));
     return result;
+}
+
+const struct site *site_outer(const struct site *site, int levels)
+{
+    struct site result = outer(site, levels);
+    return levels ? share(&result) : site;
 }
 
 static bool in_one_call(const struct site *a, const struct site *b)

@@ -20,6 +20,10 @@ struct site {
     const char *library;                /* with kernels of its own, that the place calls; or NULL */
 };
 
+/* What the user asks of all sites: call these before any is read. The texts must stay valid. */
+void sites_skip(const char *pattern); /* of a function's name or a file's; blames its caller */
+void sites_move(const char *from, const char *to); /* a directory of sources */
+
 struct db;
 struct process;
 
@@ -32,6 +36,9 @@ const struct site *site_of(GHashTable *sites, int64_t stack);
 
 /* The same line, without its callers. */
 const struct site *site_alone(const struct site *site);
+
+/* The site as its caller `levels` further out sees it. */
+const struct site *site_outer(const struct site *site, int levels);
 
 /* The site at another place, for a runtime that names the directive itself. */
 const struct site *site_moved(const struct site *site, struct place place, int64_t recorded);

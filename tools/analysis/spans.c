@@ -16,6 +16,17 @@ void spans_add(struct spans *spans, int64_t start, int64_t end)
         g_array_append_val(spans->items, span);
 }
 
+void spans_extend(struct spans *spans, int64_t start, int64_t end, int64_t bridge)
+{
+    struct span *last = spans->items && spans->items->len
+                            ? &g_array_index(spans->items, struct span, spans->items->len - 1)
+                            : NULL;
+    if (last && start <= last->end + bridge)
+        last->end = MAX(last->end, end);
+    else
+        spans_add(spans, start, end);
+}
+
 static int by_start(gconstpointer a, gconstpointer b)
 {
     return COMPARE(((const struct span *)a)->start, ((const struct span *)b)->start);
@@ -25,7 +36,7 @@ void spans_seal(struct spans *spans)
 {
     if (!spans->items || spans->items->len == 0)
         return;
-    g_array_sort(spans->items, by_start);
+    array_order(spans->items, by_start);
     struct span *first = &g_array_index(spans->items, struct span, 0);
     struct span *last = first;
     EACH (const struct span, span, spans->items) {
@@ -60,6 +71,15 @@ int64_t spans_within(const struct spans *spans, int64_t start, int64_t end)
     if (!spans->items || end <= start)
         return 0;
     return covered_until(spans->items, end) - covered_until(spans->items, start);
+}
+
+int64_t spans_common(const struct spans *first, const struct spans *second)
+{
+    int64_t ns = 0;
+    if (first->items)
+        EACH (const struct span, span, first->items)
+            ns += spans_within(second, span->start, span->end);
+    return ns;
 }
 
 void spans_clear(struct spans *spans)

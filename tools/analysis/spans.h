@@ -12,10 +12,14 @@ struct spans {
 /* In any order, and they may overlap. */
 void spans_add(struct spans *spans, int64_t start, int64_t end);
 
+/* In order of start. Also covers the time since the last one, if that is at most `bridge`. */
+void spans_extend(struct spans *spans, int64_t start, int64_t end, int64_t bridge);
+
 /* Must be called after the last add, and before a query. */
 void spans_seal(struct spans *spans);
 
 int64_t spans_within(const struct spans *spans, int64_t start, int64_t end);
+int64_t spans_common(const struct spans *first, const struct spans *second);
 void spans_clear(struct spans *spans);
 
 #endif

@@ -64,8 +64,9 @@ struct summary {
     json_t *processes;
 };
 
-static void *start(void)
+static void *start(const struct study *study)
 {
+    (void)study;
     struct summary *summary = g_new(struct summary, 1);
     *summary = (struct summary){groups_new(sizeof(struct entry)), json_array()};
     return summary;

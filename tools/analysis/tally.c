@@ -2,81 +2,112 @@
 
 #include "tools/arrays.h"
 
-static void add_to(GHashTable *table, const void *key, int64_t ns)
-{
-    g_hash_table_insert(table, (gpointer)key,
-                        AS_POINTER(AS_NUMBER(g_hash_table_lookup(table, key)) + ns));
-}
+#define NEARLY 0.66
+#define LINES_NAMED 4
 
-void tally_add(struct tally *tally, const struct process *process, const void *lane,
-               const struct site *site, int64_t ns)
+struct path {
+    struct group_key key;
+    int64_t ns;
+};
+
+/* They are kept in the order of the run, in which they are mostly added. */
+static void add_process(struct tally *tally, const struct process *process)
 {
     if (!tally->processes)
-        *tally = (struct tally){g_ptr_array_new(), g_hash_table_new(NULL, NULL),
-                                g_hash_table_new(NULL, NULL), 0};
-    if (!tally->processes->len || tally->processes->pdata[tally->processes->len - 1] != process)
-        g_ptr_array_add(tally->processes, (gpointer)process);
-    add_to(tally->lanes, lane, ns);
+        *tally = (struct tally){g_ptr_array_new(), groups_new(sizeof(struct path)),
+                                .remedy = tally->remedy};
+    guint at = tally->processes->len;
+    while (at > 0 && (const struct process *)tally->processes->pdata[at - 1] > process)
+        at--;
+    if (at == 0 || tally->processes->pdata[at - 1] != process)
+        g_ptr_array_insert(tally->processes, (int)at, (gpointer)process);
+}
+
+static void add_path(struct tally *tally, const struct site *site, int64_t ns)
+{
+    ((struct path *)groups_get(&tally->paths, (struct group_key){.first = site}))->ns += ns;
+}
+
+void tally_add(struct tally *tally, const struct process *process, const struct site *site,
+               int64_t ns)
+{
+    add_process(tally, process);
     if (site)
-        add_to(tally->paths, site, ns);
+        add_path(tally, site, ns);
+    tally->count++;
     tally->total_ns += ns;
 }
 
-const void *tally_device_lane(const struct process *process, int device)
+void tally_take(struct tally *tally, struct tally *more)
 {
-    return AS_POINTER(process->process_id + device + 1); /* process ids are random, and far apart */
-}
-
-static gpointer largest(GHashTable *table, int64_t *most)
-{
-    gpointer best = NULL;
-    *most = 0;
-    if (!table)
-        return NULL;
-    GHashTableIter entries;
-    g_hash_table_iter_init(&entries, table);
-    for (gpointer key, ns; g_hash_table_iter_next(&entries, &key, &ns);) {
-        if (!best || AS_NUMBER(ns) > *most) {
-            best = key;
-            *most = AS_NUMBER(ns);
-        }
+    if (more->processes) {
+        EACH_POINTER (const struct process, process, more->processes)
+            add_process(tally, process);
+        EACH_POINTER (const struct path, path, more->paths.all)
+            add_path(tally, path->key.first, path->ns);
     }
-    return best;
-}
-
-int64_t tally_most(const struct tally *tally)
-{
-    int64_t most;
-    largest(tally->lanes, &most);
-    return most;
+    tally->count += more->count;
+    tally->total_ns += more->total_ns;
+    remedy_take(&tally->remedy, &more->remedy);
+    tally_clear(more);
 }
 
 const struct site *tally_site(const struct tally *tally)
 {
-    int64_t most;
-    return largest(tally->paths, &most);
+    int64_t most = 0;
+    EACH_POINTER (const struct path, path, tally->paths.all)
+        most = MAX(most, path->ns);
+    EACH_POINTER (const struct path, path, tally->paths.all)
+        if ((double)path->ns >= NEARLY * (double)most)
+            return path->key.first;
+    return NULL;
+}
+
+char *tally_other_lines(const struct tally *tally)
+{
+    g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
+    GString *words = g_string_new(NULL);
+    const struct site *first = tally_site(tally);
+    guint count = 0;
+    g_hash_table_add(named, (gpointer)(first ? site_label(first) : NULL));
+    EACH_POINTER (const struct path, path, tally->paths.all)
+        if (g_hash_table_add(named, (gpointer)site_label(path->key.first)) &&
+            ++count <= LINES_NAMED)
+            g_string_append_printf(words, count == 1 ? " The same fix covers %s" : ", %s",
+                                   site_label(path->key.first));
+    if (count > LINES_NAMED)
+        g_string_append_printf(words, " and %u more", count - LINES_NAMED);
+    if (count)
+        g_string_append_c(words, '.');
+    return g_string_free(words, FALSE);
+}
+
+char *tally_who(const struct tally *tally)
+{
+    return processes_label(tally->processes);
 }
 
 struct finding tally_finding(const struct tally *tally, const struct study *study, const char *id)
 {
     const struct run *run = selection_main_run(study->selection);
     const struct site *site = tally_site(tally);
-    struct finding finding = {.id = id, .ranks = ARRAY_OF(int), .saving_ns = tally_most(tally)};
+    struct finding finding = {.id = id, .ranks = ARRAY_OF(int), .saving_ns = tally->total_ns};
     if (site)
         finding.site = *site;
-    for (guint i = 0; i < tally->processes->len; i++) {
-        const struct process *process = tally->processes->pdata[i];
+    EACH_POINTER (const struct process, process, tally->processes)
         if (process->rank >= 0)
             g_array_append_val(finding.ranks, process->rank);
-    }
     if (run->processes->len > 1)
-        finding.who = processes_label(tally->processes);
+        finding.who = tally_who(tally);
     return finding;
 }
 
 void tally_clear(struct tally *tally)
 {
-    g_clear_pointer(&tally->processes, g_ptr_array_unref);
-    g_clear_pointer(&tally->lanes, g_hash_table_destroy);
-    g_clear_pointer(&tally->paths, g_hash_table_destroy);
+    if (tally->processes) {
+        g_ptr_array_unref(tally->processes);
+        groups_clear(&tally->paths);
+    }
+    remedy_clear(&tally->remedy);
+    *tally = (struct tally){0};
 }

@@ -23,6 +23,12 @@ static const struct row common_rows[] = {
     {TAKES_RUN, {"run", 0, NULL, "RUN", NULL, "read this run, by number or name, not the latest"}},
     {TAKES_ANY_RUN, {"run", 0, NULL, "RUN", NULL, "read this run, by number or name, or `all`"}},
     {TAKES_ALL, {"all", 0, NULL, NULL, NULL, "show small findings, and every row of a long table"}},
+    {TAKES_SKIP,
+     {"skip", 0, NULL, "PATTERN", NULL,
+      "blame the caller of functions or files like this, as in 'gpu_*'; may be repeated"}},
+    {TAKES_SOURCE_MAP,
+     {"source-map", 0, NULL, "A=B", NULL,
+      "the sources that were built in directory A are in B; may be repeated"}},
 };
 
 static GArray *rows_of(const struct command *command)
@@ -106,6 +112,25 @@ static bool set_format(struct invocation *invocation, const char *name, GError *
     return fail(error, "there is no format '%s'; choose text, json or csv", name);
 }
 
+static bool map_sources(const char *value, GError **error)
+{
+    const char *equals = strchr(value, '=');
+    if (!equals || equals == value || !equals[1])
+        return fail(error, "--source-map needs two directories, as in /cluster/app=$HOME/app");
+    g_autofree char *from = g_strndup(value, (gsize)(equals - value));
+    g_autofree char *to = equals[1] == '~' && (!equals[2] || equals[2] == '/')
+                              ? g_strconcat(g_get_home_dir(), equals + 2, NULL)
+                              : g_canonicalize_filename(equals + 1, NULL);
+    if (!g_file_test(to, G_FILE_TEST_IS_DIR))
+        return fail(error,
+                    "--source-map: %s is no directory; give the old one first, then the one here",
+                    to);
+    for (size_t length = strlen(from); length > 0 && from[length - 1] == '/'; length--)
+        from[length - 1] = '\0';
+    sites_move(g_intern_string(from), g_intern_string(to));
+    return true;
+}
+
 static bool apply(struct invocation *invocation, const struct row *row, const char *value,
                   GError **error)
 {
@@ -113,7 +138,11 @@ static bool apply(struct invocation *invocation, const struct row *row, const ch
         return fail(error, "--%s needs a value", row->option.flag);
     if (row->set == TAKES_FORMAT)
         return set_format(invocation, value, error);
-    if (row->set == TAKES_SETTINGS)
+    if (row->set == TAKES_SOURCE_MAP)
+        return map_sources(value, error);
+    if (row->set == TAKES_SKIP)
+        sites_skip(value);
+    else if (row->set == TAKES_SETTINGS)
         setenv(row->option.variable, row->option.argument ? value : "1", 1);
     else if (row->set == TAKES_OUTPUT)
         invocation->output = value;

@@ -14,10 +14,13 @@ enum option_set {
     TAKES_ANY_RUN = 1 << 3, /* --run, which may be "all" */
     TAKES_ALL = 1 << 4,
     TAKES_OUTPUT = 1 << 5,
-    TAKES_SETTINGS = 1 << 6 /* the recording flags, which set their variables; then a program */
+    TAKES_SKIP = 1 << 6,
+    TAKES_SOURCE_MAP = 1 << 7,
+    TAKES_SETTINGS = 1 << 8 /* the recording flags, which set their variables; then a program */
 };
 
-#define ANALYSIS_OPTIONS (TAKES_FORMAT | TAKES_TABLE | TAKES_RUN | TAKES_ALL)
+#define ANALYSIS_OPTIONS \
+    (TAKES_FORMAT | TAKES_TABLE | TAKES_RUN | TAKES_ALL | TAKES_SKIP | TAKES_SOURCE_MAP)
 
 struct invocation {
     const struct command *command;
@@ -41,7 +44,8 @@ struct command {
 };
 
 extern const struct command record_command, report_command, summary_command, coalescing_command,
-    gaps_command, transfers_command, sql_command, merge_command, doctor_command, import_command;
+    gaps_command, transfers_command, mpi_command, sql_command, merge_command, doctor_command,
+    import_command;
 
 /* arguments.c */
 

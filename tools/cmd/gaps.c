@@ -3,7 +3,7 @@
 
 static int run(const struct invocation *invocation, GError **error)
 {
-    static const struct analysis *const analyses[] = {&gaps_analysis, NULL};
+    static const struct analysis *const analyses[] = {&gaps_analysis, &stalls_analysis, NULL};
     return reading_analyse(invocation, analyses, true, error);
 }
 

@@ -94,7 +94,7 @@ static void introduce(const struct selection *selection, struct document *docume
                      words_ns((double)clock_error).text);
     json_decref(document->fields);
     document->fields =
-        json_pack("{sI so so so}", "wall_ns", (json_int_t)document->wall_ns, "run",
+        json_pack("{sI sn so so so}", "wall_ns", (json_int_t)document->wall_ns, "steady_ns", "run",
                   cell_text(selection->timeline ? selection->timeline->name : NULL), "memory_run",
                   cell_text(selection->memory ? selection->memory->name : NULL), "command",
                   cell_text(leader->command));

@@ -3,8 +3,13 @@
 
 static int run(const struct invocation *invocation, GError **error)
 {
-    static const struct analysis *const analyses[] = {&coalescing_analysis, &gaps_analysis,
-                                                      &transfers_analysis, NULL};
+    static const struct analysis *const analyses[] = {&coalescing_analysis,
+                                                      &stalls_analysis,
+                                                      &transfers_analysis,
+                                                      &managed_analysis,
+                                                      &ranks_analysis,
+                                                      &waits_analysis,
+                                                      NULL};
     return reading_analyse(invocation, analyses, false, error);
 }
 

@@ -66,7 +66,7 @@ static void print_findings(const GArray *findings)
     static const struct column columns[] = {
         {.key = "id"},   {.key = "ranks"}, {.key = "saving_ns"}, {.key = "function"},
         {.key = "file"}, {.key = "line"},  {.key = "message"},   {.key = "fix"}};
-    struct table table = {NULL, NULL, columns, G_N_ELEMENTS(columns), json_array()};
+    struct table table = {NULL, NULL, columns, G_N_ELEMENTS(columns), json_array(), NULL};
     EACH (const struct finding, finding, findings) {
         const struct place *place = &finding->site.place;
         g_autoptr(GString) ranks = g_string_new(NULL);

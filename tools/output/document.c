@@ -14,6 +14,7 @@ void document_init(struct document *document)
 void finding_clear(struct finding *finding)
 {
     g_array_unref(finding->ranks);
+    g_clear_pointer(&finding->rivals, g_array_unref);
     g_free(finding->who);
     g_free(finding->message);
     g_free(finding->fix);
@@ -24,8 +25,10 @@ void finding_clear(struct finding *finding)
 
 void document_clear(struct document *document)
 {
-    EACH (struct table, table, document->tables)
+    EACH (struct table, table, document->tables) {
         json_decref(table->rows);
+        g_free(table->sketch);
+    }
     if (document->findings) {
         EACH (struct finding, finding, document->findings)
             finding_clear(finding);
@@ -49,7 +52,7 @@ void document_say(GPtrArray *paragraphs, const char *format, ...)
 json_t *document_table(struct document *document, const char *key, const char *title,
                        const struct column *columns, size_t column_count)
 {
-    struct table table = {key, title, columns, column_count, json_array()};
+    struct table table = {key, title, columns, column_count, json_array(), NULL};
     g_array_append_val(document->tables, table);
     return table.rows;
 }

@@ -31,10 +31,16 @@ struct column {
 };
 
 struct table {
-    const char *key, *title;
+    const char *key, *title; /* without a title it is kept off the terminal */
     const struct column *columns;
     size_t column_count;
     json_t *rows; /* an array of arrays */
+    char *sketch; /* lines that the terminal shows in their place, or NULL */
+};
+
+struct rival {    /* another finding that would save the same time */
+    guint number; /* from 1 */
+    int64_t together_ns;
 };
 
 struct finding {
@@ -44,8 +50,12 @@ struct finding {
     int64_t saving_ns;
     bool is_one_off; /* at start-up or shutdown, not in steady state */
     struct site site;
-    struct place until; /* where a stretch of code that starts at the site ends, or empty */
-    bool is_minor;      /* shown only with --all, whatever it saves */
+    struct place until;      /* where a stretch of code that starts at the site ends, or empty */
+    bool is_minor;           /* shown only with --all, whatever it saves */
+    bool is_measured;        /* shown with --all even if it saves nothing */
+    bool is_suspicion;       /* so its saving goes into the evidence */
+    double attainable_share; /* of what its remedy saves; 0 for all */
+    GArray *rivals;          /* or NULL */
     char *message, *fix;
     char *related_words;  /* a sentence about a second place, or NULL */
     struct place related; /* whose source follows it */

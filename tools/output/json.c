@@ -24,13 +24,20 @@ static json_t *finding_as_object(const struct finding *finding)
     json_t *callers = json_array();
     for (int i = 0; i < finding->site.caller_count; i++)
         json_array_append_new(callers, place_as_object(&finding->site.callers[i]));
+    json_t *rivals = json_array();
+    if (finding->rivals)
+        EACH (const struct rival, rival, finding->rivals)
+            json_array_append_new(rivals,
+                                  json_pack("{si sI}", "index", (int)rival->number - 1,
+                                            "joint_saving_ns", (json_int_t)rival->together_ns));
     const struct place *place = &finding->site.place;
-    return json_pack("{ss so so so so so so so so so sO}", "id", finding->id, "ranks", ranks,
+    return json_pack("{ss so so so so so so so so so so sO}", "id", finding->id, "ranks", ranks,
                      "saving_ns", cell_if(finding->saving_ns != SAVING_UNKNOWN, finding->saving_ns),
                      "function", cell_text(place->function), "file", cell_text(place->file), "line",
                      cell_if(place->file, place->line), "source", cell_text(place->source),
                      "callers", callers, "message", cell_text(finding->message), "fix",
-                     cell_text(finding->fix), "evidence", finding->evidence);
+                     cell_text(finding->fix), "competes_with", rivals, "evidence",
+                     finding->evidence);
 }
 
 static json_t *new_list(json_t *object, const char *key)

@@ -13,13 +13,24 @@ static void print_paragraphs(const GPtrArray *paragraphs, const char *lead)
         terminal_paragraph(stdout, lead, paragraphs->pdata[i]);
 }
 
+static void print_sketch(const char *sketch, const char *indent)
+{
+    g_auto(GStrv) lines = g_strsplit(sketch ? sketch : "", "\n", -1);
+    for (char **line = lines; *line && **line; line++)
+        printf("%s%s\n", indent, *line);
+}
+
 static void print_table(const struct table *table, bool all)
 {
     size_t rows = json_array_size(table->rows);
     size_t shown = all || rows <= ROWS_SHOWN + 1 ? rows : ROWS_SHOWN;
-    if (rows == 0)
+    if (rows == 0 || !table->title)
         return;
     printf("\n%s\n", table->title);
+    if (table->sketch) {
+        print_sketch(table->sketch, "  ");
+        return;
+    }
     print_text_rows(table, shown, terminal_width());
     if (shown < rows)
         printf("  and %s more rows; --all shows them\n", words_count((int64_t)(rows - shown)).text);
@@ -64,6 +75,21 @@ static void print_place(const struct finding *finding, const char *indent)
     }
 }
 
+static void print_rivals(const GArray *rivals, const char *indent)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    EACH (const struct rival, rival, rivals) {
+        bool is_last = rival == &g_array_index(rivals, struct rival, rivals->len - 1);
+        g_string_append(text, !text->len ? "Competes for the same time with finding "
+                              : is_last  ? " and "
+                                         : ", ");
+        g_string_append_printf(text, "%u (together %s)", rival->number,
+                               words_ns((double)rival->together_ns).text);
+    }
+    g_string_append_c(text, '.');
+    terminal_paragraph(stdout, indent, text->str);
+}
+
 static void print_finding(const struct finding *finding, guint number,
                           const struct document *document)
 {
@@ -72,7 +98,7 @@ static void print_finding(const struct finding *finding, guint number,
     g_autofree char *fix_lead = g_strconcat(indent, "Fix: ", NULL);
     printf("\n%s%s: ", lead, finding->id);
     if (finding->saving_ns == SAVING_UNKNOWN)
-        printf("saving unknown");
+        printf(finding->is_suspicion ? "suspected, saving unknown" : "saving unknown");
     else
         printf("saves about %s, %s of %s", words_ns((double)finding->saving_ns).text,
                words_share((double)finding->saving_ns,
@@ -86,10 +112,10 @@ static void print_finding(const struct finding *finding, guint number,
         terminal_paragraph(stdout, indent, finding->related_words);
     if (finding->related.source)
         print_source(&finding->related, indent);
-    g_auto(GStrv) sketch = g_strsplit(finding->sketch ? finding->sketch : "", "\n", -1);
-    for (char **line = sketch; *line && **line; line++)
-        printf("%s%s\n", indent, *line);
+    print_sketch(finding->sketch, indent);
     terminal_paragraph(stdout, fix_lead, finding->fix);
+    if (finding->rivals)
+        print_rivals(finding->rivals, indent);
 }
 
 void print_text(const struct document *document, bool all)

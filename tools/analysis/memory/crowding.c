@@ -52,8 +52,7 @@ static char *reason_for(const struct crowding *crowding)
     }
 }
 
-static void add_finding(const struct kernel *kernel, const struct crowding *crowding,
-                        struct study *study)
+static void add_finding(const struct kernel *kernel, struct crowding *crowding, struct study *study)
 {
     const struct occupancy *occupancy = &crowding->occupancy;
     const struct shape *shape = crowding->shape;
@@ -72,12 +71,14 @@ static void add_finding(const struct kernel *kernel, const struct crowding *crow
                   (json_int_t)shape_block_threads(shape), "registers", (json_int_t)shape->registers,
                   "shared_bytes", (json_int_t)shape->shared_bytes, "launches",
                   (json_int_t)kernel->launches, "kernel_ns", (json_int_t)kernel->ns);
-    study_add(study, finding);
+    json_object_set_new(finding.evidence, "kernel_saving_ns", json_integer(finding.saving_ns));
+    finding.is_measured = true;
+    study_add(study, finding, &crowding->saving.remedy);
 }
 
 void crowding_add_findings(const struct kernels *kernels, struct study *study)
 {
-    EACH_POINTER (const struct kernel, kernel, kernels->kernels.all)
+    EACH_POINTER (struct kernel, kernel, kernels->kernels.all)
         for (enum limiter limiter = 0; limiter < LIMITER_COUNT; limiter++)
             if (kernel->crowding[limiter].shape)
                 add_finding(kernel, &kernel->crowding[limiter], study);

@@ -14,6 +14,7 @@ struct common_fault {
     const struct fault *fault; /* the one with the largest saving */
     int kernel_count;
     int64_t saving_ns;
+    struct remedy remedy;
     bool is_notable;
 };
 
@@ -128,7 +129,7 @@ static struct site site_for(const struct fault *fault)
     return site;
 }
 
-static void add_finding(const struct common_fault *common, struct study *study)
+static void add_finding(struct common_fault *common, struct study *study)
 {
     const struct fault *fault = common->fault;
     const struct kernel *kernel = fault->key.first;
@@ -139,7 +140,8 @@ static void add_finding(const struct common_fault *common, struct study *study)
                       worst->space == SPACE_SHARED ? "bank-conflict" : "uncoalesced-access");
     g_ptr_array_sort(fault->lines, by_excess);
     finding.site = site_for(fault);
-    finding.saving_ns = is_timed ? MAX(common->saving_ns, 1) : SAVING_UNKNOWN;
+    finding.saving_ns = is_timed ? common->saving_ns : SAVING_UNKNOWN;
+    finding.is_measured = true;
     /* A library's authors have weighed its waste, but PyTorch's follows from the user's tensors. */
     bool is_the_user_s = !kernel->library || (worst->space == SPACE_GLOBAL &&
                                               g_str_has_prefix(kernel->library, "libtorch"));
@@ -159,26 +161,28 @@ static void add_finding(const struct common_fault *common, struct study *study)
                   "launches", cell_if(kernel->launches, kernel->launches), "kernel_ns",
                   cell_if(kernel->launches, kernel->ns), "array", tell_array(&finding, worst),
                   "warp", sketch_json(worst), "lines", lines_of(fault));
-    study_add(study, finding);
+    json_object_set_new(finding.evidence, "kernel_saving_ns", cell_if(is_timed, common->saving_ns));
+    study_add(study, finding, &common->remedy);
 }
 
 void faults_add_findings(const struct kernels *kernels, struct study *study)
 {
     struct groups commons = groups_new(sizeof(struct common_fault));
-    EACH_POINTER (const struct fault, fault, kernels->faults.all) {
+    EACH_POINTER (struct fault, fault, kernels->faults.all) {
         const struct instruction *worst = &fault->worst;
         struct common_fault *common = groups_get(
             &commons, (struct group_key){site_alone(worst->site),
                                          worst->site->place.file ? NULL : fault->key.first,
                                          worst->space, worst->pattern.kind});
-        int64_t saving_ns = tally_most(&fault->saving);
-        if (!common->fault || saving_ns > tally_most(&common->fault->saving))
+        int64_t saving_ns = fault->saving.total_ns;
+        if (!common->fault || saving_ns > common->fault->saving.total_ns)
             common->fault = fault;
+        remedy_take(&common->remedy, &fault->saving.remedy);
         common->kernel_count++;
         common->saving_ns += saving_ns;
         common->is_notable |= fault->is_notable;
     }
-    EACH_POINTER (const struct common_fault, common, commons.all)
+    EACH_POINTER (struct common_fault, common, commons.all)
         add_finding(common, study);
     groups_clear(&commons);
 }

@@ -3,8 +3,9 @@
 
 #include "tools/arrays.h"
 
-static void *start(void)
+static void *start(const struct study *study)
 {
+    (void)study;
     struct kernels *kernels = g_new(struct kernels, 1);
     *kernels = (struct kernels){groups_new(sizeof(struct kernel)), groups_new(sizeof(struct line)),
                                 groups_new(sizeof(struct fault))};
@@ -28,6 +29,8 @@ struct kernel *kernel_of(struct kernels *kernels, const struct shape *shape,
 static void say_if_unmeasured(const struct kernels *kernels, const struct study *study)
 {
     const struct selection *selection = study->selection;
+    if (!kernels->kernels.all->len && !study->wants_tables && !selection->memory)
+        return;
     GPtrArray *warnings = study->document->warnings;
     bool has_samples = false;
     EACH_POINTER (const struct kernel, kernel, kernels->kernels.all)
@@ -64,6 +67,7 @@ static void finish(void *state, struct study *study)
     say_if_unmeasured(kernels, study);
     if (study->wants_tables)
         tables_add(kernels, study);
+    tables_name_bounds(kernels, study->bounds);
     faults_add_findings(kernels, study);
     crowding_add_findings(kernels, study);
     EACH_POINTER (struct kernel, kernel, kernels->kernels.all)

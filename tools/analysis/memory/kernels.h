@@ -87,5 +87,6 @@ void faults_add_findings(const struct kernels *kernels, struct study *study);
 void crowding_add_findings(const struct kernels *kernels, struct study *study);
 const char *limiter_name(enum limiter limiter); /* NULL for none */
 void tables_add(struct kernels *kernels, struct study *study);
+void tables_name_bounds(const struct kernels *kernels, GHashTable *bounds);
 
 #endif

@@ -47,7 +47,7 @@ static struct fault *add_to_fault(const struct reader *reader, struct kernel *ke
         fault->launch_site = sample->site;
     }
     traffic_add(&fault->traffic, &own->traffic);
-    tally_add(&fault->measured, reader->process, reader->process, NULL, 0);
+    tally_add(&fault->measured, reader->process, NULL, 0);
 
     struct part *part = NULL;
     EACH (struct part, known, sample->parts)

@@ -2,7 +2,7 @@
 #ifndef WARPTRACE_ANALYSIS_MEMORY_OCCUPANCY_H
 #define WARPTRACE_ANALYSIS_MEMORY_OCCUPANCY_H
 
-#include "tools/analysis/timeline.h"
+#include "tools/analysis/timeline/timeline.h"
 
 enum limiter {
     LIMITER_NONE,

@@ -206,3 +206,17 @@ void tables_add(struct kernels *kernels, struct study *study)
     add_lines(kernels->lines.all, study->document);
     suggest_ncu(kernels->kernels.all, study->document);
 }
+
+void tables_name_bounds(const struct kernels *kernels, GHashTable *bounds)
+{
+    EACH_POINTER (const struct kernel, kernel, kernels->kernels.all) {
+        if (!kernel->samples || !kernel->launches)
+            continue;
+        g_autofree char *words =
+            main_bound(kernel) == BOUND_UNEXPLAINED
+                ? g_strdup("memory does not explain its time, so arithmetic may")
+                : g_strconcat("its own limit is ", bound_name(kernel), NULL);
+        g_hash_table_insert(bounds, (gpointer)kernel->shape->short_name,
+                            (gpointer)g_intern_string(words));
+    }
+}

@@ -70,12 +70,12 @@ static void count_launch(struct kernel *kernel, const struct work *launch,
 }
 
 static void add_crowding(struct kernel *kernel, const struct work *launch,
-                         const struct device *device, const struct estimate *estimate,
-                         const void *lane)
+                         const struct device *device, const struct estimate *estimate)
 {
     struct crowding *crowding = &kernel->crowding[estimate->occupancy.limiter];
-    tally_add(&crowding->saving, kernel->process, lane, launch->call ? launch->call->site : NULL,
+    tally_add(&crowding->saving, kernel->process, launch->call ? launch->call->site : NULL,
               (int64_t)estimate->crowding_ns);
+    remedy_edit(&crowding->saving.remedy, launch->node, ADD_OWN, -estimate->crowding_ns);
     if (estimate->crowding_ns > crowding->worst_ns)
         *crowding = (struct crowding){crowding->saving, estimate->crowding_ns, launch->shape,
                                       estimate->occupancy, device->multiprocessors};
@@ -86,7 +86,6 @@ static void add_launch(struct kernels *kernels, struct groups *choices,
 {
     const struct site *site = launch->call ? launch->call->site : NULL;
     const struct device *device = timeline_device(timeline, launch->device);
-    const void *lane = device->uuid ? (const void *)device->uuid : timeline->process;
     struct kernel *kernel = kernel_of(kernels, launch->shape, site);
     count_launch(kernel, launch, timeline->process);
     const struct sample *sample = sample_for(choices, kernel, launch);
@@ -100,15 +99,17 @@ static void add_launch(struct kernels *kernels, struct groups *choices,
     if (kernel->shape == launch->shape)
         kernel->occupancy = estimate.occupancy;
     if (estimate.crowding_ns > 0)
-        add_crowding(kernel, launch, device, &estimate, lane);
+        add_crowding(kernel, launch, device, &estimate);
     if (!sample)
         return;
     kernel->requested_bytes += estimate.scale * sample->demand.traffic[SPACE_GLOBAL].bytes;
     EACH (const struct part, part, sample->parts) {
         enum access_space space = part->fault->worst.space;
         double share = part->waste > 0 ? part->waste / sample->demand.waste[space] : 0;
-        tally_add(&part->fault->saving, timeline->process, lane, site,
+        tally_add(&part->fault->saving, timeline->process, site,
                   (int64_t)(share * estimate.saving_ns[space]));
+        remedy_edit(&part->fault->saving.remedy, launch->node, ADD_OWN,
+                    -share * estimate.saving_ns[space]);
     }
 }
 
@@ -116,7 +117,7 @@ void timed_visit(void *state, const struct timeline *timeline)
 {
     struct groups choices = groups_new(sizeof(struct choice));
     EACH (const struct work, launch, timeline->work)
-        if (launch->shape)
+        if (launch->kind == WORK_KERNEL)
             add_launch(state, &choices, timeline, launch);
     EACH_POINTER (struct choice, choice, choices.all)
         g_ptr_array_unref(choice->samples);

@@ -1,48 +1,21 @@
 /* Decides what each call is for, and where steady state lies. */
-#include <fnmatch.h>
-
-#include "tools/analysis/timeline.h"
-#include "tools/arrays.h"
+#include "tools/analysis/timeline/reader.h"
 
 #define STEADY_LAUNCHES 3      /* a kernel that runs this often belongs to steady state */
 #define STEADY_TIME_SHARE 0.05 /* and so does one with this share of all kernel time */
 
-static enum call_kind kind_by_name(const char *name)
+static void find_blocking_calls(struct timeline *timeline)
 {
-    static const struct {
-        const char *pattern;
-        enum call_kind kind;
-    } rules[] = {
-        {"*Synchronize", CALL_SYNC}, {"*Launch*", CALL_LAUNCH},     {"*Memcpy*", CALL_COPY},
-        {"*Memset*", CALL_LAUNCH},   {"*Malloc*", CALL_ALLOCATION}, {"*Alloc*", CALL_ALLOCATION},
-        {"*Free*", CALL_ALLOCATION}, {"cuModule*", CALL_LOADING},   {"cuLibrary*", CALL_LOADING},
-        {"cuLink*", CALL_LOADING},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
-        if (fnmatch(rules[i].pattern, name, 0) == 0)
-            return rules[i].kind;
-    return CALL_OTHER;
-}
-
-static void classify_by_name(struct timeline *timeline)
-{
-    g_autoptr(GHashTable) kinds = g_hash_table_new(NULL, NULL);
-    EACH (struct call, call, timeline->calls) {
-        gpointer kind;
-        if (!g_hash_table_lookup_extended(kinds, call->name, NULL, &kind)) {
-            kind = AS_POINTER(kind_by_name(call->name));
-            g_hash_table_insert(kinds, (gpointer)call->name, kind);
-        }
-        if (call->kind == CALL_OTHER)
-            call->kind = (uint8_t)AS_NUMBER(kind);
+    EACH (struct call, call, timeline->calls)
         call->blocks =
             call->kind != CALL_OTHER && call->kind != CALL_LAUNCH && call->kind != CALL_COPY;
-    }
+    EACH (const struct allocation, freed, timeline->frees)
+        ((struct call *)freed->call)->waits = !strstr(freed->call->name, "Async");
 }
 
 static bool is_small_copy(const struct work *work)
 {
-    return work->kind == WORK_COPY && work->size < SMALL_COPY_BYTES && work->call &&
+    return work->kind == WORK_COPY && work->copy->bytes < SMALL_COPY_BYTES && work->call &&
            work->call->kind == CALL_COPY;
 }
 
@@ -68,6 +41,35 @@ static void classify_copies(struct timeline *timeline)
         if (call->blocks && is_small_copy(&all[i]) && !all[i].is_batched &&
             !(i + 1 < count && all[i + 1].is_batched))
             call->kind = CALL_SYNC;
+    }
+}
+
+/* A wait right after a copy belongs to that, if one line makes both or the next copy follows. */
+static void classify_waits(struct timeline *timeline)
+{
+    EACH (const struct work, work, timeline->work) {
+        struct call *wait = work->is_batched ? (struct call *)call_before(work->call) : NULL;
+        if (wait && wait->kind == CALL_SYNC && call_before(wait) == work[-1].call)
+            wait->kind = CALL_COPY;
+    }
+    EACH (struct call, call, timeline->calls) {
+        const struct call *before = call_before(call);
+        if (call->kind == CALL_SYNC && !call->has_work && before && before->kind == CALL_COPY &&
+            before->site == call->site && call->site->place.file)
+            call->kind = CALL_COPY;
+    }
+}
+
+/* Without a copy to the host or managed memory, the host has nothing to wait for. */
+static void find_guards(struct timeline *timeline)
+{
+    EACH (const struct work, work, timeline->work)
+        if (work->kind == WORK_COPY && work->direction == COPY_DTOH && work->call)
+            work->call->guards_data = true;
+    EACH (struct call, call, timeline->calls) {
+        const struct call *before = call_before(call);
+        call->guards_data |=
+            timeline->has_managed_memory || (before && before->guards_data && !before->blocks);
     }
 }
 
@@ -98,14 +100,14 @@ static void find_steady_state(struct timeline *timeline)
     int64_t last_end = 0;
     EACH (const struct work, work, timeline->work) {
         last_end = MAX(last_end, work->end);
-        if (work->kind != WORK_KERNEL)
+        if (work->kind != WORK_KERNEL && work->kind != WORK_COMMUNICATION)
             continue;
         struct kernel_use *use = g_hash_table_lookup(uses, work->shape->name);
         if (!use) {
             use = g_new0(struct kernel_use, 1);
             use->first = work->start;
             g_hash_table_insert(uses, (gpointer)work->shape->name, use);
-            if (work->call)
+            if (work->call && work->call->kind == CALL_LAUNCH)
                 work->call->kind = CALL_LOADING;
         }
         use->launches++;
@@ -133,10 +135,28 @@ static void find_steady_state(struct timeline *timeline)
     timeline->steady_end = end;
 }
 
+static void find_steady_state_of_mpi(struct timeline *timeline)
+{
+    EACH (const struct call, call, timeline->calls) {
+        if (call->kind != CALL_MPI)
+            continue;
+        if (!timeline->steady_start)
+            timeline->steady_start =
+                g_str_has_prefix(call->name, "MPI_Init") ? call->end : call->start;
+        int64_t end = strcmp(call->name, "MPI_Finalize") == 0 ? call->start : call->end;
+        timeline->steady_end = MAX(timeline->steady_start, end);
+    }
+}
+
 void timeline_classify(struct timeline *timeline)
 {
-    classify_by_name(timeline);
+    find_blocking_calls(timeline);
     classify_copies(timeline);
+    classify_waits(timeline);
+    find_guards(timeline);
     find_company(timeline);
-    find_steady_state(timeline);
+    if (timeline->work->len)
+        find_steady_state(timeline);
+    else
+        find_steady_state_of_mpi(timeline);
 }

@@ -1,4 +1,4 @@
-#include "tools/analysis/sharing.h"
+#include "tools/analysis/timeline/sharing.h"
 
 #include "tools/arrays.h"
 #include "tools/db/schema.h"

@@ -1,0 +1,74 @@
+"""Times `report` on a stored trace that is repeated until it has millions of events, beside a bare
+scan of the same rows. Needs no GPU.
+
+Usage: report.py WARPTRACE TRACE [MILLIONS]
+"""
+
+import os
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+WARPTRACE, TRACE = sys.argv[1:3]
+WANTED = 1e6 * float(sys.argv[3] if len(sys.argv) > 3 else 5)
+EVENTS = "cuda_call kernel copy memset mpi_call nvtx_event acc_event".split()
+DETAILS = "cuda_sync cuda_memory mpi_message mpi_collective".split()
+IDS = {"id", "call", "posted_by", "completed_by", "acc_event", "parent", "ordinal"}
+ONCE = "name IN (SELECT id FROM string WHERE text IN ('MPI_Init', 'MPI_Finalize'))"
+
+
+def repeat(file):
+    """Returns the number of events."""
+    with sqlite3.connect(file) as database:
+
+        def value(query):
+            return database.execute(query).fetchone()[0]
+
+        database.execute(f"DELETE FROM mpi_call WHERE {ONCE}")
+        events = sum(value(f"SELECT count(*) FROM {table}") for table in EVENTS)
+        copies = round(WANTED / events)
+        span = value("SELECT max(end_ns) - min(start_ns) FROM process WHERE pass = 'timeline'")
+        step = 1 + max(
+            value(f"SELECT max(id & 0xffffffff) FROM {t}") or 0 for t in EVENTS + DETAILS
+        )
+        for table in EVENTS + DETAILS:
+            ids = IDS | ({"root"} if table == "acc_event" else set())
+            shifts = dict.fromkeys(ids, step) | dict.fromkeys(("start_ns", "time_ns"), span)
+            names = [row[1] for row in database.execute(f"PRAGMA table_info({table})")]
+            cells = (f"{name} + n * {shifts[name]}" if name in shifts else name for name in names)
+            database.execute(
+                f"WITH c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c LIMIT {copies - 1}) "
+                f"INSERT INTO {table} SELECT {', '.join(cells)} FROM c CROSS JOIN {table}"
+            )
+        database.execute(f"UPDATE process SET end_ns = end_ns + {span * (copies - 1)}")
+    return events * copies
+
+
+def measure(*command):
+    """Seconds, and the most MiB."""
+    start = time.monotonic()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return time.monotonic() - start, usage.ru_maxrss / 1024
+
+
+with tempfile.TemporaryDirectory() as folder:
+    big = Path(folder) / "big.db"
+    subprocess.run(
+        [WARPTRACE, "merge", "--run", "1", "-o", big, TRACE], capture_output=True, check=True
+    )
+    count = repeat(big)
+    start = time.monotonic()
+    for table in EVENTS:
+        for _ in sqlite3.connect(big).execute(f"SELECT * FROM {table}"):
+            pass
+    bare = time.monotonic() - start
+    seconds, memory = measure(WARPTRACE, "report", big)
+    print(
+        f"{count / 1e6:.1f} million events: report {seconds:.1f} s and {memory:.0f} MiB, "
+        f"{seconds / bare:.2f} x a scan from Python"
+    )

@@ -1,0 +1,140 @@
+/* Work on different streams may run at once only where the GPU has room. A replay keeps the
+ * recorded order on each copy engine, behind a kernel that fills the GPU, and among processes, to
+ * which the driver gives turns. */
+#include "tools/analysis/replay/links.h"
+#include "tools/arrays.h"
+
+#define LATE_NS 20000 /* work that starts later than its known reasons allow has another */
+
+enum engine {
+    ENGINE_KERNELS,
+    ENGINE_UPLOADS,
+    ENGINE_DOWNLOADS,
+    ENGINE_COUNT
+};
+
+struct use {
+    double start;
+    uint32_t node, member;
+    int stream;
+    uint8_t engine;
+    bool fills;
+};
+
+struct engines {
+    struct use last[ENGINE_COUNT]; /* of the work so far, what ends last */
+    struct use before;
+};
+
+struct shared {
+    struct group_key key;
+    GArray *uses;
+};
+
+static void take_turns(struct links *links, const struct use *use, const struct use *other)
+{
+    struct graph *graph = links->graph;
+    double overlap = MIN(TIME(graph, other->node), TIME(graph, use->node)) - use->start;
+    remedy_edit(&links->sharing, graph_depend(graph, use->node, other->node, SPACING_NS), CAP_DELAY,
+                -G_MAXFLOAT);
+    if (overlap > 0) {
+        remedy_edit(&links->sharing, use->node, ADD_OWN, -overlap / 2);
+        remedy_edit(&links->sharing, other->node, ADD_OWN, -overlap / 2);
+    }
+}
+
+/* As for a branch of a CUDA graph, whose edges are not recorded. */
+static void guess_reason(struct graph *graph, const struct engines *engines, const struct use *use)
+{
+    const struct node *node = NODE(graph, use->node);
+    if (use->start - MAX(TIME(graph, node->prev), TIME(graph, node->dep)) < LATE_NS)
+        return;
+    uint32_t best = ORIGIN;
+    for (int i = 0; i <= ENGINE_COUNT; i++) {
+        uint32_t other = i < ENGINE_COUNT ? engines->last[i].node : engines->before.node;
+        if (TIME(graph, other) <= use->start && TIME(graph, other) > TIME(graph, best))
+            best = other;
+    }
+    if (use->start - TIME(graph, best) < LATE_NS)
+        graph_depend(graph, use->node, best, SPACING_NS);
+}
+
+static void follow(struct links *links, struct engines *engines, const struct use *use)
+{
+    struct use *last = &engines->last[use->engine];
+    if (last->node && last->member != use->member)
+        take_turns(links, use, last);
+    else if (last->node && last->stream != use->stream && last->fills)
+        graph_depend(links->graph, use->node, last->node, SPACING_NS);
+    guess_reason(links->graph, engines, use);
+    if (TIME(links->graph, use->node) >= TIME(links->graph, last->node))
+        *last = *use;
+    engines->before = *use;
+}
+
+static struct use use_of(const struct links *links, const struct work *work,
+                         const struct device *device)
+{
+    const struct graph *graph = links->graph;
+    struct use use = {TIME(graph, work->node) - NODE(graph, work->node)->own,
+                      work->node,
+                      graph->members->len,
+                      work->stream,
+                      ENGINE_KERNELS,
+                      true};
+    if (copy_crosses_link(work))
+        use.engine = work->direction == COPY_HTOD ? ENGINE_UPLOADS : ENGINE_DOWNLOADS;
+    else if (work->kind == WORK_KERNEL)
+        use.fills = shape_blocks(work->shape) >= 2 * device->multiprocessors;
+    else
+        use.fills = false;
+    return use;
+}
+
+static GArray *uses_of(struct links *links, const struct process *process,
+                       const struct device *device)
+{
+    if (!links->gpus.all)
+        links->gpus = groups_new(sizeof(struct shared));
+    struct shared *gpu =
+        groups_get(&links->gpus, (struct group_key){process->host, device->uuid, 0, 0});
+    if (!gpu->uses)
+        gpu->uses = ARRAY_OF(struct use);
+    return gpu->uses;
+}
+
+void gpus_add(struct links *links, const struct timeline *timeline)
+{
+    EACH (const struct device, device, timeline->devices) {
+        GArray *shared = device->shared ? uses_of(links, timeline->process, device) : NULL;
+        struct engines engines = {0};
+        EACH (const struct work, work, timeline->work) {
+            if (work->device != device->ordinal || !work->node)
+                continue;
+            struct use use = use_of(links, work, device);
+            if (shared)
+                g_array_append_val(shared, use);
+            else
+                follow(links, &engines, &use);
+        }
+    }
+}
+
+static int by_start(gconstpointer a, gconstpointer b)
+{
+    return COMPARE(((const struct use *)a)->start, ((const struct use *)b)->start);
+}
+
+void gpus_link(struct links *links)
+{
+    if (!links->gpus.all)
+        return;
+    EACH_POINTER (struct shared, gpu, links->gpus.all) {
+        struct engines engines = {0};
+        g_array_sort(gpu->uses, by_start);
+        EACH (const struct use, use, gpu->uses)
+            follow(links, &engines, use);
+        g_array_unref(gpu->uses);
+    }
+    groups_clear(&links->gpus);
+}

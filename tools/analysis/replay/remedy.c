@@ -1,0 +1,183 @@
+#include "tools/analysis/replay/remedy.h"
+
+#include <math.h>
+
+#include "tools/arrays.h"
+
+struct edit {
+    uint32_t target;
+    enum change change;
+    float value;
+};
+
+struct limits { /* of an activity, indexed by the first four changes */
+    float of[SCALE_OWN + 1];
+};
+
+static void append(GArray **edits, uint32_t target, enum change change, double value)
+{
+    if (!*edits)
+        *edits = ARRAY_OF(struct edit);
+    g_array_append_val(*edits, ((struct edit){target, change, (float)value}));
+}
+
+void remedy_edit(struct remedy *remedy, uint32_t node, enum change change, double value)
+{
+    if (node != ORIGIN)
+        append(&remedy->edits, node, change, value);
+}
+
+void remedy_rule(struct remedy *remedy, uint32_t activity, enum change change, double value)
+{
+    g_assert(change <= SCALE_OWN);
+    append(&remedy->rules, activity, change, value);
+}
+
+void remedy_drop_call(struct remedy *remedy, const struct call *call)
+{
+    remedy_edit(remedy, call->node, call->stretch == STRETCH_SHORT ? ERASE_WITH_LEAD : ERASE, 0);
+    if (call->waits)
+        remedy_edit(remedy, call->node + 1, ERASE, 0);
+}
+
+void remedy_shrink_work(struct remedy *remedy, const struct work *work, double ns)
+{
+    remedy_edit(remedy, work->node, CAP_LEAD, 0);
+    remedy_edit(remedy, work->node, CAP_DELAY, 0);
+    remedy_edit(remedy, work->node, CAP_OWN, ns);
+}
+
+static void move_edits(GArray **to, GArray **from)
+{
+    if (*to && *from) {
+        g_array_append_vals(*to, (*from)->data, (*from)->len);
+        g_array_unref(*from);
+    }
+    *to = *to ? *to : *from;
+    *from = NULL;
+}
+
+void remedy_take(struct remedy *remedy, struct remedy *more)
+{
+    move_edits(&remedy->edits, &more->edits);
+    move_edits(&remedy->rules, &more->rules);
+}
+
+void remedy_clear(struct remedy *remedy)
+{
+    g_clear_pointer(&remedy->edits, g_array_unref);
+    g_clear_pointer(&remedy->rules, g_array_unref);
+}
+
+static float plus(float time, float more)
+{
+    return fmaxf(time + more, fminf(time, 0));
+}
+
+static void apply(struct node *node, const struct edit *edit)
+{
+    switch (edit->change) {
+    case CAP_LEAD:
+        node->lead = fminf(node->lead, edit->value);
+        break;
+    case CAP_DELAY:
+        node->delay = fminf(node->delay, edit->value);
+        break;
+    case CAP_OWN:
+        node->own = fminf(node->own, edit->value);
+        break;
+    case SCALE_OWN:
+        node->own *= edit->value;
+        break;
+    case ADD_LEAD:
+        node->lead = plus(node->lead, edit->value);
+        break;
+    case ADD_OWN:
+        node->own = plus(node->own, edit->value);
+        break;
+    case ADD_DELAY:
+        node->delay += edit->value;
+        break;
+    case ERASE:
+    case ERASE_WITH_LEAD:
+        node->lead = edit->change == ERASE ? node->lead : 0;
+        node->delay = -INFINITY;
+        node->own = 0;
+        break;
+    }
+}
+
+void replay_discount(struct graph *graph, const struct remedy *more)
+{
+    EACH (struct node, node, graph->nodes) {
+        const struct activity *activity = ACTIVITY(graph, node->activity);
+        float *time = activity->role == ROLE_WORK ? &node->delay : &node->own;
+        *time = plus(*time, -(float)activity->overhead_ns);
+        if (activity->role == ROLE_WORK)
+            node->lead = plus(node->lead, -(float)activity->overhead_ns);
+    }
+    if (more->edits)
+        EACH (const struct edit, edit, more->edits)
+            apply(NODE(graph, edit->target), edit);
+}
+
+struct original {
+    uint32_t node;
+    float lead, delay, own;
+};
+
+static void impose(struct graph *graph, const struct remedy *remedy, struct limits *limits,
+                   GArray *originals)
+{
+    if (remedy && remedy->rules)
+        EACH (const struct edit, rule, remedy->rules)
+            limits[rule->target].of[rule->change] =
+                fminf(limits[rule->target].of[rule->change], rule->value);
+    if (!remedy || !remedy->edits)
+        return;
+    uint32_t last = ORIGIN;
+    EACH (const struct edit, edit, remedy->edits) {
+        struct node *node = NODE(graph, edit->target);
+        if (edit->target != last)
+            g_array_append_val(
+                originals, ((struct original){edit->target, node->lead, node->delay, node->own}));
+        last = edit->target;
+        apply(node, edit);
+    }
+}
+
+static uint32_t run(struct graph *graph, const struct limits *limits)
+{
+    double *times = &TIME(graph, ORIGIN);
+    uint32_t last = ORIGIN;
+    for (guint i = 1; i < graph->order->len; i++) {
+        uint32_t id = g_array_index(graph->order, uint32_t, i);
+        const struct node *node = NODE(graph, id);
+        const float *most = limits[node->activity].of;
+        double after_prev = times[node->prev] + MIN(node->lead, most[CAP_LEAD]);
+        double after_dep = times[node->dep] + MIN(node->delay, most[CAP_DELAY]);
+        times[id] = MAX(after_prev, after_dep) + MIN(node->own * most[SCALE_OWN], most[CAP_OWN]);
+        if (times[id] >= times[last] && ACTIVITY(graph, node->activity)->ends_run)
+            last = id;
+    }
+    return last;
+}
+
+uint32_t replay(struct graph *graph, const struct remedy *first, const struct remedy *second)
+{
+    g_autofree struct limits *limits = g_new(struct limits, graph->activities->len);
+    g_autoptr(GArray) originals = ARRAY_OF(struct original);
+    for (guint i = 0; i < graph->activities->len; i++)
+        limits[i] = (struct limits){{INFINITY, INFINITY, INFINITY, 1}};
+    impose(graph, first, limits, originals);
+    impose(graph, second, limits, originals);
+    uint32_t last = run(graph, limits);
+    for (guint i = originals->len; i-- > 0;) {
+        const struct original *original = &g_array_index(originals, struct original, i);
+        struct node *node = NODE(graph, original->node);
+        node->lead = original->lead;
+        node->delay = original->delay;
+        node->own = original->own;
+    }
+    return last;
+}

@@ -1,0 +1,304 @@
+/* Goes through a process's calls in order, as the CUDA driver did, and gives each call and each
+ * piece of work its node. */
+#include "tools/analysis/replay/links.h"
+#include "tools/arrays.h"
+
+#define LAUNCH_LATENCY_NS 2000
+#define WAKING_NS 20000      /* of a thread, or of a call that has waited */
+#define QUEUE_FULL_LEAST 256 /* operations, behind which a launch may have to wait */
+#define QUEUE_WAIT_LEAST_NS 8000
+#define ENTRY_OVERHEAD_NS 400 /* of a call that waits; the rest comes after the wait */
+#define WORK_OVERHEAD_NS 800  /* of CUPTI's timing, before each operation outside a graph */
+
+struct stream {
+    struct group_key key;
+    enum stream_kind kind;
+    int device;
+    uint32_t tail;          /* all that its next work must wait for */
+    uint32_t barrier;       /* the default stream's tail, when it last waited for that */
+    enum holder holder;     /* of the tail */
+    bool is_unsynchronized; /* with its device's `tail` */
+};
+
+struct gpu {
+    struct group_key key;
+    uint32_t tail; /* of all its streams, as of the last synchronization */
+    struct stream *legacy;
+};
+
+struct linker {
+    struct links *links;
+    struct graph *graph;
+    struct timeline *timeline;
+    struct groups streams, gpus;
+    GHashTable *events;     /* nodes, by handle */
+    GHashTable *threads;    /* the last nodes of those that launch work or call MPI */
+    int device;             /* of the latest work */
+    guint issued, finished; /* how many pieces of work */
+};
+
+static double time_at(const struct linker *linker, int64_t time)
+{
+    return links_time(linker->links, linker->timeline->process, time);
+}
+
+static struct gpu *gpu_of(struct linker *linker, int device)
+{
+    return groups_get(&linker->gpus, (struct group_key){.kind = device});
+}
+
+static struct stream *stream_of(struct linker *linker, int id)
+{
+    struct stream *stream = groups_find(&linker->streams, (struct group_key){.kind = id});
+    if (!stream) {
+        stream = groups_get(&linker->streams, (struct group_key){.kind = id});
+        stream->kind = AS_NUMBER(g_hash_table_lookup(linker->timeline->streams, AS_POINTER(id)));
+        stream->device = linker->device;
+    }
+    return stream;
+}
+
+static void hold(struct linker *linker, struct stream *stream, uint32_t node, enum holder holder)
+{
+    if (TIME(linker->graph, node) > TIME(linker->graph, stream->tail))
+        stream->holder = holder;
+    stream->tail = graph_join(linker->graph, stream->tail, node);
+}
+
+/* The default stream and the blocking streams of a device wait for each other. */
+static uint32_t tail_of(struct linker *linker, struct stream *stream)
+{
+    if (linker->streams.all->len == 1 && stream->kind != STREAM_DEFAULT)
+        return stream->tail;
+    struct gpu *gpu = gpu_of(linker, stream->device);
+    if (stream->kind == STREAM_DEFAULT) {
+        gpu->legacy = stream;
+        EACH_POINTER (struct stream, other, linker->streams.all)
+            if (other->kind == STREAM_BLOCKING && other->device == stream->device &&
+                other->tail > stream->barrier)
+                hold(linker, stream, other->tail, HELD_BY_DEFAULT_STREAM);
+        stream->barrier = linker->graph->nodes->len - 1;
+    } else if (stream->kind == STREAM_BLOCKING && gpu->legacy &&
+               gpu->legacy->tail != stream->barrier) {
+        stream->barrier = gpu->legacy->tail;
+        hold(linker, stream, stream->barrier, HELD_BY_DEFAULT_STREAM);
+    }
+    return stream->tail;
+}
+
+static uint32_t tail_of_device(struct linker *linker)
+{
+    if (linker->streams.all->len == 1)
+        return ((struct stream *)linker->streams.all->pdata[0])->tail;
+    struct gpu *gpu = gpu_of(linker, linker->device);
+    EACH_POINTER (struct stream, stream, linker->streams.all) {
+        if (stream->is_unsynchronized && stream->device == linker->device) {
+            gpu->tail = graph_join(linker->graph, gpu->tail, stream->tail);
+            stream->is_unsynchronized = false;
+        }
+    }
+    return gpu->tail;
+}
+
+static void add_work(struct linker *linker, struct work *work)
+{
+    const struct call *call = work->call;
+    bool is_kernel = work->kind == WORK_KERNEL || work->kind == WORK_COMMUNICATION;
+    linker->device = work->device;
+    struct stream *stream = stream_of(linker, work->stream);
+    stream->device = work->device;
+    uint32_t tail = tail_of(linker, stream);
+    struct activity activity = {.name = is_kernel ? work->shape->short_name : NULL,
+                                .site = call ? call->site : site_of(NULL, 0),
+                                .role = ROLE_WORK,
+                                .kind = work->kind,
+                                .is_steady = timeline_is_steady(linker->timeline, work->start) &&
+                                             !(call && call->is_doubtful),
+                                .ends_run = true,
+                                .overhead_ns = work->is_in_graph ? 0 : WORK_OVERHEAD_NS};
+    uint32_t launch = call ? call->node : ORIGIN;
+    double end = time_at(linker, work->end);
+    work->node = graph_add(linker->graph, activity, launch, LAUNCH_LATENCY_NS,
+                           end - time_at(linker, work->start), end);
+    graph_depend(linker->graph, work->node, tail, SPACING_NS);
+    if (TIME(linker->graph, tail) > TIME(linker->graph, launch))
+        work->holder = (uint8_t)stream->holder;
+    stream->tail = work->node;
+    stream->holder = HELD_BY_NOTHING;
+    stream->is_unsynchronized = true;
+    linker->issued++;
+}
+
+/* What seems to have ended after the call cannot have been waited for. */
+static void wait_for(struct linker *linker, const struct call *call, uint32_t node)
+{
+    if (call->waits && TIME(linker->graph, node) <= TIME(linker->graph, call->node + 1) + WAKING_NS)
+        graph_depend(linker->graph, call->node + 1, node, 0);
+}
+
+static void add_sync(struct linker *linker, const struct call *call, const struct sync *sync)
+{
+    uint32_t event =
+        (uint32_t)AS_NUMBER(g_hash_table_lookup(linker->events, AS_POINTER(sync->event)));
+    struct stream *stream = sync->stream >= 0 ? stream_of(linker, sync->stream) : NULL;
+    if (sync->kind == SYNC_DEVICE)
+        wait_for(linker, call, tail_of_device(linker));
+    else if (sync->kind == SYNC_EVENT)
+        wait_for(linker, call, event);
+    else if (stream && sync->kind == SYNC_STREAM)
+        wait_for(linker, call, tail_of(linker, stream));
+    else if (stream && sync->kind == SYNC_EVENT_RECORD)
+        g_hash_table_insert(linker->events, AS_POINTER(sync->event),
+                            AS_POINTER(tail_of(linker, stream)));
+    else if (stream && sync->kind == SYNC_STREAM_WAIT_EVENT)
+        hold(linker, stream, event, HELD_BY_EVENT);
+}
+
+/* Some calls wait without saying so: loading a kernel, freeing, a launch into a full queue. Returns
+ * the work that this one seems to have waited for. */
+static uint32_t hidden_wait(struct linker *linker, const struct call *call)
+{
+    const GArray *all = linker->timeline->work;
+    while (linker->finished < all->len &&
+           g_array_index(all, struct work, linker->finished).end <= call->end)
+        linker->finished++;
+    const struct work *last =
+        linker->finished ? &g_array_index(all, struct work, linker->finished - 1) : NULL;
+    int64_t ns = call->end - call->start;
+    bool is_queued =
+        linker->issued >= linker->finished + QUEUE_FULL_LEAST && ns > QUEUE_WAIT_LEAST_NS;
+    bool may_wait = ns > WAKING_NS && call->kind != CALL_LAUNCH && !call->has_work;
+    return last && last->end > call->start && call->kind != CALL_MPI && call->kind != CALL_SYNC &&
+                   (is_queued || may_wait || call->kind == CALL_LOADING)
+               ? last->node
+               : ORIGIN;
+}
+
+static bool is_collective_by_name(const struct call *call)
+{
+    return call->kind == CALL_MPI &&
+           (g_str_has_prefix(call->name, "MPI_Init") || strcmp(call->name, "MPI_Finalize") == 0);
+}
+
+static uint32_t last_node(const struct call *call)
+{
+    return call ? call->node + call->waits : ORIGIN;
+}
+
+static void add_call(struct linker *linker, struct call *call)
+{
+    struct timeline *timeline = linker->timeline;
+    const struct call *before = call_before(call);
+    const int64_t overhead_ns = call_overhead_ns(call);
+    gpointer own_last = NULL;
+    call->waits |= call->kind == CALL_SYNC || (call->kind == CALL_COPY && call->blocks) ||
+                   is_collective_by_name(call);
+    struct activity activity = {
+        .name = call->name,
+        .site = call->site,
+        .from = before && call->stretch == STRETCH_HOST_WORK ? before->site : NULL,
+        .role = ROLE_CALL,
+        .kind = call->kind,
+        .stretch = call->stretch,
+        .is_steady = timeline_is_steady(timeline, call->start) && !call->is_doubtful,
+        .ends_run = g_hash_table_lookup_extended(linker->threads, AS_POINTER(call->thread), NULL,
+                                                 &own_last),
+        .is_acc = call->directive != DIRECTIVE_NONE,
+        .overhead_ns = (uint16_t)MIN(overhead_ns, call->waits ? ENTRY_OVERHEAD_NS : overhead_ns)};
+    double start = time_at(linker, call->start);
+    double end = time_at(linker, call->end);
+    double own = call->waits ? MIN(end - start, activity.overhead_ns) : end - start;
+    call->node =
+        graph_add(linker->graph, activity, last_node(before), G_MAXDOUBLE, own, start + own);
+    activity = (struct activity){call->name,
+                                 call->site,
+                                 NULL,
+                                 ROLE_RETURN,
+                                 call->kind,
+                                 STRETCH_SHORT,
+                                 activity.is_steady,
+                                 activity.ends_run,
+                                 activity.is_acc,
+                                 (uint16_t)(overhead_ns - activity.overhead_ns)};
+    if (call->waits)
+        graph_add(linker->graph, activity, call->node, 0, 0, end);
+    if (before && before->thread != call->thread)
+        graph_depend(linker->graph, call->node, (uint32_t)AS_NUMBER(own_last), 0);
+    if (activity.ends_run)
+        g_hash_table_insert(linker->threads, AS_POINTER(call->thread), AS_POINTER(last_node(call)));
+    int64_t hashing = before ? spans_within(&timeline->hashing, before->end, call->start) : 0;
+    if (hashing)
+        remedy_edit(&linker->links->overhead, call->node, ADD_LEAD, -(double)hashing);
+}
+
+static int by_call(gconstpointer a, gconstpointer b)
+{
+    const struct work *left = *(struct work *const *)a;
+    const struct work *right = *(struct work *const *)b;
+    return left->call != right->call ? COMPARE((uintptr_t)left->call, (uintptr_t)right->call)
+                                     : COMPARE(left, right);
+}
+
+/* A graph ends when all its branches have, on whichever of their streams it was launched. */
+static void add_all_work(struct linker *linker, const struct call *call, struct work **work,
+                         size_t count)
+{
+    struct work *last = NULL;
+    for (size_t i = 0; i < count; i++) {
+        add_work(linker, work[i]);
+        last = last && last->end > work[i]->end ? last : work[i];
+    }
+    for (size_t i = 0; count > 1 && i < count; i++)
+        stream_of(linker, work[i]->stream)->tail = last->node;
+    /* A pageable copy to the GPU returns a little before it ends. */
+    if (last && last->kind == WORK_COPY && call->blocks && call->kind != CALL_MPI && call->waits)
+        graph_depend(linker->graph, call->node + 1, last->node, 0);
+}
+
+static void link_calls(struct linker *linker, struct work **work, struct work **work_end)
+{
+    const struct timeline *timeline = linker->timeline;
+    const struct sync *syncs = (const struct sync *)(void *)timeline->syncs->data;
+    guint next_sync = 0;
+    for (guint index = 0; index < timeline->calls->len; index++) {
+        struct call *call = &g_array_index(timeline->calls, struct call, index);
+        bool frees = call->waits && call->kind != CALL_MPI;
+        uint32_t hidden = hidden_wait(linker, call);
+        call->waits |= hidden != ORIGIN;
+        add_call(linker, call);
+        wait_for(linker, call, frees ? tail_of_device(linker) : hidden);
+        size_t count = 0;
+        while (work + count < work_end && work[count]->call == call)
+            count++;
+        add_all_work(linker, call, work, count);
+        work += count;
+        for (; next_sync < timeline->syncs->len && syncs[next_sync].call == index; next_sync++)
+            add_sync(linker, call, &syncs[next_sync]);
+    }
+}
+
+void streams_link(struct links *links, struct timeline *timeline)
+{
+    struct linker linker = {links,
+                            links->graph,
+                            timeline,
+                            groups_new(sizeof(struct stream)),
+                            groups_new(sizeof(struct gpu)),
+                            g_hash_table_new(NULL, NULL),
+                            .threads = g_hash_table_new(NULL, NULL)};
+    g_autoptr(GArray) work =
+        g_array_sized_new(FALSE, FALSE, sizeof(struct work *), timeline->work->len + 1);
+    EACH (const struct call, call, timeline->calls)
+        if (call->has_work || call->kind == CALL_MPI)
+            g_hash_table_insert(linker.threads, AS_POINTER(call->thread), NULL);
+    EACH (struct work, one, timeline->work)
+        if (one->call)
+            g_array_append_val(work, one);
+    array_order(work, by_call);
+    struct work **first = (struct work **)(void *)work->data;
+    link_calls(&linker, first, first + work->len);
+    groups_clear(&linker.streams);
+    groups_clear(&linker.gpus);
+    g_hash_table_destroy(linker.events);
+    g_hash_table_destroy(linker.threads);
+}

@@ -1,0 +1,39 @@
+/* The steps of reading a timeline, in their order. */
+#ifndef WARPTRACE_ANALYSIS_TIMELINE_READER_H
+#define WARPTRACE_ANALYSIS_TIMELINE_READER_H
+
+#include "tools/analysis/timeline/timeline.h"
+#include "tools/arrays.h"
+#include "tools/db/schema.h"
+
+enum api {
+    API_CUDA,
+    API_MPI
+};
+
+struct reader {
+    struct timeline *timeline;
+    int64_t base;
+    GHashTable *strings;
+    GArray *indices[2]; /* by API: where each call's id went */
+    guint last_found[2];
+};
+
+#define READ(reader, sql) DB_QUERY((reader)->timeline->db, sql, INT((reader)->base))
+
+/* calls.c */
+void calls_read(struct reader *reader);
+
+/* The call that the row of this id is part of, or NULL. */
+struct call *calls_find(struct reader *reader, enum api api, int64_t id);
+
+/* work.c: work, and what else refers to calls */
+void work_read(struct reader *reader);
+
+/* classify.c: sets the calls' kinds, the work's is_batched and has_company, and steady state */
+void timeline_classify(struct timeline *timeline);
+
+/* threads.c: fills `unknown`, links the threads, and sets the calls' stretch and is_doubtful */
+void timeline_link(struct timeline *timeline);
+
+#endif

@@ -1,0 +1,257 @@
+/* Reads a timeline from a database. */
+#include "tools/analysis/timeline/reader.h"
+
+#define MOMENT_NS 5000      /* between two kernels */
+#define FAULT_RUN_NS 500000 /* between two signs of one run of page faults */
+
+static void read_strings(struct reader *reader)
+{
+    sqlite3_stmt *row = READ(reader, "SELECT id, text FROM string WHERE " OF_PROCESS("id"));
+    while (db_next(reader->timeline->db, row))
+        g_hash_table_insert(reader->strings, AS_POINTER(db_int(row, 0)), (gpointer)db_text(row, 1));
+}
+
+struct device *timeline_device(const struct timeline *timeline, int ordinal)
+{
+    EACH (struct device, device, timeline->devices)
+        if (device->ordinal == ordinal)
+            return device;
+    return NULL;
+}
+
+static void read_devices(struct reader *reader, struct sharing *sharing)
+{
+    struct timeline *timeline = reader->timeline;
+    EACH (const struct work, work, timeline->work) {
+        if (!timeline_device(timeline, work->device))
+            g_array_append_val(timeline->devices, ((struct device){.ordinal = work->device}));
+        if (work->kind == WORK_KERNEL)
+            spans_extend(&timeline_device(timeline, work->device)->kernels, work->start, work->end,
+                         MOMENT_NS);
+    }
+    EACH (struct device, device, timeline->devices)
+        spans_seal(&device->kernels);
+    sqlite3_stmt *row =
+        DB_QUERY(reader->timeline->db,
+                 "SELECT device, name, uuid, memory_bandwidth, "
+                 "link_bandwidth, clock_hz, l2_bytes, multiprocessors, major, "
+                 "threads_per_multiprocessor, blocks_per_multiprocessor, "
+                 "registers_per_multiprocessor, shared_bytes_per_multiprocessor, visible_devices "
+                 "FROM device "
+                 "WHERE " OF_PROCESS("id"),
+                 INT(reader->base));
+    while (db_next(reader->timeline->db, row)) {
+        struct device *device = timeline_device(timeline, (int)db_int(row, 0));
+        if (!device)
+            continue;
+        device->name = db_text(row, 1);
+        device->uuid = db_text(row, 2);
+        device->memory_bandwidth = sqlite3_column_double(row, 3);
+        device->link_bandwidth = sqlite3_column_double(row, 4);
+        device->clock_hz = sqlite3_column_double(row, 5);
+        device->l2_bytes = sqlite3_column_double(row, 6);
+        device->multiprocessors = sqlite3_column_double(row, 7);
+        device->visible = (int)db_int(row, 13);
+        device->major = (int)db_int(row, 8);
+        device->multiprocessor =
+            (struct multiprocessor){sqlite3_column_double(row, 9), sqlite3_column_double(row, 10),
+                                    sqlite3_column_double(row, 11), sqlite3_column_double(row, 12)};
+        device->shared = sharing_find(sharing, timeline->process, device->uuid);
+    }
+}
+
+static void read_ranges(struct reader *reader)
+{
+    GArray *ranges = reader->timeline->ranges;
+    sqlite3_stmt *row = DB_QUERY(
+        reader->timeline->db,
+        "SELECT start_ns, coalesce(start_ns + duration_ns, ?2), name, thread FROM nvtx_event "
+        "WHERE " OF_PROCESS("id") " AND depth IS NOT NULL ORDER BY thread, start_ns",
+        INT(reader->base), INT(reader->timeline->process->end));
+    while (db_next(reader->timeline->db, row)) {
+        struct range range = {db_int(row, 0), db_int(row, 1),
+                              g_hash_table_lookup(reader->strings, AS_POINTER(db_int(row, 2))),
+                              (uint32_t)db_int(row, 3), (int)ranges->len - 1};
+        while (range.parent >= 0) {
+            const struct range *parent = &g_array_index(ranges, struct range, range.parent);
+            if (parent->thread == range.thread && parent->end > range.start)
+                break;
+            range.parent = parent->parent;
+        }
+        g_array_append_val(ranges, range);
+    }
+}
+
+/* Between two windows the GPU may have run anything, and the host too. */
+static void read_windows(struct reader *reader)
+{
+    struct timeline *timeline = reader->timeline;
+    const struct work *work = (const struct work *)(void *)timeline->work->data;
+    int64_t closed = 0;
+    int64_t busy_until = 0;
+    guint next = 0;
+    sqlite3_stmt *row = READ(reader, "SELECT start_ns, end_ns FROM recorded_window "
+                                     "WHERE " OF_PROCESS("id") " ORDER BY 1");
+    for (; db_next(timeline->db, row); closed = db_int(row, 1)) {
+        int64_t opened = db_int(row, 0);
+        for (; next < timeline->work->len; next++) {
+            if ((work[next].call ? work[next].call->start : work[next].start) >= opened)
+                break;
+            busy_until = MAX(busy_until, work[next].end);
+        }
+        bool has_work = next > 0 && next < timeline->work->len;
+        spans_add(&timeline->unrecorded, has_work ? busy_until : closed,
+                  has_work ? work[next].start : opened);
+        spans_add(&timeline->unknown, closed, opened);
+        spans_add(&timeline->unknown, has_work ? busy_until : 0, has_work ? work[next].start : 0);
+    }
+    spans_seal(&timeline->unrecorded);
+}
+
+static void read_host_facts(struct reader *reader)
+{
+    struct timeline *timeline = reader->timeline;
+    struct db *db = timeline->db;
+    sqlite3_stmt *row = READ(reader, "SELECT time_ns, cpu_ns, stack, thread FROM host_sample "
+                                     "WHERE " OF_PROCESS("id") " ORDER BY thread, time_ns");
+    while (db_next(db, row))
+        g_array_append_val(
+            timeline->samples,
+            ((struct host_sample){db_int(row, 0), CLAMP(db_int(row, 1), 0, INT64_C(1) << 44),
+                                  site_of(timeline->sites, db_int(row, 2)),
+                                  (uint32_t)db_int(row, 3)}));
+    row = READ(reader,
+               "SELECT start_ns, start_ns + duration_ns FROM fingerprint WHERE " OF_PROCESS("id"));
+    while (db_next(db, row))
+        spans_add(&timeline->hashing, db_int(row, 0), db_int(row, 1));
+    spans_seal(&timeline->hashing);
+    row = DB_QUERY(
+        db,
+        "SELECT start_ns, start_ns + max(duration_ns, 1) FROM managed_event WHERE " OF_PROCESS(
+            "id") " AND start_ns > 0 AND (kind = ?2 OR kind = ?3 AND cause IN (?4, ?5)) ORDER BY 1",
+        INT(reader->base), INT(MANAGED_CPU_FAULT), INT(MANAGED_DTOH), INT(CAUSE_FAULT),
+        INT(CAUSE_PREFETCH));
+    while (db_next(db, row))
+        spans_extend(&timeline->paging, db_int(row, 0), db_int(row, 1), FAULT_RUN_NS);
+    spans_seal(&timeline->paging);
+}
+
+static void read_streams(struct reader *reader)
+{
+    sqlite3_stmt *row =
+        READ(reader, "SELECT stream, handle, non_blocking FROM stream WHERE " OF_PROCESS("id"));
+    while (db_next(reader->timeline->db, row))
+        g_hash_table_insert(reader->timeline->streams, AS_POINTER(db_int(row, 0)),
+                            AS_POINTER(db_int(row, 1) == LEGACY_STREAM_HANDLE ? STREAM_DEFAULT
+                                       : db_int(row, 2)                       ? STREAM_NON_BLOCKING
+                                                                              : STREAM_BLOCKING));
+}
+
+/* How many samples come before that time of that thread. */
+static guint samples_before(const GArray *samples, uint32_t thread, int64_t time)
+{
+    guint low = 0;
+    for (guint high = samples->len; low < high;) {
+        guint middle = low + (high - low) / 2;
+        const struct host_sample *sample = &g_array_index(samples, struct host_sample, middle);
+        if (sample->thread < thread || (sample->thread == thread && sample->time < time))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+guint timeline_samples(const struct timeline *timeline, uint32_t thread, int64_t start, int64_t end,
+                       const struct host_sample **first)
+{
+    guint from = samples_before(timeline->samples, thread, start);
+    guint to = samples_before(timeline->samples, thread, end);
+    *first = to > from ? &g_array_index(timeline->samples, struct host_sample, from) : NULL;
+    return to > from ? to - from : 0;
+}
+
+const char *timeline_range_at(const struct timeline *timeline, uint32_t thread, int64_t time)
+{
+    const struct range *ranges = (const struct range *)(void *)timeline->ranges->data;
+    int low = 0;
+    for (int high = (int)timeline->ranges->len; low < high;) {
+        int middle = low + (high - low) / 2;
+        if (ranges[middle].thread < thread ||
+            (ranges[middle].thread == thread && ranges[middle].start <= time))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (int at = low - 1; at >= 0 && ranges[at].thread == thread; at = ranges[at].parent)
+        if (ranges[at].end > time)
+            return ranges[at].name;
+    return NULL;
+}
+
+static bool acc_ran_on_host(struct reader *reader)
+{
+    bool found = false;
+    sqlite3_stmt *row =
+        DB_QUERY(reader->timeline->db,
+                 "SELECT 1 FROM acc_event WHERE " OF_PROCESS("id") " AND on_host AND " STRING(
+                     "kind") " = 'compute_construct' LIMIT 1",
+                 INT(reader->base));
+    while (db_next(reader->timeline->db, row))
+        found = true;
+    return found;
+}
+
+struct timeline *timeline_read(struct db *db, const struct process *process,
+                               struct sharing *sharing)
+{
+    struct timeline *timeline = g_new(struct timeline, 1);
+    *timeline = (struct timeline){.process = process,
+                                  .db = db,
+                                  .sites = sites_read(db, process),
+                                  .work = ARRAY_OF(struct work),
+                                  .calls = ARRAY_OF(struct call),
+                                  .syncs = ARRAY_OF(struct sync),
+                                  .frees = ARRAY_OF(struct allocation),
+                                  .messages = ARRAY_OF(struct message),
+                                  .ranges = ARRAY_OF(struct range),
+                                  .samples = ARRAY_OF(struct host_sample),
+                                  .devices = ARRAY_OF(struct device),
+                                  .streams = g_hash_table_new(NULL, NULL)};
+    struct reader reader = {timeline, process->base, .strings = g_hash_table_new(NULL, NULL)};
+    read_strings(&reader);
+    calls_read(&reader);
+    work_read(&reader);
+    g_array_unref(reader.indices[API_CUDA]);
+    g_array_unref(reader.indices[API_MPI]);
+    read_devices(&reader, sharing);
+    read_streams(&reader);
+    read_ranges(&reader);
+    read_windows(&reader);
+    read_host_facts(&reader);
+    timeline->acc_ran_on_host = acc_ran_on_host(&reader);
+    g_hash_table_destroy(reader.strings);
+    timeline_classify(timeline);
+    timeline_link(timeline);
+    return timeline;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+    EACH (struct device, device, timeline->devices)
+        spans_clear(&device->kernels);
+    EACH (struct work, work, timeline->work)
+        if (work->kind == WORK_COPY)
+            g_free(work->copy);
+    GArray *arrays[] = {timeline->work,     timeline->calls,  timeline->syncs,   timeline->frees,
+                        timeline->messages, timeline->ranges, timeline->samples, timeline->devices};
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+        g_array_unref(arrays[i]);
+    spans_clear(&timeline->unrecorded);
+    spans_clear(&timeline->unknown);
+    spans_clear(&timeline->hashing);
+    spans_clear(&timeline->paging);
+    g_hash_table_destroy(timeline->sites);
+    g_hash_table_destroy(timeline->streams);
+    g_free(timeline);
+}

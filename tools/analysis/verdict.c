@@ -1,0 +1,174 @@
+/* Decides what each finding would save, which are worth showing, and which compete. */
+#include <math.h>
+
+#include "tools/analysis/analysis.h"
+#include "tools/analysis/critical_path.h"
+#include "tools/arrays.h"
+#include "tools/output/units.h"
+
+#define SHARE_WORTH_SAYING 0.02        /* of steady state */
+#define ONE_OFF_SHARE_WORTH_SAYING 0.1 /* of the run; a longer run would shrink it */
+#define SAVING_LEAST_NS 200000         /* less is scheduling noise, however short the run */
+#define REPLAYS_LEAST 24
+#define REPLAYED_NODES_MOST 1e8 /* beyond those */
+#define RIVALS_MOST 6           /* findings that are tried in pairs */
+#define RIVALRY_SHARE 0.25      /* of the smaller saving, that the other must take away */
+
+struct candidate {
+    struct finding finding;
+    struct remedy remedy;
+};
+
+void study_add(struct study *study, struct finding finding, struct remedy *remedy)
+{
+    struct candidate candidate = {.finding = finding};
+    remedy_take(&candidate.remedy, remedy);
+    if (!study->candidates)
+        study->candidates = ARRAY_OF(struct candidate);
+    g_array_append_val(study->candidates, candidate);
+}
+
+static int by_saving(gconstpointer a, gconstpointer b)
+{
+    const struct finding *left = &((const struct candidate *)a)->finding;
+    const struct finding *right = &((const struct candidate *)b)->finding;
+    int order = COMPARE(right->saving_ns, left->saving_ns);
+    return order ? order : strcmp(left->message, right->message);
+}
+
+static int64_t saving_of(struct graph *graph, double base, const struct remedy *first,
+                         const struct remedy *second)
+{
+    uint32_t last = replay(graph, first, second);
+    return llround(fmax(0, base - TIME(graph, last)));
+}
+
+static bool is_large(const struct finding *finding, const struct document *document)
+{
+    return finding->saving_ns == SAVING_UNKNOWN ||
+           (double)finding->saving_ns >=
+               (finding->is_one_off ? ONE_OFF_SHARE_WORTH_SAYING * (double)document->wall_ns
+                                    : SHARE_WORTH_SAYING * (double)document->steady_ns);
+}
+
+/* The largest guesses come first. A replay takes a pass over the graph, so their number is limited.
+ */
+static void weigh(struct study *study, double base)
+{
+    struct graph *graph = study->links->graph;
+    double replays = MAX(REPLAYS_LEAST, REPLAYED_NODES_MOST / graph->nodes->len);
+    int64_t unweighed = 0;
+    g_array_sort(study->candidates, by_saving);
+    EACH (struct candidate, candidate, study->candidates) {
+        struct finding *finding = &candidate->finding;
+        if (finding->saving_ns == SAVING_UNKNOWN)
+            continue;
+        bool has_turn = replays-- > 0;
+        unweighed += !has_turn && is_large(finding, study->document);
+        finding->saving_ns = has_turn ? saving_of(graph, base, &candidate->remedy, NULL) : 0;
+        if (finding->attainable_share > 0)
+            finding->saving_ns = llround(finding->attainable_share * (double)finding->saving_ns);
+    }
+    if (unweighed)
+        document_say(study->document->warnings,
+                     "%s left out, because the trace is too large to replay them all; record a "
+                     "shorter window",
+                     words_of(unweighed, "possible finding is", "possible findings are").text);
+}
+
+/* Returns how many --all would show besides. */
+static int64_t sift(struct study *study)
+{
+    int64_t hidden = 0;
+    for (guint i = study->candidates->len; i-- > 0;) {
+        struct candidate *candidate = &g_array_index(study->candidates, struct candidate, i);
+        struct finding *finding = &candidate->finding;
+        bool is_real = finding->is_measured || finding->saving_ns >= SAVING_LEAST_NS;
+        if (!is_real ||
+            !(study->wants_all || (is_large(finding, study->document) && !finding->is_minor))) {
+            hidden += is_real;
+            finding_clear(finding);
+            remedy_clear(&candidate->remedy);
+            g_array_remove_index_fast(study->candidates, i);
+        } else if (finding->is_suspicion) {
+            json_object_set_new(finding->evidence, "possible_saving_ns",
+                                json_integer(finding->saving_ns));
+            finding->saving_ns = SAVING_UNKNOWN;
+        }
+    }
+    g_array_sort(study->candidates, by_saving);
+    return hidden;
+}
+
+static void add_rival(struct finding *finding, guint number, int64_t together_ns)
+{
+    if (!finding->rivals)
+        finding->rivals = ARRAY_OF(struct rival);
+    g_array_append_val(finding->rivals, ((struct rival){number, together_ns}));
+}
+
+static void find_rivals(struct study *study, double base)
+{
+    struct candidate *all = (struct candidate *)(void *)study->candidates->data;
+    for (guint i = 1; i < MIN(study->candidates->len, RIVALS_MOST); i++) {
+        int64_t smaller = all[i].finding.saving_ns;
+        for (guint j = 0; j < i && smaller >= SAVING_LEAST_NS; j++) {
+            int64_t together = saving_of(study->links->graph, base, &all[j].remedy, &all[i].remedy);
+            together = MAX(together, all[j].finding.saving_ns);
+            if ((double)(together - all[j].finding.saving_ns) <
+                (1 - RIVALRY_SHARE) * (double)smaller) {
+                add_rival(&all[j].finding, i + 1, together);
+                add_rival(&all[i].finding, j + 1, together);
+            }
+        }
+    }
+}
+
+static void close_document(const struct study *study, const char *bound, int64_t hidden)
+{
+    struct document *document = study->document;
+    bool is_quiet = true;
+    EACH (const struct finding, finding, document->findings)
+        is_quiet &= finding->is_minor || !is_large(finding, document);
+    bool is_healthy = is_quiet && bound && !study->has_doubts;
+    if (!study->wants_tables)
+        json_object_set_new(document->fields, "healthy", json_boolean(is_healthy));
+    if (is_healthy && !study->wants_tables)
+        document_say(
+            document->closing,
+            "This run is healthy: no known fix would save %g%% of steady state. It is bound by %s.",
+            100 * SHARE_WORTH_SAYING, bound);
+    else if (document->findings->len == 0 && document->steady_ns > 0)
+        document_say(document->closing, "No finding would save %g%% of steady state or more.",
+                     100 * SHARE_WORTH_SAYING);
+    else if (document->findings->len == 0)
+        document_say(document->closing, "No findings.");
+    if (hidden)
+        document_say(document->closing, "--all shows %s.",
+                     words_of(hidden, "smaller finding", "smaller findings").text);
+}
+
+void study_conclude(struct study *study)
+{
+    struct links *links = study->links;
+    g_autofree char *bound = NULL;
+    double base = 0;
+    if (!study->candidates)
+        study->candidates = ARRAY_OF(struct candidate);
+    if (links) {
+        replay_discount(links->graph, &links->overhead);
+        uint32_t last = replay(links->graph, NULL, NULL);
+        base = TIME(links->graph, last);
+        bound = critical_path_tell(study, last);
+        weigh(study, base);
+    }
+    int64_t hidden = sift(study);
+    if (links)
+        find_rivals(study, base);
+    EACH (struct candidate, candidate, study->candidates) {
+        g_array_append_val(study->document->findings, candidate->finding);
+        remedy_clear(&candidate->remedy);
+    }
+    g_array_unref(study->candidates);
+    close_document(study, bound, hidden);
+}

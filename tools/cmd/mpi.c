@@ -1,0 +1,22 @@
+#include "tools/analysis/analysis.h"
+#include "tools/cmd/command.h"
+
+static int run(const struct invocation *invocation, GError **error)
+{
+    static const struct analysis *const analyses[] = {&ranks_analysis, &waits_analysis, NULL};
+    return reading_analyse(invocation, analyses, true, error);
+}
+
+const struct command mpi_command = {
+    .name = "mpi",
+    .operands = "TRACE",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options = ANALYSIS_OPTIONS,
+    .summary = "which rank waits for which, and why",
+    .description = "Shows where each rank runs, what it sends, how much of that is hidden behind "
+                   "compute, and for each wait the rank and the code that caused it.",
+    .example = "warptrace mpi run\nwarptrace mpi --format csv --table matrix run",
+    .csv_table = "waits",
+    .run = run,
+};
