@@ -25,20 +25,21 @@ TOOL_FILES = $(FORMAT_FILES) libtrace/memory/warp.h \
 	%D%/analysis/timeline/timeline.h %D%/analysis/timeline/work.c \
 	%D%/analysis/transfers/managed.c %D%/analysis/transfers/problems.c \
 	%D%/analysis/transfers/problems.h %D%/analysis/transfers/repeats.c \
-	%D%/analysis/transfers/transfers.c %D%/analysis/verdict.c %D%/arrays.h %D%/db/caveats.c \
-	%D%/db/clock_fit.c %D%/db/clock_fit.h %D%/db/clocks.c %D%/db/clocks.h %D%/db/db.c \
-	%D%/db/db.h %D%/db/merge.c %D%/db/merge.h %D%/db/runs.c %D%/db/runs.h %D%/db/schema.c \
-	%D%/db/schema.h %D%/db/selection.c %D%/db/selection.h %D%/db/trace.c %D%/db/trace.h \
-	%D%/errors.c %D%/errors.h %D%/import/acc.c %D%/import/cubin.c %D%/import/cubin.h \
-	%D%/import/cuda.c %D%/import/demangle.c %D%/import/demangle.h %D%/import/frames.c \
-	%D%/import/frames.h %D%/import/import.c %D%/import/import.h %D%/import/importer.h \
-	%D%/import/memory.c %D%/import/mpi.c %D%/import/nvtx.c %D%/import/process.c \
-	%D%/import/requests.c %D%/import/requests.h %D%/import/shapes.c %D%/import/source.c \
-	%D%/import/source.h %D%/import/spool_reader.c %D%/import/spool_reader.h %D%/import/stacks.c \
-	%D%/import/strings.c %D%/import/symbols.c %D%/import/symbols.h %D%/import/windows.c \
-	%D%/output/csv.c %D%/output/document.c %D%/output/document.h %D%/output/json.c \
-	%D%/output/print.h %D%/output/results.c %D%/output/terminal.c %D%/output/terminal.h \
-	%D%/output/text.c %D%/output/text_table.c %D%/output/units.c %D%/output/units.h
+	%D%/analysis/transfers/transfers.c %D%/analysis/verdict.c %D%/arrays.c %D%/arrays.h \
+	%D%/db/caveats.c %D%/db/clock_fit.c %D%/db/clock_fit.h %D%/db/clocks.c %D%/db/clocks.h \
+	%D%/db/db.c %D%/db/db.h %D%/db/merge.c %D%/db/merge.h %D%/db/runs.c %D%/db/runs.h \
+	%D%/db/schema.c %D%/db/schema.h %D%/db/selection.c %D%/db/selection.h %D%/db/trace.c \
+	%D%/db/trace.h %D%/errors.c %D%/errors.h %D%/import/acc.c %D%/import/cubin.c \
+	%D%/import/cubin.h %D%/import/cuda.c %D%/import/demangle.c %D%/import/demangle.h \
+	%D%/import/frames.c %D%/import/frames.h %D%/import/import.c %D%/import/import.h \
+	%D%/import/importer.h %D%/import/memory.c %D%/import/mpi.c %D%/import/nvtx.c \
+	%D%/import/process.c %D%/import/requests.c %D%/import/requests.h %D%/import/shapes.c \
+	%D%/import/source.c %D%/import/source.h %D%/import/spool_reader.c %D%/import/spool_reader.h \
+	%D%/import/stacks.c %D%/import/strings.c %D%/import/symbols.c %D%/import/symbols.h \
+	%D%/import/windows.c %D%/output/csv.c %D%/output/document.c %D%/output/document.h \
+	%D%/output/json.c %D%/output/print.h %D%/output/results.c %D%/output/terminal.c \
+	%D%/output/terminal.h %D%/output/text.c %D%/output/text_table.c %D%/output/units.c \
+	%D%/output/units.h %D%/task.h
 TOOL_INCLUDES = $(AM_CPPFLAGS) -Wa,-I$(top_srcdir) $(GLIB_CFLAGS) $(SQLITE_CFLAGS) $(JANSSON_CFLAGS) \
 	$(LIBDW_CFLAGS)
 TOOL_LINKING = $(GLIB_LIBS) $(SQLITE_LIBS) $(JANSSON_LIBS) $(LIBDW_LIBS) -lstdc++ -lm

@@ -25,16 +25,13 @@ _Static_assert(sizeof(gpointer) == sizeof(uint64_t), "numbers are stored in poin
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* Sorts an array that mostly is in order already, and then takes no memory for it. */
+/* Sorts what follows the first `sorted` elements, and merges it with those. It is quick where that
+ * is in order already. */
+void array_merge(GArray *array, guint sorted, GCompareFunc compare);
+
 static inline void array_order(GArray *array, GCompareFunc compare)
 {
-    size_t size = g_array_get_element_size(array);
-    for (size_t i = 1; i < array->len; i++) {
-        if (compare(array->data + (i - 1) * size, array->data + i * size) > 0) {
-            g_array_sort(array, compare);
-            return;
-        }
-    }
+    array_merge(array, 0, compare);
 }
 
 #endif

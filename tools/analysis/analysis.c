@@ -2,6 +2,7 @@
 
 #include "tools/analysis/overview.h"
 #include "tools/arrays.h"
+#include "tools/task.h"
 
 struct crew {
     struct study *study;
@@ -10,6 +11,7 @@ struct crew {
     bool reads_timelines;
     struct overview overview;
     struct sharing *sharing;
+    struct timeline *timeline; /* in hand */
 };
 
 static bool visit_memory(struct crew *crew, const struct process *process, GError **error)
@@ -21,23 +23,31 @@ static bool visit_memory(struct crew *crew, const struct process *process, GErro
     return db_close(db, error);
 }
 
+static void *survey(void *state)
+{
+    struct crew *crew = state;
+    host_codes_add(crew->study->host_codes, crew->timeline);
+    overview_add(&crew->overview, crew->timeline);
+    return NULL;
+}
+
 static bool visit_timeline(struct crew *crew, const struct process *process, GError **error)
 {
     struct db *db = db_open(process->file);
-    struct timeline *timeline =
-        crew->reads_timelines ? timeline_read(db, process, crew->sharing) : NULL;
-    if (timeline) {
-        links_add(crew->study->links, timeline);
-        host_codes_add(crew->study->host_codes, timeline);
-        overview_add(&crew->overview, timeline);
+    GThread *task = NULL;
+    if (crew->reads_timelines) {
+        crew->timeline = timeline_read(db, process, crew->sharing);
+        links_add(crew->study->links, crew->timeline);
+        task = task_start(survey, crew);
     }
     for (guint i = 0; crew->analyses[i]; i++) {
         if (crew->analyses[i]->visit_tables)
             crew->analyses[i]->visit_tables(crew->states->pdata[i], db, process);
         if (crew->analyses[i]->visit_timeline)
-            crew->analyses[i]->visit_timeline(crew->states->pdata[i], timeline);
+            crew->analyses[i]->visit_timeline(crew->states->pdata[i], crew->timeline);
     }
-    g_clear_pointer(&timeline, timeline_free);
+    task_finish(task);
+    g_clear_pointer(&crew->timeline, timeline_free);
     return db_close(db, error);
 }
 
@@ -81,7 +91,7 @@ static void close_study(struct study *study)
 
 bool study_run(struct study *study, const struct analysis *const *analyses, GError **error)
 {
-    struct crew crew = {study, analyses, g_ptr_array_new(), false, overview_new(), NULL};
+    struct crew crew = {study, analyses, g_ptr_array_new(), false, overview_new(), NULL, NULL};
     for (; *analyses; analyses++) {
         g_ptr_array_add(crew.states, (*analyses)->start ? (*analyses)->start(study) : NULL);
         crew.reads_timelines |= (*analyses)->visit_timeline != NULL;

@@ -18,9 +18,9 @@ struct study {
     /* From the start: */
     struct links
         *links; /* NULL without a timeline; finished, with the recorded times, in `finish` */
-    struct host_codes *host_codes;
 
     /* For `finish`: */
+    struct host_codes *host_codes;
     bool shares_gpus;
     bool has_doubts;    /* about time that no finding covers */
     GHashTable *bounds; /* what bounds each kernel, in words, by its short name */

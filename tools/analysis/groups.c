@@ -18,12 +18,13 @@ static gboolean same_key(gconstpointer a, gconstpointer b)
 struct groups groups_new(size_t size)
 {
     return (struct groups){size, g_hash_table_new(hash_key, same_key),
-                           g_ptr_array_new_with_free_func(g_free)};
+                           g_ptr_array_new_with_free_func(g_free), NULL};
 }
 
 void *groups_find(const struct groups *groups, struct group_key key)
 {
-    return g_hash_table_lookup(groups->index, &key);
+    return groups->last && same_key(groups->last, &key) ? groups->last
+                                                        : g_hash_table_lookup(groups->index, &key);
 }
 
 void *groups_get(struct groups *groups, struct group_key key)
@@ -35,7 +36,7 @@ void *groups_get(struct groups *groups, struct group_key key)
         g_hash_table_add(groups->index, group);
         g_ptr_array_add(groups->all, group);
     }
-    return group;
+    return groups->last = group;
 }
 
 void groups_clear(struct groups *groups)

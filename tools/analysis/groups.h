@@ -15,6 +15,7 @@ struct groups {
     size_t size;
     GHashTable *index;
     GPtrArray *all; /* in order of first use */
+    void *last;     /* that groups_get has returned */
 };
 
 struct groups groups_new(size_t size);

@@ -36,9 +36,10 @@ void spans_seal(struct spans *spans)
 {
     if (!spans->items || spans->items->len == 0)
         return;
-    array_order(spans->items, by_start);
+    array_merge(spans->items, spans->sealed, by_start);
     struct span *first = &g_array_index(spans->items, struct span, 0);
     struct span *last = first;
+    first->before = 0;
     EACH (const struct span, span, spans->items) {
         if (span->start <= last->end) {
             last->end = MAX(last->end, span->end);
@@ -47,7 +48,16 @@ void spans_seal(struct spans *spans)
             last++;
         }
     }
-    g_array_set_size(spans->items, (guint)(last - first + 1));
+    g_array_set_size(spans->items, spans->sealed = (guint)(last - first + 1));
+}
+
+void spans_take(struct spans *spans, struct spans *more)
+{
+    if (more->items)
+        EACH (const struct span, span, more->items)
+            spans_add(spans, span->start, span->end);
+    spans_clear(more);
+    spans_seal(spans);
 }
 
 static int64_t covered_until(const GArray *items, int64_t time)
@@ -85,4 +95,5 @@ int64_t spans_common(const struct spans *first, const struct spans *second)
 void spans_clear(struct spans *spans)
 {
     g_clear_pointer(&spans->items, g_array_unref);
+    spans->sealed = 0;
 }

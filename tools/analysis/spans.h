@@ -7,6 +7,7 @@
 
 struct spans {
     GArray *items; /* NULL while empty */
+    guint sealed;  /* how many of them */
 };
 
 /* In any order, and they may overlap. */
@@ -15,8 +16,11 @@ void spans_add(struct spans *spans, int64_t start, int64_t end);
 /* In order of start. Also covers the time since the last one, if that is at most `bridge`. */
 void spans_extend(struct spans *spans, int64_t start, int64_t end, int64_t bridge);
 
-/* Must be called after the last add, and before a query. */
+/* Must be called between an add and a query. */
 void spans_seal(struct spans *spans);
+
+/* Moves all of `more` into `spans`, and seals that. */
+void spans_take(struct spans *spans, struct spans *more);
 
 int64_t spans_within(const struct spans *spans, int64_t start, int64_t end);
 int64_t spans_common(const struct spans *first, const struct spans *second);

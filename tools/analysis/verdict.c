@@ -11,6 +11,7 @@
 #define SAVING_LEAST_NS 200000         /* less is scheduling noise, however short the run */
 #define REPLAYS_LEAST 24
 #define REPLAYED_NODES_MOST 1e8 /* beyond those */
+#define GUESS_DOUBT 2           /* a saving is at most so many times its guess */
 #define RIVALS_MOST 6           /* findings that are tried in pairs */
 #define RIVALRY_SHARE 0.25      /* of the smaller saving, that the other must take away */
 
@@ -57,11 +58,16 @@ static void weigh(struct study *study, double base)
 {
     struct graph *graph = study->links->graph;
     double replays = MAX(REPLAYS_LEAST, REPLAYED_NODES_MOST / graph->nodes->len);
+    bool is_costly = replays <= REPLAYS_LEAST && !study->wants_all;
     int64_t unweighed = 0;
     g_array_sort(study->candidates, by_saving);
     EACH (struct candidate, candidate, study->candidates) {
         struct finding *finding = &candidate->finding;
         if (finding->saving_ns == SAVING_UNKNOWN)
+            continue;
+        struct finding generous = {.saving_ns = GUESS_DOUBT * finding->saving_ns,
+                                   .is_one_off = finding->is_one_off};
+        if (is_costly && !is_large(&generous, study->document))
             continue;
         bool has_turn = replays-- > 0;
         unweighed += !has_turn && is_large(finding, study->document);

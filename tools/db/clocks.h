@@ -15,7 +15,9 @@ bool clocks_align(struct run *run, GError **error);
 /* A time of the process, on the run's clock. */
 static inline int64_t clock_time(const struct clock *clock, int64_t time)
 {
-    return time + clock->offset + llround(clock->drift * (double)(time - clock->origin));
+    int64_t drifted =
+        clock->drift != 0 ? llround(clock->drift * (double)(time - clock->origin)) : 0;
+    return time + clock->offset + drifted;
 }
 
 #endif

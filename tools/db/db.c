@@ -9,6 +9,7 @@
 #include "tools/errors.h"
 
 #define VFS_WITHOUT_LOCKS "unix-none"
+#define SCAN_CELLS_MOST 16
 
 struct db {
     sqlite3 *handle;
@@ -183,4 +184,35 @@ const char *db_text(sqlite3_stmt *row, int column)
         return g_intern_string(text);
     g_autofree char *mended = g_utf8_make_valid(text, -1);
     return g_intern_string(mended);
+}
+
+struct scan {
+    void (*take)(void *state, const int64_t *cells);
+    void *state;
+};
+
+static void scan_row(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    const struct scan *scan = sqlite3_user_data(context);
+    int64_t cells[SCAN_CELLS_MOST];
+    for (int i = 0; i < MIN(count, SCAN_CELLS_MOST); i++)
+        cells[i] = sqlite3_value_int64(values[i]);
+    scan->take(scan->state, cells);
+}
+
+void db_scan(struct db *db, const char *sql, int64_t parameter,
+             void (*take)(void *state, const int64_t *cells), void *state)
+{
+    struct scan scan = {take, state};
+    if (db->error ||
+        !succeeded(db, sqlite3_create_function(db->handle, "scan", -1, SQLITE_UTF8, &scan, NULL,
+                                               scan_row, sqlite3_result_null)))
+        return;
+    for (sqlite3_stmt *result = DB_QUERY(db, sql, INT(parameter)); db_next(db, result);)
+        continue;
+}
+
+void db_absorb(struct db *db, struct db *other)
+{
+    db_close(other, db->error ? NULL : &db->error);
 }

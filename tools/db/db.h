@@ -77,6 +77,14 @@ bool db_next(struct db *db, sqlite3_stmt *statement);
             sizeof((const struct db_value[]){__VA_ARGS__}) / sizeof(struct db_value))
 #define DB_RUN(db, sql, ...) (void)db_next(db, DB_QUERY(db, sql, __VA_ARGS__))
 
+/* Faster than db_next, for millions of rows of numbers: `sql` is "SELECT scan(a, b, ...) FROM", and
+ * each row goes to `take`, with NULL as 0. It has at most 16 cells. */
+void db_scan(struct db *db, const char *sql, int64_t parameter,
+             void (*take)(void *state, const int64_t *cells), void *state);
+
+/* Closes another connection, whose failure becomes this one's. */
+void db_absorb(struct db *db, struct db *other);
+
 static inline int64_t db_int(sqlite3_stmt *row, int column)
 {
     return sqlite3_column_int64(row, column);

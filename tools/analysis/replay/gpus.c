@@ -103,10 +103,16 @@ static GArray *uses_of(struct links *links, const struct process *process,
     return gpu->uses;
 }
 
+static int by_start(gconstpointer a, gconstpointer b)
+{
+    return COMPARE(((const struct use *)a)->start, ((const struct use *)b)->start);
+}
+
 void gpus_add(struct links *links, const struct timeline *timeline)
 {
     EACH (const struct device, device, timeline->devices) {
         GArray *shared = device->shared ? uses_of(links, timeline->process, device) : NULL;
+        guint sorted = shared ? shared->len : 0;
         struct engines engines = {0};
         EACH (const struct work, work, timeline->work) {
             if (work->device != device->ordinal || !work->node)
@@ -117,12 +123,9 @@ void gpus_add(struct links *links, const struct timeline *timeline)
             else
                 follow(links, &engines, &use);
         }
+        if (shared)
+            array_merge(shared, sorted, by_start);
     }
-}
-
-static int by_start(gconstpointer a, gconstpointer b)
-{
-    return COMPARE(((const struct use *)a)->start, ((const struct use *)b)->start);
 }
 
 void gpus_link(struct links *links)
@@ -131,7 +134,6 @@ void gpus_link(struct links *links)
         return;
     EACH_POINTER (struct shared, gpu, links->gpus.all) {
         struct engines engines = {0};
-        g_array_sort(gpu->uses, by_start);
         EACH (const struct use, use, gpu->uses)
             follow(links, &engines, use);
         g_array_unref(gpu->uses);

@@ -19,17 +19,23 @@ static gboolean same_activity(gconstpointer a, gconstpointer b)
     return memcmp(a, b, sizeof(struct activity)) == 0;
 }
 
+/* Loops repeat themselves, so the one that followed the last activity before is tried first. */
 static uint32_t activity_id(struct graph *graph, const struct activity *activity)
 {
-    gpointer id;
-    if (!g_hash_table_lookup_extended(graph->activity_ids, activity, NULL, &id)) {
+    gpointer id = AS_POINTER(graph->followers->len
+                                 ? g_array_index(graph->followers, uint32_t, graph->last_activity)
+                                 : 0);
+    if (!(id && same_activity(activity, ACTIVITY(graph, AS_NUMBER(id)))) &&
+        !g_hash_table_lookup_extended(graph->activity_ids, activity, NULL, &id)) {
         struct activity *key = g_new(struct activity, 1);
         *key = *activity;
         id = AS_POINTER(graph->activities->len);
         g_array_append_val(graph->activities, *activity);
+        g_array_set_size(graph->followers, graph->activities->len);
         g_hash_table_insert(graph->activity_ids, key, id);
     }
-    return (uint32_t)AS_NUMBER(id);
+    g_array_index(graph->followers, uint32_t, graph->last_activity) = (uint32_t)AS_NUMBER(id);
+    return graph->last_activity = (uint32_t)AS_NUMBER(id);
 }
 
 static uint32_t append(struct graph *graph, struct node node, double time)
@@ -46,6 +52,8 @@ struct graph *graph_new(void)
                             ARRAY_OF(double),
                             ARRAY_OF(struct activity),
                             g_hash_table_new_full(hash_activity, same_activity, g_free, NULL),
+                            ARRAY_OF(uint32_t),
+                            0,
                             ARRAY_OF(struct member),
                             NULL};
     append(graph, (struct node){.activity = activity_id(graph, &(struct activity){0})}, 0);
@@ -58,6 +66,7 @@ void graph_free(struct graph *graph)
     g_array_unref(graph->times);
     g_array_unref(graph->activities);
     g_hash_table_destroy(graph->activity_ids);
+    g_array_unref(graph->followers);
     g_array_unref(graph->members);
     g_clear_pointer(&graph->order, g_array_unref);
     g_free(graph);

@@ -51,6 +51,8 @@ struct graph {
     GArray *times;      /* double: as recorded, or as last replayed */
     GArray *activities; /* the first is that of joins */
     GHashTable *activity_ids;
+    GArray *followers; /* by activity: the one that was added after it last */
+    uint32_t last_activity;
     GArray *members;
     GArray *order; /* of nodes, each after those that it follows; NULL until sealed */
 };

@@ -17,6 +17,8 @@ void links_add(struct links *links, struct timeline *timeline)
         if (message->done)
             ((struct call *)message->done)->waits = true;
     streams_link(links, timeline);
+    g_array_unref(timeline->syncs); /* they have served, and memory is short now */
+    timeline->syncs = ARRAY_OF(struct sync);
     member.end = links->graph->nodes->len;
     g_array_append_val(links->graph->members, member);
     gpus_add(links, timeline);

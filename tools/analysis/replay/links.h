@@ -28,7 +28,7 @@ struct links {
     struct groups gpus;    /* that processes share */
     struct remedy sharing; /* gives each of those processes a GPU of its own */
 
-    GArray *ends; /* of messages and collectives, until they are matched */
+    struct groups channels; /* with the ends of messages and collectives, until they are matched */
     GArray *waits;
     GArray *meetings; /* of all ranks in a collective: for each, a node of each rank in turn */
     guint ranks;      /* that have a part in those */

@@ -7,8 +7,9 @@
 
 #define EAGER_BYTES_MOST 65536 /* a longer message is taken to need its receiver */
 #define SLOW_SEND_NS 20000     /* and so is one whose sender waited this long */
-#define ORDINAL_OF_INIT (-1)
-#define ORDINAL_OF_FINALIZE INT64_MAX
+#define ORDINAL_OF_INIT 0
+#define ORDINAL_OF_FINALIZE UINT32_MAX
+#define ALL_RANKS (-1)
 
 enum flow {
     FLOW_SEND,
@@ -19,13 +20,17 @@ enum flow {
 };
 
 struct end {
-    int64_t comm;
-    int64_t channel; /* a message's sender and receiver, or a collective's ordinal */
-    int tag;
+    uint32_t number;     /* a message's tag, or a collective's ordinal */
     uint32_t post, done; /* the nodes of the posting call, and of the completing call's return */
     uint8_t flow;        /* enum flow */
     bool is_root, is_long;
     bool is_whole; /* its process has all its messages, up to its end */
+};
+
+struct channel { /* keyed by communicator, and sender and receiver or ALL_RANKS */
+    struct group_key key;
+    GArray *ends;
+    guint sorted;
 };
 
 static enum flow flow_of(const struct message *message)
@@ -39,73 +44,75 @@ static enum flow flow_of(const struct message *message)
                : FLOW_TO_ROOT;
 }
 
-static void add_start_and_end(struct links *links, const struct timeline *timeline)
+static int by_number_and_post(gconstpointer a, gconstpointer b)
 {
-    EACH (const struct call, call, timeline->calls) {
-        bool is_init = call->kind == CALL_MPI && g_str_has_prefix(call->name, "MPI_Init");
-        if (is_init || (call->kind == CALL_MPI && strcmp(call->name, "MPI_Finalize") == 0))
-            g_array_append_val(
-                links->ends,
-                ((struct end){COMM_WORLD, is_init ? ORDINAL_OF_INIT : ORDINAL_OF_FINALIZE, 0,
-                              call->node, call->node + 1, .flow = FLOW_ALL_TO_ALL}));
+    const struct end *left = a;
+    const struct end *right = b;
+    return left->number != right->number ? COMPARE(left->number, right->number)
+           : left->flow != right->flow   ? COMPARE(left->flow, right->flow)
+                                         : COMPARE(left->post, right->post);
+}
+
+static void add_end(struct links *links, GPtrArray *used, int64_t comm, int64_t ranks,
+                    struct end end)
+{
+    struct channel *channel =
+        groups_get(&links->channels, (struct group_key){.kind = comm, .detail = ranks});
+    if (!channel->ends)
+        channel->ends = ARRAY_OF(struct end);
+    if (channel->sorted == channel->ends->len)
+        g_ptr_array_add(used, channel);
+    g_array_append_val(channel->ends, end);
+}
+
+static void add_message(struct links *links, GPtrArray *used, const struct process *process,
+                        const struct message *message)
+{
+    const int64_t rank = process->rank;
+    const int64_t peer = message->peer;
+    bool is_collective = message->kind == POST_COLLECTIVE;
+    links->messages += !is_collective;
+    if (!message->post || message->comm == COMM_NONE ||
+        (is_collective ? message->ordinal <= 0 : peer < 0)) {
+        links->unmatched += !is_collective;
+        return;
     }
+    struct end end = {
+        .number = is_collective ? (uint32_t)message->ordinal : (uint32_t)message->tag,
+        .post = message->post->node,
+        .done = message->done && !message->done->is_unfinished ? message->done->node + 1 : ORIGIN,
+        .flow = flow_of(message),
+        .is_root = peer == rank,
+        .is_long = message->bytes > EAGER_BYTES_MOST,
+        .is_whole = !process->is_partial && !process->dropped};
+    add_end(links, used, message->comm,
+            is_collective                ? ALL_RANKS
+            : message->kind == POST_SEND ? rank << 32 | peer
+                                         : peer << 32 | rank,
+            end);
 }
 
 void messages_add(struct links *links, const struct timeline *timeline)
 {
-    const struct process *process = timeline->process;
-    const int64_t rank = process->rank;
-    if (rank < 0)
+    if (!links->channels.all)
+        links->channels = groups_new(sizeof(struct channel));
+    if (timeline->process->rank < 0)
         return;
-    if (!links->ends)
-        links->ends = ARRAY_OF(struct end);
+    g_autoptr(GPtrArray) used = g_ptr_array_new();
     links->ranks++;
-    add_start_and_end(links, timeline);
-    EACH (const struct message, message, timeline->messages) {
-        bool is_collective = message->kind == POST_COLLECTIVE;
-        links->messages += !is_collective;
-        if (!message->post || message->comm == COMM_NONE || (!is_collective && message->peer < 0)) {
-            links->unmatched += !is_collective;
-            continue;
-        }
-        struct end end = {
-            .comm = message->comm,
-            .channel = is_collective                ? message->ordinal
-                       : message->kind == POST_SEND ? rank << 32 | message->peer
-                                                    : (int64_t)message->peer << 32 | rank,
-            .tag = message->tag,
-            .post = message->post->node,
-            .done =
-                message->done && !message->done->is_unfinished ? message->done->node + 1 : ORIGIN,
-            .flow = flow_of(message),
-            .is_root = message->peer == rank,
-            .is_long = message->bytes > EAGER_BYTES_MOST,
-            .is_whole = !process->is_partial && !process->dropped};
-        g_array_append_val(links->ends, end);
+    EACH (const struct message, message, timeline->messages)
+        add_message(links, used, timeline->process, message);
+    EACH (const struct call, call, timeline->calls)
+        if (call->is_init || call->is_finalize)
+            add_end(links, used, COMM_WORLD, ALL_RANKS,
+                    (struct end){call->is_init ? ORDINAL_OF_INIT : ORDINAL_OF_FINALIZE, call->node,
+                                 call->node + 1, .flow = FLOW_ALL_TO_ALL});
+    EACH_POINTER (struct channel, channel, used) {
+        /* Merging the collectives of each rank in turn would take the square of their number. */
+        if (channel->key.detail != ALL_RANKS)
+            array_merge(channel->ends, channel->sorted, by_number_and_post);
+        channel->sorted = channel->ends->len;
     }
-}
-
-static bool is_collective(const struct end *end)
-{
-    return end->flow >= FLOW_ALL_TO_ALL;
-}
-
-static int by_channel(const struct end *a, const struct end *b)
-{
-    return is_collective(a) != is_collective(b) ? COMPARE(is_collective(a), is_collective(b))
-           : a->comm != b->comm                 ? COMPARE(a->comm, b->comm)
-           : a->channel != b->channel           ? COMPARE(a->channel, b->channel)
-                                                : COMPARE(a->tag, b->tag);
-}
-
-static int by_channel_and_post(const void *a, const void *b)
-{
-    const struct end *left = a;
-    const struct end *right = b;
-    int order = by_channel(left, right);
-    if (!order && !is_collective(left))
-        order = COMPARE(left->flow, right->flow);
-    return order ? order : COMPARE(left->post, right->post);
 }
 
 /* `late` is the call to blame, and `dep` the node that stands for it. False if it began only after
@@ -159,7 +166,8 @@ static void match_messages(struct links *links, const struct end *sends, const s
         match_message(links, sends + i, receives + i);
 }
 
-static void match_collective(struct links *links, const struct end *first, const struct end *end)
+static void match_collective(struct links *links, int64_t comm, const struct end *first,
+                             const struct end *end)
 {
     struct graph *graph = links->graph;
     uint32_t all = ORIGIN;
@@ -171,7 +179,7 @@ static void match_collective(struct links *links, const struct end *first, const
         root = part->is_root ? part->post : root;
     }
     bool is_meeting =
-        first->comm == COMM_WORLD && end - first == links->ranks && first->flow == FLOW_ALL_TO_ALL;
+        comm == COMM_WORLD && end - first == links->ranks && first->flow == FLOW_ALL_TO_ALL;
     for (const struct end *part = first; part < end; part++) {
         if (first->flow == FLOW_FROM_ROOT && root && !part->is_root)
             await(links, part->done, root, root, WAIT_COLLECTIVE);
@@ -208,21 +216,32 @@ static void keep_last_waits(struct links *links)
     g_array_set_size(links->waits, kept);
 }
 
+static void match_channel(struct links *links, const struct channel *channel)
+{
+    const struct end *first = &g_array_index(channel->ends, struct end, 0);
+    const struct end *last = first + channel->ends->len;
+    if (channel->key.detail == ALL_RANKS)
+        array_order(channel->ends, by_number_and_post);
+    for (const struct end *end = first; first < last; first = end) {
+        while (end < last && end->number == first->number)
+            end++;
+        if (channel->key.detail == ALL_RANKS)
+            match_collective(links, channel->key.kind, first, end);
+        else
+            match_messages(links, first, end);
+    }
+}
+
 void messages_link(struct links *links)
 {
-    if (!links->ends)
+    if (!links->channels.all)
         return;
-    struct end *first = (struct end *)(void *)links->ends->data;
-    struct end *last = first ? first + links->ends->len : NULL;
-    if (first)
-        qsort(first, links->ends->len, sizeof *first, by_channel_and_post);
-    if (run_has_rank_twice(links->run))
-        last = first;
-    for (struct end *end = first; first < last; first = end) {
-        while (end < last && by_channel(first, end) == 0)
-            end++;
-        (is_collective(first) ? match_collective : match_messages)(links, first, end);
+    bool is_one_job = !run_has_rank_twice(links->run);
+    EACH_POINTER (struct channel, channel, links->channels.all) {
+        if (is_one_job)
+            match_channel(links, channel);
+        g_array_unref(channel->ends);
     }
-    g_clear_pointer(&links->ends, g_array_unref);
+    groups_clear(&links->channels);
     keep_last_waits(links);
 }

@@ -5,8 +5,8 @@
 #include "tools/arrays.h"
 
 struct edit {
-    uint32_t target;
-    enum change change;
+    uint32_t target : 28;
+    unsigned change : 4; /* enum change */
     float value;
 };
 
@@ -23,7 +23,7 @@ static void append(GArray **edits, uint32_t target, enum change change, double v
 
 void remedy_edit(struct remedy *remedy, uint32_t node, enum change change, double value)
 {
-    if (node != ORIGIN)
+    if (node != ORIGIN && node < EDITED_NODES_MOST)
         append(&remedy->edits, node, change, value);
 }
 
@@ -76,7 +76,7 @@ static float plus(float time, float more)
 
 static void apply(struct node *node, const struct edit *edit)
 {
-    switch (edit->change) {
+    switch ((enum change)edit->change) {
     case CAP_LEAD:
         node->lead = fminf(node->lead, edit->value);
         break;

@@ -4,6 +4,8 @@
 
 #include "tools/analysis/replay/graph.h"
 
+#define EDITED_NODES_MOST (1U << 28) /* later ones stay as they are */
+
 enum change {
     CAP_LEAD, /* to at most this much */
     CAP_DELAY,

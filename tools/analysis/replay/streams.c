@@ -31,9 +31,13 @@ struct linker {
     struct graph *graph;
     struct timeline *timeline;
     struct groups streams, gpus;
-    GHashTable *events;     /* nodes, by handle */
-    GHashTable *threads;    /* the last nodes of those that launch work or call MPI */
-    int device;             /* of the latest work */
+    GHashTable *events;  /* nodes, by handle */
+    GHashTable *threads; /* the last nodes of those that launch work or call MPI */
+    int device;          /* of the latest work */
+    uint32_t thread,
+        last; /* the latest call's thread, and its entry, which is kept here meanwhile */
+    bool is_worker;
+    GArray *order;          /* see issue_order */
     guint issued, finished; /* how many pieces of work */
 };
 
@@ -126,7 +130,6 @@ static void add_work(struct linker *linker, struct work *work)
     stream->tail = work->node;
     stream->holder = HELD_BY_NOTHING;
     stream->is_unsynchronized = true;
-    linker->issued++;
 }
 
 /* What seems to have ended after the call cannot have been waited for. */
@@ -174,15 +177,20 @@ static uint32_t hidden_wait(struct linker *linker, const struct call *call)
                : ORIGIN;
 }
 
-static bool is_collective_by_name(const struct call *call)
-{
-    return call->kind == CALL_MPI &&
-           (g_str_has_prefix(call->name, "MPI_Init") || strcmp(call->name, "MPI_Finalize") == 0);
-}
-
 static uint32_t last_node(const struct call *call)
 {
     return call ? call->node + call->waits : ORIGIN;
+}
+
+static void switch_thread(struct linker *linker, uint32_t thread)
+{
+    gpointer last = NULL;
+    if (linker->is_worker)
+        g_hash_table_insert(linker->threads, AS_POINTER(linker->thread), AS_POINTER(linker->last));
+    linker->is_worker =
+        g_hash_table_lookup_extended(linker->threads, AS_POINTER(thread), NULL, &last);
+    linker->thread = thread;
+    linker->last = (uint32_t)AS_NUMBER(last);
 }
 
 static void add_call(struct linker *linker, struct call *call)
@@ -190,9 +198,10 @@ static void add_call(struct linker *linker, struct call *call)
     struct timeline *timeline = linker->timeline;
     const struct call *before = call_before(call);
     const int64_t overhead_ns = call_overhead_ns(call);
-    gpointer own_last = NULL;
+    if (call->thread != linker->thread || !linker->last)
+        switch_thread(linker, call->thread);
     call->waits |= call->kind == CALL_SYNC || (call->kind == CALL_COPY && call->blocks) ||
-                   is_collective_by_name(call);
+                   call->is_init || call->is_finalize;
     struct activity activity = {
         .name = call->name,
         .site = call->site,
@@ -201,8 +210,7 @@ static void add_call(struct linker *linker, struct call *call)
         .kind = call->kind,
         .stretch = call->stretch,
         .is_steady = timeline_is_steady(timeline, call->start) && !call->is_doubtful,
-        .ends_run = g_hash_table_lookup_extended(linker->threads, AS_POINTER(call->thread), NULL,
-                                                 &own_last),
+        .ends_run = linker->is_worker,
         .is_acc = call->directive != DIRECTIVE_NONE,
         .overhead_ns = (uint16_t)MIN(overhead_ns, call->waits ? ENTRY_OVERHEAD_NS : overhead_ns)};
     double start = time_at(linker, call->start);
@@ -223,39 +231,65 @@ static void add_call(struct linker *linker, struct call *call)
     if (call->waits)
         graph_add(linker->graph, activity, call->node, 0, 0, end);
     if (before && before->thread != call->thread)
-        graph_depend(linker->graph, call->node, (uint32_t)AS_NUMBER(own_last), 0);
-    if (activity.ends_run)
-        g_hash_table_insert(linker->threads, AS_POINTER(call->thread), AS_POINTER(last_node(call)));
+        graph_depend(linker->graph, call->node, linker->last, 0);
+    linker->last = last_node(call);
     int64_t hashing = before ? spans_within(&timeline->hashing, before->end, call->start) : 0;
     if (hashing)
         remedy_edit(&linker->links->overhead, call->node, ADD_LEAD, -(double)hashing);
 }
 
-static int by_call(gconstpointer a, gconstpointer b)
+static int by_call(gconstpointer a, gconstpointer b, gpointer all)
 {
-    const struct work *left = *(struct work *const *)a;
-    const struct work *right = *(struct work *const *)b;
-    return left->call != right->call ? COMPARE((uintptr_t)left->call, (uintptr_t)right->call)
-                                     : COMPARE(left, right);
+    const struct work *left = (const struct work *)all + *(const uint32_t *)a;
+    const struct work *right = (const struct work *)all + *(const uint32_t *)b;
+    return COMPARE((uintptr_t)left->call, (uintptr_t)right->call);
+}
+
+/* The indices of the work that has a call, in the order of the calls. */
+static GArray *issue_order(const GArray *all)
+{
+    GArray *order = ARRAY_OF(uint32_t);
+    const struct call *last = NULL;
+    bool is_sorted = true;
+    for (uint32_t i = 0; i < all->len; i++) {
+        const struct call *call = g_array_index(all, struct work, i).call;
+        if (call) {
+            is_sorted &= !last || call >= last;
+            last = call;
+            g_array_append_val(order, i);
+        }
+    }
+    if (!is_sorted)
+        g_array_sort_with_data(order, by_call, all->data);
+    return order;
+}
+
+static struct work *issued_work(const struct linker *linker, guint number)
+{
+    return number < linker->order->len
+               ? &g_array_index(linker->timeline->work, struct work,
+                                g_array_index(linker->order, uint32_t, number))
+               : NULL;
 }
 
 /* A graph ends when all its branches have, on whichever of their streams it was launched. */
-static void add_all_work(struct linker *linker, const struct call *call, struct work **work,
-                         size_t count)
+static void add_all_work(struct linker *linker, const struct call *call)
 {
+    const guint first = linker->issued;
     struct work *last = NULL;
-    for (size_t i = 0; i < count; i++) {
-        add_work(linker, work[i]);
-        last = last && last->end > work[i]->end ? last : work[i];
+    for (struct work *work; (work = issued_work(linker, linker->issued)) && work->call == call;
+         linker->issued++) {
+        add_work(linker, work);
+        last = last && last->end > work->end ? last : work;
     }
-    for (size_t i = 0; count > 1 && i < count; i++)
-        stream_of(linker, work[i]->stream)->tail = last->node;
+    for (guint i = first; last && linker->issued > first + 1 && i < linker->issued; i++)
+        stream_of(linker, issued_work(linker, i)->stream)->tail = last->node;
     /* A pageable copy to the GPU returns a little before it ends. */
     if (last && last->kind == WORK_COPY && call->blocks && call->kind != CALL_MPI && call->waits)
         graph_depend(linker->graph, call->node + 1, last->node, 0);
 }
 
-static void link_calls(struct linker *linker, struct work **work, struct work **work_end)
+static void link_calls(struct linker *linker)
 {
     const struct timeline *timeline = linker->timeline;
     const struct sync *syncs = (const struct sync *)(void *)timeline->syncs->data;
@@ -267,11 +301,7 @@ static void link_calls(struct linker *linker, struct work **work, struct work **
         call->waits |= hidden != ORIGIN;
         add_call(linker, call);
         wait_for(linker, call, frees ? tail_of_device(linker) : hidden);
-        size_t count = 0;
-        while (work + count < work_end && work[count]->call == call)
-            count++;
-        add_all_work(linker, call, work, count);
-        work += count;
+        add_all_work(linker, call);
         for (; next_sync < timeline->syncs->len && syncs[next_sync].call == index; next_sync++)
             add_sync(linker, call, &syncs[next_sync]);
     }
@@ -286,17 +316,17 @@ void streams_link(struct links *links, struct timeline *timeline)
                             groups_new(sizeof(struct gpu)),
                             g_hash_table_new(NULL, NULL),
                             .threads = g_hash_table_new(NULL, NULL)};
-    g_autoptr(GArray) work =
-        g_array_sized_new(FALSE, FALSE, sizeof(struct work *), timeline->work->len + 1);
-    EACH (const struct call, call, timeline->calls)
-        if (call->has_work || call->kind == CALL_MPI)
+    const struct call *known = NULL;
+    EACH (const struct call, call, timeline->calls) {
+        if ((call->has_work || call->kind == CALL_MPI) &&
+            !(known && known->thread == call->thread)) {
             g_hash_table_insert(linker.threads, AS_POINTER(call->thread), NULL);
-    EACH (struct work, one, timeline->work)
-        if (one->call)
-            g_array_append_val(work, one);
-    array_order(work, by_call);
-    struct work **first = (struct work **)(void *)work->data;
-    link_calls(&linker, first, first + work->len);
+            known = call;
+        }
+    }
+    linker.order = issue_order(timeline->work);
+    link_calls(&linker);
+    g_array_unref(linker.order);
     groups_clear(&linker.streams);
     groups_clear(&linker.gpus);
     g_hash_table_destroy(linker.events);

@@ -1,22 +1,40 @@
 /* Reads the CUDA and MPI calls into one list, in which no two of a thread overlap. */
 #include <fnmatch.h>
 
+#include "tools/analysis/groups.h"
 #include "tools/analysis/timeline/reader.h"
 
 #define NOT_READY 600 /* of both CUDA APIs */
+#define NEAR 32       /* ids */
 
 struct index {
     uint32_t id, call;
 };
 
+struct event { /* of OpenACC */
+    uint32_t id, root;
+    enum directive directive; /* as a root */
+    int line;
+    const char *file;
+};
+
 struct rows {
     struct reader *reader;
-    GHashTable *kinds; /* by name */
-    int64_t last_end;  /* of a row with valid times */
+    struct groups origins;
+    GArray *events;
+    int64_t last_end; /* of a row with valid times */
     bool follows_hole;
 };
 
-static enum call_kind kind_by_name(struct rows *rows, const char *name)
+struct origin { /* keyed by the ids of a name and a stack */
+    struct group_key key;
+    const char *name;
+    const struct site *site;
+    enum call_kind kind;
+    bool is_probe, is_init, is_finalize;
+};
+
+static enum call_kind kind_by_name(const char *name)
 {
     static const struct {
         const char *pattern;
@@ -34,103 +52,116 @@ static enum call_kind kind_by_name(struct rows *rows, const char *name)
         {"cuLink*", CALL_LOADING},
         {"*", CALL_OTHER},
     };
-    gpointer kind;
-    if (!g_hash_table_lookup_extended(rows->kinds, name, NULL, &kind)) {
-        size_t i = 0;
-        while (fnmatch(rules[i].pattern, name, 0) != 0)
-            i++;
-        kind = AS_POINTER(rules[i].kind);
-        g_hash_table_insert(rows->kinds, (gpointer)name, kind);
-    }
-    return (enum call_kind)AS_NUMBER(kind);
+    size_t i = 0;
+    while (fnmatch(rules[i].pattern, name, 0) != 0)
+        i++;
+    return rules[i].kind;
 }
 
-static const char *string_at(const struct reader *reader, sqlite3_stmt *row, int column)
+static const char *string_of(const struct reader *reader, int64_t id)
 {
-    const char *text = g_hash_table_lookup(reader->strings, AS_POINTER(db_int(row, column)));
+    const char *text = g_hash_table_lookup(reader->strings, AS_POINTER(id));
     return text ? text : "";
 }
 
 #define CALL_COLUMNS "id, name, stack, thread, start_ns, duration_ns"
 
 /* NULL if the row has no valid start. Until the calls are woven, `node` holds the row's id. */
-static struct call *add_call(struct rows *rows, sqlite3_stmt *row)
+static struct call *add_call(struct rows *rows, const int64_t *cells)
 {
     struct timeline *timeline = rows->reader->timeline;
-    int64_t start = db_int(row, 4);
-    int64_t duration = db_int(row, 5);
+    int64_t start = cells[4];
+    int64_t duration = cells[5];
     if (start <= 0 || start < timeline->process->start || start > INT64_MAX / 4) {
         rows->follows_hole = true;
         return NULL;
     }
     if (rows->follows_hole)
         spans_add(&timeline->unknown, rows->last_end, start);
+    struct origin *origin =
+        groups_get(&rows->origins, (struct group_key){.kind = cells[1], .detail = cells[2]});
+    if (!origin->name) {
+        origin->name = string_of(rows->reader, cells[1]);
+        origin->site = site_of(timeline->sites, cells[2]);
+        origin->kind = kind_by_name(origin->name);
+        origin->is_probe = g_pattern_match_simple("MPI_*robe", origin->name);
+        origin->is_init = g_str_has_prefix(origin->name, "MPI_Init");
+        origin->is_finalize = strcmp(origin->name, "MPI_Finalize") == 0;
+    }
     bool is_unfinished = duration <= 0 || duration > INT64_MAX / 4;
-    struct call call = {.start = start,
-                        .end = is_unfinished ? start : start + duration,
-                        .name = string_at(rows->reader, row, 1),
-                        .site = site_of(timeline->sites, db_int(row, 2)),
-                        .thread = (uint32_t)db_int(row, 3),
-                        .node = (uint32_t)db_int(row, 0),
-                        .is_unfinished = is_unfinished};
+    struct call call = {start,
+                        is_unfinished ? start : start + duration,
+                        origin->name,
+                        origin->site,
+                        (uint32_t)cells[3],
+                        .node = (uint32_t)cells[0],
+                        .kind = origin->kind,
+                        .is_poll = origin->is_probe,
+                        .is_unfinished = is_unfinished,
+                        .is_init = origin->is_init,
+                        .is_finalize = origin->is_finalize};
     rows->follows_hole = false;
     rows->last_end = call.end;
     return &g_array_index(g_array_append_val(timeline->calls, call), struct call,
                           timeline->calls->len - 1);
 }
 
-/* Until the calls are woven, `distance` holds the id of the outermost OpenACC event. */
-static void add_directive(const struct reader *reader, struct call *call, int64_t event)
+/* For all structs here that begin with an id. */
+static int by_id(gconstpointer a, gconstpointer b)
 {
-    sqlite3_stmt *row = DB_QUERY(reader->timeline->db,
-                                 "SELECT r.id, r.kind, e.file, e.line FROM acc_event e "
-                                 "JOIN acc_event r ON r.id = e.root WHERE e.id = ?1",
-                                 INT(event));
-    while (db_next(reader->timeline->db, row)) {
-        const char *kind = string_at(reader, row, 1);
-        struct place place = {.file = string_at(reader, row, 2), .line = (int)db_int(row, 3)};
-        call->distance = (uint32_t)db_int(row, 0);
-        call->directive = strcmp(kind, "compute_construct") == 0 ? DIRECTIVE_COMPUTE
-                          : g_str_has_suffix(kind, "_data")      ? DIRECTIVE_DATA
-                                                                 : DIRECTIVE_OTHER;
-        if (place.line > 0 && place.line != call->site->place.line)
-            call->site =
-                site_moved(call->site, place, process_start_date(reader->timeline->process));
-    }
+    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-static void read_cuda_calls(struct reader *reader)
+static void add_event(void *state, const int64_t *cells)
 {
-    g_autoptr(GHashTable) kinds = g_hash_table_new(NULL, NULL);
-    struct rows rows = {reader, kinds, 0, false};
-    sqlite3_stmt *row = READ(reader, "SELECT " CALL_COLUMNS
-                                     ", result, acc_event FROM cuda_call WHERE " OF_PROCESS("id"));
-    while (db_next(reader->timeline->db, row)) {
-        struct call *call = add_call(&rows, row);
-        if (!call)
-            continue;
-        int64_t result = db_int(row, 6);
-        call->kind = kind_by_name(&rows, call->name);
-        call->has_failed = result != 0;
-        call->is_poll = result == NOT_READY;
-        if (db_int(row, 7))
-            add_directive(reader, call, db_int(row, 7));
-    }
+    struct rows *rows = state;
+    const char *kind = cells[0] == cells[1] ? string_of(rows->reader, cells[2]) : "";
+    struct event event = {(uint32_t)cells[0], (uint32_t)cells[1],
+                          strcmp(kind, "compute_construct") == 0 ? DIRECTIVE_COMPUTE
+                          : g_str_has_suffix(kind, "_data")      ? DIRECTIVE_DATA
+                                                                 : DIRECTIVE_OTHER,
+                          (int)cells[4], cells[4] ? string_of(rows->reader, cells[3]) : NULL};
+    g_array_append_val(rows->events, event);
+}
+
+/* Their ids count from 1, with hardly a hole. */
+static const struct event *find_event(const GArray *events, uint32_t id)
+{
+    const struct event *all = (const struct event *)(void *)events->data;
+    if (id - 1 < events->len && all[id - 1].id == id)
+        return &all[id - 1];
+    return events->len ? bsearch(&id, all, events->len, sizeof *all, by_id) : NULL;
+}
+
+/* Until the calls are woven, `distance` holds the id of the outermost OpenACC event. */
+static void add_cuda_call(void *state, const int64_t *cells)
+{
+    struct rows *rows = state;
+    struct call *call = add_call(rows, cells);
+    const struct event *event = cells[7] ? find_event(rows->events, (uint32_t)cells[7]) : NULL;
+    const struct event *root = event ? find_event(rows->events, event->root) : NULL;
+    if (!call)
+        return;
+    call->has_failed = cells[6] != 0;
+    call->is_poll = cells[6] == NOT_READY;
+    if (!root)
+        return;
+    call->distance = root->id;
+    call->directive = root->directive;
+    if (event->line > 0 && event->line != call->site->place.line)
+        call->site =
+            site_moved(call->site, (struct place){.file = event->file, .line = event->line},
+                       process_start_date(rows->reader->timeline->process));
 }
 
 /* Polls count as waiting only where the thread did little else between them. */
-static void read_mpi_calls(struct reader *reader)
+static void add_mpi_call(void *state, const int64_t *cells)
 {
-    struct rows rows = {.reader = reader};
-    sqlite3_stmt *row =
-        READ(reader, "SELECT " CALL_COLUMNS ", inside_ns NOTNULL FROM mpi_call WHERE " OF_PROCESS(
-                         "id") " AND (inside_ns IS NULL OR 10 * inside_ns >= duration_ns)");
-    while (db_next(reader->timeline->db, row)) {
-        struct call *call = add_call(&rows, row);
-        if (call) {
-            call->kind = CALL_MPI;
-            call->is_poll = db_int(row, 6) || g_str_has_suffix(call->name, "robe");
-        }
+    int64_t inside_ns = cells[6];
+    struct call *call = inside_ns && inside_ns < cells[5] / 10 ? NULL : add_call(state, cells);
+    if (call) {
+        call->kind = CALL_MPI;
+        call->is_poll |= inside_ns != 0;
     }
 }
 
@@ -157,7 +188,9 @@ static bool absorb(struct timeline *timeline, struct call *last, const struct ca
         return true;
     } else if (ends_polling(last, call)) {
         last->end = call->end;
+        last->name = call->name;
         last->is_poll = call->is_poll;
+        last->is_finalize = call->is_finalize;
         last->kind = call->kind == CALL_MPI ? CALL_MPI : CALL_SYNC;
         return true;
     }
@@ -169,28 +202,25 @@ static int by_start(gconstpointer a, gconstpointer b)
     return COMPARE(((const struct call *)a)->start, ((const struct call *)b)->start);
 }
 
-static int by_id(gconstpointer a, gconstpointer b)
-{
-    return COMPARE(((const struct index *)a)->id, ((const struct index *)b)->id);
-}
-
 static void weave(struct reader *reader)
 {
     GArray *calls = reader->timeline->calls;
     g_autoptr(GHashTable) lasts = g_hash_table_new(NULL, NULL); /* by thread */
     guint kept = 0;
-    array_order(calls, by_start);
+    struct call *last = NULL;
     EACH (const struct call, row, calls) {
         struct call call = *row;
         struct call *all = &g_array_index(calls, struct call, 0);
-        struct call *last = g_hash_table_lookup(lasts, AS_POINTER(call.thread));
+        if (last && last->thread != call.thread) {
+            g_hash_table_insert(lasts, AS_POINTER(last->thread), last);
+            last = g_hash_table_lookup(lasts, AS_POINTER(call.thread));
+        }
         if (!last || !absorb(reader->timeline, last, &call)) {
             all[kept] = call;
             all[kept].node = call.distance; /* for the next call to compare with */
             all[kept].continues_directive = last && call.distance && call.distance == last->node;
             all[kept].distance = last ? (uint32_t)(all + kept - last) : 0;
             last = all + kept++;
-            g_hash_table_insert(lasts, AS_POINTER(call.thread), last);
         }
         g_array_append_val(reader->indices[api_of(&call)],
                            ((struct index){call.node, (uint32_t)(last - all)}));
@@ -200,8 +230,24 @@ static void weave(struct reader *reader)
 
 void calls_read(struct reader *reader)
 {
-    read_cuda_calls(reader);
-    read_mpi_calls(reader);
+    struct db *db = reader->timeline->db;
+    GArray *calls = reader->timeline->calls;
+    struct rows rows = {reader, groups_new(sizeof(struct origin)),
+                        .events = ARRAY_OF(struct event)};
+    db_scan(db, "SELECT scan(id, root, kind, file, line) FROM acc_event WHERE " OF_PROCESS("id"),
+            reader->base, add_event, &rows);
+    db_scan(db,
+            "SELECT scan(" CALL_COLUMNS
+            ", result, acc_event) FROM cuda_call WHERE " OF_PROCESS("id"),
+            reader->base, add_cuda_call, &rows);
+    array_order(calls, by_start);
+    guint sorted = calls->len;
+    rows.last_end = 0;
+    db_scan(db, "SELECT scan(" CALL_COLUMNS ", inside_ns) FROM mpi_call WHERE " OF_PROCESS("id"),
+            reader->base, add_mpi_call, &rows);
+    array_merge(calls, sorted, by_start);
+    groups_clear(&rows.origins);
+    g_array_unref(rows.events);
     for (enum api api = API_CUDA; api <= API_MPI; api++)
         reader->indices[api] = ARRAY_OF(struct index);
     weave(reader);
@@ -215,12 +261,15 @@ struct call *calls_find(struct reader *reader, enum api api, int64_t id)
     const GArray *indices = reader->indices[api];
     const struct index *all = (const struct index *)(void *)indices->data;
     const struct index wanted = {(uint32_t)id, 0};
-    guint near = reader->last_found[api];
     if (!id || !indices->len)
         return NULL;
-    const struct index *found =
-        bsearch(&wanted, all + near, MIN(8, indices->len - near), sizeof wanted, by_id);
-    found = found ? found : bsearch(&wanted, all, indices->len, sizeof wanted, by_id);
+    const struct index *found = all + reader->last_found[api];
+    for (int step = 0; step < NEAR && found->id != wanted.id; step++) {
+        bool is_later = found->id < wanted.id;
+        found += is_later ? found + 1 < all + indices->len : -(found > all);
+    }
+    if (found->id != wanted.id)
+        found = bsearch(&wanted, all, indices->len, sizeof wanted, by_id);
     if (!found)
         return NULL;
     reader->last_found[api] = (guint)(found - all);

@@ -141,9 +141,8 @@ static void find_steady_state_of_mpi(struct timeline *timeline)
         if (call->kind != CALL_MPI)
             continue;
         if (!timeline->steady_start)
-            timeline->steady_start =
-                g_str_has_prefix(call->name, "MPI_Init") ? call->end : call->start;
-        int64_t end = strcmp(call->name, "MPI_Finalize") == 0 ? call->start : call->end;
+            timeline->steady_start = call->is_init ? call->end : call->start;
+        int64_t end = call->is_finalize ? call->start : call->end;
         timeline->steady_end = MAX(timeline->steady_start, end);
     }
 }

@@ -1,4 +1,5 @@
-/* The steps of reading a timeline, in their order. */
+/* The steps of reading a timeline, in their order. The first two run at once, so they must touch
+ * different things. */
 #ifndef WARPTRACE_ANALYSIS_TIMELINE_READER_H
 #define WARPTRACE_ANALYSIS_TIMELINE_READER_H
 
@@ -15,7 +16,8 @@ struct reader {
     struct timeline *timeline;
     int64_t base;
     GHashTable *strings;
-    GArray *indices[2]; /* by API: where each call's id went */
+    struct db *second_db; /* for work_read */
+    GArray *indices[2];   /* by API: where each call's id went */
     guint last_found[2];
 };
 
@@ -27,8 +29,9 @@ void calls_read(struct reader *reader);
 /* The call that the row of this id is part of, or NULL. */
 struct call *calls_find(struct reader *reader, enum api api, int64_t id);
 
-/* work.c: work, and what else refers to calls */
+/* work.c: work, and what else refers to calls. It holds their ids until it is joined to them. */
 void work_read(struct reader *reader);
+void work_join(struct reader *reader);
 
 /* classify.c: sets the calls' kinds, the work's is_batched and has_company, and steady state */
 void timeline_classify(struct timeline *timeline);

@@ -2,6 +2,7 @@
 
 #include "tools/arrays.h"
 #include "tools/db/schema.h"
+#include "tools/task.h"
 
 struct user {
     const struct process *process;
@@ -62,24 +63,59 @@ static void move_to_host(struct sharing *sharing, const char *host)
     }
 }
 
-#define CLAIMS_OF(table)                                                         \
-    "SELECT min(x.start_ns, coalesce(c.start_ns + c.duration_ns, x.start_ns)), " \
-    "x.start_ns, x.start_ns + x.duration_ns, '" table "' = 'kernel' FROM " table \
-    " x LEFT JOIN cuda_call c ON c.id = x.call "                                 \
-    "WHERE " OF_PROCESS("x.id") " AND x.device = ?2 AND x.duration_ns IS NOT NULL"
+#define CLAIMS_OF(table)                                                                     \
+    "SELECT scan(device, c.start_ns + c.duration_ns, x.start_ns, x.duration_ns) FROM " table \
+    " x LEFT JOIN cuda_call c ON c.id = x.call WHERE " OF_PROCESS("x.id")
 
-static void add_claims(struct shared_gpu *gpu, const struct user *user)
+struct claims { /* of one table, over all users of a GPU */
+    const GArray *users;
+    const char *uuid, *query;
+    struct spans *claimed, *running; /* the second may be NULL */
+    const struct user *user;
+};
+
+static void add_claim(void *state, const int64_t *cells)
 {
-    int64_t offset = user->process->realtime_offset;
-    struct db *db = db_open(user->process->file);
-    sqlite3_stmt *row = DB_QUERY(db, CLAIMS_OF("kernel") " UNION ALL " CLAIMS_OF("copy"),
-                                 INT(user->process->base), INT(user->device));
-    while (db_next(db, row)) {
-        spans_add(&gpu->claimed, db_int(row, 0) + offset, db_int(row, 2) + offset);
-        if (db_int(row, 3))
-            spans_add(&gpu->kernels, db_int(row, 1) + offset, db_int(row, 2) + offset);
+    const struct claims *claims = state;
+    int64_t offset = claims->user->process->realtime_offset;
+    int64_t start = cells[2];
+    if (cells[0] != claims->user->device || start <= 0 || cells[3] <= 0 ||
+        MAX(start, cells[3]) > INT64_MAX / 4)
+        return;
+    spans_add(claims->claimed, (cells[1] > 0 ? MIN(cells[1], start) : start) + offset,
+              start + cells[3] + offset);
+    if (claims->running)
+        spans_add(claims->running, start + offset, start + cells[3] + offset);
+}
+
+static void *add_claims(void *state)
+{
+    struct claims *claims = state;
+    EACH (const struct user, user, claims->users) {
+        if (user->uuid != claims->uuid)
+            continue;
+        struct db *db = db_open(user->process->file);
+        claims->user = user;
+        db_scan(db, claims->query, user->process->base, add_claim, claims);
+        db_close(db, NULL);
+        spans_seal(claims->claimed);
+        if (claims->running)
+            spans_seal(claims->running);
     }
-    db_close(db, NULL);
+    return NULL;
+}
+
+static struct shared_gpu *read_gpu(const GArray *users, const char *uuid)
+{
+    struct shared_gpu *gpu = g_new0(struct shared_gpu, 1);
+    struct spans copies = {0};
+    struct claims of_copies = {users, uuid, CLAIMS_OF("copy"), &copies, NULL, NULL};
+    GThread *task = task_start(add_claims, &of_copies);
+    add_claims(
+        &(struct claims){users, uuid, CLAIMS_OF("kernel"), &gpu->claimed, &gpu->kernels, NULL});
+    task_finish(task);
+    spans_take(&gpu->claimed, &copies);
+    return gpu;
 }
 
 static bool lived_together(const struct process *a, const struct process *b)
@@ -101,12 +137,7 @@ const struct shared_gpu *sharing_find(struct sharing *sharing, const struct proc
         return NULL;
     struct shared_gpu *gpu = g_hash_table_lookup(sharing->gpus, uuid);
     if (!gpu) {
-        gpu = g_new0(struct shared_gpu, 1);
-        EACH (const struct user, user, sharing->users)
-            if (user->uuid == uuid)
-                add_claims(gpu, user);
-        spans_seal(&gpu->claimed);
-        spans_seal(&gpu->kernels);
+        gpu = read_gpu(sharing->users, uuid);
         g_hash_table_insert(sharing->gpus, (gpointer)uuid, gpu);
     }
     return gpu;

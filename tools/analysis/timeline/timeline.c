@@ -1,5 +1,6 @@
 /* Reads a timeline from a database. */
 #include "tools/analysis/timeline/reader.h"
+#include "tools/task.h"
 
 #define MOMENT_NS 5000      /* between two kernels */
 #define FAULT_RUN_NS 500000 /* between two signs of one run of page faults */
@@ -25,7 +26,8 @@ static void read_devices(struct reader *reader, struct sharing *sharing)
     EACH (const struct work, work, timeline->work) {
         if (!timeline_device(timeline, work->device))
             g_array_append_val(timeline->devices, ((struct device){.ordinal = work->device}));
-        if (work->kind == WORK_KERNEL)
+        if (work->kind == WORK_KERNEL &&
+            (timeline->copies.all->len || timeline->process->rank >= 0))
             spans_extend(&timeline_device(timeline, work->device)->kernels, work->start, work->end,
                          MOMENT_NS);
     }
@@ -60,25 +62,39 @@ static void read_devices(struct reader *reader, struct sharing *sharing)
     }
 }
 
+static void add_range(void *state, const int64_t *cells)
+{
+    const struct reader *reader = state;
+    struct range range = {cells[0], cells[1] < 0 ? reader->timeline->process->end : cells[1],
+                          g_hash_table_lookup(reader->strings, AS_POINTER(cells[2])),
+                          (uint32_t)cells[3], -1};
+    g_array_append_val(reader->timeline->ranges, range);
+}
+
+static int by_thread_and_start(gconstpointer a, gconstpointer b)
+{
+    const struct range *left = a;
+    const struct range *right = b;
+    return left->thread != right->thread ? COMPARE(left->thread, right->thread)
+                                         : COMPARE(left->start, right->start);
+}
+
 static void read_ranges(struct reader *reader)
 {
     GArray *ranges = reader->timeline->ranges;
-    sqlite3_stmt *row = DB_QUERY(
+    db_scan(
         reader->timeline->db,
-        "SELECT start_ns, coalesce(start_ns + duration_ns, ?2), name, thread FROM nvtx_event "
-        "WHERE " OF_PROCESS("id") " AND depth IS NOT NULL ORDER BY thread, start_ns",
-        INT(reader->base), INT(reader->timeline->process->end));
-    while (db_next(reader->timeline->db, row)) {
-        struct range range = {db_int(row, 0), db_int(row, 1),
-                              g_hash_table_lookup(reader->strings, AS_POINTER(db_int(row, 2))),
-                              (uint32_t)db_int(row, 3), (int)ranges->len - 1};
-        while (range.parent >= 0) {
-            const struct range *parent = &g_array_index(ranges, struct range, range.parent);
-            if (parent->thread == range.thread && parent->end > range.start)
-                break;
-            range.parent = parent->parent;
-        }
-        g_array_append_val(ranges, range);
+        "SELECT scan(start_ns, coalesce(start_ns + duration_ns, -1), name, thread) FROM nvtx_event "
+        "WHERE " OF_PROCESS("id") " AND depth IS NOT NULL",
+        reader->base, add_range, reader);
+    array_order(ranges, by_thread_and_start);
+    struct range *all = (struct range *)(void *)ranges->data;
+    for (int i = 0; i < (int)ranges->len; i++) {
+        int parent = i - 1;
+        while (parent >= 0 &&
+               !(all[parent].thread == all[i].thread && all[parent].end > all[i].start))
+            parent = all[parent].parent;
+        all[i].parent = parent;
     }
 }
 
@@ -202,6 +218,12 @@ static bool acc_ran_on_host(struct reader *reader)
     return found;
 }
 
+static void *read_work(void *reader)
+{
+    work_read(reader);
+    return NULL;
+}
+
 struct timeline *timeline_read(struct db *db, const struct process *process,
                                struct sharing *sharing)
 {
@@ -220,13 +242,17 @@ struct timeline *timeline_read(struct db *db, const struct process *process,
                                   .streams = g_hash_table_new(NULL, NULL)};
     struct reader reader = {timeline, process->base, .strings = g_hash_table_new(NULL, NULL)};
     read_strings(&reader);
+    reader.second_db = db_open(process->file);
+    GThread *task = task_start(read_work, &reader);
     calls_read(&reader);
-    work_read(&reader);
+    read_ranges(&reader);
+    task_finish(task);
+    db_absorb(db, reader.second_db);
+    work_join(&reader);
     g_array_unref(reader.indices[API_CUDA]);
     g_array_unref(reader.indices[API_MPI]);
     read_devices(&reader, sharing);
     read_streams(&reader);
-    read_ranges(&reader);
     read_windows(&reader);
     read_host_facts(&reader);
     timeline->acc_ran_on_host = acc_ran_on_host(&reader);
@@ -240,9 +266,7 @@ void timeline_free(struct timeline *timeline)
 {
     EACH (struct device, device, timeline->devices)
         spans_clear(&device->kernels);
-    EACH (struct work, work, timeline->work)
-        if (work->kind == WORK_COPY)
-            g_free(work->copy);
+    groups_clear(&timeline->copies);
     GArray *arrays[] = {timeline->work,     timeline->calls,  timeline->syncs,   timeline->frees,
                         timeline->messages, timeline->ranges, timeline->samples, timeline->devices};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)

@@ -9,6 +9,7 @@
 #define WARPTRACE_ANALYSIS_TIMELINE_TIMELINE_H
 
 #include "libtrace/format/records.h"
+#include "tools/analysis/groups.h"
 #include "tools/analysis/shape.h"
 #include "tools/analysis/site.h"
 #include "tools/analysis/timeline/sharing.h"
@@ -54,6 +55,7 @@ struct call {
     bool blocks : 1;              /* the host could not run ahead of it */
     bool waits : 1;               /* for something that the graph knows */
     bool has_work : 1, has_failed : 1, is_poll : 1, is_unfinished : 1;
+    bool is_init : 1, is_finalize : 1; /* of MPI */
     bool guards_data : 1; /* a synchronization after which the host may read what the GPU wrote */
     bool is_doubtful : 1; /* events near it are missing or have no valid times */
 };
@@ -96,7 +98,7 @@ struct work {
     struct call *call; /* or NULL */
     union {
         const struct shape *shape; /* of a kernel */
-        struct copy *copy;         /* of a copy */
+        const struct copy *copy;   /* of a copy */
     };
     uint32_t node; /* in the graph */
     int stream;
@@ -130,7 +132,8 @@ struct device {
     struct multiprocessor {
         double threads, blocks, registers, shared_bytes;
     } multiprocessor;
-    struct spans kernels;            /* that compute; may bridge the moment between two */
+    struct spans
+        kernels; /* that compute, if there are copies or MPI; may bridge the moment between two */
     const struct shared_gpu *shared; /* or NULL */
 };
 
@@ -149,9 +152,9 @@ struct host_sample {
 
 struct sync {
     uint64_t event;
-    uint32_t call; /* an index */
-    int stream;    /* or -1 */
-    enum sync_kind kind;
+    uint32_t call;     /* an index */
+    int stream : 29;   /* or -1 */
+    unsigned kind : 3; /* enum sync_kind */
 };
 
 struct allocation {
@@ -177,6 +180,7 @@ struct timeline {
     GHashTable *sites;    /* see site_of */
     GArray *work, *calls; /* by start */
     GArray *syncs;        /* by call */
+    struct groups copies; /* each struct copy once */
     GArray *frees, *messages;
     GArray *ranges, *samples; /* by thread, then time */
     GArray *devices;          /* that have work */

@@ -28,121 +28,83 @@ static void read_allocations(struct reader *reader)
     }
 }
 
+struct shared_copy {
+    struct group_key key;
+    struct copy copy;
+};
+
+struct rows {
+    struct timeline *timeline;
+    GHashTable *shapes;
+};
+
 #define WORK_COLUMNS "x.call, device, stream, x.start_ns, x.duration_ns, graph_node"
 
-/* NULL if the row has no valid times. Its call then seems to have started nothing. */
-static struct work *add_work(struct reader *reader, sqlite3_stmt *row, enum work_kind kind)
+/* Until it is joined, `node` holds the id of its call. Without valid times it has no length. */
+static struct work *add_work(struct timeline *timeline, const int64_t *cells, enum work_kind kind)
 {
-    struct timeline *timeline = reader->timeline;
-    struct call *call = calls_find(reader, API_CUDA, db_int(row, 0));
-    int64_t start = db_int(row, 3);
-    int64_t duration = db_int(row, 4);
-    if (start <= 0 || duration <= 0 || start > INT64_MAX / 4 || duration > INT64_MAX / 4 ||
-        start < (call ? call->start - CLOCK_SLACK_NS : timeline->process->start)) {
-        if (call)
-            call->is_doubtful = true;
-        return NULL;
-    }
-    if (call)
-        call->has_work = true;
-    struct work work = {.start = start,
-                        .end = start + duration,
-                        .call = call,
-                        .device = (int16_t)db_int(row, 1),
-                        .stream = (int)db_int(row, 2),
+    bool is_timed =
+        cells[3] > 0 && cells[4] > 0 && cells[3] < INT64_MAX / 4 && cells[4] < INT64_MAX / 4;
+    struct work work = {.start = cells[3],
+                        .end = cells[3] + (is_timed ? cells[4] : 0),
+                        .node = (uint32_t)cells[0],
+                        .device = (int16_t)cells[1],
+                        .stream = (int)cells[2],
                         .kind = (uint8_t)kind,
-                        .is_in_graph = db_int(row, 5) != 0};
+                        .is_in_graph = cells[5] != 0};
     return &g_array_index(g_array_append_val(timeline->work, work), struct work,
                           timeline->work->len - 1);
 }
 
-static void read_kernels(struct reader *reader)
+static void add_kernel(void *state, const int64_t *cells)
 {
-    struct db *db = reader->timeline->db;
-    g_autoptr(GHashTable) shapes = shapes_read(db, reader->timeline->process);
-    sqlite3_stmt *row =
-        READ(reader, "SELECT " WORK_COLUMNS ", shape FROM kernel x WHERE " OF_PROCESS("id"));
-    while (db_next(db, row)) {
-        const struct shape *shape = g_hash_table_lookup(shapes, AS_POINTER(db_int(row, 6)));
-        struct work *work = shape ? add_work(reader, row, WORK_KERNEL) : NULL;
-        if (work) {
-            work->shape = shape;
-            work->kind =
-                g_str_has_prefix(shape->short_name, "nccl") ? WORK_COMMUNICATION : WORK_KERNEL;
-        }
-    }
-    row = READ(reader, "SELECT " WORK_COLUMNS " FROM memset x WHERE " OF_PROCESS("id"));
-    while (db_next(db, row))
-        add_work(reader, row, WORK_MEMSET);
+    const struct rows *rows = state;
+    const struct shape *shape = g_hash_table_lookup(rows->shapes, AS_POINTER(cells[6]));
+    if (shape)
+        add_work(rows->timeline, cells,
+                 strncmp(shape->short_name, "nccl", 4) == 0 ? WORK_COMMUNICATION : WORK_KERNEL)
+            ->shape = shape;
 }
 
-static void read_copies(struct reader *reader)
+static void add_memset(void *timeline, const int64_t *cells)
 {
-    static const char query[] =
-        "SELECT " WORK_COLUMNS ", direction, ?2 IN (source_kind, destination_kind), bytes, "
-        "c.source, c.destination, f.hash FROM copy x LEFT JOIN cuda_call c ON c.id = x.call "
-        "LEFT JOIN fingerprint f ON f.id = x.call WHERE " OF_PROCESS("x.id");
-    struct db *db = reader->timeline->db;
-    for (sqlite3_stmt *row = DB_QUERY(db, query, INT(reader->base), INT(MEMORY_PAGEABLE));
-         db_next(db, row);) {
-        struct work *work = add_work(reader, row, WORK_COPY);
-        if (!work)
-            continue;
-        work->direction = (uint8_t)CLAMP(db_int(row, 6), 0, COPY_HTOH);
-        work->is_pageable = db_int(row, 7);
-        work->copy = g_new(struct copy, 1);
-        *work->copy = (struct copy){CLAMP(db_int(row, 8), 0, INT64_C(1) << 48), db_int(row, 9),
-                                    db_int(row, 10), db_int(row, 11)};
-        reader->timeline->has_hashes |= work->copy->hash != 0;
-        if (work->call && work->call->kind == CALL_COPY && work->direction == COPY_HTOD &&
-            work->call->directive == DIRECTIVE_COMPUTE && work->copy->bytes < ARGUMENT_BLOCK_BYTES)
-            work->call->kind = CALL_LAUNCH;
-    }
+    add_work(timeline, cells, WORK_MEMSET);
 }
 
-static int by_call(gconstpointer a, gconstpointer b)
+static void add_copy(void *state, const int64_t *cells)
 {
-    return COMPARE(((const struct sync *)a)->call, ((const struct sync *)b)->call);
+    struct timeline *timeline = state;
+    struct work *work = add_work(timeline, cells, WORK_COPY);
+    struct copy copy = {CLAMP(cells[9], 0, INT64_C(1) << 48), cells[10], cells[11], cells[12]};
+    work->direction = (uint8_t)CLAMP(cells[6], 0, COPY_HTOH);
+    work->is_pageable = cells[7] == MEMORY_PAGEABLE || cells[8] == MEMORY_PAGEABLE;
+    struct shared_copy *shared = groups_get(
+        &timeline->copies, (struct group_key){AS_POINTER(copy.source), AS_POINTER(copy.destination),
+                                              copy.bytes, (int64_t)copy.hash});
+    shared->copy = copy;
+    work->copy = &shared->copy;
+    timeline->has_hashes |= copy.hash != 0;
 }
 
-static void read_syncs(struct reader *reader)
+static void add_sync(void *timeline, const int64_t *cells)
 {
-    struct timeline *timeline = reader->timeline;
-    sqlite3_stmt *row = READ(reader, "SELECT call, coalesce(stream, -1), kind, event "
-                                     "FROM cuda_sync WHERE " OF_PROCESS("id"));
-    while (db_next(timeline->db, row)) {
-        const struct call *call = calls_find(reader, API_CUDA, db_int(row, 0));
-        if (!call)
-            continue;
-        struct sync sync = {db_int(row, 3),
-                            (uint32_t)(call - &g_array_index(timeline->calls, struct call, 0)),
-                            (int)db_int(row, 1), (enum sync_kind)db_int(row, 2)};
-        g_array_append_val(timeline->syncs, sync);
-    }
-    array_order(timeline->syncs, by_call);
+    struct sync sync = {cells[3], (uint32_t)cells[0], (int)cells[1], (unsigned)cells[2]};
+    g_array_append_val(((struct timeline *)timeline)->syncs, sync);
 }
 
-static void read_messages(struct reader *reader)
+static void add_message(void *timeline, const int64_t *cells)
 {
-    static const char query[] =
-        "SELECT posted_by, completed_by, comm, bytes, buffer, coalesce(peer, -1), tag, "
-        "CASE WHEN is_send THEN ?2 ELSE ?3 END FROM mpi_message WHERE " OF_PROCESS(
-            "id") " UNION ALL SELECT posted_by, completed_by, comm, bytes, ordinal, "
-                  "coalesce(root, -1), 0, ?4 FROM mpi_collective WHERE " OF_PROCESS("id");
-    struct db *db = reader->timeline->db;
-    sqlite3_stmt *row = DB_QUERY(db, query, INT(reader->base), INT(POST_SEND), INT(POST_RECV),
-                                 INT(POST_COLLECTIVE));
-    while (db_next(db, row)) {
-        struct message message = {.post = calls_find(reader, API_MPI, db_int(row, 0)),
-                                  .done = calls_find(reader, API_MPI, db_int(row, 1)),
-                                  .comm = db_is_null(row, 2) ? COMM_NONE : db_int(row, 2),
-                                  .bytes = CLAMP(db_int(row, 3), 0, INT64_C(1) << 48),
-                                  .buffer = db_int(row, 4),
-                                  .peer = (int)db_int(row, 5),
-                                  .tag = (int)db_int(row, 6),
-                                  .kind = (enum post_kind)db_int(row, 7)};
-        g_array_append_val(reader->timeline->messages, message);
-    }
+    struct message message = {.post = AS_POINTER(cells[0]),
+                              .done = AS_POINTER(cells[1]),
+                              .comm = cells[2],
+                              .bytes = CLAMP(cells[3], 0, INT64_C(1) << 48),
+                              .buffer = cells[4],
+                              .peer = (int)cells[5],
+                              .tag = (int)cells[6],
+                              .kind = cells[7] < 0 ? POST_COLLECTIVE
+                                      : cells[7]   ? POST_SEND
+                                                   : POST_RECV};
+    g_array_append_val(((struct timeline *)timeline)->messages, message);
 }
 
 static int by_start(gconstpointer a, gconstpointer b)
@@ -150,12 +112,87 @@ static int by_start(gconstpointer a, gconstpointer b)
     return COMPARE(((const struct work *)a)->start, ((const struct work *)b)->start);
 }
 
+static void read_sorted(struct reader *reader, const char *sql,
+                        void (*take)(void *, const int64_t *), void *state)
+{
+    guint sorted = reader->timeline->work->len;
+    db_scan(reader->second_db, sql, reader->base, take, state);
+    array_merge(reader->timeline->work, sorted, by_start);
+}
+
+#define MESSAGE_COLUMNS "posted_by, completed_by, coalesce(comm, -1), bytes"
+
 void work_read(struct reader *reader)
 {
+    struct timeline *timeline = reader->timeline;
+    struct db *db = reader->second_db;
+    g_autoptr(GHashTable) shapes = shapes_read(db, timeline->process);
+    timeline->copies = groups_new(sizeof(struct shared_copy));
+    read_sorted(reader,
+                "SELECT scan(" WORK_COLUMNS ", shape) FROM kernel x WHERE " OF_PROCESS("id"),
+                add_kernel, &(struct rows){timeline, shapes});
+    read_sorted(reader, "SELECT scan(" WORK_COLUMNS ") FROM memset x WHERE " OF_PROCESS("id"),
+                add_memset, timeline);
+    read_sorted(reader,
+                "SELECT scan(" WORK_COLUMNS
+                ", direction, source_kind, destination_kind, bytes, c.source, "
+                "c.destination, f.hash) FROM copy x LEFT JOIN cuda_call c ON c.id = x.call "
+                "LEFT JOIN fingerprint f ON f.id = x.call WHERE " OF_PROCESS("x.id"),
+                add_copy, timeline);
+    db_scan(db,
+            "SELECT scan(call, coalesce(stream, -1), kind, event) FROM cuda_sync WHERE " OF_PROCESS(
+                "id"),
+            reader->base, add_sync, timeline);
+    db_scan(db,
+            "SELECT scan(" MESSAGE_COLUMNS
+            ", buffer, coalesce(peer, -1), tag, is_send) FROM mpi_message WHERE " OF_PROCESS("id"),
+            reader->base, add_message, timeline);
+    db_scan(db,
+            "SELECT scan(" MESSAGE_COLUMNS
+            ", ordinal, coalesce(root, -1), 0, -1) FROM mpi_collective WHERE " OF_PROCESS("id"),
+            reader->base, add_message, timeline);
+}
+
+/* Work without valid times is left out, and casts doubt on its call. */
+static bool join_work(struct reader *reader, struct work *work)
+{
+    struct call *call = work->call = calls_find(reader, API_CUDA, work->node);
+    bool is_timed =
+        work->end > work->start &&
+        work->start >= (call ? call->start - CLOCK_SLACK_NS : reader->timeline->process->start);
+    work->node = 0;
+    if (!call)
+        return is_timed;
+    call->has_work |= is_timed;
+    call->is_doubtful |= !is_timed;
+    if (work->kind == WORK_COPY && call->kind == CALL_COPY && work->direction == COPY_HTOD &&
+        call->directive == DIRECTIVE_COMPUTE && work->copy->bytes < ARGUMENT_BLOCK_BYTES)
+        call->kind = CALL_LAUNCH;
+    return is_timed;
+}
+
+static int by_call(gconstpointer a, gconstpointer b)
+{
+    return COMPARE(((const struct sync *)a)->call, ((const struct sync *)b)->call);
+}
+
+void work_join(struct reader *reader)
+{
+    struct timeline *timeline = reader->timeline;
+    guint kept = 0;
     read_allocations(reader);
-    read_kernels(reader);
-    read_copies(reader);
-    array_order(reader->timeline->work, by_start);
-    read_syncs(reader);
-    read_messages(reader);
+    EACH (struct work, work, timeline->work)
+        if (join_work(reader, work))
+            g_array_index(timeline->work, struct work, kept++) = *work;
+    g_array_set_size(timeline->work, kept);
+    EACH (struct sync, sync, timeline->syncs) {
+        const struct call *call = calls_find(reader, API_CUDA, sync->call);
+        sync->call =
+            call ? (uint32_t)(call - &g_array_index(timeline->calls, struct call, 0)) : UINT32_MAX;
+    }
+    array_order(timeline->syncs, by_call);
+    EACH (struct message, message, timeline->messages) {
+        message->post = calls_find(reader, API_MPI, AS_NUMBER(message->post));
+        message->done = calls_find(reader, API_MPI, AS_NUMBER(message->done));
+    }
 }

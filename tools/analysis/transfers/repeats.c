@@ -2,6 +2,8 @@
 #include "tools/analysis/transfers/problems.h"
 #include "tools/arrays.h"
 
+#define SEALED_EVERY 1000
+
 struct place_in_memory { /* keyed by address, size and kind */
     struct group_key key;
     uint64_t hash;    /* of what was last seen there */
@@ -26,6 +28,8 @@ static void add_buffer(struct spans *spans, uint64_t address, int64_t bytes)
 {
     if (address && address < INT64_MAX / 2)
         spans_add(spans, (int64_t)address, (int64_t)address + bytes);
+    if (spans->items && spans->items->len > 2 * spans->sealed + SEALED_EVERY)
+        spans_seal(spans); /* loops repeat their buffers */
 }
 
 static int64_t part_of(const struct spans *spans, uint64_t address, int64_t bytes)
