@@ -14,6 +14,7 @@ AM_TESTS_ENVIRONMENT = \
 # The slowest come first.
 SCRIPT_TESTS = \
 	%D%/launchers/test_slurm.py %D%/fuzz/test_fuzz.py %D%/analysis/test_stored_traces.py \
+	%D%/analysis/test_pairs.py %D%/analysis/test_changed_traces.py \
 	%D%/e2e/test_clocks.py %D%/e2e/test_commands.py %D%/e2e/test_diagnosis.py \
 	%D%/e2e/test_mpi_libraries.py %D%/e2e/test_probes.py %D%/e2e/test_program_first.py \
 	%D%/e2e/test_sampling.py %D%/e2e/test_solver.py %D%/e2e/test_windows.py \
@@ -35,6 +36,7 @@ UNIT_FILES = libtrace/memory/blocks.c libtrace/memory/sampling.c \
 	%D%/unit/made_spool.c %D%/unit/made_spool.h %D%/unit/main.c %D%/unit/test_analysis.c \
 	%D%/unit/test_clock_fit.c %D%/unit/test_cost.c %D%/unit/test_pattern.c \
 	%D%/unit/test_cubin.c %D%/unit/test_idle.c %D%/unit/test_import.c %D%/unit/test_names.c \
+	%D%/unit/made_timeline.c %D%/unit/made_timeline.h %D%/unit/test_replay.c \
 	%D%/unit/test_output.c %D%/unit/test_recorder.c %D%/unit/test_spool.c %D%/unit/unit.h
 
 if HAVE_CMOCKA

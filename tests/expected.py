@@ -1,24 +1,8 @@
 """What reports on the workloads must say, whether their trace is fresh or stored."""
 
 import math
-import re
 
 from harness import SOURCE
-
-PROBLEMS = (SOURCE / "tests" / "workloads" / "cuda_problems.cu").read_text()
-PLANTED = dict(re.findall(r"// (\w+): ([a-z-]+)$", PROBLEMS, re.MULTILINE))
-
-
-def check_planted(test, report, program):
-    """The first finding is the planted one, on the line that the workload marks."""
-    test.assertTrue(report["findings"], report)
-    top = report["findings"][0]
-    test.assertEqual(top["id"], PLANTED[program], report)
-    test.assertTrue(top["file"].endswith("/cuda_problems.cu"), top)
-    line = top["source"] or PROBLEMS.splitlines()[top["line"] - 1]
-    test.assertIn(f"// {program}: ", line)
-    test.assertGreater(top["saving_ns"], 0.1 * report["steady_ns"])
-    test.assertLess(top["saving_ns"], report["wall_ns"])
 
 
 def source_of(finding):
@@ -39,8 +23,10 @@ def check_naive(test, report, backend):
     test.assertIn("s->x[cell]", source_of(access))
     test.assertEqual(access["evidence"]["stride_bytes"], 4 * 256 * 256)
     test.assertIn("threadIdx.x" if backend == "cuda" else "vector loop", access["fix"])
-    test.assertEqual(gap["function"], "visit_host")
-    test.assertIn("download", source_of(gap))
+    test.assertEqual(gap["function"], "peak_of")
+    test.assertIn(
+        "download", source_of({**gap, "source": None, "line": gap["evidence"]["from_line"]})
+    )
     test.assertEqual(gap["evidence"]["nvtx_range"], "source and check on the host")
     test.assertIn("cudaMemcpy(" if backend == "cuda" else "#pragma acc update", source_of(copy))
     for finding in (access, gap, copy):

@@ -22,10 +22,11 @@ void array_merge(GArray *array, guint sorted, GCompareFunc compare)
         g_qsort_with_data(rest, (int)count, size, call_compare, &compare);
     if (sorted == 0)
         return;
-    g_autofree char *second = memcpy(g_malloc_n(count, size), rest, count * size);
+    char *second = memcpy(g_malloc_n(count, size), rest, count * size);
     char *to = rest + count * size;
     for (const char *from = second + count * size; from > second;) {
         bool takes_first = rest > array->data && compare(rest - size, from - size) > 0;
         memcpy(to -= size, takes_first ? (rest -= size) : (from -= size), size);
     }
+    g_free(second);
 }

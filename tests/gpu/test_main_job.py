@@ -1,9 +1,11 @@
 """Recording, the memory pass and the report together, on a real GPU."""
 
 import json
+import os
 
 import expected
 import harness
+import pairs
 from harness import SOLVER, WORKLOADS, mpirun, needs
 
 
@@ -50,14 +52,14 @@ class Solver(harness.Case):
 
 @needs("gpu", "cupti", "sanitizer")
 class Problems(harness.Case):
-    def test_each_planted_problem_comes_first(self):
-        for program, finding in expected.PLANTED.items():
-            with self.subTest(program):
-                command = (WORKLOADS / "cuda_problems", program)
-                self.record(*command, trace=program)
-                if not finding.startswith(("idle", "transfer")):
-                    self.record(*command, trace=program, flags=["--memory"])
-                expected.check_planted(self, self.json("report", program), program)
+    def test_the_planted_problem_comes_first_and_its_twin_lacks_it(self):
+        """A few of the pairs; `tests/bench/run savings` records them all."""
+        path = {"PATH": f"{harness.WARPTRACE.parent}:{os.environ['PATH']}"}
+        for name in "host", "structs", "resent":
+            for command in pairs.PROGRAMS[name].recordings(WORKLOADS, name):
+                self.execute(*command, env=path)
+            reports = (self.json("report", "--run", twin, name) for twin in ("slow", "fixed"))
+            pairs.check_pair(self, pairs.PROGRAMS[name], *reports)
 
 
 harness.main()

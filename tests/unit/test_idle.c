@@ -1,66 +1,48 @@
 /* Made-up timelines, in microseconds, whose idle time can be explained by hand. */
-#include "tests/unit/made_spool.h"
+#include "tests/unit/made_timeline.h"
 #include "tests/unit/unit.h"
-#include "tools/analysis/timeline/timeline.h"
-#include "tools/arrays.h"
-
-#define US INT64_C(1000)
-
-static void call(struct made_spool *spool, const char *name, int64_t start, int64_t end)
-{
-    uint64_t key = made_name(spool, name);
-    MADE(spool, 1, RECORD_CUDA_ENTER, cuda_enter_record, .time = start * US, .name = key,
-         .correlation = start);
-    MADE(spool, 1, RECORD_CUDA_EXIT, cuda_exit_record, end * US, start, 0);
-}
-
-/* The launch call takes 5. */
-static void kernel(struct made_spool *spool, int64_t launched, int64_t start, int64_t end,
-                   uint32_t stream)
-{
-    uint64_t name = made_name(spool, "kernel");
-    call(spool, "cudaLaunchKernel", launched, launched + 5);
-    MADE(spool, 2, RECORD_KERNEL, kernel_record, {start * US, end * US, 0, stream, launched, 0},
-         {.name = name});
-}
+#include "tools/analysis/timeline/idle.h"
 
 static void start(struct made_spool *spool)
 {
     made_start(spool);
-    kernel(spool, 1, 10, 100, 7);
+    made_kernel(spool, 1, 1, 10, 100, 7);
 }
 
-static void expect(struct made_spool *spool, const int64_t wanted[IDLE_CAUSE_COUNT])
+static void add_slice(void *sums, const struct idle_slice *slice)
 {
-    made_import(spool);
-    struct timeline *timeline = timeline_read(spool->db, &(struct process){0}, NULL);
-    int64_t found[IDLE_CAUSE_COUNT] = {0};
-    EACH (const struct idle_slice, slice, timeline->idle)
-        found[slice->cause] += slice->ns;
-    for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
-        assert_int_equal(found[cause], wanted[cause] * US);
-    timeline_free(timeline);
-    made_clear(spool);
+    ((int64_t *)sums)[slice->cause] += slice->ns;
 }
 
-#define EXPECT(spool, ...) expect(spool, (int64_t[IDLE_CAUSE_COUNT]){__VA_ARGS__})
+static void expect(struct made_spool *spool, const double wanted[IDLE_CAUSE_COUNT])
+{
+    struct made_run made;
+    int64_t found[IDLE_CAUSE_COUNT] = {0};
+    made_run_start(&made, spool);
+    idle_explain(made.timeline, add_slice, found);
+    for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
+        assert_int_equal(found[cause], llround(wanted[cause] * US));
+    made_run_clear(&made);
+}
+
+#define EXPECT(spool, ...) expect(spool, (double[IDLE_CAUSE_COUNT]){__VA_ARGS__})
 
 TEST(a_sync_is_charged_the_launch_after_it)
 {
     struct made_spool spool;
     start(&spool);
-    call(&spool, "cudaDeviceSynchronize", 7, 103);
-    kernel(&spool, 104, 112, 200, 7);
-    EXPECT(&spool, [IDLE_SYNC] = 12);
+    made_call(&spool, 1, "cudaDeviceSynchronize", 7, 103);
+    made_kernel(&spool, 1, 104, 112, 200, 7);
+    EXPECT(&spool, [IDLE_SYNC] = 10.6, [IDLE_OVERHEAD] = 1.4);
 }
 
 TEST(host_work_after_a_sync_leaves_the_sync_only_its_own_time)
 {
     struct made_spool spool;
     start(&spool);
-    call(&spool, "cudaDeviceSynchronize", 7, 103);
-    kernel(&spool, 500, 508, 600, 7);
-    EXPECT(&spool, [IDLE_SYNC] = 3, [IDLE_HOST_WORK] = 405);
+    made_call(&spool, 1, "cudaDeviceSynchronize", 7, 103);
+    made_kernel(&spool, 1, 500, 508, 600, 7);
+    EXPECT(&spool, [IDLE_SYNC] = 3, [IDLE_HOST_WORK] = 403.6, [IDLE_OVERHEAD] = 1.4);
 }
 
 TEST(a_gap_is_split_between_mpi_and_allocation)
@@ -69,16 +51,16 @@ TEST(a_gap_is_split_between_mpi_and_allocation)
     start(&spool);
     MADE(&spool, 1, RECORD_MPI_ENTER, mpi_enter_record, .time = 7 * US);
     MADE(&spool, 1, RECORD_MPI_EXIT, mpi_exit_record, 300 * US, 0);
-    call(&spool, "cudaMalloc", 301, 350);
-    kernel(&spool, 351, 360, 450, 7);
-    EXPECT(&spool, [IDLE_MPI] = 200, [IDLE_ALLOCATION] = 60);
+    made_call(&spool, 1, "cudaMalloc", 301, 350);
+    made_kernel(&spool, 1, 351, 360, 450, 7);
+    EXPECT(&spool, [IDLE_MPI] = 200, [IDLE_ALLOCATION] = 58.2, [IDLE_OVERHEAD] = 1.8);
 }
 
 TEST(work_that_was_launched_in_time_is_not_the_host_s_fault)
 {
     struct made_spool spool;
     start(&spool);
-    kernel(&spool, 7, 400, 500, 7);
+    made_kernel(&spool, 1, 7, 400, 500, 7);
     EXPECT(&spool, [IDLE_LAUNCH] = 10, [IDLE_QUEUED] = 290);
 }
 
@@ -86,8 +68,8 @@ TEST(an_idle_stream_on_a_busy_device_is_no_gap)
 {
     struct made_spool spool;
     start(&spool);
-    kernel(&spool, 7, 50, 900, 8);
-    kernel(&spool, 800, 810, 950, 7);
+    made_kernel(&spool, 1, 7, 50, 900, 8);
+    made_kernel(&spool, 1, 800, 810, 950, 7);
     EXPECT(&spool, 0);
 }
 
@@ -97,12 +79,44 @@ TEST(the_time_between_two_windows_is_no_gap)
     start(&spool);
     MADE(&spool, 1, RECORD_WINDOW, window_record, 7 * US, false);
     MADE(&spool, 1, RECORD_WINDOW, window_record, 900 * US, true);
-    kernel(&spool, 901, 910, 1000, 7);
+    made_kernel(&spool, 1, 901, 910, 1000, 7);
     EXPECT(&spool, 0);
 }
 
-SUITE(idle, CASE(the_time_between_two_windows_is_no_gap),
-      CASE(a_sync_is_charged_the_launch_after_it),
+TEST(a_wait_for_another_stream_s_event_is_named)
+{
+    struct made_spool spool;
+    start(&spool);
+    made_sync(&spool, 7, SYNC_EVENT_RECORD, 7);
+    made_sync(&spool, 9, SYNC_STREAM_WAIT_EVENT, 8);
+    made_kernel(&spool, 1, 11, 104, 200, 8);
+    EXPECT(&spool, [IDLE_STREAM] = 4);
+}
+
+TEST(a_kernel_without_a_record_is_no_idle_time)
+{
+    struct made_spool spool;
+    start(&spool);
+    made_call(&spool, 1, "cudaLaunchKernel", 7, 12);
+    made_call(&spool, 1, "cudaDeviceSynchronize", 13, 900);
+    made_kernel(&spool, 1, 901, 910, 1000, 7);
+    EXPECT(&spool, [IDLE_UNKNOWN] = 810);
+}
+
+TEST(a_thread_that_waits_for_another_is_not_at_work)
+{
+    struct made_spool spool;
+    start(&spool);
+    made_kernel(&spool, 2, 8, 100, 200, 7);
+    made_call(&spool, 2, "cudaMalloc", 14, 900);
+    made_kernel(&spool, 1, 901, 910, 1000, 7);
+    EXPECT(&spool, [IDLE_ALLOCATION] = 708.6, [IDLE_OVERHEAD] = 1.4);
+}
+
+SUITE(idle, CASE(a_wait_for_another_stream_s_event_is_named),
+      CASE(a_kernel_without_a_record_is_no_idle_time),
+      CASE(a_thread_that_waits_for_another_is_not_at_work),
+      CASE(the_time_between_two_windows_is_no_gap), CASE(a_sync_is_charged_the_launch_after_it),
       CASE(host_work_after_a_sync_leaves_the_sync_only_its_own_time),
       CASE(a_gap_is_split_between_mpi_and_allocation),
       CASE(work_that_was_launched_in_time_is_not_the_host_s_fault),

@@ -24,7 +24,7 @@ struct suite {
     static const struct CMUnitTest name##_tests[] = {__VA_ARGS__}; \
     const struct suite name##_suite = {name##_tests, G_N_ELEMENTS(name##_tests)}
 
-extern const struct suite analysis_suite, clock_fit_suite, cost_suite, pattern_suite, cubin_suite,
-    idle_suite, import_suite, names_suite, output_suite, recorder_suite, spool_suite;
+extern const struct suite analysis_suite, clock_fit_suite, replay_suite, cost_suite, pattern_suite,
+    cubin_suite, idle_suite, import_suite, names_suite, output_suite, recorder_suite, spool_suite;
 
 #endif

@@ -39,6 +39,7 @@ struct linker {
     bool is_worker;
     GArray *order;          /* see issue_order */
     guint issued, finished; /* how many pieces of work */
+    guint searched;         /* likewise, for those without a call */
 };
 
 static double time_at(const struct linker *linker, int64_t time)
@@ -130,6 +131,19 @@ static void add_work(struct linker *linker, struct work *work)
     stream->tail = work->node;
     stream->holder = HELD_BY_NOTHING;
     stream->is_unsynchronized = true;
+}
+
+/* Work whose launch was not recorded takes its turn by its start. */
+static void add_orphans(struct linker *linker, int64_t before)
+{
+    GArray *all = linker->timeline->work;
+    for (; linker->order->len < all->len && linker->searched < all->len; linker->searched++) {
+        struct work *work = &g_array_index(all, struct work, linker->searched);
+        if (work->start >= before)
+            return;
+        if (!work->call)
+            add_work(linker, work);
+    }
 }
 
 /* What seems to have ended after the call cannot have been waited for. */
@@ -279,6 +293,7 @@ static void add_all_work(struct linker *linker, const struct call *call)
     struct work *last = NULL;
     for (struct work *work; (work = issued_work(linker, linker->issued)) && work->call == call;
          linker->issued++) {
+        add_orphans(linker, work->start);
         add_work(linker, work);
         last = last && last->end > work->end ? last : work;
     }
@@ -297,6 +312,7 @@ static void link_calls(struct linker *linker)
     for (guint index = 0; index < timeline->calls->len; index++) {
         struct call *call = &g_array_index(timeline->calls, struct call, index);
         bool frees = call->waits && call->kind != CALL_MPI;
+        add_orphans(linker, call->end);
         uint32_t hidden = hidden_wait(linker, call);
         call->waits |= hidden != ORIGIN;
         add_call(linker, call);

@@ -6,6 +6,8 @@
 
 #define TRIPS_LEAST 3       /* that the average page makes off a GPU */
 #define FAULT_RUN_NS 100000 /* between two signs of one run of faults on the GPU */
+#define OVERHEAD_SHARE \
+    0.38 /* of a fault's time, that CUPTI takes to report it; measured on an H100 */
 
 struct traffic {
     int64_t events[MANAGED_GPU_FAULT + 1], amounts[MANAGED_GPU_FAULT + 1],
@@ -14,14 +16,16 @@ struct traffic {
 };
 
 struct managed {
+    const struct study *study;
     struct traffic all, thrashing;
     struct tally tally;
 };
 
 static void *start(const struct study *study)
 {
-    (void)study;
-    return g_new0(struct managed, 1);
+    struct managed *managed = g_new0(struct managed, 1);
+    managed->study = study;
+    return managed;
 }
 
 static void traffic_add(struct traffic *sum, const struct traffic *more)
@@ -74,27 +78,34 @@ static struct traffic read_events(const struct timeline *timeline, struct spans 
     return traffic;
 }
 
+static void add_stall(struct managed *managed, const struct process *process,
+                      const struct site *site, uint32_t node, enum change change, int64_t traced_ns)
+{
+    double ns = (1 - OVERHEAD_SHARE) * (double)traced_ns;
+    tally_add(&managed->tally, process, site, (int64_t)ns);
+    remedy_edit(&managed->tally.remedy, node, change, -ns);
+    remedy_edit(&managed->study->links->overhead, node, change, ns - (double)traced_ns);
+}
+
 /* The host's line is blamed where it has one, and else the kernel that waits longest. */
-static void add_stalls(struct tally *tally, const struct timeline *timeline,
+static void add_stalls(struct managed *managed, const struct timeline *timeline,
                        const struct spans *stalls, const struct site *touch)
 {
     EACH (const struct work, work, timeline->work) {
         int64_t ns = work->kind == WORK_KERNEL && work->call
                          ? spans_within(stalls, work->start, work->end)
                          : 0;
-        if (ns) {
-            tally_add(tally, timeline->process, touch ? touch : work->call->site, ns);
-            remedy_edit(&tally->remedy, work->node, ADD_OWN, -(double)ns);
-        }
+        if (ns)
+            add_stall(managed, timeline->process, touch ? touch : work->call->site, work->node,
+                      ADD_OWN, ns);
     }
     EACH (const struct call, call, timeline->calls) {
         int64_t ns = call->distance
                          ? spans_within(&timeline->paging, call_before(call)->end, call->start)
                          : 0;
-        if (ns && timeline_is_steady(timeline, call->start)) {
-            tally_add(tally, timeline->process, touch ? touch : call->site, ns);
-            remedy_edit(&tally->remedy, call->node, ADD_LEAD, -(double)ns);
-        }
+        if (ns && timeline_is_steady(timeline, call->start))
+            add_stall(managed, timeline->process, touch ? touch : call->site, call->node, ADD_LEAD,
+                      ns);
     }
 }
 
@@ -108,8 +119,7 @@ static void visit(void *state, const struct timeline *timeline)
     traffic_add(&managed->all, &traffic);
     if (traffic.distinct_bytes && bytes_off_gpu(&traffic) >= TRIPS_LEAST * traffic.distinct_bytes) {
         traffic_add(&managed->thrashing, &traffic);
-        add_stalls(&managed->tally, timeline, &stalls,
-                   touch && touch->place.function ? touch : NULL);
+        add_stalls(managed, timeline, &stalls, touch && touch->place.function ? touch : NULL);
     }
     spans_clear(&stalls);
     tally_clear(&touches);
