@@ -52,7 +52,9 @@ class Changed(harness.Case):
         self.assertNotIn("transfer-redundant", [finding["id"] for finding in report["findings"]])
 
     def test_data_that_comes_back_as_it_went_is_redundant(self):
-        script = "INSERT INTO fingerprint SELECT call, (call & 0xffff) - iif(direction, 2, 0), 0, 0, 0 FROM copy WHERE call < 1 << 32"
+        script = """INSERT INTO fingerprint
+            SELECT call, (call & 0xffff) - iif(direction, 2, 0), 0, 0, 0
+            FROM copy WHERE call < 1 << 32"""
         finding = self.changed("pair-serial", script)["findings"]
         self.assertIn(
             ("transfer-redundant", "DtoH"),
@@ -79,7 +81,8 @@ class Changed(harness.Case):
             self.assertGreater(rank["communication_ns"], 1.2 * rank["mpi_ns"])
 
     def test_sources_can_be_moved(self):
-        script = "UPDATE frame SET source = NULL; UPDATE string SET text = '/gone/' || text WHERE text LIKE '/%.cu'"
+        script = """UPDATE frame SET source = NULL;
+            UPDATE string SET text = '/gone/' || text WHERE text LIKE '/%.cu'"""
         finding = self.changed("pair-host", script)["findings"][0]
         self.assertIsNone(finding["source"])
         move = f"{finding['file'].rsplit('/', 2)[0]}/={harness.SOURCE / 'tests'}"

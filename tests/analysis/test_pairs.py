@@ -109,7 +109,7 @@ class Tables(Case):
         default, *others = sorted(
             self.ask("gaps", "forking")["streams"], key=lambda row: row["stream"]
         )
-        for stream in default, *others:
+        for stream in (default, *others):
             self.assertEqual(sum(stream[part] for part in parts), stream["idle_ns"])
             self.assertGreaterEqual(min(stream[part] for part in parts), 0)
         self.assertGreater(default["default_stream_wait_ns"], 0.9 * default["idle_ns"])
@@ -139,7 +139,8 @@ class Tables(Case):
     def test_the_matrix_equals_the_view(self):
         rows = self.query(
             "halo",
-            "SELECT rank, peer, count(*), sum(bytes) FROM mpi_messages WHERE run = 'slow' AND direction = 'send' GROUP BY 1, 2",
+            "SELECT rank, peer, count(*), sum(bytes) FROM mpi_messages "
+            "WHERE run = 'slow' AND direction = 'send' GROUP BY 1, 2",
         )
         self.assertCountEqual(
             [tuple(row.values()) for row in self.ask("mpi", "halo")["matrix"]], rows

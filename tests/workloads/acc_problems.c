@@ -29,7 +29,7 @@ static void sweep(float *to, const float *from, int sweeps)
         to[i] = relaxed(from[i], sweeps);
 }
 
-static void sweep_often(bool in_region, int sweeps)
+static void sweep_often(bool in_region, int sweeps) // NOLINT(misc-unused-parameters): the pragma's
 {
     start_clock();
 #pragma acc data copy(field[:CELLS], next[:CELLS]) if (in_region)

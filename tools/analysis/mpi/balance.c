@@ -52,7 +52,7 @@ static void find_jobs(struct balance *balance, const struct study *study)
 
 static guint phase_count(const struct balance *balance)
 {
-    return balance->meetings->len / balance->ranks->len + 1;
+    return balance->meetings->len / MAX(balance->ranks->len, 1) + 1;
 }
 
 /* The first node after a phase; a meeting's call is the last in it. */

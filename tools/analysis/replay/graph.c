@@ -156,11 +156,12 @@ static void calibrate(struct graph *graph, uint32_t id)
 
 void graph_seal(struct graph *graph)
 {
-    g_autofree uint8_t *states = g_malloc0(graph->nodes->len);
+    uint8_t *states = g_malloc0(graph->nodes->len);
     g_autoptr(GArray) path = ARRAY_OF(uint32_t);
     graph->order = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), graph->nodes->len);
     for (uint32_t id = 0; id < graph->nodes->len; id++)
         order_from(graph, id, states, path);
+    g_free(states);
     for (uint32_t id = 1; id < graph->nodes->len; id++)
         calibrate(graph, id);
 }

@@ -165,13 +165,14 @@ static uint32_t run(struct graph *graph, const struct limits *limits)
 
 uint32_t replay(struct graph *graph, const struct remedy *first, const struct remedy *second)
 {
-    g_autofree struct limits *limits = g_new(struct limits, graph->activities->len);
+    struct limits *limits = g_new(struct limits, graph->activities->len);
     g_autoptr(GArray) originals = ARRAY_OF(struct original);
     for (guint i = 0; i < graph->activities->len; i++)
         limits[i] = (struct limits){{INFINITY, INFINITY, INFINITY, 1}};
     impose(graph, first, limits, originals);
     impose(graph, second, limits, originals);
     uint32_t last = run(graph, limits);
+    g_free(limits);
     for (guint i = originals->len; i-- > 0;) {
         const struct original *original = &g_array_index(originals, struct original, i);
         struct node *node = NODE(graph, original->node);
