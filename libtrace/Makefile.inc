@@ -22,7 +22,8 @@ lib_libwarptrace_so_SOURCES = $(FORMAT_FILES) %D%/endings.c %D%/preload.c \
 	%D%/core/interpose.h %D%/core/interrupted.c %D%/core/interrupted.h %D%/core/log.c %D%/core/log.h \
 	%D%/core/mirror.c %D%/core/mirror.h %D%/core/modules.c %D%/core/modules.h %D%/core/names.c \
 	%D%/core/names.h %D%/core/recorder.h %D%/core/routes.c %D%/core/routes.h %D%/core/session.c \
-	%D%/core/sampler.c %D%/core/sampler.h %D%/core/stacks.h \
+	%D%/core/private_signal.c %D%/core/private_signal.h %D%/core/sampler.c %D%/core/sampler.h \
+	%D%/core/signal_stack.c %D%/core/signal_stack.h %D%/core/stacks.h \
 	%D%/core/session.h %D%/core/signals.h %D%/core/stacks.c %D%/core/trouble.c \
 	%D%/core/trouble.h %D%/core/window.c %D%/core/window.h %D%/core/writer.c %D%/core/writer.h
 lib_libwarptrace_so_CPPFLAGS = $(SHARED_CPPFLAGS)

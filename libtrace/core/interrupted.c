@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <ucontext.h>
@@ -33,6 +34,8 @@
 
 #define ITERATOR_BYTES 1024 /* more than dl_iterate_phdr has */
 #define LOCKING_WORDS 24    /* of stack, between a lock's innermost function and its user */
+#define PAGE_BYTES_LEAST 4096
+#define UNWINDING_BYTES (64 << 10) /* of stack, and more than libunwind takes */
 
 enum {
     LOADER,
@@ -82,6 +85,15 @@ static bool is_delicate(uintptr_t address)
     return found;
 }
 
+/* The signal stack may be the program's. Code that blocks even SIGURG has blocked all signals, as
+ * libunwind does while it holds a lock. */
+static bool has_leave(const ucontext_t *context)
+{
+    uintptr_t room = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)context->uc_stack.ss_sp;
+    return room >= UNWINDING_BYTES && room < context->uc_stack.ss_size &&
+           !sigismember(&context->uc_sigmask, SIGURG);
+}
+
 /* Without libunwind there is only libc's unwinder, which is not made for handlers. */
 static bool may_unwind(const mcontext_t *machine)
 {
@@ -89,6 +101,8 @@ static bool may_unwind(const mcontext_t *machine)
     bool is_safe = delicate[LIBUNWIND].end && _r_debug.r_state == RT_CONSISTENT && !is_delicate(pc);
     if (!is_safe || !(holds(libc, pc) || holds(locks, pc)))
         return is_safe;
+    if ((uintptr_t)SP(machine) % PAGE_BYTES_LEAST + LOCKING_WORDS * sizeof pc > PAGE_BYTES_LEAST)
+        return false; /* the stack may end there */
     for (int i = 0; i < LOCKING_WORDS; i++)
         is_safe &= !is_delicate(((const uintptr_t *)SP(machine))[i]);
     return is_safe && !is_delicate(LINK(machine));
@@ -98,7 +112,7 @@ int interrupted_stack(const void *context, void *addresses[STACK_MAX_DEPTH])
 {
     const mcontext_t *machine = &((const ucontext_t *)context)->uc_mcontext;
     uintptr_t pc = (uintptr_t)PC(machine);
-    int depth = may_unwind(machine) ? stacks_unwind(addresses) : 0;
+    int depth = has_leave(context) && may_unwind(machine) ? stacks_unwind(addresses) : 0;
     int ours = 0;
     while (ours < depth && (uintptr_t)addresses[ours] != pc)
         ours++;

@@ -1,6 +1,5 @@
 /* Each thread has a timer on its own time in user mode. That runs out only while the thread
- * computes, so no system call is interrupted. The signal is one that is ignored by default, and the
- * handler starts the timer anew, so a program that takes the signal over gets it at most once.
+ * computes, and its signal cannot be blocked, so no system call is interrupted.
  *
  * The handler only fills the thread's buffer. The thread records that at its next call. */
 #include "libtrace/core/sampler.h"
@@ -13,10 +12,11 @@
 #include <unistd.h>
 
 #include "libtrace/core/interrupted.h"
+#include "libtrace/core/private_signal.h"
 #include "libtrace/core/recorder.h"
+#include "libtrace/core/signal_stack.h"
 #include "libtrace/core/stacks.h"
 
-#define SIGNAL SIGURG
 #define PERIOD_NS (4 * NS_PER_MS)
 #define THREAD_USER_CLOCK ((clockid_t)-3) /* Linux's CPUCLOCK_VIRT of the calling thread */
 #define SAMPLES_MOST 32                   /* between two calls; then they are thinned out */
@@ -50,10 +50,11 @@ void sampler_configure(bool is_wanted)
     wanted = is_wanted;
 }
 
-static void start_timer(const struct buffer *buffer)
+/* It runs out once, or never for 0. */
+static void set_timer(const struct buffer *buffer, long ns)
 {
-    syscall(SYS_timer_settime, buffer->timer, 0,
-            &(struct itimerspec){.it_value.tv_nsec = PERIOD_NS}, NULL);
+    syscall(SYS_timer_settime, buffer->timer, 0, &(struct itimerspec){.it_value.tv_nsec = ns},
+            NULL);
 }
 
 static void thin_out(struct buffer *buffer)
@@ -77,11 +78,10 @@ static void take_sample(struct buffer *buffer, const void *context)
         thin_out(buffer);
 }
 
-static void on_signal(int number, siginfo_t *cause, void *context)
+static void on_timer(const void *context)
 {
-    (void)number;
     struct buffer *buffer = thread.buffer;
-    if (!buffer || cause->si_code != SI_TIMER)
+    if (!buffer || !thread.has_tried)
         return;
     int saved_errno = errno;
     int64_t clock = clock_ns(THREAD_USER_CLOCK);
@@ -91,7 +91,7 @@ static void on_signal(int number, siginfo_t *cause, void *context)
             take_sample(buffer, context);
     }
     buffer->clock = clock;
-    start_timer(buffer);
+    set_timer(buffer, PERIOD_NS);
     errno = saved_errno;
 }
 
@@ -102,48 +102,58 @@ static void stop(void *buffer)
     atomic_signal_fence(memory_order_seq_cst);
     syscall(SYS_timer_delete, ((struct buffer *)buffer)->timer);
     free(buffer);
+    signal_stack_release();
 }
 
 static void install_handler(void)
 {
-    struct sigaction action;
-    if (sigaction(SIGNAL, NULL, &action) != 0 || action.sa_handler != SIG_DFL) {
-        warptrace_note("sampler", "host code is not sampled, because the program uses SIGURG");
-        return;
-    }
-    action = (struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
-    sigfillset(&action.sa_mask);
     has_handler = interrupted_prepare() && pthread_key_create(&exit_key, stop) == 0 &&
-                  sigaction(SIGNAL, &action, NULL) == 0;
+                  private_signal_catch(on_timer);
+    if (!has_handler)
+        warptrace_note("sampler",
+                       "host code is not sampled, which needs glibc on x86-64, Arm or POWER");
 }
 
-/* A thread that blocks the signal may be waiting for it. */
-static bool may_signal(void)
+/* Until the thread's next call. */
+static void suspend(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    sigset_t blocked;
-    struct sigaction action;
-    pthread_once(&once, install_handler);
-    return has_handler && pthread_sigmask(SIG_BLOCK, NULL, &blocked) == 0 &&
-           !sigismember(&blocked, SIGNAL) && sigaction(SIGNAL, NULL, &action) == 0 &&
-           action.sa_sigaction == on_signal;
+    thread.has_tried = false;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (thread.buffer)
+        set_timer(thread.buffer, 0);
+}
+
+static struct buffer *new_buffer(void)
+{
+    struct buffer *buffer = calloc(1, sizeof *buffer);
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = PRIVATE_SIGNAL};
+    event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
+    if (!buffer || syscall(SYS_timer_create, THREAD_USER_CLOCK, &event, &buffer->timer) != 0) {
+        free(buffer);
+        return NULL;
+    }
+    stacks_unwind(buffer->samples[0].addresses); /* its first use on a thread allocates */
+    buffer->step = 1;
+    pthread_setspecific(exit_key, buffer);
+    return buffer;
 }
 
 static void start(void)
 {
-    struct buffer *buffer = wanted && may_signal() ? calloc(1, sizeof *buffer) : NULL;
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGNAL};
-    event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
-    if (!buffer || syscall(SYS_timer_create, THREAD_USER_CLOCK, &event, &buffer->timer) != 0) {
-        free(buffer);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static atomic_flag has_noted = ATOMIC_FLAG_INIT;
+    if (!wanted || pthread_once(&once, install_handler) != 0 || !has_handler)
         return;
+    thread.buffer = thread.buffer ? thread.buffer : new_buffer();
+    if (thread.buffer && signal_stack_provide(suspend)) {
+        thread.buffer->clock = clock_ns(THREAD_USER_CLOCK);
+        set_timer(thread.buffer, PERIOD_NS);
+    } else if (!atomic_flag_test_and_set(&has_noted)) {
+        warptrace_note("sampler",
+                       thread.buffer
+                           ? "a thread is not sampled, because its signal stack is under 16 KiB"
+                           : "a thread is not sampled, because it could not get a timer");
     }
-    stacks_unwind(buffer->samples[0].addresses); /* its first use on a thread allocates */
-    buffer->step = 1;
-    buffer->clock = clock_ns(THREAD_USER_CLOCK);
-    pthread_setspecific(exit_key, buffer);
-    thread.buffer = buffer;
-    start_timer(buffer);
 }
 
 void warptrace_sampling_on(void)

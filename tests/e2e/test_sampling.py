@@ -19,8 +19,20 @@ class Sampling(harness.Case):
     def test_no_system_call_is_interrupted(self):
         self.check("sleeps")
 
-    def test_a_program_may_take_the_signal_over(self):
-        self.check("takes_the_signal")
+    def test_no_handler_of_the_program_s_is_called(self):
+        self.check("catches_all")
+
+    def test_no_signal_waits_behind_a_mask(self):
+        self.check("blocks_all")
+
+    def test_libc_can_still_signal_its_threads(self):
+        self.check("changes_its_group")
+
+    def test_a_small_stack_is_left_alone(self):
+        self.check("has_coroutines")
+
+    def test_a_program_may_set_signal_stacks(self):
+        self.check("has_signal_stacks")
 
     def test_threads_in_the_loader(self):
         self.check("loads")
@@ -31,7 +43,7 @@ class Sampling(harness.Case):
 
     def test_the_cores_are_recorded(self):
         core = min(os.sched_getaffinity(0))
-        self.record("taskset", "-c", core, PROGRAM, "takes_the_signal")
+        self.record("taskset", "-c", core, PROGRAM, "catches_all")
         self.assertEqual(self.value("SELECT cores FROM processes"), str(core))
 
 

@@ -6,7 +6,9 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "tests/workloads/expect.h"
@@ -23,11 +25,16 @@ static double cpu_seconds(void)
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
+static void keep_at(double seconds, void (*work)(void))
+{
+    for (double end = cpu_seconds() + seconds; cpu_seconds() < end;)
+        work();
+}
+
 static void repeat_for(double seconds, void (*work)(void))
 {
     MPI_Barrier(MPI_COMM_WORLD);
-    for (double end = cpu_seconds() + seconds; cpu_seconds() < end;)
-        work();
+    keep_at(seconds, work);
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
@@ -73,16 +80,102 @@ static void sleeps(void)
 
 static void count_signal(int number)
 {
-    signals_seen += number == SIGURG;
+    signals_seen += number > 0;
 }
 
-static void takes_the_signal(void)
+static void expect_samples(void)
 {
-    signal(SIGURG, count_signal);
+    EXPECT("1", "SELECT count(*) > 0 FROM host_samples WHERE function = 'multiply'");
+}
+
+static void catches_all(void)
+{
+    for (int number = 1; number <= SIGRTMAX; number++)
+        signal(number, count_signal);
     repeat_for(0.2, multiply);
-    REQUIRE(signals_seen <= 1);
-    signal(SIGURG, SIG_DFL);
-    EXPECT("1", "SELECT complete FROM processes");
+    REQUIRE(signals_seen == 0);
+    expect_samples();
+}
+
+static void blocks_all(void)
+{
+    const struct timespec moment = {.tv_nsec = 1000000};
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    keep_at(0.1, multiply);
+    REQUIRE(ppoll(NULL, 0, &moment, &before) == 0);
+    repeat_for(0.1, multiply);
+    REQUIRE(sigtimedwait(&all, NULL, &moment) == -1);
+    expect_samples();
+}
+
+static void *keep_changing(void *unused)
+{
+    while (!is_over)
+        REQUIRE(setgid(getgid()) == 0); /* which signals all threads, and waits for them */
+    return unused;
+}
+
+static void changes_its_group(void)
+{
+    pthread_t rival;
+    REQUIRE(pthread_create(&rival, NULL, keep_changing, NULL) == 0);
+    repeat_for(0.4, multiply);
+    is_over = 1;
+    pthread_join(rival, NULL);
+    expect_samples();
+}
+
+static stack_t guarded_stack(size_t bytes)
+{
+    const size_t guard = 1 << 16;
+    char *room = mmap(NULL, 3 * guard, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(room != MAP_FAILED && mprotect(room + guard, bytes, PROT_READ | PROT_WRITE) == 0);
+    return (stack_t){.ss_sp = room + guard, .ss_size = bytes};
+}
+
+static void compute_a_while(void)
+{
+    keep_at(0.1, multiply);
+}
+
+static void has_coroutines(void)
+{
+    static ucontext_t home, away;
+    repeat_for(0.001, multiply); /* binding a symbol takes much stack */
+    getcontext(&away);
+    away.uc_stack = guarded_stack(1024);
+    away.uc_link = &home;
+    makecontext(&away, compute_a_while, 0);
+    swapcontext(&home, &away);
+    MPI_Barrier(MPI_COMM_WORLD);
+    expect_samples();
+}
+
+static void compute_in_handler(int number)
+{
+    signals_seen += number > 0;
+    compute_a_while();
+}
+
+static void has_signal_stacks(void)
+{
+    sigaction(SIGUSR1,
+              &(struct sigaction){.sa_handler = compute_in_handler, .sa_flags = SA_ONSTACK}, NULL);
+    for (size_t bytes = 8192; bytes <= 65536; bytes *= 2) {
+        stack_t own = guarded_stack(bytes);
+        stack_t before;
+        repeat_for(0.001, multiply);
+        if (sigaltstack(&own, &before) != 0) /* too small for this processor */
+            continue;
+        REQUIRE(before.ss_flags == SS_DISABLE && raise(SIGUSR1) == 0);
+        MPI_Barrier(MPI_COMM_WORLD);
+        REQUIRE(sigaltstack(&before, NULL) == 0);
+    }
+    REQUIRE(signals_seen >= 3);
+    expect_samples();
 }
 
 static int next_module(struct dl_phdr_info *module, size_t size, void *unused)
@@ -117,8 +210,15 @@ static void loads(void)
 
 int main(int argc, char **argv)
 {
-    static const struct choice parts[] = {
-        CHOICE(computes), CHOICE(sleeps), CHOICE(takes_the_signal), CHOICE(loads), {0}};
+    static const struct choice parts[] = {CHOICE(computes),
+                                          CHOICE(sleeps),
+                                          CHOICE(catches_all),
+                                          CHOICE(blocks_all),
+                                          CHOICE(changes_its_group),
+                                          CHOICE(has_coroutines),
+                                          CHOICE(has_signal_stacks),
+                                          CHOICE(loads),
+                                          {0}};
     MPI_Init(&argc, &argv);
     run_choice(parts, argv[1]);
     return MPI_Finalize();
