@@ -14,7 +14,7 @@ AM_TESTS_ENVIRONMENT = \
 # The slowest come first.
 SCRIPT_TESTS = \
 	%D%/launchers/test_slurm.py %D%/fuzz/test_fuzz.py %D%/analysis/test_stored_traces.py \
-	%D%/analysis/test_pairs.py %D%/analysis/test_changed_traces.py \
+	%D%/analysis/test_pairs.py %D%/analysis/test_changed_traces.py %D%/analysis/test_waits.py \
 	%D%/e2e/test_clocks.py %D%/e2e/test_commands.py %D%/e2e/test_diagnosis.py \
 	%D%/e2e/test_mpi_libraries.py %D%/e2e/test_probes.py %D%/e2e/test_program_first.py \
 	%D%/e2e/test_sampling.py %D%/e2e/test_solver.py %D%/e2e/test_windows.py \
@@ -90,11 +90,13 @@ tests_workloads_bench_messages_CFLAGS = $(WORKLOAD_FLAGS) $(MPI_CPPFLAGS)
 tests_workloads_bench_messages_LDADD = $(MPI_LIBS)
 tests_workloads_mpi_events_CFLAGS = $(WORKLOAD_FLAGS) $(MPI_CPPFLAGS)
 tests_workloads_mpi_events_LDADD = $(MPI_LIBS)
-WORKLOADS += %D%/workloads/mpi_problems %D%/workloads/mpi_sampled
+WORKLOADS += %D%/workloads/mpi_problems %D%/workloads/mpi_sampled %D%/workloads/mpi_waits
 tests_workloads_mpi_problems_CFLAGS = $(WORKLOAD_FLAGS) $(MPI_CPPFLAGS)
 tests_workloads_mpi_problems_LDADD = $(MPI_LIBS)
 tests_workloads_mpi_sampled_CFLAGS = $(WORKLOAD_FLAGS) $(MPI_CPPFLAGS)
 tests_workloads_mpi_sampled_LDADD = $(MPI_LIBS)
+tests_workloads_mpi_waits_CFLAGS = $(WORKLOAD_FLAGS) $(MPI_CPPFLAGS)
+tests_workloads_mpi_waits_LDADD = $(MPI_LIBS)
 endif
 
 if HAVE_NVTX

@@ -46,6 +46,7 @@ enum {
 };
 
 static struct extent delicate[DELICATE_COUNT], libc, locks;
+static const struct r_debug *loader_state;
 
 static void *symbol_of(const char *library, const char *name)
 {
@@ -65,10 +66,11 @@ bool interrupted_prepare(void)
     delicate[LIBGCC] = modules_extent_at((uintptr_t)symbol_of(LIBGCC_SONAME, "_Unwind_Backtrace"));
     libc = modules_extent_at(iterator);
     locks = modules_extent_at((uintptr_t)symbol_of("libpthread.so.0", "pthread_mutex_lock"));
+    loader_state = symbol_of(NULL, "_r_debug");
 #ifdef UNKNOWN_PROCESSOR
     return false;
 #else
-    return true;
+    return loader_state != NULL;
 #endif
 }
 
@@ -98,7 +100,8 @@ static bool has_leave(const ucontext_t *context)
 static bool may_unwind(const mcontext_t *machine)
 {
     uintptr_t pc = (uintptr_t)PC(machine);
-    bool is_safe = delicate[LIBUNWIND].end && _r_debug.r_state == RT_CONSISTENT && !is_delicate(pc);
+    bool is_safe =
+        delicate[LIBUNWIND].end && loader_state->r_state == RT_CONSISTENT && !is_delicate(pc);
     if (!is_safe || !(holds(libc, pc) || holds(locks, pc)))
         return is_safe;
     if ((uintptr_t)SP(machine) % PAGE_BYTES_LEAST + LOCKING_WORDS * sizeof pc > PAGE_BYTES_LEAST)

@@ -1,7 +1,8 @@
 /* Each thread has a timer on its own time in user mode. That runs out only while the thread
  * computes, and its signal cannot be blocked, so no system call is interrupted.
  *
- * The handler only fills the thread's buffer. The thread records that at its next call. */
+ * The handler only fills the thread's buffer. The thread records that at its next call. An empty
+ * sample says that sampling has begun, so that having no others means something. */
 #include "libtrace/core/sampler.h"
 
 #include <errno.h>
@@ -146,6 +147,7 @@ static void start(void)
         return;
     thread.buffer = thread.buffer ? thread.buffer : new_buffer();
     if (thread.buffer && signal_stack_provide(suspend)) {
+        EMIT(RECORD_HOST_SAMPLE, &((struct host_sample_record){.time = now_ns()}));
         thread.buffer->clock = clock_ns(THREAD_USER_CLOCK);
         set_timer(thread.buffer, PERIOD_NS);
     } else if (!atomic_flag_test_and_set(&has_noted)) {

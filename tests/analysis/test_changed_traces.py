@@ -41,6 +41,17 @@ class Changed(harness.Case):
                     with self.subTest(name=name, script=script):
                         pairs.check_healthy(self, self.changed(f"pair-{name}", script))
 
+    def test_bad_times_are_counted(self):
+        script = """UPDATE cuda_call SET start_ns = 0
+            WHERE id IN (SELECT call FROM kernel ORDER BY id LIMIT 3)"""
+        self.assertIn("3 events have no valid times", str(self.changed("pair-host", script)))
+
+    def test_a_run_that_lacks_a_rank_is_not_called_healthy(self):
+        self.assertTrue(self.changed("pair-balanced", "")["healthy"])
+        self.assertFalse(
+            self.changed("pair-balanced", "DELETE FROM process WHERE rank = 3")["healthy"]
+        )
+
     def test_without_hashes_a_repeated_copy_is_a_suspicion(self):
         findings = self.changed("pair-resent", "DELETE FROM fingerprint")["findings"]
         (finding,) = [finding for finding in findings if finding["id"] == "transfer-redundant"]

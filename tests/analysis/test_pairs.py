@@ -77,6 +77,10 @@ class Findings(Case):
                 (finding["id"], finding["function"]), ("idle-allocation", "allocations")
             )
 
+    def test_what_a_skipped_function_calls_is_skipped_too(self):
+        finding = self.ask("gaps", "allocations", "--skip", "allocations")["findings"][0]
+        self.assertEqual(finding["function"], "run_choice")
+
 
 class Tables(Case):
     def test_idle_causes_add_up_to_the_time_without_work(self):
@@ -119,6 +123,12 @@ class Tables(Case):
 
     def test_hashing_is_our_overhead(self):
         self.assertEqual(self.ask("gaps", "resent")["causes"][0]["cause"], "warptrace's overhead")
+        report = self.ask("report", "resent")
+        self.assertGreater(report["overhead_ns"], report["steady_ns"] / 2)
+
+    def test_all_commands_have_one_critical_path(self):
+        paths = [self.ask(command, "managed")["critical_path"] for command in ("gaps", "report")]
+        self.assertEqual(*paths)
 
     def test_the_critical_path_crosses_ranks(self):
         path = {row["name"]: row["share"] for row in self.ask("mpi", "late")["critical_path"][:2]}

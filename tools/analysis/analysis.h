@@ -23,6 +23,7 @@ struct study {
     struct host_codes *host_codes;
     bool shares_gpus;
     bool has_doubts;    /* about time that no finding covers */
+    double mpi_share;   /* of steady state, in which MPI holds up all compute */
     GHashTable *bounds; /* what bounds each kernel, in words, by its short name */
     GArray *candidates; /* see study_add */
 };

@@ -83,7 +83,7 @@ static double sum_up(const struct study *study, uint32_t last, struct groups *pl
     for (guint i = 0; i < 2 * graph->activities->len; i++) {
         const struct activity *activity = ACTIVITY(graph, i / 2);
         double ns = path.ns[i / 2][i % 2];
-        if (ns <= 0 || !activity->is_steady)
+        if (ns <= 0 || !activity->is_steady || (i % 2 && activity->stretch == STRETCH_UNKNOWN))
             continue;
         const char *kind = g_intern_static_string(critical_path_kind(activity, i % 2));
         struct group_key key = {activity->site, activity->name, AS_NUMBER(kind), 0};
@@ -116,7 +116,7 @@ static char *bound_in_words(const struct study *study, const struct share *top, 
                            label, share.text, bound ? "; " : "", bound ? bound : "");
 }
 
-char *critical_path_tell(const struct study *study, uint32_t last)
+char *critical_path_tell(const struct study *study, uint32_t last, double *ns)
 {
     static const struct column columns[] = {{"kind", "kind", UNIT_TEXT},
                                             {"name", "name", UNIT_TEXT},
@@ -143,6 +143,7 @@ char *critical_path_tell(const struct study *study, uint32_t last)
     if (line->len)
         document_say(study->document->opening, "Critical path: %s; %s", words_ns(total).text,
                      line->str);
+    *ns = total;
     char *bound = total > 0 ? bound_in_words(study, places.all->pdata[0], total) : NULL;
     groups_clear(&places);
     groups_clear(&kinds);

@@ -22,24 +22,32 @@ struct host_codes *host_codes_new(void)
 void host_codes_free(struct host_codes *codes)
 {
     EACH_POINTER (struct host_code, code, codes->all.all)
-        g_clear_pointer(&code->samples, g_hash_table_destroy);
+        if (code->samples.all)
+            groups_clear(&code->samples);
     groups_clear(&codes->all);
     g_free(codes);
 }
 
-static void add_sample(struct host_code *code, const struct host_sample *sample)
+struct weight { /* keyed by a site and a process, by a function, or by a line in it */
+    struct group_key key;
+    double ns, depth_ns; /* the second is weighted by how many frames lie below */
+};
+
+static void add_sample(struct host_code *code, const struct process *process,
+                       const struct host_sample *sample)
 {
-    if (!code->samples)
-        code->samples = g_hash_table_new(NULL, NULL);
-    int64_t before = AS_NUMBER(g_hash_table_lookup(code->samples, sample->site));
-    g_hash_table_insert(code->samples, (gpointer)sample->site, AS_POINTER(before + sample->cpu_ns));
+    if (!code->samples.all)
+        code->samples = groups_new(sizeof(struct weight));
+    struct weight *weight =
+        groups_get(&code->samples, (struct group_key){sample->site, process, 0, 0});
+    weight->ns += (double)sample->cpu_ns;
     code->cpu_ns += sample->cpu_ns;
     code->sample_count++;
 }
 
 void host_codes_add(struct host_codes *codes, const struct timeline *timeline)
 {
-    codes->has_samples |= timeline->samples->len > 0;
+    codes->has_samples |= timeline->is_sampled;
     EACH (const struct call, call, timeline->calls) {
         if (call->stretch != STRETCH_HOST_WORK)
             continue;
@@ -55,14 +63,9 @@ void host_codes_add(struct host_codes *codes, const struct timeline *timeline)
         const struct host_sample *samples;
         for (guint i = timeline_samples(timeline, call->thread, before->end, call->start, &samples);
              i-- > 0;)
-            add_sample(code, &samples[i]);
+            add_sample(code, timeline->process, &samples[i]);
     }
 }
-
-struct weight { /* keyed by a function, or by a line in it */
-    struct group_key key;
-    double ns, depth_ns; /* the second is weighted by how many frames lie below */
-};
 
 static void weigh_frames(const struct site *site, double ns, struct groups *functions,
                          struct groups *lines)
@@ -82,18 +85,23 @@ static void weigh_frames(const struct site *site, double ns, struct groups *func
     }
 }
 
-/* The innermost function that has most of the samples, and its line with the most. */
-static void find_guilty_line(struct host_code *code)
+/* The innermost function that has most of the samples, and its line with the most. If there are
+ * `heavy` processes, the samples of the others count against theirs. */
+static void find_guilty_line(struct host_code *code, const GPtrArray *heavy, guint others)
 {
     struct groups functions = groups_new(sizeof(struct weight));
     struct groups lines = groups_new(sizeof(struct weight));
-    GHashTableIter samples;
-    g_hash_table_iter_init(&samples, code->samples);
-    for (gpointer site, ns; g_hash_table_iter_next(&samples, &site, &ns);)
-        weigh_frames(site, (double)AS_NUMBER(ns), &functions, &lines);
+    double total = 0;
+    EACH_POINTER (const struct weight, sample, code->samples.all) {
+        double ns = !heavy || g_ptr_array_find((GPtrArray *)heavy, sample->key.second, NULL)
+                        ? sample->ns
+                        : -sample->ns * heavy->len / others;
+        weigh_frames(sample->key.first, ns, &functions, &lines);
+        total += ns;
+    }
     const struct weight *guilty = NULL;
     EACH_POINTER (const struct weight, function, functions.all)
-        if (function->ns >= GUILTY_SHARE * (double)code->cpu_ns &&
+        if (total > 0 && function->ns >= GUILTY_SHARE * total &&
             (!guilty || function->depth_ns / function->ns < guilty->depth_ns / guilty->ns))
             guilty = function;
     double most = 0;
@@ -103,7 +111,7 @@ static void find_guilty_line(struct host_code *code)
             (line->ns > most || (line->ns == most && site->place.line < code->site->place.line))) {
             most = line->ns;
             code->site = site;
-            code->function_share = guilty->ns / (double)code->cpu_ns;
+            code->function_share = MIN(1, guilty->ns / total);
         }
     }
     groups_clear(&functions);
@@ -125,7 +133,7 @@ const struct host_code *host_codes_find(struct host_codes *codes, const struct s
         code->ns = MIN(code->ns, code->cpu_ns);
     if (code->sample_count >= SAMPLES_LEAST &&
         (double)code->cpu_ns >= COMPUTING_SHARE * (double)code->ns)
-        find_guilty_line(code);
+        find_guilty_line(code, NULL, 0);
     const struct site *site = code->site;
     if (code->function_share > 0 && site->place.function != code->from->place.function)
         code->identity = (struct group_key){site->place.function,
@@ -133,18 +141,40 @@ const struct host_code *host_codes_find(struct host_codes *codes, const struct s
     return code;
 }
 
+struct host_code host_code_excess(const struct host_code *code, const GPtrArray *heavy,
+                                  guint others)
+{
+    struct host_code excess = *code;
+    if (code->function_share > 0 && others > 0)
+        find_guilty_line(&excess, heavy, others);
+    return excess;
+}
+
+const char *host_code_remark(const struct host_code *code)
+{
+    return (double)code->cpu_ns < COMPUTING_SHARE * (double)code->ns
+               ? " The host is mostly asleep there or in the system, as for input and output."
+               : "";
+}
+
 static void append_calls(GString *words, const struct host_code *code)
 {
     const struct place *from = &code->from->place;
     const struct place *to = &code->to->place;
-    if (!from->file && !to->file)
+    if (!from->file && !to->file && from->function == to->function)
+        g_string_append_printf(words, "between calls from %s", site_label(code->from));
+    else if (!from->file && !to->file)
         g_string_append_printf(words, "between calls from %s and %s", site_label(code->from),
                                site_label(code->to));
     else if (site_alone(code->from) == site_alone(code->to))
         g_string_append_printf(words, "between one call at %s and the next",
                                site_label(code->from));
     else if (from->file == to->file && from->file == code->site->place.file)
-        g_string_append_printf(words, "between the calls at lines %d and %d", from->line, to->line);
+        g_string_append_printf(words,
+                               from->line < to->line
+                                   ? "between the calls at lines %d and %d"
+                                   : "between the call at line %d and the next, at line %d",
+                               from->line, to->line);
     else
         g_string_append_printf(words, "between the calls at %s and %s", site_label(code->from),
                                site_label(code->to));
@@ -158,9 +188,6 @@ char *host_code_words(const struct host_code *code)
     append_calls(words, code);
     if (code->range)
         g_string_append_printf(words, ", in the NVTX range \"%s\"", code->range);
-    if ((double)code->cpu_ns < COMPUTING_SHARE * (double)code->ns)
-        g_string_append(words,
-                        ", where it is mostly asleep or in the system, as for input and output");
     return g_string_free(words, FALSE);
 }
 

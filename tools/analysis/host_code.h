@@ -14,7 +14,7 @@ struct host_code {
     double function_share;        /* of the samples, in that line's function; 0 without any */
     const char *range;            /* of NVTX, or NULL */
     int64_t ns, longest_ns, cpu_ns, sample_count;
-    GHashTable *samples; /* nanoseconds, by site */
+    struct groups samples; /* by site and process */
 };
 
 struct host_codes *host_codes_new(void);
@@ -24,6 +24,14 @@ void host_codes_add(struct host_codes *codes, const struct timeline *timeline);
 /* Only after the last add. Never NULL. */
 const struct host_code *host_codes_find(struct host_codes *codes, const struct site *from,
                                         const struct site *to);
+
+/* The same, but with the line that the `heavy` processes have beyond the `others`, who are only
+ * counted. Without telling samples, that is the line of `code`. */
+struct host_code host_code_excess(const struct host_code *code, const GPtrArray *heavy,
+                                  guint others);
+
+/* A sentence with a space before it if the host hardly computes there, else an empty text. */
+const char *host_code_remark(const struct host_code *code);
 
 /* As "in smooth, between lines 12 and 19". To be freed. */
 char *host_code_words(const struct host_code *code);

@@ -32,10 +32,22 @@ static int64_t time_with(const struct timeline *timeline, const struct device *d
     return ns;
 }
 
+static void add_host_rank(struct overview *overview, const struct timeline *timeline)
+{
+    overview->host_ns += timeline_steady_ns(timeline);
+    EACH (const struct call, call, timeline->calls)
+        if (call->kind == CALL_MPI && timeline_is_steady(timeline, call->start))
+            overview->mpi_ns += call->end - call->start;
+}
+
 void overview_add(struct overview *overview, const struct timeline *timeline)
 {
     bool shares = false;
     overview->processes++;
+    overview->ranks += timeline->process->rank >= 0;
+    overview->untimed += timeline->untimed;
+    if (!timeline->devices->len && timeline->process->rank >= 0)
+        add_host_rank(overview, timeline);
     overview->gpu_processes += timeline->devices->len > 0;
     overview->steady_ns = MAX(overview->steady_ns, timeline_steady_ns(timeline));
     EACH (const struct device, device, timeline->devices) {
@@ -95,6 +107,22 @@ static void mention_unadvised(const struct overview *overview, struct study *stu
     }
 }
 
+static void raise_doubts(const struct overview *overview, struct study *study)
+{
+    const struct run *run = study->selection->timeline;
+    study->has_doubts = overview->on_host->len > 0 || overview->ranks < run_leader(run)->world_size;
+    EACH (const struct process, process, run->processes)
+        study->has_doubts |= !process->exited || process->dropped;
+    study->mpi_share =
+        overview->gpu_processes
+            ? (double)overview->idle_ns[IDLE_MPI] / (double)MAX(overview->device_ns, 1)
+            : MIN(1, (double)overview->mpi_ns / (double)MAX(overview->host_ns, 1));
+    if (overview->untimed)
+        document_say(study->document->warnings,
+                     "%s no valid times; what lies near is blamed on nothing",
+                     words_of(overview->untimed, "event has", "events have").text);
+}
+
 void overview_tell(const struct overview *overview, struct study *study)
 {
     struct document *document = study->document;
@@ -102,13 +130,11 @@ void overview_tell(const struct overview *overview, struct study *study)
     json_object_set_new(document->fields, "steady_ns",
                         cell_if(overview->steady_ns, overview->steady_ns));
     study->shares_gpus = overview->sharers->len > 0;
-    study->has_doubts = overview->on_host->len > 0;
-    EACH (const struct process, process, study->selection->timeline->processes)
-        study->has_doubts |= !process->exited || process->dropped;
+    raise_doubts(overview, study);
     if (overview->gpu_processes)
         tell_steady_state(overview, document);
     else if (overview->steady_ns)
-        document_say(document->opening, "Steady state, from MPI_Init to MPI_Finalize: %s",
+        document_say(document->opening, "Steady state, while MPI was running: %s",
                      words_ns((double)overview->steady_ns).text);
     if (!overview->gpu_processes && overview->processes)
         document_say(document->warnings, "nothing ran on a GPU, so there are no kernels, gaps or "

@@ -6,11 +6,13 @@
 #include "tools/analysis/timeline/idle.h"
 
 struct overview {
-    int processes, gpu_processes;
+    int processes, gpu_processes, ranks;
     const char *device_name;
     int64_t steady_ns; /* the longest of any process */
     /* Summed over processes and their devices: */
     int64_t device_ns, kernel_ns, nccl_ns;
+    int64_t host_ns, mpi_ns; /* of ranks without a device */
+    int64_t untimed;
     int64_t idle_ns[IDLE_CAUSE_COUNT];
     GPtrArray *sharers, *on_host; /* struct process */
 };

@@ -118,17 +118,20 @@ GHashTable *sites_read(struct db *db, const struct process *process)
     sqlite3_stmt *row = DB_QUERY(db, query, INT(process->base));
     struct site site = {0};
     int64_t stack = 0;
+    bool follows_skipped = false;
     while (db_next(db, row)) {
         struct place place = read_place(row, process);
-        if (db_int(row, 0) != stack) {
+        bool is_innermost = db_int(row, 0) != stack;
+        if (is_innermost) {
             g_hash_table_insert(sites, AS_POINTER(stack), (gpointer)share(&site));
             stack = db_int(row, 0);
             site = (struct site){.place = place, .library = db_text(row, 7)};
-        } else if (place.file && is_skipped(&site.place)) {
-            site.place = place;
+        } else if (place.file && follows_skipped) {
+            site = (struct site){.place = place, .library = site.library};
         } else if (place.file && site.caller_count < SITE_CALLERS) {
             site.callers[site.caller_count++] = place;
         }
+        follows_skipped = is_skipped(&place) || (follows_skipped && !is_innermost && !place.file);
     }
     g_hash_table_insert(sites, AS_POINTER(stack), (gpointer)share(&site));
     return sites;

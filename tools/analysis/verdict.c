@@ -10,10 +10,12 @@
 #define ONE_OFF_SHARE_WORTH_SAYING 0.1 /* of the run; a longer run would shrink it */
 #define SAVING_LEAST_NS 200000         /* less is scheduling noise, however short the run */
 #define REPLAYS_LEAST 24
-#define REPLAYED_NODES_MOST 1e8 /* beyond those */
-#define GUESS_DOUBT 2           /* a saving is at most so many times its guess */
-#define RIVALS_MOST 6           /* findings that are tried in pairs */
-#define RIVALRY_SHARE 0.25      /* of the smaller saving, that the other must take away */
+#define REPLAYED_NODES_MOST 1e8   /* beyond those */
+#define GUESS_DOUBT 2             /* a saving is at most so many times its guess */
+#define OVERHEAD_WORTH_SAYING 0.1 /* of steady state */
+#define MPI_WORTH_SAYING 0.2      /* likewise */
+#define RIVALS_MOST 6             /* findings that are tried in pairs */
+#define RIVALRY_SHARE 0.25        /* of the smaller saving, that the other must take away */
 
 struct candidate {
     struct finding finding;
@@ -136,7 +138,8 @@ static void close_document(const struct study *study, const char *bound, int64_t
     bool is_quiet = true;
     EACH (const struct finding, finding, document->findings)
         is_quiet &= finding->is_minor || !is_large(finding, document);
-    bool is_healthy = is_quiet && bound && !study->has_doubts;
+    bool is_held_by_mpi = is_quiet && study->mpi_share > MPI_WORTH_SAYING;
+    bool is_healthy = is_quiet && bound && !study->has_doubts && !is_held_by_mpi;
     if (!study->wants_tables)
         json_object_set_new(document->fields, "healthy", json_boolean(is_healthy));
     if (is_healthy && !study->wants_tables)
@@ -145,13 +148,32 @@ static void close_document(const struct study *study, const char *bound, int64_t
             "This run is healthy: no known fix would save %g%% of steady state. It is bound by %s.",
             100 * SHARE_WORTH_SAYING, bound);
     else if (document->findings->len == 0 && document->steady_ns > 0)
-        document_say(document->closing, "No finding would save %g%% of steady state or more.",
-                     100 * SHARE_WORTH_SAYING);
+        document_say(document->closing, "No finding would save %g%% of steady state or more.%s",
+                     100 * SHARE_WORTH_SAYING,
+                     study->wants_tables ? " `warptrace report` covers the other subjects." : "");
     else if (document->findings->len == 0)
         document_say(document->closing, "No findings.");
+    if (is_held_by_mpi && !study->wants_tables)
+        document_say(document->closing,
+                     "But MPI takes %s of steady state, with no compute beside it; `warptrace mpi` "
+                     "shows more.",
+                     words_share(study->mpi_share, 1).text);
     if (hidden)
         document_say(document->closing, "--all shows %s.",
                      words_of(hidden, "smaller finding", "smaller findings").text);
+}
+
+/* From here on savings are set against steady state without it. */
+static void take_out_overhead(struct document *document, double overhead_ns, double path_ns)
+{
+    double steady_ns = (double)document->steady_ns;
+    overhead_ns = fmax(0, fmin(overhead_ns, steady_ns - path_ns));
+    document->steady_ns -= llround(overhead_ns);
+    json_object_set_new(document->fields, "overhead_ns", json_integer(llround(overhead_ns)));
+    if (overhead_ns > OVERHEAD_WORTH_SAYING * steady_ns)
+        document_say(document->opening,
+                     "Recording took %s of steady state, so savings are shares of the other %s",
+                     words_ns(overhead_ns).text, words_ns((double)document->steady_ns).text);
 }
 
 void study_conclude(struct study *study)
@@ -162,10 +184,15 @@ void study_conclude(struct study *study)
     if (!study->candidates)
         study->candidates = ARRAY_OF(struct candidate);
     if (links) {
+        double recorded = 0;
+        double path_ns;
+        EACH (const double, time, links->graph->times)
+            recorded = fmax(recorded, *time);
         replay_discount(links->graph, &links->overhead);
         uint32_t last = replay(links->graph, NULL, NULL);
         base = TIME(links->graph, last);
-        bound = critical_path_tell(study, last);
+        bound = critical_path_tell(study, last, &path_ns);
+        take_out_overhead(study->document, recorded - base, path_ns);
         weigh(study, base);
     }
     int64_t hidden = sift(study);

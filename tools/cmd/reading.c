@@ -93,11 +93,11 @@ static void introduce(const struct selection *selection, struct document *docume
         document_say(document->opening, "Clocks aligned from messages, to within %s",
                      words_ns((double)clock_error).text);
     json_decref(document->fields);
-    document->fields =
-        json_pack("{sI sn so so so}", "wall_ns", (json_int_t)document->wall_ns, "steady_ns", "run",
-                  cell_text(selection->timeline ? selection->timeline->name : NULL), "memory_run",
-                  cell_text(selection->memory ? selection->memory->name : NULL), "command",
-                  cell_text(leader->command));
+    document->fields = json_pack(
+        "{sI sn sn so so so}", "wall_ns", (json_int_t)document->wall_ns, "steady_ns", "overhead_ns",
+        "run", cell_text(selection->timeline ? selection->timeline->name : NULL), "memory_run",
+        cell_text(selection->memory ? selection->memory->name : NULL), "command",
+        cell_text(leader->command));
 }
 
 int reading_analyse(const struct invocation *invocation, const struct analysis *const *analyses,

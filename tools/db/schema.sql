@@ -267,7 +267,7 @@ SELECT @PROCESS, @TEXT(h.name) AS kernel, h.grid_x, h.grid_y, h.grid_z,
 
 CREATE VIEW host_samples AS
 SELECT @PROCESS, x.thread, x.time_ns, x.cpu_ns, x.stack AS stack_id, s.function, s.file, s.line
-@FROM(host_sample) LEFT JOIN stack s ON s.id = x.stack;
+@FROM(host_sample) LEFT JOIN stack s ON s.id = x.stack WHERE x.cpu_ns > 0;
 
 CREATE VIEW frames AS
 SELECT @PROCESS, x.stack AS stack_id, x.depth, @TEXT(x.function) AS function,

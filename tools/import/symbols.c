@@ -57,6 +57,12 @@ static const char *function_name(const char *symbol)
         return NULL;
     /* Leaves out a symbol version, and marks of the optimiser such as ".cold" and ".isra.0". */
     g_autofree char *bare = g_strndup(symbol, strcspn(symbol, "@."));
+    const char *member = g_str_has_prefix(bare, "__") ? strstr(bare + 2, "_MOD_") : NULL;
+    if (member) { /* of a module, as gfortran spells it */
+        g_autofree char *name = g_strdup_printf("%.*s::%s", (int)(member - bare - 2), bare + 2,
+                                                member + strlen("_MOD_"));
+        return g_intern_string(name);
+    }
     g_autofree char *readable = demangle(*bare ? bare : symbol);
     g_autofree char *brief = name_without_signature(readable);
     return g_intern_string(brief);

@@ -70,7 +70,8 @@ struct document {
     GArray *tables;
     GArray *findings;   /* NULL if the command makes none */
     GPtrArray *closing; /* paragraphs after everything else, for the terminal */
-    int64_t wall_ns, steady_ns;
+    int64_t wall_ns;
+    int64_t steady_ns; /* once savings are known, without our overhead */
 };
 
 void document_init(struct document *document);

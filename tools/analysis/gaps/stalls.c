@@ -254,7 +254,8 @@ static void add_finding(struct study *study, struct stall *stall)
     const struct tally *tally = &stall->tally;
     struct finding finding = tally_finding(tally, study, advice->finding);
     g_autofree char *reason = reason_words(stall);
-    g_autofree char *others = stall->code ? g_strdup("") : tally_other_lines(tally);
+    g_autofree char *others =
+        stall->code ? g_strdup(host_code_remark(stall->code)) : tally_other_lines(tally);
     finding.message = g_strdup_printf("The GPU stands idle %s, for %s%s, %s.%s",
                                       words_of(tally->count, "time", "times").text,
                                       words_ns((double)tally->total_ns / (double)tally->count).text,

@@ -16,6 +16,7 @@ struct job { /* a piece of host code, or a kernel */
     double sum, most, own; /* in the phase: over the ranks, of the busiest, of the one in hand */
     double excess_ns, mean_ns;
     struct tally heavy; /* the ranks above the mean, and the remedy */
+    int64_t uneven_phases;
     bool is_tried;
 };
 
@@ -136,6 +137,7 @@ static void choose_jobs(struct balance *balance, double least_ns)
         EACH_POINTER (struct job, job, balance->seen) {
             job->mean_ns += job->sum / balance->ranks->len;
             job->excess_ns += job->most - job->sum / balance->ranks->len;
+            job->uneven_phases += job->most > HEAVY * job->sum / balance->ranks->len;
         }
     }
     g_ptr_array_sort(balance->jobs.all, by_excess);
@@ -151,14 +153,22 @@ static void add_finding(struct job *job, struct study *study, const struct tally
     struct finding finding = tally_finding(&job->heavy, study, "mpi-imbalance");
     const struct site *wait = tally_site(waiting);
     g_autofree char *heavy = tally_who(&job->heavy);
-    g_autofree char *what = job->code ? host_code_words(job->code)
+    const guint count = job->heavy.processes->len;
+    /* Ranks that are heavy together do not take turns. */
+    bool moves = 2 * count > ranks && 4 * job->heavy.count < 3 * job->uneven_phases * count;
+    struct host_code code =
+        job->code ? host_code_excess(job->code, job->heavy.processes, moves ? 0 : ranks - count)
+                  : (struct host_code){0};
+    g_autofree char *what = job->code ? host_code_words(&code)
                                       : g_strconcat("in the kernel ", job->activity->name, NULL);
-    bool moves = 2 * job->heavy.processes->len > ranks;
     finding.saving_ns = (int64_t)job->excess_ns;
     finding.message = g_strdup_printf(
-        "The busiest rank spends %s %s, where the mean is %s. That is %s%s.",
-        words_ns(job->mean_ns + job->excess_ns).text, what, words_ns(job->mean_ns).text,
-        moves ? "another one from step to step, among " : "", heavy);
+        "The busiest rank is %s%s. It takes %s where the mean is %s, and the difference lies %s.%s",
+        moves       ? "another from step to step, among "
+        : count > 1 ? "one of "
+                    : "",
+        heavy, words_ns(job->mean_ns + job->excess_ns).text, words_ns(job->mean_ns).text, what,
+        host_code_remark(&code));
     finding.related = wait->place;
     finding.related_words = g_strdup_printf("The others wait most at %s.", site_label(wait));
     finding.fix = g_strdup(
@@ -172,7 +182,7 @@ static void add_finding(struct job *job, struct study *study, const struct tally
                   "waiting_line", cell_if(wait->place.file, wait->place.line));
     finding.site = *job->activity->site;
     if (job->code)
-        host_code_blame(job->code, &finding);
+        host_code_blame(&code, &finding);
     study_add(study, finding, &job->heavy.remedy);
 }
 

@@ -54,7 +54,8 @@ static void add_row(struct ranks *ranks, const struct timeline *timeline)
     int64_t mpi_ns = length_of(&spans);
     EACH (const struct message, message, timeline->messages)
         if (message->post && message->done && message->post != message->done)
-            add_steady(&spans, timeline, message->post->start, message->done->end);
+            add_steady(&spans, timeline, timeline_call(timeline, message->post)->start,
+                       timeline_call(timeline, message->done)->end);
     EACH (const struct work, work, timeline->work)
         if (work->kind == WORK_COMMUNICATION)
             add_steady(&spans, timeline, work->start, work->end);

@@ -78,7 +78,7 @@ static struct rank *rank_of(struct waits *waits, const struct process *process)
 static void add_wait(struct waits *waits, const struct wait *wait)
 {
     const struct graph *graph = waits->study->links->graph;
-    const struct activity *call = ACTIVITY_OF(graph, wait->waiter);
+    const struct activity *call = ACTIVITY_OF(graph, wait->waiter - 1);
     double since = TIME(graph, wait->waiter - 1);
     int64_t ns = llround(fmin(TIME(graph, wait->late), TIME(graph, wait->waiter)) - since);
     if (!call->is_steady || ns <= 0)
@@ -122,10 +122,11 @@ static void add_finding(struct delay *delay, struct study *study)
     g_autofree char *what = delay->code ? host_code_words(delay->code)
                                         : g_strconcat("in the kernel ", delay->cause->name, NULL);
     finding.message =
-        g_strdup_printf("A message comes late %s, by %s%s, because its sender (%s) is still %s.",
+        g_strdup_printf("A message comes late %s, by %s%s, because its sender (%s) is still %s.%s",
                         words_of(delay->late.count, "time", "times").text,
                         words_ns((double)delay->late.total_ns / (double)delay->late.count).text,
-                        delay->late.count > 1 ? " on average" : "", late, what);
+                        delay->late.count > 1 ? " on average" : "", late, what,
+                        delay->code ? host_code_remark(delay->code) : "");
     finding.related = waiting->place;
     finding.related_words = g_strdup_printf("It is awaited in %s at %s, by %s.", delay->call,
                                             site_label(waiting), waiters);

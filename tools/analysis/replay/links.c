@@ -15,7 +15,7 @@ void links_add(struct links *links, struct timeline *timeline)
     struct member member = {timeline->process, links->graph->nodes->len, 0};
     EACH (const struct message, message, timeline->messages)
         if (message->done)
-            ((struct call *)message->done)->waits = true;
+            timeline_call(timeline, message->done)->waits = true;
     streams_link(links, timeline);
     g_array_unref(timeline->syncs); /* they have served, and memory is short now */
     timeline->syncs = ARRAY_OF(struct sync);

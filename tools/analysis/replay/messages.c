@@ -15,6 +15,7 @@ enum flow {
     FLOW_SEND,
     FLOW_RECV,
     FLOW_ALL_TO_ALL,
+    FLOW_NEIGHBOURS,
     FLOW_FROM_ROOT,
     FLOW_TO_ROOT
 };
@@ -33,15 +34,13 @@ struct channel { /* keyed by communicator, and sender and receiver or ALL_RANKS 
     guint sorted;
 };
 
-static enum flow flow_of(const struct message *message)
+static enum flow flow_of(const struct message *message, const char *call)
 {
     if (message->kind != POST_COLLECTIVE)
         return message->kind == POST_SEND ? FLOW_SEND : FLOW_RECV;
     if (message->peer < 0)
-        return FLOW_ALL_TO_ALL;
-    return strstr(message->post->name, "cast") || strstr(message->post->name, "catter")
-               ? FLOW_FROM_ROOT
-               : FLOW_TO_ROOT;
+        return strstr(call, "eighbor") ? FLOW_NEIGHBOURS : FLOW_ALL_TO_ALL;
+    return strstr(call, "cast") || strstr(call, "catter") ? FLOW_FROM_ROOT : FLOW_TO_ROOT;
 }
 
 static int by_number_and_post(gconstpointer a, gconstpointer b)
@@ -65,26 +64,27 @@ static void add_end(struct links *links, GPtrArray *used, int64_t comm, int64_t 
     g_array_append_val(channel->ends, end);
 }
 
-static void add_message(struct links *links, GPtrArray *used, const struct process *process,
+static void add_message(struct links *links, GPtrArray *used, const struct timeline *timeline,
                         const struct message *message)
 {
+    const struct process *process = timeline->process;
+    const struct call *post = timeline_call(timeline, message->post);
+    const struct call *done = timeline_call(timeline, message->done);
     const int64_t rank = process->rank;
     const int64_t peer = message->peer;
     bool is_collective = message->kind == POST_COLLECTIVE;
     links->messages += !is_collective;
-    if (!message->post || message->comm == COMM_NONE ||
-        (is_collective ? message->ordinal <= 0 : peer < 0)) {
+    if (!post || message->comm == COMM_NONE || (is_collective ? message->ordinal <= 0 : peer < 0)) {
         links->unmatched += !is_collective;
         return;
     }
-    struct end end = {
-        .number = is_collective ? (uint32_t)message->ordinal : (uint32_t)message->tag,
-        .post = message->post->node,
-        .done = message->done && !message->done->is_unfinished ? message->done->node + 1 : ORIGIN,
-        .flow = flow_of(message),
-        .is_root = peer == rank,
-        .is_long = message->bytes > EAGER_BYTES_MOST,
-        .is_whole = !process->is_partial && !process->dropped};
+    struct end end = {.number = is_collective ? (uint32_t)message->ordinal : (uint32_t)message->tag,
+                      .post = post->node,
+                      .done = done && !done->is_unfinished ? done->node + 1 : ORIGIN,
+                      .flow = flow_of(message, post->name),
+                      .is_root = peer == rank,
+                      .is_long = message->bytes > EAGER_BYTES_MOST,
+                      .is_whole = !process->is_partial && !process->dropped};
     add_end(links, used, message->comm,
             is_collective                ? ALL_RANKS
             : message->kind == POST_SEND ? rank << 32 | peer
@@ -101,7 +101,7 @@ void messages_add(struct links *links, const struct timeline *timeline)
     g_autoptr(GPtrArray) used = g_ptr_array_new();
     links->ranks++;
     EACH (const struct message, message, timeline->messages)
-        add_message(links, used, timeline->process, message);
+        add_message(links, used, timeline, message);
     EACH (const struct call, call, timeline->calls)
         if (call->is_init || call->is_finalize)
             add_end(links, used, COMM_WORLD, ALL_RANKS,
@@ -123,7 +123,7 @@ static bool await(struct links *links, uint32_t waiter, uint32_t dep, uint32_t l
     struct graph *graph = links->graph;
     if (!waiter)
         return true;
-    double early = TIME(graph, late) - TIME(graph, waiter);
+    double early = TIME(graph, late) - NODE(graph, late)->own - TIME(graph, waiter);
     if (early > 0 && early > (double)(MAX(graph_member_of(graph, waiter)->process->clock.error, 0) +
                                       MAX(graph_member_of(graph, late)->process->clock.error, 0)))
         return false;
@@ -166,8 +166,32 @@ static void match_messages(struct links *links, const struct end *sends, const s
         match_message(links, sends + i, receives + i);
 }
 
-static void match_collective(struct links *links, int64_t comm, const struct end *first,
-                             const struct end *end)
+static int by_time(gconstpointer a, gconstpointer b, gpointer state)
+{
+    const struct graph *graph = state;
+    return COMPARE(TIME(graph, *(const uint32_t *)a), TIME(graph, *(const uint32_t *)b));
+}
+
+/* Who the neighbours are is not recorded. A rank has waited for the last to enter before it left.
+ */
+static void match_neighbours(struct links *links, const struct end *first, const struct end *end)
+{
+    g_autoptr(GArray) posts = ARRAY_OF(uint32_t);
+    for (const struct end *part = first; part < end; part++)
+        g_array_append_val(posts, part->post);
+    g_array_sort_with_data(posts, by_time, links->graph);
+    const uint32_t *all = &g_array_index(posts, uint32_t, 0);
+    for (const struct end *part = first; part < end; part++) {
+        guint low = 0;
+        for (guint high = posts->len; high - low > 1;) {
+            guint middle = low + (high - low) / 2;
+            *(by_time(all + middle, &part->done, links->graph) <= 0 ? &low : &high) = middle;
+        }
+        await(links, part->done, all[low], all[low], WAIT_COLLECTIVE);
+    }
+}
+
+static void match_collective(struct links *links, const struct end *first, const struct end *end)
 {
     struct graph *graph = links->graph;
     uint32_t all = ORIGIN;
@@ -178,15 +202,11 @@ static void match_collective(struct links *links, int64_t comm, const struct end
         latest = TIME(graph, part->post) > TIME(graph, latest) ? part->post : latest;
         root = part->is_root ? part->post : root;
     }
-    bool is_meeting =
-        comm == COMM_WORLD && end - first == links->ranks && first->flow == FLOW_ALL_TO_ALL;
     for (const struct end *part = first; part < end; part++) {
         if (first->flow == FLOW_FROM_ROOT && root && !part->is_root)
             await(links, part->done, root, root, WAIT_COLLECTIVE);
         else if (first->flow == FLOW_ALL_TO_ALL || (first->flow == FLOW_TO_ROOT && part->is_root))
             await(links, part->done, all, latest, WAIT_COLLECTIVE);
-        if (is_meeting)
-            g_array_append_val(links->meetings, part->post);
     }
 }
 
@@ -225,11 +245,42 @@ static void match_channel(struct links *links, const struct channel *channel)
     for (const struct end *end = first; first < last; first = end) {
         while (end < last && end->number == first->number)
             end++;
-        if (channel->key.detail == ALL_RANKS)
-            match_collective(links, channel->key.kind, first, end);
-        else
+        if (channel->key.detail != ALL_RANKS)
             match_messages(links, first, end);
+        else if (first->flow == FLOW_NEIGHBOURS)
+            match_neighbours(links, first, end);
+        else
+            match_collective(links, first, end);
+        if (channel->key.detail == ALL_RANKS && end - first == links->ranks)
+            for (const struct end *part = first; part < end; part++)
+                g_array_append_val(links->meetings, part->post);
     }
+}
+
+static int by_first_node(gconstpointer a, gconstpointer b, gpointer unused)
+{
+    (void)unused;
+    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+/* Collectives on different communicators need not come in the same order in all ranks. */
+static void order_meetings(struct links *links)
+{
+    const size_t ranks = links->ranks;
+    uint32_t *all = (uint32_t *)(void *)links->meetings->data;
+    size_t kept = 0;
+    if (!links->meetings->len)
+        return;
+    g_qsort_with_data(all, (int)(links->meetings->len / ranks), ranks * sizeof *all, by_first_node,
+                      NULL);
+    for (size_t at = 0; at < links->meetings->len; at += ranks) {
+        bool is_later = true;
+        for (size_t rank = 0; kept && rank < ranks; rank++)
+            is_later &= all[at + rank] > all[kept - ranks + rank];
+        memmove(all + kept, all + at, ranks * sizeof *all);
+        kept += is_later ? ranks : 0;
+    }
+    g_array_set_size(links->meetings, (guint)kept);
 }
 
 void messages_link(struct links *links)
@@ -244,4 +295,5 @@ void messages_link(struct links *links)
     }
     groups_clear(&links->channels);
     keep_last_waits(links);
+    order_meetings(links);
 }

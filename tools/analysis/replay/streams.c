@@ -105,6 +105,12 @@ static uint32_t tail_of_device(struct linker *linker)
     return gpu->tail;
 }
 
+static void discount(struct linker *linker, uint32_t node, enum change change, double overhead_ns)
+{
+    if (overhead_ns > 0)
+        remedy_edit(&linker->links->overhead, node, change, -overhead_ns);
+}
+
 static void add_work(struct linker *linker, struct work *work)
 {
     const struct call *call = work->call;
@@ -126,6 +132,10 @@ static void add_work(struct linker *linker, struct work *work)
     work->node = graph_add(linker->graph, activity, launch, LAUNCH_LATENCY_NS,
                            end - time_at(linker, work->start), end);
     graph_depend(linker->graph, work->node, tail, SPACING_NS);
+    if (work->kind == WORK_KERNEL)
+        discount(linker, work->node, ADD_OWN,
+                 PAGING_OVERHEAD_SHARE *
+                     (double)spans_within(&linker->timeline->faulting, work->start, work->end));
     if (TIME(linker->graph, tail) > TIME(linker->graph, launch))
         work->holder = (uint8_t)stream->holder;
     stream->tail = work->node;
@@ -223,7 +233,8 @@ static void add_call(struct linker *linker, struct call *call)
         .role = ROLE_CALL,
         .kind = call->kind,
         .stretch = call->stretch,
-        .is_steady = timeline_is_steady(timeline, call->start) && !call->is_doubtful,
+        .is_steady =
+            timeline_is_steady(timeline, call->start - call->is_finalize) && !call->is_doubtful,
         .ends_run = linker->is_worker,
         .is_acc = call->directive != DIRECTIVE_NONE,
         .overhead_ns = (uint16_t)MIN(overhead_ns, call->waits ? ENTRY_OVERHEAD_NS : overhead_ns)};
@@ -238,7 +249,7 @@ static void add_call(struct linker *linker, struct call *call)
                                  ROLE_RETURN,
                                  call->kind,
                                  STRETCH_SHORT,
-                                 activity.is_steady,
+                                 activity.is_steady && !call->is_finalize,
                                  activity.ends_run,
                                  activity.is_acc,
                                  (uint16_t)(overhead_ns - activity.overhead_ns)};
@@ -247,9 +258,11 @@ static void add_call(struct linker *linker, struct call *call)
     if (before && before->thread != call->thread)
         graph_depend(linker->graph, call->node, linker->last, 0);
     linker->last = last_node(call);
-    int64_t hashing = before ? spans_within(&timeline->hashing, before->end, call->start) : 0;
-    if (hashing)
-        remedy_edit(&linker->links->overhead, call->node, ADD_LEAD, -(double)hashing);
+    if (before && (timeline->hashing.items || timeline->paging.items))
+        discount(linker, call->node, ADD_LEAD,
+                 (double)spans_within(&timeline->hashing, before->end, call->start) +
+                     PAGING_OVERHEAD_SHARE *
+                         (double)spans_within(&timeline->paging, before->end, call->start));
 }
 
 static int by_call(gconstpointer a, gconstpointer b, gpointer all)

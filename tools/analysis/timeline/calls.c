@@ -4,8 +4,10 @@
 #include "tools/analysis/groups.h"
 #include "tools/analysis/timeline/reader.h"
 
-#define NOT_READY 600 /* of both CUDA APIs */
-#define NEAR 32       /* ids */
+#define NOT_READY 600       /* of both CUDA APIs */
+#define NEAR 32             /* ids */
+#define TELLING_NS 50000000 /* of polling, in which samples cannot miss computing */
+#define MPI_CELLS 7
 
 struct index {
     uint32_t id, call;
@@ -22,7 +24,8 @@ struct rows {
     struct reader *reader;
     struct groups origins;
     GArray *events;
-    int64_t last_end; /* of a row with valid times */
+    GArray *rare_polls; /* the cells of each */
+    int64_t last_end;   /* of a row with valid times */
     bool follows_hole;
 };
 
@@ -74,6 +77,7 @@ static struct call *add_call(struct rows *rows, const int64_t *cells)
     int64_t duration = cells[5];
     if (start <= 0 || start < timeline->process->start || start > INT64_MAX / 4) {
         rows->follows_hole = true;
+        timeline->untimed++;
         return NULL;
     }
     if (rows->follows_hole)
@@ -89,6 +93,7 @@ static struct call *add_call(struct rows *rows, const int64_t *cells)
         origin->is_finalize = strcmp(origin->name, "MPI_Finalize") == 0;
     }
     bool is_unfinished = duration <= 0 || duration > INT64_MAX / 4;
+    timeline->untimed += duration < 0;
     struct call call = {start,
                         is_unfinished ? start : start + duration,
                         origin->name,
@@ -154,15 +159,57 @@ static void add_cuda_call(void *state, const int64_t *cells)
                        process_start_date(rows->reader->timeline->process));
 }
 
+static void keep_mpi_call(struct rows *rows, const int64_t *cells, bool naps)
+{
+    struct call *call = add_call(rows, cells);
+    if (call) {
+        call->kind = CALL_MPI;
+        call->is_poll |= cells[6] != 0;
+        call->naps = naps;
+    }
+}
+
 /* Polls count as waiting only where the thread did little else between them. */
 static void add_mpi_call(void *state, const int64_t *cells)
 {
+    struct rows *rows = state;
     int64_t inside_ns = cells[6];
-    struct call *call = inside_ns && inside_ns < cells[5] / 10 ? NULL : add_call(state, cells);
-    if (call) {
-        call->kind = CALL_MPI;
-        call->is_poll |= inside_ns != 0;
+    if (inside_ns && inside_ns < cells[5] / 10)
+        g_array_append_vals(rows->rare_polls, cells, MPI_CELLS);
+    else
+        keep_mpi_call(rows, cells, false);
+}
+
+struct polling { /* keyed by stack */
+    struct group_key key;
+    double ns, cpu_ns;
+};
+
+/* Or slept, as the samples show. */
+static void add_sleepy_polls(struct rows *rows)
+{
+    const struct timeline *timeline = rows->reader->timeline;
+    struct groups places = groups_new(sizeof(struct polling));
+    const guint count = timeline->is_sampled ? rows->rare_polls->len : 0;
+    for (guint at = 0; at < count; at += MPI_CELLS) {
+        const int64_t *cells = &g_array_index(rows->rare_polls, int64_t, at);
+        const struct host_sample *samples;
+        struct polling *place = groups_get(&places, (struct group_key){.kind = cells[2]});
+        int64_t start = CLAMP(cells[4], 0, INT64_MAX / 4);
+        place->ns += (double)cells[5];
+        for (guint i = timeline_samples(timeline, (uint32_t)cells[3], start,
+                                        start + MIN(cells[5], INT64_MAX / 4), &samples);
+             i-- > 0;)
+            place->cpu_ns += (double)samples[i].cpu_ns;
     }
+    for (guint at = 0; at < count; at += MPI_CELLS) {
+        const int64_t *cells = &g_array_index(rows->rare_polls, int64_t, at);
+        const struct polling *place = groups_get(&places, (struct group_key){.kind = cells[2]});
+        rows->follows_hole = false;
+        if (place->ns >= TELLING_NS && place->cpu_ns < place->ns / 4)
+            keep_mpi_call(rows, cells, true);
+    }
+    groups_clear(&places);
 }
 
 static enum api api_of(const struct call *call)
@@ -172,8 +219,9 @@ static enum api api_of(const struct call *call)
 
 static bool ends_polling(const struct call *polls, const struct call *call)
 {
+    int64_t nap_ns = polls->naps && polls->site == call->site ? polls->end - polls->start : 0;
     return polls->is_poll && api_of(polls) == api_of(call) &&
-           call->start - polls->end < HOST_WORK_LEAST_NS &&
+           call->start - polls->end < HOST_WORK_LEAST_NS + 2 * nap_ns &&
            (call->kind == CALL_MPI || g_str_has_suffix(call->name, "Query"));
 }
 
@@ -189,6 +237,7 @@ static bool absorb(struct timeline *timeline, struct call *last, const struct ca
     } else if (ends_polling(last, call)) {
         last->end = call->end;
         last->name = call->name;
+        last->site = call->site;
         last->is_poll = call->is_poll;
         last->is_finalize = call->is_finalize;
         last->kind = call->kind == CALL_MPI ? CALL_MPI : CALL_SYNC;
@@ -232,8 +281,8 @@ void calls_read(struct reader *reader)
 {
     struct db *db = reader->timeline->db;
     GArray *calls = reader->timeline->calls;
-    struct rows rows = {reader, groups_new(sizeof(struct origin)),
-                        .events = ARRAY_OF(struct event)};
+    struct rows rows = {reader, groups_new(sizeof(struct origin)), .events = ARRAY_OF(struct event),
+                        .rare_polls = ARRAY_OF(int64_t)};
     db_scan(db, "SELECT scan(id, root, kind, file, line) FROM acc_event WHERE " OF_PROCESS("id"),
             reader->base, add_event, &rows);
     db_scan(db,
@@ -246,6 +295,10 @@ void calls_read(struct reader *reader)
     db_scan(db, "SELECT scan(" CALL_COLUMNS ", inside_ns) FROM mpi_call WHERE " OF_PROCESS("id"),
             reader->base, add_mpi_call, &rows);
     array_merge(calls, sorted, by_start);
+    sorted = calls->len;
+    add_sleepy_polls(&rows);
+    array_merge(calls, sorted, by_start);
+    g_array_unref(rows.rare_polls);
     groups_clear(&rows.origins);
     g_array_unref(rows.events);
     for (enum api api = API_CUDA; api <= API_MPI; api++)

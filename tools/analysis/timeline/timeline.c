@@ -4,6 +4,7 @@
 
 #define MOMENT_NS 5000      /* between two kernels */
 #define FAULT_RUN_NS 500000 /* between two signs of one run of page faults */
+#define GPU_FAULT_RUN_NS 100000
 
 static void read_strings(struct reader *reader)
 {
@@ -124,20 +125,29 @@ static void read_windows(struct reader *reader)
     spans_seal(&timeline->unrecorded);
 }
 
-static void read_host_facts(struct reader *reader)
+static void read_samples(struct reader *reader)
 {
     struct timeline *timeline = reader->timeline;
     struct db *db = timeline->db;
     sqlite3_stmt *row = READ(reader, "SELECT time_ns, cpu_ns, stack, thread FROM host_sample "
                                      "WHERE " OF_PROCESS("id") " ORDER BY thread, time_ns");
-    while (db_next(db, row))
-        g_array_append_val(
-            timeline->samples,
-            ((struct host_sample){db_int(row, 0), CLAMP(db_int(row, 1), 0, INT64_C(1) << 44),
-                                  site_of(timeline->sites, db_int(row, 2)),
-                                  (uint32_t)db_int(row, 3)}));
-    row = READ(reader,
-               "SELECT start_ns, start_ns + duration_ns FROM fingerprint WHERE " OF_PROCESS("id"));
+    while (db_next(db, row)) {
+        timeline->is_sampled = true;
+        if (db_int(row, 1) > 0)
+            g_array_append_val(
+                timeline->samples,
+                ((struct host_sample){db_int(row, 0), CLAMP(db_int(row, 1), 0, INT64_C(1) << 44),
+                                      site_of(timeline->sites, db_int(row, 2)),
+                                      (uint32_t)db_int(row, 3)}));
+    }
+}
+
+static void read_stalls(struct reader *reader)
+{
+    struct timeline *timeline = reader->timeline;
+    struct db *db = timeline->db;
+    sqlite3_stmt *row = READ(
+        reader, "SELECT start_ns, start_ns + duration_ns FROM fingerprint WHERE " OF_PROCESS("id"));
     while (db_next(db, row))
         spans_add(&timeline->hashing, db_int(row, 0), db_int(row, 1));
     spans_seal(&timeline->hashing);
@@ -150,6 +160,16 @@ static void read_host_facts(struct reader *reader)
     while (db_next(db, row))
         spans_extend(&timeline->paging, db_int(row, 0), db_int(row, 1), FAULT_RUN_NS);
     spans_seal(&timeline->paging);
+    row = DB_QUERY(
+        db,
+        "SELECT start_ns, start_ns + duration_ns FROM managed_event "
+        "WHERE " OF_PROCESS(
+            "id") " AND start_ns > 0 AND kind IN (?2, ?3, ?4) AND cause IS NOT ?5 ORDER BY 1",
+        INT(reader->base), INT(MANAGED_GPU_FAULT), INT(MANAGED_HTOD), INT(MANAGED_DTOD),
+        INT(CAUSE_REQUEST));
+    while (db_next(db, row))
+        spans_extend(&timeline->faulting, db_int(row, 0), db_int(row, 1), GPU_FAULT_RUN_NS);
+    spans_seal(&timeline->faulting);
 }
 
 static void read_streams(struct reader *reader)
@@ -244,6 +264,7 @@ struct timeline *timeline_read(struct db *db, const struct process *process,
     read_strings(&reader);
     reader.second_db = db_open(process->file);
     GThread *task = task_start(read_work, &reader);
+    read_samples(&reader);
     calls_read(&reader);
     read_ranges(&reader);
     task_finish(task);
@@ -254,7 +275,7 @@ struct timeline *timeline_read(struct db *db, const struct process *process,
     read_devices(&reader, sharing);
     read_streams(&reader);
     read_windows(&reader);
-    read_host_facts(&reader);
+    read_stalls(&reader);
     timeline->acc_ran_on_host = acc_ran_on_host(&reader);
     g_hash_table_destroy(reader.strings);
     timeline_classify(timeline);
@@ -275,6 +296,7 @@ void timeline_free(struct timeline *timeline)
     spans_clear(&timeline->unknown);
     spans_clear(&timeline->hashing);
     spans_clear(&timeline->paging);
+    spans_clear(&timeline->faulting);
     g_hash_table_destroy(timeline->sites);
     g_hash_table_destroy(timeline->streams);
     g_free(timeline);

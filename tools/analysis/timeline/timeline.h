@@ -16,6 +16,8 @@
 
 #define SMALL_COPY_BYTES 65536   /* below it a copy costs mostly latency */
 #define HOST_WORK_LEAST_NS 15000 /* a shorter stretch between calls is launch overhead */
+/* Of a wait for managed memory, what CUPTI takes to report it. Measured on an H100. */
+#define PAGING_OVERHEAD_SHARE 0.38
 
 enum call_kind {
     CALL_OTHER,
@@ -55,6 +57,7 @@ struct call {
     bool blocks : 1;              /* the host could not run ahead of it */
     bool waits : 1;               /* for something that the graph knows */
     bool has_work : 1, has_failed : 1, is_poll : 1, is_unfinished : 1;
+    bool naps : 1;                     /* between its polls */
     bool is_init : 1, is_finalize : 1; /* of MPI */
     bool guards_data : 1; /* a synchronization after which the host may read what the GPU wrote */
     bool is_doubtful : 1; /* events near it are missing or have no valid times */
@@ -162,16 +165,17 @@ struct allocation {
     const struct site *origin; /* of a free: where the memory was allocated, or NULL */
 };
 
-struct message {                    /* one end of it, or one rank's part in a collective */
-    const struct call *post, *done; /* either may be NULL */
-    int64_t comm, bytes;
+struct message {         /* one end of it, or one rank's part in a collective */
+    uint32_t post, done; /* see timeline_call */
+    int64_t comm;
+    int64_t bytes : 56;
+    unsigned kind : 8; /* enum post_kind */
     union {
         uint64_t buffer;
         int64_t ordinal;
     };
     int peer; /* or the root; -1 if there is none */
     int tag;
-    enum post_kind kind;
 };
 
 struct timeline {
@@ -189,8 +193,10 @@ struct timeline {
     struct spans unknown;     /* those, and where events are missing or have no valid times */
     struct spans hashing;     /* by us */
     struct spans paging;      /* the host waited for managed memory */
+    struct spans faulting;    /* a GPU did */
     int64_t steady_start, steady_end;
-    bool acc_ran_on_host, has_managed_memory, has_hashes;
+    int64_t untimed; /* events without valid times */
+    bool acc_ran_on_host, has_managed_memory, has_hashes, is_sampled;
 };
 
 enum stream_kind {
@@ -202,6 +208,12 @@ enum stream_kind {
 struct timeline *timeline_read(struct db *db, const struct process *process,
                                struct sharing *sharing);
 void timeline_free(struct timeline *timeline);
+
+/* By its number, which counts from 1. NULL for 0. */
+static inline struct call *timeline_call(const struct timeline *timeline, uint32_t number)
+{
+    return number ? &g_array_index(timeline->calls, struct call, number - 1) : NULL;
+}
 
 struct device *timeline_device(const struct timeline *timeline, int ordinal);
 

@@ -94,8 +94,8 @@ static void add_sync(void *timeline, const int64_t *cells)
 
 static void add_message(void *timeline, const int64_t *cells)
 {
-    struct message message = {.post = AS_POINTER(cells[0]),
-                              .done = AS_POINTER(cells[1]),
+    struct message message = {.post = (uint32_t)cells[0],
+                              .done = (uint32_t)cells[1],
                               .comm = cells[2],
                               .bytes = CLAMP(cells[3], 0, INT64_C(1) << 48),
                               .buffer = cells[4],
@@ -161,6 +161,7 @@ static bool join_work(struct reader *reader, struct work *work)
         work->end > work->start &&
         work->start >= (call ? call->start - CLOCK_SLACK_NS : reader->timeline->process->start);
     work->node = 0;
+    reader->timeline->untimed += !is_timed && work->start > 0;
     if (!call)
         return is_timed;
     call->has_work |= is_timed;
@@ -174,6 +175,12 @@ static bool join_work(struct reader *reader, struct work *work)
 static int by_call(gconstpointer a, gconstpointer b)
 {
     return COMPARE(((const struct sync *)a)->call, ((const struct sync *)b)->call);
+}
+
+static uint32_t number_of(struct reader *reader, uint32_t mpi_id)
+{
+    const struct call *call = calls_find(reader, API_MPI, mpi_id);
+    return call ? (uint32_t)(call - timeline_call(reader->timeline, 1)) + 1 : 0;
 }
 
 void work_join(struct reader *reader)
@@ -192,7 +199,7 @@ void work_join(struct reader *reader)
     }
     array_order(timeline->syncs, by_call);
     EACH (struct message, message, timeline->messages) {
-        message->post = calls_find(reader, API_MPI, AS_NUMBER(message->post));
-        message->done = calls_find(reader, API_MPI, AS_NUMBER(message->done));
+        message->post = number_of(reader, message->post);
+        message->done = number_of(reader, message->done);
     }
 }

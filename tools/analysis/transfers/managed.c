@@ -4,10 +4,7 @@
 #include "tools/db/schema.h"
 #include "tools/output/units.h"
 
-#define TRIPS_LEAST 3       /* that the average page makes off a GPU */
-#define FAULT_RUN_NS 100000 /* between two signs of one run of faults on the GPU */
-#define OVERHEAD_SHARE \
-    0.38 /* of a fault's time, that CUPTI takes to report it; measured on an H100 */
+#define TRIPS_LEAST 3 /* that the average page makes off a GPU */
 
 struct traffic {
     int64_t events[MANAGED_GPU_FAULT + 1], amounts[MANAGED_GPU_FAULT + 1],
@@ -16,16 +13,14 @@ struct traffic {
 };
 
 struct managed {
-    const struct study *study;
     struct traffic all, thrashing;
     struct tally tally;
 };
 
 static void *start(const struct study *study)
 {
-    struct managed *managed = g_new0(struct managed, 1);
-    managed->study = study;
-    return managed;
+    (void)study;
+    return g_new0(struct managed, 1);
 }
 
 static void traffic_add(struct traffic *sum, const struct traffic *more)
@@ -45,8 +40,7 @@ static int64_t bytes_off_gpu(const struct traffic *traffic)
 }
 
 /* What the program asked for with a prefetch is its own choice, and is left out. */
-static struct traffic read_events(const struct timeline *timeline, struct spans *stalls,
-                                  struct tally *touches)
+static struct traffic read_events(const struct timeline *timeline, struct tally *touches)
 {
     struct traffic traffic = {0};
     struct spans addresses = {0};
@@ -66,12 +60,9 @@ static struct traffic read_events(const struct timeline *timeline, struct spans 
         traffic.evicted_bytes += db_int(row, 5) == CAUSE_EVICTION ? db_int(row, 4) : 0;
         if (kind == MANAGED_DTOH || kind == MANAGED_DTOD)
             spans_add(&addresses, db_int(row, 3), db_int(row, 3) + db_int(row, 4));
-        if (kind == MANAGED_GPU_FAULT || kind == MANAGED_HTOD || kind == MANAGED_DTOD)
-            spans_extend(stalls, db_int(row, 1), db_int(row, 1) + db_int(row, 2), FAULT_RUN_NS);
         if (kind == MANAGED_CPU_FAULT)
             tally_add(touches, timeline->process, site_of(timeline->sites, db_int(row, 6)), 1);
     }
-    spans_seal(stalls);
     spans_seal(&addresses);
     traffic.distinct_bytes = spans_within(&addresses, 0, INT64_MAX);
     spans_clear(&addresses);
@@ -81,20 +72,20 @@ static struct traffic read_events(const struct timeline *timeline, struct spans 
 static void add_stall(struct managed *managed, const struct process *process,
                       const struct site *site, uint32_t node, enum change change, int64_t traced_ns)
 {
-    double ns = (1 - OVERHEAD_SHARE) * (double)traced_ns;
+    double ns = (1 - PAGING_OVERHEAD_SHARE) * (double)traced_ns;
     tally_add(&managed->tally, process, site, (int64_t)ns);
     remedy_edit(&managed->tally.remedy, node, change, -ns);
-    remedy_edit(&managed->study->links->overhead, node, change, ns - (double)traced_ns);
 }
 
 /* The host's line is blamed where it has one, and else the kernel that waits longest. */
 static void add_stalls(struct managed *managed, const struct timeline *timeline,
-                       const struct spans *stalls, const struct site *touch)
+                       const struct site *touch)
 {
     EACH (const struct work, work, timeline->work) {
-        int64_t ns = work->kind == WORK_KERNEL && work->call
-                         ? spans_within(stalls, work->start, work->end)
-                         : 0;
+        int64_t ns =
+            work->kind == WORK_KERNEL && work->call && timeline_is_steady(timeline, work->start)
+                ? spans_within(&timeline->faulting, work->start, work->end)
+                : 0;
         if (ns)
             add_stall(managed, timeline->process, touch ? touch : work->call->site, work->node,
                       ADD_OWN, ns);
@@ -112,16 +103,14 @@ static void add_stalls(struct managed *managed, const struct timeline *timeline,
 static void visit(void *state, const struct timeline *timeline)
 {
     struct managed *managed = state;
-    struct spans stalls = {0};
     struct tally touches = {0};
-    struct traffic traffic = read_events(timeline, &stalls, &touches);
+    struct traffic traffic = read_events(timeline, &touches);
     const struct site *touch = touches.count ? tally_site(&touches) : NULL;
     traffic_add(&managed->all, &traffic);
     if (traffic.distinct_bytes && bytes_off_gpu(&traffic) >= TRIPS_LEAST * traffic.distinct_bytes) {
         traffic_add(&managed->thrashing, &traffic);
-        add_stalls(managed, timeline, &stalls, touch && touch->place.function ? touch : NULL);
+        add_stalls(managed, timeline, touch && touch->place.function ? touch : NULL);
     }
-    spans_clear(&stalls);
     tally_clear(&touches);
 }
 

@@ -129,11 +129,11 @@ void problems_add(struct problems *problems, enum problem problem, const struct 
         drop(remedy, work, problem == PROBLEM_SMALL ? wire_ns : 0);
 }
 
-void problems_add_message(struct problems *problems, const struct message *message,
+void problems_add_message(struct problems *problems, const struct call *done, int64_t bytes,
                           struct link_rate rate)
 {
-    remedy_edit(&fault_of_run(problems, PROBLEM_STAGED)->tally.remedy, message->done->node + 1,
-                CAP_OWN, DIRECT_MESSAGE_NS + 1e9 * (double)message->bytes / rate.bytes_per_second);
+    remedy_edit(&fault_of_run(problems, PROBLEM_STAGED)->tally.remedy, done->node + 1, CAP_OWN,
+                DIRECT_MESSAGE_NS + 1e9 * (double)bytes / rate.bytes_per_second);
 }
 
 static struct sums *use_of(struct groups *uses, const struct transfer *transfer)

@@ -65,7 +65,7 @@ struct problems *problems_new(void);
 void problems_add(struct problems *problems, enum problem problem, const struct transfer *transfer);
 
 /* A staged message that could go from GPU to GPU within one host. */
-void problems_add_message(struct problems *problems, const struct message *message,
+void problems_add_message(struct problems *problems, const struct call *done, int64_t bytes,
                           struct link_rate rate);
 
 /* After the last copy of each device. */

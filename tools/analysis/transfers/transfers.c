@@ -134,7 +134,8 @@ static void add_direct_messages(struct transfers *transfers, struct repeats *rep
     EACH (const struct message, message, timeline->messages)
         if (message->done && repeats_carries(repeats, message) &&
             g_hash_table_contains(neighbours, AS_POINTER(message->peer + 1)))
-            problems_add_message(transfers->problems, message, rate);
+            problems_add_message(transfers->problems, timeline_call(timeline, message->done),
+                                 message->bytes, rate);
 }
 
 static void visit(void *state, const struct timeline *timeline)
