@@ -53,6 +53,9 @@ class Findings(Case):
         )
         self.assertFalse(self.ask("report", "host")["healthy"])
 
+    def test_a_missing_memory_pass_is_mentioned(self):
+        self.assertIn("record --memory", " ".join(self.ask("report", "host")["warnings"]))
+
     def test_host_work_is_named_without_nvtx(self):
         finding = self.ask("gaps", "host")["findings"][0]
         self.assertEqual(

@@ -28,7 +28,7 @@ class Usage(harness.Case):
             (("report", "--format", "xml", TRACE), "text, json or csv"),
             (("report", "--colour", TRACE), "unknown option '--colour'"),
             (("report", TRACE, "--run"), "--run needs a value"),
-            (("gaps", "--format", "csv", "--table", "x", TRACE), "findings, causes, lines"),
+            (("gaps", "--format", "csv", "--table", "x", TRACE), "findings, devices, causes"),
             (("sql", TRACE, "SELECT * FROM kernles"), "no such table: kernles"),
             (("sql", TRACE, "SELECT 1; SELECT 2"), "exactly one"),
             (("sql", TRACE, "DELETE FROM kernel"), "only read"),

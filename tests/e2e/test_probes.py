@@ -102,7 +102,6 @@ class Runs(harness.Case):
     def test_a_memory_run_joins_only_its_twin(self):
         memory = {"WARPTRACE_MEMORY": "1"}
         self.solver(1)
-        self.assertIn("record --memory -o run", " ".join(self.json("report", "run")["warnings"]))
         for steps, ranks, reason in ((2, 2, "other arguments"), (1, 3, "another number of ranks")):
             self.solver(steps, ranks, memory)
             report = self.json("report", "run")

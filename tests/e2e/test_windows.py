@@ -132,7 +132,10 @@ class SizeCap(harness.Case):
 
     def check_latest(self, marks):
         numbers = "SELECT count(*), min(name + 0), max(name + 0) FROM nvtx_marks, windows "
-        count, first, last = map(int, self.sql(numbers + "WHERE time_ns >= start_ns")[0])
+        lost = "name = '(lost name)'"  # the oldest mark's may have gone with the file before it
+        self.assertIn(self.value(f"SELECT count(*) FROM nvtx_marks WHERE {lost}"), ("0", "1"))
+        numbers += f"WHERE time_ns >= start_ns AND NOT {lost}"
+        count, first, last = map(int, self.sql(numbers)[0])
         self.assertEqual((last, count), (marks, last - first + 1))
         self.assertGreater(count, 15000)
         self.assertRegex(

@@ -8,7 +8,7 @@ from harness import TRACES
 
 READERS = [[name] for name in ("report", "summary", "coalescing", "gaps", "transfers")]
 READERS += [["merge", "-o", "merged.db"], ["sql"]]
-GOOD = TRACES / "problem-pageable.db"
+GOOD = TRACES / "pair-pageable.db"
 
 
 class BadTraces(harness.Case):
