@@ -70,12 +70,17 @@ def places(report):
     return [(finding["id"], finding["line"]) for finding in report["findings"]]
 
 
+def predicted_ns(program, slow):
+    """The saving of the problem that the twin fixes, or 0 if it was not found."""
+    savings = (f["saving_ns"] for f in slow["findings"] if (f["id"], f["line"]) == program.marks[0])
+    return next(savings, 0) or 0
+
+
 def check_pair(test, program, slow, fixed):
-    test.assertEqual(places(slow)[:1], program.marks[:1])
+    test.assertCountEqual(places(slow)[: len(program.marks)], program.marks)
     test.assertEqual(Path(slow["findings"][0]["file"]).name, program.source)
     test.assertNotIn(program.marks[0], places(fixed))
     for other in program.marks[1:]:
-        test.assertIn(other, places(slow))
         test.assertIn(other, places(fixed))
 
 

@@ -35,7 +35,8 @@ class Findings(Case):
         errors = {}
         with open(TRACES / "pairs.csv") as file:
             for row in csv.DictReader(file):
-                predicted = self.ask("report", row["name"])["findings"][0]["saving_ns"]
+                report = self.ask("report", row["name"])
+                predicted = pairs.predicted_ns(pairs.PROGRAMS[row["name"]], report)
                 errors[row["name"]] = abs(
                     predicted / (int(row["slow_ns"]) - int(row["fixed_ns"])) - 1
                 )

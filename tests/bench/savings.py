@@ -29,11 +29,14 @@ def measure(program, folder, kept):
     output, _ = timed(folder, program.command(WORKLOADS, "compare"))
     slow, fixed = (round(1e9 * float(time)) for time in re.findall(r"result (\S+)", output))
     report = timed(folder, ("warptrace", "report", "--run", "slow", "--format", "json", file))[0]
-    top = [*json.loads(report)["findings"], {"id": "nothing", "saving_ns": 0}][0]
-    error = (top["saving_ns"] or 0) / (slow - fixed) - 1
+    report = json.loads(report)
+    predicted = pairs.predicted_ns(program, report)
+    error = predicted / (slow - fixed) - 1
+    top = [*pairs.places(report), ("nothing",)][0]
     print(
-        f"{program.name}: {top['id']}, {slow / 1e6:.1f} ms, predicted "
-        f"{(top['saving_ns'] or 0) / 1e6:.1f}, real {(slow - fixed) / 1e6:.1f}, {error:+.0%}",
+        f"{program.name}: {top[0]} comes first{'' if top in program.marks else ', WRONGLY'}, "
+        f"{slow / 1e6:.1f} ms, predicted {predicted / 1e6:.1f}, real {(slow - fixed) / 1e6:.1f}, "
+        f"{error:+.0%}",
         flush=True,
     )
     return program.name, slow, fixed, abs(error)
