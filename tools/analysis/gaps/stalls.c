@@ -155,7 +155,7 @@ static void add_slice(void *state, const struct idle_slice *slice)
     }
     for (const struct call *sync = slice->last; sync && sync >= call; sync = call_before(sync))
         if (sync->kind == CALL_SYNC)
-            remedy_drop_call(&stall->tally.remedy, sync);
+            remedy_edit(&stall->tally.remedy, sync->node, DROP_CALL, 0);
 }
 
 static void visit(void *state, const struct timeline *timeline)

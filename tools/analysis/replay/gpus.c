@@ -4,7 +4,8 @@
 #include "tools/analysis/replay/links.h"
 #include "tools/arrays.h"
 
-#define LATE_NS 20000 /* work that starts later than its known reasons allow has another */
+#define LATE_NS 20000    /* work that starts later than its known reasons allow has another */
+#define SWITCH_NS 150000 /* between the kernels of two processes; measured on an H100 */
 
 enum engine {
     ENGINE_KERNELS,
@@ -35,7 +36,8 @@ static void take_turns(struct links *links, const struct use *use, const struct 
 {
     struct graph *graph = links->graph;
     double overlap = MIN(TIME(graph, other->node), TIME(graph, use->node)) - use->start;
-    remedy_edit(&links->sharing, graph_depend(graph, use->node, other->node, SPACING_NS), CAP_DELAY,
+    double delay = use->engine == ENGINE_KERNELS ? SWITCH_NS : SPACING_NS;
+    remedy_edit(&links->sharing, graph_depend(graph, use->node, other->node, delay), CAP_DELAY,
                 -G_MAXFLOAT);
     if (overlap > 0) {
         remedy_edit(&links->sharing, use->node, ADD_OWN, -overlap / 2);

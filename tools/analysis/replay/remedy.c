@@ -33,20 +33,6 @@ void remedy_rule(struct remedy *remedy, uint32_t activity, enum change change, d
     append(&remedy->rules, activity, change, value);
 }
 
-void remedy_drop_call(struct remedy *remedy, const struct call *call)
-{
-    remedy_edit(remedy, call->node, call->stretch == STRETCH_SHORT ? ERASE_WITH_LEAD : ERASE, 0);
-    if (call->waits)
-        remedy_edit(remedy, call->node + 1, ERASE, 0);
-}
-
-void remedy_shrink_work(struct remedy *remedy, const struct work *work, double ns)
-{
-    remedy_edit(remedy, work->node, CAP_LEAD, 0);
-    remedy_edit(remedy, work->node, CAP_DELAY, 0);
-    remedy_edit(remedy, work->node, CAP_OWN, ns);
-}
-
 static void move_edits(GArray **to, GArray **from)
 {
     if (*to && *from) {
@@ -98,8 +84,13 @@ static void apply(struct node *node, const struct edit *edit)
     case ADD_DELAY:
         node->delay += edit->value;
         break;
+    case DROP_LAUNCH:
+        node->lead = fminf(node->lead, 0);
+        node->delay = fminf(node->delay, 0);
+        node->own = fminf(node->own, edit->value);
+        break;
     case ERASE:
-    case ERASE_WITH_LEAD:
+    case DROP_CALL:
         node->lead = edit->change == ERASE ? node->lead : 0;
         node->delay = -INFINITY;
         node->own = 0;
@@ -126,6 +117,22 @@ struct original {
     float lead, delay, own;
 };
 
+static struct node *save(struct graph *graph, uint32_t id, GArray *originals)
+{
+    struct node *node = NODE(graph, id);
+    if (!originals->len || g_array_index(originals, struct original, originals->len - 1).node != id)
+        g_array_append_val(originals, ((struct original){id, node->lead, node->delay, node->own}));
+    return node;
+}
+
+static void drop_call(struct graph *graph, uint32_t id, GArray *originals)
+{
+    bool has_lead = ACTIVITY_OF(graph, id)->stretch != STRETCH_SHORT;
+    apply(save(graph, id, originals), &(struct edit){.change = has_lead ? ERASE : DROP_CALL});
+    if (id + 1 < graph->nodes->len && ACTIVITY_OF(graph, id + 1)->role == ROLE_RETURN)
+        apply(save(graph, id + 1, originals), &(struct edit){.change = ERASE});
+}
+
 static void impose(struct graph *graph, const struct remedy *remedy, struct limits *limits,
                    GArray *originals)
 {
@@ -135,14 +142,13 @@ static void impose(struct graph *graph, const struct remedy *remedy, struct limi
                 fminf(limits[rule->target].of[rule->change], rule->value);
     if (!remedy || !remedy->edits)
         return;
-    uint32_t last = ORIGIN;
     EACH (const struct edit, edit, remedy->edits) {
-        struct node *node = NODE(graph, edit->target);
-        if (edit->target != last)
-            g_array_append_val(
-                originals, ((struct original){edit->target, node->lead, node->delay, node->own}));
-        last = edit->target;
-        apply(node, edit);
+        if (edit->change == DROP_LAUNCH && NODE(graph, edit->target)->prev != ORIGIN)
+            drop_call(graph, NODE(graph, edit->target)->prev, originals);
+        if (edit->change == DROP_CALL)
+            drop_call(graph, edit->target, originals);
+        else
+            apply(save(graph, edit->target, originals), edit);
     }
 }
 

@@ -13,9 +13,10 @@ enum change {
     SCALE_OWN,
     ADD_LEAD, /* this and the rest are for single nodes only; no time falls below 0 by it */
     ADD_OWN,
-    ADD_DELAY, /* which may */
-    ERASE,     /* the node waits for its `prev` alone, and takes no time */
-    ERASE_WITH_LEAD
+    ADD_DELAY,  /* which may */
+    ERASE,      /* the node waits for its `prev` alone, and takes no time */
+    DROP_CALL,  /* it is not made, nor the few instructions before it */
+    DROP_LAUNCH /* likewise for the call of this work, which then takes at most this long */
 };
 
 struct remedy { /* zeroed is empty */
@@ -26,12 +27,6 @@ void remedy_edit(struct remedy *remedy, uint32_t node, enum change change, doubl
 
 /* For all nodes of an activity. */
 void remedy_rule(struct remedy *remedy, uint32_t activity, enum change change, double value);
-
-/* The call is not made, nor the few instructions before it. */
-void remedy_drop_call(struct remedy *remedy, const struct call *call);
-
-/* The work takes this long, and needs no start of its own. */
-void remedy_shrink_work(struct remedy *remedy, const struct work *work, double ns);
 
 /* Moves all of `more` into `remedy`. */
 void remedy_take(struct remedy *remedy, struct remedy *more);

@@ -4,10 +4,8 @@
 #include "tools/arrays.h"
 #include "tools/output/units.h"
 
-#define LAUNCH_NS                                                                  \
-    3000 /* from a pinned copy's call to its start, and from its end to the return \
-          */
-#define RETURN_NS 5000
+#define LAUNCH_NS 3000          /* from a pinned copy's call to its start */
+#define RETURN_NS 5000          /* from its end to the return */
 #define DIRECT_MESSAGE_NS 20000 /* the latency of one between two GPUs */
 #define PIPELINE_PIECES 8
 
@@ -93,10 +91,9 @@ static void pin(struct remedy *remedy, const struct work *work, double wire_ns)
 static void drop(struct remedy *remedy, const struct work *work, double left_ns)
 {
     const struct call *before = call_before(work->call);
-    remedy_drop_call(remedy, work->call);
-    remedy_shrink_work(remedy, work, left_ns);
+    remedy_edit(remedy, work->node, DROP_LAUNCH, left_ns);
     if (work->is_batched && before && before->kind == CALL_COPY && !before->has_work)
-        remedy_drop_call(remedy, before);
+        remedy_edit(remedy, before->node, DROP_CALL, 0);
 }
 
 static struct remedy *count_in(struct problems *problems, enum problem problem,
