@@ -54,8 +54,7 @@ struct graph *graph_new(void)
                             g_hash_table_new_full(hash_activity, same_activity, g_free, NULL),
                             ARRAY_OF(uint32_t),
                             0,
-                            ARRAY_OF(struct member),
-                            NULL};
+                            .members = ARRAY_OF(struct member)};
     append(graph, (struct node){.activity = activity_id(graph, &(struct activity){0})}, 0);
     return graph;
 }
@@ -69,6 +68,7 @@ void graph_free(struct graph *graph)
     g_array_unref(graph->followers);
     g_array_unref(graph->members);
     g_clear_pointer(&graph->order, g_array_unref);
+    g_clear_pointer(&graph->originals, g_array_unref);
     g_free(graph);
 }
 

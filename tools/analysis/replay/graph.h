@@ -54,7 +54,8 @@ struct graph {
     GArray *followers; /* by activity: the one that was added after it last */
     uint32_t last_activity;
     GArray *members;
-    GArray *order; /* of nodes, each after those that it follows; NULL until sealed */
+    GArray *order;     /* of nodes, each after those that it follows; NULL until sealed */
+    GArray *originals; /* room for a replay, kept because new pages cost more than it does */
 };
 
 #define NODE(graph, id) (&g_array_index((graph)->nodes, struct node, id))

@@ -172,7 +172,8 @@ static uint32_t run(struct graph *graph, const struct limits *limits)
 uint32_t replay(struct graph *graph, const struct remedy *first, const struct remedy *second)
 {
     struct limits *limits = g_new(struct limits, graph->activities->len);
-    g_autoptr(GArray) originals = ARRAY_OF(struct original);
+    graph->originals = graph->originals ? graph->originals : ARRAY_OF(struct original);
+    GArray *originals = g_array_set_size(graph->originals, 0);
     for (guint i = 0; i < graph->activities->len; i++)
         limits[i] = (struct limits){{INFINITY, INFINITY, INFINITY, 1}};
     impose(graph, first, limits, originals);
