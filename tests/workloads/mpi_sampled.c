@@ -38,6 +38,16 @@ static void repeat_for(double seconds, void (*work)(void))
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
+/* While another thread runs, which must end once `is_over`. */
+static void repeat_beside(void *(*other)(void *), double seconds, void (*work)(void))
+{
+    pthread_t rival;
+    REQUIRE(pthread_create(&rival, NULL, other, NULL) == 0);
+    repeat_for(seconds, work);
+    is_over = 1;
+    pthread_join(rival, NULL);
+}
+
 APART void multiply(void)
 {
     for (int i = 0; i < 100000; i++)
@@ -120,11 +130,7 @@ static void *keep_changing(void *unused)
 
 static void changes_its_group(void)
 {
-    pthread_t rival;
-    REQUIRE(pthread_create(&rival, NULL, keep_changing, NULL) == 0);
-    repeat_for(0.4, multiply);
-    is_over = 1;
-    pthread_join(rival, NULL);
+    repeat_beside(keep_changing, 0.4, multiply);
     expect_samples();
 }
 
@@ -200,11 +206,7 @@ static void *keep_loading(void *unused)
 
 static void loads(void)
 {
-    pthread_t rival;
-    REQUIRE(pthread_create(&rival, NULL, keep_loading, NULL) == 0);
-    repeat_for(1, use_the_loader);
-    is_over = 1;
-    pthread_join(rival, NULL);
+    repeat_beside(keep_loading, 1, use_the_loader);
     EXPECT("1", "SELECT count(*) > 0 FROM host_samples");
 }
 

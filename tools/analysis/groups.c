@@ -44,3 +44,13 @@ void groups_clear(struct groups *groups)
     g_hash_table_destroy(groups->index);
     g_ptr_array_unref(groups->all);
 }
+
+const void *shared_copy(GHashTable *all, const void *value, size_t size)
+{
+    void *copy = g_hash_table_lookup(all, value);
+    if (!copy) {
+        copy = memcpy(g_malloc(size), value, size);
+        g_hash_table_add(all, copy);
+    }
+    return copy;
+}

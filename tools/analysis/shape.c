@@ -1,5 +1,6 @@
 #include "tools/analysis/shape.h"
 
+#include "tools/analysis/groups.h"
 #include "tools/arrays.h"
 #include "tools/db/schema.h"
 
@@ -18,13 +19,7 @@ static const struct shape *share(const struct shape *shape)
     static GHashTable *all;
     if (!all)
         all = g_hash_table_new(hash_shape, same_shape);
-    struct shape *shared = g_hash_table_lookup(all, shape);
-    if (!shared) {
-        shared = g_new(struct shape, 1);
-        *shared = *shape;
-        g_hash_table_add(all, shared);
-    }
-    return shared;
+    return shared_copy(all, shape, sizeof *shape);
 }
 
 GHashTable *shapes_read(struct db *db, const struct process *process)

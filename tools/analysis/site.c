@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "tools/analysis/groups.h"
 #include "tools/arrays.h"
 #include "tools/db/schema.h"
 #include "tools/db/trace.h"
@@ -40,13 +41,7 @@ static const struct site *share(const struct site *site)
     static GHashTable *all;
     if (!all)
         all = g_hash_table_new(hash_site, same_site);
-    struct site *shared = g_hash_table_lookup(all, site);
-    if (!shared) {
-        shared = g_new(struct site, 1);
-        *shared = *site;
-        g_hash_table_add(all, shared);
-    }
-    return shared;
+    return shared_copy(all, site, sizeof *site);
 }
 
 void sites_skip(const char *pattern)

@@ -25,6 +25,17 @@ static void add_remark(GArray *remarks, const struct process *process, const cha
     g_array_append_val(remarks, remark);
 }
 
+static void remark_on_windows(struct db *db, const struct process *process, GArray *remarks)
+{
+    sqlite3_stmt *row = DB_QUERY(db, "SELECT count(*) FROM recorded_window WHERE " OF_PROCESS("id"),
+                                 INT(process->base));
+    while (db_next(db, row))
+        add_remark(remarks, process,
+                   db_int(row, 0) ? "only part of the time was recorded; see the view `windows`"
+                                  : "no window was recorded; see --range, --delay and "
+                                    "--start-paused in `warptrace record --help`");
+}
+
 static bool collect_remarks(const struct process *process, GArray *remarks, GError **error)
 {
     if (process->may_be_live)
@@ -41,14 +52,8 @@ static bool collect_remarks(const struct process *process, GArray *remarks, GErr
                                  INT(process->base));
     while (db_next(db, row))
         add_remark(remarks, process, db_text(row, 0));
-    row = DB_QUERY(db, "SELECT count(*) FROM recorded_window WHERE " OF_PROCESS("id"),
-                   INT(process->base));
-    while (db_next(db, row))
-        if (process->is_partial)
-            add_remark(remarks, process,
-                       db_int(row, 0) ? "only part of the time was recorded; see the view `windows`"
-                                      : "no window was recorded; see --range, --delay and "
-                                        "--start-paused in `warptrace record --help`");
+    if (process->is_partial)
+        remark_on_windows(db, process, remarks);
     return db_close(db, error);
 }
 

@@ -142,6 +142,13 @@ static void read_samples(struct reader *reader)
     }
 }
 
+static void read_runs(struct db *db, sqlite3_stmt *row, struct spans *spans, int64_t bridge)
+{
+    while (db_next(db, row))
+        spans_extend(spans, db_int(row, 0), db_int(row, 1), bridge);
+    spans_seal(spans);
+}
+
 static void read_stalls(struct reader *reader)
 {
     struct timeline *timeline = reader->timeline;
@@ -157,9 +164,7 @@ static void read_stalls(struct reader *reader)
             "id") " AND start_ns > 0 AND (kind = ?2 OR kind = ?3 AND cause IN (?4, ?5)) ORDER BY 1",
         INT(reader->base), INT(MANAGED_CPU_FAULT), INT(MANAGED_DTOH), INT(CAUSE_FAULT),
         INT(CAUSE_PREFETCH));
-    while (db_next(db, row))
-        spans_extend(&timeline->paging, db_int(row, 0), db_int(row, 1), FAULT_RUN_NS);
-    spans_seal(&timeline->paging);
+    read_runs(db, row, &timeline->paging, FAULT_RUN_NS);
     row = DB_QUERY(
         db,
         "SELECT start_ns, start_ns + duration_ns FROM managed_event "
@@ -167,9 +172,7 @@ static void read_stalls(struct reader *reader)
             "id") " AND start_ns > 0 AND kind IN (?2, ?3, ?4) AND cause IS NOT ?5 ORDER BY 1",
         INT(reader->base), INT(MANAGED_GPU_FAULT), INT(MANAGED_HTOD), INT(MANAGED_DTOD),
         INT(CAUSE_REQUEST));
-    while (db_next(db, row))
-        spans_extend(&timeline->faulting, db_int(row, 0), db_int(row, 1), GPU_FAULT_RUN_NS);
-    spans_seal(&timeline->faulting);
+    read_runs(db, row, &timeline->faulting, GPU_FAULT_RUN_NS);
 }
 
 static void read_streams(struct reader *reader)

@@ -177,9 +177,9 @@ static int by_call(gconstpointer a, gconstpointer b)
     return COMPARE(((const struct sync *)a)->call, ((const struct sync *)b)->call);
 }
 
-static uint32_t number_of(struct reader *reader, uint32_t mpi_id)
+static uint32_t number_of(struct reader *reader, enum api api, uint32_t id)
 {
-    const struct call *call = calls_find(reader, API_MPI, mpi_id);
+    const struct call *call = calls_find(reader, api, id);
     return call ? (uint32_t)(call - timeline_call(reader->timeline, 1)) + 1 : 0;
 }
 
@@ -192,14 +192,11 @@ void work_join(struct reader *reader)
         if (join_work(reader, work))
             g_array_index(timeline->work, struct work, kept++) = *work;
     g_array_set_size(timeline->work, kept);
-    EACH (struct sync, sync, timeline->syncs) {
-        const struct call *call = calls_find(reader, API_CUDA, sync->call);
-        sync->call =
-            call ? (uint32_t)(call - &g_array_index(timeline->calls, struct call, 0)) : UINT32_MAX;
-    }
+    EACH (struct sync, sync, timeline->syncs)
+        sync->call = number_of(reader, API_CUDA, sync->call) - 1; /* those without one sort last */
     array_order(timeline->syncs, by_call);
     EACH (struct message, message, timeline->messages) {
-        message->post = number_of(reader, message->post);
-        message->done = number_of(reader, message->done);
+        message->post = number_of(reader, API_MPI, message->post);
+        message->done = number_of(reader, API_MPI, message->done);
     }
 }
