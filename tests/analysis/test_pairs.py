@@ -1,6 +1,7 @@
 """Findings and savings on the real recordings of the slow and fixed twins."""
 
 import csv
+import shutil
 import sqlite3
 import statistics
 
@@ -47,7 +48,8 @@ class Findings(Case):
     def test_healthy_programs(self):
         self.assertGreaterEqual(len(pairs.HEALTHY), 5)
         for program in pairs.HEALTHY:
-            pairs.check_healthy(self, self.ask("report", program.name))
+            self.assertEqual(self.ask("report", program.name)["findings"], [], program.name)
+        self.assertEqual(self.ask("report", "computing")["warnings"], [])
         text = self.read("report", "--run", "slow", TRACES / "pair-computing.db").stdout
         self.assertRegex(
             " ".join(text.split()), "is healthy.*bound by the kernel relax.*arithmetic"
@@ -55,7 +57,9 @@ class Findings(Case):
         self.assertFalse(self.ask("report", "host")["healthy"])
 
     def test_a_missing_memory_pass_is_mentioned(self):
-        self.assertIn("record --memory", " ".join(self.ask("report", "host")["warnings"]))
+        (self.dir / "run").mkdir()
+        shutil.copy(TRACES / "pair-host.db", self.dir / "run")
+        self.assertIn("record --memory -o run", " ".join(self.json("report", "run")["warnings"]))
 
     def test_host_work_is_named_without_nvtx(self):
         finding = self.ask("gaps", "host")["findings"][0]

@@ -6,7 +6,7 @@ import sqlite3
 import harness
 from harness import TRACES
 
-READERS = [[name] for name in ("report", "summary", "coalescing", "gaps", "transfers")]
+READERS = [[name] for name in ("report", "summary", "coalescing", "gaps", "transfers", "mpi")]
 READERS += [["merge", "-o", "merged.db"], ["sql"]]
 GOOD = TRACES / "pair-pageable.db"
 
