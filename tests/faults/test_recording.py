@@ -106,12 +106,11 @@ class LiveJobs(harness.Case):
 
     def test_records_reach_the_trace_directory_while_the_job_runs(self):
         with self.start() as process:
-            (spool,) = self.files("*.spool")
+            shutil.rmtree(self.local)  # so readers see only what is in the trace directory
             deadline = time.monotonic() + harness.TIMEOUT_S
-            while b"early" not in spool.read_bytes() and time.monotonic() < deadline:
+            while self.value(self.COUNT) != "10" and time.monotonic() < deadline:
                 time.sleep(0.05)
             process.kill()
-        shutil.rmtree(self.local)
         self.assertEqual(self.value(self.COUNT), "10")
 
 
