@@ -22,7 +22,8 @@ TOOL_FILES = $(FORMAT_FILES) libtrace/memory/warp.h \
 	%D%/analysis/timeline/idle.c %D%/analysis/timeline/idle.h %D%/analysis/timeline/reader.h \
 	%D%/analysis/timeline/sharing.c %D%/analysis/timeline/sharing.h \
 	%D%/analysis/timeline/threads.c %D%/analysis/timeline/timeline.c \
-	%D%/analysis/timeline/timeline.h %D%/analysis/timeline/work.c \
+	%D%/analysis/timeline/timeline.h %D%/analysis/timeline/validity.h \
+	%D%/analysis/timeline/work.c \
 	%D%/analysis/transfers/managed.c %D%/analysis/transfers/problems.c \
 	%D%/analysis/transfers/problems.h %D%/analysis/transfers/repeats.c \
 	%D%/analysis/transfers/transfers.c %D%/analysis/verdict.c %D%/arrays.c %D%/arrays.h \

@@ -8,6 +8,7 @@ import pairs
 from harness import TRACES
 
 SOLVER = "fdtd-cuda-tuned"
+SOME_ROWS = " WHERE id % 7 IN (2, 3) OR id % 31 < 4"
 
 
 class Changed(harness.Case):
@@ -36,10 +37,17 @@ class Changed(harness.Case):
         }
         for name, names in tables.items():
             for table in names.split():
-                for damage in (*damages, *["DELETE FROM {}"] * (table == "kernel")):
-                    script = damage.format(table) + " WHERE id % 7 IN (2, 3) OR id % 31 < 4"
+                for damage in damages:
+                    script = damage.format(table) + SOME_ROWS
                     with self.subTest(name=name, script=script):
-                        pairs.check_healthy(self, self.changed(f"pair-{name}", script))
+                        self.assertEqual(self.changed(f"pair-{name}", script)["findings"], [])
+
+    def test_lost_kernels_make_no_large_finding(self):
+        """On a shared GPU a rank cannot tell that another's kernels are missing."""
+        for name in "computing", "forking", "pipelined", "resident", "overlapped":
+            with self.subTest(name=name):
+                report = self.changed(f"pair-{name}", "DELETE FROM kernel" + SOME_ROWS)
+                pairs.check_healthy(self, report)
 
     def test_bad_times_are_counted(self):
         script = """UPDATE cuda_call SET start_ns = 0

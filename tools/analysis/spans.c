@@ -16,6 +16,13 @@ void spans_add(struct spans *spans, int64_t start, int64_t end)
         g_array_append_val(spans->items, span);
 }
 
+void spans_add_all(struct spans *spans, const struct spans *more, int64_t shift)
+{
+    if (more->items)
+        EACH (const struct span, span, more->items)
+            spans_add(spans, span->start + shift, span->end + shift);
+}
+
 void spans_extend(struct spans *spans, int64_t start, int64_t end, int64_t bridge)
 {
     struct span *last = spans->items && spans->items->len
@@ -53,9 +60,7 @@ void spans_seal(struct spans *spans)
 
 void spans_take(struct spans *spans, struct spans *more)
 {
-    if (more->items)
-        EACH (const struct span, span, more->items)
-            spans_add(spans, span->start, span->end);
+    spans_add_all(spans, more, 0);
     spans_clear(more);
     spans_seal(spans);
 }

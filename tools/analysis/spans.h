@@ -13,6 +13,9 @@ struct spans {
 /* In any order, and they may overlap. */
 void spans_add(struct spans *spans, int64_t start, int64_t end);
 
+/* Adds each of `more`, moved by `shift`. */
+void spans_add_all(struct spans *spans, const struct spans *more, int64_t shift);
+
 /* In order of start. Also covers the time since the last one, if that is at most `bridge`. */
 void spans_extend(struct spans *spans, int64_t start, int64_t end, int64_t bridge);
 

@@ -1,5 +1,6 @@
 #include "tools/analysis/timeline/sharing.h"
 
+#include "tools/analysis/timeline/validity.h"
 #include "tools/arrays.h"
 #include "tools/db/schema.h"
 #include "tools/task.h"
@@ -22,6 +23,7 @@ static void free_gpu(gpointer data)
     struct shared_gpu *gpu = data;
     spans_clear(&gpu->claimed);
     spans_clear(&gpu->kernels);
+    spans_clear(&gpu->unknown);
     g_free(gpu);
 }
 
@@ -63,29 +65,49 @@ static void move_to_host(struct sharing *sharing, const char *host)
     }
 }
 
-#define CLAIMS_OF(table)                                                                     \
-    "SELECT scan(device, c.start_ns + c.duration_ns, x.start_ns, x.duration_ns) FROM " table \
+#define CLAIMS_OF(table)                                                                    \
+    "SELECT scan(device, c.start_ns, c.duration_ns, x.start_ns, x.duration_ns) FROM " table \
     " x LEFT JOIN cuda_call c ON c.id = x.call WHERE " OF_PROCESS("x.id")
 
 struct claims { /* of one table, over all users of a GPU */
     const GArray *users;
     const char *uuid, *query;
-    struct spans *claimed, *running; /* the second may be NULL */
+    struct spans *claimed;
+    struct spans *running, *unknown; /* both NULL for copies, which take no turns */
     const struct user *user;
+    int64_t last_start;  /* of its work with valid times */
+    int64_t doubt_start; /* of its work without, since then; or 0 */
 };
+
+static void end_doubt(struct claims *claims, int64_t end)
+{
+    int64_t offset = claims->user->process->realtime_offset;
+    if (claims->unknown && claims->doubt_start)
+        spans_add(claims->unknown, claims->doubt_start + offset, end + offset);
+    claims->doubt_start = 0;
+}
 
 static void add_claim(void *state, const int64_t *cells)
 {
-    const struct claims *claims = state;
-    int64_t offset = claims->user->process->realtime_offset;
-    int64_t start = cells[2];
-    if (cells[0] != claims->user->device || start <= 0 || cells[3] <= 0 ||
-        MAX(start, cells[3]) > INT64_MAX / 4)
+    struct claims *claims = state;
+    const struct process *process = claims->user->process;
+    const int64_t offset = process->realtime_offset;
+    const bool has_call = times_are_valid(cells[1], cells[2]);
+    const int64_t start = cells[3];
+    if (cells[0] != claims->user->device)
         return;
-    spans_add(claims->claimed, (cells[1] > 0 ? MIN(cells[1], start) : start) + offset,
-              start + cells[3] + offset);
+    if (!times_are_valid(start, cells[4]) ||
+        start < (has_call ? cells[1] - CLOCK_SLACK_NS : process->start)) {
+        if (!claims->doubt_start)
+            claims->doubt_start = has_call ? cells[1] : claims->last_start;
+        return;
+    }
+    end_doubt(claims, start);
+    claims->last_start = start;
+    spans_add(claims->claimed, (has_call ? MIN(cells[1] + cells[2], start) : start) + offset,
+              start + cells[4] + offset);
     if (claims->running)
-        spans_add(claims->running, start + offset, start + cells[3] + offset);
+        spans_add(claims->running, start + offset, start + cells[4] + offset);
 }
 
 static void *add_claims(void *state)
@@ -96,8 +118,10 @@ static void *add_claims(void *state)
             continue;
         struct db *db = db_open(user->process->file);
         claims->user = user;
+        claims->last_start = user->process->start;
         db_scan(db, claims->query, user->process->base, add_claim, claims);
         db_close(db, NULL);
+        end_doubt(claims, user->process->end);
         spans_seal(claims->claimed);
         if (claims->running)
             spans_seal(claims->running);
@@ -109,12 +133,18 @@ static struct shared_gpu *read_gpu(const GArray *users, const char *uuid)
 {
     struct shared_gpu *gpu = g_new0(struct shared_gpu, 1);
     struct spans copies = {0};
-    struct claims of_copies = {users, uuid, CLAIMS_OF("copy"), &copies, NULL, NULL};
+    struct claims of_copies = {users, uuid, CLAIMS_OF("copy"), .claimed = &copies};
+    struct claims of_kernels = {users,
+                                uuid,
+                                CLAIMS_OF("kernel"),
+                                .claimed = &gpu->claimed,
+                                .running = &gpu->kernels,
+                                .unknown = &gpu->unknown};
     GThread *task = task_start(add_claims, &of_copies);
-    add_claims(
-        &(struct claims){users, uuid, CLAIMS_OF("kernel"), &gpu->claimed, &gpu->kernels, NULL});
+    add_claims(&of_kernels);
     task_finish(task);
     spans_take(&gpu->claimed, &copies);
+    spans_seal(&gpu->unknown);
     return gpu;
 }
 

@@ -15,6 +15,7 @@ void sharing_free(struct sharing *sharing);
 struct shared_gpu {
     struct spans claimed; /* work was launched or running */
     struct spans kernels; /* a kernel was running */
+    struct spans unknown; /* a kernel without valid times may have been running */
 };
 
 /* NULL if the process had the GPU to itself. Valid until a process of another host asks. */

@@ -60,6 +60,9 @@ static void read_devices(struct reader *reader, struct sharing *sharing)
             (struct multiprocessor){sqlite3_column_double(row, 9), sqlite3_column_double(row, 10),
                                     sqlite3_column_double(row, 11), sqlite3_column_double(row, 12)};
         device->shared = sharing_find(sharing, timeline->process, device->uuid);
+        if (device->shared)
+            spans_add_all(&timeline->unknown, &device->shared->unknown,
+                          -timeline->process->realtime_offset);
     }
 }
 

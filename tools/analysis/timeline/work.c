@@ -1,8 +1,8 @@
 /* Reads the GPU's work, and the other rows that refer to calls. */
 #include "tools/analysis/timeline/reader.h"
+#include "tools/analysis/timeline/validity.h"
 
 #define ARGUMENT_BLOCK_BYTES 4096 /* what an OpenACC runtime allocates per launch is smaller */
-#define CLOCK_SLACK_NS 100000     /* by which work may seem to start before its call */
 
 static void read_allocations(struct reader *reader)
 {
@@ -43,8 +43,7 @@ struct rows {
 /* Until it is joined, `node` holds the id of its call. Without valid times it has no length. */
 static struct work *add_work(struct timeline *timeline, const int64_t *cells, enum work_kind kind)
 {
-    bool is_timed =
-        cells[3] > 0 && cells[4] > 0 && cells[3] < INT64_MAX / 4 && cells[4] < INT64_MAX / 4;
+    bool is_timed = times_are_valid(cells[3], cells[4]);
     struct work work = {.start = cells[3],
                         .end = cells[3] + (is_timed ? cells[4] : 0),
                         .node = (uint32_t)cells[0],
