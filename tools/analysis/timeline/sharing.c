@@ -92,19 +92,18 @@ static void add_claim(void *state, const int64_t *cells)
     struct claims *claims = state;
     const struct process *process = claims->user->process;
     const int64_t offset = process->realtime_offset;
-    const bool has_call = times_are_valid(cells[1], cells[2]);
+    const int64_t call_start = times_are_valid(cells[1], cells[2]) ? cells[1] : 0;
     const int64_t start = cells[3];
     if (cells[0] != claims->user->device)
         return;
-    if (!times_are_valid(start, cells[4]) ||
-        start < (has_call ? cells[1] - CLOCK_SLACK_NS : process->start)) {
+    if (!times_are_valid(start, cells[4]) || start < earliest_start(process, call_start)) {
         if (!claims->doubt_start)
-            claims->doubt_start = has_call ? cells[1] : claims->last_start;
+            claims->doubt_start = call_start ? call_start : claims->last_start;
         return;
     }
     end_doubt(claims, start);
     claims->last_start = start;
-    spans_add(claims->claimed, (has_call ? MIN(cells[1] + cells[2], start) : start) + offset,
+    spans_add(claims->claimed, (call_start ? MIN(call_start + cells[2], start) : start) + offset,
               start + cells[4] + offset);
     if (claims->running)
         spans_add(claims->running, start + offset, start + cells[4] + offset);

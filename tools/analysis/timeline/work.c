@@ -158,7 +158,7 @@ static bool join_work(struct reader *reader, struct work *work)
     struct call *call = work->call = calls_find(reader, API_CUDA, work->node);
     bool is_timed =
         work->end > work->start &&
-        work->start >= (call ? call->start - CLOCK_SLACK_NS : reader->timeline->process->start);
+        work->start >= earliest_start(reader->timeline->process, call ? call->start : 0);
     work->node = 0;
     reader->timeline->untimed += !is_timed && work->start > 0;
     if (!call)
