@@ -45,7 +45,7 @@ void groups_clear(struct groups *groups)
     g_ptr_array_unref(groups->all);
 }
 
-const void *shared_copy(GHashTable *all, const void *value, size_t size)
+const void *intern_value(GHashTable *all, const void *value, size_t size)
 {
     void *copy = g_hash_table_lookup(all, value);
     if (!copy) {

@@ -29,6 +29,6 @@ void *groups_find(const struct groups *groups, struct group_key key);
 void groups_clear(struct groups *groups);
 
 /* The one copy in the set `all` that equals `value`. It is added if there is none. */
-const void *shared_copy(GHashTable *all, const void *value, size_t size);
+const void *intern_value(GHashTable *all, const void *value, size_t size);
 
 #endif

@@ -19,7 +19,7 @@ static const struct shape *share(const struct shape *shape)
     static GHashTable *all;
     if (!all)
         all = g_hash_table_new(hash_shape, same_shape);
-    return shared_copy(all, shape, sizeof *shape);
+    return intern_value(all, shape, sizeof *shape);
 }
 
 GHashTable *shapes_read(struct db *db, const struct process *process)

@@ -41,7 +41,7 @@ static const struct site *share(const struct site *site)
     static GHashTable *all;
     if (!all)
         all = g_hash_table_new(hash_site, same_site);
-    return shared_copy(all, site, sizeof *site);
+    return intern_value(all, site, sizeof *site);
 }
 
 void sites_skip(const char *pattern)
