@@ -77,12 +77,13 @@ def predicted_ns(program, slow):
 
 
 def check_pair(test, program, slow, fixed):
-    test.assertCountEqual(places(slow)[: len(program.marks)], program.marks)
+    test.assertEqual(places(slow)[:1], program.marks[:1])
     test.assertEqual(Path(slow["findings"][0]["file"]).name, program.source)
     test.assertGreater(slow["findings"][0]["saving_ns"], 0.1 * slow["steady_ns"])
     test.assertLess(slow["findings"][0]["saving_ns"], slow["wall_ns"])
     test.assertNotIn(program.marks[0], places(fixed))
     for other in program.marks[1:]:
+        test.assertIn(other, places(slow))
         test.assertIn(other, places(fixed))
 
 

@@ -40,7 +40,7 @@ static _Thread_local struct {
     struct buffer *buffer;
     volatile uint8_t count;
     volatile bool is_on;
-    bool has_tried;
+    bool is_awake; /* `start` has run, and nothing has suspended the thread since */
 } thread __attribute__((tls_model("initial-exec")));
 
 static bool wanted, has_handler;
@@ -82,7 +82,7 @@ static void take_sample(struct buffer *buffer, const void *context)
 static void on_timer(const void *context)
 {
     struct buffer *buffer = thread.buffer;
-    if (!buffer || !thread.has_tried)
+    if (!buffer || !thread.is_awake)
         return;
     int saved_errno = errno;
     int64_t clock = clock_ns(THREAD_USER_CLOCK);
@@ -118,7 +118,7 @@ static void install_handler(void)
 /* Until the thread's next call. */
 static void suspend(void)
 {
-    thread.has_tried = false;
+    thread.is_awake = false;
     atomic_signal_fence(memory_order_seq_cst);
     if (thread.buffer)
         set_timer(thread.buffer, 0);
@@ -160,9 +160,9 @@ static void start(void)
 
 void warptrace_sampling_on(void)
 {
-    if (!thread.has_tried) {
+    if (!thread.is_awake) {
         int saved_errno = errno;
-        thread.has_tried = true;
+        thread.is_awake = true;
         start();
         errno = saved_errno;
     }

@@ -34,10 +34,11 @@ bool hashes_are_on;
 
 void hashes_start(void)
 {
+    if (!setting_is_on(SETTING_HASH_TRANSFERS))
+        return;
     void *driver = dlopen(CUDA_DRIVER_SONAME, RTLD_LAZY | RTLD_NOLOAD);
-    hashes_are_on =
-        setting_is_on(SETTING_HASH_TRANSFERS) && driver &&
-        !symbols_load(driver, &(struct symbol){"cuPointerGetAttributes", &get_attributes}, 1);
+    struct symbol wanted = {"cuPointerGetAttributes", &get_attributes};
+    hashes_are_on = driver && !symbols_load(driver, &wanted, 1);
 }
 
 static enum memory_kind kind_at(uint64_t address)

@@ -34,7 +34,7 @@ def measure(program, folder, kept):
     error = predicted / (slow - fixed) - 1
     top = [*pairs.places(report), ("nothing",)][0]
     print(
-        f"{program.name}: {top[0]} comes first{'' if top in program.marks else ', WRONGLY'}, "
+        f"{program.name}: {top[0]} comes first{'' if top == program.marks[0] else ', WRONGLY'}, "
         f"{slow / 1e6:.1f} ms, predicted {predicted / 1e6:.1f}, real {(slow - fixed) / 1e6:.1f}, "
         f"{error:+.0%}",
         flush=True,

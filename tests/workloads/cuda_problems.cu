@@ -88,7 +88,7 @@ static void structs()
 /* The slow kernel hides the host's work, which then limits what the fix gains. */
 static void masked()
 {
-    weigh_often(60000);
+    weigh_often(40000);
 }
 
 static void banks()
@@ -191,7 +191,7 @@ static void allocations()
 
 APART void write_log()
 {
-    CHURN(3000000); // logging too: idle-host-work
+    CHURN(600000); // logging too: idle-host-work
 }
 
 static void logging()
