@@ -41,6 +41,7 @@ WT_SANITIZER
 WT_NVTX
 WT_MPI
 WT_OPENACC
+WT_INIH
 WT_TESTS
 
 # The installed tree may be moved, so its parts find each other by relative paths.

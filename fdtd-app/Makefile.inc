@@ -1,17 +1,57 @@
-bin_PROGRAMS += bin/warptrace-fdtd
-bin_warptrace_fdtd_SOURCES = \
-	%D%/backend.h %D%/backend_cpu.c %D%/halo.c %D%/halo.h %D%/job.c %D%/job.h %D%/main.c \
-	%D%/options.c %D%/options.h %D%/physics.c %D%/physics.h %D%/ranges.h %D%/results.c \
-	%D%/results.h %D%/slab.c %D%/slab.h %D%/solver.c %D%/solver.h %D%/stage.h %D%/yee.h
-bin_warptrace_fdtd_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS) $(NVTX_CPPFLAGS)
+FDTD_INCLUDES = $(AM_CPPFLAGS) $(MPI_CPPFLAGS) $(NVTX_CPPFLAGS) $(GLIB_CFLAGS) $(JANSSON_CFLAGS) $(INIH_CFLAGS)
 # Unfused arithmetic rounds alike on every processor.
-bin_warptrace_fdtd_CFLAGS = $(AM_CFLAGS) -g -ffp-contract=off $(OPENACC_CFLAGS)
-bin_warptrace_fdtd_LDADD = $(MPI_LIBS) $(CUDART_LIBS) -lm
+FDTD_FLAGS = $(AM_CFLAGS) -g -ffp-contract=off $(OPENACC_CFLAGS)
+KERNEL_SHARED = %D%/backends/absorb.h %D%/backends/backend.h %D%/backends/cuda.h \
+	%D%/backends/lists.h %D%/backends/real.h %D%/backends/respond.h %D%/backends/work.h \
+	%D%/backends/yee.h %D%/grid.h %D%/job.h %D%/stage.h
+
+bin_PROGRAMS += bin/warptrace-fdtd
+bin_warptrace_fdtd_SOURCES = $(KERNEL_SHARED) %D%/backends/cpu.c \
+	%D%/device.c %D%/device.h %D%/each.h %D%/halo.c %D%/halo.h %D%/job.c %D%/main.c \
+	%D%/options.c %D%/options.h %D%/progress.c %D%/progress.h %D%/ranges.h %D%/results.c \
+	%D%/results.h %D%/slab.c %D%/slab.h %D%/solver.c %D%/solver.h %D%/stage.c %D%/step.c %D%/step.h \
+	%D%/monitors/files.c %D%/monitors/files.h %D%/monitors/flux.c %D%/monitors/flux.h \
+	%D%/monitors/probes.c %D%/monitors/probes.h %D%/monitors/snapshots.c \
+	%D%/monitors/snapshots.h %D%/monitors/vtk.c %D%/monitors/vtk.h \
+	%D%/physics/cavity.c %D%/physics/cavity.h %D%/physics/cpml.c %D%/physics/cpml.h \
+	%D%/physics/media.c %D%/physics/media.h %D%/physics/paint.c %D%/physics/paint.h \
+	%D%/physics/plane_wave.c %D%/physics/plane_wave.h %D%/physics/sources.c \
+	%D%/physics/sources.h %D%/physics/waveform.c %D%/physics/waveform.h \
+	%D%/scene/check.c %D%/scene/ini.c %D%/scene/ini.h %D%/scene/read.c %D%/scene/scene.c \
+	%D%/scene/scene.h %D%/scene/values.c %D%/scene/values.h
+bin_warptrace_fdtd_CPPFLAGS = $(FDTD_INCLUDES)
+bin_warptrace_fdtd_CFLAGS = $(FDTD_FLAGS)
+bin_warptrace_fdtd_DEPENDENCIES = %D%/libfp32.a %D%/libfp64.a
+bin_warptrace_fdtd_LDADD = $(bin_warptrace_fdtd_DEPENDENCIES) $(MPI_LIBS) $(CUDART_LIBS) \
+	$(GLIB_LIBS) $(JANSSON_LIBS) $(INIH_LIBS) -lm
+
+# The kernels, once for each precision.
+KERNEL_FILES = %D%/backends/cpu_kernels.c
+noinst_LIBRARIES += %D%/libfp32.a %D%/libfp64.a
+fdtd_app_libfp32_a_SOURCES = $(KERNEL_FILES)
+fdtd_app_libfp32_a_CFLAGS = $(FDTD_FLAGS)
+fdtd_app_libfp64_a_SOURCES = $(KERNEL_FILES)
+fdtd_app_libfp64_a_CFLAGS = $(FDTD_FLAGS) -DFP64
 
 if HAVE_OPENACC
-bin_warptrace_fdtd_SOURCES += %D%/backend_openacc.c
+bin_warptrace_fdtd_SOURCES += %D%/backends/openacc.c %D%/backends/openacc.h
+KERNEL_FILES += %D%/backends/openacc_kernels.c
 endif
+
+EXTRA_DIST += %D%/backends/cuda_kernels.cu %D%/backends/cuda_plain.cu
 if HAVE_CUDA
-bin_warptrace_fdtd_SOURCES += %D%/backend_cuda.cu
-%D%/backend_cuda.o: %D%/backend.h %D%/job.h %D%/stage.h %D%/yee.h
+KERNEL_OBJECTS = %D%/backends/cuda_kernels.fp32.o %D%/backends/cuda_kernels.fp64.o \
+	%D%/backends/cuda_plain.fp32.o %D%/backends/cuda_plain.fp64.o
+bin_warptrace_fdtd_SOURCES += %D%/backends/cuda.cu
+bin_warptrace_fdtd_DEPENDENCIES += $(KERNEL_OBJECTS)
+CLEANFILES += $(KERNEL_OBJECTS)
+%D%/backends/cuda.o $(KERNEL_OBJECTS): $(KERNEL_SHARED)
+%.fp32.o: %.cu
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC_OBJECT) -ftz=true -o $@ $<
+%.fp64.o: %.cu
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC_OBJECT) -DFP64 -o $@ $<
 endif
+
+examplesdir = $(pkgdatadir)/examples
+dist_examples_DATA = %D%/examples/bragg-mirror.ini %D%/examples/gold-film.ini \
+	%D%/examples/mie-sphere.ini %D%/examples/photonic-crystal.ini %D%/examples/purcell.ini

@@ -1,42 +1,60 @@
 #include "fdtd-app/halo.h"
 
-#include "fdtd-app/job.h"
 #include "fdtd-app/ranges.h"
 
-void halo_open(struct halo *halo, const struct backend *backend, const struct slab *slab,
-               enum field field)
+static struct window plane_window(const struct slab *slab, enum field field, int k, bool is_opened)
 {
-    bool upward = field == MAGNETIC;
-    *halo = (struct halo){.backend = backend,
-                          .field = field,
-                          .to = upward ? slab->above : slab->below,
-                          .from = upward ? slab->below : slab->above,
-                          .edge = upward ? slab->planes - 1 : 0};
-    for (enum axis axis = X; axis <= Y; axis++) {
-        halo->out[axis] = slab_window(slab, field, axis, halo->edge, 1);
-        halo->in[axis] = slab_window(slab, field, axis, upward ? -1 : slab->planes, 1);
-        if (halo->to != NO_RANK)
-            backend->open_window(&halo->out[axis]);
-        if (halo->from != NO_RANK)
-            backend->open_window(&halo->in[axis]);
-    }
+    size_t first = (size_t)slab_place(slab, (struct component){field, X}, 0, 0, k);
+    struct window window = {slab->fields, first * machine.real_bytes,
+                            2 * slab->plane * machine.real_bytes, machine.stage->packed, NULL};
+    if (is_opened)
+        machine.backend->open_window(&window);
+    return window;
+}
+
+struct halo halo_open(const struct slab *slab, enum field field, bool is_direct)
+{
+    const bool upward = field == MAGNETIC;
+    struct halo halo = {.to = slab->neighbours[upward ? HIGH : LOW],
+                        .from = slab->neighbours[upward ? LOW : HIGH],
+                        .queue = machine.stage->overlap ? EDGE : BULK};
+    halo.out =
+        plane_window(slab, field, upward ? slab->planes - 1 : 0, halo.to != NO_RANK && !is_direct);
+    halo.in =
+        plane_window(slab, field, upward ? -1 : slab->planes, halo.from != NO_RANK && !is_direct);
+    halo.piece_bytes = machine.stage->packed
+                           ? halo.out.bytes
+                           : STRIP_ROWS * (size_t)slab->sweep.pitch * machine.real_bytes;
+    return halo;
 }
 
 void halo_close(struct halo *halo)
 {
-    halo_release(halo);
-    for (enum axis axis = X; axis <= Y; axis++) {
-        if (halo->to != NO_RANK)
-            halo->backend->close_window(&halo->out[axis]);
-        if (halo->from != NO_RANK)
-            halo->backend->close_window(&halo->in[axis]);
-    }
+    if (halo->out.host)
+        machine.backend->close_window(&halo->out);
+    if (halo->in.host)
+        machine.backend->close_window(&halo->in);
+}
+
+static struct window piece_of(const struct halo *halo, struct window window, size_t offset)
+{
+    window.bytes = MIN(halo->piece_bytes, window.bytes - offset);
+    window.offset += offset;
+    window.host += offset;
+    return window;
 }
 
 void halo_begin(const struct halo *halo)
 {
-    if (halo->to != NO_RANK)
-        halo->backend->download(halo->out, 2);
+    for (size_t done = 0; halo->out.host && done < halo->out.bytes; done += halo->piece_bytes) {
+        struct window piece = piece_of(halo, halo->out, done);
+        machine.backend->download(&piece, halo->queue);
+    }
+}
+
+static char *mpi_address(const struct window *window)
+{
+    return window->host ? window->host : window->array->device + window->offset;
 }
 
 void halo_finish(const struct halo *halo)
@@ -44,16 +62,14 @@ void halo_finish(const struct halo *halo)
     if (halo->to == NO_RANK && halo->from == NO_RANK)
         return;
     RANGE_PUSH("halo exchange");
-    float *const out[2] = {halo->out[X].host, halo->out[Y].host};
-    float *const in[2] = {halo->in[X].host, halo->in[Y].host};
-    halo->backend->wait_for_copies(); /* also the last upload, whose buffer is filled again */
-    job_shift(halo->field, out, halo->to, in, halo->from, halo->in[X].count);
-    if (halo->from != NO_RANK)
-        halo->backend->upload(halo->in, 2);
+    if (machine.stage->queued)
+        machine.backend->wait(
+            halo->queue); /* also for the last upload, whose buffer is filled again */
+    job_shift(mpi_address(&halo->out), halo->to, mpi_address(&halo->in), halo->from,
+              halo->in.bytes);
+    for (size_t done = 0; halo->in.host && done < halo->in.bytes; done += halo->piece_bytes) {
+        struct window piece = piece_of(halo, halo->in, done);
+        machine.backend->upload(&piece, halo->queue);
+    }
     RANGE_POP();
-}
-
-void halo_release(const struct halo *halo)
-{
-    job_finish_sending(halo->field);
 }

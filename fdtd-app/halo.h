@@ -1,4 +1,4 @@
-/* The exchange of one field's boundary planes between neighbouring slabs.
+/* The exchange of one field's boundary plane between neighbouring slabs.
  *
  * E looks down at H, so the top plane of H goes up. H looks up at E, so the bottom plane of E goes
  * down. Only the x and y components have a derivative along z. */
@@ -8,24 +8,20 @@
 #include "fdtd-app/slab.h"
 
 struct halo {
-    const struct backend *backend;
-    enum field field;
     int to, from; /* ranks, or NO_RANK */
-    int edge;     /* the plane that is sent */
-    struct window out[2], in[2];
+    enum queue queue;
+    size_t piece_bytes; /* of a copy */
+    struct window out, in;
 };
 
-void halo_open(struct halo *halo, const struct backend *backend, const struct slab *slab,
-               enum field field);
+/* If it `is_direct`, MPI is handed the memory of the device. */
+struct halo halo_open(const struct slab *slab, enum field field, bool is_direct);
 void halo_close(struct halo *halo);
 
-/* Starts to fetch the edge plane, whose update must be under way. */
+/* Starts to fetch the boundary plane, whose update must be under way. */
 void halo_begin(const struct halo *halo);
 
-/* Trades planes with the neighbours and starts to store the ghost plane. */
+/* Trades planes with the neighbours, and starts to store the ghost plane. */
 void halo_finish(const struct halo *halo);
-
-/* Waits until the edge plane has been sent, so that it may change again. */
-void halo_release(const struct halo *halo);
 
 #endif

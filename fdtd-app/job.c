@@ -2,9 +2,11 @@
 
 #include "fdtd-app/job.h"
 
+#include <dlfcn.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #if HAVE_MPI
 #include <mpi.h>
@@ -13,9 +15,13 @@
 #define WITH_MPI(call) (void)0
 #endif
 
-struct job job_start(int *argc, char ***argv)
+#define EXIT_USAGE 2
+
+struct job job = {.size = 1, .local_size = 1};
+
+void job_start(int *argc, char ***argv)
 {
-    struct job job = {.size = 1};
+    (void)argc, (void)argv;
 #if HAVE_MPI
     MPI_Comm host;
     MPI_Init(argc, argv);
@@ -23,72 +29,90 @@ struct job job_start(int *argc, char ***argv)
     MPI_Comm_size(MPI_COMM_WORLD, &job.size);
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, job.rank, MPI_INFO_NULL, &host);
     MPI_Comm_rank(host, &job.local_rank);
+    MPI_Comm_size(host, &job.local_size);
     MPI_Comm_free(&host);
-#else
-    (void)argc;
-    (void)argv;
 #endif
-    return job;
 }
 
-void job_end(void)
+void job_exit(int status)
 {
     WITH_MPI(MPI_Finalize());
+    exit(status);
+}
+
+/* A message may quote a file, whose control characters must not reach the terminal. */
+__attribute__((format(printf, 2, 0))) static void say(const char *prefix, const char *format,
+                                                      va_list arguments)
+{
+    char text[2048];
+    vsnprintf(text, sizeof text, format, arguments);
+    for (unsigned char *c = (unsigned char *)text; *c; c++)
+        if (*c < ' ' || *c == 0x7f || (*c == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0))
+            *c = '?';
+    fprintf(stderr, "warptrace-fdtd: %s%s\n", prefix, text);
+}
+
+void job_refuse(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (job.rank == 0)
+        say("", format, arguments);
+    va_end(arguments);
+    job_exit(EXIT_USAGE);
+}
+
+void job_warn(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (job.rank == 0)
+        say("warning: ", format, arguments);
+    va_end(arguments);
 }
 
 void job_fail(const char *format, ...)
 {
-    char text[512];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    say("", format, arguments);
     va_end(arguments);
-    fprintf(stderr, "warptrace-fdtd: %s\n", text);
-    exit(EXIT_FAILURE); /* the launcher ends the other ranks */
+    exit(EXIT_FAILURE);
 }
 
-float *job_allocate(size_t floats)
+void *job_allocate(size_t count, size_t size)
 {
-    float *memory = calloc(floats, sizeof *memory);
+    void *memory = calloc(count ? count : 1, size);
     if (!memory)
-        job_fail("the host has no %.1f GB free; lower --size or use more hosts",
-                 (double)floats * 4e-9);
+        job_fail("the host has no %.1f GB free; use a smaller grid or more hosts",
+                 (double)count * (double)size * 1e-9);
     return memory;
 }
 
-#if HAVE_MPI
-static struct {
-    int count;
-    MPI_Request requests[2];
-} sending[2];
-#endif
+/* Open MPI and MPICH both have this query. It is looked up at run time, because the library that is
+ * loaded need not be the one that the solver was built with. */
+bool job_takes_device_memory(void)
+{
+    int (*query)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
+    return query && query() == 1;
+}
 
-void job_shift(int channel, float *const out[2], int to, float *const in[2], int from,
-               size_t floats)
+void job_shift(const void *out, int to, void *in, int from, size_t bytes)
 {
 #if HAVE_MPI
-    MPI_Request receiving[2];
-    for (int i = 0; from != NO_RANK && i < 2; i++)
-        MPI_Irecv(in[i], (int)floats, MPI_FLOAT, from, i, MPI_COMM_WORLD, &receiving[i]);
-    for (int i = 0; to != NO_RANK && i < 2; i++)
-        MPI_Isend(out[i], (int)floats, MPI_FLOAT, to, i, MPI_COMM_WORLD,
-                  &sending[channel].requests[sending[channel].count++]);
-    if (from != NO_RANK)
-        MPI_Waitall(2, receiving, MPI_STATUSES_IGNORE);
+    int count = (int)(bytes / sizeof(float));
+    MPI_Sendrecv(out, count, MPI_FLOAT, to == NO_RANK ? MPI_PROC_NULL : to, 0, in, count, MPI_FLOAT,
+                 from == NO_RANK ? MPI_PROC_NULL : from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 #else
-    (void)channel, (void)out, (void)to, (void)in, (void)from, (void)floats;
+    if (to != NO_RANK && from != NO_RANK)
+        memcpy(in, out, bytes);
 #endif
 }
 
-void job_finish_sending(int channel)
+void job_broadcast(void *data, size_t bytes)
 {
-#if HAVE_MPI
-    if (sending[channel].count)
-        MPI_Waitall(sending[channel].count, sending[channel].requests, MPI_STATUSES_IGNORE);
-    sending[channel].count = 0;
-#else
-    (void)channel;
-#endif
+    (void)data, (void)bytes;
+    WITH_MPI(MPI_Bcast(data, (int)bytes, MPI_BYTE, 0, MPI_COMM_WORLD));
 }
 
 void job_barrier(void)
@@ -96,15 +120,15 @@ void job_barrier(void)
     WITH_MPI(MPI_Barrier(MPI_COMM_WORLD));
 }
 
+void job_sum(double *values, size_t count)
+{
+    (void)values, (void)count;
+    WITH_MPI(MPI_Allreduce(MPI_IN_PLACE, values, (int)count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD));
+}
+
 uint64_t job_wrapping_sum(uint64_t value)
 {
     WITH_MPI(MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD));
-    return value;
-}
-
-double job_sum(double value)
-{
-    WITH_MPI(MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD));
     return value;
 }
 

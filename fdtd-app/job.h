@@ -1,7 +1,9 @@
-/* The ranks of a job, and everything that they say to each other. Without MPI there is one rank. */
+/* The ranks of a job, and everything that they say to each other. Without MPI there is one rank.
+ * All ranks call a function together, unless it says otherwise. */
 #ifndef FDTD_JOB_H
 #define FDTD_JOB_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -10,30 +12,37 @@ extern "C" {
 #endif
 
 #define NO_RANK (-1)
+#define PRINTF_LIKE(at) __attribute__((format(printf, at, (at) + 1)))
 
-struct job {
+extern struct job {
     int rank, size;
-    int local_rank; /* among the ranks on this host */
-};
+    int local_rank, local_size; /* among the ranks on this host */
+} job;
 
-struct job job_start(int *argc, char ***argv);
-void job_end(void);
+void job_start(int *argc, char ***argv);
+void job_exit(int status) __attribute__((noreturn));
 
-/* Prints the message and ends all ranks with status 1. */
-void job_fail(const char *format, ...) __attribute__((noreturn, format(printf, 1, 2)));
+/* For wrong input, which all ranks see alike: one prints, and all exit with status 2. */
+void job_refuse(const char *format, ...) __attribute__((noreturn)) PRINTF_LIKE(1);
+void job_warn(const char *format, ...) PRINTF_LIKE(1);
 
-/* Zeroed floats for free(). Fails the job if there is no memory. */
-float *job_allocate(size_t floats);
+/* For one rank's trouble: it prints and exits with status 1, and the launcher ends the others. */
+void job_fail(const char *format, ...) __attribute__((noreturn)) PRINTF_LIKE(1);
 
-/* Sends two planes to rank `to` while two arrive from rank `from`. Either may be NO_RANK. Returns
- * once they have arrived; `out` is in use until job_finish_sending. `channel` is 0 or 1. */
-void job_shift(int channel, float *const out[2], int to, float *const in[2], int from,
-               size_t floats);
-void job_finish_sending(int channel);
+/* Zeroed, for free(), on one rank. Fails the job if there is no memory. */
+void *job_allocate(size_t count, size_t size);
 
+/* True if the MPI library says that it takes CUDA's pointers. */
+bool job_takes_device_memory(void);
+
+/* Sends to one rank while receiving from another. Either may be NO_RANK, or both this rank. Only
+ * those take part. `bytes` is a multiple of 4. */
+void job_shift(const void *out, int to, void *in, int from, size_t bytes);
+
+void job_broadcast(void *data, size_t bytes); /* from rank 0 */
 void job_barrier(void);
+void job_sum(double *values, size_t count);
 uint64_t job_wrapping_sum(uint64_t value);
-double job_sum(double value);
 double job_max(double value);
 
 #ifdef __cplusplus

@@ -4,20 +4,11 @@
 
 #include <errno.h>
 #include <getopt.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define SIZE_LEAST 8
-#define SIZE_MOST 16384
-#define STEPS_MOST 1000000000
-#define EXIT_USAGE 2
-
-static const struct stage stages[] = {
-    {.name = "naive"},
-    {"tuned", .resident = true, .coalesced = true, .pinned = true, .queued = true, .overlap = true},
-};
 
 static const struct backend *const backends[] = {
     &cpu_backend,
@@ -27,133 +18,161 @@ static const struct backend *const backends[] = {
 #if HAVE_CUDA
     &cuda_backend,
 #endif
+    NULL,
 };
 
-static const char help[] =
-    "Usage: warptrace-fdtd [OPTION]...\n"
-    "Solves Maxwell's equations for a point source in a vacuum box with absorbing walls.\n"
-    "Under mpirun each rank takes a slab of the box and, on its host, a GPU.\n"
+static const char usage[] =
+    "Usage: warptrace-fdtd [SCENE.ini] [OPTION]...\n"
+    "Solves Maxwell's equations for a scene, or for a point source in a vacuum box with\n"
+    "absorbing walls. Under mpirun each rank takes a slab of z planes and, on its host, a GPU.\n"
     "\n"
-    "  --size N        cells along each side, from 8 to 16384 (default 256)\n"
-    "  --steps S       time steps (default 100)\n"
-    "  --backend NAME  cpu (the default), openacc or cuda\n"
-    "  --stage NAME    naive, which has problems planted in it, or tuned (the default)\n"
-    "  --cavity        run a mode of a conducting box instead, against its exact solution\n"
-    "  --json          print the results as JSON\n"
+    "  --size N          cells along the longest side, from 8 to 16384 (the scene's, or 256)\n"
+    "  --steps S         time steps (the scene's, or 100)\n"
+    "  --precision NAME  fp32 or fp64 (the scene's, or fp32)\n"
+    "  --backend NAME    cpu (the default), openacc or cuda\n"
+    "  --stage NAME      one of those below (tuned)\n"
+    "  -o, --output DIR  for the scene's probes, spectra and snapshots (SCENE-results)\n"
+    "  --json            print the summary as JSON\n"
+    "  --quiet           show no progress\n"
+    "  --staged-halos    copy halos through the host even if MPI is CUDA-aware\n"
+    "  --time-copy       also measure the device's copy bandwidth\n"
     "  --help, --version\n"
     "\n"
-    "Example:\n"
-    "  mpirun -np 2 warptrace-fdtd --backend cuda --stage naive\n";
+    "Without a scene:\n"
+    "  --ring            make z periodic, so that even one rank has halos to trade\n"
+    "  --cavity          run a mode of a conducting box, against its exact solution\n"
+    "\n"
+    "Stages:\n";
 
-static bool is_speaker;
+static const char examples[] = "\nExamples (share/warptrace/examples has the scenes):\n"
+                               "  warptrace-fdtd gold-film.ini\n"
+                               "  mpirun -np 2 warptrace-fdtd --backend cuda --stage naive\n";
 
-__attribute__((format(printf, 1, 2))) static int refuse(const char *format, ...)
+static void print_help(void)
 {
-    char text[512];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    if (is_speaker)
-        fprintf(stderr, "warptrace-fdtd: %s\n", text);
-    return EXIT_USAGE;
+    fputs(usage, stdout);
+    for (const struct stage *stage = stages; stage->name; stage++)
+        printf("  %-16s  %s\n", stage->name, stage->change);
+    fputs(examples, stdout);
 }
 
-static int answer(const char *text)
-{
-    if (is_speaker)
-        fputs(text, stdout);
-    return EXIT_SUCCESS;
-}
-
-static int parse_number(const char *flag, const char *text, long least, long most, long *number)
+static long parse_number(const char *flag, const char *text, long least, long most)
 {
     char *end;
     errno = 0;
-    *number = strtol(text, &end, 10);
-    if (errno || end == text || *end || *number < least || *number > most)
-        return refuse("%s takes a whole number from %ld to %ld, not '%s'", flag, least, most, text);
-    return OPTIONS_RUN;
+    long number = strtol(text, &end, 10);
+    if (errno || end == text || *end || number < least || number > most)
+        job_refuse("%s takes a whole number from %ld to %ld, not '%s'", flag, least, most, text);
+    return number;
 }
 
-static int choose_backend(struct options *options, const char *name)
+static const struct backend *choose_backend(const char *name)
 {
-    char known[64] = "";
-    for (size_t i = 0; i < sizeof backends / sizeof(void *); i++) {
-        options->backend = backends[i];
-        if (strcmp(name, backends[i]->name) == 0)
-            return OPTIONS_RUN;
-        snprintf(known + strlen(known), sizeof known - strlen(known), "%s%s", i ? ", " : "",
-                 backends[i]->name);
-    }
-    return refuse("this build has no back end '%s'; it has: %s", name, known);
+    GString *known = g_string_new(NULL);
+    const struct backend *const *backend = backends;
+    for (; *backend && strcmp(name, (*backend)->name) != 0; backend++)
+        g_string_append_printf(known, "%s%s", known->len ? ", " : "", (*backend)->name);
+    if (!*backend)
+        job_refuse("this build has no back end '%s'; it has: %s", name, known->str);
+    g_string_free(known, TRUE);
+    return *backend;
 }
 
-static int choose_stage(struct options *options, const char *name)
+static const struct stage *choose_stage(const char *name)
 {
-    for (size_t i = 0; i < sizeof stages / sizeof *stages; i++) {
-        options->stage = &stages[i];
-        if (strcmp(name, stages[i].name) == 0)
-            return OPTIONS_RUN;
-    }
-    return refuse("there is no stage '%s'; choose naive or tuned", name);
+    GString *known = g_string_new(NULL);
+    const struct stage *stage = stages;
+    for (; stage->name && strcmp(name, stage->name) != 0; stage++)
+        g_string_append_printf(known, "%s%s", known->len ? ", " : "", stage->name);
+    if (!stage->name)
+        job_refuse("there is no stage '%s'; choose from %s", name, known->str);
+    g_string_free(known, TRUE);
+    return stage;
 }
 
-static int apply(struct options *options, int flag, const char *word)
+static int choose_precision(const char *name)
 {
-    long size = options->size;
-    int status = OPTIONS_RUN;
+    if (strcmp(name, "fp32") != 0 && strcmp(name, "fp64") != 0)
+        job_refuse("--precision takes fp32 or fp64, not '%s'", name);
+    return strcmp(name, "fp32") == 0 ? 32 : 64;
+}
+
+static void apply(struct options *options, int flag, const char *word)
+{
+    options->json |= flag == 'j';
+    options->is_quiet |= flag == 'q';
+    options->stages_halos |= flag == 'H';
+    options->times_copy |= flag == 't';
+    options->overrides.cavity |= flag == 'c';
+    options->overrides.periodic_z |= flag == 'r';
     switch (flag) {
     case 'n':
-        status = parse_number("--size", optarg, SIZE_LEAST, SIZE_MOST, &size);
-        options->size = (int)size;
-        return status;
+        options->overrides.size = (int)parse_number("--size", optarg, SIZE_LEAST, SIDE_MOST);
+        break;
     case 's':
-        return parse_number("--steps", optarg, 1, STEPS_MOST, &options->steps);
+        options->overrides.steps = parse_number("--steps", optarg, 1, STEPS_MOST);
+        break;
+    case 'p':
+        options->overrides.precision = choose_precision(optarg);
+        break;
     case 'b':
-        return choose_backend(options, optarg);
+        options->backend = choose_backend(optarg);
+        break;
     case 'g':
-        return choose_stage(options, optarg);
-    case 'c':
-        options->cavity = true;
-        return status;
-    case 'j':
-        options->json = true;
-        return status;
+        options->stage = choose_stage(optarg);
+        break;
+    case 'o':
+        options->output = optarg;
+        break;
     case 'h':
-        return answer(help);
     case 'v':
-        return answer("warptrace-fdtd " PACKAGE_VERSION "\n");
+        if (job.rank == 0)
+            flag == 'h' ? print_help() : (void)puts("warptrace-fdtd " PACKAGE_VERSION);
+        job_exit(EXIT_SUCCESS);
     case ':':
-        return refuse("%s needs a value; see --help", word);
-    default:
-        return refuse("unknown option '%s'; see --help", word);
+        job_refuse("%s needs a value; see --help", word);
+    case '?':
+        job_refuse("unknown option '%s'; see --help", word);
     }
 }
 
-int options_parse(struct options *options, int argc, char **argv, const struct job *job)
+static const char *usual_output(const char *scene)
+{
+    g_autofree char *name = g_path_get_basename(scene);
+    char *dot = strrchr(name, '.');
+    g_autofree char *folder = g_strdup_printf(
+        "%.*s-results", (int)(dot && dot > name ? (size_t)(dot - name) : strlen(name)), name);
+    return g_intern_string(folder);
+}
+
+struct options options_parse(int argc, char **argv)
 {
     static const struct option flags[] = {
         {"size", required_argument, NULL, 'n'},
         {"steps", required_argument, NULL, 's'},
+        {"precision", required_argument, NULL, 'p'},
         {"backend", required_argument, NULL, 'b'},
         {"stage", required_argument, NULL, 'g'},
-        {"cavity", no_argument, NULL, 'c'},
+        {"output", required_argument, NULL, 'o'},
         {"json", no_argument, NULL, 'j'},
+        {"quiet", no_argument, NULL, 'q'},
+        {"staged-halos", no_argument, NULL, 'H'},
+        {"time-copy", no_argument, NULL, 't'},
+        {"ring", no_argument, NULL, 'r'},
+        {"cavity", no_argument, NULL, 'c'},
         {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'v'},
         {0},
     };
-    is_speaker = job->rank == 0;
-    *options = (struct options){.size = 256, .steps = 100, .backend = &cpu_backend};
-    int status = choose_stage(options, "tuned");
-    for (int flag;
-         status == OPTIONS_RUN && (flag = getopt_long(argc, argv, ":h", flags, NULL)) > 0;)
-        status = apply(options, flag, argv[optind - 1]);
-    if (status == OPTIONS_RUN && optind < argc)
-        return refuse("unexpected argument '%s'; see --help", argv[optind]);
-    if (status == OPTIONS_RUN && job->size > options->size)
-        return refuse("%d ranks cannot share %d planes; raise --size or use fewer ranks", job->size,
-                      options->size);
-    return status;
+    struct options options = {.backend = &cpu_backend, .stage = choose_stage("tuned")};
+    for (int flag; (flag = getopt_long(argc, argv, ":ho:", flags, NULL)) > 0;)
+        apply(&options, flag, argv[optind - 1]);
+    options.scene = optind < argc ? argv[optind++] : NULL;
+    if (optind < argc)
+        job_refuse("unexpected argument '%s'; give one scene, or see --help", argv[optind]);
+    if (!!options.scene + options.overrides.cavity + options.overrides.periodic_z > 1)
+        job_refuse("a scene, --ring and --cavity each set the boundaries; give one of them");
+    if (options.scene && !options.output)
+        options.output = usual_output(options.scene);
+    return options;
 }

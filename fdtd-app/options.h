@@ -2,20 +2,19 @@
 #ifndef FDTD_OPTIONS_H
 #define FDTD_OPTIONS_H
 
-#include "fdtd-app/backend.h"
-#include "fdtd-app/job.h"
-
-#define OPTIONS_RUN (-1)
+#include "fdtd-app/backends/backend.h"
+#include "fdtd-app/scene/scene.h"
 
 struct options {
-    int size;
-    long steps;
+    const char *scene; /* a path, or NULL */
+    const char *output;
+    struct overrides overrides;
     const struct backend *backend;
     const struct stage *stage;
-    bool cavity, json;
+    bool json, is_quiet, stages_halos, times_copy;
 };
 
-/* Returns OPTIONS_RUN, or the status to exit with. Only rank 0 prints. */
-int options_parse(struct options *options, int argc, char **argv, const struct job *job);
+/* Ends the job after --help or wrong usage. */
+struct options options_parse(int argc, char **argv);
 
 #endif

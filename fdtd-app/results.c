@@ -1,76 +1,96 @@
 #include "fdtd-app/results.h"
 
-#include <math.h>
-#include <string.h>
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdio.h>
 
-#include "fdtd-app/physics.h"
-#include "fdtd-app/ranges.h"
-
-struct sums {
-    uint64_t checksum;
-    double squares;
-    double along_mode, mode_squares, worst_error;
-};
-
-/* Summing a hash of each value makes the result the same however the grid is cut. */
-static uint64_t hash_value(uint64_t place, float value)
+struct results results_measure(const struct slab *slab)
 {
-    uint32_t bits = 0;
-    if (value != 0) /* -0 and 0 are one value */
-        memcpy(&bits, &value, sizeof bits);
-    uint64_t hash = (place * UINT64_C(0x9e3779b97f4a7c15)) ^ bits;
-    hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
-    hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
-    return hash ^ hash >> 32;
-}
-
-static void add_component(const struct solver *solver, enum field field, enum axis axis,
-                          const float *values, struct sums *sums)
-{
-    const struct slab *slab = &solver->slab;
-    const bool has_mode = solver->options->cavity && field == ELECTRIC;
-    const double amplitude = cavity_amplitude(slab->n, solver->options->steps);
-    const uint64_t n = (uint64_t)slab->n;
-    uint64_t place = ((field * 3 + axis) * n + (uint64_t)slab->z_offset) * n * n;
-    for (int k = slab->z_offset; k < slab->z_offset + slab->planes; k++) {
-        for (int j = 0; j < slab->n; j++, values += slab->pitch) {
-            for (int i = 0; i < slab->n; i++) {
-                sums->checksum += hash_value(place++, values[i]);
-                sums->squares += (double)values[i] * values[i];
-                if (has_mode) {
-                    double mode = cavity_mode(slab->n, axis, i, j, k);
-                    sums->along_mode += mode * values[i];
-                    sums->mode_squares += mode * mode;
-                    sums->worst_error = fmax(sums->worst_error, fabs(values[i] - amplitude * mode));
-                }
-            }
-        }
+    const struct sweep *sweep = &slab->sweep;
+    const size_t count = (size_t)sweep->size[X] * (size_t)slab->planes;
+    const struct array *array = device_new(count * sizeof(struct column_digest));
+    g_autofree struct column_digest *columns = g_new(struct column_digest, count);
+    machine.kernels->digest(&(struct digest){.xy = {sweep->xy[MAGNETIC], sweep->xy[ELECTRIC]},
+                                             .z = {sweep->z[MAGNETIC], sweep->z[ELECTRIC]},
+                                             .columns = (struct column_digest *)array->device,
+                                             .count = (int64_t)count,
+                                             .size = {sweep->size[X], sweep->size[Y]},
+                                             .pitch = sweep->pitch,
+                                             .z_offset = slab->z_offset});
+    device_read(array, 0, columns, count * sizeof *columns);
+    struct results results = {.device_bytes = (double)machine.used_bytes};
+    for (size_t i = 0; i < count; i++) {
+        results.checksum += columns[i].checksum;
+        results.energy += columns[i].squares / 2;
     }
-}
-
-struct results results_measure(const struct solver *solver)
-{
-    const struct backend *backend = solver->options->backend;
-    struct sums sums = {0};
-    RANGE_PUSH("results");
-    for (enum field field = MAGNETIC; field <= ELECTRIC; field++) {
-        for (enum axis axis = X; axis <= Z; axis++) {
-            struct window window = slab_window(&solver->slab, field, axis, 0, solver->slab.planes);
-            backend->open_window(&window);
-            backend->download(&window, 1);
-            backend->wait_for_copies();
-            add_component(solver, field, axis, window.host, &sums);
-            backend->close_window(&window);
-        }
-    }
-    struct results results = {0};
-    results.checksum = job_wrapping_sum(sums.checksum);
-    results.energy = job_sum(sums.squares) / 2;
-    if (solver->options->cavity) {
-        results.mode_amplitude = job_sum(sums.along_mode);
-        results.mode_amplitude /= job_sum(sums.mode_squares);
-        results.mode_error = job_max(sums.worst_error);
-    }
-    RANGE_POP();
+    results.checksum = job_wrapping_sum(results.checksum);
+    job_sum(&results.energy, 1);
+    job_sum(&results.device_bytes, 1);
+    if (slab->scene->starts_in_cavity_mode)
+        results.cavity = cavity_measure(slab);
     return results;
+}
+
+static double cells_of(const struct scene *scene)
+{
+    return (double)scene->size[X] * scene->size[Y] * scene->size[Z];
+}
+
+static double gcells_per_second(const struct results *results, const struct scene *scene)
+{
+    return cells_of(scene) * (double)scene->steps / results->seconds * 1e-9;
+}
+
+static void print_json(const struct results *results, const struct scene *scene,
+                       const struct options *options)
+{
+    g_autofree char *checksum = g_strdup_printf("%016" PRIx64, results->checksum);
+    const int *size = scene->size;
+    json_t *object = json_pack(
+        "{ss ss ss ss si s[iii] sI si ss sf sf sf sf ss}", "backend", machine.backend->name,
+        "device", machine.device.name, "stage", machine.stage->name, "precision",
+        scene->is_fp64 ? "fp64" : "fp32", "size", MAX(MAX(size[X], size[Y]), size[Z]), "cells",
+        size[X], size[Y], size[Z], "steps", (json_int_t)scene->steps, "ranks", job.size, "halos",
+        results->halos, "seconds", results->seconds, "gcells_per_second",
+        gcells_per_second(results, scene), "bytes_per_cell",
+        results->device_bytes / cells_of(scene), "energy", results->energy, "checksum", checksum);
+    if (scene_writes_files(scene)) {
+        g_autofree char *folder = g_utf8_make_valid(options->output, -1);
+        json_object_set_new(object, "output", json_string(folder));
+    }
+    if (scene->starts_in_cavity_mode) {
+        json_object_set_new(object, "mode_amplitude", json_real(results->cavity.amplitude));
+        json_object_set_new(object, "mode_error", json_real(results->cavity.error));
+    }
+    if (results->copy_rate > 0)
+        json_object_set_new(object, "copy_gb_per_second", json_real(results->copy_rate * 1e-9));
+    json_dumpf(object, stdout, JSON_REAL_PRECISION(12));
+    putchar('\n');
+    json_decref(object);
+}
+
+static void print_text(const struct results *results, const struct scene *scene,
+                       const struct options *options)
+{
+    printf("%d x %d x %d cells in %s, %ld steps, %d rank%s, %s on %s, stage %s\n", scene->size[X],
+           scene->size[Y], scene->size[Z], scene->is_fp64 ? "fp64" : "fp32", scene->steps, job.size,
+           job.size == 1 ? "" : "s", machine.backend->name, machine.device.name,
+           machine.stage->name);
+    printf("%.3f s, %.3g Gcells/s, %.1f bytes a cell, energy %.6g, checksum %016" PRIx64 "\n",
+           results->seconds, gcells_per_second(results, scene),
+           results->device_bytes / cells_of(scene), results->energy, results->checksum);
+    if (scene->starts_in_cavity_mode)
+        printf("mode amplitude %.6f, largest difference from the exact solution %.2g\n",
+               results->cavity.amplitude, results->cavity.error);
+    if (results->copy_rate > 0)
+        printf("a copy within the device moves %.0f GB/s, read plus written\n",
+               results->copy_rate * 1e-9);
+    if (scene_writes_files(scene))
+        printf("the results are in %s\n", options->output);
+}
+
+void results_print(const struct results *results, const struct scene *scene,
+                   const struct options *options)
+{
+    (options->json ? print_json : print_text)(results, scene, options);
 }

@@ -1,187 +1,187 @@
 #include "fdtd-app/solver.h"
 
 #include <math.h>
-#include <time.h>
 
-#include "fdtd-app/halo.h"
-#include "fdtd-app/physics.h"
+#ifdef __SSE__
+#include <xmmintrin.h>
+#endif
+
+#include "fdtd-app/monitors/files.h"
+#include "fdtd-app/monitors/flux.h"
+#include "fdtd-app/monitors/probes.h"
+#include "fdtd-app/monitors/snapshots.h"
+#include "fdtd-app/physics/cpml.h"
+#include "fdtd-app/progress.h"
 #include "fdtd-app/ranges.h"
+#include "fdtd-app/step.h"
 
-#define FIELD_LIMIT 1e6F /* far above anything that a stable run reaches */
+#define BATCH_STEPS 256 /* between two visits of the host to the sources and monitors */
+#define ROOM_SHARE 0.97 /* the rest is for halos, lists and the runtime */
 
-static void store_and_close(const struct backend *backend, struct window *windows, int count)
+struct solver {
+    const struct scene *scene;
+    struct slab slab;
+    struct sources *sources;
+    struct stepper stepper;
+    struct probes *probes;
+    GPtrArray *fluxes, *snapshots;
+    struct progress progress;
+};
+
+static void check_room(const struct slab *slab)
 {
-    backend->upload(windows, count);
-    backend->wait_for_all();
-    for (int i = 0; i < count; i++)
-        backend->close_window(&windows[i]);
-}
-
-static void set_boundary(const struct solver *solver, enum field field)
-{
-    const struct backend *backend = solver->options->backend;
-    const struct slab *slab = &solver->slab;
-    struct window windows[2] = {{slab->decay[field], (size_t)slab->n, NULL},
-                                {slab->gain[field], (size_t)slab->n, NULL}};
-    backend->open_window(&windows[0]);
-    backend->open_window(&windows[1]);
-    cpml_coefficients(slab, field, windows[0].host, windows[1].host);
-    store_and_close(backend, windows, 2);
-}
-
-/* The upper ghost plane too, since H reads it before the first exchange. */
-static void set_cavity_mode(const struct solver *solver, enum axis axis)
-{
-    const struct slab *slab = &solver->slab;
-    int planes = slab->planes + (slab->above != NO_RANK);
-    struct window window = slab_window(slab, ELECTRIC, axis, 0, planes);
-    solver->options->backend->open_window(&window);
-    float *value = window.host;
-    for (int k = 0; k < planes; k++)
-        for (int j = 0; j < slab->n; j++)
-            for (int i = 0; i < slab->pitch; i++)
-                *value++ =
-                    i < slab->n ? (float)cavity_mode(slab->n, axis, i, j, slab->z_offset + k) : 0;
-    store_and_close(solver->options->backend, &window, 1);
-}
-
-void solver_open(struct solver *solver, const struct options *options, const struct job *job)
-{
-    RANGE_PUSH("set up");
-    int layers = options->cavity ? 0 : cpml_layers(options->size);
-    solver->options = options;
-    solver->slab = slab_make(options->size, layers, job->rank, job->size);
-    solver->arena = options->backend->open(solver->slab.floats, job->local_rank, options->stage,
-                                           solver->device);
-    for (enum field field = MAGNETIC; layers > 0 && field <= ELECTRIC; field++)
-        set_boundary(solver, field);
-    for (enum axis axis = X; options->cavity && axis <= Z; axis++)
-        set_cavity_mode(solver, axis);
-    RANGE_POP();
-}
-
-void solver_close(struct solver *solver)
-{
-    solver->options->backend->close();
-}
-
-/* The centre's index in this slab, or -1. */
-static ptrdiff_t source_cell(const struct solver *solver)
-{
-    const struct slab *slab = &solver->slab;
-    ptrdiff_t centre = slab->n / 2;
-    ptrdiff_t k = centre - slab->z_offset;
-    if (solver->options->cavity || k < 0 || k >= slab->planes)
-        return -1;
-    return (k * slab->n + centre) * slab->pitch + centre;
-}
-
-static void update_planes(const struct backend *backend, struct half_step step, int begin, int end)
-{
-    step.k_begin = begin;
-    step.k_end = end;
-    if (begin < end)
-        backend->update(&step);
-}
-
-static void advance(const struct backend *backend, struct half_step step, const struct halo *halo)
-{
-    backend->update(&step);
-    halo_begin(halo);
-    halo_finish(halo);
-    halo_release(halo);
-}
-
-/* Only the edge plane reads a ghost plane. So the other field's halo, if one is `travelling`, can
- * arrive while the rest is updated. This field's halo is left travelling in turn. */
-static void advance_overlapped(const struct backend *backend, struct half_step step,
-                               const struct halo *halo, const struct halo *travelling)
-{
-    int edge = halo->to == NO_RANK ? step.k_end : halo->edge;
-    update_planes(backend, step, 0, edge);
-    update_planes(backend, step, edge + 1, step.k_end);
-    if (travelling)
-        halo_finish(travelling);
-    halo_release(halo);
-    update_planes(backend, step, edge, edge + (halo->to != NO_RANK));
-    halo_begin(halo);
-}
-
-static float peak_of(const struct window *window)
-{
-    float peak = 0;
-    for (size_t i = 0; i < window->count; i++)
-        if (fabsf(window->host[i]) > peak)
-            peak = fabsf(window->host[i]);
-    return peak;
-}
-
-/* The half-finished port: the source and a stability check were never moved to the device. */
-static void visit_host(const struct solver *solver, const struct window *ez, long step)
-{
-    const struct backend *backend = solver->options->backend;
-    ptrdiff_t source = source_cell(solver);
-    RANGE_PUSH("source and check on the host");
-    backend->download(ez, 1);
-    backend->wait_for_copies();
-    if (source >= 0)
-        ez->host[source] += source_pulse(step);
-    if (peak_of(ez) > FIELD_LIMIT)
-        job_fail("the fields grew without bound by step %ld", step);
-    backend->upload(ez, 1);
-    RANGE_POP();
-}
-
-static double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
-double solver_run(const struct solver *solver)
-{
-    const struct backend *backend = solver->options->backend;
-    const struct slab *slab = &solver->slab;
-    const struct stage *stage = solver->options->stage;
-    struct half_step updates[2] = {slab_half_step(slab, MAGNETIC, solver->arena),
-                                   slab_half_step(slab, ELECTRIC, solver->arena)};
-    struct window ez = slab_window(slab, ELECTRIC, Z, 0, slab->planes);
-    struct halo halos[2];
-    halo_open(&halos[MAGNETIC], backend, slab, MAGNETIC);
-    halo_open(&halos[ELECTRIC], backend, slab, ELECTRIC);
-    if (stage->resident)
-        updates[ELECTRIC].source_cell = source_cell(solver);
-    else
-        backend->open_window(&ez);
-
-    backend->wait_for_all();
-    job_barrier();
-    double start = seconds_now();
-    const struct halo *travelling = NULL;
-    for (long step = 0; step < solver->options->steps; step++) {
-        RANGE_PUSH("step");
-        updates[ELECTRIC].source = source_pulse(step);
-        for (enum field field = MAGNETIC; field <= ELECTRIC; field++) {
-            RANGE_PUSH(field == MAGNETIC ? "update H" : "update E");
-            if (stage->overlap) {
-                advance_overlapped(backend, updates[field], &halos[field], travelling);
-                travelling = &halos[field];
-            } else {
-                advance(backend, updates[field], &halos[field]);
-            }
-            RANGE_POP();
-        }
-        if (!stage->resident)
-            visit_host(solver, &ez, step);
-        RANGE_POP();
+    const struct scene *scene = slab->scene;
+    const double grid =
+        (double)(slab->values * machine.real_bytes) + cpml_bytes(slab) + media_bytes(slab);
+    const double room = -job_max(-ROOM_SHARE * device_room());
+    const char *place = machine.device.is_gpu ? "GPU" : "host";
+    double need = job_max(grid);
+    if (need > room) {
+        const double shrink = cbrt(need / room) * 1.02;
+        g_autofree char *smaller =
+            scene->path ? g_strdup_printf("a cell of %.3g um", scene->cell_um * shrink)
+                        : g_strdup_printf("--size %d", (int)(scene->size[X] / shrink));
+        scene_refuse(scene, scene->size_line,
+                     "%d x %d x %d cells need %.3g GB on a rank, and its "
+                     "%s has %.3g GB for it; use %s%s, or more %ss",
+                     scene->size[X], scene->size[Y], scene->size[Z], need * 1e-9, place,
+                     room * 1e-9, smaller, scene->is_fp64 ? ", fp32" : "", place);
     }
-    backend->wait_for_all();
-    double seconds = job_max(seconds_now() - start);
+    need = grid;
+    EACH (const struct monitor, flux, scene->fluxes) {
+        need += flux_bytes(slab, flux);
+        const double most = job_max(need);
+        if (most > room)
+            scene_refuse(scene, flux->line,
+                         "with this flux a rank needs %.3g GB, and its %s has "
+                         "%.3g GB for it; use fewer 'points', or a smaller face",
+                         most * 1e-9, place, room * 1e-9);
+    }
+}
 
-    if (!stage->resident)
-        backend->close_window(&ez);
-    halo_close(&halos[ELECTRIC]);
-    halo_close(&halos[MAGNETIC]);
+static void set_up(struct solver *solver, const struct options *options)
+{
+    const struct scene *scene = solver->scene;
+    struct slab *slab = &solver->slab;
+    *slab = slab_plan(scene);
+    check_room(slab);
+    slab_allocate(slab);
+    cpml_allocate(slab);
+    struct media_map map = media_allocate(slab);
+    solver->sources = sources_new(&map, BATCH_STEPS);
+    media_map_free(&map);
+    if (scene->starts_in_cavity_mode)
+        cavity_start(slab);
+
+    if (scene_writes_files(scene))
+        files_start(options->output);
+    solver->probes = probes_new(slab, BATCH_STEPS);
+    solver->fluxes = g_ptr_array_new_with_free_func((GDestroyNotify)flux_finish);
+    solver->snapshots = g_ptr_array_new_with_free_func((GDestroyNotify)snapshots_free);
+    EACH (const struct monitor, monitor, scene->fluxes)
+        g_ptr_array_add(solver->fluxes, flux_new(slab, monitor, BATCH_STEPS));
+    EACH (const struct monitor, monitor, scene->snapshots)
+        g_ptr_array_add(solver->snapshots, snapshots_new(slab, monitor));
+}
+
+static void watch(const struct solver *solver, long step, int index)
+{
+    bool is_due = solver->scene->probes->len;
+    EACH_POINTER (struct flux, flux, solver->fluxes)
+        is_due |= flux_is_due(flux, step);
+    if (is_due && solver->stepper.has_edges)
+        machine.backend->follow(BULK);
+    probes_sample(solver->probes, index);
+    EACH_POINTER (struct flux, flux, solver->fluxes) {
+        if (flux_is_due(flux, step))
+            flux_sample(flux);
+        if (step + 1 == solver->scene->steps * 9 / 10)
+            flux_note(flux);
+    }
+    EACH_POINTER (struct snapshots, snapshots, solver->snapshots)
+        snapshots_take(snapshots, step + 1);
+}
+
+/* What grows without bound soon reaches every cell, so one cell tells. */
+static void check_centre(const struct slab *slab, long step)
+{
+    const int *size = slab->sweep.size;
+    double value;
+    device_read_reals(
+        slab->fields,
+        slab_place(slab, (struct component){ELECTRIC, Z}, size[X] / 2, size[Y] / 2, size[Z] / 2),
+        &value, 1);
+    check_bounded(value, step);
+}
+
+static void run_batch(struct solver *solver, long first, int steps)
+{
+    sources_begin_batch(solver->sources, first, steps);
+    EACH_POINTER (struct flux, flux, solver->fluxes)
+        flux_begin_batch(flux, first, steps);
+    for (int index = 0; index < steps; index++) {
+        take_step(&solver->stepper, first + index);
+        watch(solver, first + index, index);
+        if (!machine.device.is_gpu || !machine.stage->queued) /* else the step is only queued */
+            progress_show(&solver->progress, first + index + 1);
+    }
+    probes_end_batch(solver->probes, first, steps);
+    check_centre(&solver->slab, first + steps);
+    progress_show(&solver->progress, first + steps);
+}
+
+/* The field ahead of a wave passes through the subnormal numbers, on which x86 is many times
+ * slower. The CUDA kernels flush them to 0 too. */
+static void flush_subnormals(void)
+{
+#ifdef __SSE__
+    _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
+#endif
+}
+
+static double run(struct solver *solver, bool is_quiet)
+{
+    const long steps = solver->scene->steps;
+    flush_subnormals();
+    device_wait();
+    job_barrier();
+    solver->progress = progress_start(steps, is_quiet);
+    for (long first = 0; first < steps; first += BATCH_STEPS)
+        run_batch(solver, first, (int)MIN(BATCH_STEPS, steps - first));
+    const double seconds = job_max(seconds_now() - solver->progress.start);
+    progress_end(&solver->progress);
     return seconds;
+}
+
+struct results solve(const struct scene *scene, const struct options *options)
+{
+    struct solver solver = {.scene = scene};
+    RANGE_PUSH("set up");
+    device_open(options->backend, options->stage, scene->is_fp64);
+    set_up(&solver, options);
+    const bool is_direct = machine.device.is_gpu && machine.stage->tuned &&
+                           !options->stages_halos && job_takes_device_memory();
+    solver.stepper = stepper_open(&solver.slab, solver.sources, is_direct);
+    RANGE_POP();
+
+    const double seconds = run(&solver, options->is_quiet);
+
+    RANGE_PUSH("results");
+    stepper_close(&solver.stepper);
+    g_ptr_array_unref(solver.snapshots);
+    g_ptr_array_unref(solver.fluxes);
+    probes_free(solver.probes);
+    sources_free(solver.sources);
+    struct results results = results_measure(&solver.slab);
+    check_bounded(sqrt(results.energy), scene->steps);
+    results.seconds = seconds;
+    results.halos =
+        solver.slab.neighbours[HIGH] == NO_RANK && solver.slab.neighbours[LOW] == NO_RANK ? "none"
+        : is_direct || !machine.device.is_gpu                                             ? "direct"
+                                              : "staged";
+    if (options->times_copy)
+        results.copy_rate = device_copy_rate(solver.slab.fields);
+    device_close();
+    RANGE_POP();
+    return results;
 }

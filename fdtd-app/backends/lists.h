@@ -1,0 +1,72 @@
+/* One item of each kernel that walks a list and not the grid, shared by all back ends. */
+#ifndef FDTD_BACKENDS_LISTS_H
+#define FDTD_BACKENDS_LISTS_H
+
+#include "fdtd-app/backends/real.h"
+
+/* The first term of a place adds all of them, so that no two threads write one value. */
+CELL_FUNCTION void inject_term(const struct injection *work, int64_t n)
+{
+    const struct term *terms = work->terms;
+    const int64_t place = terms[n].place;
+    if (n > 0 && terms[n - 1].place == place)
+        return;
+    real value = ((real *)work->fields)[place];
+    for (; n < work->count && terms[n].place == place; n++)
+        value += (real)(terms[n].weight * work->drive[terms[n].line]);
+    ((real *)work->fields)[place] = value;
+}
+
+CELL_FUNCTION void gather_value(const struct gathering *work, int64_t n)
+{
+    ((real *)work->values)[n] = ((const real *)work->fields)[work->places[n]];
+}
+
+CELL_FUNCTION void transform_value(const struct transform *work, int64_t n)
+{
+    const real value = ((const real *)work->fields)[work->places[n]];
+    const double *phasor = work->phasors + 2 * (n % 2);
+    real *sum = (real *)work->sums + n;
+    for (int f = 0; f < work->frequencies; f++, phasor += 4, sum += 2 * work->count) {
+        const real real_part = sum[0] + value * (real)phasor[0];
+        const real imaginary_part = sum[work->count] + value * (real)phasor[1];
+        sum[0] = real_part;
+        sum[work->count] = imaginary_part;
+    }
+}
+
+/* Summing a hash of each value and its place gives the same however the grid is cut. */
+CELL_FUNCTION uint64_t hash_value(uint64_t place, double value)
+{
+    union {
+        double value;
+        uint64_t bits;
+    } same = {value};
+    uint64_t hash = (place * UINT64_C(0x9e3779b97f4a7c15)) ^ (value == 0 ? 0 : same.bits); /* -0 */
+    hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
+    hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
+    return hash ^ hash >> 32;
+}
+
+CELL_FUNCTION void digest_column(const struct digest *work, int64_t n)
+{
+    const int64_t i = n % work->size[X];
+    const int64_t k = n / work->size[X];
+    const int64_t plane = (int64_t)work->pitch * work->size[Y];
+    struct column_digest sums = {0, 0};
+    for (int part = 0; part < 6; part++) {
+        const real *xy = (const real *)(part < 3 ? work->xy[MAGNETIC] : work->xy[ELECTRIC]);
+        const real *z = (const real *)(part < 3 ? work->z[MAGNETIC] : work->z[ELECTRIC]);
+        const real *column = (part % 3 == Z ? z + k * plane : xy + (2 * k + part % 3) * plane) + i;
+        const uint64_t first =
+            (((k + work->z_offset) * 6 + part) * work->size[X] + i) * work->size[Y];
+        for (int j = 0; j < work->size[Y]; j++) {
+            const double value = column[j * work->pitch];
+            sums.checksum += hash_value(first + j, value);
+            sums.squares += value * value;
+        }
+    }
+    work->columns[n] = sums;
+}
+
+#endif

@@ -1,0 +1,51 @@
+/* The types that kernels compute with. Their files are compiled once for each precision, with
+ * -DFP64 or without. In a file that defines WIDE, a thread takes 16 bytes of a row and not one
+ * cell.
+ */
+#ifndef FDTD_BACKENDS_REAL_H
+#define FDTD_BACKENDS_REAL_H
+
+#include "fdtd-app/backends/work.h"
+
+#ifdef FP64
+typedef double real;
+#define IN_PRECISION(name) name##_fp64
+#else
+typedef float real;
+#define IN_PRECISION(name) name##_fp32
+#endif
+
+#ifdef WIDE
+#define LANES (16 / (int)sizeof(real))
+#else
+#define LANES 1
+#endif
+
+#ifdef __CUDACC__
+#define CELL_FUNCTION static __device__ __forceinline__
+#define EACH_LANE(l) _Pragma("unroll") for (int l = 0; l < LANES; l++)
+#else
+#define CELL_FUNCTION static inline __attribute__((always_inline))
+#define EACH_LANE(l) _Pragma("GCC unroll 4") for (int l = 0; l < LANES; l++)
+#endif
+
+typedef struct __attribute__((aligned(LANES * sizeof(real)))) {
+    real at[LANES];
+} pack;
+
+#define PACK_AT(pointer) (*(pack *)(pointer))
+
+CELL_FUNCTION pack minus(pack a, pack b)
+{
+    EACH_LANE(l)
+    a.at[l] -= b.at[l];
+    return a;
+}
+
+/* H takes forward differences and E backward ones. Writing both as neighbour minus self gives the
+ * two of Maxwell's curl equations the same sign. */
+struct slopes {
+    pack dy_dx, dz_dx, dx_dy, dz_dy, dx_dz, dy_dz;
+};
+
+#endif

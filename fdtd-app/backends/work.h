@@ -1,0 +1,87 @@
+/* The arguments of the kernels. Pointers are in the back end's memory. A `void *` points to floats
+ * or to doubles, by the run's precision. */
+#ifndef FDTD_BACKENDS_WORK_H
+#define FDTD_BACKENDS_WORK_H
+
+#include "fdtd-app/grid.h"
+
+#define PACK_CELLS 4 /* rows, layers and boxes of media begin and end at multiples of it in x */
+#define MATERIALS_MOST 256 /* media from this number on are mixtures, and have no poles */
+
+/* The CPML of one axis. Its cells are those before `low_end` and those from `high_begin` on. */
+struct layers {
+    int low_end, high_begin, depth;
+    const void *decay[2], *gain[2]; /* by field, for each index along the axis */
+    void *memory[2][2];             /* by field, for the two derivatives along the axis */
+};
+
+/* What lies in the cells that differ from the background. */
+struct media {
+    struct cells box;
+    const uint16_t *numbers; /* [axis][k][j][i] in the box */
+    const void *factors;     /* [medium]: of the old E, and of the curl */
+
+    struct cells pole_box;
+    int poles;
+    const void *pole_factors; /* [material][pole]: of the old current, of E, of the polarization */
+    void *pole_memory;        /* [pole][axis][current, polarization][k][j][i] in their box */
+};
+
+/* One rank's slab. A plane is an array [j][i] with rows of `pitch`. A field's x and y components
+ * take turns plane by plane, so that a halo is one piece, with a ghost plane at either end. */
+struct sweep {
+    void *xy[2], *z[2]; /* by field: plane 0 */
+    int size[3], pitch;
+    bool has_wall[3];   /* a conductor at index 0, which also stands for the one after the last */
+    bool wraps_z;       /* the slab is its own neighbour, and needs no ghost planes */
+    bool has_x_slowest; /* in the memory of the x layers */
+    double courant, background[2]; /* the factors of the background medium */
+    struct layers layers[3];
+    struct media media;
+};
+
+/* Adds weight * drive[line] to a value. */
+struct term {
+    int64_t place; /* among the fields */
+    int64_t line;
+    double weight;
+};
+
+struct injection {
+    void *fields;
+    const struct term *terms; /* by place */
+    const double *drive;
+    int64_t count;
+};
+
+/* values[n] = fields[places[n]] */
+struct gathering {
+    const void *fields;
+    const int64_t *places;
+    void *values;
+    int64_t count;
+};
+
+/* Adds one sample to running Fourier sums. Even places hold E, and odd ones H. */
+struct transform {
+    const void *fields;
+    const int64_t *places;
+    const double *phasors; /* [frequency][E, H][real, imaginary] */
+    void *sums;            /* [frequency][real, imaginary][place] */
+    int64_t count;
+    int frequencies;
+};
+
+struct column_digest { /* of all values with one i and k */
+    uint64_t checksum;
+    double squares;
+};
+
+struct digest {
+    const void *xy[2], *z[2];
+    struct column_digest *columns; /* [k][i] */
+    int64_t count;
+    int size[2], pitch, z_offset;
+};
+
+#endif

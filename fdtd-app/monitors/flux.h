@@ -1,0 +1,23 @@
+/* The spectrum of the power through a plane or out of a box, as CSV.
+ *
+ * Each tangential E on a face is paired with the H half a cell below it. That product is what the
+ * Yee grid conserves, so a box round a lossless object gives 0 to rounding. */
+#ifndef FDTD_MONITORS_FLUX_H
+#define FDTD_MONITORS_FLUX_H
+
+#include "fdtd-app/slab.h"
+
+double flux_bytes(const struct slab *slab, const struct monitor *monitor);
+
+struct flux *flux_new(const struct slab *slab, const struct monitor *monitor, int batch_steps);
+
+void flux_begin_batch(struct flux *flux, long first_step, int steps);
+bool flux_is_due(const struct flux *flux, long step);
+void flux_sample(struct flux *flux); /* on BULK, after a step for which it is due */
+
+/* All ranks call these. The first notes the spectrum so far. The second writes the file, warns if
+ * the spectrum has changed since, and frees the flux. */
+void flux_note(struct flux *flux);
+void flux_finish(struct flux *flux);
+
+#endif

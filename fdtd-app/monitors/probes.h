@@ -1,0 +1,16 @@
+/* The six components at chosen points, after every step, as one CSV file for each probe. */
+#ifndef FDTD_MONITORS_PROBES_H
+#define FDTD_MONITORS_PROBES_H
+
+#include "fdtd-app/slab.h"
+
+struct probes *probes_new(const struct slab *slab, int batch_steps);
+void probes_free(struct probes *probes);
+
+/* On BULK, after the step that is `index` in its batch. */
+void probes_sample(const struct probes *probes, int index);
+
+/* All ranks call it. */
+void probes_end_batch(const struct probes *probes, long first_step, int steps);
+
+#endif

@@ -1,0 +1,10 @@
+/* Sets up the absorbing layers that backends/absorb.h steps. */
+#ifndef FDTD_PHYSICS_CPML_H
+#define FDTD_PHYSICS_CPML_H
+
+#include "fdtd-app/slab.h"
+
+double cpml_bytes(const struct slab *slab);
+void cpml_allocate(struct slab *slab);
+
+#endif

@@ -1,0 +1,39 @@
+/* A plane wave, by the total-field/scattered-field method: on the faces of its region each update
+ * is corrected by the incident field. That comes from a line of cells stepped on the host, which
+ * disperses exactly as the grid does. */
+#ifndef FDTD_PHYSICS_PLANE_WAVE_H
+#define FDTD_PHYSICS_PLANE_WAVE_H
+
+#include "fdtd-app/scene/scene.h"
+
+struct plane_wave {
+    const struct scene *scene;
+    const struct source *source;
+    int shown, length; /* cells of the line: those in the drive, and all with its absorbing end */
+    double *e, *h;
+};
+
+/* A correction is weight * drive[line], times the gain of the target's update. */
+typedef void correction_taker(void *data, struct component target, const int cell[3], int line,
+                              double weight);
+
+struct plane_wave plane_wave_make(const struct scene *scene, const struct source *source);
+void plane_wave_free(struct plane_wave *wave);
+
+static inline int plane_wave_lines(const struct plane_wave *wave)
+{
+    return 2 * wave->shown;
+}
+
+/* For these planes of the whole grid. */
+void plane_wave_corrections(const struct plane_wave *wave, struct planes planes,
+                            correction_taker *take, void *data);
+
+/* Fills the drive of the next step, whose number is `step`. */
+void plane_wave_step(struct plane_wave *wave, long step, double *drive);
+
+/* The power through a cell's face, as a flux measures it. */
+double plane_wave_intensity(const struct scene *scene, const struct source *source,
+                            double frequency);
+
+#endif

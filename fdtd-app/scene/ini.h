@@ -1,0 +1,30 @@
+/* A scene file as sections of keys and values that know their lines. All text is in lower case. */
+#ifndef FDTD_SCENE_INI_H
+#define FDTD_SCENE_INI_H
+
+#include "fdtd-app/scene/scene.h"
+
+struct entry {
+    const struct scene *scene;
+    char *key, *value;
+    int line;
+};
+
+struct section { /* [kind name] */
+    const struct scene *scene;
+    char *kind, *name; /* the name may be empty */
+    int line;
+    GArray *entries;
+};
+
+/* Rank 0 reads the scene's file, and every rank gets its sections. */
+GArray *ini_read(const struct scene *scene);
+void ini_free(GArray *sections);
+
+/* NULL if the section has no such key. */
+const struct entry *ini_find(const struct section *section, const char *key);
+
+/* Refuses the scene if it has not, and shows the example. */
+const struct entry *ini_need(const struct section *section, const char *key, const char *example);
+
+#endif

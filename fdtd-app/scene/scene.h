@@ -1,0 +1,162 @@
+/* What is to be simulated, in the units of grid.h. Positions count from the low corner, and
+ * frequencies are angular. A `line` is one of the scene's file, or 0. */
+#ifndef FDTD_SCENE_SCENE_H
+#define FDTD_SCENE_SCENE_H
+
+#include "fdtd-app/each.h"
+#include "fdtd-app/grid.h"
+#include "fdtd-app/job.h"
+
+#define SIDE_MOST 16384 /* cells */
+#define STEPS_MOST 1000000000
+#define POLES_MOST 8
+#define LIGHT_UM_PER_FS 0.299792458
+
+enum boundary {
+    ABSORBING,
+    CONDUCTING,
+    PERIODIC
+};
+
+/* Adds strength / (resonance^2 - w^2 - i damping w) to the permittivity. */
+struct pole {
+    double strength, resonance, damping;
+};
+
+struct material {
+    const char *name;
+    int line;
+    bool is_conductor; /* a perfect one */
+    double permittivity, conductivity;
+    int pole_count;
+    struct pole poles[POLES_MOST];
+};
+
+enum {
+    VACUUM,
+    PEC
+}; /* the materials that every scene has */
+
+struct region {
+    double center[3], half[3]; /* half of a size may be 0 or infinite */
+};
+
+enum shape {
+    BOX,
+    SPHERE,
+    CYLINDER
+};
+
+struct object {
+    enum shape shape;
+    enum axis axis; /* of a cylinder */
+    int material;
+    struct region bounds;
+};
+
+/* A pulse that covers it, or a steady wave if it has no width. */
+struct band {
+    double low, high;
+};
+
+struct direction {
+    enum axis axis;
+    int sign;
+};
+
+struct source {
+    int line;
+    bool is_plane_wave;
+    struct component component; /* of a plane wave: its E */
+    struct direction direction;
+    struct region region; /* of a plane wave: where the field is the total one */
+    struct band band;
+    double amplitude;
+};
+
+struct monitor {
+    const char *name;
+    int line;
+    struct region region;
+    long every;                 /* steps between snapshots, or 0 for one at the end */
+    struct direction direction; /* in which a flux through a plane counts; sign 0 for a box */
+    struct band band;
+    int points;
+    bool is_even_in_wavelength;
+};
+
+struct scene {
+    const char *path; /* or NULL */
+    int size[3], size_line;
+    double cell_um, courant;
+    int courant_line;
+    bool is_fp64, is_smoothed, starts_in_cavity_mode;
+    long steps;
+    int steps_line;
+    enum boundary boundaries[3][2];
+    int layers;
+    int background;
+    GArray *materials, *objects, *sources, *probes, *fluxes, *snapshots;
+};
+
+/* What the command line sets, whatever the file says. 0 leaves it. */
+struct overrides {
+    int size; /* cells along the longest side */
+    long steps;
+    int precision; /* in bits */
+    bool cavity, periodic_z;
+};
+
+/* Both refuse the job for anything wrong, and make a scene that lasts until exit. */
+const struct scene *scene_read(const char *path, const struct overrides *overrides);
+const struct scene *scene_built_in(const struct overrides *overrides);
+
+/* For those two. */
+struct scene *scene_new(const char *path);
+void scene_check(const struct scene *scene);
+
+/* Like job_refuse and job_warn, with the file and the line in front. */
+void scene_refuse(const struct scene *scene, int line, const char *format, ...)
+    __attribute__((noreturn)) PRINTF_LIKE(3);
+void scene_warn(const struct scene *scene, int line, const char *format, ...) PRINTF_LIKE(3);
+
+static inline const struct material *scene_material(const struct scene *scene, int number)
+{
+    return &g_array_index(scene->materials, struct material, number);
+}
+
+/* True if it is nothing but a permittivity. */
+static inline bool material_is_plain(const struct material *material)
+{
+    return !material->is_conductor && material->conductivity == 0 && material->pole_count == 0;
+}
+
+static inline bool scene_is_periodic(const struct scene *scene, enum axis axis)
+{
+    return scene->boundaries[axis][LOW] == PERIODIC;
+}
+
+static inline int scene_layers(const struct scene *scene, enum axis axis, enum side side)
+{
+    return scene->boundaries[axis][side] == ABSORBING ? scene->layers : 0;
+}
+
+static inline bool scene_writes_files(const struct scene *scene)
+{
+    return scene->probes->len || scene->fluxes->len || scene->snapshots->len;
+}
+
+static inline double scene_step_fs(const struct scene *scene)
+{
+    return scene->courant * scene->cell_um / LIGHT_UM_PER_FS;
+}
+
+double scene_background_index(const struct scene *scene);
+
+/* The grid plane nearest to one side of a region. Infinite if the region is. */
+double region_face(const struct region *region, enum axis axis, enum side side);
+
+/* The planes that bound a plane wave's total field. A sheet has only the one where it enters. */
+double plane_wave_face(const struct source *wave, enum axis axis, enum side side);
+
+#endif
