@@ -14,12 +14,8 @@ CELL_FUNCTION int layer_of(const struct layers *layers, int at)
 
 CELL_FUNCTION pack factors_at(const void *factors, enum axis axis, int at)
 {
-    if (axis == X)
-        return PACK_AT((const real *)factors + at);
-    pack same;
-    EACH_LANE(l)
-    same.at[l] = ((const real *)factors)[at];
-    return same;
+    const real *factor = (const real *)factors + at;
+    return axis == X ? PACK_AT(factor) : pack_of(*factor);
 }
 
 CELL_FUNCTION void stretch(const struct sweep *s, bool electric, enum axis axis, int at,
@@ -30,15 +26,10 @@ CELL_FUNCTION void stretch(const struct sweep *s, bool electric, enum axis axis,
     const pack gain = factors_at(layers->gain[electric], axis, at);
     real *first_memory = (real *)layers->memory[electric][0] + place;
     real *second_memory = (real *)layers->memory[electric][1] + place;
-    pack a = PACK_AT(first_memory);
-    pack b = PACK_AT(second_memory);
-    EACH_LANE(l)
-    {
-        a.at[l] = decay.at[l] * a.at[l] + gain.at[l] * first->at[l];
-        b.at[l] = decay.at[l] * b.at[l] + gain.at[l] * second->at[l];
-        first->at[l] += a.at[l];
-        second->at[l] += b.at[l];
-    }
+    const pack a = plus(times(decay, PACK_AT(first_memory)), times(gain, *first));
+    const pack b = plus(times(decay, PACK_AT(second_memory)), times(gain, *second));
+    *first = plus(*first, a);
+    *second = plus(*second, b);
     PACK_AT(first_memory) = a;
     PACK_AT(second_memory) = b;
 }

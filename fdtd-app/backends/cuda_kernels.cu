@@ -53,8 +53,8 @@ CELL_FUNCTION void prefetch(const real *value)
     asm volatile("prefetch.global.L2 [%0];" ::"l"(value));
 }
 
-template <bool has_media>
-static __global__ void __launch_bounds__(FUSED_THREADS)
+template <bool has_media, int T, int B>
+static __global__ void __launch_bounds__(T, B)
     update_bricks(const __grid_constant__ sweep s, const planes planes, const bricks bricks)
 {
     const int first_row = blockIdx.x * bricks.rows;
@@ -118,8 +118,15 @@ static void update(const sweep *s, field field, planes planes, queue queue)
 static void launch_bricks(const sweep *s, planes planes)
 {
     const bricks bricks = bricks_for(s, planes);
-    static int t = knob("THREADS", 1024);
-    auto kernel = s->media.numbers ? update_bricks<true> : update_bricks<false>;
+    static int t = knob("THREADS", 512);
+    static int b = knob("BLOCKS", 1);
+    auto kernel = s->media.numbers     ? update_bricks<true, 512, 1>
+                  : t == 1024          ? update_bricks<false, 1024, 1>
+                  : t == 768           ? update_bricks<false, 768, 1>
+                  : t == 512 && b == 2 ? update_bricks<false, 512, 2>
+                  : t == 512           ? update_bricks<false, 512, 1>
+                  : b == 3             ? update_bricks<false, 256, 3>
+                                       : update_bricks<false, 256, 2>;
     dim3 grid(blocks_for(s->size[Y], bricks.rows),
               blocks_for(planes.end - planes.begin, bricks.depth));
     kernel<<<grid, t, 0, gpu.streams[BULK]>>>(*s, planes, bricks);

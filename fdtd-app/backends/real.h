@@ -29,17 +29,47 @@ typedef float real;
 #define EACH_LANE(l) _Pragma("GCC unroll 4") for (int l = 0; l < LANES; l++)
 #endif
 
+/* On the host, GCC makes SIMD instructions of a pack only if it is a vector type. */
+#if defined(WIDE) && !defined(__CUDACC__) && !defined(ACCW)
+typedef struct {
+    real at __attribute__((vector_size(16)));
+} pack;
+#define BY_LANE(a, operation, b) a.at operation b.at
+#else
 typedef struct __attribute__((aligned(LANES * sizeof(real)))) {
     real at[LANES];
 } pack;
+#define BY_LANE(a, operation, b) \
+    EACH_LANE (l)                \
+    a.at[l] operation b.at[l]
+#endif
 
 #define PACK_AT(pointer) (*(pack *)(pointer))
 
+CELL_FUNCTION pack plus(pack a, pack b)
+{
+    BY_LANE(a, +=, b);
+    return a;
+}
+
 CELL_FUNCTION pack minus(pack a, pack b)
 {
-    EACH_LANE(l)
-    a.at[l] -= b.at[l];
+    BY_LANE(a, -=, b);
     return a;
+}
+
+CELL_FUNCTION pack times(pack a, pack b)
+{
+    BY_LANE(a, *=, b);
+    return a;
+}
+
+CELL_FUNCTION pack pack_of(real value)
+{
+    pack same = {{0}};
+    EACH_LANE (l)
+        same.at[l] = value;
+    return same;
 }
 
 /* H takes forward differences and E backward ones. Writing both as neighbour minus self gives the

@@ -24,26 +24,33 @@ CELL_FUNCTION ptrdiff_t volume_of(const struct cells *box)
     return (ptrdiff_t)box->size[X] * box->size[Y] * box->size[Z];
 }
 
+/* For each lane's medium, one of its `count` factors. */
+CELL_FUNCTION pack factor_of(const void *factors, media_pack medium, int count, int which)
+{
+    pack factor = {{0}};
+    EACH_LANE (l)
+        factor.at[l] = ((const real *)factors)[medium.at[l] * count + which];
+    return factor;
+}
+
 /* Steps each pole's current and polarization, and returns the curl with the currents added. */
 CELL_FUNCTION pack drive_poles(const struct media *media, enum axis axis, ptrdiff_t place,
                                media_pack medium, pack e, pack curl)
 {
     const ptrdiff_t volume = volume_of(&media->pole_box);
+    EACH_LANE (l)
+        medium.at[l] = medium.at[l] < MATERIALS_MOST ? medium.at[l] : 0;
     for (int pole = 0; pole < media->poles; pole++) {
         real *memory = (real *)media->pole_memory + (pole * 3 + axis) * 2 * volume + place;
-        pack current = PACK_AT(memory);
-        pack polarization = PACK_AT(memory + volume);
-        EACH_LANE(l)
-        {
-            const int material = medium.at[l] < MATERIALS_MOST ? medium.at[l] : 0;
-            const real *f =
-                (const real *)media->pole_factors + 3 * (material * media->poles + pole);
-            current.at[l] = f[0] * current.at[l] + (f[1] * e.at[l] - f[2] * polarization.at[l]);
-            polarization.at[l] += current.at[l];
-            curl.at[l] += current.at[l];
-        }
+        const pack keep = factor_of(media->pole_factors, medium, 3 * media->poles, 3 * pole);
+        const pack drive = factor_of(media->pole_factors, medium, 3 * media->poles, 3 * pole + 1);
+        const pack spring = factor_of(media->pole_factors, medium, 3 * media->poles, 3 * pole + 2);
+        const pack polarization = PACK_AT(memory + volume);
+        const pack force = minus(times(drive, e), times(spring, polarization));
+        const pack current = plus(times(keep, PACK_AT(memory)), force);
         PACK_AT(memory) = current;
-        PACK_AT(memory + volume) = polarization;
+        PACK_AT(memory + volume) = plus(polarization, current);
+        curl = plus(curl, current);
     }
     return curl;
 }
@@ -53,25 +60,21 @@ CELL_FUNCTION pack respond(const struct sweep *s, bool electric, bool has_media,
                            int i, int j, int k, pack value, pack curl)
 {
     const struct media *media = &s->media;
-    ptrdiff_t place = electric && has_media ? place_in(&media->box, i, j, k) : -1;
-    if (place < 0) {
-        const real keep = electric ? (real)s->background[0] : 1;
-        const real gain = (real)(electric ? s->background[1] : s->courant);
-        EACH_LANE(l)
-        value.at[l] = keep * value.at[l] - gain * curl.at[l];
-        return value;
+    if (!electric)
+        return minus(value, times(pack_of((real)s->courant), curl));
+    pack keep = pack_of((real)s->background[0]);
+    pack gain = pack_of((real)s->background[1]);
+    ptrdiff_t place = has_media ? place_in(&media->box, i, j, k) : -1;
+    if (place >= 0) {
+        const media_pack medium =
+            *(const media_pack *)(media->numbers + axis * volume_of(&media->box) + place);
+        keep = factor_of(media->factors, medium, 2, 0);
+        gain = factor_of(media->factors, medium, 2, 1);
+        place = place_in(&media->pole_box, i, j, k);
+        if (place >= 0)
+            curl = drive_poles(media, axis, place, medium, value, curl);
     }
-    const media_pack medium =
-        *(const media_pack *)(media->numbers + axis * volume_of(&media->box) + place);
-    place = place_in(&media->pole_box, i, j, k);
-    if (place >= 0)
-        curl = drive_poles(media, axis, place, medium, value, curl);
-    EACH_LANE(l)
-    {
-        const real *factors = (const real *)media->factors + 2 * medium.at[l];
-        value.at[l] = factors[0] * value.at[l] - factors[1] * curl.at[l];
-    }
-    return value;
+    return minus(times(keep, value), times(gain, curl));
 }
 
 #endif

@@ -43,14 +43,14 @@ CELL_FUNCTION pack x_slope(const struct sweep *s, bool electric, const real *fro
     const int left = s->size[X] - i; /* in the row */
     const int to_next = left > LANES ? LANES : -i;
     const real beyond = from[electric ? step_from(true, i, s->size[X]) : to_next];
-    pack next;
-    EACH_LANE(l)
-    {
-        if (electric)
-            next.at[l] = l == 0 ? beyond : here.at[(l + LANES - 1) % LANES];
-        else
-            next.at[l] = l == LANES - 1 || l == left - 1 ? beyond : here.at[(l + 1) % LANES];
+    pack next = here;
+    EACH_LANE (l) {
+        const int lane = l + (electric ? -1 : 1);
+        next.at[l] = lane < 0 || lane == LANES ? beyond : here.at[(lane + LANES) % LANES];
     }
+    if (!electric && left < LANES)
+        EACH_LANE (l)
+            next.at[l] = l == left - 1 ? beyond : next.at[l];
     return minus(next, here);
 }
 
@@ -73,6 +73,21 @@ CELL_FUNCTION struct slopes slopes_at(const struct sweep *s, bool electric, int 
     return d;
 }
 
+/* Tangential E is 0 on a conductor, and everything is in the padding at the end of a row. */
+CELL_FUNCTION void clear_walls(const struct sweep *s, bool electric, int i, int j, int k, pack *x,
+                               pack *y, pack *z)
+{
+    const bool y_wall = electric && j == 0 && s->has_wall[Y];
+    const bool z_wall = electric && k == 0 && s->has_wall[Z];
+    EACH_LANE (l) {
+        const bool x_wall = electric && l == 0 && i == 0 && s->has_wall[X];
+        const bool is_padding = l > 0 && i + l >= s->size[X];
+        x->at[l] = is_padding || y_wall || z_wall ? 0 : x->at[l];
+        y->at[l] = is_padding || x_wall || z_wall ? 0 : y->at[l];
+        z->at[l] = is_padding || x_wall || y_wall ? 0 : z->at[l];
+    }
+}
+
 CELL_FUNCTION void advance(const struct sweep *s, bool electric, bool has_media, int i, int j,
                            int k, struct slopes d)
 {
@@ -85,16 +100,8 @@ CELL_FUNCTION void advance(const struct sweep *s, bool electric, bool has_media,
     y = respond(s, electric, has_media, Y, i, j, k, y, minus(d.dx_dz, d.dz_dx));
     z = respond(s, electric, has_media, Z, i, j, k, z, minus(d.dy_dx, d.dx_dy));
 
-    const bool y_wall = electric && j == 0 && s->has_wall[Y];
-    const bool z_wall = electric && k == 0 && s->has_wall[Z];
-    EACH_LANE(l)
-    {
-        const bool x_wall = electric && l == 0 && i == 0 && s->has_wall[X];
-        const bool is_padding = l > 0 && i + l >= s->size[X];
-        x.at[l] = is_padding || y_wall || z_wall ? 0 : x.at[l];
-        y.at[l] = is_padding || x_wall || z_wall ? 0 : y.at[l];
-        z.at[l] = is_padding || x_wall || y_wall ? 0 : z.at[l];
-    }
+    if ((electric && (i == 0 || j == 0 || k == 0)) || (LANES > 1 && i + LANES > s->size[X]))
+        clear_walls(s, electric, i, j, k, &x, &y, &z);
     PACK_AT(own.x) = x;
     PACK_AT(own.y) = y;
     PACK_AT(own.z) = z;
