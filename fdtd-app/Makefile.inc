@@ -17,8 +17,10 @@ bin_warptrace_fdtd_SOURCES = $(KERNEL_SHARED) %D%/backends/cpu.c \
 	%D%/physics/media.c %D%/physics/media.h %D%/physics/paint.c %D%/physics/paint.h \
 	%D%/physics/plane_wave.c %D%/physics/plane_wave.h %D%/physics/sources.c \
 	%D%/physics/sources.h %D%/physics/waveform.c %D%/physics/waveform.h \
-	%D%/scene/check.c %D%/scene/ini.c %D%/scene/ini.h %D%/scene/read.c %D%/scene/scene.c \
-	%D%/scene/scene.h %D%/scene/values.c %D%/scene/values.h
+	%D%/scene/check.c %D%/scene/ini.c %D%/scene/ini.h %D%/scene/measures.c \
+	%D%/scene/measures.h %D%/scene/read.c %D%/scene/read_grid.c %D%/scene/read_monitors.c \
+	%D%/scene/read_objects.c %D%/scene/read_sources.c %D%/scene/scene.c %D%/scene/scene.h \
+	%D%/scene/sections.h %D%/scene/values.c %D%/scene/values.h
 bin_warptrace_fdtd_CPPFLAGS = $(FDTD_INCLUDES)
 bin_warptrace_fdtd_CFLAGS = $(FDTD_FLAGS)
 bin_warptrace_fdtd_DEPENDENCIES = %D%/libfp32.a %D%/libfp64.a

@@ -179,3 +179,12 @@ const struct entry *ini_need(const struct section *section, const char *key, con
                      section->kind, key, key, example);
     return entry;
 }
+
+const struct entry *ini_either(const struct section *section, const char *key, const char *other,
+                               const char *example)
+{
+    const struct entry *second = ini_find(section, other);
+    if (second && ini_find(section, key))
+        entry_refuse(second, "give '%s' or '%s', not both", key, other);
+    return second ? second : ini_need(section, key, example);
+}

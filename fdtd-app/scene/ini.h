@@ -17,6 +17,8 @@ struct section { /* [kind name] */
     GArray *entries;
 };
 
+#define entry_refuse(entry, ...) scene_refuse((entry)->scene, (entry)->line, __VA_ARGS__)
+
 /* Rank 0 reads the scene's file, and every rank gets its sections. */
 GArray *ini_read(const struct scene *scene);
 void ini_free(GArray *sections);
@@ -26,5 +28,9 @@ const struct entry *ini_find(const struct section *section, const char *key);
 
 /* Refuses the scene if it has not, and shows the example. */
 const struct entry *ini_need(const struct section *section, const char *key, const char *example);
+
+/* Likewise for exactly one of two keys. The example is for the first. */
+const struct entry *ini_either(const struct section *section, const char *key, const char *other,
+                               const char *example);
 
 #endif

@@ -7,12 +7,13 @@
 #define BUILT_IN_SIZE 256
 #define BUILT_IN_STEPS 100
 
-struct scene *scene_new(const char *path)
+struct scene *scene_new(const char *path, const struct overrides *overrides)
 {
     static struct scene scene;
     const struct material always[] = {{"vacuum", .permittivity = 1},
                                       {"pec", .permittivity = 1, .is_conductor = true}};
     scene = (struct scene){.path = path,
+                           .overrides = *overrides,
                            .cell_um = 1,
                            .courant = 0.5,
                            .is_smoothed = true,
@@ -29,7 +30,7 @@ struct scene *scene_new(const char *path)
 
 const struct scene *scene_built_in(const struct overrides *overrides)
 {
-    struct scene *scene = scene_new(NULL);
+    struct scene *scene = scene_new(NULL, overrides);
     const int n = overrides->size ? overrides->size : BUILT_IN_SIZE;
     const int middle = n / 2;
     scene->steps = overrides->steps ? overrides->steps : BUILT_IN_STEPS;

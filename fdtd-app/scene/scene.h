@@ -85,8 +85,18 @@ struct monitor {
     bool is_even_in_wavelength;
 };
 
+/* What the command line sets, whatever the file says. 0 leaves it. */
+struct overrides {
+    int size; /* cells along the longest side */
+    long steps;
+    int precision; /* in bits */
+    bool cavity, periodic_z;
+};
+
 struct scene {
     const char *path; /* or NULL */
+    struct overrides overrides;
+    double asked_um[3]; /* the size before it is rounded to cells */
     int size[3], size_line;
     double cell_um, courant;
     int courant_line;
@@ -99,20 +109,12 @@ struct scene {
     GArray *materials, *objects, *sources, *probes, *fluxes, *snapshots;
 };
 
-/* What the command line sets, whatever the file says. 0 leaves it. */
-struct overrides {
-    int size; /* cells along the longest side */
-    long steps;
-    int precision; /* in bits */
-    bool cavity, periodic_z;
-};
-
 /* Both refuse the job for anything wrong, and make a scene that lasts until exit. */
 const struct scene *scene_read(const char *path, const struct overrides *overrides);
 const struct scene *scene_built_in(const struct overrides *overrides);
 
 /* For those two. */
-struct scene *scene_new(const char *path);
+struct scene *scene_new(const char *path, const struct overrides *overrides);
 void scene_check(const struct scene *scene);
 
 /* Like job_refuse and job_warn, with the file and the line in front. */

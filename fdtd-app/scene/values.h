@@ -15,8 +15,6 @@ enum quantity {
     CONDUCTIVITY /* gives siemens a metre */
 };
 
-#define entry_refuse(entry, ...) scene_refuse((entry)->scene, (entry)->line, __VA_ARGS__)
-
 /* Reads `least` to `most` numbers, at most three, and returns how many. A unit counts for the
  * numbers before it that have none. */
 int value_numbers(const struct entry *entry, enum quantity quantity, int least, int most,
