@@ -217,7 +217,8 @@ static void write_file(struct flux *flux, const double *power)
 {
     const struct scene *scene = flux->slab->scene;
     const struct source *source = &g_array_index(scene->sources, struct source, 0);
-    const bool is_relative = scene->sources->len == 1;
+    const bool is_relative =
+        scene->sources->len == 1 && material_is_plain(scene_material(scene, scene->background));
     const bool has_cross_section = is_relative && source->is_plane_wave;
     const double area_um2 = scene->cell_um * scene->cell_um;
     const double cell_fs = scene->cell_um / LIGHT_UM_PER_FS;

@@ -5,8 +5,7 @@
 
 #define GRADING 3
 #define SIGMA_MOST (0.8 * (GRADING + 1))
-#define SHIFT_SHARE 0.1 /* of the lowest frequency; the shift keeps slow fields from building up \
-                         */
+#define SHIFT_SHARE 0.1 /* of the lowest frequency; it keeps slow fields from building up */
 
 /* Along x, and in z's slab, the indices are those of the kernels. Cells that rounding adds have a
  * gain of 0. */

@@ -3,19 +3,30 @@
 #include <math.h>
 
 #define REACH 1.0    /* cells beyond its bounds in which an object can change a medium */
-#define SUBSAMPLES 8 /* along each axis of a cell that several surfaces cross */
+#define SUBSAMPLES 6 /* along each axis of a cell that several surfaces cross */
 #define NUDGE 1e-6   /* decides points that lie on a surface */
+#define ASIDE 1e-3   /* from a surface, to see what lies on each side of it */
 #define MIXTURE_STEPS (MEDIA_MOST - MATERIALS_MOST - 1)
 
 struct mixture {
     double mean, inverse_mean; /* of the permittivity */
-    double normal[3];          /* of any length */
+    double normal[3];          /* of any length; its signs mean nothing */
     bool is_plain;
 };
+
+static double length_of(const double vector[3])
+{
+    return sqrt(vector[X] * vector[X] + vector[Y] * vector[Y] + vector[Z] * vector[Z]);
+}
 
 static bool is_near(const struct object *object, enum axis axis, double position)
 {
     return fabs(position - object->bounds.center[axis]) < object->bounds.half[axis] + REACH;
+}
+
+static bool is_straight(const struct object *object, enum axis axis)
+{
+    return object->shape == BOX || (object->shape == CYLINDER && axis == object->axis);
 }
 
 /* An object that crosses a periodic boundary comes back on the other side. */
@@ -23,8 +34,7 @@ static void add_with_images(struct painter *painter, struct object object)
 {
     const struct scene *scene = painter->scene;
     for (enum axis axis = X; axis <= Z; axis++) {
-        bool is_straight = object.shape == BOX || (object.shape == CYLINDER && axis == object.axis);
-        if (scene_is_periodic(scene, axis) && is_straight &&
+        if (scene_is_periodic(scene, axis) && is_straight(&object, axis) &&
             2 * object.bounds.half[axis] > scene->size[axis] - NUDGE)
             object.bounds.half[axis] = INFINITY;
     }
@@ -72,7 +82,8 @@ void painter_free(struct painter *painter)
     g_free(painter);
 }
 
-/* To the surface, and negative inside. Near an edge it is that to the nearer face's plane. */
+/* To the surface, and negative inside. Near an edge it is that to the nearer face's plane. The
+ * normal points outwards, and may have any length. */
 static double distance_to(const struct object *object, const double point[3], double normal[3])
 {
     double distance = -INFINITY;
@@ -80,22 +91,40 @@ static double distance_to(const struct object *object, const double point[3], do
     double radius = 0;
     for (enum axis axis = X; axis <= Z; axis++) {
         double offset = point[axis] + NUDGE - object->bounds.center[axis];
-        if (object->shape == SPHERE || (object->shape == CYLINDER && axis != object->axis)) {
+        if (!is_straight(object, axis)) {
             radial[axis] = offset;
             radius = object->bounds.half[axis];
         } else if (fabs(offset) - object->bounds.half[axis] > distance) {
             distance = fabs(offset) - object->bounds.half[axis];
             for (enum axis along = X; along <= Z; along++)
-                normal[along] = along == axis;
+                normal[along] = along == axis ? copysign(1, offset) : 0;
         }
     }
-    double away =
-        sqrt(radial[X] * radial[X] + radial[Y] * radial[Y] + radial[Z] * radial[Z]) - radius;
+    double away = length_of(radial) - radius;
     if (object->shape == BOX || away <= distance)
         return distance;
     for (enum axis axis = X; axis <= Z; axis++)
         normal[axis] = radial[axis];
     return away;
+}
+
+/* How much of the cell round a point the object covers. A curved surface counts as flat there. */
+static double share_of(const struct object *object, const double point[3])
+{
+    double share = 1;
+    double radial[3] = {0};
+    double radius = INFINITY;
+    for (enum axis axis = X; axis <= Z; axis++) {
+        const double offset = point[axis] - object->bounds.center[axis];
+        const double half = object->bounds.half[axis];
+        if (is_straight(object, axis)) {
+            share *= fmax(fmin(offset + 0.5, half) - fmax(offset - 0.5, -half), 0);
+        } else {
+            radial[axis] = offset;
+            radius = half;
+        }
+    }
+    return share * CLAMP(0.5 + radius - length_of(radial), 0, 1);
 }
 
 /* `objects` are in the order from top to bottom. */
@@ -115,27 +144,56 @@ static void mix_in(struct mixture *mixture, const struct material *material, dou
     mixture->is_plain &= material_is_plain(material);
 }
 
-/* The normal is the direction in which the permittivity changes most from sample to sample. */
+/* A surface counts by the step in permittivity across it, so one that is covered does not. */
+static void add_normal(const struct painter *painter, const struct object *object,
+                       const double point[3], int beneath, double sum[3])
+{
+    double normal[3] = {0};
+    const double distance = distance_to(object, point, normal);
+    const double length = fmax(length_of(normal), NUDGE);
+    double permittivities[2];
+    for (int side = 0; side < 2; side++) {
+        double beside[3];
+        for (enum axis axis = X; axis <= Z; axis++)
+            beside[axis] =
+                point[axis] + normal[axis] / length * ((side ? ASIDE : -ASIDE) - distance);
+        permittivities[side] =
+            scene_material(painter->scene, material_among(painter->in_cell, beside, beneath))
+                ->permittivity;
+    }
+    for (enum axis axis = X; axis <= Z; axis++)
+        sum[axis] +=
+            fabs(normal[axis]) / length * (fabs(permittivities[1] - permittivities[0]) + NUDGE);
+}
+
+/* No two samples share a coordinate, so each of them helps to place a flat face. */
 static struct mixture sample_cell(const struct painter *painter, const double point[3], int beneath)
 {
-    enum {
-        N = SUBSAMPLES
-    };
-    const int strides[3] = {1, N, N * N};
+    const int n = SUBSAMPLES;
+    const int count = n * n * n;
     struct mixture mixture = {.is_plain = true};
-    double seen[N * N * N];
-    for (int n = 0; n < N * N * N; n++) {
+    for (int number = 0; number < count; number++) {
         double sample[3];
-        for (enum axis axis = X; axis <= Z; axis++)
-            sample[axis] = point[axis] + (n / strides[axis] % N + 0.5) / N - 0.5;
-        const struct material *material =
-            scene_material(painter->scene, material_among(painter->in_cell, sample, beneath));
-        mix_in(&mixture, material, 1.0 / (N * N * N));
-        seen[n] = material->permittivity;
-        for (enum axis axis = X; axis <= Z; axis++)
-            if (n / strides[axis] % N)
-                mixture.normal[axis] += fabs(seen[n] - seen[n - strides[axis]]);
+        for (int axis = X, digits = number; axis <= Z;
+             axis++, digits = digits % n * n * n + digits / n)
+            sample[axis] = point[axis] + (digits + 0.5) / count - 0.5;
+        mix_in(&mixture,
+               scene_material(painter->scene, material_among(painter->in_cell, sample, beneath)),
+               1.0 / count);
     }
+    for (guint i = 0; i < painter->in_cell->len; i++)
+        add_normal(painter, painter->in_cell->pdata[i], point, beneath, mixture.normal);
+    return mixture;
+}
+
+static struct mixture split_cell(const struct painter *painter, const double point[3], int beneath)
+{
+    const struct object *object = painter->in_cell->pdata[0];
+    const double share = share_of(object, point);
+    struct mixture mixture = {.is_plain = true};
+    distance_to(object, point, mixture.normal);
+    mix_in(&mixture, scene_material(painter->scene, object->material), share);
+    mix_in(&mixture, scene_material(painter->scene, beneath), 1 - share);
     return mixture;
 }
 
@@ -143,9 +201,8 @@ static struct mixture sample_cell(const struct painter *painter, const double po
 static int mixture_number(const struct painter *painter, const struct mixture *mixture,
                           enum axis axis)
 {
-    const double *n = mixture->normal;
-    double length = n[X] * n[X] + n[Y] * n[Y] + n[Z] * n[Z];
-    double across = length > 0 ? n[axis] * n[axis] / length : 0;
+    double length = length_of(mixture->normal);
+    double across = length > 0 ? pow(mixture->normal[axis] / length, 2) : 0;
     double inverse = across * mixture->inverse_mean + (1 - across) / mixture->mean;
     double level = log(inverse / painter->least) / log(painter->most / painter->least);
     return MATERIALS_MOST + (int)lround(MIXTURE_STEPS * CLAMP(level, 0, 1));
@@ -159,10 +216,7 @@ double mixture_permittivity(const struct painter *painter, int medium)
 
 static int medium_at(struct painter *painter, const double point[3], int axis)
 {
-    const struct scene *scene = painter->scene;
-    struct mixture mixture = {.is_plain = true};
-    int beneath = scene->background;
-    double share = 0;
+    int beneath = painter->scene->background;
     g_ptr_array_set_size(painter->in_cell, 0);
     for (guint i = painter->in_row->len; i-- > 0;) {
         struct object *object = painter->in_row->pdata[i];
@@ -172,20 +226,14 @@ static int medium_at(struct painter *painter, const double point[3], int axis)
             beneath = object->material;
             break;
         }
-        if (distance < 0.5 - 2 * NUDGE) {
+        if (distance < 0.5 - 2 * NUDGE)
             g_ptr_array_add(painter->in_cell, object);
-            share = 0.5 - distance;
-            mixture =
-                (struct mixture){.normal = {normal[X], normal[Y], normal[Z]}, .is_plain = true};
-            mix_in(&mixture, scene_material(scene, object->material), share);
-        }
     }
     const int material = material_among(painter->in_cell, point, beneath);
     if (painter->in_cell->len == 0 || axis == NO_MIXTURES)
         return material;
-    mix_in(&mixture, scene_material(scene, beneath), 1 - share);
-    if (painter->in_cell->len > 1)
-        mixture = sample_cell(painter, point, beneath);
+    const struct mixture mixture =
+        (painter->in_cell->len > 1 ? sample_cell : split_cell)(painter, point, beneath);
     bool is_mixed = mixture.mean * mixture.inverse_mean > 1 + 1e-12;
     return mixture.is_plain && is_mixed ? mixture_number(painter, &mixture, axis) : material;
 }

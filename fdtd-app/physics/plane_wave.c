@@ -14,6 +14,29 @@ static double entry_face(const struct source *source)
     return plane_wave_face(source, source->direction.axis, source->direction.sign > 0 ? LOW : HIGH);
 }
 
+/* Equal losses for E and H leave the impedance as it is, so nothing is reflected. */
+static struct line line_make(const struct plane_wave *wave, double offset, double gain)
+{
+    struct line line = {job_allocate(wave->length + 1, sizeof(double)),
+                        job_allocate(wave->length, sizeof(double)),
+                        job_allocate(wave->length, sizeof(double))};
+    for (int m = 0; m < wave->length; m++) {
+        double depth = fmax(m + offset - wave->shown, 0) / ABSORBER_CELLS;
+        double loss = ABSORBER_SIGMA / scene_background_index(wave->scene) * pow(depth, 4) *
+                      wave->scene->courant / 2;
+        line.keep[m] = (1 - loss) / (1 + loss);
+        line.gain[m] = gain / (1 + loss);
+    }
+    return line;
+}
+
+static void line_free(struct line *line)
+{
+    free(line->values);
+    free(line->keep);
+    free(line->gain);
+}
+
 struct plane_wave plane_wave_make(const struct scene *scene, const struct source *source)
 {
     const enum axis along = source->direction.axis;
@@ -21,43 +44,32 @@ struct plane_wave plane_wave_make(const struct scene *scene, const struct source
     struct plane_wave wave = {scene, source,
                               .shown = LEAD_CELLS + (isinf(span) ? 0 : (int)span) + 1};
     wave.length = wave.shown + ABSORBER_CELLS;
-    wave.e = job_allocate(wave.length + 1, sizeof(double));
-    wave.h = job_allocate(wave.length, sizeof(double));
+    wave.e = line_make(&wave, 0,
+                       scene->courant / scene_material(scene, scene->background)->permittivity);
+    wave.h = line_make(&wave, 0.5, scene->courant);
     return wave;
 }
 
 void plane_wave_free(struct plane_wave *wave)
 {
-    free(wave->e);
-    free(wave->h);
-}
-
-/* Equal losses for E and H leave the impedance as it is, so nothing is reflected. */
-static void advance_lossy(const struct plane_wave *wave, double *value, double position,
-                          double change)
-{
-    double depth = fmax(position - wave->shown, 0) / ABSORBER_CELLS;
-    double loss = ABSORBER_SIGMA / scene_background_index(wave->scene) * (depth * depth) *
-                  (depth * depth) * wave->scene->courant / 2;
-    *value = ((1 - loss) * *value - change) / (1 + loss);
+    line_free(&wave->e);
+    line_free(&wave->h);
 }
 
 /* The drive is E before the step, then H in the middle of it. */
 void plane_wave_step(struct plane_wave *wave, long step, double *drive)
 {
-    const struct scene *scene = wave->scene;
-    const double e_gain = scene->courant / scene_material(scene, scene->background)->permittivity;
-    double *e = wave->e;
-    double *h = wave->h;
-    e[0] = waveform_at(scene, wave->source, (double)step);
+    double *e = wave->e.values;
+    double *h = wave->h.values;
+    e[0] = waveform_at(wave->scene, wave->source, (double)step);
     for (int m = 0; m < wave->length; m++)
-        advance_lossy(wave, &h[m], m + 0.5, scene->courant * (e[m + 1] - e[m]));
+        h[m] = wave->h.keep[m] * h[m] - wave->h.gain[m] * (e[m + 1] - e[m]);
     for (int m = 0; m < wave->shown; m++) {
         drive[m] = e[m];
         drive[wave->shown + m] = h[m];
     }
     for (int m = 1; m < wave->length; m++)
-        advance_lossy(wave, &e[m], m, e_gain * (h[m] - h[m - 1]));
+        e[m] = wave->e.keep[m] * e[m] - wave->e.gain[m] * (h[m] - h[m - 1]);
 }
 
 static bool is_total(const double faces[3][2], const double position[3])

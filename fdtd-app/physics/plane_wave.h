@@ -6,11 +6,15 @@
 
 #include "fdtd-app/scene/scene.h"
 
+struct line { /* one field along the line, and the factors of its update */
+    double *values, *keep, *gain;
+};
+
 struct plane_wave {
     const struct scene *scene;
     const struct source *source;
     int shown, length; /* cells of the line: those in the drive, and all with its absorbing end */
-    double *e, *h;
+    struct line e, h;
 };
 
 /* A correction is weight * drive[line], times the gain of the target's update. */

@@ -23,7 +23,7 @@ struct collecting {
     const struct media_map *map;
     GArray *terms[2][2], *host_terms;
     int first_line;
-    bool touches_object;
+    bool touches_object, has_effect; /* of the source in hand */
 };
 
 static void take_term(void *data, struct component target, const int cell[3], int line,
@@ -38,6 +38,7 @@ static void take_term(void *data, struct component target, const int cell[3], in
         collecting->touches_object |= medium != slab->scene->background;
         gain = media_gain(collecting->map, medium);
     }
+    collecting->has_effect |= gain != 0;
     struct term term = {slab_place(slab, target, cell[X], cell[Y], k),
                         collecting->first_line + line, weight * gain};
     bool is_edge =
@@ -55,6 +56,9 @@ static void add_dipole(struct sources *sources, struct collecting *collecting,
     int count = slab_spread(sources->slab, dipole->component, dipole->region.center, shares);
     for (int i = 0; i < count; i++)
         take_term(collecting, dipole->component, shares[i].cell, 0, -shares[i].weight);
+    if (job_max(collecting->has_effect) == 0)
+        scene_refuse(sources->slab->scene, dipole->line,
+                     "a conductor shorts the dipole, so it gives no field; move it a cell away");
     sources->lines++;
     sources->end_step = fmax(sources->end_step, waveform_steps(sources->slab->scene, dipole));
 }
@@ -64,7 +68,6 @@ static void add_plane_wave(struct sources *sources, struct collecting *collectin
 {
     const struct slab *slab = sources->slab;
     struct plane_wave wave = plane_wave_make(slab->scene, source);
-    collecting->touches_object = false;
     plane_wave_corrections(&wave, (struct planes){slab->z_offset, slab->z_offset + slab->planes},
                            take_term, collecting);
     if (job_max(collecting->touches_object) > 0)
@@ -107,6 +110,7 @@ struct sources *sources_new(const struct media_map *map, int batch_steps)
         collecting.terms[list / 2][list % 2] = g_array_new(FALSE, FALSE, sizeof(struct term));
     EACH (const struct source, source, map->slab->scene->sources) {
         collecting.first_line = sources->lines;
+        collecting.touches_object = collecting.has_effect = false;
         (source->is_plane_wave ? add_plane_wave : add_dipole)(sources, &collecting, source);
     }
     for (int list = 0; list < 4; list++)

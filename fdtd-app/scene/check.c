@@ -3,7 +3,7 @@
 
 #include "fdtd-app/physics/waveform.h"
 
-#define CELLS_A_WAVE_LEAST 2.5 /* below about this the grid carries no wave at all */
+#define CELLS_A_WAVE_LEAST M_PI /* below this the grid carries no wave along an axis */
 #define CELLS_A_WAVE_FAIR 8
 #define WEAKEST_SHARE 1e-3 /* of a pulse's spectrum, at which a flux still means something */
 
@@ -124,18 +124,23 @@ static void check_plane_wave(const struct scene *scene, const struct source *wav
     }
 }
 
+static void check_band(const struct scene *scene, int line, struct band band)
+{
+    double cells = 2 * M_PI / (band.high * scene_background_index(scene));
+    if (cells <= CELLS_A_WAVE_LEAST)
+        scene_refuse(scene, line,
+                     "the shortest wave is %.2g cells long, which no grid carries; use a cell of "
+                     "%.2g um, or check the units",
+                     cells, scene->cell_um * cells / 20);
+}
+
 static void check_source(const struct scene *scene, const struct source *source)
 {
     if (source->is_plane_wave)
         check_plane_wave(scene, source);
     for (enum axis axis = X; !source->is_plane_wave && axis <= Z; axis++)
         check_inside(scene, source->line, "the dipole", axis, source->region.center[axis], 0);
-    double cells = 2 * M_PI / (source->band.high * scene_background_index(scene));
-    if (cells < CELLS_A_WAVE_LEAST)
-        scene_refuse(scene, source->line,
-                     "the shortest wave is %.2g cells long, which no grid "
-                     "carries; use a cell of %.2g um, or check the units",
-                     cells, scene->cell_um * cells / 20);
+    check_band(scene, source->line, source->band);
     if (scene->fluxes->len && source->band.low == source->band.high)
         scene_refuse(scene, source->line,
                      "a [flux] needs a pulse, and this source is a steady "
@@ -164,6 +169,18 @@ static void warn_of_sources(const struct scene *scene, double densest)
                    (double)scene->steps * scene_step_fs(scene), pulses_end * scene_step_fs(scene));
 }
 
+/* There a flux would pair a total E with a scattered H. */
+static void check_off_waves(const struct scene *scene, int line, enum axis axis, double face)
+{
+    EACH (const struct source, wave, scene->sources)
+        if (wave->is_plane_wave &&
+            (face == plane_wave_face(wave, axis, LOW) || face == plane_wave_face(wave, axis, HIGH)))
+            scene_refuse(scene, line,
+                         "the flux and the plane wave of line %d both have a face at %c = %g um; "
+                         "move them a cell apart",
+                         wave->line, axis_names[axis], um_at(scene, axis, face));
+}
+
 static void check_flux(const struct scene *scene, const struct monitor *flux)
 {
     bool has_face = false;
@@ -177,11 +194,14 @@ static void check_flux(const struct scene *scene, const struct monitor *flux)
         if (is_normal || (!flux->direction.sign && isfinite(low))) {
             check_inside(scene, flux->line, "a face of the flux", axis, low, 0);
             check_inside(scene, flux->line, "a face of the flux", axis, high, 0);
+            check_off_waves(scene, flux->line, axis, low);
+            check_off_waves(scene, flux->line, axis, high);
             has_face = true;
         }
     }
     if (!has_face)
         scene_refuse(scene, flux->line, "the flux has no face; give a size such as 'inf inf 0'");
+    check_band(scene, flux->line, flux->band);
     double low = 0;
     double high = 0;
     EACH (const struct source, source, scene->sources) {

@@ -80,6 +80,11 @@ static char *respell(const char *word)
     return g_strdup(word);
 }
 
+static char *unquoted(const char *text)
+{
+    return g_strstrip(g_strdelimit(g_strdup(text), "\"'", ' '));
+}
+
 /* inih tells of a section only through its keys, and would miss an empty or a repeated one. */
 static void begin_section(struct reading *reading, char *header)
 {
@@ -90,7 +95,7 @@ static void begin_section(struct reading *reading, char *header)
     if (g_str_has_prefix(inside, "plane wave"))
         inside[strlen("plane")] = '-';
     char *name = inside + strcspn(inside, " \t");
-    struct section section = {reading->scene, NULL, g_strstrip(g_strdup(name)), reading->line,
+    struct section section = {reading->scene, NULL, unquoted(name), reading->line,
                               g_array_new(FALSE, FALSE, sizeof(struct entry))};
     *name = '\0';
     section.kind = respell(inside);
@@ -123,8 +128,7 @@ static int take_entry(void *data, const char *header, const char *key, const cha
     if (sections->len == 0)
         scene_refuse(reading->scene, reading->line,
                      "'%s' stands before any section; put a line such as [grid] above it", key);
-    struct entry entry = {reading->scene, respell(key),
-                          g_strstrip(g_strdelimit(g_strdup(value), "\"'", ' ')), reading->line};
+    struct entry entry = {reading->scene, respell(key), unquoted(value), reading->line};
     g_array_append_val(g_array_index(sections, struct section, sections->len - 1).entries, entry);
     return 1;
 }

@@ -60,6 +60,32 @@ int material_of(const struct entry *entry)
     return choose_word(entry->scene, entry->line, "material", entry->value, names);
 }
 
+static void check_extent(const struct section *section, const struct object *object)
+{
+    const struct scene *scene = section->scene;
+    const double *half = object->bounds.half;
+    for (enum axis axis = X; axis <= Z; axis++) {
+        const double middle = scene->size[axis] / 2.0;
+        if (half[axis] == 0)
+            scene_refuse(scene, section->line,
+                         "the box has no thickness along %s; give a length, or inf for a side that "
+                         "spans the grid",
+                         AXES[axis]);
+        if (fabs(object->bounds.center[axis] - middle) - middle > half[axis])
+            scene_refuse(scene, section->line,
+                         "the %s has no part in the grid, which spans %s = +-%g um; check its "
+                         "center and size",
+                         section->kind, AXES[axis], middle * scene->cell_um);
+    }
+    const double thickness = 2 * fmin(fmin(half[X], half[Y]), half[Z]);
+    if (thickness < 1 - 1e-6 && !(object->shape == BOX && scene->is_smoothed &&
+                                  material_is_plain(scene_material(scene, object->material))))
+        scene_warn(scene, section->line,
+                   "the %s is thinner than a cell, and may vanish; check its units, or use a cell "
+                   "of %.3g um or less",
+                   section->kind, thickness * scene->cell_um);
+}
+
 void read_object(struct scene *scene, const struct section *section)
 {
     struct object object = {
@@ -79,14 +105,6 @@ void read_object(struct scene *scene, const struct section *section)
     if (object.shape == CYLINDER)
         object.bounds.half[object.axis] =
             value_positive(ini_need(section, "height", "inf"), EXTENT) / (2 * scene->cell_um);
-    for (enum axis axis = X; axis <= Z; axis++) {
-        double beyond =
-            fabs(object.bounds.center[axis] - scene->size[axis] / 2.0) - scene->size[axis] / 2.0;
-        if (object.bounds.half[axis] == 0 || beyond > object.bounds.half[axis])
-            scene_refuse(scene, section->line,
-                         "the %s has no part in the grid, which spans %s = "
-                         "+-%g um; check its center and size",
-                         section->kind, AXES[axis], scene->size[axis] * scene->cell_um / 2);
-    }
+    check_extent(section, &object);
     g_array_append_val(scene->objects, object);
 }

@@ -82,7 +82,13 @@ int value_numbers(const struct entry *entry, enum quantity quantity, int least, 
             g_autofree char *word = g_strndup(at, end - at);
             if (strcmp(word, "x") == 0 || strcmp(word, "\u00d7") == 0 || strcmp(word, "to") == 0)
                 continue;
-            for (double factor = unit_factor(entry, measured, word); scaled < count; scaled++)
+            const double factor = unit_factor(entry, measured, word);
+            if (scaled >= count)
+                entry_refuse(
+                    entry,
+                    "the unit '%s' has no number to count for; write each unit after its numbers",
+                    word);
+            for (; scaled < count; scaled++)
                 numbers[scaled] *= factor;
         } else if (!(fabs(number) < MAGNITUDE_MOST || (quantity == EXTENT && number == INFINITY)) ||
                    strchr(".+-", *end ? *end : ' ') || memchr(at, 'x', end - at)) {

@@ -1,0 +1,97 @@
+"""Runs a scene, and reads the files that it leaves."""
+
+import array
+import csv
+import json
+import struct
+import tempfile
+from pathlib import Path
+from xml.etree import ElementTree
+
+from harness import SOLVER, SOURCE, mpirun
+
+EXAMPLES = SOURCE / "fdtd-app" / "examples"
+# Open MPI otherwise spends a third of a second on a daemon and on looking for networks.
+QUICK_START = {"OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_pml": "ob1"}
+
+
+def example(name):
+    return (EXAMPLES / f"{name}.ini").read_text(encoding="utf-8")
+
+
+def changed(text, old, new):
+    if old not in text:
+        raise ValueError(f"the scene has no {old!r}")
+    return text.replace(old, new, 1)
+
+
+def launch(test, scene, *flags, ranks=1, **more):
+    """Saves the text or bytes as scene.ini, and runs it."""
+    (test.dir / "scene.ini").write_bytes(scene if isinstance(scene, bytes) else scene.encode())
+    launcher = mpirun(ranks) if ranks > 1 else []
+    return test.execute(*launcher, SOLVER, "scene.ini", *flags, env=QUICK_START, **more)
+
+
+class Run:
+    """A run that must succeed, and without a warning unless `may_warn`."""
+
+    def __init__(self, test, scene, *flags, ranks=1, may_warn=False):
+        self.folder = Path(tempfile.mkdtemp(dir=test.dir))
+        done = launch(test, scene, "--json", "--quiet", "-o", self.folder, *flags, ranks=ranks)
+        if not may_warn:
+            test.assertNotIn("warptrace-fdtd: warning", done.stderr)
+        self.summary = json.loads(done.stdout)
+
+    def table(self, name):
+        """The columns of a probe or a flux, by their headings."""
+        with open(self.folder / f"{name}.csv", newline="") as file:
+            headings, *rows = csv.reader(file)
+        return {name: [float(row[i]) for row in rows] for i, name in enumerate(headings)}
+
+    def spectrum(self, name, column="relative"):
+        table = self.table(name)
+        return list(zip(table["wavelength_um"], table[column]))
+
+    def frames(self, name):
+        listed = ElementTree.parse(self.folder / f"{name}.pvd").iter("DataSet")
+        return [Frame(self.folder / e.get("file"), float(e.get("timestep"))) for e in listed]
+
+
+class Frame:
+    """A VTK image file with raw appended data."""
+
+    def __init__(self, path, time_fs):
+        head, data = path.read_bytes().split(b'<AppendedData encoding="raw">\n_', 1)
+        image = ElementTree.fromstring(head + b"</VTKFile>").find("ImageData")
+        self.time_fs = time_fs
+        self.size = [int(last) + 1 for last in image.get("WholeExtent").split()[1::2]]
+        self.origin = [float(word) for word in image.get("Origin").split()]
+        self.spacing = [float(word) for word in image.get("Spacing").split()]
+        self.arrays = {}
+        for entry in image.iter("DataArray"):
+            (length,) = struct.unpack_from("Q", data, int(entry.get("offset")))
+            first = int(entry.get("offset")) + 8
+            code = {"Float32": "f", "UInt16": "H"}[entry.get("type")]
+            self.arrays[entry.get("Name")] = array.array(code, data[first : first + length])
+
+    def at(self, name, point):
+        i, j, k = (round((p - o) / s) for p, o, s in zip(point, self.origin, self.spacing))
+        place = (k * self.size[1] + j) * self.size[0] + i
+        parts = 1 if name == "material" else 3
+        return list(self.arrays[name][parts * place : parts * (place + 1)])
+
+
+def peak(values):
+    return max(map(abs, values))
+
+
+def difference(values, reference):
+    """The largest one, as a share of the reference's peak."""
+    if len(values) != len(reference):
+        raise ValueError(f"{len(values)} values against {len(reference)}")
+    return peak(a - b for a, b in zip(values, reference)) / peak(reference)
+
+
+def field(table, letter):
+    """All three columns of a probe's "e" or "h"."""
+    return [value for axis in "xyz" for value in table[letter + axis]]

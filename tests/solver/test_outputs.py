@@ -1,0 +1,141 @@
+"""What a run writes and shows."""
+
+import os
+import pty
+import select
+import subprocess
+
+import harness
+from harness import SOLVER, TIMEOUT_S, needs
+from solver.running import QUICK_START, Run, changed, launch, peak
+
+POINT = (0.2, -0.1, 0.3)  # a node of the grid
+SCENE = """
+[grid]
+size = 1.6 1.8 2
+cell = 0.1
+[boundary]
+layers = 3
+[run]
+steps = 100
+[material glass]
+index = 1.2
+[box]
+material = glass
+center = 0.3 0 0.3
+size = 0.3 0.3 0.3
+[dipole]
+center = -0.13 0.11 0.02
+component = ez
+wavelength = 1.2 20
+[probe Near Glass]
+center = 0.2 -0.1 0.3
+[snapshot whole]
+every = 6.67 fs
+[snapshot slice]
+center = 0 -0.1 0.2
+size = inf 0 0.6
+"""
+FLUX = "[flux]\nsize = 0.8 0.8 0.8\n"
+
+
+@needs("inih")
+class Files(harness.Case):
+    def test_snapshots_hold_what_a_probe_saw(self):
+        run = Run(self, SCENE)
+        probe = run.table("near_glass")
+        self.assertEqual(list(probe), ["time_fs", "ex", "ey", "ez", "hx", "hy", "hz"])
+        self.assertEqual(len(probe["time_fs"]), 100)
+        frames = run.frames("whole") + run.frames("slice")
+        self.assertEqual([frame.size for frame in frames], 3 * [[16, 18, 20]] + [[16, 1, 7]])
+        for frame, step in zip(frames, (40, 80, 100, 100)):
+            self.assertAlmostEqual(frame.time_fs, step * 0.05 / 0.299792458, places=6)
+            self.assertAlmostEqual(frame.time_fs, probe["time_fs"][step - 1], places=6)
+            for name in "EH":
+                wanted = [probe[name.lower() + axis][step - 1] for axis in "xyz"]
+                self.assertGreater(peak(wanted), 0)
+                for a, b in zip(frame.at(name, POINT), wanted):
+                    self.assertAlmostEqual(a, b, delta=1e-6 * peak(wanted))
+            self.assertEqual(frame.at("material", POINT), [2])
+            self.assertEqual(frame.at("material", (0.1, -0.1, 0.3)), [0])
+
+    def test_the_rows_of_a_spectrum(self):
+        def table(band):
+            return Run(self, f"{SCENE}{FLUX}{band}\npoints = 3", may_warn=True).table("flux")
+
+        by_length, by_frequency = table("wavelength = 4 2"), table("frequency = 100 200 THz")
+        self.assertEqual(list(by_length), ["wavelength_um", "frequency_thz", "flux", "relative"])
+        self.assertEqual(by_length["wavelength_um"], [2, 3, 4])
+        self.assertEqual(by_frequency["frequency_thz"], [100, 150, 200])
+        self.assertAlmostEqual(by_frequency["wavelength_um"][0], 2.99792458)
+
+    def test_a_flux_goes_with_the_square_of_the_amplitude_and_not_with_the_grid(self):
+        def flux(amplitude, size):
+            scene = changed(SCENE, "= ez", f"= ez\namplitude = {amplitude}")
+            scene = changed(scene, "steps = 100", "time = 40 fs") + FLUX + "wavelength = 3"
+            (value,) = Run(self, scene, "--size", size).table("flux")["flux"]
+            return value
+
+        self.assertAlmostEqual(flux(-3, 40) / flux(1, 20), 9, delta=0.3)
+
+    def test_no_relative_column_without_one_source_in_a_plain_background(self):
+        for scene in (
+            SCENE + "[dipole]\ncomponent = hx\nwavelength = 1.2 20\n",
+            changed(SCENE, "[grid]", "[material sea]\nconductivity = 9\n[grid]\nbackground = sea"),
+        ):
+            table = Run(self, scene + FLUX + "wavelength = 3", may_warn=True).table("flux")
+            self.assertEqual(list(table), ["wavelength_um", "frequency_thz", "flux"])
+
+    def test_a_steady_wave_reaches_its_amplitude(self):
+        scene = (
+            "[grid]\nsize = 0 0 4\ncell = 0.02\n[boundary]\nx = periodic\ny = periodic\n"
+            "[run]\ntime = 50 fs\n[probe]\ncenter = 0 0 -1\n"
+            "[plane-wave]\ndirection = -z\npolarization = y\nwavelength = 1\namplitude = 3\n"
+        )
+        probe = Run(self, scene).table("probe")
+        for column in "ey", "hx":
+            self.assertAlmostEqual(peak(probe[column][-200:]), 3, delta=0.02)
+
+    def test_the_usual_folder_is_named_after_the_scene(self):
+        self.assertIn("scene-results", launch(self, SCENE).stdout)
+        self.assertTrue((self.dir / "scene-results" / "whole_0003.vti").exists())
+
+    def test_a_folder_that_cannot_be_made(self):
+        error = launch(self, SCENE, "-o", "scene.ini/results", status=2).stderr
+        self.assertIn("Not a directory; choose another folder with --output", error)
+
+    def test_a_full_disk(self):
+        for name in "near_glass.csv", "whole.pvd", "whole_0002.vti":
+            folder = self.dir / f"full-{name}"
+            folder.mkdir()
+            (folder / name).symlink_to("/dev/full")
+            error = launch(self, SCENE, "-o", folder, status=1).stderr
+            self.assertIn(f"{name}: No space left on device; make room", error)
+
+
+class Progress(harness.Case):
+    def start_on_terminal(self, *flags):
+        screen, line = pty.openpty()
+        process = subprocess.Popen(
+            [SOLVER, "--size", "16", "--steps", "1000000000", *flags],
+            env={**self.env, **QUICK_START},
+            stdout=line,
+            stderr=line,
+        )
+        os.close(line)
+        for cleanup in (lambda: os.close(screen)), process.wait, process.kill:
+            self.addCleanup(cleanup)
+        return screen
+
+    def test_a_terminal_shows_progress_unless_quiet(self):
+        quiet, loud = self.start_on_terminal("--quiet"), self.start_on_terminal()
+        shown = b""
+        while shown.count(b"left") < 2:
+            self.assertTrue(select.select([loud], [], [], TIMEOUT_S)[0], shown)
+            shown += os.read(loud, 1000)
+        self.assertRegex(shown, rb"\rstep \d+ of 1000000000 \(0%\), \d+:\d\d:\d\d left")
+        self.assertNotIn(b"\n", shown)
+        self.assertEqual(select.select([quiet], [], [], 0)[0], [])
+
+
+harness.main()

@@ -1,0 +1,235 @@
+"""Scene files as people write and save them, and the errors that wrong ones get."""
+
+import re
+
+import harness
+from harness import SOLVER, needs
+from solver.running import EXAMPLES, QUICK_START, Run, changed, launch
+
+GOOD = """\
+[grid]
+size = 0.8 0.8 2
+cell = 50 nm
+[boundary]
+x = periodic
+y = periodic
+[run]
+steps = 150
+[material gold]
+permittivity = 2
+drude = 2 0.1 eV
+[sphere]
+material = gold
+center = 0.05 -0.1 0.1
+radius = 0.12
+[plane-wave]
+center = 0 0 -0.25
+direction = +z
+polarization = x
+wavelength = 0.6 3
+[flux back]
+center = 0 0 -0.35
+size = inf inf 0
+wavelength = 0.7 2
+"""
+DIPOLE = "[dipole] ; here\ncomponent = ex\nwavelength = 0.6 3\n"
+BOX = "[box] ; here\nmaterial = pec\n"
+
+# What to replace in GOOD, by what, and words of the message. "; here" marks the line that the
+# message must name, if that is not the new text's first. An empty first item appends.
+TYPOS = (
+    ("[sphere]", "[shpere]", "did you mean 'sphere'?"),
+    ("radius", "raduis", "did you mean 'radius'?"),
+    ("radius", "colour", "choose from material, center, radius"),
+    ("material = gold", "material = gould", "did you mean 'gold'?"),
+    ("x = periodic", "x = perodic", "did you mean 'periodic'?"),
+    ("[sphere]", "[sphere", "must end with ']'"),
+    ("radius = 0.12", "radius 0.12", "expected 'key = value'"),
+    ("[grid]", "cell = 1\n[grid]", "put a line such as [grid] above it"),
+    ("radius = 0.12", "radius = 0.12\nradius = 0.2 ; here", "line 15 sets 'radius' too"),
+    ("", "[run]\nsteps = 5", "join this with the first"),
+    ("", "[probe back]", "has the name 'back' too"),
+    ("", "[probe ../back]", "use up to 64 letters"),
+    ("", "[material gold]", "a name of its own"),
+    ("", "[sphere]\nmaterial = gold", "add a line such as 'radius = 0.5'"),
+    ("steps = 150", "steps = 150 ; here\ntime = 5", "give 'time' or 'steps', not both"),
+    ("radius = 0.12", "radius = 0." + "1" * 200, "shorten it"),
+)
+NUMBERS = (
+    ("50 nm", "50 mn", "its units are nm, um"),
+    ("50 nm", "nm 50", "write each unit after its numbers"),
+    ("50 nm", "0", "must be above 0"),
+    ("50 nm", "nan", "takes finite numbers"),
+    ("0.8 0.8 2", "0.8 2", "takes three numbers"),
+    ("0.8 0.8 2", "0x8 0.8 2", "takes finite numbers"),
+    ("0.12", "0,12", "write decimals with a point"),
+    ("0.12", "0.1.2", "takes finite numbers"),
+    ("0.6 3", "0.6-3", "with spaces between them"),
+    ("0.6 3", "1,55", "write decimals with a point"),
+    ("2 0.1 eV", "2 0.1", "needs a unit after its numbers: THz"),
+    ("2 0.1 eV", "2 -0.1 eV", "correct its signs"),
+    ("permittivity = 2", "permittivity = -2", "must be above 0"),
+    ("permittivity = 2", "conductivity = -2", "use 0 or more"),
+    ("steps = 150", "steps = 1.5", "a whole number from 1 to"),
+    ("steps = 150", "time = 3 s", "check its unit"),
+)
+PHYSICS = (
+    ("cell = 50 nm", "courant = 0.6\ncell = 50 nm", "set 'courant = 0.57' or less"),
+    ("[material gold]", "[material gold]\ndrude = 30 0 eV", "or use a finer cell"),
+    ("0.8 0.8 2", "0.8 0.8 2 mm", "the limit is 16384; use a cell of"),
+    ("0.8 0.8 2", "800 800 800", r"GB for it; use a cell of"),
+    ("0.8 0.8 2", "0.8 0.8 1", "make it longer than 1.2 um"),
+    ("x = periodic", "x = periodic cpml", "give 'periodic' alone"),
+    ("cell = 50 nm", "background = pec\ncell = 50 nm", "use 'pec' for boxes"),
+    ("polarization = x", "polarization = z", "choose another axis"),
+    ("", DIPOLE + "center = 0 0 0.9", "keep it between -0.4 and 0.4 um"),
+    ("", DIPOLE.replace("0.6 3", "0.6"), "give it two wavelengths"),
+    ("", DIPOLE.replace("0.6 3", "0.6 3 nm"), "or check the units"),
+    ("", DIPOLE + "[box]\nmaterial = pec\nsize = 0.2 0.2 0.2", "move it a cell away"),
+    ("", "[probe]\ncenter = 3 0 0", "outside the grid; keep it between"),
+    ("", "[snapshot]\ncenter = 0 0 3\nsize = inf inf 0", "outside the grid"),
+    ("", BOX + "size = 1 1 1\ncenter = 0 0 9", "check its center and size"),
+    ("", BOX + "size = 1 0 1", "or inf for a side that spans the grid"),
+    ("[plane-wave]", "[box]\nmaterial = pec\nsize = 1 1 0.6\n[plane-wave] ; here", "a cell apart"),
+    ("[flux back]\ncenter = 0 0 -0.35", "[flux]\ncenter = 0 0 -0.25", "line 16 both have a face"),
+    ("", "[flux]\nsize = inf inf 0\nwavelength = 0.2 0.3", "widen a source's band"),
+    ("", "[flux]\nsize = inf inf inf\nwavelength = 1 2", "such as 'inf inf 0'"),
+    ("size = inf inf 0", "size = inf 0 0", "at most one side of 0"),
+)
+
+
+def line_of(text, words):
+    return text[: text.index(words)].count("\n") + 1
+
+
+@needs("inih")
+class Errors(harness.Case):
+    def check_refused(self, scene, line, words, **more):
+        done = launch(self, scene, status=2, **more)
+        place = f"scene.ini:{line}" if line else "scene.ini"
+        self.assertRegex(done.stderr, f"(?m)^warptrace-fdtd: {place}: .*{re.escape(words)}")
+        self.assertEqual(done.stdout, "")
+        self.assertFalse((self.dir / "scene-results").exists())
+        return done.stderr
+
+    def check_changes(self, changes):
+        for old, new, words in changes:
+            with self.subTest(new=new[:40]):
+                scene = changed(GOOD, old, new) if old else GOOD + new
+                first = line_of(GOOD, old) if old else GOOD.count("\n") + 1
+                self.check_refused(
+                    scene, line_of(scene, "; here") if "; here" in new else first, words
+                )
+
+    def test_typos(self):
+        self.check_changes(TYPOS)
+
+    def test_wrong_numbers(self):
+        self.check_changes(NUMBERS)
+
+    def test_scenes_that_cannot_give_a_true_answer(self):
+        self.check_changes(PHYSICS)
+        open_sides = changed(changed(GOOD, "x = periodic", "layers = 4"), "50 nm", "40 nm")
+        self.check_refused(open_sides, line_of(GOOD, "[plane-wave]"), "set 'x = periodic'")
+
+    def test_missing_parts(self):
+        self.check_refused("", 0, "add one, with 'size' and 'cell'")
+        self.check_refused(changed(GOOD, "[run]\nsteps = 150\n", ""), 0, "add [run]")
+        self.check_refused(GOOD[: GOOD.index("[plane-wave]")], 0, "add a [dipole]")
+
+    def test_files_that_are_no_scene(self):
+        self.check_refused(b"\x7fELF\0\0\x81", 0, "save the scene as UTF-8")
+        self.check_refused(";\n" * (9 << 20), 0, "over 16 MiB")
+        for path, words in ("none.ini", "No such file"), (".", "Is a directory"):
+            self.assertIn(words, self.execute(SOLVER, path, status=2, env=QUICK_START).stderr)
+
+    def test_a_message_carries_no_control_character(self):
+        error = self.check_refused(changed(GOOD, "radius", "\033[2J"), 15, "unknown")
+        self.assertNotIn("\033", error)
+
+    @needs("mpi")
+    def test_several_ranks_say_it_once(self):
+        error = self.check_refused(changed(GOOD, "radius", "raduis"), 15, "'radius'?", ranks=3)
+        self.assertEqual(error.count("did you mean"), 1)
+
+    def test_a_doubtful_scene_runs_with_a_warning(self):
+        for old, new, line, words in (
+            ("steps = 150", "steps = 20", 8, "run longer, or widen its band"),
+            ("steps = 150", "steps = 100", 21, "in the last tenth of the run; run longer"),
+            ("permittivity = 2", "index = 4", 16, "for fair accuracy use a cell of"),
+            ("0.8 0.8 2", "0.82 0.8 2", 2, "x becomes 0.8 um"),
+            ("0.12", "0.12 nm", 12, "thinner than a cell"),
+        ):
+            with self.subTest(new=new):
+                done = launch(self, changed(GOOD, old, new))
+                self.assertRegex(done.stderr, f"warning: scene.ini:{line}: .*{words}")
+
+
+@needs("inih")
+class Reading(harness.Case):
+    def check_same(self, variants):
+        def result(scene):
+            run = Run(self, scene, may_warn=True)
+            return run.summary["checksum"], run.table("back")
+
+        wanted = result(GOOD)
+        self.assertNotEqual(result(changed(GOOD, "0.12", "0.13"))[0], wanted[0])
+        for name, scene in variants.items():
+            with self.subTest(name):
+                self.assertEqual(result(scene), wanted)
+
+    def test_however_it_is_saved(self):
+        micro = changed(GOOD, "0.12", "0.12 \u00b5m ; \u00e9")
+        self.check_same(
+            {
+                "CRLF": GOOD.replace("\n", "\r\n"),
+                "CR": GOOD.replace("\n", "\r"),
+                "byte-order mark": micro.encode("utf-8-sig"),
+                "UTF-16": micro.replace("\n", "\r\n").encode("utf-16"),
+                "Windows-1252": micro.encode("cp1252"),
+                "no last newline": GOOD.rstrip(),
+            }
+        )
+
+    def test_however_it_is_typed(self):
+        self.check_same(
+            {
+                "upper case": GOOD.upper(),
+                "title case": GOOD.title(),
+                "indents": GOOD.replace("\n", "  \n\n\t"),
+                "comments": GOOD.replace("\n", " # a = [b]\n; " + "c" * 300 + "\n"),
+                "colons": GOOD.replace(" = ", ":"),
+                "quotes": re.sub("= (.*)", r'= "\1"', GOOD).replace(" gold]", ' "gold"]'),
+                "commas": changed(GOOD, "0.05 -0.1 0.1", "(0.05, -0.1, 0.1)"),
+                "British": GOOD.replace("center", "centre").replace("ization", "isation"),
+                "pasted": GOOD.replace(" ", "\u00a0").replace(" -", " \u2212"),
+                "minus signs": GOOD.replace(" -", " \u2212"),
+                "sections in another order": GOOD[GOOD.index("[sph") :] + GOOD[: GOOD.index("[sph")],
+            }
+        )
+
+    def test_units_mean_the_same(self):
+        def energy(*changes):
+            scene = GOOD
+            for old, new in changes:
+                scene = changed(scene, old, new)
+            return Run(self, scene, "--precision", "fp64", may_warn=True).summary["energy"]
+
+        wanted = energy()
+        for changes in (
+            [("50 nm", "5e-8 m"), ("0.8 0.8 2", "800 800 nm 2"), ("0.12", "1.2e-4mm")],
+            [("2 0.1 eV", "483.59785 THz 1.5192674e14 rad/s")],
+            [("wavelength = 0.6 3", "frequency = 99930.819 499654.097 GHz")],
+            [("steps = 150", "time = 0.0125 ps"), ("permittivity = 2", "index = 1.41421356")],
+        ):
+            self.assertAlmostEqual(energy(*changes) / wanted, 1, delta=1e-5, msg=changes)
+
+    def test_every_example_reads(self):
+        paths = sorted(EXAMPLES.glob("*.ini"))
+        self.assertGreaterEqual(len(paths), 5)
+        for path in paths:
+            run = Run(self, path.read_bytes(), "--steps", 2, may_warn=True)
+            self.assertTrue(list(run.folder.glob("*.csv")), path)
+
+
+harness.main()
