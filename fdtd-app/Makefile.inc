@@ -14,6 +14,7 @@ bin_warptrace_fdtd_SOURCES = $(KERNEL_SHARED) %D%/backends/cpu.c \
 	%D%/monitors/probes.c %D%/monitors/probes.h %D%/monitors/snapshots.c \
 	%D%/monitors/snapshots.h %D%/monitors/vtk.c %D%/monitors/vtk.h \
 	%D%/physics/cavity.c %D%/physics/cavity.h %D%/physics/cpml.c %D%/physics/cpml.h \
+	%D%/physics/damping.c %D%/physics/damping.h \
 	%D%/physics/media.c %D%/physics/media.h %D%/physics/paint.c %D%/physics/paint.h \
 	%D%/physics/plane_wave.c %D%/physics/plane_wave.h %D%/physics/sources.c \
 	%D%/physics/sources.h %D%/physics/waveform.c %D%/physics/waveform.h \
@@ -37,13 +38,13 @@ fdtd_app_libfp64_a_CFLAGS = $(FDTD_FLAGS) -DFP64
 
 if HAVE_OPENACC
 bin_warptrace_fdtd_SOURCES += %D%/backends/openacc.c %D%/backends/openacc.h
-KERNEL_FILES += %D%/backends/openacc_kernels.c
+KERNEL_FILES += %D%/backends/openacc_kernels.c %D%/backends/openacc_plain.c
 endif
 
-EXTRA_DIST += %D%/backends/cuda_kernels.cu %D%/backends/cuda_plain.cu
+CUDA_KERNELS = %D%/backends/cuda_fused.cu %D%/backends/cuda_kernels.cu %D%/backends/cuda_plain.cu
+EXTRA_DIST += $(CUDA_KERNELS)
 if HAVE_CUDA
-KERNEL_OBJECTS = %D%/backends/cuda_kernels.fp32.o %D%/backends/cuda_kernels.fp64.o \
-	%D%/backends/cuda_plain.fp32.o %D%/backends/cuda_plain.fp64.o
+KERNEL_OBJECTS = $(CUDA_KERNELS:.cu=.fp32.o) $(CUDA_KERNELS:.cu=.fp64.o)
 bin_warptrace_fdtd_SOURCES += %D%/backends/cuda.cu
 bin_warptrace_fdtd_DEPENDENCIES += $(KERNEL_OBJECTS)
 CLEANFILES += $(KERNEL_OBJECTS)

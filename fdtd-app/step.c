@@ -47,12 +47,22 @@ static void update(const struct stepper *stepper, enum field field, int begin, i
         machine.kernels->update(&stepper->slab->sweep, field, (struct planes){begin, end}, queue);
 }
 
-/* A habit left from debugging: launch a little, and wait to see that it worked. Where threads walk
- * along z, a slice would not even fill a warp, so there the slab stays whole. */
+/* Each planted problem must cost less than the one that the stage before fixes. Where threads walk
+ * along z, a slice would not fill a warp. Where ranks share a GPU, each wait gives it away, which
+ * costs twenty times as much. */
+static int slice_planes(const struct slab *slab)
+{
+    if (!machine.stage->coalesced)
+        return slab->planes;
+    return machine.device.is_gpu && job.local_size > machine.device.count ? (slab->planes + 1) / 2
+                                                                          : SLICE_PLANES;
+}
+
+/* A habit left from debugging: launch a little, and wait to see that it worked. */
 static void update_in_slices(const struct stepper *stepper, enum field field)
 {
     const int planes = stepper->slab->planes;
-    const int slice = machine.stage->coalesced ? SLICE_PLANES : planes;
+    const int slice = slice_planes(stepper->slab);
     for (int k = 0; k < planes; k += slice) {
         update(stepper, field, k, MIN(k + slice, planes), BULK);
         machine.backend->wait(BULK);

@@ -1,5 +1,6 @@
 /* The loops of the CPU back end. They are the same at every stage. */
 #define WIDE
+#define SIMD
 #include "fdtd-app/backends/backend.h"
 #include "fdtd-app/backends/lists.h"
 #include "fdtd-app/backends/yee.h"

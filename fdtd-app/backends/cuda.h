@@ -3,7 +3,9 @@
 #define FDTD_BACKENDS_CUDA_H
 
 #include "fdtd-app/backends/backend.h"
+#include "fdtd-app/backends/real.h"
 
+#define WARP_LANES 32
 #define CHECK(call) cuda_check(call, #call)
 
 struct gpu {
@@ -21,8 +23,8 @@ static inline unsigned blocks_for(int64_t items, unsigned per_block)
     return (unsigned)((items + per_block - 1) / per_block);
 }
 
-/* The updates of the stages before `tuned`, with one cell for each thread. */
-void update_plain_fp32(const sweep *s, field field, planes planes, queue queue);
-void update_plain_fp64(const sweep *s, field field, planes planes, queue queue);
+void IN_PRECISION(launch_plain)(const sweep *s, field field, planes planes, queue queue);
+void IN_PRECISION(launch_bricks)(const sweep *s, planes planes);
+void IN_PRECISION(launch_seams)(const sweep *s, planes planes);
 
 #endif

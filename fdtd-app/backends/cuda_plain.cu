@@ -76,7 +76,7 @@ template <bool electric> static void launch(const sweep *s, planes planes, cudaS
     CHECK(cudaGetLastError());
 }
 
-void IN_PRECISION(update_plain)(const sweep *s, field field, planes planes, queue queue)
+void IN_PRECISION(launch_plain)(const sweep *s, field field, planes planes, queue queue)
 {
     if (field == ELECTRIC)
         launch<true>(s, planes, gpu.streams[queue]);

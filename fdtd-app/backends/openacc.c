@@ -86,14 +86,14 @@ static void close_window(struct window *window)
 /* clang-format off */
 static void download(const struct window *window, enum queue queue)
 {
-    (void)window, (void)queue; /* to a compiler that ignores directives */
-#pragma acc update self(window->host[:window->bytes]) async(openacc_queue(queue))
+    __attribute__((unused)) char *host = window->host; /* only the directive uses it */
+#pragma acc update self(host[:window->bytes]) async(openacc_queue(queue))
 }
 
 static void upload(const struct window *window, enum queue queue)
 {
-    (void)window, (void)queue;
-#pragma acc update device(window->host[:window->bytes]) async(openacc_queue(queue))
+    __attribute__((unused)) char *host = window->host;
+#pragma acc update device(host[:window->bytes]) async(openacc_queue(queue))
 }
 /* clang-format on */
 

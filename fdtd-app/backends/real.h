@@ -30,7 +30,7 @@ typedef float real;
 #endif
 
 /* On the host, GCC makes SIMD instructions of a pack only if it is a vector type. */
-#if defined(WIDE) && !defined(__CUDACC__) && !defined(ACCW)
+#ifdef SIMD
 typedef struct {
     real at __attribute__((vector_size(16)));
 } pack;

@@ -95,7 +95,9 @@ CELL_FUNCTION void advance(const struct sweep *s, bool electric, bool has_media,
     pack x = PACK_AT(own.x);
     pack y = PACK_AT(own.y);
     pack z = PACK_AT(own.z);
-    absorb(s, electric, i, j, k, &d);
+    absorb(s, electric, X, i, j, k, &d.dy_dx, &d.dz_dx);
+    absorb(s, electric, Y, i, j, k, &d.dx_dy, &d.dz_dy);
+    absorb(s, electric, Z, i, j, k, &d.dx_dz, &d.dy_dz);
     x = respond(s, electric, has_media, X, i, j, k, x, minus(d.dz_dy, d.dy_dz));
     y = respond(s, electric, has_media, Y, i, j, k, y, minus(d.dx_dz, d.dz_dx));
     z = respond(s, electric, has_media, Z, i, j, k, z, minus(d.dy_dx, d.dx_dy));

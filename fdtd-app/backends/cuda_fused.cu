@@ -1,0 +1,138 @@
+/* H and E in one pass over memory, in place.
+ *
+ * A block owns a brick of whole rows, and walks it plane by plane: H, then E while both are still
+ * in the cache. H needs the old E from the next brick, and E the new H from the one before. So a
+ * brick leaves E alone on its first row and plane, its seams, and a second kernel finishes those.
+ */
+#define WIDE
+#include "fdtd-app/backends/cuda.h"
+#include "fdtd-app/backends/yee.h"
+
+#define BRICK_THREADS 768 /* which leaves each the 80 registers that it needs */
+#define SEAM_THREADS 256
+#define ROWS_LEAST 4
+#define DEPTH_LEAST 8
+#define DEPTH_MOST 48
+
+struct bricks {
+    int rows, depth, threads;
+};
+
+/* A thread takes one pack of a plane where it can. The depth makes the last wave of blocks as full
+ * as may be, where a seam costs about as much as a plane. */
+static bricks bricks_for(const sweep *s, planes planes)
+{
+    const int packs = s->pitch / LANES;
+    bricks best = {min(max(BRICK_THREADS / packs, ROWS_LEAST), s->size[Y]), 0, 0};
+    const int rounds = blocks_for(best.rows * packs, BRICK_THREADS);
+    best.threads = WARP_LANES * blocks_for(best.rows * packs, WARP_LANES * rounds);
+    const int at_once = gpu.multiprocessors * (BRICK_THREADS / best.threads);
+    int64_t least_cost = INT64_MAX;
+    for (int depth = DEPTH_LEAST; depth <= DEPTH_MOST; depth++) {
+        int64_t blocks = (int64_t)blocks_for(s->size[Y], best.rows) *
+                         blocks_for(planes.end - planes.begin, depth);
+        int64_t cost = (int64_t)blocks_for(blocks, at_once) * (depth + 1);
+        if (cost < least_cost) {
+            least_cost = cost;
+            best.depth = depth;
+        }
+    }
+    return best;
+}
+
+CELL_FUNCTION void prefetch(const void *array, ptrdiff_t place)
+{
+    asm volatile("prefetch.global.L2 [%0];" ::"l"((const real *)array + place));
+}
+
+/* What both updates of these cells will need and the plane before has not brought in. */
+CELL_FUNCTION void prefetch_cells(const sweep *s, int i, int j, int k)
+{
+    const pointers h = pointers_to(s, false, i, j, k);
+    const pointers e = pointers_to(s, true, i, j, k);
+    prefetch(h.x, 0);
+    prefetch(h.y, 0);
+    prefetch(h.z, 0);
+    prefetch(e.x, z_step(s, false, k));
+    prefetch(e.y, z_step(s, false, k));
+    prefetch(e.z, 0);
+#pragma unroll
+    for (int axis = X; axis <= Z; axis++) {
+        if (layer_of(&s->layers[axis], axis == X ? i : axis == Y ? j : k) < 0)
+            continue;
+#pragma unroll
+        for (int part = 0; part < 4; part++)
+            prefetch(s->layers[axis].memory[part / 2][part % 2],
+                     memory_place(s, (enum axis)axis, i, j, k));
+    }
+}
+
+/* One barrier a plane is enough: H on the next plane neither reads what E writes on this one, nor
+ * writes what it reads. E comes from the cache, so meanwhile memory fetches the next plane. */
+template <bool has_media>
+static __global__ void __launch_bounds__(BRICK_THREADS, 1)
+    update_bricks(const __grid_constant__ sweep s, const planes planes, const bricks bricks)
+{
+    const int packs = s.pitch / LANES;
+    const int first_row = blockIdx.x * bricks.rows;
+    const int items = min(bricks.rows, s.size[Y] - first_row) * packs;
+    const int first = planes.begin + blockIdx.y * bricks.depth;
+    const int end = min(first + bricks.depth, planes.end);
+    for (int k = first; k < end; k++) {
+        for (int item = threadIdx.x; item < items; item += blockDim.x) {
+            const int i = item % packs * LANES;
+            if (i < s.size[X])
+                update_cells(&s, false, false, i, first_row + item / packs, k);
+        }
+        __syncthreads();
+        for (int item = threadIdx.x; item < items; item += blockDim.x) {
+            const int i = item % packs * LANES;
+            const int j = first_row + item / packs;
+            if (i < s.size[X] && k + 1 < end)
+                prefetch_cells(&s, i, j, k + 1);
+            if (i < s.size[X] && j > first_row && k > first)
+                update_cells(&s, true, has_media, i, j, k);
+        }
+    }
+}
+
+/* For each layer of bricks: all rows of its first plane, then the first rows of the others. */
+template <bool has_media>
+static __global__ void __launch_bounds__(SEAM_THREADS)
+    update_seams(const __grid_constant__ sweep s, const planes planes, const bricks bricks)
+{
+    const int packs = s.pitch / LANES;
+    const int item = blockIdx.x * SEAM_THREADS + threadIdx.x;
+    const int i = item % packs * LANES;
+    const int across = (s.size[Y] + bricks.rows - 1) / bricks.rows;
+    int j = item / packs;
+    int k = 0;
+    if (j >= s.size[Y]) {
+        k = 1 + (j - s.size[Y]) / across;
+        j = (j - s.size[Y]) % across * bricks.rows;
+    }
+    const int first = planes.begin + blockIdx.y * bricks.depth;
+    if (i < s.size[X] && k < bricks.depth && first + k < planes.end)
+        update_cells(&s, true, has_media, i, j, first + k);
+}
+
+void IN_PRECISION(launch_bricks)(const sweep *s, planes planes)
+{
+    const bricks bricks = bricks_for(s, planes);
+    auto kernel = s->media.numbers ? update_bricks<true> : update_bricks<false>;
+    dim3 grid(blocks_for(s->size[Y], bricks.rows),
+              blocks_for(planes.end - planes.begin, bricks.depth));
+    kernel<<<grid, bricks.threads, 0, gpu.streams[BULK]>>>(*s, planes, bricks);
+    CHECK(cudaGetLastError());
+}
+
+void IN_PRECISION(launch_seams)(const sweep *s, planes planes)
+{
+    const bricks bricks = bricks_for(s, planes);
+    auto kernel = s->media.numbers ? update_seams<true> : update_seams<false>;
+    int64_t rows = s->size[Y] + (bricks.depth - 1) * blocks_for(s->size[Y], bricks.rows);
+    dim3 grid(blocks_for(rows * (s->pitch / LANES), SEAM_THREADS),
+              blocks_for(planes.end - planes.begin, bricks.depth));
+    kernel<<<grid, SEAM_THREADS, 0, gpu.streams[BULK]>>>(*s, planes, bricks);
+    CHECK(cudaGetLastError());
+}
