@@ -7,6 +7,7 @@ TEST(symbols_become_short_names)
     static const char *const cases[][2] = {
         {"f", "f"},
         {"main$_omp_fn$0", "main$_omp_fn$0"},
+        {"step$_omp_fn$0$lto_priv$1", "step$_omp_fn$0"},
         {"_Z4stepPfi", "step"},
         {"_ZN7physics5scaleIfEEvPT_S1_", "physics::scale<float>"},
         {"_ZN12_GLOBAL__N_14fillEPf", "(anonymous namespace)::fill"},

@@ -133,6 +133,20 @@ TEST(a_kernel_s_other_instructions_settle_what_one_leaves_open)
                      PATTERN_STRUCTS);
 }
 
+TEST(one_element_beside_a_vector_is_no_waste)
+{
+    const struct shape shape = {.block = {WARP_LANES, 32, 1}};
+    for (unsigned op = ACCESS_LOAD; op <= ACCESS_STORE; op++) {
+        g_autoptr(GArray) kernel = ARRAY_OF(struct instruction);
+        run(kernel, &shape, (struct indexing){.per_x = 1, .per_y = SIDE}, 16, op);
+        run(kernel, &shape, (struct indexing){.start = 4, 4, 4 * SIDE}, 4, ACCESS_LOAD);
+        patterns_find(kernel);
+        EACH (const struct instruction, own, kernel)
+            assert_int_equal(pattern_is_fault(own->pattern.kind),
+                             own->width == 4 && op == ACCESS_STORE);
+    }
+}
+
 static void check_fix(const char *file, bool is_openacc, const char *words)
 {
     struct instruction own =
@@ -175,5 +189,5 @@ TEST(a_warp_is_drawn_over_its_sectors)
 
 SUITE(pattern, CASE(a_kernel_s_indexing_is_named_from_its_addresses),
       CASE(a_kernel_s_other_instructions_settle_what_one_leaves_open),
-      CASE(the_fix_is_in_the_words_of_the_source), CASE(an_array_is_named_from_its_allocation),
-      CASE(a_warp_is_drawn_over_its_sectors));
+      CASE(one_element_beside_a_vector_is_no_waste), CASE(the_fix_is_in_the_words_of_the_source),
+      CASE(an_array_is_named_from_its_allocation), CASE(a_warp_is_drawn_over_its_sectors));

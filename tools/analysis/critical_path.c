@@ -13,15 +13,17 @@ static const char kernels[] = "kernels", host_code[] = "host code";
 void critical_path_walk(const struct graph *graph, uint32_t node, double since, uint32_t most,
                         void (*take)(void *state, struct link link), void *state)
 {
+    uint32_t waiter = node; /* a join only waits on behalf of the node after it */
     for (double until = TIME(graph, node); node != ORIGIN && until > since && most--;) {
         const struct node *own = NODE(graph, node);
         uint32_t next = graph_follows_dep(graph, own) ? own->dep : own->prev;
         double start = CLAMP(TIME(graph, node) - own->own, since, until);
         double ready = CLAMP(TIME(graph, next), since, start);
+        waiter = ACTIVITY_OF(graph, node)->role == ROLE_JOIN ? waiter : node;
         if (until > start)
             take(state, (struct link){node, false, until - start});
         if (start > ready)
-            take(state, (struct link){node, true, start - ready});
+            take(state, (struct link){waiter, true, start - ready});
         until = ready;
         node = next;
     }

@@ -40,6 +40,8 @@ char *name_without_signature(const char *name)
     const char *end = parameters_of(name);
     const char *start = name;
     int depth = 0;
+    if (strstr(name, "$lto_priv$")) /* GCC tells static functions of one name apart with this */
+        end = strstr(name, "$lto_priv$");
     /* Only a template's name has a return type, which ends at the last space outside brackets. */
     for (const char *at = name; *end && end[-1] == '>' && at < end; at++) {
         if (g_str_has_prefix(at, "operator"))

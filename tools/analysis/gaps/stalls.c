@@ -50,6 +50,7 @@ struct stall {
     struct tally tally;
     int64_t longest_ns;
     int64_t kernel_ns; /* on the GPUs of its processes */
+    GArray *turns;     /* the nodes of kernels that lost their turn on a shared GPU to this wait */
     const char *call;
     bool in_acc;
 };
@@ -158,6 +159,61 @@ static void add_slice(void *state, const struct idle_slice *slice)
             remedy_edit(&stall->tally.remedy, sync->node, DROP_CALL, 0);
 }
 
+/* The synchronization just before a launch, if the host did nothing with it. */
+static const struct call *needless_sync(const struct call *launch)
+{
+    for (const struct call *call = launch; call && call->stretch == STRETCH_SHORT;) {
+        call = call_before(call);
+        if (!call || call->is_doubtful || call->has_work)
+            return NULL;
+        if (call->kind != CALL_OTHER && call->kind != CALL_LAUNCH)
+            return call->kind == CALL_SYNC ? call : NULL;
+    }
+    return NULL;
+}
+
+/* On a shared GPU a wait also hands the GPU to another process, and it takes long to get it back.
+ */
+static void add_lost_turns(struct stalls *stalls, const struct device *device)
+{
+    const struct timeline *timeline = stalls->timeline;
+    const int64_t offset = timeline->process->realtime_offset;
+    int64_t idle_since = 0;
+    EACH (const struct work, work, timeline->work) {
+        if (work->device != device->ordinal)
+            continue;
+        const struct call *sync = work->kind == WORK_KERNEL && idle_since &&
+                                          idle_since < work->start &&
+                                          timeline_is_steady(timeline, work->start)
+                                      ? needless_sync(work->call)
+                                      : NULL;
+        int64_t others =
+            sync ? spans_within(&device->shared->kernels, idle_since + offset, work->start + offset)
+                 : 0;
+        if (others > 0) {
+            struct stall *stall = stall_of(stalls, sync, IDLE_SYNC);
+            /* The other half of the gap is the switch to the other process. */
+            tally_add(&stall->tally, timeline->process, sync->site,
+                      (work->start - idle_since - others) / 2);
+            remedy_edit(&stall->tally.remedy, sync->node, DROP_CALL, 0);
+            stall->turns =
+                g_array_append_val(stall->turns ? stall->turns : ARRAY_OF(uint32_t), work->node);
+            stall->call = sync->name;
+            stall->in_acc = sync->directive != DIRECTIVE_NONE;
+        }
+        idle_since = MAX(idle_since, work->end);
+    }
+}
+
+static void keep_turns(const struct links *links, struct stall *stall)
+{
+    EACH (const uint32_t, work, stall->turns)
+        if (gpus_switch_before(links, *work))
+            remedy_edit(&stall->tally.remedy, gpus_switch_before(links, *work), CAP_DELAY,
+                        SPACING_NS);
+    g_clear_pointer(&stall->turns, g_array_unref);
+}
+
 static void visit(void *state, const struct timeline *timeline)
 {
     struct stalls *stalls = state;
@@ -168,6 +224,9 @@ static void visit(void *state, const struct timeline *timeline)
             g_hash_table_add(stalls->mappers, (gpointer)call->site);
     join_frees(stalls);
     idle_explain(timeline, add_slice, stalls);
+    EACH (const struct device, device, timeline->devices)
+        if (device->shared)
+            add_lost_turns(stalls, device);
 }
 
 /* The same host code may run between other calls too. */
@@ -279,6 +338,8 @@ static void finish(void *state, struct study *study)
         if (ACTIVITY(study->links->graph, id)->is_steady)
             add_rules(stalls, ACTIVITY(study->links->graph, id), id);
     EACH_POINTER (struct stall, stall, stalls->all.all) {
+        if (stall->turns)
+            keep_turns(study->links, stall);
         if (stall->tally.count >= advices[stall->key.kind].least_count)
             add_finding(study, stall);
         tally_clear(&stall->tally);

@@ -3,11 +3,10 @@
 #include <math.h>
 
 /* Measured on an H100. */
-#define BANDWIDTH_EFFICIENCY 0.9 /* the share of the nominal rate that a copy reaches */
-#define WAVE_NS 650              /* for a block to start, load, store and end */
-#define BLOCK_CYCLES 1.2         /* the whole GPU starts one block in that time */
-#define SECTORS_PER_CYCLE 4      /* of a multiprocessor's cache */
-#define CACHED_SPEEDUP 2         /* for data that fits half the L2 cache */
+#define WAVE_NS 650         /* for a block to start, load, store and end */
+#define BLOCK_CYCLES 1.2    /* the whole GPU starts one block in that time */
+#define SECTORS_PER_CYCLE 4 /* of a multiprocessor's cache */
+#define CACHED_SPEEDUP 2    /* for data that fits half the L2 cache */
 #define FAR_STRIDE_BYTES 256
 
 #define LAUNCH_LEAST_NS 1500

@@ -6,6 +6,7 @@
 #define STRUCT_BYTES_MOST 256 /* a longer stride is more likely a row than a struct */
 #define ELEMENT_BYTES_MOST 64
 #define DENSE_SHARE 0.6
+#define VECTOR_EXCESS_SHARE 0.1
 #define TILE_ROW_BYTES_LEAST 64
 
 /* Instructions that read, or that write, overlapping addresses: mostly those of one array. */
@@ -114,6 +115,23 @@ static enum pattern_kind misaligned(const struct instruction *own, const struct 
     return PATTERN_MISALIGNED_START;
 }
 
+/* Where each thread loads a vector, the one element beside it lies in sectors that the warp has
+ * just fetched whole. */
+static bool is_beside_vector(const struct instruction *own, const struct cluster *cluster,
+                             uint64_t stride)
+{
+    for (const struct instruction *other = cluster->first; other < cluster->end; other++) {
+        if (own->op != ACCESS_LOAD || other->width <= own->width ||
+            other->traffic.excess > VECTOR_EXCESS_SHARE * other->traffic.ideal ||
+            2 * other->traffic.requests < own->traffic.requests)
+            continue;
+        uint64_t apart = distance(other->footprint.anchor, own->footprint.anchor);
+        if (stride == other->width || (!stride && apart && apart <= other->width))
+            return true;
+    }
+    return false;
+}
+
 static struct pattern global_pattern(const struct instruction *own, const struct cluster *cluster,
                                      struct layout layout)
 {
@@ -121,7 +139,9 @@ static struct pattern global_pattern(const struct instruction *own, const struct
     bool is_narrow = block[0] * own->width < SECTOR_BYTES && block[1] * block[2] > 1 &&
                      (block[0] == 1 ? step_of(own, STEP_BLOCK_X) : layout.stride) == own->width;
     struct pattern pattern = {PATTERN_SCATTERED, layout.stride, STEP_KINDS};
-    if (is_narrow)
+    if (is_beside_vector(own, cluster, layout.stride))
+        pattern.kind = PATTERN_NEIGHBOURS;
+    else if (is_narrow)
         pattern.kind = PATTERN_NARROW_BLOCK;
     else if (layout.stride > own->width)
         pattern = strided(own, cluster, layout.stride);

@@ -142,3 +142,14 @@ void gpus_link(struct links *links)
     }
     groups_clear(&links->gpus);
 }
+
+uint32_t gpus_switch_before(const struct links *links, uint32_t work)
+{
+    const struct graph *graph = links->graph;
+    uint32_t dep = NODE(graph, work)->dep;
+    uint32_t holder = dep && ACTIVITY_OF(graph, dep)->role == ROLE_JOIN ? dep : work;
+    uint32_t other = NODE(graph, holder)->dep;
+    bool is_foreign = ACTIVITY_OF(graph, other)->role == ROLE_WORK &&
+                      graph_member_of(graph, other) != graph_member_of(graph, work);
+    return is_foreign ? holder : ORIGIN;
+}

@@ -58,6 +58,9 @@ void streams_link(struct links *links, struct timeline *timeline);
 void gpus_add(struct links *links, const struct timeline *timeline);
 void gpus_link(struct links *links);
 
+/* The node whose delay is the switch from another process's work to this one, or ORIGIN. */
+uint32_t gpus_switch_before(const struct links *links, uint32_t work);
+
 /* messages.c */
 void messages_add(struct links *links, const struct timeline *timeline);
 void messages_link(struct links *links);

@@ -16,6 +16,7 @@
 
 #define SMALL_COPY_BYTES 65536   /* below it a copy costs mostly latency */
 #define HOST_WORK_LEAST_NS 15000 /* a shorter stretch between calls is launch overhead */
+#define BANDWIDTH_EFFICIENCY 0.9 /* the share of the nominal rate that a copy reaches */
 /* Of a wait for managed memory, what CUPTI takes to report it. Measured on an H100. */
 #define PAGING_OVERHEAD_SHARE 0.38
 

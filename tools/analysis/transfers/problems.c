@@ -204,8 +204,11 @@ static const struct advice {
          "Put a data region around the loop that runs this, and update only what the host needs.",
          NULL},
     [PROBLEM_STAGED] =
-        {"transfer-mpi-staging", 4, "Pass the device pointers to MPI, which must be CUDA-aware.",
-         "Pass the device pointers to MPI, which must be CUDA-aware, with host_data use_device."},
+        {"transfer-mpi-staging", 4,
+         "Pass the device pointers to MPI, which must be CUDA-aware. Else hide the exchange behind "
+         "kernels that need no message.",
+         "Pass the device pointers to MPI, which must be CUDA-aware, with host_data use_device. "
+         "Else hide the exchange behind constructs that need no message."},
 };
 
 static char *reason_words(const struct fault *fault)
