@@ -11,6 +11,9 @@ TOOL_FILES = $(FORMAT_FILES) libtrace/memory/warp.h \
 	%D%/analysis/memory/occupancy.c %D%/analysis/memory/occupancy.h \
 	%D%/analysis/memory/pattern.c %D%/analysis/memory/pattern.h %D%/analysis/memory/sketch.c \
 	%D%/analysis/memory/sketch.h %D%/analysis/memory/tables.c %D%/analysis/memory/timed.c \
+	%D%/analysis/model/fit.c %D%/analysis/model/fit.h %D%/analysis/model/laws.c \
+	%D%/analysis/model/model.h %D%/analysis/model/predict.c %D%/analysis/model/step.c \
+	%D%/analysis/model/step.h %D%/analysis/model/tell.c \
 	%D%/analysis/mpi/balance.c %D%/analysis/mpi/balance.h %D%/analysis/mpi/ranks.c \
 	%D%/analysis/mpi/waits.c %D%/analysis/overview.c %D%/analysis/overview.h \
 	%D%/analysis/replay/gpus.c %D%/analysis/replay/graph.c %D%/analysis/replay/graph.h \
@@ -57,7 +60,8 @@ bin_PROGRAMS += bin/warptrace
 bin_warptrace_SOURCES = %D%/main.c \
 	%D%/cmd/arguments.c %D%/cmd/child.c %D%/cmd/child.h %D%/cmd/coalescing.c %D%/cmd/command.h \
 	%D%/cmd/doctor.c %D%/cmd/empty.c %D%/cmd/empty.h %D%/cmd/gaps.c %D%/cmd/import.c \
-	%D%/cmd/launch.c %D%/cmd/launch.h %D%/cmd/merge.c %D%/cmd/mpi.c %D%/cmd/reading.c \
+	%D%/cmd/launch.c %D%/cmd/launch.h %D%/cmd/merge.c %D%/cmd/model.c %D%/cmd/mpi.c %D%/cmd/quantities.c \
+	%D%/cmd/quantities.h %D%/cmd/reading.c \
 	%D%/cmd/record.c %D%/cmd/report.c %D%/cmd/sql.c %D%/cmd/summary.c %D%/cmd/transfers.c \
 	%D%/cmd/trial.c %D%/cmd/trial.h
 bin_warptrace_CPPFLAGS = $(TOOL_INCLUDES)

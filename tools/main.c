@@ -10,8 +10,8 @@
 
 static const struct command *const commands[] = {
     &record_command, &report_command,    &summary_command, &coalescing_command,
-    &gaps_command,   &transfers_command, &mpi_command,     &sql_command,
-    &merge_command,  &doctor_command,    &import_command,
+    &gaps_command,   &transfers_command, &mpi_command,     &model_command,
+    &sql_command,    &merge_command,     &doctor_command,  &import_command,
 };
 
 static void print_overview(FILE *out)

@@ -25,6 +25,7 @@ struct suite {
     const struct suite name##_suite = {name##_tests, G_N_ELEMENTS(name##_tests)}
 
 extern const struct suite analysis_suite, clock_fit_suite, replay_suite, cost_suite, pattern_suite,
-    cubin_suite, idle_suite, import_suite, names_suite, output_suite, recorder_suite, spool_suite;
+    cubin_suite, idle_suite, import_suite, model_suite, names_suite, output_suite, recorder_suite,
+    spool_suite;
 
 #endif

@@ -9,6 +9,7 @@
 #include "tools/output/terminal.h"
 
 #define FIRST_ROW 256 /* what getopt returns for row 0; below it are the letters */
+#define FLAG_WIDTH_LEAST 18
 
 struct row {
     unsigned set; /* 0 for --help */
@@ -36,6 +37,8 @@ static GArray *rows_of(const struct command *command)
     GArray *rows = ARRAY_OF(struct row);
     for (int i = 0; command->options & TAKES_SETTINGS && i < SETTING_COUNT; i++)
         g_array_append_val(rows, ((struct row){TAKES_SETTINGS, settings[i]}));
+    for (const struct setting *own = command->own_options; own && own->flag; own++)
+        g_array_append_val(rows, ((struct row){TAKES_OWN, *own}));
     for (size_t i = 0; i < G_N_ELEMENTS(common_rows); i++)
         if (command->options & common_rows[i].set)
             g_array_append_val(rows, common_rows[i]);
@@ -49,12 +52,17 @@ static void print_help(const struct command *command, const GArray *rows)
            command->operands);
     terminal_paragraph(stdout, "", command->description);
     printf("\nOptions:\n");
+    int width = FLAG_WIDTH_LEAST;
+    EACH (const struct row, row, rows)
+        if (row->option.argument)
+            width = MAX(width, (int)(strlen(row->option.flag) + strlen(row->option.argument) + 4));
     EACH (const struct row, row, rows) {
         const struct setting *option = &row->option;
         char letter[] = {'-', option->letter, ',', '\0'};
         g_autofree char *flag =
             g_strdup_printf("--%s %s", option->flag, option->argument ? option->argument : "");
-        g_autofree char *lead = g_strdup_printf("  %3s %-18s", option->letter ? letter : "", flag);
+        g_autofree char *lead =
+            g_strdup_printf("  %3s %-*s", option->letter ? letter : "", width, flag);
         g_autoptr(GString) help = g_string_new(option->help);
         if (option->fallback)
             g_string_append_printf(help, " (default: %s)", option->fallback);
@@ -140,6 +148,12 @@ static bool apply(struct invocation *invocation, const struct row *row, const ch
         return set_format(invocation, value, error);
     if (row->set == TAKES_SOURCE_MAP)
         return map_sources(value, error);
+    for (int i = 0; row->set == TAKES_OWN; i++) {
+        if (invocation->command->own_options[i].flag == row->option.flag) {
+            invocation->own[i] = value;
+            return true;
+        }
+    }
     if (row->set == TAKES_SKIP)
         sites_skip(value);
     else if (row->set == TAKES_SETTINGS)

@@ -2,10 +2,12 @@
 #ifndef WARPTRACE_CMD_COMMAND_H
 #define WARPTRACE_CMD_COMMAND_H
 
+#include "libtrace/format/settings.h"
 #include "tools/db/selection.h"
 #include "tools/output/print.h"
 
 #define EXIT_USAGE 2 /* also for input that cannot be read */
+#define OWN_OPTIONS_MOST 16
 
 enum option_set {
     TAKES_FORMAT = 1 << 0,
@@ -16,7 +18,8 @@ enum option_set {
     TAKES_OUTPUT = 1 << 5,
     TAKES_SKIP = 1 << 6,
     TAKES_SOURCE_MAP = 1 << 7,
-    TAKES_SETTINGS = 1 << 8 /* the recording flags, which set their variables; then a program */
+    TAKES_OWN = 1 << 8,
+    TAKES_SETTINGS = 1 << 9 /* the recording flags, which set their variables; then a program */
 };
 
 #define ANALYSIS_OPTIONS \
@@ -27,7 +30,8 @@ struct invocation {
     enum format format;
     const char *table, *run, *output;
     bool all;
-    char **operands; /* ends with NULL */
+    const char *own[OWN_OPTIONS_MOST]; /* the values of the command's own options, or NULL */
+    char **operands;                   /* ends with NULL */
 };
 
 struct command {
@@ -35,7 +39,8 @@ struct command {
     const char *operands; /* for the usage line */
     int least_operands, most_operands;
     unsigned options;
-    const char *summary; /* NULL hides the command from the list */
+    const struct setting *own_options; /* that no other command has; the last has no flag */
+    const char *summary;               /* NULL hides the command from the list */
     const char *description, *example;
     const char *csv_table; /* printed by default; NULL for all tables as one */
 
@@ -44,8 +49,8 @@ struct command {
 };
 
 extern const struct command record_command, report_command, summary_command, coalescing_command,
-    gaps_command, transfers_command, mpi_command, sql_command, merge_command, doctor_command,
-    import_command;
+    gaps_command, transfers_command, mpi_command, model_command, sql_command, merge_command,
+    doctor_command, import_command;
 
 /* arguments.c */
 

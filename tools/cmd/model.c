@@ -1,0 +1,203 @@
+#include "tools/arrays.h"
+#include "tools/cmd/command.h"
+#include "tools/cmd/quantities.h"
+#include "tools/errors.h"
+#include "tools/output/units.h"
+
+#define RUNS_MOST 256
+#define RANKS_MOST (1 << 20)
+#define STEPS_MOST INT64_C(1000000000000)
+
+enum {
+    SIZES,
+    SIZE,
+    RANKS,
+    STEPS,
+    MEMORY_RATE,
+    TRACED_MEMORY_RATE,
+    LINK_RATE,
+    NETWORK_RATE,
+    NETWORK_LATENCY,
+    SPLIT,
+    OPTION_COUNT
+};
+
+static const struct setting options[OPTION_COUNT + 1] = {
+    [SIZES] = {"sizes", .argument = "LIST",
+               .help = "the problem size of each run, as in 192^3,256^3, or one for all"},
+    [SIZE] = {"size", .argument = "SIZE", .help = "predict this size, not the largest run's"},
+    [RANKS] = {"ranks", .argument = "N", .help = "predict so many ranks, each with its own GPU"},
+    [STEPS] = {"steps", .argument = "N", .help = "give the total for so many steps"},
+    [MEMORY_RATE] = {"memory-bandwidth", .argument = "RATE",
+                     .help = "of a copy within the other GPU, read plus written, as in 4.3TB/s"},
+    [TRACED_MEMORY_RATE] = {"traced-bandwidth", .argument = "RATE",
+                            .help = "the same for the traced GPU, if not 90% of its nominal rate"},
+    [LINK_RATE] = {"link-bandwidth", .argument = "RATE", .help = "between host and GPU, one way"},
+    [NETWORK_RATE] = {"network-bandwidth", .argument = "RATE",
+                      .help = "that each rank gets, as in 25GB/s or 200Gb/s"},
+    [NETWORK_LATENCY] = {"network-latency", .argument = "TIME", .help = "of a message, as in 2us"},
+    [SPLIT] = {"split", .argument = "HOW",
+               .help = "slabs or blocks: how ranks share the problem; guessed from the messages"},
+};
+
+#define GIVEN(option) options[option].flag, invocation->own[option]
+
+struct request {
+    struct scenario scenario;
+    int64_t ranks, steps;
+    enum split split;
+    GPtrArray *traces;
+    GArray *samples;
+    struct anchor anchor;
+};
+
+static bool read_options(const struct invocation *invocation, struct request *request,
+                         GError **error)
+{
+    struct scenario *scenario = &request->scenario;
+    const char *split = invocation->own[SPLIT];
+    request->split = !split                        ? SPLIT_UNKNOWN
+                     : strcmp(split, "slabs") == 0 ? SPLIT_SLABS
+                                                   : SPLIT_BLOCKS;
+    if (request->split == SPLIT_BLOCKS && strcmp(split, "blocks") != 0)
+        return fail(error, "--split takes slabs or blocks, not '%s'", split);
+    return (!invocation->own[SIZE] || quantity_size(GIVEN(SIZE), &scenario->size, error)) &&
+           quantity_count(GIVEN(RANKS), RANKS_MOST, &request->ranks, error) &&
+           quantity_count(GIVEN(STEPS), STEPS_MOST, &request->steps, error) &&
+           quantity_rate(GIVEN(MEMORY_RATE), &scenario->memory_rate, error) &&
+           quantity_rate(GIVEN(TRACED_MEMORY_RATE), &scenario->traced_memory_rate, error) &&
+           quantity_rate(GIVEN(LINK_RATE), &scenario->link_rate, error) &&
+           quantity_rate(GIVEN(NETWORK_RATE), &scenario->network_rate, error) &&
+           quantity_time(GIVEN(NETWORK_LATENCY), &scenario->network_latency_ns, error);
+}
+
+/* Every timeline run of every trace, in the order given and then by start. */
+static bool find_runs(const struct invocation *invocation, struct request *request,
+                      GPtrArray *warnings, GError **error)
+{
+    for (char **path = invocation->operands; *path; path++) {
+        struct trace *trace = trace_open(*path, error);
+        const guint known = request->samples->len;
+        if (!trace)
+            return false;
+        g_ptr_array_add(request->traces, trace);
+        EACH_POINTER (const struct run, run, trace->runs) {
+            g_autoptr(GPtrArray) own = g_ptr_array_new_with_free_func(g_free);
+            if (run->pass != PASS_TIMELINE)
+                continue;
+            if (!selection_warnings(&(struct selection){.trace = trace, .timeline = run}, own,
+                                    error))
+                return false;
+            EACH_POINTER (const char, text, own)
+                document_say(warnings, "%s, run %d: %s", *path, run->number, text);
+            g_array_append_val(request->samples, ((struct sample){.step.run = run}));
+        }
+        if (request->samples->len == known)
+            return fail(
+                error,
+                "%s holds only a memory pass, which has no times; record it without --memory",
+                *path);
+    }
+    return request->samples->len <= RUNS_MOST ||
+           fail(error, "a model takes at most %d runs; give fewer traces", RUNS_MOST);
+}
+
+static bool read_sizes(const char *list, struct request *request, GError **error)
+{
+    g_auto(GStrv) sizes = g_strsplit(list ? list : "", ",", -1);
+    const guint count = g_strv_length(sizes);
+    struct sample *samples = &g_array_index(request->samples, struct sample, 0);
+    if (count != 1 && count != request->samples->len) {
+        g_autoptr(GString) runs = g_string_new(NULL);
+        EACH (const struct sample, sample, request->samples)
+            g_string_append_printf(runs, "%s`%s`", runs->len ? ", " : "",
+                                   run_leader(sample->step.run)->command);
+        return fail(error,
+                    "give the problem size of each run, as in --sizes 192^3,256^3; there %s %s: %s",
+                    request->samples->len == 1 ? "is" : "are",
+                    words_of(request->samples->len, "run", "runs").text, runs->str);
+    }
+    for (guint i = 0; i < request->samples->len; i++) {
+        if (!quantity_size(options[SIZES].flag, g_strstrip(sizes[count == 1 ? 0 : i]),
+                           &samples[i].size, error))
+            return false;
+        const int wanted = request->scenario.size.dimensions ? request->scenario.size.dimensions
+                                                             : samples[0].size.dimensions;
+        if (samples[i].size.dimensions != wanted)
+            return fail(error,
+                        "one size has %d dimensions and another %d; write all alike, as in 256^3",
+                        wanted, samples[i].size.dimensions);
+    }
+    return true;
+}
+
+/* The largest run comes first, because it shows best what matters in a step. */
+static bool observe(struct request *request, GError **error)
+{
+    struct sample *largest = &g_array_index(request->samples, struct sample, 0);
+    EACH (struct sample, sample, request->samples)
+        if (sample->size.elements > largest->size.elements ||
+            (sample->size.elements == largest->size.elements &&
+             sample->step.run->processes->len > largest->step.run->processes->len))
+            largest = sample;
+    bool ok = step_observe(&largest->step, largest->step.run, &request->anchor, error);
+    EACH (struct sample, sample, request->samples)
+        ok = ok && (sample == largest ||
+                    step_observe(&sample->step, sample->step.run, &request->anchor, error));
+    struct scenario *scenario = &request->scenario;
+    scenario->size = scenario->size.dimensions ? scenario->size : largest->size;
+    scenario->ranks = request->ranks ? (int)request->ranks : largest->step.ranks;
+    request->steps = request->steps ? request->steps : largest->step.steps;
+    if (ok && (scenario->memory_rate > 0 || scenario->link_rate > 0) &&
+        request->anchor.kind != ANCHOR_KERNEL)
+        return fail(error, "these runs repeat no kernel, so a GPU's memory or link would change "
+                           "nothing; leave that option out");
+    if (ok && scenario->memory_rate > 0 && scenario->traced_memory_rate == 0 &&
+        largest->step.copy_rate == 0)
+        return fail(error,
+                    "the trace does not say how fast its GPU's memory is; give --traced-bandwidth");
+    return ok;
+}
+
+static int run(const struct invocation *invocation, GError **error)
+{
+    struct request request = {.traces = g_ptr_array_new_with_free_func((GDestroyNotify)trace_close),
+                              .samples = ARRAY_OF(struct sample)};
+    struct document document;
+    document_init(&document);
+    bool ok = read_options(invocation, &request, error) &&
+              find_runs(invocation, &request, document.warnings, error) &&
+              read_sizes(invocation->own[SIZES], &request, error) && observe(&request, error);
+    if (ok) {
+        struct model model = model_fit(&g_array_index(request.samples, struct sample, 0),
+                                       request.samples->len, request.split);
+        model_tell(&model, &request.scenario, request.steps, &request.anchor, &document);
+        ok = reading_print(invocation, &document, error);
+        model_clear(&model);
+    }
+    EACH (struct sample, sample, request.samples)
+        if (sample->step.parts.all)
+            groups_clear(&sample->step.parts);
+    document_clear(&document);
+    g_array_unref(request.samples);
+    g_ptr_array_unref(request.traces);
+    return ok ? EXIT_SUCCESS : EXIT_USAGE;
+}
+
+const struct command model_command = {
+    .name = "model",
+    .operands = "TRACE...",
+    .least_operands = 1,
+    .most_operands = G_MAXINT,
+    .options = TAKES_FORMAT | TAKES_TABLE | TAKES_ALL,
+    .own_options = options,
+    .summary = "predicted time at another size, rank count or machine",
+    .description =
+        "Fits latency + bytes / bandwidth to each kernel, copy and message of an iterative "
+        "program, and composes a step with the overlap that was seen. It reads all timeline "
+        "runs of the traces, in order. Three sizes that are too large for the caches are best.",
+    .example = "warptrace model --sizes 192^3,256^3,320^3 --size 768^3 runs\n"
+               "warptrace model --sizes 256^3 --ranks 64 --network-bandwidth 25GB/s np1 np2 np4",
+    .csv_table = "parts",
+    .run = run,
+};
