@@ -72,9 +72,9 @@ void probes_end_batch(const struct probes *probes, long first_step, int steps)
     const size_t columns = COLUMNS * (size_t)scene->probes->len;
     if (!columns)
         return;
-    g_autofree double *table = g_new0(double, (size_t)steps *columns);
+    g_autofree double *table = job_allocate((size_t)steps * columns, sizeof(double));
     if (probes->taps->len) {
-        g_autofree double *values = g_new(double, (size_t)steps * probes->taps->len);
+        g_autofree double *values = job_allocate((size_t)steps * probes->taps->len, sizeof(double));
         device_read_reals(probes->values, 0, values, (size_t)steps * probes->taps->len);
         const double *value = values;
         for (int step = 0; step < steps; step++)

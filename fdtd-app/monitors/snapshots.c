@@ -44,7 +44,7 @@ struct snapshots *snapshots_new(const struct slab *slab, const struct monitor *m
     }
     const size_t row = (size_t)s->nodes.size[X] + 1;
     s->count = row * ((size_t)s->nodes.size[Y] + 1);
-    g_autofree int64_t *places = g_new(int64_t, s->count);
+    g_autofree int64_t *places = job_allocate(s->count, sizeof(int64_t));
     for (size_t n = 0; n < s->count; n++)
         places[n] = (int64_t)index_within(scene, Y, s->nodes.low[Y] - 1 + (int)(n / row)) *
                         slab->sweep.pitch +
@@ -105,8 +105,8 @@ static void write_plane(struct snapshots *s, struct painter *painter, int k)
 {
     const struct cells *nodes = &s->nodes;
     const size_t count = (size_t)nodes->size[X] * (size_t)nodes->size[Y];
-    g_autofree float *vectors = g_new(float, PARTS *count);
-    g_autofree uint16_t *materials = g_new(uint16_t, count);
+    g_autofree float *vectors = job_allocate(PARTS * count, sizeof(float));
+    g_autofree uint16_t *materials = job_allocate(count, sizeof(uint16_t));
     for (int j = 0; j < nodes->size[Y]; j++) {
         const size_t first = (size_t)j * (size_t)nodes->size[X];
         paint_row(painter, (double[]){nodes->low[X], nodes->low[Y] + j, nodes->low[Z] + k},

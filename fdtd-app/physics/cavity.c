@@ -37,7 +37,7 @@ static size_t plane_place(const struct slab *slab, enum axis axis, int k)
 
 void cavity_start(const struct slab *slab)
 {
-    g_autofree double *mode = g_new(double, slab->plane);
+    g_autofree double *mode = job_allocate(slab->plane, sizeof(double));
     for (enum axis axis = X; axis <= Z; axis++) {
         for (int k = 0; k < slab->planes; k++) {
             fill_plane(slab, axis, k, mode);
@@ -56,8 +56,8 @@ static double exact_amplitude(const struct scene *scene)
 
 struct cavity_result cavity_measure(const struct slab *slab)
 {
-    g_autofree double *mode = g_new0(double, slab->plane);
-    g_autofree double *values = g_new(double, slab->plane);
+    g_autofree double *mode = job_allocate(slab->plane, sizeof(double));
+    g_autofree double *values = job_allocate(slab->plane, sizeof(double));
     const double exact = exact_amplitude(slab->scene);
     double sums[2] = {0, 0}; /* of the mode times E, and times itself */
     double error = 0;

@@ -37,8 +37,7 @@ double cpml_bytes(const struct slab *slab)
     return 4.0 * (double)(values * machine.real_bytes);
 }
 
-/* From 0 at the inner face of a layer to 1 at the wall. */
-static double depth_at(const struct scene *scene, enum axis axis, double position)
+double cpml_depth(const struct scene *scene, enum axis axis, double position)
 {
     double low = scene_layers(scene, axis, LOW) - position;
     double high = position - (scene->size[axis] - scene_layers(scene, axis, HIGH));
@@ -56,7 +55,7 @@ static void set_factors(const struct slab *slab, enum field field, enum axis axi
     double *factors = job_allocate(2 * (size_t)count, sizeof(double));
     for (int at = 0; at < count; at++) {
         double position = at + (axis == Z ? slab->z_offset : 0) + (field == MAGNETIC ? 0.5 : 0);
-        double depth = depth_at(scene, axis, position);
+        double depth = cpml_depth(scene, axis, position);
         double sigma = SIGMA_MOST / scene_background_index(scene) * pow(depth, GRADING);
         double shift = SHIFT_SHARE * lowest * (1 - depth);
         factors[at] = exp(-(sigma + shift) * scene->courant);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "fdtd-app/physics/damping.h"
 #include "fdtd-app/physics/paint.h"
 
 /* Round all objects in this slab, or those with poles. Empty if there are none. */
@@ -65,12 +66,12 @@ double media_bytes(const struct slab *slab)
 }
 
 /* The conduction current is taken midway between the old E and the new. */
-static double *medium_factors(const struct painter *painter)
+static double *medium_factors(const struct painter *painter, const GArray *materials)
 {
     const struct scene *scene = painter->scene;
     double *factors = job_allocate(2 * (size_t)MEDIA_MOST, sizeof(double));
     double *next = factors;
-    EACH (const struct material, material, scene->materials) {
+    EACH (const struct material, material, materials) {
         double loss = material->conductivity * scene->courant / (2 * material->permittivity);
         *next++ = material->is_conductor ? 0 : (1 - loss) / (1 + loss);
         *next++ = material->is_conductor ? 0 : scene->courant / material->permittivity / (1 + loss);
@@ -85,13 +86,14 @@ static double *medium_factors(const struct painter *painter)
 
 /* A pole's current J lies midway between two E's: dJ/dt = strength E - resonance^2 P - damping J.
  * The kernels keep P / courant, which grows by J in a step. */
-static const void *upload_pole_factors(const struct scene *scene, int poles)
+static const void *upload_pole_factors(const struct scene *scene, const GArray *materials,
+                                       int poles)
 {
     const double dt = scene->courant;
-    const size_t count = 3 * (size_t)poles * scene->materials->len;
-    g_autofree double *factors = g_new0(double, count);
+    const size_t count = 3 * (size_t)poles * materials->len;
+    g_autofree double *factors = job_allocate(count, sizeof(double));
     double *next = factors;
-    EACH (const struct material, material, scene->materials) {
+    EACH (const struct material, material, materials) {
         for (const struct pole *pole = material->poles; pole < material->poles + poles; pole++) {
             double loss = pole->damping * dt / 2;
             *next++ = (1 - loss) / (1 + loss);
@@ -102,7 +104,8 @@ static const void *upload_pole_factors(const struct scene *scene, int poles)
     return device_copy_of_reals(factors, count)->device;
 }
 
-static void paint_box(struct painter *painter, const struct slab *slab, uint16_t *numbers)
+static void paint_box(struct painter *painter, const struct damping *damping,
+                      const struct slab *slab, uint16_t *numbers)
 {
     const struct cells *box = &slab->sweep.media.box;
     for (enum axis axis = X; axis <= Z; axis++) {
@@ -112,6 +115,7 @@ static void paint_box(struct painter *painter, const struct slab *slab, uint16_t
                 first[axis] += 0.5;
                 paint_row(painter, first, box->size[X],
                           slab->scene->is_smoothed ? (int)axis : NO_MIXTURES, numbers);
+                damp_row(damping, first, box->size[X], numbers);
             }
         }
     }
@@ -120,21 +124,23 @@ static void paint_box(struct painter *painter, const struct slab *slab, uint16_t
 struct media_map media_allocate(struct slab *slab)
 {
     struct painter *painter = painter_new(slab->scene);
+    struct damping damping = damping_make(slab->scene);
     struct media *media = &slab->sweep.media;
-    struct media_map map = {slab, NULL, medium_factors(painter)};
+    struct media_map map = {slab, NULL, medium_factors(painter, damping.materials)};
     *media = outline(slab);
     slab->sweep.background[0] = map.factors[2 * (size_t)slab->scene->background];
     slab->sweep.background[1] = media_gain(&map, slab->scene->background);
     if (number_bytes(media)) {
         map.numbers = job_allocate(number_bytes(media), 1);
-        paint_box(painter, slab, map.numbers);
+        paint_box(painter, &damping, slab, map.numbers);
         media->numbers = (const uint16_t *)device_copy_of(map.numbers, number_bytes(media))->device;
         media->factors = device_copy_of_reals(map.factors, 2 * (size_t)MEDIA_MOST)->device;
     }
     if (pole_bytes(media)) {
-        media->pole_factors = upload_pole_factors(slab->scene, media->poles);
+        media->pole_factors = upload_pole_factors(slab->scene, damping.materials, media->poles);
         media->pole_memory = device_new(pole_bytes(media))->device;
     }
+    damping_free(&damping);
     painter_free(painter);
     return map;
 }

@@ -13,7 +13,7 @@ static const struct kind {
 } kinds[] = {
     {"grid", read_grid, 1, {"size", "cell", "courant", "precision", "background", "smoothing"}},
     {"run", read_run, 1, {"time", "steps"}},
-    {"boundary", read_boundary, 1, {"x", "y", "z", "layers"}},
+    {"boundary", read_boundary, 1, {"x", "y", "z", "layers", "damping"}},
     {"material",
      read_material,
      MATERIALS_MOST - 2,

@@ -50,6 +50,9 @@ void read_boundary(struct scene *scene, const struct section *section)
     const struct entry *entry;
     if ((entry = ini_find(section, "layers")))
         scene->layers = (int)value_whole(entry, 2, 256);
+    if ((entry = ini_find(section, "damping")))
+        scene->is_damped = value_yes(entry);
+    scene->names_damping = entry;
     for (enum axis axis = X; axis <= Z; axis++) {
         if (!(entry = ini_find(section, AXES[axis])))
             continue;

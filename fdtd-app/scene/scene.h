@@ -105,6 +105,7 @@ struct scene {
     int steps_line;
     enum boundary boundaries[3][2];
     int layers;
+    bool is_damped, names_damping; /* see physics/damping.h */
     int background;
     GArray *materials, *objects, *sources, *probes, *fluxes, *snapshots;
 };

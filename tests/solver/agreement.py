@@ -1,4 +1,4 @@
-"""Two small scenes that use every feature at once, and the check that all ways to run them agree."""
+"""Two small scenes that use every feature, and the check that all ways to run them agree."""
 
 from solver.running import Run, difference, field
 
@@ -98,6 +98,11 @@ cell = 0.1
 y = periodic
 z = conducting cpml
 layers = 3
+damping = yes
+[box]
+material = metal
+center = 0 0 0.7
+size = inf 0.5 0.2
 [plane-wave]
 size = 0.9 inf 0.9
 direction = +z

@@ -174,6 +174,71 @@ every = 170 fs
 """
 
 
+def metal_through_layers(keys):
+    return f"""
+[grid]
+size = 0.4 0 0.4
+cell = 10 nm
+[boundary]
+y = periodic
+{keys}
+[run]
+steps = 12000
+[material metal]
+drude = 9 0.05 eV
+[box]
+material = metal
+center = 0 0 -0.02
+size = inf inf 0.04
+[dipole]
+center = 0 0 0.03
+component = ez
+wavelength = 0.3 1
+[probe]
+center = 0.02 0 0.02
+"""
+
+
+def lattice(shift):
+    """Periodic on all axes, with everything moved by `shift` cells along each."""
+
+    def at(*point):
+        return " ".join(str((p + shift + 6) % 12 - 6) for p in point)
+
+    return f"""
+[grid]
+size = 12 12 12
+cell = 1
+precision = fp64
+[boundary]
+x = periodic
+y = periodic
+z = periodic
+[run]
+steps = 200
+[material glass]
+index = 1.4
+[material metal]
+drude = 0.1 0.01 eV
+[sphere]
+material = glass
+center = {at(0.3, -0.2, 0.1)}
+radius = 3.1
+[cylinder]
+material = metal
+center = {at(1.2, 0.1, -0.4)}
+radius = 1.6
+height = 4.3
+axis = y
+[dipole]
+center = {at(-0.7, 0.4, 0.8)}
+component = hx
+wavelength = 12 60
+[probe]
+center = {at(0.6, 0.7, 0.9)}
+"""
+
+
 def closed_box(size, material, courant):
     """Lossless, so that any growth shows. The pulse has power up to the grid's limit."""
     return f"""

@@ -42,7 +42,7 @@ FLUX = "[flux]\nsize = 0.8 0.8 0.8\n"
 @needs("inih")
 class Files(harness.Case):
     def test_snapshots_hold_what_a_probe_saw(self):
-        run = Run(self, SCENE)
+        run = Run(self, SCENE, may_warn=True)  # it ends while the pulse is on
         probe = run.table("near_glass")
         self.assertEqual(list(probe), ["time_fs", "ex", "ey", "ez", "hx", "hy", "hz"])
         self.assertEqual(len(probe["time_fs"]), 100)
@@ -72,7 +72,7 @@ class Files(harness.Case):
     def test_a_flux_goes_with_the_square_of_the_amplitude_and_not_with_the_grid(self):
         def flux(amplitude, size):
             scene = changed(SCENE, "= ez", f"= ez\namplitude = {amplitude}")
-            scene = changed(scene, "steps = 100", "time = 40 fs") + FLUX + "wavelength = 3"
+            scene = changed(scene, "steps = 100", "time = 60 fs") + FLUX + "wavelength = 3"
             (value,) = Run(self, scene, "--size", size).table("flux")["flux"]
             return value
 

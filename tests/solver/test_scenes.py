@@ -3,7 +3,7 @@
 import re
 
 import harness
-from harness import SOLVER, needs
+from harness import SOLVER, SOURCE, needs
 from solver.running import EXAMPLES, QUICK_START, Run, changed, launch
 
 GOOD = """\
@@ -202,9 +202,10 @@ class Reading(harness.Case):
                 "quotes": re.sub("= (.*)", r'= "\1"', GOOD).replace(" gold]", ' "gold"]'),
                 "commas": changed(GOOD, "0.05 -0.1 0.1", "(0.05, -0.1, 0.1)"),
                 "British": GOOD.replace("center", "centre").replace("ization", "isation"),
-                "pasted": GOOD.replace(" ", "\u00a0").replace(" -", " \u2212"),
+                "no-break spaces": GOOD.replace(" ", "\u00a0"),
                 "minus signs": GOOD.replace(" -", " \u2212"),
-                "sections in another order": GOOD[GOOD.index("[sph") :] + GOOD[: GOOD.index("[sph")],
+                "sections in another order": GOOD[GOOD.index("[sph") :]
+                + GOOD[: GOOD.index("[sph")],
             }
         )
 
@@ -223,6 +224,11 @@ class Reading(harness.Case):
             [("steps = 150", "time = 0.0125 ps"), ("permittivity = 2", "index = 1.41421356")],
         ):
             self.assertAlmostEqual(energy(*changes) / wanted, 1, delta=1e-5, msg=changes)
+
+    def test_the_first_scene_of_the_manual_gives_what_it_says(self):
+        manual = (SOURCE / "docs" / "scenes.md").read_text(encoding="utf-8")
+        run = Run(self, re.search("```ini\n(.*?)```", manual, re.S)[1])
+        self.assertEqual({round(share, 3) for _, share in run.spectrum("reflection")}, {0.04})
 
     def test_every_example_reads(self):
         paths = sorted(EXAMPLES.glob("*.ini"))
