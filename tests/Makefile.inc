@@ -14,6 +14,8 @@ AM_TESTS_ENVIRONMENT = \
 # The slowest come first.
 SCRIPT_TESTS = \
 	%D%/launchers/test_slurm.py %D%/fuzz/test_fuzz.py %D%/analysis/test_stored_traces.py \
+	%D%/solver/test_physics.py %D%/solver/test_agreement.py %D%/solver/test_scenes.py %D%/solver/test_outputs.py \
+	%D%/analysis/test_ladder.py %D%/analysis/test_model.py %D%/gpu/test_solver.py \
 	%D%/analysis/test_pairs.py %D%/analysis/test_changed_traces.py %D%/analysis/test_waits.py \
 	%D%/e2e/test_clocks.py %D%/e2e/test_commands.py %D%/e2e/test_diagnosis.py \
 	%D%/e2e/test_mpi_libraries.py %D%/e2e/test_probes.py %D%/e2e/test_program_first.py \
@@ -26,6 +28,8 @@ TESTS = $(SCRIPT_TESTS)
 EXTRA_DIST += $(SCRIPT_TESTS) %D%/expected.py %D%/harness.py %D%/peers.py %D%/traces \
 	%D%/bench/overhead.py %D%/bench/run %D%/gpu/environment.sh %D%/gpu/run %D%/gpu/stage \
 	%D%/bench/memory.py %D%/bench/timing.py %D%/patterns.py %D%/pairs.py %D%/bench/report.py %D%/bench/savings.py \
+	%D%/bench/model.py %D%/bench/solver.py %D%/ladder.py \
+	%D%/solver/agreement.py %D%/solver/running.py %D%/solver/scenes.py %D%/solver/theory.py \
 	%D%/bench/messages.py %D%/faults/no_locks.c %D%/fuzz/spool.c %D%/launchers/container \
 	%D%/launchers/namespaces.py %D%/launchers/slurm.py %D%/launchers/steered.c \
 	%D%/launchers/steering.py %D%/launchers/waiting.py
@@ -37,7 +41,7 @@ UNIT_FILES = libtrace/memory/blocks.c libtrace/memory/sampling.c \
 	%D%/unit/test_clock_fit.c %D%/unit/test_cost.c %D%/unit/test_pattern.c \
 	%D%/unit/test_cubin.c %D%/unit/test_idle.c %D%/unit/test_import.c %D%/unit/test_names.c \
 	%D%/unit/made_timeline.c %D%/unit/made_timeline.h %D%/unit/test_replay.c \
-	%D%/unit/test_output.c %D%/unit/test_recorder.c %D%/unit/test_spool.c %D%/unit/unit.h
+	%D%/unit/test_model.c %D%/unit/test_output.c %D%/unit/test_recorder.c %D%/unit/test_spool.c %D%/unit/unit.h
 
 if HAVE_CMOCKA
 check_PROGRAMS += %D%/unit/plain

@@ -8,7 +8,7 @@ from harness import SOURCE
 def source_of(finding):
     if finding["source"]:
         return finding["source"]
-    file = SOURCE / "fdtd-app" / finding["file"].rsplit("/", 1)[-1]
+    file = SOURCE / "fdtd-app" / finding["file"].rsplit("/fdtd-app/", 1)[-1]
     return file.read_text().splitlines()[finding["line"] - 1]
 
 
@@ -19,9 +19,9 @@ def check_naive(test, report, backend):
     access, gap, copy = (
         found[name] for name in ("uncoalesced-access", "idle-host-work", "transfer-pageable")
     )
-    test.assertRegex(access["file"], r"^/.*/fdtd-app/yee\.h$")
-    test.assertIn("s->x[cell]", source_of(access))
-    test.assertEqual(access["evidence"]["stride_bytes"], 4 * 256 * 256)
+    test.assertRegex(access["file"], r"^/.*/fdtd-app/backends/yee\.h$")
+    test.assertIn("PACK_AT(own.", source_of(access))
+    test.assertIn(access["evidence"]["stride_bytes"], (4 * 256 * 256, 8 * 256 * 256))
     test.assertIn("threadIdx.x" if backend == "cuda" else "vector loop", access["fix"])
     test.assertEqual(gap["function"], "peak_of")
     test.assertIn(

@@ -1,9 +1,10 @@
 """The twins of tests/workloads/pairs.h: how to record them, and what must be said of them."""
 
-import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from peers import cuda_aware_mpirun
 
 FOLDER = Path(__file__).parent / "workloads"
 RANKS = {
@@ -29,12 +30,7 @@ class Program:
     def command(self, workloads, twin, wrapper=()):
         words = [*wrapper, workloads / Path(self.source).stem, self.name, twin]
         if self.planted == "transfer-mpi-staging":
-            home = Path(os.environ["TEST_OPENMPI5"])
-            library = f"LD_LIBRARY_PATH={home}/lib:{os.environ.get('LD_LIBRARY_PATH', '')}"
-            moved = [f"{part}_PREFIX={home}" for part in ("OPAL", "PMIX", "PRTE")]
-            path = f"PATH={home}/bin:{os.environ['PATH']}"
-            aware = ["--mca", "opal_cuda_support", "1", "--mca", "pml", "ob1"]
-            return ["env", library, path, *moved, "mpirun", "-np", "2", *aware, *words]
+            return [*cuda_aware_mpirun(2), *words]
         ranks = RANKS[self.source]
         return ["mpirun", "-np", str(ranks), *words] if ranks else words
 

@@ -7,7 +7,7 @@ import json
 import harness
 from harness import TRACES, WARPTRACE, WORKLOADS, needs
 
-COMMANDS = "record summary report coalescing gaps transfers sql merge doctor".split()
+COMMANDS = "record summary report coalescing gaps transfers mpi model sql merge doctor".split()
 TRACE = TRACES / "fdtd-cuda-naive.db"
 
 

@@ -91,10 +91,10 @@ class Runs(harness.Case):
     def test_a_second_run_is_kept_beside_the_first(self):
         self.solver(1, flags={"WARPTRACE_RUN": "before"})
         self.solver(3)
-        query = "SELECT count(*) FROM mpi_calls WHERE name = 'MPI_Isend' AND rank = 0"
-        self.assertEqual(self.value(query), "6")
-        self.assertEqual(self.value(query, flags=("--run", "1")), "2")
-        self.assertEqual(self.value(query, flags=("--run", "before")), "2")
+        query = "SELECT count(*) FROM mpi_calls WHERE name = 'MPI_Sendrecv' AND rank = 0"
+        self.assertEqual(self.value(query), "7")  # one before the first step, and two in each
+        self.assertEqual(self.value(query, flags=("--run", "1")), "3")
+        self.assertEqual(self.value(query, flags=("--run", "before")), "3")
         self.assertEqual(self.value(query, flags=("--run", "all")), "8")
         self.assertIn("run 2 of 2", self.read("summary", "run").stdout)
         self.assertIn("1 (before)", self.read("report", "--run", "3", "run", status=2).stderr)
@@ -117,8 +117,8 @@ class Runs(harness.Case):
             "SELECT count(DISTINCT c.rank), count(*), sum(c.rank = m.rank) "
             "FROM mpi_messages m JOIN mpi_calls c USING (call_id)"
         )
-        self.assertEqual(self.sql(query), [["12", "88", "88"]])
-        self.assertEqual(self.sql(query, "run/all.db"), [["12", "88", "88"]])
+        self.assertEqual(self.sql(query), [["12", "66", "66"]])
+        self.assertEqual(self.sql(query, "run/all.db"), [["12", "66", "66"]])
 
     def test_a_missing_rank_is_reported(self):
         self.solver(1, 3)

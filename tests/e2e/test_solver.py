@@ -15,8 +15,8 @@ class Solver(harness.Case):
             expected.check_cavity(self, self.solve("--cavity", "--size", size, "--steps", steps))
 
     def test_the_walls_absorb_the_pulse(self):
-        during, after = (self.solve("--size", 40, "--steps", s)["energy"] for s in (50, 400))
-        self.assertGreater(during, 0.01)
+        during, after = (self.solve("--size", 40, "--steps", s)["energy"] for s in (60, 600))
+        self.assertGreater(during, 0.001)
         self.assertLess(after, 1e-6 * during)
 
     def test_the_checksum_sees_a_single_step(self):
@@ -25,7 +25,7 @@ class Solver(harness.Case):
 
     @needs("mpi")
     def test_the_checksum_is_the_same_for_any_ranks_and_stage(self):
-        for scene in (), ("--cavity",):
+        for scene in (), ("--cavity",), ("--ring",):
             sums = {
                 self.solve("--size", 29, "--steps", 70, "--stage", stage, *scene, ranks=n)[
                     "checksum"
@@ -53,7 +53,10 @@ class Solver(harness.Case):
             (("--size", "4"), "from 8 to 16384"),
             (("--steps", "1x"), "not '1x'"),
             (("--backend", "metal"), "it has: cpu"),
-            (("--stage", "fast"), "naive or tuned"),
+            (("--stage", "fast"), "choose from naive, resident"),
+            (("--precision", "half"), "fp32 or fp64"),
+            (("--ring", "--cavity"), "give one of them"),
+            (("--size", "16384"), "use --size"),
             (("--size",), "needs a value"),
             (("--sise", "9"), "unknown option"),
         ):
