@@ -35,8 +35,8 @@ void stepper_close(struct stepper *stepper)
 void check_bounded(double value, long step)
 {
     if (!(fabs(value) < FIELD_LIMIT))
-        job_fail("the fields grew without bound by step %ld; keep metals out of the absorbing "
-                 "layers, or lower 'courant'",
+        job_fail("the fields grew without bound by step %ld; set 'damping = yes' in [boundary], or "
+                 "end metals before the absorbing layers",
                  step);
 }
 

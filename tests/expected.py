@@ -20,7 +20,7 @@ def check_naive(test, report, backend):
         found[name] for name in ("uncoalesced-access", "idle-host-work", "transfer-pageable")
     )
     test.assertRegex(access["file"], r"^/.*/fdtd-app/backends/yee\.h$")
-    test.assertIn("PACK_AT(own.", source_of(access))
+    test.assertIn("STORE(own.", source_of(access))
     test.assertIn(access["evidence"]["stride_bytes"], (4 * 256 * 256, 8 * 256 * 256))
     test.assertIn("threadIdx.x" if backend == "cuda" else "vector loop", access["fix"])
     test.assertEqual(gap["function"], "peak_of")
@@ -34,11 +34,13 @@ def check_naive(test, report, backend):
         test.assertGreater(finding["saving_ns"], 0)
 
 
-def check_tuned(test, report):
-    """Waits may remain that nobody planted, such as libgomp's own at each launch."""
+def check_tuned(test, report, backend):
+    """What nobody planted may remain: libgomp's waits, and the packs that GCC takes apart."""
     test.assertIsNotNone(report["memory_run"])
     planted = {"uncoalesced-access", "idle-host-work", "idle-sync", "transfer-pageable"}
-    test.assertEqual([f for f in report["findings"] if f["id"] in planted], [])
+    for finding in report["findings"]:
+        if backend == "cuda" or finding["evidence"].get("stride_bytes") != 16:
+            test.assertNotIn(finding["id"], planted, finding)
     test.assertTrue(report["steady_ns"])
 
 

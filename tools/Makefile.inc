@@ -11,6 +11,7 @@ TOOL_FILES = $(FORMAT_FILES) libtrace/memory/warp.h \
 	%D%/analysis/memory/occupancy.c %D%/analysis/memory/occupancy.h \
 	%D%/analysis/memory/pattern.c %D%/analysis/memory/pattern.h %D%/analysis/memory/sketch.c \
 	%D%/analysis/memory/sketch.h %D%/analysis/memory/tables.c %D%/analysis/memory/timed.c \
+	%D%/analysis/model/anchor.c %D%/analysis/model/anchor.h \
 	%D%/analysis/model/fit.c %D%/analysis/model/fit.h %D%/analysis/model/laws.c \
 	%D%/analysis/model/model.h %D%/analysis/model/predict.c %D%/analysis/model/step.c \
 	%D%/analysis/model/step.h %D%/analysis/model/tell.c \

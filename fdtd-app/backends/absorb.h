@@ -15,7 +15,7 @@ CELL_FUNCTION int layer_of(const struct layers *layers, int at)
 CELL_FUNCTION pack factors_at(const void *factors, enum axis axis, int at)
 {
     const real *factor = (const real *)factors + at;
-    return axis == X ? PACK_AT(factor) : pack_of(*factor);
+    return axis == X ? LOAD(factor) : pack_of(*factor);
 }
 
 /* Where a cell's memory for an axis lies, if it is in a layer of that axis. */
@@ -42,12 +42,12 @@ CELL_FUNCTION void absorb(const struct sweep *s, bool electric, enum axis axis, 
     const pack gain = factors_at(layers->gain[electric], axis, at);
     real *first_memory = (real *)layers->memory[electric][0] + memory_place(s, axis, i, j, k);
     real *second_memory = (real *)layers->memory[electric][1] + memory_place(s, axis, i, j, k);
-    const pack a = plus(times(decay, PACK_AT(first_memory)), times(gain, *first));
-    const pack b = plus(times(decay, PACK_AT(second_memory)), times(gain, *second));
+    const pack a = plus(times(decay, LOAD(first_memory)), times(gain, *first));
+    const pack b = plus(times(decay, LOAD(second_memory)), times(gain, *second));
     *first = plus(*first, a);
     *second = plus(*second, b);
-    PACK_AT(first_memory) = a;
-    PACK_AT(second_memory) = b;
+    STORE(first_memory, a);
+    STORE(second_memory, b);
 }
 
 #endif

@@ -1,5 +1,5 @@
 /* The loops of the CPU back end. They are the same at every stage. */
-#define WIDE
+#define PACK_BYTES 16
 #define SIMD
 #include "fdtd-app/backends/backend.h"
 #include "fdtd-app/backends/lists.h"

@@ -4,7 +4,7 @@
  * in the cache. H needs the old E from the next brick, and E the new H from the one before. So a
  * brick leaves E alone on its first row and plane, its seams, and a second kernel finishes those.
  */
-#define WIDE
+#define PACK_BYTES 16
 #include "fdtd-app/backends/cuda.h"
 #include "fdtd-app/backends/yee.h"
 

@@ -1,5 +1,5 @@
 /* The CUDA update of one field in which a thread takes 16 bytes, and the kernels on lists. */
-#define WIDE
+#define PACK_BYTES 16
 #include "fdtd-app/backends/cuda.h"
 #include "fdtd-app/backends/lists.h"
 #include "fdtd-app/backends/yee.h"

@@ -1,5 +1,6 @@
-/* The OpenACC updates in which a vector lane takes 16 bytes, and the loops over lists. */
-#define WIDE
+/* The OpenACC updates in which a vector lane takes 16 bytes, and the loops over lists.
+ * GCC 12 moves those value by value, which still beats one cell a lane by a quarter. */
+#define PACK_BYTES 16
 #include <openacc.h>
 
 #include "fdtd-app/backends/lists.h"

@@ -1,6 +1,5 @@
 /* The types that kernels compute with. Their files are compiled once for each precision, with
- * -DFP64 or without. In a file that defines WIDE, a thread takes 16 bytes of a row and not one
- * cell.
+ * -DFP64 or without. A thread takes one cell, or PACK_BYTES of a row in a file that defines that.
  */
 #ifndef FDTD_BACKENDS_REAL_H
 #define FDTD_BACKENDS_REAL_H
@@ -15,8 +14,8 @@ typedef float real;
 #define IN_PRECISION(name) name##_fp32
 #endif
 
-#ifdef WIDE
-#define LANES (16 / (int)sizeof(real))
+#ifdef PACK_BYTES
+#define LANES (PACK_BYTES / (int)sizeof(real))
 #else
 #define LANES 1
 #endif
@@ -32,7 +31,7 @@ typedef float real;
 /* On the host, GCC makes SIMD instructions of a pack only if it is a vector type. */
 #ifdef SIMD
 typedef struct {
-    real at __attribute__((vector_size(16)));
+    real at __attribute__((vector_size(PACK_BYTES)));
 } pack;
 #define BY_LANE(a, operation, b) a.at operation b.at
 #else
@@ -44,7 +43,9 @@ typedef struct __attribute__((aligned(LANES * sizeof(real)))) {
     a.at[l] operation b.at[l]
 #endif
 
-#define PACK_AT(pointer) (*(pack *)(pointer))
+/* Macros, so that a profile shows the line that makes the access. */
+#define LOAD(pointer) (*(const pack *)(pointer))
+#define STORE(pointer, value) (*(pack *)(pointer) = (value))
 
 CELL_FUNCTION pack plus(pack a, pack b)
 {

@@ -45,11 +45,11 @@ CELL_FUNCTION pack drive_poles(const struct media *media, enum axis axis, ptrdif
         const pack keep = factor_of(media->pole_factors, medium, 3 * media->poles, 3 * pole);
         const pack drive = factor_of(media->pole_factors, medium, 3 * media->poles, 3 * pole + 1);
         const pack spring = factor_of(media->pole_factors, medium, 3 * media->poles, 3 * pole + 2);
-        const pack polarization = PACK_AT(memory + volume);
+        const pack polarization = LOAD(memory + volume);
         const pack force = minus(times(drive, e), times(spring, polarization));
-        const pack current = plus(times(keep, PACK_AT(memory)), force);
-        PACK_AT(memory) = current;
-        PACK_AT(memory + volume) = plus(polarization, current);
+        const pack current = plus(times(keep, LOAD(memory)), force);
+        STORE(memory, current);
+        STORE(memory + volume, plus(polarization, current));
         curl = plus(curl, current);
     }
     return curl;

@@ -60,16 +60,16 @@ CELL_FUNCTION struct slopes slopes_at(const struct sweep *s, bool electric, int 
     const struct pointers from = pointers_to(s, !electric, i, j, k);
     const int row = step_from(electric, j, s->size[Y]) * s->pitch;
     const ptrdiff_t plane = z_step(s, electric, k);
-    const pack x = PACK_AT(from.x);
-    const pack y = PACK_AT(from.y);
-    const pack z = PACK_AT(from.z);
+    const pack x = LOAD(from.x);
+    const pack y = LOAD(from.y);
+    const pack z = LOAD(from.z);
     struct slopes d;
     d.dy_dx = x_slope(s, electric, from.y, y, i);
     d.dz_dx = x_slope(s, electric, from.z, z, i);
-    d.dx_dy = minus(PACK_AT(from.x + row), x);
-    d.dz_dy = minus(PACK_AT(from.z + row), z);
-    d.dx_dz = minus(PACK_AT(from.x + plane), x);
-    d.dy_dz = minus(PACK_AT(from.y + plane), y);
+    d.dx_dy = minus(LOAD(from.x + row), x);
+    d.dz_dy = minus(LOAD(from.z + row), z);
+    d.dx_dz = minus(LOAD(from.x + plane), x);
+    d.dy_dz = minus(LOAD(from.y + plane), y);
     return d;
 }
 
@@ -92,9 +92,9 @@ CELL_FUNCTION void advance(const struct sweep *s, bool electric, bool has_media,
                            int k, struct slopes d)
 {
     const struct pointers own = pointers_to(s, electric, i, j, k);
-    pack x = PACK_AT(own.x);
-    pack y = PACK_AT(own.y);
-    pack z = PACK_AT(own.z);
+    pack x = LOAD(own.x);
+    pack y = LOAD(own.y);
+    pack z = LOAD(own.z);
     absorb(s, electric, X, i, j, k, &d.dy_dx, &d.dz_dx);
     absorb(s, electric, Y, i, j, k, &d.dx_dy, &d.dz_dy);
     absorb(s, electric, Z, i, j, k, &d.dx_dz, &d.dy_dz);
@@ -104,9 +104,9 @@ CELL_FUNCTION void advance(const struct sweep *s, bool electric, bool has_media,
 
     if ((electric && (i == 0 || j == 0 || k == 0)) || (LANES > 1 && i + LANES > s->size[X]))
         clear_walls(s, electric, i, j, k, &x, &y, &z);
-    PACK_AT(own.x) = x;
-    PACK_AT(own.y) = y;
-    PACK_AT(own.z) = z;
+    STORE(own.x, x);
+    STORE(own.y, y);
+    STORE(own.z, z);
 }
 
 /* `electric` and `has_media` should be constants, so that the other cases are compiled away. */

@@ -38,7 +38,8 @@ class Findings(harness.Case):
 
     def test_the_tuned_solver_has_none_of_them(self):
         for backend in "cuda", "openacc":
-            expected.check_tuned(self, self.json("report", TRACES / f"fdtd-{backend}-tuned.db"))
+            report = self.json("report", TRACES / f"fdtd-{backend}-tuned.db")
+            expected.check_tuned(self, report, backend)
 
     def test_findings_have_the_contract_s_fields_and_are_ranked(self):
         report = self.json("report", "--all", NAIVE)

@@ -25,13 +25,13 @@ class Solver(harness.Case):
         expected.check_naive(self, self.report("cuda", "naive"), "cuda")
 
     def test_cuda_tuned(self):
-        expected.check_tuned(self, self.report("cuda", "tuned"))
+        expected.check_tuned(self, self.report("cuda", "tuned"), "cuda")
 
     def test_openacc_naive(self):
         expected.check_naive(self, self.report("openacc", "naive"), "openacc")
 
     def test_openacc_tuned(self):
-        expected.check_tuned(self, self.report("openacc", "tuned"))
+        expected.check_tuned(self, self.report("openacc", "tuned"), "openacc")
 
 
 @needs("gpu", "cupti", "sanitizer")

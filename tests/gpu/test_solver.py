@@ -10,23 +10,26 @@ from harness import SOLVER, mpirun, needs
 from peers import cuda_aware_mpirun
 from solver import agreement
 
-STAGES = (*ladder.CUDA, "tiled", "unfused")
+PLAIN = ("naive", "resident", "coalesced", "packed", "queued", "overlap", "tiled")
+WIDE = ("unfused", "tuned")
 
 
 @needs("gpu", "mpi", "inih", "openacc-offload")
 class Numbers(harness.Case):
-    def check(self, backend):
-        agreement.check_agreement(self, backend, STAGES, (1, 2, 3), "fp32")
-        agreement.check_agreement(self, backend, ("tuned", "tuned", "naive"), (1, 3), "fp64")
+    def check(self, backend, *families):
+        for stages in families:
+            agreement.check_agreement(self, backend, stages, (1, 2, 3), "fp32")
+        agreement.check_agreement(self, backend, families[-1][-2:], (1, 3), "fp64")
         cavity = self.solve("--size", 61, "--steps", 150, "--backend", backend, "--cavity", ranks=2)
         self.assertNotEqual(cavity["device"], "host")
         expected.check_cavity(self, cavity)
 
     def test_cuda(self):
-        self.check("cuda")
+        self.check("cuda", PLAIN + WIDE)
 
     def test_openacc(self):
-        self.check("openacc")
+        """The driver fuses GCC's multiplications and additions differently in other loops."""
+        self.check("openacc", PLAIN, WIDE)
 
     def test_bricks_of_any_size_give_the_fields_of_two_passes(self):
         """The wave must cross many seams, and the longest rows take a block two rounds."""

@@ -48,12 +48,15 @@ static struct sample run_of(const struct program *program, double side, int rank
                              .ns = true_ns(program, side, ranks),
                              .parts = groups_new(sizeof(struct part)),
                              .copy_rate = 3e12}};
-    add_part(
-        &sample.step,
-        (struct part){
-            {.kind = PART_KERNEL}, 1, kernel_ns(program, elements, ranks), elements / ranks, 0});
+    add_part(&sample.step, (struct part){{.kind = PART_KERNEL},
+                                         NULL,
+                                         1,
+                                         kernel_ns(program, elements, ranks),
+                                         elements / ranks,
+                                         0});
     if (ranks > 1)
         add_part(&sample.step, (struct part){{.kind = PART_MESSAGE},
+                                             NULL,
                                              1,
                                              halo_ns(program, elements, ranks),
                                              halo_bytes(program, elements, ranks),

@@ -58,6 +58,7 @@ struct model {
 
 struct share { /* of a prediction */
     const struct term *term;
+    const char *name; /* or NULL */
     double count, bytes, ns, exposed_ns;
 };
 

@@ -29,7 +29,7 @@ static struct share share_of(const struct term *term, const struct scenario *sce
 {
     const enum part_kind kind = term->key.kind;
     const double elements = scenario->size.elements;
-    struct share share = {term, law_at(&term->count, elements, scenario->ranks, 1), 0, 0, 0};
+    struct share share = {term, NULL, law_at(&term->count, elements, scenario->ranks, 1), 0, 0, 0};
     double latency_ns = term->latency_ns;
     if (!part_moves_bytes(kind)) {
         share.ns = latency_ns * share.count + law_at(&term->amount, elements, scenario->ranks, 0) /
@@ -105,6 +105,7 @@ struct prediction model_predict(const struct model *model, const struct scenario
             like->ranks > 1)
             continue;
         struct share share = share_of(groups_find(&model->terms, part->key), scenario, speedup);
+        share.name = part->name;
         g_array_append_val(prediction.shares, share);
         prediction.of[kind] += share.ns;
         prediction.rest_basis[0] += kind == PART_HOST || kind == PART_CALLS ? 0 : share.count;

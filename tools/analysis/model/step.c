@@ -1,121 +1,12 @@
 #include "tools/analysis/model/step.h"
 
-#include "tools/analysis/timeline/timeline.h"
 #include "tools/arrays.h"
 #include "tools/errors.h"
-
-#define STEPS_LEAST 4
-#define KERNEL_SHARE 0.05 /* of all kernel time, for a kernel to mark the steps */
-#define RANGE_SHARE 0.5   /* of the longest repeated range's time, likewise */
-
-struct mark {          /* one occurrence of what may be the anchor */
-    int64_t time;      /* at which it starts */
-    int64_t host_time; /* at which it is launched */
-    uint32_t thread;
-};
-
-struct candidate {
-    struct group_key key;
-    GArray *marks;
-    double ns;
-};
-
-struct window { /* of whole steps */
-    struct mark first, last;
-    int64_t steps;
-};
 
 struct sums { /* of a part, over a window */
     struct part part;
     GArray *durations; /* of calls that may include waiting */
 };
-
-static void add_mark(struct groups *candidates, struct group_key key, struct mark mark, int64_t end)
-{
-    struct candidate *candidate = groups_get(candidates, key);
-    GArray *marks = candidate->marks = candidate->marks ? candidate->marks : ARRAY_OF(struct mark);
-    /* All the kernels of one graph launch are one step. */
-    if (!marks->len ||
-        g_array_index(marks, struct mark, marks->len - 1).host_time != mark.host_time)
-        g_array_append_val(marks, mark);
-    candidate->ns += (double)(end - mark.time);
-}
-
-static struct groups candidates_of(const struct timeline *timeline, enum anchor_kind kind)
-{
-    struct groups all = groups_new(sizeof(struct candidate));
-    EACH (const struct work, work, timeline->work)
-        if (kind == ANCHOR_KERNEL && work->kind == WORK_KERNEL && work->call)
-            add_mark(&all, (struct group_key){work->call->site, work->shape->short_name, 0, 0},
-                     (struct mark){work->start, work->call->start, work->call->thread}, work->end);
-    EACH (const struct range, range, timeline->ranges)
-        if (kind == ANCHOR_RANGE)
-            add_mark(&all, (struct group_key){.second = range->name},
-                     (struct mark){range->start, range->start, range->thread}, range->end);
-    EACH (const struct call, call, timeline->calls)
-        if (kind == ANCHOR_CALL && call->kind == CALL_MPI)
-            add_mark(&all, (struct group_key){call->site, call->name, 0, 0},
-                     (struct mark){call->start, call->start, call->thread}, call->end);
-    return all;
-}
-
-static void candidates_clear(struct groups *all)
-{
-    EACH_POINTER (struct candidate, candidate, all->all)
-        g_array_unref(candidate->marks);
-    groups_clear(all);
-}
-
-static const struct candidate *best_of(const struct groups *all, enum anchor_kind kind)
-{
-    const struct candidate *best = NULL;
-    double least_ns = 0;
-    EACH_POINTER (const struct candidate, candidate, all->all) {
-        if (candidate->marks->len >= STEPS_LEAST && kind == ANCHOR_RANGE)
-            least_ns = MAX(least_ns, RANGE_SHARE * candidate->ns);
-        else if (candidate->marks->len >= STEPS_LEAST)
-            least_ns += KERNEL_SHARE * candidate->ns;
-    }
-    EACH_POINTER (const struct candidate, candidate, all->all) {
-        guint count = candidate->marks->len;
-        if (count >= STEPS_LEAST && candidate->ns >= least_ns &&
-            (!best || count < best->marks->len ||
-             (count == best->marks->len && candidate->ns > best->ns)))
-            best = candidate;
-    }
-    return best;
-}
-
-static void choose_anchor(const struct timeline *timeline, struct anchor *anchor)
-{
-    for (enum anchor_kind kind = ANCHOR_KERNEL; !anchor->kind && kind <= ANCHOR_CALL; kind++) {
-        struct groups all = candidates_of(timeline, kind);
-        const struct candidate *best = best_of(&all, kind);
-        if (best)
-            *anchor = (struct anchor){best->key, kind};
-        candidates_clear(&all);
-    }
-}
-
-/* The longest stretch of steps in which everything was recorded. It has no steps if there is none.
- */
-static struct window find_window(const struct timeline *timeline, const struct anchor *anchor,
-                                 int64_t *count)
-{
-    struct groups all = candidates_of(timeline, anchor->kind);
-    const struct candidate *found = groups_find(&all, anchor->key);
-    struct window best = {0};
-    *count = found ? found->marks->len : 0;
-    for (guint first = 1, last = 2; found && last < found->marks->len; last++) {
-        const struct mark *marks = &g_array_index(found->marks, struct mark, 0);
-        if (spans_within(&timeline->unknown, marks[last - 1].time, marks[last].time))
-            first = last;
-        if (last - first > best.steps)
-            best = (struct window){marks[first], marks[last], last - first};
-    }
-    candidates_clear(&all);
-    return best;
-}
 
 static int64_t kernel_ns_within(const struct spans *kernels, int64_t start, int64_t end)
 {
@@ -126,6 +17,7 @@ static struct sums *add_part(struct groups *parts, struct group_key key, double 
                              double hidden_ns)
 {
     struct sums *sums = groups_get(parts, key);
+    sums->part.name = key.second;
     sums->part.count++;
     sums->part.ns += ns;
     sums->part.hidden += hidden_ns;
@@ -179,26 +71,32 @@ static void sum_work(struct groups *parts, const struct timeline *timeline,
                      const struct window *window, struct spans *kernels)
 {
     const double share = find_kernels(kernels, timeline, window);
+    struct groups names = kernel_names_new();
     EACH (const struct work, work, timeline->work) {
-        if (!is_launched_in(work, window))
+        if (!work->call)
             continue;
         const bool has_shape = work->kind == WORK_KERNEL || work->kind == WORK_COMMUNICATION;
-        const enum part_kind kind = is_on_device(work)             ? PART_KERNEL
-                                    : has_shape                    ? PART_COLLECTIVE
-                                    : work->direction == COPY_HTOD ? PART_UPLOAD
-                                                                   : PART_DOWNLOAD;
-        const struct group_key key = {
-            work->call->site, has_shape ? work->shape->short_name : work->call->name, kind, 0};
+        struct group_key key = work->kind == WORK_KERNEL
+                                   ? kernel_key(&names, work)
+                                   : (struct group_key){work->call->site, work->call->name, 0, 0};
+        if (!is_launched_in(work, window))
+            continue;
+        key.kind = is_on_device(work)             ? PART_KERNEL
+                   : has_shape                    ? PART_COLLECTIVE
+                   : work->direction == COPY_HTOD ? PART_UPLOAD
+                                                  : PART_DOWNLOAD;
         struct sums *sums =
-            kind == PART_KERNEL
+            key.kind == PART_KERNEL
                 ? add_part(parts, key, share * cost_of(work, kernels), 0)
                 : add_part(parts, key, cost_of(work, kernels),
                            (double)kernel_ns_within(kernels, work->start, work->end));
+        sums->part.name = has_shape ? work->shape->short_name : work->call->name;
         if (work->kind == WORK_COPY)
             sums->part.amount += (double)work->copy->bytes;
         else if (work->kind == WORK_KERNEL)
             sums->part.amount += shape_blocks(work->shape) * shape_block_threads(work->shape);
     }
+    groups_clear(&names);
 }
 
 static bool is_within(const struct call *call, const struct window *window)
@@ -302,7 +200,7 @@ static void observe_process(struct step *step, const struct timeline *timeline,
                             const struct anchor *anchor)
 {
     int64_t count;
-    const struct window window = find_window(timeline, anchor, &count);
+    const struct window window = anchor_window(timeline, anchor, &count);
     if (window.steps < STEPS_LEAST - 2)
         return;
     struct groups parts = groups_new(sizeof(struct sums));
@@ -335,7 +233,7 @@ bool step_observe(struct step *step, const struct run *run, struct anchor *ancho
     EACH (const struct process, process, run->processes) {
         struct db *db = db_open(process->file);
         struct timeline *timeline = timeline_read(db, process, sharing);
-        choose_anchor(timeline, anchor);
+        anchor_choose(timeline, anchor);
         observe_process(step, timeline, anchor);
         timeline_free(timeline);
         ok = db_close(db, ok ? error : NULL) && ok;
@@ -348,7 +246,7 @@ bool step_observe(struct step *step, const struct run *run, struct anchor *ancho
             error,
             "`%s` does not repeat %s %d times, as the largest run does; record all runs from "
             "one build, with the same options but for the size",
-            run_leader(run)->command, (const char *)anchor->key.second, STEPS_LEAST);
+            run_leader(run)->command, anchor->name, STEPS_LEAST);
     if (ok && !step->steps)
         return fail(
             error,

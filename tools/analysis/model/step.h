@@ -1,13 +1,8 @@
-/* What one step of an iterative program consists of, averaged over a run.
- *
- * The steps are marked by the *anchor*: of the kernels that matter, the one that runs least often;
- * without kernels an NVTX range; without those an MPI call. The first step is left out as warm-up.
- */
+/* What one step of an iterative program consists of, averaged over a run. */
 #ifndef WARPTRACE_ANALYSIS_MODEL_STEP_H
 #define WARPTRACE_ANALYSIS_MODEL_STEP_H
 
-#include "tools/analysis/groups.h"
-#include "tools/db/trace.h"
+#include "tools/analysis/model/anchor.h"
 
 enum part_kind {
     PART_KERNEL, /* also copies and memsets within a GPU */
@@ -20,24 +15,13 @@ enum part_kind {
     PART_KINDS
 };
 
-/* Keyed by site, name and kind. For one step, on the rank where it takes longest. */
+/* Keyed by its call path and kind. For one step, on the rank where it takes longest. */
 struct part {
     struct group_key key;
+    const char *name; /* or NULL */
     double count, ns;
     double amount; /* bytes, or a kernel's threads */
     double hidden; /* the share of its time in which a kernel ran */
-};
-
-enum anchor_kind {
-    ANCHOR_NONE,
-    ANCHOR_KERNEL,
-    ANCHOR_RANGE,
-    ANCHOR_CALL
-};
-
-struct anchor { /* zeroed is none */
-    struct group_key key;
-    enum anchor_kind kind;
 };
 
 struct step {

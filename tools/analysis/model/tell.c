@@ -76,7 +76,7 @@ static void tell_parts(const struct telling *telling, const struct prediction *p
                   part_moves_bytes(term->key.kind) ? cell_ns(share->bytes) : json_null(),
                   cell_ns(term->latency_ns), cell_quotient(1e9, term->ns_per_byte),
                   json_real(term->amount.power), json_real(term->amount.rank_power),
-                  json_real(term->error), cell_text(term->key.second), PLACE_CELLS(site->place));
+                  json_real(term->error), cell_text(share->name), PLACE_CELLS(site->place));
     }
     if (prediction->rest_ns > 0)
         TABLE_ADD(rows, cell_ns(prediction->rest_ns), cell_ns(prediction->rest_ns),
@@ -323,7 +323,7 @@ void model_tell(const struct model *model, const struct scenario *scenario, int6
                  anchor->kind == ANCHOR_KERNEL  ? "launch of"
                  : anchor->kind == ANCHOR_RANGE ? "NVTX range"
                                                 : "call of",
-                 (const char *)anchor->key.second);
+                 anchor->name);
     tell_extrapolation(&telling);
     tell_parts(&telling, &prediction);
     tell_errors(&telling, tell_fit(&telling));

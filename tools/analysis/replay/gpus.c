@@ -36,9 +36,10 @@ static void take_turns(struct links *links, const struct use *use, const struct 
 {
     struct graph *graph = links->graph;
     double overlap = MIN(TIME(graph, other->node), TIME(graph, use->node)) - use->start;
-    double delay = use->engine == ENGINE_KERNELS ? SWITCH_NS : SPACING_NS;
-    remedy_edit(&links->sharing, graph_depend(graph, use->node, other->node, delay), CAP_DELAY,
-                -G_MAXFLOAT);
+    uint32_t holder = use->engine == ENGINE_KERNELS
+                          ? graph_depend_apart(graph, use->node, other->node, SWITCH_NS)
+                          : graph_depend(graph, use->node, other->node, SPACING_NS);
+    remedy_edit(&links->sharing, holder, CAP_DELAY, -G_MAXFLOAT);
     if (overlap > 0) {
         remedy_edit(&links->sharing, use->node, ADD_OWN, -overlap / 2);
         remedy_edit(&links->sharing, other->node, ADD_OWN, -overlap / 2);
@@ -146,10 +147,10 @@ void gpus_link(struct links *links)
 uint32_t gpus_switch_before(const struct links *links, uint32_t work)
 {
     const struct graph *graph = links->graph;
-    uint32_t dep = NODE(graph, work)->dep;
-    uint32_t holder = dep && ACTIVITY_OF(graph, dep)->role == ROLE_JOIN ? dep : work;
-    uint32_t other = NODE(graph, holder)->dep;
-    bool is_foreign = ACTIVITY_OF(graph, other)->role == ROLE_WORK &&
-                      graph_member_of(graph, other) != graph_member_of(graph, work);
-    return is_foreign ? holder : ORIGIN;
+    uint32_t join = NODE(graph, work)->dep;
+    uint32_t other = NODE(graph, join)->dep;
+    bool is_switch = ACTIVITY_OF(graph, join)->role == ROLE_JOIN &&
+                     ACTIVITY_OF(graph, other)->role == ROLE_WORK &&
+                     graph_member_of(graph, other) != graph_member_of(graph, work);
+    return is_switch ? join : ORIGIN;
 }

@@ -97,20 +97,31 @@ uint32_t graph_join(struct graph *graph, uint32_t first, uint32_t second)
     return join(graph, first, 0, second, 0);
 }
 
-uint32_t graph_depend(struct graph *graph, uint32_t node, uint32_t dep, double delay)
+static uint32_t depend(struct graph *graph, uint32_t node, uint32_t dep, double delay,
+                       bool is_apart)
 {
     const struct node old = *NODE(graph, node);
     uint32_t holder = node;
     if (dep == ORIGIN || dep == old.dep)
         return node;
     delay = fmin(delay, TIME(graph, node) - old.own - TIME(graph, dep));
-    if (old.dep != ORIGIN) {
+    if (old.dep != ORIGIN || is_apart) {
         holder = dep = join(graph, old.dep, old.delay, dep, (float)delay);
         delay = 0;
     }
     NODE(graph, node)->dep = dep;
     NODE(graph, node)->delay = (float)delay;
     return holder;
+}
+
+uint32_t graph_depend(struct graph *graph, uint32_t node, uint32_t dep, double delay)
+{
+    return depend(graph, node, dep, delay, false);
+}
+
+uint32_t graph_depend_apart(struct graph *graph, uint32_t node, uint32_t dep, double delay)
+{
+    return depend(graph, node, dep, delay, true);
 }
 
 /* Depth first. Wrong times or a wrong match can close a circle, which is cut where it is found. */

@@ -74,6 +74,9 @@ uint32_t graph_add(struct graph *graph, struct activity activity, uint32_t prev,
 /* Makes a node also follow `dep`, likewise. Returns the node that has this as its `dep`. */
 uint32_t graph_depend(struct graph *graph, uint32_t node, uint32_t dep, double delay);
 
+/* The same through a join, so that no change to the node's own delay shortens this one. */
+uint32_t graph_depend_apart(struct graph *graph, uint32_t node, uint32_t dep, double delay);
+
 /* The later of two. */
 uint32_t graph_join(struct graph *graph, uint32_t first, uint32_t second);
 
