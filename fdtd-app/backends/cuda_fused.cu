@@ -11,33 +11,26 @@
 #define BRICK_THREADS 768 /* which leaves each the 80 registers that it needs */
 #define SEAM_THREADS 256
 #define ROWS_LEAST 4
-#define DEPTH_LEAST 8
-#define DEPTH_MOST 48
+#define ROWS_MOST 6 /* short rows gain as much from several small blocks as from fewer seams */
+#define DEPTH_LEAST 6
+#define DEPTH_MOST 24
+#define WAVES 8 /* of blocks, so that the slow ones in the absorbing layers even out */
 
 struct bricks {
     int rows, depth, threads;
 };
 
-/* A thread takes one pack of a plane where it can. The depth makes the last wave of blocks as full
- * as may be, where a seam costs about as much as a plane. */
+/* A thread takes one pack of a plane where it can. More would overflow the cache. */
 static bricks bricks_for(const sweep *s, planes planes)
 {
     const int packs = s->pitch / LANES;
-    bricks best = {min(max(BRICK_THREADS / packs, ROWS_LEAST), s->size[Y]), 0, 0};
-    const int rounds = blocks_for(best.rows * packs, BRICK_THREADS);
-    best.threads = WARP_LANES * blocks_for(best.rows * packs, WARP_LANES * rounds);
-    const int at_once = gpu.multiprocessors * (BRICK_THREADS / best.threads);
-    int64_t least_cost = INT64_MAX;
-    for (int depth = DEPTH_LEAST; depth <= DEPTH_MOST; depth++) {
-        int64_t blocks = (int64_t)blocks_for(s->size[Y], best.rows) *
-                         blocks_for(planes.end - planes.begin, depth);
-        int64_t cost = (int64_t)blocks_for(blocks, at_once) * (depth + 1);
-        if (cost < least_cost) {
-            least_cost = cost;
-            best.depth = depth;
-        }
-    }
-    return best;
+    const int rows = min(min(max(BRICK_THREADS / packs, ROWS_LEAST), ROWS_MOST), s->size[Y]);
+    const int rounds = blocks_for(rows * packs, BRICK_THREADS);
+    const int threads = WARP_LANES * blocks_for(rows * packs, WARP_LANES * rounds);
+    const int at_once = gpu.multiprocessors * (BRICK_THREADS / threads);
+    const int depth =
+        (int)blocks_for(s->size[Y], rows) * (planes.end - planes.begin) / (WAVES * at_once);
+    return {rows, min(max(depth, DEPTH_LEAST), DEPTH_MOST), threads};
 }
 
 CELL_FUNCTION void prefetch(const void *array, ptrdiff_t place)

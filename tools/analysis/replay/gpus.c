@@ -25,6 +25,8 @@ struct use {
 struct engines {
     struct use last[ENGINE_COUNT]; /* of the work so far, what ends last */
     struct use before;
+    struct use yielder; /* the last kernel of the process whose turn has ended */
+    double turn_start;
 };
 
 struct shared {
@@ -65,8 +67,18 @@ static void guess_reason(struct graph *graph, const struct engines *engines, con
 static void follow(struct links *links, struct engines *engines, const struct use *use)
 {
     struct use *last = &engines->last[use->engine];
-    if (last->node && last->member != use->member)
+    const bool is_new_turn = last->node && last->member != use->member;
+    if (is_new_turn && use->engine == ENGINE_KERNELS) {
+        engines->yielder = *last;
+        engines->turn_start = use->start;
+    }
+    /* The kernels of several streams may have waited for the same turn. */
+    if (is_new_turn)
         take_turns(links, use, last);
+    else if (use->engine == ENGINE_KERNELS && engines->yielder.node &&
+             last->stream != use->stream &&
+             use->start < MIN(engines->turn_start + LATE_NS, TIME(links->graph, last->node)))
+        take_turns(links, use, &engines->yielder);
     else if (last->node && last->stream != use->stream && last->fills)
         graph_depend(links->graph, use->node, last->node, SPACING_NS);
     guess_reason(links->graph, engines, use);
