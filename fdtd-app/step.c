@@ -139,14 +139,13 @@ static void step_overlapped(const struct stepper *stepper, long step)
 {
     const struct slab *slab = stepper->slab;
     const struct planes inside = slab->interior;
-    const bool fuses =
-        machine.stage->fused && machine.kernels->update_fused && inside.begin < inside.end;
     if (stepper->has_edges)
         start_edges(stepper, step);
     sources_inject(stepper->sources, step, MAGNETIC, BULK);
-    if (fuses)
-        machine.kernels->update_fused(&slab->sweep, inside);
-    else
+    const bool fuses = machine.stage->fused && machine.kernels->update_fused &&
+                       inside.begin < inside.end &&
+                       machine.kernels->update_fused(&slab->sweep, inside);
+    if (!fuses)
         update(stepper, MAGNETIC, inside.begin, inside.end, BULK);
     if (stepper->has_edges)
         machine.backend->follow(BULK);

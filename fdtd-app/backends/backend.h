@@ -41,8 +41,8 @@ struct kernels {
     void (*update)(const struct sweep *, enum field, struct planes, enum queue);
 
     /* Optional, on BULK. The first updates H, and E except on some seams, which include the first
-     * plane. The second finishes E there. */
-    void (*update_fused)(const struct sweep *, struct planes);
+     * plane; or it returns false, where two passes are faster. The second finishes E there. */
+    bool (*update_fused)(const struct sweep *, struct planes);
     void (*update_seams)(const struct sweep *, struct planes);
 
     void (*inject)(const struct injection *, enum queue);

@@ -24,7 +24,7 @@ static inline unsigned blocks_for(int64_t items, unsigned per_block)
 }
 
 void IN_PRECISION(launch_plain)(const sweep *s, field field, planes planes, queue queue);
-void IN_PRECISION(launch_bricks)(const sweep *s, planes planes);
+bool IN_PRECISION(launch_bricks)(const sweep *s, planes planes);
 void IN_PRECISION(launch_seams)(const sweep *s, planes planes);
 
 #endif

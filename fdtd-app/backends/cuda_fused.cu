@@ -11,7 +11,8 @@
 #define BRICK_THREADS 768 /* which leaves each the 80 registers that it needs */
 #define SEAM_THREADS 256
 #define ROWS_LEAST 4
-#define ROWS_MOST 6 /* short rows gain as much from several small blocks as from fewer seams */
+#define ROWS_MOST 6     /* short rows gain as much from several small blocks as from fewer seams */
+#define PACKS_MOST 1024 /* in a plane of a brick; more overflow the cache */
 #define DEPTH_LEAST 6
 #define DEPTH_MOST 24
 #define WAVES 8 /* of blocks, so that the slow ones in the absorbing layers even out */
@@ -20,7 +21,7 @@ struct bricks {
     int rows, depth, threads;
 };
 
-/* A thread takes one pack of a plane where it can. More would overflow the cache. */
+/* A thread takes one pack of a plane where it can. */
 static bricks bricks_for(const sweep *s, planes planes)
 {
     const int packs = s->pitch / LANES;
@@ -109,14 +110,17 @@ static __global__ void __launch_bounds__(SEAM_THREADS)
         update_cells(&s, true, has_media, i, j, first + k);
 }
 
-void IN_PRECISION(launch_bricks)(const sweep *s, planes planes)
+bool IN_PRECISION(launch_bricks)(const sweep *s, planes planes)
 {
     const bricks bricks = bricks_for(s, planes);
+    if (bricks.rows < ROWS_LEAST || bricks.rows * (s->pitch / LANES) > PACKS_MOST)
+        return false;
     auto kernel = s->media.numbers ? update_bricks<true> : update_bricks<false>;
     dim3 grid(blocks_for(s->size[Y], bricks.rows),
               blocks_for(planes.end - planes.begin, bricks.depth));
     kernel<<<grid, bricks.threads, 0, gpu.streams[BULK]>>>(*s, planes, bricks);
     CHECK(cudaGetLastError());
+    return true;
 }
 
 void IN_PRECISION(launch_seams)(const sweep *s, planes planes)

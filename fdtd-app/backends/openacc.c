@@ -84,15 +84,15 @@ static void close_window(struct window *window)
 }
 
 /* clang-format off */
-static void download(const struct window *window, enum queue queue)
+static void download(const struct window *window, IN_DIRECTIVE enum queue queue)
 {
-    __attribute__((unused)) char *host = window->host; /* only the directive uses it */
+    IN_DIRECTIVE char *host = window->host;
 #pragma acc update self(host[:window->bytes]) async(openacc_queue(queue))
 }
 
-static void upload(const struct window *window, enum queue queue)
+static void upload(const struct window *window, IN_DIRECTIVE enum queue queue)
 {
-    __attribute__((unused)) char *host = window->host;
+    IN_DIRECTIVE char *host = window->host;
 #pragma acc update device(host[:window->bytes]) async(openacc_queue(queue))
 }
 /* clang-format on */

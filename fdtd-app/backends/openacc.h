@@ -5,6 +5,9 @@
 #include "fdtd-app/backends/backend.h"
 #include "fdtd-app/backends/real.h"
 
+/* For what only a directive uses, which a linter does not see. */
+#define IN_DIRECTIVE __attribute__((unused))
+
 #define WORKERS 4 /* of 32 lanes each, in a gang */
 
 extern const struct stage *openacc_stage;

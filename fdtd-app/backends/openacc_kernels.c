@@ -12,7 +12,7 @@
 /* clang-format off */
 
 /* Each case has a construct of its own, and so only the registers that it needs. */
-static void update_h(const struct sweep *s, int begin, int end, enum queue queue)
+static void update_h(const struct sweep *s, int begin, int end, IN_DIRECTIVE enum queue queue)
 {
 #pragma acc parallel loop gang worker collapse(2) present(s[:1]) async(openacc_queue(queue)) \
     num_gangs((end - begin) * s->size[Y] / WORKERS + 1) num_workers(WORKERS)
@@ -25,7 +25,7 @@ static void update_h(const struct sweep *s, int begin, int end, enum queue queue
     }
 }
 
-static void update_e(const struct sweep *s, int begin, int end, enum queue queue)
+static void update_e(const struct sweep *s, int begin, int end, IN_DIRECTIVE enum queue queue)
 {
 #pragma acc parallel loop gang worker collapse(2) present(s[:1]) async(openacc_queue(queue)) \
     num_gangs((end - begin) * s->size[Y] / WORKERS + 1) num_workers(WORKERS)
@@ -38,7 +38,8 @@ static void update_e(const struct sweep *s, int begin, int end, enum queue queue
     }
 }
 
-static void update_e_in_media(const struct sweep *s, int begin, int end, enum queue queue)
+static void update_e_in_media(const struct sweep *s, int begin, int end,
+                              IN_DIRECTIVE enum queue queue)
 {
 #pragma acc parallel loop gang worker collapse(2) present(s[:1]) async(openacc_queue(queue)) \
     num_gangs((end - begin) * s->size[Y] / WORKERS + 1) num_workers(WORKERS)
@@ -51,7 +52,7 @@ static void update_e_in_media(const struct sweep *s, int begin, int end, enum qu
     }
 }
 
-static void inject(const struct injection *work, enum queue queue)
+static void inject(const struct injection *work, IN_DIRECTIVE enum queue queue)
 {
 #pragma acc parallel loop gang worker vector copyin(work[:1]) async(openacc_queue(queue)) \
     num_gangs(work->count / GANG_LANES + 1) num_workers(WORKERS)

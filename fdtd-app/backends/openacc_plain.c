@@ -5,7 +5,8 @@
 /* clang-format off */
 
 /* The lanes of a vector read whole sectors only if the vector loop is over i, the fastest index. */
-static void update_strided(const struct sweep *s, bool electric, int begin, int end, enum queue queue)
+static void update_strided(const struct sweep *s, bool electric, int begin, int end,
+                           IN_DIRECTIVE enum queue queue)
 {
 #pragma acc parallel loop gang worker collapse(2) present(s[:1]) async(openacc_queue(queue)) \
     num_gangs(s->size[X] * s->size[Y] / WORKERS + 1) num_workers(WORKERS)
@@ -19,7 +20,7 @@ static void update_strided(const struct sweep *s, bool electric, int begin, int 
 }
 
 static void update_coalesced(const struct sweep *s, bool electric, int begin, int end,
-                             enum queue queue)
+                             IN_DIRECTIVE enum queue queue)
 {
 #pragma acc parallel loop gang worker collapse(2) present(s[:1]) async(openacc_queue(queue)) \
     num_gangs((end - begin) * s->size[Y] / WORKERS + 1) num_workers(WORKERS)
@@ -33,14 +34,15 @@ static void update_coalesced(const struct sweep *s, bool electric, int begin, in
 }
 
 /* The directive asks for the neighbours along x to be kept in shared memory. It is only a hint. */
-static void update_cached(const struct sweep *s, bool electric, int begin, int end, enum queue queue)
+static void update_cached(const struct sweep *s, bool electric, int begin, int end,
+                          IN_DIRECTIVE enum queue queue)
 {
 #pragma acc parallel loop gang worker collapse(2) present(s[:1]) async(openacc_queue(queue)) \
     num_gangs((end - begin) * s->size[Y] / WORKERS + 1) num_workers(WORKERS)
     for (int k = begin; k < end; k++) {
         for (int j = 0; j < s->size[Y]; j++) {
-            __attribute__((unused)) const real *y = pointers_to(s, !electric, 0, j, k).y;
-            __attribute__((unused)) const real *z = pointers_to(s, !electric, 0, j, k).z;
+            IN_DIRECTIVE const real *y = pointers_to(s, !electric, 0, j, k).y;
+            IN_DIRECTIVE const real *z = pointers_to(s, !electric, 0, j, k).z;
 #pragma acc loop vector
             for (int i = 0; i < s->size[X]; i++) {
 #pragma acc cache(y[i - 1:3], z[i - 1:3])

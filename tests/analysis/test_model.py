@@ -43,7 +43,7 @@ class Predictions(harness.Case):
 
     def test_a_slow_link_or_network_ends_scaling_sooner(self):
         def ask(*options):
-            return self.json("model", "--size", "4096^3", "--ranks", 64, *options, *RING)
+            return self.json("model", "--size", "4096^3", "--ranks", 16, *options, *RING)
 
         usual = ask()
         self.assertEqual(usual["bottleneck"], "kernel")

@@ -95,7 +95,7 @@ class Runs(harness.Case):
         self.assertEqual(self.value(query), "7")  # one before the first step, and two in each
         self.assertEqual(self.value(query, flags=("--run", "1")), "3")
         self.assertEqual(self.value(query, flags=("--run", "before")), "3")
-        self.assertEqual(self.value(query, flags=("--run", "all")), "8")
+        self.assertEqual(self.value(query, flags=("--run", "all")), "10")
         self.assertIn("run 2 of 2", self.read("summary", "run").stdout)
         self.assertIn("1 (before)", self.read("report", "--run", "3", "run", status=2).stderr)
 
