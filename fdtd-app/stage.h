@@ -5,8 +5,7 @@
 
 #include <stdbool.h>
 
-#define STRIP_ROWS 8    /* of a halo that is not packed */
-#define SLICE_PLANES 16 /* of an update that is not queued */
+#define STRIP_ROWS 6 /* of a halo that is not packed */
 
 struct stage {
     const char *name, *change;

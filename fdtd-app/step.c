@@ -5,6 +5,7 @@
 #include "fdtd-app/ranges.h"
 
 #define FIELD_LIMIT 1e25
+#define SHARED_SLICES 3
 
 struct stepper stepper_open(const struct slab *slab, const struct sources *sources, bool is_direct)
 {
@@ -54,8 +55,9 @@ static int slice_planes(const struct slab *slab)
 {
     if (!machine.stage->coalesced)
         return slab->planes;
-    return machine.device.is_gpu && job.local_size > machine.device.count ? (slab->planes + 1) / 2
-                                                                          : SLICE_PLANES;
+    if (machine.device.is_gpu && job.local_size > machine.device.count)
+        return (slab->planes + SHARED_SLICES - 1) / SHARED_SLICES;
+    return machine.backend->slice_planes;
 }
 
 /* A habit left from debugging: launch a little, and wait to see that it worked. */

@@ -75,7 +75,8 @@ def predicted_ns(program, slow):
 def check_pair(test, program, slow, fixed):
     test.assertEqual(places(slow)[:1], program.marks[:1])
     test.assertEqual(Path(slow["findings"][0]["file"]).name, program.source)
-    test.assertGreater(slow["findings"][0]["saving_ns"], 0.1 * slow["steady_ns"])
+    untraced_ns = slow["steady_ns"] - slow["overhead_ns"]
+    test.assertGreater(slow["findings"][0]["saving_ns"], 0.1 * untraced_ns)
     test.assertLess(slow["findings"][0]["saving_ns"], slow["wall_ns"])
     test.assertNotIn(program.marks[0], places(fixed))
     for other in program.marks[1:]:

@@ -54,6 +54,7 @@ struct kernels {
 struct backend {
     const char *name;
     const struct kernels *fp32, *fp64;
+    int slice_planes; /* of an update that is not queued; more where a launch costs more */
 
     /* Picks a device by local rank. */
     struct device (*open)(int local_rank, const struct stage *stage);

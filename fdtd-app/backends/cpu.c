@@ -55,6 +55,7 @@ const struct backend cpu_backend = {
     .name = "cpu",
     .fp32 = &cpu_fp32,
     .fp64 = &cpu_fp64,
+    .slice_planes = 8,
     .open = open_cpu,
     .allocate = allocate,
     .release = release,

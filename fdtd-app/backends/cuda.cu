@@ -5,6 +5,8 @@
 #include "fdtd-app/backends/cuda.h"
 #include "fdtd-app/job.h"
 
+#define SLICE_PLANES 8
+
 struct gpu gpu;
 static cudaEvent_t reached;
 
@@ -103,8 +105,8 @@ static void wait(queue queue)
 }
 
 const backend cuda_backend = {
-    "cuda",       &cuda_fp32, &cuda_fp64, open_cuda, allocate, release, open_window,
-    close_window, download,   upload,     copy,      follow,   wait,
+    "cuda",      &cuda_fp32,   &cuda_fp64, SLICE_PLANES, open_cuda, allocate, release,
+    open_window, close_window, download,   upload,       copy,      follow,   wait,
 };
 
 void cuda_pin(void *memory, size_t bytes)

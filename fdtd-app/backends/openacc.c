@@ -121,6 +121,7 @@ const struct backend openacc_backend = {
     .name = "openacc",
     .fp32 = &openacc_fp32,
     .fp64 = &openacc_fp64,
+    .slice_planes = 16,
     .open = open_openacc,
     .allocate = allocate,
     .release = release,
