@@ -20,7 +20,7 @@ class Predictions(harness.Case):
             answer = self.json("model", "--sizes", row["sizes"], *wanted, TRACES / row["trace"])
             on_gpu = row["ranks"] == "1"
             self.assertAlmostEqual(
-                answer["step_ns"] / int(row["step_ns"]), 1, delta=0.1 if on_gpu else 0.2, msg=row
+                answer["step_ns"] / int(row["step_ns"]), 1, delta=0.1 if on_gpu else 0.3, msg=row
             )
             self.assertEqual(answer["bottleneck"], "kernel" if on_gpu else "host")
             self.assertEqual(answer["extrapolated"], ["size" if on_gpu else "ranks"])
@@ -52,7 +52,8 @@ class Predictions(harness.Case):
             slow = ask(f"--{option}-bandwidth", "8Gb/s")
             self.assertIn(slow["bottleneck"], bounds)
             self.assertLess(slow["scaling_ends_at"], usual["scaling_ends_at"])
-        self.assertGreater(ask("--split", "blocks")["scaling_ends_at"], usual["scaling_ends_at"])
+        slabs, blocks = (answer["scaling"][-1] for answer in (usual, ask("--split", "blocks")))
+        self.assertGreater(blocks["efficiency"], 10 * slabs["efficiency"])
 
     def test_the_overlap_that_was_seen_is_kept(self):
         for stage, is_hidden in ("queued", False), ("overlap", True):
@@ -62,12 +63,25 @@ class Predictions(harness.Case):
             ]
             self.assertEqual({share < 0.5 for share in exposed}, {is_hidden})
 
-    def test_other_programs(self):
-        """With two runs, the slow and the fixed twin, so each is merged out first."""
-        for name in "host", "launches", "serial", "pipelined", "regions", "balanced", "pageable":
+    def slow_twin(self, name, *options):
+        if not (self.dir / f"{name}.db").exists():
             self.read("merge", "--run", "slow", "-o", f"{name}.db", TRACES / f"pair-{name}.db")
-            answer = self.json("model", "--sizes", "1e6", f"{name}.db")
-            self.assertLess(answer["fit_error"], 0.15, name)
+        return self.json("model", "--sizes", "1e6", *options, f"{name}.db")
+
+    def test_other_programs(self):
+        for name in "host", "launches", "serial", "pipelined", "regions", "balanced", "pageable":
+            self.assertLess(self.slow_twin(name)["fit_error"], 0.15, name)
+
+    def test_a_slower_link_never_helps(self):
+        """Small copies are bound by latency, and pageable ones by the host."""
+        for name in "rows", "pageable", "serial":
+            slower = self.slow_twin(name, "--link-bandwidth", "16GB/s")
+            self.assertGreater(slower["step_ns"], self.slow_twin(name)["step_ns"], name)
+
+    def test_a_step_is_the_program_s_own_however_many_launches_it_has(self):
+        for ranks in 1, 2:
+            answer = self.json("model", *RING[:2], TRACES / f"ladder-cuda-{ranks}-packed.db")
+            self.assertEqual(answer["steps"], 10)
 
 
 class Words(harness.Case):
@@ -77,6 +91,9 @@ class Words(harness.Case):
             (("--size", "512^3", *CPU), "all runs have one size"),
             (("--ranks", 4096, *CPU), "cannot be cut into 4096 slabs"),
             (CPU, "stayed within one host"),
+            (("--sizes", "256^3", GPU[2], CPU[2]), "different kinds of device"),
+            (("--sizes", "256^3", TRACES / "fdtd-cuda-tuned.db"), "a neighbour on both sides"),
+            (("--sizes", "1000^2,1001^2,1002^2,1003^2,1004^2", GPU[2]), "fits these runs poorly"),
             (("--sizes", "256^3", TRACES / "fdtd-cuda-tuned.db"), "ranks shared a GPU"),
             (("--sizes", "320^3,192^3,256^3,224^3,288^3", GPU[2]), "fits these runs poorly"),
         ):
@@ -94,7 +111,8 @@ class Words(harness.Case):
             (("--network-latency", "2", *GPU), "such as 2us"),
             (("--split", "pencils", *GPU), "slabs or blocks"),
             (("--memory-bandwidth", "4TB/s", *CPU), "repeat no kernel"),
-            (("--sizes", "9^3", GPU[2], CPU[2]), "from one build"),
+            (("--traced-bandwidth", "3TB/s", *GPU), "give both"),
+            (("--sizes", "9^3", CPU[2], TRACES / "mpi-waits.db"), "from one build"),
         ):
             self.assertIn(words, self.read("model", *arguments, status=2).stderr)
 

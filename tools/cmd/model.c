@@ -27,7 +27,8 @@ static const struct setting options[OPTION_COUNT + 1] = {
                .help = "the problem size of each run, as in 192^3,256^3, or one for all"},
     [SIZE] = {"size", .argument = "SIZE", .help = "predict this size, not the largest run's"},
     [RANKS] = {"ranks", .argument = "N", .help = "predict so many ranks, each with its own GPU"},
-    [STEPS] = {"steps", .argument = "N", .help = "give the total for so many steps"},
+    [STEPS] = {"steps", .argument = "N",
+               .help = "give the total for so many steps; the output says what it counts as one"},
     [MEMORY_RATE] = {"memory-bandwidth", .argument = "RATE",
                      .help = "of a copy within the other GPU, read plus written, as in 4.3TB/s"},
     [TRACED_MEMORY_RATE] = {"traced-bandwidth", .argument = "RATE",
@@ -61,6 +62,8 @@ static bool read_options(const struct invocation *invocation, struct request *re
                                                    : SPLIT_BLOCKS;
     if (request->split == SPLIT_BLOCKS && strcmp(split, "blocks") != 0)
         return fail(error, "--split takes slabs or blocks, not '%s'", split);
+    if (invocation->own[TRACED_MEMORY_RATE] && !invocation->own[MEMORY_RATE])
+        return fail(error, "--traced-bandwidth goes with --memory-bandwidth; give both");
     return (!invocation->own[SIZE] || quantity_size(GIVEN(SIZE), &scenario->size, error)) &&
            quantity_count(GIVEN(RANKS), RANKS_MOST, &request->ranks, error) &&
            quantity_count(GIVEN(STEPS), STEPS_MOST, &request->steps, error) &&
@@ -148,8 +151,7 @@ static bool observe(struct request *request, GError **error)
     scenario->size = scenario->size.dimensions ? scenario->size : largest->size;
     scenario->ranks = request->ranks ? (int)request->ranks : largest->step.ranks;
     request->steps = request->steps ? request->steps : largest->step.steps;
-    if (ok && (scenario->memory_rate > 0 || scenario->link_rate > 0) &&
-        request->anchor.kind != ANCHOR_KERNEL)
+    if (ok && (scenario->memory_rate > 0 || scenario->link_rate > 0) && !largest->step.device)
         return fail(error, "these runs repeat no kernel, so a GPU's memory or link would change "
                            "nothing; leave that option out");
     if (ok && scenario->memory_rate > 0 && scenario->traced_memory_rate == 0 &&

@@ -1,6 +1,6 @@
-/* Finds the steps of an iterative program. They are marked by its *anchor*: of the kernels that
- * matter, the one that runs least often; without kernels an NVTX range; without those an MPI call.
- */
+/* Finds the steps of an iterative program. They are marked by its *anchor*: the outermost NVTX
+ * range that repeats and holds most of the work; else, of the kernels that matter, the one that
+ * runs least often; else the MPI call that completes messages most often. */
 #ifndef WARPTRACE_ANALYSIS_MODEL_ANCHOR_H
 #define WARPTRACE_ANALYSIS_MODEL_ANCHOR_H
 
@@ -10,8 +10,8 @@
 
 enum anchor_kind {
     ANCHOR_NONE,
-    ANCHOR_KERNEL,
     ANCHOR_RANGE,
+    ANCHOR_KERNEL,
     ANCHOR_CALL
 };
 
@@ -22,7 +22,7 @@ struct anchor { /* zeroed is none */
 };
 
 struct mark {          /* one occurrence of it */
-    int64_t time;      /* at which it starts */
+    int64_t time;      /* at which its work starts */
     int64_t host_time; /* at which it is launched */
     uint32_t thread;
 };

@@ -6,6 +6,10 @@
 
 #define POWER_SLACK 0.35 /* of a dimension, by which a measured power may exceed the true one */
 #define SUPERLINEAR 1.15 /* a time that grows faster than this power is not put down to caches */
+#define POWER_MOST 3
+#define SPAN_LEAST 0.1       /* of the logarithm of two sizes, for them to show a power */
+#define USUAL_RATE 1e10      /* bytes a second, for transfers too small to show theirs */
+#define PINNED_SHARE 0.85    /* of the link's rate, that a pinned copy reaches */
 #define RANK_POWER_GAIN 0.02 /* in error, for another law in the ranks to replace the usual one */
 #define HIDDEN_ENOUGH 0.5    /* a part hidden so far would be hidden whole behind longer kernels */
 
@@ -52,7 +56,7 @@ static double elements_of(const struct sighting *sighting)
  * number of ranks. NAN if there are no such two. */
 static double growth_of(const GArray *sightings)
 {
-    double widest = 0;
+    double widest = SPAN_LEAST;
     double slope = NAN;
     EACH (const struct sighting, a, sightings) {
         EACH (const struct sighting, b, sightings) {
@@ -70,7 +74,7 @@ static double growth_of(const GArray *sightings)
 static double whole_power(double growth, int dimensions)
 {
     if (growth > SUPERLINEAR)
-        return round(growth * 2 * dimensions) / (2 * dimensions);
+        return round(fmin(growth, POWER_MOST) * 2 * dimensions) / (2 * dimensions);
     return CLAMP(ceil(growth * dimensions - POWER_SLACK), 0, dimensions) / dimensions;
 }
 
@@ -134,13 +138,18 @@ double rounds_of(enum part_kind kind, int ranks)
     return kind == PART_COLLECTIVE ? fmax(ceil(log2(ranks)), 1) : 1;
 }
 
-/* Where the runs have one size: a message is a halo, and so is a copy of under a byte an element.
- */
+static bool is_small(const struct part *part)
+{
+    return part->amount < SMALL_COPY_BYTES * part->count;
+}
+
+/* Where the runs have one size: a small collective is a reduction, and a message is a halo, as is
+ * anything else of under a byte an element. */
 static double usual_power(enum part_kind kind, const struct sighting *sighting)
 {
     const int dimensions = sighting->sample->size.dimensions;
     if (kind == PART_COLLECTIVE)
-        return 0;
+        return is_small(sighting->part) ? 0 : 1;
     bool is_halo =
         kind == PART_MESSAGE || sighting->part->amount < elements_of(sighting) / ranks_of(sighting);
     return is_halo ? (dimensions - 1.0) / dimensions : 1;
@@ -166,23 +175,42 @@ static void fit_transfer(const struct model *model, struct term *term, GArray *s
         kind == PART_UPLOAD || kind == PART_DOWNLOAD ? first->sample->step.link_rate : 0;
     g_autoptr(GArray) points = ARRAY_OF(struct point);
     double least_ns = INFINITY;
+    bool all_small = true;
     EACH (struct sighting, sighting, sightings) {
         const struct part *part = sighting->part;
         const double rounds = part->count * rounds_of(kind, (int)ranks_of(sighting));
         g_array_append_val(points,
                            ((struct point){{part->amount, rounds}, part->ns, fmax(part->ns, 1)}));
         least_ns = fmin(least_ns, part->ns / rounds);
+        all_small &= is_small(part);
         *sighting = (struct sighting){sighting->sample, part, part->amount, 1};
     }
     term->amount = find_law(model, sightings, power_of(model, sightings, usual_power(kind, first)));
     struct fit fit = fit_points((struct point *)(void *)points->data, points->len);
-    if (fit.coefficients[1] == 0)
+    if (all_small && (fit.coefficients[0] == 0 || fit.coefficients[1] == 0))
+        fit = fit_holding(points, 0,
+                          fmin(1e9 / (link_rate > 0 ? link_rate : USUAL_RATE),
+                               first->part->ns / fmax(first->part->amount, 1)));
+    else if (fit.coefficients[1] == 0)
         fit = fit_holding(points, 1, fmin(usual_latency_ns[kind], least_ns));
     else if (fit.coefficients[0] * link_rate < 1e9 && link_rate > 0) /* no copy outruns its link */
         fit = fit_holding(points, 0, 1e9 / link_rate);
     term->ns_per_byte = fit.coefficients[0];
+    term->staging_ns_per_byte =
+        link_rate > 0 ? fmax(term->ns_per_byte - 1e9 / (PINNED_SHARE * link_rate), 0) : 0;
     term->latency_ns = fit.coefficients[1];
-    term->error = fit.error;
+    term->error = fmax(fit.error, term->amount.fit.error);
+}
+
+/* On few ranks none has neighbours on all sides, so a call that serves them all moves less. */
+static void keep_fullest(GArray *sightings)
+{
+    int most = 0;
+    EACH (const struct sighting, sighting, sightings)
+        most = MAX(most, sighting->sample->step.peers);
+    for (guint i = sightings->len; i-- > 0;)
+        if (g_array_index(sightings, struct sighting, i).sample->step.peers < most)
+            g_array_remove_index(sightings, i);
 }
 
 static void fit_term(const struct model *model, struct term *term)
@@ -196,6 +224,8 @@ static void fit_term(const struct model *model, struct term *term)
         g_array_append_val(sightings, ((struct sighting){sample, part, part->count, 1}));
         term->hidden = fmax(term->hidden, part->hidden > HIDDEN_ENOUGH ? 1 : part->hidden);
     }
+    if (term->key.kind == PART_MESSAGE)
+        keep_fullest(sightings);
     term->count = find_law(model, sightings, power_of(model, sightings, 0));
     (part_moves_bytes(term->key.kind) ? fit_transfer : fit_time)(model, term, sightings);
 }

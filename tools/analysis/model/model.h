@@ -44,7 +44,8 @@ struct term {
     struct law count;
     struct law amount; /* its bytes if it moves any, and else its time */
     double latency_ns, ns_per_byte;
-    double hidden; /* the share that can run beside kernels */
+    double staging_ns_per_byte; /* the part of that which a faster link would leave */
+    double hidden;              /* the share that can run beside kernels */
     double error;
 };
 
@@ -60,12 +61,12 @@ struct share { /* of a prediction */
     const struct term *term;
     const char *name; /* or NULL */
     double count, bytes, ns, exposed_ns;
+    double latency_ns, ns_per_byte;
 };
 
 struct prediction {
     double ns;
     double of[PART_KINDS]; /* the time of each kind, hidden or not */
-    double rest_ns;
     double rest_basis[BASES];
     enum part_kind bound;
     GArray *shares; /* the longest first */
@@ -73,7 +74,7 @@ struct prediction {
 
 static inline bool part_moves_bytes(enum part_kind kind)
 {
-    return kind >= PART_UPLOAD;
+    return kind >= PART_UPLOAD && kind <= PART_COLLECTIVE;
 }
 
 /* laws.c. The samples must outlive the model. */

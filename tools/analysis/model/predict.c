@@ -29,20 +29,23 @@ static struct share share_of(const struct term *term, const struct scenario *sce
 {
     const enum part_kind kind = term->key.kind;
     const double elements = scenario->size.elements;
-    struct share share = {term, NULL, law_at(&term->count, elements, scenario->ranks, 1), 0, 0, 0};
-    double latency_ns = term->latency_ns;
+    struct share share = {term, .count = law_at(&term->count, elements, scenario->ranks, 1),
+                          .latency_ns = term->latency_ns, .ns_per_byte = term->ns_per_byte};
     if (!part_moves_bytes(kind)) {
-        share.ns = latency_ns * share.count + law_at(&term->amount, elements, scenario->ranks, 0) /
-                                                  (kind == PART_KERNEL ? memory_speedup : 1);
+        share.ns =
+            share.latency_ns * share.count + law_at(&term->amount, elements, scenario->ranks, 0) /
+                                                 (kind == PART_KERNEL ? memory_speedup : 1);
         return share;
     }
     const bool is_mpi = kind == PART_MESSAGE || kind == PART_COLLECTIVE;
     const double rate = is_mpi ? scenario->network_rate : scenario->link_rate;
     if (is_mpi && scenario->network_latency_ns > 0)
-        latency_ns = scenario->network_latency_ns;
+        share.latency_ns = scenario->network_latency_ns;
+    if (rate > 0)
+        share.ns_per_byte = 1e9 / rate + term->staging_ns_per_byte;
     share.bytes = law_at(&term->amount, elements, scenario->ranks, 1);
-    share.ns = share.count * rounds_of(kind, scenario->ranks) * latency_ns +
-               share.bytes * (rate > 0 ? 1e9 / rate : term->ns_per_byte);
+    share.ns = share.count * rounds_of(kind, scenario->ranks) * share.latency_ns +
+               share.bytes * share.ns_per_byte;
     return share;
 }
 
@@ -65,7 +68,7 @@ static void compose(struct prediction *prediction)
     const double kernel_ns = prediction->of[PART_KERNEL];
     const bool has_messages = prediction->of[PART_MESSAGE] > 0;
     double lanes[3] = {0};
-    double exposed[PART_KINDS] = {0};
+    double exposed[PART_KINDS] = {[PART_GAPS] = prediction->of[PART_GAPS]};
     EACH (struct share, share, prediction->shares) {
         const enum part_kind kind = share->term->key.kind;
         /* Launches hide behind kernels, or show in the rest. */
@@ -99,6 +102,7 @@ struct prediction model_predict(const struct model *model, const struct scenario
     const double speedup =
         scenario->memory_rate > 0 && traced_rate > 0 ? scenario->memory_rate / traced_rate : 1;
     struct prediction prediction = {.shares = ARRAY_OF(struct share)};
+    double operations = 0;
     EACH_POINTER (const struct part, part, like->parts.all) {
         const enum part_kind kind = part->key.kind;
         if ((kind == PART_MESSAGE || kind == PART_COLLECTIVE) && scenario->ranks == 1 &&
@@ -108,14 +112,16 @@ struct prediction model_predict(const struct model *model, const struct scenario
         share.name = part->name;
         g_array_append_val(prediction.shares, share);
         prediction.of[kind] += share.ns;
-        prediction.rest_basis[0] += kind == PART_HOST || kind == PART_CALLS ? 0 : share.count;
+        operations += kind == PART_HOST || kind == PART_CALLS ? 0 : share.count;
     }
     g_array_sort(prediction.shares, by_time);
-    compose(&prediction);
-    prediction.rest_basis[1] =
+    /* Where the runs cannot tell, a GPU's gaps are latency and a host's are waits for other ranks.
+     */
+    prediction.rest_basis[!like->device] = operations;
+    prediction.rest_basis[!!like->device] =
         scenario->ranks > 1 ? prediction.of[PART_KERNEL] + prediction.of[PART_HOST] : 0;
-    prediction.rest_ns = fit_at(&model->rest, prediction.rest_basis);
-    prediction.ns += prediction.rest_ns;
+    prediction.ns = prediction.of[PART_GAPS] = fit_at(&model->rest, prediction.rest_basis);
+    compose(&prediction);
     return prediction;
 }
 

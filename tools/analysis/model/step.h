@@ -12,10 +12,11 @@ enum part_kind {
     PART_DOWNLOAD,
     PART_MESSAGE,
     PART_COLLECTIVE,
+    PART_GAPS, /* what the others leave of a step; only in predictions */
     PART_KINDS
 };
 
-/* Keyed by its call path and kind. For one step, on the rank where it takes longest. */
+/* Keyed by its call path and kind. For one step, on the rank that has most of it. */
 struct part {
     struct group_key key;
     const char *name; /* or NULL */

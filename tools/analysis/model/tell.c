@@ -18,11 +18,13 @@ static const struct {
                        {"upload", "copies to the GPU"},
                        {"download", "copies to the host"},
                        {"message", "messages"},
-                       {"collective", "collectives"}};
+                       {"collective", "collectives"},
+                       {"gaps", "gaps and waiting"}};
 
 struct telling {
     const struct model *model;
     const struct scenario *scenario;
+    const struct anchor *anchor;
     struct document *document;
     struct {
         double least, most;
@@ -65,23 +67,22 @@ static void tell_parts(const struct telling *telling, const struct prediction *p
                                             {"name", "name", UNIT_TEXT},
                                             PLACE_COLUMNS};
     static const struct site nowhere;
-    json_t *rows = DOCUMENT_TABLE(
-        telling->document, "parts",
-        "One step on the slowest rank, with the latency and rate that were fitted", columns);
+    json_t *rows = DOCUMENT_TABLE(telling->document, "parts", "The parts of a step", columns);
     EACH (const struct share, share, prediction->shares) {
         const struct term *term = share->term;
         const struct site *site = term->key.first ? term->key.first : &nowhere;
         TABLE_ADD(rows, cell_ns(share->ns), cell_ns(share->exposed_ns),
                   cell_text(kinds[term->key.kind].id), json_real(share->count),
                   part_moves_bytes(term->key.kind) ? cell_ns(share->bytes) : json_null(),
-                  cell_ns(term->latency_ns), cell_quotient(1e9, term->ns_per_byte),
+                  cell_ns(share->latency_ns), cell_quotient(1e9, share->ns_per_byte),
                   json_real(term->amount.power), json_real(term->amount.rank_power),
                   json_real(term->error), cell_text(share->name), PLACE_CELLS(site->place));
     }
-    if (prediction->rest_ns > 0)
-        TABLE_ADD(rows, cell_ns(prediction->rest_ns), cell_ns(prediction->rest_ns),
-                  cell_text("gaps"), json_null(), json_null(), json_null(), json_null(),
-                  json_null(), json_null(), json_null(), json_null(), PLACE_CELLS(nowhere.place));
+    if (prediction->of[PART_GAPS] > 0)
+        TABLE_ADD(rows, cell_ns(prediction->of[PART_GAPS]), cell_ns(prediction->of[PART_GAPS]),
+                  cell_text(kinds[PART_GAPS].id), json_null(), json_null(), json_null(),
+                  json_null(), json_null(), json_null(), json_null(), json_null(),
+                  PLACE_CELLS(nowhere.place));
 }
 
 /* Returns the largest error, or NAN if no run can show one. */
@@ -144,9 +145,11 @@ static bool has_part(const struct model *model, enum part_kind kind)
     return false;
 }
 
-static bool communicates(const struct model *model)
+/* A collective of one rank tells nothing, but a message to itself does. */
+static bool communicates(const struct telling *telling)
 {
-    return has_part(model, PART_MESSAGE) || has_part(model, PART_COLLECTIVE);
+    return has_part(telling->model, PART_MESSAGE) ||
+           (telling->ranks.most > 1 && has_part(telling->model, PART_COLLECTIVE));
 }
 
 /* A slab is at least one plane thick. */
@@ -197,6 +200,10 @@ static void tell_scaling(const struct telling *telling)
                   cell_text(is_new ? "extrapolated" : "as traced"));
         g_array_unref(strong.shares);
     }
+    if (has_part(model, PART_MESSAGE))
+        document_say(telling->document->closing,
+                     "Each rank is taken to hold a %s of the problem; --split changes that.",
+                     model->split == SPLIT_SLABS ? "slab" : "block");
     json_object_set_new(telling->document->fields, "scaling_ends_at", cell_if(limit, last_good));
     if (limit)
         document_say(
@@ -214,7 +221,7 @@ static void tell_extrapolation(const struct telling *telling)
     const double elements = scenario->size.elements;
     const bool is_larger = elements > telling->elements.most;
     g_autofree char *size =
-        g_strdup_printf("the size, to %.3g times the %s",
+        g_strdup_printf("the size, to %.4g times the %s",
                         elements / (is_larger ? telling->elements.most : telling->elements.least),
                         is_larger ? "largest" : "smallest");
     const struct {
@@ -247,9 +254,10 @@ static void warn_of_gaps(const struct telling *telling)
     const struct model *model = telling->model;
     const struct scenario *scenario = telling->scenario;
     GPtrArray *warnings = telling->document->warnings;
-    bool shares = false, spans_hosts = false, mixes_gpus = false;
+    bool shares = false, spans_hosts = false, mixes_gpus = false, counts_differ = false;
     for (size_t i = 0; i < model->count; i++) {
         shares |= model->samples[i].step.shares_gpus;
+        counts_differ |= model->samples[i].step.steps != model->samples[0].step.steps;
         spans_hosts |= model->samples[i].step.hosts > 1;
         mixes_gpus |= model->samples[i].step.device != model->samples[0].step.device;
     }
@@ -261,11 +269,18 @@ static void warn_of_gaps(const struct telling *telling)
         document_say(warnings, "ranks shared a GPU, so the gaps between their operations could not "
                                "be fitted; the model gives each rank a GPU of its own");
     if (mixes_gpus)
-        document_say(warnings, "the runs are from different kinds of GPU; fit runs from one, and "
-                               "give --memory-bandwidth for another");
-    if (communicates(model) && !spans_hosts && scenario->network_rate == 0)
+        document_say(warnings,
+                     "the runs are from different kinds of device; fit runs from one, and "
+                     "give --memory-bandwidth for another");
+    if (communicates(telling) && !spans_hosts && scenario->network_rate == 0)
         document_say(warnings, "all messages stayed within one host; for a cluster, give "
                                "--network-bandwidth and --network-latency");
+    if (has_part(model, PART_MESSAGE) && telling->ranks.most == 2)
+        document_say(warnings, "on two ranks none has a neighbour on both sides, so halos on more "
+                               "may be twice as large; add a run on four");
+    if (counts_differ && telling->anchor->kind != ANCHOR_RANGE)
+        document_say(warnings, "the runs seem to differ in their steps; if they do not, put an "
+                               "NVTX range round each step");
     if (!can_split(model, scenario->size, scenario->ranks))
         document_say(warnings,
                      "this size cannot be cut into %d slabs; if the program cuts along all axes, "
@@ -286,8 +301,8 @@ static void tell_errors(const struct telling *telling, double fit_error)
                      "that is left out",
                      words_share(fit_error, 1).text, words_share(held_out, 1).text);
     else
-        document_say(telling->document->opening,
-                     "The fit cannot be tested: that takes three runs whose ranks share no GPU");
+        document_say(telling->document->opening, "The fit cannot be tested: that takes three sizes "
+                                                 "or rank counts, and ranks that share no GPU");
     if (fmax(fit_error, held_out) > ERROR_WORTH_WARNING)
         document_say(telling->document->warnings,
                      "the model fits these runs poorly; check the sizes, and use runs that are too "
@@ -297,7 +312,7 @@ static void tell_errors(const struct telling *telling, double fit_error)
 void model_tell(const struct model *model, const struct scenario *scenario, int64_t steps,
                 const struct anchor *anchor, struct document *document)
 {
-    struct telling telling = {model, scenario, document, {INFINITY, 0}, {INFINITY, 0}};
+    struct telling telling = {model, scenario, anchor, document, {INFINITY, 0}, {INFINITY, 0}};
     for (const struct sample *sample = model->samples; sample < model->samples + model->count;
          sample++) {
         telling.elements.least = fmin(telling.elements.least, sample->size.elements);
@@ -328,9 +343,9 @@ void model_tell(const struct model *model, const struct scenario *scenario, int6
     tell_parts(&telling, &prediction);
     tell_errors(&telling, tell_fit(&telling));
     warn_of_gaps(&telling);
-    if (communicates(model))
+    if (communicates(&telling))
         tell_scaling(&telling);
-    else if (scenario->ranks > 1)
+    else if (scenario->ranks > 1 || scenario->network_rate > 0 || scenario->network_latency_ns > 0)
         document_say(document->warnings, "no run has messages, so communication is taken to be "
                                          "free; add a run on several ranks");
     else
