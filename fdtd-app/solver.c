@@ -42,8 +42,8 @@ static void check_room(const struct slab *slab)
             scene->path ? g_strdup_printf("a cell of %.3g um", scene->cell_um * shrink)
                         : g_strdup_printf("--size %d", (int)(scene->size[X] / shrink));
         scene_refuse(scene, scene->size_line,
-                     "%d x %d x %d cells need %.3g GB on a rank, and its "
-                     "%s has %.3g GB for it; use %s%s, or more %ss",
+                     "%d x %d x %d cells need %.1f GB on a rank, and its "
+                     "%s has %.1f GB for it; use %s%s, or more %ss",
                      scene->size[X], scene->size[Y], scene->size[Z], need * 1e-9, place,
                      room * 1e-9, smaller, scene->is_fp64 ? ", fp32" : "", place);
     }
@@ -53,8 +53,8 @@ static void check_room(const struct slab *slab)
         const double most = job_max(need);
         if (most > room)
             scene_refuse(scene, flux->line,
-                         "with this flux a rank needs %.3g GB, and its %s has "
-                         "%.3g GB for it; use fewer 'points', or a smaller face",
+                         "with this flux a rank needs %.1f GB, and its %s has "
+                         "%.1f GB for it; use fewer 'points', or a smaller face",
                          most * 1e-9, place, room * 1e-9);
     }
 }
