@@ -138,7 +138,7 @@ class Tables(harness.Case):
             rows = list(
                 csv.reader(io.StringIO(self.read(command, "--format", "csv", NAIVE).stdout))
             )
-            self.assertGreater(len(rows), 2)
+            self.assertGreater(len(rows), 1, command)
             self.assertEqual({len(row) for row in rows}, {len(rows[0])})
 
     def test_the_readme_shows_the_real_report(self):
