@@ -114,8 +114,9 @@ class Files(harness.Case):
 
 
 class Progress(harness.Case):
-    def start_on_terminal(self, *flags):
-        screen, line = pty.openpty()
+    def start(self, ends, *flags):
+        """Starts an endless run that writes to the second end, and returns the first."""
+        screen, line = ends
         process = subprocess.Popen(
             [SOLVER, "--size", "16", "--steps", "1000000000", *flags],
             env={**self.env, **QUICK_START},
@@ -127,15 +128,26 @@ class Progress(harness.Case):
             self.addCleanup(cleanup)
         return screen
 
-    def test_a_terminal_shows_progress_unless_quiet(self):
-        quiet, loud = self.start_on_terminal("--quiet"), self.start_on_terminal()
+    def read_until(self, screen, text, times):
         shown = b""
-        while shown.count(b"left") < 2:
-            self.assertTrue(select.select([loud], [], [], TIMEOUT_S)[0], shown)
-            shown += os.read(loud, 1000)
+        while shown.count(text) < times:
+            self.assertTrue(select.select([screen], [], [], TIMEOUT_S)[0], shown)
+            more = os.read(screen, 1000)
+            self.assertTrue(more, shown)
+            shown += more
+        return shown
+
+    def test_a_terminal_shows_progress_unless_quiet(self):
+        quiet, loud = self.start(pty.openpty(), "--quiet"), self.start(pty.openpty())
+        shown = self.read_until(loud, b"left", 2)
         self.assertRegex(shown, rb"\rstep \d+ of 1000000000 \(0%\), \d+:\d\d:\d\d left")
         self.assertNotIn(b"\n", shown)
         self.assertEqual(select.select([quiet], [], [], 0)[0], [])
+
+    def test_a_log_gets_plain_lines(self):
+        shown = self.read_until(self.start(os.pipe()), b"left\n", 1)
+        self.assertRegex(shown, rb"(?m)^step \d+ of 1000000000 \(0%\), \d+:\d\d:\d\d left$")
+        self.assertNotRegex(shown, rb"[\r\x1b]")
 
 
 harness.main()
