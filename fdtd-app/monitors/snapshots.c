@@ -115,7 +115,7 @@ static void write_plane(struct snapshots *s, struct painter *painter, int k)
             for (int part = 0; part < PARTS; part++)
                 vectors[3 * (part / 3 * count + first + i) + part % 3] = at_node(s, part, i, j);
     }
-    vtk_write_plane(&s->series, k, vectors, vectors + 3 * count, materials);
+    vtk_write_plane(&s->series, vectors, vectors + 3 * count, materials);
 }
 
 void snapshots_take(struct snapshots *s, long steps)

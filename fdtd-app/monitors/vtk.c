@@ -10,9 +10,9 @@ static const struct {
     const char *name, *type;
     int components;
     size_t point_bytes;
-} arrays[] = {{"E", "Float32", 3, 3 * sizeof(float)},
-              {"H", "Float32", 3, 3 * sizeof(float)},
-              {"material", "UInt16", 1, sizeof(uint16_t)}};
+} arrays[VTK_ARRAYS] = {{"E", "Float32", 3, 3 * sizeof(float)},
+                        {"H", "Float32", 3, 3 * sizeof(float)},
+                        {"material", "UInt16", 1, sizeof(uint16_t)}};
 
 static void begin_file(FILE *stream, const char *type)
 {
@@ -48,13 +48,35 @@ static size_t plane_bytes(const struct vtk_image *image, size_t array)
     return arrays[array].point_bytes * (size_t)image->size[0] * (size_t)image->size[1];
 }
 
-/* Each array begins with its length. */
-static long array_offset(const struct vtk_image *image, size_t array)
+static void put_text(FILE *stream, struct vtk_cursor *cursor, const char *text, size_t length)
 {
-    size_t offset = 0;
-    while (array-- > 0)
-        offset += sizeof(uint64_t) + plane_bytes(image, array) * (size_t)image->size[2];
-    return (long)offset;
+    fseek(stream, cursor->offset, SEEK_SET);
+    fwrite(text, 1, length, stream);
+    cursor->offset += (long)length;
+}
+
+static void encode(struct vtk_series *series, size_t array, const void *data, size_t bytes)
+{
+    struct vtk_cursor *cursor = &series->cursors[array];
+    g_autofree char *text = g_malloc((bytes / 3 + 2) * 4);
+    put_text(series->frame.stream, cursor, text,
+             g_base64_encode_step(data, bytes, FALSE, text, &cursor->state, &cursor->save));
+    file_flush(&series->frame);
+}
+
+/* Writes the array's tags around a hole, which its length and then its planes fill. */
+static void reserve_array(struct vtk_series *series, size_t array)
+{
+    FILE *stream = series->frame.stream;
+    const uint64_t length = plane_bytes(&series->image, array) * (size_t)series->image.size[2];
+    fprintf(stream,
+            "<DataArray Name=\"%s\" type=\"%s\" NumberOfComponents=\"%d\" format=\"binary\">\n",
+            arrays[array].name, arrays[array].type, arrays[array].components);
+    const long start = ftell(stream);
+    series->cursors[array] = (struct vtk_cursor){.offset = start};
+    encode(series, array, &length, sizeof length);
+    fseek(stream, start + (long)((sizeof length + length + 2) / 3 * 4), SEEK_SET);
+    fputs("\n</DataArray>\n", stream);
 }
 
 void vtk_begin_frame(struct vtk_series *series)
@@ -72,37 +94,27 @@ void vtk_begin_frame(struct vtk_series *series)
             extent, image->origin[0], image->origin[1], image->origin[2], image->spacing,
             image->spacing, image->spacing);
     fprintf(stream, "<Piece Extent=\"%s\">\n<PointData Vectors=\"E\">\n", extent);
-    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
-        fprintf(stream,
-                "<DataArray Name=\"%s\" type=\"%s\" NumberOfComponents=\"%d\" format=\"appended\" "
-                "offset=\"%ld\"/>\n",
-                arrays[i].name, arrays[i].type, arrays[i].components, array_offset(image, i));
-    fputs("</PointData>\n</Piece>\n</ImageData>\n<AppendedData encoding=\"raw\">\n_", stream);
-    series->data_offset = ftell(stream);
+    for (size_t i = 0; i < VTK_ARRAYS; i++)
+        reserve_array(series, i);
+    fputs("</PointData>\n</Piece>\n</ImageData>\n</VTKFile>\n", stream);
 }
 
-void vtk_write_plane(const struct vtk_series *series, int k, const float *e, const float *h,
+void vtk_write_plane(struct vtk_series *series, const float *e, const float *h,
                      const uint16_t *materials)
 {
     const void *data[] = {e, h, materials};
-    FILE *stream = series->frame.stream;
-    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++) {
-        const size_t bytes = plane_bytes(&series->image, i);
-        const uint64_t length = bytes * (size_t)series->image.size[2];
-        fseek(stream,
-              series->data_offset + array_offset(&series->image, i) +
-                  (k ? (long)(sizeof length + k * bytes) : 0),
-              SEEK_SET);
-        if (k == 0)
-            fwrite(&length, sizeof length, 1, stream);
-        fwrite(data[i], 1, bytes, stream);
-        file_flush(&series->frame);
-    }
+    for (size_t i = 0; i < VTK_ARRAYS; i++)
+        encode(series, i, data[i], plane_bytes(&series->image, i));
 }
 
 void vtk_end_frame(struct vtk_series *series, double time)
 {
-    fputs("\n</AppendedData>\n</VTKFile>\n", series->frame.stream);
+    for (size_t i = 0; i < VTK_ARRAYS; i++) {
+        struct vtk_cursor *cursor = &series->cursors[i];
+        char rest[5];
+        put_text(series->frame.stream, cursor, rest,
+                 g_base64_encode_close(FALSE, rest, &cursor->state, &cursor->save));
+    }
     file_close(&series->frame);
     fprintf(series->list.stream, "<DataSet timestep=\"%.9g\" file=\"%s" FRAME_SUFFIX "\"/>\n", time,
             series->name, series->frames);

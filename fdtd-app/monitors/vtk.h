@@ -1,5 +1,8 @@
 /* Writes VTK's XML image files, NAME_0001.vti and so on, and NAME.pvd, which lists them by time.
- * The list is whole after every frame, so a run that is killed leaves one that opens. */
+ * The list is whole after every frame, so a run that is killed leaves one that opens.
+ *
+ * Arrays are inline, in base64. Appended data would be a quarter smaller, but an older ParaView
+ * that is linked to expat 2.6 or later, as distributions build it, cannot read any. */
 #ifndef FDTD_MONITORS_VTK_H
 #define FDTD_MONITORS_VTK_H
 
@@ -12,12 +15,22 @@ struct vtk_image {
     double origin[3], spacing;
 };
 
+enum {
+    VTK_ARRAYS = 3
+};
+
+/* Where an array goes on in the frame, and what the encoder holds back. */
+struct vtk_cursor {
+    long offset;
+    int state, save;
+};
+
 struct vtk_series {
     const char *name; /* holds nothing that XML would need to escape */
     struct vtk_image image;
     int frames;
     struct file list, frame;
-    long data_offset; /* in the frame */
+    struct vtk_cursor cursors[VTK_ARRAYS];
 };
 
 struct vtk_series vtk_open_series(const char *name, struct vtk_image image);
@@ -25,8 +38,8 @@ void vtk_close_series(struct vtk_series *series);
 
 void vtk_begin_frame(struct vtk_series *series);
 
-/* `e` and `h` have three values for each point. */
-void vtk_write_plane(const struct vtk_series *series, int k, const float *e, const float *h,
+/* Adds the next plane along z. `e` and `h` have three values for each point. */
+void vtk_write_plane(struct vtk_series *series, const float *e, const float *h,
                      const uint16_t *materials);
 
 void vtk_end_frame(struct vtk_series *series, double time);

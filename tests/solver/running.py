@@ -1,6 +1,7 @@
 """Runs a scene, and reads the files that it leaves."""
 
 import array
+import base64
 import csv
 import json
 import struct
@@ -58,21 +59,21 @@ class Run:
 
 
 class Frame:
-    """A VTK image file with raw appended data."""
+    """A VTK image file, which must be well-formed XML."""
 
     def __init__(self, path, time_fs):
-        head, data = path.read_bytes().split(b'<AppendedData encoding="raw">\n_', 1)
-        image = ElementTree.fromstring(head + b"</VTKFile>").find("ImageData")
+        image = ElementTree.parse(path).find("ImageData")
         self.time_fs = time_fs
         self.size = [int(last) + 1 for last in image.get("WholeExtent").split()[1::2]]
         self.origin = [float(word) for word in image.get("Origin").split()]
         self.spacing = [float(word) for word in image.get("Spacing").split()]
         self.arrays = {}
         for entry in image.iter("DataArray"):
-            (length,) = struct.unpack_from("Q", data, int(entry.get("offset")))
-            first = int(entry.get("offset")) + 8
+            data = base64.b64decode(entry.text.strip(), validate=True)
+            if struct.unpack_from("Q", data) != (len(data) - 8,):
+                raise ValueError(f"{path}: {entry.get('Name')} states a wrong length")
             code = {"Float32": "f", "UInt16": "H"}[entry.get("type")]
-            self.arrays[entry.get("Name")] = array.array(code, data[first : first + length])
+            self.arrays[entry.get("Name")] = array.array(code, data[8:])
 
     def at(self, name, point):
         i, j, k = (round((p - o) / s) for p, o, s in zip(point, self.origin, self.spacing))
