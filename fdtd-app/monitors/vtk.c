@@ -58,10 +58,11 @@ static void put_text(FILE *stream, struct vtk_cursor *cursor, const char *text, 
 static void encode(struct vtk_series *series, size_t array, const void *data, size_t bytes)
 {
     struct vtk_cursor *cursor = &series->cursors[array];
-    g_autofree char *text = g_malloc((bytes / 3 + 2) * 4);
+    char *text = g_malloc((bytes / 3 + 2) * 4);
     put_text(series->frame.stream, cursor, text,
              g_base64_encode_step(data, bytes, FALSE, text, &cursor->state, &cursor->save));
     file_flush(&series->frame);
+    g_free(text);
 }
 
 /* Writes the array's tags around a hole, which its length and then its planes fill. */
