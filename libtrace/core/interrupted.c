@@ -3,11 +3,14 @@
 #include "libtrace/core/interrupted.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <link.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 #include "libtrace/core/modules.h"
 #include "libtrace/core/stacks.h"
@@ -59,13 +62,12 @@ static void *symbol_of(const char *library, const char *name)
 bool interrupted_prepare(void)
 {
     uintptr_t iterator = (uintptr_t)symbol_of("libc.so.6", "dl_iterate_phdr");
-    delicate[LOADER] = modules_extent_at(getauxval(AT_BASE));
+    delicate[LOADER] = modules_code_at(getauxval(AT_BASE));
     delicate[ITERATOR] = (struct extent){iterator, iterator + ITERATOR_BYTES};
-    delicate[LIBUNWIND] =
-        modules_extent_at((uintptr_t)symbol_of(LIBUNWIND_SONAME, "unw_backtrace"));
-    delicate[LIBGCC] = modules_extent_at((uintptr_t)symbol_of(LIBGCC_SONAME, "_Unwind_Backtrace"));
-    libc = modules_extent_at(iterator);
-    locks = modules_extent_at((uintptr_t)symbol_of("libpthread.so.0", "pthread_mutex_lock"));
+    delicate[LIBUNWIND] = modules_code_at((uintptr_t)symbol_of(LIBUNWIND_SONAME, "unw_backtrace"));
+    delicate[LIBGCC] = modules_code_at((uintptr_t)symbol_of(LIBGCC_SONAME, "_Unwind_Backtrace"));
+    libc = modules_code_at(iterator);
+    locks = modules_code_at((uintptr_t)symbol_of("libpthread.so.0", "pthread_mutex_lock"));
     loader_state = symbol_of(NULL, "_r_debug");
 #ifdef UNKNOWN_PROCESSOR
     return false;
@@ -96,6 +98,12 @@ static bool has_leave(const ucontext_t *context)
            !sigismember(&context->uc_sigmask, SIGURG);
 }
 
+/* The kernel reads a signal set before it finds that the request makes no sense. */
+static bool is_readable(const uintptr_t *word)
+{
+    return syscall(SYS_rt_sigprocmask, -1, word, NULL, sizeof *word) != 0 && errno == EINVAL;
+}
+
 /* Without libunwind there is only libc's unwinder, which is not made for handlers. */
 static bool may_unwind(const mcontext_t *machine)
 {
@@ -104,10 +112,12 @@ static bool may_unwind(const mcontext_t *machine)
         delicate[LIBUNWIND].end && loader_state->r_state == RT_CONSISTENT && !is_delicate(pc);
     if (!is_safe || !(holds(libc, pc) || holds(locks, pc)))
         return is_safe;
-    if ((uintptr_t)SP(machine) % PAGE_BYTES_LEAST + LOCKING_WORDS * sizeof pc > PAGE_BYTES_LEAST)
-        return false; /* the stack may end there */
+    const uintptr_t *words = (const uintptr_t *)SP(machine);
+    if ((uintptr_t)words % PAGE_BYTES_LEAST + LOCKING_WORDS * sizeof pc > PAGE_BYTES_LEAST &&
+        !is_readable(&words[LOCKING_WORDS - 1]))
+        return false; /* the stack ends there */
     for (int i = 0; i < LOCKING_WORDS; i++)
-        is_safe &= !is_delicate(((const uintptr_t *)SP(machine))[i]);
+        is_safe &= !is_delicate(words[i]);
     return is_safe && !is_delicate(LINK(machine));
 }
 

@@ -21,6 +21,7 @@ struct search {
     unsigned skipped, seen; /* modules, in the loader's order */
     struct module_record found;
     char name[PATH_MAX];
+    struct extent code; /* of the module found */
 };
 
 static size_t round_up(size_t size, size_t alignment)
@@ -98,6 +99,19 @@ static uint64_t key_of(const struct module_record *record)
     return names_key(record, sizeof *record, RECORD_MODULE);
 }
 
+static struct extent code_of(const struct dl_phdr_info *module)
+{
+    struct extent code = {0};
+    for (int i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
+            continue;
+        uintptr_t start = module->dlpi_addr + segment->p_vaddr; /* they ascend */
+        code = (struct extent){code.end ? code.start : start, start + segment->p_memsz};
+    }
+    return code;
+}
+
 /* Runs under the loader's lock, so it must not allocate: the sampler may have interrupted a thread
  * that holds the allocator's lock, and be waiting for this one. */
 static int stop_if_wanted(struct dl_phdr_info *module, size_t size, void *data)
@@ -114,6 +128,7 @@ static int stop_if_wanted(struct dl_phdr_info *module, size_t size, void *data)
     }
     if (!wanted || (!search->wants_known && names_known(key_of(&search->found))))
         return 0;
+    search->code = code_of(module);
     size_t length = strnlen(module->dlpi_name, sizeof search->name - 1);
     *(char *)mempcpy(search->name, module->dlpi_name, length) = '\0';
     return 1;
@@ -139,12 +154,10 @@ uint32_t modules_emit_for(void *const *addresses, size_t count)
     return last_ordinal;
 }
 
-struct extent modules_extent_at(uintptr_t address)
+struct extent modules_code_at(uintptr_t address)
 {
     struct search search = {&(void *){(void *)address}, 1, .wants_known = true};
-    return address && dl_iterate_phdr(stop_if_wanted, &search)
-               ? (struct extent){search.found.start, search.found.end}
-               : (struct extent){0};
+    return address && dl_iterate_phdr(stop_if_wanted, &search) ? search.code : (struct extent){0};
 }
 
 void modules_emit_executable(void)

@@ -15,8 +15,8 @@ struct extent {
     uintptr_t start, end;
 };
 
-/* Of the module that holds this address; empty if there is none. */
-struct extent modules_extent_at(uintptr_t address);
+/* The executable part of the module that holds this address; empty if there is none. */
+struct extent modules_code_at(uintptr_t address);
 
 /* Starts the ordinals again in a forked child. */
 void modules_forget(void);

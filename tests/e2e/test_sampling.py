@@ -16,6 +16,9 @@ class Sampling(harness.Case):
     def test_the_functions_are_named_also_above_libc(self):
         self.check("computes")
 
+    def test_callers_of_libc_are_found_wherever_the_stack_lies(self):
+        self.check("calls_libc")
+
     def test_no_system_call_is_interrupted(self):
         self.check("sleeps")
 

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <ucontext.h>
@@ -54,9 +55,17 @@ APART void multiply(void)
         sink = 0.5 * sink + 1;
 }
 
+/* An old return address into the loader would make the sampler leave out libc's callers. */
+APART void wipe_the_stack(void)
+{
+    char below[1 << 14];
+    explicit_bzero(below, sizeof below);
+}
+
 APART void format_numbers(void)
 {
     char text[64];
+    wipe_the_stack();
     for (int i = 0; i < 1000; i++)
         snprintf(text, sizeof text, "%.15g", sink + i / 3.0);
 }
@@ -68,6 +77,23 @@ static void computes(void)
     EXPECT("multiply|1;format_numbers|1",
            "SELECT function, count(*) <= 32 FROM host_samples GROUP BY 1 "
            "HAVING sum(cpu_ns) > 1e8 ORDER BY sum(cpu_ns) DESC");
+}
+
+/* Puts libc's frames at every place in a page. */
+static void format_at_all_depths(void)
+{
+    static unsigned calls;
+    volatile char padding[1 + 16 * (calls++ % 256)];
+    padding[0] = 0;
+    format_numbers();
+    sink += padding[0];
+}
+
+static void calls_libc(void)
+{
+    for (int i = 0; i < 10; i++)
+        repeat_for(0.1, format_at_all_depths);
+    EXPECT("1", "SELECT count(*) > 50 AND avg(function IS NULL) < 0.02 FROM host_samples");
 }
 
 static void call_the_system(void)
@@ -212,15 +238,11 @@ static void loads(void)
 
 int main(int argc, char **argv)
 {
-    static const struct choice parts[] = {CHOICE(computes),
-                                          CHOICE(sleeps),
-                                          CHOICE(catches_all),
-                                          CHOICE(blocks_all),
-                                          CHOICE(changes_its_group),
-                                          CHOICE(has_coroutines),
-                                          CHOICE(has_signal_stacks),
-                                          CHOICE(loads),
-                                          {0}};
+    static const struct choice parts[] = {CHOICE(computes),       CHOICE(calls_libc),
+                                          CHOICE(sleeps),         CHOICE(catches_all),
+                                          CHOICE(blocks_all),     CHOICE(changes_its_group),
+                                          CHOICE(has_coroutines), CHOICE(has_signal_stacks),
+                                          CHOICE(loads),          {0}};
     MPI_Init(&argc, &argv);
     run_choice(parts, argv[1]);
     return MPI_Finalize();
