@@ -175,7 +175,7 @@ static enum fate fate_of(const struct job *job, const struct standing *standing)
     const struct process *process = standing->process;
     const struct ending *ending = &standing->ending;
     EACH (const struct thread, thread, standing->threads)
-        if (thread->doing == DOING_MPI && strcmp(thread->call, "MPI_Abort") == 0)
+        if (thread_aborts(thread))
             return FATE_ABORTED;
     if (ending->signal)
         return FATE_SIGNALLED;

@@ -148,6 +148,11 @@ static inline const struct site *thread_site(const struct thread *thread)
     return thread->seen ? thread->seen : thread->call_site;
 }
 
+static inline bool thread_aborts(const struct thread *thread)
+{
+    return thread->doing == DOING_MPI && strcmp(thread->call, "MPI_Abort") == 0;
+}
+
 /* How old its data is. */
 static inline int64_t standing_age(const struct job *job, const struct standing *standing)
 {

@@ -113,8 +113,8 @@ static int by_hold(gconstpointer a, gconstpointer b)
                    (*(const struct obstacle *const *)b)->key.kind);
 }
 
-/* The ranks that others wait for and that wait for none themselves, and any that wait for a kernel.
- */
+/* The ranks that others wait for and that wait for none themselves, and any that wait for a kernel
+ * and have not died first. */
 static struct groups find_obstacles(const struct story *story, GPtrArray *waiting)
 {
     const struct blocking *blocking = story->blocking;
@@ -134,7 +134,7 @@ static struct groups find_obstacles(const struct story *story, GPtrArray *waitin
         const struct blocked_rank *rank = blocking_of(blocking, standing);
         bool is_free = !rank || (!rank->is_stuck && rank->has_idle_threads);
         if ((is_free && g_hash_table_contains(awaited, standing)) ||
-            (!rank && waits_for_gpu(standing))) {
+            (!rank && !standing->has_died_first && waits_for_gpu(standing))) {
             add_obstacle(&obstacles, story, standing);
             g_ptr_array_remove(waiting, standing);
         }

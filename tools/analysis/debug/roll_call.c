@@ -70,10 +70,14 @@ static const char *heading_of(const struct job *job, GPtrArray *standings)
     const char *host = first->process->host;
     int64_t ages[2] = {INT64_MAX, 0};
     const char *fate = story_fate(first);
+    const char *second = "";
     EACH_POINTER (const struct standing, standing, standings) {
         host = standing->process->host == host ? host : NULL;
-        if (story_fate(standing) != story_fate(first))
-            fate = interned("killed by %s or %s", signal_of(first), signal_of(standing));
+        if (story_fate(standing) != story_fate(first)) {
+            if (strcmp(signal_of(standing), signal_of(first)) != 0)
+                second = interned(" or %s", signal_of(standing));
+            fate = interned("killed by %s%s", signal_of(first), second);
+        }
         ages[0] = MIN(ages[0], standing_age(job, standing));
         ages[1] = MAX(ages[1], standing_age(job, standing));
     }

@@ -192,8 +192,8 @@ static bool ended_itself(const struct standing *standing)
 static int weight_of(const struct thread *thread, const struct standing *standing)
 {
     bool has_ended_it = standing->ending.thread == thread->id && ended_itself(standing);
-    return 8 * has_ended_it + 4 * (thread->doing != DOING_OWN_CODE) + 2 * (thread->seen != NULL) +
-           (thread->id == standing->process->pid);
+    return 16 * thread_aborts(thread) + 8 * has_ended_it + 4 * (thread->doing != DOING_OWN_CODE) +
+           2 * (thread->seen != NULL) + (thread->id == standing->process->pid);
 }
 
 static int by_weight(gconstpointer a, gconstpointer b, gpointer standing)

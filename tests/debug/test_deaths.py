@@ -1,0 +1,51 @@
+"""What `debug` says of a death, on stored hangs whose endings are changed."""
+
+import harness
+from altered import altered, of_run
+
+
+def of_rank(rank):
+    """A condition on the rows of any table, for the run in which rank 1 waits for its kernel."""
+    return f"id >> 32 = (SELECT id >> 32 FROM process WHERE run = 'stuck-faulty' AND rank = {rank})"
+
+
+# A second thread of rank 1 has been in MPI_Abort for 1 ms, on the line of MPI_Init.
+WATCHDOG = f"""
+INSERT INTO string SELECT max(id) + 1, 'MPI_Abort' FROM string WHERE {of_rank(1)};
+INSERT INTO mpi_call (id, name, stack, thread, start_ns, calls) SELECT
+    (SELECT max(id) + 1 FROM mpi_call WHERE {of_rank(1)}),
+    (SELECT max(id) FROM string WHERE {of_rank(1)}), stack, thread + 100,
+    (SELECT end_ns - 1000000 FROM process WHERE {of_rank(1)}), 1
+    FROM mpi_call WHERE {of_rank(1)} ORDER BY id LIMIT 1;
+"""
+
+
+class Deaths(harness.Case):
+    def outcome(self, run, script):
+        return self.json("debug", "--run", run, altered(self, "faults", script))["outcome"]
+
+    def test_nobody_waits_in_vain_for_a_program_that_aborts_while_its_kernel_hangs(self):
+        run = "endless-faulty"
+        outcome = self.outcome(run, f"UPDATE ending SET signal = 'SIGABRT' WHERE {of_run(run)}")
+        self.assertEqual((outcome["state"], outcome["cause"]), ("crashed", "dead-rank"))
+        self.assertIn("killed by SIGABRT, inside cudaDeviceSynchronize", outcome["message"])
+        self.assertNotIn("in vain", outcome["message"])
+
+    def test_an_abort_is_placed_on_the_thread_that_called_it(self):
+        trace = altered(self, "faults", WATCHDOG)
+        query = "SELECT line FROM mpi_calls WHERE name = 'MPI_Abort'"
+        line = int(self.value(query, trace, ("--run", "stuck-faulty")))
+        death = self.json("debug", "--run", "stuck-faulty", trace)["outcome"]["first_death"]
+        self.assertEqual((death["rank"], death["how"]), (1, "ended by MPI_Abort"))
+        self.assertEqual(death["line"], line)
+        self.assertGreater(death["time_ns"], 2e9)
+
+    def test_a_signal_is_named_once_where_only_some_ranks_confirm_it(self):
+        script = f"""
+            UPDATE ending SET signal = 'SIGKILL' WHERE {of_rank(0)} OR {of_rank(1)};
+            DELETE FROM ending WHERE {of_rank(2)};"""
+        text = self.read("debug", "--run", "stuck-faulty", altered(self, "faults", script)).stdout
+        self.assertRegex(text, r"Ranks 0, 2 on \S+: killed by SIGKILL;")
+
+
+harness.main()
