@@ -36,6 +36,7 @@ static const struct rule {
     {"cuda*LastError", ASKS, 0},
     {"cuda[PS][a-z]*Get[A-Z]*", ASKS, 0},
     {"cudaStreamIsCapturing", ASKS, 0},
+    {"*Graph*", DOES_NOTHING, 0}, /* such as cudaGraphAddEventRecordNode */
     {"*StreamSynchronize", SYNCHRONIZES, SYNC_STREAM},
     {"*EventSynchronize", SYNCHRONIZES, SYNC_EVENT},
     {"*Synchronize", SYNCHRONIZES, SYNC_DEVICE},
@@ -43,7 +44,6 @@ static const struct rule {
     {"*StreamWaitEvent", SYNCHRONIZES, SYNC_STREAM_WAIT_EVENT},
     {"*StreamQuery", QUERIES, SYNC_STREAM},
     {"*EventQuery", QUERIES, SYNC_EVENT},
-    {"*Graph*", DOES_NOTHING, 0},
     {"*llocManaged", ALLOCATES, MEMORY_MANAGED},
     {"*llocHost", ALLOCATES, MEMORY_PINNED},
     {"*HostAlloc", ALLOCATES, MEMORY_PINNED},

@@ -16,6 +16,7 @@ enum origin {
 
 struct job {
     struct export *first, *end;
+    const struct export *ranked; /* one that has a rank, or NULL */
     GHashTable *ranks;
     int world_size;
     int64_t last_date;
@@ -106,8 +107,8 @@ static bool belongs_to(const struct job *job, const struct export *export)
         if (g_hash_table_contains(job->ranks, AS_POINTER(subject->rank)))
             return false;
     }
-    if (has_rank && g_hash_table_size(job->ranks))
-        return export->world_size == job->first->world_size;
+    if (has_rank && job->ranked)
+        return export->world_size == job->ranked->world_size;
     return first_date(export) < job->last_date;
 }
 
@@ -118,8 +119,10 @@ static void add_to(struct job *job, struct export *export)
     EACH (const struct subject, subject, export->subjects) {
         job->last_date = MAX(job->last_date, export->date + subject->last);
         job->world_size = MAX(job->world_size, subject->rank + 1);
-        if (subject->rank >= 0)
+        if (subject->rank >= 0) {
+            job->ranked = export;
             g_hash_table_add(job->ranks, AS_POINTER(subject->rank));
+        }
     }
 }
 

@@ -47,6 +47,8 @@ static void find_subjects(struct db *db, struct finder *finder)
     finder->adds = false;
     db_scan(db, "SELECT scan(process, start, start) FROM samples WHERE start <> ?1", 0, see_event,
             finder);
+    db_scan(db, "SELECT scan(process, start, start) FROM cpu_faults WHERE start <> ?1", 0,
+            see_event, finder);
 }
 
 /* Of the environment that the profiled command got. -1 if it has none of them. */
