@@ -92,6 +92,10 @@ const char *convert_text(struct converter *converter, sqlite3_stmt *row, int col
 /* The time in the column. 0 if there is none or it is impossible. */
 int64_t convert_time(const struct converter *converter, sqlite3_stmt *row, int column);
 
+/* The calls of both APIs (struct api_call), by start. The caller frees the array. */
+GPtrArray *convert_all_calls(const struct converter *converter);
+
+/* process.c: adds a note, which reports show as a warning */
 void convert_note(struct converter *converter, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* The steps, each in the file of its name */
@@ -106,13 +110,11 @@ void stand_ins_assign(struct converter *converter);
 void cuda_calls_write(struct converter *converter);
 void mpi_write(struct converter *converter);
 void samples_convert(struct converter *converter);
+void process_write(struct converter *converter);
 
 /* cuda_calls.c: the number of the outermost call that the correlation id in the column is part of
  */
 uint32_t cuda_calls_number(const struct converter *converter, sqlite3_stmt *row, int column);
-
-/* The calls of both APIs (struct api_call), by start. The caller frees the array. */
-GPtrArray *convert_all_calls(const struct converter *converter);
 
 /* chains.c */
 
