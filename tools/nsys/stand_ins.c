@@ -12,8 +12,7 @@
 /* A directive that copies as many bytes as it did on an earlier run has mapped the same array. */
 static void tie_mapped_arrays(struct converter *converter)
 {
-    g_autoptr(GHashTable) last_launches =
-        g_hash_table_new(NULL, NULL); /* by copy, when first seen */
+    g_autoptr(GHashTable) first_seen = g_hash_table_new(NULL, NULL); /* `launches`, by copy */
     int64_t launches = 1;
     EACH (struct api_call, call, converter->cuda) {
         launches += call->kernel != NULL;
@@ -21,9 +20,9 @@ static void tie_mapped_arrays(struct converter *converter)
             continue;
         const int64_t identity[] = {call->stack, call->is_upload, call->bytes};
         gpointer key = AS_POINTER(XXH3_64bits(identity, sizeof identity));
-        const int64_t first = AS_NUMBER(g_hash_table_lookup(last_launches, key));
+        const int64_t first = AS_NUMBER(g_hash_table_lookup(first_seen, key));
         if (!first) {
-            g_hash_table_insert(last_launches, key, AS_POINTER(launches));
+            g_hash_table_insert(first_seen, key, AS_POINTER(launches));
         } else if (first < launches) {
             call->source = (call->is_upload ? MAPPED_ON_HOST : MAPPED_ON_GPU) + call->bytes;
             call->destination = (call->is_upload ? MAPPED_ON_GPU : MAPPED_ON_HOST) + call->bytes;
@@ -37,17 +36,12 @@ struct touch { /* of a host buffer */
     bool fills;
 };
 
-static int by_time(gconstpointer a, gconstpointer b)
-{
-    return COMPARE(((const struct touch *)a)->time, ((const struct touch *)b)->time);
-}
-
 /* Each use takes the latest buffer of its size that was filled and not used yet. */
 static void tie(GArray *touches, int64_t address)
 {
     const struct touch *waiting[WAITING_MOST] = {0};
     size_t count = 0;
-    g_array_sort(touches, by_time);
+    g_array_sort(touches, by_int64);
     EACH (const struct touch, touch, touches) {
         if (touch->fills)
             waiting[count++ % WAITING_MOST] = touch;

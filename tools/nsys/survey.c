@@ -38,7 +38,6 @@ static void find_subjects(struct db *db, struct finder *finder)
         "calls",    "kernels",      "graphs",          "copies",    "memsets",
         "nvtx",     "mpi_messages", "mpi_collectives", "mpi_waits", "mpi_others",
         "acc_data", "acc_launches", "acc_others"};
-    finder->adds = true;
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         const char *query =
             interned("SELECT scan(process, start, end) FROM %s WHERE start <> ?1", tables[i]);

@@ -17,7 +17,6 @@ static const struct table {
     {"system", "TARGET_INFO_SYSTEM_ENV", "name value"},
     {"session", "TARGET_INFO_SESSION_START_TIME", "utcEpochNs"},
     {"programs", "PROCESSES", "globalPid name"},
-    {"thread_names", "ThreadNames", "globalTid nameId"},
     {"diagnostics", "DIAGNOSTIC_EVENT", "text globalPid severity"},
     {"overheads", "PROFILER_OVERHEAD", "globalTid start end"},
     {"gpus", "TARGET_INFO_GPU",

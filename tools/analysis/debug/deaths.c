@@ -188,10 +188,10 @@ const char *deaths_tell(struct story *story)
         if (!first->ending.signal && other->ending.signal && counts(job, other))
             first = other;
     story_say(story, NULL,
-              interned("the %s %s %s%s.", job->standings->len > 1 ? "whole job" : "program",
+              interned("the %s %s %s, %s into the run.",
+                       job->standings->len > 1 ? "whole job" : "program",
                        first->fate == FATE_SILENT ? "went" : "was", story_fate(first),
-                       interned(", %s into the run",
-                                wording_span(earliest_end(job, first) - job->run->start))));
+                       wording_span(earliest_end(job, first) - job->run->start)));
     if (!first->ending.signal && job->ranks->len > 1)
         story_say(story, NULL,
                   "If one rank died and the launcher killed the rest, only `warptrace record` "

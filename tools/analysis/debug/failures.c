@@ -100,7 +100,6 @@ static struct failure *add_failure(struct scan *scan, const char *name, const in
         return failure;
     failure->call_id = cells[ID];
     failure->time = cells[START];
-
     return failure;
 }
 

@@ -69,9 +69,7 @@ static void tell_limits(const struct inquiry *inquiry, const struct selection *s
                         int64_t checked, struct document *document)
 {
     const struct process *leader = run_leader(inquiry->job.run);
-    bool has_finished = true;
-    EACH_POINTER (const struct standing, standing, inquiry->job.standings)
-        has_finished &= standing->fate == FATE_FINISHED || standing->fate == FATE_MISSING;
+    const bool has_finished = job_has_finished(&inquiry->job);
     if (leader->lacks & LACKS_ENDING)
         note_add(document, "foreign",
                  "This export cannot tell how the job ended, nor show a deadlock, a mismatch or a "

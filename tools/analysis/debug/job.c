@@ -69,6 +69,14 @@ struct standing *job_rank(const struct job *job, int rank)
     return rank >= 0 && (guint)rank < job->ranks->len ? job->ranks->pdata[rank] : NULL;
 }
 
+bool job_has_finished(const struct job *job)
+{
+    EACH_POINTER (const struct standing, standing, job->standings)
+        if (standing->fate != FATE_FINISHED && standing->fate != FATE_MISSING)
+            return false;
+    return true;
+}
+
 int64_t job_date(const struct job *job, const struct standing *standing, int64_t time)
 {
     const struct process *process = standing->process;
@@ -186,7 +194,7 @@ static enum fate fate_of(const struct job *job, const struct standing *standing)
                    : FATE_FINISHED;
     if (!process->may_be_live)
         return FATE_VANISHED;
-    return job->now - process_end_date(process) > SILENT_NS ? FATE_SILENT : FATE_RUNNING;
+    return standing_age(job, standing) > SILENT_NS ? FATE_SILENT : FATE_RUNNING;
 }
 
 /* Only a wait for it shows whether a graph has ended. */
@@ -196,7 +204,7 @@ static void read_launches(struct standing *standing, struct reading *reading)
     standing->launches = launches_unfinished(reading, INT64_MAX);
     bool waits = false;
     EACH (const struct thread, thread, standing->threads)
-        waits |= thread->doing == DOING_CUDA || thread->doing == DOING_CUDA_POLLS;
+        waits |= thread_waits_in_cuda(thread);
     for (guint i = standing->launches->len; !waits && i-- > 0;)
         if (!g_array_index(standing->launches, struct launch, i).kernel)
             g_array_remove_index(standing->launches, i);

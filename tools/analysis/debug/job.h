@@ -131,6 +131,9 @@ void job_clear(struct job *job);
 /* NULL for what is no rank of the job. */
 struct standing *job_rank(const struct job *job, int rank);
 
+/* True if all its processes in the trace have. */
+bool job_has_finished(const struct job *job);
+
 /* Fills the standing of the process with that index. */
 struct standing *job_read(struct job *job, guint index, struct reading *reading);
 
@@ -146,6 +149,11 @@ static inline int64_t thread_ns(const struct standing *standing, const struct th
 static inline const struct site *thread_site(const struct thread *thread)
 {
     return thread->seen ? thread->seen : thread->call_site;
+}
+
+static inline bool thread_waits_in_cuda(const struct thread *thread)
+{
+    return thread->doing == DOING_CUDA || thread->doing == DOING_CUDA_POLLS;
 }
 
 static inline bool thread_aborts(const struct thread *thread)

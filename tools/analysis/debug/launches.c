@@ -63,10 +63,11 @@ static GArray *read_captures(struct reading *reading)
                  "AND " OF_PROCESS("id") ") AND " OF_PROCESS("id") " ORDER BY id",
                  INT(reading->process->base));
     while (db_next(reading->db, row)) {
-        if (strstr(reading_text(reading, db_int(row, 1)), "Begin"))
+        if (strstr(reading_text(reading, db_int(row, 1)), "Begin")) {
             g_array_append_val(captures, ((struct capture){db_int(row, 0), INT64_MAX}));
-        for (guint i = captures->len;
-             i > 0 && !strstr(reading_text(reading, db_int(row, 1)), "Begin"); i--) {
+            continue;
+        }
+        for (guint i = captures->len; i > 0; i--) {
             struct capture *capture = &g_array_index(captures, struct capture, i - 1);
             if (capture->last == INT64_MAX) {
                 capture->last = db_int(row, 0);

@@ -17,7 +17,7 @@
 
 struct usage { /* keyed by site; the numbers are those of the process with the most live bytes */
     struct group_key key;
-    GPtrArray *standings, *leaking;
+    GPtrArray *leaking;
     const struct standing *worst;
     int64_t live_bytes, live_count, peak_bytes, allocations;
     int64_t iterations; /* over which it leaked, or 0 */
@@ -100,13 +100,11 @@ static bool was_reset(struct reading *reading)
 static void add_usage(struct groups *leaks, const struct standing *standing, struct usage own)
 {
     struct usage *usage = groups_get(leaks, own.key);
-    standings_add(&usage->standings, standing);
     if (own.iterations)
         standings_add(&usage->leaking, standing);
     int order = COMPARE(own.iterations > 0, usage->iterations > 0);
     order = order ? order : COMPARE(own.live_bytes, usage->live_bytes);
     if (order > 0 || (order == 0 && (!usage->worst || own.peak_bytes > usage->peak_bytes))) {
-        own.standings = usage->standings;
         own.leaking = usage->leaking;
         *usage = own;
     }
@@ -247,7 +245,6 @@ void leaks_tell(struct groups *leaks, const struct job *job, bool in_depth, stru
     EACH_POINTER (struct usage, usage, leaks->all) {
         if (usage->iterations)
             tell_leak(usage, job, study);
-        g_ptr_array_unref(usage->standings);
         g_clear_pointer(&usage->leaking, g_ptr_array_unref);
     }
     groups_clear(leaks);

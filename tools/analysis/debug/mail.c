@@ -26,13 +26,10 @@ void mail_clear(struct mail *mail)
 static void book(struct mail *mail, struct channel change)
 {
     struct channel *channel = g_hash_table_lookup(mail->balances, &change);
-    if (!channel) {
-        channel = g_new(struct channel, 1);
-        *channel = change;
-        g_hash_table_add(mail->balances, channel);
-    } else if ((channel->open += change.open) == 0) {
+    if (!channel)
+        g_hash_table_add(mail->balances, copy_of(&change, sizeof change));
+    else if ((channel->open += change.open) == 0)
         g_hash_table_remove(mail->balances, channel);
-    }
 }
 
 struct ledger {

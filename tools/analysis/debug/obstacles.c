@@ -7,8 +7,7 @@
 static bool waits_for_gpu(const struct standing *standing)
 {
     EACH (const struct thread, thread, standing->threads)
-        if ((thread->doing == DOING_CUDA || thread->doing == DOING_CUDA_POLLS) &&
-            thread_ns(standing, thread) >= BLOCKED_NS)
+        if (thread_waits_in_cuda(thread) && thread_ns(standing, thread) >= BLOCKED_NS)
             return standing->launches->len > 0;
     return false;
 }

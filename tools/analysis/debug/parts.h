@@ -35,7 +35,7 @@ void strays_tell(struct groups *strays, const struct job *job, struct study *stu
 GPtrArray *story_tell(const struct blocking *blocking, GPtrArray *deadlocked, bool stands_apart,
                       struct study *study);
 
-/* "killed by SIGSEGV at address 0x8", "exited with status 3". Interned. */
+/* deaths.c: "killed by SIGSEGV at address 0x8", "exited with status 3". Interned. */
 const char *story_fate(const struct standing *standing);
 
 /* roll_call.c: where each rank stands, those to blame first */

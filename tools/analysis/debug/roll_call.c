@@ -283,7 +283,6 @@ void roll_call_tell(const struct blocking *blocking, const GPtrArray *blamed, st
     struct groups entries = groups_new(sizeof(struct entry));
     g_autoptr(GHashTable) culprits = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) folded = g_ptr_array_new();
-    bool have_finished = true;
     EACH_POINTER (struct standing, standing, blamed)
         g_hash_table_add(culprits, standing);
     EACH_POINTER (const struct standing, standing, blocking->job->standings) {
@@ -292,13 +291,12 @@ void roll_call_tell(const struct blocking *blocking, const GPtrArray *blamed, st
             groups_get(&entries, (struct group_key){.kind = (int64_t)likeness(standing)});
         entry->is_blamed |= is_blamed;
         standings_add(&entry->standings, standing);
-        have_finished &= standing->fate == FATE_FINISHED || standing->fate == FATE_MISSING;
     }
     g_ptr_array_sort(entries.all, oddest_first);
     EACH_POINTER (const struct entry, entry, entries.all)
         g_ptr_array_add(folded, entry->standings);
     struct table *table = standings_table(blocking, folded, study->document);
-    if (!have_finished) {
+    if (!job_has_finished(blocking->job)) {
         table->title = "Where everyone stands";
         table->sketch = sketch_of(blocking, entries.all, study->wants_all);
     }

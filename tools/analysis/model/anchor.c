@@ -51,11 +51,6 @@ static void add_mark(struct groups *candidates, struct group_key key, const char
     candidate->ns += (double)ns;
 }
 
-static int by_host_time(gconstpointer a, gconstpointer b)
-{
-    return COMPARE(((const struct launch *)a)->host_time, ((const struct launch *)b)->host_time);
-}
-
 /* In the host's order. The last only ends the list. */
 static GArray *launches_of(const struct timeline *timeline)
 {
@@ -65,7 +60,7 @@ static GArray *launches_of(const struct timeline *timeline)
             g_array_append_val(launches, ((struct launch){work->call->start, work->start,
                                                           work->end - work->start}));
     g_array_append_val(launches, ((struct launch){INT64_MAX, 0, 0}));
-    g_array_sort(launches, by_host_time);
+    g_array_sort(launches, by_int64);
     int64_t total = 0;
     EACH (struct launch, launch, launches) {
         total += launch->before_ns;

@@ -37,7 +37,7 @@ static struct share share_of(const struct term *term, const struct scenario *sce
                                                  (kind == PART_KERNEL ? memory_speedup : 1);
         return share;
     }
-    const bool is_mpi = kind == PART_MESSAGE || kind == PART_COLLECTIVE;
+    const bool is_mpi = part_is_mpi(kind);
     const double rate = is_mpi ? scenario->network_rate : scenario->link_rate;
     if (is_mpi && scenario->network_latency_ns > 0)
         share.latency_ns = scenario->network_latency_ns;
@@ -105,8 +105,7 @@ struct prediction model_predict(const struct model *model, const struct scenario
     double operations = 0;
     EACH_POINTER (const struct part, part, like->parts.all) {
         const enum part_kind kind = part->key.kind;
-        if ((kind == PART_MESSAGE || kind == PART_COLLECTIVE) && scenario->ranks == 1 &&
-            like->ranks > 1)
+        if (part_is_mpi(kind) && scenario->ranks == 1 && like->ranks > 1)
             continue;
         struct share share = share_of(groups_find(&model->terms, part->key), scenario, speedup);
         share.name = part->name;

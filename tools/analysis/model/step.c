@@ -178,7 +178,7 @@ static struct part part_of_step(struct sums *sums, int64_t steps)
 static void merge_part(struct step *step, struct part part)
 {
     struct part *known = groups_get(&step->parts, part.key);
-    bool is_mpi = part.key.kind == PART_MESSAGE || part.key.kind == PART_COLLECTIVE;
+    bool is_mpi = part_is_mpi(part.key.kind);
     if (!known->count || (is_mpi ? part.amount > known->amount ||
                                        (part.amount == known->amount && part.ns < known->ns)
                                  : part.ns > known->ns))

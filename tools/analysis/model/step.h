@@ -16,6 +16,11 @@ enum part_kind {
     PART_KINDS
 };
 
+static inline bool part_is_mpi(enum part_kind kind)
+{
+    return kind == PART_MESSAGE || kind == PART_COLLECTIVE;
+}
+
 /* Keyed by its call path and kind. For one step, on the rank that has most of it. */
 struct part {
     struct group_key key;

@@ -52,6 +52,11 @@ static json_t *cell_ns(double ns)
     return json_integer(llround(fmin(ns, 1e18)));
 }
 
+static json_t *cell_error(double error)
+{
+    return isnan(error) ? json_null() : json_real(error);
+}
+
 static void tell_parts(const struct telling *telling, const struct prediction *prediction)
 {
     static const struct column columns[] = {{"ns", "time", UNIT_NS},
@@ -106,8 +111,7 @@ static double tell_fit(const struct telling *telling)
         worst = fmax(worst, error);
         TABLE_ADD(rows, cell_text(size_words(sample->size).text), json_real(sample->size.elements),
                   json_integer(step->ranks), json_integer(step->steps), cell_ns(step->ns),
-                  cell_ns(fitted), isnan(error) ? json_null() : json_real(error),
-                  cell_text(run_leader(step->run)->command));
+                  cell_ns(fitted), cell_error(error), cell_text(run_leader(step->run)->command));
     }
     return worst;
 }
@@ -293,9 +297,8 @@ static void tell_errors(const struct telling *telling, double fit_error)
 {
     const double held_out = held_out_error(telling);
     json_t *fields = telling->document->fields;
-    json_object_set_new(fields, "fit_error", isnan(fit_error) ? json_null() : json_real(fit_error));
-    json_object_set_new(fields, "held_out_error",
-                        isnan(held_out) ? json_null() : json_real(held_out));
+    json_object_set_new(fields, "fit_error", cell_error(fit_error));
+    json_object_set_new(fields, "held_out_error", cell_error(held_out));
     if (!isnan(held_out))
         document_say(telling->document->opening,
                      "The fit is off by up to %s on its own runs, and by %s on the largest when "
