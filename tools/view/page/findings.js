@@ -41,10 +41,9 @@ function savingWords({ severity, saving_ns: ns, is_suspicion: isSuspicion }) {
 
 /** @param {Finding} finding @param {number} number @param {Study} study */
 function headOf(finding, number, study) {
-  const share =
-    finding.saving_ns === null
-      ? null
-      : finding.saving_ns / Math.max(1, finding.is_one_off ? study.wall_ns : study.steady_ns);
+  const ns = finding.saving_ns;
+  const isOfRun = finding.is_one_off || (ns ?? 0) > study.steady_ns; // as in output/text.c
+  const share = ns === null ? null : ns / Math.max(1, isOfRun ? study.wall_ns : study.steady_ns);
   const bar = el("span", "");
   bar.style.width = `${100 * Math.min(1, share ?? 0)}%`;
   return el(
@@ -61,8 +60,7 @@ function headOf(finding, number, study) {
     el(
       "span",
       "share",
-      share !== null &&
-        `${shareWords(share)} of ${finding.is_one_off ? "the run" : "steady state"}`,
+      share !== null && `${shareWords(share)} of ${isOfRun ? "the run" : "steady state"}`,
     ),
     share !== null && el("span", "meter", bar),
   );

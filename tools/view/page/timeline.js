@@ -11,7 +11,6 @@ import { HUES, readPalette, swatch } from "./palette.js";
 import { watchPointer } from "./pointer.js";
 import { FAILURES } from "./marks.js";
 import { labelsWhere, nextMatch, Search } from "./search.js";
-
 import { View } from "./view.js";
 import { countWords, momentWords, plural, shareWords, timeWords } from "./words.js";
 
