@@ -158,7 +158,7 @@ static enum parse_result parse_options(struct invocation *invocation, const GArr
         const struct row *row = row_for(rows, code);
         if (!row) {
             char letter[] = {'-', (char)optopt, '\0'};
-            refuse(command, rows, optopt > 0 && optopt < FIRST_ROW ? letter : argv[optind - 1],
+            refuse(command, rows, optopt && optopt < FIRST_ROW ? letter : argv[optind - 1],
                    code == ':', error);
             return PARSE_FAILED;
         }

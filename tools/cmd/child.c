@@ -54,7 +54,10 @@ static struct witness witness_start(void)
         return (struct witness){-1, -1};
     pid_t pid = fork();
     if (pid == 0) {
+        /* Our own stdin or stdout may be closed, of which cat would complain. */
         dup2(ends[0], STDIN_FILENO);
+        fcntl(STDIN_FILENO, F_SETFD, 0);
+        dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
         execlp("cat", "cat", NULL); /* under our name, `pkill warptrace` would fool it */
         _exit(127);
     }

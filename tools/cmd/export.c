@@ -63,7 +63,7 @@ static bool write_events(const struct selection *selection, struct draft *draft,
     const char *path = draft->path;
     struct event_counts counts = {0};
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    if (!selection_warnings(selection, warnings, error) ||
+    if (!selection_warnings(selection_whole(selection), warnings, error) ||
         !export_events(selection, warnings, draft->out, &counts, error) || !publish(draft, error))
         return false;
     if (counts.shortened)

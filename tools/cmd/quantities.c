@@ -27,7 +27,8 @@ static double number_of(const char *text, const char **rest)
 
 bool quantity_size(const char *flag, const char *text, struct size *size, GError **error)
 {
-    g_auto(GStrv) sides = g_regex_split_simple("\\s*[xX*\u00d7]\\s*", text, 0, 0);
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    g_auto(GStrv) sides = g_regex_split_simple("\\s*[xX*\u00d7]\\s*", valid, 0, 0);
     *size = (struct size){1, 0};
     for (char **side = sides; *side; side++) {
         const char *rest;

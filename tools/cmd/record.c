@@ -60,11 +60,17 @@ static bool prepare(struct recording *recording, GError **error)
     return true;
 }
 
+/* As an operand that can be pasted into a shell. To be freed. */
+static char *path_for_shell(const char *path)
+{
+    g_autofree char *operand = g_strconcat(*path == '-' ? "./" : "", path, NULL);
+    bool is_plain = !strpbrk(operand, " \t\n'\"$&;()<>|*?\\`#~![{");
+    return is_plain ? g_steal_pointer(&operand) : g_shell_quote(operand);
+}
+
 static void suggest_next(const struct recording *recording, bool lacks_memory_pass)
 {
-    bool is_plain = !recording->output[strcspn(recording->output, " '\"$&;()<>|*?\\`")];
-    g_autofree char *trace =
-        is_plain ? g_strdup(recording->output) : g_shell_quote(recording->output);
+    g_autofree char *trace = path_for_shell(recording->output);
     terminal_remark("next: warptrace %s %s", recording->has_failed ? "debug" : "report", trace);
     if (lacks_memory_pass && HAVE_SANITIZER)
         terminal_remark("to measure coalescing too, record the same command with --memory");
