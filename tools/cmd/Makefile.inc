@@ -1,6 +1,6 @@
 TOOL_FILES += \
 	%D%/arguments.c %D%/check.c %D%/child.c %D%/child.h %D%/coalescing.c %D%/command.h \
-	%D%/commands.c %D%/complete.c %D%/help.c %D%/options.c %D%/options.h \
+	%D%/commands.c %D%/complete.c %D%/counts.c %D%/counts.h %D%/help.c %D%/options.c %D%/options.h \
 	%D%/debug.c %D%/diff.c %D%/doctor.c %D%/empty.c %D%/empty.h %D%/explain.c %D%/export.c \
 	%D%/gaps.c %D%/import.c %D%/launch.c %D%/launch.h %D%/merge.c %D%/model.c %D%/mpi.c \
 	%D%/quantities.c %D%/quantities.h %D%/reading.c %D%/record.c %D%/report.c %D%/sides.c \

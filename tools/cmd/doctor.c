@@ -7,6 +7,7 @@
 #include "libtrace/format/libraries.h"
 #include "libtrace/format/settings.h"
 #include "tools/cmd/command.h"
+#include "tools/cmd/launch.h"
 #include "tools/cmd/trial.h"
 #include "tools/output/terminal.h"
 #include "tools/output/units.h"

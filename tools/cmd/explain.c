@@ -2,9 +2,9 @@
 
 #include "tools/arrays.h"
 #include "tools/cmd/command.h"
-#include "tools/cmd/launch.h"
 #include "tools/cmd/spelling.h"
 #include "tools/explain/explanation.h"
+#include "tools/installed.h"
 #include "tools/output/terminal.h"
 
 /* The installed file if there is one, and else its place in the source tree. */
@@ -12,7 +12,7 @@ static char *lesson_path(const struct explanation *explanation)
 {
     g_autofree char *lesson =
         g_strdup_printf("course/%s/README.md", explanation->parts[PART_LESSON]->str);
-    g_autofree char *manual = installed_program(BINDIR_TO_DOCDIR);
+    g_autofree char *manual = installed_file(BINDIR_TO_DOCDIR);
     g_autofree char *installed = g_build_filename(manual, lesson, NULL);
     return g_file_test(installed, G_FILE_TEST_EXISTS) ? g_steal_pointer(&installed)
                                                       : g_build_filename("docs", lesson, NULL);

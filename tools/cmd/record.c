@@ -10,6 +10,7 @@
 #include "tools/arrays.h"
 #include "tools/cmd/child.h"
 #include "tools/cmd/command.h"
+#include "tools/cmd/counts.h"
 #include "tools/cmd/empty.h"
 #include "tools/cmd/launch.h"
 #include "tools/db/schema.h"
@@ -94,7 +95,7 @@ static bool sum_up_run(const struct recording *recording, const struct trace *tr
     selection_warnings(&selection, warnings, NULL);
     terminal_warnings(warnings);
     int64_t counts[COUNT_KINDS];
-    g_autofree char *events = launch_count_events(run, counts);
+    g_autofree char *events = counts_read(run, counts);
     if (*events)
         terminal_remark("recorded %s into %s: %s",
                         words_of(run->processes->len, "process", "processes").text,
@@ -151,7 +152,7 @@ static bool is_empty(const char *database)
 {
     struct trace *trace = trace_open(database, NULL);
     int64_t counts[COUNT_KINDS];
-    g_autofree char *events = trace ? launch_count_events(trace->runs->pdata[0], counts) : NULL;
+    g_autofree char *events = trace ? counts_read(trace->runs->pdata[0], counts) : NULL;
     g_clear_pointer(&trace, trace_close);
     return events && !*events;
 }

@@ -6,7 +6,9 @@
 
 #include "libtrace/format/settings.h"
 #include "tools/arrays.h"
+#include "tools/cmd/launch.h"
 #include "tools/db/clocks.h"
+#include "tools/installed.h"
 
 static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place)
 {
@@ -21,7 +23,7 @@ static void read_outcome(struct trial *trial, const char *directory)
         return;
     struct run *run = trace->runs->pdata[0];
     g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
-    g_free(launch_count_events(run, trial->counts));
+    g_free(counts_read(run, trial->counts));
     clocks_align(run, NULL);
     EACH (const struct process, process, run->processes) {
         g_hash_table_add(hosts, (gpointer)process->host);
@@ -63,8 +65,8 @@ static char *first_complaint(const char *errors)
 
 static char *launch(const struct trial *trial, const char *directory)
 {
-    g_autofree char *self = installed_program("warptrace");
-    g_autofree char *solver = installed_program("warptrace-fdtd");
+    g_autofree char *self = installed_file("warptrace");
+    g_autofree char *solver = installed_file("warptrace-fdtd");
     const char *const record[] = {self, "record", "-o", directory, "--", NULL};
     const char *const solve[] = {solver,         "--size", trial->launcher ? "64" : "16",
                                  "--steps",      "2",      "--backend",

@@ -2,7 +2,7 @@
 #ifndef WARPTRACE_CMD_TRIAL_H
 #define WARPTRACE_CMD_TRIAL_H
 
-#include "tools/cmd/launch.h"
+#include "tools/cmd/counts.h"
 
 struct trial {
     const char *backend;

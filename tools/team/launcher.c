@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "tools/installed.h"
 #include "tools/texts.h"
 
 #define ANCESTORS_MOST 32
@@ -67,14 +68,8 @@ static bool is_in_script(const char *variable)
 
 static const struct courier *load(const char *name)
 {
-    static const char *const directories[] = {BINDIR_TO_LIBDIR, "../lib"}; /* or as it is built */
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *bin = g_path_get_dirname(self ? self : ".");
-    void *library = NULL;
-    for (size_t i = 0; !library && i < G_N_ELEMENTS(directories); i++) {
-        g_autofree char *path = g_build_filename(bin, directories[i], "warptrace", name, NULL);
-        library = dlopen(path, RTLD_NOW | RTLD_GLOBAL); /* MPI's own plug-ins need its symbols */
-    }
+    g_autofree char *path = installed_library(name);
+    void *library = dlopen(path, RTLD_NOW | RTLD_GLOBAL); /* MPI's own plug-ins need its symbols */
     return library ? dlsym(library, COURIER_SYMBOL) : NULL;
 }
 
@@ -104,8 +99,8 @@ static bool suits(const char *version, const char *wanted)
 /* Two MPIs cannot be loaded at once, so the choice goes by their names. */
 static const struct courier *find_courier(const char *wanted)
 {
-    static const char *const built[][2] = {{MPI_SONAME, "courier.so"},
-                                           {SECOND_MPI_SONAME, "courier-second.so"}};
+    static const char *const built[][2] = {{MPI_SONAME, "warptrace/courier.so"},
+                                           {SECOND_MPI_SONAME, "warptrace/courier-second.so"}};
     for (size_t i = 0; wanted && i < G_N_ELEMENTS(built); i++) {
         if (!*built[i][0] || g_str_has_suffix(built[i][0], ".12") != (*wanted == 'M'))
             continue;
