@@ -69,14 +69,12 @@ static void set_own(struct invocation *invocation, const struct setting *option,
     int i = 0;
     while (invocation->command->own_options[i].flag != option->flag)
         i++;
-    if (!option->argument) {
+    if (!option->argument)
         invocation->own[i] = "1";
-    } else if (invocation->own[i] && strcmp(option->argument, "LIST") == 0) {
-        g_autofree char *both = g_strconcat(invocation->own[i], ",", value, NULL);
-        invocation->own[i] = g_intern_string(both);
-    } else {
+    else if (invocation->own[i] && strcmp(option->argument, "LIST") == 0)
+        invocation->own[i] = interned("%s,%s", invocation->own[i], value);
+    else
         invocation->own[i] = value;
-    }
 }
 
 static bool apply(struct invocation *invocation, const struct row *row, const char *value,

@@ -18,7 +18,7 @@ enum option_set {
     TAKES_OUTPUT = 1 << 5,
     TAKES_SKIP = 1 << 6,
     TAKES_SOURCE_MAP = 1 << 7,
-    TAKES_OWN = 1 << 8,
+    TAKES_OWN = 1 << 8,      /* marks the rows of own_options; no command need set it */
     TAKES_SETTINGS = 1 << 9, /* the recording flags, which set their variables; then a program */
     TAKES_RANKS = 1 << 10,   /* this and the next two are filters, which reading_open applies */
     TAKES_TIMES = 1 << 11,   /* --time and --range */
@@ -118,6 +118,9 @@ struct study;
 /* Fills the study's document, which the caller has initialised, and prints nothing: its opening,
  * its warnings, and what the analyses find. Their list ends with NULL. */
 bool reading_study(struct study *study, const struct analysis *const *analyses, GError **error);
+
+/* The same with the analyses of `report`, followed by these. */
+bool reading_study_report(struct study *study, const struct analysis *const *more, GError **error);
 
 /* Runs analyses, from a list that ends with NULL, and prints their document. */
 int reading_analyse(const struct invocation *invocation, const struct analysis *const *analyses,

@@ -51,20 +51,14 @@ static bool read_options(const struct invocation *invocation, unsigned *parts, G
     return *parts || fail(error, "--stacks takes gpu, host and mpi, with commas between them");
 }
 
-/* Flushing again brings back the reason of an earlier failure. */
-static bool publish(struct draft *draft, GError **error)
-{
-    fflush(draft->out);
-    return draft_publish(draft, error);
-}
-
 static bool write_events(const struct selection *selection, struct draft *draft, GError **error)
 {
     const char *path = draft->path;
     struct event_counts counts = {0};
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     if (!selection_warnings(selection_whole(selection), warnings, error) ||
-        !export_events(selection, warnings, draft->out, &counts, error) || !publish(draft, error))
+        !export_events(selection, warnings, draft->out, &counts, error) ||
+        !draft_publish(draft, error))
         return false;
     if (counts.shortened)
         terminal_remark("warning: %s overlapped others without nesting, and had to be shortened",
@@ -85,7 +79,7 @@ static bool write_folded(const struct selection *selection, unsigned parts, stru
     if (!lines)
         return fail(error, "%s has no time for these stacks; `warptrace summary` shows what it has",
                     selection->trace->path);
-    if (!publish(draft, error))
+    if (!draft_publish(draft, error))
         return false;
     terminal_remark("wrote %s to %s; draw them with `flamegraph.pl --countname ns`",
                     words_of(lines, "stack", "stacks").text, path);
@@ -120,7 +114,7 @@ const struct command export_command = {
     .operands = "-o FILE TRACE",
     .least_operands = 1,
     .most_operands = 1,
-    .options = TAKES_OUTPUT | TAKES_RUN | TAKES_FILTERS | TAKES_OWN,
+    .options = TAKES_OUTPUT | TAKES_RUN | TAKES_FILTERS,
     .own_options = options,
     .summary = "Trace Event JSON for Perfetto, or folded stacks for flame graphs",
     .description =

@@ -54,9 +54,8 @@ bool reading_remark(const struct selection *selection, GError **error)
 void reading_tell_filter(const struct filter *filter, struct document *document)
 {
     json_object_set_new(document->fields, "filters", filter_as_object(filter));
-    if (!filter)
-        return;
-    document_say(document->opening, "Filter: %s", filter->words);
+    if (filter)
+        document_say(document->opening, "Filter: %s", filter->words);
 }
 
 static bool fail_with_tables(const struct document *document, const char *wanted, GError **error)
@@ -130,6 +129,17 @@ bool reading_study(struct study *study, const struct analysis *const *analyses, 
             document_say(study->document->warnings, "%s", text);
     return selection_warnings(whole, study->document->warnings, error) &&
            sift_study(study, analyses, report_analyses, error);
+}
+
+bool reading_study_report(struct study *study, const struct analysis *const *more, GError **error)
+{
+    g_autoptr(GPtrArray) analyses = g_ptr_array_new();
+    for (const struct analysis *const *analysis = report_analyses; *analysis; analysis++)
+        g_ptr_array_add(analyses, (gpointer)*analysis);
+    for (; *more; more++)
+        g_ptr_array_add(analyses, (gpointer)*more);
+    g_ptr_array_add(analyses, NULL);
+    return reading_study(study, (const struct analysis *const *)analyses->pdata, error);
 }
 
 int reading_analyse(const struct invocation *invocation, const struct analysis *const *analyses,

@@ -3,20 +3,16 @@
 bool side_read(struct side *side, const struct trace *trace, const char *run,
                const struct invocation *invocation, GError **error)
 {
+    static const struct analysis *const more[] = {&facts_analysis, NULL};
     document_init(&side->report);
     facts_init(&side->facts);
-    g_autoptr(GPtrArray) analyses = g_ptr_array_new();
-    for (const struct analysis *const *analysis = report_analyses; *analysis; analysis++)
-        g_ptr_array_add(analyses, (gpointer)*analysis);
-    g_ptr_array_add(analyses, (gpointer)&facts_analysis);
-    g_ptr_array_add(analyses, NULL);
     struct study study = {.selection = &side->selection,
                           .document = &side->report,
                           .wants_all = true,
                           .harvest = &side->facts};
     return selection_make(&side->selection, trace, run, false, error) &&
            filter_apply(&side->selection, invocation->filter, error) &&
-           reading_study(&study, (const struct analysis *const *)analyses->pdata, error);
+           reading_study_report(&study, more, error);
 }
 
 void side_clear(struct side *side)

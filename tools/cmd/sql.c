@@ -3,6 +3,7 @@
 #include "tools/db/merge.h"
 #include "tools/errors.h"
 #include "tools/progress.h"
+#include "tools/texts.h"
 
 /* One process's file, or one that `merge` has made of this run, is queried as it is. */
 static const char *file_of_all(const struct selection *selection)
@@ -93,10 +94,8 @@ static struct column *columns_of(sqlite3_stmt *query, enum format format)
     for (int i = 0; i < count; i++) {
         g_autofree char *name = g_utf8_make_valid(sqlite3_column_name(query, i), -1);
         const char *key = g_intern_string(name);
-        for (int repeat = 2; format == FORMAT_JSON && !g_hash_table_add(taken, (gpointer)key);) {
-            g_autofree char *numbered = g_strdup_printf("%s:%d", name, repeat++);
-            key = g_intern_string(numbered);
-        }
+        for (int repeat = 2; format == FORMAT_JSON && !g_hash_table_add(taken, (gpointer)key);)
+            key = interned("%s:%d", name, repeat++);
         columns[i] = (struct column){key, key, UNIT_PLAIN};
     }
     return columns;

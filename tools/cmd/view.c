@@ -5,17 +5,6 @@
 #include "tools/output/units.h"
 #include "tools/view/page.h"
 
-static bool gather(struct study *study, GError **error)
-{
-    g_autoptr(GPtrArray) analyses = g_ptr_array_new();
-    for (const struct analysis *const *analysis = report_analyses; *analysis; analysis++)
-        g_ptr_array_add(analyses, (gpointer)*analysis);
-    g_ptr_array_add(analyses, (gpointer)&gaps_analysis);
-    g_ptr_array_add(analyses, (gpointer)&gather_analysis);
-    g_ptr_array_add(analyses, NULL);
-    return reading_study(study, (const struct analysis *const *)analyses->pdata, error);
-}
-
 static bool write_page(struct gathering *gathering, const char *path, GError **error)
 {
     const struct document *document = gathering->document;
@@ -41,6 +30,7 @@ static bool write_page(struct gathering *gathering, const char *path, GError **e
 static int run(const struct invocation *invocation, GError **error)
 {
     static const char *const suffixes[] = {".html", ".htm", NULL};
+    static const struct analysis *const more[] = {&gaps_analysis, &gather_analysis, NULL};
     if (!invocation->output) {
         fail(error, "view needs -o FILE, as in `warptrace view -o run.html run`");
         return EXIT_USAGE;
@@ -57,7 +47,8 @@ static int run(const struct invocation *invocation, GError **error)
     struct study study = {
         .selection = &selection, .document = &document, .wants_all = invocation->all};
     gathering_init(&gathering, &study);
-    bool ok = gather(&study, error) && write_page(&gathering, invocation->output, error);
+    bool ok = reading_study_report(&study, more, error) &&
+              write_page(&gathering, invocation->output, error);
     gathering_clear(&gathering);
     document_clear(&document);
     trace_close(trace);

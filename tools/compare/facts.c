@@ -68,14 +68,13 @@ static struct item *kernel_of(struct facts *facts, const struct shape *shape)
 static void visit_memory(void *state, struct db *db, const struct process *process)
 {
     g_autoptr(GHashTable) shapes = shapes_read(db, process);
-    sqlite3_stmt *row = DB_QUERY(
-        db,
-        "SELECT shape, -1, 0, 0 FROM sample WHERE " OF_PROCESS(
-            "id") " UNION ALL "
-                  "SELECT m.shape, x.space, total(x.sectors), total(x.ideal_sectors) FROM access x "
-                  "CROSS JOIN sample m ON m.id = x.sample WHERE " OF_PROCESS(
-                      "x.id") " GROUP BY 1, 2",
+    /* clang-format off */
+    sqlite3_stmt *row = DB_QUERY(db,
+        "SELECT shape, -1, 0, 0 FROM sample WHERE " OF_PROCESS("id") " UNION ALL "
+        "SELECT m.shape, x.space, total(x.sectors), total(x.ideal_sectors) FROM access x "
+        "CROSS JOIN sample m ON m.id = x.sample WHERE " OF_PROCESS("x.id") " GROUP BY 1, 2",
         INT(process->base));
+    /* clang-format on */
     while (db_next(db, row)) {
         const struct shape *shape = g_hash_table_lookup(shapes, AS_POINTER(db_int(row, 0)));
         int64_t space = db_int(row, 1);

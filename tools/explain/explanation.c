@@ -38,7 +38,7 @@ static void add_line(struct explanation *explanation, const char *label, bool is
 
 struct explanation explanation_of(const struct finding_kind *kind)
 {
-    struct explanation explanation = {kind, .examples = ARRAY_OF(struct example)};
+    struct explanation explanation = {.examples = ARRAY_OF(struct example)};
     for (enum part part = 0; part < PART_COUNT; part++)
         explanation.parts[part] = g_string_new(NULL);
     g_auto(GStrv) lines = g_strsplit(explanation_texts, "\n", -1);

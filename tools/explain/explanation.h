@@ -36,7 +36,6 @@ struct example {
 };
 
 struct explanation {
-    const struct finding_kind *kind;
     GString *parts[PART_COUNT];
     GArray *examples;
 };

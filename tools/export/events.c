@@ -8,6 +8,7 @@
 #include "tools/export/export.h"
 #include "tools/export/layers.h"
 #include "tools/filter/filter.h"
+#include "tools/output/document.h"
 #include "tools/progress.h"
 
 #define CACHED_MOST 16384 /* texts */
@@ -51,8 +52,7 @@ static int append_bytes(const char *bytes, size_t size, void *line)
 
 static void append_text(GString *line, const char *text)
 {
-    g_autofree char *valid = g_utf8_make_valid(text ? text : "(unnamed)", -1);
-    json_t *string = json_string(valid);
+    json_t *string = cell_text(text ? text : "(unnamed)");
     json_dump_callback(string, append_bytes, line, JSON_ENCODE_ANY);
     json_decref(string);
 }
@@ -330,10 +330,8 @@ static bool write_process(struct writer *writer, const struct process *process,
 static void write_metadata(const struct selection *selection, const GPtrArray *warnings, FILE *out)
 {
     json_t *texts = json_array();
-    EACH_POINTER (const char, warning, warnings) {
-        g_autofree char *valid = g_utf8_make_valid(warning, -1);
-        json_array_append_new(texts, json_string(valid));
-    }
+    EACH_POINTER (const char, warning, warnings)
+        json_array_append_new(texts, cell_text(warning));
     json_t *facts = json_pack("{ss ss so so}", "run", selection->timeline->name, "command",
                               run_leader(selection->timeline)->command, "filter",
                               filter_as_object(selection->filter), "warnings", texts);

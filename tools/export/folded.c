@@ -34,6 +34,17 @@ static const struct source {
      "(SELECT end_ns FROM process WHERE id = ?1) - start_ns))) FROM mpi_call x" OWN
      " AND start_ns > 0 GROUP BY stack, name"},
 };
+
+#define EXTENTS \
+    "INSERT INTO extent SELECT stack, min(id), max(id) FROM frame x" OWN \
+    " AND typeof(stack) = 'integer' GROUP BY 1"
+#define FRAMES \
+    "SELECT " STRING("f.function") ", " STRING("f.module") ", " \
+    "CASE WHEN f.file ISNULL THEN " STRING("f.source") " END " \
+    "FROM stack s CROSS JOIN extent t ON t.stack = s.id " \
+    "CROSS JOIN frame f ON f.id BETWEEN t.first AND t.last " \
+    "WHERE s.id = ?1 AND (f.is_user OR ?2 AND f.id < coalesce(s.blamed_frame, t.last + 1)) " \
+    "ORDER BY f.id DESC"
 /* clang-format on */
 
 /* Readers split at semicolons and line ends, and take numbers at the end for counts. */
@@ -59,23 +70,7 @@ static void append_frame(GString *line, const char *name)
  * went; a call has its own name there. A call without a function has its description. */
 static void append_stack(GString *line, struct db *db, int64_t stack, bool is_sample)
 {
-    sqlite3_stmt *row = DB_QUERY(
-        db,
-        "SELECT " STRING("f.function") ", " STRING(
-            "f.module") ", CASE WHEN f.file ISNULL THEN " STRING("f.source") " END "
-                                                                             "FROM stack s CROSS "
-                                                                             "JOIN extent t ON "
-                                                                             "t.stack = s.id CROSS "
-                                                                             "JOIN frame f ON f.id "
-                                                                             "BETWEEN t.first AND "
-                                                                             "t.last "
-                                                                             "WHERE s.id = ?1 AND "
-                                                                             "(f.is_user OR ?2 AND "
-                                                                             "f.id < "
-                                                                             "coalesce(s.blamed_"
-                                                                             "frame, t.last + 1)) "
-                                                                             "ORDER BY f.id DESC",
-        INT(stack), INT(is_sample));
+    sqlite3_stmt *row = DB_QUERY(db, FRAMES, INT(stack), INT(is_sample));
     while (db_next(db, row)) {
         const char *function = db_text(row, 0);
         g_autofree char *brief = function ? name_in_brief(function) : NULL;
@@ -112,10 +107,7 @@ static bool add_process(GHashTable *sums, const struct selection *selection,
     struct db *db = db_open(process->file);
     filter_rows(selection->filter, db, process);
     db_execute(db, "CREATE TEMP TABLE extent (stack INTEGER PRIMARY KEY, first, last)");
-    DB_RUN(db,
-           "INSERT INTO extent SELECT stack, min(id), max(id) FROM frame WHERE " OF_PROCESS(
-               "id") " AND typeof(stack) = 'integer' GROUP BY 1",
-           INT(process->base));
+    DB_RUN(db, EXTENTS, INT(process->base));
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
         if (parts & sources[i].part)
             add_source(sums, db, process, &sources[i]);

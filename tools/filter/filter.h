@@ -31,7 +31,7 @@ struct filter {
     struct filter_wish wish;
     GHashTable *kernel_names; /* interned and in full: those that match; NULL for all */
     GPtrArray *unmatched;     /* a text for each part of the wish that matches nothing */
-    char *words;              /* as in "rank 1, the NVTX range "step"" */
+    char *words;              /* as in "rank 1; NVTX range 'step'" */
     struct selection whole;
     struct run timeline, memory; /* with the chosen ranks */
 };

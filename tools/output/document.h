@@ -37,8 +37,8 @@ struct column {
 };
 
 struct table {
-    const char *key,
-        *title; /* without a title it is kept off the terminal, and without a key there */
+    const char *key;   /* NULL keeps the table out of JSON and CSV */
+    const char *title; /* NULL keeps it off the terminal */
     const struct column *columns;
     size_t column_count;
     json_t *rows; /* an array of arrays */

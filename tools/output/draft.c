@@ -91,7 +91,8 @@ bool draft_open(struct draft *draft, const char *path, GError **error)
 
 bool draft_publish(struct draft *draft, GError **error)
 {
-    bool ok = !ferror(draft->out) && fflush(draft->out) == 0 &&
+    /* Flushing first brings back the reason of an earlier failure. */
+    bool ok = fflush(draft->out) == 0 && !ferror(draft->out) &&
               fclose(g_steal_pointer(&draft->out)) == 0 &&
               (!draft->name || rename(draft->name, draft->target) == 0);
     if (ok)

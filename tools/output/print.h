@@ -1,4 +1,4 @@
-/* Prints documents and query results to stdout. Nothing else in the tools does. */
+/* Prints documents and query results to stdout. */
 #ifndef WARPTRACE_OUTPUT_PRINT_H
 #define WARPTRACE_OUTPUT_PRINT_H
 

@@ -9,9 +9,7 @@
 #define TEXT_BYTES_MOST 2000
 #define SPARED_MOST 3000 /* marks of a row, around one example */
 #define SPARED_TOTAL_MOST 200000
-#define COMPANY_MOST                                                            \
-    8 /* processes that are spared beside an example's own: the nearest by rank \
-       */
+#define COMPANY_MOST 8 /* the nearest ranks, that are spared beside an example's own */
 #define GRAIN_BITS_MOST 53
 
 struct spared { /* marks of a row, by their number in it */

@@ -24,7 +24,7 @@ struct fit {
 void fit_scene(struct fit *fit, struct scene *scene, const GArray *examples, size_t budget);
 void fit_clear(struct fit *fit);
 
-/* Valid UTF-8 of at most so many bytes, with an ellipsis if it was cut. To be freed. */
+/* Valid UTF-8 from at most so many bytes, and an ellipsis if it was cut. To be freed. */
 char *fit_text(const char *text, size_t most);
 
 #endif
