@@ -17,6 +17,11 @@ class Arguments(harness.Case):
         said = self.read("report", "--all", "-\u00e9", "run", status=2).stderr
         self.assertIn(r"unknown option '-\xc3'", said)
 
+    def test_the_order_of_forbidden_patterns_does_not_change_the_verdict(self):
+        for patterns in ("idle-*,idle-mpi-wait", "idle-mpi-wait,idle-*"):
+            done = self.read("check", "--forbid", patterns, TRACES / "pair-syncs.db", status=1)
+            self.assertIn("idle-mpi-wait: not measured", done.stdout)
+
     def test_an_export_of_some_ranks_does_not_say_that_the_trace_lacks_the_others(self):
         def warnings(*flags):
             printed = self.read("export", "-o", "-", *flags, TRACES / "pair-halo.db").stdout

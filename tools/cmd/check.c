@@ -97,22 +97,32 @@ static bool reaches_beyond_mpi(const char *pattern)
     return false;
 }
 
+/* An id that several patterns match has one budget, as strict as the strictest makes it. */
+static void forbid_id(const char *id, bool is_incidental, GArray *budgets)
+{
+    EACH (struct budget, known, budgets) {
+        if (known->id == id) {
+            known->is_incidental &= is_incidental;
+            return;
+        }
+    }
+    struct budget budget = {BUDGET_FORBID, options[FORBID].flag, 0, id, is_incidental};
+    g_array_append_val(budgets, budget);
+}
+
 static bool forbid(const char *list, GArray *budgets, GError **error)
 {
     g_autofree char *valid = g_utf8_make_valid(list, -1);
     g_auto(GStrv) patterns = g_strsplit(valid, ",", -1);
-    g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
     for (char **pattern = patterns; *pattern; pattern++) {
         const bool is_wider = reaches_beyond_mpi(g_strstrip(*pattern));
         bool found = false;
         for (size_t i = 0; i < finding_kind_count; i++) {
             const char *id = finding_kinds[i].id;
-            bool matches = g_pattern_match_simple(*pattern, id);
-            found |= matches;
-            struct budget budget = {BUDGET_FORBID, options[FORBID].flag, 0, id,
-                                    finding_kinds[i].needs & NEEDS_MPI && is_wider};
-            if (matches && g_hash_table_add(taken, (gpointer)id))
-                g_array_append_val(budgets, budget);
+            if (!g_pattern_match_simple(*pattern, id))
+                continue;
+            found = true;
+            forbid_id(id, finding_kinds[i].needs & NEEDS_MPI && is_wider, budgets);
         }
         if (!found)
             return fail_with_ids(*pattern, error);
