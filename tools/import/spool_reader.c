@@ -18,7 +18,7 @@ struct reader {
     GHashTable *consumed; /* bytes of each chunk that were read, by sequence */
     GHashTable *newest;   /* the sequence of each thread's latest chunk */
     uint64_t first_piece; /* the ordinal of the oldest that is there */
-    bool has_marks;
+    bool has_marks, has_end;
     bool is_copy; /* the log's present records are in such a piece too */
 };
 
@@ -165,13 +165,13 @@ static void take_segment(struct reader *reader, const struct segment *segment, c
         const struct heartbeat *beat = payload;
         reader->outcome->last_beat = MAX(reader->outcome->last_beat, beat->time);
         reader->outcome->dropped = MAX(reader->outcome->dropped, beat->dropped);
-        reader->outcome->exited |= segment->kind == SEGMENT_END;
+        reader->has_end |= segment->kind == SEGMENT_END;
     }
 }
 
-/* Damage at the very end is not counted: a kill or a live writer leaves that, and the missing end
- * mark says so. */
-static void read_segments(struct reader *reader, FILE *log, off_t at)
+/* False if the file ends in damage. That is not counted here, since a kill or a live writer leaves
+ * it too, and the missing end mark says so. */
+static bool read_segments(struct reader *reader, FILE *log, off_t at)
 {
     void *payload = g_malloc(CHUNK_DATA_SIZE);
     bool in_damage = false;
@@ -190,6 +190,7 @@ static void read_segments(struct reader *reader, FILE *log, off_t at)
         }
     }
     g_free(payload);
+    return !in_damage && ftello(log) == at && !ferror(log);
 }
 
 struct piece_start {
@@ -232,8 +233,11 @@ static void read_ring(struct reader *reader, struct ring *ring)
     reader->is_copy = false;
     if (!ring->last)
         reader->outcome->damaged += reader->has_marks; /* the log was copied without them */
-    for (uint64_t ordinal = ring->first; ordinal <= ring->last; ordinal++)
-        read_segments(reader, ring->files[ordinal % PIECE_COUNT], sizeof(struct piece_start));
+    for (uint64_t ordinal = ring->first; ordinal <= ring->last; ordinal++) {
+        bool is_finished = ordinal < ring->last || reader->has_end;
+        if (!read_segments(reader, ring->files[ordinal % PIECE_COUNT], sizeof(struct piece_start)))
+            reader->outcome->damaged += is_finished;
+    }
     for (int slot = 0; slot < PIECE_COUNT; slot++)
         if (ring->files[slot])
             fclose(ring->files[slot]);
@@ -283,7 +287,6 @@ bool spool_read(const char *path, const struct spool_header *header, record_hand
     struct tail_header tail;
     g_autoptr(GPtrArray) chunks = copy_tail(header, &tail);
     outcome->dropped = tail.dropped;
-    outcome->exited = tail.exited != 0;
     outcome->last_beat = MAX(tail.pulse, 0);
     outcome->has_pulse = tail.pulse > 0;
     struct ring ring;
@@ -300,6 +303,7 @@ bool spool_read(const char *path, const struct spool_header *header, record_hand
     bool ok = !ferror(log) || fail(error, "cannot read %s: %s", path, g_strerror(errno));
     fclose(log);
     read_ring(&reader, &ring);
+    outcome->exited = reader.has_end || tail.exited;
     for (guint i = 0; i < chunks->len; i++) {
         const struct chunk *chunk = chunks->pdata[i];
         /* A live process may have logged and dropped it since the tail was copied. */
