@@ -21,17 +21,17 @@ FORMAT_FILES = $(RECORD_FILES) \
 	%D%/format/signal_names.h %D%/format/spool.h
 
 lib_libwarptrace_so_SOURCES = $(FORMAT_FILES) %D%/endings.c %D%/preload.c \
-	%D%/core/chunks.c %D%/core/chunks.h %D%/core/drafts.c %D%/core/drafts.h %D%/core/helper.c \
-	%D%/core/helper.h %D%/core/install.c %D%/core/install.h %D%/core/interpose.c \
-	%D%/core/interpose.h %D%/core/interrupted.c %D%/core/interrupted.h %D%/core/log.c %D%/core/log.h \
-	%D%/core/mirror.c %D%/core/mirror.h %D%/core/modules.c %D%/core/modules.h %D%/core/names.c \
-	%D%/core/names.h %D%/core/recorder.h %D%/core/routes.c %D%/core/routes.h %D%/core/session.c \
-	%D%/core/private_signal.c %D%/core/private_signal.h %D%/core/sampler.c %D%/core/sampler.h \
-	%D%/core/fatal.c %D%/core/fatal.h %D%/core/last_words.c %D%/core/last_words.h \
-	%D%/core/sightings.c %D%/core/sightings.h \
-	%D%/core/signal_stack.c %D%/core/signal_stack.h %D%/core/stacks.h \
-	%D%/core/session.h %D%/core/signals.h %D%/core/stacks.c %D%/core/trouble.c \
-	%D%/core/trouble.h %D%/core/window.c %D%/core/window.h %D%/core/writer.c %D%/core/writer.h
+	%D%/core/chunks.c %D%/core/chunks.h %D%/core/drafts.c %D%/core/drafts.h %D%/core/fatal.c \
+	%D%/core/fatal.h %D%/core/forks.c %D%/core/forks.h %D%/core/helper.c %D%/core/helper.h \
+	%D%/core/install.c %D%/core/install.h %D%/core/interpose.c %D%/core/interpose.h \
+	%D%/core/interrupted.c %D%/core/interrupted.h %D%/core/last_words.c %D%/core/last_words.h \
+	%D%/core/log.c %D%/core/log.h %D%/core/mirror.c %D%/core/mirror.h %D%/core/modules.c \
+	%D%/core/modules.h %D%/core/names.c %D%/core/names.h %D%/core/private_signal.c \
+	%D%/core/private_signal.h %D%/core/recorder.h %D%/core/routes.c %D%/core/routes.h \
+	%D%/core/sampler.c %D%/core/sampler.h %D%/core/session.c %D%/core/session.h \
+	%D%/core/sightings.c %D%/core/sightings.h %D%/core/signal_stack.c %D%/core/signal_stack.h \
+	%D%/core/signals.h %D%/core/stacks.c %D%/core/stacks.h %D%/core/trouble.c %D%/core/trouble.h \
+	%D%/core/window.c %D%/core/window.h %D%/core/writer.c %D%/core/writer.h
 lib_libwarptrace_so_CPPFLAGS = $(SHARED_CPPFLAGS)
 lib_libwarptrace_so_CFLAGS = $(SHARED_CFLAGS)
 lib_libwarptrace_so_LDFLAGS = $(SHARED_LINKING) -Wl,-soname,libwarptrace.so

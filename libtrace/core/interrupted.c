@@ -12,6 +12,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "libtrace/core/forks.h"
 #include "libtrace/core/modules.h"
 #include "libtrace/core/stacks.h"
 #include "libtrace/format/libraries.h"
@@ -145,7 +146,11 @@ static int stack_from(const void *context, bool unwinds, void *addresses[STACK_M
 int interrupted_stack(const void *context, void *addresses[STACK_MAX_DEPTH])
 {
     const mcontext_t *machine = &((const ucontext_t *)context)->uc_mcontext;
-    return stack_from(context, has_leave(context) && may_unwind(machine), addresses);
+    bool unwinds = has_leave(context) && may_unwind(machine) && forks_try_hold();
+    int depth = stack_from(context, unwinds, addresses);
+    if (unwinds)
+        forks_release();
+    return depth;
 }
 
 int interrupted_stack_anyway(const void *context, void *addresses[STACK_MAX_DEPTH])

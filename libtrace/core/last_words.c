@@ -81,17 +81,11 @@ bool last_words_at_sudden_exit(int status)
     return is_orderly;
 }
 
-static void nap_ms(long milliseconds)
-{
-    struct timespec time = {milliseconds / 1000, milliseconds % 1000 * NS_PER_MS};
-    syscall(SYS_nanosleep, &time, NULL); /* libc's is a cancellation point */
-}
-
 void last_words_await_death(void)
 {
     if (words.dying && words.dying != thread_id() && session_is_ours())
         for (int waited = 0; waited < 3 * PATIENCE_MS; waited += 10)
-            nap_ms(10);
+            nap_ns(10 * NS_PER_MS);
 }
 
 static void on_mishap(int number)
@@ -151,7 +145,7 @@ void last_words_at_death(struct ending_record ending, const void *context)
     words.progress = SAID;
     chunks_wake();
     for (int waited = 0; words.progress != RECORDED && waited < PATIENCE_MS; waited++)
-        nap_ms(1);
+        nap_ns(NS_PER_MS);
 }
 
 void last_words_record(void (*flush)(void))

@@ -11,9 +11,8 @@
 #include "libtrace/core/signals.h"
 #include "libtrace/format/records.h"
 
-#define LASTING_SHARE                                                           \
-    8 /* one part in so many of the cap is for the records that outlast a piece \
-       */
+/* One part in so many of the cap is for the records that outlast a piece. */
+#define LASTING_SHARE 8
 
 struct file {
     const char *path;

@@ -66,7 +66,7 @@ static struct module_record describe(const struct dl_phdr_info *module)
  * program has left. The caller frees it. NULL if there is none. */
 static char *mapped_path(uint64_t address)
 {
-    FILE *maps = fopen("/proc/self/maps", "re");
+    FILE *maps = fopen("/proc/self/maps", "rce"); /* c: no cancellation point */
     char *line = NULL;
     char *path = NULL;
     size_t room = 0;

@@ -34,6 +34,13 @@ static inline int64_t now_ns(void)
     return clock_ns(CLOCK_MONOTONIC);
 }
 
+/* Unlike libc's, this sleep is no cancellation point. */
+static inline void nap_ns(int64_t ns)
+{
+    struct timespec time = {ns / NS_PER_S, ns % NS_PER_S};
+    syscall(SYS_nanosleep, &time, NULL);
+}
+
 /* glibc has gettid only from 2.30 on. */
 static inline pid_t thread_id(void)
 {

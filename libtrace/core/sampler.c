@@ -52,7 +52,6 @@ static pthread_key_t exit_key;
 void sampler_configure(bool is_wanted)
 {
     wanted = is_wanted;
-    sightings_configure();
 }
 
 /* It runs out once, or never for 0. */
@@ -139,7 +138,7 @@ static struct buffer *new_buffer(void)
         free(buffer);
         return NULL;
     }
-    stacks_unwind(buffer->samples[0].addresses); /* its first use on a thread allocates */
+    stacks_prepare();
     buffer->step = 1;
     buffer->thread = (uint32_t)event._sigev_un._tid;
     pthread_setspecific(exit_key, buffer);
@@ -197,4 +196,5 @@ void sampler_forget(void)
     if (thread.buffer)
         pthread_setspecific(exit_key, NULL);
     thread = (__typeof__(thread)){0};
+    sightings_forget();
 }

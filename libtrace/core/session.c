@@ -14,6 +14,7 @@
 #include "libtrace/core/chunks.h"
 #include "libtrace/core/drafts.h"
 #include "libtrace/core/fatal.h"
+#include "libtrace/core/forks.h"
 #include "libtrace/core/helper.h"
 #include "libtrace/core/last_words.h"
 #include "libtrace/core/mirror.h"
@@ -119,6 +120,7 @@ static void configure_once(void)
     trouble_note_stderr();
     choose_run();
     choose_output();
+    forks_configure();
     pthread_atfork(NULL, NULL, reset_in_child);
     at_quick_exit(close_at_quick_exit);
 }
@@ -242,17 +244,27 @@ static void open_spool(void)
         fatal_watch();
 }
 
+/* Opening and closing pass cancellation points, where the program's own call has none. */
+static int hold_off_cancellation(void)
+{
+    int before;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
+    return before;
+}
+
 bool session_open(void)
 {
     if (session.state == UNOPENED) {
+        int cancel_state = hold_off_cancellation();
         session_configure();
         pthread_mutex_lock(&session.lock);
         bool opens = session.state == UNOPENED;
         if (opens)
             open_spool();
         pthread_mutex_unlock(&session.lock);
-        if (opens) /* loads the unwinder, which a dying process could not */
-            stacks_unwind((void *[STACK_MAX_DEPTH]){0});
+        if (opens)
+            stacks_prepare();
+        pthread_setcancelstate(cancel_state, NULL);
     }
     return session.state == OPEN;
 }
@@ -282,6 +294,7 @@ bool session_close(void)
     last_words_await_death();
     if (!session_is_ours() || (sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_ONSTACK))
         return false;
+    int cancel_state = hold_off_cancellation();
     if (session.flush)
         session.flush();
     /* The chunks stay mapped: other threads may be in the middle of a record. */
@@ -290,6 +303,7 @@ bool session_close(void)
             unlink(session.header.tail_path);
         helper_import(session.log_path);
     }
+    pthread_setcancelstate(cancel_state, NULL);
     return true;
 }
 
@@ -299,8 +313,8 @@ bool warptrace_spawn(pthread_t *thread, void *(*run)(void *), const char *name)
     bool started = pthread_create(thread, NULL, run, NULL) == 0;
     signals_restore(&before);
     if (started) {
-        cpu_set_t
-            all; /* a launcher binds each rank to a core, which the thread would take from it */
+        /* A launcher binds each rank to a core, which the thread would take from it. */
+        cpu_set_t all;
         memset(&all, 0xff, sizeof all);
         pthread_setaffinity_np(*thread, sizeof all, &all);
         pthread_setname_np(*thread, name);

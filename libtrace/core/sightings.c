@@ -2,13 +2,11 @@
 
 #include <stdatomic.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "libtrace/core/recorder.h"
 #include "libtrace/core/stacks.h"
 
 #define PLACES 16 /* threads that share one take turns */
-#define FORK_PATIENCE_MS 1000
 
 enum state {
     EMPTY,
@@ -22,36 +20,6 @@ static struct place {
     struct sighting_record record;
     void *addresses[STACK_MAX_DEPTH];
 } places[PLACES];
-
-/* Defining a stack takes the loader's lock, which a forked child would inherit locked. */
-static atomic_int forks;
-static atomic_bool is_defining;
-
-static void before_fork(void)
-{
-    forks++;
-    for (int waited = 0; is_defining && waited < FORK_PATIENCE_MS; waited++)
-        usleep(1000);
-}
-
-static void after_fork(void)
-{
-    forks--;
-}
-
-static void in_child(void)
-{
-    forks = 0;
-    is_defining = false;
-    for (struct place *place = places; place < places + PLACES; place++)
-        if (place->state != EMPTY)
-            place->state = EMPTY;
-}
-
-void sightings_configure(void)
-{
-    pthread_atfork(before_fork, after_fork, in_child);
-}
 
 void sightings_leave(uint32_t thread, int64_t time, void *const *addresses, int depth)
 {
@@ -67,8 +35,7 @@ void sightings_leave(uint32_t thread, int64_t time, void *const *addresses, int 
 bool sightings_record(void)
 {
     bool has_any = false;
-    is_defining = true;
-    for (struct place *place = places; !forks && place < places + PLACES; place++) {
+    for (struct place *place = places; place < places + PLACES; place++) {
         int full = FULL;
         if (!atomic_compare_exchange_strong(&place->state, &full, BUSY))
             continue;
@@ -76,6 +43,12 @@ bool sightings_record(void)
         has_any |= EMIT(RECORD_SIGHTING, &place->record);
         place->state = EMPTY;
     }
-    is_defining = false;
     return has_any;
+}
+
+void sightings_forget(void)
+{
+    for (struct place *place = places; place < places + PLACES; place++)
+        if (place->state != EMPTY)
+            place->state = EMPTY;
 }

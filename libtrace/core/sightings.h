@@ -6,13 +6,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Call it once, before the first record. */
-void sightings_configure(void);
-
 /* Safe in a signal handler. */
 void sightings_leave(uint32_t thread, int64_t time, void *const *addresses, int depth);
 
 /* For the log's thread. False if there were none. */
 bool sightings_record(void);
+
+void sightings_forget(void); /* in a forked child */
 
 #endif

@@ -5,6 +5,7 @@
 #include <execinfo.h>
 #include <stdatomic.h>
 
+#include "libtrace/core/forks.h"
 #include "libtrace/core/modules.h"
 #include "libtrace/core/names.h"
 #include "libtrace/core/recorder.h"
@@ -53,10 +54,12 @@ uint64_t warptrace_stack(void)
         return record.key;
     int saved_errno = errno;
     void *addresses[STACK_MAX_DEPTH];
+    forks_hold();
     int depth = find_unwinder()(addresses, STACK_MAX_DEPTH);
     /* Most stacks occur once, and are not worth a route. */
     if (depth > 0 && !define(&record, addresses, (size_t)depth))
         routes_learn(frame, record.key);
+    forks_release();
     errno = saved_errno;
     return record.key;
 }
@@ -66,11 +69,20 @@ int stacks_unwind(void *addresses[STACK_MAX_DEPTH])
     return find_unwinder()(addresses, STACK_MAX_DEPTH);
 }
 
+void stacks_prepare(void)
+{
+    forks_hold();
+    stacks_unwind((void *[STACK_MAX_DEPTH]){0});
+    forks_release();
+}
+
 uint64_t stacks_key(void *const *addresses, int depth)
 {
     int saved_errno = errno;
     struct stack_record record;
+    forks_hold();
     define(&record, addresses, (size_t)depth);
+    forks_release();
     errno = saved_errno;
     return record.key;
 }

@@ -4,7 +4,11 @@
 
 #include "libtrace/format/records.h"
 
-/* The calling thread's return addresses, innermost first. Returns how many. */
+/* Loads the unwinder and lets it allocate for the calling thread, as a signal handler could not. */
+void stacks_prepare(void);
+
+/* The calling thread's return addresses, innermost first. Returns how many. Unless the process is
+ * dying, the caller holds forks back. */
 int stacks_unwind(void *addresses[STACK_MAX_DEPTH]);
 
 /* The key of these, which is defined in the spool on first use. Keeps errno. */

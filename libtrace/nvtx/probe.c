@@ -42,16 +42,33 @@ static int compare_texts(const void *a, const void *b)
     return strcmp(a, b);
 }
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void lock_texts(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+static void unlock_texts(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+/* A forked child must not inherit the lock from a thread that it does not have. */
+__attribute__((constructor)) static void load(void)
+{
+    pthread_atfork(lock_texts, unlock_texts, unlock_texts);
+}
+
 static void *keep(const char *text)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static void *texts;
     int saved_errno = errno;
     char *copy = text ? strdup(text) : NULL;
-    pthread_mutex_lock(&lock);
+    lock_texts();
     void **kept = copy ? tsearch(copy, &texts, compare_texts) : NULL;
     void *handle = kept ? *kept : NULL;
-    pthread_mutex_unlock(&lock);
+    unlock_texts();
     if (handle != copy)
         free(copy);
     errno = saved_errno;

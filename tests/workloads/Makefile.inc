@@ -47,6 +47,10 @@ if HAVE_MPI
 WORKLOADS += %D%/mpi_steps
 tests_workloads_mpi_steps_CFLAGS = $(WORKLOAD_FLAGS) $(NVTX_CPPFLAGS) $(MPI_CPPFLAGS)
 tests_workloads_mpi_steps_LDADD = $(MPI_LIBS)
+WORKLOADS += %D%/timely_habits
+tests_workloads_timely_habits_CFLAGS = $(WORKLOAD_FLAGS) $(NVTX_CPPFLAGS) $(MPI_CPPFLAGS)
+tests_workloads_timely_habits_LDFLAGS = $(AM_LDFLAGS) -rdynamic
+tests_workloads_timely_habits_LDADD = $(MPI_LIBS)
 endif
 endif
 
