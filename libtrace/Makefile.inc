@@ -31,7 +31,7 @@ lib_libwarptrace_so_SOURCES = $(FORMAT_FILES) %D%/endings.c %D%/preload.c \
 	%D%/core/sampler.c %D%/core/sampler.h %D%/core/session.c %D%/core/session.h \
 	%D%/core/sightings.c %D%/core/sightings.h %D%/core/signal_stack.c %D%/core/signal_stack.h \
 	%D%/core/signals.h %D%/core/stacks.c %D%/core/stacks.h %D%/core/trouble.c %D%/core/trouble.h \
-	%D%/core/window.c %D%/core/window.h %D%/core/writer.c %D%/core/writer.h
+	%D%/core/window.c %D%/core/window.h %D%/core/writer.c %D%/core/writer.h %D%/core/keys.h
 lib_libwarptrace_so_CPPFLAGS = $(SHARED_CPPFLAGS)
 lib_libwarptrace_so_CFLAGS = $(SHARED_CFLAGS)
 lib_libwarptrace_so_LDFLAGS = $(SHARED_LINKING) -Wl,-soname,libwarptrace.so
@@ -56,7 +56,7 @@ if HAVE_SANITIZER
 probe_PROGRAMS += lib/warptrace/memory.so
 lib_warptrace_memory_so_SOURCES = $(FORMAT_FILES) %D%/cuda/device.c \
 	%D%/memory/arrays.c %D%/memory/blocks.c %D%/memory/cubins.c %D%/memory/drain.c \
-	%D%/memory/driver.c %D%/memory/graphs.c %D%/memory/keys.h %D%/memory/launches.c \
+	%D%/memory/driver.c %D%/memory/graphs.c %D%/memory/launches.c \
 	%D%/memory/measure.c %D%/memory/probe.c %D%/memory/probe.h %D%/memory/sampling.c \
 	%D%/memory/sampling.h %D%/memory/strays.c %D%/memory/tables.c
 lib_warptrace_memory_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(SANITIZER_CPPFLAGS) $(CUDA_CPPFLAGS)

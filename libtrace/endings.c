@@ -1,6 +1,5 @@
 /* The ways in which a program ends without running its exit handlers: _exit and exec. */
 #include <dlfcn.h>
-#include <errno.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>

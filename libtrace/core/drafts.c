@@ -1,7 +1,6 @@
 #include "libtrace/core/drafts.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "libtrace/core/chunks.h"
 #include "libtrace/core/recorder.h"

@@ -16,9 +16,9 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
+#include "libtrace/core/keys.h"
 #include "libtrace/core/recorder.h"
 #include "libtrace/memory/counters.h"
-#include "libtrace/memory/keys.h"
 #include "libtrace/memory/sampling.h"
 
 #define PROBE "memory"

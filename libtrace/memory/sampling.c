@@ -1,6 +1,6 @@
 #include "libtrace/memory/sampling.h"
 
-#include "libtrace/memory/keys.h"
+#include "libtrace/core/keys.h"
 
 #define VARIANTS_MOST 64
 #define VARIANTS_BY_ARGUMENTS 32 /* which leaves room for places that come late */

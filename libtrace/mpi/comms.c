@@ -3,12 +3,12 @@
  * The id hashes the members' world ranks and how many communicators with those members this
  * process has met before. Creating one is collective, so all members count alike. The id is cached
  * on the communicator as an attribute. */
-#include <search.h>
 #include <stdlib.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "libtrace/core/keys.h"
 #include "libtrace/mpi/probe.h"
 
 #define RANKS_PER_RECORD 4096
@@ -107,28 +107,15 @@ static int *world_ranks(MPI_Group group, int *size)
     return ranks;
 }
 
-static int compare_memberships(const void *a, const void *b)
-{
-    uint64_t left = ((const struct membership *)a)->hash;
-    uint64_t right = ((const struct membership *)b)->hash;
-    return (left > right) - (left < right);
-}
-
 /* Called with the lock held. */
 static int64_t next_id(uint64_t hash)
 {
     static void *memberships;
-    struct membership *fresh = calloc(1, sizeof *fresh);
-    if (!fresh)
-        return COMM_NONE;
-    fresh->hash = hash;
-    struct membership **known = tsearch(fresh, &memberships, compare_memberships);
-    if (!known || *known != fresh)
-        free(fresh);
+    struct membership *known = find_or_add(&memberships, hash, sizeof *known);
     if (!known)
         return COMM_NONE;
-    (*known)->met++;
-    return (int64_t)(XXH3_64bits(*known, sizeof **known) >> (64 - ID_BITS) | 1);
+    known->met++;
+    return (int64_t)(XXH3_64bits(known, sizeof *known) >> (64 - ID_BITS) | 1);
 }
 
 static int64_t introduce(MPI_Comm comm)

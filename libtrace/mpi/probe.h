@@ -1,7 +1,7 @@
 /* The parts of the MPI probe.
  *
  * It records handles and local ranks as they are. Matching requests with their completion and
- * translating ranks is the importer's work, so threads share no table here. It asks MPI only
+ * translating ranks is the importer's work, so threads share no table of requests. It asks MPI only
  * through PMPI_*, and sends no message of its own. */
 #ifndef WARPTRACE_MPI_PROBE_H
 #define WARPTRACE_MPI_PROBE_H

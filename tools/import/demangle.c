@@ -43,7 +43,7 @@ char *name_without_signature(const char *name)
     if (strstr(name, "$lto_priv$")) /* GCC tells static functions of one name apart with this */
         end = strstr(name, "$lto_priv$");
     /* Only a template's name has a return type, which ends at the last space outside brackets. */
-    for (const char *at = name; *end && end[-1] == '>' && at < end; at++) {
+    for (const char *at = name; at < end && *end && end[-1] == '>'; at++) {
         if (g_str_has_prefix(at, "operator"))
             break;
         depth += (strchr("<({[", *at) != NULL) - (strchr(">)}]", *at) != NULL);

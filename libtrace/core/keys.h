@@ -1,6 +1,6 @@
 /* Search trees of structs that begin with a uint64_t. */
-#ifndef WARPTRACE_MEMORY_KEYS_H
-#define WARPTRACE_MEMORY_KEYS_H
+#ifndef WARPTRACE_CORE_KEYS_H
+#define WARPTRACE_CORE_KEYS_H
 
 #include <search.h>
 #include <stdint.h>
