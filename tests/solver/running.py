@@ -4,6 +4,7 @@ import array
 import base64
 import csv
 import json
+import math
 import struct
 import tempfile
 from pathlib import Path
@@ -83,7 +84,11 @@ class Frame:
 
 
 def peak(values):
-    return max(map(abs, values))
+    """`max` alone would pass over a NaN."""
+    sizes = [abs(value) for value in values]
+    if any(map(math.isnan, sizes)):
+        raise ValueError("a value is not a number")
+    return max(sizes)
 
 
 def difference(values, reference):

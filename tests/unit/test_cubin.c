@@ -11,8 +11,10 @@
 static char *read_image(size_t *size)
 {
     char *image = NULL;
-    if (!HAVE_CUDA)
-        skip(); /* needs nvcc */
+    if (!HAVE_CUDA) {
+        print_message("# the next test needs nvcc\n");
+        skip();
+    }
     g_autofree char *path =
         g_build_filename(g_getenv("TEST_WORKLOADS"), "cuda_accesses.cubin", NULL);
     assert_true(g_file_get_contents(path, &image, size, NULL));

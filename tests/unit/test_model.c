@@ -5,7 +5,7 @@
 #include "tools/analysis/model/model.h"
 #include "tools/arrays.h"
 
-#define assert_near(found, wanted) assert_float_equal((found) / (wanted), 1, 0.01)
+#define assert_near(found, wanted) assert_within((found) / (wanted), 1, 0.01)
 
 struct program {
     double power;  /* of the elements, in the kernel's time */

@@ -74,7 +74,7 @@ static void run(GArray *kernel, const struct shape *shape, struct indexing how, 
     g_array_append_val(kernel, own);
 }
 
-/* Of the load; `store` is another instruction, or NULL. */
+/* Of the load; `other` is another instruction, or NULL. */
 static struct instruction diagnose(struct indexing load, const struct indexing *other,
                                    enum access_op other_op, unsigned width)
 {

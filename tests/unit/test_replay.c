@@ -15,7 +15,7 @@ static void expect_saving(struct made_run *made, uint32_t node, enum change chan
     struct replay replays[] = {{{NULL}, 0}, {{&remedy}, 0}};
     remedy_edit(&remedy, node, change, 0);
     replay_all(made->links->graph, replays, 2);
-    assert_float_equal((replays[0].end - replays[1].end) / US, wanted_us, 0.01);
+    assert_within((replays[0].end - replays[1].end) / US, wanted_us, 0.01);
     remedy_clear(&remedy);
 }
 
@@ -67,7 +67,7 @@ TEST(a_full_queue_is_not_taken_for_a_slow_host)
     remedy_rule(&remedy, NODE(made.links->graph, WORK(made, 1)->node)->activity, CAP_OWN, 10 * US);
     struct replay replay = {{&remedy}, 0};
     replay_all(made.links->graph, &replay, 1);
-    assert_float_equal(replay.end / US, 10000 + 600 * 10, 1);
+    assert_within(replay.end / US, 10000 + 600 * 10, 1);
     remedy_clear(&remedy);
     made_run_clear(&made);
 }

@@ -2,6 +2,7 @@
 #ifndef TESTS_UNIT_UNIT_H
 #define TESTS_UNIT_UNIT_H
 
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -17,6 +18,9 @@ struct suite {
     const struct CMUnitTest *tests;
     size_t count;
 };
+
+/* cmocka's assert_float_equal takes NaN and infinity for equal to anything. */
+#define assert_within(found, wanted, most) assert_true(fabs((found) - (wanted)) <= (most))
 
 #define TEST(name) static void name(void **state G_GNUC_UNUSED)
 #define CASE(name) cmocka_unit_test(name)
