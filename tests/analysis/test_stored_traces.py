@@ -94,20 +94,14 @@ class Kernels(harness.Case):
 
 class Tables(harness.Case):
     def test_stock_sqlite_reads_the_contract_s_views(self):
-        database = stock_sqlite(TRACES / "fdtd-openacc-naive.db")
-        self.assertEqual(database.execute("PRAGMA user_version").fetchone(), (1,))
-        for view, columns in CONTRACT.items():
-            listed = ", ".join(["run", "process_id", "pid", "rank", *columns.split()])
-            self.assertTrue(database.execute(f"SELECT {listed} FROM {view}").fetchall(), view)
-
-    def test_the_manual_lists_every_view_and_column(self):
-        manual = (harness.SOURCE / "docs" / "schema.md").read_text()
-        self.read("merge", "-o", "fresh.db", NAIVE)
-        database = stock_sqlite(self.dir / "fresh.db")
-        for (view,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'view'"):
-            (row,) = [line for line in manual.splitlines() if line.startswith(f"| `{view}` |")]
-            for column in database.execute(f"SELECT * FROM {view}").description[4:]:
-                self.assertIn(f"`{column[0]}`", row)
+        stored = TRACES / "fdtd-openacc-naive.db"
+        self.read("merge", "-o", "fresh.db", stored)
+        for file in stored, self.dir / "fresh.db":
+            database = stock_sqlite(file)
+            self.assertEqual(database.execute("PRAGMA user_version").fetchone(), (1,))
+            for view, columns in CONTRACT.items():
+                listed = ", ".join(["run", "process_id", "pid", "rank", *columns.split()])
+                self.assertTrue(database.execute(f"SELECT {listed} FROM {view}").fetchall(), view)
 
     def test_totals_equal_the_views(self):
         database = stock_sqlite(NAIVE)

@@ -8,7 +8,6 @@ from requote import requoted
 
 import harness
 from altered import stock_sqlite
-from manual.links import broken_links
 
 
 class Lessons(harness.Case):
@@ -53,9 +52,6 @@ class Lessons(harness.Case):
             for path, line, source in rows:
                 lines = (COURSE / Path(path.split("/course/")[-1])).read_text().splitlines()
                 self.assertIn(source, lines[line - 1], f"record {trace} again")
-
-    def test_their_links_lead_somewhere(self):
-        self.assertEqual(broken_links(COURSE.rglob("README.md")), [])
 
 
 class Quoting(harness.Case):

@@ -10,6 +10,17 @@ from harness import WORKLOADS, needs, no_core
 HABITS = WORKLOADS / "signal_habits"
 ENDING = "SELECT signal, source FROM endings e LEFT JOIN frames f "
 ENDING += "ON f.stack_id = e.stack_id AND f.line = e.line AND f.is_user LIMIT 1"
+FATAL = [
+    signal.Signals[f"SIG{name}"]
+    for name in "HUP INT QUIT ILL TRAP ABRT BUS FPE USR1 SEGV USR2 ALRM TERM XCPU SYS".split()
+]
+
+
+def ready_to_die():
+    """A test that runs in the background or under nohup inherits ignored signals."""
+    no_core()
+    for number in FATAL:
+        signal.signal(number, signal.SIG_DFL)
 
 
 @needs("nvtx")
@@ -18,7 +29,7 @@ class Endings(harness.Case):
         """Runs a habit untraced and traced, and compares all that can be seen of it."""
         shutil.rmtree(self.dir / "run", ignore_errors=True)
         plain, traced = (
-            self.execute(HABITS, *arguments, env=more, status=None, preexec_fn=no_core)
+            self.execute(HABITS, *arguments, env=more, status=None, preexec_fn=ready_to_die)
             for more in ({}, {**self.preloaded(), **(env or {})})
         )
         seen = [(done.returncode, done.stdout, done.stderr) for done in (plain, traced)]
@@ -33,10 +44,8 @@ class Endings(harness.Case):
         self.assertEqual((name, source[-7:]), (number.name, "// dies"), arguments)
 
     def test_each_fatal_signal_with_its_line(self):
-        for name in "HUP INT QUIT ILL TRAP ABRT BUS FPE USR1 SEGV USR2 ALRM TERM XCPU SYS".split():
-            number = signal.Signals[f"SIG{name}"]
-            if signal.getsignal(number) != signal.SIG_IGN:
-                self.check_death(number, "raises", int(number))
+        for number in FATAL:
+            self.check_death(number, "raises", int(number))
 
     def test_a_fault_with_its_address(self):
         self.check_death(signal.SIGSEGV, "faults")

@@ -8,16 +8,13 @@ import harness
 from altered import altered
 from harness import TRACES, WARPTRACE, WORKLOADS, needs
 
-COMMANDS = """record summary report coalescing gaps transfers mpi model view diff check sql merge
-doctor explain export debug""".split()
 TRACE = TRACES / "fdtd-cuda-naive.db"
 
 
 class Usage(harness.Case):
     def test_every_command_has_help_with_an_example(self):
-        overview = self.read("--help").stdout
-        for command in COMMANDS:
-            self.assertIn(f"\n  {command} ", overview)
+        self.assertIn("record", self.commands())
+        for command in self.commands():
             text = self.read(command, "--help").stdout
             self.assertIn(f"warptrace {command}", text.split("Example")[1])
 

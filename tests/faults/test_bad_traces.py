@@ -8,6 +8,7 @@ from harness import TRACES
 
 READERS = [[name] for name in ("report", "summary", "coalescing", "gaps", "transfers", "mpi")]
 READERS += [["merge", "-o", "merged.db"], ["export", "-o", "merged.db.json"], ["sql"]]
+READERS += [["debug"], ["view", "-o", "merged.db.html"]]
 GOOD = TRACES / "pair-pageable.db"
 
 

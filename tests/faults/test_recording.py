@@ -11,6 +11,7 @@ import time
 
 import harness
 from harness import WARPTRACE, WORKLOADS, needs, no_core
+from launchers.waiting import until
 
 HABITS = WORKLOADS / "host_habits"
 
@@ -65,7 +66,7 @@ class Death(harness.Case):
         start = time.monotonic()
         self.run_counting("whole")
         lifetime = time.monotonic() - start
-        chance = random.Random(1)
+        chance, checked = random.Random(1), 0
         for attempt in range(200):
             # Recording takes the first few percent of the time, and importing the rest.
             finished = self.run_counting("run", lifetime * chance.random() ** 3)
@@ -73,7 +74,9 @@ class Death(harness.Case):
                 query = "SELECT count(end_ns) FROM nvtx_ranges"
                 done = self.execute(WARPTRACE, "sql", "--format", "csv", "run", query)
                 self.assertIn(int(done.stdout.split()[1]) - finished, (0, 1), attempt)
+                checked += 1
             shutil.rmtree(self.dir / "run", ignore_errors=True)
+        self.assertGreater(checked, 0, "every kill came before the first event")
 
 
 @needs("nvtx")
@@ -103,9 +106,7 @@ class LiveJobs(harness.Case):
     def test_records_reach_the_trace_directory_while_the_job_runs(self):
         with self.start() as process:
             shutil.rmtree(self.local)  # so readers see only what is in the trace directory
-            deadline = time.monotonic() + harness.TIMEOUT_S
-            while self.value(self.COUNT) != "10" and time.monotonic() < deadline:
-                time.sleep(0.05)
+            until(lambda: self.value(self.COUNT) == "10", "the ranges in the trace directory")
             process.kill()
         self.assertEqual(self.value(self.COUNT), "10")
 

@@ -29,6 +29,7 @@ class Fuzz(harness.Case):
         self.execute(WORKLOADS / "acc_runtime", env=env)
         self.execute(*mpirun(3), WORKLOADS / "mpi_events", env=env)
         (self.dir / "seeds").mkdir()
+        self.assertEqual(len(self.files("*.spool")), 5)
         for index, file in enumerate(self.files("*.spool*")):
             data = file.read_bytes()
             (self.dir / "seeds" / str(index)).write_bytes(b"\7" + data[data.index(MAGIC) :])

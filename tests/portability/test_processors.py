@@ -88,7 +88,7 @@ class Processor:
         program = self.build(workload, "-w", WORKLOADS / f"{workload}.c", *flags)
         launcher = (need_tool("mpirun.mpich"), "-np", 3)
         env = {"UCX_TLS": "self,posix"}  # QEMU lacks the system calls of the other transports
-        done = self.execute(*launcher, *self.emulated(program, *arguments), env=env, timeout=40)
+        done = self.execute(*launcher, *self.emulated(program, *arguments), env=env)
         self.check_expectations(done.stdout)
 
     def test_the_preload_builds_with_its_trampolines(self):
@@ -114,12 +114,6 @@ class Processor:
         """Not by a fault: QEMU takes one that is sent again for its own."""
         self.with_nvtx("signal_habits", "raises", int(signal.SIGTERM), status=-signal.SIGTERM)
         self.assertEqual(self.value("SELECT signal FROM endings"), "SIGTERM")
-        if self.name == "ppc64le":
-            return  # QEMU's signal frame differs from the kernel's, and no unwinder gets past it
-        query = "SELECT f.function FROM endings JOIN frames f USING (stack_id) WHERE is_user"
-        self.assertEqual(
-            self.sql(query + " ORDER BY depth"), [["raises"], ["run_choice"], ["main"]]
-        )
 
     def test_mpi(self):
         self.with_mpich("mpi_events")
@@ -130,6 +124,15 @@ class Processor:
 
 class Arm(Processor, harness.Case):
     name, triplet = "aarch64", "aarch64-linux-gnu"
+
+    @needs("nvtx")
+    def test_the_stack_at_a_death(self):
+        """Not on POWER: QEMU's signal frame is not the kernel's, and no unwinder gets past it."""
+        self.with_nvtx("signal_habits", "raises", int(signal.SIGTERM), status=-signal.SIGTERM)
+        query = "SELECT f.function FROM endings JOIN frames f USING (stack_id) WHERE is_user"
+        self.assertEqual(
+            self.sql(query + " ORDER BY depth"), [["raises"], ["run_choice"], ["main"]]
+        )
 
 
 class Power(Processor, harness.Case):

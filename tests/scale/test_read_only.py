@@ -11,6 +11,8 @@ NOBODY = 65534
 COMMANDS = (
     *([name] for name in ("report", "summary", "coalescing", "gaps", "transfers", "mpi")),
     ["report", "--rank", "1", "--time", "0-"],
+    ["debug"],
+    ["check", "--min-kernels", "1"],
     ["sql", "TRACE", "SELECT count(*) FROM kernels"],
     ["merge", "-o", "OUT"],
     ["view", "-o", "OUT"],

@@ -125,17 +125,18 @@ class Narrowing(harness.Case):
 class NoFalseFindings(harness.Case):
     def test_a_hidden_kernel_is_no_gap(self):
         trace = TRACES / "fdtd-cuda-tuned.db"
-        whole = self.json("gaps", trace)["causes"]
+        whole, parts = self.json("gaps", trace)["causes"], []
         for kernel in self.json("summary", trace)["kernels"]:
-            for cause in self.json("gaps", "--kernel", kernel["name"], trace)["causes"]:
-                self.assertLessEqual(
-                    cause["idle_ns"], total(whole, "idle_ns", cause=cause["cause"])
-                )
+            parts += self.json("gaps", "--kernel", kernel["name"], trace)["causes"]
+        self.assertTrue(parts)
+        for cause in parts:
+            self.assertLessEqual(cause["idle_ns"], total(whole, "idle_ns", cause=cause["cause"]))
 
     def test_a_gap_keeps_a_cause_that_lies_before_the_range(self):
         trace = TRACES / "ladder-cuda-2-queued.db"
         whole, part = self.json("gaps", "--all", trace), self.json("gaps", "--range=step", trace)
         self.assertLessEqual(set(pairs.places(part)), set(pairs.places(whole)))
+        self.assertTrue(part["causes"])
         for cause in part["causes"]:
             of_whole = total(whole["causes"], "idle_ns", cause=cause["cause"])
             self.assertLessEqual(cause["idle_ns"], of_whole)

@@ -35,7 +35,7 @@ def columns_of(line):
 
 
 class Terminal(harness.Case):
-    def shown(self, width, *arguments, **env):
+    def shown(self, width, *arguments, status=0, **env):
         """Both streams, as a terminal of that width gets them."""
         ours, theirs = pty.openpty()
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, width, 0, 0))
@@ -49,7 +49,7 @@ class Terminal(harness.Case):
                 while more := os.read(ours, 1 << 16):
                     text += more
         os.close(ours)
-        self.assertIn(process.returncode, (0, 1, 2))
+        self.assertEqual(process.returncode, status, text)
         self.assertNotIn(b"SUMMARY:", text)  # of a sanitizer
         return text.decode().replace("\r\n", "\n")
 
@@ -60,21 +60,26 @@ class Terminal(harness.Case):
     def test_every_command_fits(self):
         odd = altered(self, SOLVER.stem, LONG_NAMES)
         commands = [(name, odd) for name in "report summary coalescing gaps transfers mpi".split()]
+        failing = {
+            ("check", "--forbid=*", "--max-sectors=1", odd): 1,
+            ("gaps", "--kernel", "absent", odd): 2,
+            ("model", TRACES / "model-tuned.db"): 2,
+        }
         commands += [
+            *failing,
             ("report", "--run", "slow", TRACES / "pair-banks.db"),
             ("diff", TRACES / "fdtd-openacc-naive.db", odd),
-            ("check", "--forbid=*", "--max-sectors=1", odd),
-            ("model", "--sizes", "192^3,256^3,320^3", TRACES / "model-tuned.db"),
+            ("model", "--sizes", "192^3,224^3,256^3,288^3,320^3", TRACES / "model-tuned.db"),
             ("debug", "--run", "stuck-faulty", TRACES / "faults.db"),
             ("--help",),
             ("sql", odd, "SELECT * FROM kernels LIMIT 3"),
-            ("gaps", "--kernel", "absent", odd),
             *((name, "--help") for name in ("record", "check")),
         ]
         for width in 60, 80, 120:
             for command in commands:
                 with self.subTest(width=width, command=command):
-                    self.assert_fits(width, self.shown(width, *command))
+                    text = self.shown(width, *command, status=failing.get(command, 0))
+                    self.assert_fits(width, text)
 
     def test_columns_overrides_the_terminal_and_serves_a_pipe(self):
         self.assert_fits(50, self.shown(120, "transfers", SOLVER, COLUMNS="50"))
@@ -86,6 +91,7 @@ class Terminal(harness.Case):
             re.findall(r"[\d.]+\s+[kMGmun]?[Bs]\b", self.shown(width, "transfers", SOLVER))
             for width in (120, 50)
         )
+        self.assertTrue(wide)
         self.assertLessEqual(set(wide), {" ".join(number.split()) for number in narrow})
 
     def test_a_folded_command_can_still_be_pasted(self):
