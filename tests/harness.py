@@ -18,6 +18,7 @@ import json
 import os
 import re
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -44,6 +45,7 @@ os.environ.update(
 )
 for variable in [name for name in os.environ if name.startswith("WARPTRACE_")]:
     del os.environ[variable]
+os.environ.pop("COLUMNS", None)  # which would fold the text that tests compare
 
 
 @functools.lru_cache(maxsize=None)
@@ -60,6 +62,12 @@ def needs(*features):
     missing = [
         name for name in features if not (gpu_count() if name == "gpu" else name in FEATURES)
     ]
+    return unittest.skipIf(missing, "needs " + ", ".join(missing))
+
+
+def needs_programs(*names):
+    """Skips unless these are on the PATH."""
+    missing = [name for name in names if not shutil.which(name)]
     return unittest.skipIf(missing, "needs " + ", ".join(missing))
 
 

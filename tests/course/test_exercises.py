@@ -1,21 +1,16 @@
 """Builds the exercises as a student would, and runs those that can do without a GPU."""
 
 import shutil
-import unittest
+from pathlib import Path
 
 from lessons import COURSE, LESSONS
 
 import harness
-from harness import mpirun, needs
+from harness import mpirun, needs, needs_programs
 
 STRICT = ("ARCH=sm_80", "CC=gcc -Werror", "FC=gfortran -Werror", "NVCC=nvcc -Werror all-warnings")
 ON_HOST = "ACCFLAGS=-fopenacc -foffload=disable"
 RIGHT = "The answer is right.\n"
-
-
-def needs_programs(*names):
-    missing = [name for name in names if not shutil.which(name)]
-    return unittest.skipIf(missing, "needs on the PATH: " + ", ".join(missing))
 
 
 class Exercises(harness.Case):
@@ -37,7 +32,7 @@ class Exercises(harness.Case):
     @needs("cuda-libraries", "mpi", "openacc-offload")
     @needs_programs("nvcc", "gcc", "gfortran", "mpicxx")
     def test_all_build_without_a_warning(self):
-        self.make(".", f"CUDA_HOME={shutil.which('nvcc').removesuffix('/bin/nvcc')}")
+        self.make(".", f"CUDA_HOME={Path(shutil.which('nvcc')).parents[1]}")
         for lesson in LESSONS:
             for name in "start", "solution":
                 self.assertTrue((self.dir / lesson.name / name).exists(), lesson.name)

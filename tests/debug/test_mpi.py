@@ -4,11 +4,10 @@ import os
 import shutil
 import signal
 import subprocess
-import time
 
 import harness
 from gpu_faults import mark
-from harness import SOLVER, WARPTRACE, WORKLOADS, mpirun, needs
+from harness import SOLVER, WARPTRACE, WORKLOADS, mpirun, needs, needs_programs
 from launchers.waiting import until
 
 SOURCES = harness.SOURCE / "tests" / "workloads"
@@ -159,11 +158,13 @@ class OtherHangs(Twins):
         self.start("slow")
         pid = until(lambda: self.settled(4, 0.6e9), "a hang")["ranks"][2]["pid"]
         os.kill(pid, signal.SIGSTOP)
-        time.sleep(1.5)
-        ages = [row["age_ns"] for row in self.json("debug", "run")["ranks"]]
-        os.kill(pid, signal.SIGCONT)
-        self.assertEqual(max(ages), ages[2])
-        self.assertGreater(ages[2], 1.4e9)
+        self.addCleanup(os.kill, pid, signal.SIGCONT)
+
+        def only_its_news_is_old():
+            ages = [row["age_ns"] for row in self.json("debug", "run")["ranks"]]
+            return [age > 1.4e9 for age in ages] == [False, False, True, False]
+
+        until(only_its_news_is_old, "rank 2 alone to fall silent")
 
 
 @needs("mpi")
@@ -190,6 +191,7 @@ class Deaths(Twins):
         self.assertIn("SIGKILL", self.first("killed")["how"])
 
     @needs("second-mpi")
+    @needs_programs("mpicc.mpich", "mpirun.mpich")
     def test_sigkill_under_a_launcher_that_kills_the_rest_at_once(self):
         source = SOURCES / "mpi_faults.c"
         self.execute("mpicc.mpich", "-g", "-w", "-I", harness.SOURCE, "-o", "faults", source)

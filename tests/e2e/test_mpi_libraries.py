@@ -1,12 +1,12 @@
 """One preload serves Open MPI and MPICH, from C, Fortran and Python."""
 
 import shutil
-import subprocess
 
 import harness
-from harness import WARPTRACE, WORKLOADS, mpirun, needs
+from harness import WARPTRACE, WORKLOADS, mpirun, needs, needs_programs
 
 SOURCES = harness.SOURCE / "tests" / "workloads"
+PYTHON = "/usr/bin/python3"  # the one that the system's mpi4py belongs to
 
 
 class Library:
@@ -51,9 +51,8 @@ class Library:
     def test_after_a_late_library_with_thread_local_variables(self):
         self.check_corner("after_libgomp")
 
+    @needs_programs("gfortran")
     def test_all_three_fortran_bindings(self):
-        if not shutil.which("gfortran"):
-            self.skipTest("needs gfortran")
         for binding in 1, 2, 3:
             with self.subTest(binding):
                 flags = ("-g", "-w", "-fallow-argument-mismatch", f"-DBINDING={binding}")
@@ -86,17 +85,18 @@ class First(Library, harness.Case):
         self.assertEqual(self.sql(query, flags=["--run", "all"]), [["2"], ["3"]])
         self.assertEqual(self.sql(query), [["3"]])
 
+    @needs_programs(PYTHON)
     def test_mpi4py(self):
-        python = "/usr/bin/python3"  # the one that the system's mpi4py belongs to
-        if subprocess.run([python, "-c", "import mpi4py"], capture_output=True).returncode:
+        if self.execute(PYTHON, "-c", "import mpi4py", status=None).returncode:
             self.skipTest("needs mpi4py")
-        self.check_expectations(self.record(*mpirun(2), python, SOURCES / "mpi_python.py").stdout)
+        self.check_expectations(self.record(*mpirun(2), PYTHON, SOURCES / "mpi_python.py").stdout)
 
 
 @needs("second-mpi")
 class Mpich(Library, harness.Case):
     suffix = ".mpich"
 
+    @needs_programs("mpichversion")
     def test_a_session_is_missed_aloud(self):
         if self.execute("mpichversion", "--version").stdout.split()[-1] < "4":
             self.skipTest("needs MPI 4")

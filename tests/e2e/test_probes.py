@@ -3,7 +3,7 @@
 import shutil
 
 import harness
-from harness import SOLVER, WARPTRACE, WORKLOADS, mpirun, needs
+from harness import SOLVER, WARPTRACE, WORKLOADS, mpirun, needs, needs_programs
 
 
 class Probes(harness.Case):
@@ -46,9 +46,8 @@ class Probes(harness.Case):
         self.check_expectations(self.record(WORKLOADS / "acc_runtime").stdout)
 
     @needs("openacc")
+    @needs_programs("gfortran")
     def test_openacc_from_fortran(self):
-        if not shutil.which("gfortran"):
-            self.skipTest("needs gfortran")
         source = harness.SOURCE / "tests" / "workloads" / "acc_fortran.F90"
         self.execute("gfortran", "-g", "-O2", "-fopenacc", "-foffload=disable", source)
         self.check_expectations(self.record("./a.out").stdout)
@@ -97,6 +96,7 @@ class WaysToLaunch(harness.Case):
         plain = self.solve("--size", 16, ranks=2)
         self.env.update(self.preloaded())
         self.assertEqual(self.solve("--size", 16, ranks=2)["checksum"], plain["checksum"])
+        self.assertEqual(len(self.files("*.db")), 2)
 
 
 @needs("mpi")

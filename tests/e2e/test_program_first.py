@@ -69,7 +69,9 @@ class Habits(harness.Case):
     def test_a_signal_to_the_whole_group_arrives_once(self):
         command = [WARPTRACE, "record", HABITS, "counts_signals"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        with subprocess.Popen(command, cwd=self.dir, start_new_session=True, **pipes) as process:
+        with subprocess.Popen(
+            command, cwd=self.dir, env=self.env, start_new_session=True, **pipes
+        ) as process:
             process.stdout.readline()
             os.killpg(process.pid, signal.SIGUSR1)
             time.sleep(0.5)  # for a second one, which must not come
@@ -103,13 +105,13 @@ class Record(harness.Case):
 
     @needs("asan")
     def test_a_program_built_with_address_sanitizer_runs(self):
-        self.assertIn("warptrace 0.", self.record(harness.ANALYZER, "--version").stdout)
+        self.assertRegex(self.record(harness.ANALYZER, "--version").stdout, r"warptrace \d+\.")
 
     def test_forwards_signals(self):
         script = "trap 'exit 9' USR1; echo ready; for i in $(seq 300); do sleep 0.1; done"
         command = [WARPTRACE, "record", "sh", "-c", script]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        with subprocess.Popen(command, cwd=self.dir, **pipes) as process:
+        with subprocess.Popen(command, cwd=self.dir, env=self.env, **pipes) as process:
             process.stdout.readline()
             process.send_signal(signal.SIGUSR1)
             self.assertEqual(process.wait(harness.TIMEOUT_S), 9)

@@ -3,11 +3,11 @@
 import os
 import shutil
 import subprocess
-import time
 
 import harness
 from foreign import stored
 from harness import ANALYZER, TRACES
+from launchers.waiting import until
 
 # Nsight has such events only from NVHPC, so these are made up, in its schema, around real calls.
 OPENACC = """
@@ -298,10 +298,7 @@ class Commands(stored.Case):
             command.stderr.readline()
             self.assertTrue(list(scratch.rglob("*.db")))
             command.kill()
-        deadline = time.monotonic() + harness.TIMEOUT_S
-        while list(scratch.iterdir()) and time.monotonic() < deadline:
-            time.sleep(0.01)
-        self.assertEqual(list(scratch.iterdir()), [])
+        until(lambda: not list(scratch.iterdir()), "the scratch files to go")
 
 
 harness.main()

@@ -1,10 +1,9 @@
 """Simultaneous launches into one trace stay apart."""
 
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import harness
-from harness import WARPTRACE, mpirun, needs
+from harness import WARPTRACE, mpirun, needs, needs_programs
 from launchers import steering
 
 RECORD = (WARPTRACE, "record", "-o", "run", "--")
@@ -64,9 +63,8 @@ class Jobs(harness.Case):
         self.check("mpicc", mpirun(2))
 
     @needs("second-mpi")
+    @needs_programs("mpicc.mpich", "mpirun.mpich")
     def test_mpich(self):
-        if not shutil.which("mpirun.mpich"):
-            self.skipTest("needs mpirun.mpich")
         self.check("mpicc.mpich", ("mpirun.mpich", "-np", 2))
 
 

@@ -1,12 +1,11 @@
 """Jobs under a real Slurm."""
 
 import os
-import shutil
 import time
 import unittest
 
 import harness
-from harness import PRELOAD, WARPTRACE, WORKLOADS, needs
+from harness import PRELOAD, WARPTRACE, WORKLOADS, needs, needs_programs
 from launchers import namespaces, slurm, waiting
 
 isolated = namespaces.enter(*slurm.NAMESPACES)
@@ -121,17 +120,15 @@ class Slurm(harness.Case):
         self.check_mpi("pmix", WORKLOADS / "mpi_events")
 
     @needs("second-mpi")
+    @needs_programs("mpicc.mpich")
     def test_mpich_through_pmi2(self):
-        if not shutil.which("mpicc.mpich"):
-            self.skipTest("needs mpicc.mpich")
         source = harness.SOURCE / "tests/workloads/mpi_events.c"
         self.execute("mpicc.mpich", "-g", "-w", "-I", harness.SOURCE, "-o", "events", source)
         self.check_mpi("pmi2", "./events")
 
     @needs("mpi", "second-mpi")
+    @needs_programs("mpirun.mpich")
     def test_each_mpirun_of_a_job_script_is_a_run(self):
-        if not shutil.which("mpirun.mpich"):
-            self.skipTest("needs mpirun.mpich")
         step = '-np 2 "$RECORDER" record -o run -- "$HABITS" forks\n'
         script = "".join(f"{launcher} {step}" for launcher in ("mpirun", "mpirun.mpich") * 2)
         self.assertEqual(self.cluster.wait_for_end(self.submit("set -e\n" + script)), "COMPLETED")
@@ -145,6 +142,7 @@ class Slurm(harness.Case):
     def test_scancel_with_a_signal_reaches_each_task_once(self):
         jobs = self.start_in_every_form("counts_signals")
         self.execute("scancel", "--signal=USR1", *jobs.values())
+        waiting.until(lambda: all(self.output(t).count("caught") >= 2 for t in jobs), "the signals")
         time.sleep(1)  # for a second one, which must not come
         self.input.close()
         for trace, job in jobs.items():

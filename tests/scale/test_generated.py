@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import resource
+import select
 import signal
 import subprocess
 import tempfile
@@ -139,6 +140,7 @@ class Scratch(harness.Case):
         self.addCleanup(os.close, screen)
         self.addCleanup(os.close, terminal)
         self.assertEqual(self.held_up(terminal).wait(), 0)
+        self.assertTrue(select.select([screen], [], [], harness.TIMEOUT_S)[0], "nothing was shown")
         self.assertRegex(
             os.read(screen, 65536).decode(), r"^(\rwarptrace: [a-z ]+, \d+% \(\d+ s\) *\r|\r +\r)+$"
         )

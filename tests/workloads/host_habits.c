@@ -139,10 +139,10 @@ static volatile sig_atomic_t signals_seen;
 
 static void count_signal(int number)
 {
-    signals_seen += number == SIGUSR1;
+    signals_seen += number == SIGUSR1 && write(STDOUT_FILENO, "caught\n", 7) == 7;
 }
 
-/* Exits with the number of signals that came before its input was closed. */
+/* Says "caught" at each signal, and exits with their number once its input is closed. */
 static void counts_signals(void)
 {
     signal(SIGUSR1, count_signal);
