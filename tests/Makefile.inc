@@ -19,6 +19,7 @@ SCRIPT_TESTS = \
 	%D%/analysis/test_pairs.py %D%/analysis/test_changed_traces.py %D%/analysis/test_waits.py \
 	%D%/e2e/test_clocks.py %D%/e2e/test_commands.py %D%/e2e/test_diagnosis.py \
 	%D%/e2e/test_mpi_libraries.py %D%/e2e/test_probes.py %D%/e2e/test_program_first.py \
+	%D%/e2e/test_hostile_names.py %D%/e2e/test_runs.py \
 	%D%/e2e/test_sampling.py %D%/e2e/test_solver.py %D%/e2e/test_sqlite.py %D%/e2e/test_windows.py \
 	%D%/faults/test_bad_traces.py %D%/faults/test_recording.py %D%/faults/test_storage.py \
 	%D%/e2e/test_bad_moments.py %D%/faults/test_damaged_pieces.py \

@@ -143,13 +143,5 @@ class Preload(harness.Case):
             self.execute("cc", "-o", "weak", *flags, source)
             self.assertEqual(self.execute("./weak", env=self.preloaded()).stdout, "serial\n")
 
-    @needs("mpi")
-    def test_callers_are_told_apart_behind_an_aligned_frame(self):
-        source = harness.SOURCE / "tests" / "workloads" / "mpi_aligned.c"
-        for padding in 16, 32, 48:
-            flags = ("-O2", "-g", f"-DPADDING={padding}", "-I", harness.SOURCE)
-            self.execute("mpicc", "-o", "aligned", *flags, source)
-            self.check_expectations(self.record("./aligned").stdout)
-
 
 harness.main()

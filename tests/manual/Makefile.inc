@@ -1,4 +1,5 @@
-SCRIPT_TESTS += %D%/test_completion.py %D%/test_explain.py %D%/test_man.py %D%/test_pages.py
+SCRIPT_TESTS += %D%/test_completion.py %D%/test_examples.py %D%/test_explain.py \
+	%D%/test_man.py %D%/test_pages.py
 EXTRA_DIST += %D%/links.py %D%/scaffold.h %D%/test_installed_manual.py
 
 .PHONY: installcheck-manual

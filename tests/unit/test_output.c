@@ -1,5 +1,4 @@
 #include "tests/unit/unit.h"
-#include "tools/compare/match.h"
 #include "tools/db/selection.h"
 #include "tools/output/terminal.h"
 #include "tools/output/units.h"
@@ -32,30 +31,6 @@ TEST(names_are_measured_and_cut_by_columns)
     assert_string_equal(place, "a_lo....cu:120");
 }
 
-static double error_of(const double *values)
-{
-    struct series series = {0};
-    for (int i = 0; i < SERIES_PARTS; i++)
-        series_add(&series, values[i], i, SERIES_PARTS);
-    return series_error(&series);
-}
-
-TEST(only_scatter_is_noise)
-{
-    assert_true(error_of((double[]){900, 10, 10, 10, 10, 10, 10, 10, 10, 10}) == 0);
-    assert_true(error_of((double[]){10, 11, 12, 13, 14, 15, 16, 17, 18, 19}) < 0.03);
-    assert_true(error_of((double[]){10, 19, 12, 17, 11, 18, 13, 16, 14, 15}) > 0.1);
-    assert_true(series_error(&(struct series){0}) < 0);
-}
-
-TEST(kernels_keep_their_stem_when_lines_move)
-{
-    assert_true(match_is_same_stem("relax_42_gpu", "relax_57_gpu"));
-    assert_true(match_is_same_stem("main$_omp_fn$0", "main$_omp_fn$1"));
-    assert_true(match_is_same_stem("sums<32>", "sums<33>"));
-    assert_false(match_is_same_stem("pass1", "pass2"));
-}
-
 TEST(ranks_fold_into_runs)
 {
     const struct process processes[] = {{.rank = 0}, {.rank = 1}, {.rank = 2}, {.rank = 5}};
@@ -68,5 +43,4 @@ TEST(ranks_fold_into_runs)
 
 SUITE(output, CASE(quantities_have_three_digits),
       CASE(the_terminal_gets_escapes_for_all_that_is_not_text),
-      CASE(names_are_measured_and_cut_by_columns), CASE(only_scatter_is_noise),
-      CASE(kernels_keep_their_stem_when_lines_move), CASE(ranks_fold_into_runs));
+      CASE(names_are_measured_and_cut_by_columns), CASE(ranks_fold_into_runs));

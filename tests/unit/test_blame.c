@@ -1,0 +1,51 @@
+/* Which frame of a made-up stack is the user's. */
+#include "tests/unit/unit.h"
+#include "tools/import/frames.h"
+
+#define BLAMED(...)                       \
+    blamed((struct frame[]){__VA_ARGS__}, \
+           sizeof((struct frame[]){__VA_ARGS__}) / sizeof(struct frame))
+#define FRAME(name, path, library)                              \
+    {                                                           \
+        .function = (name), .file = (path), .module = (library) \
+    }
+
+static int blamed(const struct frame *list, size_t count)
+{
+    g_autoptr(GArray) frames =
+        g_array_append_vals(g_array_new(FALSE, FALSE, sizeof *list), list, count);
+    return frames_blame(frames);
+}
+
+TEST(a_launch_is_blamed_past_what_nvcc_generates)
+{
+    assert_int_equal(
+        4, BLAMED(FRAME("cudaLaunchKernel", NULL, "/app"),
+                  FRAME("helper", "/opt/x/targets/x86_64-linux/include/crt/host.h", "/app"),
+                  FRAME("__device_stub__Z4stepPf", "/tmp/a.cudafe1.stub.c", "/app"),
+                  FRAME("step", "/src/a.cu", "/app"), FRAME("main", "/src/a.cu", "/app")));
+    /* The kernel's host twin was a tail call. */
+    assert_int_equal(1, BLAMED(FRAME("__device_stub__Z4stepPf", NULL, "/app"),
+                               FRAME("main", "/src/a.cu", "/app")));
+}
+
+TEST(libraries_and_their_headers_are_not_blamed)
+{
+    assert_int_equal(0, BLAMED(FRAME("main", "/src/a.c", "/home/libgomp-study/ld-sim/app")));
+    assert_int_equal(2, BLAMED(FRAME("cublasSgemm", NULL, "/usr/lib/libcublas.so.13"),
+                               FRAME("thrust::copy", "/opt/x/include/thrust/copy.h", "/app"),
+                               FRAME("cudaSolve", "/src/include/cuda_utils.h", "/app")));
+    assert_int_equal(
+        -1, BLAMED(FRAME("cuInit", NULL, "/lib/libcuda.so.1"), FRAME("_start", NULL, "/app")));
+}
+
+TEST(a_frame_with_a_line_beats_one_without)
+{
+    assert_int_equal(2, BLAMED(FRAME(NULL, NULL, "/app"), FRAME("solve", NULL, "/lib/libmine.so"),
+                               FRAME("main", "/src/a.c", "/app")));
+    assert_int_equal(1, BLAMED(FRAME(NULL, NULL, "/app"), FRAME("solve", NULL, "/app")));
+}
+
+SUITE(blame, CASE(a_launch_is_blamed_past_what_nvcc_generates),
+      CASE(libraries_and_their_headers_are_not_blamed),
+      CASE(a_frame_with_a_line_beats_one_without));
