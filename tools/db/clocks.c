@@ -268,16 +268,25 @@ static void set_span(struct run *run)
 {
     run->start = INT64_MAX;
     run->end = INT64_MIN;
-    int64_t to_date = run_leader(run)->realtime_offset;
+    const int64_t to_date = run->realtime_offset;
     EACH (const struct process, process, run->processes) {
         run->start = MIN(run->start, clock_time(&process->clock, process->start) + to_date);
         run->end = MAX(run->end, clock_time(&process->clock, process->end) + to_date);
     }
 }
 
+/* Its processes may also come from several merges, or only some of them from one. */
+static bool is_merged_onto_one_clock(const struct run *run)
+{
+    EACH (const struct process, process, run->processes)
+        if (!process->is_aligned || process->realtime_offset != run->realtime_offset)
+            return false;
+    return true;
+}
+
 bool clocks_align(struct run *run, GError **error)
 {
-    if (run_leader(run)->is_aligned) /* by the merge that made its file */
+    if (is_merged_onto_one_clock(run))
         return true;
     struct aligner aligner = {.run = run,
                               .members = ARRAY_OF(struct member),

@@ -51,8 +51,7 @@ static void copy_process(struct db *db, const GPtrArray *statements, const struc
                "UPDATE main.process SET is_aligned = 1, clock_error_ns = ?2, "
                "realtime_offset_ns = ?3 WHERE id = ?1",
                INT(index * IDS_PER_PROCESS),
-               INT_IF(process->clock.error >= 0, process->clock.error),
-               INT(run_leader(run)->realtime_offset));
+               INT_IF(process->clock.error >= 0, process->clock.error), INT(run->realtime_offset));
     db_execute(db, "COMMIT; DETACH source");
 }
 

@@ -71,8 +71,10 @@ GPtrArray *runs_of(const GArray *processes)
         g_array_append_val(run->processes, *process);
         run->end = MAX(run->end, process_end_date(process));
     }
-    EACH_POINTER (struct run, run, runs)
+    EACH_POINTER (struct run, run, runs) {
         g_array_sort(run->processes, by_rank); /* stable */
+        run->realtime_offset = run_leader(run)->realtime_offset;
+    }
     return runs;
 }
 

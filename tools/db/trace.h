@@ -45,7 +45,7 @@ struct process {
     bool exited;
     bool may_be_live; /* read from a spool that is perhaps still growing */
     bool is_partial;  /* recorded only in windows */
-    bool is_aligned;  /* its file is on the run's clock already */
+    bool is_aligned;  /* a merge has put it on one clock with the others of its file */
     unsigned lacks;   /* enum lack; not 0 exactly if it comes from Nsight Systems */
     int64_t dropped;
     struct clock clock;
@@ -77,10 +77,11 @@ static inline bool process_is_whole(const struct process *process)
 struct run {
     const char *name;
     enum pass pass;
-    int number;         /* from 1, in order of start */
-    GArray *processes;  /* struct process, by rank */
-    int64_t start, end; /* nanoseconds since 1970 */
-    int64_t early_ns;   /* by which messages arrive before they were sent, on aligned clocks */
+    int number;              /* from 1, in order of start */
+    GArray *processes;       /* struct process, by rank */
+    int64_t start, end;      /* nanoseconds since 1970 */
+    int64_t realtime_offset; /* from its clock to those; a filter may take away that clock's rank */
+    int64_t early_ns;        /* by which messages arrive before they were sent, on aligned clocks */
 };
 
 /* The process whose command line stands for the run. */

@@ -35,8 +35,7 @@ static int number_of(const struct writer *writer, const struct process *process)
 /* Since the run began. */
 static int64_t run_time(const struct writer *writer, const struct process *process, int64_t time)
 {
-    return clock_time(&process->clock, time) -
-           (writer->run->start - run_leader(writer->run)->realtime_offset);
+    return clock_time(&process->clock, time) - (writer->run->start - writer->run->realtime_offset);
 }
 
 static bool is_valid(const struct process *process, int64_t time)

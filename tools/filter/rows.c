@@ -9,7 +9,7 @@
 /* Drifts are so small that one step inverts the clock. */
 static int64_t own_time(const struct run *run, const struct process *process, int64_t since_start)
 {
-    int64_t wanted = run->start - run_leader(run)->realtime_offset + since_start;
+    int64_t wanted = run->start - run->realtime_offset + since_start;
     int64_t guess = wanted - process->clock.offset;
     return guess - (clock_time(&process->clock, guess) - wanted);
 }

@@ -54,7 +54,7 @@ void links_finish(struct links *links);
 static inline double links_time(const struct links *links, const struct process *process,
                                 int64_t time)
 {
-    return (double)(clock_time(&process->clock, time) + run_leader(links->run)->realtime_offset -
+    return (double)(clock_time(&process->clock, time) + links->run->realtime_offset -
                     links->run->start);
 }
 

@@ -226,6 +226,8 @@ static void keep(struct sharing *sharing, struct kept latest)
 const struct shared_gpu *sharing_find(struct sharing *sharing, const struct process *process,
                                       const char *uuid)
 {
+    if (!uuid)
+        return NULL;
     struct host *host = g_hash_table_lookup(sharing->hosts, process->host);
     bool is_shared = false;
     g_mutex_lock(&host->lock);

@@ -22,7 +22,8 @@ struct shared_gpu {
 struct shared_gpu *shared_gpu_new(void);
 void shared_gpu_release(const struct shared_gpu *gpu);
 
-/* NULL if the process had the GPU to itself; else to be released. Any thread may ask. */
+/* NULL if the process had the GPU to itself, or if there is no UUID to tell it from the host's
+ * others; else to be released. Any thread may ask. */
 const struct shared_gpu *sharing_find(struct sharing *sharing, const struct process *process,
                                       const char *uuid);
 
