@@ -1,4 +1,4 @@
-"""Stored recordings of one host, changed into those of several hosts or GPUs."""
+"""Ranks on several hosts, and on one GPU or several, made from stored recordings of one host."""
 
 import json
 
@@ -70,6 +70,11 @@ class Hosts(harness.Case):
         for script, shares in ("", True), ("UPDATE device SET uuid = NULL", False):
             report = self.json("gaps", altered(self, SOLVER, script))
             self.assertEqual("sharing a GPU" in str(report["warnings"]), shares)
+
+    def test_a_lost_turn_on_a_shared_gpu_may_be_the_longest_gap(self):
+        findings = self.json("gaps", "--all", harness.TRACES / "pair-waiting.db")["findings"]
+        (evidence,) = [finding["evidence"] for finding in findings if finding["id"] == "idle-sync"]
+        self.assertGreaterEqual(evidence["longest_ns"], evidence["idle_ns"] / evidence["gaps"])
 
 
 harness.main()

@@ -152,6 +152,17 @@ static void drop_syncs(struct stall *stall, const struct idle_slice *slice)
     }
 }
 
+static void add_gap(struct stall *stall, const struct process *process, const struct site *site,
+                    const struct call *call, int64_t ns)
+{
+    tally_add(&stall->tally, process, site, ns);
+    if (ns > stall->longest_ns || !stall->call) {
+        stall->longest_ns = ns;
+        stall->call = call->name;
+        stall->in_acc = call->directive != DIRECTIVE_NONE;
+    }
+}
+
 static void add_slice(void *state, const struct idle_slice *slice)
 {
     struct stalls *stalls = state;
@@ -169,12 +180,7 @@ static void add_slice(void *state, const struct idle_slice *slice)
     const GPtrArray *known = stall->tally.processes;
     if (!known || known->pdata[known->len - 1] != timeline->process)
         stall->kernel_ns += kernel_time(timeline, timeline_device(timeline, slice->device));
-    tally_add(&stall->tally, timeline->process, own->origin ? own->origin : call->site, slice->ns);
-    if (slice->ns > stall->longest_ns) {
-        stall->longest_ns = slice->ns;
-        stall->call = call->name;
-        stall->in_acc = call->directive != DIRECTIVE_NONE;
-    }
+    add_gap(stall, timeline->process, own->origin ? own->origin : call->site, call, slice->ns);
     if (slice->last)
         drop_syncs(stall, slice);
 }
@@ -213,13 +219,11 @@ static void add_lost_turns(struct stalls *stalls, const struct device *device)
         if (others > 0) {
             struct stall *stall = stall_of(stalls, sync, IDLE_SYNC);
             /* The other half of the gap is the switch to the other process. */
-            tally_add(&stall->tally, timeline->process, sync->site,
-                      (work->start - idle_since - others) / 2);
+            add_gap(stall, timeline->process, sync->site, sync,
+                    (work->start - idle_since - others) / 2);
             remedy_drop_call(&stall->tally.remedy, sync);
             stall->turns =
                 g_array_append_val(stall->turns ? stall->turns : ARRAY_OF(uint32_t), work->node);
-            stall->call = sync->name;
-            stall->in_acc = sync->directive != DIRECTIVE_NONE;
         }
         idle_since = MAX(idle_since, work->end);
     }
