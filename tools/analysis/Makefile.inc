@@ -1,6 +1,6 @@
 TOOL_FILES += \
 	%D%/analysis.c %D%/analysis.h %D%/critical_path.c %D%/critical_path.h %D%/episodes.c \
-	%D%/episodes.h %D%/gaps/gaps.c %D%/gaps/stalls.c %D%/gaps/strips.c %D%/gaps/strips.h \
+	%D%/episodes.h %D%/gaps/gaps.c %D%/gaps/stalls.c %D%/gaps/strips.c \
 	%D%/groups.c %D%/groups.h %D%/host_code.c %D%/host_code.h %D%/memory/advice.c \
 	%D%/memory/advice.h %D%/memory/crowding.c %D%/memory/faults.c %D%/memory/instruction.h \
 	%D%/memory/kernels.c %D%/memory/kernels.h %D%/memory/layout.c %D%/memory/layout.h \

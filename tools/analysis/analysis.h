@@ -59,8 +59,8 @@ struct analysis {
     void (*take)(void *state, void *gathered, const struct process *process);
 };
 
-extern const struct analysis summary_analysis, coalescing_analysis, gaps_analysis, stalls_analysis,
-    transfers_analysis, managed_analysis, ranks_analysis, waits_analysis;
+extern const struct analysis summary_analysis, coalescing_analysis, gaps_analysis, strips_analysis,
+    stalls_analysis, transfers_analysis, managed_analysis, ranks_analysis, waits_analysis;
 
 /* Those of `report`. The list ends with NULL. */
 extern const struct analysis *const report_analyses[];

@@ -34,16 +34,11 @@ void spans_extend(struct spans *spans, int64_t start, int64_t end, int64_t bridg
         spans_add(spans, start, end);
 }
 
-static int by_start(gconstpointer a, gconstpointer b)
-{
-    return COMPARE(((const struct span *)a)->start, ((const struct span *)b)->start);
-}
-
 void spans_seal(struct spans *spans)
 {
     if (!spans->items || spans->items->len == 0)
         return;
-    array_merge(spans->items, spans->sealed, by_start);
+    array_merge(spans->items, spans->sealed, by_int64);
     struct span *first = &g_array_index(spans->items, struct span, 0);
     struct span *last = first;
     first->before = 0;

@@ -10,11 +10,6 @@ struct value {
     int rank;
 };
 
-static int by_time(gconstpointer a, gconstpointer b)
-{
-    return COMPARE(((const struct value *)a)->ns, ((const struct value *)b)->ns);
-}
-
 void spread_tell(struct document *document, const json_t *rows, size_t column, const char *what)
 {
     g_autoptr(GArray) values = ARRAY_OF(struct value);
@@ -27,7 +22,7 @@ void spread_tell(struct document *document, const json_t *rows, size_t column, c
     }
     if (values->len < ROWS_LEAST)
         return;
-    g_array_sort(values, by_time);
+    g_array_sort(values, by_int64);
     const struct value *least = &g_array_index(values, struct value, 0);
     const struct value *median = least + values->len / 2;
     const struct value *most = least + values->len - 1;

@@ -20,7 +20,7 @@ void tally_add(struct tally *tally, const struct process *process, const struct 
 void tally_take(struct tally *tally, struct tally *more);
 
 /* The call path with the most time, or an earlier one with nearly as much. NULL if there is none.
- */
+ * For this and the next three the tally must not be empty. */
 const struct site *tally_site(const struct tally *tally);
 
 /* A sentence that names its other lines, with a space before it, or an empty text. To be freed. */

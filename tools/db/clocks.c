@@ -8,9 +8,8 @@
 #include "tools/store/sequence.h"
 #include "tools/task.h"
 
-#define SAME_CLOCK_NS                                                          \
-    1000000 /* a time namespace shifts more, and reading two clocks takes less \
-             */
+/* A time namespace shifts more, and reading two clocks takes less. */
+#define SAME_CLOCK_NS 1000000
 
 struct member {
     const struct process *process;
@@ -235,13 +234,13 @@ static bool add_member(void *state, void *made, guint stage)
     return !aligner->error;
 }
 
-static bool read_members(struct aligner *aligner, const struct run *run, GError **error)
+static bool read_members(struct aligner *aligner, GError **error)
 {
-    if (run_has_rank_twice(run))
+    if (run_has_rank_twice(aligner->run))
         return true;
     /* Messages are matched by counting, so only between ranks that lack none from the start on. */
     EACH (struct member, member, aligner->members)
-        if (member->process->rank >= 0 && !member->process->is_partial && !member->process->dropped)
+        if (member->process->rank >= 0 && process_is_whole(member->process))
             g_hash_table_insert(aligner->ranks, AS_POINTER(member->process->rank), member);
     progress_start("aligning clocks", aligner->members->len);
     pipeline_run(&(struct pipeline){aligner, aligner->members->len, 1, .make = read_member,
@@ -295,7 +294,7 @@ bool clocks_align(struct run *run, GError **error)
                               .collectives = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     int clocks = find_clocks(&aligner, run);
     aligner.fit = clock_fit_new(clocks);
-    bool ok = clocks == 1 || read_members(&aligner, run, error);
+    bool ok = clocks == 1 || read_members(&aligner, error);
     g_autofree struct clock_line *lines = g_new(struct clock_line, clocks);
     run->early_ns = llround(clock_fit_solve(aligner.fit, lines));
     set_clocks(&aligner, lines);

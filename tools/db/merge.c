@@ -3,7 +3,6 @@
 #include "tools/arrays.h"
 #include "tools/db/clocks.h"
 #include "tools/db/schema.h"
-#include "tools/errors.h"
 #include "tools/progress.h"
 
 /* One INSERT for each table. It shifts every id from the range ?1 into the range ?2, and every time

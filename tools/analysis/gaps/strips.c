@@ -1,7 +1,7 @@
 /* Draws the timeline of `gaps` for the terminal: for each GPU, how busy it was and why not. */
 #include <math.h>
 
-#include "tools/analysis/gaps/strips.h"
+#include "tools/analysis/analysis.h"
 #include "tools/analysis/timeline/idle.h"
 #include "tools/arrays.h"
 #include "tools/output/terminal.h"

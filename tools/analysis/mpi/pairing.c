@@ -45,7 +45,7 @@ static void add_half(void *halves, const int64_t *cells)
                         .comm = cells[2],
                         .peer = (int)cells[3],
                         .tag = (int)cells[4],
-                        .bytes = CLAMP(cells[5], 0, INT64_C(1) << 48),
+                        .bytes = CLAMP(cells[5], 0, EVENT_BYTES_MOST),
                         .call = cells[6],
                         .start = start,
                         .end = start + CLAMP(cells[8], 0, DURATION_MOST),

@@ -2,7 +2,11 @@
  *
  * MPI delivers the messages of one sender, communicator and tag in order, to the receives in the
  * order in which they were posted. A pair is handed over, and forgotten, as soon as both of its
- * processes have been added, so only the messages to and from ranks yet to come stay in memory. */
+ * processes have been added, so only the messages to and from ranks yet to come stay in memory.
+ *
+ * This is for drawing messages, so it knows each call as recorded. replay/messages.c pairs by the
+ * same rule, but keeps only nodes of the graph, in a quarter of the bytes and on disk. db/clocks.c
+ * runs before both and needs only bounds, so it takes receives in the order in which they ended. */
 #ifndef WARPTRACE_ANALYSIS_MPI_PAIRING_H
 #define WARPTRACE_ANALYSIS_MPI_PAIRING_H
 

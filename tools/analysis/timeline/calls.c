@@ -246,11 +246,6 @@ static bool absorb(struct timeline *timeline, struct call *last, const struct ca
     return false;
 }
 
-static int by_start(gconstpointer a, gconstpointer b)
-{
-    return COMPARE(((const struct call *)a)->start, ((const struct call *)b)->start);
-}
-
 static void weave(struct reader *reader)
 {
     GArray *calls = reader->timeline->calls;
@@ -289,15 +284,15 @@ void calls_read(struct reader *reader)
             "SELECT scan(" CALL_COLUMNS
             ", result, acc_event) FROM cuda_call WHERE " OF_PROCESS("id"),
             reader->base, add_cuda_call, &rows);
-    array_order(calls, by_start);
+    array_order(calls, by_int64);
     guint sorted = calls->len;
     rows.last_end = 0;
     db_scan(db, "SELECT scan(" CALL_COLUMNS ", inside_ns) FROM mpi_call WHERE " OF_PROCESS("id"),
             reader->base, add_mpi_call, &rows);
-    array_merge(calls, sorted, by_start);
+    array_merge(calls, sorted, by_int64);
     sorted = calls->len;
     add_sleepy_polls(&rows);
-    array_merge(calls, sorted, by_start);
+    array_merge(calls, sorted, by_int64);
     g_array_unref(rows.rare_polls);
     groups_clear(&rows.origins);
     g_array_unref(rows.events);

@@ -38,8 +38,7 @@ static void classify_copies(struct timeline *timeline)
         call->blocks =
             (copy_crosses_link(&all[i]) && !strstr(call->name, "Async")) ||
             (all[i].is_pageable && (all[i].direction == COPY_DTOH || !is_small_copy(&all[i])));
-        if (call->blocks && is_small_copy(&all[i]) && !all[i].is_batched &&
-            !(i + 1 < count && all[i + 1].is_batched))
+        if (call->blocks && is_small_copy(&all[i]) && !copy_is_in_row(timeline, &all[i]))
             call->kind = CALL_SYNC;
     }
 }

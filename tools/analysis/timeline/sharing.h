@@ -1,7 +1,7 @@
 /* Finds the processes of a run that use one physical GPU, and when any of them had work on it.
  * The driver gives them turns, so what looks like a gap to one may be another's kernel. */
-#ifndef WARPTRACE_ANALYSIS_SHARING_H
-#define WARPTRACE_ANALYSIS_SHARING_H
+#ifndef WARPTRACE_ANALYSIS_TIMELINE_SHARING_H
+#define WARPTRACE_ANALYSIS_TIMELINE_SHARING_H
 
 #include "tools/analysis/spans.h"
 #include "tools/db/trace.h"

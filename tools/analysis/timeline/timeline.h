@@ -49,7 +49,7 @@ enum stretch {
 
 /* Polls are part of the call that ends them, and CUDA calls inside an MPI call are part of that. */
 struct call {
-    int64_t start, end;
+    int64_t start, end; /* first, for by_int64 */
     const char *name;
     const struct site *site;
     uint32_t thread;
@@ -103,8 +103,8 @@ struct copy {
 };
 
 struct work {
-    int64_t start, end;
-    struct call *call; /* or NULL */
+    int64_t start, end; /* first, for by_int64 */
+    struct call *call;  /* or NULL */
     union {
         const struct shape *shape; /* of a kernel */
         const struct copy *copy;   /* of a copy */
@@ -243,6 +243,13 @@ GHashTable *timeline_strings(const struct timeline *timeline);
 static inline struct call *timeline_call(const struct timeline *timeline, uint32_t number)
 {
     return number ? &g_array_index(timeline->calls, struct call, number - 1) : NULL;
+}
+
+/* True for each of several small copies in a row; `is_batched` leaves out the first. */
+static inline bool copy_is_in_row(const struct timeline *timeline, const struct work *work)
+{
+    const struct work *end = &g_array_index(timeline->work, struct work, timeline->work->len);
+    return work->is_batched || (work + 1 < end && work[1].is_batched);
 }
 
 struct device *timeline_device(const struct timeline *timeline, int ordinal);

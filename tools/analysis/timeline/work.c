@@ -82,7 +82,7 @@ static void add_copy(void *state, const int64_t *cells)
 {
     struct timeline *timeline = state;
     struct work *work = add_work(timeline, cells, WORK_COPY);
-    struct copy copy = {CLAMP(cells[9], 0, INT64_C(1) << 48), cells[10], cells[11], cells[12]};
+    struct copy copy = {CLAMP(cells[9], 0, EVENT_BYTES_MOST), cells[10], cells[11], cells[12]};
     work->direction = (uint8_t)CLAMP(cells[6], 0, COPY_HTOH);
     work->is_pageable = cells[7] == MEMORY_PAGEABLE || cells[8] == MEMORY_PAGEABLE;
     work->copy = timeline_share_copy(timeline, copy);
@@ -100,7 +100,7 @@ static void add_message(void *timeline, const int64_t *cells)
     struct message message = {.post = (uint32_t)cells[0],
                               .done = (uint32_t)cells[1],
                               .comm = cells[2],
-                              .bytes = CLAMP(cells[3], 0, INT64_C(1) << 48),
+                              .bytes = CLAMP(cells[3], 0, EVENT_BYTES_MOST),
                               .buffer = cells[4],
                               .peer = (int)cells[5],
                               .tag = (int)cells[6],
@@ -110,17 +110,12 @@ static void add_message(void *timeline, const int64_t *cells)
     g_array_append_val(((struct timeline *)timeline)->messages, message);
 }
 
-static int by_start(gconstpointer a, gconstpointer b)
-{
-    return COMPARE(((const struct work *)a)->start, ((const struct work *)b)->start);
-}
-
 static void read_sorted(struct reader *reader, const char *sql,
                         void (*take)(void *, const int64_t *), void *state)
 {
     guint sorted = reader->timeline->work->len;
     db_scan(reader->second_db, sql, reader->base, take, state);
-    array_merge(reader->timeline->work, sorted, by_start);
+    array_merge(reader->timeline->work, sorted, by_int64);
 }
 
 #define MESSAGE_COLUMNS "posted_by, completed_by, coalesce(comm, -1), bytes"

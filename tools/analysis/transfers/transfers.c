@@ -68,13 +68,6 @@ static int64_t cost_of(const struct timeline *timeline, const struct work *copy,
     return end - from - spans_within(&device->kernels, from, end);
 }
 
-/* Such pieces must be packed before MPI could take them from the GPU, so that is their finding. */
-static bool is_in_row(const struct timeline *timeline, const struct work *work)
-{
-    const struct work *end = &g_array_index(timeline->work, struct work, timeline->work->len);
-    return work->is_batched || (work + 1 < end && work[1].is_batched);
-}
-
 static void judge(struct transfers *transfers, struct repeats *repeats, struct transfer *transfer)
 {
     const struct work *work = transfer->work;
@@ -84,7 +77,8 @@ static void judge(struct transfers *transfers, struct repeats *repeats, struct t
     bool crosses = copy_crosses_link(work);
     bool is_small = work->copy->bytes < SMALL_COPY_BYTES;
     enum problem repeat = crosses ? repeats_judge(repeats, work) : PROBLEM_NONE;
-    if (!repeat && crosses && !transfer->is_one_off && !is_in_row(transfer->timeline, work) &&
+    /* The pieces of a row must be packed before MPI could take them, so that is their finding. */
+    if (!repeat && crosses && !transfer->is_one_off && !copy_is_in_row(transfer->timeline, work) &&
         repeats_is_staged(repeats, work))
         repeat = PROBLEM_STAGED;
     if (work->is_hidden)
