@@ -16,7 +16,7 @@ TOOL_FILES += \
 	%D%/replay/replay.c %D%/replay/replay.h %D%/replay/streams.c %D%/shape.c %D%/shape.h \
 	%D%/site.c %D%/site.h %D%/spans.c %D%/spans.h %D%/spread.c %D%/spread.h %D%/summary.c \
 	%D%/tally.c %D%/tally.h %D%/timeline/calls.c %D%/timeline/classify.c %D%/timeline/idle.c \
-	%D%/timeline/idle.h %D%/timeline/reader.h %D%/timeline/sharing.c %D%/timeline/sharing.h \
-	%D%/timeline/threads.c %D%/timeline/timeline.c %D%/timeline/timeline.h \
+	%D%/timeline/idle.h %D%/timeline/reader.c %D%/timeline/reader.h %D%/timeline/sharing.c \
+	%D%/timeline/sharing.h %D%/timeline/threads.c %D%/timeline/timeline.c %D%/timeline/timeline.h \
 	%D%/timeline/validity.h %D%/timeline/work.c %D%/transfers/managed.c %D%/transfers/problems.c \
 	%D%/transfers/problems.h %D%/transfers/repeats.c %D%/transfers/transfers.c %D%/verdict.c
