@@ -70,5 +70,5 @@ __attribute__((constructor)) static void load(void)
 
 __attribute__((destructor)) static void unload(void)
 {
-    session_close();
+    session_close_at_exit();
 }

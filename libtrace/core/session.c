@@ -51,12 +51,14 @@ static struct {
     const char *rival;
     enum probe ousted;
     void (*flush)(void);
+    atomic_bool awaits_import;
 } session = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
 static void reset_in_child(void)
 {
     session.lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     session.state = UNOPENED;
+    session.awaits_import = false;
     session.start = now_ns();
     writer_forget();
     drafts_forget();
@@ -288,11 +290,17 @@ bool session_is_ours(void)
     return session.state == OPEN && session.header.identity.pid == getpid();
 }
 
-bool session_close(void)
+/* That stack may be too small for the work. */
+static bool is_on_signal_stack(void)
 {
-    stack_t stack; /* a signal handler's own may be too small for the work */
+    stack_t stack;
+    return sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_ONSTACK;
+}
+
+static bool end_log(void)
+{
     last_words_await_death();
-    if (!session_is_ours() || (sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_ONSTACK))
+    if (!session_is_ours() || is_on_signal_stack())
         return false;
     int cancel_state = hold_off_cancellation();
     if (session.flush)
@@ -301,10 +309,43 @@ bool session_close(void)
     if (atomic_exchange(&session.state, CLOSED) == OPEN && mirror_finish()) {
         if (session.header.tail_path[0])
             unlink(session.header.tail_path);
-        helper_import(session.log_path);
+        session.awaits_import = true;
     }
     pthread_setcancelstate(cancel_state, NULL);
     return true;
+}
+
+static void import_log(void)
+{
+    if (session.header.identity.pid != getpid() || is_on_signal_stack() ||
+        !atomic_exchange(&session.awaits_import, false))
+        return;
+    int cancel_state = hold_off_cancellation();
+    helper_import(session.log_path);
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
+bool session_close(void)
+{
+    bool had_log = end_log();
+    import_log();
+    return had_log;
+}
+
+/* glibc's fcloseall closes nothing: it is the flush with which exit ends. fflush(NULL) would wait
+ * for a thread that is blocked reading a stream. */
+static void import_after_output(int status, void *unused)
+{
+    (void)status, (void)unused;
+    fcloseall();
+    import_log();
+}
+
+/* A handler that a destructor registers runs after all the other destructors. */
+void session_close_at_exit(void)
+{
+    if (end_log() && on_exit(import_after_output, NULL) != 0)
+        import_log();
 }
 
 bool warptrace_spawn(pthread_t *thread, void *(*run)(void *), const char *name)

@@ -27,4 +27,8 @@ bool session_is_ours(void);
 /* Ends the log and has it imported. False if there was none. */
 bool session_close(void);
 
+/* The same, for the library's destructor. The import waits until the program's last output is
+ * written, so that a kill during it loses none. */
+void session_close_at_exit(void);
+
 #endif

@@ -1,6 +1,7 @@
 """The traced program behaves as it does untraced."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -25,6 +26,18 @@ class Habits(harness.Case):
         done = self.execute(HABITS, "exits", env=self.preloaded(), status=7)
         self.assertEqual((done.stdout, done.stderr), ("to stdout\n", "to stderr\n"))
         self.assertEqual(self.value("SELECT count(*) FROM nvtx_ranges"), "3")
+
+    def test_a_kill_during_the_import_loses_no_output(self):
+        shutil.copytree(PRELOAD.parent, self.dir / "lib")
+        killer = self.dir / "bin" / "warptrace"
+        killer.parent.mkdir()
+        killer.write_text('#!/bin/sh\nkill -KILL "$PROGRAM"\n')
+        killer.chmod(0o755)
+        script = 'PROGRAM=$$ LD_PRELOAD="$PWD/lib/libwarptrace.so $1" exec "$0" exits'
+        done = self.execute(
+            "sh", "-c", script, HABITS, WORKLOADS / "farewell.so", status=-signal.SIGKILL
+        )
+        self.assertEqual(done.stdout, "to stdout\nfarewell\n")
 
     def test_threads_and_a_main_thread_that_leaves_early(self):
         self.check("threads")

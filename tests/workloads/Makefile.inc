@@ -43,6 +43,10 @@ WORKLOADS += %D%/marker.so
 tests_workloads_marker_so_SOURCES = %D%/marker.c
 tests_workloads_marker_so_CFLAGS = $(WORKLOAD_FLAGS) $(NVTX_CPPFLAGS) -fPIC
 tests_workloads_marker_so_LDFLAGS = -shared
+WORKLOADS += %D%/farewell.so
+tests_workloads_farewell_so_SOURCES = %D%/farewell.c
+tests_workloads_farewell_so_CFLAGS = $(WORKLOAD_FLAGS) -fPIC
+tests_workloads_farewell_so_LDFLAGS = -shared
 if HAVE_MPI
 WORKLOADS += %D%/mpi_steps
 tests_workloads_mpi_steps_CFLAGS = $(WORKLOAD_FLAGS) $(NVTX_CPPFLAGS) $(MPI_CPPFLAGS)
