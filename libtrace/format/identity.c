@@ -1,7 +1,9 @@
 #include "libtrace/format/identity.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -75,7 +77,10 @@ enum liveness process_liveness(const struct process_identity *identity)
         self.pid_namespace != identity->pid_namespace)
         return PROCESS_ELSEWHERE;
     struct process_status status;
-    if (!process_status_read(identity->pid, &status) || status.start_ticks != identity->start_ticks)
+    if (!process_status_read(identity->pid, &status)) /* /proc may hide those of other users */
+        return kill((pid_t)identity->pid, 0) != 0 && errno == EPERM ? PROCESS_ELSEWHERE
+                                                                    : PROCESS_DEAD;
+    if (status.start_ticks != identity->start_ticks)
         return PROCESS_DEAD;
     /* A zombie with other threads is a live process whose main thread has left. */
     return status.state == 'Z' && status.threads <= 1 ? PROCESS_DEAD : PROCESS_ALIVE;
@@ -158,16 +163,24 @@ uint64_t launcher_job_key(void)
     return 0;
 }
 
-int launcher_rank(void)
+const char *launcher_rank_variable(void)
 {
     static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK",       "PMIX_RANK",
-                                        "PALS_RANKID",          "FLUX_TASK_RANK", "SLURM_PROCID"};
+                                        "PALS_RANKID",          "FLUX_TASK_RANK", "ALPS_APP_PE",
+                                        "MV2_COMM_WORLD_RANK",  "PMI_ID",         "SLURM_PROCID"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         const char *value = getenv(names[i]);
-        if (value)
-            return (int)strtol(value, NULL, 10);
+        if (value && *value >= '0' && *value <= '9')
+            return names[i];
     }
-    return -1;
+    return NULL;
+}
+
+int launcher_rank(void)
+{
+    const char *variable = launcher_rank_variable();
+    const char *value = variable ? getenv(variable) : NULL;
+    return value ? (int)strtol(value, NULL, 10) : -1;
 }
 
 bool run_name_is_valid(const char *name)

@@ -45,6 +45,9 @@ uint64_t launcher_job_key(void);
 /* The rank that the launcher gave this process, or -1. */
 int launcher_rank(void);
 
+/* The variable that holds it, or NULL. */
+const char *launcher_rank_variable(void);
+
 bool run_name_is_valid(const char *name);
 
 bool run_name_is_generated(const char *name);

@@ -103,6 +103,21 @@ class LiveJobs(harness.Case):
         self.assertEqual(process.returncode, 0)
         self.assertEqual(self.value(self.COUNT), "20")
 
+    def test_a_job_that_proc_hides_from_another_user_is_not_taken_for_dead(self):
+        script = (
+            "mount -t proc -o hidepid=2 proc /proc && "
+            'exec setpriv --reuid 65534 --regid 65534 --clear-groups "$@"'
+        )
+        stranger = ("sh", "-c", 'exec unshare -m sh -c "$0" sh "$@"', script)
+        if self.execute(*stranger, "true", status=None).returncode:
+            self.skipTest("needs the right to mount /proc")
+        reader = shutil.copy(WARPTRACE, self.dir)
+        with self.start():
+            self.execute("chmod", "-R", "a+rwX", ".")
+            self.assertIn("still running", self.execute(*stranger, reader, "summary", "run").stdout)
+            self.assertEqual(self.files("*.db"), [])
+        self.assertEqual(self.value(self.COUNT), "20")
+
     def test_records_reach_the_trace_directory_while_the_job_runs(self):
         with self.start() as process:
             shutil.rmtree(self.local)  # so readers see only what is in the trace directory

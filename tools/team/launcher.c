@@ -9,15 +9,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "libtrace/format/identity.h"
 #include "tools/installed.h"
 #include "tools/texts.h"
 
 #define ANCESTORS_MOST 32
-
-static const char *const rank_variables[] = {
-    "OMPI_COMM_WORLD_RANK", "PMI_RANK",       "PMIX_RANK",
-    "PALS_RANKID",          "FLUX_TASK_RANK", "ALPS_APP_PE",
-    "MV2_COMM_WORLD_RANK",  "PMI_ID",         "SLURM_PROCID"};
 
 /* Each of its words is followed by a line break. Empty if it cannot be read. To be freed. */
 static char *words_of_process(long pid, const char *file)
@@ -112,14 +108,10 @@ static const struct courier *find_courier(const char *wanted)
 
 struct launch launcher_inspect(void)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(rank_variables); i++) {
-        const char *variable = rank_variables[i];
-        struct launch launch = {.rank = variable_number(variable, 0, -1)};
-        if (launch.rank < 0)
-            continue;
-        launch.is_in_script = is_in_script(variable);
-        launch.courier = launch.is_in_script ? NULL : find_courier(version_wanted(variable));
-        return launch;
-    }
-    return (struct launch){0};
+    const char *variable = launcher_rank_variable();
+    if (!variable)
+        return (struct launch){0};
+    struct launch launch = {.rank = launcher_rank(), .is_in_script = is_in_script(variable)};
+    launch.courier = launch.is_in_script ? NULL : find_courier(version_wanted(variable));
+    return launch;
 }
