@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <malloc.h>
+#include <signal.h>
 
 #include "tools/cmd/command.h"
 #include "tools/errors.h"
@@ -14,7 +15,7 @@ static int dispatch(int argc, char **argv, GError **error)
     static const char *const help_words[] = {"help", "--help", "-h", NULL};
     char *help_on_command[] = {argv[1], "--help", NULL};
     if (g_strv_contains(help_words, argv[0])) {
-        if (argc == 1) {
+        if (argc == 1 || g_strv_contains(help_words, argv[1])) {
             help_overview(stdout);
             return EXIT_SUCCESS;
         }
@@ -33,9 +34,23 @@ static int dispatch(int argc, char **argv, GError **error)
     return parsed == PARSE_HELPED ? EXIT_SUCCESS : EXIT_USAGE;
 }
 
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+/* A write beyond `ulimit -f` then fails as on a full disk. Unlike ignoring the signal, a handler
+ * does not pass on to the programs that we start. */
+static void survive_file_size_limit(void)
+{
+    if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN);
+}
+
 int main(int argc, char **argv)
 {
     mallopt(M_MMAP_THRESHOLD, 1 << 20); /* so that large arrays go back to the system when freed */
+    survive_file_size_limit();
     if (argc < 2) {
         help_overview(stderr);
         return EXIT_USAGE;

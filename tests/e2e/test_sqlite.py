@@ -3,7 +3,6 @@
 import os
 import resource
 import shutil
-import signal
 import sqlite3
 from contextlib import closing
 
@@ -58,7 +57,6 @@ class Files(harness.Case):
 
     def test_a_refused_write_names_its_cause_and_leaves_nothing(self):
         def limit():
-            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
             resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
         done = self.read("merge", "-o", "all.db", TRACE, status=2, preexec_fn=limit)

@@ -6,7 +6,6 @@ import os
 import re
 import resource
 import shutil
-import signal
 
 import pages
 from pages import NAIVE
@@ -195,7 +194,6 @@ class Output(pages.Case):
 
     def test_a_failure_leaves_the_old_page_and_no_draft(self):
         def limit_files():
-            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
             resource.setrlimit(resource.RLIMIT_FSIZE, (50000, 50000))
 
         (self.dir / "page.html").write_text("old")

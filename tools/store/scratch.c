@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -74,7 +73,6 @@ static void make_file(void)
             give_up("making", errno);
         unlink(path);
     }
-    signal(SIGXFSZ, SIG_IGN); /* a limit on the size of files is a full disk too */
 }
 
 static uint32_t new_place(void)
