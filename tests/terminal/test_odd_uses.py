@@ -29,6 +29,18 @@ class Arguments(harness.Case):
 
         self.assertEqual(warnings("--rank", "1"), warnings())
 
+    def test_help_on_help_is_the_overview(self):
+        self.assertEqual(self.read("help", "help").stdout, self.read("--help").stdout)
+
+    def test_csv_says_which_of_several_runs_it_read(self):
+        for command, wanted in (
+            (["debug"], "read run 2 of 2"),
+            (["check", "--min-kernels", "1"], "read run 2 of 2"),
+            (["diff"], "A: read run 1 of 2"),
+        ):
+            said = self.read(*command, "--format", "csv", TRACES / "pair-syncs.db").stderr
+            self.assertIn(wanted, said)
+
 
 class Recording(harness.Case):
     def test_closed_standard_streams_add_nothing_to_the_programs_errors(self):

@@ -216,6 +216,10 @@ static int examine(const struct invocation *invocation, const GArray *budgets,
     } else {
         fail(error, "%s", failure->message);
     }
+    if (status != EXIT_USAGE && examination.side)
+        reading_remark_runs(invocation, "", &side.selection);
+    if (status != EXIT_USAGE && examination.baseline)
+        reading_remark_runs(invocation, "baseline: ", &baseline.selection);
     document_clear(&document);
     side_clear(&side);
     side_clear(&baseline);

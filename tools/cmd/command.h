@@ -112,6 +112,10 @@ void reading_tell_filter(const struct filter *filter, struct document *document)
 bool reading_print(const struct invocation *invocation, const struct document *document,
                    GError **error);
 
+/* CSV has no room for it, so this says on stderr which of several runs was read. */
+void reading_remark_runs(const struct invocation *invocation, const char *label,
+                         const struct selection *selection);
+
 struct analysis;
 struct study;
 

@@ -27,6 +27,8 @@ static int run(const struct invocation *invocation, GError **error)
     if (invocation->format == FORMAT_TEXT)
         drop_plain_warnings(document.warnings);
     ok = ok && reading_print(invocation, &document, error);
+    if (ok)
+        reading_remark_runs(invocation, "", &selection);
     document_clear(&document);
     trace_close(trace);
     return ok ? EXIT_SUCCESS : EXIT_USAGE;

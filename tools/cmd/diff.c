@@ -66,6 +66,10 @@ static bool compare(const struct invocation *invocation, const struct side *a, c
     merge_warnings(a, b, document.warnings);
     changes_tell(&(struct comparison){a, b, invocation->all, &document});
     bool ok = reading_print(invocation, &document, error);
+    if (ok) {
+        reading_remark_runs(invocation, "A: ", &a->selection);
+        reading_remark_runs(invocation, "B: ", &b->selection);
+    }
     document_clear(&document);
     return ok;
 }

@@ -87,6 +87,14 @@ bool reading_print(const struct invocation *invocation, const struct document *d
     return true;
 }
 
+void reading_remark_runs(const struct invocation *invocation, const char *label,
+                         const struct selection *selection)
+{
+    g_autofree char *runs = reading_runs_in_words(selection);
+    if (invocation->format == FORMAT_CSV && selection->trace->runs->len > 1)
+        terminal_remark("%sread %s", label, runs);
+}
+
 static void introduce(const struct selection *selection, struct document *document)
 {
     const struct run *run = selection_main_run(selection);
@@ -160,10 +168,8 @@ int reading_analyse(const struct invocation *invocation, const struct analysis *
         document_say(document.closing, "`warptrace explain %s` shows a before and after.",
                      g_array_index(document.findings, struct finding, 0).id);
     ok = ok && reading_print(invocation, &document, error);
-    if (ok && invocation->format == FORMAT_CSV && trace->runs->len > 1) {
-        g_autofree char *runs = reading_runs_in_words(&selection);
-        terminal_remark("read %s", runs);
-    }
+    if (ok)
+        reading_remark_runs(invocation, "", &selection);
     document_clear(&document);
     trace_close(trace);
     return ok ? EXIT_SUCCESS : EXIT_USAGE;
