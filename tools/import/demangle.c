@@ -80,3 +80,9 @@ char *name_in_brief(const char *name)
     }
     return brief;
 }
+
+char *name_in_short(const char *name)
+{
+    g_autofree char *bare = name_without_signature(name);
+    return name_in_brief(bare);
+}

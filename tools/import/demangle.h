@@ -11,4 +11,7 @@ char *name_without_signature(const char *name);
 /* A long name loses its innermost template arguments, as "f<g<...>, 2>", until it is short. */
 char *name_in_brief(const char *name);
 
+/* Both of those, for a demangled kernel. */
+char *name_in_short(const char *name);
+
 #endif

@@ -41,8 +41,7 @@ static int64_t name_of(struct importer *importer, uint64_t key)
 {
     const char *mangled = text_of_key(importer, key);
     g_autofree char *name = demangle(mangled ? mangled : LOST_NAME);
-    g_autofree char *bare = name_without_signature(name);
-    g_autofree char *brief = name_in_brief(bare);
+    g_autofree char *brief = name_in_short(name);
     return string_of_text(importer, brief);
 }
 

@@ -42,8 +42,7 @@ static void write_shape(struct importer *importer, int64_t id, const struct laun
 {
     const char *mangled = text_of_key(importer, shape->name);
     g_autofree char *name = demangle(mangled ? mangled : LOST_NAME);
-    g_autofree char *bare = name_without_signature(name);
-    g_autofree char *brief = name_in_brief(bare);
+    g_autofree char *brief = name_in_short(name);
     DB_RUN(importer->db, "INSERT INTO shape VALUES (?, ?,?,?, ?,?,?, ?,?,?, ?,?,?,?)", INT(id),
            REF(string_of_text(importer, name)), REF(string_of_text(importer, brief)),
            REF(string_of_key(importer, shape->name)), INT(shape->grid[0]), INT(shape->grid[1]),

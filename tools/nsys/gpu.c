@@ -57,8 +57,7 @@ static const struct known_shape *shape_of(struct converter *converter, GHashTabl
         g_free(name);
         name = g_strdup(shape->name ? shape->name : "(unnamed kernel)");
     }
-    g_autofree char *bare = name_without_signature(name);
-    g_autofree char *brief = name_in_brief(bare);
+    g_autofree char *brief = name_in_short(name);
     known = g_new(struct known_shape, 1);
     *known = (struct known_shape){convert_id(converter, "shape"), g_intern_string(brief)};
     g_hash_table_insert(shapes, g_bytes_new(shape, sizeof *shape), known);
