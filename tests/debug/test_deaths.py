@@ -1,4 +1,4 @@
-"""What `debug` says of a death, on stored hangs whose endings are changed."""
+"""What `debug` says of a death or a failure, on stored faults whose details are changed."""
 
 import harness
 from altered import altered, of_run
@@ -46,6 +46,17 @@ class Deaths(harness.Case):
             DELETE FROM ending WHERE {of_rank(2)};"""
         text = self.read("debug", "--run", "stuck-faulty", altered(self, "faults", script)).stdout
         self.assertRegex(text, r"Ranks 0, 2 on \S+: killed by SIGKILL;")
+
+
+class Refusals(harness.Case):
+    def test_a_failure_to_pin_is_not_blamed_on_the_gpu_s_memory(self):
+        run = "exhausted-faulty"
+        script = (
+            f"UPDATE string SET text = 'cudaMallocHost' WHERE text = 'cudaMalloc' AND {of_run(run)}"
+        )
+        (finding,) = self.json("debug", "--run", run, altered(self, "faults", script))["findings"]
+        self.assertIn("the host cannot pin", finding["message"])
+        self.assertNotIn("GPU", finding["message"] + finding["fix"])
 
 
 harness.main()

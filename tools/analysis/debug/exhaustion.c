@@ -31,7 +31,7 @@ static void tell_neighbours(struct finding *finding, const struct job *job,
         struct reading reading = reading_begin(other->process);
         g_autoptr(GHashTable) theirs = gpus_of(&reading, &(int64_t){0});
         g_autoptr(GList) uuids = g_hash_table_get_keys(theirs);
-        if (uuids && !uuids->next && g_hash_table_contains(gpus, uuids->data)) {
+        if (uuids && uuids->data && !uuids->next && g_hash_table_contains(gpus, uuids->data)) {
             struct holdings holdings = holdings_read(&reading, time);
             bytes += holdings.live_bytes;
             standings_add(&neighbours, other);

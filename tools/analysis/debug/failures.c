@@ -218,6 +218,11 @@ static void tell_failure(struct failure *failure, const struct job *job, struct 
     const char *code =
         error.name ? interned("%s (%d)", error.name, error.code) : interned("error %d", error.code);
     GString *message = g_string_new(NULL);
+    bool is_pinning = error.code == ERROR_OUT_OF_MEMORY && strstr(name, "Host");
+    if (is_pinning) {
+        cause.meaning = "the host cannot pin that much memory";
+        cause.fix = "Pin less at a time, such as a buffer that copies pass through.";
+    }
     finding.fix = g_strdup(cause.fix);
     finding.evidence =
         json_pack("{so si so sI sb}", "call", cell_text(name), "code", error.code, "error",
@@ -239,7 +244,8 @@ static void tell_failure(struct failure *failure, const struct job *job, struct 
                         code, is_bad_shape ? "most likely " : "", cause.meaning);
         g_string_append(message, is_launch(name) ? " Nothing ran." : "");
     }
-    if (error.code == ERROR_OUT_OF_MEMORY && !(first->process->lacks & LACKS_ALLOCATIONS))
+    if (error.code == ERROR_OUT_OF_MEMORY && !is_pinning &&
+        !(first->process->lacks & LACKS_ALLOCATIONS))
         exhaustion_tell(&finding, job, first, failure->call_id, failure->time, message);
     if (failure->check)
         finding_mention(&finding, failure->check->place, "The program learns of it at %s.",

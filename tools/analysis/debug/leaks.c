@@ -97,6 +97,16 @@ static bool was_reset(struct reading *reading)
                           0);
 }
 
+/* Of device memory, and not of the host's pinned memory. */
+static bool has_refusal(struct reading *reading)
+{
+    return reading_number(reading,
+                          "SELECT 1 FROM refusal r LEFT JOIN cuda_call c ON c.id = r.call "
+                          "LEFT JOIN string s ON s.id = c.name "
+                          "WHERE ifnull(s.text, '') NOT GLOB '*Host*' AND " OF_PROCESS("r.id"),
+                          0);
+}
+
 static void add_usage(struct groups *leaks, const struct standing *standing, struct usage own)
 {
     struct usage *usage = groups_get(leaks, own.key);
@@ -115,9 +125,7 @@ void leaks_read(struct groups *leaks, const struct standing *standing, struct re
     struct holdings holdings = holdings_read(reading, INT64_MAX);
     g_autoptr(GArray) launches = NULL;
     bool is_judged = holdings.live_bytes && sees_all_frees(standing, reading);
-    bool has_run_out =
-        is_judged &&
-        reading_number(reading, "SELECT 1 FROM refusal WHERE " OF_PROCESS("id") " LIMIT 1", 0);
+    bool has_run_out = is_judged && has_refusal(reading);
     bool has_kept = is_judged && standing->fate == FATE_FINISHED &&
                     !standing->process->is_partial && !was_reset(reading);
     EACH_POINTER (const struct holding, holding, holdings.sites.all) {
