@@ -214,6 +214,17 @@ void measure_kernel(const Sanitizer_LaunchData *data)
     hand_over(data);
 }
 
+static void note_large_graph(void)
+{
+    static bool is_noted;
+    if (!is_noted)
+        warptrace_note(PROBE,
+                       "a CUDA graph has more than %d kernels and shapes, or %d modules; the rest "
+                       "are not measured",
+                       GRAPH_SHAPES_MOST, MODULES_MOST);
+    is_noted = true;
+}
+
 void measure_node(const Sanitizer_GraphNodeLaunchData *node)
 {
     const Sanitizer_LaunchData *data = &node->launchData;
@@ -222,10 +233,14 @@ void measure_node(const Sanitizer_GraphNodeLaunchData *node)
         !tables_join(&call.context->tables, &launch.sample.shape)) {
         unsigned index = graph_index_of(call.graph, &launch.sample.shape);
         call.context->stream = data->hApiStream;
-        if (index >= call.graph->next && index < GRAPH_SHAPES_MOST && !call.first_without_room &&
-            !tables_add(&call.context->tables, data, true, &launch))
+        if (index == GRAPH_SHAPES_MOST)
+            note_large_graph();
+        else if (index >= call.graph->next && !call.first_without_room &&
+                 !tables_add(&call.context->tables, data, true, &launch))
             call.first_without_room = index;
     }
+    if (call.graph && call.graph->modules.count == MODULES_MOST && !is_measurable(data))
+        note_large_graph();
     hand_over(data);
 }
 

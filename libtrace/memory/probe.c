@@ -300,10 +300,14 @@ static bool load_sanitizer(void)
     return !missing;
 }
 
+/* At exit while the driver still answers, or else as the recording ends, as at _exit. */
 static void finish(void)
 {
+    static bool is_done;
     if (owner == getpid() && pthread_mutex_trylock(&lock) == 0) {
-        measure_finish();
+        if (!is_done)
+            measure_finish();
+        is_done = true;
         pthread_mutex_unlock(&lock);
     }
 }
@@ -317,6 +321,7 @@ int InitializeInjection(void)
         sampling_configure(wants.is_exhaustive);
         subscribe();
         atexit(finish);
+        warptrace_before_close(finish);
     }
     owner = getpid();
     return 1; /* anything else would make the program's cuInit fail */

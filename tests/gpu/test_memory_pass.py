@@ -27,6 +27,9 @@ class MemoryPass(harness.Case):
     def test_a_large_graph_that_is_changed(self):
         self.check(WORKLOADS / "cuda_awkward", "large_graph")
 
+    def test_what_a_huge_graph_leaves_unmeasured_is_told_even_at_a_sudden_exit(self):
+        self.check(WORKLOADS / "cuda_awkward", "huge_graph")
+
     def test_a_later_launch_with_another_stride(self):
         self.check(WORKLOADS / "cuda_awkward", "strides")
 

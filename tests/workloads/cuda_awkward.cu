@@ -1,6 +1,7 @@
 /* Programs that a careless memory pass would hang or break. The argument picks one. */
 #include <cstring>
 #include <thread>
+#include <unistd.h>
 #include <vector>
 
 #include "tests/workloads/expect.h"
@@ -141,6 +142,27 @@ static void large_graph(int *values)
     EXPECT("100|100", "SELECT count(*), count(DISTINCT block_x) FROM measured_launches");
 }
 
+/* More shapes than are ever measured, in a program that skips its exit handlers. */
+static void huge_graph(int *values)
+{
+    cudaStream_t stream;
+    cudaGraph_t captured;
+    cudaGraphExec_t runnable;
+    OK(cudaStreamCreate(&stream));
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    for (int shape = 0; shape < 4100; shape++)
+        shift<<<1 + shape / 100, 1 + shape % 100, 0, stream>>>(values, 0);
+    OK(cudaStreamEndCapture(stream, &captured));
+    OK(cudaGraphInstantiate(&runnable, captured));
+    OK(cudaGraphLaunch(runnable, stream));
+    REQUIRE(first_of(values) >= 4100); /* its blocks race */
+    EXPECT("64", "SELECT count(*) FROM measured_launches");
+    EXPECT("1|1", "SELECT sum(instr(text, 'more than 4096') > 0), "
+                  "sum(instr(text, 'not measured whole') > 0) FROM notes");
+    fflush(stdout);
+    _exit(0);
+}
+
 /* One line launches one shape, and an argument makes the difference. */
 static void strides(int *values)
 {
@@ -195,6 +217,7 @@ int main(int argc, char **argv)
                  {"reset", reset},
                  {"replayed", replayed},
                  {"large_graph", large_graph},
+                 {"huge_graph", huge_graph},
                  {"strides", strides},
                  {"generic", generic}};
     int *values;
