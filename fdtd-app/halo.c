@@ -62,9 +62,9 @@ void halo_finish(const struct halo *halo)
     if (halo->to == NO_RANK && halo->from == NO_RANK)
         return;
     RANGE_PUSH("halo exchange");
+    /* This also waits for the last upload, whose buffer is filled again. */
     if (machine.stage->queued)
-        machine.backend->wait(
-            halo->queue); /* also for the last upload, whose buffer is filled again */
+        machine.backend->wait(halo->queue);
     job_shift(mpi_address(&halo->out), halo->to, mpi_address(&halo->in), halo->from,
               halo->in.bytes);
     for (size_t done = 0; halo->in.host && done < halo->in.bytes; done += halo->piece_bytes) {

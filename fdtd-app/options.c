@@ -162,6 +162,15 @@ static const char *usual_output(const char *scene)
     return g_intern_string(folder);
 }
 
+/* getopt stays on a word such as -size after its first letter. */
+static const char *word_in_hand(char **argv, int flag)
+{
+    const char *next = argv[optind];
+    return flag == '?' && optopt && next && next[0] == '-' && next[1] == (char)optopt
+               ? next
+               : argv[optind - 1];
+}
+
 struct options options_parse(int argc, char **argv)
 {
     struct option known[G_N_ELEMENTS(flags) + 1] = {0};
@@ -169,7 +178,7 @@ struct options options_parse(int argc, char **argv)
         known[i] = (struct option){flags[i].name, flags[i].value != NULL, NULL, flags[i].code};
     struct options options = {.backend = &cpu_backend, .stage = choose_stage("tuned")};
     for (int flag; (flag = getopt_long(argc, argv, LETTERS, known, NULL)) > 0;)
-        apply(&options, flag, argv[optind - 1]);
+        apply(&options, flag, word_in_hand(argv, flag));
     options.scene = optind < argc ? argv[optind++] : NULL;
     if (optind < argc)
         job_refuse("unexpected argument '%s'; give one scene, or see --help", argv[optind]);

@@ -1,5 +1,6 @@
 #include "fdtd-app/results.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
@@ -93,4 +94,6 @@ void results_print(const struct results *results, const struct scene *scene,
                    const struct options *options)
 {
     (options->json ? print_json : print_text)(results, scene, options);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        job_fail("cannot write the summary: %s", g_strerror(errno));
 }

@@ -58,9 +58,14 @@ class Solver(harness.Case):
             (("--ring", "--cavity"), "give one of them"),
             (("--size", "16384"), "use --size"),
             (("--size",), "needs a value"),
-            (("--sise", "9"), "unknown option"),
+            (("--sise", "9"), "unknown option '--sise'"),
+            (("--json", "-size", "9"), "unknown option '-size'"),
         ):
             self.assertIn(words, self.execute(SOLVER, *flags, status=2).stderr)
+
+    def test_a_summary_that_cannot_be_written_is_a_failure(self):
+        done = self.execute("sh", "-c", '"$0" --size 8 >/dev/full', SOLVER, status=1)
+        self.assertIn("cannot write the summary", done.stderr)
 
 
 harness.main()
