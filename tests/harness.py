@@ -13,6 +13,7 @@ The environment says what to test:
 
 import csv
 import functools
+import importlib.util
 import io
 import json
 import os
@@ -68,6 +69,12 @@ def needs(*features):
 def needs_programs(*names):
     """Skips unless these are on the PATH."""
     missing = [name for name in names if not shutil.which(name)]
+    return unittest.skipIf(missing, "needs " + ", ".join(missing))
+
+
+def needs_modules(*names):
+    """Skips unless this Python has these."""
+    missing = [name for name in names if not importlib.util.find_spec(name)]
     return unittest.skipIf(missing, "needs " + ", ".join(missing))
 
 

@@ -38,7 +38,8 @@ def repeat(file):
         )
         for table in EVENTS + DETAILS:
             ids = IDS | ({"root"} if table == "acc_event" else set())
-            shifts = dict.fromkeys(ids, step) | dict.fromkeys(("start_ns", "time_ns"), span)
+            shifts = dict.fromkeys(ids, step)
+            shifts.update(start_ns=span, time_ns=span)
             names = [row[1] for row in database.execute(f"PRAGMA table_info({table})")]
             cells = (f"{name} + n * {shifts[name]}" if name in shifts else name for name in names)
             database.execute(

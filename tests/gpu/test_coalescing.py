@@ -7,7 +7,7 @@ import sys
 
 import harness
 import patterns
-from harness import WORKLOADS, needs
+from harness import WORKLOADS, needs, needs_modules
 
 PYTHON_PROGRAM = harness.SOURCE / "tests" / "workloads" / "gpu_python.py"
 
@@ -50,12 +50,14 @@ class Findings(harness.Case):
         self.assertIn("loop over the first, fastest array index", finding["fix"])
         self.assertEqual(finding["evidence"]["array"]["line"], 9)
 
+    @needs_modules("cupy")
     def test_a_jit_compiled_kernel_without_lines(self):
         finding = self.study(sys.executable, PYTHON_PROGRAM, "cupy_strided")[1]["findings"][0]
         self.assertEqual((finding["function"], finding["line"]), ("every_eighth", None))
         self.assertEqual(finding["evidence"]["stride_bytes"], 32)
         self.assertIn("-lineinfo", finding["message"])
 
+    @needs_modules("torch")
     def test_pytorch_with_a_graph(self):
         report = self.study(sys.executable, PYTHON_PROGRAM, "pytorch_strided")[1]
         self.assertIn("libtorch's kernel", report["findings"][0]["message"])

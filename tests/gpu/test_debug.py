@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -38,12 +39,14 @@ class Faultless(harness.Case):
         self.assertEqual(told["findings"], [])
         return [note["kind"] for note in told["notes"]]
 
+    @needs("openacc-offload")
     def test_the_solver(self):
         for backend in "cuda", "openacc":
             for stage in "naive", "tuned":
                 flags = ("--backend", backend, "--stage", stage, "--size", 70, "--steps", 8)
                 self.assertEqual(self.check(*mpirun(2), SOLVER, *flags), ["bounds-sampled"])
 
+    @harness.needs_modules("torch", "cupy")
     def test_programs_that_lean_on_libraries(self):
         script = (
             "import torch, cupy\n"
@@ -53,9 +56,7 @@ class Faultless(harness.Case):
             "    model(torch.randn(5, 3, 32, 32, device='cuda')).softmax(1).sum().backward()\n"
             "print(cupy.sort(cupy.sin(cupy.arange(1001.0) * 1e9)).sum())\n"
         )
-        if self.execute("python3", "-c", "import torch, cupy", status=None).returncode:
-            self.skipTest("needs PyTorch and CuPy")
-        self.assertEqual(self.check("python3", "-c", script), ["bounds-sampled"])
+        self.assertEqual(self.check(sys.executable, "-c", script), ["bounds-sampled"])
 
 
 harness.main()

@@ -1,12 +1,12 @@
 """Every way to use a GPU is recorded exactly once, and behaves as it does untraced."""
 
-import importlib.util
 import os
 import sys
 from pathlib import Path
 
 import harness
-from harness import WORKLOADS, needs
+from harness import WORKLOADS, needs, needs_modules
+from peers import cuda_aware_mpirun
 
 PYTHON_PROGRAM = harness.SOURCE / "tests" / "workloads" / "gpu_python.py"
 
@@ -86,19 +86,17 @@ class Libraries(Program):
 
 @needs("gpu", "cupti")
 class Python(Program):
-    def check_with(self, module, use):
-        if not importlib.util.find_spec(module):
-            self.skipTest(f"needs {module}")
-        self.check(sys.executable, PYTHON_PROGRAM, use)
-
+    @needs_modules("torch")
     def test_pytorch(self):
-        self.check_with("torch", "pytorch")
+        self.check(sys.executable, PYTHON_PROGRAM, "pytorch")
 
+    @needs_modules("torch")
     def test_pytorch_with_its_own_profiler(self):
-        self.check_with("torch", "pytorch_profiler")
+        self.check(sys.executable, PYTHON_PROGRAM, "pytorch_profiler")
 
+    @needs_modules("cupy")
     def test_cupy(self):
-        self.check_with("cupy", "cupy")
+        self.check(sys.executable, PYTHON_PROGRAM, "cupy")
 
     def test_a_cuda_12_program_gets_its_own_cupti(self):
         (runtime,) = self.installed("TEST_CUDA12").rglob("libcudart.so.12")
@@ -109,13 +107,9 @@ class Python(Program):
 @needs("gpu", "cupti", "mpi")
 class DeviceBuffers(Program):
     def test_with_open_mpi_5(self):
-        home = self.installed("TEST_OPENMPI5")
-        env = {name: str(home) for name in ("OPAL_PREFIX", "PRTE_PREFIX", "PMIX_PREFIX")}
-        env["LD_LIBRARY_PATH"] = f"{home}/lib:{os.environ.get('LD_LIBRARY_PATH', '')}"
-        env["PATH"] = f"{home}/bin:{os.environ['PATH']}"
-        aware = ("--mca", "opal_cuda_support", 1, "--mca", "pml", "ob1")
+        self.installed("TEST_OPENMPI5")
         program = (harness.WARPTRACE, "record", "-o", "run", WORKLOADS / "mpi_device")
-        done = self.execute(home / "bin" / "mpirun", "-np", 2, *aware, *program, env=env)
+        done = self.execute(*cuda_aware_mpirun(2), *program)
         self.check_expectations(done.stdout)
 
 
