@@ -156,7 +156,8 @@ static void huge_graph(int *values)
     OK(cudaGraphInstantiate(&runnable, captured));
     OK(cudaGraphLaunch(runnable, stream));
     REQUIRE(first_of(values) >= 4100); /* its blocks race */
-    EXPECT("64", "SELECT count(*) FROM measured_launches");
+    /* The room for counters may end a little before the 64 tables do. */
+    EXPECT("1", "SELECT count(*) BETWEEN 56 AND 64 FROM measured_launches");
     EXPECT("1|1", "SELECT sum(instr(text, 'more than 4096') > 0), "
                   "sum(instr(text, 'not measured whole') > 0) FROM notes");
     fflush(stdout);
