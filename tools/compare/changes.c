@@ -24,8 +24,9 @@ enum status status_of(double a, double b, double noise)
 
 double changes_steady_noise(const struct comparison *comparison)
 {
-    return series_noise((double)side_steady_ns(comparison->a), &comparison->a->facts.steps,
-                        (double)side_steady_ns(comparison->b), &comparison->b->facts.steps);
+    return noise_between(
+        (double)side_steady_ns(comparison->a), pool_error(&comparison->a->facts.steps),
+        (double)side_steady_ns(comparison->b), pool_error(&comparison->b->facts.steps));
 }
 
 void changes_show(const struct comparison *comparison, const char *title)
@@ -96,10 +97,19 @@ static double each(int64_t sum, int64_t count)
     return count ? (double)sum / (double)count : NAN;
 }
 
-static double noise_of(const struct series *a, const struct series *b)
+static double noise_of(const struct pool *a, const struct pool *b)
 {
-    return fmax(series_noise(a->total, a, b->total, b),
+    return fmax(noise_between(a->total, pool_error(a), b->total, pool_error(b)),
                 JITTER_NS * (double)MIN(a->count, b->count));
+}
+
+static double item_noise(const struct item *a, const struct item *b)
+{
+    struct pool of_a = {0};
+    struct pool of_b = {0};
+    pool_add(&of_a, &a->ns);
+    pool_add(&of_b, &b->ns);
+    return noise_of(&of_a, &of_b);
 }
 
 bool changes_are_timed(const struct comparison *comparison)
@@ -176,7 +186,7 @@ static enum status item_status(const struct item *a, const struct item *b)
         return a ? STATUS_GONE : STATUS_NEW;
     bool is_timed = a->ns.count && b->ns.count;
     enum status status =
-        is_timed ? status_of(a->ns.total, b->ns.total, noise_of(&a->ns, &b->ns)) : STATUS_SAME;
+        is_timed ? status_of(a->ns.total, b->ns.total, item_noise(a, b)) : STATUS_SAME;
     for (int space = SPACE_GLOBAL; status == STATUS_SAME && space <= SPACE_SHARED; space++) {
         double before = sector_ratio(a, space);
         double after = sector_ratio(b, space);
@@ -236,7 +246,7 @@ static void add_times(json_t *rows, const struct item *a, const struct item *b, 
     json_t *more = json_array();
     TABLE_ADD(more, cell_if(has_a, llround(time_of(a))), cell_if(has_b, llround(time_of(b))),
               has_b ? cell_quotient(time_of(b) - time_of(a), time_of(a)) : NULL,
-              has_a && has_b ? json_integer(llround(noise_of(&a->ns, &b->ns))) : NULL,
+              has_a && has_b ? json_integer(llround(item_noise(a, b))) : NULL,
               has_a ? json_integer(a->ns.count) : NULL, has_b ? json_integer(b->ns.count) : NULL,
               cell_text(in_a.file), cell_if(in_a.file, in_a.line), cell_text(in_b.file),
               cell_if(in_b.file, in_b.line), remark_cell(a, b, counted));

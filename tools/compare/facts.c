@@ -173,7 +173,7 @@ static void add_steps(struct facts *facts, const struct timeline *timeline, cons
         if (series_error(&other) < series_error(&best) / 2)
             best = other;
     }
-    series_join(&facts->steps, &best);
+    pool_add(&facts->steps, &best);
 }
 
 /* The kernel with the most time, of those that repeat, marks the steps. */
@@ -268,9 +268,9 @@ static void finish(void *state, struct study *study)
     struct facts *facts = state;
     (void)study;
     EACH_POINTER (const struct item, item, facts->kernels.all)
-        series_join(&facts->kernel_ns, &item->ns);
+        pool_add(&facts->kernel_ns, &item->ns);
     EACH_POINTER (const struct item, item, facts->copies.all)
-        series_join(&facts->copy_ns, &item->ns);
+        pool_add(&facts->copy_ns, &item->ns);
 }
 
 const struct analysis facts_analysis = {.start = start,

@@ -20,8 +20,8 @@ struct item {
 
 struct facts {
     struct groups kernels, copies; /* struct item */
-    struct series steps;           /* of the main loop: only their spread means something */
-    struct series kernel_ns, copy_ns;
+    struct pool steps;             /* of the main loop: only their spread means something */
+    struct pool kernel_ns, copy_ns;
     int64_t launches;                   /* a graph's counts once */
     int64_t link_bytes, migrated_bytes; /* to or from a GPU; the second is part of the first */
     int64_t gpus, gpu_ns, idle_ns;      /* in steady state */

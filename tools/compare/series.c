@@ -16,16 +16,6 @@ void series_add(struct series *series, double value, int64_t index, int64_t coun
     series->counts[part]++;
 }
 
-void series_join(struct series *series, const struct series *more)
-{
-    series->count += more->count;
-    series->total += more->total;
-    for (int part = 0; part < SERIES_PARTS; part++) {
-        series->sums[part] += more->sums[part];
-        series->counts[part] += more->counts[part];
-    }
-}
-
 double series_error(const struct series *series)
 {
     double steps[SERIES_PARTS];
@@ -45,10 +35,24 @@ double series_error(const struct series *series)
     return median / MEDIAN_STEP / sqrt(parts) / series_mean(series);
 }
 
-double series_noise(double a, const struct series *of_a, double b, const struct series *of_b)
+void pool_add(struct pool *pool, const struct series *series)
 {
-    double error_a = series_error(of_a);
-    double error_b = series_error(of_b);
+    double error = series_error(series);
+    pool->count += series->count;
+    pool->total += series->total;
+    if (error >= 0) {
+        pool->judged += series->total;
+        pool->error += error * series->total;
+    }
+}
+
+double pool_error(const struct pool *pool)
+{
+    return pool->judged > pool->total / 2 ? pool->error / pool->judged : -1;
+}
+
+double noise_between(double a, double error_a, double b, double error_b)
+{
     return fmax(NOISE_ERRORS * hypot(a * fmax(error_a, 0), b * fmax(error_b, 0)),
                 (error_a < 0 || error_b < 0 ? NOISE_BLIND : NOISE_LEAST) * fmin(a, b));
 }

@@ -23,7 +23,6 @@ struct series { /* zeroed is empty */
 
 /* Adds repeat number `index`, from 0, of the `count` that its process has. */
 void series_add(struct series *series, double value, int64_t index, int64_t count);
-void series_join(struct series *series, const struct series *more);
 
 static inline double series_mean(const struct series *series)
 {
@@ -33,7 +32,20 @@ static inline double series_mean(const struct series *series)
 /* Of the mean, as a share of it. Negative if there are too few repeats. */
 double series_error(const struct series *series);
 
-/* The difference up to which two quantities count as the same, if they vary as these series do. */
-double series_noise(double a, const struct series *of_a, double b, const struct series *of_b);
+/* The sum of several series. Their parts are not added up: where they differ in size and fill the
+ * parts unevenly, the mixture would vary although none of them does. */
+struct pool { /* zeroed is empty */
+    int64_t count;
+    double total;
+    double judged, error; /* the total of those that have an error, and the sum of their errors */
+};
+
+void pool_add(struct pool *pool, const struct series *series);
+
+/* As series_error. Negative if most of the total has too few repeats. */
+double pool_error(const struct pool *pool);
+
+/* The difference up to which two quantities with these errors count as the same. */
+double noise_between(double a, double error_a, double b, double error_b);
 
 #endif
