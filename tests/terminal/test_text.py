@@ -42,7 +42,9 @@ class Terminal(harness.Case):
         base = {k: v for k, v in self.env.items() if k not in ("COLUMNS", "NO_COLOR")}
         env = {**base, "TERM": "xterm", "LC_ALL": "C.UTF-8", **env}
         command = [str(word) for word in (ANALYZER, *arguments)]
-        with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=env) as process:
+        with subprocess.Popen(
+            command, stdout=theirs, stderr=theirs, env=env, cwd=self.dir
+        ) as process:
             os.close(theirs)
             text = b""
             with suppress(OSError):
