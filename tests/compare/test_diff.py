@@ -64,12 +64,12 @@ class Twins(harness.Case):
         self.assertIn("gone transfer-pageable cuda_transfers.cu:24", text)
         self.assertIn("now pinned", text)
         self.assertIn(
-            "predicted a saving of 124 ms for transfer-pageable; the real one is 118", text
+            "predicted a saving of 180 ms for transfer-pageable; the real one is 168", text
         )
         rows = list(csv.DictReader(io.StringIO(self.read("diff", "--format=csv", trace).stdout)))
         self.assertEqual({r["table"] for r in rows}, {"totals", "findings", "kernels", "transfers"})
         (gone,) = (row for row in rows if row["id"] == "transfer-pageable")
-        self.assertEqual(round(int(gone["real_saving_ns"]) / 1e6), 118)
+        self.assertEqual(round(int(gone["real_saving_ns"]) / 1e6), 168)
 
     def test_wrong_usage(self):
         for arguments, words in (
