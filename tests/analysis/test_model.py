@@ -126,10 +126,11 @@ class Words(harness.Case):
 
     @needs("mpi", "nvtx")
     def test_a_fresh_recording(self):
+        steps = 1000  # so that they hold half of the time, even if setting up is held up
         for size in 16, 24, 32:
-            self.record(*mpirun(2), SOLVER, "--size", size, "--steps", 10)
+            self.record(*mpirun(2), SOLVER, "--size", size, "--steps", steps)
         answer = self.json("model", "--sizes", "16^3,24^3,32^3", "--size", "64^3", "run")
-        self.assertEqual([run["steps"] for run in answer["runs"]], [10] * 3)
+        self.assertEqual([run["steps"] for run in answer["runs"]], [steps] * 3)
         halos = [part["bytes"] for part in answer["parts"] if part["kind"] == "message"]
         self.assertEqual(halos, [2 * 4 * 64 * 64] * 2)
         self.record(SOLVER, "--size", 16, "--steps", 2, trace="short")
