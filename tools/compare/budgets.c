@@ -109,15 +109,11 @@ static struct measure of_slowdown(const struct side *side, const struct side *ba
     measure.fails = !filter_hides_events(side->selection.filter) &&
                     (double)side->report.wall_ns > wall_most && measure.value <= budget->limit;
     measure.detail =
-        measure.fails
-            ? interned("but the whole run takes %s against %s",
-                       words_ns((double)side->report.wall_ns).text, words_ns(wall).text)
-            : interned("%s against %s, with a noise of %s", words_ns(after).text,
-                       words_ns(before).text,
-                       words_share(noise_between(before, pool_error(&baseline->facts.steps), after,
-                                                 pool_error(&side->facts.steps)),
-                                   before)
-                           .text);
+        measure.fails ? interned("but the whole run takes %s against %s",
+                                 words_ns((double)side->report.wall_ns).text, words_ns(wall).text)
+                      : interned("%s against %s, with a noise of %s", words_ns(after).text,
+                                 words_ns(before).text,
+                                 words_share(side_steady_noise(baseline, side), before).text);
     return measure;
 }
 

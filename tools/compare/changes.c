@@ -22,13 +22,6 @@ enum status status_of(double a, double b, double noise)
     return fabs(b - a) <= noise ? STATUS_SAME : b < a ? STATUS_BETTER : STATUS_WORSE;
 }
 
-double changes_steady_noise(const struct comparison *comparison)
-{
-    return noise_between(
-        (double)side_steady_ns(comparison->a), pool_error(&comparison->a->facts.steps),
-        (double)side_steady_ns(comparison->b), pool_error(&comparison->b->facts.steps));
-}
-
 void changes_show(const struct comparison *comparison, const char *title)
 {
     GArray *tables = comparison->document->tables;
@@ -99,8 +92,7 @@ static double each(int64_t sum, int64_t count)
 
 static double noise_of(const struct pool *a, const struct pool *b)
 {
-    return fmax(noise_between(a->total, pool_error(a), b->total, pool_error(b)),
-                JITTER_NS * (double)MIN(a->count, b->count));
+    return fmax(pool_noise(a->total, a, b->total, b), JITTER_NS * (double)MIN(a->count, b->count));
 }
 
 static double item_noise(const struct item *a, const struct item *b)
@@ -129,7 +121,7 @@ static void add_totals(const struct comparison *comparison)
     const struct side *sides[] = {comparison->a, comparison->b};
     const struct facts *a = &sides[0]->facts;
     const struct facts *b = &sides[1]->facts;
-    const double noise = changes_steady_noise(comparison);
+    const double noise = side_steady_noise(comparison->a, comparison->b);
     const bool is_timed = changes_are_timed(comparison);
     struct total totals[] = {
         {"steady_ns", "steady state", UNIT_NS,

@@ -27,9 +27,6 @@ json_t *status_cell(enum status status);
 /* Less is better. */
 enum status status_of(double a, double b, double noise);
 
-/* Of steady state, in nanoseconds. */
-double changes_steady_noise(const struct comparison *comparison);
-
 /* Puts the last table's rows that changed on the terminal, under this title. */
 void changes_show(const struct comparison *comparison, const char *title);
 

@@ -38,7 +38,7 @@ static enum status finding_status(const struct comparison *comparison, const str
     double noise =
         fmax(before, after) *
         fmax(ESTIMATE_NOISE,
-             changes_steady_noise(comparison) /
+             side_steady_noise(comparison->a, comparison->b) /
                  (double)MAX(MAX(side_steady_ns(comparison->a), side_steady_ns(comparison->b)), 1));
     enum status status = status_of(before, after, noise);
     if (status == STATUS_BETTER && side_shows(comparison->a, a) && !side_shows(comparison->b, b))
@@ -145,7 +145,7 @@ static void tell_prediction(const struct comparison *comparison, const GArray *f
     const int64_t before = is_whole ? a->report.wall_ns : side_steady_ns(a);
     const int64_t real = before - (is_whole ? b->report.wall_ns : side_steady_ns(b));
     const double noise = is_whole ? NOISE_BLIND * (double)MIN(before, before - real)
-                                  : changes_steady_noise(comparison);
+                                  : side_steady_noise(comparison->a, comparison->b);
     g_autoptr(GArray) counted = made_fixes(fixes, is_whole);
     const int64_t predicted = counted->len ? MIN(together_ns(a, counted), before) : 0;
     json_object_update_new(

@@ -51,8 +51,10 @@ double pool_error(const struct pool *pool)
     return pool->judged > pool->total / 2 ? pool->error / pool->judged : -1;
 }
 
-double noise_between(double a, double error_a, double b, double error_b)
+double pool_noise(double a, const struct pool *of_a, double b, const struct pool *of_b)
 {
+    double error_a = pool_error(of_a);
+    double error_b = pool_error(of_b);
     return fmax(NOISE_ERRORS * hypot(a * fmax(error_a, 0), b * fmax(error_b, 0)),
                 (error_a < 0 || error_b < 0 ? NOISE_BLIND : NOISE_LEAST) * fmin(a, b));
 }

@@ -45,7 +45,7 @@ void pool_add(struct pool *pool, const struct series *series);
 /* As series_error. Negative if most of the total has too few repeats. */
 double pool_error(const struct pool *pool);
 
-/* The difference up to which two quantities with these errors count as the same. */
-double noise_between(double a, double error_a, double b, double error_b);
+/* The difference up to which two quantities count as the same, if they vary as these pools do. */
+double pool_noise(double a, const struct pool *of_a, double b, const struct pool *of_b);
 
 #endif

@@ -141,3 +141,9 @@ void sides_warn(const struct side *a, const struct side *b, GPtrArray *warnings)
     if (!first->lacks != !second->lacks)
         document_say(warnings, "the runs come from different recorders, whose overheads differ");
 }
+
+double side_steady_noise(const struct side *a, const struct side *b)
+{
+    return pool_noise((double)side_steady_ns(a), &a->facts.steps, (double)side_steady_ns(b),
+                      &b->facts.steps);
+}

@@ -41,4 +41,7 @@ const char *side_blind_to(const struct side *side, const char *id);
 /* Adds a warning for each way in which two runs may not have done the same work. */
 void sides_warn(const struct side *a, const struct side *b, GPtrArray *warnings);
 
+/* How far two steady states may differ and count as the same, in nanoseconds. */
+double side_steady_noise(const struct side *a, const struct side *b);
+
 #endif
