@@ -14,8 +14,8 @@ bool log_create(const char *path, const struct spool_header *header, uint64_t ma
 /* Fills in the segment's magic and checksum. */
 bool log_append(struct segment segment, const void *payload);
 
-/* Closes the files until the next append: the program may close descriptors that it does not know,
- * and a network file system shows other hosts the new data at close. */
+/* Closes the files until the next append: a network file system shows other hosts the new data at
+ * close, and on an old kernel the program could close them. */
 void log_rest(void);
 
 #endif

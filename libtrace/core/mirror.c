@@ -1,7 +1,9 @@
 #include "libtrace/core/mirror.h"
 
 #include <errno.h>
+#include <semaphore.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "libtrace/core/chunks.h"
@@ -13,11 +15,21 @@
 
 #define FINISH_TIMEOUT_S 30
 
+/* The headers may be older than the kernel. */
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
+#ifndef CLOSE_RANGE_UNSHARE
+#define CLOSE_RANGE_UNSHARE 2U
+#endif
+
 static struct mirror {
     const char *path;
-    pthread_t thread;
+    pthread_t copier, keeper;
+    sem_t news; /* for the keeper: the copier's first failure, or its end */
+    atomic_int error;
     atomic_bool finishing;
-    bool ended, warned;
+    bool has_copier, ended;
 } mirror;
 
 static bool append_records(void)
@@ -70,20 +82,19 @@ static bool copy_round(enum segment_kind mark)
     bool ok = append_records() && append_drafts() && append_ending() &&
               log_append((struct segment){.kind = mark, .size = sizeof now}, &now);
     log_rest();
-    if (!ok && !mirror.warned) {
-        mirror.warned = true;
-        trouble_warn("cannot write %s: %s; records that find no room are counted as dropped",
-                     mirror.path, strerror(errno));
+    if (!ok && !mirror.error) {
+        mirror.error = errno;
+        sem_post(&mirror.news);
     }
     return ok;
 }
 
-/* A process ends with its last thread, and that must not be ours: `main` may leave through
+/* A process ends with its last thread, and ours must not keep it alive: `main` may leave through
  * pthread_exit. The main thread then stays in the count, as a zombie. */
-static bool is_last_thread(void)
+static bool has_program_ended(void)
 {
     struct process_status status;
-    return process_status_read(getpid(), &status) && status.state == 'Z' && status.threads == 2;
+    return process_status_read(getpid(), &status) && status.state == 'Z' && status.threads == 3;
 }
 
 static void beat(void)
@@ -91,10 +102,14 @@ static void beat(void)
     copy_round(SEGMENT_HEARTBEAT);
 }
 
-static void *run(void *unused)
+/* It starts with an empty table of descriptors, so that the program can neither close its files nor
+ * find their numbers taken. Before Linux 5.9 that fails, and it shares the program's table. */
+static void *copy(void *unused)
 {
-    (void)unused;
-    while (!mirror.finishing && !is_last_thread()) {
+    syscall(SYS_close_range, 0U, ~0U, CLOSE_RANGE_UNSHARE);
+    mirror.copier = pthread_self();
+    mirror.has_copier = true;
+    while (!mirror.finishing && !has_program_ended()) {
         if (copy_round(SEGMENT_HEARTBEAT) && sightings_record())
             beat();
         last_words_record(beat);
@@ -102,7 +117,35 @@ static void *run(void *unused)
     }
     chunks_note_exit();
     mirror.ended = copy_round(SEGMENT_END);
-    return NULL;
+    sem_post(&mirror.news);
+    return unused;
+}
+
+/* Does what needs the program's descriptors. It warns, and it outlives the copier, since libc runs
+ * exit on the last thread. */
+static void *keep(void *unused)
+{
+    while (sem_wait(&mirror.news) != 0)
+        continue;
+    if (mirror.error)
+        trouble_warn("cannot write %s: %s; records that find no room are counted as dropped",
+                     mirror.path, strerror(mirror.error));
+    if (mirror.has_copier)
+        pthread_join(mirror.copier, NULL);
+    return unused;
+}
+
+static bool start_threads(void)
+{
+    pthread_t copier;
+    sem_init(&mirror.news, 0, 0);
+    if (!warptrace_spawn(&mirror.keeper, keep, "warptrace-keep"))
+        return false;
+    if (warptrace_spawn(&copier, copy, "warptrace-log"))
+        return true;
+    sem_post(&mirror.news);
+    pthread_join(mirror.keeper, NULL);
+    return false;
 }
 
 bool mirror_start(const char *path, const struct spool_header *header, uint64_t max_bytes)
@@ -110,7 +153,7 @@ bool mirror_start(const char *path, const struct spool_header *header, uint64_t 
     mirror = (struct mirror){.path = path};
     if (!log_create(path, header, max_bytes))
         return false;
-    if (warptrace_spawn(&mirror.thread, run, "warptrace-log"))
+    if (start_threads())
         return true;
     unlink(path);
     errno = EAGAIN;
@@ -119,10 +162,10 @@ bool mirror_start(const char *path, const struct spool_header *header, uint64_t 
 
 bool mirror_finish(void)
 {
-    if (pthread_equal(pthread_self(), mirror.thread))
-        return mirror.ended; /* it was the last thread, and libc now runs exit on it */
+    if (pthread_equal(pthread_self(), mirror.keeper))
+        return mirror.ended; /* it was the last thread */
     mirror.finishing = true;
     chunks_wake();
     struct timespec deadline = {.tv_sec = time(NULL) + FINISH_TIMEOUT_S};
-    return pthread_timedjoin_np(mirror.thread, NULL, &deadline) == 0 && mirror.ended;
+    return pthread_timedjoin_np(mirror.keeper, NULL, &deadline) == 0 && mirror.ended;
 }

@@ -1,5 +1,6 @@
 """The traced program behaves as it does untraced."""
 
+import ctypes
 import os
 import shutil
 import signal
@@ -12,6 +13,7 @@ from harness import PRELOAD, WARPTRACE, WORKLOADS, needs
 
 HABITS = WORKLOADS / "host_habits"
 MARKER = WORKLOADS / "marker.so"
+SYS_CLOSE_RANGE = 436
 
 
 @needs("nvtx")
@@ -21,6 +23,7 @@ class Habits(harness.Case):
         self.assertEqual(done.stderr, "")
         self.assertEqual(self.files("*.spool"), [])
         self.check_expectations(done.stdout)
+        return done.stdout
 
     def test_output_errno_and_status_are_untouched(self):
         done = self.execute(HABITS, "exits", env=self.preloaded(), status=7)
@@ -40,7 +43,7 @@ class Habits(harness.Case):
         self.assertEqual(done.stdout, "to stdout\nfarewell\n")
 
     def test_threads_and_a_main_thread_that_leaves_early(self):
-        self.check("threads")
+        self.assertIn("flushed by the last thread", self.check("threads"))
 
     def test_fork_and_chdir(self):
         self.check("forks")
@@ -64,6 +67,11 @@ class Habits(harness.Case):
 
     def test_the_importer_is_unseen_and_descriptors_may_be_closed(self):
         self.check("watches_children")
+
+    def test_descriptors_may_be_closed_and_reused_while_the_log_is_written(self):
+        if ctypes.CDLL(None).syscall(SYS_CLOSE_RANGE, 1 << 30, 1 << 30, 0) != 0:
+            self.skipTest("needs close_range, of Linux 5.9")
+        self.check("reuses_descriptors")
 
     def test_exit_from_a_signal_handler_at_any_moment(self):
         for microseconds in range(300, 9000, 220):

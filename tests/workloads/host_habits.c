@@ -69,7 +69,8 @@ static void threads(void)
     EXPECT("%d|%d|0", "SELECT count(end_ns), count(DISTINCT thread), max(depth) FROM nvtx_ranges",
            THREADS * RANGES_PER_THREAD, THREADS);
     EXPECT("1", "SELECT complete FROM processes");
-    pthread_exit(NULL); /* the process ends with its last thread */
+    puts("flushed by the last thread");
+    pthread_exit(NULL);
 }
 
 static void forks(void)
@@ -101,6 +102,21 @@ static void watches_children(void)
         close(fd);
     ranges("second", 20000);
     EXPECT("20001|1", "SELECT count(*), (SELECT complete FROM processes) FROM nvtx_ranges");
+}
+
+/* Closes descriptors that it does not know while the log is busy, and relies on their numbers. */
+static void reuses_descriptors(void)
+{
+    int rounds = 20000;
+    for (int round = 0; round < rounds; round++) {
+        for (int fd = 3; fd < 8; fd++)
+            close(fd);
+        REQUIRE(open("empty", O_RDWR | O_CREAT, 0600) == 3);
+        ranges("busy", 20);
+        REQUIRE(lseek(3, 0, SEEK_END) == 0);
+    }
+    EXPECT("%d|1", "SELECT count(*), (SELECT complete FROM processes) FROM nvtx_ranges",
+           20 * rounds);
 }
 
 static void leave(int number)
@@ -236,6 +252,7 @@ int main(int argc, char **argv)
                                            CHOICE(threads),
                                            CHOICE(forks),
                                            CHOICE(watches_children),
+                                           CHOICE(reuses_descriptors),
                                            CHOICE(exits_in_a_handler),
                                            CHOICE(reuses_stderr),
                                            CHOICE(counts_signals),
