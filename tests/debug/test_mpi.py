@@ -200,6 +200,25 @@ class Deaths(Twins):
         death = self.json("debug", "run")["outcome"]["first_death"]
         self.assertEqual((death["rank"], death["signal"]), (2, "SIGKILL"))
 
+    def test_a_killed_launcher_is_no_rank_s_fault(self):
+        self.start("ring")
+        pid = until(lambda: self.settled(4, 0.6e9), "a hang")["ranks"][0]["pid"]
+        with open(f"/proc/{pid}/stat") as status:
+            os.kill(int(status.read().rpartition(")")[2].split()[1]), signal.SIGKILL)
+
+        def all_have_ended():
+            told = self.json("debug", "run")
+            return all(row["state"] != "running" for row in told["ranks"]) and told
+
+        told = until(all_have_ended, "the end")
+        outcome = told["outcome"]
+        self.assertEqual(
+            (outcome["state"], outcome["cause"], outcome["ranks"], outcome["first_death"]),
+            ("killed", "deadlock", [0, 1, 2, 3], None),
+        )
+        self.assertIn("when the launcher is killed", outcome["message"])
+        self.assertEqual(told["ranks"][0]["call"], "MPI_Recv")
+
     def test_an_exit_and_an_abort(self):
         for name, words in ("quits", "status 3 without MPI_Finalize"), ("aborts", "MPI_Abort"):
             death = self.first(name)

@@ -12,14 +12,14 @@ static const char *const kernel_libraries[] = {
     NULL};
 
 static const char *const runtime_libraries[] = {
-    "libwarptrace.so", "libcuda.so*",  "libcudart.so*",   "libcupti.so*", "libsanitizer-*",
-    "libnvidia-*",     "libc10*",      "libgomp*",        "libacchost*",  "libaccdev*",
-    "libcudadevice*",  "libcudafor*",  "libnvomp*",       "libnvf.so*",   "libnvc.so*",
-    "libmpi.so*",      "libmpi_*",     "libmpich*",       "libmpifort*",  "libopen-*",
-    "libpmix*",        "mca_*",        "libuc[mpst].so*", "libuct_*",     "libc.so*",
-    "libc-2*",         "libpthread*",  "ld-linux*",       "ld64.so*",     "libstdc++*",
-    "libgcc_s*",       "libgfortran*", "libunwind*",      "libffi*",      "ld-2.*.so",
-    "libm.so*",        "libm-2*",      "libmvec*",        "libquadmath*", NULL};
+    "libwarptrace.so", "libcuda.so*", "libcudart.so*", "libcupti.so*",    "libsanitizer-*",
+    "libnvidia-*",     "libc10*",     "libgomp*",      "libacchost*",     "libaccdev*",
+    "libcudadevice*",  "libcudafor*", "libnvomp*",     "libnvf.so*",      "libnvc.so*",
+    "libmpi.so*",      "libmpi_*",    "libmpich*",     "libmpifort*",     "libopen-*",
+    "libevent*",       "libpmix*",    "mca_*",         "libuc[mpst].so*", "libuct_*",
+    "libc.so*",        "lib[cm]-2*",  "libpthread*",   "ld-linux*",       "ld64.so*",
+    "libstdc++*",      "libgcc_s*",   "libgfortran*",  "libunwind*",      "libffi*",
+    "ld-2.*.so",       "libm.so*",    "libmvec*",      "libquadmath*",    NULL};
 
 static const char *const probes[] = {"*/warptrace/cuda.so",
                                      "*/warptrace/memory.so",

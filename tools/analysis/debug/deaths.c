@@ -44,6 +44,8 @@ const char *story_fate(const struct standing *standing)
     case FATE_ABORTED:
         return "ended by MPI_Abort";
     default:
+        if (ending->is_by_mpi)
+            return interned("ended by the MPI library with status %d", ending->status);
         return interned("exited%s%s",
                         ending->status >= 0 ? interned(" with status %d", ending->status) : "",
                         early);
@@ -167,6 +169,21 @@ static bool was_alone(const struct job *job, const struct standing *first)
     return later >= along || (is_killed_outright(first) && said == 1 && along > 1);
 }
 
+/* Open MPI ends each rank from a thread of its own, unless its message first meets a broken pipe.
+ */
+static bool has_lost_launcher(const struct job *job)
+{
+    int ranks = 0;
+    int broken = 0;
+    int ended = 0;
+    EACH_POINTER (const struct standing, standing, job->ranks) {
+        ranks += standing->fate != FATE_MISSING;
+        broken += g_strcmp0(standing->ending.signal, "SIGPIPE") == 0;
+        ended += standing->ending.is_by_mpi;
+    }
+    return broken + ended == ranks && (ended || broken > 1);
+}
+
 const char *deaths_tell(struct story *story)
 {
     const struct job *job = story->job;
@@ -180,7 +197,8 @@ const char *deaths_tell(struct story *story)
     }
     if (!first)
         return is_running ? "running" : "finished";
-    if (is_own_doing(first) || was_alone(job, first)) {
+    bool is_orphaned = has_lost_launcher(job);
+    if (!is_orphaned && (is_own_doing(first) || was_alone(job, first))) {
         tell_first_death(story, first);
         return is_running ? "running" : "crashed";
     }
@@ -192,7 +210,9 @@ const char *deaths_tell(struct story *story)
                        job->standings->len > 1 ? "whole job" : "program",
                        first->fate == FATE_SILENT ? "went" : "was", story_fate(first),
                        wording_span(earliest_end(job, first) - job->run->start)));
-    if (!first->ending.signal && job->ranks->len > 1)
+    if (is_orphaned)
+        story_say(story, NULL, "That happens when the launcher is killed.");
+    else if (!first->ending.signal && job->ranks->len > 1)
         story_say(story, NULL,
                   "If one rank died and the launcher killed the rest, only `warptrace record` "
                   "inside the launcher can tell which.");

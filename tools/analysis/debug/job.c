@@ -90,6 +90,15 @@ static int64_t or_else(sqlite3_stmt *row, int column, int64_t fallback)
     return db_is_null(row, column) ? fallback : db_int(row, column);
 }
 
+static bool is_stack_of_mpi(struct reading *reading, int64_t stack)
+{
+    return reading_number(
+        reading,
+        "SELECT NOT max(f.is_user) AND max(m.text GLOB '*/libmpi*') FROM frame f "
+        "LEFT JOIN string m ON m.id = f.module WHERE f.stack = ?2 AND " OF_PROCESS("f.id"),
+        stack);
+}
+
 static void read_ending(struct standing *standing, struct reading *reading)
 {
     sqlite3_stmt *row = DB_QUERY(reading->db,
@@ -108,6 +117,8 @@ static void read_ending(struct standing *standing, struct reading *reading)
             !db_is_null(row, 5),
             (uint64_t)db_int(row, 5),
             (uint32_t)db_int(row, 6),
+            db_int(row, 3) && db_int(row, 6) != standing->process->pid &&
+                is_stack_of_mpi(reading, db_int(row, 7)),
             reading_site(reading, is_plain && db_is_null(row, 2) ? 0 : db_int(row, 7))};
     }
 }

@@ -33,6 +33,7 @@ struct ending {
     bool has_address;
     uint64_t address;
     uint32_t thread; /* or 0 */
+    bool is_by_mpi;  /* an exit on a thread of the MPI library's own */
     const struct site *site;
 };
 

@@ -180,11 +180,11 @@ static void read_open_events(const GArray *threads, struct reading *reading)
     }
 }
 
-/* Else the signal came from outside, and any thread may have taken it. */
+/* Else the end came from outside, and it does not matter which thread met it. */
 static bool ended_itself(const struct standing *standing)
 {
     const struct ending *ending = &standing->ending;
-    return ending->thread &&
+    return ending->thread && !ending->is_by_mpi &&
            (!ending->signal || ending->has_address || ending->sender == standing->process->pid ||
             strcmp(ending->signal, "SIGSEGV") == 0);
 }
