@@ -5,6 +5,9 @@
 #include "tools/output/units.h"
 
 #define SHARE_WORTH_MENTIONING 0.1
+#define CROWDED_SHARE                                                          \
+    0.8 /* four ranks that keep a GPU busy wait for each other 75% of the time \
+         */
 
 struct overview overview_new(void)
 {
@@ -107,6 +110,18 @@ static void mention_unadvised(const struct overview *overview, struct study *stu
     }
 }
 
+static void mention_crowding(const struct overview *overview, struct study *study)
+{
+    double ns = (double)overview->idle_ns[IDLE_OTHER_PROCESS];
+    if (ns <= CROWDED_SHARE * (double)overview->device_ns)
+        return;
+    study->has_doubts = true;
+    document_say(study->document->closing,
+                 "Other ranks hold a rank's GPU for %s of steady state. Switching between them "
+                 "has no finding; try fewer ranks for each GPU, or NVIDIA's MPS.",
+                 words_share(ns, (double)overview->device_ns).text);
+}
+
 static void raise_doubts(const struct overview *overview, struct study *study)
 {
     const struct run *run = study->selection->timeline;
@@ -139,8 +154,10 @@ void overview_tell(const struct overview *overview, struct study *study)
     if (!overview->gpu_processes && overview->processes)
         document_say(document->warnings, "nothing ran on a GPU, so there are no kernels, gaps or "
                                          "transfers to judge; `warptrace summary` shows the rest");
-    if (study_has_verdict(study))
+    if (study_has_verdict(study)) {
         mention_unadvised(overview, study);
+        mention_crowding(overview, study);
+    }
     if (overview->sharers->len) {
         g_autofree char *who = processes_label(overview->sharers);
         document_say(document->warnings,
