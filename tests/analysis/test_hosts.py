@@ -71,6 +71,13 @@ class Hosts(harness.Case):
             report = self.json("gaps", altered(self, SOLVER, script))
             self.assertEqual("sharing a GPU" in str(report["warnings"]), shares)
 
+    def test_ranks_that_mostly_wait_for_their_turn_on_a_gpu_are_not_healthy(self):
+        for name, is_crowded in ("crowded", True), ("pair-overlapped", False):
+            trace = harness.TRACES / f"{name}.db"
+            self.assertEqual(self.json("report", trace)["healthy"], not is_crowded)
+            text = " ".join(self.read("report", trace).stdout.split())
+            self.assertEqual("try fewer ranks for each GPU" in text, is_crowded)
+
     def test_a_lost_turn_on_a_shared_gpu_may_be_the_longest_gap(self):
         findings = self.json("gaps", "--all", harness.TRACES / "pair-waiting.db")["findings"]
         (evidence,) = [finding["evidence"] for finding in findings if finding["id"] == "idle-sync"]
