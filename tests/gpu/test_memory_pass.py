@@ -3,11 +3,13 @@
 import harness
 from harness import WORKLOADS, needs
 
+MEASURED = "SELECT count(*) FROM measured_launches"
+
 
 @needs("gpu", "sanitizer")
 class MemoryPass(harness.Case):
-    def check(self, *command):
-        self.check_expectations(self.record(*command, flags=["--memory"]).stdout)
+    def check(self, *command, flags=()):
+        self.check_expectations(self.record(*command, flags=["--memory", *flags]).stdout)
 
     def test_sector_counts_and_lines(self):
         self.check(WORKLOADS / "cuda_accesses")
@@ -16,7 +18,13 @@ class MemoryPass(harness.Case):
         self.check(WORKLOADS / "cuda_awkward", "host_signals")
 
     def test_threads_and_streams(self):
+        """Of launches 1, 8 and 64, the later two are measured only if there is time."""
         self.check(WORKLOADS / "cuda_awkward", "threads")
+        self.assertIn(self.value(MEASURED), ("1", "2", "3"))
+
+    def test_no_launch_of_any_thread_escapes_an_exhaustive_pass(self):
+        self.check(WORKLOADS / "cuda_awkward", "threads", flags=["--exhaustive"])
+        self.assertEqual(self.value(MEASURED), "200")
 
     def test_graph_capture(self):
         self.check(WORKLOADS / "cuda_awkward", "graph")

@@ -60,7 +60,9 @@ static void threads(int *values)
         worker.join();
     for (int t = 0; t < 4; t++)
         REQUIRE(first_of(values + 32 * t) == 50);
-    EXPECT("3", "SELECT requests FROM accesses WHERE op = 'load'"); /* launches 1, 8 and 64 */
+    EXPECT("0", "SELECT requests - (SELECT count(*) FROM measured_launches) FROM accesses "
+                "WHERE op = 'load'");
+    EXPECT("0", "SELECT count(*) FROM notes");
 }
 
 static void graph(int *values)
