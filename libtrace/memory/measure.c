@@ -136,6 +136,9 @@ static void arm(const struct modules *modules)
 
 static bool begin_call(CUcontext context, bool may_wait)
 {
+    for (Sanitizer_StreamHandle gone; (gone = drain_next_gone());)
+        for (struct context *each = contexts; each; each = each->next)
+            drain_remove(&each->drain, gone);
     call = (struct call){.context = open_context(context)};
     if (call.context && may_wait)
         restore_if_idle(call.context);

@@ -63,18 +63,41 @@ static void on_free(Sanitizer_CallbackId id, const void *data)
     array_freed(data);
 }
 
+/* The driver tells of a resource's end under its own lock, which a launch needs while it holds
+ * ours. So ours is taken first, at the entry of the call. */
+static void on_destroying_call(Sanitizer_CallbackId id, const void *data)
+{
+    static _Thread_local unsigned held;
+    (void)id;
+    if (((const Sanitizer_CallbackData *)data)->callbackSite == SANITIZER_API_ENTER) {
+        held += owner == getpid() && lock_in_time();
+    } else if (held > 0) {
+        held--;
+        pthread_mutex_unlock(&lock);
+    }
+}
+
+/* A thread's default stream ends with the thread and in no such call, so it must not wait here. */
+static void on_stream_gone(Sanitizer_CallbackId id, const void *data)
+{
+    (void)id;
+    const Sanitizer_ResourceStreamData *stream = data;
+    if (pthread_mutex_trylock(&lock) == 0 ||
+        (!drain_note_gone(stream->hStream) && lock_in_time())) {
+        measure_stream_gone(stream->context, stream->hStream);
+        pthread_mutex_unlock(&lock);
+    }
+}
+
 static void on_resource_gone(Sanitizer_CallbackId id, const void *data)
 {
     const Sanitizer_ResourceModuleData *module = data;
-    const Sanitizer_ResourceStreamData *stream = data;
     if (id == SANITIZER_CBID_RESOURCE_MODULE_UNLOAD_STARTING)
         cubin_unloaded(module->module);
     if (!lock_in_time())
         return;
     if (id == SANITIZER_CBID_RESOURCE_MODULE_UNLOAD_STARTING)
         measure_module_gone(module->context, module->module);
-    else if (id == SANITIZER_CBID_RESOURCE_STREAM_DESTROY_STARTING)
-        measure_stream_gone(stream->context, stream->hStream);
     else
         measure_context_gone(((const Sanitizer_ResourceContextData *)data)->context);
     pthread_mutex_unlock(&lock);
@@ -247,6 +270,9 @@ static const struct callback {
     ROWS(cuStreamBeginRecaptureToGraph, on_capture_begin),
 #endif
     ROWS(cuStreamEndCapture, on_capture_end),
+    ROW(DRIVER_API, cuStreamDestroy_v2, on_destroying_call),
+    ROW(DRIVER_API, cuModuleUnload, on_destroying_call),
+    ROW(DRIVER_API, cuLibraryUnload, on_destroying_call),
     ROW(DRIVER_API, cuProfilerStart, on_profiler_call),
     ROW(DRIVER_API, cuProfilerStop, on_profiler_call),
     ROW(SYNCHRONIZE, STREAM_SYNCHRONIZED, on_synchronized),
@@ -258,7 +284,7 @@ static const struct callback {
     ROW(RESOURCE, DEVICE_MEMORY_FREE, on_free),
     ROW(RESOURCE, HOST_MEMORY_FREE, on_free),
     ROW(RESOURCE, MODULE_UNLOAD_STARTING, on_resource_gone),
-    ROW(RESOURCE, STREAM_DESTROY_STARTING, on_resource_gone),
+    ROW(RESOURCE, STREAM_DESTROY_STARTING, on_stream_gone),
     ROW(RESOURCE, CONTEXT_DESTROY_STARTING, on_resource_gone),
 };
 #define CALLBACK_COUNT (sizeof callbacks / sizeof *callbacks)

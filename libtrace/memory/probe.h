@@ -8,7 +8,7 @@
  * the driver holds a lock that patching needs, and the program would hang.
  *
  * probe.c holds one lock around all of these functions but those of cubins.c and arrays.c, which
- * have their own. */
+ * have their own, and drain_note_gone. */
 #ifndef WARPTRACE_MEMORY_PROBE_H
 #define WARPTRACE_MEMORY_PROBE_H
 
@@ -227,6 +227,13 @@ struct drain {
 
 void drain_add(struct drain *drain, Sanitizer_StreamHandle stream);
 void drain_remove(struct drain *drain, Sanitizer_StreamHandle stream);
+
+/* For a thread that lacks the probe's lock, about a stream that is being destroyed. False if it
+ * must take the lock after all: the stream is in use at this instant, or there is no room. */
+bool drain_note_gone(Sanitizer_StreamHandle stream);
+
+/* Takes one of those off the list. NULL if there is none. */
+Sanitizer_StreamHandle drain_next_gone(void);
 
 /* True once every stream that was added has finished all its work. */
 bool drain_wait(struct drain *drain, CUcontext context, int64_t timeout_ns);

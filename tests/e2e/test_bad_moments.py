@@ -29,4 +29,15 @@ class Moments(harness.Case):
         self.check("cancels_the_exit", status=3)
 
 
+@needs("sanitizer")
+class WhileALaunchIsMeasured(harness.Case):
+    def test_another_thread_destroys_something(self):
+        for victim in "stream", "thread", "module":
+            with self.subTest(victim):
+                done = self.record(
+                    WORKLOADS / "driver_locks", victim, flags=["--memory"], trace=victim
+                )
+                self.check_expectations(done.stdout, victim)
+
+
 harness.main()

@@ -67,6 +67,12 @@ tests_workloads_acc_runtime_CFLAGS = $(WORKLOAD_FLAGS)
 tests_workloads_acc_events_CFLAGS = $(WORKLOAD_FLAGS) $(OPENACC_CFLAGS)
 endif
 
+if HAVE_SANITIZER
+WORKLOADS += %D%/driver_locks
+tests_workloads_driver_locks_CFLAGS = $(WORKLOAD_FLAGS) $(SANITIZER_CPPFLAGS) $(CUDA_CPPFLAGS)
+tests_workloads_driver_locks_LDFLAGS = $(AM_LDFLAGS) -rdynamic -Wl,-soname,libsanitizer-public.so
+endif
+
 if HAVE_CUDA_LIBRARIES
 WORKLOADS += %D%/cuda_libraries
 tests_workloads_cuda_libraries_CFLAGS = $(WORKLOAD_FLAGS) $(CUPTI_CPPFLAGS) $(CUDA_CPPFLAGS)
