@@ -119,6 +119,14 @@ class Mpi(harness.Case):
         self.assertEqual(self.sql(query), [["1000", "1"]])
 
 
+def size_of(piece):
+    """A live recorder may have dropped it since it was listed."""
+    try:
+        return piece.stat().st_size
+    except FileNotFoundError:
+        return 0
+
+
 @needs("nvtx")
 class SizeCap(harness.Case):
     def flood(self, marks, **more):
@@ -144,7 +152,7 @@ class SizeCap(harness.Case):
 
     def test_the_latest_events_are_whole_while_running_and_after_a_kill(self):
         with self.flood(500000, WARPTRACE_MAX_SIZE="2M") as process:
-            self.assertLessEqual(sum(file.stat().st_size for file in self.files("*.spool*")), 2e6)
+            self.assertLessEqual(sum(map(size_of, self.files("*.spool*"))), 2e6)
             self.check_latest(500000)
             process.kill()
         self.check_latest(500000)
