@@ -63,11 +63,13 @@ class Twins(harness.Case):
         text = " ".join(self.read("diff", trace).stdout.split())
         self.assertIn("gone transfer-pageable cuda_transfers.cu:24", text)
         self.assertIn("now pinned", text)
+        self.assertIn(
+            "predicted a saving of 147 ms for transfer-pageable; the real one is 135", text
+        )
         rows = list(csv.DictReader(io.StringIO(self.read("diff", "--format=csv", trace).stdout)))
         self.assertEqual({r["table"] for r in rows}, {"totals", "findings", "kernels", "transfers"})
         (gone,) = (row for row in rows if row["id"] == "transfer-pageable")
-        real_ms = round(int(gone["real_saving_ns"]) / 1e6)
-        self.assertRegex(text, rf"of \d+ ms for transfer-pageable; the real one is {real_ms} ms")
+        self.assertEqual(round(int(gone["real_saving_ns"]) / 1e6), 135)
 
     def test_wrong_usage(self):
         for arguments, words in (

@@ -18,9 +18,8 @@ class MemoryPass(harness.Case):
         self.check(WORKLOADS / "cuda_awkward", "host_signals")
 
     def test_threads_and_streams(self):
-        """Of launches 1, 8 and 64, the later two are measured only if there is time."""
         self.check(WORKLOADS / "cuda_awkward", "threads")
-        self.assertIn(self.value(MEASURED), ("1", "2", "3"))
+        self.assertEqual(self.value(MEASURED), "3")  # launches 1, 8 and 64
 
     def test_no_launch_of_any_thread_escapes_an_exhaustive_pass(self):
         self.check(WORKLOADS / "cuda_awkward", "threads", flags=["--exhaustive"])
