@@ -89,18 +89,24 @@ static void on_stream_gone(Sanitizer_CallbackId id, const void *data)
     }
 }
 
-static void on_resource_gone(Sanitizer_CallbackId id, const void *data)
+static void on_module_gone(Sanitizer_CallbackId id, const void *data)
 {
+    (void)id;
     const Sanitizer_ResourceModuleData *module = data;
-    if (id == SANITIZER_CBID_RESOURCE_MODULE_UNLOAD_STARTING)
-        cubin_unloaded(module->module);
-    if (!lock_in_time())
-        return;
-    if (id == SANITIZER_CBID_RESOURCE_MODULE_UNLOAD_STARTING)
+    cubin_unloaded(module->module);
+    if (lock_in_time()) {
         measure_module_gone(module->context, module->module);
-    else
+        pthread_mutex_unlock(&lock);
+    }
+}
+
+static void on_context_gone(Sanitizer_CallbackId id, const void *data)
+{
+    (void)id;
+    if (lock_in_time()) {
         measure_context_gone(((const Sanitizer_ResourceContextData *)data)->context);
-    pthread_mutex_unlock(&lock);
+        pthread_mutex_unlock(&lock);
+    }
 }
 
 #define CALL(name) SANITIZER_CBID_DRIVER_API_##name
@@ -283,9 +289,9 @@ static const struct callback {
     ROW(RESOURCE, MEMORY_ALLOC_ASYNC, on_allocation),
     ROW(RESOURCE, DEVICE_MEMORY_FREE, on_free),
     ROW(RESOURCE, HOST_MEMORY_FREE, on_free),
-    ROW(RESOURCE, MODULE_UNLOAD_STARTING, on_resource_gone),
+    ROW(RESOURCE, MODULE_UNLOAD_STARTING, on_module_gone),
     ROW(RESOURCE, STREAM_DESTROY_STARTING, on_stream_gone),
-    ROW(RESOURCE, CONTEXT_DESTROY_STARTING, on_resource_gone),
+    ROW(RESOURCE, CONTEXT_DESTROY_STARTING, on_context_gone),
 };
 #define CALLBACK_COUNT (sizeof callbacks / sizeof *callbacks)
 
