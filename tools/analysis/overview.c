@@ -5,9 +5,8 @@
 #include "tools/output/units.h"
 
 #define SHARE_WORTH_MENTIONING 0.1
-#define CROWDED_SHARE                                                          \
-    0.8 /* four ranks that keep a GPU busy wait for each other 75% of the time \
-         */
+/* Four ranks that keep a GPU busy wait for each other 75% of the time. */
+#define CROWDED_SHARE 0.8
 
 struct overview overview_new(void)
 {

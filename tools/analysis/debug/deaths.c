@@ -169,8 +169,7 @@ static bool was_alone(const struct job *job, const struct standing *first)
     return later >= along || (is_killed_outright(first) && said == 1 && along > 1);
 }
 
-/* Open MPI ends each rank from a thread of its own, unless its message first meets a broken pipe.
- */
+/* Open MPI ends each rank from a thread of its own, unless its message meets a broken pipe. */
 static bool has_lost_launcher(const struct job *job)
 {
     int ranks = 0;

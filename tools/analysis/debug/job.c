@@ -90,13 +90,14 @@ static int64_t or_else(sqlite3_stmt *row, int column, int64_t fallback)
     return db_is_null(row, column) ? fallback : db_int(row, column);
 }
 
+#define IS_MPI_FRAME STRING("module") " GLOB '*/libmpi*'"
+
 static bool is_stack_of_mpi(struct reading *reading, int64_t stack)
 {
-    return reading_number(
-        reading,
-        "SELECT NOT max(f.is_user) AND max(m.text GLOB '*/libmpi*') FROM frame f "
-        "LEFT JOIN string m ON m.id = f.module WHERE f.stack = ?2 AND " OF_PROCESS("f.id"),
-        stack);
+    return reading_number(reading,
+                          "SELECT NOT max(is_user) AND max(" IS_MPI_FRAME ") FROM frame "
+                          "WHERE stack = ?2 AND " OF_PROCESS("id"),
+                          stack);
 }
 
 static void read_ending(struct standing *standing, struct reading *reading)
