@@ -12,11 +12,6 @@
 struct sanitizer_functions sanitizer;
 struct choices wants;
 
-#define LOCK_PATIENCE_S 15 /* longer than a measurement may wait */
-
-/* Held from the entry of a launch call to its exit, so that no other thread starts a kernel
- * meanwhile. Recursive, because other callbacks come during that call. */
-static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static _Thread_local unsigned launch_depth;
 static atomic_bool failed;
 static atomic_int captures; /* waiting for a stream would break a graph capture on it */
@@ -36,8 +31,9 @@ bool sanitizer_check(SanitizerResult result, const char *doing)
 /* The holder may be waiting for a lock that the driver holds around this callback. */
 static bool lock_in_time(void)
 {
-    struct timespec deadline = {.tv_sec = time(NULL) + LOCK_PATIENCE_S};
-    if (failed ? pthread_mutex_trylock(&lock) == 0 : pthread_mutex_timedlock(&lock, &deadline) == 0)
+    if (owner != getpid())
+        return false; /* the child of a fork lacks the threads that hold it */
+    if (failed ? turn_take() : turn_await())
         return true;
     if (!atomic_exchange(&failed, true))
         warptrace_trouble(PROBE, "no further kernels are measured: a launch and another thread's "
@@ -70,10 +66,10 @@ static void on_destroying_call(Sanitizer_CallbackId id, const void *data)
     static _Thread_local unsigned held;
     (void)id;
     if (((const Sanitizer_CallbackData *)data)->callbackSite == SANITIZER_API_ENTER) {
-        held += owner == getpid() && lock_in_time();
+        held += lock_in_time();
     } else if (held > 0) {
         held--;
-        pthread_mutex_unlock(&lock);
+        turn_end();
     }
 }
 
@@ -82,10 +78,9 @@ static void on_stream_gone(Sanitizer_CallbackId id, const void *data)
 {
     (void)id;
     const Sanitizer_ResourceStreamData *stream = data;
-    if (pthread_mutex_trylock(&lock) == 0 ||
-        (!drain_note_gone(stream->hStream) && lock_in_time())) {
+    if (turn_take() || (!drain_note_gone(stream->hStream) && lock_in_time())) {
         measure_stream_gone(stream->context, stream->hStream);
-        pthread_mutex_unlock(&lock);
+        turn_end();
     }
 }
 
@@ -96,7 +91,7 @@ static void on_module_gone(Sanitizer_CallbackId id, const void *data)
     cubin_unloaded(module->module);
     if (lock_in_time()) {
         measure_module_gone(module->context, module->module);
-        pthread_mutex_unlock(&lock);
+        turn_end();
     }
 }
 
@@ -105,7 +100,7 @@ static void on_context_gone(Sanitizer_CallbackId id, const void *data)
     (void)id;
     if (lock_in_time()) {
         measure_context_gone(((const Sanitizer_ResourceContextData *)data)->context);
-        pthread_mutex_unlock(&lock);
+        turn_end();
     }
 }
 
@@ -127,7 +122,7 @@ static bool enters_with_lock(const Sanitizer_CallbackData *call)
     if (call->callbackSite == SANITIZER_API_EXIT && launch_depth > 0) {
         measure_call_ends();
         launch_depth--;
-        pthread_mutex_unlock(&lock);
+        turn_end();
     }
     return false;
 }
@@ -206,7 +201,7 @@ static void on_graph_change(Sanitizer_CallbackId id, const void *data)
         graph->may_be_patched = false;
     if (id == CALL(cuGraphExecDestroy))
         graph_forget(graph_of(call));
-    pthread_mutex_unlock(&lock);
+    turn_end();
 }
 
 static void on_capture_begin(Sanitizer_CallbackId id, const void *data)
@@ -231,9 +226,9 @@ static void on_profiler_call(Sanitizer_CallbackId id, const void *data)
 /* Missing one only makes the next measurement wait for a stream that is idle. */
 static void on_synchronized(Sanitizer_CallbackId id, const void *data)
 {
-    if (!driver_is_asking() && pthread_mutex_trylock(&lock) == 0) {
+    if (!driver_is_asking() && turn_take()) {
         measure_synchronized(data, id == SANITIZER_CBID_SYNCHRONIZE_CONTEXT_SYNCHRONIZED);
-        pthread_mutex_unlock(&lock);
+        turn_end();
     }
 }
 
@@ -336,11 +331,11 @@ static bool load_sanitizer(void)
 static void finish(void)
 {
     static bool is_done;
-    if (owner == getpid() && pthread_mutex_trylock(&lock) == 0) {
+    if (owner == getpid() && turn_take()) {
         if (!is_done)
             measure_finish();
         is_done = true;
-        pthread_mutex_unlock(&lock);
+        turn_end();
     }
 }
 
@@ -348,13 +343,14 @@ EXPORTED int InitializeInjection(void);
 
 int InitializeInjection(void)
 {
-    if (!owner && warptrace_listens(PROBE_CUDA) && load_sanitizer()) {
+    bool is_first = !owner;
+    owner = getpid();
+    if (is_first && warptrace_listens(PROBE_CUDA) && load_sanitizer()) {
         choices_read(&wants, (char[CHOICE_PROBLEM_MAX]){0}); /* the preload tells of problems */
         sampling_configure(wants.is_exhaustive);
         subscribe();
         atexit(finish);
         warptrace_before_close(finish);
     }
-    owner = getpid();
     return 1; /* anything else would make the program's cuInit fail */
 }

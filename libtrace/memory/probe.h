@@ -7,8 +7,8 @@
  * Patching happens at the entry and exit of the launch call. In the launch callback between them
  * the driver holds a lock that patching needs, and the program would hang.
  *
- * probe.c holds one lock around all of these functions but those of cubins.c and arrays.c, which
- * have their own, and drain_note_gone. */
+ * probe.c holds the lock of turns.c around all of these functions but those of cubins.c and
+ * arrays.c, which have their own, and drain_note_gone. */
 #ifndef WARPTRACE_MEMORY_PROBE_H
 #define WARPTRACE_MEMORY_PROBE_H
 
@@ -211,6 +211,18 @@ void tables_read(struct tables *tables, Sanitizer_StreamHandle stream);
 
 /* Records what is known without the device: the strays so far. */
 void tables_salvage(const struct tables *tables, int error);
+
+/* turns.c: the probe's lock. It is held from the entry of a launch call to its exit, so that no
+ * other thread starts a kernel meanwhile, and is recursive, because other callbacks come during
+ * that call. */
+
+/* False if another thread has it. */
+bool turn_take(void);
+
+/* False if another thread keeps it for too long. */
+bool turn_await(void);
+
+void turn_end(void);
 
 /* drain.c: waiting for a context's kernels, never for ever */
 

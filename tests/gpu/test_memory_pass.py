@@ -25,6 +25,14 @@ class MemoryPass(harness.Case):
         self.check(WORKLOADS / "cuda_awkward", "threads", flags=["--exhaustive"])
         self.assertEqual(self.value(MEASURED), "200")
 
+    @needs("cuda-libraries")
+    def test_one_thread_destroys_things_while_another_launches(self):
+        for victim in "stream", "thread", "module", "library", "context", "graph":
+            with self.subTest(victim):
+                flags = ["--memory", "--exhaustive"]
+                done = self.record(WORKLOADS / "cuda_churn", victim, flags=flags, trace=victim)
+                self.check_expectations(done.stdout, victim)
+
     def test_graph_capture(self):
         self.check(WORKLOADS / "cuda_awkward", "graph")
 

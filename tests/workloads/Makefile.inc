@@ -74,7 +74,9 @@ tests_workloads_driver_locks_LDFLAGS = $(AM_LDFLAGS) -rdynamic -Wl,-soname,libsa
 endif
 
 if HAVE_CUDA_LIBRARIES
-WORKLOADS += %D%/cuda_libraries
+WORKLOADS += %D%/cuda_libraries %D%/cuda_churn
+tests_workloads_cuda_churn_CFLAGS = $(WORKLOAD_FLAGS) $(CUDA_CPPFLAGS)
+tests_workloads_cuda_churn_LDADD = $(CUDA_LIBRARIES)
 tests_workloads_cuda_libraries_CFLAGS = $(WORKLOAD_FLAGS) $(CUPTI_CPPFLAGS) $(CUDA_CPPFLAGS)
 tests_workloads_cuda_libraries_LDADD = $(CUDART_SHARED_LIBS) $(CUDA_LIBRARIES)
 endif

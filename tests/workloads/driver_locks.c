@@ -1,9 +1,11 @@
 /* Stands in for the CUDA driver and the Sanitizer library, to try the memory probe's order of locks
  * without a GPU. While a launch is being measured, another thread destroys what the argument names,
- * and tells the probe of it under the driver's lock. */
+ * and tells the probe of it under the driver's lock. It must get its turn before the next launch.
+ */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sanitizer.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <unistd.h>
 
@@ -15,7 +17,8 @@ static pthread_mutex_t driver_lock = PTHREAD_MUTEX_INITIALIZER;
 static Sanitizer_CallbackFunc callback;
 static const char *victim;
 static pthread_t destroyer;
-static bool is_dead[2]; /* a stream's handle points here */
+static bool is_dead[3]; /* a stream's handle points here */
+static atomic_bool has_started, has_had_turn;
 static int watches;
 
 static void tell_call(Sanitizer_CallbackId id, Sanitizer_ApiCallbackSite site, CUfunction function)
@@ -47,7 +50,7 @@ static void destroy_stream(int stream)
     pthread_mutex_lock(&driver_lock);
     callback(NULL, SANITIZER_CB_DOMAIN_RESOURCE, SANITIZER_CBID_RESOURCE_STREAM_DESTROY_STARTING,
              &data);
-    is_dead[stream] = true;
+    has_had_turn = is_dead[stream] = true;
     pthread_mutex_unlock(&driver_lock);
 }
 
@@ -70,12 +73,14 @@ static void module(void)
     pthread_mutex_lock(&driver_lock);
     callback(NULL, SANITIZER_CB_DOMAIN_RESOURCE, SANITIZER_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
              &(Sanitizer_ResourceModuleData){.context = (CUcontext)&driver_lock});
+    has_had_turn = true;
     pthread_mutex_unlock(&driver_lock);
     tell_call(SANITIZER_CBID_DRIVER_API_cuModuleUnload, SANITIZER_API_EXIT, NULL);
 }
 
 static void *destroy(void *unused)
 {
+    has_started = true;
     run_choice((struct choice[]){CHOICE(stream), CHOICE(thread), CHOICE(module), {0}}, victim);
     return unused;
 }
@@ -84,6 +89,8 @@ SanitizerResult sanitizerMemset(void *to, int value, size_t count, Sanitizer_Str
 {
     if (watches++ == 0) {
         OK(pthread_create(&destroyer, NULL, destroy, NULL));
+        while (!has_started)
+            sched_yield();
         usleep(HEAD_START_US);
     }
     pthread_mutex_lock(&driver_lock);
@@ -137,7 +144,8 @@ int main(int argc, char **argv)
     launch(NULL, 0);
     launch(NULL, 1);
     launch((CUfunction)&callback, 0);
-    REQUIRE(watches > 0);
+    launch(NULL, 2);
+    REQUIRE(watches > 0 && has_had_turn);
     OK(pthread_join(destroyer, NULL));
     EXPECT("0", "SELECT count(*) FROM notes");
     return 0;
