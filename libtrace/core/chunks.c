@@ -112,12 +112,6 @@ static bool grow(void)
     return true;
 }
 
-static struct timespec deadline_after(int64_t ns)
-{
-    int64_t time = now_ns() + ns;
-    return (struct timespec){.tv_sec = time / NS_PER_S, .tv_nsec = time % NS_PER_S};
-}
-
 static void wake_locked(void)
 {
     pool.woken = true;
@@ -127,7 +121,7 @@ static void wake_locked(void)
 /* The index of a free chunk, or CHUNK_LIMIT. */
 static size_t find_free(void)
 {
-    struct timespec deadline = deadline_after(PATIENCE_S * NS_PER_S);
+    struct timespec deadline = deadline_after(CLOCK_MONOTONIC, PATIENCE_S * NS_PER_S);
     for (;;) {
         const uint8_t *found = memchr(pool.state, FREE, pool.allocated);
         if (found)
@@ -205,7 +199,7 @@ void chunks_wait(void)
 {
     pthread_mutex_lock(&pool.lock);
     for (int pulses = 0; !pool.woken && pulses < HEARTBEAT_NS / PULSE_NS; pulses++) {
-        struct timespec deadline = deadline_after(PULSE_NS);
+        struct timespec deadline = deadline_after(CLOCK_MONOTONIC, PULSE_NS);
         pool.header->pulse = now_ns();
         pthread_cond_timedwait(&pool.work, &pool.lock, &deadline);
     }

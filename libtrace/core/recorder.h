@@ -34,6 +34,12 @@ static inline int64_t now_ns(void)
     return clock_ns(CLOCK_MONOTONIC);
 }
 
+static inline struct timespec deadline_after(clockid_t clock, int64_t ns)
+{
+    int64_t time = clock_ns(clock) + ns;
+    return (struct timespec){.tv_sec = time / NS_PER_S, .tv_nsec = time % NS_PER_S};
+}
+
 /* Unlike libc's, this sleep is no cancellation point. */
 static inline void nap_ns(int64_t ns)
 {

@@ -133,8 +133,7 @@ static uint64_t CUPTIAPI on_timestamp(void)
 /* Waits for the next flush. False once the program exits. */
 static bool sleep_until_due(void)
 {
-    int64_t due = clock_ns(CLOCK_REALTIME) + FLUSH_PERIOD_NS;
-    struct timespec deadline = {.tv_sec = due / NS_PER_S, .tv_nsec = due % NS_PER_S};
+    struct timespec deadline = deadline_after(CLOCK_REALTIME, FLUSH_PERIOD_NS);
     pthread_mutex_lock(&flusher.lock);
     if (!flusher.exiting)
         pthread_cond_timedwait(&flusher.wake, &flusher.lock, &deadline);

@@ -13,11 +13,8 @@ static bool is_stuck; /* behind the gate */
 
 static bool lock_within(int64_t wait_ns)
 {
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    wait_ns += until.tv_nsec;
-    until = (struct timespec){until.tv_sec + wait_ns / NS_PER_S, wait_ns % NS_PER_S};
-    return pthread_mutex_timedlock(&lock, &until) == 0;
+    struct timespec deadline = deadline_after(CLOCK_REALTIME, wait_ns);
+    return pthread_mutex_timedlock(&lock, &deadline) == 0;
 }
 
 bool turn_take(void)
