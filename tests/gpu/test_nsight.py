@@ -1,7 +1,5 @@
 """Fresh exports of Nsight Systems give the first finding that our own recordings give."""
 
-import subprocess
-
 import harness
 import ladder
 import pairs
@@ -13,22 +11,11 @@ from peers import find_nsys
 @needs("gpu", "cupti", "mpi")
 class BothRecorders(harness.Case):
     def profile(self, name, command, ranks):
-        """Returns once the program has ended. nsys then takes seconds to write its files."""
         (self.dir / name).mkdir()
         output = f"{name}/rank%q{{OMPI_COMM_WORLD_RANK}}" if ranks > 1 else f"{name}/only"
         words = [*(mpirun(ranks) if ranks > 1 else []), find_nsys(), "profile"]
         words += ["-t", "cuda,nvtx,mpi", "--export", "sqlite", "-o", output, *command]
-        nsys = subprocess.Popen(
-            [str(word) for word in words],
-            cwd=self.dir,
-            stdout=subprocess.PIPE,
-            stdin=subprocess.DEVNULL,
-        )
-        self.addCleanup(nsys.kill)
-        for line in nsys.stdout:
-            if line.startswith(b"Generating"):
-                break
-        return nsys
+        self.execute(*words, status=0)
 
     def test_the_first_gap_or_transfer_finding_is_the_same(self):
         if not find_nsys():
@@ -40,12 +27,9 @@ class BothRecorders(harness.Case):
         programs["staged"] = [WORKLOADS / "mpi_gpu_problems", "staged", "slow"], 2
         programs["solver"] = [SOLVER, *ladder.arguments("cuda", "naive", 2)], 2
         for name, (command, ranks) in programs.items():
-            self.record(*(mpirun(ranks) if ranks > 1 else []), *command, trace=f"{name}-ours")
-        running = {name: self.profile(name, *program) for name, program in programs.items()}
-        for name, nsys in running.items():
             with self.subTest(name):
-                nsys.communicate(timeout=harness.TIMEOUT_S)
-                self.assertEqual(nsys.returncode, 0)
+                self.record(*(mpirun(ranks) if ranks > 1 else []), *command, trace=f"{name}-ours")
+                self.profile(name, command, ranks)
                 ours, theirs = (self.json("report", trace) for trace in (f"{name}-ours", name))
                 self.assertIsNotNone(top(ours))
                 self.assertEqual(top(theirs), top(ours))
