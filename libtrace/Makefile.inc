@@ -8,7 +8,8 @@ probe_PROGRAMS =
 SHARED_CPPFLAGS = $(AM_CPPFLAGS) -include config.h
 SHARED_CFLAGS = $(AM_CFLAGS) -fPIC -fvisibility=hidden -fasynchronous-unwind-tables
 # The CUDA driver says nothing when a probe fails to load, so every symbol is checked here.
-SHARED_LINKING = $(AM_LDFLAGS) -shared -Wl,-z,defs -Wl,-z,nodelete
+# Binding a symbol at its first call would take kilobytes of a small signal stack.
+SHARED_LINKING = $(AM_LDFLAGS) -shared -Wl,-z,defs -Wl,-z,nodelete -Wl,-z,now
 PROBE_LINKING = $(SHARED_LINKING) -Wl,-rpath,'$$ORIGIN/..'
 
 RECORD_FILES = %D%/format/records.h %D%/format/records/cuda.h %D%/format/records/memory.h \
@@ -20,7 +21,10 @@ FORMAT_FILES = $(RECORD_FILES) \
 	%D%/format/settings.c %D%/format/settings.h \
 	%D%/format/signal_names.h %D%/format/spool.h
 
-lib_libwarptrace_so_SOURCES = $(FORMAT_FILES) %D%/endings.c %D%/preload.c \
+lib_libwarptrace_so_SOURCES = $(FORMAT_FILES) %D%/preload/start.c %D%/preload/endings.c \
+	%D%/preload/bindings.c %D%/preload/bindings.h %D%/preload/lookups.c %D%/preload/lookups.h \
+	%D%/preload/unloading.c %D%/core/objects.c %D%/core/objects.h \
+	%D%/core/unloads.c %D%/core/unloads.h \
 	%D%/core/chunks.c %D%/core/chunks.h %D%/core/drafts.c %D%/core/drafts.h %D%/core/fatal.c \
 	%D%/core/fatal.h %D%/core/forks.c %D%/core/forks.h %D%/core/helper.c %D%/core/helper.h \
 	%D%/core/install.c %D%/core/install.h %D%/core/interpose.c %D%/core/interpose.h \
@@ -72,12 +76,11 @@ $(lib_warptrace_memory_so_OBJECTS): %D%/memory/patch.fatbin
 endif
 
 if HAVE_MPI
-lib_libwarptrace_so_SOURCES += %D%/mpi/calls.def %D%/mpi/dispatch.h %D%/mpi/trampolines.c \
-	%D%/mpi/bindings.c %D%/mpi/bindings.h %D%/mpi/weak.c
+lib_libwarptrace_so_SOURCES += %D%/mpi/calls.def %D%/mpi/dispatch.h %D%/mpi/trampolines.c
 probe_PROGRAMS += lib/warptrace/mpi.so
 lib_warptrace_mpi_so_SOURCES = \
 	%D%/mpi/calls.c %D%/mpi/comms.c %D%/mpi/completion.c %D%/mpi/messages.c %D%/mpi/probe.h \
-	%D%/mpi/bindings.c %D%/mpi/large.c %D%/mpi/steps.h %D%/mpi/wrappers.c
+	%D%/mpi/bindings.c %D%/mpi/bindings.h %D%/mpi/large.c %D%/mpi/steps.h %D%/mpi/wrappers.c
 lib_warptrace_mpi_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(MPI_CPPFLAGS)
 lib_warptrace_mpi_so_CFLAGS = $(SHARED_CFLAGS) -fexceptions
 lib_warptrace_mpi_so_LDFLAGS = $(PROBE_LINKING)

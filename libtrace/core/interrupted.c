@@ -15,6 +15,7 @@
 #include "libtrace/core/forks.h"
 #include "libtrace/core/modules.h"
 #include "libtrace/core/stacks.h"
+#include "libtrace/core/unloads.h"
 #include "libtrace/format/libraries.h"
 
 #if defined __x86_64__
@@ -109,12 +110,13 @@ static bool is_readable(const uintptr_t *word)
     return syscall(SYS_rt_sigprocmask, -1, word, NULL, sizeof *word) != 0 && errno == EINVAL;
 }
 
-/* Without libunwind there is only libc's unwinder, which is not made for handlers. */
+/* Without libunwind there is only libc's unwinder, which is not made for
+ * handlers. */
 static bool may_unwind(const mcontext_t *machine)
 {
     uintptr_t pc = (uintptr_t)PC(machine);
-    bool is_safe =
-        delicate[LIBUNWIND].end && loader_state->r_state == RT_CONSISTENT && !is_delicate(pc);
+    bool is_safe = delicate[LIBUNWIND].end && !unloads_vacated(pc) &&
+                   loader_state->r_state == RT_CONSISTENT && !is_delicate(pc);
     if (!is_safe || !(holds(libc, pc) || holds(locks, pc)))
         return is_safe;
     const uintptr_t *words = (const uintptr_t *)SP(machine);

@@ -11,6 +11,7 @@
 
 #include "libtrace/core/names.h"
 #include "libtrace/core/recorder.h"
+#include "libtrace/core/unloads.h"
 
 static _Atomic uint32_t last_ordinal;
 
@@ -96,7 +97,8 @@ static void stamp_if_without_id(struct module_record *record, const char *path)
 
 static uint64_t key_of(const struct module_record *record)
 {
-    return names_key(record, sizeof *record, RECORD_MODULE);
+    return names_key(record, sizeof *record,
+                     RECORD_MODULE + ((uint64_t)unloads_generation() << 32));
 }
 
 static struct extent code_of(const struct dl_phdr_info *module)
@@ -141,6 +143,7 @@ static void emit_module(struct module_record record, const char *name)
     const char *path = absolute ? absolute : name;
     stamp_if_without_id(&record, path);
     record.ordinal = ++last_ordinal;
+    unloads_watch(record.start, record.end);
     if (warptrace_emit(RECORD_MODULE, &record, sizeof record, path, strlen(path)))
         names_remember(key);
     free(absolute);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unwind.h>
 
+#include "libtrace/core/unloads.h"
 #include "libtrace/format/libraries.h"
 #include "libtrace/format/records.h"
 
@@ -27,7 +28,8 @@ struct route {
     struct route *_Atomic followers[FOLLOWERS];
     const void *frame;
     uint64_t key;
-    unsigned depth; /* 0 if the return addresses are not where we look for them */
+    uint32_t generation; /* of the modules */
+    unsigned depth;      /* 0 if the return addresses are not where we look for them */
     struct step {
         const uintptr_t *place;
         uintptr_t address;
@@ -47,9 +49,9 @@ static struct {
 } libgcc;
 
 /* In order from the innermost, so that each place is read only if its frame exists. */
-static bool is_taken(const struct route *route, const void *frame)
+static bool is_taken(const struct route *route, const void *frame, uint32_t generation)
 {
-    if (!route || route->frame != frame)
+    if (!route || route->frame != frame || route->generation != generation)
         return false;
     for (unsigned i = 0; i < route->depth; i++)
         if (*route->steps[i].place != route->steps[i].address)
@@ -59,9 +61,10 @@ static bool is_taken(const struct route *route, const void *frame)
 
 uint64_t routes_predict(const void *frame)
 {
+    const uint32_t generation = unloads_generation();
     for (int i = 0; last && i < FOLLOWERS; i++) {
         struct route *route = atomic_load_explicit(&last->followers[i], memory_order_acquire);
-        if (is_taken(route, frame)) {
+        if (is_taken(route, frame, generation)) {
             last = route;
             return route->key;
         }
@@ -72,8 +75,11 @@ uint64_t routes_predict(const void *frame)
 struct walk {
     struct route *route;
     unsigned frames;
-    const uintptr_t *searched; /* for saved frame pointers, up to here */
     const uintptr_t *sp, *rbp; /* of the frame before */
+    /* Where the frames since the last frame pointer may have saved the next one: among the
+     * registers that each has pushed, or where the last one points. */
+    const uintptr_t *ends[STACK_MAX_DEPTH], *last_pointer;
+    unsigned end_count;
     bool has_failed;
 };
 
@@ -87,10 +93,27 @@ static void add_places(struct walk *walk, const uintptr_t *from, const uintptr_t
     }
 }
 
+/* A frame with a frame pointer may vary in size, as when it aligns its variables. It is pinned by
+ * that pointer, which a callee has saved, and by the stack pointer that it has saved. */
+static void pin_frame(struct walk *walk, const uintptr_t *sp)
+{
+    const unsigned depth = walk->route->depth;
+    const uintptr_t *searched = walk->last_pointer + 1;
+    add_places(walk, walk->last_pointer, searched, (uintptr_t)walk->rbp);
+    for (unsigned i = 0; i < walk->end_count; i++) {
+        const uintptr_t *pushed = walk->ends[i] - SAVED_REGISTERS;
+        add_places(walk, pushed > searched ? pushed : searched, walk->ends[i],
+                   (uintptr_t)walk->rbp);
+        searched = walk->ends[i];
+    }
+    walk->has_failed |= walk->route->depth == depth;
+    add_places(walk, walk->rbp - SAVED_REGISTERS, walk->rbp, (uintptr_t)sp);
+    walk->last_pointer = walk->rbp;
+    walk->end_count = 0;
+}
+
 /* On x86-64 a call leaves its return address just below the caller's stack pointer; across a signal
- * it does not. A frame with a frame pointer may vary in size, as when it aligns its variables. It
- * is pinned by that pointer, which a callee has saved, and by the stack pointer that it has saved.
- */
+ * it does not. */
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *data)
 {
     struct walk *walk = data;
@@ -99,13 +122,10 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *data
     if (sp <= (const uintptr_t *)walk->route->frame + 1 || !address)
         return _URC_NO_REASON; /* one of our own frames, or past the outermost */
     walk->has_failed |= sp[-1] != address;
-    if (!walk->has_failed && walk->sp && walk->rbp >= walk->sp && walk->rbp < sp) {
-        add_places(walk, walk->searched, walk->sp, (uintptr_t)walk->rbp);
-        add_places(walk, walk->rbp - SAVED_REGISTERS, walk->rbp, (uintptr_t)sp);
-        walk->searched = walk->sp;
-    }
+    if (!walk->has_failed && walk->sp && walk->rbp >= walk->sp && walk->rbp < sp)
+        pin_frame(walk, sp);
     add_places(walk, sp - 1, sp, address);
-    walk->sp = sp;
+    walk->sp = walk->ends[walk->end_count++] = sp;
     walk->rbp = (const uintptr_t *)libgcc.value_of(context, RBP);
     return walk->has_failed || ++walk->frames == STACK_MAX_DEPTH ? _URC_END_OF_STACK
                                                                  : _URC_NO_REASON;
@@ -141,7 +161,8 @@ static struct route *route_for(const void *frame, uint64_t key)
     route = &routes[index];
     route->frame = frame;
     route->key = key;
-    struct walk walk = {route, .searched = frame};
+    route->generation = unloads_generation();
+    struct walk walk = {route, .last_pointer = frame};
     libgcc.walk(add_frame, &walk);
     route->depth = walk.has_failed ? 0 : route->depth;
     by_key[slot] = route;

@@ -191,6 +191,13 @@ void warptrace_sampling_off(void)
     buffer->step = 1;
 }
 
+void sampler_store(void)
+{
+    bool was_on = thread.is_on;
+    warptrace_sampling_off();
+    thread.is_on = was_on;
+}
+
 void sampler_forget(void)
 {
     if (thread.buffer)

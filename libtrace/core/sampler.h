@@ -7,6 +7,9 @@
 
 void sampler_configure(bool is_wanted);
 
+/* Records the samples that the calling thread has taken so far. */
+void sampler_store(void);
+
 /* A forked child has no timer. */
 void sampler_forget(void);
 

@@ -276,6 +276,22 @@ void warptrace_before_close(void (*flush)(void))
     session.flush = flush;
 }
 
+static void flush_probe(void)
+{
+    if (session_is_ours() && session.flush)
+        session.flush();
+}
+
+/* Exit handlers that were registered before this point run only among the libraries' destructors,
+ * when the CUDA driver may be gone. */
+void session_program_starts(void)
+{
+    if (session.flush)
+        atexit(flush_probe);
+    if (session_is_ours())
+        last_words_watch_exit();
+}
+
 void session_note_rival(enum probe ousted, const char *variable)
 {
     if (session.rival)

@@ -13,6 +13,9 @@ void session_configure(void);
 /* Sets an environment variable. Only for use while the library loads. */
 void session_export(const char *variable, const char *value);
 
+/* The libraries have run their constructors, and the program's own come next. */
+void session_program_starts(void);
+
 /* Opens the spool if need be. False if this process does not record, or no longer does. */
 bool session_open(void);
 

@@ -10,6 +10,7 @@
 #include "libtrace/core/names.h"
 #include "libtrace/core/recorder.h"
 #include "libtrace/core/routes.h"
+#include "libtrace/core/unloads.h"
 #include "libtrace/format/libraries.h"
 
 typedef int unwinder(void **addresses, int size);
@@ -37,7 +38,7 @@ static bool define(struct stack_record *record, void *const *addresses, size_t d
 {
     _Static_assert(sizeof(void *) == sizeof(uint64_t), "addresses are stored as 64 bits");
     size_t size = depth * sizeof *addresses;
-    record->key = names_key(addresses, size, RECORD_STACK);
+    record->key = names_key(addresses, size, RECORD_STACK + ((uint64_t)unloads_generation() << 32));
     if (names_known(record->key))
         return false;
     record->modules_known = modules_emit_for(addresses, depth);
@@ -55,7 +56,8 @@ uint64_t warptrace_stack(void)
     int saved_errno = errno;
     void *addresses[STACK_MAX_DEPTH];
     forks_hold();
-    int depth = find_unwinder()(addresses, STACK_MAX_DEPTH);
+    /* libunwind remembers the layout of the frame at each address, also after its code has gone. */
+    int depth = (unloads_reused() ? backtrace : find_unwinder())(addresses, STACK_MAX_DEPTH);
     /* Most stacks occur once, and are not worth a route. */
     if (depth > 0 && !define(&record, addresses, (size_t)depth))
         routes_learn(frame, record.key);

@@ -153,7 +153,9 @@ class Preload(harness.Case):
         own += "trouble window"
         ends = "_exit _Exit execl execle execlp execv execve execvp execvpe fexecve"
         signals = "sigaction sigaltstack signal sysv_signal __sysv_signal"
-        listed = {*ends.split(), *signals.split(), *(f"warptrace_{name}" for name in own.split())}
+        loader = "__gmon_start__ dlclose dlsym"
+        listed = {*f"{ends} {signals} {loader}".split()}
+        listed |= {f"warptrace_{name}" for name in own.split()}
         if "cupti" in harness.FEATURES:
             listed |= {"cuptiSubscribe", "cuptiSubscribe_v2"}
         self.assertEqual(names, listed | mpi | {f"P{name}" for name in mpi})

@@ -16,8 +16,8 @@ from portability import building
 
 WORKLOADS = harness.SOURCE / "tests" / "workloads"
 MPICH = "libmpich.so.12"
-PRELOAD = ("*.c", "core/*.c", "format/*.c", "cuda/rivals.c")
-TRAMPOLINES = ("mpi/trampolines.c", "mpi/weak.c")
+PRELOAD = ("preload/*.c", "core/*.c", "format/*.c", "cuda/rivals.c")
+TRAMPOLINES = ("mpi/trampolines.c",)
 SHARED = ("-shared", "-Wl,-z,defs")
 
 
@@ -52,7 +52,7 @@ class Processor:
         return path
 
     def preload(self):
-        sources = building.sources(*PRELOAD, *TRAMPOLINES, "mpi/bindings.c")
+        sources = building.sources(*PRELOAD, *TRAMPOLINES)
         return self.build(
             "libwarptrace.so", "-O2", *SHARED, "-Wl,-soname,libwarptrace.so", *sources
         )

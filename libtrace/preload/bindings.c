@@ -1,0 +1,73 @@
+#include "libtrace/preload/bindings.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "libtrace/core/objects.h"
+
+/* The loader has made the addresses absolute, unless the section is read-only. */
+static const void *table(const struct dl_phdr_info *object, ElfW(Sxword) tag)
+{
+    ElfW(Addr) address = object_dynamic_entry(object, tag);
+    ElfW(Addr) bias = object->dlpi_addr;
+    return (const void *)(address && address < bias ? address + bias : address);
+}
+
+static bool is_writable(const struct dl_phdr_info *object, ElfW(Addr) offset)
+{
+    for (int i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD && offset - segment->p_vaddr < segment->p_memsz)
+            return segment->p_flags & PF_W;
+    }
+    return false;
+}
+
+static void store(const struct dl_phdr_info *object, ElfW(Addr) offset, void *target)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    const ElfW(Addr) page_size = (ElfW(Addr))getpagesize();
+    void **slot = (void **)(object->dlpi_addr + offset);
+    void *page = (void *)((ElfW(Addr))slot / page_size * page_size);
+    /* The loader seals the whole pages of that segment. */
+    const ElfW(Phdr) *relro = object_segment(object, PT_GNU_RELRO);
+    bool is_sealed = relro && offset >= relro->p_vaddr / page_size * page_size &&
+                     offset < (relro->p_vaddr + relro->p_memsz) / page_size * page_size;
+    pthread_mutex_lock(&lock);
+    if (!is_sealed || mprotect(page, page_size, PROT_READ | PROT_WRITE) == 0)
+        *slot = target;
+    if (is_sealed)
+        mprotect(page, page_size, PROT_READ);
+    pthread_mutex_unlock(&lock);
+}
+
+static void change_table(const struct dl_phdr_info *object, bool of_calls, binding_chooser *choose)
+{
+    const ElfW(Rela) *relocations = table(object, of_calls ? DT_JMPREL : DT_RELA);
+    const ElfW(Sym) *symbols = table(object, DT_SYMTAB);
+    const char *names = table(object, DT_STRTAB);
+    size_t count =
+        object_dynamic_entry(object, of_calls ? DT_PLTRELSZ : DT_RELASZ) / sizeof *relocations;
+    /* The first ones, which are nearly all, name no symbol. */
+    size_t first = of_calls ? 0 : object_dynamic_entry(object, DT_RELACOUNT);
+    for (size_t i = first; relocations && i < count; i++) {
+        const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
+        const ElfW(Addr) offset = relocations[i].r_offset;
+        if (symbol->st_shndx != SHN_UNDEF || !symbol->st_name || !is_writable(object, offset))
+            continue;
+        struct binding binding = {object, names + symbol->st_name,
+                                  *(void **)(object->dlpi_addr + offset),
+                                  ELF64_ST_BIND(symbol->st_info) == STB_WEAK, of_calls};
+        void *target = choose(&binding);
+        if (target != binding.target)
+            store(object, offset, target);
+    }
+}
+
+void bindings_change(const struct dl_phdr_info *object, binding_chooser *choose, bool with_calls)
+{
+    change_table(object, false, choose);
+    if (with_calls)
+        change_table(object, true, choose);
+}

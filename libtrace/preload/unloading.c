@@ -1,0 +1,23 @@
+/* Notices when a library goes, since the next one may be loaded at the same addresses. */
+#include <dlfcn.h>
+#include <errno.h>
+
+#include "libtrace/core/forks.h"
+#include "libtrace/core/recorder.h"
+#include "libtrace/core/sampler.h"
+#include "libtrace/core/unloads.h"
+
+EXPORTED int dlclose(void *handle)
+{
+    static __typeof__(dlclose) *_Atomic next;
+    if (!next)
+        next = (__typeof__(dlclose) *)dlsym(RTLD_NEXT, "dlclose");
+    sampler_store(); /* while their addresses still mean what they did */
+    int result = next(handle);
+    int saved_errno = errno;
+    forks_hold();
+    unloads_note_close();
+    forks_release();
+    errno = saved_errno;
+    return result;
+}
