@@ -10,7 +10,8 @@ SHARED_CFLAGS = $(AM_CFLAGS) -fPIC -fvisibility=hidden -fasynchronous-unwind-tab
 # The CUDA driver says nothing when a probe fails to load, so every symbol is checked here.
 # Binding a symbol at its first call would take kilobytes of a small signal stack.
 SHARED_LINKING = $(AM_LDFLAGS) -shared -Wl,-z,defs -Wl,-z,nodelete -Wl,-z,now
-PROBE_LINKING = $(SHARED_LINKING) -Wl,-rpath,'$$ORIGIN/..'
+# The loader reads past the end of a shorter run path, which valgrind reports.
+PROBE_LINKING = $(SHARED_LINKING) -Wl,-rpath,'$$ORIGIN/../warptrace/..'
 
 RECORD_FILES = %D%/format/records.h %D%/format/records/cuda.h %D%/format/records/memory.h \
 	%D%/format/records/mpi.h %D%/format/records/nvtx.h %D%/format/records/openacc.h \
@@ -18,15 +19,21 @@ RECORD_FILES = %D%/format/records.h %D%/format/records/cuda.h %D%/format/records
 FORMAT_FILES = $(RECORD_FILES) \
 	%D%/format/choices.c %D%/format/choices.h \
 	%D%/format/identity.c %D%/format/identity.h %D%/format/libraries.c %D%/format/libraries.h \
+	%D%/format/leftovers.c %D%/format/leftovers.h %D%/format/secrets.c %D%/format/secrets.h \
 	%D%/format/settings.c %D%/format/settings.h \
 	%D%/format/signal_names.h %D%/format/spool.h
 
 lib_libwarptrace_so_SOURCES = $(FORMAT_FILES) %D%/preload/start.c %D%/preload/endings.c \
 	%D%/preload/bindings.c %D%/preload/bindings.h %D%/preload/lookups.c %D%/preload/lookups.h \
+	%D%/preload/endings.h %D%/preload/sandboxes.c %D%/preload/start.h \
+	%D%/preload/sanitizers.c %D%/preload/sanitizers.h \
 	%D%/preload/unloading.c %D%/core/objects.c %D%/core/objects.h \
-	%D%/core/unloads.c %D%/core/unloads.h \
+	%D%/core/unloads.c %D%/core/unloads.h %D%/core/memcheck.h \
 	%D%/core/chunks.c %D%/core/chunks.h %D%/core/drafts.c %D%/core/drafts.h %D%/core/fatal.c \
-	%D%/core/fatal.h %D%/core/forks.c %D%/core/forks.h %D%/core/helper.c %D%/core/helper.h \
+	%D%/core/fatal.h %D%/core/forks.c %D%/core/forks.h %D%/core/handover.c %D%/core/handover.h \
+	%D%/core/command_line.c %D%/core/command_line.h %D%/core/directories.h \
+	%D%/core/confinement.c %D%/core/confinement.h %D%/core/notes.c %D%/core/other_tools.c \
+	%D%/core/other_tools.h %D%/core/supervision.c %D%/core/supervision.h %D%/core/system_calls.h \
 	%D%/core/install.c %D%/core/install.h %D%/core/interpose.c %D%/core/interpose.h \
 	%D%/core/interrupted.c %D%/core/interrupted.h %D%/core/last_words.c %D%/core/last_words.h \
 	%D%/core/log.c %D%/core/log.h %D%/core/mirror.c %D%/core/mirror.h %D%/core/modules.c \
@@ -38,7 +45,12 @@ lib_libwarptrace_so_SOURCES = $(FORMAT_FILES) %D%/preload/start.c %D%/preload/en
 	%D%/core/window.c %D%/core/window.h %D%/core/writer.c %D%/core/writer.h %D%/core/keys.h
 lib_libwarptrace_so_CPPFLAGS = $(SHARED_CPPFLAGS)
 lib_libwarptrace_so_CFLAGS = $(SHARED_CFLAGS)
-lib_libwarptrace_so_LDFLAGS = $(SHARED_LINKING) -Wl,-soname,libwarptrace.so
+lib_libwarptrace_so_LDFLAGS = $(SHARED_LINKING) -Wl,-soname,libwarptrace.so -Wl,-Bsymbolic-functions
+
+probe_PROGRAMS += lib/warptrace/await-import
+lib_warptrace_await_import_SOURCES = %D%/waiter/main.c %D%/core/supervision.c %D%/core/trouble.c \
+	%D%/format/leftovers.c
+lib_warptrace_await_import_CPPFLAGS = $(SHARED_CPPFLAGS)
 
 if HAVE_CUPTI
 lib_libwarptrace_so_SOURCES += %D%/cuda/rivals.c

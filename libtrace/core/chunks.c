@@ -56,13 +56,13 @@ static void *map_file(const char *path)
     return memory;
 }
 
-bool chunks_open(struct spool_header *header, const char *directory)
+bool chunks_open(struct spool_header *header, const char *directory, const char *log_path)
 {
     void *memory = MAP_FAILED;
     char *absolute = realpath(directory, NULL);
-    if (absolute &&
-        snprintf(header->tail_path, sizeof header->tail_path, "%s/warptrace-%016" PRIx64 ".tail",
-                 absolute, header->process_id) < (int)sizeof header->tail_path)
+    if (absolute && snprintf(header->tail_path, sizeof header->tail_path,
+                             "%s/" TAIL_PREFIX "%016" PRIx64 TAIL_SUFFIX, absolute,
+                             header->process_id) < (int)sizeof header->tail_path)
         memory = map_file(header->tail_path);
     free(absolute);
     if (memory == MAP_FAILED) {
@@ -83,8 +83,18 @@ bool chunks_open(struct spool_header *header, const char *directory)
     pool.allocated = GROWTH;
     pool.header = memory;
     pool.header->process_id = header->process_id;
+    pool.header->identity = header->identity;
+    pool.header->mount_namespace = mount_namespace();
+    if (strlen(log_path) < sizeof pool.header->log_path)
+        memcpy(pool.header->log_path, log_path, strlen(log_path));
     pool.header->magic = TAIL_MAGIC;
     return true;
+}
+
+void chunks_take_over(void)
+{
+    pool.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    pool.freed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
 }
 
 void chunks_forget(void)
@@ -214,23 +224,23 @@ void chunks_wake(void)
     pthread_mutex_unlock(&pool.lock);
 }
 
-static int by_sequence(const void *a, const void *b)
-{
-    uint64_t left = ((const struct chunk_view *)a)->chunk->sequence;
-    uint64_t right = ((const struct chunk_view *)b)->chunk->sequence;
-    return (left > right) - (left < right);
-}
-
+/* Sorts by insertion, since qsort may call malloc. */
 size_t chunks_list(struct chunk_view views[CHUNK_LIMIT])
 {
     size_t count = 0;
     pthread_mutex_lock(&pool.lock);
     for (size_t i = 0; i < pool.allocated; i++)
-        if (pool.state[i] != FREE)
+        if (pool.state[i] != FREE && pool.chunks[i].sequence)
             views[count++] =
                 (struct chunk_view){&pool.chunks[i], pool.logged[i], pool.state[i] == RETIRED};
     pthread_mutex_unlock(&pool.lock);
-    qsort(views, count, sizeof *views, by_sequence);
+    for (size_t sorted = 1; sorted < count; sorted++) {
+        const struct chunk_view view = views[sorted];
+        size_t at = sorted;
+        for (; at > 0 && views[at - 1].chunk->sequence > view.chunk->sequence; at--)
+            views[at] = views[at - 1];
+        views[at] = view;
+    }
     return count;
 }
 

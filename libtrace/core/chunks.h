@@ -17,7 +17,10 @@ struct chunk_view {
 
 /* Creates the tail in `directory` and stores its path in the header. If that fails, the chunks
  * live in anonymous memory and the path stays empty. False if there is no memory either. */
-bool chunks_open(struct spool_header *header, const char *directory);
+bool chunks_open(struct spool_header *header, const char *directory, const char *log_path);
+
+/* Frees the lock when all other threads have been ended, at any moment. */
+void chunks_take_over(void);
 
 /* Drops the parent's pool in a forked child. */
 void chunks_forget(void);

@@ -20,7 +20,7 @@ static struct {
     simple_setter *signal, *strict_signal;
 } next;
 
-static atomic_bool is_watching;
+static atomic_bool is_watching, has_small_stack;
 static struct sigaction defaults[NSIG]; /* with the flags and mask that the program gave them */
 
 /* Another library's constructor may get here before ours. */
@@ -98,12 +98,40 @@ static void stand_in(int number)
     errno = saved_errno;
 }
 
+static void tell_of_small_stack(void)
+{
+    warptrace_note("signals", "a signal that ends the process is not noted with its place, "
+                              "because a thread's signal stack is under 16 KiB");
+}
+
 void fatal_watch(void)
 {
     find_next();
-    is_watching = true;
+    is_watching = !has_small_stack;
+    if (!is_watching)
+        tell_of_small_stack();
     for (int number = 1; number < NSIG; number++)
         stand_in(number);
+}
+
+bool fatal_withdraw(void)
+{
+    if (!atomic_exchange(&is_watching, false))
+        return false;
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction now;
+        if (next.sigaction(number, NULL, &now) == 0 && is_ours(now.sa_handler))
+            next.sigaction(number, &defaults[number], NULL);
+    }
+    return true;
+}
+
+void fatal_note_small_stack(void)
+{
+    int saved_errno = errno;
+    if (!atomic_exchange(&has_small_stack, true) && session_is_ours() && fatal_withdraw())
+        tell_of_small_stack();
+    errno = saved_errno;
 }
 
 void fatal_divert(int number, void (*handler)(int number))

@@ -7,9 +7,17 @@
 #define WARPTRACE_CORE_FATAL_H
 
 #include <signal.h>
+#include <stdbool.h>
 
 /* Call it when the recording has opened. */
 void fatal_watch(void);
+
+/* Gives the signals back to their default actions. False if we had none. */
+bool fatal_withdraw(void);
+
+/* A thread is about to get a signal stack with room for only one handler. A signal that such a
+ * handler raises, as abort does, would overflow it on the way to ours. So we withdraw. */
+void fatal_note_small_stack(void);
 
 /* For a dying process: gives a signal to this handler, and unblocks it on the calling thread. */
 void fatal_divert(int number, void (*handler)(int number));

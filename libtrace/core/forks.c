@@ -9,6 +9,7 @@
 
 /* Each side counts itself in before it looks at the other, so at least one of them gives way. */
 static atomic_int forks, holds;
+static pid_t process;
 
 /* The calling thread's share of both, since it must not wait for itself. */
 static _Thread_local int own __attribute__((tls_model("initial-exec")));
@@ -29,13 +30,20 @@ static void in_parent(void)
 
 static void in_child(void)
 {
+    process = getpid();
     forks = 0;
     holds = --own;
 }
 
 void forks_configure(void)
 {
+    process = getpid();
     pthread_atfork(before_fork, in_parent, in_child);
+}
+
+bool forks_is_own_process(void)
+{
+    return process == getpid();
 }
 
 bool forks_try_hold(void)

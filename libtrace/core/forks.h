@@ -11,6 +11,9 @@
 /* Call it once, before the first record. */
 void forks_configure(void);
 
+/* False in a child of vfork or of a raw clone, for which no fork handler has run. */
+bool forks_is_own_process(void);
+
 /* Waits for a fork that is under way. May change errno. */
 void forks_hold(void);
 

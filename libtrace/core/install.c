@@ -26,3 +26,11 @@ bool install_find(const char *relative, char path[PATH_MAX])
     return directory[0] && snprintf(path, PATH_MAX, "%s/%s", directory, relative) < PATH_MAX &&
            access(path, R_OK) == 0;
 }
+
+bool install_holds(const char *path)
+{
+    static const char folder[] = "/warptrace/";
+    const size_t length = strlen(directory);
+    return length && strncmp(path, directory, length) == 0 &&
+           strncmp(path + length, folder, sizeof folder - 1) == 0;
+}

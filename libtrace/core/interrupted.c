@@ -70,7 +70,8 @@ bool interrupted_prepare(void)
     uintptr_t iterator = (uintptr_t)symbol_of("libc.so.6", "dl_iterate_phdr");
     delicate[LOADER] = modules_code_at(getauxval(AT_BASE));
     delicate[ITERATOR] = (struct extent){iterator, iterator + ITERATOR_BYTES};
-    delicate[LIBUNWIND] = modules_code_at((uintptr_t)symbol_in(libunwind_open(), "unw_backtrace"));
+    delicate[LIBUNWIND] =
+        modules_code_at((uintptr_t)symbol_in(stacks_libunwind(), "unw_backtrace"));
     delicate[LIBGCC] = modules_code_at((uintptr_t)symbol_of(LIBGCC_SONAME, "_Unwind_Backtrace"));
     libc = modules_code_at(iterator);
     locks = modules_code_at((uintptr_t)symbol_of("libpthread.so.0", "pthread_mutex_lock"));

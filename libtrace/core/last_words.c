@@ -9,6 +9,7 @@
 #include "libtrace/core/chunks.h"
 #include "libtrace/core/fatal.h"
 #include "libtrace/core/interrupted.h"
+#include "libtrace/core/mirror.h"
 #include "libtrace/core/recorder.h"
 #include "libtrace/core/session.h"
 #include "libtrace/core/stacks.h"
@@ -53,9 +54,8 @@ static bool may_be_dying(void)
     return false;
 }
 
-static void at_exit(int status, void *unused)
+void last_words_at_exit(int status)
 {
-    (void)unused;
     if (!session_is_ours() || words.dying || chunks_ending()->time)
         return;
     note_in_tail((struct ending_record){.status = status & 0xff});
@@ -64,6 +64,12 @@ static void at_exit(int status, void *unused)
     struct ending_record ending = *chunks_ending();
     ending.stack = warptrace_stack();
     EMIT(RECORD_ENDING, &ending);
+}
+
+static void at_exit(int status, void *unused)
+{
+    (void)unused;
+    last_words_at_exit(status);
 }
 
 void last_words_watch_exit(void)
@@ -75,7 +81,7 @@ bool last_words_at_sudden_exit(int status)
 {
     bool is_orderly = status == 0 || !may_be_dying();
     if (is_orderly)
-        at_exit(status, NULL);
+        last_words_at_exit(status);
     else
         last_words_at_death((struct ending_record){.status = status & 0xff}, NULL);
     return is_orderly;
@@ -139,6 +145,8 @@ void last_words_at_death(struct ending_record ending, const void *context)
         return;
     }
     note_in_tail(ending); /* over that of an exit, if one of its handlers has crashed */
+    if (!mirror_has_threads())
+        return;
     words.depth = context != NULL;
     words.addresses[0] = context ? interrupted_place(context) : NULL;
     take_stack(context);

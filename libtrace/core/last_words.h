@@ -12,6 +12,9 @@
 /* Call it when the recording has opened. */
 void last_words_watch_exit(void);
 
+/* Notes an orderly exit, unless an ending is noted already. */
+void last_words_at_exit(int status);
+
 /* For _exit. False if that seems to come from a crash handler. */
 bool last_words_at_sudden_exit(int status);
 

@@ -7,6 +7,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "libtrace/core/memcheck.h"
 #include "libtrace/core/names.h"
 #include "libtrace/core/signals.h"
 #include "libtrace/format/records.h"
@@ -26,13 +27,17 @@ static struct logs {
     uint64_t main_bytes, piece_bytes; /* 0 without a cap */
     struct piece current, next;
     uint64_t marked; /* the last ordinal that the main file names */
-    bool ends_with_beat;
+    atomic_bool ends_with_beat;
     bool has_lost_names; /* a definition found no room in the main file */
 } logs;
 
 static bool write_whole(struct file *file, const void *head, size_t head_size, const void *rest,
                         size_t rest_size)
 {
+    if (!signals_allow_file_size(file->size + head_size + rest_size)) {
+        errno = EFBIG;
+        return false;
+    }
     if (file->fd < 0 && (file->fd = open(file->path, O_WRONLY | O_CLOEXEC)) < 0)
         return false;
     struct iovec parts[] = {{(void *)head, head_size}, {(void *)rest, rest_size}};
@@ -48,6 +53,7 @@ static bool write_whole(struct file *file, const void *head, size_t head_size, c
 
 static bool write_segment(struct file *file, struct segment segment, const void *payload)
 {
+    MARK_DEFINED(payload, segment.size);
     segment.magic = SEGMENT_MAGIC;
     segment.checksum = segment_checksum(&segment, payload);
     return write_whole(file, &segment, sizeof segment, payload, segment.size);
@@ -74,6 +80,11 @@ void log_rest(void)
     close_file(&logs.piece);
 }
 
+void log_take_over(void)
+{
+    logs.main.fd = logs.piece.fd = -1; /* they were in that thread's own table */
+}
+
 static bool create_file(struct file *file, const char *path)
 {
     *file = (struct file){path, open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), 0};
@@ -87,10 +98,6 @@ bool log_create(const char *path, const struct spool_header *header, uint64_t ma
                          .main_bytes = lasting,
                          .piece_bytes = (max_bytes - lasting) / PIECE_COUNT,
                          .next.ordinal = 1};
-    if (!signals_allow_file_size(sizeof *header)) {
-        errno = EFBIG;
-        return false;
-    }
     if (!create_file(&logs.main, path))
         return false;
     bool ok = write_whole(&logs.main, header, sizeof *header, "", 0);
@@ -159,9 +166,8 @@ bool log_append(struct segment segment, const void *payload)
     if (!logs.piece_bytes || segment.kind == SEGMENT_END)
         return write_segment(&logs.main, segment, payload);
     /* A heartbeat replaces one right before it, or a long pause would push the events out. */
-    if (segment.kind == SEGMENT_HEARTBEAT && logs.ends_with_beat)
+    if (atomic_exchange(&logs.ends_with_beat, false) && segment.kind == SEGMENT_HEARTBEAT)
         logs.piece.size -= sizeof segment + segment.size;
-    logs.ends_with_beat = false;
     bool has_room =
         logs.piece.size && logs.piece.size + sizeof segment + segment.size <= logs.piece_bytes;
     if (!(has_room || start_piece()) || !write_segment(&logs.piece, segment, payload))

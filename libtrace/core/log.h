@@ -18,4 +18,7 @@ bool log_append(struct segment segment, const void *payload);
  * close, and on an old kernel the program could close them. */
 void log_rest(void);
 
+/* For the successor of a thread that may have been ended in the middle of an append. */
+void log_take_over(void);
+
 #endif

@@ -9,16 +9,15 @@
 #include "libtrace/core/chunks.h"
 #include "libtrace/core/last_words.h"
 #include "libtrace/core/log.h"
+#include "libtrace/core/other_tools.h"
 #include "libtrace/core/recorder.h"
 #include "libtrace/core/sightings.h"
+#include "libtrace/core/system_calls.h"
 #include "libtrace/core/trouble.h"
 
 #define FINISH_TIMEOUT_S 30
 
 /* The headers may be older than the kernel. */
-#ifndef SYS_close_range
-#define SYS_close_range 436
-#endif
 #ifndef CLOSE_RANGE_UNSHARE
 #define CLOSE_RANGE_UNSHARE 2U
 #endif
@@ -26,10 +25,11 @@
 static struct mirror {
     const char *path;
     pthread_t copier, keeper;
-    sem_t news; /* for the keeper: the copier's first failure, or its end */
+    pthread_mutex_t turn; /* of the program's threads, when we have none */
+    sem_t news;           /* for the keeper: the copier's first failure, or its end */
     atomic_int error;
-    atomic_bool finishing;
-    bool has_copier, ended;
+    atomic_bool stopping, finishing; /* the second ends the log too */
+    bool has_threads, has_copier, has_warned, ended;
 } mirror;
 
 static bool append_records(void)
@@ -94,12 +94,28 @@ static bool copy_round(enum segment_kind mark)
 static bool has_program_ended(void)
 {
     struct process_status status;
-    return process_status_read(getpid(), &status) && status.state == 'Z' && status.threads == 3;
+    return process_status_read(getpid(), &status) && status.state == 'Z' &&
+           status.threads == 1 + MIRROR_THREADS;
 }
 
 static void beat(void)
 {
     copy_round(SEGMENT_HEARTBEAT);
+}
+
+static void end_log(void)
+{
+    chunks_note_exit();
+    mirror.ended = copy_round(SEGMENT_END);
+}
+
+static void warn_of_error(void)
+{
+    if (mirror.error && !mirror.has_warned) {
+        mirror.has_warned = true;
+        trouble_warn("cannot write %s: %s; records that find no room are counted as dropped",
+                     mirror.path, strerror(mirror.error));
+    }
 }
 
 /* It starts with an empty table of descriptors, so that the program can neither close its files nor
@@ -109,14 +125,14 @@ static void *copy(void *unused)
     syscall(SYS_close_range, 0U, ~0U, CLOSE_RANGE_UNSHARE);
     mirror.copier = pthread_self();
     mirror.has_copier = true;
-    while (!mirror.finishing && !has_program_ended()) {
+    while (!mirror.stopping && !has_program_ended()) {
         if (copy_round(SEGMENT_HEARTBEAT) && sightings_record())
             beat();
         last_words_record(beat);
         chunks_wait();
     }
-    chunks_note_exit();
-    mirror.ended = copy_round(SEGMENT_END);
+    if (mirror.finishing || !mirror.stopping)
+        end_log();
     sem_post(&mirror.news);
     return unused;
 }
@@ -127,45 +143,83 @@ static void *keep(void *unused)
 {
     while (sem_wait(&mirror.news) != 0)
         continue;
-    if (mirror.error)
-        trouble_warn("cannot write %s: %s; records that find no room are counted as dropped",
-                     mirror.path, strerror(mirror.error));
+    warn_of_error();
     if (mirror.has_copier)
         pthread_join(mirror.copier, NULL);
     return unused;
 }
 
-static bool start_threads(void)
+bool mirror_start_threads(void)
 {
     pthread_t copier;
+    mirror.stopping = mirror.has_copier = false;
     sem_init(&mirror.news, 0, 0);
     if (!warptrace_spawn(&mirror.keeper, keep, "warptrace-keep"))
         return false;
-    if (warptrace_spawn(&copier, copy, "warptrace-log"))
-        return true;
-    sem_post(&mirror.news);
-    pthread_join(mirror.keeper, NULL);
-    return false;
+    mirror.has_threads = warptrace_spawn(&copier, copy, "warptrace-log");
+    if (!mirror.has_threads) {
+        sem_post(&mirror.news);
+        pthread_join(mirror.keeper, NULL);
+    }
+    return mirror.has_threads;
 }
 
 bool mirror_start(const char *path, const struct spool_header *header, uint64_t max_bytes)
 {
-    mirror = (struct mirror){.path = path};
+    mirror = (struct mirror){.path = path, .turn = PTHREAD_MUTEX_INITIALIZER};
     if (!log_create(path, header, max_bytes))
         return false;
-    if (start_threads())
-        return true;
-    unlink(path);
-    errno = EAGAIN;
-    return false;
+    if (!other_tools_watch_threads())
+        mirror_start_threads();
+    return true;
+}
+
+bool mirror_has_threads(void)
+{
+    return mirror.has_threads;
+}
+
+static void copy_here(void (*round)(void))
+{
+    pthread_mutex_lock(&mirror.turn);
+    if (!mirror.ended)
+        round();
+    warn_of_error();
+    pthread_mutex_unlock(&mirror.turn);
+}
+
+void mirror_copy_without_threads(void)
+{
+    copy_here(beat);
+}
+
+bool mirror_stop_threads(void)
+{
+    mirror.stopping = true;
+    chunks_wake();
+    struct timespec deadline = deadline_after(CLOCK_REALTIME, FINISH_TIMEOUT_S * NS_PER_S);
+    mirror.has_threads = pthread_timedjoin_np(mirror.keeper, NULL, &deadline) != 0;
+    return !mirror.has_threads;
+}
+
+bool mirror_finish_after_program(void)
+{
+    chunks_take_over();
+    log_take_over();
+    if (!mirror.ended)
+        end_log();
+    warn_of_error();
+    return mirror.ended;
 }
 
 bool mirror_finish(void)
 {
+    if (!mirror.has_threads) {
+        copy_here(end_log);
+        return mirror.ended;
+    }
     if (pthread_equal(pthread_self(), mirror.keeper))
         return mirror.ended; /* it was the last thread */
     mirror.finishing = true;
-    chunks_wake();
-    struct timespec deadline = {.tv_sec = time(NULL) + FINISH_TIMEOUT_S};
-    return pthread_timedjoin_np(mirror.keeper, NULL, &deadline) == 0 && mirror.ended;
+    return mirror_stop_threads() && mirror.ended;
 }

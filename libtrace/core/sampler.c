@@ -46,7 +46,8 @@ static _Thread_local struct {
     bool is_awake; /* `start` has run, and nothing has suspended the thread since */
 } thread __attribute__((tls_model("initial-exec")));
 
-static bool wanted, has_handler;
+static atomic_bool wanted;
+static bool has_handler;
 static pthread_key_t exit_key;
 
 void sampler_configure(bool is_wanted)
@@ -87,7 +88,7 @@ static void take_sample(struct buffer *buffer, const void *context)
 static void on_timer(const void *context)
 {
     struct buffer *buffer = thread.buffer;
-    if (!buffer || !thread.is_awake)
+    if (!buffer || !thread.is_awake || !wanted)
         return;
     int saved_errno = errno;
     int64_t clock = clock_ns(THREAD_USER_CLOCK);
@@ -103,6 +104,8 @@ static void on_timer(const void *context)
 
 static void stop(void *buffer)
 {
+    if (!wanted)
+        return; /* the program's sandbox may forbid the calls below */
     thread.buffer = NULL;
     thread.count = 0;
     atomic_signal_fence(memory_order_seq_cst);
@@ -116,8 +119,8 @@ static void install_handler(void)
     has_handler = interrupted_prepare() && pthread_key_create(&exit_key, stop) == 0 &&
                   private_signal_catch(on_timer);
     if (!has_handler)
-        warptrace_note("sampler",
-                       "host code is not sampled, which needs glibc on x86-64, Arm or POWER");
+        warptrace_note("sampler", "host code is not sampled, which needs a second thread, and "
+                                  "glibc on x86-64, Arm or POWER");
 }
 
 /* Until the thread's next call. */
@@ -189,6 +192,13 @@ void warptrace_sampling_off(void)
     }
     buffer->unclaimed_ns = buffer->signals = thread.count = 0;
     buffer->step = 1;
+}
+
+void sampler_shut(void)
+{
+    sampler_store();
+    wanted = false;
+    suspend();
 }
 
 void sampler_store(void)

@@ -10,6 +10,9 @@ void sampler_configure(bool is_wanted);
 /* Records the samples that the calling thread has taken so far. */
 void sampler_store(void);
 
+/* Stops all threads' samples for good. */
+void sampler_shut(void);
+
 /* A forked child has no timer. */
 void sampler_forget(void);
 

@@ -12,14 +12,17 @@
 #include <unistd.h>
 
 #include "libtrace/core/chunks.h"
+#include "libtrace/core/command_line.h"
+#include "libtrace/core/directories.h"
 #include "libtrace/core/drafts.h"
 #include "libtrace/core/fatal.h"
 #include "libtrace/core/forks.h"
-#include "libtrace/core/helper.h"
+#include "libtrace/core/handover.h"
 #include "libtrace/core/last_words.h"
 #include "libtrace/core/mirror.h"
 #include "libtrace/core/modules.h"
 #include "libtrace/core/names.h"
+#include "libtrace/core/other_tools.h"
 #include "libtrace/core/recorder.h"
 #include "libtrace/core/sampler.h"
 #include "libtrace/core/signals.h"
@@ -51,14 +54,12 @@ static struct {
     const char *rival;
     enum probe ousted;
     void (*flush)(void);
-    atomic_bool awaits_import;
 } session = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
 static void reset_in_child(void)
 {
     session.lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     session.state = UNOPENED;
-    session.awaits_import = false;
     session.start = now_ns();
     writer_forget();
     drafts_forget();
@@ -107,11 +108,6 @@ static void choose_output(void)
         snprintf(session.output, PATH_MAX, "%s", output);
 }
 
-static void close_at_quick_exit(void)
-{
-    session_close();
-}
-
 static void configure_once(void)
 {
     session.start = now_ns();
@@ -123,8 +119,10 @@ static void configure_once(void)
     choose_run();
     choose_output();
     forks_configure();
+    confinement_configure();
+    other_tools_find();
+    handover_configure();
     pthread_atfork(NULL, NULL, reset_in_child);
-    at_quick_exit(close_at_quick_exit);
 }
 
 void session_configure(void)
@@ -167,25 +165,7 @@ static bool prepare_log_path(const struct spool_header *header)
         errno = ENAMETOOLONG;
         return false;
     }
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        bool exists = access(path, F_OK) == 0 || mkdir(path, 0777) == 0 || errno == EEXIST;
-        *slash = '/';
-        if (!exists)
-            return false;
-    }
-    return true;
-}
-
-static void emit_command(void)
-{
-    static char text[RECORD_MAX_TAIL];
-    ssize_t length = read_small_file("/proc/self/cmdline", text, sizeof text);
-    if (length <= 0)
-        return;
-    size_t program = strlen(text);
-    struct command_record record = {XXH3_64bits(text + program, (size_t)length - program)};
-    warptrace_emit(RECORD_COMMAND, &record, sizeof record, text, (size_t)length);
+    return directories_make_for(path, 0777);
 }
 
 static void emit_cores(void)
@@ -223,7 +203,8 @@ static void open_spool(void)
 {
     struct spool_header *header = &session.header;
     fill_header(header);
-    bool ok = prepare_log_path(header) && chunks_open(header, setting_text(SETTING_SPOOL_DIR));
+    bool ok = prepare_log_path(header) &&
+              chunks_open(header, setting_text(SETTING_SPOOL_DIR), session.log_path);
     header->checksum = spool_header_checksum(header);
     /* The memory pass is small however long the run, and its records need each other. */
     uint64_t max_bytes = session.pass == PASS_TIMELINE ? session.choices.max_bytes : 0;
@@ -236,7 +217,7 @@ static void open_spool(void)
         return;
     }
     session.state = OPEN;
-    emit_command();
+    command_line_emit();
     emit_cores();
     modules_emit_executable();
     window_introduce(session.start);
@@ -256,7 +237,7 @@ static int hold_off_cancellation(void)
 
 bool session_open(void)
 {
-    if (session.state == UNOPENED) {
+    if (session.state == UNOPENED && confinement_level() < CONFINED_NO_CALLS) {
         int cancel_state = hold_off_cancellation();
         session_configure();
         pthread_mutex_lock(&session.lock);
@@ -313,59 +294,111 @@ static bool is_on_signal_stack(void)
     return sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_ONSTACK;
 }
 
-static bool end_log(void)
+/* True if it is the calling thread's part to end the log. The chunks stay mapped: other threads may
+ * be in the middle of a record. */
+static bool stop_recording(void)
 {
     last_words_await_death();
     if (!session_is_ours() || is_on_signal_stack())
         return false;
-    int cancel_state = hold_off_cancellation();
     if (session.flush)
         session.flush();
-    /* The chunks stay mapped: other threads may be in the middle of a record. */
-    if (atomic_exchange(&session.state, CLOSED) == OPEN && mirror_finish()) {
-        if (session.header.tail_path[0])
-            unlink(session.header.tail_path);
-        session.awaits_import = true;
-    }
-    pthread_setcancelstate(cancel_state, NULL);
-    return true;
+    return atomic_exchange(&session.state, CLOSED) == OPEN;
 }
 
-static void import_log(void)
+static bool drop_tail_if(bool log_has_all)
 {
-    if (session.header.identity.pid != getpid() || is_on_signal_stack() ||
-        !atomic_exchange(&session.awaits_import, false))
-        return;
-    int cancel_state = hold_off_cancellation();
-    helper_import(session.log_path);
-    pthread_setcancelstate(cancel_state, NULL);
+    if (log_has_all && session.header.tail_path[0])
+        unlink(session.header.tail_path);
+    return log_has_all;
+}
+
+static bool finish_after_program(void)
+{
+    return drop_tail_if(mirror_finish_after_program());
 }
 
 bool session_close(void)
 {
-    bool had_log = end_log();
-    import_log();
+    int cancel_state = hold_off_cancellation();
+    bool had_log = stop_recording();
+    if (had_log && drop_tail_if(mirror_finish()))
+        handover_import(session.log_path, false);
+    pthread_setcancelstate(cancel_state, NULL);
     return had_log;
 }
 
-/* glibc's fcloseall closes nothing: it is the flush with which exit ends. fflush(NULL) would wait
- * for a thread that is blocked reading a stream. */
-static void import_after_output(int status, void *unused)
+void session_exit(int status, bool is_last_act)
 {
-    (void)status, (void)unused;
-    fcloseall();
-    import_log();
+    if (!session_is_ours())
+        return;
+    hold_off_cancellation();
+    if (!stop_recording())
+        return;
+    signals_block_for_good();
+    if (is_last_act && handover_at_exit(session.log_path, status, finish_after_program))
+        return;
+    if (drop_tail_if(mirror_finish()))
+        handover_import(session.log_path, true);
 }
 
-/* A handler that a destructor registers runs after all the other destructors. */
-void session_close_at_exit(void)
+static void step_aside(void)
 {
-    if (end_log() && on_exit(import_after_output, NULL) != 0)
-        import_log();
+    warptrace_note("sandbox", "the recording ends before the program does, because its seccomp "
+                              "filter forbids system calls that the recorder needs");
+    window_shut();
+    sampler_shut();
+    fatal_withdraw();
+    session_close();
+}
+
+bool session_confine(enum confinement level)
+{
+    if (!forks_is_own_process())
+        return false;
+    if (level == CONFINED_NO_CALLS && session_is_ours())
+        step_aside();
+    else if (level == CONFINED_NO_CALLS)
+        window_shut();
+    confinement_raise(level);
+    return true;
+}
+
+static long thread_count(void)
+{
+    struct process_status status;
+    return process_status_read(getpid(), &status) ? status.threads : 0;
+}
+
+/* The kernel counts a thread for a moment after it has been joined. */
+static void await_single_thread(void)
+{
+    for (int64_t deadline = now_ns() + NS_PER_S; thread_count() > 1 && now_ns() < deadline;)
+        nap_ns(NS_PER_MS / 10);
+}
+
+bool session_stop_threads(void)
+{
+    int cancel_state = hold_off_cancellation();
+    bool stops = session_is_ours() && thread_count() == 1 + MIRROR_THREADS && mirror_stop_threads();
+    if (stops)
+        await_single_thread();
+    pthread_setcancelstate(cancel_state, NULL);
+    return stops;
+}
+
+/* No thread can start once the process has made a PID namespace. A child would be the first process
+ * there, whose end closes the namespace. */
+void session_restart_threads(void)
+{
+    if (!mirror_start_threads())
+        confinement_raise(CONFINED_NO_IMPORT);
 }
 
 bool warptrace_spawn(pthread_t *thread, void *(*run)(void *), const char *name)
 {
+    if (confinement_level() >= CONFINED_NO_THREADS)
+        return false;
     sigset_t before = signals_block_all();
     bool started = pthread_create(thread, NULL, run, NULL) == 0;
     signals_restore(&before);

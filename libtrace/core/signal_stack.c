@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "libtrace/core/fatal.h"
 #include "libtrace/core/recorder.h"
 
 #define GUARD_BYTES (64 << 10)
@@ -25,6 +26,8 @@ static bool is_cramped(const stack_t *stack)
 EXPORTED int sigaltstack(const stack_t *wanted, stack_t *before)
 {
     const stack_t spare = {.ss_sp = thread.spare, .ss_size = SPARE_BYTES};
+    if (wanted && is_cramped(wanted))
+        fatal_note_small_stack();
     if (thread.spare && wanted && (thread.is_cramped || is_cramped(wanted)))
         thread.on_change();
     if (thread.spare && wanted && wanted->ss_flags == SS_DISABLE)

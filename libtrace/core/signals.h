@@ -5,7 +5,10 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 /* Returns the mask to restore. */
 static inline sigset_t signals_block_all(void)
@@ -20,6 +23,29 @@ static inline sigset_t signals_block_all(void)
 static inline void signals_restore(const sigset_t *before)
 {
     pthread_sigmask(SIG_SETMASK, before, NULL);
+}
+
+/* These go past the program's handlers, our stand-ins and any sanitizer's. */
+#define KERNEL_MASK_BYTES 8
+
+static inline void signals_reset(int number)
+{
+    static const uint64_t by_default[4]; /* the kernel's struct sigaction */
+    syscall(SYS_rt_sigaction, number, by_default, NULL, KERNEL_MASK_BYTES);
+}
+
+/* For a child that is about to exec. No handler of the program may run in it. */
+static inline void signals_reset_all(void)
+{
+    for (int number = 1; number < NSIG; number++)
+        signals_reset(number);
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &(uint64_t){0}, NULL, KERNEL_MASK_BYTES);
+}
+
+/* Also those that libc keeps for itself. */
+static inline void signals_block_for_good(void)
+{
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &(uint64_t){UINT64_MAX}, NULL, KERNEL_MASK_BYTES);
 }
 
 /* False if growing a file to this size would raise SIGXFSZ. */

@@ -8,6 +8,7 @@
 #include "libtrace/core/forks.h"
 #include "libtrace/core/modules.h"
 #include "libtrace/core/names.h"
+#include "libtrace/core/other_tools.h"
 #include "libtrace/core/recorder.h"
 #include "libtrace/core/routes.h"
 #include "libtrace/core/unloads.h"
@@ -15,15 +16,21 @@
 
 typedef int unwinder(void **addresses, int size);
 
+void *stacks_libunwind(void)
+{
+    return other_tools_have_valgrind() ? NULL : libunwind_open();
+}
+
 /* libunwind exports _Unwind_*, which would shadow libgcc's and break C++ exceptions if it were
  * linked or in the global scope. Where it is missing, libc's slower unwinder gives the same
- * stacks. Threads may race here: a lock could deadlock against the dynamic loader's. */
+ * stacks. It also serves under valgrind, which reports how libunwind and the routes probe the
+ * stack. Threads may race here: a lock could deadlock against the dynamic loader's. */
 static unwinder *find_unwinder(void)
 {
     static unwinder *_Atomic chosen;
     unwinder *unwind = chosen;
     if (!unwind) {
-        void *library = libunwind_open();
+        void *library = stacks_libunwind();
         if (!library || symbols_load(library, &(struct symbol){"unw_backtrace", &unwind}, 1)) {
             dlerror(); /* the program must not find our error */
             unwind = backtrace;
@@ -59,7 +66,7 @@ uint64_t warptrace_stack(void)
     /* libunwind remembers the layout of the frame at each address, also after its code has gone. */
     int depth = (unloads_reused() ? backtrace : find_unwinder())(addresses, STACK_MAX_DEPTH);
     /* Most stacks occur once, and are not worth a route. */
-    if (depth > 0 && !define(&record, addresses, (size_t)depth))
+    if (depth > 0 && !define(&record, addresses, (size_t)depth) && !other_tools_have_valgrind())
         routes_learn(frame, record.key);
     forks_release();
     errno = saved_errno;

@@ -4,6 +4,9 @@
 
 #include "libtrace/format/records.h"
 
+/* The handle of libunwind, or NULL where it is not used. */
+void *stacks_libunwind(void);
+
 /* Loads the unwinder and lets it allocate for the calling thread, as a signal handler could not. */
 void stacks_prepare(void);
 

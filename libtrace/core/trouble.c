@@ -9,10 +9,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "libtrace/core/recorder.h"
 #include "libtrace/core/signals.h"
-
-#define MESSAGE_MAX 1024
 
 static struct stat first_stderr;
 
@@ -21,13 +18,23 @@ void trouble_note_stderr(void)
     fstat(STDERR_FILENO, &first_stderr);
 }
 
+static bool is_first_stderr(struct stat *now)
+{
+    return fstat(STDERR_FILENO, now) == 0 && now->st_dev == first_stderr.st_dev &&
+           now->st_ino == first_stderr.st_ino;
+}
+
+bool trouble_has_first_stderr(void)
+{
+    return is_first_stderr(&(struct stat){0});
+}
+
 /* A closed pipe would kill the program with SIGPIPE, and a full one would block it. */
 static bool stderr_is_safe(void)
 {
     struct stat now;
     struct pollfd out = {.fd = STDERR_FILENO, .events = POLLOUT};
-    return fstat(STDERR_FILENO, &now) == 0 && now.st_dev == first_stderr.st_dev &&
-           now.st_ino == first_stderr.st_ino &&
+    return is_first_stderr(&now) &&
            (!S_ISREG(now.st_mode) || signals_allow_file_size((size_t)now.st_size + 1)) &&
            poll(&out, 1, 100) == 1 && out.revents == POLLOUT;
 }
@@ -45,30 +52,4 @@ void trouble_warn(const char *format, ...)
         (void)!writev(STDERR_FILENO, line, 3);
     }
     errno = saved_errno;
-}
-
-static void note(bool warn, const char *probe, const char *format, va_list arguments)
-{
-    char text[MESSAGE_MAX];
-    vsnprintf(text, sizeof text, format, arguments);
-    if (warn)
-        trouble_warn("%s: %s", probe, text);
-    struct note_record record = {.probe = warptrace_name(probe)};
-    warptrace_emit(RECORD_NOTE, &record, sizeof record, text, strlen(text));
-}
-
-void warptrace_note(const char *probe, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    note(false, probe, format, arguments);
-    va_end(arguments);
-}
-
-void warptrace_trouble(const char *probe, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    note(true, probe, format, arguments);
-    va_end(arguments);
 }

@@ -11,7 +11,7 @@ static struct {
     enum pass pass;
     int64_t from, until;
     bool is_ranged;
-    atomic_bool has_rank, is_paused;
+    atomic_bool has_rank, is_paused, is_shut;
     atomic_bool was_open; /* as the spool knows it */
     atomic_int open_ranges;
     _Atomic uint64_t instances;
@@ -81,6 +81,14 @@ bool warptrace_window(int64_t now)
     return open == window.was_open ? open : change(now);
 }
 
+void window_shut(void)
+{
+    window.has_rank = false;
+    window.is_shut = true;
+    window.was_open = window.was_open && session_is_ours();
+    warptrace_window(now_ns());
+}
+
 void window_forget(void)
 {
     window.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
@@ -94,7 +102,7 @@ void warptrace_pause(bool on)
 
 void warptrace_rank_is(int rank)
 {
-    window.has_rank = choices_list_has(window.choices->ranks, (uint64_t)rank);
+    window.has_rank = !window.is_shut && choices_list_has(window.choices->ranks, (uint64_t)rank);
     warptrace_window(now_ns());
 }
 

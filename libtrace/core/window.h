@@ -11,6 +11,9 @@ void window_configure(const struct choices *choices, enum pass pass, int64_t sta
 /* False if the launcher's rank for this process is not among the chosen ones. */
 bool window_has_rank(void);
 
+/* Closes the window for good, and keeps further probes from starting. */
+void window_shut(void);
+
 /* Frees the lock in a forked child. */
 void window_forget(void);
 

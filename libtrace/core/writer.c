@@ -5,6 +5,7 @@
 
 #include "libtrace/core/chunks.h"
 #include "libtrace/core/drafts.h"
+#include "libtrace/core/mirror.h"
 #include "libtrace/core/recorder.h"
 #include "libtrace/core/session.h"
 #include "libtrace/core/signals.h"
@@ -29,6 +30,8 @@ static void change_chunk(bool wants_another)
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     if (writer.chunk)
         chunks_retire(writer.chunk);
+    if (writer.chunk && !mirror_has_threads() && session_is_ours())
+        mirror_copy_without_threads();
     writer.chunk = wants_another ? chunks_take() : NULL;
     pthread_setcancelstate(cancel_state, NULL);
     signals_restore(&before);

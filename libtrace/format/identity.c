@@ -56,14 +56,23 @@ bool process_status_read(int64_t pid, struct process_status *status)
     return false;
 }
 
+static uint64_t inode_of(const char *path)
+{
+    struct stat file;
+    return stat(path, &file) == 0 ? file.st_ino : 0;
+}
+
+uint64_t mount_namespace(void)
+{
+    return inode_of("/proc/self/ns/mnt");
+}
+
 void process_identify_self(struct process_identity *identity)
 {
     *identity = (struct process_identity){.pid = getpid()};
     read_small_file("/proc/sys/kernel/random/boot_id", identity->boot_id, sizeof identity->boot_id);
     identity->boot_id[strcspn(identity->boot_id, "\n")] = '\0';
-    struct stat namespace;
-    if (stat("/proc/self/ns/pid", &namespace) == 0)
-        identity->pid_namespace = namespace.st_ino;
+    identity->pid_namespace = inode_of("/proc/self/ns/pid");
     struct process_status status;
     if (process_status_read(identity->pid, &status))
         identity->start_ticks = status.start_ticks;

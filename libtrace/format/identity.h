@@ -37,6 +37,9 @@ bool process_status_read(int64_t pid, struct process_status *status);
 void process_identify_self(struct process_identity *identity);
 enum liveness process_liveness(const struct process_identity *identity);
 
+/* Processes with the same one see the same files. 0 if it is unknown. */
+uint64_t mount_namespace(void);
+
 uint64_t random_id(void);
 
 /* A key that all ranks of one mpirun or srun launch share, or 0 outside of one. */

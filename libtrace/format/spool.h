@@ -5,6 +5,8 @@
  * a copy of what was new in one chunk. A full chunk is reused once the log has all of it, so the
  * whole recording is the log plus whatever the tail holds beyond it.
  *
+ * The tail of a dead process may be moved beside its log, as NAME.spool.tail.
+ *
  * Under a size cap the segments go to a ring of *pieces*, NAME.spool.0 and so on, of which the
  * oldest is deleted to make room. The log then holds only copies of the records that must outlast
  * their piece, each group of them after the mark of its piece, and the end mark.
@@ -26,6 +28,8 @@
 #include "libtrace/format/records.h"
 
 #define SPOOL_SUFFIX ".spool"
+#define TAIL_PREFIX "warptrace-"
+#define TAIL_SUFFIX ".tail"
 #define SPOOL_VERSION 1
 #define SPOOL_MAGIC UINT64_C(0x314c4f4f50535457)   /* "WTSPOOL1" */
 #define TAIL_MAGIC UINT64_C(0x31204c4941545457)    /* "WTTAIL 1" */
@@ -113,6 +117,11 @@ struct tail_header {
     struct drafts drafts[DRAFT_THREADS];
     _Atomic int64_t pulse;       /* the last time at which the process lived */
     struct ending_record ending; /* without its stack; the time is written last */
+
+    /* For collecting a tail whose process is gone. A tail may lack them, and has zeros then. */
+    struct process_identity identity;
+    uint64_t mount_namespace;
+    char log_path[2048]; /* empty if it is longer */
 };
 _Static_assert(sizeof(struct tail_header) <= TAIL_HEADER_SIZE, "the chunks follow it");
 

@@ -58,7 +58,9 @@ static void change_table(const struct dl_phdr_info *object, bool of_calls, bindi
             continue;
         struct binding binding = {object, names + symbol->st_name,
                                   *(void **)(object->dlpi_addr + offset),
-                                  ELF64_ST_BIND(symbol->st_info) == STB_WEAK, of_calls};
+                                  ELF64_ST_BIND(symbol->st_info) == STB_WEAK,
+                                  ELF64_ST_TYPE(symbol->st_info) != STT_OBJECT &&
+                                      ELF64_ST_TYPE(symbol->st_info) != STT_TLS};
         void *target = choose(&binding);
         if (target != binding.target)
             store(object, offset, target);

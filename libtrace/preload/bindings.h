@@ -8,9 +8,8 @@
 struct binding {
     const struct dl_phdr_info *object;
     const char *name;
-    void *target;
-    bool is_weak;
-    bool is_call; /* then `target` may be a stub that binds it later */
+    void *target; /* for a call, this may be a stub that binds it later */
+    bool is_weak, is_function;
 };
 
 /* Returns the target that the reference is to have. */

@@ -1,4 +1,5 @@
-/* The ways in which a program ends without running its exit handlers: _exit and exec. */
+#include "libtrace/preload/endings.h"
+
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -16,12 +17,80 @@
 #include "libtrace/format/identity.h"
 #include "libtrace/format/libraries.h"
 
+typedef int executor(const char *file, char *const arguments[], char *const environment[]);
+typedef void ender(int status);
+
+static struct {
+    ender *exit, *quick_exit;
+    executor *at_path, *on_search_path;
+    __typeof__(fexecve) *at_descriptor;
+} next;
+
+static int quick_status;
+static bool is_last_handler;
+
+/* Done early, since a child of vfork must not enter the dynamic loader. */
+static void find_next(void)
+{
+    const struct symbol symbols[] = {{"_exit", &next.exit},
+                                     {"quick_exit", &next.quick_exit},
+                                     {"execve", &next.at_path},
+                                     {"execvpe", &next.on_search_path},
+                                     {"fexecve", &next.at_descriptor}};
+    if (!next.at_descriptor)
+        symbols_load(RTLD_NEXT, symbols, sizeof symbols / sizeof *symbols);
+}
+
+/* glibc's fcloseall closes nothing: it is the flush with which exit ends. fflush(NULL) would wait
+ * for a thread that is blocked reading a stream. */
+static void after_exit_handlers(int status, void *unused)
+{
+    (void)unused;
+    if (!session_is_ours())
+        return;
+    last_words_at_exit(status);
+    fcloseall();
+    session_exit(status, is_last_handler);
+}
+
+static void after_quick_exit_handlers(void)
+{
+    last_words_at_exit(quick_status);
+    session_exit(quick_status, is_last_handler);
+}
+
+void endings_watch(bool is_late)
+{
+    find_next();
+    is_last_handler = !is_late;
+    if (is_last_handler)
+        on_exit(after_exit_handlers, NULL);
+    at_quick_exit(after_quick_exit_handlers);
+}
+
+/* A handler that a destructor registers runs after all the other destructors. */
+__attribute__((destructor)) static void watch_exit_late(void)
+{
+    if (!is_last_handler)
+        on_exit(after_exit_handlers, NULL);
+}
+
+EXPORTED void quick_exit(int status)
+{
+    find_next();
+    quick_status = status;
+    next.quick_exit(status);
+    __builtin_unreachable();
+}
+
 /* Python's multiprocessing and many forked workers end this way. Nothing is safe in a crash
  * handler, so that is left to look like the death that it is, and to be imported later. */
 EXPORTED void _exit(int status)
 {
-    if (last_words_at_sudden_exit(status))
-        session_close();
+    if (session_is_ours() && last_words_at_sudden_exit(status))
+        session_exit(status, true);
+    if (next.exit)
+        next.exit(status);
     for (;;)
         syscall(SYS_exit_group, status);
 }
@@ -29,23 +98,6 @@ EXPORTED void _exit(int status)
 EXPORTED void _Exit(int status)
 {
     _exit(status);
-}
-
-typedef int executor(const char *file, char *const arguments[], char *const environment[]);
-
-static struct {
-    executor *at_path, *on_search_path;
-    __typeof__(fexecve) *at_descriptor;
-} next;
-
-/* Done early, since a child of vfork must not enter the dynamic loader. */
-__attribute__((constructor)) static void find_next(void)
-{
-    const struct symbol symbols[] = {{"execve", &next.at_path},
-                                     {"execvpe", &next.on_search_path},
-                                     {"fexecve", &next.at_descriptor}};
-    if (!next.at_descriptor)
-        symbols_load(RTLD_NEXT, symbols, sizeof symbols / sizeof *symbols);
 }
 
 static bool is_program(const char *path)

@@ -9,6 +9,7 @@
 #include "libtrace/core/objects.h"
 #include "libtrace/core/unloads.h"
 #include "libtrace/preload/bindings.h"
+#include "libtrace/preload/start.h"
 
 /* A sanitizer calls dlsym while its own strncmp does not work yet. */
 static bool starts_with(const char *text, const char *prefix)
@@ -42,7 +43,7 @@ void lookups_hide_absent(const struct dl_phdr_info *object)
 }
 
 /* For a library that was linked without the start files, and so has not announced itself. */
-static void hide_absent_in(void *handle)
+static void note_library(void *handle)
 {
     static _Atomic uintptr_t last; /* a program takes many symbols from one library in a row */
     const uintptr_t key = (uintptr_t)handle + unloads_closes();
@@ -51,7 +52,7 @@ static void hide_absent_in(void *handle)
     int saved_errno = errno;
     if (atomic_exchange(&last, key) != key && dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0 &&
         object_at(map->l_ld, &object))
-        lookups_hide_absent(&object);
+        start_note_object(&object);
     errno = saved_errno;
 }
 
@@ -77,7 +78,7 @@ symbol_lookup *lookups_route(void *handle, const char *name, void *caller)
     symbol_lookup *usual = interpose_dlsym();
     const bool is_library = handle != RTLD_DEFAULT && handle != RTLD_NEXT;
     if (is_library)
-        hide_absent_in(handle);
+        note_library(handle);
     any_function own = may_be_absent(name) ? interpose_own(name) : NULL;
     if (!own)
         return usual;

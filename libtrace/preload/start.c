@@ -1,8 +1,8 @@
-/* The start of libwarptrace.so in a program, and of each library beside it.
- *
- * CUDA, NVTX and OpenACC each load a tool that an environment variable names, when the program
+/* CUDA, NVTX and OpenACC each load a tool that an environment variable names, when the program
  * first uses them. That also reaches runtimes that are linked statically. MPI has no such hook:
  * see mpi/trampolines.c. */
+#include "libtrace/preload/start.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
@@ -15,7 +15,11 @@
 #include "libtrace/core/session.h"
 #include "libtrace/core/unloads.h"
 #include "libtrace/format/libraries.h"
+#include "libtrace/preload/endings.h"
 #include "libtrace/preload/lookups.h"
+#include "libtrace/preload/sanitizers.h"
+
+EXPORTED void __gmon_start__(void);
 
 /* libgomp reads ACC_PROFLIB in its constructor. A runtime that registers the probe once more only
  * counts it twice. */
@@ -62,49 +66,60 @@ static void install_hook(const struct hook *hook, bool is_late)
         hook->attach(path);
 }
 
-/* `is_late` if other libraries may have run their constructors. */
-static void start(bool is_late)
+void start_remove_hooks(void)
+{
+    for (size_t i = 0; i < sizeof hooks / sizeof *hooks; i++) {
+        const char *value = getenv(hooks[i].variable);
+        if (value && install_holds(value))
+            unsetenv(hooks[i].variable);
+    }
+}
+
+void start_note_object(const struct dl_phdr_info *object)
+{
+    unloads_note_load(object);
+    sanitizers_bypass(object);
+    lookups_hide_absent(object);
+}
+
+/* Not so if the program is built for gprof and has a __gmon_start__ of its own, or if a probe has
+ * brought us into a process that lacks the preload. */
+static bool is_first_to_start(void)
+{
+    return dlsym(dlopen(NULL, RTLD_LAZY), "__gmon_start__") == (void *)__gmon_start__;
+}
+
+static void start(void)
 {
     static bool has_started;
     if (has_started)
         return;
     has_started = true;
+    struct dl_phdr_info object;
+    if (object_at(hooks, &object))
+        sanitizers_bypass(&object);
+    const bool is_late = !is_first_to_start();
     session_configure();
+    endings_watch(is_late);
     for (size_t i = 0; i < sizeof hooks / sizeof *hooks; i++)
         install_hook(&hooks[i], is_late);
-    struct dl_phdr_info object;
     for (unsigned index = 0; object_numbered(index, &object); index++)
         lookups_hide_absent(&object);
+    dlerror(); /* the program must not find our errors */
 }
 
 /* glibc's start files make every library and program call this function, if there is one, just
  * before its constructors. A preload's own constructor comes after those of the libraries that the
  * program links, which may use CUDA or NVTX. */
-EXPORTED void __gmon_start__(void);
-
 void __gmon_start__(void)
 {
     struct dl_phdr_info object;
     if (!environ || !object_at(__builtin_return_address(0), &object))
         return; /* a library that does not need libc may start before it */
     int saved_errno = errno;
-    start(false);
-    unloads_note_load(&object);
-    lookups_hide_absent(&object);
+    start();
+    start_note_object(&object);
     if (!object.dlpi_name[0])
         session_program_starts();
     errno = saved_errno;
-}
-
-/* A program that is built for gprof has a __gmon_start__ of its own. */
-__attribute__((constructor)) static void load(void)
-{
-    int saved_errno = errno;
-    start(true);
-    errno = saved_errno;
-}
-
-__attribute__((destructor)) static void unload(void)
-{
-    session_close_at_exit();
 }

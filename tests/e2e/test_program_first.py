@@ -151,10 +151,11 @@ class Preload(harness.Case):
         own = "before_close draft drafts_clear dropped emit listens name note pause place "
         own += "range_begins range_ends rank_is sampling_off sampling_on spawn stack "
         own += "trouble window"
-        ends = "_exit _Exit execl execle execlp execv execve execvp execvpe fexecve"
+        ends = "_exit _Exit execl execle execlp execv execve execvp execvpe fexecve quick_exit"
         signals = "sigaction sigaltstack signal sysv_signal __sysv_signal"
         loader = "__gmon_start__ dlclose dlsym"
-        listed = {*f"{ends} {signals} {loader}".split()}
+        sandboxes = "prctl setns syscall unshare"
+        listed = {*f"{ends} {signals} {loader} {sandboxes}".split()}
         listed |= {f"warptrace_{name}" for name in own.split()}
         if "cupti" in harness.FEATURES:
             listed |= {"cuptiSubscribe", "cuptiSubscribe_v2"}

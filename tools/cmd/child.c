@@ -96,15 +96,30 @@ static void forward(const struct child *child, struct witness *witness, int numb
     }
 }
 
-struct child child_run(char **arguments, char **environment)
+/* Returns the signals that are now blocked, and stores the mask that they replace. */
+static sigset_t block_awaited(sigset_t *before)
 {
     sigset_t awaited;
-    sigset_t before;
     sigemptyset(&awaited);
     sigaddset(&awaited, SIGCHLD);
     for (size_t i = 0; i < sizeof forwarded / sizeof *forwarded; i++)
         sigaddset(&awaited, forwarded[i]);
-    sigprocmask(SIG_BLOCK, &awaited, &before);
+    sigprocmask(SIG_BLOCK, &awaited, before);
+    return awaited;
+}
+
+/* A signal that came with a child's end must not end us before we have passed its status on. */
+static void unblock_awaited(const sigset_t *awaited, const sigset_t *before)
+{
+    while (sigtimedwait(awaited, NULL, &(struct timespec){0}) > 0)
+        continue;
+    sigprocmask(SIG_SETMASK, before, NULL);
+}
+
+struct child child_run(char **arguments, char **environment)
+{
+    sigset_t before;
+    const sigset_t awaited = block_awaited(&before);
     struct sigaction on_child; /* if our caller ignores SIGCHLD, there would be no status */
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
 
@@ -117,11 +132,29 @@ struct child child_run(char **arguments, char **environment)
             forward(&child, &witness, number);
     }
     witness_end(&witness);
-    /* A signal that came with the child's end must not end us before we have passed that on. */
-    while (sigtimedwait(&awaited, NULL, &(struct timespec){0}) > 0)
-        continue;
-    sigprocmask(SIG_SETMASK, &before, NULL);
+    unblock_awaited(&awaited, &before);
     return child;
+}
+
+bool child_call(void (*function)(void *data), void *data)
+{
+    sigset_t before;
+    const sigset_t awaited = block_awaited(&before);
+    const pid_t pid = fork();
+    if (pid == 0) {
+        sigprocmask(SIG_SETMASK, &before, NULL);
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* ours would overwrite the program's */
+        function(data);
+        _exit(0);
+    }
+    int status = 1;
+    while (pid > 0 && waitpid(pid, &status, WNOHANG) == 0) {
+        int number = sigwaitinfo(&awaited, NULL);
+        if (number > 0 && number != SIGCHLD)
+            kill(pid, number);
+    }
+    unblock_awaited(&awaited, &before);
+    return status == 0;
 }
 
 int child_pass_on(const struct child *child)

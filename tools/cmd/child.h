@@ -17,4 +17,8 @@ struct child child_run(char **arguments, char **environment);
  * that was not found gives 127, and one that could not be run 126. */
 int child_pass_on(const struct child *child);
 
+/* Calls a function in a process of its own, which gets our signals, so that its death cannot change
+ * how we end. False if it did not return. */
+bool child_call(void (*function)(void *data), void *data);
+
 #endif

@@ -16,6 +16,7 @@
 #include "tools/db/schema.h"
 #include "tools/errors.h"
 #include "tools/import/import.h"
+#include "tools/import/tails.h"
 #include "tools/output/terminal.h"
 #include "tools/output/units.h"
 #include "tools/texts.h"
@@ -25,7 +26,9 @@
 struct recording {
     const char *output;
     char run[RUN_NAME_MAX + 1];
-    bool is_memory_pass, has_failed;
+    const char *directory; /* of the run */
+    bool is_memory_pass;
+    struct child child;
     char **command;
     int64_t start; /* nanoseconds since 1970 */
 };
@@ -72,7 +75,7 @@ static char *path_for_shell(const char *path)
 static void suggest_next(const struct recording *recording, bool lacks_memory_pass)
 {
     g_autofree char *trace = path_for_shell(recording->output);
-    terminal_remark("next: warptrace %s %s", recording->has_failed ? "debug" : "report", trace);
+    terminal_remark("next: warptrace %s %s", recording->child.status ? "debug" : "report", trace);
     if (lacks_memory_pass && HAVE_SANITIZER)
         terminal_remark("to measure coalescing too, record the same command with --memory");
 }
@@ -167,8 +170,8 @@ static void sum_up_rank(const struct recording *recording, const char *directory
         g_autofree char *file = g_build_filename(directory, name, NULL);
         if (!strstr(name, mark))
             continue;
-        if (g_str_has_suffix(name, SPOOL_SUFFIX) && import_spool_state(file) == SPOOL_OVER)
-            import_in_place(file, NULL);
+        if (g_str_has_suffix(name, SPOOL_SUFFIX))
+            import_if_due(file);
         has_nothing |= launcher_rank() == 0 && g_str_has_suffix(name, DB_SUFFIX) && is_empty(file);
     }
     if (launcher_rank() == 0 && has_nothing) {
@@ -181,16 +184,46 @@ static void sum_up_rank(const struct recording *recording, const char *directory
     }
 }
 
-/* SIGKILL leaves a process no time to say so itself. */
-static void note_death(const char *directory, const struct child *child)
+static bool is_one_of_many(void)
 {
-    g_autofree char *pattern = g_strdup_printf("*-%d-*" SPOOL_SUFFIX, (int)child->pid);
+    return launcher_job_key() && launcher_rank() >= 0;
+}
+
+/* Those of one process, or of all for pid 0. */
+static GPtrArray *spools_in(const char *directory, pid_t pid)
+{
+    g_autofree char *own = g_strdup_printf("*-%d-*" SPOOL_SUFFIX, (int)pid);
+    GPtrArray *spools = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GDir) files = g_dir_open(directory, 0, NULL);
-    for (const char *name; files && (name = g_dir_read_name(files));) {
-        g_autofree char *file = g_build_filename(directory, name, NULL);
-        if (g_pattern_match_simple(pattern, name))
-            import_note_death(file, child->pid, WTERMSIG(child->status));
-    }
+    for (const char *name; files && (name = g_dir_read_name(files));)
+        if (g_pattern_match_simple(pid ? own : "*" SPOOL_SUFFIX, name))
+            g_ptr_array_add(spools, g_build_filename(directory, name, NULL));
+    return spools;
+}
+
+static void follow_up(void *data)
+{
+    const struct recording *recording = data;
+    const struct child *child = &recording->child;
+    g_autoptr(GPtrArray) spools = spools_in(recording->directory, child->pid);
+    EACH_POINTER (const char, spool, spools)
+        if (WIFSIGNALED(child->status)) /* SIGKILL leaves a process no time to say so itself */
+            import_note_death(spool, child->pid, WTERMSIG(child->status));
+    if (is_one_of_many())
+        sum_up_rank(recording, recording->directory, child->pid);
+    else
+        sum_up(recording, recording->directory);
+}
+
+static void clear_up_failure(const struct recording *recording)
+{
+    g_autoptr(GPtrArray) spools =
+        spools_in(recording->directory, is_one_of_many() ? recording->child.pid : 0);
+    EACH_POINTER (const char, spool, spools)
+        leftovers_remove_drafts(spool);
+    terminal_remark("the import was cut short; nothing is lost, and any warptrace command on %s "
+                    "will finish it",
+                    recording->output);
 }
 
 static int run(const struct invocation *invocation, GError **error)
@@ -204,19 +237,17 @@ static int run(const struct invocation *invocation, GError **error)
     environment = g_environ_setenv(environment, settings[SETTING_OUTPUT].variable, output, TRUE);
     environment = g_environ_setenv(environment, INHERITED_RUN_VARIABLE, recording.run, TRUE);
 
-    struct child child = child_run(invocation->operands, environment);
+    tails_collect(setting_text(SETTING_SPOOL_DIR));
+    recording.child = child_run(invocation->operands, environment);
     signal(SIGPIPE, SIG_IGN); /* a closed stderr must not change the exit status */
     g_autofree char *directory = g_build_filename(output, recording.run, NULL);
-    recording.has_failed = child.status != 0;
-    if (WIFSIGNALED(child.status))
-        note_death(directory, &child);
-    if (child.exec_error)
-        terminal_remark("cannot run %s: %s", invocation->operands[0], g_strerror(child.exec_error));
-    else if (launcher_job_key() && launcher_rank() >= 0)
-        sum_up_rank(&recording, directory, child.pid);
-    else
-        sum_up(&recording, directory);
-    return child_pass_on(&child);
+    recording.directory = directory;
+    if (recording.child.exec_error)
+        terminal_remark("cannot run %s: %s", invocation->operands[0],
+                        g_strerror(recording.child.exec_error));
+    else if (!child_call(follow_up, &recording))
+        clear_up_failure(&recording);
+    return child_pass_on(&recording.child);
 }
 
 const struct command record_command = {

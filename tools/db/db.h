@@ -11,7 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define DB_DRAFT_MARK ".draft-" /* follows the final name in a temporary one */
+#include "libtrace/format/leftovers.h"
 
 struct db;
 

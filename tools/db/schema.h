@@ -6,7 +6,6 @@
 
 #define FORMAT_VERSION 1
 #define APPLICATION_ID 0x57545243 /* "WTRC" */
-#define DB_SUFFIX ".db"
 
 /* The ids of one process lie in [base, base + IDS_PER_PROCESS). */
 #define IDS_PER_PROCESS (INT64_C(1) << 32)

@@ -158,15 +158,14 @@ static bool read_database(struct search *search, const char *file, GError **erro
     return true;
 }
 
-/* A spool is imported in place if its process is known to be over and the trace is writable.
- * Otherwise it is only read, into a scratch file. */
+/* A spool is imported in place if it is due and the trace is writable. Otherwise it is only read,
+ * into a scratch file. */
 static bool read_spool(struct search *search, const char *spool, GError **error)
 {
     struct trace *trace = search->trace;
     g_autofree char *database = import_database_path(spool);
     enum spool_state state = import_spool_state(spool);
-    if (state == SPOOL_OVER)
-        import_in_place(spool, NULL);
+    import_if_due(spool);
     if (access(spool, F_OK) != 0)
         return read_database(search, database, error);
 
@@ -174,6 +173,12 @@ static bool read_spool(struct search *search, const char *spool, GError **error)
         return false;
     g_autofree char *copy =
         g_strdup_printf("%s/%u" DB_SUFFIX, trace->scratch, g_hash_table_size(search->process_ids));
+    g_autoptr(GError) lack = NULL;
+    if (!import_is_whole(spool, &lack))
+        g_ptr_array_add(trace->warnings,
+                        g_strdup_printf("a process's newest events are missing: %s; any warptrace "
+                                        "command that the trace's owner runs on it adds them",
+                                        lack->message));
     g_autoptr(GError) problem = NULL;
     if (import_spool(spool, copy, &problem))
         return read_processes(search, copy, state == SPOOL_MAY_GROW, error);

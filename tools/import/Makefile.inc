@@ -1,3 +1,4 @@
+TOOL_FILES += %D%/tails.c %D%/tails.h
 TOOL_FILES += \
 	%D%/ending.c %D%/fortran.c %D%/fortran.h %D%/launches.c \
 	%D%/acc.c %D%/cubin.c %D%/cubin.h %D%/cuda.c %D%/demangle.c %D%/demangle.h %D%/frames.c \

@@ -1,6 +1,7 @@
 #include "tools/import/import.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "tools/db/schema.h"
@@ -82,6 +83,20 @@ enum spool_state import_spool_state(const char *spool)
     return over ? SPOOL_OVER : SPOOL_MAY_GROW;
 }
 
+bool import_is_whole(const char *spool, GError **error)
+{
+    struct spool_header header;
+    return !spool_read_header(spool, &header, NULL) || spool_is_all_readable(spool, &header, error);
+}
+
+void import_if_due(const char *spool)
+{
+    struct stat file;
+    if (stat(spool, &file) == 0 && file.st_uid == geteuid() &&
+        import_spool_state(spool) == SPOOL_OVER)
+        import_in_place(spool, NULL);
+}
+
 void import_note_death(const char *spool, int64_t pid, int signal)
 {
     struct spool_header header;
@@ -97,27 +112,14 @@ char *import_database_path(const char *spool)
     return g_strdup_printf("%.*s" DB_SUFFIX, (int)stem, spool);
 }
 
-/* Importers that were killed leave their drafts. One that still runs finds the database there. */
-static void remove_drafts(const char *database)
-{
-    g_autofree char *folder = g_path_get_dirname(database);
-    g_autofree char *name = g_path_get_basename(database);
-    g_autofree char *prefix = g_strconcat(name, DB_DRAFT_MARK, NULL);
-    g_autoptr(GDir) directory = g_dir_open(folder, 0, NULL);
-    for (const char *entry; directory && (entry = g_dir_read_name(directory));) {
-        if (g_str_has_prefix(entry, prefix)) {
-            g_autofree char *draft = g_build_filename(folder, entry, NULL);
-            unlink(draft);
-        }
-    }
-}
-
 bool import_in_place(const char *spool, GError **error)
 {
     g_autofree char *database = import_database_path(spool);
     g_autoptr(GError) problem = NULL;
     struct spool_header header;
     bool has_header = spool_read_header(spool, &header, &problem);
+    if (has_header && !spool_is_all_readable(spool, &header, error))
+        return false;
     /* A database that is there is whole, and may hold a tail that is gone by now. */
     if (has_header && schema_identify(database, NULL) != FILE_TRACE)
         import_spool(spool, database, &problem);
@@ -127,7 +129,9 @@ bool import_in_place(const char *spool, GError **error)
         return true; /* another importer was faster */
     if (spool_has_tail(&header))
         unlink(header.tail_path);
-    remove_drafts(database);
+    g_autofree char *moved_tail = g_strconcat(spool, TAIL_SUFFIX, NULL);
+    unlink(moved_tail);
+    leftovers_remove_drafts(spool); /* an importer that still runs finds the database there */
     for (uint64_t slot = 0; slot < PIECE_COUNT; slot++) {
         char piece[PATH_MAX];
         piece_path(piece, spool, slot);

@@ -81,10 +81,10 @@ bool spool_has_ended(const char *path)
     return whole && is_whole(&last.segment, SEGMENT_END, sizeof last.beat);
 }
 
-/* Returns -1 if the tail is gone or is another process's. */
-static int open_tail(const struct spool_header *header, struct tail_header *tail)
+/* Returns -1 if the file is gone or is another process's tail. */
+static int open_tail(const char *path, const struct spool_header *header, struct tail_header *tail)
 {
-    int fd = header->tail_path[0] ? open_file(header->tail_path) : -1;
+    int fd = *path ? open_file(path) : -1;
     if (fd >= 0 && !(read_at(fd, tail, sizeof *tail, 0) && tail->magic == TAIL_MAGIC &&
                      tail->process_id == header->process_id)) {
         close(fd);
@@ -96,16 +96,35 @@ static int open_tail(const struct spool_header *header, struct tail_header *tail
 bool spool_has_tail(const struct spool_header *header)
 {
     struct tail_header tail;
-    int fd = open_tail(header, &tail);
+    int fd = open_tail(header->tail_path, header, &tail);
     if (fd >= 0)
         close(fd);
     return fd >= 0;
 }
 
+static bool is_readable_or_gone(const char *path, GError **error)
+{
+    return access(path, R_OK) == 0 || errno == ENOENT || errno == ENOTDIR ||
+           fail(error, "cannot read %s: %s", path, g_strerror(errno));
+}
+
+bool spool_is_all_readable(const char *path, const struct spool_header *header, GError **error)
+{
+    g_autofree char *moved_tail = g_strconcat(path, TAIL_SUFFIX, NULL);
+    bool ok = spool_has_ended(path) || (is_readable_or_gone(moved_tail, error) &&
+                                        is_readable_or_gone(header->tail_path, error));
+    for (uint64_t slot = 0; ok && slot < PIECE_COUNT; slot++) {
+        char piece[PATH_MAX];
+        piece_path(piece, path, slot);
+        ok = is_readable_or_gone(piece, error);
+    }
+    return ok;
+}
+
 void spool_note_death(const struct spool_header *header, int signal)
 {
     struct tail_header tail;
-    int fd = signal_name(signal) ? open_tail(header, &tail) : -1;
+    int fd = signal_name(signal) ? open_tail(header->tail_path, header, &tail) : -1;
     if (fd < 0)
         return;
     close(fd);
@@ -249,10 +268,13 @@ static int by_sequence(gconstpointer a, gconstpointer b)
 }
 
 /* Copies the chunks in use, by the protocol that spool.h describes, oldest first. */
-static GPtrArray *copy_tail(const struct spool_header *header, struct tail_header *tail)
+static GPtrArray *copy_tail(const char *log_path, const struct spool_header *header,
+                            struct tail_header *tail)
 {
     GPtrArray *chunks = g_ptr_array_new_with_free_func(g_free);
-    int fd = open_tail(header, tail);
+    g_autofree char *moved = g_strconcat(log_path, TAIL_SUFFIX, NULL);
+    int fd = open_tail(header->tail_path, header, tail);
+    fd = fd < 0 ? open_tail(moved, header, tail) : fd;
     if (fd < 0) {
         memset(tail, 0, sizeof *tail);
         return chunks;
@@ -285,7 +307,7 @@ bool spool_read(const char *path, const struct spool_header *header, record_hand
         return fail(error, "cannot read %s: %s", path, g_strerror(errno));
     /* The tail is copied first: a chunk that a live process reuses meanwhile is then in the log. */
     struct tail_header tail;
-    g_autoptr(GPtrArray) chunks = copy_tail(header, &tail);
+    g_autoptr(GPtrArray) chunks = copy_tail(path, header, &tail);
     outcome->dropped = tail.dropped;
     outcome->last_beat = MAX(tail.pulse, 0);
     outcome->has_pulse = tail.pulse > 0;

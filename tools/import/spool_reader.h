@@ -38,6 +38,9 @@ bool spool_has_ended(const char *path);
 /* True if this host has the tail that belongs to the header. */
 bool spool_has_tail(const struct spool_header *header);
 
+/* False if a part of the spool is there but cannot be read, as another user's tail. */
+bool spool_is_all_readable(const char *path, const struct spool_header *header, GError **error);
+
 /* Puts the signal that has just killed the process into its tail, unless that has an ending. */
 void spool_note_death(const struct spool_header *header, int signal);
 

@@ -1,4 +1,5 @@
 /* Writes what describes a process as a whole: its row, its notes, and the recorder's own time. */
+#include "libtrace/format/secrets.h"
 #include "tools/nsys/converter.h"
 #include "tools/nsys/lacks.h"
 
@@ -77,7 +78,7 @@ static char *command_of(struct converter *converter)
     const char *name =
         tables_text(in, ROWS(converter, "SELECT name FROM programs WHERE process = ?"));
     g_autofree char *program = g_path_get_basename(name ? name : "?");
-    g_autoptr(GPtrArray) words = g_ptr_array_new();
+    g_autoptr(GString) words = g_string_new(NULL);
     sqlite3_stmt *row = db_bind(in,
                                 "SELECT value FROM capture WHERE value NOTNULL AND (name = "
                                 "'PROCESS_0:COMMAND' OR name GLOB 'PROCESS_0:ARGUMENT_*') ORDER BY "
@@ -86,12 +87,16 @@ static char *command_of(struct converter *converter)
     while (db_next(in, row)) {
         g_autofree char *last = g_path_get_basename(db_text(row, 0));
         if (words->len || !name || g_str_has_prefix(last, program)) /* Linux keeps 15 bytes */
-            g_ptr_array_add(words, (gpointer)db_text(row, 0));
+            g_string_append_c(g_string_append(words, db_text(row, 0)), '\0');
     }
     if (!words->len)
         return g_strdup(name ? name : "(unknown program)");
-    g_ptr_array_add(words, NULL);
-    return g_strjoinv(" ", (char **)words->pdata);
+    const size_t room = words->len * strlen(SECRET_MASK);
+    char *command = g_malloc(room);
+    const size_t length = secrets_mask(words->str, words->len, command, room);
+    for (size_t i = 0; i + 1 < length; i++)
+        command[i] = (char)(command[i] ? command[i] : ' ');
+    return command;
 }
 
 /* Without a `boot_id`, the processes of one host are on one clock. An undated export is not. */

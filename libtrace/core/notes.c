@@ -1,0 +1,33 @@
+/* Remarks for the reader of the trace. recorder.h has what probes call. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "libtrace/core/recorder.h"
+#include "libtrace/core/trouble.h"
+
+static void note(bool warn, const char *probe, const char *format, va_list arguments)
+{
+    char text[MESSAGE_MAX];
+    vsnprintf(text, sizeof text, format, arguments);
+    if (warn)
+        trouble_warn("%s: %s", probe, text);
+    struct note_record record = {.probe = warptrace_name(probe)};
+    warptrace_emit(RECORD_NOTE, &record, sizeof record, text, strlen(text));
+}
+
+void warptrace_note(const char *probe, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    note(false, probe, format, arguments);
+    va_end(arguments);
+}
+
+void warptrace_trouble(const char *probe, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    note(true, probe, format, arguments);
+    va_end(arguments);
+}

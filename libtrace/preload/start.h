@@ -1,0 +1,13 @@
+/* The start of libwarptrace.so in a program, and of each library beside it. */
+#ifndef WARPTRACE_PRELOAD_START_H
+#define WARPTRACE_PRELOAD_START_H
+
+#include <link.h>
+
+/* Call it for each object that the loader has relocated. It may be repeated. */
+void start_note_object(const struct dl_phdr_info *object);
+
+/* Takes our probes out of the environment, so that no runtime loads one from now on. */
+void start_remove_hooks(void);
+
+#endif

@@ -1,0 +1,53 @@
+/* await-import STATUS IMPORTER DESCRIPTOR WARNS LOG
+ *
+ * A traced process becomes this program when it exits. That ends its threads and timers, and frees
+ * its memory and its GPU. This program waits for the importer, its child, and exits with STATUS
+ * whatever comes of the import. It starts with all signals blocked, and links libc alone so that
+ * nothing can keep it from starting. */
+#include <stdlib.h>
+#include <sys/time.h>
+
+#include "libtrace/core/supervision.h"
+#include "libtrace/core/trouble.h"
+#include "libtrace/format/leftovers.h"
+
+enum {
+    STATUS = 1,
+    IMPORTER,
+    DESCRIPTOR, /* to keep open, or -1 */
+    WARNS,      /* 1 if stderr is still the one that the program started with */
+    LOG,
+    ARGUMENT_COUNT
+};
+
+static int number(const char *text)
+{
+    return (int)strtol(text, NULL, 10);
+}
+
+/* They were meant for the program. */
+static void discard_pending_signals(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    while (sigtimedwait(&all, NULL, &(struct timespec){0}) > 0)
+        continue;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != ARGUMENT_COUNT || number(argv[IMPORTER]) <= 0)
+        return 2;
+    supervision_close_descriptors(number(argv[DESCRIPTOR]));
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    discard_pending_signals();
+    signal(SIGCHLD, SIG_DFL); /* while it is ignored, a child leaves no status */
+    kill(number(argv[IMPORTER]), PROGRAM_GONE_SIGNAL);
+    if (!supervision_await(number(argv[IMPORTER]), argv[LOG])) {
+        leftovers_remove_drafts(argv[LOG]);
+        trouble_note_stderr();
+        if (number(argv[WARNS]))
+            trouble_warn(IMPORT_FAILURE, argv[LOG]);
+    }
+    return number(argv[STATUS]);
+}
