@@ -8,6 +8,7 @@
 
 #include "tools/arrays.h"
 #include "tools/import/demangle.h"
+#include "tools/import/sections.h"
 #include "tools/texts.h"
 
 #define NO_ROW SIZE_MAX
@@ -15,6 +16,7 @@
 struct line_table {
     Dwarf_Lines *lines;
     size_t count;
+    size_t *sequence_starts; /* for each row, the first row of its sequence */
 };
 
 struct cubin {
@@ -40,16 +42,6 @@ static void read_functions(struct cubin *cubin, Elf_Scn *section, const GElf_Shd
     }
 }
 
-static bool is_line_table(Elf *elf, Elf_Scn *section)
-{
-    GElf_Shdr header;
-    size_t names;
-    const char *name = gelf_getshdr(section, &header) && elf_getshdrstrndx(elf, &names) == 0
-                           ? elf_strptr(elf, names, header.sh_name)
-                           : NULL;
-    return g_strcmp0(name, ".debug_line") == 0;
-}
-
 static bool read_relocation(Elf_Data *data, const GElf_Shdr *header, int index, GElf_Rela *entry)
 {
     GElf_Rel plain;
@@ -61,10 +53,9 @@ static bool read_relocation(Elf_Data *data, const GElf_Shdr *header, int index, 
     return true;
 }
 
-static void relocate(Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
+static void relocate(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, Elf_Scn *lines)
 {
-    Elf_Scn *target = elf_getscn(elf, header->sh_info);
-    Elf_Data *table = is_line_table(elf, target) ? elf_getdata(target, NULL) : NULL;
+    Elf_Data *table = elf_getdata(lines, NULL);
     Elf_Data *symbols = elf_getdata(elf_getscn(elf, header->sh_link), NULL);
     Elf_Data *entries = elf_getdata(section, NULL);
     if (!table || !table->d_buf || table->d_size < sizeof(uint64_t))
@@ -87,6 +78,22 @@ static void relocate(Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
     }
 }
 
+static bool ends_sequence(const struct line_table *table, size_t index)
+{
+    bool is_end = true;
+    dwarf_lineendsequence(dwarf_onesrcline(table->lines, index), &is_end);
+    return is_end;
+}
+
+static void add_table(struct cubin *cubin, struct line_table table)
+{
+    table.sequence_starts = g_new(size_t, table.count);
+    for (size_t row = 0; row < table.count; row++)
+        table.sequence_starts[row] =
+            row == 0 || ends_sequence(&table, row - 1) ? row : table.sequence_starts[row - 1];
+    g_array_append_val(cubin->tables, table);
+}
+
 struct cubin *cubin_open(void *image, size_t size)
 {
     elf_version(EV_CURRENT);
@@ -98,24 +105,28 @@ struct cubin *cubin_open(void *image, size_t size)
     struct cubin *cubin = g_new(struct cubin, 1);
     *cubin = (struct cubin){elf, NULL, g_hash_table_new(g_str_hash, g_str_equal),
                             ARRAY_OF(struct line_table)};
+    Elf_Scn *lines = section_named(elf, ".debug_line");
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; gelf_getshdr(section = elf_nextscn(elf, section), &header);) {
         if (header.sh_type == SHT_SYMTAB)
             read_functions(cubin, section, &header);
-        if (header.sh_type == SHT_REL || header.sh_type == SHT_RELA)
-            relocate(elf, section, &header);
+        if ((header.sh_type == SHT_REL || header.sh_type == SHT_RELA) && lines &&
+            header.sh_info == elf_ndxscn(lines))
+            relocate(elf, section, &header, lines);
     }
     cubin->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-    struct line_table table;
+    struct line_table table = {0};
     Dwarf_CU *unit = NULL;
     for (Dwarf_Off at = 0; cubin->dwarf && dwarf_next_lines(cubin->dwarf, at, &at, &unit, NULL,
                                                             NULL, &table.lines, &table.count) == 0;)
-        g_array_append_val(cubin->tables, table);
+        add_table(cubin, table);
     return cubin;
 }
 
 void cubin_close(struct cubin *cubin)
 {
+    EACH (struct line_table, table, cubin->tables)
+        g_free(table->sequence_starts);
     g_array_unref(cubin->tables);
     g_hash_table_destroy(cubin->functions);
     dwarf_end(cubin->dwarf);
@@ -128,13 +139,6 @@ static Dwarf_Addr address_at(const struct line_table *table, size_t index)
     Dwarf_Addr address = 0;
     dwarf_lineaddr(dwarf_onesrcline(table->lines, index), &address);
     return address;
-}
-
-static bool ends_sequence(const struct line_table *table, size_t index)
-{
-    bool is_end = true;
-    dwarf_lineendsequence(dwarf_onesrcline(table->lines, index), &is_end);
-    return is_end;
 }
 
 /* The last row at or before the address, if it is in the same section and ends no sequence. */
@@ -161,12 +165,17 @@ static size_t caller_of(const struct line_table *table, size_t row)
     Dwarf_Line *counted = dwarf_linecontext(table->lines, dwarf_onesrcline(table->lines, row));
     if (!counted)
         return NO_ROW;
-    size_t start = row;
-    while (start > 0 && !ends_sequence(table, start - 1))
-        start--;
-    for (size_t ordinal = 0; start + ordinal < row; ordinal++)
-        if (dwarf_onesrcline(table->lines, ordinal) == counted)
-            return start + ordinal;
+    const size_t start = table->sequence_starts[row];
+    for (size_t low = 0, high = row - start; low < high;) { /* the rows lie in one array */
+        const size_t middle = low + (high - low) / 2;
+        const Dwarf_Line *line = dwarf_onesrcline(table->lines, middle);
+        if (line == counted)
+            return start + middle;
+        if (line < counted)
+            low = middle + 1;
+        else
+            high = middle;
+    }
     return NO_ROW;
 }
 

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/texts.h"
+
 #define BRIEF_BYTES 60
 
 /* The C++ ABI's demangler, from libstdc++. Its header is C++ only. */
@@ -55,6 +57,20 @@ char *name_without_signature(const char *name)
     if (colons && colons < end - 2)
         start = colons + 2;
     return g_strndup(start, (gsize)(end - start));
+}
+
+const char *function_of_symbol(const char *symbol)
+{
+    /* gfortran spells a procedure of a module __module_MOD_name, or __module.submodule_MOD_name. */
+    const char *mark = g_str_has_prefix(symbol, "__") ? strstr(symbol + 2, "_MOD_") : NULL;
+    const char *name = mark ? mark + strlen("_MOD_") : symbol;
+    /* Leaves out a symbol version, and marks of the optimiser such as ".cold" and ".isra.0". */
+    g_autofree char *bare = g_strndup(name, strcspn(name, "@."));
+    if (mark)
+        return interned("%.*s::%s", (int)(mark - symbol - 2), symbol + 2, bare);
+    g_autofree char *readable = demangle(*bare ? bare : symbol);
+    g_autofree char *brief = name_without_signature(readable);
+    return g_intern_string(brief);
 }
 
 static char *down_to_depth(const char *name, int deepest)

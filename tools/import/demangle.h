@@ -1,4 +1,4 @@
-/* Readable names for symbols. The caller frees the results with g_free. */
+/* Readable names for symbols. The caller frees each `char *` with g_free. */
 #ifndef WARPTRACE_IMPORT_DEMANGLE_H
 #define WARPTRACE_IMPORT_DEMANGLE_H
 
@@ -7,6 +7,10 @@ char *demangle(const char *symbol);
 
 /* "void ns::f<int>(float*) const" becomes "ns::f<int>". */
 char *name_without_signature(const char *name);
+
+/* The host function that a symbol of C, C++ or gfortran belongs to, without its signature, as in
+ * "solver::step". Interned. */
+const char *function_of_symbol(const char *symbol);
 
 /* A long name loses its innermost template arguments, as "f<g<...>, 2>", until it is short. */
 char *name_in_brief(const char *name);

@@ -1,6 +1,6 @@
 #include "tools/import/fortran.h"
 
-#include "tools/import/source.h"
+#include <string.h>
 
 #define LINES_SEARCHED 40
 #define CONTINUATIONS_MOST 20
@@ -25,11 +25,12 @@ static bool calls(const char *source, const char *call)
 
 /* A statement that is continued has the number of its last line. In fixed form, where the mark may
  * be any character, the closing parenthesis shows that. */
-static bool statement_calls(const struct frame *frame, const char *call, int64_t recorded)
+static bool statement_calls(const struct frame *frame, const char *call,
+                            struct source_cache *sources)
 {
     int unopened = 0;
     for (int line = frame->line; line > frame->line - CONTINUATIONS_MOST; line--) {
-        const char *source = source_line(frame->file, line, recorded);
+        const char *source = source_cache_line(sources, frame->file, line);
         if (!source || calls(source, call))
             return true;
         for (const char *at = source; *at && *at != '!'; at++)
@@ -40,7 +41,7 @@ static bool statement_calls(const struct frame *frame, const char *call, int64_t
     return false;
 }
 
-void fortran_mend_lines(GArray *frames, int64_t recorded)
+void fortran_mend_lines(GArray *frames, struct source_cache *sources)
 {
     for (guint i = 1; i < frames->len; i++) {
         struct frame *frame = &g_array_index(frames, struct frame, i);
@@ -49,11 +50,11 @@ void fortran_mend_lines(GArray *frames, int64_t recorded)
                                  : NULL;
         g_autofree char *call =
             suffix && g_ascii_tolower(suffix[1]) == 'f' ? bound_call(frame[-1].function) : NULL;
-        if (!call || statement_calls(frame, call, recorded))
+        if (!call || statement_calls(frame, call, sources))
             continue;
         for (int line = frame->line_before + 1; line <= frame->line_before + LINES_SEARCHED;
              line++) {
-            const char *source = source_line(frame->file, line, recorded);
+            const char *source = source_cache_line(sources, frame->file, line);
             if (source && calls(source, call)) {
                 frame->line = line;
                 break;

@@ -4,9 +4,10 @@
 #define WARPTRACE_IMPORT_FORTRAN_H
 
 #include "tools/import/frames.h"
+#include "tools/import/source_cache.h"
 
 /* Where a frame calls MPI and its statement does not, moves it to the next such call after the code
- * before it. `recorded` is as for source_line. */
-void fortran_mend_lines(GArray *frames, int64_t recorded);
+ * before it. */
+void fortran_mend_lines(GArray *frames, struct source_cache *sources);
 
 #endif

@@ -49,6 +49,7 @@ static const char *const runtime_files[] = {"/usr/include/*",
                                             "*/include/sm_[0-9][0-9]_*.h*",
                                             "*/include/device_atomic_functions.h*",
                                             "*.cudafe1.stub.c",
+                                            "*nvcc_internal_extended_lambda_implementation",
                                             NULL};
 
 /* What the static CUDA runtime and the C start-up code add to a program, without lines. */
@@ -89,22 +90,37 @@ char *frames_library(const GArray *frames)
     EACH (const struct frame, frame, frames) {
         if (frame->is_user)
             break;
-        library =
-            matches(kernel_libraries, name_of(frame->module)) ? name_of(frame->module) : library;
+        if (frame->owner == OWNER_KERNEL_LIBRARY)
+            library = name_of(frame->module);
     }
     return library ? g_utf8_make_valid(library, (gssize)strcspn(library, "._")) : NULL;
 }
 
-static bool is_launch_stub(const struct frame *frame)
+static enum frame_owner owner_of(const struct frame *frame)
 {
-    return frame->function && strstr(frame->function, "__device_stub_");
+    if (matches(kernel_libraries, name_of(frame->module)))
+        return OWNER_KERNEL_LIBRARY;
+    if (frame->function && strstr(frame->function, "__device_stub_"))
+        return OWNER_STUB;
+    if (module_is_runtime(frame->module))
+        return OWNER_RUNTIME;
+    if (frame->file)
+        return matches(runtime_files, frame->file) ? OWNER_RUNTIME : OWNER_USER;
+    return frame->module && !matches(runtime_functions, frame->function) ? OWNER_USER
+                                                                         : OWNER_RUNTIME;
+}
+
+void frame_classify(struct frame *frame)
+{
+    if (frame->owner == OWNER_UNKNOWN)
+        frame->owner = owner_of(frame);
 }
 
 /* For a <<<launch>>>, nvcc calls a host function with the kernel's own name and line, which calls
  * a stub whose name contains the kernel's. */
 static bool is_kernel_twin(const struct frame *frame, const struct frame *callee)
 {
-    if (!callee || !is_launch_stub(callee) || !frame->function)
+    if (!callee || callee->owner != OWNER_STUB || !callee->function || !frame->function)
         return false;
     g_autofree char *qualified = g_strndup(frame->function, strcspn(frame->function, "<"));
     const char *colon = strrchr(qualified, ':');
@@ -114,22 +130,14 @@ static bool is_kernel_twin(const struct frame *frame, const struct frame *callee
     return strstr(callee->function, mangled) || strstr(callee->function, plain);
 }
 
-static bool is_user(const struct frame *frame, const struct frame *callee)
-{
-    if (module_is_runtime(frame->module) || is_launch_stub(frame) || is_kernel_twin(frame, callee))
-        return false;
-    if (frame->file)
-        return !matches(runtime_files, frame->file);
-    return frame->module && !matches(runtime_functions, frame->function);
-}
-
 int frames_blame(GArray *frames)
 {
     int best = -1;
     int best_detail = 0;
     const struct frame *callee = NULL;
     EACH (struct frame, frame, frames) {
-        frame->is_user = is_user(frame, callee);
+        frame_classify(frame);
+        frame->is_user = frame->owner == OWNER_USER && !is_kernel_twin(frame, callee);
         int detail = frame->file ? 3 : frame->function ? 2 : 1;
         if (frame->is_user && detail > best_detail) {
             best = (int)(frame - &g_array_index(frames, struct frame, 0));

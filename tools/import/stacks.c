@@ -1,27 +1,21 @@
 /* Imports call stacks: collects modules and raw addresses, and resolves them at the end. */
 #include "tools/import/fortran.h"
 #include "tools/import/importer.h"
-#include "tools/import/source.h"
-#include "tools/import/symbols.h"
-
-struct module {
-    struct module_record record;
-    const char *path;
-    bool was_opened;
-    struct symbols *symbols; /* or NULL */
-    GHashTable *resolved;    /* arrays of frames, by address */
-};
+#include "tools/import/modules.h"
+#include "tools/import/source_cache.h"
 
 struct raw_stack {
     int64_t id;
     uint64_t modules_known;
-    GArray *addresses; /* NULL while undefined */
+    GArray *addresses;   /* NULL while undefined */
+    GPtrArray *resolved; /* the arrays of frames at those addresses, which `modules` owns */
 };
 
 struct stacks {
-    GArray *modules;
+    struct modules *modules;
+    struct source_cache *sources;
     GHashTable *by_key;
-    GHashTable *paths; /* completed ones, by relative path */
+    GHashTable *strings; /* row ids, by interned text */
     GPtrArray *raw;
     int64_t last_stack, last_frame;
 };
@@ -29,20 +23,20 @@ struct stacks {
 static void free_raw(gpointer data)
 {
     struct raw_stack *stack = data;
-    if (stack->addresses)
-        g_array_unref(stack->addresses);
+    g_clear_pointer(&stack->addresses, g_array_unref);
+    g_clear_pointer(&stack->resolved, g_ptr_array_unref);
     g_free(stack);
 }
 
 static void start(struct importer *importer)
 {
+    const int64_t recorded = importer->header->start + importer->header->realtime_offset;
     importer->stacks = g_new(struct stacks, 1);
-    *importer->stacks = (struct stacks){ARRAY_OF(struct module),
-                                        g_hash_table_new(NULL, NULL),
-                                        g_hash_table_new(NULL, NULL),
-                                        g_ptr_array_new_with_free_func(free_raw),
-                                        0,
-                                        0};
+    *importer->stacks = (struct stacks){.modules = modules_new(),
+                                        .sources = source_cache_new(recorded),
+                                        .by_key = g_hash_table_new(NULL, NULL),
+                                        .strings = g_hash_table_new(NULL, NULL),
+                                        .raw = g_ptr_array_new_with_free_func(free_raw)};
 }
 
 static struct raw_stack *raw_stack(struct stacks *stacks, uint64_t key)
@@ -76,77 +70,49 @@ static void on_stack(struct importer *importer, const struct record *record)
 static void on_module(struct importer *importer, const struct record *record)
 {
     g_autofree char *path = g_strndup(record->tail, record->head.tail_size);
-    struct module module = {.record = *(const struct module_record *)record->body,
-                            .path = g_intern_string(path)};
-    module.record.build_id_size = MIN(module.record.build_id_size, BUILD_ID_MAX);
-    g_array_append_val(importer->stacks->modules, module);
-    if (module.record.is_executable && !importer->build_id) {
+    struct module_record module = *(const struct module_record *)record->body;
+    module.build_id_size = MIN(module.build_id_size, BUILD_ID_MAX);
+    modules_add(importer->stacks->modules, &module, path);
+    if (module.is_executable && !importer->build_id) {
         GString *hex = g_string_new(NULL);
-        for (int i = 0; i < module.record.build_id_size; i++)
-            g_string_append_printf(hex, "%02x", module.record.build_id[i]);
+        for (int i = 0; i < module.build_id_size; i++)
+            g_string_append_printf(hex, "%02x", module.build_id[i]);
         importer->build_id = g_string_free(hex, FALSE);
     }
 }
 
-/* An address may be reused after dlclose: the last module loaded before the stack has it. */
-static struct module *module_at(struct stacks *stacks, uint64_t address, uint64_t modules_known)
+/* As string_of_text, but it reads a text only once, since C++ names are long. */
+static int64_t string_of_interned(struct importer *importer, const char *text)
 {
-    struct module *best = NULL;
-    EACH (struct module, module, stacks->modules)
-        if (address >= module->record.start && address < module->record.end &&
-            module->record.ordinal <= modules_known &&
-            (!best || module->record.ordinal > best->record.ordinal))
-            best = module;
-    return best;
+    int64_t id = AS_NUMBER(g_hash_table_lookup(importer->stacks->strings, text));
+    if (text && !id) {
+        id = string_of_text(importer, text);
+        g_hash_table_insert(importer->stacks->strings, (gpointer)text, AS_POINTER(id));
+    }
+    return id;
 }
 
-static void open_module(struct importer *importer, struct module *module)
+static void write_frame(struct importer *importer, int64_t stack, int64_t depth,
+                        const struct frame *frame)
 {
-    module->was_opened = true;
-    module->resolved = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    module->symbols = symbols_open(module->path, &module->record);
-    if (!module->symbols && !module_is_runtime(module->path) && g_path_is_absolute(module->path)) {
-        g_autofree char *path = g_utf8_make_valid(module->path, -1);
-        import_note(importer, "import",
-                    "%s was missing or rebuilt when the trace was imported, so its functions and "
-                    "lines are unknown",
-                    path);
-    }
-}
-
-static const GArray *frames_at(struct importer *importer, struct module *module, uint64_t address)
-{
-    if (!module->was_opened)
-        open_module(importer, module);
-    GArray *frames = g_hash_table_lookup(module->resolved, AS_POINTER(address));
-    if (!frames) {
-        frames = ARRAY_OF(struct frame);
-        if (module->symbols)
-            symbols_resolve(module->symbols, address, frames);
-        else
-            g_array_append_val(frames,
-                               ((struct frame){.module = module->path, .address = address}));
-        g_hash_table_insert(module->resolved, AS_POINTER(address), frames);
-    }
-    return frames;
+    const int64_t id = ++importer->stacks->last_frame;
+    const char *source =
+        frame->is_user ? source_cache_line(importer->stacks->sources, frame->file, frame->line)
+                       : NULL;
+    DB_RUN(importer->db, "INSERT INTO frame VALUES (?,?,?, ?,?,?, ?,?,?, ?)", INT(id), INT(stack),
+           INT(depth), REF(string_of_interned(importer, frame->function)),
+           REF(string_of_interned(importer, frame->file)), REF(frame->line),
+           REF(string_of_interned(importer, frame->module)), INT(frame->address),
+           INT(frame->is_user), REF(string_of_interned(importer, source)));
 }
 
 static void write_stack(struct importer *importer, int64_t id, GArray *frames)
 {
-    const int64_t recorded = importer->header->start + importer->header->realtime_offset;
-    fortran_mend_lines(frames, recorded);
+    fortran_mend_lines(frames, importer->stacks->sources);
     int blamed = frames_blame(frames);
     int64_t first_frame = importer->stacks->last_frame + 1;
-    EACH (const struct frame, frame, frames) {
-        int64_t frame_id = ++importer->stacks->last_frame;
-        const char *source =
-            frame->is_user ? source_line(frame->file, frame->line, recorded) : NULL;
-        DB_RUN(importer->db, "INSERT INTO frame VALUES (?,?,?, ?,?,?, ?,?,?, ?)", INT(frame_id),
-               INT(id), INT(frame_id - first_frame), REF(string_of_text(importer, frame->function)),
-               REF(string_of_text(importer, frame->file)), REF(frame->line),
-               REF(string_of_text(importer, frame->module)), INT(frame->address),
-               INT(frame->is_user), REF(string_of_text(importer, source)));
-    }
+    for (guint depth = 0; depth < frames->len; depth++)
+        write_frame(importer, id, depth, &g_array_index(frames, struct frame, depth));
     struct frame site =
         blamed < 0 ? (struct frame){0} : g_array_index(frames, struct frame, blamed);
     g_autofree char *function = site.function ? g_utf8_make_valid(site.function, -1) : NULL;
@@ -157,64 +123,84 @@ static void write_stack(struct importer *importer, int64_t id, GArray *frames)
            INT_IF(blamed >= 0, importer->stacks->last_frame), TEXT(library));
 }
 
-/* GCC gives device code the path from its command line, but host code the directory too. */
-static const char *complete_path(struct importer *importer, const char *file)
-{
-    const char *whole = g_hash_table_lookup(importer->stacks->paths, file);
-    EACH (struct module, module, importer->stacks->modules) {
-        if (whole || !module->record.is_executable)
-            continue;
-        if (!module->was_opened)
-            open_module(importer, module);
-        whole = module->symbols ? symbols_complete_path(module->symbols, file) : file;
-        g_hash_table_insert(importer->stacks->paths, (gpointer)file, (gpointer)whole);
-    }
-    return whole ? whole : file;
-}
-
 int64_t stack_of_frames(struct importer *importer, GArray *frames)
 {
+    /* GCC gives device code the path from its command line, but host code the directory too. */
     EACH (struct frame, frame, frames)
         if (frame->file && !g_path_is_absolute(frame->file))
-            frame->file = complete_path(importer, frame->file);
+            frame->file = modules_complete_path(importer->stacks->modules, frame->file);
     int64_t id = ++importer->stacks->last_stack;
     write_stack(importer, id, frames);
     return id;
 }
 
-static bool is_ours(const char *module)
+static void resolve_stack(struct stacks *stacks, struct raw_stack *stack)
 {
-    return strstr(module, "/libwarptrace.so") || strstr(module, "/libcupti.so") ||
-           strstr(module, "/libsanitizer-public.so") || module_is_probe(module);
-}
-
-static void resolve_stack(struct importer *importer, const struct raw_stack *stack)
-{
-    g_autoptr(GArray) frames = ARRAY_OF(struct frame);
+    modules_load_until(stacks->modules, stack->modules_known);
+    stack->resolved = g_ptr_array_sized_new(stack->addresses->len);
     EACH (const uint64_t, after_call, stack->addresses) {
-        uint64_t address = *after_call - 1;
-        struct module *module = module_at(importer->stacks, address, stack->modules_known);
-        if (module && !is_ours(module->path)) {
-            const GArray *found = frames_at(importer, module, address - module->record.bias);
-            g_array_append_vals(frames, found->data, found->len);
+        GArray *frames = modules_resolve(stacks->modules, *after_call - 1);
+        if (!frames)
+            continue;
+        g_ptr_array_add(stack->resolved, frames);
+        EACH (struct frame, frame, frames) {
+            frame_classify(frame);
+            if (frame->owner == OWNER_USER)
+                source_cache_expect(stacks->sources, frame->file, frame->line);
         }
     }
-    write_stack(importer, stack->id, frames);
+    g_clear_pointer(&stack->addresses, g_array_unref);
+}
+
+static int by_modules_known(gconstpointer a, gconstpointer b)
+{
+    return COMPARE((*(struct raw_stack *const *)a)->modules_known,
+                   (*(struct raw_stack *const *)b)->modules_known);
+}
+
+static void resolve_stacks(struct stacks *stacks)
+{
+    g_autoptr(GPtrArray) defined = g_ptr_array_new();
+    EACH_POINTER (struct raw_stack, stack, stacks->raw)
+        if (stack->addresses)
+            g_ptr_array_add(defined, stack);
+    g_ptr_array_sort(defined, by_modules_known);
+    EACH_POINTER (struct raw_stack, stack, defined)
+        resolve_stack(stacks, stack);
+}
+
+static void write_stacks(struct importer *importer)
+{
+    g_autoptr(GArray) frames = ARRAY_OF(struct frame);
+    EACH_POINTER (const struct raw_stack, stack, importer->stacks->raw) {
+        if (!stack->resolved)
+            continue;
+        g_array_set_size(frames, 0);
+        EACH_POINTER (const GArray, at_address, stack->resolved)
+            g_array_append_vals(frames, at_address->data, at_address->len);
+        write_stack(importer, stack->id, frames);
+    }
+}
+
+static void note_problems(struct importer *importer)
+{
+    g_autoptr(GPtrArray) problems = modules_problems(importer->stacks->modules);
+    EACH_POINTER (const char, problem, problems) {
+        g_autofree char *text = g_utf8_make_valid(problem, -1);
+        import_note(importer, "import", "%s", text);
+    }
 }
 
 static void finish(struct importer *importer)
 {
     struct stacks *stacks = importer->stacks;
-    for (guint i = 0; i < stacks->raw->len; i++)
-        if (((struct raw_stack *)stacks->raw->pdata[i])->addresses)
-            resolve_stack(importer, stacks->raw->pdata[i]);
-    EACH (struct module, module, stacks->modules) {
-        g_clear_pointer(&module->symbols, symbols_close);
-        g_clear_pointer(&module->resolved, g_hash_table_destroy);
-    }
-    g_array_unref(stacks->modules);
+    resolve_stacks(stacks);
+    write_stacks(importer);
+    note_problems(importer);
+    modules_free(stacks->modules);
+    source_cache_free(stacks->sources);
     g_hash_table_destroy(stacks->by_key);
-    g_hash_table_destroy(stacks->paths);
+    g_hash_table_destroy(stacks->strings);
     g_ptr_array_unref(stacks->raw);
     g_free(stacks);
 }

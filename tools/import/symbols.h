@@ -18,4 +18,8 @@ void symbols_resolve(struct symbols *symbols, uint64_t address, GArray *frames);
  * Else the path as it is. */
 const char *symbols_complete_path(struct symbols *symbols, const char *relative);
 
+/* An interned sentence about the first debug data that was needed and could not be read, or NULL.
+ */
+const char *symbols_problem(const struct symbols *symbols);
+
 #endif
