@@ -63,6 +63,7 @@ tests_warptrace_LDADD = %D%/libsanitized.a $(TOOL_LINKING) $(ASAN_CFLAGS)
 endif
 
 include %D%/unit/Makefile.inc
+include %D%/symbols/Makefile.inc
 include %D%/workloads/Makefile.inc
 include %D%/install/Makefile.inc
 

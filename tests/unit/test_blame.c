@@ -27,6 +27,9 @@ TEST(a_launch_is_blamed_past_what_nvcc_generates)
     /* The kernel's host twin was a tail call. */
     assert_int_equal(1, BLAMED(FRAME("__device_stub__Z4stepPf", NULL, "/app"),
                                FRAME("main", "/src/a.cu", "/app")));
+    assert_int_equal(
+        1, BLAMED(FRAME("do_call", "/src/nvcc_internal_extended_lambda_implementation", "/app"),
+                  FRAME("main", "/src/a.cu", "/app")));
 }
 
 TEST(libraries_and_their_headers_are_not_blamed)

@@ -30,6 +30,6 @@ struct suite {
 
 extern const struct suite analysis_suite, clock_fit_suite, replay_suite, cost_suite, pattern_suite,
     cubin_suite, idle_suite, import_suite, model_suite, names_suite, output_suite, recorder_suite,
-    spool_suite, sampling_suite, compare_suite, blame_suite;
+    spool_suite, sampling_suite, compare_suite, blame_suite, addresses_suite;
 
 #endif
