@@ -73,7 +73,7 @@ probe_PROGRAMS += lib/warptrace/memory.so
 lib_warptrace_memory_so_SOURCES = $(FORMAT_FILES) %D%/cuda/device.c \
 	%D%/memory/arrays.c %D%/memory/blocks.c %D%/memory/cubins.c %D%/memory/drain.c \
 	%D%/memory/driver.c %D%/memory/graphs.c %D%/memory/launches.c \
-	%D%/memory/measure.c %D%/memory/probe.c %D%/memory/probe.h %D%/memory/sampling.c \
+	%D%/memory/measure.c %D%/memory/probe.c %D%/memory/probe.h %D%/memory/release.c %D%/memory/sampling.c \
 	%D%/memory/sampling.h %D%/memory/strays.c %D%/memory/tables.c %D%/memory/turns.c
 lib_warptrace_memory_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(SANITIZER_CPPFLAGS) $(CUDA_CPPFLAGS)
 lib_warptrace_memory_so_CFLAGS = $(SHARED_CFLAGS)

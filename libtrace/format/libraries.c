@@ -12,7 +12,20 @@
 #define CUDA_MAJOR_LEAST 12
 #define CUDA_MAJOR_MOST 13
 
-static void *open_under(const char *root, const char *soname)
+/* `accepts` may be NULL. */
+static void *open_if(const char *name, int flags, library_test *accepts)
+{
+    struct link_map *map;
+    void *library = dlopen(name, RTLD_LAZY | flags);
+    if (!library || !accepts ||
+        (dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 &&
+         accepts(*map->l_name ? map->l_name : "/proc/self/exe")))
+        return library;
+    dlclose(library);
+    return NULL;
+}
+
+static void *open_under(const char *root, const char *soname, library_test *accepts)
 {
     static const char *const folders[] = {
         ".", "lib64", "lib", "extras/CUPTI/lib64", "compute-sanitizer", "cuda_cupti/lib"};
@@ -20,29 +33,30 @@ static void *open_under(const char *root, const char *soname)
     for (size_t i = 0; root && *root && !library && i < sizeof folders / sizeof *folders; i++) {
         char path[PATH_MAX];
         if (snprintf(path, sizeof path, "%s/%s/%s", root, folders[i], soname) < (int)sizeof path)
-            library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+            library = open_if(path, RTLD_LOCAL, accepts);
     }
     return library;
 }
 
 /* `runtime` is the folder of the program's CUDA runtime, or NULL. A toolkit keeps CUPTI there or
  * one level up, and NVIDIA's Python packages two. */
-static void *open_near(const char *soname, const char *runtime, const char *built_with)
+static void *open_near(const char *soname, const char *runtime, const char *built_with,
+                       library_test *accepts)
 {
     static const char *const ups[] = {"", "/..", "/../..", "/../../.."};
-    void *library = dlopen(soname, RTLD_LAZY | RTLD_NOLOAD);
+    void *library = open_if(soname, RTLD_NOLOAD, accepts);
     if (!library)
-        library = open_under(setting_text(SETTING_CUDA_HOME), soname);
+        library = open_under(setting_text(SETTING_CUDA_HOME), soname, accepts);
     for (size_t i = 0; !library && runtime && i < sizeof ups / sizeof *ups; i++) {
         char root[PATH_MAX];
         if (snprintf(root, sizeof root, "%s%s", runtime, ups[i]) < (int)sizeof root)
-            library = open_under(root, soname);
+            library = open_under(root, soname, accepts);
     }
     if (!library)
-        library = dlopen(soname, RTLD_LAZY | RTLD_LOCAL);
+        library = open_if(soname, RTLD_LOCAL, accepts);
     const char *roots[] = {built_with, getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
     for (size_t i = 0; !library && i < sizeof roots / sizeof *roots; i++)
-        library = open_under(roots[i], soname);
+        library = open_under(roots[i], soname, accepts);
     return library;
 }
 
@@ -55,10 +69,13 @@ void *libunwind_open(void)
 #endif
 }
 
-void *sanitizer_library_open(const char *built_with)
+void *sanitizer_library_open(const char *built_with, library_test *accepts)
 {
-    void *library = open_near(SANITIZER_SONAME, *built_with ? built_with : NULL, NULL);
-    return library ? library : dlopen("$ORIGIN/" SANITIZER_SONAME, RTLD_LAZY | RTLD_LOCAL);
+    void *library = open_near(SANITIZER_SONAME, *built_with ? built_with : NULL, NULL, accepts);
+    if (!library)
+        library = open_if("$ORIGIN/" SANITIZER_SONAME, RTLD_LOCAL, accepts);
+    dlerror(); /* the program must not find our errors */
+    return library;
 }
 
 struct soname {
@@ -98,10 +115,10 @@ void *cupti_library_open(const char *built_with, int *major)
     char folder[PATH_MAX];
     int own = loaded_version("cupti", folder);
     own = own ? own : loaded_version("cudart", folder);
-    void *library = own ? open_near(versioned("cupti", own).text, folder, built_with) : NULL;
+    void *library = own ? open_near(versioned("cupti", own).text, folder, built_with, NULL) : NULL;
     *major = own ? own : driver_version();
     for (int next = library ? 0 : driver_version(); !library && next >= CUDA_MAJOR_LEAST; next--)
-        library = open_near(versioned("cupti", next).text, NULL, built_with);
+        library = open_near(versioned("cupti", next).text, NULL, built_with, NULL);
     dlerror(); /* the program must not find our errors */
     return library;
 }

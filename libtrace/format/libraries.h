@@ -19,10 +19,12 @@ void *libunwind_open(void);
  * already, WARPTRACE_CUDA_HOME, the library path, `built_with` (the directory that configure
  * found), CUDA_HOME, CUDA_PATH and /usr/local/cuda. Both functions return NULL if there is none. */
 
-/* Here `built_with` comes before the library path: the library's name has no version, and its
- * structs differ between releases, as Sanitizer_ResourceStreamData does between 13.0 and 13.2.
- * Last comes the copy that `make install` puts beside the probe, if ./bootstrap fetched one. */
-void *sanitizer_library_open(const char *built_with);
+typedef bool library_test(const char *path);
+
+/* Here `built_with` comes before the library path, and a file that `accepts` refuses is passed
+ * over. Last comes the copy that `make install` puts beside the probe, if ./bootstrap fetched one.
+ */
+void *sanitizer_library_open(const char *built_with, library_test *accepts);
 
 /* Opens the CUPTI of the program's CUDA version, and stores that version. It is the version of the
  * CUPTI or the shared runtime that the process has loaded, and then the runtime's own folder comes

@@ -36,7 +36,8 @@ void array_allocated(const Sanitizer_ResourceMemoryData *memory, bool is_on_host
     bool is_in_module = memory->flags & SANITIZER_MEMORY_FLAG_MODULE;
     *known = (struct known_array){
         {memory->address, memory->size, is_in_module ? 0 : warptrace_stack()},
-        .is_plain = !is_on_host && !(memory->flags & ~SANITIZER_MEMORY_FLAG_MANAGED)};
+        .is_plain = !is_on_host && !(memory->flags & ~SANITIZER_MEMORY_FLAG_MANAGED),
+        .is_pooled = memory->memoryPool != NULL};
     pthread_mutex_lock(&lock);
     forget(&known->array);
     if (!tsearch(known, &arrays, compare_arrays))
@@ -58,6 +59,20 @@ void array_freed(const Sanitizer_ResourceMemoryData *memory)
     if (known && known->array.address == memory->address)
         known->is_freed = true;
     changes++;
+    pthread_mutex_unlock(&lock);
+}
+
+static void forget_pool(const void *node, VISIT visit, int depth)
+{
+    (void)visit, (void)depth;
+    struct known_array *known = *(struct known_array *const *)node;
+    known->is_pooled &= !known->is_freed;
+}
+
+void arrays_forget_pools(void)
+{
+    pthread_mutex_lock(&lock);
+    twalk(arrays, forget_pool);
     pthread_mutex_unlock(&lock);
 }
 

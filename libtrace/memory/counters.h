@@ -13,11 +13,23 @@
 
 #define INSTRUCTION_BYTES 16
 
+/* Counting a request is slow, and a long loop makes very many. So only an instruction's first
+ * requests are all counted. Then one in 2, 4, 8, ... is, at random and with that weight. */
+#define EXACT_REQUESTS (1U << 18)
+#define REQUESTS_PER_HALVING (1U << 15)
+#define HALVINGS_MAX 24
+#define HALVING_SLOTS 1024
+
+/* A warp that loads one word so often, and does nothing else, waits for somebody to change it. */
+#define POLLS_MIN 32
+#define WARPS_PER_BLOCK 32
+
 struct counter {
     unsigned long long key; /* the instruction's address plus its space; 0 while free */
     unsigned long long requests, lanes, bytes, sectors, ideal_sectors, excess; /* in WEIGHT_ONE */
     unsigned long long highest, lowest_inverted;                               /* addresses */
     unsigned op, width, alignments;
+    unsigned counted; /* requests, without their weights */
 
     /* Each is an address plus 1. The anchor is one thread in the middle of the grid, and the
      * others are one step from it. */
@@ -39,6 +51,15 @@ struct counters { /* the slots follow */
     uint64_t slot_count; /* a power of two */
     unsigned long long lost_requests;
     struct bounds bounds;
+
+    uint32_t counts_all;
+    uint8_t halvings[HALVING_SLOTS]; /* by instruction; a stale one does no harm */
+
+    volatile unsigned char *has_polled; /* on the host */
+    struct poll {
+        unsigned long long load; /* the instruction and its address */
+        unsigned repeats;
+    } polls[2][WARPS_PER_BLOCK]; /* of the first and the last block */
 };
 
 #endif

@@ -1,6 +1,7 @@
 /* Synchronizing would hang a program whose kernel waits for a later action of the host. So each
  * stream is asked to set a flag in pinned memory when it gets there, and we poll the flags. */
 #include <stdatomic.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "libtrace/memory/probe.h"
@@ -8,6 +9,10 @@
 #define POLL_US 20
 #define POLLS_PER_QUESTION 64
 #define GONE_MOST 64
+#define PATIENCE_NS (5 * NS_PER_S)
+#define POLLING_PATIENCE_NS (100 * NS_PER_MS) /* the kernel may wait for its own blocks instead */
+#define GLANCE_NS (3 * NS_PER_MS)
+#define TIMEOUTS_ALLOWED 3 /* then the program's kernels are taken to wait for the host */
 
 /* Each side writes its own before it reads the other's, so no stream is used after its end. */
 static _Atomic(Sanitizer_StreamHandle) gone[GONE_MOST], in_use;
@@ -73,40 +78,81 @@ static bool check(struct drain *drain, SanitizerResult result, const char *doing
     return result == SANITIZER_SUCCESS || (!has_faulted(drain) && sanitizer_check(result, doing));
 }
 
+static volatile unsigned char *flag_of(const struct drain *drain, unsigned index)
+{
+    return &drain->flags->rounds[drain->round % DRAIN_ROUNDS][index];
+}
+
 static bool watch(struct drain *drain, unsigned index)
 {
     Sanitizer_StreamHandle stream = drain->streams[index];
     SanitizerResult result = SANITIZER_SUCCESS;
     in_use = stream;
     if (is_gone(stream)) {
-        drain->flags[index] = drain->round;
+        *flag_of(drain, index) = drain->round;
     } else {
-        drain->flags[index] = (unsigned char)(drain->round - 1);
-        result = sanitizer.Memset((void *)&drain->flags[index], drain->round, 1, stream);
+        *flag_of(drain, index) = (unsigned char)(drain->round - 1);
+        result = sanitizer.Memset((void *)flag_of(drain, index), drain->round, 1, stream);
     }
     in_use = NULL;
     return check(drain, result, "watch a stream");
 }
 
-bool drain_wait(struct drain *drain, CUcontext context, int64_t timeout_ns)
+static bool start_round(struct drain *drain, CUcontext context)
 {
-    if (drain->overflowed || has_faulted(drain))
+    if (drain->overflowed || has_faulted(drain) ||
+        (drain->overdue && *drain->overdue != drain->round))
         return false;
-    void *flags = (void *)drain->flags;
-    if (!flags && !check(drain, sanitizer.AllocHost(context, &flags, DRAIN_STREAMS),
-                         "allocate pinned memory"))
-        return false;
-    drain->flags = flags;
-    /* A request that timed out may still land later, with the value of its own round. */
+    drain->overdue = NULL;
+    if (!drain->flags) {
+        void *flags = NULL;
+        if (!check(drain, sanitizer.AllocHost(context, &flags, sizeof *drain->flags),
+                   "allocate pinned memory"))
+            return false;
+        drain->flags = memset(flags, 0, sizeof *drain->flags);
+    }
     drain->round++;
     for (unsigned i = 0; i < drain->count; i++)
         if (!watch(drain, i))
             return false;
-    int64_t deadline = now_ns() + timeout_ns;
-    for (unsigned i = 0, polls = 0; i < drain->count; i++)
-        for (; drain->flags[i] != drain->round; usleep(POLL_US))
-            if (now_ns() > deadline || (++polls % POLLS_PER_QUESTION == 0 && has_faulted(drain)))
-                return false;
-    drain->count = 0;
     return true;
+}
+
+static bool seems_to_poll(const struct drain *drain)
+{
+    return drain->is_impatient || drain->flags->has_polled;
+}
+
+/* Returns the flag of a stream that is still busy, or NULL. */
+static volatile unsigned char *await_round(struct drain *drain, int64_t patience_ns)
+{
+    const int64_t start = now_ns();
+    for (unsigned i = 0, polls = 0; i < drain->count; i++) {
+        for (; *flag_of(drain, i) != drain->round; usleep(POLL_US)) {
+            const int64_t waited_ns = now_ns() - start;
+            if (waited_ns > patience_ns ||
+                (waited_ns > POLLING_PATIENCE_NS && seems_to_poll(drain)) ||
+                (++polls % POLLS_PER_QUESTION == 0 && has_faulted(drain)))
+                return flag_of(drain, i);
+        }
+    }
+    drain->count = 0;
+    drain->flags->has_polled = false;
+    return NULL;
+}
+
+bool drain_wait(struct drain *drain, CUcontext context)
+{
+    static unsigned timeouts;
+    if (!start_round(drain, context))
+        return false;
+    drain->overdue = await_round(drain, PATIENCE_NS);
+    if (drain->overdue)
+        drain->is_impatient = seems_to_poll(drain) || ++timeouts >= TIMEOUTS_ALLOWED;
+    return !drain->overdue;
+}
+
+bool drain_glance(struct drain *drain, CUcontext context)
+{
+    return start_round(drain, context) && !await_round(drain, GLANCE_NS);
 }

@@ -6,6 +6,7 @@
 
 #define GRAPH_DEPTH_MOST 16
 
+typedef CUresult name_query(const char **name, void *function);
 typedef CUresult parameter_query(void *function, size_t index, size_t *offset, size_t *size);
 
 static struct {
@@ -17,6 +18,7 @@ static struct {
     __typeof__(cuGraphChildGraphNodeGetGraph) *child_of;
     __typeof__(cuStreamQuery) *query;
     parameter_query *function_parameter, *kernel_parameter; /* from CUDA 12.4 on */
+    name_query *function_name, *kernel_name;                /* from 12.3 on */
 } driver;
 
 static bool load_driver(void)
@@ -28,6 +30,8 @@ static bool load_driver(void)
                                             {"cuGraphNodeGetType", &driver.type_of},
                                             {"cuGraphKernelNodeGetParams_v2", &driver.kernel_of},
                                             {"cuGraphChildGraphNodeGetGraph", &driver.child_of},
+                                            {"cuFuncGetName", &driver.function_name},
+                                            {"cuKernelGetName", &driver.kernel_name},
                                             {"cuFuncGetParamInfo", &driver.function_parameter},
                                             {"cuKernelGetParamInfo", &driver.kernel_parameter}};
     void *library = driver.child_of ? NULL : dlopen(CUDA_DRIVER_SONAME, RTLD_LAZY | RTLD_NOLOAD);
@@ -78,6 +82,16 @@ bool modules_add_graph(struct modules *modules, CUgraph graph)
     return load_driver() && add_graph(modules, graph, 0);
 }
 
+const char *driver_function_name(CUfunction handle)
+{
+    const char *name = NULL;
+    return load_driver() && driver.kernel_name &&
+                   (driver.function_name(&name, handle) == CUDA_SUCCESS ||
+                    driver.kernel_name(&name, handle) == CUDA_SUCCESS)
+               ? name
+               : NULL;
+}
+
 size_t driver_parameter_size(CUfunction handle, size_t index)
 {
     size_t offset;
@@ -91,14 +105,18 @@ size_t driver_parameter_size(CUfunction handle, size_t index)
 
 static _Thread_local bool is_asking;
 
+bool driver_is_fault(CUresult result)
+{
+    return result >= CUDA_ERROR_ILLEGAL_ADDRESS && result <= CUDA_ERROR_LAUNCH_FAILED;
+}
+
 /* Asking does not use the error up: the program gets it from its next call all the same. */
 int driver_fault(void)
 {
     is_asking = true;
     CUresult result = load_driver() ? driver.query(NULL) : CUDA_SUCCESS;
     is_asking = false;
-    return result >= CUDA_ERROR_ILLEGAL_ADDRESS && result <= CUDA_ERROR_LAUNCH_FAILED ? (int)result
-                                                                                      : 0;
+    return driver_is_fault(result) ? (int)result : 0;
 }
 
 bool driver_is_asking(void)

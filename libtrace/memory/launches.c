@@ -101,6 +101,38 @@ static const struct signature *chosen(struct launch *launch, const char *name, i
     return signature && signature->is_chosen && warptrace_window(now) ? signature : NULL;
 }
 
+/* Where the driver has no query for it, a function's name is that of its last launch. */
+static struct learnt_name {
+    uint64_t function;
+    char *name;
+} * learning;
+
+static uint64_t unnamed;
+
+/* The callback for cuLaunchKernelEx has a symbolName too, which is not the kernel's. */
+static const char *name_of(CUfunction function)
+{
+    static void *names;
+    const char *name = driver_function_name(function);
+    learning = name ? NULL : find_or_add(&names, (uintptr_t)function, sizeof *learning);
+    return learning ? learning->name : name;
+}
+
+void launch_named(const char *name)
+{
+    if (learning && name && (!learning->name || strcmp(learning->name, name) != 0)) {
+        unnamed += is_chosen(name);
+        free(learning->name);
+        learning->name = strdup(name);
+    }
+    learning = NULL;
+}
+
+uint64_t launches_unnamed(void)
+{
+    return unnamed;
+}
+
 #define DIMENSIONS(from, suffix_x, suffix_y, suffix_z)                                             \
     {                                                                                              \
         .grid = {(from)->gridDim##suffix_x, (from)->gridDim##suffix_y, (from)->gridDim##suffix_z}, \
@@ -122,8 +154,11 @@ struct launch launch_of_call(const Sanitizer_CallbackData *call, bool is_extende
         launch =
             (struct launch){extended->f, .sample.shape = DIMENSIONS(extended->config, X, Y, Z)};
     int64_t now = now_ns();
+    learning = NULL;
     const struct signature *signature =
-        call->context && launch.function ? chosen(&launch, call->symbolName, now) : NULL;
+        call->context && launch.function
+            ? chosen(&launch, is_extended ? name_of(launch.function) : call->symbolName, now)
+            : NULL;
     if (signature) {
         struct sample_record *sample = &launch.sample;
         void *const *parameters = is_extended ? extended->parameters : plain->parameters;

@@ -1,11 +1,9 @@
 /* Measures one launch, of a kernel or a graph, at a time in each context. */
 #include <inttypes.h>
+#include <stdatomic.h>
 
 #include "libtrace/cuda/device.h"
 #include "libtrace/memory/probe.h"
-
-#define PATIENCE_NS (5 * NS_PER_S)
-#define TIMEOUTS_ALLOWED 3 /* then the program's kernels are taken to wait for the host */
 
 /* patch.cu, compiled for every architecture. */
 extern const unsigned char patch_image[];
@@ -22,6 +20,7 @@ struct context {
     struct tables tables;   /* they outlast their call if the launch did not finish in time */
     struct modules patched; /* likewise */
     Sanitizer_StreamHandle stream;
+    struct variant *variant; /* of the last measured launch, or NULL for a graph */
 };
 
 /* The launch call in progress. The probe's lock is held throughout. */
@@ -35,7 +34,8 @@ static struct call {
 } call;
 
 static struct context *contexts;
-static uint64_t timeouts, unread;
+static uint64_t unread;
+static atomic_bool is_pending;
 
 static struct context *find_context(CUcontext handle)
 {
@@ -92,13 +92,15 @@ static void restore_if_idle(struct context *context)
 }
 
 /* False if the GPU is still busy, or a kernel has faulted. */
-static bool wait_for_gpu(struct context *context)
+static bool wait_for_gpu(struct context *context, bool (*wait)(struct drain *, CUcontext))
 {
     if (context->drain.fault)
         return false;
-    if (drain_wait(&context->drain, context->handle, PATIENCE_NS))
+    const bool was_overdue = context->drain.overdue;
+    if (wait(&context->drain, context->handle))
         return true;
-    tables_salvage(&context->tables, context->drain.fault);
+    if (context->drain.fault || (context->drain.overdue && !was_overdue))
+        tables_salvage(&context->tables, context->drain.fault);
     if (!context->drain.fault)
         return false;
     warptrace_note(PROBE, "%s faulted with error %d, so no later launch was measured",
@@ -108,19 +110,70 @@ static bool wait_for_gpu(struct context *context)
     return false;
 }
 
+/* Without its stream, only a synchronization of the whole context tells that a launch is over. */
+static void forget_stream(struct context *context, Sanitizer_StreamHandle stream)
+{
+    context->drain.overflowed |= context->tables.count && context->stream == stream;
+    drain_remove(&context->drain, stream);
+}
+
+static void forget_gone_streams(void)
+{
+    for (Sanitizer_StreamHandle gone; (gone = drain_next_gone());)
+        for (struct context *each = contexts; each; each = each->next)
+            forget_stream(each, gone);
+}
+
+static void note_pending(void)
+{
+    const struct context *context = contexts;
+    while (context && !context->tables.count && !context->patched.count)
+        context = context->next;
+    is_pending = context != NULL;
+}
+
+static void read_and_restore(struct context *context, bool (*wait)(struct drain *, CUcontext))
+{
+    if (wait_for_gpu(context, wait) && context->tables.count)
+        tables_read(&context->tables, context->stream);
+    restore_if_idle(context);
+    note_pending();
+}
+
+static void settle(struct context *context)
+{
+    if (!context->tables.count && !context->patched.count)
+        return;
+    const int64_t start = now_ns();
+    read_and_restore(context, drain_wait);
+    if (context->variant)
+        sampling_prolong(context->variant, now_ns() - start);
+    else
+        sampling_spend(now_ns() - start);
+}
+
+bool measure_is_pending(void)
+{
+    return is_pending;
+}
+
+void measure_settle(CUcontext handle)
+{
+    struct context *context = find_context(handle);
+    forget_gone_streams();
+    if (context && !call.context)
+        settle(context);
+}
+
 /* Loading and patching wait for the whole GPU, without a limit. So it must be idle first. */
 static bool make_ready(struct context *context)
 {
-    if (context->patched.count || context->tables.count || timeouts >= TIMEOUTS_ALLOWED)
+    if (context->patched.count || context->tables.count || !wait_for_gpu(context, drain_wait))
         return false;
-    if (!wait_for_gpu(context)) {
-        timeouts += !context->drain.fault;
-        return false;
-    }
     return context->tables.on_host ||
            (sanitizer_check(sanitizer.AddPatches(patch_image, context->handle),
                             "load its patch for this GPU") &&
-            tables_prepare(&context->tables, context->handle));
+            tables_prepare(&context->tables, context->handle, &context->drain.flags->has_polled));
 }
 
 static void arm(const struct modules *modules)
@@ -136,12 +189,10 @@ static void arm(const struct modules *modules)
 
 static bool begin_call(CUcontext context, bool may_wait)
 {
-    for (Sanitizer_StreamHandle gone; (gone = drain_next_gone());)
-        for (struct context *each = contexts; each; each = each->next)
-            drain_remove(&each->drain, gone);
+    forget_gone_streams();
     call = (struct call){.context = open_context(context)};
     if (call.context && may_wait)
-        restore_if_idle(call.context);
+        settle(call.context);
     return call.context && may_wait;
 }
 
@@ -264,9 +315,8 @@ void measure_call_ends(void)
 {
     struct context *context = call.context;
     if (call.is_armed) {
-        if (wait_for_gpu(context) && context->tables.count)
-            tables_read(&context->tables, context->stream);
-        restore_if_idle(context);
+        context->variant = call.kernel.variant;
+        read_and_restore(context, drain_glance);
         settle_accounts(now_ns() - call.armed_at);
     }
     call = (struct call){0};
@@ -291,7 +341,7 @@ void measure_stream_gone(CUcontext handle, Sanitizer_StreamHandle stream)
 {
     struct context *context = find_context(handle);
     if (context)
-        drain_remove(&context->drain, stream);
+        forget_stream(context, stream);
 }
 
 void measure_module_gone(CUcontext handle, CUmodule module)
@@ -317,9 +367,13 @@ void measure_context_gone(CUcontext handle)
     }
 }
 
-void measure_finish(void)
+void measure_finish(bool may_wait)
 {
-    uint64_t missed = sampling_unmet() + unread;
+    forget_gone_streams();
+    for (struct context *context = contexts; context && may_wait; context = context->next)
+        if (context->tables.count && wait_for_gpu(context, drain_wait))
+            tables_read(&context->tables, context->stream);
+    uint64_t missed = sampling_unmet() + unread + launches_unnamed();
     bool has_fault = false;
     for (const struct context *context = contexts; context; context = context->next) {
         missed += context->tables.count;

@@ -41,7 +41,7 @@ PORTABLE counter *find_slot(counters *table, unsigned long long key)
     for (unsigned tries = 0; tries < table->slot_count; tries++) {
         unsigned index = (key / INSTRUCTION_BYTES + tries) & (table->slot_count - 1);
         counter *slot = reinterpret_cast<counter *>(table + 1) + index;
-        unsigned long long owner = current(slot->key);
+        unsigned long long owner = slot->key ? slot->key : current(slot->key);
         owner = owner ? owner : atomicCAS(&slot->key, 0, key);
         if (owner == 0 || owner == key)
             return slot;
@@ -64,6 +64,45 @@ PORTABLE void add_up(counter *slot, const request &made, unsigned long long weig
     unsigned alignment = 1U << (made.address - made.leader * made.width) % SECTOR_BYTES;
     if (!(current(slot->alignments) & alignment))
         atomicOr(&slot->alignments, alignment);
+}
+
+PORTABLE uint8_t &halvings_of(counters *table, uint64_t pc)
+{
+    return table->halvings[pc / INSTRUCTION_BYTES % HALVING_SLOTS];
+}
+
+/* Every multiprocessor that still counts often stores this too, which refreshes its cache. */
+PORTABLE void update_halvings(counters *table, counter *slot, uint64_t pc, bool has_counted)
+{
+    unsigned counted = has_counted ? atomicAdd(&slot->counted, 1) : current(slot->counted);
+    if (counted >= EXACT_REQUESTS && !table->counts_all)
+        halvings_of(table, pc) =
+            min(1 + (counted - EXACT_REQUESTS) / REQUESTS_PER_HALVING, HALVINGS_MAX);
+}
+
+/* True once in 2^halvings times. */
+PORTABLE bool is_drawn(unsigned halvings, unsigned long long address)
+{
+    unsigned mixed = ((unsigned)clock() + (unsigned)address) * 0x9e3779b1U;
+    mixed = (mixed ^ mixed >> 15) * 0x85ebca6bU;
+    return mixed >> (32 - halvings) == 0;
+}
+
+PORTABLE void note_poll(counters *table, uint64_t pc, const request &made)
+{
+    bool is_first = !(blockIdx.x | blockIdx.y | blockIdx.z);
+    if (!is_first &&
+        (blockIdx.x + 1 < gridDim.x || blockIdx.y + 1 < gridDim.y || blockIdx.z + 1 < gridDim.z))
+        return;
+    unsigned thread = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+    auto &poll = table->polls[!is_first][thread / WARP_LANES];
+    unsigned long long load = made.op == ACCESS_LOAD ? made.address ^ pc << 32 : 0;
+    poll.repeats = load && load == poll.load ? poll.repeats + 1 : 0;
+    poll.load = load;
+    if (poll.repeats == POLLS_MIN) {
+        *table->has_polled = true;
+        __threadfence_system();
+    }
 }
 
 /* The request with the most waste, and then the most lanes. A warp that finds another one writing
@@ -99,12 +138,12 @@ PORTABLE void note_steps(const counters *table, counter *slot, unsigned long lon
     unsigned thread = step_from(table->anchor_thread, threadIdx);
     unsigned long long *place = nullptr;
     if (block == 0 && thread == 0)
-        place = current(slot->anchor) ? &slot->neighbours[STEP_LOOP] : &slot->anchor;
+        place = slot->anchor ? &slot->neighbours[STEP_LOOP] : &slot->anchor;
     else if (block == 0 && (thread == 2 || thread == 3))
         place = &slot->neighbours[STEP_THREAD_Y + thread - 2];
     else if (block <= 3 && thread == 0)
         place = &slot->neighbours[STEP_BLOCK_X + block - 1];
-    if (place && !current(*place))
+    if (place && !*place)
         *place = address + 1;
 }
 
@@ -124,6 +163,19 @@ PORTABLE void count(counters *table, unsigned arrived, uint64_t pc, unsigned lon
     unsigned long long weight = block_weight(&table->plan, grid, block);
     if (!weight && step_from(table->anchor_block, blockIdx) > 3)
         return;
+    const unsigned first = __ffs(arrived) - 1;
+    const unsigned halvings = __shfl_sync(arrived, halvings_of(table, pc), first);
+    if (halvings && !__shfl_sync(arrived, is_drawn(halvings, address), first)) {
+        bool is_near_anchor = step_from(table->anchor_block, blockIdx) <= 3 &&
+                              step_from(table->anchor_thread, threadIdx) <= 3;
+        counter *slot = is_near_anchor && takes_part && space != SPACE_LOCAL
+                            ? find_slot(table, pc + space)
+                            : nullptr;
+        if (slot)
+            note_steps(table, slot, address);
+        __syncwarp(arrived);
+        return;
+    }
     request made = {address, __match_any_sync(arrived, takes_part ? pc : 0), 0, width, op};
     if (takes_part) {
         made.leader = __ffs(made.lanes) - 1;
@@ -132,7 +184,11 @@ PORTABLE void count(counters *table, unsigned arrived, uint64_t pc, unsigned lon
                                              : cost{0, 0, 0, width * warp_count(made.lanes)};
         counter *slot = warp_lane() == made.leader ? find_slot(table, pc + space) : nullptr;
         if (slot && weight)
-            add_up(slot, made, weight);
+            add_up(slot, made, weight << halvings);
+        if (slot) {
+            update_halvings(table, slot, pc, weight);
+            note_poll(table, pc, made);
+        }
         slot = (counter *)__shfl_sync(made.lanes, (unsigned long long)slot, made.leader);
         if (slot && space != SPACE_LOCAL) {
             keep_example(slot, made);

@@ -52,11 +52,49 @@ static void on_allocation(Sanitizer_CallbackId id, const void *data)
     array_allocated(data, id == SANITIZER_CBID_RESOURCE_HOST_MEMORY_ALLOC);
 }
 
-/* A free in the order of a stream is not followed: kernels may still be ahead of it. */
+/* A free in the order of a stream counts from its call, since no later launch can be ahead of it.
+ */
 static void on_free(Sanitizer_CallbackId id, const void *data)
 {
     (void)id;
     array_freed(data);
+}
+
+static bool may_wait(void)
+{
+    return !failed && captures == 0;
+}
+
+/* For the entry of a call that waits for the GPU, or that changes what the counters mean. */
+static void settle(const Sanitizer_CallbackData *call)
+{
+    if (measure_is_pending() && !driver_is_asking() && may_wait() && lock_in_time()) {
+        measure_settle(call->context);
+        turn_end();
+    }
+}
+
+static void on_waiting_call(Sanitizer_CallbackId id, const void *data)
+{
+    (void)id;
+    if (((const Sanitizer_CallbackData *)data)->callbackSite == SANITIZER_API_ENTER)
+        settle(data);
+}
+
+/* A program that learns of a fault may abort, and the evidence must be in the trace by then. */
+static void on_query(Sanitizer_CallbackId id, const void *data)
+{
+    (void)id;
+    const Sanitizer_CallbackData *call = data;
+    if (call->callbackSite == SANITIZER_API_EXIT &&
+        driver_is_fault(*(const CUresult *)call->functionReturnValue))
+        settle(call);
+}
+
+static void on_pool_gone(Sanitizer_CallbackId id, const void *data)
+{
+    (void)id, (void)data;
+    arrays_forget_pools();
 }
 
 /* The driver tells of a resource's end under its own lock, which a launch needs while it holds
@@ -66,6 +104,7 @@ static void on_destroying_call(Sanitizer_CallbackId id, const void *data)
     static _Thread_local unsigned held;
     (void)id;
     if (((const Sanitizer_CallbackData *)data)->callbackSite == SANITIZER_API_ENTER) {
+        settle(data);
         held += lock_in_time();
     } else if (held > 0) {
         held--;
@@ -97,7 +136,7 @@ static void on_module_gone(Sanitizer_CallbackId id, const void *data)
 
 static void on_context_gone(Sanitizer_CallbackId id, const void *data)
 {
-    (void)id;
+    on_pool_gone(id, data);
     if (lock_in_time()) {
         measure_context_gone(((const Sanitizer_ResourceContextData *)data)->context);
         turn_end();
@@ -125,11 +164,6 @@ static bool enters_with_lock(const Sanitizer_CallbackData *call)
         turn_end();
     }
     return false;
-}
-
-static bool may_wait(void)
-{
-    return !failed && captures == 0;
 }
 
 static void on_launch_call(Sanitizer_CallbackId id, const void *data)
@@ -160,8 +194,10 @@ static void on_graph_launch_call(Sanitizer_CallbackId id, const void *data)
 static void on_kernel(Sanitizer_CallbackId id, const void *data)
 {
     (void)id;
-    if (launch_depth > 0)
+    if (launch_depth > 0) {
+        launch_named(((const Sanitizer_LaunchData *)data)->functionName);
         measure_kernel(data);
+    }
 }
 
 static void on_graph(Sanitizer_CallbackId id, const void *data)
@@ -237,6 +273,8 @@ static void on_synchronized(Sanitizer_CallbackId id, const void *data)
         SANITIZER_CB_DOMAIN_##domain, SANITIZER_CBID_##domain##_##id, handler \
     }
 #define ROWS(name, handler) ROW(DRIVER_API, name, handler), ROW(DRIVER_API, name##_ptsz, handler)
+#define COPY_ROWS(name) \
+    ROW(DRIVER_API, name, on_waiting_call), ROW(DRIVER_API, name##_ptds, on_waiting_call)
 
 static const struct callback {
     Sanitizer_CallbackDomain domain;
@@ -274,6 +312,26 @@ static const struct callback {
     ROW(DRIVER_API, cuStreamDestroy_v2, on_destroying_call),
     ROW(DRIVER_API, cuModuleUnload, on_destroying_call),
     ROW(DRIVER_API, cuLibraryUnload, on_destroying_call),
+    ROW(DRIVER_API, cuCtxSynchronize, on_waiting_call),
+#if CUDA_VERSION >= 13000
+    ROW(DRIVER_API, cuCtxSynchronize_v2, on_waiting_call),
+#endif
+    ROWS(cuStreamSynchronize, on_waiting_call),
+    ROW(DRIVER_API, cuEventSynchronize, on_waiting_call),
+    COPY_ROWS(cuMemcpy),
+    COPY_ROWS(cuMemcpyDtoH_v2),
+    COPY_ROWS(cuMemcpy2DUnaligned_v2),
+    COPY_ROWS(cuMemcpy3D_v2),
+    ROW(DRIVER_API, cuMemFree_v2, on_waiting_call),
+    ROW(DRIVER_API, cuMemFreeHost, on_waiting_call),
+    ROWS(cuMemFreeAsync, on_waiting_call),
+    ROW(DRIVER_API, cuMemUnmap, on_waiting_call),
+    ROW(DRIVER_API, cuCtxDestroy_v2, on_waiting_call),
+    ROW(DRIVER_API, cuDevicePrimaryCtxReset_v2, on_waiting_call),
+    ROW(DRIVER_API, cuDevicePrimaryCtxRelease_v2, on_waiting_call),
+    ROWS(cuStreamQuery, on_query),
+    ROW(DRIVER_API, cuEventQuery, on_query),
+    ROW(DRIVER_API, cuMemPoolDestroy, on_pool_gone),
     ROW(DRIVER_API, cuProfilerStart, on_profiler_call),
     ROW(DRIVER_API, cuProfilerStop, on_profiler_call),
     ROW(SYNCHRONIZE, STREAM_SYNCHRONIZED, on_synchronized),
@@ -284,6 +342,7 @@ static const struct callback {
     ROW(RESOURCE, MEMORY_ALLOC_ASYNC, on_allocation),
     ROW(RESOURCE, DEVICE_MEMORY_FREE, on_free),
     ROW(RESOURCE, HOST_MEMORY_FREE, on_free),
+    ROW(RESOURCE, MEMORY_FREE_ASYNC, on_free),
     ROW(RESOURCE, MODULE_UNLOAD_STARTING, on_module_gone),
     ROW(RESOURCE, STREAM_DESTROY_STARTING, on_stream_gone),
     ROW(RESOURCE, CONTEXT_DESTROY_STARTING, on_context_gone),
@@ -316,14 +375,16 @@ static bool load_sanitizer(void)
 {
 #define SANITIZER_SYMBOL(name) {"sanitizer" #name, &sanitizer.name},
     static const struct symbol symbols[] = {SANITIZER_FUNCTIONS(SANITIZER_SYMBOL)};
-    void *library = sanitizer_library_open(SANITIZER_LIBDIR);
+    void *library = sanitizer_library_open(SANITIZER_LIBDIR, release_is_ours);
     const char *missing = library ? symbols_load(library, symbols, sizeof symbols / sizeof *symbols)
                                   : SANITIZER_SONAME;
     if (missing)
-        warptrace_trouble(PROBE,
-                          "memory accesses are not measured: %s was not found; set "
-                          "WARPTRACE_CUDA_HOME to a toolkit that has Compute Sanitizer",
-                          missing);
+        warptrace_trouble(
+            PROBE,
+            "memory accesses are not measured: %s was not found in the release that "
+            "warptrace was built with; set WARPTRACE_CUDA_HOME to a toolkit with that "
+            "Compute Sanitizer, or build warptrace on this host",
+            missing);
     return !missing;
 }
 
@@ -333,7 +394,7 @@ static void finish(void)
     static bool is_done;
     if (owner == getpid() && turn_take()) {
         if (!is_done)
-            measure_finish();
+            measure_finish(may_wait());
         is_done = true;
         turn_end();
     }

@@ -2,7 +2,8 @@
  *
  * A patched kernel is about 20 times slower, so only a few launches are measured (launches.c). For
  * each, the GPU is left to finish its work, the module is patched, the launch runs, its counters
- * are read and the module is restored (measure.c).
+ * are read and the module is restored (measure.c). The kernel may wait for what the host does next.
+ * So unless it is over at once, the last two steps are left to the program's next launch or wait.
  *
  * Patching happens at the entry and exit of the launch call. In the launch callback between them
  * the driver holds a lock that patching needs, and the program would hang.
@@ -49,6 +50,10 @@ extern struct choices wants;
 /* Unless `result` is success: warns, stops further measuring, and returns false. */
 bool sanitizer_check(SanitizerResult result, const char *doing);
 
+/* release.c: true if the library in this file has the structs of the headers that we were built
+ * with */
+bool release_is_ours(const char *path);
+
 /* cubins.c: the images of loaded modules, which the importer reads source lines from */
 
 void cubin_loaded(const Sanitizer_ResourceModuleData *module);
@@ -62,11 +67,15 @@ uint64_t cubin_emit(CUmodule module);
 struct known_array {
     struct array array;
     bool is_freed;
-    bool is_plain; /* device or managed memory that the program has allocated */
+    bool is_plain;  /* device or managed memory that the program has allocated */
+    bool is_pooled; /* it stays mapped when it is freed, so using it then causes no fault */
 };
 
 void array_allocated(const Sanitizer_ResourceMemoryData *memory, bool is_on_host);
 void array_freed(const Sanitizer_ResourceMemoryData *memory);
+
+/* A pool or a context goes, so the addresses of freed arrays may come to hold anything. */
+void arrays_forget_pools(void);
 
 /* Unless the live allocations are still those of `version`, lists them and updates it. `count` may
  * come out above EXTENTS_MOST. */
@@ -101,8 +110,13 @@ void modules_add(struct modules *modules, CUfunction handle);
 /* False if the graph has kernels that are out of reach, as behind a condition. */
 bool modules_add_graph(struct modules *modules, CUgraph graph);
 
+/* Mangled. NULL if the driver cannot tell, as before CUDA 12.3. */
+const char *driver_function_name(CUfunction handle);
+
 /* 0 past the last parameter, or if the driver cannot tell. */
 size_t driver_parameter_size(CUfunction handle, size_t index);
+
+bool driver_is_fault(CUresult result);
 
 /* The error with which a kernel has killed the current context, or 0. */
 int driver_fault(void);
@@ -124,6 +138,12 @@ struct launch {
 /* Each counts a launch. A node has no variant, and an ordinal only if it may be measured. */
 struct launch launch_of_call(const Sanitizer_CallbackData *call, bool is_extended);
 struct launch launch_of_node(const Sanitizer_GraphNodeLaunchData *node, uint64_t stack);
+
+/* Tells the kernel's name in the launch that the last launch_of_call was about. */
+void launch_named(const char *name);
+
+/* How many launches went by before their kernel's name was known. */
+uint64_t launches_unnamed(void);
 
 /* graphs.c */
 
@@ -189,12 +209,14 @@ void strays_record(const struct table *table, const struct stray_slot *slots, in
 
 struct tables {
     char *on_device, *on_host;
+    volatile unsigned char *has_polled;
     size_t count, used;
     struct table all[TABLES_MOST];
     struct strays strays;
 };
 
-bool tables_prepare(struct tables *tables, CUcontext context);
+/* A kernel that waits in a loop for another writer sets `has_polled`, which is pinned. */
+bool tables_prepare(struct tables *tables, CUcontext context, volatile unsigned char *has_polled);
 
 /* Sets a table up in the order of the launch's stream. False if there is no room. */
 bool tables_add(struct tables *tables, const Sanitizer_LaunchData *launch, bool is_in_graph,
@@ -228,11 +250,18 @@ void turn_end(void);
 
 #define DRAIN_STREAMS 256
 
+#define DRAIN_ROUNDS 8 /* a request that timed out may land while later ones are under way */
+
 struct drain {
-    volatile unsigned char *flags; /* pinned, one per stream */
+    volatile struct drain_flags { /* pinned */
+        unsigned char rounds[DRAIN_ROUNDS][DRAIN_STREAMS];
+        unsigned char has_polled;
+    } * flags;
     Sanitizer_StreamHandle streams[DRAIN_STREAMS];
     unsigned count;
     unsigned char round;
+    volatile unsigned char *overdue; /* the flag that the last patient wait gave up on, or NULL */
+    bool is_impatient;               /* a kernel has been seen to wait for the host */
     bool overflowed;
     int fault; /* see driver_fault */
 };
@@ -247,8 +276,12 @@ bool drain_note_gone(Sanitizer_StreamHandle stream);
 /* Takes one of those off the list. NULL if there is none. */
 Sanitizer_StreamHandle drain_next_gone(void);
 
-/* True once every stream that was added has finished all its work. */
-bool drain_wait(struct drain *drain, CUcontext context, int64_t timeout_ns);
+/* True once every stream that was added has finished all its work. It gives up after 5 s, and much
+ * sooner on a kernel that seems to wait for the host. Then it does not wait for that work again. */
+bool drain_wait(struct drain *drain, CUcontext context);
+
+/* The same, for a few milliseconds. */
+bool drain_glance(struct drain *drain, CUcontext context);
 
 /* measure.c */
 
@@ -267,12 +300,18 @@ void measure_node(const Sanitizer_GraphNodeLaunchData *node);
 
 void measure_call_ends(void);
 
+/* True if some measured launch has not been read yet. Needs no lock. */
+bool measure_is_pending(void);
+
+/* Reads that launch, if it is the context's and ends in time. For the entry of a call. */
+void measure_settle(CUcontext context);
+
 void measure_synchronized(const Sanitizer_SynchronizeData *sync, bool whole_context);
 void measure_stream_gone(CUcontext context, Sanitizer_StreamHandle stream);
 void measure_module_gone(CUcontext context, CUmodule module);
 void measure_context_gone(CUcontext context);
 
-/* Notes in the trace what could not be measured. */
-void measure_finish(void);
+/* Reads what is left, and notes in the trace what could not be measured. */
+void measure_finish(bool may_wait);
 
 #endif

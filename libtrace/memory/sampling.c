@@ -9,7 +9,7 @@ struct variant {
     struct kernel *kernel;
     uint64_t place, arguments;
     uint64_t launches, due;
-    bool is_owed;
+    bool is_owed, was_owed; /* now, and when it was last measured */
 };
 
 struct kernel {
@@ -86,11 +86,18 @@ void sampling_spend(int64_t cost_ns)
     sampling.spent_ns += cost_ns;
 }
 
+void sampling_prolong(struct variant *variant, int64_t cost_ns)
+{
+    sampling.spent_ns += variant->was_owed ? 0 : cost_ns;
+    variant->kernel->cost_ns += cost_ns;
+}
+
 void sampling_met(struct variant *variant, int64_t cost_ns)
 {
     sampling.unmet -= variant->is_owed;
-    sampling.spent_ns += variant->is_owed ? 0 : cost_ns;
-    variant->kernel->cost_ns = cost_ns;
+    variant->was_owed = variant->is_owed;
+    variant->kernel->cost_ns = 0;
+    sampling_prolong(variant, cost_ns);
     variant->is_owed = false;
     variant->due = variant->launches * REPEAT_GROWTH;
 }

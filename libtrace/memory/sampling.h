@@ -27,6 +27,9 @@ struct variant *sampling_ask(uint64_t kernel, uint64_t place, uint64_t arguments
 /* Tells that a wish was met, and how long that took. */
 void sampling_met(struct variant *variant, int64_t cost_ns);
 
+/* Tells that it took this much longer. */
+void sampling_prolong(struct variant *variant, int64_t cost_ns);
+
 /* True if a repeat that takes this long would be measured. */
 bool sampling_affords(int64_t cost_ns, int64_t now);
 void sampling_spend(int64_t cost_ns);

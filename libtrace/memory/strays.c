@@ -2,7 +2,7 @@
  *
  * Some memory is valid though no allocation is known there: the device's heap, or pageable memory
  * on a system that shares it. So a stray counts only if its kernel has faulted, or if it lies in a
- * page of a live, plain allocation. */
+ * page of a live, plain allocation, or in an array that has gone back to its pool. */
 #include <string.h>
 
 #include "libtrace/memory/probe.h"
@@ -57,7 +57,8 @@ static bool is_wrong(const struct stray_access *access, const struct known_array
     uint64_t end = start + nearest->array.bytes;
     if (access->address >= start && access->address + access->width <= end)
         return false; /* it was allocated while the kernel ran */
-    return error == CUDA_ERROR_ILLEGAL_ADDRESS ||
+    const struct known_array holder = array_at(access->address);
+    return error == CUDA_ERROR_ILLEGAL_ADDRESS || (holder.is_freed && holder.is_pooled) ||
            (nearest->is_plain && access->address / PAGE_BYTES >= start / PAGE_BYTES &&
             access->address / PAGE_BYTES <= (end - 1) / PAGE_BYTES);
 }

@@ -7,8 +7,9 @@
 #define SLOTS_LEAST 128 /* for what it calls outside its own code */
 #define ARENA_BYTES (sizeof(struct counters) + SLOTS_MOST * sizeof(struct counter))
 
-bool tables_prepare(struct tables *tables, CUcontext context)
+bool tables_prepare(struct tables *tables, CUcontext context, volatile unsigned char *has_polled)
 {
+    tables->has_polled = has_polled;
     return sanitizer_check(sanitizer.Alloc(context, (void **)&tables->on_device, ARENA_BYTES),
                            "allocate its counters") &&
            sanitizer_check(sanitizer.AllocHost(context, (void **)&tables->on_host, ARENA_BYTES),
@@ -59,6 +60,8 @@ bool tables_add(struct tables *tables, const Sanitizer_LaunchData *launch, bool 
     struct counters *head = (struct counters *)(tables->on_host + table.offset);
     *head = (struct counters){is_in_graph, tables_newest(tables), table.function_start,
                               table.function_size, .slot_count = slots};
+    head->counts_all = wants.is_exhaustive;
+    head->has_polled = tables->has_polled;
     table.sample.blocks = (uint64_t)grid[0] * grid[1] * grid[2];
     table.sample.sampled_blocks = blocks_plan(&head->plan, grid, wants.is_exhaustive);
     for (int axis = 0; axis < 3; axis++) {

@@ -1,5 +1,7 @@
 """The memory pass on a real GPU."""
 
+import signal
+
 import harness
 from harness import WORKLOADS, needs
 
@@ -16,6 +18,37 @@ class MemoryPass(harness.Case):
 
     def test_a_kernel_that_waits_for_the_host(self):
         self.check(WORKLOADS / "cuda_awkward", "host_signals")
+
+    def test_a_kernel_sees_what_the_host_writes_after_the_launch(self):
+        self.check(WORKLOADS / "cuda_awkward", "host_writes_later")
+
+    def test_also_if_the_host_launches_another_first(self):
+        self.check(WORKLOADS / "cuda_awkward", "host_launches_first")
+
+    def test_a_slow_kernel_that_the_program_never_waits_for(self):
+        self.check(WORKLOADS / "cuda_awkward", "never_awaited")
+
+    def test_an_extended_launch_has_its_kernel_s_name(self):
+        self.check(WORKLOADS / "cuda_awkward", "extended_launch", flags=["--kernels", "add_one"])
+
+    def test_the_counts_of_a_long_loop(self):
+        self.check(WORKLOADS / "cuda_awkward", "long_loop")
+
+    def bad_accesses(self, name, twin, **more):
+        self.record(WORKLOADS / "cuda_bounds", name, twin, flags=["--memory"], trace=twin, **more)
+        findings = self.json("debug", twin)["findings"]
+        return [finding for finding in findings if finding["id"] == "out-of-bounds"]
+
+    def test_arrays_from_a_pool(self):
+        self.assertEqual(self.bad_accesses("pooled", "fixed"), [])
+        (finding,) = self.bad_accesses("pooled", "faulty")
+        self.assertEqual(finding["function"], "count_up")
+        self.assertTrue(finding["evidence"]["allocation"]["freed"])
+
+    def test_the_evidence_of_a_late_fault_survives_an_abort(self):
+        more = {"status": -signal.SIGABRT, "preexec_fn": harness.no_core}
+        (finding,) = self.bad_accesses("late", "faulty", **more)
+        self.assertEqual(finding["function"], "scatter_later")
 
     def test_threads_and_streams(self):
         self.check(WORKLOADS / "cuda_awkward", "threads")

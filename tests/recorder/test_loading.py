@@ -1,5 +1,7 @@
 """However a program loads its libraries and finds their functions, it is recorded and unchanged."""
 
+import sys
+
 import harness
 from harness import needs
 from recorder import building
@@ -94,6 +96,18 @@ class Stacks(building.Case):
             flags = (level, "-fno-optimize-sibling-calls", "-fno-ipa-icf")
             program = self.build("large_frame.c", *flags, compiler="mpicc")
             self.check_expectations(self.record(program, trace=level[1:]).stdout, level[1:])
+
+
+@needs("sanitizer")
+class SanitizerLibrary(building.Case):
+    def test_another_release_is_passed_over(self):
+        other = self.library("other_sanitizer.c", target="libsanitizer-public.so")
+        script = "import ctypes, os; ctypes.CDLL(os.getenv('CUDA_INJECTION64_PATH')).InitializeInjection()"
+        script += "; print(open('/proc/self/maps').read())"
+        flags = ("--memory", "--cuda-home", self.dir)
+        mapped = self.record(sys.executable, "-c", script, flags=flags).stdout
+        self.assertIn(other.name, mapped)
+        self.assertNotIn(str(other), mapped)
 
 
 harness.main()

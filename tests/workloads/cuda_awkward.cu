@@ -27,18 +27,110 @@ static int first_of(const int *device)
     return value;
 }
 
-/* The kernel ends only after its launch call has returned. */
-static void host_signals(int *values)
+static int *new_flag(void)
 {
     int *flag;
     OK(cudaMallocHost(&flag, sizeof *flag));
     *flag = 0;
+    return flag;
+}
+
+/* The kernel ends only after its launch call has returned. */
+static void host_signals(int *values)
+{
+    int *flag = new_flag();
     wait_for_host<<<1, 1>>>(flag, values);
     *(volatile int *)flag = 1;
     REQUIRE(first_of(values) == 1);
     add_one<<<1, 32>>>(values);
     REQUIRE(first_of(values) == 2);
     EXPECT("2", "SELECT count(*) FROM measured_launches");
+}
+
+/* Looks at the flag once, some time after its start. */
+__global__ void look_later(volatile int *flag, int *saw_it)
+{
+    for (int i = 0; i < 300; i++)
+        __nanosleep(1000000);
+    *saw_it = *flag;
+}
+
+/* Gives up sooner than the pass's patience with a kernel that is merely slow. */
+__global__ void wait_briefly(volatile int *flag, int *saw_it)
+{
+    for (int i = 0; i < 2000 && !*flag; i++)
+        __nanosleep(1000000);
+    *saw_it = *flag;
+}
+
+static void host_writes_later(int *values)
+{
+    volatile int *flag = new_flag();
+    look_later<<<1, 1>>>(flag, values);
+    *flag = 1;
+    REQUIRE(first_of(values) == 1);
+    EXPECT("1|0", "SELECT count(*), (SELECT count(*) FROM notes) FROM measured_launches");
+}
+
+/* The flag is set only after another launch, for a measured launch and for one that is not. */
+static void host_launches_first(int *values)
+{
+    volatile int *flag = new_flag();
+    add_one<<<1, 1>>>(values + 1); /* loading a kernel would wait for the one that runs */
+    for (int round = 2; round < 5; round++) {
+        *flag = 0;
+        wait_briefly<<<1, 1>>>(flag, values);
+        add_one<<<1, round>>>(values + 1);
+        *flag = round;
+        REQUIRE(first_of(values) == round);
+    }
+    EXPECT("1", "SELECT count(*) FROM measured_launches WHERE kernel = 'wait_briefly'");
+}
+
+/* Nothing waits for these kernels but a reset and the exit. */
+static void never_awaited(int *values)
+{
+    look_later<<<1, 1>>>(new_flag(), values);
+    OK(cudaDeviceReset());
+    OK(cudaMalloc(&values, sizeof *values));
+    look_later<<<1, 2>>>(new_flag(), values);
+    EXPECT("1;2", "SELECT block_x FROM measured_launches ORDER BY 1");
+    EXPECT("0", "SELECT count(*) FROM notes");
+}
+
+static void extended_launch(int *values)
+{
+    cudaLaunchConfig_t config = {};
+    config.gridDim = 1;
+    config.blockDim = 32;
+    OK(cudaLaunchKernelEx(&config, add_one, values));
+    REQUIRE(first_of(values) == 1);
+    EXPECT("add_one|2", "SELECT kernel, count(line) FROM accesses GROUP BY 1");
+}
+
+__global__ void sum_column(const float *table, int rows, float *sums)
+{
+    float sum = 0;
+#pragma unroll 1
+    for (int row = 0; row < rows; row++)
+        sum += table[row % 1024 + 1024 * (threadIdx.x % 32)];
+    sums[blockIdx.x * blockDim.x + threadIdx.x] = sum;
+}
+
+/* The load's requests are too many to count each, and the store's are not. */
+static void long_loop(int *)
+{
+    const int blocks = 200, warps = 8, rows = 50000;
+    float *table, *sums;
+    OK(cudaMalloc(&table, 32 * 1024 * sizeof *table));
+    OK(cudaMalloc(&sums, blocks * warps * 32 * sizeof *sums));
+    sum_column<<<blocks, warps * 32>>>(table, rows, sums);
+    OK(cudaDeviceSynchronize());
+    EXPECT("1|32",
+           "SELECT abs(requests - %d) < %d, CAST(round(1.0 * sectors / requests) AS INT) "
+           "FROM accesses WHERE op = 'load'",
+           blocks * warps * rows, blocks * warps * rows / 50);
+    EXPECT("%d", "SELECT requests FROM accesses WHERE op = 'store'", blocks * warps);
 }
 
 static void threads(int *values)
@@ -215,6 +307,11 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(int *values);
     } cases[] = {{"host_signals", host_signals},
+                 {"host_writes_later", host_writes_later},
+                 {"host_launches_first", host_launches_first},
+                 {"never_awaited", never_awaited},
+                 {"extended_launch", extended_launch},
+                 {"long_loop", long_loop},
                  {"threads", threads},
                  {"graph", graph},
                  {"reset", reset},

@@ -60,6 +60,37 @@ static void stale(void)
         OK(cudaFree(counts));
 }
 
+/* The pool hands out one address again and again, each time for a larger array. */
+static void pooled(void)
+{
+    for (int count = COUNT; count <= 3 * COUNT; count += COUNT) {
+        float *values;
+        OK(cudaMallocAsync(&values, count * sizeof *values, NULL));
+        fill<<<(count + 255) / 256, 256>>>(values, count);
+        OK(cudaFreeAsync(values, NULL));
+        if (faulty && count == 3 * COUNT)
+            count_up<<<1, 32>>>(reinterpret_cast<int *>(values));
+    }
+}
+
+__global__ void scatter_later(float *values, long far)
+{
+    for (int i = 0; i < 100; i++)
+        __nanosleep(1000000);
+    values[far] = 3; // late: access
+}
+
+/* The fault comes long after the launch, and the program gives up at once. */
+static void late(void)
+{
+    cudaError_t result;
+    scatter_later<<<1, 1>>>(second, faulty ? 1L << 34 : 0);
+    while ((result = cudaStreamQuery(NULL)) == cudaErrorNotReady)
+        continue;
+    if (result != cudaSuccess)
+        abort();
+}
+
 static void replayed(void)
 {
     cudaStream_t stream;
@@ -132,13 +163,9 @@ static void unusual(void)
 
 int main(int argc, char **argv)
 {
-    static const choice programs[] = {CHOICE(overrun),
-                                      CHOICE(underrun),
-                                      CHOICE(wild),
-                                      CHOICE(stale),
-                                      CHOICE(replayed),
-                                      CHOICE(unusual),
-                                      {}};
+    static const choice programs[] = {CHOICE(overrun),  CHOICE(underrun), CHOICE(wild),
+                                      CHOICE(stale),    CHOICE(pooled),   CHOICE(late),
+                                      CHOICE(replayed), CHOICE(unusual),  {}};
     OK(cudaMalloc(&first, COUNT * sizeof *first));
     OK(cudaMalloc(&second, COUNT * sizeof *second)); // overrun: allocation
     run_twin(programs, argc, argv);

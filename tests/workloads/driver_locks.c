@@ -2,6 +2,8 @@
  * without a GPU. While a launch is being measured, another thread destroys what the argument names,
  * and tells the probe of it under the driver's lock. It must get its turn before the next launch.
  */
+#include "config.h"
+
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sanitizer.h>
@@ -13,6 +15,7 @@
 
 #define HEAD_START_US 200000 /* for the other thread */
 
+__attribute__((used)) static const char release[] = SANITIZER_MARK;
 static pthread_mutex_t driver_lock = PTHREAD_MUTEX_INITIALIZER;
 static Sanitizer_CallbackFunc callback;
 static const char *victim;
