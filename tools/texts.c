@@ -5,13 +5,30 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define TEXT_BLOCK_BYTES (64 << 10)
+
+G_LOCK_DEFINE_STATIC(texts);
+
+const char *intern(const char *text)
+{
+    static GStringChunk *texts;
+    if (!text)
+        return NULL;
+    G_LOCK(texts);
+    if (!texts)
+        texts = g_string_chunk_new(TEXT_BLOCK_BYTES);
+    const char *copy = g_string_chunk_insert_const(texts, text);
+    G_UNLOCK(texts);
+    return copy;
+}
+
 const char *interned(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    return g_intern_string(text);
+    return intern(text);
 }
 
 int variable_number(const char *name, int least, int otherwise)

@@ -4,7 +4,12 @@
 
 #include <glib.h>
 
-/* Formats a text that is never freed. Equal ones are equal pointers. */
+/* A copy that is never freed, or NULL for NULL. Equal texts are equal pointers. Any thread may call
+ * this. Do not use g_intern_string: it gives other pointers, and its memory grows with the square
+ * of the number of texts. */
+const char *intern(const char *text);
+
+/* Formats a text and interns it. */
 const char *interned(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* The whole number in an environment variable, or `otherwise` if it has none of at least `least`.

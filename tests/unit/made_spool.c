@@ -5,6 +5,7 @@
 
 #include "tests/unit/unit.h"
 #include "tools/import/import.h"
+#include "tools/texts.h"
 
 void made_start(struct made_spool *spool)
 {
@@ -85,7 +86,7 @@ const char *made_query(const struct made_spool *spool, const char *sql)
                                           : "",
                                    db_is_null(row, i) ? "" : db_text(row, i));
     assert_true(db_check(spool->db, NULL));
-    return g_intern_string(text->str);
+    return intern(text->str);
 }
 
 void made_clear(struct made_spool *spool)

@@ -3,6 +3,7 @@
 #include "tests/unit/unit.h"
 #include "tools/analysis/site.h"
 #include "tools/analysis/spans.h"
+#include "tools/texts.h"
 
 #define TICKS 120
 
@@ -27,9 +28,9 @@ TEST(spans_agree_with_counting_ticks)
     }
 }
 
-#define PLACE(name, number)                                                                 \
-    {                                                                                       \
-        .function = g_intern_string(name), .file = g_intern_string("a.c"), .line = (number) \
+#define PLACE(name, number)                                               \
+    {                                                                     \
+        .function = intern(name), .file = intern("a.c"), .line = (number) \
     }
 
 TEST(two_call_paths_meet_in_their_innermost_common_call)

@@ -4,6 +4,7 @@
 
 #include "tools/arrays.h"
 #include "tools/output/units.h"
+#include "tools/texts.h"
 
 #define SHARE_WORTH_NAMING 0.01
 #define ROW_SHARE_LEAST 0.001
@@ -87,7 +88,7 @@ static double sum_up(const struct study *study, uint32_t last, struct groups *pl
         double ns = path.ns[i / 2][i % 2];
         if (ns <= 0 || !activity->is_steady || (i % 2 && activity->stretch == STRETCH_UNKNOWN))
             continue;
-        const char *kind = g_intern_static_string(critical_path_kind(activity, i % 2));
+        const char *kind = intern(critical_path_kind(activity, i % 2));
         struct group_key key = {activity->site, activity->name, AS_NUMBER(kind), 0};
         if (i % 2 && activity->stretch != STRETCH_SHORT)
             key.second = NULL;

@@ -91,7 +91,7 @@ static struct place with_source(struct place place, int64_t recorded)
         if (strncmp(place.file, move->data, length) == 0 &&
             (!place.file[length] || place.file[length] == '/')) {
             g_autofree char *path = g_build_filename(move->next->data, place.file + length, NULL);
-            place.file = g_intern_string(path);
+            place.file = intern(path);
             recorded = INT64_MAX;
             break;
         }
@@ -120,7 +120,7 @@ static struct place read_place(sqlite3_stmt *row, const struct process *process)
     place.function = as_written(place.function);
     if (place.function && strchr(place.function, '<')) {
         g_autofree char *brief = name_in_brief(place.function);
-        place.function = g_intern_string(brief);
+        place.function = intern(brief);
     }
     if (!place.function && !db_is_null(row, 6)) {
         g_autofree char *module = g_path_get_basename(db_text(row, 6));

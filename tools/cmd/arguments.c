@@ -39,7 +39,7 @@ static bool map_sources(const char *value, GError **error)
                     to);
     for (size_t length = strlen(from); length > 0 && from[length - 1] == '/'; length--)
         from[length - 1] = '\0';
-    sites_move(g_intern_string(from), g_intern_string(to));
+    sites_move(intern(from), intern(to));
     return true;
 }
 
@@ -60,7 +60,7 @@ static bool add_filter(const struct row *row, const char *value, struct invocati
     GPtrArray **patterns = row->set == TAKES_KERNELS ? &wish.kernels : &wish.ranges;
     g_autofree char *valid = g_utf8_make_valid(value, -1); /* as names are, in a trace */
     *patterns = *patterns ? *patterns : g_ptr_array_new();
-    g_ptr_array_add(*patterns, (gpointer)g_intern_string(valid));
+    g_ptr_array_add(*patterns, (gpointer)intern(valid));
     return true;
 }
 

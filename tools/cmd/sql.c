@@ -27,7 +27,7 @@ static int note_table(void *state, int action, const char *table, const char *co
     const struct needs *needs = state;
     (void)column, (void)database, (void)view;
     if (action == SQLITE_READ)
-        g_hash_table_add(needs->tables, (gpointer)g_intern_string(table));
+        g_hash_table_add(needs->tables, (gpointer)intern(table));
     return SQLITE_OK;
 }
 
@@ -38,7 +38,7 @@ static int pass_over_others(void *state, int action, const char *table, const ch
     const struct needs *needs = state;
     (void)column, (void)database, (void)view;
     return action == SQLITE_INSERT && !strstr(needs->text, table) &&
-                   !g_hash_table_contains(needs->tables, g_intern_string(table))
+                   !g_hash_table_contains(needs->tables, intern(table))
                ? SQLITE_IGNORE
                : SQLITE_OK;
 }
@@ -93,7 +93,7 @@ static struct column *columns_of(sqlite3_stmt *query, enum format format)
     g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
     for (int i = 0; i < count; i++) {
         g_autofree char *name = g_utf8_make_valid(sqlite3_column_name(query, i), -1);
-        const char *key = g_intern_string(name);
+        const char *key = intern(name);
         for (int repeat = 2; format == FORMAT_JSON && !g_hash_table_add(taken, (gpointer)key);)
             key = interned("%s:%d", name, repeat++);
         columns[i] = (struct column){key, key, UNIT_PLAIN};

@@ -120,7 +120,7 @@ static struct item *item_of(struct facts *facts, const struct work *work)
     if (!item->ns.count && !item->own_count)
         item->site = site;
     if (work->kind == WORK_COPY)
-        item->name = item->short_name = g_intern_static_string(direction_name(work->direction));
+        item->name = item->short_name = intern(direction_name(work->direction));
     return item;
 }
 

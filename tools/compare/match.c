@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "tools/arrays.h"
+#include "tools/texts.h"
 
 #define POINTS_LEAST 2
 #define RIVALS_MOST 1000  /* on each side, of those without a twin; the rest stay single */
@@ -240,7 +241,7 @@ GArray *match_copies(const struct side *a, const struct side *b)
 
 static const char *evidence_text(const struct finding *finding, const char *key)
 {
-    return g_intern_string(json_string_value(json_object_get(finding->evidence, key)));
+    return intern(json_string_value(json_object_get(finding->evidence, key)));
 }
 
 /* Another tool's recording has no lines, and a program without -g perhaps no names either. */

@@ -3,6 +3,7 @@
 #include "tools/db/schema.h"
 #include "tools/db/selection.h"
 #include "tools/output/units.h"
+#include "tools/texts.h"
 
 /* Remarks that several processes share are given once. */
 struct remark {
@@ -12,7 +13,7 @@ struct remark {
 
 static void add_remark(GArray *remarks, const struct process *process, const char *text)
 {
-    text = g_intern_string(text);
+    text = intern(text);
     EACH (struct remark, remark, remarks) {
         if (remark->text == text) {
             if (remark->processes->pdata[remark->processes->len - 1] != process)

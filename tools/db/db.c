@@ -8,6 +8,7 @@
 
 #include "tools/db/schema.h"
 #include "tools/errors.h"
+#include "tools/texts.h"
 
 #define VFS_WITHOUT_LOCKS "unix-none"
 #define SCAN_CELLS_MOST 16
@@ -217,9 +218,9 @@ const char *db_text(sqlite3_stmt *row, int column)
 {
     const char *text = (const char *)sqlite3_column_text(row, column);
     if (!text || g_utf8_validate(text, -1, NULL))
-        return g_intern_string(text);
+        return intern(text);
     g_autofree char *mended = g_utf8_make_valid(text, -1);
-    return g_intern_string(mended);
+    return intern(mended);
 }
 
 struct scan {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "tools/arrays.h"
+#include "tools/texts.h"
 
 #define READ_AHEAD_BYTES_MOST (64 << 20)
 
@@ -41,7 +42,7 @@ static const char *name_for(GHashTable *jobs, const struct process *process)
     if (index == known->len)
         g_array_append_val(known, process->job);
     g_autofree char *numbered = g_strdup_printf("%s.%u", process->run, index + 1);
-    return index ? g_intern_string(numbered) : process->run;
+    return index ? intern(numbered) : process->run;
 }
 
 GPtrArray *runs_of(const GArray *processes)

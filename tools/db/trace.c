@@ -12,6 +12,7 @@
 #include "tools/nsys/lacks.h"
 #include "tools/nsys/nsys.h"
 #include "tools/store/scratch_dir.h"
+#include "tools/texts.h"
 
 struct search {
     struct trace *trace;
@@ -58,7 +59,7 @@ static bool list_files(struct search *search, const char *path, int depth, GErro
 
 static const char *text_or_empty(sqlite3_stmt *row, int column)
 {
-    return db_is_null(row, column) ? g_intern_string("") : db_text(row, column);
+    return db_is_null(row, column) ? intern("") : db_text(row, column);
 }
 
 static bool has_possible_times(const struct process *process)
@@ -85,7 +86,7 @@ static bool read_processes(struct search *search, const char *file, bool may_be_
         NULL, 0);
     while (db_next(db, row)) {
         struct process process = {
-            .file = g_intern_string(file),
+            .file = intern(file),
             .base = db_int(row, 0),
             .process_id = db_int(row, 1),
             .pid = db_int(row, 2),
@@ -125,7 +126,7 @@ static enum nsys_file sort_out(struct search *search, const char *file, GError *
     enum nsys_file kind = nsys_identify(file, error);
     if (kind == NSYS_EXPORT || kind == NSYS_REPORT)
         g_ptr_array_add(kind == NSYS_EXPORT ? search->exports : search->reports,
-                        (gpointer)g_intern_string(file));
+                        (gpointer)intern(file));
     return kind;
 }
 
@@ -264,8 +265,7 @@ static bool read_all(struct search *search, const char *root, GError **error)
 struct trace *trace_open(const char *path, GError **error)
 {
     struct trace *trace = g_new(struct trace, 1);
-    *trace =
-        (struct trace){g_intern_string(path), NULL, g_ptr_array_new_with_free_func(g_free), NULL};
+    *trace = (struct trace){intern(path), NULL, g_ptr_array_new_with_free_func(g_free), NULL};
     struct search search = {.trace = trace,
                             .directories =
                                 g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),

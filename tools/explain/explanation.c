@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "tools/arrays.h"
+#include "tools/texts.h"
 
 extern const char explanation_texts[];
 __asm__(".pushsection .rodata\n"
@@ -49,7 +50,7 @@ struct explanation explanation_of(const struct finding_kind *kind)
             continue;
         const char *text = *line + LABEL_WIDTH;
         g_autofree char *own_label = g_strchomp(g_strndup(*line, LABEL_WIDTH));
-        label = *own_label ? g_intern_string(own_label) : label;
+        label = *own_label ? intern(own_label) : label;
         if (strcmp(label, "Finding") == 0)
             is_wanted = strcmp(text, kind->id) == 0;
         else if (is_wanted)

@@ -3,6 +3,8 @@
 #include <glib.h>
 #include <sys/stat.h>
 
+#include "tools/texts.h"
+
 #define FILE_MAX_BYTES (64 << 20)
 #define LINE_MAX_BYTES 400
 #define CLOCK_SLACK_S 2 /* between a file server and the recording host */
@@ -38,5 +40,5 @@ const char *source_line(const char *file, int line, int64_t recorded)
         return NULL;
     g_autofree char *cut = g_strndup(g_strstrip(lines[line - 1]), LINE_MAX_BYTES);
     g_autofree char *valid = g_utf8_make_valid(g_strdelimit(cut, "\t", ' '), -1);
-    return g_intern_string(valid);
+    return intern(valid);
 }

@@ -36,7 +36,7 @@ const char *chains_function(const char *symbol)
         return NULL;
     g_autofree char *name = demangle(symbol);
     g_autofree char *bare = name_without_signature(name);
-    return g_intern_string(bare);
+    return intern(bare);
 }
 
 /* Nsight's own libraries, and its marks such as [Broken backtraces]. */

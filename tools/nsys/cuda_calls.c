@@ -3,6 +3,7 @@
 
 #include "tools/nsys/converter.h"
 #include "tools/nsys/lacks.h"
+#include "tools/texts.h"
 
 #define NO_ID 4294967295
 
@@ -73,7 +74,7 @@ static const char *respell(GHashTable *known, const char *name)
     if (!plain) {
         g_autoptr(GRegex) suffix = g_regex_new("(_v[0-9]+|_ptsz|_ptds)+$", 0, 0, NULL);
         g_autofree char *cut = g_regex_replace_literal(suffix, name, -1, 0, "", 0, NULL);
-        plain = g_intern_string(cut);
+        plain = intern(cut);
         g_hash_table_insert(known, (gpointer)name, (gpointer)plain);
     }
     return plain;

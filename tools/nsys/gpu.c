@@ -2,6 +2,7 @@
 #include "tools/import/demangle.h"
 #include "tools/nsys/converter.h"
 #include "tools/nsys/lacks.h"
+#include "tools/texts.h"
 
 #define WORK "correlationId, deviceId, streamId, start, end, graphNodeId"
 #define WORK_COLUMNS 6
@@ -59,7 +60,7 @@ static const struct known_shape *shape_of(struct converter *converter, GHashTabl
     }
     g_autofree char *brief = name_in_short(name);
     known = g_new(struct known_shape, 1);
-    *known = (struct known_shape){convert_id(converter, "shape"), g_intern_string(brief)};
+    *known = (struct known_shape){convert_id(converter, "shape"), intern(brief)};
     g_hash_table_insert(shapes, g_bytes_new(shape, sizeof *shape), known);
     const int64_t *n = shape->numbers;
     DB_RUN(converter->out, "INSERT INTO shape VALUES (?, ?,?,?, ?,?,?, ?,?,?, ?,?,?,?)",

@@ -142,7 +142,7 @@ static const char *name_of(const struct job *job, GHashTable *taken)
         name[same] = '\0';
     }
     g_autofree char *valid = g_utf8_make_valid(*name ? name : "nsys", -1);
-    const char *unique = g_intern_string(valid);
+    const char *unique = intern(valid);
     for (int number = 2; !g_hash_table_add(taken, (gpointer)unique); number++)
         unique = interned("%s.%d", valid, number);
     return unique;

@@ -3,6 +3,7 @@
  * A call has a row for each of its requests. What a row does not say stays unknown: the source and
  * the tag of a wildcard MPI_Irecv, and the peers on an intercommunicator. */
 #include "tools/nsys/converter.h"
+#include "tools/texts.h"
 
 enum table {
     OTHERS,
@@ -222,8 +223,7 @@ void mpi_read(struct converter *converter)
                                ? db_text(row, NAME)
                                : convert_text(converter, row, NAME);
         const guint known = converter->mpi->len;
-        const uint32_t call =
-            add_call(&reader, row, name ? name : g_intern_string("(unnamed call)"));
+        const uint32_t call = add_call(&reader, row, name ? name : intern("(unnamed call)"));
         if (!call || !name)
             continue;
         if (db_int(row, TABLE) == MESSAGES)

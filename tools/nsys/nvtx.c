@@ -1,5 +1,6 @@
 /* Converts NVTX ranges, marks and names. */
 #include "tools/nsys/converter.h"
+#include "tools/texts.h"
 
 enum event_type {
     TYPE_CATEGORY = 33,
@@ -21,7 +22,7 @@ static const char *without_numbers(const char *name)
             g_string_append_len(blanked, at, (gssize)MAX(digits, 1));
         at += MAX(digits, 1);
     }
-    return g_intern_string(blanked->str);
+    return intern(blanked->str);
 }
 
 /* How many ranges of its thread and domain are open around it. */

@@ -6,6 +6,7 @@
 #include "tools/analysis/timeline/timeline.h"
 #include "tools/import/demangle.h"
 #include "tools/nsys/converter.h"
+#include "tools/texts.h"
 
 #define NAME_SHOWN 60 /* characters */
 
@@ -105,7 +106,7 @@ static const char *in_words(const struct surroundings *around)
         append_name(g_string_append(words, " in \""), around->range, strlen(around->range));
         g_string_append_c(words, '"');
     }
-    return g_intern_string(words->str);
+    return intern(words->str);
 }
 
 /* A launch outside the call's range belongs to other code, and says nothing about the call. */
@@ -175,7 +176,7 @@ static void blame(struct spot *spot, const char *kernel)
             spot->blamed = frames_blame(g_array_remove_index(spot->frames, (guint)spot->blamed));
     }
     g_autofree char *library = frames_library(spot->frames);
-    spot->library = g_intern_string(library);
+    spot->library = intern(library);
 }
 
 /* Nsight takes backtraces only of slow calls. The others borrow their function, where all agree. */

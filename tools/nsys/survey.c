@@ -141,7 +141,7 @@ static void set_clock(struct db *db, struct export *export)
 
 bool survey_read(struct export *export, const char *path, GError **error)
 {
-    *export = (struct export){.path = g_intern_string(path), .subjects = ARRAY_OF(struct subject)};
+    *export = (struct export){.path = intern(path), .subjects = ARRAY_OF(struct subject)};
     struct db *db = tables_open(path, false, error);
     if (!db)
         return false;

@@ -1,6 +1,7 @@
 #include "tools/nsys/tables.h"
 
 #include "tools/errors.h"
+#include "tools/texts.h"
 
 #define ACTIVITY "CUPTI_ACTIVITY_KIND_"
 #define WORK "globalPid start end deviceId streamId correlationId graphNodeId "
@@ -93,7 +94,7 @@ static const char *select_columns(struct db *db, const struct table *table, bool
     for (char **column = columns; *column && **column; column++) {
         bool is_there = exists && has_column(db, table->source, *column);
         if (exists && !is_there && (column == columns || strcmp(*column, "start") == 0))
-            return g_intern_string(*column);
+            return intern(*column);
         g_autofree char *value = is_there ? g_strdup_printf("[%s]", *column) : g_strdup("NULL");
         g_string_append(query, column == columns ? "SELECT " : ", ");
         if (g_str_has_prefix(*column, "global"))

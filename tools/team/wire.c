@@ -1,6 +1,8 @@
 /* A struct goes as it is, and then each of its pointers once more as what it points to. */
 #include "tools/team/wire.h"
 
+#include "tools/texts.h"
+
 #define WIRE(wire, value) wire_bytes(wire, &(value), sizeof(value))
 
 struct wire wire_to_write(void)
@@ -80,7 +82,7 @@ static const void *text_contents(struct wire *wire, const void *text, void *unus
         return text;
     }
     wire->at += bytes;
-    return g_intern_string(wire->data + wire->at - bytes);
+    return intern(wire->data + wire->at - bytes);
 }
 
 static void wire_text(struct wire *wire, const char **text)

@@ -5,6 +5,7 @@
 #include "tools/arrays.h"
 #include "tools/db/schema.h"
 #include "tools/output/print.h"
+#include "tools/texts.h"
 
 #define SIZES_PER_DOUBLING 4
 #define WARPS_MOST 60
@@ -70,8 +71,8 @@ json_t *charts_bandwidth(const struct charts *charts)
 static struct group_key warp_key(const char *kernel, const char *file, int64_t line, bool is_shared,
                                  const char *op)
 {
-    return (struct group_key){g_intern_string(kernel), g_intern_string(file),
-                              2 * (file ? line : 0) + is_shared, AS_NUMBER(g_intern_string(op))};
+    return (struct group_key){intern(kernel), intern(file), 2 * (file ? line : 0) + is_shared,
+                              AS_NUMBER(intern(op))};
 }
 
 void charts_add_warps(struct charts *charts, struct db *db, const struct process *process)

@@ -1,5 +1,6 @@
 /* The open database of one process, for the parts of the diagnosis. job.h declares this. */
 #include "tools/analysis/debug/job.h"
+#include "tools/texts.h"
 
 struct reading reading_begin(const struct process *process)
 {
@@ -28,7 +29,7 @@ const char *reading_text(struct reading *reading, int64_t id)
     for (sqlite3_stmt *row = DB_QUERY(reading->db, "SELECT text FROM string WHERE id = ?", INT(id));
          db_next(reading->db, row);)
         text = db_text(row, 0);
-    text = text ? text : g_intern_static_string("(no name)");
+    text = text ? text : intern("(no name)");
     g_hash_table_insert(reading->texts, AS_POINTER(id), (gpointer)text);
     return text;
 }

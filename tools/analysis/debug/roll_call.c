@@ -182,7 +182,7 @@ static const char *needs_in_words(const struct blocking *blocking, const struct 
             need_in_words(blocking->job, &g_array_index(block->needs, struct need, i)));
     if (block->needs->len > NEEDS_SHOWN)
         g_string_append_printf(text, ", and %u more", block->needs->len - NEEDS_SHOWN);
-    return g_intern_string(text->str);
+    return intern(text->str);
 }
 
 static const char *ranges_in_words(const struct thread *thread, guint most)
@@ -192,7 +192,7 @@ static const char *ranges_in_words(const struct thread *thread, guint most)
          i++)
         g_string_append_printf(text, "%s\"%s\"", text->len ? " > " : "",
                                (const char *)thread->ranges->pdata[i]);
-    return text->len ? g_intern_string(text->str) : NULL;
+    return text->len ? intern(text->str) : NULL;
 }
 
 static void write_thread(GString *out, const struct blocking *blocking, const GPtrArray *standings,

@@ -43,7 +43,7 @@ const char *wording_who(GPtrArray *standings)
     EACH_POINTER (const struct standing, standing, standings)
         g_ptr_array_add(processes, (gpointer)standing->process);
     g_autofree char *label = standings->len ? processes_label(processes) : NULL;
-    return g_intern_string(label ? label : "no rank");
+    return intern(label ? label : "no rank");
 }
 
 const char *wording_one(const struct standing *standing)
@@ -86,7 +86,7 @@ const char *wording_span(int64_t ns)
 {
     int minutes = (int)(ns / INT64_C(60000000000));
     if (minutes < 2)
-        return g_intern_string(words_ns((double)ns).text);
+        return intern(words_ns((double)ns).text);
     if (minutes < 48 * 60)
         return minutes < 60 ? interned("%d min", minutes)
                             : interned("%d h %d min", minutes / 60, minutes % 60);
@@ -95,9 +95,8 @@ const char *wording_span(int64_t ns)
 
 const char *wording_bytes(uint64_t bytes)
 {
-    return g_intern_string(bytes <= EXACT_BYTES_MOST
-                               ? words_of((int64_t)bytes, "byte", "bytes").text
-                               : words_bytes((double)bytes).text);
+    return intern(bytes <= EXACT_BYTES_MOST ? words_of((int64_t)bytes, "byte", "bytes").text
+                                            : words_bytes((double)bytes).text);
 }
 
 json_t *ranks_json(const GPtrArray *standings)

@@ -6,6 +6,7 @@
 #include "tools/arrays.h"
 #include "tools/output/terminal.h"
 #include "tools/output/units.h"
+#include "tools/texts.h"
 
 #define BINS 1024 /* of one GPU; the columns are known only when all have been seen */
 #define GPUS_SHOWN 6
@@ -311,7 +312,7 @@ static void add_table(const struct strips *strips, struct document *document)
     if (strips->kept->len < strips->seen)
         g_string_append_printf(title, " (the %u most idle of %s GPUs; see --rank and --all)",
                                strips->kept->len, words_count(strips->seen).text);
-    struct table table = {.title = g_intern_string(title->str),
+    struct table table = {.title = intern(title->str),
                           .rows = json_array(),
                           .sketch = g_string_free(drawing.text, FALSE),
                           .inks = g_string_free(drawing.inks, FALSE)};

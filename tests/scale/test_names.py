@@ -1,0 +1,36 @@
+"""A program may give each of its NVTX ranges a name of its own, such as the number of a step."""
+
+import sys
+
+import harness
+from altered import altered
+from harness import WARPTRACE
+
+PEAK_MIB = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)"""
+NAMED_RANGES = """
+CREATE TEMP TABLE step AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT {})
+    SELECT i, p.id + 100000 + i AS id, p.start_ns + 10 * i AS start_ns
+    FROM n, (SELECT * FROM process WHERE pass = 'timeline' ORDER BY start_ns DESC LIMIT 1) p;
+INSERT INTO string SELECT id, 'step ' || i FROM step;
+INSERT INTO nvtx_event SELECT id, 0, NULL, id, 0, 1, 0, start_ns, 5 FROM step"""
+
+
+class Names(harness.Case):
+    def peak_mib(self, *arguments):
+        return int(self.execute(sys.executable, "-c", PEAK_MIB, WARPTRACE, *arguments).stdout)
+
+    def test_memory_grows_in_step_with_the_names(self):
+        half = altered(self, "pair-host", NAMED_RANGES.format(500_000), "half.db")
+        million = altered(self, "pair-host", NAMED_RANGES.format(1_000_000), "million.db")
+        query = "SELECT count(DISTINCT name) FROM nvtx_ranges WHERE name LIKE 'step %'"
+        self.assertEqual(self.value(query, million), "1000000")
+        for command in ["report"], ["view", "-o", "page.html"]:
+            with self.subTest(command[0]):
+                peak = self.peak_mib(*command, million)
+                self.assertLess(peak, 400)
+                self.assertLess(peak, 2.2 * self.peak_mib(*command, half))
+
+
+harness.main()
