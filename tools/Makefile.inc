@@ -1,6 +1,7 @@
 # All but main.c, which the unit tests link too.
 TOOL_FILES = $(FORMAT_FILES) libtrace/memory/warp.h \
-	%D%/arrays.c %D%/arrays.h %D%/errors.c %D%/errors.h %D%/installed.c %D%/installed.h \
+	%D%/arrays.c %D%/arrays.h %D%/errors.c %D%/errors.h %D%/files.c %D%/files.h \
+	%D%/installed.c %D%/installed.h \
 	%D%/progress.c %D%/progress.h %D%/task.c %D%/task.h %D%/texts.c %D%/texts.h
 TOOL_INCLUDES = $(AM_CPPFLAGS) -Wa,-I$(top_srcdir) $(GLIB_CFLAGS) $(SQLITE_CFLAGS) $(JANSSON_CFLAGS) \
 	$(LIBDW_CFLAGS)

@@ -66,6 +66,13 @@ static struct db *merged_for(const struct selection *selection, const char *text
     return db;
 }
 
+static struct db *opened_for_query(const char *file)
+{
+    struct db *db = db_open(file);
+    db_allow_user_query(db);
+    return db;
+}
+
 static json_t *cell_of(sqlite3_stmt *row, int column)
 {
     switch (sqlite3_column_type(row, column)) {
@@ -131,8 +138,9 @@ static bool has_statement(sqlite3 *handle, const char *text)
     return has;
 }
 
-static bool query(sqlite3 *handle, const char *text, enum format format, GError **error)
+static bool query(struct db *db, const char *text, enum format format, GError **error)
 {
+    sqlite3 *handle = db_handle(db);
     sqlite3_stmt *statement = NULL;
     const char *rest = "";
     bool ok = sqlite3_prepare_v2(handle, text, -1, &statement, &rest) == SQLITE_OK;
@@ -147,7 +155,7 @@ static bool query(sqlite3 *handle, const char *text, enum format format, GError 
         ok = fail(error,
                   "a trace is only read; to change a copy, use `warptrace merge` and sqlite3");
     else if (!print_rows(statement, format))
-        ok = fail(error, "the query failed: %s", sqlite3_errmsg(handle));
+        ok = db_check(db, error) && fail(error, "the query failed: %s", sqlite3_errmsg(handle));
     sqlite3_finalize(statement);
     return ok;
 }
@@ -160,10 +168,10 @@ static int run(const struct invocation *invocation, GError **error)
         return EXIT_USAGE;
     const char *file = file_of_all(&selection);
     struct db *db = !reading_remark(&selection, error) ? NULL
-                    : file                             ? db_open(file)
+                    : file                             ? opened_for_query(file)
                            : merged_for(&selection, invocation->operands[1], error);
-    bool ok = db && db_check(db, error) &&
-              query(db_handle(db), invocation->operands[1], invocation->format, error);
+    bool ok =
+        db && db_check(db, error) && query(db, invocation->operands[1], invocation->format, error);
     g_clear_pointer(&db, db_abandon);
     trace_close(trace);
     return ok ? EXIT_SUCCESS : EXIT_USAGE;

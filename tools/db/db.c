@@ -4,8 +4,10 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "tools/db/budget.h"
 #include "tools/db/schema.h"
 #include "tools/errors.h"
 #include "tools/texts.h"
@@ -19,6 +21,9 @@ struct db {
     char *path;
     char *draft; /* the temporary name while it is written */
     bool is_written;
+    bool has_user_query;
+    bool is_sound; /* its pages were checked */
+    struct budget budget;
     GHashTable *statements;
     GError *error;
 };
@@ -45,6 +50,35 @@ static bool succeeded(struct db *db, int status)
         sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_LAST_ERRNO, &number);
     db_fail(db, number ? g_strerror(number) : sqlite3_errmsg(db->handle));
     return false;
+}
+
+static bool has_sound_pages(const char *path)
+{
+    struct db *db = db_open_foreign(path);
+    sqlite3_stmt *row = db_bind(db, "PRAGMA main.quick_check(1)", NULL, 0);
+    bool is_sound = false;
+    while (db_next(db, row))
+        is_sound = g_strcmp0(db_text(row, 0), "ok") == 0;
+    return db_close(db, NULL) && is_sound;
+}
+
+static int is_over_budget(void *context)
+{
+    struct db *db = context;
+    if (db->is_sound || !budget_charge(&db->budget))
+        return 0;
+    db->is_sound = db->has_user_query && has_sound_pages(db->path);
+    if (!db->is_sound)
+        db_fail(db, "it is damaged or was altered, so that a query on it would not end");
+    return !db->is_sound;
+}
+
+/* Sets the budget for a file that is about to be read. */
+static void admit(struct db *db, const char *file)
+{
+    struct stat info;
+    if (!db->error && stat(file, &info) == 0)
+        budget_set(&db->budget, db->handle, info.st_size, is_over_budget, db);
 }
 
 static void finalize(gpointer statement)
@@ -92,17 +126,39 @@ static void connect_to(struct db *db, const char *file)
     db_execute(db, "PRAGMA trusted_schema = OFF");
 }
 
+void db_detach(struct db *db, const char *name)
+{
+    db_execute(db, "DETACH %Q", name);
+    sqlite3_progress_handler(db->handle, 0, NULL, NULL);
+}
+
 void db_attach(struct db *db, const char *path, const char *name)
 {
     g_autofree char *uri = uri_of(db, path, false);
+    admit(db, path);
     db_execute(db, "ATTACH %Q AS %Q", uri, name);
+    schema_verify(db, name);
+}
+
+struct db *db_open_foreign(const char *path)
+{
+    struct db *db = new_db(path);
+    connect_to(db, path);
+    admit(db, path);
+    return db;
 }
 
 struct db *db_open(const char *path)
 {
-    struct db *db = new_db(path);
-    connect_to(db, path);
+    struct db *db = db_open_foreign(path);
+    schema_verify(db, "main");
     return db;
+}
+
+void db_allow_user_query(struct db *db)
+{
+    schema_hide_views(db);
+    db->has_user_query = true;
 }
 
 struct db *db_create(const char *path)
@@ -140,6 +196,7 @@ bool db_close(struct db *db, GError **error)
 {
     g_hash_table_destroy(db->statements);
     sqlite3_close(db->handle);
+    budget_clear(&db->budget);
     if (db->draft && !db->error)
         publish(db);
     if (db->draft && db->error)
@@ -176,6 +233,7 @@ void db_execute(struct db *db, const char *format, ...)
     va_start(arguments, format);
     char *sql = sqlite3_vmprintf(format, arguments);
     va_end(arguments);
+    budget_restart(&db->budget, NULL);
     succeeded(db, sql ? sqlite3_exec(db->handle, sql, NULL, NULL, NULL) : SQLITE_NOMEM);
     sqlite3_free(sql);
 }
@@ -190,6 +248,7 @@ sqlite3_stmt *db_bind(struct db *db, const char *sql, const struct db_value *val
             return NULL;
         g_hash_table_insert(db->statements, (gpointer)sql, statement);
     }
+    budget_restart(&db->budget, statement);
     for (int i = 0; i < (int)count; i++) {
         const struct db_value *value = &values[i];
         if (value->type == SQLITE_INTEGER)
@@ -208,7 +267,7 @@ bool db_next(struct db *db, sqlite3_stmt *statement)
 {
     if (!statement)
         return false;
-    if (!db->error && sqlite3_step(statement) == SQLITE_ROW)
+    if (!db->error && budget_step(&db->budget, statement) == SQLITE_ROW)
         return true;
     succeeded(db, sqlite3_reset(statement));
     return false;

@@ -2,7 +2,10 @@
  *
  * The first error sticks: later calls do nothing, queries give no rows, and db_close reports it.
  * No file lock or journal is ever used. A database is written once, by one process, under a
- * temporary name. */
+ * temporary name.
+ *
+ * A file that is read may come from anyone. Its tables are checked, our queries use none of its
+ * views, and each statement has a budget of work. */
 #ifndef WARPTRACE_DB_DB_H
 #define WARPTRACE_DB_DB_H
 
@@ -45,14 +48,23 @@ static inline struct db_value db_reference(int64_t id)
     return (struct db_value)INT_IF(id != 0, id);
 }
 
+/* Opens a trace's database for reading. It fails unless the tables are as schema.sql has them. */
 struct db *db_open(const char *path);
+
+/* Opens another tool's database for reading. The caller must check each table that it reads. */
+struct db *db_open_foreign(const char *path);
+
+/* Prepares a database from db_open for a query of the user's. Our public views hide the file's own,
+ * and a query may exceed its budget if the file's pages are sound. */
+void db_allow_user_query(struct db *db);
 
 /* Starts a database with our schema, which appears at `path` once db_close has succeeded. With a
  * NULL path it is a scratch database that vanishes. */
 struct db *db_create(const char *path);
 
-/* Opens one more file for reading, as the schema `name`. */
+/* Opens one more trace as db_open does, under the schema `name`. */
 void db_attach(struct db *db, const char *path, const char *name);
+void db_detach(struct db *db, const char *name);
 
 bool db_close(struct db *db, GError **error);
 

@@ -51,7 +51,8 @@ static void copy_process(struct db *db, const GPtrArray *statements, const struc
                "realtime_offset_ns = ?3 WHERE id = ?1",
                INT(index * IDS_PER_PROCESS),
                INT_IF(process->clock.error >= 0, process->clock.error), INT(run->realtime_offset));
-    db_execute(db, "COMMIT; DETACH source");
+    db_execute(db, "COMMIT");
+    db_detach(db, "source");
 }
 
 int merge_selection(struct db *target, const struct selection *selection, GError **error)

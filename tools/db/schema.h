@@ -23,6 +23,13 @@
 
 void schema_create(struct db *db);
 
+/* Fails `db` unless the schema `name` has each of our tables exactly as we define it. Other tables,
+ * indexes and views may be there too. */
+void schema_verify(struct db *db, const char *name);
+
+/* Creates our views as temporary ones, which hide whatever the file stores under their names. */
+void schema_hide_views(struct db *db);
+
 enum file_kind {
     FILE_TRACE,
     FILE_FOREIGN, /* not ours */

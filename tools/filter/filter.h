@@ -56,7 +56,7 @@ static inline bool filter_hides_events(const struct filter *filter)
 
 /* rows.c */
 
-/* From now on this connection's tables and views hold only the events that the filter shows. Those
+/* From now on this connection's tables hold only the events that the filter shows. Those
  * are the ones that start in the time and the range; GPU work is in a range if its launch is. */
 void filter_rows(const struct filter *filter, struct db *db, const struct process *process);
 

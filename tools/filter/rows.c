@@ -4,7 +4,6 @@
 #include "tools/db/clocks.h"
 #include "tools/db/schema.h"
 #include "tools/filter/names.h"
-#include "tools/texts.h"
 
 /* Drifts are so small that one step inverts the clock. */
 static int64_t own_time(const struct run *run, const struct process *process, int64_t since_start)
@@ -147,22 +146,6 @@ static void shadow_events(const struct filter *filter, struct db *db, const stru
     shadow(db, "mpi_collective", "EXISTS (SELECT 1 FROM temp.mpi_call WHERE id = x.posted_by)");
 }
 
-/* A stored view reads the stored tables, so each gets a temporary twin. */
-static void shadow_views(struct db *db)
-{
-    g_autoptr(GPtrArray) views = g_ptr_array_new();
-    sqlite3_stmt *row = db_bind(db,
-                                "SELECT substr(sql, 13) FROM main.sqlite_master "
-                                "WHERE type = 'view' AND sql LIKE 'CREATE VIEW %'",
-                                NULL, 0);
-    while (db_next(db, row))
-        g_ptr_array_add(views, (gpointer)db_text(row, 0));
-    EACH_POINTER (const char, view, views) {
-        /* One statement only, whatever else the file may have put there. */
-        db_next(db, db_bind(db, interned("CREATE TEMP VIEW %s", view), NULL, 0));
-    }
-}
-
 void filter_rows(const struct filter *filter, struct db *db, const struct process *process)
 {
     if (!filter_hides_events(filter) || !db_check(db, NULL))
@@ -174,5 +157,4 @@ void filter_rows(const struct filter *filter, struct db *db, const struct proces
         shadow(db, "sample", kernels);
         shadow(db, "access", "sample IN (SELECT id FROM temp.sample)");
     }
-    shadow_views(db);
 }

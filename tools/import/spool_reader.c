@@ -8,6 +8,7 @@
 #include "libtrace/format/signal_names.h"
 #include "tools/arrays.h"
 #include "tools/errors.h"
+#include "tools/files.h"
 
 #define CHUNK_DATA_SIZE sizeof(((struct chunk *)NULL)->data)
 
@@ -29,7 +30,7 @@ static bool read_at(int fd, void *buffer, size_t size, uint64_t offset)
 
 static int open_file(const char *path)
 {
-    return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return open_regular(path);
 }
 
 #define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')

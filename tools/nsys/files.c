@@ -1,10 +1,10 @@
 /* Tells Nsight's files from others, and says how to export a report. */
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "tools/arrays.h"
 #include "tools/db/db.h"
 #include "tools/errors.h"
+#include "tools/files.h"
 #include "tools/nsys/nsys.h"
 
 #define EXPORT_COMMAND "nsys export --type sqlite --output"
@@ -12,7 +12,7 @@
 
 static enum nsys_file judge_database(const char *path, GError **error)
 {
-    struct db *db = db_open(path);
+    struct db *db = db_open_foreign(path);
     sqlite3_stmt *row = db_bind(
         db, "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = 'StringIds'", NULL, 0);
     const bool has_strings = db_number(db, row);
@@ -25,7 +25,7 @@ static enum nsys_file judge_database(const char *path, GError **error)
 enum nsys_file nsys_identify(const char *path, GError **error)
 {
     char start[32] = {0};
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    int fd = open_regular(path);
     ssize_t length = fd >= 0 ? pread(fd, start, sizeof start - 1, 0) : -1;
     if (fd >= 0)
         close(fd);

@@ -120,7 +120,7 @@ static const char *key_of(struct db *db, const struct table *table, bool by_proc
 
 struct db *tables_open(const char *path, bool by_process, GError **error)
 {
-    struct db *db = db_open(path);
+    struct db *db = db_open_foreign(path);
     for (const struct table *table = tables; table < tables + G_N_ELEMENTS(tables); table++) {
         g_autoptr(GString) query = g_string_new(NULL);
         bool exists = has_table(db, table->source);

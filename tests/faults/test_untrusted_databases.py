@@ -1,0 +1,154 @@
+"""A database may come from anyone. Its schema is not run, and no content makes a command endless."""
+
+import os
+import struct
+from contextlib import closing
+
+import harness
+from altered import altered, stock_sqlite
+from foreign import stored
+from harness import TRACES
+
+ENDLESS = "WITH RECURSIVE r(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM r)"
+ENDLESS_NOTES = f"AS {ENDLESS} SELECT id, 'x' probe, 'y' text FROM r"
+GOOD = TRACES / "pair-host.db"
+ONE_PROCESS = "DELETE FROM process WHERE id > 0"  # so that `sql` reads the file as it is
+COUNT = "SELECT count(*) FROM cuda_calls"
+
+
+def readers(trace):
+    for name in "report", "summary", "coalescing", "gaps", "transfers", "mpi", "debug":
+        yield name, trace
+    yield "report", "--time", "1ms-", trace
+    yield "diff", trace, trace
+    yield "check", "--max-launches", "1000000", trace
+    yield "sql", trace, COUNT
+    for name, output in ("merge", "out.db"), ("export", "out.json"), ("view", "out.html"):
+        yield name, "-o", output, trace
+
+
+def stored_object(kind, name, sql):
+    """A script that writes a row into the schema, which SQLite itself would not write."""
+    quoted = sql.replace("'", "''")
+    return f"""PRAGMA writable_schema = ON;
+        INSERT INTO sqlite_master VALUES ('{kind}', '{name}', '{name}', 0, '{quoted}')"""
+
+
+def repeat_pages(file, table, levels=12):
+    """Puts pages above a table's root, each of which has the next as all of its 101 children."""
+    with closing(stock_sqlite(file)) as database:
+        (size,) = database.execute("PRAGMA page_size").fetchone()
+        query = "SELECT rootpage FROM sqlite_master WHERE name = ?"
+        (root,) = database.execute(query, [table]).fetchone()
+
+    def interior_page(child):
+        cells = (struct.pack(">IB", child, 127) * 100).rjust(size - 212, b"\0")
+        offsets = struct.pack(">100H", *range(size - 500, size, 5))
+        return struct.pack(">BHHHBI", 5, 0, 100, size - 500, 0, child) + offsets + cells
+
+    data = bytearray(file.read_bytes())
+    data += data[(root - 1) * size : root * size]
+    for _ in range(levels):
+        data += interior_page(len(data) // size)
+    data[(root - 1) * size : root * size] = interior_page(len(data) // size)
+    struct.pack_into(">I", data, 28, len(data) // size)
+    file.write_bytes(data)
+
+
+class Untrusted(stored.Case):
+    def ended(self, *command, status=None):
+        for old in self.dir.glob("out.*"):
+            old.unlink()
+        return self.read(*command, status=status, timeout=60)
+
+    def refused(self, trace, words):
+        for command in readers(trace):
+            self.assertRegex(self.ended(*command, status=2).stderr, words, command)
+
+    def test_something_else_in_the_place_of_a_table(self):
+        for definition in (
+            f"CREATE VIEW note {ENDLESS_NOTES}",
+            "CREATE VIRTUAL TABLE note USING fts4(id, probe, text)",
+            "CREATE TABLE note (id, probe, text)",
+            "",
+        ):
+            with self.subTest(definition):
+                trace = altered(self, "pair-host", f"DROP TABLE note; {definition}")
+                self.refused(trace, "altered.db: its table note is missing or was altered")
+
+    def test_a_generated_column(self):
+        script = """PRAGMA writable_schema = ON; UPDATE sqlite_master
+            SET sql = replace(sql, 'text TEXT', 'text AS (hex(zeroblob(400000000)))')
+            WHERE name = 'string'"""
+        self.refused(altered(self, "pair-host", script), "table string is missing|malformed")
+
+    def test_a_schema_that_lies(self):
+        view = f"CREATE VIEW note {ENDLESS_NOTES}"
+        for script in (
+            "DROP TABLE note;" + stored_object("table", "note", view),
+            stored_object("view", "note", view),
+            stored_object("view", "note", view.replace("VIEW", "TEMP VIEW")),
+            stored_object("table", "more", f"CREATE TABLE more {ENDLESS_NOTES}"),
+        ):
+            with self.subTest(script):
+                self.refused(altered(self, "pair-host", script), "cannot read .*altered.db")
+
+    def test_the_stored_views_and_triggers_are_not_used(self):
+        script = f"""DROP VIEW notes; CREATE VIEW notes {ENDLESS_NOTES}; DROP VIEW kernels;
+            DROP VIEW cuda_calls; CREATE VIEW cuda_calls AS SELECT 'false' name;
+            CREATE TRIGGER spin AFTER INSERT ON kernel BEGIN SELECT count(*) FROM notes; END;
+            {ONE_PROCESS}"""
+        trace = altered(self, "pair-host", script)
+        plain = altered(self, "pair-host", ONE_PROCESS, "plain.db")
+        for command in readers(trace):
+            self.ended(*command, status=0)
+        self.ended("merge", "-o", "out.db", trace, status=0)
+        for view in "notes", "kernels", "cuda_calls":
+            query = f"SELECT count(*) FROM {view}"
+            for file in trace, "out.db":
+                self.assertEqual(self.value(query, file), self.value(query, plain))
+
+    def test_pages_that_repeat_without_end(self):
+        trace = altered(self, "pair-host", f"{ONE_PROCESS}; DELETE FROM cuda_call WHERE id >> 32")
+        repeat_pages(trace, "cuda_call")
+        for command in ("report", trace), ("summary", trace), ("sql", trace, COUNT):
+            self.assertIn("would not end", self.ended(*command, status=2).stderr)
+        for command in readers(trace):
+            self.assertIn(self.ended(*command).returncode, (0, 2), command)
+
+    def test_pages_of_an_export_that_repeat_without_end(self):
+        export = self.unpack("pair-host")
+        repeat_pages(export, "CUPTI_ACTIVITY_KIND_KERNEL")
+        self.assertIn("would not end", self.ended("report", export, status=2).stderr)
+
+    def test_stacks_that_each_claim_all_frames(self):
+        script = f"""DELETE FROM stack; DELETE FROM frame; {ONE_PROCESS};
+            INSERT INTO frame (id, is_user) {ENDLESS} SELECT id, 0 FROM r LIMIT 50000;
+            INSERT INTO stack (id, blamed_frame, last_frame) SELECT id, 1, 50000 FROM frame"""
+        done = self.ended("report", altered(self, "pair-host", script), status=2)
+        self.assertIn("would not end", done.stderr)
+
+    def test_a_long_query_of_the_user_s_is_not_stopped(self):
+        trace = altered(self, "pair-host", ONE_PROCESS)
+        query = f"{ENDLESS} SELECT count(*) FROM (SELECT id FROM r LIMIT 5000000)"
+        for file in trace, GOOD:
+            self.assertEqual(self.value(query, file), "5000000")
+
+    def test_ids_that_form_cycles(self):
+        script = """UPDATE acc_event SET parent = id + 1 - id % 2 * 2, root = id + 1 - id % 2 * 2;
+            UPDATE stack SET blamed_frame = last_frame, last_frame = blamed_frame WHERE id % 2;
+            UPDATE mpi_message SET posted_by = completed_by + 9, completed_by = posted_by - 9;
+            UPDATE kernel SET call = call + 50 - id % 2 * 100"""
+        trace = altered(self, "fdtd-openacc-naive", script)
+        for command in readers(trace):
+            self.assertIn(self.ended(*command).returncode, (0, 1), command)
+
+    def test_a_fifo_or_a_device_in_the_place_of_a_database(self):
+        (self.dir / "run").mkdir()
+        os.mkfifo(self.dir / "run/pipe.db")
+        (self.dir / "zero.db").symlink_to("/dev/zero")
+        for trace in "run", "zero.db":
+            self.refused(trace, "is not a regular file")
+
+
+harness.main()
