@@ -27,6 +27,7 @@ SCRIPT_TESTS = \
 	%D%/gpu/test_main_job.py %D%/gpu/test_memory_pass.py %D%/gpu/test_programs.py \
 	%D%/gpu/test_coalescing.py %D%/gpu/test_timeline.py
 SCRIPT_TESTS += %D%/analysis/test_hosts.py
+SCRIPT_TESTS += %D%/faults/test_untrusted_databases.py %D%/faults/test_untrusted_paths.py
 include %D%/recorder/Makefile.inc
 include %D%/debug/Makefile.inc
 include %D%/view/Makefile.inc

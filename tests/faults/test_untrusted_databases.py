@@ -1,4 +1,4 @@
-"""A database may come from anyone. Its schema is not run, and no content makes a command endless."""
+"""A database may come from anyone. Its schema is not run, and every command on it ends."""
 
 import os
 import struct

@@ -14,7 +14,8 @@ TOOL_FILES += \
 	%D%/replay/graph.c %D%/replay/graph.h %D%/replay/links.c %D%/replay/links.h \
 	%D%/replay/messages.c %D%/replay/order.c %D%/replay/remedy.c %D%/replay/remedy.h \
 	%D%/replay/replay.c %D%/replay/replay.h %D%/replay/streams.c %D%/shape.c %D%/shape.h \
-	%D%/site.c %D%/site.h %D%/spans.c %D%/spans.h %D%/spread.c %D%/spread.h %D%/summary.c \
+	%D%/site.c %D%/site.h %D%/source_search.c %D%/source_search.h \
+	%D%/spans.c %D%/spans.h %D%/spread.c %D%/spread.h %D%/summary.c \
 	%D%/tally.c %D%/tally.h %D%/timeline/calls.c %D%/timeline/classify.c %D%/timeline/idle.c \
 	%D%/timeline/idle.h %D%/timeline/reader.c %D%/timeline/reader.h %D%/timeline/sharing.c \
 	%D%/timeline/sharing.h %D%/timeline/threads.c %D%/timeline/timeline.c %D%/timeline/timeline.h \

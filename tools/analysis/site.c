@@ -3,16 +3,15 @@
 #include <fnmatch.h>
 
 #include "tools/analysis/groups.h"
+#include "tools/analysis/source_search.h"
 #include "tools/arrays.h"
 #include "tools/db/schema.h"
 #include "tools/db/trace.h"
 #include "tools/import/demangle.h"
-#include "tools/import/source.h"
 #include "tools/texts.h"
 
 G_LOCK_DEFINE_STATIC(sites);
-G_LOCK_DEFINE_STATIC(sources);
-static GSList *skipped, *moves; /* the second has each old directory before its new one */
+static GSList *skipped;
 
 static guint hash_site(gconstpointer data)
 {
@@ -67,11 +66,6 @@ void sites_skip(const char *pattern)
     skipped = g_slist_append(skipped, (gpointer)pattern);
 }
 
-void sites_move(const char *from, const char *to)
-{
-    moves = g_slist_append(g_slist_append(moves, (gpointer)from), (gpointer)to);
-}
-
 static bool is_skipped(const struct place *place)
 {
     const char *slash = place->file ? strrchr(place->file, '/') : NULL;
@@ -81,27 +75,6 @@ static bool is_skipped(const struct place *place)
             if (names[i] && fnmatch(pattern->data, names[i], 0) == 0)
                 return true;
     return false;
-}
-
-/* A copy of a file is newer than the trace, so one that the user points to is taken on trust. */
-static struct place with_source(struct place place, int64_t recorded)
-{
-    for (const GSList *move = moves; move && place.file; move = move->next->next) {
-        size_t length = strlen(move->data);
-        if (strncmp(place.file, move->data, length) == 0 &&
-            (!place.file[length] || place.file[length] == '/')) {
-            g_autofree char *path = g_build_filename(move->next->data, place.file + length, NULL);
-            place.file = intern(path);
-            recorded = INT64_MAX;
-            break;
-        }
-    }
-    if (!place.source) {
-        G_LOCK(sources);
-        place.source = source_line(place.file, place.line, recorded);
-        G_UNLOCK(sources);
-    }
-    return place;
 }
 
 /* GCC makes the body of a directive in f into a function such as f$1$_omp_fn$0. */
@@ -114,7 +87,7 @@ static const char *as_written(const char *function)
 
 static struct place read_place(sqlite3_stmt *row, const struct process *process)
 {
-    struct place place = with_source(
+    struct place place = source_search(
         (struct place){db_text(row, 1), db_text(row, 2), (int)db_int(row, 3), db_text(row, 4)},
         process_start_date(process));
     place.function = as_written(place.function);
@@ -179,7 +152,7 @@ const struct site *site_moved(const struct site *site, struct place place, int64
 {
     struct site moved = *site;
     place.function = place.function ? as_written(place.function) : site->place.function;
-    moved.place = with_source(place, recorded);
+    moved.place = source_search(place, recorded);
     return is_skipped(&moved.place) ? site : site_share(&moved);
 }
 

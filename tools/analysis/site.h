@@ -22,9 +22,8 @@ struct site {
     const char *library;                /* with kernels of its own, that the place calls; or NULL */
 };
 
-/* What the user asks of all sites: call these before any is read. The texts must stay valid. */
+/* Call this before any site is read. The text must stay valid. */
 void sites_skip(const char *pattern); /* of a function's name or a file's; blames its caller */
-void sites_move(const char *from, const char *to); /* a directory of sources */
 
 struct db;
 struct process;

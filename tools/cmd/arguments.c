@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "libtrace/format/settings.h"
+#include "tools/analysis/source_search.h"
 #include "tools/arrays.h"
 #include "tools/cmd/command.h"
 #include "tools/cmd/options.h"
@@ -39,7 +40,7 @@ static bool map_sources(const char *value, GError **error)
                     to);
     for (size_t length = strlen(from); length > 0 && from[length - 1] == '/'; length--)
         from[length - 1] = '\0';
-    sites_move(intern(from), intern(to));
+    source_search_map(intern(from), intern(to));
     return true;
 }
 

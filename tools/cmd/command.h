@@ -108,6 +108,10 @@ char *reading_runs_in_words(const struct selection *selection);
 /* Says in a document which filter is in force. */
 void reading_tell_filter(const struct filter *filter, struct document *document);
 
+/* Says how to see a finding's line that is on this machine but was not read, or is NULL. To be
+ * freed. */
+char *reading_source_advice(const struct document *document);
+
 /* Prints in the format asked for. */
 bool reading_print(const struct invocation *invocation, const struct document *document,
                    GError **error);

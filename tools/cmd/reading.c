@@ -1,5 +1,6 @@
 /* The steps that the commands which read a trace share. */
 #include "tools/analysis/analysis.h"
+#include "tools/analysis/source_search.h"
 #include "tools/arrays.h"
 #include "tools/cmd/command.h"
 #include "tools/errors.h"
@@ -56,6 +57,24 @@ void reading_tell_filter(const struct filter *filter, struct document *document)
     json_object_set_new(document->fields, "filters", filter_as_object(filter));
     if (filter)
         document_say(document->opening, "Filter: %s", filter->words);
+}
+
+char *reading_source_advice(const struct document *document)
+{
+    for (guint i = 0; document->findings && i < document->findings->len; i++) {
+        const struct place *place =
+            &g_array_index(document->findings, struct finding, i).site.place;
+        const char *file = place->source ? NULL : source_search_passed_over(place->file);
+        if (!file)
+            continue;
+        g_autofree char *directory = g_path_get_dirname(file);
+        g_autofree char *map = g_strconcat(directory, "=", directory, NULL);
+        g_autofree char *quoted = g_shell_quote(map);
+        return g_strdup_printf("The trace does not hold the lines of %s. To read them from this "
+                               "machine, add `--source-map %s`.",
+                               file, quoted);
+    }
+    return NULL;
 }
 
 static bool fail_with_tables(const struct document *document, const char *wanted, GError **error)
@@ -167,6 +186,9 @@ int reading_analyse(const struct invocation *invocation, const struct analysis *
     if (ok && study_has_verdict(&study) && document.findings && document.findings->len)
         document_say(document.closing, "`warptrace explain %s` shows a before and after.",
                      g_array_index(document.findings, struct finding, 0).id);
+    g_autofree char *advice = ok ? reading_source_advice(&document) : NULL;
+    if (advice && invocation->command->options & TAKES_SOURCE_MAP)
+        document_say(document.closing, "%s", advice);
     ok = ok && reading_print(invocation, &document, error);
     if (ok)
         reading_remark_runs(invocation, "", &selection);

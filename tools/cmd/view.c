@@ -1,3 +1,4 @@
+#include "tools/analysis/source_search.h"
 #include "tools/cmd/command.h"
 #include "tools/errors.h"
 #include "tools/output/draft.h"
@@ -17,6 +18,9 @@ static bool write_page(struct gathering *gathering, const char *path, GError **e
     if (!draft_publish(&draft, error))
         return false;
     terminal_warnings(document->warnings);
+    g_autofree char *advice = reading_source_advice(document);
+    if (advice)
+        terminal_remark("%s", advice);
     if (page.grain_ns)
         terminal_remark("events shorter than %s are aggregated, except around the findings' "
                         "examples; --time and --rank keep more of them",
@@ -35,6 +39,7 @@ static int run(const struct invocation *invocation, GError **error)
         fail(error, "view needs -o FILE, as in `warptrace view -o run.html run`");
         return EXIT_USAGE;
     }
+    source_search_skip_project(); /* a page is made to be passed on */
     struct selection selection;
     struct trace *trace = draft_check(invocation->output, suffixes, error)
                               ? reading_open(invocation, &selection, error)
@@ -65,7 +70,8 @@ const struct command view_command = {
     .description =
         "Writes a page that works offline and can be mailed. It opens on the findings of `report`, "
         "and a click on one shows an example in the timeline. The page holds the program's command "
-        "line, its names and the source lines that it quotes. A large trace is aggregated to keep "
+        "line, its names and the source lines that it quotes. These come from the trace or from "
+        "--source-map. A large trace is aggregated to keep "
         "the page near 9 MB, and the page says where.",
     .example = "warptrace view -o run.html run\nwarptrace view -o part.html --rank 0-3 run",
     .run = run,

@@ -8,6 +8,7 @@
 #include "tools/db/runs.h"
 #include "tools/db/schema.h"
 #include "tools/errors.h"
+#include "tools/files.h"
 #include "tools/import/import.h"
 #include "tools/nsys/lacks.h"
 #include "tools/nsys/nsys.h"
@@ -38,6 +39,15 @@ static bool list_files(struct search *search, const char *path, int depth, GErro
             g_ptr_array_add(search->databases, g_strdup(path));
         else if (S_ISREG(info.st_mode))
             g_ptr_array_add(search->others, g_strdup(path));
+        return true;
+    }
+    /* A stranger's link could bring in the reader's own traces, or the whole file system. */
+    if (depth > 0 && !path_below(real_path(path), real_path(search->trace->path))) {
+        g_ptr_array_add(
+            search->trace->warnings,
+            g_strdup_printf("%s is a link to a directory outside the trace and was passed over; "
+                            "to read it, give it as the trace",
+                            path));
         return true;
     }
     if (!g_hash_table_add(search->directories, g_strdup_printf("%ju:%ju", (uintmax_t)info.st_dev,

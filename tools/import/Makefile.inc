@@ -1,7 +1,7 @@
 TOOL_FILES += %D%/tails.c %D%/tails.h
 TOOL_FILES += \
 	%D%/debug_data.c %D%/debug_data.h %D%/modules.c %D%/modules.h %D%/ranges.c %D%/ranges.h \
-	%D%/scopes.c %D%/scopes.h %D%/sections.h %D%/source_cache.c %D%/source_cache.h \
+	%D%/scopes.c %D%/scopes.h %D%/sections.h \
 	%D%/ending.c %D%/fortran.c %D%/fortran.h %D%/launches.c \
 	%D%/acc.c %D%/cubin.c %D%/cubin.h %D%/cuda.c %D%/demangle.c %D%/demangle.h %D%/frames.c \
 	%D%/frames.h %D%/import.c %D%/import.h %D%/importer.h %D%/memory.c %D%/mpi.c %D%/nvtx.c \

@@ -186,9 +186,9 @@ static void append_frame(const char *symbol, Dwarf_Line *row, uint64_t offset, G
         file && g_path_is_absolute(file) ? absolute_path(file, "/") : g_strdup(file);
     g_autofree char *readable = demangle(symbol);
     g_autofree char *name = name_without_signature(readable);
-    struct frame frame = {.function = g_intern_string(name), .address = offset};
+    struct frame frame = {.function = intern(name), .address = offset};
     if (dwarf_lineno(row, &frame.line) == 0 && frame.line > 0)
-        frame.file = g_intern_string(path);
+        frame.file = intern(path);
     g_array_append_val(frames, frame);
 }
 

@@ -138,9 +138,9 @@ static const char *full_path(Dwarf_Die *unit, const char *file)
 {
     const char *directory = g_path_is_absolute(file) ? "/" : die_text(unit, DW_AT_comp_dir);
     if (!directory || !g_path_is_absolute(directory))
-        return g_intern_string(file);
+        return intern(file);
     g_autofree char *path = absolute_path(file, directory);
-    return g_intern_string(path);
+    return intern(path);
 }
 
 static void set_place(struct frame *frame, Dwarf_Die *unit, const char *file, int line)

@@ -70,7 +70,7 @@ const char *function_of_symbol(const char *symbol)
         return interned("%.*s::%s", (int)(mark - symbol - 2), symbol + 2, bare);
     g_autofree char *readable = demangle(*bare ? bare : symbol);
     g_autofree char *brief = name_without_signature(readable);
-    return g_intern_string(brief);
+    return intern(brief);
 }
 
 static char *down_to_depth(const char *name, int deepest)

@@ -25,12 +25,11 @@ static bool calls(const char *source, const char *call)
 
 /* A statement that is continued has the number of its last line. In fixed form, where the mark may
  * be any character, the closing parenthesis shows that. */
-static bool statement_calls(const struct frame *frame, const char *call,
-                            struct source_cache *sources)
+static bool statement_calls(const struct frame *frame, const char *call, int64_t recorded)
 {
     int unopened = 0;
     for (int line = frame->line; line > frame->line - CONTINUATIONS_MOST; line--) {
-        const char *source = source_cache_line(sources, frame->file, line);
+        const char *source = source_line(frame->file, line, recorded);
         if (!source || calls(source, call))
             return true;
         for (const char *at = source; *at && *at != '!'; at++)
@@ -41,7 +40,7 @@ static bool statement_calls(const struct frame *frame, const char *call,
     return false;
 }
 
-void fortran_mend_lines(GArray *frames, struct source_cache *sources)
+void fortran_mend_lines(GArray *frames, int64_t recorded)
 {
     for (guint i = 1; i < frames->len; i++) {
         struct frame *frame = &g_array_index(frames, struct frame, i);
@@ -50,11 +49,11 @@ void fortran_mend_lines(GArray *frames, struct source_cache *sources)
                                  : NULL;
         g_autofree char *call =
             suffix && g_ascii_tolower(suffix[1]) == 'f' ? bound_call(frame[-1].function) : NULL;
-        if (!call || statement_calls(frame, call, sources))
+        if (!call || statement_calls(frame, call, recorded))
             continue;
         for (int line = frame->line_before + 1; line <= frame->line_before + LINES_SEARCHED;
              line++) {
-            const char *source = source_cache_line(sources, frame->file, line);
+            const char *source = source_line(frame->file, line, recorded);
             if (source && calls(source, call)) {
                 frame->line = line;
                 break;

@@ -4,10 +4,10 @@
 #define WARPTRACE_IMPORT_FORTRAN_H
 
 #include "tools/import/frames.h"
-#include "tools/import/source_cache.h"
+#include "tools/import/source.h"
 
 /* Where a frame calls MPI and its statement does not, moves it to the next such call after the code
  * before it. */
-void fortran_mend_lines(GArray *frames, struct source_cache *sources);
+void fortran_mend_lines(GArray *frames, int64_t recorded);
 
 #endif

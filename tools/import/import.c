@@ -7,6 +7,7 @@
 #include "tools/db/schema.h"
 #include "tools/errors.h"
 #include "tools/import/importer.h"
+#include "tools/import/source.h"
 
 /* They finish in this order, each before the parts that it adds rows to. */
 static const struct part *const parts[] = {
@@ -65,6 +66,7 @@ bool import_spool(const char *spool, const char *database, GError **error)
     }
     bool ok = db_check(importer->db, error) &&
               spool_read(spool, &header, dispatch, &dispatcher, &importer->outcome, error);
+    importer->source_date = source_date_of_spool(spool, &header, import_end(importer));
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         parts[i]->finish(importer);
     db_execute(importer->db, "COMMIT");

@@ -17,8 +17,9 @@ struct importer {
     struct db *db;
     const struct spool_header *header;
     struct spool_outcome outcome;
-    int64_t latest; /* time seen in any record */
-    uint64_t lost;  /* records that could not be placed */
+    int64_t latest;      /* time seen in any record */
+    uint64_t lost;       /* records that could not be placed */
+    int64_t source_date; /* for source_line; see source_date_of_spool */
     bool aborted;
     int rank, world_size;
     char *command, *build_id, *cores;

@@ -75,7 +75,7 @@ static struct file *file_of(struct modules *modules, const struct module_record 
     struct file *file = g_hash_table_lookup(modules->by_build, key);
     if (!file) {
         file = g_new(struct file, 1);
-        *file = (struct file){g_intern_string(path), *record, is_ours(path), NULL, NULL};
+        *file = (struct file){intern(path), *record, is_ours(path), NULL, NULL};
         g_ptr_array_add(modules->files, file);
         g_hash_table_insert(modules->by_build, g_steal_pointer(&key), file);
     }

@@ -221,7 +221,7 @@ static const char *qualified_name(struct scopes *scopes, Dwarf_Die *die)
             return interned("%s::%s", function, name);
         name = interned("%s::%s", qualifier(die, name), name);
     }
-    return g_intern_string(name);
+    return intern(name);
 }
 
 const char *scope_name(struct scopes *scopes, struct scope *scope)

@@ -2,7 +2,7 @@
 #include "tools/import/fortran.h"
 #include "tools/import/importer.h"
 #include "tools/import/modules.h"
-#include "tools/import/source_cache.h"
+#include "tools/import/source.h"
 
 struct raw_stack {
     int64_t id;
@@ -13,7 +13,6 @@ struct raw_stack {
 
 struct stacks {
     struct modules *modules;
-    struct source_cache *sources;
     GHashTable *by_key;
     GHashTable *strings; /* row ids, by interned text */
     GPtrArray *raw;
@@ -30,10 +29,8 @@ static void free_raw(gpointer data)
 
 static void start(struct importer *importer)
 {
-    const int64_t recorded = importer->header->start + importer->header->realtime_offset;
     importer->stacks = g_new(struct stacks, 1);
     *importer->stacks = (struct stacks){.modules = modules_new(),
-                                        .sources = source_cache_new(recorded),
                                         .by_key = g_hash_table_new(NULL, NULL),
                                         .strings = g_hash_table_new(NULL, NULL),
                                         .raw = g_ptr_array_new_with_free_func(free_raw)};
@@ -97,8 +94,7 @@ static void write_frame(struct importer *importer, int64_t stack, int64_t depth,
 {
     const int64_t id = ++importer->stacks->last_frame;
     const char *source =
-        frame->is_user ? source_cache_line(importer->stacks->sources, frame->file, frame->line)
-                       : NULL;
+        frame->is_user ? source_line(frame->file, frame->line, importer->source_date) : NULL;
     DB_RUN(importer->db, "INSERT INTO frame VALUES (?,?,?, ?,?,?, ?,?,?, ?)", INT(id), INT(stack),
            INT(depth), REF(string_of_interned(importer, frame->function)),
            REF(string_of_interned(importer, frame->file)), REF(frame->line),
@@ -108,7 +104,7 @@ static void write_frame(struct importer *importer, int64_t stack, int64_t depth,
 
 static void write_stack(struct importer *importer, int64_t id, GArray *frames)
 {
-    fortran_mend_lines(frames, importer->stacks->sources);
+    fortran_mend_lines(frames, importer->source_date);
     int blamed = frames_blame(frames);
     int64_t first_frame = importer->stacks->last_frame + 1;
     for (guint depth = 0; depth < frames->len; depth++)
@@ -143,11 +139,8 @@ static void resolve_stack(struct stacks *stacks, struct raw_stack *stack)
         if (!frames)
             continue;
         g_ptr_array_add(stack->resolved, frames);
-        EACH (struct frame, frame, frames) {
+        EACH (struct frame, frame, frames)
             frame_classify(frame);
-            if (frame->owner == OWNER_USER)
-                source_cache_expect(stacks->sources, frame->file, frame->line);
-        }
     }
     g_clear_pointer(&stack->addresses, g_array_unref);
 }
@@ -198,7 +191,6 @@ static void finish(struct importer *importer)
     write_stacks(importer);
     note_problems(importer);
     modules_free(stacks->modules);
-    source_cache_free(stacks->sources);
     g_hash_table_destroy(stacks->by_key);
     g_hash_table_destroy(stacks->strings);
     g_ptr_array_unref(stacks->raw);

@@ -9,6 +9,7 @@
 #include "tools/import/debug_data.h"
 #include "tools/import/demangle.h"
 #include "tools/import/ranges.h"
+#include "tools/texts.h"
 
 struct symbols {
     Dwfl *session;
@@ -72,7 +73,7 @@ struct symbols *symbols_open(const char *path, const struct module_record *recor
         return NULL;
     }
     struct symbols *symbols = g_new(struct symbols, 1);
-    *symbols = (struct symbols){session, module, g_intern_string(path), NULL, NULL};
+    *symbols = (struct symbols){session, module, intern(path), NULL, NULL};
     symbols->ranges = read_symbol_table(module);
     symbols->debug_data = module_is_runtime(path) ? NULL : debug_data_open(module);
     return symbols;
