@@ -123,6 +123,15 @@ class Case(unittest.TestCase):
     def preloaded(self, trace="run"):
         return {"LD_PRELOAD": str(PRELOAD), "WARPTRACE_OUTPUT": trace}
 
+    def with_importer(self, script, trace="run"):
+        """The environment for a copy of the preload, beside which a script is the importer."""
+        shutil.copytree(PRELOAD.parent, self.dir / "lib")
+        importer = self.dir / "bin" / "warptrace"
+        importer.parent.mkdir()
+        importer.write_text(f"#!/bin/sh\n{script}\n")
+        importer.chmod(0o755)
+        return {**self.preloaded(trace), "LD_PRELOAD": str(self.dir / "lib" / PRELOAD.name)}
+
     def read(self, *arguments, **more):
         return self.execute(ANALYZER, *arguments, **more)
 

@@ -35,9 +35,8 @@ struct bounds {
     struct stray_slot slots[STRAY_SLOTS];
 };
 
-/* 0 if the access lies in an extent, and else 1 more than the bytes between it and the nearest. */
-PORTABLE uint64_t stray_distance(const struct extent *extents, uint64_t count, uint64_t address,
-                                 uint64_t width)
+/* How many extents start at or below the address. */
+PORTABLE uint64_t extents_below(const struct extent *extents, uint64_t count, uint64_t address)
 {
     uint64_t below = 0;
     for (uint64_t above = count; below < above;) {
@@ -47,6 +46,14 @@ PORTABLE uint64_t stray_distance(const struct extent *extents, uint64_t count, u
         else
             above = middle;
     }
+    return below;
+}
+
+/* 0 if the access lies in an extent, and else 1 more than the bytes between it and the nearest. */
+PORTABLE uint64_t stray_distance(const struct extent *extents, uint64_t count, uint64_t address,
+                                 uint64_t width)
+{
+    const uint64_t below = extents_below(extents, count, address);
     uint64_t past = UINT64_MAX - 1;
     if (below && address < extents[below - 1].end)
         return extents[below - 1].end - address < width;

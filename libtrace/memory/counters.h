@@ -18,7 +18,7 @@
 #define EXACT_REQUESTS (1U << 18)
 #define REQUESTS_PER_HALVING (1U << 15)
 #define HALVINGS_MAX 24
-#define HALVING_SLOTS 1024
+#define BUSY_SLOTS 256
 
 /* A warp that loads one word so often, and does nothing else, waits for somebody to change it. */
 #define POLLS_MIN 32
@@ -39,6 +39,19 @@ struct counter {
     struct warp_example example;
 };
 
+/* All that it takes to pass a request over. Each half is read and written in one access, and a
+ * stale one does no harm. */
+struct busy_instruction {
+    struct __attribute__((aligned(16))) thinning {
+        uint64_t key; /* as in struct counter */
+        uint32_t halvings;
+        uint32_t open_steps; /* a bit for each step that is not known yet, and one for the anchor */
+    } thinning;
+    struct __attribute__((aligned(16))) valid_range {
+        uint64_t start, bytes; /* of an allocation that the instruction has touched */
+    } valid;
+};
+
 struct counters { /* the slots follow */
     /* All kernels of a graph get the same pointer, and look for their table in a chain. */
     uint64_t is_in_graph;
@@ -47,17 +60,16 @@ struct counters { /* the slots follow */
     uint32_t grid[3], block[3];
 
     struct block_plan plan;
-    uint32_t anchor_block[3], anchor_thread[3];
     uint64_t slot_count; /* a power of two */
     unsigned long long lost_requests;
     struct bounds bounds;
 
     uint32_t counts_all;
-    uint8_t halvings[HALVING_SLOTS]; /* by instruction; a stale one does no harm */
+    struct busy_instruction busy[BUSY_SLOTS]; /* those of the first table serve the whole chain */
 
     volatile unsigned char *has_polled; /* on the host */
     struct poll {
-        unsigned long long load; /* the instruction and its address */
+        unsigned long long address; /* of the last request, if that was a load */
         unsigned repeats;
     } polls[2][WARPS_PER_BLOCK]; /* of the first and the last block */
 };

@@ -159,10 +159,10 @@ bool measure_is_pending(void)
 
 void measure_settle(CUcontext handle)
 {
-    struct context *context = find_context(handle);
     forget_gone_streams();
-    if (context && !call.context)
-        settle(context);
+    for (struct context *context = contexts; context && !call.context; context = context->next)
+        if (!handle || context->handle == handle)
+            settle(context);
 }
 
 /* Loading and patching wait for the whole GPU, without a limit. So it must be idle first. */
@@ -389,6 +389,7 @@ void measure_finish(bool may_wait)
     if (missed && !has_fault)
         warptrace_note(PROBE,
                        "%" PRIu64 " of the launches chosen for measuring could not be measured, "
-                       "as while another kernel kept running",
+                       "as while another kernel kept running, or because measuring the same kernel "
+                       "had taken over a second",
                        missed);
 }

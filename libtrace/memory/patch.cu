@@ -13,6 +13,8 @@ namespace
 
 constexpr unsigned PREFETCH_FLAG = 8; /* SANITIZER_MEMORY_DEVICE_FLAG_PREFETCH, from CUDA 12.2 on */
 
+constexpr unsigned REFRESH_HALVINGS = 10;
+
 struct request {
     unsigned long long address; /* this lane's */
     unsigned lanes, leader, width;
@@ -20,10 +22,18 @@ struct request {
     cost price;
 };
 
-/* Of one step in x, y and z: 0 for none, 1 to 3 for one along that axis, and else more. */
-PORTABLE unsigned step_from(const uint32_t anchor[3], uint3 index)
+/* The anchor is the middle index that still has a next one. */
+PORTABLE unsigned past_anchor(unsigned size, unsigned index)
 {
-    unsigned x = index.x - anchor[0], y = index.y - anchor[1], z = index.z - anchor[2];
+    return index - (size > 2 ? size / 2 : 0);
+}
+
+/* From the anchor, of one step in x, y and z: 0 for none, 1 to 3 for one along that axis, and else
+ * more. */
+PORTABLE unsigned step_from(dim3 size, uint3 index)
+{
+    unsigned x = past_anchor(size.x, index.x), y = past_anchor(size.y, index.y),
+             z = past_anchor(size.z, index.z);
     return (x | y | z) > 1 || x + y + z > 1 ? 4 : x + 2 * y + 3 * z;
 }
 
@@ -41,7 +51,7 @@ PORTABLE counter *find_slot(counters *table, unsigned long long key)
     for (unsigned tries = 0; tries < table->slot_count; tries++) {
         unsigned index = (key / INSTRUCTION_BYTES + tries) & (table->slot_count - 1);
         counter *slot = reinterpret_cast<counter *>(table + 1) + index;
-        unsigned long long owner = slot->key ? slot->key : current(slot->key);
+        unsigned long long owner = current(slot->key);
         owner = owner ? owner : atomicCAS(&slot->key, 0, key);
         if (owner == 0 || owner == key)
             return slot;
@@ -66,18 +76,38 @@ PORTABLE void add_up(counter *slot, const request &made, unsigned long long weig
         atomicOr(&slot->alignments, alignment);
 }
 
-PORTABLE uint8_t &halvings_of(counters *table, uint64_t pc)
+PORTABLE busy_instruction &busy_place(counters *first, uint64_t key)
 {
-    return table->halvings[pc / INSTRUCTION_BYTES % HALVING_SLOTS];
+    return first->busy[(key / INSTRUCTION_BYTES + key * 101) % BUSY_SLOTS];
 }
 
-/* Every multiprocessor that still counts often stores this too, which refreshes its cache. */
-PORTABLE void update_halvings(counters *table, counter *slot, uint64_t pc, bool has_counted)
+PORTABLE unsigned open_steps(const counter *slot)
+{
+    unsigned open = !current(slot->anchor) << STEP_KINDS;
+    for (unsigned step = 0; step < STEP_KINDS; step++)
+        open |= !current(slot->neighbours[step]) << step;
+    return open;
+}
+
+/* Marks the instruction as busy once it has made enough requests. */
+template <access_space space>
+PORTABLE void thin_out(counters *first, const counters *table, counter *slot, const request &made,
+                       bool has_counted)
 {
     unsigned counted = has_counted ? atomicAdd(&slot->counted, 1) : current(slot->counted);
-    if (counted >= EXACT_REQUESTS && !table->counts_all)
-        halvings_of(table, pc) =
-            min(1 + (counted - EXACT_REQUESTS) / REQUESTS_PER_HALVING, HALVINGS_MAX);
+    if (counted < EXACT_REQUESTS || table->counts_all)
+        return;
+    extent valid = {0, UINT64_MAX};
+    if (space == SPACE_GLOBAL && table->bounds.evidence) {
+        uint64_t below =
+            extents_below(table->bounds.extents, table->bounds.extent_count, made.address);
+        valid = below ? table->bounds.extents[below - 1] : extent{0, 0};
+    }
+    busy_instruction &busy = busy_place(first, slot->key);
+    busy.valid = {valid.start, valid.end - valid.start};
+    busy.thinning = {slot->key,
+                     min(1 + (counted - EXACT_REQUESTS) / REQUESTS_PER_HALVING, HALVINGS_MAX),
+                     space == SPACE_LOCAL ? 0 : open_steps(slot)};
 }
 
 /* True once in 2^halvings times. */
@@ -88,7 +118,7 @@ PORTABLE bool is_drawn(unsigned halvings, unsigned long long address)
     return mixed >> (32 - halvings) == 0;
 }
 
-PORTABLE void note_poll(counters *table, uint64_t pc, const request &made)
+PORTABLE void note_poll(counters *table, const request &made)
 {
     bool is_first = !(blockIdx.x | blockIdx.y | blockIdx.z);
     if (!is_first &&
@@ -96,9 +126,8 @@ PORTABLE void note_poll(counters *table, uint64_t pc, const request &made)
         return;
     unsigned thread = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
     auto &poll = table->polls[!is_first][thread / WARP_LANES];
-    unsigned long long load = made.op == ACCESS_LOAD ? made.address ^ pc << 32 : 0;
-    poll.repeats = load && load == poll.load ? poll.repeats + 1 : 0;
-    poll.load = load;
+    poll.repeats = made.op == ACCESS_LOAD && made.address == poll.address ? poll.repeats + 1 : 0;
+    poll.address = made.address;
     if (poll.repeats == POLLS_MIN) {
         *table->has_polled = true;
         __threadfence_system();
@@ -131,48 +160,50 @@ PORTABLE void keep_example(counter *slot, const request &made)
     }
 }
 
-/* Each of these places has one thread that writes it. */
-PORTABLE void note_steps(const counters *table, counter *slot, unsigned long long address)
+/* The bits of open_steps that the calling thread would close. */
+PORTABLE unsigned own_steps(void)
 {
-    unsigned block = step_from(table->anchor_block, blockIdx);
-    unsigned thread = step_from(table->anchor_thread, threadIdx);
-    unsigned long long *place = nullptr;
-    if (block == 0 && thread == 0)
-        place = slot->anchor ? &slot->neighbours[STEP_LOOP] : &slot->anchor;
-    else if (block == 0 && (thread == 2 || thread == 3))
-        place = &slot->neighbours[STEP_THREAD_Y + thread - 2];
-    else if (block <= 3 && thread == 0)
-        place = &slot->neighbours[STEP_BLOCK_X + block - 1];
-    if (place && !*place)
+    unsigned block = step_from(gridDim, blockIdx);
+    unsigned thread = block <= 3 ? step_from(blockDim, threadIdx) : 4;
+    return block == 0 && thread == 0                    ? 1 << STEP_KINDS | 1 << STEP_LOOP
+           : block == 0 && (thread == 2 || thread == 3) ? 1 << STEP_THREAD_Y + thread - 2
+           : thread == 0                                ? 1 << STEP_BLOCK_X + block - 1
+                                                        : 0;
+}
+
+/* Each of these places has one thread that writes it. */
+PORTABLE void note_steps(counter *slot, unsigned long long address)
+{
+    const unsigned own = own_steps();
+    if (!own)
+        return;
+    unsigned long long *place = own >> STEP_KINDS && !current(slot->anchor)
+                                    ? &slot->anchor
+                                    : &slot->neighbours[__ffs(own) - 1];
+    if (!current(*place))
         *place = address + 1;
 }
 
-/* `arrived` must be taken before any branch, which could let the lanes drift apart. */
+/* Checks a request's bounds, and counts it `times` times. */
 template <access_space space>
-PORTABLE void count(counters *table, unsigned arrived, uint64_t pc, unsigned long long address,
-                    unsigned width, access_op op, bool takes_part)
+__device__ __noinline__ void examine(counters *first, unsigned arrived, uint64_t pc,
+                                     unsigned long long address, unsigned width, access_op op,
+                                     unsigned times)
 {
+    const bool takes_part = width != 0;
     const uint32_t grid[] = {gridDim.x, gridDim.y, gridDim.z};
     const uint32_t block[] = {blockIdx.x, blockIdx.y, blockIdx.z};
+    counters *table = first;
     while (table && table->is_in_graph && !is_for(table, pc))
         table = table->next;
     if (!table)
         return;
     if (space == SPACE_GLOBAL)
         check_bounds(&table->bounds, arrived, pc, address, width, op, takes_part);
-    unsigned long long weight = block_weight(&table->plan, grid, block);
-    if (!weight && step_from(table->anchor_block, blockIdx) > 3)
-        return;
-    const unsigned first = __ffs(arrived) - 1;
-    const unsigned halvings = __shfl_sync(arrived, halvings_of(table, pc), first);
-    if (halvings && !__shfl_sync(arrived, is_drawn(halvings, address), first)) {
-        bool is_near_anchor = step_from(table->anchor_block, blockIdx) <= 3 &&
-                              step_from(table->anchor_thread, threadIdx) <= 3;
-        counter *slot = is_near_anchor && takes_part && space != SPACE_LOCAL
-                            ? find_slot(table, pc + space)
-                            : nullptr;
-        if (slot)
-            note_steps(table, slot, address);
+    unsigned long long weight = times * block_weight(&table->plan, grid, block);
+    if (!weight && step_from(gridDim, blockIdx) > 3) {
+        if (__any_sync(arrived, is_drawn(REFRESH_HALVINGS, 0)))
+            __threadfence(); /* which drops a stale busy_instruction from the cache */
         __syncwarp(arrived);
         return;
     }
@@ -184,15 +215,15 @@ PORTABLE void count(counters *table, unsigned arrived, uint64_t pc, unsigned lon
                                              : cost{0, 0, 0, width * warp_count(made.lanes)};
         counter *slot = warp_lane() == made.leader ? find_slot(table, pc + space) : nullptr;
         if (slot && weight)
-            add_up(slot, made, weight << halvings);
+            add_up(slot, made, weight);
         if (slot) {
-            update_halvings(table, slot, pc, weight);
-            note_poll(table, pc, made);
+            thin_out<space>(first, table, slot, made, weight);
+            note_poll(table, made);
         }
         slot = (counter *)__shfl_sync(made.lanes, (unsigned long long)slot, made.leader);
         if (slot && space != SPACE_LOCAL) {
             keep_example(slot, made);
-            note_steps(table, slot, address);
+            note_steps(slot, address);
             if (warp_lane() == made.leader || made.lanes >> warp_lane() == 1) {
                 raise_to(&slot->highest, address + width);
                 raise_to(&slot->lowest_inverted, ~address);
@@ -200,6 +231,26 @@ PORTABLE void count(counters *table, unsigned arrived, uint64_t pc, unsigned lon
         }
     }
     __syncwarp(arrived); /* the lanes must reach the next instruction together, as they came */
+}
+
+/* Most requests of a long loop end here, so this must stay small. `arrived` must be taken before
+ * any branch, which could let the lanes drift apart. `width` is 0 for a lane that takes no part. */
+template <access_space space>
+PORTABLE void count(counters *first, unsigned arrived, uint64_t pc, unsigned long long address,
+                    unsigned width, access_op op)
+{
+    if (!first)
+        return;
+    const busy_instruction busy = busy_place(first, pc + space);
+    const unsigned halvings = busy.thinning.key == pc + space ? busy.thinning.halvings : 0;
+    const unsigned times = __shfl_sync(
+        arrived, !halvings || is_drawn(halvings, address) ? 1U << halvings : 0, __ffs(arrived) - 1);
+    const uint64_t offset = address - busy.valid.start;
+    const bool is_dull =
+        (!width || (offset < busy.valid.bytes && offset + width <= busy.valid.bytes)) &&
+        !(busy.thinning.open_steps & own_steps());
+    if (!__all_sync(arrived, !times && is_dull))
+        examine<space>(first, arrived, pc, address, width, op, times);
 }
 
 /* For an instruction with a generic address, the Sanitizer sets a predicate for each space, and
@@ -217,8 +268,8 @@ PORTABLE patch_result count_access(void *user, uint64_t pc, void *pointer, unsig
     access_op op = !(flags & SANITIZER_MEMORY_DEVICE_FLAG_WRITE) ? ACCESS_LOAD
                    : flags & SANITIZER_MEMORY_DEVICE_FLAG_READ   ? ACCESS_ATOMIC
                                                                  : ACCESS_STORE;
-    count<space>(static_cast<counters *>(user), arrived, pc, (unsigned long long)pointer, width, op,
-                 width && !(flags & PREFETCH_FLAG));
+    count<space>(static_cast<counters *>(user), arrived, pc, (unsigned long long)pointer,
+                 flags & PREFETCH_FLAG ? 0 : width, op);
     return SANITIZER_PATCH_SUCCESS;
 }
 
@@ -250,7 +301,8 @@ CALLBACK warptrace_async_copy(void *user, uint64_t pc, void *source, uint32_t de
 {
     unsigned arrived = __activemask();
     counters *table = static_cast<counters *>(user);
-    count<SPACE_GLOBAL>(table, arrived, pc, (unsigned long long)source, width, ACCESS_LOAD, source);
-    count<SPACE_SHARED>(table, arrived, pc, destination, width, ACCESS_STORE, true);
+    count<SPACE_GLOBAL>(table, arrived, pc, (unsigned long long)source, source ? width : 0,
+                        ACCESS_LOAD);
+    count<SPACE_SHARED>(table, arrived, pc, destination, width, ACCESS_STORE);
     return SANITIZER_PATCH_SUCCESS;
 }

@@ -329,6 +329,7 @@ static const struct callback {
     ROW(DRIVER_API, cuCtxDestroy_v2, on_waiting_call),
     ROW(DRIVER_API, cuDevicePrimaryCtxReset_v2, on_waiting_call),
     ROW(DRIVER_API, cuDevicePrimaryCtxRelease_v2, on_waiting_call),
+    ROW(RUNTIME_API, cudaDeviceReset, on_waiting_call),
     ROWS(cuStreamQuery, on_query),
     ROW(DRIVER_API, cuEventQuery, on_query),
     ROW(DRIVER_API, cuMemPoolDestroy, on_pool_gone),

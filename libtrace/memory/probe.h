@@ -303,7 +303,8 @@ void measure_call_ends(void);
 /* True if some measured launch has not been read yet. Needs no lock. */
 bool measure_is_pending(void);
 
-/* Reads that launch, if it is the context's and ends in time. For the entry of a call. */
+/* Reads that launch, if it ends in time and is the context's, or that is NULL. For a call's entry.
+ */
 void measure_settle(CUcontext context);
 
 void measure_synchronized(const Sanitizer_SynchronizeData *sync, bool whole_context);

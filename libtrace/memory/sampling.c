@@ -77,7 +77,8 @@ struct variant *sampling_ask(uint64_t kernel_name, uint64_t place, uint64_t argu
         return NULL;
     struct variant *variant = variant_of(kernel, place, arguments);
     bool is_due = ++variant->launches >= variant->due || sampling.takes_all;
-    bool is_wanted = (is_due && sampling_affords(kernel->cost_ns, now)) || variant->is_owed;
+    bool is_wanted = (is_due && sampling_affords(kernel->cost_ns, now)) ||
+                     (variant->is_owed && kernel->cost_ns <= OWED_COST_MAX_NS);
     return is_wanted ? variant : NULL;
 }
 

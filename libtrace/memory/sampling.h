@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #define PLACES_OWED 16 /* per kernel; later ones are measured while that costs little too */
+#define OWED_COST_MAX_NS 1000000000 /* so are those of a kernel whose measurement took longer */
 #define REPEAT_GROWTH 8
 #define ALLOWANCE_NS 30000000
 #define ALLOWED_SHARE 0.03 /* of the time since the first launch, beyond the allowance */

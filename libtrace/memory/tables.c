@@ -5,7 +5,7 @@
 
 #define SLOTS_MOST 8192 /* memory instructions of one kernel; more are counted as lost */
 #define SLOTS_LEAST 128 /* for what it calls outside its own code */
-#define ARENA_BYTES (sizeof(struct counters) + SLOTS_MOST * sizeof(struct counter))
+#define ARENA_BYTES (TABLES_MOST * sizeof(struct counters) + SLOTS_MOST * sizeof(struct counter))
 
 bool tables_prepare(struct tables *tables, CUcontext context, volatile unsigned char *has_polled)
 {
@@ -15,12 +15,6 @@ bool tables_prepare(struct tables *tables, CUcontext context, volatile unsigned 
            sanitizer_check(sanitizer.AllocHost(context, (void **)&tables->on_host, ARENA_BYTES),
                            "allocate pinned memory") &&
            strays_prepare(&tables->strays, context);
-}
-
-/* The middle one that still has a next one. */
-static uint32_t anchor_in(uint32_t size)
-{
-    return size > 2 ? size / 2 : 0;
 }
 
 void *tables_newest(const struct tables *tables)
@@ -67,8 +61,6 @@ bool tables_add(struct tables *tables, const Sanitizer_LaunchData *launch, bool 
     for (int axis = 0; axis < 3; axis++) {
         head->grid[axis] = grid[axis];
         head->block[axis] = sample.shape.block[axis];
-        head->anchor_block[axis] = anchor_in(grid[axis]);
-        head->anchor_thread[axis] = anchor_in(sample.shape.block[axis]);
     }
     char *on_device = tables->on_device + table.offset;
     if (!strays_arm(&tables->strays, tables->count, &head->bounds, stream) ||

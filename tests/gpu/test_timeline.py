@@ -5,7 +5,7 @@ import signal
 import sqlite3
 
 import harness
-from harness import SOLVER, WARPTRACE, WORKLOADS, mpirun, needs
+from harness import PRELOAD, SOLVER, WARPTRACE, WORKLOADS, mpirun, needs
 from peers import find_nsys
 
 
@@ -15,6 +15,20 @@ class Events(harness.Case):
         done = self.execute(WORKLOADS / "cuda_events", env=self.preloaded())
         self.assertEqual(done.stderr, "")
         self.check_expectations(done.stdout)
+
+    def test_cuda_that_starts_in_a_library_s_constructor(self):
+        env = {**self.preloaded(), "LD_PRELOAD": f"{PRELOAD} {WORKLOADS / 'cuda_early.so'}"}
+        done = self.execute(WORKLOADS / "cuda_events", env=env)
+        self.assertEqual(done.stderr, "")
+        self.check_expectations(done.stdout)
+
+    def test_the_gpu_is_free_during_the_import(self):
+        look = "for pid in $$ $PPID; do cat /proc/$pid/maps; ls -l /proc/$pid/fd; done >held"
+        env = self.with_importer(f'{look}; exec "{WARPTRACE}" "$@"')
+        self.check_expectations(self.execute(WORKLOADS / "cuda_events", env=env).stdout)
+        held = (self.dir / "held").read_text()
+        self.assertIn("await-import", held)
+        self.assertNotIn("/dev/nvidia", held)
 
     def test_a_kill_keeps_the_kernels_that_finished_before_one_hung(self):
         done = self.record(WORKLOADS / "cuda_killed", "kill", status=-signal.SIGKILL)

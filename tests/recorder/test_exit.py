@@ -20,15 +20,6 @@ class Exits(building.Case):
         super().setUp()
         self.program = self.build("exits.c", "-Wl,-z,now")
 
-    def with_importer(self, script, trace="run"):
-        """The environment for a copy of the preload, beside which a script is the importer."""
-        shutil.copytree(PRELOAD.parent, self.dir / "lib")
-        importer = self.dir / "bin" / "warptrace"
-        importer.parent.mkdir()
-        importer.write_text(f"#!/bin/sh\n{script}\n")
-        importer.chmod(0o755)
-        return {**self.preloaded(trace), "LD_PRELOAD": str(self.dir / "lib" / PRELOAD.name)}
-
     def check_whole(self, trace="run"):
         self.assertEqual(self.value("SELECT count(end_ns) FROM nvtx_ranges", trace), "1000")
         self.assertEqual(self.sql("SELECT complete, dropped FROM processes", trace), [["1", "0"]])

@@ -62,5 +62,14 @@ TEST(few_launches_are_measured_however_many_there_are)
     assert_int_equal(sampling_unmet(), 1);
 }
 
+TEST(a_kernel_that_is_very_slow_to_measure_is_measured_at_one_place)
+{
+    const uint64_t unmet = sampling_unmet();
+    assert_true(measure(5, 0, 0, 2000 * MS));
+    assert_false(measure(5, 1, 0, 2000 * MS));
+    assert_int_equal(sampling_unmet(), unmet + 1);
+}
+
 SUITE(sampling, CASE(sampled_blocks_stand_for_the_whole_grid_and_reach_its_every_side),
-      CASE(few_launches_are_measured_however_many_there_are));
+      CASE(few_launches_are_measured_however_many_there_are),
+      CASE(a_kernel_that_is_very_slow_to_measure_is_measured_at_one_place));

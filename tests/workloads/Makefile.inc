@@ -82,6 +82,10 @@ tests_workloads_cuda_libraries_LDADD = $(CUDART_SHARED_LIBS) $(CUDA_LIBRARIES)
 endif
 
 if HAVE_CUDA
+WORKLOADS += %D%/cuda_early.so
+tests_workloads_cuda_early_so_SOURCES = %D%/cuda_early.c
+tests_workloads_cuda_early_so_CFLAGS = $(WORKLOAD_FLAGS) -fPIC
+tests_workloads_cuda_early_so_LDFLAGS = -shared
 if HAVE_MPI
 WORKLOADS += %D%/mpi_device
 tests_workloads_mpi_device_CFLAGS = $(WORKLOAD_FLAGS) $(MPI_CPPFLAGS) $(CUDA_CPPFLAGS)

@@ -84,7 +84,7 @@ static void host_launches_first(int *values)
         *flag = round;
         REQUIRE(first_of(values) == round);
     }
-    EXPECT("1", "SELECT count(*) FROM measured_launches WHERE kernel = 'wait_briefly'");
+    EXPECT("1", "SELECT count(*) FROM measured_launches WHERE kernel LIKE 'wait_briefly%%'");
 }
 
 /* Nothing waits for these kernels but a reset and the exit. */
@@ -105,7 +105,7 @@ static void extended_launch(int *values)
     config.blockDim = 32;
     OK(cudaLaunchKernelEx(&config, add_one, values));
     REQUIRE(first_of(values) == 1);
-    EXPECT("add_one|2", "SELECT kernel, count(line) FROM accesses GROUP BY 1");
+    EXPECT("add_one(int*)|2", "SELECT kernel, count(line) FROM accesses GROUP BY 1");
 }
 
 __global__ void sum_column(const float *table, int rows, float *sums)
