@@ -7,4 +7,5 @@ TOOL_FILES += \
 	%D%/frames.h %D%/import.c %D%/import.h %D%/importer.h %D%/memory.c %D%/mpi.c %D%/nvtx.c \
 	%D%/process.c %D%/requests.c %D%/requests.h %D%/shapes.c %D%/source.c %D%/source.h \
 	%D%/spool_reader.c %D%/spool_reader.h %D%/stacks.c %D%/strings.c %D%/symbols.c %D%/symbols.h \
+	%D%/members.c %D%/members.h %D%/steps.c %D%/steps.h \
 	%D%/windows.c

@@ -26,19 +26,17 @@ struct draft {
 struct mpi_part {
     GHashTable *drafts; /* the latest of each fold, by its start and thread */
     GHashTable *calls;  /* struct open_call, by thread */
-    GHashTable *comms;
-    GArray *steps;
+    struct members *members;
+    struct steps *steps;
     int64_t last_id;
 };
 
 static void start(struct importer *importer)
 {
     importer->mpi = g_new(struct mpi_part, 1);
-    *importer->mpi =
-        (struct mpi_part){g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                          g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                          g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
-                          ARRAY_OF(struct request_step), 0};
+    *importer->mpi = (struct mpi_part){g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                                       g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                                       members_new(importer->db), steps_new(importer->db), 0};
 }
 
 static struct open_call *call_of(struct importer *importer, const struct record *record)
@@ -79,7 +77,7 @@ static void close_call(struct importer *importer, struct open_call *call,
         step->call = call->id;
         step->start = start_time;
         step->end = end;
-        g_array_append_val(importer->mpi->steps, *step);
+        steps_add(importer->mpi->steps, step);
     }
     call->id = 0;
 }
@@ -184,7 +182,7 @@ static void on_persistent(struct importer *importer, const struct record *record
     /* If a size cap has lost a later definition, this one may be of a handle's earlier life. */
     if (!importer->outcome.oldest.lost_before ||
         request->time > importer->outcome.oldest.latest_before)
-        g_array_append_val(importer->mpi->steps, step);
+        steps_add(importer->mpi->steps, &step);
 }
 
 static void write_polls(struct importer *importer, uint32_t thread,
@@ -239,20 +237,7 @@ static void on_world(struct importer *importer, const struct record *record)
 
 static void on_comm(struct importer *importer, const struct record *record)
 {
-    const struct mpi_comm_record *comm = record->body;
-    GArray *ranks = g_hash_table_lookup(importer->mpi->comms, AS_POINTER(comm->comm));
-    if (!ranks) {
-        ranks = ARRAY_OF(int32_t);
-        g_hash_table_insert(importer->mpi->comms, AS_POINTER(comm->comm), ranks);
-    }
-    if (comm->first != ranks->len)
-        return; /* an earlier piece was lost */
-    g_array_append_vals(ranks, record->tail, record->head.tail_size / sizeof(int32_t));
-    for (guint i = comm->first; i < ranks->len; i++) {
-        int32_t world = g_array_index(ranks, int32_t, i);
-        DB_RUN(importer->db, "INSERT INTO mpi_member VALUES (NULL, ?,?,?)", INT(comm->comm), INT(i),
-               INT_IF(world >= 0, world));
-    }
+    members_add(importer->mpi->members, record);
 }
 
 static void finish(struct importer *importer)
@@ -268,11 +253,10 @@ static void finish(struct importer *importer)
         g_array_unref(call->awaited);
     }
     write_drafts(importer);
-    requests_write(importer, mpi->steps, mpi->comms);
+    requests_write(importer, mpi->steps, mpi->members);
     g_hash_table_destroy(mpi->drafts);
     g_hash_table_destroy(mpi->calls);
-    g_hash_table_destroy(mpi->comms);
-    g_array_unref(mpi->steps);
+    members_free(mpi->members);
     g_free(mpi);
 }
 
