@@ -92,7 +92,7 @@ lib_libwarptrace_so_SOURCES += %D%/mpi/calls.def %D%/mpi/dispatch.h %D%/mpi/tram
 probe_PROGRAMS += lib/warptrace/mpi.so
 lib_warptrace_mpi_so_SOURCES = \
 	%D%/mpi/calls.c %D%/mpi/comms.c %D%/mpi/completion.c %D%/mpi/messages.c %D%/mpi/probe.h \
-	%D%/mpi/bindings.c %D%/mpi/bindings.h %D%/mpi/large.c %D%/mpi/steps.h %D%/mpi/wrappers.c
+	%D%/mpi/callbacks.c %D%/mpi/lifetime.c %D%/mpi/steps.h %D%/mpi/wrappers.c
 lib_warptrace_mpi_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(MPI_CPPFLAGS)
 lib_warptrace_mpi_so_CFLAGS = $(SHARED_CFLAGS) -fexceptions
 lib_warptrace_mpi_so_LDFLAGS = $(PROBE_LINKING)

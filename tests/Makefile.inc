@@ -43,7 +43,7 @@ TESTS = $(SCRIPT_TESTS)
 EXTRA_DIST += $(SCRIPT_TESTS) %D%/altered.py %D%/expected.py %D%/harness.py %D%/peers.py %D%/traces \
 	%D%/bench/overhead.py %D%/bench/run %D%/gpu/environment.sh %D%/gpu/run %D%/gpu/stage \
 	%D%/bench/memory.py %D%/bench/timing.py %D%/patterns.py %D%/pairs.py %D%/bench/report.py %D%/bench/savings.py \
-	%D%/bench/model.py %D%/bench/solver.py %D%/ladder.py \
+	%D%/bench/model.py %D%/bench/solver.py %D%/ladder.py %D%/mpi_standard.py \
 	%D%/solver/agreement.py %D%/solver/running.py %D%/solver/scenes.py %D%/solver/theory.py \
 	%D%/bench/messages.py %D%/faults/no_locks.c %D%/fuzz/spool.c %D%/launchers/container \
 	%D%/launchers/namespaces.py %D%/launchers/slurm.py %D%/launchers/steered.c \

@@ -1,6 +1,6 @@
 /* Records the entry and exit of MPI calls, and folds polls that found nothing. */
-#include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -11,16 +11,22 @@
 #define FOLD_AGE_NS (100 * NS_PER_MS) /* so that a rank that spins for ever shows where */
 #define MEMO_AGE_NS NS_PER_MS
 
-static atomic_bool running; /* between MPI_Init and MPI_Finalize */
 static bool listens = true;
+
+struct claim {
+    int64_t start;
+    uint16_t id; /* enum mpi_call_id */
+    uint8_t post_count;
+    bool in_window;
+};
 
 /* The loader keeps under 2 KiB for such variables of all late libraries together. All of a
  * library's count if one does, so the rest of a thread's state is on the heap. */
 static _Thread_local struct {
-    int64_t start;
+    struct claim call; /* the innermost */
     struct memo *memo; /* from the thread's first claim on */
-    uint8_t fold_count, post_count;
-    bool inside, in_window;
+    uint8_t fold_count;
+    uint8_t depth; /* of claimed calls */
 } thread __attribute__((tls_model("initial-exec")));
 
 struct memo {
@@ -34,6 +40,10 @@ struct memo {
         const char *name;
         struct mpi_polls_record record;
     } folds[FOLD_SITES];
+    struct suspended { /* a call that is running a callback */
+        struct claim call;
+        struct mpi_post posts[POSTS_MAX];
+    } outer[CALLBACK_DEPTH_MAX];
 };
 
 static void flush_folds(void)
@@ -56,42 +66,6 @@ static void on_thread_exit(void *memo)
     free(memo);
 }
 
-static void start(void)
-{
-    struct mpi_world_record world;
-    PMPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
-    PMPI_Comm_size(MPI_COMM_WORLD, &world.size);
-    EMIT(RECORD_MPI_WORLD, &world);
-    warptrace_rank_is(world.rank);
-    comms_start();
-    running = true;
-}
-
-static void tell_of_sessions(void)
-{
-    warptrace_trouble("mpi",
-                      "MPI calls that come without MPI_Init, as in MPI 4's sessions, are not "
-                      "recorded; call MPI_Init first to see them");
-}
-
-/* Also notices an MPI_Init that went past us. */
-static bool is_running(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    static pthread_once_t told = PTHREAD_ONCE_INIT;
-    if (!running) {
-        int initialized = 0;
-        int finalized = 0;
-        PMPI_Initialized(&initialized);
-        PMPI_Finalized(&finalized);
-        if (initialized && !finalized)
-            pthread_once(&once, start);
-        if (!initialized && listens)
-            pthread_once(&told, tell_of_sessions);
-    }
-    return running;
-}
-
 __attribute__((constructor)) static void load(void)
 {
     listens = warptrace_listens(PROBE_MPI);
@@ -108,48 +82,89 @@ static bool make_memo(void)
     return thread.memo;
 }
 
-static bool claim(void)
+static void note_depth(unsigned callbacks)
 {
-    if (!thread.memo && !make_memo())
+    flush_folds();
+    EMIT(RECORD_MPI_CALLBACK, &(struct mpi_callback_record){callbacks});
+}
+
+/* Puts the present call aside, if the program makes one more inside it. */
+static bool suspend(const struct origin *origin)
+{
+    if (!callback_has_made(origin, thread.call.id))
         return false;
-    warptrace_sampling_off();
-    thread.inside = true;
-    thread.post_count = 0;
-    thread.start = now_ns();
-    thread.in_window = listens && warptrace_window(thread.start);
+    if (thread.depth > CALLBACK_DEPTH_MAX) {
+        warptrace_dropped(1);
+        return false;
+    }
+    struct suspended *outer = &thread.memo->outer[thread.depth - 1];
+    outer->call = thread.call;
+    memcpy(outer->posts, thread.memo->posts, sizeof outer->posts);
+    if (outer->call.in_window)
+        note_depth(thread.depth);
     return true;
 }
 
-bool call_claim(void)
+static void resume(void)
 {
-    return !thread.inside && is_running() && listens && claim();
+    const struct suspended *outer = &thread.memo->outer[thread.depth - 1];
+    thread.call = outer->call;
+    memcpy(thread.memo->posts, outer->posts, sizeof outer->posts);
+    if (outer->call.in_window)
+        note_depth(thread.depth - 1U);
+}
+
+static void begin_now(void)
+{
+    thread.call.start = now_ns();
+    thread.call.in_window = listens && warptrace_window(thread.call.start);
+}
+
+static unsigned claim(const struct origin *origin)
+{
+    if (!thread.memo && !make_memo())
+        return 0;
+    warptrace_sampling_off();
+    thread.depth++;
+    thread.call.id = origin->id;
+    thread.call.post_count = 0;
+    begin_now();
+    return thread.depth;
+}
+
+unsigned call_claim(const struct origin *origin)
+{
+    bool is_ours = thread.depth ? lifetime_is_running && listens && suspend(origin)
+                                : (lifetime_is_running || lifetime_notice_start()) && listens;
+    return is_ours ? claim(origin) : 0;
+}
+
+unsigned call_claim_always(const struct origin *origin)
+{
+    return !thread.depth || suspend(origin) ? claim(origin) : 0;
 }
 
 bool call_is_in_window(void)
 {
-    return thread.in_window;
+    return thread.call.in_window;
 }
 
 void call_post(struct mpi_post post)
 {
-    thread.memo->posts[thread.post_count++] = post;
+    thread.memo->posts[thread.call.post_count++] = post;
 }
 
 const struct mpi_post *call_last_post(void)
 {
-    return thread.post_count ? &thread.memo->posts[thread.post_count - 1] : NULL;
+    return thread.call.post_count ? &thread.memo->posts[thread.call.post_count - 1] : NULL;
 }
 
-void call_enter(const char *name)
+static void write_entry(const char *name, uint64_t stack)
 {
-    flush_folds();
-    if (!thread.in_window)
-        return;
     struct memo *own = thread.memo;
-    size_t post_bytes = thread.post_count * sizeof *own->posts;
-    uint64_t stack = warptrace_stack();
+    size_t post_bytes = thread.call.post_count * sizeof *own->posts;
     struct mpi_again_record again = {
-        thread.start, XXH3_64bits_withSeed(own->posts, post_bytes, stack ^ (uintptr_t)name)};
+        thread.call.start, XXH3_64bits_withSeed(own->posts, post_bytes, stack ^ (uintptr_t)name)};
     struct mpi_again_record *last = &own->spelled_out[again.digest % AGAIN_SLOTS];
     if (last->digest == again.digest && again.time - last->time < MEMO_AGE_NS) {
         EMIT(RECORD_MPI_AGAIN, &again);
@@ -160,26 +175,42 @@ void call_enter(const char *name)
         *last = again;
 }
 
+void call_enter(const char *name)
+{
+    flush_folds();
+    if (thread.call.in_window)
+        write_entry(name, warptrace_stack());
+}
+
+void call_enter_late(const char *name, uint64_t stack)
+{
+    begin_now();
+    flush_folds();
+    if (thread.call.in_window)
+        write_entry(name, stack);
+}
+
 static void leave(void)
 {
-    thread.inside = false;
-    if (thread.in_window)
+    if (--thread.depth)
+        resume();
+    else if (thread.call.in_window)
         warptrace_sampling_on();
 }
 
 int call_leave(int result)
 {
     struct mpi_exit_record record = {now_ns(), result};
-    if (thread.in_window)
+    if (thread.call.in_window)
         warptrace_emit(RECORD_MPI_EXIT, &record, result ? sizeof record : sizeof record.time, NULL,
                        0);
     leave();
     return result;
 }
 
-void call_unwound(const bool *claimed)
+void call_unwound(const unsigned *claimed)
 {
-    if (*claimed && thread.inside)
+    if (*claimed && thread.depth == *claimed)
         call_leave(MPI_ERR_OTHER);
 }
 
@@ -200,11 +231,11 @@ static struct fold *fold_for(const char *name, const void *caller, int64_t start
 static void fold_poll(const char *name, const void *caller)
 {
     int64_t end = now_ns();
-    struct fold *fold = fold_for(name, caller, thread.start);
+    struct fold *fold = fold_for(name, caller, thread.call.start);
     struct mpi_polls_record *polls = &fold->record;
     polls->calls++;
     polls->end = end;
-    polls->inside += end - thread.start;
+    polls->inside += end - thread.call.start;
     warptrace_draft((unsigned)(fold - thread.memo->folds), RECORD_MPI_POLLS_SO_FAR, polls,
                     sizeof *polls);
     if (end - polls->start > FOLD_AGE_NS)
@@ -213,52 +244,12 @@ static void fold_poll(const char *name, const void *caller)
 
 int poll_leave(const char *name, const struct origin *origin)
 {
-    if (thread.in_window)
+    if (thread.call.in_window)
         fold_poll(name, origin->caller);
     else
         flush_folds();
     leave();
     return MPI_SUCCESS;
-}
-
-/* False if another tool's MPI_Init has come through here already. */
-static bool init_enter(const char *name)
-{
-    if (thread.inside || !claim())
-        return false;
-    call_enter(name);
-    return true;
-}
-
-static int init_leave(int result)
-{
-    is_running();
-    return call_leave(result);
-}
-
-int wrap_Init(const struct origin *origin, int *argc, char ***argv)
-{
-    bool claimed = init_enter("MPI_Init");
-    int result = NEXT(Init)(argc, argv);
-    return claimed ? init_leave(result) : result;
-}
-
-int wrap_Init_thread(const struct origin *origin, int *argc, char ***argv, int required,
-                     int *provided)
-{
-    bool claimed = init_enter("MPI_Init_thread");
-    int result = NEXT(Init_thread)(argc, argv, required, provided);
-    return claimed ? init_leave(result) : result;
-}
-
-int wrap_Finalize(const struct origin *origin)
-{
-    bool claimed = call_claim();
-    if (claimed)
-        call_enter("MPI_Finalize");
-    int result = NEXT(Finalize)();
-    running = false;
-    return claimed ? call_leave(result) : result;
 }
 
 /* The standard gives levels 0 and 1 a meaning, and 2 asks for a flush, which is under way anyway.

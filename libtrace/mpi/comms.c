@@ -1,9 +1,12 @@
 /* Gives each communicator an id that its members agree on without a message.
  *
- * The id hashes the members' world ranks and how many communicators with those members this
- * process has met before. Creating one is collective, so all members count alike. The id is cached
- * on the communicator as an attribute. */
+ * The id hashes the members' world ranks and the communicator's origin. That is the parent's id and
+ * the ordinal of the collective call on the parent, since only the calls on one communicator come
+ * in the same order on all ranks. Without a common parent it is the tag, and how many communicators
+ * with those members and that tag this process has met before. The id is cached on the communicator
+ * as an attribute. */
 #include <stdlib.h>
+#include <string.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -20,6 +23,11 @@ static int keyval = MPI_KEYVAL_INVALID;
 struct membership {
     uint64_t hash;
     uint64_t met;
+};
+
+struct lineage {
+    uint64_t tag;     /* a hash of it, or the parent's id */
+    uint64_t ordinal; /* 0 without a parent */
 };
 
 struct known_comm {
@@ -89,36 +97,40 @@ bool comm_is_root(MPI_Comm comm, int root)
     return is_inter(comm) ? root == MPI_ROOT : root == comm_rank(comm);
 }
 
-/* The world ranks of a group, which is freed. The caller frees the result; NULL without memory. */
+/* The world ranks of a group, which is freed. The caller frees the result; it may be NULL. */
 static int *world_ranks(MPI_Group group, int *size)
 {
     MPI_Group world;
-    PMPI_Comm_group(MPI_COMM_WORLD, &world);
+    bool has_world = lifetime_world_group(&world);
     PMPI_Group_size(group, size);
-    int *ranks = calloc(2 * (size_t)*size, sizeof *ranks);
+    int *ranks = has_world ? calloc(2 * (size_t)*size, sizeof *ranks) : NULL;
     if (ranks) {
         int *local = ranks + *size;
         for (int i = 0; i < *size; i++)
             local[i] = i;
         PMPI_Group_translate_ranks(group, *size, local, world, ranks);
     }
-    PMPI_Group_free(&world);
+    if (has_world)
+        PMPI_Group_free(&world);
     PMPI_Group_free(&group);
     return ranks;
 }
 
 /* Called with the lock held. */
-static int64_t next_id(uint64_t hash)
+static int64_t next_id(uint64_t members, struct lineage lineage)
 {
     static void *memberships;
-    struct membership *known = find_or_add(&memberships, hash, sizeof *known);
-    if (!known)
-        return COMM_NONE;
-    known->met++;
-    return (int64_t)(XXH3_64bits(known, sizeof *known) >> (64 - ID_BITS) | 1);
+    struct membership unique = {XXH3_64bits_withSeed(&lineage, sizeof lineage, members), 0};
+    if (!lineage.ordinal) {
+        struct membership *known = find_or_add(&memberships, unique.hash, sizeof *known);
+        if (!known)
+            return COMM_NONE;
+        unique.met = ++known->met;
+    }
+    return (int64_t)(XXH3_64bits(&unique, sizeof unique) >> (64 - ID_BITS) | 1);
 }
 
-static int64_t introduce(MPI_Comm comm)
+static int64_t introduce(MPI_Comm comm, struct lineage lineage)
 {
     MPI_Group group;
     int size = 0;
@@ -131,7 +143,7 @@ static int64_t introduce(MPI_Comm comm)
         ranks = world_ranks(group, &size);
         hash += ranks ? XXH3_64bits(ranks, size * sizeof *ranks) : 0; /* the same on both sides */
     }
-    int64_t id = ranks ? next_id(hash) : COMM_NONE;
+    int64_t id = ranks ? next_id(hash, lineage) : COMM_NONE;
     for (int first = 0; id != COMM_NONE && first < size; first += RANKS_PER_RECORD) {
         struct mpi_comm_record record = {id, (uint32_t)first, (uint32_t)size};
         int count = size - first < RANKS_PER_RECORD ? size - first : RANKS_PER_RECORD;
@@ -163,12 +175,25 @@ static int64_t take_promise(MPI_Comm comm)
     return COMM_NONE;
 }
 
-void comm_promise(MPI_Comm parent, MPI_Comm duplicate)
+static struct lineage lineage_of(const struct mpi_post *collective)
+{
+    return (struct lineage){(uint64_t)collective->comm, collective->ordinal};
+}
+
+int64_t comm_derive_id(MPI_Comm parent, const struct mpi_post *collective)
+{
+    pthread_mutex_lock(&lock);
+    int64_t id = introduce(parent, lineage_of(collective));
+    pthread_mutex_unlock(&lock);
+    return id;
+}
+
+void comm_promise(MPI_Comm parent, MPI_Comm duplicate, const struct mpi_post *collective)
 {
     struct promise *promise = malloc(sizeof *promise);
     pthread_mutex_lock(&lock);
     if (promise) {
-        *promise = (struct promise){promises, duplicate, introduce(parent)};
+        *promise = (struct promise){promises, duplicate, introduce(parent, lineage_of(collective))};
         promises = promise;
     }
     pthread_mutex_unlock(&lock);
@@ -184,8 +209,8 @@ static bool look_up(MPI_Comm comm, struct known_comm **known)
     return is_valid;
 }
 
-/* NULL for no communicator, or without memory. */
-static struct known_comm *know(MPI_Comm comm)
+/* NULL for no communicator, or without memory. The lineage counts if it is new to us. */
+static struct known_comm *know(MPI_Comm comm, struct lineage lineage)
 {
     static struct known_comm world = {.id = COMM_WORLD};
     if (comm == MPI_COMM_WORLD)
@@ -197,7 +222,7 @@ static struct known_comm *know(MPI_Comm comm)
     look_up(comm, &known);
     if (!known && (known = calloc(1, sizeof *known))) {
         int64_t promised = take_promise(comm);
-        known->id = promised == COMM_NONE ? introduce(comm) : promised;
+        known->id = promised == COMM_NONE ? introduce(comm, lineage) : promised;
         PMPI_Comm_set_attr(comm, keyval, known);
     }
     pthread_mutex_unlock(&lock);
@@ -206,12 +231,23 @@ static struct known_comm *know(MPI_Comm comm)
 
 int64_t comm_id(MPI_Comm comm)
 {
-    const struct known_comm *known = know(comm);
+    const struct known_comm *known = know(comm, (struct lineage){0});
     return known ? known->id : COMM_NONE;
+}
+
+void comm_name_by_origin(MPI_Comm comm, const struct mpi_post *collective)
+{
+    know(comm, lineage_of(collective));
+}
+
+void comm_name_by_tag(MPI_Comm comm, int64_t number, const char *text)
+{
+    know(comm, (struct lineage){
+                   XXH3_64bits_withSeed(text, text ? strlen(text) : 0, (uint64_t)number), 0});
 }
 
 uint64_t comm_count_collective(MPI_Comm comm)
 {
-    struct known_comm *known = know(comm);
+    struct known_comm *known = know(comm, (struct lineage){0});
     return known ? ++known->collectives : 0;
 }

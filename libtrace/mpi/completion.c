@@ -12,7 +12,8 @@
 struct batch {
     const char *name;
     const struct origin *origin;
-    bool claimed, is_poll;
+    unsigned claimed;
+    bool is_poll;
     int count;
     const MPI_Request *variables; /* the program's */
     MPI_Request *saved;
@@ -41,7 +42,7 @@ static bool batch_begin(struct batch *batch, const char *name, const struct orig
                         enum mode mode, int count, const MPI_Request *requests,
                         MPI_Status *statuses)
 {
-    batch->claimed = false;
+    batch->claimed = 0;
     batch->allocated = NULL;
     if (count < 0 || (count > 0 && !requests))
         return false;
@@ -56,7 +57,7 @@ static bool batch_begin(struct batch *batch, const char *name, const struct orig
         batch->saved = batch->allocated;
         batch->statuses = (MPI_Status *)(batch->saved + count);
     }
-    batch->claimed = call_claim();
+    batch->claimed = call_claim(origin);
     if (!batch->claimed)
         return false;
     if (statuses)
@@ -192,6 +193,14 @@ int wrap_Request_get_status(const struct origin *origin, MPI_Request request, in
         return NEXT(Request_get_status)(request, found, status);
     int result = NEXT(Request_get_status)(request, found, batch.statuses);
     return batch_end(&batch, result, IF_OK(*found != 0), NULL);
+}
+
+int wrap_Parrived(const struct origin *origin, MPI_Request request, int partition, int *found)
+{
+    BATCH batch;
+    bool is_recorded = batch_begin(&batch, "MPI_Parrived", origin, POLL, 0, NULL, NULL);
+    int result = NEXT_AS(MPI_Request, int, int *)(request, partition, found);
+    return is_recorded ? batch_end(&batch, result, IF_OK(*found != 0), NULL) : result;
 }
 
 int wrap_Iprobe(const struct origin *origin, int peer, int tag, MPI_Comm comm, int *found,

@@ -60,6 +60,17 @@ void post_collective(MPI_Comm comm, int root, uint64_t bytes)
     call_post(post);
 }
 
+/* Ranks may start their persistent collectives in different orders. So the starts of each count on
+ * a communicator of its own. */
+void post_persistent_collective(MPI_Comm comm, uint64_t bytes, MPI_Request request)
+{
+    const struct mpi_post *making = call_last_post();
+    struct mpi_persistent_record record = {
+        now_ns(), HANDLE(request),
+        post_of(POST_COLLECTIVE, comm_derive_id(comm, making), NULL, bytes, making->peer, TAG_ANY)};
+    EMIT(RECORD_MPI_PERSISTENT, &record);
+}
+
 void matched_remember(MPI_Message message, MPI_Comm comm)
 {
     struct matched entry = {HANDLE(message), comm_id(comm)};

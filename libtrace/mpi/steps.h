@@ -1,27 +1,44 @@
-/* What the regular rows of calls.def are made of. The steps use the row's parameter names.
- *
- * The file that includes this first defines the types COUNT, of a number of elements, and PLACE, of
- * a displacement. */
+/* What the regular rows of calls.def are made of. The steps use the row's parameter names. */
 #ifndef WARPTRACE_MPI_STEPS_H
 #define WARPTRACE_MPI_STEPS_H
 
 #include "libtrace/mpi/probe.h"
 
-static inline uint64_t bytes_of_all(const COUNT *counts, int length, MPI_Datatype type)
+struct counts { /* of int, or in a call with 64-bit counts of MPI_Count */
+    const void *array;
+    size_t width;
+};
+
+#define COUNTS(array) ((struct counts){array, sizeof *(array)})
+
+static inline MPI_Count count_at(struct counts counts, int index)
+{
+    return counts.width == sizeof(int) ? ((const int *)counts.array)[index]
+                                       : ((const MPI_Count *)counts.array)[index];
+}
+
+static inline uint64_t bytes_of_all(struct counts counts, int length, MPI_Datatype type)
 {
     MPI_Count elements = 0;
-    for (int i = 0; counts && i < length; i++)
-        elements += counts[i] > 0 ? counts[i] : 0;
+    for (int i = 0; counts.array && i < length; i++)
+        elements += count_at(counts, i) > 0 ? count_at(counts, i) : 0;
     return bytes_of(elements, type);
 }
 
-static inline uint64_t bytes_of_each(const COUNT *counts, int length, const MPI_Datatype *types)
+static inline uint64_t bytes_of_each(struct counts counts, int length, const MPI_Datatype *types)
 {
     uint64_t bytes = 0;
-    for (int i = 0; counts && types && i < length; i++)
-        bytes += bytes_of(counts[i], types[i]);
+    for (int i = 0; counts.array && types && i < length; i++)
+        bytes += bytes_of(count_at(counts, i), types[i]);
     return bytes;
 }
+
+/* MPICH and the libraries made from it leave the status of MPI_Isendrecv unset. */
+#ifdef MPICH_VERSION
+#define EXCHANGING requests_note(REQUEST_WITHOUT_STATUS, request, 1)
+#else
+#define EXCHANGING ACTIVE
+#endif
 
 #define NOTHING (void)0
 #define SEND post_message(POST_SEND, buffer, count, type, peer, tag, comm)
@@ -39,21 +56,23 @@ static inline uint64_t bytes_of_each(const COUNT *counts, int length, const MPI_
 #define OWN_ROOM (rooms ? rooms[comm_rank(comm)] : 0)
 #define SAVE_REQUEST MPI_Request saved = request ? *request : MPI_REQUEST_NULL
 #define FREED requests_note(REQUEST_FREED, &saved, 1)
-#define CREATED comm_id(*created)
+#define READY requests_note(REQUEST_READY, &request, 1)
+#define CREATED comm_name_by_origin(*created, call_last_post())
+#define PROMISED (comm_promise(comm, *created, call_last_post()), ACTIVE)
 
-/* Defines the function with this head, which records `call` as MPI_name. */
-#define WRAPPER(head, name, call, before, after)                            \
-    static int head                                                         \
-    {                                                                       \
-        __attribute__((cleanup(call_unwound))) bool claimed = call_claim(); \
-        if (!claimed)                                                       \
-            return call;                                                    \
-        before;                                                             \
-        call_enter("MPI_" #name);                                           \
-        int result = call;                                                  \
-        if (result == MPI_SUCCESS)                                          \
-            after;                                                          \
-        return call_leave(result);                                          \
+/* Defines `function`, which records its call as MPI_name. */
+#define WRAPPER(function, name, parameters, arguments, before, after) \
+    static int function(AFTER_ORIGIN parameters)                      \
+    {                                                                 \
+        CLAIM claimed = call_claim(origin);                           \
+        if (!claimed)                                                 \
+            return NEXT_AS parameters arguments;                      \
+        before;                                                       \
+        call_enter("MPI_" #name);                                     \
+        int result = NEXT_AS parameters arguments;                    \
+        if (result == MPI_SUCCESS)                                    \
+            after;                                                    \
+        return call_leave(result);                                    \
     }
 
 #endif

@@ -100,18 +100,18 @@ static any_function resolve(enum prefix prefix, enum mpi_call_id id, void *calle
 /* MPI_Pcontrol is variadic, and on POWER may write to room that only such a call leaves it. */
 typedef int (*unprototyped)();
 
-#define TRAMPOLINE(prefix, name, arguments)                                  \
-    EXPORTED int prefix##_##name(WORDS arguments);                           \
-    int prefix##_##name(WORDS arguments)                                     \
-    {                                                                        \
-        struct origin origin = {.caller = __builtin_return_address(0)};      \
-        origin.next = resolve(prefix, ID_##name, origin.caller);             \
-        if (!origin.next)                                                    \
-            return ERROR_NO_LIBRARY;                                         \
-        if (!wrappers)                                                       \
-            return ((unprototyped)origin.next)arguments;                     \
-        return ((int (*)(WORDS_AFTER_ORIGIN arguments))wrappers[ID_##name])( \
-            AFTER_ORIGIN arguments);                                         \
+#define TRAMPOLINE(prefix, name, arguments)                                                      \
+    EXPORTED int prefix##_##name(WORDS arguments);                                               \
+    int prefix##_##name(WORDS arguments)                                                         \
+    {                                                                                            \
+        struct origin origin = {NULL, __builtin_return_address(0), ID_##name, (prefix) == PMPI}; \
+        origin.next = resolve(prefix, ID_##name, origin.caller);                                 \
+        if (!origin.next)                                                                        \
+            return ERROR_NO_LIBRARY;                                                             \
+        if (!wrappers)                                                                           \
+            return ((unprototyped)origin.next)arguments;                                         \
+        return ((int (*)(WORDS_AFTER_ORIGIN arguments))wrappers[ID_##name])(                     \
+            AFTER_ORIGIN arguments);                                                             \
     }
 #define CUSTOM(name, parameters, arguments) \
     TRAMPOLINE(MPI, name, arguments) TRAMPOLINE(PMPI, name, arguments)

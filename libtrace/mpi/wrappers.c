@@ -1,11 +1,21 @@
 /* Makes a wrapper of each regular row of calls.def, and the table that the trampolines call. */
-#define COUNT int
-#define PLACE int
 #include "libtrace/mpi/steps.h"
 
+#define COUNT int
+#define PLACE int
 #define CUSTOM(...)
-#define CALL(name, parameters, arguments, before, after) \
-    WRAPPER(wrap_##name(AFTER_ORIGIN parameters), name, NEXT(name) arguments, before, after)
+#define CALL(name, ...) WRAPPER(wrap_##name, name, __VA_ARGS__)
+#define TWINS CALL
+#include "libtrace/mpi/calls.def"
+
+/* The twins with 64-bit counts are recorded under the plain name. */
+#undef COUNT
+#undef PLACE
+#define COUNT MPI_Count
+#define PLACE MPI_Aint
+#define CUSTOM(...)
+#define CALL(...)
+#define TWINS(name, ...) WRAPPER(wrap_##name##_c, name, __VA_ARGS__)
 #include "libtrace/mpi/calls.def"
 
 EXPORTED const any_function warptrace_mpi_wrappers[MPI_CALL_COUNT] = {

@@ -4,12 +4,13 @@ import shutil
 
 import harness
 from harness import WARPTRACE, WORKLOADS, mpirun, needs, needs_programs
+from mpi_standard import Callbacks, Version4
 
 SOURCES = harness.SOURCE / "tests" / "workloads"
 PYTHON = "/usr/bin/python3"  # the one that the system's mpi4py belongs to
 
 
-class Library:
+class Library(Callbacks):
     """The tests for each library. Debian tells their programs apart by a suffix."""
 
     suffix = ""
@@ -38,6 +39,10 @@ class Library:
 
     def test_an_intercommunicator(self):
         self.check_corner("intercommunicator")
+        self.assertEqual(self.json("debug", "run")["findings"], [])
+
+    def test_duplicates_that_are_started_in_different_orders(self):
+        self.check_corner("crossed_duplicates")
         self.assertEqual(self.json("debug", "run")["findings"], [])
 
     def test_a_size_over_4_gib(self):
@@ -93,14 +98,14 @@ class First(Library, harness.Case):
 
 
 @needs("second-mpi")
-class Mpich(Library, harness.Case):
+class Mpich(Library, Version4, harness.Case):
     suffix = ".mpich"
 
-    @needs_programs("mpichversion")
-    def test_a_session_is_missed_aloud(self):
-        if self.execute("mpichversion", "--version").stdout.split()[-1] < "4":
+    def test_large_counts_in_a_library_that_is_loaded_late(self):
+        self.build("mpi_late.c", "-shared", "-fPIC", "-o", "late.so")
+        if "MPI_Bcast_c" not in self.execute("nm", "late.so").stdout:
             self.skipTest("needs MPI 4")
-        self.check_corner("in_a_session")
+        self.check_corner("late_library")
 
 
 @needs("mpi")

@@ -10,6 +10,7 @@ from pathlib import Path
 import harness
 from harness import WARPTRACE, WORKLOADS, mpirun, needs
 from launchers import namespaces
+from mpi_standard import Callbacks, Version4
 
 isolated = namespaces.enter("--mount")
 
@@ -21,11 +22,18 @@ RECORD = (WARPTRACE, "record", "-o", "run", "--")
 
 @needs("mpi")
 @unittest.skipUnless(IS_THERE, "needs Open MPI 5 in TEST_OPENMPI5")
-class OpenMpi5(harness.Case):
+class OpenMpi5(Callbacks, Version4, harness.Case):
     def setUp(self):
         super().setUp()
         self.env.update(PATH=f"{HOME}/bin:{self.env['PATH']}", OMPI_CC="gcc", OMPI_FC="gfortran")
         self.assertIn("(Open MPI) 5.", self.execute("mpirun", "--version").stdout)
+
+    def tool(self, name):
+        return name
+
+    def test_a_session_after_the_last_has_ended(self):
+        self.build_version4()
+        self.check_faultless("session_after_session")
 
     def compile(self, compiler, source, *flags):
         self.execute(compiler, "-g", "-w", "-I", harness.SOURCE, *flags, SOURCES / source)

@@ -81,30 +81,34 @@ static void after_libgomp(void)
     EXPECT("3", "SELECT count(*) FROM mpi_calls WHERE name = 'MPI_Barrier'");
 }
 
-static void in_a_session(void)
+static void late_library(void)
 {
-#if MPI_VERSION >= 4
-    MPI_Session session;
-    MPI_Group group;
-    MPI_Comm comm;
-    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
-    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
-    MPI_Comm_create_from_group(group, "all", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
-    MPI_Barrier(comm);
-    MPI_Comm_free(&comm);
-    MPI_Group_free(&group);
-    MPI_Session_finalize(&session);
-    EXPECT("3", "SELECT count(*) FROM notes WHERE text LIKE '%%without MPI_Init%%'");
-#endif
+    void (*run)(void);
+    *(void **)&run = dlsym(dlopen("./late.so", RTLD_NOW), "broadcast");
+    REQUIRE(run);
+    run();
+    EXPECT("0|0|4;1|0|0;2|0|0", COLLECTIVES "'MPI_Bcast' ORDER BY rank");
+}
+
+/* Non-blocking collectives on different communicators may start in any order. */
+static void crossed_duplicates(void)
+{
+    MPI_Comm parents[2];
+    MPI_Comm made[2];
+    MPI_Request requests[2];
+    MPI_Comm_dup(WORLD, &parents[0]);
+    MPI_Comm_dup(WORLD, &parents[1]);
+    for (int i = 0; i < 2; i++)
+        MPI_Comm_idup(parents[(i + rank) % 2], &made[(i + rank) % 2], &requests[i]);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    MPI_Barrier(made[0]);
+    MPI_Bcast(data, 1, MPI_INT, 0, made[1]);
+    EXPECT("1", "SELECT count(DISTINCT comm) FROM mpi_collectives WHERE name = 'MPI_Barrier'");
 }
 
 int main(int argc, char **argv)
 {
     REQUIRE(argc == 2);
-    if (strcmp(argv[1], "in_a_session") == 0) {
-        in_a_session();
-        return 0;
-    }
     if (strcmp(argv[1], "after_libgomp") == 0)
         REQUIRE(dlopen("libgomp.so.1", RTLD_NOW));
     MPI_Init(&argc, &argv);
@@ -113,6 +117,8 @@ int main(int argc, char **argv)
                                  CHOICE(over_4_gib),
                                  CHOICE(large_counts),
                                  CHOICE(after_libgomp),
+                                 CHOICE(late_library),
+                                 CHOICE(crossed_duplicates),
                                  {0}},
                argv[1]);
     MPI_Finalize();

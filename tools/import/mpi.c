@@ -14,6 +14,11 @@ struct open_call {
     struct mpi_done_record received;
     GArray *steps;   /* on handles; they wait here for the call's end */
     GArray *awaited; /* handles */
+};
+
+struct mpi_thread {
+    struct open_call calls[CALLBACK_DEPTH_MAX + 1]; /* the outermost first */
+    unsigned depth; /* the index of the one that records are about */
     struct entry earlier[AGAIN_SLOTS];
     int64_t last_fold; /* the start of the thread's latest finished fold of polls */
 };
@@ -24,8 +29,8 @@ struct draft {
 };
 
 struct mpi_part {
-    GHashTable *drafts; /* the latest of each fold, by its start and thread */
-    GHashTable *calls;  /* struct open_call, by thread */
+    GHashTable *drafts;  /* the latest of each fold, by its start and thread */
+    GHashTable *threads; /* struct mpi_thread */
     struct members *members;
     struct steps *steps;
     int64_t last_id;
@@ -39,9 +44,15 @@ static void start(struct importer *importer)
                                        members_new(importer->db), steps_new(importer->db), 0};
 }
 
+static struct mpi_thread *thread_of(struct importer *importer, const struct record *record)
+{
+    return thread_state(importer->mpi->threads, record, sizeof(struct mpi_thread));
+}
+
 static struct open_call *call_of(struct importer *importer, const struct record *record)
 {
-    struct open_call *call = thread_state(importer->mpi->calls, record, sizeof *call);
+    struct mpi_thread *thread = thread_of(importer, record);
+    struct open_call *call = &thread->calls[thread->depth];
     if (!call->steps) {
         call->steps = ARRAY_OF(struct request_step);
         call->awaited = ARRAY_OF(uint64_t);
@@ -103,14 +114,14 @@ static void on_enter(struct importer *importer, const struct record *record)
                           .post_count =
                               (int)MIN(record->head.tail_size / sizeof *entry.posts, POSTS_MAX)};
     memcpy(entry.posts, record->tail, entry.post_count * sizeof *entry.posts);
-    call_of(importer, record)->earlier[entry.enter.digest % AGAIN_SLOTS] = entry;
+    thread_of(importer, record)->earlier[entry.enter.digest % AGAIN_SLOTS] = entry;
     open_call(importer, record, entry);
 }
 
 static void on_again(struct importer *importer, const struct record *record)
 {
     const struct mpi_again_record *again = record->body;
-    struct entry entry = call_of(importer, record)->earlier[again->digest % AGAIN_SLOTS];
+    struct entry entry = thread_of(importer, record)->earlier[again->digest % AGAIN_SLOTS];
     struct piece *oldest = &importer->outcome.oldest;
     entry.enter.time = again->time;
     if (entry.enter.digest == again->digest) {
@@ -132,22 +143,45 @@ static void on_exit_call(struct importer *importer, const struct record *record)
         close_call(importer, call, &exit);
 }
 
+/* Those calls never returned. */
+static void close_from(struct importer *importer, struct mpi_thread *thread, unsigned depth)
+{
+    for (; depth < G_N_ELEMENTS(thread->calls); depth++)
+        if (thread->calls[depth].id)
+            close_call(importer, &thread->calls[depth], NULL);
+}
+
+static void on_callback(struct importer *importer, const struct record *record)
+{
+    struct mpi_thread *thread = thread_of(importer, record);
+    thread->depth = (unsigned)MIN(((const struct mpi_callback_record *)record->body)->depth,
+                                  CALLBACK_DEPTH_MAX);
+    close_from(importer, thread, thread->depth + 1);
+}
+
 static void on_request(struct importer *importer, const struct record *record)
 {
-    static const enum step_kind kinds[] = {[REQUEST_ACTIVE] = STEP_ACTIVE,
-                                           [REQUEST_STARTED] = STEP_STARTED,
-                                           [REQUEST_FREED] = STEP_FREED,
-                                           [REQUESTS_UNSEEN] = STEP_UNSEEN};
+    static const enum step_kind kinds[] = {
+        [REQUEST_ACTIVE] = STEP_ACTIVE,         [REQUEST_STARTED] = STEP_STARTED,
+        [REQUEST_FREED] = STEP_FREED,           [REQUESTS_UNSEEN] = STEP_UNSEEN,
+        [REQUEST_WITHOUT_STATUS] = STEP_ACTIVE, [REQUEST_READY] = STEP_READY};
     const struct mpi_request_record *request = record->body;
     struct open_call *call = call_of(importer, record);
     if (request->kind >= G_N_ELEMENTS(kinds))
         return;
-    struct request_step step = {
-        .kind = kinds[request->kind], .handle = request->handle, .variable = request->variable};
+    struct request_step step = {.kind = kinds[request->kind],
+                                .handle = request->handle,
+                                .variable = request->variable,
+                                .lacks_status = request->kind == REQUEST_WITHOUT_STATUS};
     if (step.kind == STEP_ACTIVE) {
         /* With no post it moves no message. The handle must still be followed. */
         step.post =
             call->entry.post_count ? call->entry.posts[0] : (struct mpi_post){.kind = POST_NOTHING};
+        if (call->entry.post_count > 1) {
+            g_array_append_val(call->steps, step);
+            step.post = call->entry.posts[1];
+            step.is_second = true;
+        }
         call->entry.post_count = 0;
     }
     g_array_append_val(call->steps, step);
@@ -198,7 +232,7 @@ static void write_polls(struct importer *importer, uint32_t thread,
 static void on_polls(struct importer *importer, const struct record *record)
 {
     const struct mpi_polls_record *polls = record->body;
-    call_of(importer, record)->last_fold = polls->start;
+    thread_of(importer, record)->last_fold = polls->start;
     write_polls(importer, record->thread, polls);
 }
 
@@ -221,9 +255,9 @@ static void write_drafts(struct importer *importer)
     g_hash_table_iter_init(&drafts, importer->mpi->drafts);
     for (gpointer value; g_hash_table_iter_next(&drafts, NULL, &value);) {
         const struct draft *draft = value;
-        const struct open_call *call =
-            g_hash_table_lookup(importer->mpi->calls, AS_POINTER(draft->thread));
-        if (draft->polls.start > (call ? call->last_fold : 0))
+        const struct mpi_thread *thread =
+            g_hash_table_lookup(importer->mpi->threads, AS_POINTER(draft->thread));
+        if (draft->polls.start > (thread ? thread->last_fold : 0))
             write_polls(importer, draft->thread, &draft->polls);
     }
 }
@@ -244,18 +278,19 @@ static void finish(struct importer *importer)
 {
     struct mpi_part *mpi = importer->mpi;
     GHashTableIter threads;
-    g_hash_table_iter_init(&threads, mpi->calls);
+    g_hash_table_iter_init(&threads, mpi->threads);
     for (gpointer value; g_hash_table_iter_next(&threads, NULL, &value);) {
-        struct open_call *call = value;
-        if (call->id)
-            close_call(importer, call, NULL);
-        g_array_unref(call->steps);
-        g_array_unref(call->awaited);
+        struct mpi_thread *thread = value;
+        close_from(importer, thread, 0);
+        for (size_t i = 0; i < G_N_ELEMENTS(thread->calls); i++) {
+            g_clear_pointer(&thread->calls[i].steps, g_array_unref);
+            g_clear_pointer(&thread->calls[i].awaited, g_array_unref);
+        }
     }
     write_drafts(importer);
     requests_write(importer, mpi->steps, mpi->members);
     g_hash_table_destroy(mpi->drafts);
-    g_hash_table_destroy(mpi->calls);
+    g_hash_table_destroy(mpi->threads);
     members_free(mpi->members);
     g_free(mpi);
 }
@@ -264,6 +299,7 @@ static const struct handler handlers[] = {
     {RECORD_MPI_ENTER, sizeof(struct mpi_enter_record), on_enter},
     {RECORD_MPI_EXIT, sizeof(int64_t), on_exit_call},
     {RECORD_MPI_AGAIN, sizeof(struct mpi_again_record), on_again},
+    {RECORD_MPI_CALLBACK, sizeof(struct mpi_callback_record), on_callback},
     {RECORD_MPI_REQUEST, sizeof(struct mpi_request_record), on_request},
     {RECORD_MPI_DONE, sizeof(struct mpi_done_record), on_done},
     {RECORD_MPI_AWAITS, 0, on_awaits},

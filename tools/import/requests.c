@@ -11,11 +11,13 @@ struct posting {
  * program's variable tells them apart, unless it has been copied, as by the Fortran bindings. */
 struct request {
     struct request *earlier;
-    struct mpi_post post;
+    struct mpi_post posts[POSTS_MAX];
+    int post_count;
     struct posting posting;
+    int64_t made; /* the turn of the step that made it */
     int64_t awaited_by;
     uint32_t variable;
-    bool is_persistent;
+    bool is_persistent, lacks_status;
     bool is_unsure; /* a completion that was taken for another's may have been this one's */
 };
 
@@ -54,18 +56,24 @@ static void write_operation(const struct replay *replay, const struct mpi_post *
            INT(is_send ? post->bytes : completion->done.bytes), INT(post->buffer));
 }
 
-static void write_pending(const struct replay *replay, const struct request *request, bool is_freed)
+static void write_pending_post(const struct replay *replay, const struct request *request,
+                               const struct mpi_post *post, bool is_freed)
 {
-    const struct mpi_post *post = &request->post;
     int peer = members_world_rank(replay->members, post->comm, post->peer);
-    if (request->posting.turn <= replay->unseen)
-        return;
     DB_RUN(replay->importer->db, "INSERT INTO mpi_operation VALUES (NULL, ?,?,?, ?,?,?,?,?, ?,?)",
            INT(request->posting.call), REF(request->awaited_by), INT(post->kind),
            INT_IF(post->comm != COMM_NONE, post->comm),
            INT_IF(peer >= 0 || post->peer == PEER_ANY, peer), INT(post->tag), INT(post->bytes),
            INT_IF(post->kind == POST_COLLECTIVE, post->ordinal), INT(is_freed),
            INT(request->is_unsure));
+}
+
+/* Of a request that is freed, only a receive counts: it will still take a message. */
+static void write_pending(const struct replay *replay, const struct request *request, bool is_freed)
+{
+    for (int i = 0; i < request->post_count && request->posting.turn > replay->unseen; i++)
+        if (!is_freed || request->posts[i].kind == POST_RECV)
+            write_pending_post(replay, request, &request->posts[i], is_freed);
 }
 
 /* Brings the request that the step means to the top of its handle's stack. */
@@ -89,11 +97,27 @@ static struct request *request_of(const struct replay *replay, const struct requ
     return top;
 }
 
+/* A receive is taken to have got what it asked for. With a wildcard that is unknown, and the
+ * message is put on no communicator, so that no message to this rank is called lost. */
+static void write_as_posted(const struct replay *replay, struct mpi_post post,
+                            const struct posting *posting, struct request_step completion)
+{
+    completion.done =
+        (struct mpi_done_record){.bytes = post.bytes, .source = post.peer, .tag = post.tag};
+    if (post.peer == PEER_ANY || post.tag == TAG_ANY)
+        post.comm = COMM_NONE;
+    write_operation(replay, &post, posting, &completion);
+}
+
 static void settle(const struct replay *replay, struct request *request,
                    const struct request_step *completion)
 {
-    if (request->posting.turn && request->post.kind != POST_NOTHING)
-        write_operation(replay, &request->post, &request->posting, completion);
+    for (int i = 0; i < request->post_count && request->posting.turn; i++) {
+        if (completion && request->lacks_status)
+            write_as_posted(replay, request->posts[i], &request->posting, *completion);
+        else if (request->posts[i].kind != POST_NOTHING)
+            write_operation(replay, &request->posts[i], &request->posting, completion);
+    }
     request->posting.turn = 0;
 }
 
@@ -104,19 +128,29 @@ static struct posting posting_of(const struct replay *replay, const struct reque
 
 static void replay_call(const struct replay *replay, const struct request_step *step)
 {
-    struct request own = {
-        .post = step->post, .posting = posting_of(replay, step), .awaited_by = step->call};
-    write_operation(replay, &own.post, &own.posting, step->kind == STEP_BLOCKING ? step : NULL);
+    struct request own = {.posts = {step->post},
+                          .post_count = 1,
+                          .posting = posting_of(replay, step),
+                          .awaited_by = step->call};
+    write_operation(replay, own.posts, &own.posting, step->kind == STEP_BLOCKING ? step : NULL);
     if (step->kind == STEP_UNFINISHED)
         write_pending(replay, &own, false);
 }
 
 static void push(const struct replay *replay, const struct request_step *step)
 {
+    struct request *top = request_of(replay, step);
+    if (step->is_second && top && top->post_count < POSTS_MAX) {
+        top->posts[top->post_count++] = step->post;
+        return;
+    }
     struct request *fresh = g_new(struct request, 1);
-    *fresh = (struct request){.earlier = request_of(replay, step),
-                              .post = step->post,
+    *fresh = (struct request){.earlier = top,
+                              .posts = {step->post},
+                              .post_count = 1,
                               .variable = step->variable,
+                              .made = replay->turn,
+                              .lacks_status = step->lacks_status,
                               .is_persistent = step->kind == STEP_PERSISTENT};
     if (!fresh->is_persistent)
         fresh->posting = posting_of(replay, step);
@@ -132,6 +166,22 @@ static void pop(const struct replay *replay, uint64_t handle, struct request *to
     g_free(top);
 }
 
+/* The starts of a persistent collective can be matched between ranks only if all were counted. */
+static void start(const struct replay *replay, struct request *request,
+                  const struct request_step *step)
+{
+    const struct importer *importer = replay->importer;
+    const struct spool_outcome *outcome = &importer->outcome;
+    struct mpi_post *post = request->posts;
+    request->posting = posting_of(replay, step);
+    if (post->kind != POST_COLLECTIVE)
+        return;
+    if (request->made < replay->unseen || importer->lost || outcome->dropped || outcome->damaged ||
+        outcome->oldest.events_before)
+        post->comm = COMM_NONE;
+    post->ordinal = post->comm == COMM_NONE ? 0 : post->ordinal + 1;
+}
+
 static void change(const struct replay *replay, struct request *request,
                    const struct request_step *step)
 {
@@ -139,12 +189,17 @@ static void change(const struct replay *replay, struct request *request,
         request->awaited_by = step->call;
         return;
     }
-    if (step->kind == STEP_FREED && request->post.kind == POST_RECV)
-        write_pending(replay, request, true); /* it will still take a message */
+    if (step->kind == STEP_READY) {
+        if (request->posting.turn > replay->unseen)
+            request->posting = posting_of(replay, step);
+        return;
+    }
+    if (step->kind == STEP_FREED)
+        write_pending(replay, request, true);
     bool completes = step->kind == STEP_DONE && request->posting.turn > replay->unseen;
     settle(replay, request, completes ? step : NULL);
     if (step->kind == STEP_STARTED)
-        request->posting = posting_of(replay, step);
+        start(replay, request, step);
     else if (step->kind == STEP_FREED || !request->is_persistent)
         pop(replay, step->handle, request);
 }

@@ -18,6 +18,7 @@ enum step_kind {
     STEP_ACTIVE,
     STEP_PERSISTENT,
     STEP_STARTED,
+    STEP_READY,
     STEP_FREED,
     STEP_DONE,
     STEP_UNSEEN,
@@ -25,7 +26,9 @@ enum step_kind {
 };
 
 struct request_step {
-    enum step_kind kind;
+    uint16_t kind;     /* enum step_kind */
+    bool is_second;    /* of two active posts under one handle */
+    bool lacks_status; /* see REQUEST_WITHOUT_STATUS */
     uint32_t variable; /* see struct mpi_request_record */
     int64_t call, start, end;
     uint64_t handle;

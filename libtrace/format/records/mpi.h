@@ -38,6 +38,13 @@ struct mpi_exit_record {
     int64_t result; /* left off if it is 0 */
 };
 
+#define CALLBACK_DEPTH_MAX 8
+
+/* The thread's next calls are made inside so many others, from their callbacks. */
+struct mpi_callback_record {
+    uint64_t depth;
+};
+
 /* Calls from one place that found nothing. RECORD_MPI_POLLS_SO_FAR is a draft of the same. */
 struct mpi_polls_record {
     int64_t start, end;
@@ -70,10 +77,12 @@ struct mpi_post {
 };
 
 enum request_kind {
-    REQUEST_ACTIVE, /* the call's post runs on under this handle */
+    REQUEST_ACTIVE, /* the call's posts run on under this handle */
     REQUEST_STARTED,
     REQUEST_FREED,
-    REQUESTS_UNSEEN /* some began or ended outside the window, so handles may have changed hands */
+    REQUESTS_UNSEEN, /* some began or ended outside the window: handles may have changed hands */
+    REQUEST_WITHOUT_STATUS, /* active; its status will not say what was received */
+    REQUEST_READY           /* some partitions of a started send are */
 };
 
 struct mpi_request_record {

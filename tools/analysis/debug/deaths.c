@@ -22,9 +22,9 @@ static bool is_killed_outright(const struct standing *standing)
 const char *story_fate(const struct standing *standing)
 {
     const struct ending *ending = &standing->ending;
-    const char *early = standing->has_mpi && !standing->finalizes && !standing->is_unwatched
-                            ? " without MPI_Finalize"
-                            : "";
+    const char *early = !standing->has_mpi || standing->finalizes || standing->is_unwatched ? ""
+                        : standing->has_only_sessions ? " without MPI_Session_finalize"
+                                                      : " without MPI_Finalize";
     switch (standing->fate) {
     case FATE_MISSING:
         return "not in the trace";

@@ -166,6 +166,32 @@ static void read_operations(struct standing *standing, struct reading *reading)
     }
 }
 
+#define NAMES(condition) "SELECT id FROM string WHERE text " condition " AND " OF_PROCESS("id")
+#define CALLS_NAMED(condition) \
+    " FROM mpi_call WHERE name IN (" NAMES(condition) ") AND " OF_PROCESS("id")
+
+/* A process may communicate while the world or any of its sessions is open. It may open another
+ * session for as long as it lives. */
+static void read_finalizing(struct standing *standing, struct reading *reading)
+{
+    standing->finalizes =
+        reading_number(reading, NAMES("= 'MPI_Finalize'"), 0) &&
+        reading_number(reading,
+                       "SELECT 1" CALLS_NAMED("= 'MPI_Finalize'") " ORDER BY id DESC LIMIT 1", 0);
+    if (!reading_number(reading, NAMES("GLOB 'MPI_Session_*'"), 0))
+        return;
+    bool are_closed =
+        reading_number(
+            reading, "SELECT count(*)" CALLS_NAMED("= 'MPI_Session_init'") " AND result = 0", 0) <=
+        reading_number(reading, "SELECT count(*)" CALLS_NAMED("= 'MPI_Session_finalize'"), 0);
+    standing->has_only_sessions =
+        !standing->finalizes && !reading_number(reading, NAMES("GLOB 'MPI_Init*'"), 0);
+    if (standing->has_only_sessions)
+        standing->finalizes = are_closed && standing->process->exited;
+    else
+        standing->finalizes &= are_closed || standing->process->exited;
+}
+
 static void read_progress(struct standing *standing, struct reading *reading)
 {
     const struct process *process = standing->process;
@@ -173,14 +199,8 @@ static void read_progress(struct standing *standing, struct reading *reading)
         process->rank >= 0 &&
         reading_number(reading, "SELECT EXISTS (SELECT 1 FROM mpi_call WHERE " OF_PROCESS("id") ")",
                        0);
-    standing->finalizes =
-        standing->has_mpi &&
-        reading_number(
-            reading,
-            "SELECT 1 FROM mpi_call WHERE name IN (SELECT id FROM string "
-            "WHERE text = 'MPI_Finalize' "
-            "AND " OF_PROCESS("id") ") AND " OF_PROCESS("id") " ORDER BY id DESC LIMIT 1",
-            0);
+    if (standing->has_mpi)
+        read_finalizing(standing, reading);
     standing->is_unwatched =
         process->pass == PASS_MEMORY || process->lacks & LACKS_ENDING ||
         (process->is_partial &&

@@ -89,12 +89,13 @@ struct standing {
     bool is_unwatched; /* its calls were not being recorded at the end */
     bool is_exact;     /* all its MPI calls are in the trace */
     bool has_mpi;
-    bool has_died_first; /* or with the first, before the others; see story_tell */
-    bool finalizes;      /* it has entered MPI_Finalize */
-    GArray *threads;     /* the most telling first; empty if it has finished */
-    GArray *operations;  /* in the order of their posting */
-    GArray *launches;    /* not known to have finished, likewise */
-    int64_t usual_ns;    /* the longest that the first of those kernels took before, or 0 */
+    bool has_died_first;    /* or with the first, before the others; see story_tell */
+    bool has_only_sessions; /* and no MPI_Init */
+    bool finalizes;     /* it has entered MPI_Finalize, or exited with all its sessions closed */
+    GArray *threads;    /* the most telling first; empty if it has finished */
+    GArray *operations; /* in the order of their posting */
+    GArray *launches;   /* not known to have finished, likewise */
+    int64_t usual_ns;   /* the longest that the first of those kernels took before, or 0 */
 };
 
 struct job {

@@ -61,10 +61,14 @@ static void take_mpi_call(void *state, const int64_t *cells)
     if (cells[POLLS] || !track->communicates) {
         const char *name = reading_text(survey->reading, cells[NAME]);
         track->probes = (track->probes && track->mpi.polls) || strstr(name, "probe");
-        track->communicates |=
-            !g_str_has_prefix(name, "MPI_Init") && !g_str_has_prefix(name, "MPI_Comm_");
+        track->communicates |= !g_str_has_prefix(name, "MPI_Init") &&
+                               !g_str_has_prefix(name, "MPI_Comm_") &&
+                               !g_str_has_prefix(name, "MPI_Session_");
     }
-    follow(&track->mpi, cells);
+    /* A call that has returned inside an open one was made by a callback. Where records are lost,
+     * the open one may only lack its end. */
+    if (!track->mpi.is_open || cells[IS_OPEN] || !process_is_whole(survey->reading->process))
+        follow(&track->mpi, cells);
 }
 
 static void take_cuda_call(void *state, const int64_t *cells)

@@ -15,6 +15,8 @@ static enum flow flow_of(const struct message *message, const char *call)
 {
     if (message->kind != POST_COLLECTIVE)
         return message->kind == POST_SEND ? FLOW_SEND : FLOW_RECV;
+    if (g_str_has_prefix(call, "MPI_Start")) /* of a persistent collective, whose kind is unknown */
+        return FLOW_NEIGHBOURS;
     if (message->peer < 0)
         return strstr(call, "eighbor") ? FLOW_NEIGHBOURS : FLOW_ALL_TO_ALL;
     return strstr(call, "cast") || strstr(call, "catter") ? FLOW_FROM_ROOT : FLOW_TO_ROOT;

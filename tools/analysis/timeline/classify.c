@@ -183,9 +183,10 @@ static void find_steady_state_of_mpi(struct timeline *timeline)
     EACH (const struct call, call, timeline->calls) {
         if (call->kind != CALL_MPI)
             continue;
+        bool is_of_session = g_str_has_prefix(call->name, "MPI_Session_");
         if (!timeline->steady_start)
-            timeline->steady_start = call->is_init ? call->end : call->start;
-        int64_t end = call->is_finalize ? call->start : call->end;
+            timeline->steady_start = call->is_init || is_of_session ? call->end : call->start;
+        int64_t end = call->is_finalize || is_of_session ? call->start : call->end;
         timeline->steady_end = MAX(timeline->steady_start, end);
     }
 }
