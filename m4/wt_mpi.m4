@@ -4,9 +4,11 @@
 AC_DEFUN([WT_MPI_FLAGS],
 [AC_MSG_CHECKING([for the MPI of $2])
 $1_CPPFLAGS= $1_LIBS= wt_soname=
-for wt_flag in `$2 -show 2>/dev/null`; do
+# Intel's wrapper quotes its paths, uses -Xlinker, and adds its Fortran library.
+wt_flags=`$2 -show 2>/dev/null | tr -d '\042\047' | sed 's/-Xlinker  */-Wl,/g'`
+for wt_flag in $wt_flags; do
   AS_CASE([$wt_flag],
-    [-I/usr/include], [],
+    [-I/usr/include|-lmpifort], [],
     [-I*], [$1_CPPFLAGS="$$1_CPPFLAGS -isystem ${wt_flag@%:@-I}"],
     [-L*|-l*|-Wl?*], [$1_LIBS="$$1_LIBS $wt_flag"])
 done

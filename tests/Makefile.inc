@@ -24,6 +24,7 @@ SCRIPT_TESTS = \
 	%D%/faults/test_bad_traces.py %D%/faults/test_recording.py %D%/faults/test_storage.py \
 	%D%/e2e/test_bad_moments.py %D%/faults/test_damaged_pieces.py \
 	%D%/launchers/test_container.py %D%/launchers/test_many.py %D%/launchers/test_openmpi5.py \
+	%D%/launchers/test_ranks.py \
 	%D%/gpu/test_main_job.py %D%/gpu/test_memory_pass.py %D%/gpu/test_programs.py \
 	%D%/gpu/test_coalescing.py %D%/gpu/test_timeline.py
 SCRIPT_TESTS += %D%/analysis/test_hosts.py

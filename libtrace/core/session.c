@@ -30,6 +30,7 @@
 #include "libtrace/core/trouble.h"
 #include "libtrace/core/window.h"
 #include "libtrace/core/writer.h"
+#include "libtrace/format/launcher.h"
 #include "libtrace/format/libraries.h"
 #include "libtrace/format/settings.h"
 
@@ -219,6 +220,7 @@ static void open_spool(void)
     session.state = OPEN;
     command_line_emit();
     emit_cores();
+    EMIT(RECORD_LAUNCHER, (&(struct launcher_record){launcher_rank(), launcher_size()}));
     modules_emit_executable();
     window_introduce(session.start);
     tell_troubles();

@@ -5,6 +5,7 @@
 #include "libtrace/core/recorder.h"
 #include "libtrace/core/session.h"
 #include "libtrace/core/signals.h"
+#include "libtrace/format/launcher.h"
 
 static struct {
     const struct choices *choices;

@@ -20,6 +20,7 @@ struct process_identity {
 
 struct process_status {
     char state; /* as in ps: R, S, Z, ... */
+    int64_t parent;
     long threads;
     uint64_t start_ticks;
 };
@@ -41,15 +42,6 @@ enum liveness process_liveness(const struct process_identity *identity);
 uint64_t mount_namespace(void);
 
 uint64_t random_id(void);
-
-/* A key that all ranks of one mpirun or srun launch share, or 0 outside of one. */
-uint64_t launcher_job_key(void);
-
-/* The rank that the launcher gave this process, or -1. */
-int launcher_rank(void);
-
-/* The variable that holds it, or NULL. */
-const char *launcher_rank_variable(void);
 
 bool run_name_is_valid(const char *name);
 

@@ -78,6 +78,7 @@ enum record_type {
     RECORD_CUDA_REFUSAL,
     RECORD_STRAY,
     RECORD_MPI_CALLBACK,
+    RECORD_LAUNCHER,
     RECORD_TYPE_COUNT
 };
 
@@ -111,6 +112,7 @@ static inline enum record_life record_life(enum record_type type)
         return LIFE_DEFINITION;
     case RECORD_COMMAND:
     case RECORD_CORES:
+    case RECORD_LAUNCHER:
     case RECORD_NOTE:
     case RECORD_DEVICE:
     case RECORD_STREAM:

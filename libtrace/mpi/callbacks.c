@@ -35,7 +35,7 @@ static bool is_in_fortran_binding(const void *address)
 __attribute__((constructor)) static void find_fortran_binding(void)
 {
     dl_iterate_phdr(find_segment, dlsym(RTLD_DEFAULT, "pmpi_init_"));
-    if (is_in_fortran_binding(dlsym(RTLD_NEXT, "PMPI_Init")))
+    if (is_in_fortran_binding((void *)PMPI_Comm_rank))
         fortran_binding.size = 0;
 }
 

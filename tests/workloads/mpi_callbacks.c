@@ -128,12 +128,11 @@ static void in_an_error_handler(void)
 static void none_in_file_calls(void)
 {
     MPI_File file;
-    MPI_Request request;
     MPI_File_open(WORLD, "ranks", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
-    MPI_File_iwrite_at_all(file, rank * (MPI_Offset)sizeof rank, &rank, 1, MPI_INT, &request);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_File_write_at_all(file, rank * (MPI_Offset)sizeof rank, &rank, 1, MPI_INT,
+                          MPI_STATUS_IGNORE);
     MPI_File_close(&file);
-    EXPECT("MPI_File_open;MPI_File_iwrite_at_all;MPI_Wait;MPI_File_close;MPI_Finalize", CALLS);
+    EXPECT("MPI_File_open;MPI_File_write_at_all;MPI_File_close;MPI_Finalize", CALLS);
 }
 
 int main(int argc, char **argv)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "libtrace/format/choices.h"
+#include "libtrace/format/launcher.h"
 #include "libtrace/format/settings.h"
 #include "tools/arrays.h"
 #include "tools/cmd/child.h"

@@ -43,8 +43,9 @@ static void copy_process(struct db *db, const GPtrArray *statements, const struc
     db_execute(db, "BEGIN");
     for (guint i = 0; i < statements->len; i++)
         DB_RUN(db, statements->pdata[i], INT(process->base), INT(index * IDS_PER_PROCESS));
-    DB_RUN(db, "UPDATE main.process SET run = ?2 WHERE id = ?1", INT(index * IDS_PER_PROCESS),
-           TEXT(run->name));
+    DB_RUN(db, "UPDATE main.process SET run = ?2, rank = ?3, world_size = ?4 WHERE id = ?1",
+           INT(index * IDS_PER_PROCESS), TEXT(run->name), INT_IF(process->rank >= 0, process->rank),
+           INT_IF(process->world_size, process->world_size));
     if (run->pass == PASS_TIMELINE)
         DB_RUN(db,
                "UPDATE main.process SET is_aligned = 1, clock_error_ns = ?2, "

@@ -21,6 +21,9 @@
     "CASE " column " WHEN 0 THEN 'HtoD' WHEN 1 THEN 'DtoH' WHEN 2 THEN 'DtoD' WHEN 3 THEN 'PtoP' " \
     "ELSE 'HtoH' END"
 
+/* A process has this among its strings if its rank comes from the launcher, and not from MPI. */
+#define LAUNCHERS_RANK_MARK "(rank from the launcher)"
+
 void schema_create(struct db *db);
 
 /* Fails `db` unless the schema `name` has each of our tables exactly as we define it. Other tables,

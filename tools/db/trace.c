@@ -82,6 +82,9 @@ static bool has_possible_times(const struct process *process)
     return true;
 }
 
+#define HAS_OWN(table, condition) \
+    "EXISTS (SELECT 1 FROM " table " x WHERE x.id BETWEEN process.id AND process.id + 4294967295 AND " condition ")"
+
 static bool read_processes(struct search *search, const char *file, bool may_be_live,
                            GError **error)
 {
@@ -92,7 +95,9 @@ static bool read_processes(struct search *search, const char *file, bool may_be_
         "build_id, arguments_hash, start_ns, end_ns, realtime_offset_ns, exited, dropped, run, "
         "pass = 'memory', job, is_partial, is_aligned, coalesce(clock_error_ns, -1), cores, "
         "(SELECT text FROM note WHERE note.id BETWEEN process.id AND process.id + 4294967295 "
-        "AND probe = '" LACKS_PROBE "') FROM process",
+        "AND probe = '" LACKS_PROBE "'), "
+        "CASE WHEN rank NOTNULL AND NOT " HAS_OWN("mpi_call", "1") " THEN " //
+        HAS_OWN("string", "text = '" LAUNCHERS_RANK_MARK "'") " END FROM process",
         NULL, 0);
     while (db_next(db, row)) {
         struct process process = {
@@ -120,6 +125,7 @@ static bool read_processes(struct search *search, const char *file, bool may_be_
             .clock.error = db_int(row, 20),
             .cores = db_text(row, 21),
             .lacks = lacks_of_note(db_text(row, 22)),
+            .is_ranked_without_mpi = db_int(row, 23),
             .may_be_live = may_be_live,
         };
         if (!has_possible_times(&process))

@@ -37,13 +37,14 @@ struct process {
     int64_t base;     /* of its ids in that file */
     const char *run;
     int64_t process_id, pid, job;
-    int rank, world_size; /* -1 and 0 outside MPI */
+    int rank, world_size; /* from MPI or the launcher; -1 and 0 if there is none */
     const char *host, *boot_id, *command, *build_id;
     const char *cores; /* or NULL */
     int64_t arguments_hash;
     int64_t start, end, realtime_offset;
     enum pass pass;
     bool exited;
+    bool is_ranked_without_mpi; /* by the launcher; it has made no MPI call */
     bool may_be_live; /* read from a spool that is perhaps still growing */
     bool is_partial;  /* recorded only in windows */
     bool is_aligned;  /* a merge has put it on one clock with the others of its file */

@@ -22,6 +22,7 @@ struct importer {
     int64_t source_date; /* for source_line; see source_date_of_spool */
     bool aborted;
     int rank, world_size;
+    struct launcher_record launcher;
     char *command, *build_id, *cores;
     uint64_t arguments_hash;
 

@@ -1,11 +1,12 @@
 /* Imports what describes the process as a whole. */
+#include "tools/db/schema.h"
 #include "tools/import/importer.h"
 
 #define ID_MASK ((UINT64_C(1) << 53) - 1) /* exact as a JSON number */
 
 static void start(struct importer *importer)
 {
-    importer->rank = -1;
+    importer->rank = importer->launcher.rank = -1;
     importer->latest = importer->header->start;
 }
 
@@ -60,6 +61,30 @@ static void on_cores(struct importer *importer, const struct record *record)
     importer->cores = g_string_free(list, FALSE);
 }
 
+static void on_launcher(struct importer *importer, const struct record *record)
+{
+    importer->launcher = *(const struct launcher_record *)record->body;
+}
+
+#define HAS_ROWS(table) "EXISTS (SELECT 1 FROM " table ")"
+
+/* Without a rank from MPI, the launcher's counts. A process that only asks about the GPUs, as
+ * torchrun itself does under srun, is not the rank. runs.c chooses among those that remain. */
+static void take_launchers_rank(struct importer *importer)
+{
+    static const char has_worked[] =
+        "SELECT " HAS_ROWS("mpi_call") " OR " HAS_ROWS("kernel") " OR " HAS_ROWS("launch") " OR " //
+        HAS_ROWS("cuda_memory") " OR " HAS_ROWS("sample") " OR " HAS_ROWS("nvtx_event") " OR "    //
+        HAS_ROWS("acc_event");
+    const struct launcher_record *launcher = &importer->launcher;
+    if (importer->rank < 0 && launcher->rank >= 0 && importer->header->job && launcher->size != 1 &&
+        db_number(importer->db, db_bind(importer->db, has_worked, NULL, 0))) {
+        importer->rank = launcher->rank;
+        importer->world_size = MAX(launcher->size, 0);
+        string_of_text(importer, LAUNCHERS_RANK_MARK);
+    }
+}
+
 static void on_sample(struct importer *importer, const struct record *record)
 {
     const struct host_sample_record *sample = record->body;
@@ -81,6 +106,7 @@ static void finish(struct importer *importer)
                     "the spool was damaged in %" G_GUINT64_FORMAT " place%s; each counts as one "
                     "lost record but may have held many",
                     outcome->damaged, outcome->damaged == 1 ? "" : "s");
+    take_launchers_rank(importer);
     g_autofree char *host = g_utf8_make_valid(header->host, -1);
     DB_RUN(importer->db,
            "INSERT INTO process VALUES (0, ?,?,?,?, ?,?,?,?,?, ?,?,?, ?,?,?, ?,?,?, 0, 0, ?)",
@@ -88,9 +114,9 @@ static void finish(struct importer *importer)
            TEXT(header->pass == PASS_MEMORY ? "memory" : "timeline"), REF((int64_t)header->job),
            TEXT(host), TEXT(header->identity.boot_id), INT(header->identity.pid),
            INT_IF(importer->rank >= 0, importer->rank),
-           INT_IF(importer->rank >= 0, importer->world_size), TEXT(importer->command),
-           TEXT(importer->build_id), INT(importer->arguments_hash), INT(header->start),
-           INT(import_end(importer)), INT(header->realtime_offset),
+           INT_IF(importer->rank >= 0 && importer->world_size, importer->world_size),
+           TEXT(importer->command), TEXT(importer->build_id), INT(importer->arguments_hash),
+           INT(header->start), INT(import_end(importer)), INT(header->realtime_offset),
            INT(outcome->exited && !importer->aborted),
            INT(outcome->dropped + outcome->damaged + importer->lost), INT(importer->is_partial),
            TEXT(importer->cores));
@@ -103,6 +129,7 @@ static const struct handler handlers[] = {
     {RECORD_NOTE, sizeof(struct note_record), on_note},
     {RECORD_COMMAND, sizeof(struct command_record), on_command},
     {RECORD_CORES, sizeof(struct cores_record), on_cores},
+    {RECORD_LAUNCHER, sizeof(struct launcher_record), on_launcher},
     {RECORD_HOST_SAMPLE, sizeof(struct host_sample_record), on_sample},
     {0},
 };

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "libtrace/format/identity.h"
+#include "libtrace/format/launcher.h"
 #include "tools/installed.h"
 #include "tools/texts.h"
 
@@ -77,7 +77,8 @@ static const char *version_wanted(const char *variable)
                        g_getenv("MPI_LOCALRANKID") && !g_getenv("I_MPI_HYDRA_TOPOLIB")
                    ? "MPICH"
                    : NULL;
-    if (variable_number("OMPI_COMM_WORLD_SIZE", 0, -1) <= 1 ||
+    if (strcmp(variable, "OMPI_COMM_WORLD_RANK") != 0 ||
+        variable_number("OMPI_COMM_WORLD_SIZE", 0, -1) <= 1 ||
         variable_number("OMPI_NUM_APP_CTX", 0, -1) > 1 || !g_getenv("PMIX_NAMESPACE"))
         return NULL;
     return "Open MPI v";

@@ -50,6 +50,11 @@ struct window_record { /* recording pauses or resumes; a process with none recor
     uint64_t is_open;
 };
 
+struct launcher_record { /* the children of a rank inherit this too */
+    int32_t rank;        /* or -1 */
+    int32_t size;        /* or 0 */
+};
+
 #define CORES_MOST 2048
 
 struct cores_record { /* those that the main thread may run on */

@@ -95,7 +95,7 @@ static struct version version_of(struct reading *reading, const struct part *par
 {
     const char *name = reading_text(reading, cells[NAME]);
     if (strcmp(name, "MPI_Startall") == 0) /* either starts a persistent collective */
-        name = g_intern_static_string("MPI_Start");
+        name = intern("MPI_Start");
     return (struct version){name, cells[ROOT],
                             part->is_member && is_uniform(name) ? cells[BYTES] : -1};
 }

@@ -37,15 +37,15 @@ static char *ncu_command(const struct kernel *kernel)
     if (!process || !kernel->samples || main_bound(kernel) != BOUND_UNEXPLAINED)
         return NULL;
     g_autofree char *name = g_shell_quote(kernel->shape->mangled_name);
-    int after = process->world_size - process->rank - 1;
-    GString *command = g_string_new(process->world_size > 1 ? "mpirun " : "");
-    if (process->rank > 0)
+    const bool needs_mpirun = !process->is_ranked_without_mpi && process->world_size > 1;
+    int after = needs_mpirun ? process->world_size - process->rank - 1 : 0;
+    GString *command = g_string_new(needs_mpirun ? "mpirun " : "");
+    if (needs_mpirun && process->rank > 0)
         g_string_append_printf(command, "-np %d %s : ", process->rank, process->command);
-    g_string_append_printf(command,
-                           "%sncu --set full --kernel-name-base mangled -k %s -s %" G_GINT64_FORMAT
-                           " -c 1 %s",
-                           process->world_size > 1 ? "-np 1 " : "", name,
-                           kernel->longest_ordinal - 1, process->command);
+    g_string_append_printf(
+        command,
+        "%sncu --set full --kernel-name-base mangled -k %s -s %" G_GINT64_FORMAT " -c 1 %s",
+        needs_mpirun ? "-np 1 " : "", name, kernel->longest_ordinal - 1, process->command);
     if (after > 0)
         g_string_append_printf(command, " : -np %d %s", after, process->command);
     return g_string_free(command, FALSE);

@@ -1,0 +1,172 @@
+"""One launch is one run, with its ranks, under each launcher.
+
+Hydra is real here, as are Intel MPI and torchrun where they are on the PATH. For the others the
+tests set the variables that the launcher's manual or source names."""
+
+import harness
+from harness import WARPTRACE, WORKLOADS, mpirun, needs, needs_programs
+
+RECORD = (WARPTRACE, "record", "-o", "run")
+ALL = ("--run", "all")
+RUNS = (
+    "SELECT group_concat(coalesce(rank, '-')) FROM (SELECT * FROM processes ORDER BY rank) "
+    "GROUP BY run ORDER BY min(start_ns)"
+)
+MARKS = (WORKLOADS / "marks",)
+
+
+def torchrun(launch, rank, hosts=1):
+    return {
+        "TORCHELASTIC_RUN_ID": "none",
+        "TORCHELASTIC_ERROR_FILE": f"/tmp/torchelastic_{launch}{rank % hosts}/none_x/attempt_0/"
+        f"{rank // hosts}/error.json",
+        "MASTER_ADDR": "127.0.0.1",
+        "MASTER_PORT": 29500,
+        "RANK": rank,
+        "WORLD_SIZE": 2,
+        "LOCAL_WORLD_SIZE": 2 // hosts,
+    }
+
+
+def srun(launch, rank, tasks=2):
+    return {
+        "SLURM_JOB_ID": 7,
+        "SLURM_STEP_ID": launch,
+        "SLURM_STEP_NUM_TASKS": tasks,
+        "SLURM_PROCID": rank,
+    }
+
+
+IMITATED = {
+    "intel": lambda launch, rank: {
+        "I_MPI_HYDRA_UUID": f"475b0000-6fec-a61f-ed63-06003255195{launch}",
+        "HYDRA_BSTRAP_PGID": 0,
+        "PMI_RANK": rank,
+        "PMI_SIZE": 2,
+    },
+    "pals": lambda launch, rank: {"PALS_APID": f"ab-1{launch}", "PALS_RANKID": rank},
+    "flux": lambda launch, rank: {
+        "FLUX_JOB_ID": "fD2e73NP",
+        "FLUX_JOB_ID_PATH": f"/f{launch}/fD2e73NP",
+        "FLUX_JOB_SIZE": 2,
+        "FLUX_TASK_RANK": rank,
+    },
+    "jsrun": lambda launch, rank: {
+        "LSB_JOBID": launch,
+        "PMIX_NAMESPACE": 1,
+        "JSM_NAMESPACE_RANK": rank,
+        "JSM_NAMESPACE_SIZE": 2,
+        "OMPI_COMM_WORLD_RANK": rank,
+    },
+    "blaunch": lambda launch, rank: {"LSB_JOBID": 7, "LSF_PM_TASKID": rank + 1},
+    "srun": srun,
+    "torchrun": torchrun,
+    "torchrun_on_two_hosts": lambda launch, rank: torchrun(launch, rank, hosts=2),
+    "torchrun_in_srun": lambda launch, rank: {**srun(0, 0, 1), **torchrun(launch, rank)},
+    "torchrun_in_mpirun": lambda launch, rank: {
+        "OMPI_COMM_WORLD_RANK": 1,
+        "PMIX_NAMESPACE": 5,
+        **torchrun(launch, rank),
+    },
+    "intel_in_srun": lambda launch, rank: {**srun(0, 3, 4), **IMITATED["intel"](launch, rank)},
+    "flux_in_srun": lambda launch, rank: {**srun(0, 3, 4), **IMITATED["flux"](launch, rank)},
+}
+
+
+class Launches(harness.Case):
+    def runs(self, trace="run"):
+        return [row[0] for row in self.sql(RUNS, trace, ALL)]
+
+    def check_launcher(self, *launcher):
+        for _ in range(2):
+            self.execute(*launcher, *RECORD, "--", *MARKS)
+        self.execute(*launcher, *RECORD, "--ranks", 1, "--", *MARKS)
+        self.assertEqual(self.runs(), ["0,1", "0,1", "1"])
+
+
+@needs("nvtx")
+class Imitated(Launches):
+    def task(self, variables, *command, **more):
+        env = {name: str(value) for name, value in variables.items()}
+        return self.record(*(command or MARKS), env=env, **more)
+
+    def test_two_launches_are_two_runs(self):
+        for name, variables in IMITATED.items():
+            with self.subTest(name):
+                for launch, rank in (1, 0), (1, 1), (2, 1), (2, 0):
+                    self.task(variables(launch, rank), trace=name)
+                self.assertEqual(self.runs(name), ["0,1", "0,1"])
+
+    def test_only_the_chosen_rank_is_recorded(self):
+        for name, variables in IMITATED.items():
+            with self.subTest(name):
+                for rank in 0, 1:
+                    self.task(variables(1, rank), trace=name, flags=("--ranks", 1))
+                self.assertEqual(self.runs(name), ["1"])
+
+    def test_a_variable_named_rank_alone_is_no_launcher(self):
+        for rank in 0, 1:
+            self.task({"RANK": rank, "WORLD_SIZE": 2})
+        self.assertEqual(self.runs(), ["-", "-"])
+
+    def test_the_commands_of_a_launch_of_one_task_are_runs_of_their_own(self):
+        for _ in range(2):
+            self.task({"FLUX_JOB_ID": "f1", "FLUX_JOB_SIZE": 1, "FLUX_TASK_RANK": 0})
+        self.assertEqual(self.runs(), ["-", "-"])
+
+    def test_a_ranks_child_is_no_second_rank(self):
+        for rank in 0, 1:
+            parent = self.task(torchrun(1, rank), *MARKS, *MARKS).stdout.split()[0]
+            self.assertEqual(self.value(f"SELECT pid FROM processes WHERE rank = {rank}"), parent)
+        self.assertEqual(self.runs(), ["-,-,0,1"])
+        self.assertEqual(self.json("summary", "run")["warnings"], [])
+
+    def test_ranks_without_mpi_get_no_verdict_on_mpi(self):
+        for rank in 0, 1:
+            self.task(torchrun(1, rank))
+        told = self.json("debug", "run")
+        self.assertEqual((told["findings"], told["outcome"]["state"]), ([], "finished"))
+        self.assertEqual(self.json("report", "run")["findings"], [])
+        self.read("merge", "-o", "all.db", "run")
+        for trace in "run", "all.db":
+            checked = self.read("check", "--forbid", "all", trace, status=None).stdout
+            self.assertIn("this is no MPI job", checked)
+
+    def test_the_rank_that_failed_is_named(self):
+        self.task(torchrun(1, 0))
+        self.task(torchrun(1, 1), *MARKS, "false", status=1)
+        self.assertEqual(self.json("debug", "run")["outcome"]["ranks"], [1])
+
+
+@needs("nvtx")
+class Real(Launches):
+    @needs_programs("mpirun.mpich")
+    def test_hydra(self):
+        self.check_launcher("mpirun.mpich", "-n", 2)
+
+    @needs_programs("mpirun.mpich")
+    def test_hydra_with_a_port(self):
+        self.check_launcher("mpirun.mpich", "-pmi-port", "-n", 2)
+
+    @needs_programs("mpirun.mpich")
+    def test_hydra_with_a_proxy_for_each_rank(self):
+        hosts = ("-launcher", "fork", "-hosts", "127.0.0.1,127.0.0.2", "-localhost", "127.0.0.1")
+        self.check_launcher("mpirun.mpich", *hosts, "-pmi-port", "-n", 2)
+
+    @needs_programs("hydra_bstrap_proxy")
+    def test_intel_mpi(self):
+        self.check_launcher("mpiexec.hydra", "-n", 2)
+
+    @needs_programs("torchrun")
+    def test_torchrun(self):
+        self.check_launcher("torchrun", "--nproc-per-node", 2, "--no-python")
+
+    @needs("mpi")
+    def test_a_helper_does_not_take_the_rank_of_an_mpi_program(self):
+        self.record(*mpirun(2), *MARKS, WORKLOADS / "mpi_steps", 1)
+        self.assertEqual(self.runs(), ["-,-,0,1"])
+        query = "SELECT count(*) FROM processes WHERE rank NOTNULL AND command LIKE '%marks%'"
+        self.assertEqual(self.value(query), "0")
+
+
+harness.main()
