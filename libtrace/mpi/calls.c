@@ -89,7 +89,7 @@ static void note_depth(unsigned callbacks)
 }
 
 /* Puts the present call aside, if the program makes one more inside it. */
-static bool suspend(const struct origin *origin)
+__attribute__((cold, noinline)) static bool suspend(const struct origin *origin)
 {
     if (!callback_has_made(origin, thread.call.id))
         return false;
@@ -105,7 +105,7 @@ static bool suspend(const struct origin *origin)
     return true;
 }
 
-static void resume(void)
+__attribute__((cold, noinline)) static void resume(void)
 {
     const struct suspended *outer = &thread.memo->outer[thread.depth - 1];
     thread.call = outer->call;
@@ -114,13 +114,13 @@ static void resume(void)
         note_depth(thread.depth - 1U);
 }
 
-static void begin_now(void)
+static inline void begin_now(void)
 {
     thread.call.start = now_ns();
     thread.call.in_window = listens && warptrace_window(thread.call.start);
 }
 
-static unsigned claim(const struct origin *origin)
+static inline unsigned claim(const struct origin *origin)
 {
     if (!thread.memo && !make_memo())
         return 0;
@@ -159,7 +159,7 @@ const struct mpi_post *call_last_post(void)
     return thread.call.post_count ? &thread.memo->posts[thread.call.post_count - 1] : NULL;
 }
 
-static void write_entry(const char *name, uint64_t stack)
+__attribute__((always_inline)) static inline void write_entry(const char *name, uint64_t stack)
 {
     struct memo *own = thread.memo;
     size_t post_bytes = thread.call.post_count * sizeof *own->posts;
@@ -190,7 +190,7 @@ void call_enter_late(const char *name, uint64_t stack)
         write_entry(name, stack);
 }
 
-static void leave(void)
+static inline void leave(void)
 {
     if (--thread.depth)
         resume();

@@ -58,10 +58,10 @@ bool callback_has_made(const struct origin *origin, enum mpi_call_id outer);
 
 /* lifetime.c: the start and the end of MPI */
 
-extern atomic_bool lifetime_is_running;
+extern __attribute__((visibility("hidden"))) atomic_bool lifetime_is_running;
 
 /* For a call while that is false: notices an MPI_Init that went past us, and returns it anew. */
-bool lifetime_notice_start(void);
+__attribute__((cold)) bool lifetime_notice_start(void);
 
 /* All processes of the job, by world rank. The caller frees the group. */
 bool lifetime_world_group(MPI_Group *group);

@@ -58,20 +58,24 @@ static void load_probe(void)
                       "(" MPI_SONAME "); build it with the program's mpicc");
 }
 
-static any_function resolve(enum prefix prefix, enum mpi_call_id id, void *caller)
+__attribute__((cold, noinline)) static any_function look_up(enum prefix prefix, enum mpi_call_id id,
+                                                            void *caller)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    any_function function = atomic_load_explicit(&next[prefix][id], memory_order_acquire);
-    if (function)
-        return function;
     int saved_errno = errno;
-    function = interpose_next(profiling_names[id] + prefix, caller, sonames);
+    any_function function = interpose_next(profiling_names[id] + prefix, caller, sonames);
     if (function && window_has_rank())
         pthread_once(&once, load_probe);
     dlerror(); /* the program must not find our errors */
     next[prefix][id] = function;
     errno = saved_errno;
     return function;
+}
+
+static inline any_function resolve(enum prefix prefix, enum mpi_call_id id, void *caller)
+{
+    any_function function = atomic_load_explicit(&next[prefix][id], memory_order_acquire);
+    return function ? function : look_up(prefix, id, caller);
 }
 
 /* WORDS(a, b) is `uintptr_t a, uintptr_t b`, for up to 14 names. */

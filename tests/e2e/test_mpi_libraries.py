@@ -1,6 +1,8 @@
 """One preload serves Open MPI and MPICH, from C, Fortran and Python."""
 
+import os
 import shutil
+import subprocess
 
 import harness
 from harness import WARPTRACE, WORKLOADS, mpirun, needs, needs_programs
@@ -89,6 +91,18 @@ class First(Library, harness.Case):
         query = "SELECT count(*) FROM processes GROUP BY run ORDER BY 1"
         self.assertEqual(self.sql(query, flags=["--run", "all"]), [["2"], ["3"]])
         self.assertEqual(self.sql(query), [["3"]])
+
+    def test_the_import_does_not_hold_the_finished_calls(self):
+        """Their steps alone would take 80 MiB."""
+        self.build("mpi_corners.c", "-ldl")
+        shutil.copytree(harness.TREE / "lib", self.dir / "lib")  # with no importer, spools stay
+        env = {**self.preloaded(), "LD_PRELOAD": str(self.dir / "lib" / "libwarptrace.so")}
+        done = self.execute(*mpirun(1), "./a.out", "many_calls", env=env)
+        importer = subprocess.Popen([WARPTRACE, "import", *self.files("*.spool")], env=self.env)
+        _, importer.returncode, usage = os.wait4(importer.pid, 0)
+        self.assertEqual(importer.returncode, 0)
+        self.assertLess(usage.ru_maxrss, 50 * 1024)
+        self.check_expectations(done.stdout)
 
     @needs_programs(PYTHON)
     def test_mpi4py(self):

@@ -9,7 +9,7 @@ from harness import WARPTRACE, WORKLOADS, mpirun, needs, needs_programs
 RECORD = (WARPTRACE, "record", "-o", "run")
 ALL = ("--run", "all")
 RUNS = (
-    "SELECT group_concat(coalesce(rank, '-')) FROM (SELECT * FROM processes ORDER BY rank) "
+    "SELECT group_concat(coalesce(rank, 'x')) FROM (SELECT * FROM processes ORDER BY rank) "
     "GROUP BY run ORDER BY min(start_ns)"
 )
 MARKS = (WORKLOADS / "marks",)
@@ -107,18 +107,18 @@ class Imitated(Launches):
     def test_a_variable_named_rank_alone_is_no_launcher(self):
         for rank in 0, 1:
             self.task({"RANK": rank, "WORLD_SIZE": 2})
-        self.assertEqual(self.runs(), ["-", "-"])
+        self.assertEqual(self.runs(), ["x", "x"])
 
     def test_the_commands_of_a_launch_of_one_task_are_runs_of_their_own(self):
         for _ in range(2):
             self.task({"FLUX_JOB_ID": "f1", "FLUX_JOB_SIZE": 1, "FLUX_TASK_RANK": 0})
-        self.assertEqual(self.runs(), ["-", "-"])
+        self.assertEqual(self.runs(), ["x", "x"])
 
     def test_a_ranks_child_is_no_second_rank(self):
         for rank in 0, 1:
             parent = self.task(torchrun(1, rank), *MARKS, *MARKS).stdout.split()[0]
             self.assertEqual(self.value(f"SELECT pid FROM processes WHERE rank = {rank}"), parent)
-        self.assertEqual(self.runs(), ["-,-,0,1"])
+        self.assertEqual(self.runs(), ["x,x,0,1"])
         self.assertEqual(self.json("summary", "run")["warnings"], [])
 
     def test_ranks_without_mpi_get_no_verdict_on_mpi(self):
@@ -129,7 +129,7 @@ class Imitated(Launches):
         self.assertEqual(self.json("report", "run")["findings"], [])
         self.read("merge", "-o", "all.db", "run")
         for trace in "run", "all.db":
-            checked = self.read("check", "--forbid", "all", trace, status=None).stdout
+            checked = self.read("check", "--forbid", "*", trace, status=None).stdout
             self.assertIn("this is no MPI job", checked)
 
     def test_the_rank_that_failed_is_named(self):
@@ -164,9 +164,26 @@ class Real(Launches):
     @needs("mpi")
     def test_a_helper_does_not_take_the_rank_of_an_mpi_program(self):
         self.record(*mpirun(2), *MARKS, WORKLOADS / "mpi_steps", 1)
-        self.assertEqual(self.runs(), ["-,-,0,1"])
+        self.assertEqual(self.runs(), ["x,x,0,1"])
         query = "SELECT count(*) FROM processes WHERE rank NOTNULL AND command LIKE '%marks%'"
         self.assertEqual(self.value(query), "0")
+
+
+@needs("mpi")
+class Configure(harness.Case):
+    def test_a_wrapper_that_quotes_its_paths_as_intels_does(self):
+        shown = self.execute("mpicc", "-show").stdout.split()
+        paths = [f'{flag[:2]}"{flag[2:]}"' for flag in shown if flag.startswith(("-I", "-L"))]
+        libraries = [flag for flag in shown if flag.startswith("-l")]
+        flags = " ".join([*paths, '-Xlinker -rpath -Xlinker "/opt/mpi" -lmpifort', *libraries])
+        wrapper = self.dir / "mpicc"
+        wrapper.write_text(f"#!/bin/sh\necho 'gcc {flags}'\n")
+        wrapper.chmod(0o755)
+        if (harness.SOURCE / "config.status").exists():
+            self.skipTest("needs a source tree that is not configured in place")
+        parts = ("--with-mpi", "--without-cuda", "--without-openacc", "--without-second-mpi")
+        self.execute(harness.SOURCE / "configure", *parts, f"MPICC={wrapper}")
+        self.assertIn("-Wl,-rpath -Wl,/opt/mpi", (self.dir / "Makefile").read_text())
 
 
 harness.main()

@@ -70,6 +70,31 @@ TEST(a_handle_that_another_thread_reuses_at_once_keeps_its_messages_apart)
     made_clear(&spool);
 }
 
+/* More steps than one block holds, and more communicators than are cached. */
+TEST(threads_that_are_read_one_after_the_other_are_replayed_in_order_of_time)
+{
+    enum {
+        ROUNDS = 3000,
+        COMMS = 500
+    };
+    struct made_spool spool;
+    made_start(&spool);
+    for (int round = 1; round <= ROUNDS; round++)
+        wait_for_it(&spool, 2, 10 * (int64_t)round + 5, 10 * (int64_t)round + 6, round);
+    for (int round = 1; round <= ROUNDS; round++)
+        post_receive(&spool, 1, 10 * (int64_t)round, 1 + round % COMMS);
+    for (int32_t comm = 1; comm <= COMMS; comm++)
+        made_add(&spool, 3, RECORD_MPI_COMM, &(struct mpi_comm_record){comm, 0, 2},
+                 sizeof(struct mpi_comm_record), (int32_t[]){0, comm}, 2 * sizeof comm);
+    made_import(&spool);
+    assert_string_equal(
+        made_query(&spool,
+                   "SELECT count(*), sum(id = tag AND comm = 1 + tag % 500 AND peer = comm) "
+                   "FROM mpi_message"),
+        "3000|3000");
+    made_clear(&spool);
+}
+
 TEST(a_call_that_never_returned_has_no_end)
 {
     struct made_spool spool;
@@ -171,6 +196,7 @@ SUITE(import, CASE(a_repeated_call_is_its_model_again_or_is_counted_as_lost),
       CASE(a_kernel_finds_its_call_through_an_inner_call_read_later),
       CASE(work_with_bad_times_is_kept_without_an_end),
       CASE(a_handle_that_another_thread_reuses_at_once_keeps_its_messages_apart),
+      CASE(threads_that_are_read_one_after_the_other_are_replayed_in_order_of_time),
       CASE(a_call_that_never_returned_has_no_end),
       CASE(an_openacc_runtime_that_names_the_directive_is_believed),
       CASE(a_rebuilt_module_gives_no_lines_and_says_so));

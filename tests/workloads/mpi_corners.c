@@ -81,6 +81,13 @@ static void after_libgomp(void)
     EXPECT("3", "SELECT count(*) FROM mpi_calls WHERE name = 'MPI_Barrier'");
 }
 
+static void many_calls(void)
+{
+    for (int i = 0; rank == 0 && i < 400000; i++)
+        MPI_Sendrecv(data, 1, MPI_INT, 0, 0, data + 8, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    EXPECT("800000", "SELECT count(*) FROM mpi_messages");
+}
+
 static void late_library(void)
 {
     void (*run)(void);
@@ -118,6 +125,7 @@ int main(int argc, char **argv)
                                  CHOICE(large_counts),
                                  CHOICE(after_libgomp),
                                  CHOICE(late_library),
+                                 CHOICE(many_calls),
                                  CHOICE(crossed_duplicates),
                                  {0}},
                argv[1]);

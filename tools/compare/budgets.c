@@ -50,7 +50,8 @@ static struct measure of_findings(const struct examination *examination,
                                                   words_of(count, "finding", "findings").text,
                                                   site_label(&first->site))};
     const struct run *run = selection_whole(&side->selection)->timeline;
-    if (budget->is_incidental && run && !side->facts.ranks && (run_leader(run)->world_size < 2 || run_leader(run)->is_ranked_without_mpi))
+    if (budget->is_incidental && run && !side->facts.ranks &&
+        (run_leader(run)->world_size < 2 || run_leader(run)->is_ranked_without_mpi))
         return (struct measure){NULL, 0, .words = "none", .detail = "this is no MPI job"};
     const char *unmet = side_blind_to(side, budget->id);
     if (!unmet && side->report.unweighed)

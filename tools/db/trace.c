@@ -82,8 +82,9 @@ static bool has_possible_times(const struct process *process)
     return true;
 }
 
-#define HAS_OWN(table, condition) \
-    "EXISTS (SELECT 1 FROM " table " x WHERE x.id BETWEEN process.id AND process.id + 4294967295 AND " condition ")"
+#define HAS_OWN(table, condition)  \
+    "EXISTS (SELECT 1 FROM " table \
+    " x WHERE x.id BETWEEN process.id AND process.id + 4294967295 AND " condition ")"
 
 static bool read_processes(struct search *search, const char *file, bool may_be_live,
                            GError **error)

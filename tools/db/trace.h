@@ -45,10 +45,10 @@ struct process {
     enum pass pass;
     bool exited;
     bool is_ranked_without_mpi; /* by the launcher; it has made no MPI call */
-    bool may_be_live; /* read from a spool that is perhaps still growing */
-    bool is_partial;  /* recorded only in windows */
-    bool is_aligned;  /* a merge has put it on one clock with the others of its file */
-    unsigned lacks;   /* enum lack; not 0 exactly if it comes from Nsight Systems */
+    bool may_be_live;           /* read from a spool that is perhaps still growing */
+    bool is_partial;            /* recorded only in windows */
+    bool is_aligned;            /* a merge has put it on one clock with the others of its file */
+    unsigned lacks;             /* enum lack; not 0 exactly if it comes from Nsight Systems */
     int64_t dropped;
     struct clock clock;
 };
