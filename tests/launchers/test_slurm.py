@@ -75,6 +75,18 @@ class Slurm(harness.Case):
                 self.assertIn("did not exit normally", self.json("report", trace)["warnings"][0])
         self.assertEqual(list(self.local.iterdir()), [])
 
+    def test_tasks_without_mpi_have_their_ranks(self):
+        self.execute("srun", "-n", 2, *RECORD, WORKLOADS / "marks")
+        query = "SELECT rank, world_size FROM processes ORDER BY 1"
+        self.assertEqual(self.sql(query), [["0", "2"], ["1", "2"]])
+
+    @needs_programs("torchrun")
+    def test_torchrun_in_each_task_gives_the_ranks(self):
+        torchrun = "torchrun --nnodes 2 --node-rank $SLURM_PROCID --nproc-per-node 2 --no-python"
+        self.execute("srun", "-n", 2, *RECORD, "sh", "-c", f'{torchrun} "$0"', WORKLOADS / "marks")
+        query = "SELECT count(DISTINCT run), count(*), sum(rank) FROM processes"
+        self.assertEqual(self.sql(query, flags=ALL), [["1", "4", "6"]])
+
     def test_a_step_is_one_run_however_it_is_recorded(self):
         srun = ("srun", "-n", 2)
         export = f"--export=ALL,LD_PRELOAD={PRELOAD},WARPTRACE_OUTPUT=run"

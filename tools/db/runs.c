@@ -72,8 +72,8 @@ static struct launch *launch_of(GHashTable *launches, const struct process *proc
     g_autofree char *numbered = g_strdup_printf("%s.%u", process->run, known->len + 1);
     bool is_renamed = known->len && run_name_is_generated(process->run);
     launch = g_new(struct launch, 1);
-    *launch = (struct launch){process->job, is_renamed ? intern(numbered) : process->run,
-                              INT64_MIN, g_hash_table_new(NULL, NULL)};
+    *launch = (struct launch){process->job, is_renamed ? intern(numbered) : process->run, INT64_MIN,
+                              g_hash_table_new(NULL, NULL)};
     g_ptr_array_add(known, launch);
     return launch;
 }
