@@ -32,6 +32,7 @@ lib_libwarptrace_so_SOURCES = $(FORMAT_FILES) %D%/preload/start.c %D%/preload/en
 	%D%/core/chunks.c %D%/core/chunks.h %D%/core/drafts.c %D%/core/drafts.h %D%/core/fatal.c \
 	%D%/core/fatal.h %D%/core/forks.c %D%/core/forks.h %D%/core/handover.c %D%/core/handover.h \
 	%D%/core/command_line.c %D%/core/command_line.h %D%/core/directories.h \
+	%D%/core/sandbox.c %D%/core/sandbox.h \
 	%D%/core/confinement.c %D%/core/confinement.h %D%/core/notes.c %D%/core/other_tools.c \
 	%D%/core/other_tools.h %D%/core/supervision.c %D%/core/supervision.h %D%/core/system_calls.h \
 	%D%/core/install.c %D%/core/install.h %D%/core/interpose.c %D%/core/interpose.h \

@@ -13,6 +13,7 @@
 
 #include "libtrace/core/chunks.h"
 #include "libtrace/core/command_line.h"
+#include "libtrace/core/confinement.h"
 #include "libtrace/core/directories.h"
 #include "libtrace/core/drafts.h"
 #include "libtrace/core/fatal.h"
@@ -229,14 +230,6 @@ static void open_spool(void)
         fatal_watch();
 }
 
-/* Opening and closing pass cancellation points, where the program's own call has none. */
-static int hold_off_cancellation(void)
-{
-    int before;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
-    return before;
-}
-
 bool session_open(void)
 {
     if (session.state == UNOPENED && confinement_level() < CONFINED_NO_CALLS) {
@@ -342,59 +335,6 @@ void session_exit(int status, bool is_last_act)
         return;
     if (drop_tail_if(mirror_finish()))
         handover_import(session.log_path, true);
-}
-
-static void step_aside(void)
-{
-    warptrace_note("sandbox", "the recording ends before the program does, because its seccomp "
-                              "filter forbids system calls that the recorder needs");
-    window_shut();
-    sampler_shut();
-    fatal_withdraw();
-    session_close();
-}
-
-bool session_confine(enum confinement level)
-{
-    if (!forks_is_own_process())
-        return false;
-    if (level == CONFINED_NO_CALLS && session_is_ours())
-        step_aside();
-    else if (level == CONFINED_NO_CALLS)
-        window_shut();
-    confinement_raise(level);
-    return true;
-}
-
-static long thread_count(void)
-{
-    struct process_status status;
-    return process_status_read(getpid(), &status) ? status.threads : 0;
-}
-
-/* The kernel counts a thread for a moment after it has been joined. */
-static void await_single_thread(void)
-{
-    for (int64_t deadline = now_ns() + NS_PER_S; thread_count() > 1 && now_ns() < deadline;)
-        nap_ns(NS_PER_MS / 10);
-}
-
-bool session_stop_threads(void)
-{
-    int cancel_state = hold_off_cancellation();
-    bool stops = session_is_ours() && thread_count() == 1 + MIRROR_THREADS && mirror_stop_threads();
-    if (stops)
-        await_single_thread();
-    pthread_setcancelstate(cancel_state, NULL);
-    return stops;
-}
-
-/* No thread can start once the process has made a PID namespace. A child would be the first process
- * there, whose end closes the namespace. */
-void session_restart_threads(void)
-{
-    if (!mirror_start_threads())
-        confinement_raise(CONFINED_NO_IMPORT);
 }
 
 bool warptrace_spawn(pthread_t *thread, void *(*run)(void *), const char *name)

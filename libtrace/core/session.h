@@ -5,7 +5,6 @@
 
 #include <stdbool.h>
 
-#include "libtrace/core/confinement.h"
 #include "libtrace/format/choices.h"
 
 /* Reads the settings and hands them on to child processes. Touches no file. Repeatable. */
@@ -34,14 +33,5 @@ bool session_close(void);
 /* The same for a process that exits. If no exit handler can follow, `is_last_act`, it does not
  * return as a rule: see handover.h. */
 void session_exit(int status, bool is_last_act);
-
-/* The program is about to confine itself. Ends the recording if that cannot go on there. False in
- * a child of vfork, which must not change its parent's state. */
-bool session_confine(enum confinement level);
-
-/* Leaves the calling thread alone in the process. False, and nothing is done, unless all others
- * are ours. */
-bool session_stop_threads(void);
-void session_restart_threads(void);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef WARPTRACE_CORE_SIGNALS_H
 #define WARPTRACE_CORE_SIGNALS_H
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -46,6 +47,15 @@ static inline void signals_reset_all(void)
 static inline void signals_block_for_good(void)
 {
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &(uint64_t){UINT64_MAX}, NULL, KERNEL_MASK_BYTES);
+}
+
+/* For work that passes cancellation points, inside a call of the program's that has none. Returns
+ * the state to restore. */
+static inline int hold_off_cancellation(void)
+{
+    int before;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
+    return before;
 }
 
 /* False if growing a file to this size would raise SIGXFSZ. */

@@ -25,9 +25,8 @@ static bool has_exit_key;
 static void change_chunk(bool wants_another)
 {
     int saved_errno = errno;
-    int cancel_state;
     sigset_t before = signals_block_all();
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    int cancel_state = hold_off_cancellation();
     if (writer.chunk)
         chunks_retire(writer.chunk);
     if (writer.chunk && !mirror_has_threads() && session_is_ours())

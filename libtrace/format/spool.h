@@ -109,6 +109,7 @@ struct drafts {
     unsigned char data[504];
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): stored tails fix the order */
 struct tail_header {
     uint64_t magic;
     uint64_t process_id;

@@ -1,6 +1,7 @@
 /* Records what MPI calls send, offer to receive and complete. */
 #include <stdatomic.h>
 
+#include "libtrace/core/memcheck.h"
 #include "libtrace/mpi/probe.h"
 
 #define AWAITS_PER_RECORD 128
@@ -138,6 +139,7 @@ void message_done(uint64_t handle, const MPI_Request *variable, const MPI_Status
         return;
     MPI_Count bytes = 0;
     int cancelled = 0;
+    MARK_DEFINED(status, sizeof *status); /* MPI leaves most of a send's unset */
     PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
     const struct mpi_post *post = handle ? NULL : call_last_post();
     if (post && post->kind == POST_RECV && post->peer == status->MPI_SOURCE &&

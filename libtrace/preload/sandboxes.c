@@ -10,7 +10,7 @@
 
 #include "libtrace/core/confinement.h"
 #include "libtrace/core/recorder.h"
-#include "libtrace/core/session.h"
+#include "libtrace/core/sandbox.h"
 #include "libtrace/core/system_calls.h"
 #include "libtrace/preload/start.h"
 
@@ -78,14 +78,14 @@ static long call(long number, const long a[ARGUMENTS])
 {
     const int saved_errno = errno;
     const enum confinement level = confinement_after(number, a);
-    if (level > CONFINED_NOT && session_confine(level) && level == CONFINED_NO_CALLS)
+    if (level > CONFINED_NOT && sandbox_expect(level) && level == CONFINED_NO_CALLS)
         start_remove_hooks();
     long result = enter_kernel(number, a);
     /* Only a process with a single thread may enter a user or mount namespace. */
     if (result == -EINVAL && (number == SYS_unshare || number == SYS_setns) &&
-        session_stop_threads()) {
+        sandbox_stop_threads()) {
         result = enter_kernel(number, a);
-        session_restart_threads();
+        sandbox_restart_threads();
     }
     const bool has_failed = result < 0 && result >= -ERRNO_MAX;
     errno = has_failed ? (int)-result : saved_errno;

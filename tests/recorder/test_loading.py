@@ -102,8 +102,8 @@ class Stacks(building.Case):
 class SanitizerLibrary(building.Case):
     def test_another_release_is_passed_over(self):
         other = self.library("other_sanitizer.c", target="libsanitizer-public.so")
-        script = "import ctypes, os; ctypes.CDLL(os.getenv('CUDA_INJECTION64_PATH')).InitializeInjection()"
-        script += "; print(open('/proc/self/maps').read())"
+        script = "import ctypes, os; probe = ctypes.CDLL(os.getenv('CUDA_INJECTION64_PATH'))"
+        script += "; probe.InitializeInjection(); print(open('/proc/self/maps').read())"
         flags = ("--memory", "--cuda-home", self.dir)
         mapped = self.record(sys.executable, "-c", script, flags=flags).stdout
         self.assertIn(other.name, mapped)
