@@ -50,8 +50,8 @@ void handover_configure(void)
 /* The build tree always has bin and lib side by side, whatever configure was told. */
 static bool find_importer(void)
 {
-    return install_find(LIBDIR_TO_BINDIR "/warptrace", job.program) ||
-           install_find("../bin/warptrace", job.program);
+    const bool is_installed = install_find(LIBDIR_TO_BINDIR "/warptrace", job.program);
+    return is_installed || install_find("../bin/warptrace", job.program);
 }
 
 static int become_importer(void *unused)
