@@ -18,7 +18,7 @@ class Fuzz(harness.Case):
         patterns = "tools/import/*.c tools/db/db.c tools/db/schema.c tools/errors.c tools/texts.c"
         patterns += " tools/db/budget.c tools/files.c"
         patterns += " tools/output/units.c libtrace/format/identity.c libtrace/format/launcher.c"
-        patterns += " tests/fuzz/spool.c"
+        patterns += " libtrace/format/leftovers.c tests/fuzz/spool.c"
         files = [file for pattern in patterns.split() for file in SOURCE.glob(pattern)]
         checks = ("-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all")
         compiler = ("clang-14", "-g", "-D_GNU_SOURCE", "-I", SOURCE, *checks)
