@@ -26,7 +26,7 @@ FORMAT_FILES = $(RECORD_FILES) \
 lib_libwarptrace_so_SOURCES = $(FORMAT_FILES) %D%/preload/start.c %D%/preload/endings.c \
 	%D%/preload/bindings.c %D%/preload/bindings.h %D%/preload/lookups.c %D%/preload/lookups.h \
 	%D%/preload/endings.h %D%/preload/sandboxes.c %D%/preload/start.h \
-	%D%/preload/sanitizers.c %D%/preload/sanitizers.h \
+	%D%/preload/sanitizers.c %D%/preload/sanitizers.h %D%/preload/libunwind.c %D%/preload/libunwind.h \
 	%D%/preload/unloading.c %D%/core/objects.c %D%/core/objects.h \
 	%D%/core/unloads.c %D%/core/unloads.h %D%/core/memcheck.h \
 	%D%/core/chunks.c %D%/core/chunks.h %D%/core/drafts.c %D%/core/drafts.h %D%/core/fatal.c \

@@ -3,17 +3,16 @@
 #include "libtrace/core/interrupted.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <link.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
 #include "libtrace/core/forks.h"
 #include "libtrace/core/modules.h"
+#include "libtrace/core/signals.h"
 #include "libtrace/core/stacks.h"
 #include "libtrace/core/unloads.h"
 #include "libtrace/format/libraries.h"
@@ -105,12 +104,6 @@ static bool has_leave(const ucontext_t *context)
            !sigismember(&context->uc_sigmask, SIGURG);
 }
 
-/* The kernel reads a signal set before it finds that the request makes no sense. */
-static bool is_readable(const uintptr_t *word)
-{
-    return syscall(SYS_rt_sigprocmask, -1, word, NULL, sizeof *word) != 0 && errno == EINVAL;
-}
-
 /* Without libunwind there is only libc's unwinder, which is not made for
  * handlers. */
 static bool may_unwind(const mcontext_t *machine)
@@ -122,7 +115,7 @@ static bool may_unwind(const mcontext_t *machine)
         return is_safe;
     const uintptr_t *words = (const uintptr_t *)SP(machine);
     if ((uintptr_t)words % PAGE_BYTES_LEAST + LOCKING_WORDS * sizeof pc > PAGE_BYTES_LEAST &&
-        !is_readable(&words[LOCKING_WORDS - 1]))
+        !signals_can_read(&words[LOCKING_WORDS - 1]))
         return false; /* the stack ends there */
     for (int i = 0; i < LOCKING_WORDS; i++)
         is_safe &= !is_delicate(words[i]);

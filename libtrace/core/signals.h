@@ -2,6 +2,7 @@
 #ifndef WARPTRACE_CORE_SIGNALS_H
 #define WARPTRACE_CORE_SIGNALS_H
 
+#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -56,6 +57,15 @@ static inline int hold_off_cancellation(void)
     int before;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
     return before;
+}
+
+/* False if reading there would raise a signal. The kernel reads a signal set before it finds that
+ * the request makes no sense. Changes errno. */
+static inline bool signals_can_read(const void *address)
+{
+    const uintptr_t word = (uintptr_t)address / KERNEL_MASK_BYTES * KERNEL_MASK_BYTES;
+    return word && syscall(SYS_rt_sigprocmask, -1, word, NULL, KERNEL_MASK_BYTES) != 0 &&
+           errno == EINVAL;
 }
 
 /* False if growing a file to this size would raise SIGXFSZ. */

@@ -7,8 +7,8 @@
 #include "libtrace/core/install.h"
 #include "libtrace/core/interpose.h"
 #include "libtrace/core/objects.h"
-#include "libtrace/format/libraries.h"
 #include "libtrace/preload/bindings.h"
+#include "libtrace/preload/libunwind.h"
 
 extern void __tsan_init(void) __attribute__((weak));
 extern void __msan_init(void) __attribute__((weak));
@@ -46,7 +46,7 @@ void sanitizers_bypass(const struct dl_phdr_info *object)
 {
     if ((__tsan_init || __msan_init) &&
         (object_holds(object, shared) || install_holds(object->dlpi_name) ||
-         strstr(object->dlpi_name, "/" LIBUNWIND_SONAME))) {
+         libunwind_is(object))) {
         bindings_change(object, to_libc, true);
         dlerror(); /* the program must not find our errors */
     }

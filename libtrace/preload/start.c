@@ -16,6 +16,7 @@
 #include "libtrace/core/unloads.h"
 #include "libtrace/format/libraries.h"
 #include "libtrace/preload/endings.h"
+#include "libtrace/preload/libunwind.h"
 #include "libtrace/preload/lookups.h"
 #include "libtrace/preload/sanitizers.h"
 
@@ -79,6 +80,8 @@ void start_note_object(const struct dl_phdr_info *object)
 {
     unloads_note_load(object);
     sanitizers_bypass(object);
+    if (libunwind_is(object))
+        libunwind_replace_pipe(object);
     lookups_hide_absent(object);
 }
 

@@ -73,6 +73,10 @@ class Habits(harness.Case):
             self.skipTest("needs close_range, of Linux 5.9")
         self.check("reuses_descriptors")
 
+    def test_the_unwinder_takes_no_descriptor_and_touches_no_file(self):
+        self.check("keeps_descriptors")
+        self.assertEqual((self.dir / "results").read_text(), "whole")
+
     def test_exit_from_a_signal_handler_at_any_moment(self):
         for microseconds in range(300, 9000, 220):
             command = (HABITS, "exits_in_a_handler", microseconds)

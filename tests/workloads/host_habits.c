@@ -119,6 +119,29 @@ static void reuses_descriptors(void)
            20 * rounds);
 }
 
+/* Its stack is taken at the exit, on pages that the unwinder has not seen. */
+static __attribute__((noinline)) void exit_far_down(void)
+{
+    volatile char frame[100000];
+    frame[0] = 0;
+    exit(frame[0]);
+}
+
+static void keeps_descriptors(void)
+{
+    int lowest = dup(STDERR_FILENO);
+    OK(close(lowest));
+    ranges("first", 1);
+    REQUIRE(dup(STDERR_FILENO) == lowest);
+    for (int fd = 3; fd < 64; fd++)
+        close(fd);
+    FILE *in = fopen("/dev/zero", "r");
+    FILE *out = fopen("results", "w");
+    REQUIRE(in && out && fputs("whole", out) >= 0);
+    EXPECT("1", "SELECT count(*) FROM endings WHERE function = 'exit_far_down'");
+    exit_far_down();
+}
+
 static void leave(int number)
 {
     exit(number); /* NOLINT(bugprone-signal-handler): unsafe, and common all the same */
@@ -253,6 +276,7 @@ int main(int argc, char **argv)
                                            CHOICE(forks),
                                            CHOICE(watches_children),
                                            CHOICE(reuses_descriptors),
+                                           CHOICE(keeps_descriptors),
                                            CHOICE(exits_in_a_handler),
                                            CHOICE(reuses_stderr),
                                            CHOICE(counts_signals),

@@ -1,0 +1,64 @@
+#include "libtrace/preload/libunwind.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+
+#include "libtrace/core/signals.h"
+#include "libtrace/format/libraries.h"
+#include "libtrace/preload/bindings.h"
+
+#define PRETENDED_FD INT_MAX /* which the kernel never hands out */
+
+static int pretend_pipe(int ends[2], int flags)
+{
+    (void)flags;
+    ends[0] = ends[1] = PRETENDED_FD;
+    return 0;
+}
+
+static ssize_t pretend_read(int fd, void *buffer, size_t size)
+{
+    if (fd != PRETENDED_FD)
+        return syscall(SYS_read, fd, buffer, size);
+    errno = EAGAIN;
+    return -1;
+}
+
+static ssize_t pretend_write(int fd, const void *buffer, size_t size)
+{
+    if (fd != PRETENDED_FD)
+        return syscall(SYS_write, fd, buffer, size);
+    return signals_can_read(buffer) ? (ssize_t)size : -1;
+}
+
+static long pretend_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    return number == SYS_write ? pretend_write((int)a, (const void *)b, (size_t)c)
+                               : syscall(number, a, b, c, d, e, f);
+}
+
+static void *to_pretence(const struct binding *binding)
+{
+    static const struct {
+        const char *name;
+        void *function;
+    } pretences[] = {{"pipe2", (void *)pretend_pipe},
+                     {"read", (void *)pretend_read},
+                     {"write", (void *)pretend_write},
+                     {"syscall", (void *)pretend_syscall}};
+    for (size_t i = 0; i < sizeof pretences / sizeof *pretences; i++)
+        if (strcmp(binding->name, pretences[i].name) == 0)
+            return pretences[i].function;
+    return binding->target;
+}
+
+bool libunwind_is(const struct dl_phdr_info *object)
+{
+    return strstr(object->dlpi_name, "/" LIBUNWIND_SONAME);
+}
+
+void libunwind_replace_pipe(const struct dl_phdr_info *object)
+{
+    bindings_change(object, to_pretence, true);
+}
