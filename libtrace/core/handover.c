@@ -64,8 +64,10 @@ static int become_importer(void *unused)
     size_t count = 0;
     while (environ && environ[count])
         count++;
-    char **environment = mmap(NULL, (count + 2) * sizeof(char *), PROT_READ | PROT_WRITE,
-                              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    /* Libraries such as UCX hook mmap, under a lock that an ended thread may hold. */
+    char **environment =
+        (char **)syscall(SYS_mmap, NULL, (count + 2) * sizeof(char *), PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
     if (environment == MAP_FAILED)
         return 1;
     size_t kept = 0;
@@ -140,6 +142,9 @@ bool handover_at_exit(const char *log_path, int status, bool (*finish_log)(void)
     job.log_path = log_path;
     job.finish_log = finish_log;
     job.parent = getpid();
+    /* The importer borrows this thread's state in libc, whose locks fail once its id is cleared. */
+    static pid_t cleared_instead;
+    syscall(SYS_set_tid_address, &cleared_instead);
     pid_t importer = __clone(finish_and_import, job.importer_stack + STACK_BYTES, CLONE_VM, NULL);
     if (importer > 0)
         become_waiter(waiter, status, importer);

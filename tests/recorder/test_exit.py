@@ -56,6 +56,21 @@ class Exits(building.Case):
                 self.assertEqual(self.suffixes(way), [".db"])
                 self.check_whole(way)
 
+    def test_a_library_that_hooks_libc_does_not_disturb_the_import(self):
+        program = self.build("exits.c", "-Wl,--no-as-needed", self.library("hooks_libc.c"))
+        self.same_as_untraced(program, "with_a_lock", "exit", preexec_fn=no_core)
+        self.assertEqual(self.suffixes(), [".db"])
+
+    @needs("mpi", "second-mpi")
+    @harness.needs_programs("mpicc.mpich", "mpirun.mpich")
+    def test_the_ranks_of_either_mpi_import_themselves(self):
+        for suffix in "", ".mpich":
+            program = self.build("requests.c", compiler=f"mpicc{suffix}")
+            variables = [f"{name}={value}" for name, value in self.preloaded().items()]
+            done = self.execute(f"mpirun{suffix}", "-np", 2, "env", *variables, program)
+            self.assertEqual((done.stderr, self.suffixes()), ("", [".db", ".db"]))
+            shutil.rmtree(self.dir / "run")
+
     def test_every_exit_handler_runs(self):
         library = self.library("last_handler.c")
         for flags in (), ("-pg",):
