@@ -14,6 +14,7 @@
 #include "libtrace/core/recorder.h"
 #include "libtrace/core/signals.h"
 #include "libtrace/core/supervision.h"
+#include "libtrace/core/system_calls.h"
 #include "libtrace/core/trouble.h"
 #include "libtrace/format/identity.h"
 #include "libtrace/format/leftovers.h"
@@ -22,6 +23,7 @@
 #define LIBRARY_PATH "LD_LIBRARY_PATH="
 #define PARENT_PATIENCE_MS 10000
 #define PARENT_POLL_MS 5
+#define DESCRIPTORS_MAX (1 << 20) /* that are closed one by one */
 
 /* Less than this might keep the waiter from loading libc. */
 #define DESCRIPTORS_MIN 2
@@ -54,10 +56,23 @@ static bool find_importer(void)
     return is_installed || install_find("../bin/warptrace", job.program);
 }
 
+/* All but stderr. */
+static void close_descriptors(void)
+{
+    struct rlimit limit;
+    syscall(SYS_close, STDIN_FILENO);
+    syscall(SYS_close, STDOUT_FILENO);
+    if (syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0) == 0 ||
+        getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    for (unsigned fd = STDERR_FILENO + 1; fd < limit.rlim_cur && fd < DESCRIPTORS_MAX; fd++)
+        syscall(SYS_close, fd);
+}
+
 static int become_importer(void *unused)
 {
     (void)unused;
-    supervision_close_descriptors(-1);
+    close_descriptors();
     int nothing = open("/dev/null", O_RDWR);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         dup2(nothing, fd);
@@ -97,7 +112,7 @@ static void await_end_of_program(void)
 /* Its copies of the descriptors would hold the GPU, the program's pipes and its locks. */
 static int finish_and_import(void *unused)
 {
-    supervision_close_descriptors(-1);
+    close_descriptors();
     await_end_of_program();
     if (!job.finish_log())
         return 0; /* it has warned, and the tail holds the rest */
@@ -110,14 +125,6 @@ static bool has_at_least(int resource, rlim_t least)
     return getrlimit(resource, &limit) == 0 && limit.rlim_cur >= least;
 }
 
-/* MPICH's launcher kills the whole job as soon as a rank's socket closes without MPI_Finalize, and
- * then reports that kill in place of the rank's status. */
-static const char *launcher_descriptor(void)
-{
-    const char *fd = getenv("PMI_FD");
-    return fd ? fd : "-1";
-}
-
 static void become_waiter(const char *waiter, int status, pid_t importer)
 {
     char status_text[16];
@@ -127,7 +134,7 @@ static void become_waiter(const char *waiter, int status, pid_t importer)
     fcntl(STDIN_FILENO, F_SETFD, FD_CLOEXEC); /* the loader needs a free descriptor */
     fcntl(STDOUT_FILENO, F_SETFD, FD_CLOEXEC);
     syscall(SYS_execve, waiter,
-            (const char *[]){waiter, status_text, importer_text, launcher_descriptor(),
+            (const char *[]){waiter, status_text, importer_text,
                              trouble_has_first_stderr() ? "1" : "0", job.log_path, NULL},
             (const char *[]){NULL});
 }

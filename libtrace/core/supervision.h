@@ -17,7 +17,4 @@
  * if it has succeeded. */
 bool supervision_await(pid_t importer, const char *log_path);
 
-/* Closes all descriptors but stderr and `kept`, which may be -1. */
-void supervision_close_descriptors(int kept);
-
 #endif

@@ -71,6 +71,15 @@ class Exits(building.Case):
             self.assertEqual((done.stderr, self.suffixes()), ("", [".db", ".db"]))
             shutil.rmtree(self.dir / "run")
 
+    @needs("second-mpi")
+    @harness.needs_programs("mpicc.mpich", "mpirun.mpich")
+    def test_a_launcher_reports_the_status_of_a_rank_that_leaves_early(self):
+        program = self.build("leaves_early.c", compiler="mpicc.mpich")
+        for flags in (), ("-pmi-port",):
+            command = ("mpirun.mpich", *flags, "-np", 1, program)
+            self.execute(*command, status=STATUS)
+            self.execute(*command, env=self.preloaded(), status=STATUS)
+
     def test_every_exit_handler_runs(self):
         library = self.library("last_handler.c")
         for flags in (), ("-pg",):
