@@ -7,7 +7,7 @@
 
 #include "libtrace/format/spool.h"
 #include "tools/db/db.h"
-#include "tools/import/import.h"
+#include "tools/import/spool/import.h"
 
 enum {
     MENDS_CHECKSUMS = 1,

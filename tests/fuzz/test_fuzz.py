@@ -15,9 +15,9 @@ class Fuzz(harness.Case):
     def build(self):
         libraries = ("glib-2.0", "sqlite3", "libdw", "libelf")
         flags = self.execute("pkg-config", "--cflags", "--libs", *libraries).stdout.split()
-        patterns = "tools/import/*.c tools/db/db.c tools/db/schema.c tools/errors.c tools/texts.c"
-        patterns += " tools/db/budget.c tools/files.c"
-        patterns += " tools/output/units.c libtrace/format/identity.c libtrace/format/launcher.c"
+        patterns = "tools/import/spool/*.c tools/import/symbols/*.c tools/db/db.c tools/db/schema.c tools/base/errors.c tools/base/texts.c"
+        patterns += " tools/db/budget.c tools/base/files.c"
+        patterns += " tools/base/units.c libtrace/format/identity.c libtrace/format/launcher.c"
         patterns += " libtrace/format/leftovers.c tests/fuzz/spool.c"
         files = [file for pattern in patterns.split() for file in SOURCE.glob(pattern)]
         checks = ("-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all")

@@ -22,7 +22,7 @@ class Screens(harness.Case):
     def test_the_list_has_every_id_that_an_analysis_gives(self):
         listed = [line.split()[0] for line in self.screen().splitlines()[:-2]]
         self.assertEqual(listed, self.ids())
-        code = "".join(path.read_text() for path in (SOURCE / "tools/analysis").rglob("*.c"))
+        code = "".join(path.read_text() for path in (SOURCE / "tools/analyses").rglob("*.c"))
         self.assertEqual([id for id in listed if f'"{id}"' not in code], [])
         given = re.findall(r'(?:_finding\([^;"]*|\.id = )"(\w+(?:-\w+)+)"', code)
         self.assertTrue(given)

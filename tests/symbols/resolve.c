@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "tools/arrays.h"
-#include "tools/import/symbols.h"
+#include "tools/base/arrays.h"
+#include "tools/import/symbols/symbols.h"
 
 static struct symbols *open_any_build(const char *path)
 {

@@ -3,7 +3,7 @@
 #define TESTS_UNIT_MADE_SPOOL_H
 
 #include "tools/db/db.h"
-#include "tools/import/spool_reader.h"
+#include "tools/import/spool/spool_reader.h"
 
 struct made_spool {
     char *directory, *path, *database;

@@ -1,6 +1,6 @@
 #include "tests/unit/made_timeline.h"
 
-#include "tools/arrays.h"
+#include "tools/base/arrays.h"
 
 static void add_call(struct made_spool *spool, uint32_t thread, const char *name, int64_t start,
                      int64_t end, const struct cuda_sync_record *sync)

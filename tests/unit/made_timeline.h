@@ -3,7 +3,7 @@
 #define TESTS_UNIT_MADE_TIMELINE_H
 
 #include "tests/unit/made_spool.h"
-#include "tools/analysis/replay/links.h"
+#include "tools/graph/links.h"
 
 #define US INT64_C(1000)
 

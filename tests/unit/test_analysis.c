@@ -1,9 +1,9 @@
 #include <stdbool.h>
 
 #include "tests/unit/unit.h"
-#include "tools/analysis/site.h"
-#include "tools/analysis/spans.h"
-#include "tools/texts.h"
+#include "tools/trace/site.h"
+#include "tools/base/spans.h"
+#include "tools/base/texts.h"
 
 #define TICKS 120
 

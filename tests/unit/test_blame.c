@@ -1,6 +1,6 @@
 /* Which frame of a made-up stack is the user's. */
 #include "tests/unit/unit.h"
-#include "tools/import/frames.h"
+#include "tools/import/symbols/frames.h"
 
 #define BLAMED(...)                       \
     blamed((struct frame[]){__VA_ARGS__}, \

@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "tests/unit/unit.h"
-#include "tools/arrays.h"
-#include "tools/db/clock_fit.h"
+#include "tools/base/arrays.h"
+#include "tools/trace/clock_fit.h"
 
 #define CLOCKS_MOST 64
 #define LATENCY_NS 2000

@@ -2,9 +2,9 @@
 #include "config.h"
 
 #include "tests/unit/unit.h"
-#include "tools/arrays.h"
-#include "tools/import/cubin.h"
-#include "tools/import/source.h"
+#include "tools/base/arrays.h"
+#include "tools/import/symbols/cubin.h"
+#include "tools/import/symbols/source_lines.h"
 
 #define INSTRUCTION_BYTES 16
 

@@ -1,7 +1,7 @@
 /* Made-up timelines, in microseconds, whose idle time can be explained by hand. */
 #include "tests/unit/made_timeline.h"
 #include "tests/unit/unit.h"
-#include "tools/analysis/timeline/idle.h"
+#include "tools/timeline/idle.h"
 
 static void start(struct made_spool *spool)
 {

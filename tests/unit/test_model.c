@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "tests/unit/unit.h"
-#include "tools/analysis/model/model.h"
-#include "tools/arrays.h"
+#include "tools/analyses/model/model.h"
+#include "tools/base/arrays.h"
 
 #define assert_near(found, wanted) assert_within((found) / (wanted), 1, 0.01)
 

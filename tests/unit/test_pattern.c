@@ -1,10 +1,10 @@
 /* Made-up kernels, run thread by thread on the host, whose pattern is known from how they index. */
 #include "libtrace/memory/cost.h"
 #include "tests/unit/unit.h"
-#include "tools/analysis/memory/advice.h"
-#include "tools/analysis/memory/pattern.h"
-#include "tools/analysis/memory/sketch.h"
-#include "tools/arrays.h"
+#include "tools/analyses/memory/advice.h"
+#include "tools/analyses/memory/pattern.h"
+#include "tools/analyses/memory/sketch.h"
+#include "tools/base/arrays.h"
 
 #define BASE (UINT64_C(1) << 40)
 #define SIDE 64 /* threads along x and y, in all */

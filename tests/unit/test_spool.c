@@ -1,6 +1,6 @@
 #include "tests/unit/made_spool.h"
 #include "tests/unit/unit.h"
-#include "tools/import/import.h"
+#include "tools/import/spool/import.h"
 
 #define RECORDS 12
 #define SEGMENT_BYTES (sizeof(struct segment) + record_size(sizeof(struct nvtx_record), 0))

@@ -43,7 +43,7 @@ def numbers_in(data):
 
 
 class Page:
-    """A second reader of the format that tools/view/marks.h describes."""
+    """A second reader of the format that tools/output/view/marks.h describes."""
 
     def __init__(self, path):
         self.path = path

@@ -1,12 +1,12 @@
 #include <math.h>
 
-#include "tools/arrays.h"
+#include "tools/base/arrays.h"
 #include "tools/cmd/quantities.h"
 #include "tools/cmd/sides.h"
 #include "tools/cmd/spelling.h"
 #include "tools/compare/budgets.h"
-#include "tools/errors.h"
-#include "tools/texts.h"
+#include "tools/base/errors.h"
+#include "tools/base/texts.h"
 
 enum option {
     FORBID,

@@ -3,7 +3,7 @@
 #define WARPTRACE_CMD_COMMAND_H
 
 #include "libtrace/format/settings.h"
-#include "tools/filter/filter.h"
+#include "tools/trace/filter.h"
 #include "tools/output/print.h"
 
 #define EXIT_USAGE 2 /* also for input that cannot be read */

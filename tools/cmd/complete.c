@@ -1,7 +1,7 @@
 /* Answers the shell's completion, from the tables that also give the help. */
-#include "tools/arrays.h"
+#include "tools/base/arrays.h"
 #include "tools/cmd/options.h"
-#include "tools/compare/ids.h"
+#include "tools/results/findings.h"
 
 static const struct offer common_offers[] = {{"format", "text json csv"}, {0}};
 

@@ -2,7 +2,7 @@
 #ifndef WARPTRACE_CMD_COUNTS_H
 #define WARPTRACE_CMD_COUNTS_H
 
-#include "tools/db/trace.h"
+#include "tools/trace/trace.h"
 
 enum {
     COUNT_KERNELS,

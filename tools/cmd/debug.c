@@ -1,5 +1,5 @@
-#include "tools/analysis/debug/faults.h"
-#include "tools/arrays.h"
+#include "tools/analyses/debug/faults.h"
+#include "tools/base/arrays.h"
 #include "tools/cmd/command.h"
 
 /* Who is incomplete is the subject here, and no caveat, and there are no savings to miss. */

@@ -1,8 +1,8 @@
-#include "tools/arrays.h"
+#include "tools/base/arrays.h"
 #include "tools/cmd/sides.h"
 #include "tools/compare/changes.h"
-#include "tools/errors.h"
-#include "tools/texts.h"
+#include "tools/base/errors.h"
+#include "tools/base/texts.h"
 
 static const struct setting options[] = {
     {"run", 0, NULL, "LIST", NULL,

@@ -10,7 +10,7 @@
 #include "tools/cmd/launch.h"
 #include "tools/cmd/trial.h"
 #include "tools/output/terminal.h"
-#include "tools/output/units.h"
+#include "tools/base/units.h"
 
 struct doctor {
     struct document document;

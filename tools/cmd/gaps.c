@@ -1,4 +1,4 @@
-#include "tools/analysis/analysis.h"
+#include "tools/analyses/analysis.h"
 #include "tools/cmd/command.h"
 
 static int run(const struct invocation *invocation, GError **error)

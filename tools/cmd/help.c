@@ -1,6 +1,6 @@
 /* What --help prints. docs/man/from-help.awk makes the man pages of it, and states the layout on
  * which it relies. */
-#include "tools/arrays.h"
+#include "tools/base/arrays.h"
 #include "tools/cmd/options.h"
 #include "tools/output/terminal.h"
 

@@ -2,11 +2,11 @@
 
 #include "libtrace/format/settings.h"
 #include "tools/cmd/spelling.h"
-#include "tools/errors.h"
-#include "tools/installed.h"
-#include "tools/output/document.h"
-#include "tools/store/scratch.h"
-#include "tools/task.h"
+#include "tools/base/errors.h"
+#include "tools/base/installed.h"
+#include "tools/results/document.h"
+#include "tools/base/scratch.h"
+#include "tools/base/task.h"
 
 #define PRELOAD "libwarptrace.so"
 

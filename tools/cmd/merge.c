@@ -1,11 +1,11 @@
-#include "tools/db/merge.h"
+#include "tools/trace/merge.h"
 
 #include <sys/stat.h>
 
 #include "tools/cmd/command.h"
-#include "tools/errors.h"
+#include "tools/base/errors.h"
 #include "tools/output/terminal.h"
-#include "tools/output/units.h"
+#include "tools/base/units.h"
 
 static bool merge(const struct selection *selection, const char *output, GError **error)
 {

@@ -1,8 +1,8 @@
-#include "tools/arrays.h"
+#include "tools/base/arrays.h"
 #include "tools/cmd/command.h"
 #include "tools/cmd/quantities.h"
-#include "tools/errors.h"
-#include "tools/output/units.h"
+#include "tools/base/errors.h"
+#include "tools/base/units.h"
 
 #define RUNS_MOST 256
 #define RANKS_MOST (1 << 20)

@@ -1,6 +1,6 @@
 #include "tools/cmd/options.h"
 
-#include "tools/arrays.h"
+#include "tools/base/arrays.h"
 
 static const struct row common_rows[] = {
     {TAKES_OUTPUT, {"output", 'o', NULL, "FILE", NULL, "the file to write"}},

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "tools/arrays.h"
-#include "tools/errors.h"
-#include "tools/filter/filter.h"
+#include "tools/base/arrays.h"
+#include "tools/base/errors.h"
+#include "tools/trace/filter.h"
 
 #define DIMENSIONS_MOST 6
 #define ELEMENTS_MOST 1e18

@@ -2,7 +2,7 @@
 #ifndef WARPTRACE_CMD_QUANTITIES_H
 #define WARPTRACE_CMD_QUANTITIES_H
 
-#include "tools/analysis/model/model.h"
+#include "tools/analyses/model/model.h"
 
 /* 512^3, 100x100x400, or a number of elements. */
 bool quantity_size(const char *flag, const char *text, struct size *size, GError **error);

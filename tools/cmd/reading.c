@@ -1,12 +1,12 @@
 /* The steps that the commands which read a trace share. */
-#include "tools/analysis/analysis.h"
-#include "tools/analysis/source_search.h"
-#include "tools/arrays.h"
+#include "tools/analyses/analysis.h"
+#include "tools/trace/source_search.h"
+#include "tools/base/arrays.h"
 #include "tools/cmd/command.h"
-#include "tools/errors.h"
-#include "tools/filter/sift.h"
+#include "tools/base/errors.h"
+#include "tools/engine/filtering.h"
 #include "tools/output/terminal.h"
-#include "tools/output/units.h"
+#include "tools/base/units.h"
 
 #define COMMAND_SHOWN 160 /* characters */
 

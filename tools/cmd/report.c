@@ -1,7 +1,7 @@
-#include "tools/analysis/analysis.h"
-#include "tools/analysis/debug/faults.h"
+#include "tools/analyses/analysis.h"
+#include "tools/analyses/debug/faults.h"
 #include "tools/cmd/command.h"
-#include "tools/team/team.h"
+#include "tools/engine/distributed/workers.h"
 
 const struct analysis *const report_analyses[] = {
     &faults_analysis,  &coalescing_analysis, &stalls_analysis, &transfers_analysis,

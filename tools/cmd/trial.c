@@ -5,10 +5,10 @@
 #include <stdio.h>
 
 #include "libtrace/format/settings.h"
-#include "tools/arrays.h"
+#include "tools/base/arrays.h"
 #include "tools/cmd/launch.h"
-#include "tools/db/clocks.h"
-#include "tools/installed.h"
+#include "tools/trace/clocks.h"
+#include "tools/base/installed.h"
 
 static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place)
 {

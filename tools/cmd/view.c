@@ -1,10 +1,10 @@
-#include "tools/analysis/source_search.h"
+#include "tools/trace/source_search.h"
 #include "tools/cmd/command.h"
-#include "tools/errors.h"
-#include "tools/output/draft.h"
+#include "tools/base/errors.h"
+#include "tools/output/output_file.h"
 #include "tools/output/terminal.h"
-#include "tools/output/units.h"
-#include "tools/view/page.h"
+#include "tools/base/units.h"
+#include "tools/output/view/page.h"
 
 static bool write_page(struct gathering *gathering, const char *path, GError **error)
 {

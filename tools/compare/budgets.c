@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "tools/arrays.h"
-#include "tools/filter/filter.h"
-#include "tools/output/units.h"
-#include "tools/texts.h"
+#include "tools/base/arrays.h"
+#include "tools/trace/filter.h"
+#include "tools/base/units.h"
+#include "tools/base/texts.h"
 
 #define KERNEL_SHARE_LEAST 0.02 /* of all kernel time, that a forbidden memory finding wastes */
 #define STARTUP_SLACK_NS 1e9

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "tools/arrays.h"
-#include "tools/output/units.h"
-#include "tools/texts.h"
+#include "tools/base/arrays.h"
+#include "tools/base/units.h"
+#include "tools/base/texts.h"
 
 #define JITTER_NS 200     /* of one kernel or copy, from run to run */
 #define SECTOR_NOISE 0.02 /* from sampling other blocks */

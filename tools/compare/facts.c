@@ -1,9 +1,9 @@
 #include "tools/compare/facts.h"
 
-#include "tools/analysis/timeline/idle.h"
-#include "tools/arrays.h"
+#include "tools/timeline/idle.h"
+#include "tools/base/arrays.h"
 #include "tools/db/schema.h"
-#include "tools/texts.h"
+#include "tools/base/texts.h"
 
 #define CYCLE_MOST 8
 #define CYCLES_LEAST 4

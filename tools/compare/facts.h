@@ -2,7 +2,7 @@
 #ifndef WARPTRACE_COMPARE_FACTS_H
 #define WARPTRACE_COMPARE_FACTS_H
 
-#include "tools/analysis/analysis.h"
+#include "tools/analyses/analysis.h"
 #include "tools/compare/series.h"
 
 /* A kernel, keyed by its name, or the copies of one call path, keyed by that and the direction. */

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "tools/arrays.h"
-#include "tools/texts.h"
+#include "tools/base/arrays.h"
+#include "tools/base/texts.h"
 
 #define POINTS_LEAST 2
 #define RIVALS_MOST 1000  /* on each side, of those without a twin; the rest stay single */

@@ -1,10 +1,10 @@
 /* Says which findings went, came and changed, and whether the fix saved what A said it would. */
 #include <math.h>
 
-#include "tools/arrays.h"
+#include "tools/base/arrays.h"
 #include "tools/compare/changes.h"
-#include "tools/output/units.h"
-#include "tools/texts.h"
+#include "tools/base/units.h"
+#include "tools/base/texts.h"
 
 #define ESTIMATE_NOISE 0.2 /* of a saving, which is a model's and no measurement */
 #define UNFORESEEN_TIMES 3

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "tools/arrays.h"
+#include "tools/base/arrays.h"
 
 #define MEDIAN_STEP 0.954 /* between two normal values, in standard deviations */
 

@@ -3,7 +3,7 @@
 #define WARPTRACE_COMPARE_SIDE_H
 
 #include "tools/compare/facts.h"
-#include "tools/compare/ids.h"
+#include "tools/results/findings.h"
 
 struct side {
     struct selection selection;

@@ -1,6 +1,6 @@
 #include "tools/db/budget.h"
 
-#include "tools/arrays.h"
+#include "tools/base/arrays.h"
 
 #define STEPS_PER_TICK 10000
 #define STEPS_PER_BYTE_MAX 64

@@ -9,8 +9,8 @@
 
 #include "tools/db/budget.h"
 #include "tools/db/schema.h"
-#include "tools/errors.h"
-#include "tools/texts.h"
+#include "tools/base/errors.h"
+#include "tools/base/texts.h"
 
 #define VFS_WITHOUT_LOCKS "unix-none"
 #define SCAN_CELLS_MOST 16

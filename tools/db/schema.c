@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tools/arrays.h"
-#include "tools/errors.h"
-#include "tools/files.h"
-#include "tools/texts.h"
+#include "tools/base/arrays.h"
+#include "tools/base/errors.h"
+#include "tools/base/files.h"
+#include "tools/base/texts.h"
 
 extern const char schema_text[];
 __asm__(".pushsection .rodata\n"

@@ -1,11 +1,50 @@
-TOOL_FILES += %D%/tails.c %D%/tails.h
 TOOL_FILES += \
-	%D%/debug_data.c %D%/debug_data.h %D%/modules.c %D%/modules.h %D%/ranges.c %D%/ranges.h \
-	%D%/scopes.c %D%/scopes.h %D%/sections.h \
-	%D%/ending.c %D%/fortran.c %D%/fortran.h %D%/launches.c \
-	%D%/acc.c %D%/cubin.c %D%/cubin.h %D%/cuda.c %D%/demangle.c %D%/demangle.h %D%/frames.c \
-	%D%/frames.h %D%/import.c %D%/import.h %D%/importer.h %D%/memory.c %D%/mpi.c %D%/nvtx.c \
-	%D%/process.c %D%/requests.c %D%/requests.h %D%/shapes.c %D%/source.c %D%/source.h \
-	%D%/spool_reader.c %D%/spool_reader.h %D%/stacks.c %D%/strings.c %D%/symbols.c %D%/symbols.h \
-	%D%/members.c %D%/members.h %D%/steps.c %D%/steps.h \
-	%D%/windows.c
+	%D%/nsys/chains.c \
+	%D%/nsys/convert.c \
+	%D%/nsys/converter.h \
+	%D%/nsys/cuda_calls.c \
+	%D%/nsys/files.c \
+	%D%/nsys/gcc_directives.c \
+	%D%/nsys/gpu.c \
+	%D%/nsys/jobs.c \
+	%D%/nsys/lacks.c %D%/nsys/lacks.h \
+	%D%/nsys/mpi.c \
+	%D%/nsys/nsys.h \
+	%D%/nsys/nvtx.c \
+	%D%/nsys/openacc.c %D%/nsys/openacc.h \
+	%D%/nsys/places.c \
+	%D%/nsys/process.c \
+	%D%/nsys/samples.c \
+	%D%/nsys/stand_ins.c \
+	%D%/nsys/survey.c %D%/nsys/survey.h \
+	%D%/nsys/tables.c %D%/nsys/tables.h \
+	%D%/spool/acc.c \
+	%D%/spool/cuda.c \
+	%D%/spool/ending.c \
+	%D%/spool/import.c %D%/spool/import.h \
+	%D%/spool/importer.h \
+	%D%/spool/launches.c \
+	%D%/spool/members.c %D%/spool/members.h \
+	%D%/spool/memory.c \
+	%D%/spool/mpi.c \
+	%D%/spool/nvtx.c \
+	%D%/spool/process.c \
+	%D%/spool/requests.c %D%/spool/requests.h \
+	%D%/spool/shapes.c \
+	%D%/spool/spool_reader.c %D%/spool/spool_reader.h \
+	%D%/spool/stacks.c \
+	%D%/spool/steps.c %D%/spool/steps.h \
+	%D%/spool/strings.c \
+	%D%/spool/tails.c %D%/spool/tails.h \
+	%D%/spool/windows.c \
+	%D%/symbols/cubin.c %D%/symbols/cubin.h \
+	%D%/symbols/debug_data.c %D%/symbols/debug_data.h \
+	%D%/symbols/demangle.c %D%/symbols/demangle.h \
+	%D%/symbols/fortran.c %D%/symbols/fortran.h \
+	%D%/symbols/frames.c %D%/symbols/frames.h \
+	%D%/symbols/modules.c %D%/symbols/modules.h \
+	%D%/symbols/ranges.c %D%/symbols/ranges.h \
+	%D%/symbols/scopes.c %D%/symbols/scopes.h \
+	%D%/symbols/sections.h \
+	%D%/symbols/source_lines.c %D%/symbols/source_lines.h \
+	%D%/symbols/symbols.c %D%/symbols/symbols.h

@@ -1,4 +1,49 @@
 TOOL_FILES += \
-	%D%/csv.c %D%/document.c %D%/document.h %D%/draft.c %D%/draft.h %D%/json.c %D%/print.h \
-	%D%/results.c %D%/terminal.c %D%/terminal.h %D%/text.c %D%/text_sketch.c %D%/text_table.c \
-	%D%/units.c %D%/units.h
+	%D%/csv.c \
+	%D%/explain/explanation.c %D%/explain/explanation.h \
+	%D%/export/events.c \
+	%D%/export/export.h \
+	%D%/export/folded.c \
+	%D%/export/layers.c %D%/export/layers.h \
+	%D%/export/tracks.c %D%/export/tracks.h \
+	%D%/json.c \
+	%D%/output_file.c %D%/output_file.h \
+	%D%/print.h \
+	%D%/query_rows.c \
+	%D%/terminal.c %D%/terminal.h \
+	%D%/text.c \
+	%D%/text_sketch.c \
+	%D%/text_table.c \
+	%D%/view/charts.c %D%/view/charts.h \
+	%D%/view/content.c %D%/view/content.h \
+	%D%/view/fit.c %D%/view/fit.h \
+	%D%/view/gather.c %D%/view/gather.h \
+	%D%/view/gpu_rows.c \
+	%D%/view/host_rows.c \
+	%D%/view/marks.c %D%/view/marks.h \
+	%D%/view/page.c %D%/view/page.h \
+	%D%/view/scene.c %D%/view/scene.h
+
+# page.c embeds these files, which the compiler's dependency tracking does not see.
+PAGE_FILES = %D%/view/page/frame.html \
+	%D%/view/page/charts.css %D%/view/page/findings.css %D%/view/page/layout.css %D%/view/page/theme.css \
+	%D%/view/page/timeline.css \
+	%D%/view/page/arrows.js %D%/view/page/bandwidth.js %D%/view/page/bars.js %D%/view/page/details.js %D%/view/page/dom.js \
+	%D%/view/page/findings.js %D%/view/page/idle.js %D%/view/page/keys.js %D%/view/page/lanes.js %D%/view/page/main.js \
+	%D%/view/page/marks.js %D%/view/page/matrix.js %D%/view/page/overview.js %D%/view/page/paint.js %D%/view/page/palette.js \
+	%D%/view/page/pointer.js %D%/view/page/search.js %D%/view/page/source.js %D%/view/page/tables.js \
+	%D%/view/page/timeline.js %D%/view/page/trace.js %D%/view/page/view.js %D%/view/page/warp.js %D%/view/page/words.js
+%D%/view/libtools_a-page.$(OBJEXT): $(PAGE_FILES)
+if HAVE_ASAN
+%D%/view/tests_libsanitized_a-page.$(OBJEXT): $(PAGE_FILES)
+endif
+EXTRA_DIST += $(PAGE_FILES) %D%/view/page/types.js %D%/view/eslint.config.mjs %D%/view/tsconfig.json
+
+# explanation.c embeds these files, which the compiler's dependency tracking does not see.
+EXPLANATIONS = %D%/explain/texts/debugging.txt %D%/explain/texts/gaps.txt %D%/explain/texts/memory.txt %D%/explain/texts/mpi.txt \
+	%D%/explain/texts/transfers.txt
+%D%/explain/libtools_a-explanation.$(OBJEXT): $(EXPLANATIONS)
+if HAVE_ASAN
+%D%/explain/tests_libsanitized_a-explanation.$(OBJEXT): $(EXPLANATIONS)
+endif
+EXTRA_DIST += $(EXPLANATIONS)

@@ -1,7 +1,7 @@
 /* Prints tables as CSV (RFC 4180, with plain line feeds). */
 #include <unistd.h>
 
-#include "tools/arrays.h"
+#include "tools/base/arrays.h"
 #include "tools/output/print.h"
 #include "tools/output/terminal.h"
 

@@ -1,5 +1,5 @@
 /* Prints a document as one JSON object. All but ASCII is escaped, so it is safe on a terminal. */
-#include "tools/arrays.h"
+#include "tools/base/arrays.h"
 #include "tools/output/print.h"
 
 json_t *row_as_object(const struct table *table, const json_t *row)

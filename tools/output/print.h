@@ -2,7 +2,7 @@
 #ifndef WARPTRACE_OUTPUT_PRINT_H
 #define WARPTRACE_OUTPUT_PRINT_H
 
-#include "tools/output/document.h"
+#include "tools/results/document.h"
 
 #define REAL_DIGITS 15
 

@@ -4,7 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "tools/texts.h"
+#include "tools/base/texts.h"
 
 #define WIDTH_LEAST 40
 #define WIDTH_MOST 1000

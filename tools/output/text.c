@@ -1,8 +1,8 @@
 /* Prints a document for the terminal. A finding reads like a compiler's diagnostic. */
-#include "tools/arrays.h"
+#include "tools/base/arrays.h"
 #include "tools/output/print.h"
 #include "tools/output/terminal.h"
-#include "tools/output/units.h"
+#include "tools/base/units.h"
 
 #define ROWS_SHOWN 12
 #define CALLERS_SHOWN 3

@@ -1,9 +1,9 @@
 /* Lays a table out for the terminal. One that is too wide first gets shorter names and headings of
  * two lines, and then goes on below in further panels, so no number is ever left out. */
-#include "tools/arrays.h"
+#include "tools/base/arrays.h"
 #include "tools/output/print.h"
 #include "tools/output/terminal.h"
-#include "tools/output/units.h"
+#include "tools/base/units.h"
 
 #define GUTTER 2
 #define NAME_WIDTH_GOOD 24

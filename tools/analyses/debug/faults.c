@@ -1,0 +1,125 @@
+#include "tools/analyses/debug/faults.h"
+
+#include "tools/analyses/debug/parts.h"
+#include "tools/base/units.h"
+#include "tools/base/texts.h"
+
+struct inquiry {
+    struct job job;
+    struct mail mail;
+    struct collectives collectives;
+    struct groups failures, leaks;
+    bool has_kernels;
+};
+
+static bool read_process(struct inquiry *inquiry, guint index, GError **error)
+{
+    struct reading reading =
+        reading_begin(&g_array_index(inquiry->job.run->processes, struct process, index));
+    const struct standing *standing = job_read(&inquiry->job, index, &reading);
+    if (job_rank(&inquiry->job, standing->process->rank) && standing->has_mpi) {
+        mail_read(&inquiry->mail, standing, &reading);
+        collectives_read(&inquiry->collectives, standing, &reading);
+    }
+    failures_read(&inquiry->failures, standing, &reading);
+    leaks_read(&inquiry->leaks, standing, &reading);
+    inquiry->has_kernels |=
+        reading_number(&reading, "SELECT 1 FROM kernel WHERE " OF_PROCESS("id") " LIMIT 1", 0);
+    return reading_end(&reading, error);
+}
+
+static bool study_bounds(const struct run *run, struct study *study, int64_t *checked,
+                         GError **error)
+{
+    struct job job = job_new(run);
+    struct groups strays = strays_new();
+    bool ok = true;
+    for (guint i = 0; ok && i < run->processes->len; i++) {
+        const struct standing *standing = job.standings->pdata[i];
+        struct reading reading = reading_begin(standing->process);
+        strays_read(&strays, standing, &reading);
+        *checked += reading_number(
+            &reading,
+            "SELECT count(*) + EXISTS (SELECT 1 FROM stray "
+            "WHERE error AND " OF_PROCESS("id") ") FROM sample WHERE " OF_PROCESS("id"),
+            0);
+        ok = reading_end(&reading, error);
+    }
+    strays_tell(&strays, &job, study);
+    job_clear(&job);
+    return ok;
+}
+
+static bool study_ranks(struct inquiry *inquiry, bool in_depth, struct study *study, GError **error)
+{
+    mail_match(&inquiry->mail);
+    if (!collectives_compare(&inquiry->collectives, study, error))
+        return false;
+    struct blocking blocking = blocking_new(&inquiry->job, &inquiry->collectives);
+    bool ok = leftovers_tell(&inquiry->mail, &blocking, study, error);
+    g_autoptr(GPtrArray) deadlocked = deadlocks_tell(&blocking, study);
+    g_autoptr(GPtrArray) blamed = story_tell(&blocking, deadlocked, in_depth, study);
+    if (in_depth)
+        roll_call_tell(&blocking, blamed, study);
+    blocking_clear(&blocking);
+    return ok;
+}
+
+static void tell_limits(const struct inquiry *inquiry, const struct selection *selection,
+                        int64_t checked, struct document *document)
+{
+    const struct process *leader = run_leader(inquiry->job.run);
+    const bool has_finished = job_has_finished(&inquiry->job);
+    if (leader->lacks & LACKS_ENDING)
+        note_add(document, "foreign",
+                 "This export cannot tell how the job ended, nor show a deadlock, a mismatch or a "
+                 "leak; record with warptrace for that.");
+    else if (has_finished && !document->findings->len)
+        document_say(document->closing, "The job finished, and the trace shows no fault.");
+    if (!selection->timeline)
+        note_add(document, "calls-not-checked",
+                 "A memory pass has no calls; to check those, record the same command without "
+                 "--memory.");
+    if (selection->memory)
+        note_add(document, "bounds-sampled",
+                 interned("Bounds were checked in %s. The memory pass samples launches, so it "
+                          "can miss a bad access; --exhaustive checks all.",
+                          words_of(checked, "launch", "launches").text));
+    else if (inquiry->has_kernels && !leader->lacks && has_finished)
+        note_add(document, "bounds-not-checked",
+                 "To check the kernels' bounds too, record the same command with --memory.");
+}
+
+bool faults_study(struct study *study, bool in_depth, GError **error)
+{
+    const struct selection *selection = selection_whole(study->selection);
+    struct inquiry inquiry = {job_new(selection_main_run(selection)), .failures = failures_new(),
+                              .leaks = leaks_new()};
+    inquiry.mail = mail_new(&inquiry.job);
+    inquiry.collectives = collectives_new(&inquiry.job);
+    int64_t checked = 0;
+    if (in_depth)
+        json_object_set_new(study->document->fields, "notes", json_array());
+    bool ok = !selection->memory || study_bounds(selection->memory, study, &checked, error);
+    for (guint i = 0; ok && i < inquiry.job.run->processes->len; i++)
+        ok = read_process(&inquiry, i, error);
+    failures_tell(&inquiry.failures, &inquiry.job, study);
+    ok = ok && study_ranks(&inquiry, in_depth, study, error);
+    leaks_tell(&inquiry.leaks, &inquiry.job, in_depth, study);
+    if (in_depth)
+        tell_limits(&inquiry, selection, checked, study->document);
+    collectives_clear(&inquiry.collectives);
+    mail_clear(&inquiry.mail);
+    job_clear(&inquiry.job);
+    return ok;
+}
+
+static void finish(void *state, struct study *study)
+{
+    (void)state;
+    g_autoptr(GError) error = NULL;
+    if (!faults_study(study, false, &error))
+        document_say(study->document->warnings, "faults may have been missed: %s", error->message);
+}
+
+const struct analysis faults_analysis = {.finish = finish, .finishes_early = true};

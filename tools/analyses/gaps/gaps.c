@@ -1,0 +1,191 @@
+/* Makes the tables of `gaps`: idle time by cause, by line and by stream. */
+#include "tools/analyses/analysis.h"
+#include "tools/analyses/common/spread.h"
+#include "tools/timeline/idle.h"
+#include "tools/base/arrays.h"
+
+struct line { /* keyed by site, the site of the call before for host work, and cause */
+    struct group_key key;
+    int64_t count, ns, longest_ns;
+    const char *call;
+};
+
+struct gaps {
+    struct groups lines;
+    int64_t cause_ns[IDLE_CAUSE_COUNT];
+    int64_t device_ns;
+    json_t *streams, *phases;
+};
+
+static void *start(const struct study *study)
+{
+    (void)study;
+    struct gaps *gaps = g_new(struct gaps, 1);
+    *gaps = (struct gaps){groups_new(sizeof(struct line)), .streams = json_array(),
+                          .phases = json_array()};
+    return gaps;
+}
+
+static void add_slice(void *state, const struct idle_slice *slice)
+{
+    struct gaps *gaps = state;
+    const struct call *call = slice->call;
+    gaps->cause_ns[slice->cause] += slice->ns;
+    if (!call)
+        return;
+    bool is_host = slice->cause == IDLE_HOST_WORK;
+    struct line *line = groups_get(
+        &gaps->lines,
+        (struct group_key){call->site, is_host ? call_before(call)->site : NULL, slice->cause, 0});
+    line->count++;
+    line->ns += slice->ns;
+    line->longest_ns = MAX(line->longest_ns, slice->ns);
+    line->call = is_host ? NULL : call->name;
+}
+
+struct stream { /* keyed by device and stream */
+    struct group_key key;
+    int64_t count, busy_ns, busy_until, longest_gap_ns;
+    int64_t held_ns[HELD_BY_DEFAULT_STREAM + 1]; /* while the device was busy */
+};
+
+static void add_work(struct stream *stream, const struct work *work,
+                     const struct timeline *timeline, const struct spans *busy)
+{
+    int64_t start = CLAMP(work->start, timeline->steady_start, timeline->steady_end);
+    int64_t end = CLAMP(work->end, timeline->steady_start, timeline->steady_end);
+    int64_t free_since = MAX(stream->busy_until, timeline->steady_start);
+    if (!timeline_shown_ns(timeline, start, end)) {
+        stream->busy_until = MAX(free_since, end);
+        return;
+    }
+    if (stream->count++)
+        stream->longest_gap_ns =
+            MAX(stream->longest_gap_ns, timeline_shown_ns(timeline, free_since, start));
+    if (work->holder && work->call)
+        stream->held_ns[work->holder] +=
+            spans_within(busy, MAX(free_since, work->call->end), start);
+    stream->busy_ns += timeline_shown_ns(timeline, MAX(start, free_since), end);
+    stream->busy_until = MAX(free_since, end);
+}
+
+static void add_device(struct gaps *gaps, const struct timeline *timeline,
+                       const struct device *device)
+{
+    const struct process *process = timeline->process;
+    struct groups streams = groups_new(sizeof(struct stream));
+    struct spans busy = {0};
+    EACH (const struct work, work, timeline->work)
+        if (work->device == device->ordinal)
+            spans_extend(&busy, work->start, work->end, 0);
+    spans_seal(&busy);
+    spans_remove(&busy, &timeline->hidden);
+    EACH (const struct work, work, timeline->work)
+        if (work->device == device->ordinal)
+            add_work(groups_get(&streams, (struct group_key){.kind = work->stream}), work, timeline,
+                     &busy);
+    int64_t steady_ns = timeline_steady_ns(timeline);
+    int64_t busy_ns = spans_within(&busy, timeline->steady_start, timeline->steady_end);
+    EACH_POINTER (const struct stream, stream, streams.all) {
+        const int64_t *held = stream->held_ns;
+        if (stream->count)
+            TABLE_ADD(gaps->streams, cell_if(process->rank >= 0, process->rank),
+                      json_integer(process->pid), json_integer(device->ordinal),
+                      json_integer(stream->key.kind), json_integer(stream->count),
+                      json_integer(stream->busy_ns), json_integer(steady_ns - stream->busy_ns),
+                      json_integer(steady_ns - busy_ns), json_integer(held[HELD_BY_EVENT]),
+                      json_integer(held[HELD_BY_DEFAULT_STREAM]),
+                      json_integer(busy_ns - stream->busy_ns - held[HELD_BY_EVENT] -
+                                   held[HELD_BY_DEFAULT_STREAM]),
+                      json_integer(stream->longest_gap_ns));
+    }
+    TABLE_ADD(gaps->phases, cell_if(process->rank >= 0, process->rank), json_integer(process->pid),
+              json_integer(device->ordinal), json_integer(timeline->steady_start - process->start),
+              json_integer(steady_ns), json_integer(steady_ns - busy_ns),
+              json_integer(MAX(0, process->end - timeline->steady_end)));
+    gaps->device_ns += steady_ns;
+    spans_clear(&busy);
+    groups_clear(&streams);
+}
+
+static void visit(void *state, const struct timeline *timeline)
+{
+    idle_explain(timeline, add_slice, state);
+    EACH (const struct device, device, timeline->devices)
+        add_device(state, timeline, device);
+}
+
+#define DEVICE_COLUMNS                                       \
+    {"rank", "rank", UNIT_PLAIN}, {"pid", NULL, UNIT_PLAIN}, \
+    {                                                        \
+        "device", "GPU", UNIT_PLAIN                          \
+    }
+
+static void add_causes(const struct gaps *gaps, struct study *study)
+{
+    static const struct column cause_columns[] = {{"cause", "cause", UNIT_TEXT},
+                                                  {"idle_ns", "idle", UNIT_NS},
+                                                  {"share", "of steady state", UNIT_SHARE}};
+    static const struct column line_columns[] = {{"cause", "cause", UNIT_TEXT},
+                                                 {"idle_ns", "idle", UNIT_NS},
+                                                 {"gaps", "gaps", UNIT_COUNT},
+                                                 {"longest_ns", "longest", UNIT_NS},
+                                                 PLACE_COLUMNS,
+                                                 {"call", "in", UNIT_TEXT}};
+    json_t *rows = DOCUMENT_TABLE(study->document, "causes", "Idle time by cause, summed over GPUs",
+                                  cause_columns);
+    for (enum idle_cause cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
+        if (gaps->cause_ns[cause])
+            TABLE_ADD(rows, cell_text(idle_cause_name(cause)), json_integer(gaps->cause_ns[cause]),
+                      cell_quotient((double)gaps->cause_ns[cause], (double)gaps->device_ns));
+    table_sort(rows, 1);
+    rows = DOCUMENT_TABLE(study->document, "lines", "Idle time by call path", line_columns);
+    EACH_POINTER (const struct line, line, gaps->lines.all) {
+        const struct site *site = line->key.first;
+        const struct host_code *code =
+            line->key.second ? host_codes_find(study->host_codes, line->key.second, site) : NULL;
+        site = code ? code->site : site;
+        TABLE_ADD(rows, cell_text(idle_cause_name(line->key.kind)), json_integer(line->ns),
+                  json_integer(line->count), json_integer(line->longest_ns),
+                  PLACE_CELLS(site->place),
+                  cell_text(code && code->function_share > 0 ? site->place.function : line->call));
+    }
+    table_sort(rows, 1);
+}
+
+static void finish(void *state, struct study *study)
+{
+    static const struct column phase_columns[] = {DEVICE_COLUMNS,
+                                                  {"startup_ns", "start-up", UNIT_NS},
+                                                  {"steady_ns", "steady state", UNIT_NS},
+                                                  {"idle_ns", "idle in it", UNIT_NS},
+                                                  {"shutdown_ns", "shutdown", UNIT_NS}};
+    static const struct column stream_columns[] = {
+        DEVICE_COLUMNS,
+        {"stream", "stream", UNIT_PLAIN},
+        {"operations", NULL, UNIT_COUNT},
+        {"busy_ns", "busy", UNIT_NS},
+        {"idle_ns", NULL, UNIT_NS},
+        {"device_idle_ns", "GPU idle", UNIT_NS},
+        {"event_wait_ns", "event", UNIT_NS},
+        {"default_stream_wait_ns", "default stream", UNIT_NS},
+        {"others_busy_ns", "others busy", UNIT_NS},
+        {"longest_gap_ns", "longest gap", UNIT_NS}};
+    struct gaps *gaps = state;
+    json_array_extend(DOCUMENT_TABLE(study->document, "devices", "GPUs", phase_columns),
+                      gaps->phases);
+    spread_tell(study->document, gaps->phases, 5, "A GPU's idle time");
+    add_causes(gaps, study);
+    json_array_extend(
+        DOCUMENT_TABLE(study->document, "streams",
+                       "Streams, and why they were not busy (on a busy GPU that is no problem)",
+                       stream_columns),
+        gaps->streams);
+    groups_clear(&gaps->lines);
+    json_decref(gaps->streams);
+    json_decref(gaps->phases);
+    g_free(gaps);
+}
+
+const struct analysis gaps_analysis = {
+    .start = start, .visit_timeline = visit, .finish = finish, .visits_apart = true};

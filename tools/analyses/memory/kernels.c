@@ -1,0 +1,93 @@
+/* The analysis of memory access and occupancy, as a whole. */
+#include "tools/analyses/memory/kernels.h"
+
+#include "tools/base/arrays.h"
+
+static void *start(const struct study *study)
+{
+    (void)study;
+    struct kernels *kernels = g_new(struct kernels, 1);
+    *kernels = (struct kernels){groups_new(sizeof(struct kernel)), groups_new(sizeof(struct line)),
+                                groups_new(sizeof(struct fault))};
+    return kernels;
+}
+
+struct kernel *kernel_of(struct kernels *kernels, const struct shape *shape,
+                         const struct site *site)
+{
+    struct kernel *kernel = groups_get(&kernels->kernels, (struct group_key){.first = shape->name});
+    if (!kernel->shape) {
+        kernel->shape = shape;
+        kernel->is_openacc = strstr(shape->name, GCC_KERNEL_MARK) || /* GCC's mark, and NVHPC's */
+                             g_regex_match_simple("_[0-9]+_gpu(__red)?$", shape->name, 0, 0);
+    }
+    if (site && site->library)
+        kernel->library = site->library;
+    return kernel;
+}
+
+static void say_if_unmeasured(const struct kernels *kernels, const struct study *study)
+{
+    const struct selection *selection = study->selection;
+    if (run_leader(selection_main_run(selection))->lacks & LACKS_MEMORY_PASS)
+        return;
+    if (!kernels->kernels.all->len && study_has_verdict(study) && !selection->memory &&
+        !selection->stale_memory)
+        return;
+    GPtrArray *warnings = study->document->warnings;
+    bool has_samples = false;
+    EACH_POINTER (const struct kernel, kernel, kernels->kernels.all)
+        has_samples |= kernel->samples != NULL;
+    g_autofree char *remedy = g_strdup_printf(
+        "record the same command again with `warptrace record --memory -o %s -- COMMAND`",
+        g_file_test(selection->trace->path, G_FILE_TEST_IS_DIR) ? selection->trace->path : "TRACE");
+    if (selection->stale_memory)
+        document_say(warnings,
+                     "coalescing was not measured: the memory pass of run %d does not count, "
+                     "because %s; %s",
+                     selection->stale_memory->number, selection->stale_reason, remedy);
+    else if (!selection->memory)
+        document_say(warnings, "coalescing was not measured; %s", remedy);
+    else if (!has_samples)
+        document_say(warnings,
+                     "coalescing was not measured: the memory pass saw no kernel on a GPU");
+}
+
+static void clear_kernel(struct kernel *kernel)
+{
+    if (kernel->samples) {
+        EACH (struct sample, sample, kernel->samples)
+            g_array_unref(sample->parts);
+        g_array_unref(kernel->samples);
+    }
+    for (int limiter = 0; limiter < LIMITER_COUNT; limiter++)
+        tally_clear(&kernel->crowding[limiter].saving);
+}
+
+static void finish(void *state, struct study *study)
+{
+    struct kernels *kernels = state;
+    say_if_unmeasured(kernels, study);
+    if (study->wants_tables)
+        tables_add(kernels, study);
+    tables_name_bounds(kernels, study->bounds);
+    faults_add_findings(kernels, study);
+    crowding_add_findings(kernels, study);
+    EACH_POINTER (struct kernel, kernel, kernels->kernels.all)
+        clear_kernel(kernel);
+    EACH_POINTER (struct fault, fault, kernels->faults.all) {
+        tally_clear(&fault->measured);
+        tally_clear(&fault->saving);
+        g_ptr_array_unref(fault->lines);
+    }
+    groups_clear(&kernels->kernels);
+    groups_clear(&kernels->lines);
+    groups_clear(&kernels->faults);
+    g_free(kernels);
+}
+
+const struct analysis coalescing_analysis = {.start = start,
+                                             .visit_memory = measured_visit,
+                                             .visit_timeline = timed_visit,
+                                             .finish = finish,
+                                             .visits_apart = true};

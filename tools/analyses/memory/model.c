@@ -1,0 +1,158 @@
+#include "tools/analyses/memory/model.h"
+
+#include <math.h>
+
+/* Measured on an H100. */
+#define WAVE_NS 650         /* for a block to start, load, store and end */
+#define BLOCK_CYCLES 1.2    /* the whole GPU starts one block in that time */
+#define SECTORS_PER_CYCLE 4 /* of a multiprocessor's cache */
+#define CACHED_SPEEDUP 2    /* for data that fits half the L2 cache */
+#define FAR_STRIDE_BYTES 256
+
+#define LAUNCH_LEAST_NS 1500
+#define SHORT_NS 5000
+#define CROWDED_LEAST_NS 10000
+#define USUAL_BLOCK_THREADS 256
+#define WARPS_ENOUGH 8 /* to keep a multiprocessor's arithmetic busy */
+#define CROWDED_SHARE 0.34
+#define EXPLAINED_SHARE 0.7
+#define NOTABLE_SHARE 0.2
+
+/* A sector that is not next to the last one costs up to twice a streamed one, and one that is alone
+ * in its stretch of memory twice that. A part of one that is written must be read too. A misaligned
+ * warp's spare sector is its neighbour's, and cached. */
+double model_waste(const struct instruction *instruction, const struct demand *demand)
+{
+    const struct pattern *pattern = &instruction->pattern;
+    double excess = pattern_is_fault(pattern->kind) ? instruction->traffic.excess : 0;
+    if (instruction->space == SPACE_SHARED)
+        return excess;
+    if (pattern->kind == PATTERN_MISALIGNED_START || pattern->kind == PATTERN_ROW_PITCH)
+        return 0.12 * excess * demand->needed_bytes / MAX(demand->traffic[SPACE_GLOBAL].bytes, 1);
+    bool is_streamed =
+        pattern->stride && pattern->stride <= SECTOR_BYTES && pattern->kind != PATTERN_NARROW_BLOCK;
+    bool is_alone = pattern->kind == PATTERN_STRIDED && pattern->stride >= FAR_STRIDE_BYTES;
+    return excess * (is_streamed ? 1 : is_alone ? 4 : 2) * (instruction->op == ACCESS_LOAD ? 1 : 2);
+}
+
+/* The times that a launch would need if each were all that it did. */
+struct times {
+    double memory, on_chip[2], blocks, waves;
+    double full_waves; /* with usual blocks that fill the GPU */
+    double waste[2];
+};
+
+static double per(double amount, double per_second)
+{
+    return per_second > 0 ? 1e9 * amount / per_second : 0;
+}
+
+static struct times times_of(const struct demand *demand, const struct shape *shape,
+                             const struct device *device, const struct estimate *estimate)
+{
+    const struct traffic *global = &demand->traffic[SPACE_GLOBAL];
+    const double scale = estimate->scale;
+    const double bandwidth = BANDWIDTH_EFFICIENCY * device->memory_bandwidth;
+    const double cycles = device->clock_hz * device->multiprocessors;
+    const double bytes = scale * demand->needed_bytes;
+    const double blocks = shape_blocks(shape) *
+                          (demand->idles_lanes ? global->lanes / global->requests / WARP_LANES : 1);
+    const double threads = blocks * shape_block_threads(shape);
+    const double resident = estimate->occupancy.blocks * device->multiprocessors;
+    return (struct times){
+        .memory = per(bytes, bandwidth) / (bytes < device->l2_bytes / 2 ? CACHED_SPEEDUP : 1),
+        .on_chip = {per(scale * fmax(global->requests,
+                                     (global->sectors - global->excess) / SECTORS_PER_CYCLE),
+                        cycles),
+                    per(scale * demand->traffic[SPACE_SHARED].ideal, cycles)},
+        .blocks = per(blocks * BLOCK_CYCLES, device->clock_hz),
+        .waves = resident > 0 ? ceil(blocks / resident) * WAVE_NS : 0,
+        .full_waves = per(threads / USUAL_BLOCK_THREADS * BLOCK_CYCLES, device->clock_hz),
+        .waste = {per(scale * demand->waste[SPACE_GLOBAL] * SECTOR_BYTES, bandwidth),
+                  per(scale * demand->waste[SPACE_SHARED], cycles)}};
+}
+
+/* Waiting and streaming overlap only in part. */
+static double floor_of(const struct times *times, double latency)
+{
+    double on_chip = times->on_chip[SPACE_GLOBAL] + times->on_chip[SPACE_SHARED];
+    return fmax(hypot(times->memory, fmax(latency, on_chip)), LAUNCH_LEAST_NS);
+}
+
+/* A launch that takes much longer than memory explains is busy with something else, behind which
+ * the waste hides. */
+static void share_out(struct estimate *estimate, const struct times *times, double floor_ns,
+                      double ns)
+{
+    double waste = times->waste[SPACE_GLOBAL] + times->waste[SPACE_SHARED];
+    double explained = fmin(1, 1.25 * (floor_ns + waste) / ns);
+    double saving = fmax(0, fmin(ns - floor_ns, waste * explained * explained));
+    for (int space = SPACE_GLOBAL; waste > 0 && space <= SPACE_SHARED; space++)
+        estimate->saving_ns[space] = saving * times->waste[space] / waste;
+}
+
+/* More warps help only a kernel whose time is what its loads take if each is awaited alone. */
+static bool waits_for_memory(const struct demand *demand, const struct times *times, double ns)
+{
+    double loads = fmax(1, demand->load_requests / (demand->threads / WARP_LANES));
+    double in_a_row = fmax(times->waves * loads, times->blocks);
+    return in_a_row > ns / 2 && in_a_row < 2.5 * ns && times->on_chip[SPACE_SHARED] < ns / 4;
+}
+
+static double crowding(const struct demand *demand, const struct shape *shape,
+                       const struct estimate *estimate, const struct times *times, double ns)
+{
+    const struct occupancy *occupancy = &estimate->occupancy;
+    double most = shape_block_threads(shape) <= WARP_LANES ? 0.5 : CROWDED_SHARE;
+    ns -= estimate->saving_ns[SPACE_GLOBAL] + estimate->saving_ns[SPACE_SHARED];
+    if (occupancy->limiter == LIMITER_NONE || occupancy->share <= 0 || occupancy->share > most ||
+        ns < CROWDED_LEAST_NS)
+        return 0;
+    double gain = 0;
+    /* A lone warp that hardly touches memory is there to wait or to signal. */
+    bool is_lone = shape_blocks(shape) * shape_block_threads(shape) <= WARP_LANES;
+    if (demand && waits_for_memory(demand, times, ns))
+        gain = 1 - (times->blocks > ns / 2 ? 0 : occupancy->share);
+    else if (!is_lone && occupancy->warps < WARPS_ENOUGH)
+        gain = 1 - occupancy->warps / WARPS_ENOUGH;
+    return fmax(0, fmin(gain * ns, ns - floor_of(times, times->full_waves)));
+}
+
+static enum bound bound_of(const struct demand *demand, const struct estimate *estimate,
+                           const struct times *times, double floor_ns, double ns)
+{
+    double latency = fmax(times->blocks, times->waves);
+    double on_chip = times->on_chip[SPACE_GLOBAL] + times->on_chip[SPACE_SHARED];
+    double most = fmax(fmax(estimate->saving_ns[SPACE_GLOBAL], estimate->saving_ns[SPACE_SHARED]),
+                       estimate->crowding_ns);
+    if (ns < SHORT_NS)
+        return BOUND_TOO_SHORT;
+    if (most >= NOTABLE_SHARE * ns)
+        return most == estimate->crowding_ns               ? BOUND_OCCUPANCY
+               : most == estimate->saving_ns[SPACE_GLOBAL] ? BOUND_WASTE
+                                                           : BOUND_CONFLICTS;
+    if (!demand)
+        return BOUND_UNEXPLAINED;
+    if (floor_ns >= EXPLAINED_SHARE * ns)
+        return times->memory >= fmax(latency, on_chip) ? BOUND_BANDWIDTH
+               : latency > on_chip                     ? BOUND_LATENCY
+                                                       : BOUND_ON_CHIP;
+    return demand->traffic[SPACE_LOCAL].bytes > demand->traffic[SPACE_GLOBAL].bytes
+               ? BOUND_LOCAL_MEMORY
+               : BOUND_UNEXPLAINED;
+}
+
+struct estimate model_launch(const struct demand *demand, const struct shape *shape,
+                             const struct device *device, double ns, bool has_company)
+{
+    struct estimate estimate = {.occupancy = occupancy_of(shape, device)};
+    if (demand)
+        estimate.scale = shape_blocks(shape) * shape_block_threads(shape) / demand->threads;
+    struct times times = times_of(demand ? demand : &(struct demand){0}, shape, device, &estimate);
+    double floor_ns = floor_of(&times, fmax(times.blocks, times.waves));
+    if (ns > 0)
+        share_out(&estimate, &times, floor_ns, ns);
+    estimate.crowding_ns = has_company ? 0 : crowding(demand, shape, &estimate, &times, ns);
+    estimate.bound = bound_of(demand, &estimate, &times, floor_ns, ns);
+    return estimate;
+}

@@ -1,0 +1,263 @@
+#include "tools/analyses/memory/pattern.h"
+
+#include "tools/analyses/memory/layout.h"
+#include "tools/base/arrays.h"
+
+#define STRUCT_BYTES_MOST 256 /* a longer stride is more likely a row than a struct */
+#define ELEMENT_BYTES_MOST 64
+#define DENSE_SHARE 0.6
+#define VECTOR_EXCESS_SHARE 0.1
+#define TILE_ROW_BYTES_LEAST 64
+
+/* Instructions that read, or that write, overlapping addresses: mostly those of one array. */
+struct cluster {
+    struct instruction *first, *end;
+    double bytes, span;
+};
+
+bool is_fortran(const char *file)
+{
+    const char *dot = file ? strrchr(file, '.') : NULL;
+    return dot && (g_ascii_tolower(dot[1]) == 'f' || g_ascii_strcasecmp(dot, ".cuf") == 0);
+}
+
+/* Whether the source line reads like `a[i].x` or `p.x`, or in Fortran `a(i)%x`. */
+static bool names_a_member(const struct place *place)
+{
+    static const char in_c[] =
+        "\\]\\.[A-Za-z_]\\w*\\b(?!\\s*\\()|"
+        "\\b(?!(thread|block)Idx|(block|grid)Dim)[A-Za-z_]\\w*\\.[A-Za-z_]\\w*\\b(?!\\s*[[(])";
+    g_autofree char *code = g_strdup(place->source ? place->source : "");
+    char *comment = strstr(code, is_fortran(place->file) ? "!" : "//");
+    if (comment)
+        *comment = '\0';
+    return g_regex_match_simple(is_fortran(place->file) ? "\\)%[A-Za-z]" : in_c, code, 0, 0);
+}
+
+static uint64_t distance(uint64_t a, uint64_t b)
+{
+    return MAX(a, b) - MIN(a, b);
+}
+
+static uint64_t step_of(const struct instruction *instruction, enum step_along along)
+{
+    const int64_t *block = instruction->shape->block;
+    int64_t step = instruction->footprint.steps[along];
+    uint64_t bytes = step < 0 ? -(uint64_t)step : (uint64_t)step;
+    return along >= STEP_BLOCK_X ? bytes / block[along - STEP_BLOCK_X] : bytes;
+}
+
+/* The index along which neighbouring threads are closest, if that is within an element. */
+static enum step_along finest_index(const struct instruction *instruction, uint64_t stride)
+{
+    enum step_along finest = STEP_KINDS;
+    uint64_t least = MIN(stride, ELEMENT_BYTES_MOST + 1);
+    for (enum step_along along = STEP_THREAD_Y; along < STEP_KINDS; along++) {
+        uint64_t step = step_of(instruction, along);
+        if (step && step < least) {
+            finest = along;
+            least = step;
+        }
+    }
+    return finest;
+}
+
+/* True if the same thread uses another part of the same element. */
+static bool has_sibling(const struct instruction *own, const struct cluster *cluster,
+                        uint64_t stride)
+{
+    for (const struct instruction *other = cluster->first; other < cluster->end; other++) {
+        uint64_t apart = distance(other->footprint.anchor, own->footprint.anchor);
+        if (apart && apart < stride && own->footprint.anchor != UINT64_MAX)
+            return true;
+    }
+    return false;
+}
+
+static struct pattern strided(const struct instruction *own, const struct cluster *cluster,
+                              uint64_t stride)
+{
+    const struct warp_example *example = &own->footprint.example;
+    bool may_be_struct = stride <= STRUCT_BYTES_MOST;
+    bool is_dense = cluster->bytes >= DENSE_SHARE * cluster->span;
+    uint64_t loop_step = step_of(own, STEP_LOOP);
+    uint64_t offset =
+        (example->addresses[__builtin_ctz(example->lanes)] - own->array_address) % stride;
+    enum step_along index = finest_index(own, stride);
+    struct pattern pattern = {PATTERN_STRUCTS, stride, STEP_KINDS};
+    if (may_be_struct && names_a_member(&own->site->place))
+        return pattern;
+    if (index != STEP_KINDS)
+        return (struct pattern){PATTERN_WRONG_INDEX, stride, index};
+    if (loop_step && loop_step < stride && (is_dense || loop_step == own->width))
+        return (struct pattern){PATTERN_WRONG_LOOP, stride, STEP_LOOP};
+    if (has_sibling(own, cluster, stride) &&
+        (stride <= ELEMENT_BYTES_MOST || (may_be_struct && !is_dense)))
+        return pattern;
+    if (has_sibling(own, cluster, stride) && is_dense && may_be_struct) /* an unrolled loop */
+        return (struct pattern){PATTERN_WRONG_LOOP, stride, STEP_LOOP};
+    if (is_dense)
+        pattern.kind = PATTERN_WRONG_INDEX;
+    else if (!(may_be_struct && own->array_bytes && offset && stride > 2 * (uint64_t)own->width))
+        pattern.kind = PATTERN_STRIDED;
+    return pattern;
+}
+
+static enum pattern_kind misaligned(const struct instruction *own, const struct cluster *cluster)
+{
+    uint64_t alignments = own->footprint.alignments;
+    if (alignments & (alignments - 1) || alignments == 1 ||
+        step_of(own, STEP_THREAD_Y) % SECTOR_BYTES)
+        return PATTERN_ROW_PITCH;
+    for (const struct instruction *other = cluster->first; other < cluster->end; other++)
+        if (other->footprint.alignments != alignments)
+            return PATTERN_NEIGHBOURS;
+    return PATTERN_MISALIGNED_START;
+}
+
+/* Where each thread loads a vector, the one element beside it lies in sectors that the warp has
+ * just fetched whole. */
+static bool is_beside_vector(const struct instruction *own, const struct cluster *cluster,
+                             uint64_t stride)
+{
+    for (const struct instruction *other = cluster->first; other < cluster->end; other++) {
+        if (own->op != ACCESS_LOAD || other->width <= own->width ||
+            other->traffic.excess > VECTOR_EXCESS_SHARE * other->traffic.ideal ||
+            2 * other->traffic.requests < own->traffic.requests)
+            continue;
+        uint64_t apart = distance(other->footprint.anchor, own->footprint.anchor);
+        if (stride == other->width || (!stride && apart && apart <= other->width))
+            return true;
+    }
+    return false;
+}
+
+static struct pattern global_pattern(const struct instruction *own, const struct cluster *cluster,
+                                     struct layout layout)
+{
+    const int64_t *block = own->shape->block;
+    bool is_narrow = block[0] * own->width < SECTOR_BYTES && block[1] * block[2] > 1 &&
+                     (block[0] == 1 ? step_of(own, STEP_BLOCK_X) : layout.stride) == own->width;
+    struct pattern pattern = {PATTERN_SCATTERED, layout.stride, STEP_KINDS};
+    if (is_beside_vector(own, cluster, layout.stride))
+        pattern.kind = PATTERN_NEIGHBOURS;
+    else if (is_narrow)
+        pattern.kind = PATTERN_NARROW_BLOCK;
+    else if (layout.stride > own->width)
+        pattern = strided(own, cluster, layout.stride);
+    else if (layout.stride)
+        pattern.kind = layout.has_holes ? PATTERN_IDLE_LANES : misaligned(own, cluster);
+    return pattern;
+}
+
+static struct pattern shared_pattern(const struct instruction *own, struct layout layout)
+{
+    struct pattern pattern = {PATTERN_SCATTERED, layout.stride, STEP_KINDS};
+    if (own->op == ACCESS_ATOMIC &&
+        2 * (int)layout.distinct <= __builtin_popcount(own->footprint.example.lanes))
+        pattern.kind = PATTERN_SAME_WORD;
+    else if (layout.stride >= TILE_ROW_BYTES_LEAST && layout.stride > 4 * (uint64_t)own->width)
+        pattern.kind = PATTERN_TILE_COLUMN;
+    else if (layout.stride)
+        pattern.kind = layout.stride > own->width ? PATTERN_STRIDED : PATTERN_ROW_PITCH;
+    return pattern;
+}
+
+static void diagnose(struct instruction *own, const struct cluster *cluster)
+{
+    const struct traffic *traffic = &own->traffic;
+    struct layout layout = layout_of(&own->footprint.example, own->width, own->shape->block[0]);
+    if (traffic->excess > 0 && layout.distinct)
+        own->pattern = own->space == SPACE_SHARED ? shared_pattern(own, layout)
+                                                  : global_pattern(own, cluster, layout);
+    else
+        own->pattern = (struct pattern){
+            2 * traffic->bytes <= traffic->lanes * own->width ? PATTERN_BROADCAST : PATTERN_CLEAN,
+            layout.stride, STEP_KINDS};
+}
+
+/* Swapping the indices is no cure where it would spoil about as many requests as it mends. */
+static void find_transposes(GArray *instructions)
+{
+    double wrong[STEP_KINDS + 1] = {0};
+    double right[STEP_KINDS + 1] = {0};
+    EACH (const struct instruction, own, instructions) {
+        if (own->pattern.kind == PATTERN_WRONG_INDEX)
+            wrong[own->pattern.along] += own->traffic.requests;
+        if (own->space == SPACE_GLOBAL && own->pattern.stride == own->width &&
+            own->pattern.kind != PATTERN_BROADCAST)
+            for (enum step_along along = STEP_THREAD_Y; along < STEP_KINDS; along++)
+                right[along] +=
+                    step_of(own, along) > ELEMENT_BYTES_MOST ? own->traffic.requests : 0;
+    }
+    EACH (struct instruction, own, instructions)
+        if (own->pattern.kind == PATTERN_WRONG_INDEX &&
+            2 * right[own->pattern.along] >= wrong[own->pattern.along])
+            own->pattern.kind = PATTERN_TRANSPOSE;
+}
+
+/* Two patterns look like others from their addresses alone. The copy of a whole struct is like an
+ * unrolled loop, and the late rounds of a reduction in shared memory are like a tile's column. */
+static void learn_from_others(GArray *instructions)
+{
+    g_autoptr(GHashTable) struct_sizes = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) strided_lines = g_hash_table_new(NULL, NULL);
+    EACH (const struct instruction, own, instructions) {
+        if (own->pattern.kind == PATTERN_STRUCTS)
+            g_hash_table_add(struct_sizes, AS_POINTER(own->pattern.stride));
+        if (own->space == SPACE_SHARED && own->pattern.kind == PATTERN_STRIDED &&
+            own->site->place.file)
+            g_hash_table_add(strided_lines, (gpointer)own->site);
+    }
+    EACH (struct instruction, own, instructions) {
+        if (own->pattern.kind == PATTERN_WRONG_LOOP && !step_of(own, STEP_LOOP) &&
+            g_hash_table_contains(struct_sizes, AS_POINTER(own->pattern.stride)))
+            own->pattern = (struct pattern){PATTERN_STRUCTS, own->pattern.stride, STEP_KINDS};
+        if (own->pattern.kind == PATTERN_TILE_COLUMN &&
+            g_hash_table_contains(strided_lines, own->site))
+            own->pattern.kind = PATTERN_STRIDED;
+    }
+}
+
+static int by_kind(const struct instruction *a, const struct instruction *b)
+{
+    return a->space != b->space ? COMPARE(a->space, b->space) : COMPARE(a->op, b->op);
+}
+
+static int by_kind_and_address(gconstpointer a, gconstpointer b)
+{
+    const struct instruction *left = a;
+    const struct instruction *right = b;
+    int order = by_kind(left, right);
+    return order ? order : COMPARE(left->footprint.lowest, right->footprint.lowest);
+}
+
+static struct cluster cluster_from(struct instruction *first, const struct instruction *last)
+{
+    struct cluster cluster = {first, first, 0, 0};
+    uint64_t end = first->footprint.end;
+    do {
+        end = MAX(end, cluster.end->footprint.end);
+        cluster.bytes += cluster.end++->traffic.bytes;
+    } while (cluster.end <= last && !by_kind(cluster.end, first) &&
+             cluster.end->footprint.lowest < end);
+    cluster.span = (double)distance(end, first->footprint.lowest);
+    return cluster;
+}
+
+double patterns_find(GArray *instructions)
+{
+    double needed = 0;
+    g_array_sort(instructions, by_kind_and_address);
+    for (guint at = 0; at < instructions->len;) {
+        struct instruction *all = &g_array_index(instructions, struct instruction, 0);
+        struct cluster cluster = cluster_from(all + at, all + instructions->len - 1);
+        if (all[at].space == SPACE_GLOBAL) /* an atomic reads and writes */
+            needed += MIN(cluster.bytes, cluster.span) * (all[at].op == ACCESS_ATOMIC ? 2 : 1);
+        for (; all + at < cluster.end; at++)
+            diagnose(all + at, &cluster);
+    }
+    find_transposes(instructions);
+    learn_from_others(instructions);
+    return needed;
+}

@@ -1,0 +1,221 @@
+/* Makes the tables of `coalescing`, and says what was sampled and what is left to Nsight Compute.
+ */
+#include "tools/analyses/memory/advice.h"
+#include "tools/analyses/memory/kernels.h"
+#include "tools/base/arrays.h"
+#include "tools/base/units.h"
+#include "tools/base/texts.h"
+
+#define HOT_SHARE 0.05 /* of all kernel time */
+#define COMMANDS_SHOWN 3
+
+static enum bound main_bound(const struct kernel *kernel)
+{
+    enum bound most = BOUND_UNEXPLAINED;
+    for (enum bound bound = 0; bound < BOUND_COUNT; bound++)
+        most = kernel->bound_ns[bound] > kernel->bound_ns[most] ? bound : most;
+    return most;
+}
+
+static const char *bound_name(const struct kernel *kernel)
+{
+    static const char *const names[BOUND_COUNT] = {
+        [BOUND_UNEXPLAINED] = "unexplained", [BOUND_TOO_SHORT] = "launch",
+        [BOUND_BANDWIDTH] = "bandwidth",     [BOUND_LATENCY] = "latency",
+        [BOUND_ON_CHIP] = "L1 and shared",   [BOUND_LOCAL_MEMORY] = "local memory",
+        [BOUND_WASTE] = "wasted sectors",    [BOUND_CONFLICTS] = "bank conflicts",
+        [BOUND_OCCUPANCY] = "occupancy"};
+    enum bound bound = main_bound(kernel);
+    return kernel->launches && (kernel->samples || bound != BOUND_UNEXPLAINED) ? names[bound]
+                                                                               : NULL;
+}
+
+/* For the kernel's longest launch. Under MPI that one rank is profiled. To be freed. */
+static char *ncu_command(const struct kernel *kernel)
+{
+    const struct process *process = kernel->longest_process;
+    if (!process || !kernel->samples || main_bound(kernel) != BOUND_UNEXPLAINED)
+        return NULL;
+    g_autofree char *name = g_shell_quote(kernel->shape->mangled_name);
+    const bool needs_mpirun = !process->is_ranked_without_mpi && process->world_size > 1;
+    int after = needs_mpirun ? process->world_size - process->rank - 1 : 0;
+    GString *command = g_string_new(needs_mpirun ? "mpirun " : "");
+    if (needs_mpirun && process->rank > 0)
+        g_string_append_printf(command, "-np %d %s : ", process->rank, process->command);
+    g_string_append_printf(
+        command,
+        "%sncu --set full --kernel-name-base mangled -k %s -s %" G_GINT64_FORMAT " -c 1 %s",
+        needs_mpirun ? "-np 1 " : "", name, kernel->longest_ordinal - 1, process->command);
+    if (after > 0)
+        g_string_append_printf(command, " : -np %d %s", after, process->command);
+    return g_string_free(command, FALSE);
+}
+
+static int by_time(gconstpointer a, gconstpointer b)
+{
+    return COMPARE((*(struct kernel *const *)b)->ns, (*(struct kernel *const *)a)->ns);
+}
+
+static void add_kernels(const GPtrArray *kernels, struct document *document)
+{
+    static const struct column columns[] = {
+        {"kernel", NULL, UNIT_TEXT},
+        {"short_name", "kernel", UNIT_TEXT},
+        {"kernel_ns", "time", UNIT_NS},
+        {"launches", NULL, UNIT_COUNT},
+        {"measured_launches", NULL, UNIT_COUNT},
+        {"sampled_share", NULL, UNIT_SHARE},
+        {"requested_bytes_per_s", "requested", UNIT_BYTES_PER_S},
+        {"device_bytes_per_s", NULL, UNIT_BYTES_PER_S},
+        {"bandwidth_share", "of peak", UNIT_SHARE},
+        {"wasted_share", "wasted", UNIT_SHARE},
+        {"occupancy", "occupancy", UNIT_SHARE},
+        {"blocks_per_multiprocessor", NULL, UNIT_COUNT},
+        {"limiter", NULL, UNIT_TEXT},
+        {"local_bytes", "local", UNIT_BYTES},
+        {"bound", "bound by", UNIT_TEXT},
+        {"ncu_command", NULL, UNIT_TEXT}};
+    double peak = 0;
+    EACH_POINTER (const struct kernel, kernel, kernels)
+        peak = MAX(peak, kernel->bandwidth);
+    const char *title = interned(
+        peak > 0 ? "Kernels (the peak is %s; cached data can pass it; local memory is per thread)"
+                 : "Kernels",
+        words_rate(peak).text);
+    json_t *rows = DOCUMENT_TABLE(document, "kernels", title, columns);
+    EACH_POINTER (const struct kernel, kernel, kernels) {
+        const struct traffic *global = &kernel->traffic[SPACE_GLOBAL];
+        const struct occupancy *occupancy = &kernel->occupancy;
+        double seconds = kernel->samples ? 1e-9 * (double)kernel->ns : 0;
+        g_autofree char *command = ncu_command(kernel);
+        TABLE_ADD(rows, cell_text(kernel->shape->name), cell_text(kernel->shape->short_name),
+                  cell_if(kernel->launches, kernel->ns),
+                  cell_if(kernel->launches, kernel->launches),
+                  json_integer((json_int_t)kernel->measured_launches),
+                  cell_quotient(kernel->sampled_blocks, kernel->blocks),
+                  cell_quotient(kernel->requested_bytes, seconds),
+                  cell_if(kernel->bandwidth > 0, (int64_t)kernel->bandwidth),
+                  cell_quotient(kernel->requested_bytes, seconds * kernel->bandwidth),
+                  cell_quotient(global->excess, global->sectors),
+                  cell_quotient(occupancy->share, occupancy->blocks > 0),
+                  cell_if(occupancy->blocks > 0, (int64_t)occupancy->blocks),
+                  cell_text(limiter_name(occupancy->limiter)),
+                  cell_if(kernel->launches, kernel->shape->local_bytes),
+                  cell_text(bound_name(kernel)), cell_text(command));
+    }
+}
+
+/* The waste of the kernels that take the most time comes first. */
+static double urgency(const struct line *line)
+{
+    const struct kernel *kernel = line->key.first;
+    const struct traffic *all = &kernel->traffic[line->key.kind];
+    double share =
+        (line->traffic.excess + 1e-9 * line->traffic.requests) / MAX(all->sectors, all->requests);
+    return share * (kernel->launches ? (double)kernel->ns : 1);
+}
+
+static int by_urgency(gconstpointer a, gconstpointer b)
+{
+    return COMPARE(urgency(*(struct line *const *)b), urgency(*(struct line *const *)a));
+}
+
+static void add_lines(GPtrArray *lines, struct document *document)
+{
+    static const char *const spaces[] = {"global", "shared", "local"};
+    static const struct column columns[] = {{"kernel", NULL, UNIT_TEXT},
+                                            {"short_name", "kernel", UNIT_TEXT},
+                                            PLACE_COLUMNS,
+                                            {"space", "space", UNIT_TEXT},
+                                            {"op", "op", UNIT_TEXT},
+                                            {"requests", NULL, UNIT_COUNT},
+                                            {"sectors", NULL, UNIT_COUNT},
+                                            {"ideal_sectors", NULL, UNIT_COUNT},
+                                            {"excess_sectors", NULL, UNIT_COUNT},
+                                            {"sectors_per_request", "each", UNIT_RATIO},
+                                            {"sectors_over_ideal", "/ideal", UNIT_RATIO},
+                                            {"lane_share", "lanes", UNIT_SHARE},
+                                            {"pattern", "pattern", UNIT_TEXT},
+                                            {"array_file", NULL, UNIT_TEXT},
+                                            {"array_line", NULL, UNIT_PLAIN}};
+    json_t *rows = DOCUMENT_TABLE(
+        document, "accesses",
+        "Lines, by waste: sectors for each request, or wavefronts of shared memory", columns);
+    g_ptr_array_sort(lines, by_urgency);
+    EACH_POINTER (const struct line, line, lines) {
+        const struct shape *shape = ((const struct kernel *)line->key.first)->shape;
+        const struct traffic *traffic = &line->traffic;
+        const struct place array = line->array_site ? line->array_site->place : (struct place){0};
+        bool has_sectors = line->key.kind != SPACE_LOCAL;
+        TABLE_ADD(rows, cell_text(shape->name), cell_text(shape->short_name),
+                  PLACE_CELLS(((const struct site *)line->key.second)->place),
+                  cell_text(spaces[line->key.kind]), cell_text(op_name(line->key.detail)),
+                  json_integer((json_int_t)traffic->requests),
+                  cell_if(has_sectors, (int64_t)traffic->sectors),
+                  cell_if(has_sectors, (int64_t)traffic->ideal),
+                  cell_if(has_sectors, (int64_t)traffic->excess),
+                  cell_quotient(traffic->sectors, has_sectors * traffic->requests),
+                  cell_quotient(traffic->sectors, traffic->ideal),
+                  cell_quotient(traffic->lanes, WARP_LANES * traffic->requests),
+                  cell_text(has_sectors ? pattern_name(line->pattern) : NULL),
+                  cell_text(array.file), cell_if(array.file, array.line));
+    }
+}
+
+static void tell_sampling(const GPtrArray *kernels, struct document *document)
+{
+    double launches = 0;
+    double blocks = 0;
+    double sampled = 0;
+    int64_t measured = 0;
+    EACH_POINTER (const struct kernel, kernel, kernels) {
+        launches += kernel->measured_launches;
+        blocks += kernel->blocks;
+        sampled += kernel->sampled_blocks;
+        measured += kernel->samples != NULL;
+    }
+    if (measured)
+        document_say(
+            document->opening, "Measured %s of %" G_GINT64_FORMAT " of %s, in %s of their blocks%s",
+            words_of((int64_t)launches, "launch", "launches").text, measured,
+            words_of(kernels->len, "kernel", "kernels").text, words_share(sampled, blocks).text,
+            sampled < blocks ? "; `record --exhaustive` takes all" : "");
+}
+
+static void suggest_ncu(const GPtrArray *kernels, struct document *document)
+{
+    double all_ns = 0;
+    int shown = 0;
+    EACH_POINTER (const struct kernel, kernel, kernels)
+        all_ns += (double)kernel->ns;
+    EACH_POINTER (const struct kernel, kernel, kernels) {
+        g_autofree char *command = ncu_command(kernel);
+        if (command && (double)kernel->ns >= HOT_SHARE * all_ns && shown++ < COMMANDS_SHOWN)
+            document_say(
+                document->closing,
+                "Memory does not explain the time of %s, so it may be bound by arithmetic. "
+                "Nsight Compute can tell: `%s`",
+                kernel->shape->short_name, command);
+    }
+}
+
+void tables_add(struct kernels *kernels, struct study *study)
+{
+    g_ptr_array_sort(kernels->kernels.all, by_time);
+    tell_sampling(kernels->kernels.all, study->document);
+    add_kernels(kernels->kernels.all, study->document);
+    add_lines(kernels->lines.all, study->document);
+    suggest_ncu(kernels->kernels.all, study->document);
+}
+
+void tables_name_bounds(const struct kernels *kernels, GHashTable *bounds)
+{
+    EACH_POINTER (const struct kernel, kernel, kernels->kernels.all) {
+        if (!kernel->samples || !kernel->launches)
+            continue;
+        const char *words = main_bound(kernel) == BOUND_UNEXPLAINED
+                                ? "memory does not explain its time, so arithmetic may"
+                                : interned("its own limit is %s", bound_name(kernel));
+        g_hash_table_insert(bounds, (gpointer)kernel->shape->short_name, (gpointer)words);
+    }
+}

@@ -1,0 +1,129 @@
+/* Gives each launch of the timeline the measured launch that is most like it, and sums what the
+ * model makes of the two. */
+#include "tools/analyses/memory/kernels.h"
+#include "tools/base/arrays.h"
+
+/* Keyed by shape and site: the samples that suit such a launch of this process equally well. */
+struct choice {
+    struct group_key key;
+    GPtrArray *samples; /* by ordinal */
+    guint at;
+};
+
+static int likeness(const struct sample *sample, const struct work *launch, int rank)
+{
+    const struct shape *shape = launch->shape;
+    return 8 * (memcmp(sample->shape->block, shape->block, sizeof shape->block) == 0) +
+           4 * (launch->call && sample->site == launch->call->site) +
+           2 * (memcmp(sample->shape->grid, shape->grid, sizeof shape->grid) == 0) +
+           (sample->rank == rank);
+}
+
+static int by_ordinal(gconstpointer a, gconstpointer b)
+{
+    return COMPARE((*(struct sample *const *)a)->ordinal, (*(struct sample *const *)b)->ordinal);
+}
+
+/* Of those, the last one that was measured no later in the program. NULL if there is none. */
+static const struct sample *sample_for(struct groups *choices, const struct kernel *kernel,
+                                       const struct work *launch)
+{
+    if (!kernel->samples)
+        return NULL;
+    struct choice *choice = groups_get(
+        choices, (struct group_key){launch->shape, launch->call ? launch->call->site : NULL, 0, 0});
+    if (!choice->samples) {
+        int best = 0;
+        choice->samples = g_ptr_array_new();
+        EACH (struct sample, sample, kernel->samples) {
+            int score = likeness(sample, launch, kernel->process->rank);
+            if (score > best)
+                g_ptr_array_set_size(choice->samples, 0);
+            best = MAX(best, score);
+            if (score == best)
+                g_ptr_array_add(choice->samples, sample);
+        }
+        g_ptr_array_sort(choice->samples, by_ordinal);
+    }
+    struct sample **samples = (struct sample **)choice->samples->pdata;
+    while (choice->at + 1 < choice->samples->len &&
+           samples[choice->at + 1]->ordinal <= kernel->ordinal)
+        choice->at++;
+    return samples[choice->at];
+}
+
+static void count_launch(struct kernel *kernel, const struct work *launch,
+                         const struct process *process)
+{
+    int64_t ns = launch->end - launch->start;
+    kernel->ordinal = kernel->process == process ? kernel->ordinal + 1 : 1;
+    kernel->process = process;
+    if (launch->is_hidden)
+        return;
+    kernel->launches++;
+    kernel->ns += ns;
+    kernel->is_openacc |= launch->call && launch->call->directive;
+    if (ns > kernel->longest_ns || !kernel->longest_process) {
+        kernel->longest_ns = ns;
+        kernel->longest_ordinal = kernel->ordinal;
+        kernel->longest_process = process;
+        kernel->shape = launch->shape;
+    }
+}
+
+static void add_crowding(struct kernel *kernel, const struct work *launch,
+                         const struct device *device, const struct estimate *estimate)
+{
+    struct crowding *crowding = &kernel->crowding[estimate->occupancy.limiter];
+    tally_add(&crowding->saving, kernel->process, launch->call ? launch->call->site : NULL,
+              (int64_t)estimate->crowding_ns);
+    remedy_edit(&crowding->saving.remedy, launch->node, ADD_OWN, -estimate->crowding_ns);
+    if (estimate->crowding_ns > crowding->worst_ns)
+        *crowding = (struct crowding){crowding->saving, estimate->crowding_ns, launch->shape,
+                                      estimate->occupancy, device->multiprocessors};
+}
+
+static void add_launch(struct kernels *kernels, struct groups *choices,
+                       const struct timeline *timeline, const struct work *launch)
+{
+    const struct site *site = launch->call ? launch->call->site : NULL;
+    const struct device *device = timeline_device(timeline, launch->device);
+    struct kernel *kernel = kernel_of(kernels, launch->shape, site);
+    count_launch(kernel, launch, timeline->process);
+    if (launch->is_hidden)
+        return;
+    const struct sample *sample = sample_for(choices, kernel, launch);
+    double ns = (double)(launch->end - launch->start);
+    /* A kernel that runs beside others need not fill the GPU, and a library's is not the user's. */
+    bool has_company = launch->has_company || device->shared || kernel->library;
+    struct estimate estimate =
+        model_launch(sample ? &sample->demand : NULL, launch->shape, device, ns, has_company);
+    kernel->bandwidth = device->memory_bandwidth;
+    kernel->bound_ns[estimate.bound] += ns;
+    if (kernel->shape == launch->shape)
+        kernel->occupancy = estimate.occupancy;
+    if (estimate.crowding_ns > 0)
+        add_crowding(kernel, launch, device, &estimate);
+    if (!sample)
+        return;
+    kernel->requested_bytes += estimate.scale * sample->demand.traffic[SPACE_GLOBAL].bytes;
+    EACH (const struct part, part, sample->parts) {
+        enum access_space space = part->fault->worst.space;
+        double share = part->waste > 0 ? part->waste / sample->demand.waste[space] : 0;
+        tally_add(&part->fault->saving, timeline->process, site,
+                  (int64_t)(share * estimate.saving_ns[space]));
+        remedy_edit(&part->fault->saving.remedy, launch->node, ADD_OWN,
+                    -share * estimate.saving_ns[space]);
+    }
+}
+
+void timed_visit(void *state, const struct timeline *timeline)
+{
+    struct groups choices = groups_new(sizeof(struct choice));
+    EACH (const struct work, launch, timeline->work)
+        if (launch->kind == WORK_KERNEL)
+            add_launch(state, &choices, timeline, launch);
+    EACH_POINTER (struct choice, choice, choices.all)
+        g_ptr_array_unref(choice->samples);
+    groups_clear(&choices);
+}

@@ -1,0 +1,224 @@
+/* Says where each rank runs and how it communicates, and makes the gpu-placement finding. */
+#include "tools/analyses/common/spread.h"
+#include "tools/analyses/common/tally.h"
+#include "tools/base/arrays.h"
+#include "tools/trace/filter.h"
+#include "tools/base/units.h"
+
+#define GRID_RANKS_MOST 10
+
+struct pair { /* keyed by sender and receiver */
+    struct group_key key;
+    int64_t messages, bytes;
+};
+
+struct gpu { /* keyed by host and UUID */
+    struct group_key key;
+    struct tally users;
+    int visible; /* the most that a user can see */
+};
+
+struct ranks {
+    const struct study *study;
+    struct groups pairs, gpus;
+    json_t *rows;
+};
+
+static void *start(const struct study *study)
+{
+    struct ranks *ranks = g_new(struct ranks, 1);
+    *ranks = (struct ranks){study, groups_new(sizeof(struct pair)), groups_new(sizeof(struct gpu)),
+                            json_array()};
+    return ranks;
+}
+
+static void add_steady(struct spans *spans, const struct timeline *timeline, int64_t start,
+                       int64_t end)
+{
+    spans_add(spans, MAX(start, timeline->steady_start), MIN(end, timeline->steady_end));
+}
+
+static int64_t length_of(struct spans *spans, const struct timeline *timeline)
+{
+    spans_seal(spans);
+    spans_remove(spans, &timeline->hidden);
+    return spans_within(spans, 0, INT64_MAX);
+}
+
+/* A rank communicates while it is in MPI, a request is under way, or NCCL has a kernel running.
+ * That is hidden while a kernel computes or, without a GPU, while the host does. */
+static void add_row(struct ranks *ranks, const struct timeline *timeline)
+{
+    const struct process *process = timeline->process;
+    struct spans spans = {0};
+    EACH (const struct call, call, timeline->calls)
+        if (call->kind == CALL_MPI)
+            add_steady(&spans, timeline, call->start, call->end);
+    int64_t mpi_ns = length_of(&spans, timeline);
+    EACH (const struct message, message, timeline->messages)
+        if (message->post && message->done && message->post != message->done)
+            add_steady(&spans, timeline, timeline_call(timeline, message->post)->start,
+                       timeline_call(timeline, message->done)->end);
+    EACH (const struct work, work, timeline->work)
+        if (work->kind == WORK_COMMUNICATION)
+            add_steady(&spans, timeline, work->start, work->end);
+    int64_t communicating_ns = length_of(&spans, timeline);
+    int64_t hidden_ns = timeline->devices->len ? 0 : communicating_ns - mpi_ns;
+    g_autoptr(GString) gpus = g_string_new(NULL);
+    EACH (const struct device, device, timeline->devices) {
+        hidden_ns = MAX(hidden_ns, spans_common(&spans, &device->kernels));
+        g_string_append_printf(gpus, "%s%d (%.12s)", gpus->len ? ", " : "", device->ordinal,
+                               device->uuid ? device->uuid : "unknown");
+    }
+    TABLE_ADD(ranks->rows, cell_if(process->rank >= 0, process->rank), json_integer(process->pid),
+              cell_text(process->host), cell_text(gpus->len ? gpus->str : NULL),
+              cell_text(process->cores), json_integer(mpi_ns), json_integer(communicating_ns),
+              json_integer(hidden_ns), cell_quotient((double)hidden_ns, (double)communicating_ns));
+    spans_clear(&spans);
+}
+
+/* Best the call that chose the GPU, else the first that used one. */
+static const struct site *choice_of_gpu(const struct timeline *timeline)
+{
+    const struct site *first = NULL;
+    EACH (const struct call, call, timeline->calls) {
+        if (g_str_has_suffix(call->name, "SetDevice"))
+            return call->site;
+        first = first || call->kind == CALL_MPI || !call->site->place.file ? first : call->site;
+    }
+    return first;
+}
+
+static void visit(void *state, const struct timeline *timeline)
+{
+    struct ranks *ranks = state;
+    EACH (const struct device, device, timeline->devices) {
+        struct gpu *gpu = groups_get(
+            &ranks->gpus, (struct group_key){timeline->process->host, device->uuid, 0, 0});
+        gpu->visible = MAX(gpu->visible, device->shared ? device->visible : 0);
+        tally_add(&gpu->users, timeline->process, device->shared ? choice_of_gpu(timeline) : NULL,
+                  timeline_steady_ns(timeline));
+    }
+    if (!ranks->study->wants_tables)
+        return;
+    add_row(ranks, timeline);
+    EACH (const struct message, message, timeline->messages) {
+        const struct call *post = timeline_call(timeline, message->post);
+        if (message->kind != POST_SEND || message->peer < 0 ||
+            (post && spans_within(&timeline->hidden, post->start, post->start + 1)))
+            continue;
+        struct pair *pair =
+            groups_get(&ranks->pairs, (struct group_key){.kind = timeline->process->rank,
+                                                         .detail = message->peer});
+        pair->messages++;
+        pair->bytes += message->bytes;
+    }
+}
+
+static char *grid_of(const struct groups *pairs, int size)
+{
+    GString *grid = g_string_new("from \\ to");
+    for (int to = 0; to < size; to++)
+        g_string_append_printf(grid, " %7d", to);
+    for (int from = 0; from < size; from++) {
+        g_string_append_printf(grid, "\n%9d", from);
+        for (int to = 0; to < size; to++) {
+            const struct pair *pair =
+                groups_find(pairs, (struct group_key){.kind = from, .detail = to});
+            g_string_append_printf(grid, " %7s",
+                                   pair ? words_bytes((double)pair->bytes).text : ".");
+        }
+    }
+    return g_string_free(grid, FALSE);
+}
+
+static void add_tables(const struct ranks *ranks, struct study *study)
+{
+    static const struct column rank_columns[] = {{"rank", "rank", UNIT_PLAIN},
+                                                 {"pid", NULL, UNIT_PLAIN},
+                                                 {"host", "host", UNIT_TEXT},
+                                                 {"gpus", "GPU", UNIT_TEXT},
+                                                 {"cores", "cores", UNIT_TEXT},
+                                                 {"mpi_ns", "in MPI", UNIT_NS},
+                                                 {"communication_ns", "communicating", UNIT_NS},
+                                                 {"hidden_ns", NULL, UNIT_NS},
+                                                 {"hidden_share", "hidden", UNIT_SHARE}};
+    static const struct column pair_columns[] = {{"from", "from", UNIT_PLAIN},
+                                                 {"to", "to", UNIT_PLAIN},
+                                                 {"messages", "messages", UNIT_COUNT},
+                                                 {"bytes", "bytes", UNIT_BYTES}};
+    struct document *document = study->document;
+    spread_tell(document, ranks->rows, 5, "A rank's time in MPI, in steady state");
+    json_array_extend(
+        DOCUMENT_TABLE(document, "ranks",
+                       "Ranks, and how much of their communication is hidden behind compute",
+                       rank_columns),
+        ranks->rows);
+    json_t *rows = DOCUMENT_TABLE(document, "matrix",
+                                  filter_hides_events(study->selection->filter)
+                                      ? "Point-to-point messages"
+                                      : "Point-to-point messages, over the whole run",
+                                  pair_columns);
+    EACH_POINTER (const struct pair, pair, ranks->pairs.all)
+        TABLE_ADD(rows, json_integer(pair->key.kind), json_integer(pair->key.detail),
+                  json_integer(pair->messages), json_integer(pair->bytes));
+    table_sort(rows, 3);
+    int size = run_leader(selection_main_run(study->selection))->world_size;
+    if (size <= GRID_RANKS_MOST)
+        g_array_index(document->tables, struct table, document->tables->len - 1).sketch =
+            grid_of(&ranks->pairs, size);
+    if (size == 0 && !study_has_verdict(study))
+        document_say(document->warnings, "this run has no MPI ranks");
+}
+
+/* The remedy gives each process a GPU of its own, of which there may be too few. */
+static void judge_placement(struct ranks *ranks, struct study *study)
+{
+    struct tally piled = {0};
+    int idle = 0;
+    double share = 1;
+    EACH_POINTER (struct gpu, gpu, ranks->gpus.all) {
+        int used = 0;
+        EACH_POINTER (const struct gpu, other, ranks->gpus.all)
+            used += other->key.first == gpu->key.first;
+        double users = (double)gpu->users.count;
+        if (users > 1 && gpu->visible > used) {
+            idle = MAX(idle, gpu->visible - used);
+            share = MIN(share, (1 - (double)used / gpu->visible) / (1 - 1 / users));
+            tally_take(&piled, &gpu->users);
+        }
+    }
+    if (!piled.count)
+        return;
+    struct finding finding = tally_finding(&piled, study, "gpu-placement");
+    g_autofree char *who = tally_who(&piled);
+    finding.attainable_share = share;
+    finding.is_measured = true;
+    finding.message = g_strdup_printf(
+        "One GPU is shared by %s, which take turns on it, while %s that they can see %s idle.", who,
+        words_of(idle, "other", "others").text, idle == 1 ? "stands" : "stand");
+    finding.fix = g_strdup(
+        "Choose the GPU by the rank on its host, with cudaSetDevice or acc_set_device_num, or "
+        "let the launcher set CUDA_VISIBLE_DEVICES for each rank.");
+    finding.evidence =
+        json_pack("{si sI}", "idle_gpus", idle, "processes", (json_int_t)piled.count);
+    study_add(study, finding, &study->links->sharing);
+    tally_clear(&piled);
+}
+
+static void finish(void *state, struct study *study)
+{
+    struct ranks *ranks = state;
+    if (study->wants_tables)
+        add_tables(ranks, study);
+    judge_placement(ranks, study);
+    EACH_POINTER (struct gpu, gpu, ranks->gpus.all)
+        tally_clear(&gpu->users);
+    groups_clear(&ranks->pairs);
+    groups_clear(&ranks->gpus);
+    json_decref(ranks->rows);
+    g_free(ranks);
+}
+
+const struct analysis ranks_analysis = {
+    .start = start, .visit_timeline = visit, .finish = finish, .visits_apart = true};

@@ -1,0 +1,281 @@
+/* Says who waited for whom, and what the late rank did meanwhile. Makes the mpi-late-sender
+ * findings. */
+#include <math.h>
+
+#include "tools/analyses/common/critical_path.h"
+#include "tools/analyses/mpi/balance.h"
+#include "tools/base/arrays.h"
+#include "tools/trace/filter.h"
+#include "tools/base/units.h"
+#include "tools/base/progress.h"
+#include "tools/base/task.h"
+
+#define NODES_LOOKED_AT 200 /* before a late call */
+#define CAUSES_MOST 16
+
+struct cause {
+    struct link link; /* with the time of all links like it */
+    uint32_t activity;
+};
+
+struct causes {
+    const struct graph *graph;
+    struct cause all[CAUSES_MOST];
+    int count;
+};
+
+/* Keyed by the waiting call path, the cause's site, the kind of wait and the cause's kind. */
+struct delay {
+    struct group_key key;
+    const char *call;
+    const struct activity *cause;
+    const struct host_code *code; /* or NULL */
+    struct tally waiters, late;
+};
+
+struct rank { /* keyed by process */
+    struct group_key key;
+    int64_t waited_ns[WAIT_KIND_COUNT], caused_ns;
+};
+
+struct waits {
+    struct study *study;
+    struct groups delays, ranks;
+    struct tally all;
+};
+
+static void add_link(void *state, struct link link)
+{
+    struct causes *causes = state;
+    uint32_t activity = NODE(causes->graph, link.node)->activity;
+    struct cause *cause = causes->all;
+    struct cause *least = cause;
+    for (; cause < causes->all + causes->count; cause++) {
+        if (cause->activity == activity && cause->link.is_gap == link.is_gap) {
+            cause->link.ns += link.ns;
+            return;
+        }
+        least = cause->link.ns < least->link.ns ? cause : least;
+    }
+    if (activity != 0 && (causes->count < CAUSES_MOST || link.ns > least->link.ns))
+        *(causes->count < CAUSES_MOST ? &causes->all[causes->count++] : least) =
+            (struct cause){link, activity};
+}
+
+/* What took most of the wait on the path to the late call, which may lead to a third rank. */
+static struct link cause_of(const struct graph *graph, const struct wait *wait, double since)
+{
+    struct causes causes = {.graph = graph};
+    struct link most = {wait->late, false, 0, 0};
+    critical_path_walk(graph, wait->late, since, NODES_LOOKED_AT, add_link, &causes);
+    for (int i = 0; i < causes.count; i++)
+        most = causes.all[i].link.ns > most.ns ? causes.all[i].link : most;
+    return most;
+}
+
+static struct rank *rank_of(struct waits *waits, const struct process *process)
+{
+    return groups_get(&waits->ranks, (struct group_key){.first = process});
+}
+
+struct explained { /* a wait, with all that it takes the graph to know */
+    struct wait wait;
+    uint32_t call, cause; /* activities */
+    uint32_t culprit;     /* the node of the cause */
+    bool is_gap;
+    int64_t ns;
+    double cause_ns;
+};
+
+static void *explain_slab(void *state, guint slab)
+{
+    const struct links *links = ((const struct waits *)state)->study->links;
+    struct graph view = graph_view(links->graph);
+    const struct graph *graph = &view;
+    g_autoptr(GArray) waits = links_waits(links, graph, slab);
+    GArray *all = g_array_sized_new(FALSE, FALSE, sizeof(struct explained), waits->len);
+    EACH (const struct wait, wait, waits) {
+        const uint32_t call = NODE(graph, wait->waiter - 1)->activity;
+        double since = TIME(graph, wait->waiter - 1);
+        int64_t ns = llround(fmin(TIME(graph, wait->late), TIME(graph, wait->waiter)) - since);
+        if (!ACTIVITY(graph, call)->is_steady || ns <= 0)
+            continue;
+        struct link link = cause_of(graph, wait, since);
+        g_array_append_val(all, ((struct explained){*wait, call, NODE(graph, link.node)->activity,
+                                                    link.node, link.is_gap, ns, link.ns}));
+    }
+    graph_view_close(&view);
+    return all;
+}
+
+static void add_wait(struct waits *waits, const struct explained *explained)
+{
+    const struct graph *graph = waits->study->links->graph;
+    const struct wait *wait = &explained->wait;
+    const struct activity *call = ACTIVITY(graph, explained->call);
+    const struct activity *cause = ACTIVITY(graph, explained->cause);
+    const struct link link = {explained->culprit, explained->is_gap, explained->cause_ns, 0};
+    const int64_t ns = explained->ns;
+    const struct host_code *code =
+        link.is_gap && cause->from
+            ? host_codes_find(waits->study->host_codes, cause->from, cause->site)
+            : NULL;
+    const struct process *waiter = graph_member_of(graph, wait->waiter)->process;
+    const struct process *late = graph_member_of(graph, link.node)->process;
+    struct delay *delay = groups_get(
+        &waits->delays, (struct group_key){call->site, code ? code->site : cause->site, wait->kind,
+                                           AS_NUMBER(critical_path_kind(cause, link.is_gap))});
+    delay->call = call->name;
+    delay->cause = cause;
+    delay->code =
+        code && delay->code && delay->code->sample_count > code->sample_count ? delay->code : code;
+    tally_add(&delay->waiters, waiter, NULL, ns);
+    tally_add(&delay->late, late, delay->key.second, ns);
+    tally_add(&waits->all, waiter, call->site, ns);
+    rank_of(waits, waiter)->waited_ns[wait->kind] += ns;
+    rank_of(waits, late)->caused_ns += ns;
+    if (wait->kind == WAIT_LATE_SENDER && cause->is_steady &&
+        late == graph_member_of(graph, wait->late)->process)
+        remedy_edit(&delay->late.remedy, wait->waiter, ADD_DELAY, -link.ns);
+}
+
+static bool add_slab(void *waits, void *made, guint stage)
+{
+    g_autoptr(GArray) all = made;
+    (void)stage;
+    EACH (const struct explained, explained, all)
+        add_wait(waits, explained);
+    progress_add(1);
+    return true;
+}
+
+static const char *cause_kind(const struct delay *delay)
+{
+    return AS_POINTER(delay->key.detail);
+}
+
+static void add_finding(struct delay *delay, struct study *study)
+{
+    const struct site *waiting = delay->key.first;
+    struct finding finding = tally_finding(&delay->late, study, "mpi-late-sender");
+    g_autofree char *waiters = tally_who(&delay->waiters);
+    g_autofree char *late = tally_who(&delay->late);
+    g_autofree char *what = delay->code ? host_code_words(delay->code)
+                                        : g_strconcat("in the kernel ", delay->cause->name, NULL);
+    finding.message =
+        g_strdup_printf("A message comes late %s, by %s%s, because its sender (%s) is still %s.%s",
+                        words_of(delay->late.count, "time", "times").text,
+                        words_ns((double)delay->late.total_ns / (double)delay->late.count).text,
+                        delay->late.count > 1 ? " on average" : "", late, what,
+                        delay->code ? host_code_remark(delay->code) : "");
+    finding_mention(&finding, waiting->place, "It is awaited in %s at %s, by %s.", delay->call,
+                    site_label(waiting), waiters);
+    finding.fix = g_strdup(
+        "Send before this work, or first do the part of it that the message needs. The saving "
+        "assumes that the message needs none of it.");
+    json_t *ranks = json_array();
+    EACH_POINTER (const struct process, process, delay->waiters.processes)
+        json_array_append_new(ranks, json_integer(process->rank));
+    finding.evidence =
+        json_pack("{sI sI so so so so}", "waits", (json_int_t)delay->late.count, "wait_ns",
+                  (json_int_t)delay->late.total_ns, "waiting_ranks", ranks, "waiting_call",
+                  cell_text(delay->call), "waiting_file", cell_text(waiting->place.file),
+                  "waiting_line", cell_if(waiting->place.file, waiting->place.line));
+    if (delay->code)
+        host_code_blame(delay->code, &finding);
+    study_add(study, finding, &delay->late.remedy);
+}
+
+static bool is_shown(const struct waits *waits, const struct tally *tally)
+{
+    EACH_POINTER (const struct process, process, tally->processes)
+        if (filter_has_rank(waits->study->selection->filter, process->rank))
+            return true;
+    return false;
+}
+
+static void add_tables(struct waits *waits, struct document *document)
+{
+    static const char *const kinds[] = {"late sender", "late receiver", "collective"};
+    static const struct column rank_columns[] = {{"rank", "rank", UNIT_PLAIN},
+                                                 {"late_sender_ns", "for senders", UNIT_NS},
+                                                 {"late_receiver_ns", "for receivers", UNIT_NS},
+                                                 {"collective_ns", "in collectives", UNIT_NS},
+                                                 {"caused_ns", "made others wait", UNIT_NS}};
+    static const struct column columns[] = {{"kind", "kind", UNIT_TEXT},
+                                            {"wait_ns", "waiting", UNIT_NS},
+                                            {"waits", NULL, UNIT_COUNT},
+                                            {"call", NULL, UNIT_TEXT},
+                                            PLACE_COLUMNS,
+                                            {"late_ranks", "for", UNIT_TEXT},
+                                            {"cause", "busy with", UNIT_TEXT},
+                                            {"cause_file", "at", UNIT_PLACE},
+                                            {"cause_line", NULL, UNIT_PLAIN},
+                                            {"cause_function", NULL, UNIT_TEXT}};
+    json_t *rows = DOCUMENT_TABLE(document, "waiting", "Waiting for other ranks, in steady state",
+                                  rank_columns);
+    EACH_POINTER (const struct rank, rank, waits->ranks.all)
+        TABLE_ADD(rows, json_integer(((const struct process *)rank->key.first)->rank),
+                  json_integer(rank->waited_ns[WAIT_LATE_SENDER]),
+                  json_integer(rank->waited_ns[WAIT_LATE_RECEIVER]),
+                  json_integer(rank->waited_ns[WAIT_COLLECTIVE]), json_integer(rank->caused_ns));
+    table_sort(rows, 4);
+    rows = DOCUMENT_TABLE(document, "waits", "Waiting by call path and cause, summed over ranks",
+                          columns);
+    EACH_POINTER (const struct delay, delay, waits->delays.all) {
+        if (!is_shown(waits, &delay->waiters) && !is_shown(waits, &delay->late))
+            continue;
+        g_autofree char *late = tally_who(&delay->late);
+        TABLE_ADD(rows, cell_text(kinds[delay->key.kind]), json_integer(delay->late.total_ns),
+                  json_integer(delay->late.count), cell_text(delay->call),
+                  PLACE_CELLS(((const struct site *)delay->key.first)->place), cell_text(late),
+                  cell_text(cause_kind(delay)),
+                  PLACE_CELLS(((const struct site *)delay->key.second)->place));
+    }
+    table_sort(rows, 1);
+}
+
+static void say_if_partial(struct study *study)
+{
+    const struct links *links = study->links;
+    if (links->ranks && links->ranks < (guint)run_leader(links->run)->world_size)
+        document_say(study->document->warnings,
+                     "the MPI analysis is partial: waiting for a missing rank is taken for the "
+                     "time of the transfer");
+    else if (links->unmatched)
+        document_say(
+            study->document->warnings,
+            "the MPI analysis is partial: %s of %s sends and receives have no partner in the trace",
+            words_count(links->unmatched).text, words_count(links->messages).text);
+}
+
+static void finish(void *state, struct study *study)
+{
+    (void)state;
+    if (!study->links)
+        return;
+    struct waits waits = {study, groups_new(sizeof(struct delay)),
+                          .ranks = groups_new(sizeof(struct rank))};
+    say_if_partial(study);
+    progress_start("explaining waits", study->links->waits->len);
+    pipeline_run(&(struct pipeline){&waits, study->links->waits->len, 1,
+                                    MIN(task_threads(), VIEWS_MOST), explain_slab,
+                                    .pass = add_slab});
+    if (study->wants_tables)
+        add_tables(&waits, study->document);
+    EACH_POINTER (struct delay, delay, waits.delays.all) {
+        bool is_kernel = delay->cause->role == ROLE_WORK && delay->cause->kind == WORK_KERNEL;
+        /* On a shared GPU some rank's kernel always ends last. */
+        if (delay->late.remedy.buckets && (delay->code || (is_kernel && !study->shares_gpus)))
+            add_finding(delay, study);
+        tally_clear(&delay->waiters);
+        tally_clear(&delay->late);
+    }
+    if (waits.all.count)
+        balance_add_findings(study, &waits.all);
+    tally_clear(&waits.all);
+    groups_clear(&waits.delays);
+    groups_clear(&waits.ranks);
+}
+
+const struct analysis waits_analysis = {.finish = finish};

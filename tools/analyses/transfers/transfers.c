@@ -1,0 +1,224 @@
+/* Goes through the copies: sums them by kind and by call path, and says what is wrong with each. */
+#include "tools/analyses/transfers/problems.h"
+#include "tools/base/arrays.h"
+
+#define ASSUMED_PINNED_RATE 25e9    /* PCIe 4.0 x16, where the trace says nothing better */
+#define RATE_SAMPLE_BYTES (8 << 20) /* a pinned copy this large shows the link's rate */
+
+enum flag {
+    IS_PAGEABLE = 1,
+    IS_ONE_OFF = 2
+};
+
+/* Keyed by size class or site, direction and flags. */
+struct row {
+    struct group_key key;
+    struct sums sums;
+    double link_rate;
+};
+
+struct transfers {
+    const struct run *run;
+    struct groups kinds, sites;
+    struct problems *problems;
+};
+
+static void *start(const struct study *study)
+{
+    struct transfers *transfers = g_new(struct transfers, 1);
+    *transfers = (struct transfers){study->selection->timeline, groups_new(sizeof(struct row)),
+                                    groups_new(sizeof(struct row)), problems_new()};
+    return transfers;
+}
+
+static struct link_rate rate_of(const struct timeline *timeline, const struct device *device)
+{
+    double best = 0;
+    EACH (const struct work, work, timeline->work)
+        if (copy_crosses_link(work) && work->device == device->ordinal && !work->is_pageable &&
+            work->copy->bytes >= RATE_SAMPLE_BYTES)
+            best = MAX(best, 1e9 * (double)work->copy->bytes / (double)(work->end - work->start));
+    return best > 0 ? (struct link_rate){best, "measured in this run"}
+           : device->link_bandwidth > 0
+               ? (struct link_rate){LINK_EFFICIENCY * device->link_bandwidth, "from this PCIe link"}
+               : (struct link_rate){ASSUMED_PINNED_RATE, "assumed"};
+}
+
+static const char *size_class(int64_t bytes)
+{
+    return bytes < SMALL_COPY_BYTES    ? "under 64 KiB"
+           : bytes < RATE_SAMPLE_BYTES ? "under 8 MiB"
+                                       : "8 MiB or more";
+}
+
+/* Copies that run at once must not each claim the same time. A copy that holds its host up costs
+ * that even beside the kernel of another rank on the same GPU. */
+static int64_t cost_of(const struct timeline *timeline, const struct work *copy,
+                       const struct device *device, int64_t *counted_until)
+{
+    bool blocks = copy->call && copy->call->blocks && copy->call->kind != CALL_MPI;
+    int64_t end = blocks ? MAX(copy->end, copy->call->end) : copy->end;
+    int64_t from =
+        CLAMP(*counted_until,
+              blocks && copy->is_batched ? MIN(copy->call->start, copy->start) : copy->start, end);
+    int64_t offset = timeline->process->realtime_offset;
+    *counted_until = MAX(*counted_until, end);
+    if (device->shared && !blocks)
+        return end - from - spans_within(&device->shared->kernels, from + offset, end + offset);
+    return end - from - spans_within(&device->kernels, from, end);
+}
+
+static void judge(struct transfers *transfers, struct repeats *repeats, struct transfer *transfer)
+{
+    const struct work *work = transfer->work;
+    const struct call *call = work->call;
+    if (!call || call->is_doubtful || (call->kind != CALL_COPY && call->kind != CALL_SYNC))
+        return;
+    bool crosses = copy_crosses_link(work);
+    bool is_small = work->copy->bytes < SMALL_COPY_BYTES;
+    enum problem repeat = crosses ? repeats_judge(repeats, work) : PROBLEM_NONE;
+    /* The pieces of a row must be packed before MPI could take them, so that is their finding. */
+    if (!repeat && crosses && !transfer->is_one_off && !copy_is_in_row(transfer->timeline, work) &&
+        repeats_is_staged(repeats, work))
+        repeat = PROBLEM_STAGED;
+    if (work->is_hidden)
+        return;
+    if (repeat)
+        problems_add(transfers->problems, repeat, transfer);
+    if (repeat == PROBLEM_MAPPED || call->kind == CALL_SYNC)
+        return;
+    transfer->is_one_off |= call_maps_data(call); /* for the first time */
+    if (is_small)
+        problems_add(transfers->problems, PROBLEM_SMALL, transfer);
+    else if (crosses && work->is_pageable)
+        problems_add(transfers->problems, PROBLEM_PAGEABLE, transfer);
+    else if (crosses && !transfer->is_one_off && (!repeat || repeat == PROBLEM_SUSPECT))
+        problems_add(transfers->problems, PROBLEM_NOT_OVERLAPPED, transfer);
+}
+
+static void add_rows(struct transfers *transfers, const struct transfer *transfer,
+                     const struct device *device)
+{
+    const struct work *work = transfer->work;
+    int64_t flags = work->is_pageable ? IS_PAGEABLE : 0;
+    struct row *kind =
+        groups_get(&transfers->kinds,
+                   (struct group_key){size_class(work->copy->bytes), NULL, work->direction, flags});
+    sums_add(&kind->sums, transfer);
+    kind->link_rate = copy_crosses_link(work)        ? device->link_bandwidth
+                      : work->direction == COPY_DTOD ? device->memory_bandwidth / 2
+                                                     : 0;
+    struct row *site = groups_get(
+        &transfers->sites,
+        (struct group_key){work->call ? work->call->site : site_of(NULL, 0), NULL, work->direction,
+                           flags | (transfer->is_one_off ? IS_ONE_OFF : 0)});
+    sums_add(&site->sums, transfer);
+}
+
+/* A loop's first upload comes before steady state and its last download after it. Both count. */
+static GHashTable *steady_sites(const struct timeline *timeline)
+{
+    GHashTable *sites = g_hash_table_new(NULL, NULL);
+    EACH (const struct work, work, timeline->work)
+        if (work->kind == WORK_COPY && work->call &&
+            (work->call->site->place.file || work->call->site->place.source) &&
+            timeline_is_steady(timeline, work->start))
+            g_hash_table_add(sites, (gpointer)work->call->site);
+    return sites;
+}
+
+static void add_direct_messages(struct transfers *transfers, struct repeats *repeats,
+                                const struct timeline *timeline)
+{
+    g_autoptr(GHashTable) neighbours = g_hash_table_new(NULL, NULL);
+    struct link_rate rate = rate_of(timeline, &g_array_index(timeline->devices, struct device, 0));
+    EACH (const struct process, process, transfers->run->processes)
+        if (process->host == timeline->process->host && process->rank >= 0)
+            g_hash_table_add(neighbours, AS_POINTER(process->rank + 1));
+    EACH (const struct message, message, timeline->messages)
+        if (message->done && !timeline_call(timeline, message->done)->is_hidden &&
+            repeats_carries(repeats, message) &&
+            g_hash_table_contains(neighbours, AS_POINTER(message->peer + 1)))
+            problems_add_message(transfers->problems, timeline_call(timeline, message->done),
+                                 message->bytes, rate);
+}
+
+static void visit(void *state, const struct timeline *timeline)
+{
+    struct transfers *transfers = state;
+    struct repeats *repeats = repeats_new(timeline);
+    g_autoptr(GHashTable) steady = steady_sites(timeline);
+    EACH (const struct device, device, timeline->devices) {
+        struct transfer transfer = {timeline, .rate = rate_of(timeline, device)};
+        int64_t counted_until = 0;
+        EACH (const struct work, work, timeline->work) {
+            if (work->kind != WORK_COPY || work->device != device->ordinal)
+                continue;
+            transfer.work = work;
+            transfer.cost_ns = cost_of(timeline, work, device, &counted_until);
+            transfer.is_one_off = !timeline_is_steady(timeline, work->start) &&
+                                  !(work->call && g_hash_table_contains(steady, work->call->site));
+            if (!work->is_hidden)
+                add_rows(transfers, &transfer, device);
+            judge(transfers, repeats, &transfer);
+        }
+        problems_end_device(transfers->problems,
+                            timeline_covered_ns(timeline, &device->kernels, 0));
+    }
+    if (timeline->devices->len)
+        add_direct_messages(transfers, repeats, timeline);
+    repeats_free(repeats);
+}
+
+#define ROW_COLUMNS                                                             \
+    {"direction", "direction", UNIT_TEXT}, {"pageable", "pageable", UNIT_TEXT}, \
+        {"cost_ns", "cost", UNIT_NS}, {"copies", "copies", UNIT_COUNT},         \
+        {"bytes", "bytes", UNIT_BYTES}, {"copy_ns", "copying", UNIT_NS},        \
+    {                                                                           \
+        "bytes_per_second", "rate", UNIT_BYTES_PER_S                            \
+    }
+#define ROW_CELLS(row)                                                                        \
+    cell_text(direction_name((row)->key.kind)), json_boolean((row)->key.detail &IS_PAGEABLE), \
+        json_integer((row)->sums.cost_ns), json_integer((row)->sums.count),                   \
+        json_integer((row)->sums.bytes), json_integer((row)->sums.copy_ns),                   \
+        cell_quotient(1e9 * (double)(row)->sums.bytes, (double)(row)->sums.copy_ns)
+
+static void add_tables(const struct transfers *transfers, struct document *document)
+{
+    static const struct column kind_columns[] = {
+        ROW_COLUMNS,
+        {"link_bytes_per_second", "link", UNIT_BYTES_PER_S},
+        {"size", "size", UNIT_TEXT}};
+    static const struct column site_columns[] = {ROW_COLUMNS,
+                                                 {"steady_state", "steady", UNIT_TEXT},
+                                                 PLACE_COLUMNS,
+                                                 {"caller", "called from", UNIT_TEXT}};
+    json_t *rows = DOCUMENT_TABLE(
+        document, "kinds",
+        "Copies by kind, summed over ranks (cost: time with no kernel running; link: its raw rate)",
+        kind_columns);
+    EACH_POINTER (const struct row, row, transfers->kinds.all)
+        TABLE_ADD(rows, ROW_CELLS(row), cell_quotient(row->link_rate, row->link_rate > 0),
+                  cell_text(row->key.first));
+    table_sort(rows, 2);
+    rows = DOCUMENT_TABLE(document, "sites", "Copies by call path", site_columns);
+    EACH_POINTER (const struct row, row, transfers->sites.all)
+        TABLE_ADD(rows, ROW_CELLS(row), json_boolean(!(row->key.detail & IS_ONE_OFF)),
+                  PLACE_CELLS(((const struct site *)row->key.first)->place),
+                  cell_text(site_caller_label(row->key.first)));
+    table_sort(rows, 2);
+}
+
+static void finish(void *state, struct study *study)
+{
+    struct transfers *transfers = state;
+    if (study->wants_tables)
+        add_tables(transfers, study->document);
+    problems_finish(transfers->problems, study);
+    groups_clear(&transfers->kinds);
+    groups_clear(&transfers->sites);
+    g_free(transfers);
+}
+
+const struct analysis transfers_analysis = {
+    .start = start, .visit_timeline = visit, .finish = finish, .visits_apart = true};

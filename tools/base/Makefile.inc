@@ -1,0 +1,15 @@
+TOOL_FILES += \
+	%D%/arrays.c %D%/arrays.h \
+	%D%/errors.c %D%/errors.h \
+	%D%/files.c %D%/files.h \
+	%D%/groups.c %D%/groups.h \
+	%D%/installed.c %D%/installed.h \
+	%D%/pages.c %D%/pages.h \
+	%D%/progress.c %D%/progress.h \
+	%D%/scratch.c %D%/scratch.h \
+	%D%/scratch_dir.c %D%/scratch_dir.h \
+	%D%/sequence.c %D%/sequence.h \
+	%D%/spans.c %D%/spans.h \
+	%D%/task.c %D%/task.h \
+	%D%/texts.c %D%/texts.h \
+	%D%/units.c %D%/units.h

@@ -1,0 +1,143 @@
+/* Using a page costs no bookkeeping. Instead the older half of those in memory rests out of reach,
+ * so that a use shows, and the page that has rested longest gives way. */
+#include "tools/base/pages.h"
+
+#include <string.h>
+
+struct frame {
+    GList link;
+    guint number;
+    void *block;
+};
+
+struct page {
+    struct frame *frame; /* or NULL */
+    uint32_t place;      /* in the scratch file, or 0 */
+};
+
+struct pages *pages_new(int64_t capacity_bytes)
+{
+    struct pages *pages = g_new0(struct pages, 1);
+    pages->capacity = (guint)CLAMP(capacity_bytes / BLOCK_BYTES, 2 * PAGES_HELD + 2, G_MAXINT);
+    return pages;
+}
+
+static void free_frame(struct frame *frame)
+{
+    if (frame)
+        g_free(frame->block);
+    g_free(frame);
+}
+
+void pages_free(struct pages *pages)
+{
+    for (guint i = 0; i < pages->count; i++) {
+        free_frame(pages->all[i].frame);
+        scratch_free(pages->all[i].place);
+    }
+    g_free(pages->at_hand);
+    g_free(pages->is_changed);
+    g_free(pages->all);
+    g_free(pages);
+}
+
+/* NULL while there is room. */
+static struct frame *evict(struct pages *pages)
+{
+    if (pages->used.length + pages->resting.length < pages->capacity)
+        return NULL;
+    struct frame *frame = g_queue_pop_head_link(&pages->resting)->data;
+    struct page *page = &pages->all[frame->number];
+    if (pages->is_changed[frame->number])
+        page->place = scratch_write(page->place, frame->block);
+    pages->is_changed[frame->number] = false;
+    page->frame = NULL;
+    return frame;
+}
+
+static void *hand_out(struct pages *pages, struct frame *frame, guint number)
+{
+    *frame = (struct frame){{frame, NULL, NULL}, number, frame->block};
+    pages->all[number].frame = frame;
+    g_queue_push_tail_link(&pages->used, &frame->link);
+    if (pages->used.length > pages->capacity / 2) {
+        GList *oldest = g_queue_pop_head_link(&pages->used);
+        pages->at_hand[((struct frame *)oldest->data)->number] = NULL;
+        g_queue_push_tail_link(&pages->resting, oldest);
+    }
+    return pages->at_hand[number] = frame->block;
+}
+
+static struct frame *free_or_new_frame(struct pages *pages)
+{
+    struct frame *frame = evict(pages);
+    if (!frame) {
+        frame = g_new(struct frame, 1);
+        frame->block = g_malloc(BLOCK_BYTES);
+    }
+    return frame;
+}
+
+static void append(struct pages *pages, struct frame *frame)
+{
+    if (pages->count == pages->room) {
+        pages->room = MAX(16, 2 * pages->room);
+        pages->at_hand = g_renew(void *, pages->at_hand, pages->room);
+        pages->is_changed = g_renew(bool, pages->is_changed, pages->room);
+        pages->all = g_renew(struct page, pages->all, pages->room);
+    }
+    pages->all[pages->count].place = 0;
+    pages->is_changed[pages->count] = true;
+    hand_out(pages, frame, pages->count++);
+}
+
+void pages_add(struct pages *pages)
+{
+    struct frame *frame = free_or_new_frame(pages);
+    memset(frame->block, 0, BLOCK_BYTES);
+    append(pages, frame);
+}
+
+void pages_take(struct pages *pages, struct pages *more)
+{
+    pages->capacity = MAX(pages->capacity, more->count + 2 * PAGES_HELD);
+    for (guint i = 0; i < more->count; i++) {
+        free_frame(evict(pages));
+        append(pages, g_steal_pointer(&more->all[i].frame));
+    }
+    pages_free(more);
+}
+
+void *pages_fetch(struct pages *pages, guint number)
+{
+    const struct page *page = &(pages->source ? pages->source : pages)->all[number];
+    if (pages->source && page->frame)
+        return pages->at_hand[number] = page->frame->block;
+    struct frame *frame = pages->all[number].frame;
+    if (frame) {
+        g_queue_unlink(&pages->resting, &frame->link);
+    } else {
+        frame = free_or_new_frame(pages);
+        scratch_read(page->place, 0, BLOCK_BYTES, frame->block);
+    }
+    return hand_out(pages, frame, number);
+}
+
+const void *pages_peek(const struct pages *pages, guint number, void *block)
+{
+    if (pages->all[number].frame)
+        return pages->all[number].frame->block;
+    scratch_read(pages->all[number].place, 0, BLOCK_BYTES, block);
+    return block;
+}
+
+struct pages *pages_view(const struct pages *pages, int64_t capacity_bytes)
+{
+    struct pages *view = pages_new(capacity_bytes);
+    view->source = pages;
+    view->count = view->room = pages->count;
+    view->at_hand = g_new0(void *, view->count);
+    view->is_changed = g_new0(bool, view->count);
+    view->all = g_new0(struct page, view->count);
+    return view;
+}

@@ -1,0 +1,128 @@
+#include "tools/base/scratch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdbool.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "tools/base/arrays.h"
+#include "tools/output/terminal.h"
+#include "tools/base/units.h"
+#include "tools/base/progress.h"
+#include "tools/base/texts.h"
+
+#define CACHE_MB 512
+#define EXIT_UNREADABLE 2
+
+static struct {
+    GMutex lock;
+    const char *directory; /* NULL until the file is made */
+    int file;
+    uint32_t places;
+    GArray *free;
+} scratch;
+
+int64_t scratch_cache_bytes(void)
+{
+    return (int64_t)variable_number(CACHE_VARIABLE, 0, CACHE_MB) << 20;
+}
+
+void scratch_give_up(const char *format, ...)
+{
+    static GMutex first;
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_mutex_lock(&first);
+    progress_stop();
+    terminal_remark("%s", text);
+    _exit(EXIT_UNREADABLE);
+}
+
+static G_GNUC_NORETURN void give_up(const char *action, int reason)
+{
+    scratch_give_up(
+        "this trace needs a scratch file, and %s it in %s failed, at %s: %s; set TMPDIR "
+        "to a directory with room for twice the trace",
+        action, scratch.directory, words_bytes((double)scratch.places * BLOCK_BYTES).text,
+        g_strerror(reason));
+}
+
+static bool is_on_disk(const char *directory)
+{
+    struct statfs system;
+    return access(directory, W_OK) == 0 && statfs(directory, &system) == 0 &&
+           system.f_type != TMPFS_MAGIC;
+}
+
+static void make_file(void)
+{
+    const char *wish = g_getenv("TMPDIR");
+    scratch.directory = wish && *wish                                   ? wish
+                        : !is_on_disk("/tmp") && is_on_disk("/var/tmp") ? "/var/tmp"
+                                                                        : "/tmp";
+    scratch.free = ARRAY_OF(uint32_t);
+    scratch.file = open(scratch.directory, O_TMPFILE | O_RDWR | O_CLOEXEC | O_NOATIME, 0600);
+    if (scratch.file < 0) { /* not all file systems have such files */
+        g_autofree char *path = g_build_filename(scratch.directory, "warptrace-XXXXXX", NULL);
+        scratch.file = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+        if (scratch.file < 0)
+            give_up("making", errno);
+        unlink(path);
+    }
+}
+
+static uint32_t new_place(void)
+{
+    g_mutex_lock(&scratch.lock);
+    if (!scratch.directory)
+        make_file();
+    uint32_t place;
+    if (scratch.free->len) {
+        place = g_array_index(scratch.free, uint32_t, scratch.free->len - 1);
+        g_array_set_size(scratch.free, scratch.free->len - 1);
+    } else {
+        place = ++scratch.places;
+    }
+    g_mutex_unlock(&scratch.lock);
+    return place;
+}
+
+static off_t start_of(uint32_t place)
+{
+    return (off_t)(place - 1) * BLOCK_BYTES;
+}
+
+uint32_t scratch_write(uint32_t place, const void *block)
+{
+    place = place ? place : new_place();
+    for (ssize_t done = 0, more; done < BLOCK_BYTES; done += MAX(more, 0)) {
+        more = pwrite(scratch.file, (const char *)block + done, BLOCK_BYTES - done,
+                      start_of(place) + done);
+        if (more == 0 || (more < 0 && errno != EINTR))
+            give_up("writing", more ? errno : ENOSPC);
+    }
+    return place;
+}
+
+void scratch_read(uint32_t place, size_t offset, size_t bytes, void *to)
+{
+    for (ssize_t done = 0, more; (size_t)done < bytes; done += MAX(more, 0)) {
+        more = pread(scratch.file, (char *)to + done, bytes - done,
+                     start_of(place) + (off_t)offset + done);
+        if (more == 0 || (more < 0 && errno != EINTR))
+            give_up("reading", more ? errno : EIO);
+    }
+}
+
+void scratch_free(uint32_t place)
+{
+    if (!place)
+        return;
+    g_mutex_lock(&scratch.lock);
+    g_array_append_val(scratch.free, place);
+    g_mutex_unlock(&scratch.lock);
+}

@@ -1,0 +1,30 @@
+/* Room on disk for what a large trace would not fit into memory, in blocks of one size.
+ *
+ * The file is made on first use and has no name, so it vanishes however the command ends. It is
+ * read and written, never mapped. If that fails, as on a full disk, the command ends with an error,
+ * as it would without memory. Any thread may call these. */
+#ifndef WARPTRACE_BASE_SCRATCH_H
+#define WARPTRACE_BASE_SCRATCH_H
+
+#include <glib.h>
+#include <stdint.h>
+
+#define BLOCK_BYTES 16384
+#define CACHE_VARIABLE "WARPTRACE_CACHE_MB"
+
+/* How much of a run's graph stays in memory: 512 MiB, unless the variable says otherwise. */
+int64_t scratch_cache_bytes(void);
+
+/* Writes a block over an earlier one, or for 0 to a new place. Returns its place, which is not 0.
+ */
+uint32_t scratch_write(uint32_t place, const void *block);
+
+void scratch_read(uint32_t place, size_t offset, size_t bytes, void *to);
+
+/* Of a place, or of 0. */
+void scratch_free(uint32_t place);
+
+/* Ends the command with this error, from any thread. */
+G_GNUC_NORETURN void scratch_give_up(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+#endif

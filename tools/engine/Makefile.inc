@@ -1,0 +1,27 @@
+TOOL_FILES += \
+	%D%/distributed/launcher.c %D%/distributed/launcher.h \
+	%D%/distributed/serialize.c %D%/distributed/serialize.h \
+	%D%/distributed/transport.h \
+	%D%/distributed/workers.c %D%/distributed/workers.h \
+	%D%/episodes.c %D%/episodes.h \
+	%D%/filtering.c %D%/filtering.h \
+	%D%/ranking.c \
+	%D%/schedule.c
+
+if HAVE_MPI
+probe_PROGRAMS += lib/warptrace/transport.so
+lib_warptrace_transport_so_SOURCES = %D%/distributed/transport.c
+lib_warptrace_transport_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(MPI_CPPFLAGS)
+lib_warptrace_transport_so_CFLAGS = $(SHARED_CFLAGS)
+lib_warptrace_transport_so_LDFLAGS = $(SHARED_LINKING)
+lib_warptrace_transport_so_LDADD = $(MPI_LIBS)
+endif
+
+if HAVE_SECOND_MPI
+probe_PROGRAMS += lib/warptrace/transport-second.so
+lib_warptrace_transport_second_so_SOURCES = %D%/distributed/transport.c
+lib_warptrace_transport_second_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(SECOND_MPI_CPPFLAGS)
+lib_warptrace_transport_second_so_CFLAGS = $(SHARED_CFLAGS)
+lib_warptrace_transport_second_so_LDFLAGS = $(SHARED_LINKING)
+lib_warptrace_transport_second_so_LDADD = $(SECOND_MPI_LIBS)
+endif

@@ -1,0 +1,118 @@
+/* MPI_Init waits for all ranks, and aborts under a launcher that it does not know. So it is only
+ * tried where both are ruled out. */
+#include "config.h"
+
+#include "tools/engine/distributed/launcher.h"
+
+#include <dlfcn.h>
+#include <glib.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "libtrace/format/launcher.h"
+#include "tools/base/installed.h"
+#include "tools/base/texts.h"
+
+#define ANCESTORS_MOST 32
+
+/* Each of its words is followed by a line break. Empty if it cannot be read. To be freed. */
+static char *words_of_process(long pid, const char *file)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%ld/%s", pid, file);
+    char *text;
+    gsize length;
+    if (!g_file_get_contents(path, &text, &length, NULL))
+        return g_strdup("");
+    for (gsize i = 0; i < length; i++)
+        text[i] = text[i] ? text[i] : '\n';
+    return text;
+}
+
+static long parent_of(long pid)
+{
+    g_autofree char *status = words_of_process(pid, "status");
+    const char *line = strstr(status, "\nPPid:");
+    return line ? strtol(line + strlen("\nPPid:"), NULL, 10) : 0;
+}
+
+/* The launcher has started the oldest ancestor that has the variable. If that is a wrapper such as
+ * `time`, it ends with our arguments. A shell that has replaced itself by us is gone, but Open MPI
+ * still names it. */
+static bool is_in_script(const char *variable)
+{
+    g_autofree char *own = words_of_process(getpid(), "cmdline");
+    g_autofree char *setting = g_strdup_printf("\n%s=", variable);
+    char *arguments = own + strcspn(own, "\n");
+    long launched = getpid();
+    for (int i = 0; i < ANCESTORS_MOST; i++) {
+        const long parent = parent_of(launched);
+        g_autofree char *environment = words_of_process(parent, "environ");
+        if (!strstr(environment, setting) && !g_str_has_prefix(environment, setting + 1))
+            break;
+        launched = parent;
+    }
+    g_autofree char *command = words_of_process(launched, "cmdline");
+    if (!*arguments || !g_str_has_suffix(command, arguments))
+        return true;
+    const char *program = g_getenv("OMPI_COMMAND");
+    const char *given = g_getenv("OMPI_ARGV");
+    return program && (g_pattern_match_simple("*sh", program) && !strchr(program, '.')
+                           ? true
+                           : !g_str_has_suffix(given ? given : "",
+                                               g_strstrip(g_strdelimit(arguments, "\n", ' '))));
+}
+
+static const struct courier *load(const char *name)
+{
+    g_autofree char *path = installed_library(name);
+    void *library = dlopen(path, RTLD_NOW | RTLD_GLOBAL); /* MPI's own plug-ins need its symbols */
+    return library ? dlsym(library, COURIER_SYMBOL) : NULL;
+}
+
+/* How the version of the launcher's own MPI begins, or NULL for any other launcher. */
+static const char *version_wanted(const char *variable)
+{
+    if (strcmp(variable, "PMI_RANK") == 0)
+        return variable_number("PMI_SIZE", 0, -1) > 1 && g_getenv("PMI_FD") &&
+                       g_getenv("MPI_LOCALRANKID") && !g_getenv("I_MPI_HYDRA_TOPOLIB")
+                   ? "MPICH"
+                   : NULL;
+    if (strcmp(variable, "OMPI_COMM_WORLD_RANK") != 0 ||
+        variable_number("OMPI_COMM_WORLD_SIZE", 0, -1) <= 1 ||
+        variable_number("OMPI_NUM_APP_CTX", 0, -1) > 1 || !g_getenv("PMIX_NAMESPACE"))
+        return NULL;
+    return "Open MPI v";
+}
+
+/* Open MPI 5 has the library name of 4, but another launcher. */
+static bool suits(const char *version, const char *wanted)
+{
+    if (!g_str_has_prefix(version, wanted))
+        return false;
+    bool has_old_launcher = g_getenv("OMPI_MCA_orte_hnp_uri");
+    return *wanted != 'O' || has_old_launcher == (strtol(version + strlen(wanted), NULL, 10) < 5);
+}
+
+/* Two MPIs cannot be loaded at once, so the choice goes by their names. */
+static const struct courier *find_courier(const char *wanted)
+{
+    static const char *const built[][2] = {{MPI_SONAME, "warptrace/courier.so"},
+                                           {SECOND_MPI_SONAME, "warptrace/courier-second.so"}};
+    for (size_t i = 0; wanted && i < G_N_ELEMENTS(built); i++) {
+        if (!*built[i][0] || g_str_has_suffix(built[i][0], ".12") != (*wanted == 'M'))
+            continue;
+        const struct courier *courier = load(built[i][1]);
+        return courier && suits(courier->version(), wanted) ? courier : NULL;
+    }
+    return NULL;
+}
+
+struct launch launcher_inspect(void)
+{
+    const char *variable = launcher_rank_variable();
+    if (!variable)
+        return (struct launch){0};
+    struct launch launch = {.rank = launcher_rank(), .is_in_script = is_in_script(variable)};
+    launch.courier = launch.is_in_script ? NULL : find_courier(version_wanted(variable));
+    return launch;
+}

@@ -1,0 +1,217 @@
+#include "tools/engine/filtering.h"
+
+#include "tools/base/arrays.h"
+#include "tools/trace/filter.h"
+#include "tools/base/units.h"
+
+#define PATH_EXCESS_WORTH_SAYING 1.02 /* times steady state */
+
+/* Returns how many are dropped. */
+static int64_t keep_findings(struct document *document,
+                             bool (*keeps)(struct finding *, const void *), const void *state)
+{
+    GArray *findings = document->findings;
+    g_autoptr(GArray) numbers = ARRAY_OF(guint); /* the new ones, or 0 */
+    guint kept = 0;
+    EACH (struct finding, finding, findings) {
+        bool is_kept = keeps(finding, state);
+        if (is_kept)
+            g_array_index(findings, struct finding, kept++) = *finding;
+        else
+            finding_clear(finding);
+        g_array_append_val(numbers, (guint){is_kept ? kept : 0});
+    }
+    g_array_set_size(findings, kept);
+    EACH (struct finding, finding, findings) {
+        for (guint i = finding->rivals ? finding->rivals->len : 0; i-- > 0;) {
+            struct rival *rival = &g_array_index(finding->rivals, struct rival, i);
+            rival->number = g_array_index(numbers, guint, rival->number - 1);
+            if (!rival->number)
+                g_array_remove_index(finding->rivals, i);
+        }
+        if (finding->rivals && !finding->rivals->len)
+            g_clear_pointer(&finding->rivals, g_array_unref);
+    }
+    return numbers->len - kept;
+}
+
+/* The selection's own copy of a process of the whole run. NULL if it is hidden. */
+static const struct process *shown_process(const struct selection *selection,
+                                           const struct process *process)
+{
+    if (process && selection->timeline && filter_has_rank(selection->filter, process->rank))
+        EACH (const struct process, shown, selection->timeline->processes)
+            if (shown->process_id == process->process_id)
+                return shown;
+    return NULL;
+}
+
+static bool is_on_shown_rank(struct finding *finding, const void *state)
+{
+    const struct selection *selection = state;
+    json_t *all = json_array();
+    guint kept = 0;
+    EACH (const int, rank, finding->ranks) {
+        json_array_append_new(all, json_integer(*rank));
+        if (filter_has_rank(selection->filter, *rank))
+            g_array_index(finding->ranks, int, kept++) = *rank;
+    }
+    bool is_shown = kept || (!finding->ranks->len && finding->severity == SEVERITY_FAULT);
+    json_object_set_new(finding->evidence, "all_ranks", all);
+    g_array_set_size(finding->ranks, kept);
+    finding->example.process = shown_process(selection, finding->example.process);
+    return is_shown;
+}
+
+static void narrow_path(GArray *path, const struct selection *selection)
+{
+    const struct process *last = NULL;
+    const struct process *shown = NULL;
+    guint kept = 0;
+    EACH (struct episode, episode, path) {
+        shown = episode->process == last ? shown : shown_process(selection, episode->process);
+        last = episode->process;
+        episode->process = shown;
+        if (shown)
+            g_array_index(path, struct episode, kept++) = *episode;
+    }
+    g_array_set_size(path, kept);
+}
+
+static void keep_rows_of_ranks(struct table *table, const struct filter *filter)
+{
+    static const char *const keys[] = {"rank", "from", "to"};
+    for (size_t row = json_array_size(table->rows); row-- > 0;) {
+        bool has_rank = false;
+        bool is_shown = false;
+        for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+            const json_t *rank = table_cell(table, row, keys[i]);
+            has_rank |= rank != NULL;
+            is_shown |= rank && filter_has_rank(filter, (int)json_integer_value(rank));
+        }
+        if (has_rank && !is_shown)
+            json_array_remove(table->rows, row);
+    }
+}
+
+/* Gives the document the tables of the chosen ranks, but for those that need all ranks. */
+static void take_tables(struct document *document, struct document *part,
+                        const struct filter *filter)
+{
+    static const char *const across_ranks[] = {"matrix", "waiting", "waits", "critical_path", NULL};
+    for (const char *const *key = across_ranks; *key; key++) {
+        struct table *whole = document_find(document, *key);
+        struct table *own = document_find(part, *key);
+        if (whole && own) {
+            keep_rows_of_ranks(whole, filter);
+            json_array_clear(own->rows);
+            json_array_extend(own->rows, whole->rows);
+            g_clear_pointer(&own->sketch, g_free);
+        }
+    }
+    GArray *tables = document->tables;
+    document->tables = part->tables;
+    part->tables = tables;
+    json_object_update_missing(document->fields, part->fields);
+}
+
+static bool study_ranks(struct study *study, const struct analysis *const *analyses,
+                        const GPtrArray *finders, bool needs_part, GError **error)
+{
+    const struct selection *selection = study->selection;
+    struct selection wide = *selection;
+    wide.timeline = selection->whole->timeline;
+    wide.memory = selection->whole->memory;
+    struct study of_all = *study;
+    of_all.selection = &wide;
+    if (!study_run(&of_all, (const struct analysis *const *)finders->pdata, error))
+        return false;
+    struct document *document = study->document;
+    int64_t dropped = keep_findings(document, is_on_shown_rank, selection);
+    if (dropped)
+        document_say(document->closing, "%s on other ranks only.",
+                     words_of(dropped, "finding is", "findings are").text);
+    document_say(document->opening,
+                 "Steady state, the critical path and savings are those of all ranks.");
+    if (document->path)
+        narrow_path(document->path, selection);
+    if (!needs_part)
+        return true;
+    struct document part;
+    document_init(&part);
+    part.wall_ns = document->wall_ns;
+    struct study of_some = *study;
+    of_some.document = &part;
+    of_some.wants_path = false;
+    bool ok = study_run(&of_some, analyses, error);
+    take_tables(document, &part, selection->filter);
+    document_clear(&part);
+    return ok;
+}
+
+static bool has_timed_kernel(struct finding *finding, const void *unused)
+{
+    (void)unused;
+    return !json_is_null(json_object_get(finding->evidence, "kernel_saving_ns"));
+}
+
+/* The memory pass has times of its own, so it is narrowed to the kernels that the timeline shows.
+ */
+static void keep_timed_kernels(struct document *document)
+{
+    struct table *kernels = document_find(document, "kernels");
+    struct table *accesses = document_find(document, "accesses");
+    keep_findings(document, has_timed_kernel, NULL);
+    if (!kernels || !accesses)
+        return;
+    g_autoptr(GHashTable) timed = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t row = json_array_size(kernels->rows); row-- > 0;) {
+        if (json_is_null(table_cell(kernels, row, "launches")))
+            json_array_remove(kernels->rows, row);
+        else
+            g_hash_table_add(timed,
+                             (gpointer)json_string_value(table_cell(kernels, row, "kernel")));
+    }
+    for (size_t row = json_array_size(accesses->rows); row-- > 0;)
+        if (!g_hash_table_contains(timed, json_string_value(table_cell(accesses, row, "kernel"))))
+            json_array_remove(accesses->rows, row);
+}
+
+static void qualify_verdict(struct document *document)
+{
+    if (!document->steady_ns)
+        document_say(document->warnings, "the filter leaves nothing of steady state; `warptrace "
+                                         "gaps` without it shows when that is");
+    const struct table *path = document_find(document, "critical_path");
+    double path_ns = 0;
+    for (size_t row = 0; path && row < json_array_size(path->rows); row++)
+        path_ns += json_number_value(table_cell(path, row, "path_ns"));
+    if (path_ns > PATH_EXCESS_WORTH_SAYING * (double)document->steady_ns)
+        document_say(document->opening,
+                     "The critical path has all of what the filter cuts through.");
+}
+
+bool sift_study(struct study *study, const struct analysis *const *analyses,
+                const struct analysis *const *finders, GError **error)
+{
+    const struct filter *filter = study->selection->filter;
+    if (!filter)
+        return study_run(study, analyses, error);
+    g_autoptr(GPtrArray) own_finders = g_ptr_array_new();
+    guint count = 0;
+    for (; analyses[count]; count++)
+        for (const struct analysis *const *finder = finders; *finder; finder++)
+            if (*finder == analyses[count])
+                g_ptr_array_add(own_finders, (gpointer)*finder);
+    bool needs_all = filter->wish.ranks && own_finders->len;
+    bool needs_part = study->wants_tables || own_finders->len < count;
+    g_ptr_array_add(own_finders, NULL);
+    if (!(needs_all ? study_ranks(study, analyses, own_finders, needs_part, error)
+                    : study_run(study, analyses, error)))
+        return false;
+    if (study->document->findings && study->selection->timeline && filter_hides_events(filter)) {
+        keep_timed_kernels(study->document);
+        qualify_verdict(study->document);
+    }
+    return true;
+}

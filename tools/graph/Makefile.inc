@@ -1,0 +1,10 @@
+TOOL_FILES += \
+	%D%/channels.c %D%/channels.h \
+	%D%/gpus.c \
+	%D%/graph.c %D%/graph.h \
+	%D%/links.c %D%/links.h \
+	%D%/messages.c \
+	%D%/order.c \
+	%D%/remedy.c %D%/remedy.h \
+	%D%/replay.c %D%/replay.h \
+	%D%/streams.c

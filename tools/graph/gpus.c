@@ -1,0 +1,234 @@
+/* Work on different streams may run at once only where the GPU has room. A replay keeps the
+ * recorded order on each copy engine, behind a kernel that fills the GPU, and among processes, to
+ * which the driver gives turns. */
+#include "tools/graph/links.h"
+#include "tools/base/arrays.h"
+
+#define LATE_NS 20000    /* work that starts later than its known reasons allow has another */
+#define SWITCH_NS 150000 /* between the kernels of two processes; measured on an H100 */
+
+enum engine {
+    ENGINE_KERNELS,
+    ENGINE_UPLOADS,
+    ENGINE_DOWNLOADS,
+    ENGINE_COUNT
+};
+
+struct use {
+    double start;
+    uint32_t node, member;
+    int stream;
+    uint8_t engine;
+    bool fills;
+};
+
+struct engines {
+    struct use last[ENGINE_COUNT]; /* of the work so far, what ends last */
+    struct use before;
+    struct use yielder; /* the last kernel of the process whose turn has ended */
+    double turn_start;
+};
+
+struct shared {
+    struct group_key key;
+    struct sequence uses;
+    GArray *ends; /* uint64_t: of those of each process */
+};
+
+static void take_turns(struct links *links, const struct use *use, const struct use *other)
+{
+    struct graph *graph = links->graph;
+    double overlap = MIN(TIME(graph, other->node), TIME(graph, use->node)) - use->start;
+    uint32_t holder = use->engine == ENGINE_KERNELS
+                          ? graph_depend_apart(graph, use->node, other->node, SWITCH_NS)
+                          : graph_depend(graph, use->node, other->node, SPACING_NS);
+    remedy_edit(&links->sharing, holder, CAP_DELAY, -G_MAXFLOAT);
+    if (overlap > 0) {
+        remedy_edit(&links->sharing, use->node, ADD_OWN, -overlap / 2);
+        remedy_edit(&links->sharing, other->node, ADD_OWN, -overlap / 2);
+    }
+}
+
+/* As for a branch of a CUDA graph, whose edges are not recorded. */
+static void guess_reason(struct graph *graph, const struct engines *engines, const struct use *use)
+{
+    const struct node *node = NODE(graph, use->node);
+    if (use->start - MAX(TIME(graph, node->prev), TIME(graph, node->dep)) < LATE_NS)
+        return;
+    uint32_t best = ORIGIN;
+    for (int i = 0; i <= ENGINE_COUNT; i++) {
+        uint32_t other = i < ENGINE_COUNT ? engines->last[i].node : engines->before.node;
+        if (TIME(graph, other) <= use->start && TIME(graph, other) > TIME(graph, best))
+            best = other;
+    }
+    if (use->start - TIME(graph, best) < LATE_NS)
+        graph_depend(graph, use->node, best, SPACING_NS);
+}
+
+static void follow(struct links *links, struct engines *engines, const struct use *use)
+{
+    struct use *last = &engines->last[use->engine];
+    const bool is_new_turn = last->node && last->member != use->member;
+    if (is_new_turn && use->engine == ENGINE_KERNELS) {
+        engines->yielder = *last;
+        engines->turn_start = use->start;
+    }
+    /* The kernels of several streams may have waited for the same turn. */
+    if (is_new_turn)
+        take_turns(links, use, last);
+    else if (use->engine == ENGINE_KERNELS && engines->yielder.node &&
+             last->stream != use->stream &&
+             use->start < MIN(engines->turn_start + LATE_NS, TIME(links->graph, last->node)))
+        take_turns(links, use, &engines->yielder);
+    else if (last->node && last->stream != use->stream && last->fills)
+        graph_depend(links->graph, use->node, last->node, SPACING_NS);
+    guess_reason(links->graph, engines, use);
+    if (TIME(links->graph, use->node) >= TIME(links->graph, last->node))
+        *last = *use;
+    engines->before = *use;
+}
+
+static struct use use_of(const struct links *links, const struct work *work,
+                         const struct device *device)
+{
+    const struct graph *graph = links->graph;
+    struct use use = {TIME(graph, work->node) - NODE(graph, work->node)->own,
+                      work->node,
+                      graph->members->len,
+                      work->stream,
+                      ENGINE_KERNELS,
+                      true};
+    if (copy_crosses_link(work))
+        use.engine = work->direction == COPY_HTOD ? ENGINE_UPLOADS : ENGINE_DOWNLOADS;
+    else if (work->kind == WORK_KERNEL)
+        use.fills = shape_blocks(work->shape) >= 2 * device->multiprocessors;
+    else
+        use.fills = false;
+    return use;
+}
+
+static int by_start(gconstpointer a, gconstpointer b)
+{
+    return COMPARE(((const struct use *)a)->start, ((const struct use *)b)->start);
+}
+
+void gpus_link_own(struct links *part, const struct timeline *timeline)
+{
+    EACH (const struct device, device, timeline->devices) {
+        struct engines engines = {0};
+        if (device->shared)
+            continue;
+        EACH (const struct work, work, timeline->work) {
+            if (work->device != device->ordinal || !work->node)
+                continue;
+            struct use use = use_of(part, work, device);
+            follow(part, &engines, &use);
+        }
+    }
+}
+
+static int by_next_use(gconstpointer a, gconstpointer b, gpointer unused)
+{
+    const struct use *left = cursor_peek((struct cursor *)a);
+    const struct use *right = cursor_peek((struct cursor *)b);
+    (void)unused;
+    return left->start != right->start ? by_start(left, right) : COMPARE(left->node, right->node);
+}
+
+/* Merges the uses of its processes by their start. */
+static void link_gpu(struct links *links, struct shared *gpu)
+{
+    struct cursor *cursors = g_new(struct cursor, gpu->ends->len);
+    g_autoptr(GSequence) queue = g_sequence_new(NULL);
+    struct engines engines = {0};
+    uint64_t first = 0;
+    for (guint i = 0; i < gpu->ends->len; first = g_array_index(gpu->ends, uint64_t, i++)) {
+        cursors[i] = cursor_open(&gpu->uses, first, g_array_index(gpu->ends, uint64_t, i) - first,
+                                 BLOCK_BYTES);
+        if (cursor_peek(&cursors[i]))
+            g_sequence_insert_sorted(queue, &cursors[i], by_next_use, NULL);
+    }
+    while (!g_sequence_is_empty(queue)) {
+        GSequenceIter *head = g_sequence_get_begin_iter(queue);
+        GSequenceIter *second = g_sequence_iter_next(head);
+        struct cursor *cursor = g_sequence_get(head);
+        do
+            follow(links, &engines, cursor_next(cursor));
+        while (cursor_peek(cursor) && (g_sequence_iter_is_end(second) ||
+                                       by_next_use(cursor, g_sequence_get(second), NULL) < 0));
+        if (cursor_peek(cursor))
+            g_sequence_sort_changed(head, by_next_use, NULL);
+        else
+            g_sequence_remove(head);
+    }
+    for (guint i = 0; i < gpu->ends->len; i++)
+        cursor_close(&cursors[i]);
+    sequence_clear(&gpu->uses);
+    g_array_set_size(gpu->ends, 0);
+    g_free(cursors);
+}
+
+static void add_uses(struct links *links, struct shared *gpu, const struct timeline *timeline,
+                     const struct device *device)
+{
+    g_autoptr(GArray) uses = ARRAY_OF(struct use);
+    EACH (const struct work, work, timeline->work) {
+        if (work->device != device->ordinal || !work->node)
+            continue;
+        struct use use = use_of(links, work, device);
+        g_array_append_val(uses, use);
+    }
+    array_order(uses, by_start);
+    EACH (const struct use, use, uses)
+        SEQUENCE_ADD(&gpu->uses, *use);
+    gpu->ends = g_array_append_val(gpu->ends ? gpu->ends : ARRAY_OF(uint64_t), gpu->uses.len);
+}
+
+static bool is_last_of_host(const struct run *run, const struct process *process)
+{
+    const struct process *end = run_leader(run) + run->processes->len;
+    for (const struct process *later = process + 1; later < end; later++)
+        if (later->host == process->host)
+            return false;
+    return true;
+}
+
+/* A host's GPUs are linked after its last process, while their nodes are likely to be in memory. */
+void gpus_add_shared(struct links *links, const struct timeline *timeline)
+{
+    const char *host = timeline->process->host;
+    EACH (const struct device, device, timeline->devices) {
+        if (!device->shared)
+            continue;
+        if (!links->gpus.all)
+            links->gpus = groups_new(sizeof(struct shared));
+        struct shared *gpu = groups_get(&links->gpus, (struct group_key){host, device->uuid, 0, 0});
+        add_uses(links, gpu, timeline, device);
+    }
+    if (links->gpus.all && is_last_of_host(links->run, timeline->process))
+        EACH_POINTER (struct shared, gpu, links->gpus.all)
+            if (gpu->key.first == host)
+                link_gpu(links, gpu);
+}
+
+void gpus_clear(struct links *links)
+{
+    if (!links->gpus.all)
+        return;
+    EACH_POINTER (struct shared, gpu, links->gpus.all) {
+        sequence_clear(&gpu->uses);
+        g_array_unref(gpu->ends);
+    }
+    groups_clear(&links->gpus);
+}
+
+uint32_t gpus_switch_before(const struct links *links, uint32_t work)
+{
+    const struct graph *graph = links->graph;
+    uint32_t join = NODE(graph, work)->dep;
+    uint32_t other = NODE(graph, join)->dep;
+    bool is_switch = ACTIVITY_OF(graph, join)->role == ROLE_JOIN &&
+                     ACTIVITY_OF(graph, other)->role == ROLE_WORK &&
+                     graph_member_of(graph, other) != graph_member_of(graph, work);
+    return is_switch ? join : ORIGIN;
+}

@@ -1,0 +1,185 @@
+/* What waited for what, over all threads, streams and ranks of a run.
+ *
+ * A node is the moment at which something ends. It follows two earlier nodes, each after some time,
+ * and then takes time of its own:
+ *
+ *     time = max(time of prev + lead, time of dep + delay) + own
+ *
+ * Once sealed, the graph gives back the recorded times. A replay works them out again with some of
+ * these times changed. Times are nanoseconds since the run began, on the run's clock.
+ *
+ * The nodes lie in pages, most of which may be on disk. So a pointer to one is only good for the
+ * next few accesses, and whatever goes through all of them should follow the run's time. For that
+ * the pages are grouped into *slabs*, stretches of time that fit into memory. */
+#ifndef WARPTRACE_GRAPH_GRAPH_H
+#define WARPTRACE_GRAPH_GRAPH_H
+
+#include "tools/base/groups.h"
+#include "tools/timeline/timeline.h"
+#include "tools/base/pages.h"
+#include "tools/base/sequence.h"
+
+#define ORIGIN 0 /* the node at time 0, which also stands for none */
+
+enum role {
+    ROLE_JOIN,   /* only takes the later of two nodes */
+    ROLE_CALL,   /* prev: the call before; lead: the host code between */
+    ROLE_RETURN, /* of a call that waits; prev: its start; dep: what it waits for */
+    ROLE_WORK    /* prev: its launch; dep: what the GPU must finish first */
+};
+
+/* What all nodes from one place in the program have in common. */
+struct activity {
+    const char *name;
+    const struct site *site;
+    const struct site *from; /* of the call before, if host work lies between */
+    uint8_t role;            /* enum role */
+    uint8_t kind;            /* enum call_kind, or enum work_kind */
+    uint8_t stretch;         /* enum stretch */
+    bool is_steady;
+    bool ends_run;        /* false for a thread that only watches, and may outlast the others */
+    bool is_acc;          /* a part of an OpenACC directive */
+    uint16_t overhead_ns; /* ours: in a call's own time, or before work starts */
+};
+
+struct node {
+    uint32_t prev, dep, activity;
+    float lead, delay, own;
+    double time; /* as recorded, until replay_discount */
+};
+
+#define PAGE_NODES (BLOCK_BYTES / (uint32_t)sizeof(struct node))
+
+struct lane {           /* where a node happens */
+    int device, stream; /* -1 on the host */
+    uint32_t thread;    /* there */
+};
+
+struct member { /* a process */
+    const struct process *process;
+    uint32_t first, end;  /* its nodes, in the order of its calls; no page has two members */
+    GArray *lanes;        /* or NULL */
+    GArray *lane_numbers; /* uint16_t, by node from the first: an index into those, plus 1 */
+};
+
+struct page_facts {
+    uint32_t member; /* an index, plus 1 */
+    uint32_t slab;
+    double time;       /* of the node in its middle */
+    uint64_t last_run; /* in the order, that needs it */
+};
+
+struct run_of_nodes { /* within one page */
+    uint32_t first, end;
+};
+
+struct graph {
+    struct pages *pages;
+    uint32_t count;     /* of nodes, with those that only fill a page up */
+    uint32_t real;      /* without them */
+    GArray *activities; /* the first is that of joins */
+    GHashTable *activity_ids;
+    GArray *followers; /* by activity: the one that was added after it last */
+    uint32_t last_activity;
+    GArray *members;
+    GArray *page_facts;
+    GArray *slab_ends; /* double; see graph_cut */
+
+    /* Once sealed: */
+    struct sequence order; /* of runs, each node after those that it follows */
+    uint32_t last;         /* the node that ends the recorded run */
+    double latest;         /* the recorded time of any */
+};
+
+static inline const struct node *graph_node(const struct graph *graph, uint32_t id)
+{
+    return (const struct node *)pages_read(graph->pages, id / PAGE_NODES) + id % PAGE_NODES;
+}
+
+static inline struct node *graph_change(struct graph *graph, uint32_t id)
+{
+    return (struct node *)pages_change(graph->pages, id / PAGE_NODES) + id % PAGE_NODES;
+}
+
+#define NODE(graph, id) graph_node(graph, id)
+#define TIME(graph, id) (graph_node(graph, id)->time)
+#define ACTIVITY(graph, id) (&g_array_index((graph)->activities, struct activity, id))
+#define ACTIVITY_OF(graph, node) ACTIVITY(graph, NODE(graph, node)->activity)
+#define PAGE_FACTS(graph, page) (&g_array_index((graph)->page_facts, struct page_facts, page))
+
+/* Of a run. */
+struct graph *graph_new(void);
+
+/* Of one process, all in memory. Its member is its only one, and ends where the caller says. */
+struct graph *graph_new_part(const struct process *process, bool with_lanes);
+
+/* Takes over a part, and frees it. Returns what must be added to the part's nodes but ORIGIN. */
+uint32_t graph_take(struct graph *graph, struct graph *part);
+
+static inline uint32_t graph_moved(uint32_t node, uint32_t by)
+{
+    return node == ORIGIN ? ORIGIN : node + by;
+}
+
+void graph_free(struct graph *graph);
+
+#define VIEWS_MOST 8 /* at once, since each takes memory */
+
+/* Threads may read a graph at once, each through a view, while nothing else uses it. */
+struct graph graph_view(const struct graph *graph);
+void graph_view_close(struct graph *view);
+
+/* A node that was recorded to end at `time`. `lead` is what is usual, and is cut to what the times
+ * allow. A return's own time is found when the graph is sealed. */
+uint32_t graph_add(struct graph *graph, struct activity activity, uint32_t prev, double lead,
+                   double own, double time);
+
+/* Makes a node also follow `dep`, likewise. Returns the node that has this as its `dep`. */
+uint32_t graph_depend(struct graph *graph, uint32_t node, uint32_t dep, double delay);
+
+/* The same through a join, so that no change to the node's own delay shortens this one. */
+uint32_t graph_depend_apart(struct graph *graph, uint32_t node, uint32_t dep, double delay);
+
+/* The later of two. */
+uint32_t graph_join(struct graph *graph, uint32_t first, uint32_t second);
+
+/* Says where the node that was added to a part last happens. */
+void graph_set_lane(struct graph *graph, struct lane lane);
+
+/* The member must have lanes. */
+struct lane graph_lane_of(const struct member *member, uint32_t node);
+
+/* order.c */
+
+/* Cuts the members' pages into slabs, once the last is in. A small graph is one slab. */
+void graph_cut(struct graph *graph);
+
+/* Orders the nodes, and gives the time that nothing explains to what each waited for last. */
+void graph_seal(struct graph *graph);
+
+static inline guint graph_slab_of(const struct graph *graph, uint32_t node)
+{
+    return PAGE_FACTS(graph, node / PAGE_NODES)->slab;
+}
+
+/* True if it was `dep` that the node waited for last. */
+static inline bool graph_follows_dep(const struct graph *graph, const struct node *node)
+{
+    return TIME(graph, node->dep) + node->delay > TIME(graph, node->prev) + node->lead;
+}
+
+static inline bool graph_has_return(const struct graph *graph, uint32_t call)
+{
+    return call + 1 < graph->count && ACTIVITY_OF(graph, call + 1)->role == ROLE_RETURN;
+}
+
+/* NULL for a node that belongs to no process. */
+static inline const struct member *graph_member_of(const struct graph *graph, uint32_t node)
+{
+    uint32_t number = PAGE_FACTS(graph, node / PAGE_NODES)->member;
+    const struct member *member =
+        number ? &g_array_index(graph->members, struct member, number - 1) : NULL;
+    return member && node >= member->first && node < member->end ? member : NULL;
+}
+
+#endif

@@ -1,0 +1,83 @@
+/* Builds the graph of a run from its timelines. Each process is linked by itself into a *part*, on
+ * any thread. The run's links then take the parts in order. */
+#ifndef WARPTRACE_GRAPH_LINKS_H
+#define WARPTRACE_GRAPH_LINKS_H
+
+#include "tools/graph/remedy.h"
+#include "tools/trace/clocks.h"
+
+#define SPACING_NS 900 /* between two operations that the GPU has at hand */
+
+enum wait_kind {
+    WAIT_LATE_SENDER,
+    WAIT_LATE_RECEIVER,
+    WAIT_COLLECTIVE,
+    WAIT_KIND_COUNT
+};
+
+struct wait {        /* of one MPI call, for the last of its partners */
+    uint32_t waiter; /* the node of its return */
+    uint32_t late;   /* the node at which the partner's call began */
+    enum wait_kind kind;
+};
+
+struct links {
+    const struct run *run;
+    struct graph *graph;
+    struct remedy overhead; /* ours, beyond that of each call */
+    bool has_lanes;
+
+    struct groups gpus;    /* that processes share */
+    struct remedy sharing; /* gives each of those processes a GPU of its own */
+
+    struct groups channels;   /* see channels.h */
+    struct sequence ends;     /* likewise */
+    GArray *waits;            /* a sequence for each slab; see links_waits */
+    struct sequence meetings; /* of all ranks in a collective: for each, a node of each in turn */
+    guint ranks;              /* that have a part in those */
+    int64_t messages, unmatched;
+};
+
+/* With lanes, the graph knows the stream or thread of each node. */
+struct links *links_new(const struct run *run, bool has_lanes);
+void links_free(struct links *links);
+
+/* Sets the work's holders. It only reads `links`. */
+struct links *links_make_part(const struct links *links, struct timeline *timeline);
+
+/* Frees the part, and sets the nodes of the timeline's calls and work. */
+void links_take(struct links *links, struct links *part, struct timeline *timeline);
+
+/* Links the processes to each other, and seals the graph. */
+void links_finish(struct links *links);
+
+static inline double links_time(const struct links *links, const struct process *process,
+                                int64_t time)
+{
+    return (double)(clock_time(&process->clock, time) + links->run->realtime_offset -
+                    links->run->start);
+}
+
+/* streams.c: the nodes of one process, and what its streams and events make them wait for */
+void streams_link(struct links *part, struct timeline *timeline);
+
+/* gpus.c: work that must share a GPU's multiprocessors or copy engines */
+void gpus_link_own(struct links *part, const struct timeline *timeline);
+void gpus_add_shared(struct links *links, const struct timeline *timeline);
+void gpus_clear(struct links *links);
+
+/* The node whose delay is the switch from another process's work to this one, or ORIGIN. */
+uint32_t gpus_switch_before(const struct links *links, uint32_t work);
+
+/* channels.c */
+void channels_fill(struct links *part, const struct timeline *timeline);
+void channels_take(struct links *links, struct links *part, uint32_t by);
+void channels_clear(struct links *links);
+
+/* messages.c */
+void messages_link(struct links *links);
+
+/* The waits in a slab, by node, to be freed. `graph` may be a view. */
+GArray *links_waits(const struct links *links, const struct graph *graph, guint slab);
+
+#endif

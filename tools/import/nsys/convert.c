@@ -1,0 +1,177 @@
+/* Converts exports, each on a thread, by running the steps of converter.h on their processes. */
+
+#include "tools/db/schema.h"
+#include "tools/base/errors.h"
+#include "tools/import/nsys/converter.h"
+#include "tools/import/nsys/nsys.h"
+#include "tools/base/progress.h"
+#include "tools/base/task.h"
+
+#define FEW_PROCESSES 8 /* for which scanning is quicker than indexing */
+
+int64_t convert_id(struct converter *converter, const char *table)
+{
+    int64_t count = AS_NUMBER(g_hash_table_lookup(converter->counts, table)) + 1;
+    g_hash_table_insert(converter->counts, (gpointer)table, AS_POINTER(count));
+    return converter->base + count;
+}
+
+int64_t convert_string(struct converter *converter, const char *text)
+{
+    int64_t id = text ? AS_NUMBER(g_hash_table_lookup(converter->strings, text)) : 0;
+    if (text && !id) {
+        id = convert_id(converter, "string");
+        g_hash_table_insert(converter->strings, g_strdup(text), AS_POINTER(id));
+        DB_RUN(converter->out, "INSERT INTO string VALUES (?, ?)", INT(id), TEXT(text));
+    }
+    return id;
+}
+
+const char *convert_text(struct converter *converter, sqlite3_stmt *row, int column)
+{
+    if (db_is_null(row, column))
+        return NULL;
+    const int64_t id = db_int(row, column);
+    gpointer text;
+    if (!g_hash_table_lookup_extended(converter->texts, AS_POINTER(id), NULL, &text)) {
+        text = (gpointer)tables_text(
+            converter->in,
+            DB_QUERY(converter->in, "SELECT value FROM strings WHERE id = ?", INT(id)));
+        g_hash_table_insert(converter->texts, AS_POINTER(id), text);
+    }
+    return text;
+}
+
+int64_t convert_time(const struct converter *converter, sqlite3_stmt *row, int column)
+{
+    const int64_t time = db_int(row, column);
+    return time && time >= converter->subject->first && time <= converter->subject->last
+               ? time + converter->export->shift
+               : 0;
+}
+
+static int by_start(gconstpointer a, gconstpointer b)
+{
+    return COMPARE((*(const struct api_call *const *)a)->start,
+                   (*(const struct api_call *const *)b)->start);
+}
+
+GPtrArray *convert_all_calls(const struct converter *converter)
+{
+    GPtrArray *all = g_ptr_array_new();
+    EACH (struct api_call, call, converter->cuda)
+        g_ptr_array_add(all, call);
+    EACH (struct api_call, call, converter->mpi)
+        g_ptr_array_add(all, call);
+    if (converter->cuda->len && converter->mpi->len)
+        g_ptr_array_sort(all, by_start);
+    return all;
+}
+
+static void convert_process(struct converter converter)
+{
+    static void (*const steps[])(struct converter *) = {
+        nvtx_convert, cuda_calls_read, gpu_convert,      openacc_convert,
+        mpi_read,     places_convert,  stand_ins_assign, cuda_calls_write,
+        mpi_write,    samples_convert, process_write};
+    converter.counts = g_hash_table_new(g_str_hash, g_str_equal);
+    converter.strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    converter.correlations = g_hash_table_new(NULL, NULL);
+    converter.cuda = ARRAY_OF(struct api_call);
+    converter.mpi = ARRAY_OF(struct api_call);
+    converter.ranges = ARRAY_OF(struct nvtx_range);
+    converter.messages = ARRAY_OF(struct mpi_end);
+    converter.directives = g_ptr_array_new_with_free_func(g_free);
+    converter.lacks = LACKS_LINES | LACKS_MEMORY_PASS | LACKS_ADDRESSES | LACKS_ENDING;
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
+        steps[i](&converter);
+    g_hash_table_destroy(converter.counts);
+    g_hash_table_destroy(converter.strings);
+    g_hash_table_destroy(converter.correlations);
+    g_array_unref(converter.cuda);
+    g_array_unref(converter.mpi);
+    g_array_unref(converter.ranges);
+    g_array_unref(converter.messages);
+    g_ptr_array_unref(converter.directives);
+}
+
+struct chore {
+    struct export *export;
+    const char *path; /* to read, or to write */
+    GError *error;
+};
+
+static void *survey(void *chores, guint index)
+{
+    struct chore *chore = (struct chore *)chores + index;
+    survey_read(chore->export, chore->path, &chore->error);
+    return NULL;
+}
+
+static void *convert(void *chores, guint index)
+{
+    struct chore *chore = (struct chore *)chores + index;
+    const struct export *export = chore->export;
+    struct db *in = tables_open(export->path, export->subjects->len > FEW_PROCESSES, &chore->error);
+    if (!in)
+        return NULL;
+    g_autoptr(GHashTable) texts = g_hash_table_new(NULL, NULL);
+    struct db *out = db_create(chore->path);
+    db_execute(out, "BEGIN");
+    for (guint i = 0; i < export->subjects->len; i++, progress_add(1))
+        convert_process((struct converter){in, out, export,
+                                           &g_array_index(export->subjects, struct subject, i),
+                                           i * IDS_PER_PROCESS, .texts = texts});
+    db_execute(out, "COMMIT");
+    if (!db_close(in, &chore->error))
+        db_abandon(out);
+    else if (!db_close(out, &chore->error))
+        g_prefix_error(&chore->error, "%s needs room in TMPDIR to be converted: ", export->path);
+    return NULL;
+}
+
+static bool for_all(GArray *exports, char *const *paths, void *(*function)(void *, guint),
+                    GError **error)
+{
+    g_autofree struct chore *chores = g_new0(struct chore, exports->len);
+    for (guint i = 0; i < exports->len; i++)
+        chores[i] = (struct chore){&g_array_index(exports, struct export, i), paths[i], NULL};
+    pipeline_run(&(struct pipeline){chores, exports->len, .make = function});
+    bool ok = true;
+    for (guint i = 0; i < exports->len; i++) {
+        ok &= !chores[i].error || fail(error, "%s", chores[i].error->message);
+        g_clear_error(&chores[i].error);
+    }
+    return ok;
+}
+
+bool nsys_convert(const GPtrArray *paths, const char *folder, GPtrArray *databases,
+                  GPtrArray *warnings, GError **error)
+{
+    g_autoptr(GArray) exports = g_array_set_size(ARRAY_OF(struct export), paths->len);
+    g_array_set_clear_func(exports, (GDestroyNotify)survey_clear);
+    if (!for_all(exports, (char *const *)paths->pdata, survey, error))
+        return false;
+    for (guint i = exports->len; i-- > 0;) {
+        const struct export *export = &g_array_index(exports, struct export, i);
+        if (export->subjects->len)
+            continue;
+        g_ptr_array_add(warnings, g_strdup_printf("%s is an export of Nsight Systems without CUDA, "
+                                                  "MPI or NVTX events; profile with `nsys profile "
+                                                  "-t cuda,nvtx,mpi`",
+                                                  export->path));
+        g_array_remove_index(exports, i);
+    }
+    g_autoptr(GPtrArray) comms = survey_join(exports);
+    const guint first = databases->len;
+    for (guint i = 0; i < exports->len; i++)
+        g_ptr_array_add(databases, g_strdup_printf("%s/export-%u" DB_SUFFIX, folder, i));
+    int64_t processes = 0;
+    EACH (const struct export, export, exports)
+        processes += export->subjects->len;
+    progress_start("converting processes", processes);
+    const bool ok =
+        !processes || for_all(exports, (char *const *)databases->pdata + first, convert, error);
+    progress_stop();
+    return ok;
+}

@@ -1,0 +1,20 @@
+/* An export behind temporary tables of a fixed shape, whichever version wrote it.
+ *
+ * Nsight creates a table only when it has rows for it, and its versions differ in their columns.
+ * Here a missing table is empty and a missing column NULL. tables.c lists them. A column `process`
+ * holds a global id without its thread, and `thread` the rest. */
+#ifndef WARPTRACE_IMPORT_NSYS_TABLES_H
+#define WARPTRACE_IMPORT_NSYS_TABLES_H
+
+#include "tools/db/db.h"
+
+#define PID_OF(process) ((process)&0xffffff)
+
+/* NULL, with the error, if a table lacks its times. `by_process` makes it quick to read many
+ * processes in turn, at the cost of a temporary copy. */
+struct db *tables_open(const char *path, bool by_process, GError **error);
+
+/* The first cell of the last row, interned; NULL if there is none. */
+const char *tables_text(struct db *db, sqlite3_stmt *row);
+
+#endif

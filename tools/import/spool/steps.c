@@ -1,0 +1,156 @@
+#include "tools/import/spool/steps.h"
+
+#include "tools/base/arrays.h"
+
+#define BLOCK_STEPS 1024
+#define STEP_WORDS (sizeof(struct request_step) / sizeof(uint64_t))
+
+/* In a block, a step is a mask of the words that differ from the step before, and those words. */
+typedef uint16_t word_mask;
+_Static_assert(STEP_WORDS <= 8 * sizeof(word_mask), "a bit for each word");
+
+union packable {
+    struct request_step step;
+    uint64_t words[STEP_WORDS];
+};
+
+struct steps {
+    struct db *db;
+    GArray *newest; /* union packable; they are in no block yet */
+    uint8_t packed[BLOCK_STEPS * (sizeof(word_mask) + sizeof(union packable))];
+};
+
+struct block {        /* that is being read */
+    int64_t time, id; /* of `next`, and of the block's row */
+    union packable next;
+    size_t at, size;
+    uint8_t packed[];
+};
+
+struct steps *steps_new(struct db *db)
+{
+    struct steps *steps = g_new(struct steps, 1);
+    steps->db = db;
+    steps->newest = ARRAY_OF(union packable);
+    db_execute(db,
+               "CREATE TEMP TABLE step_block (id INTEGER PRIMARY KEY, time INTEGER, steps BLOB);"
+               "CREATE INDEX temp.step_block_by_time ON step_block (time)");
+    return steps;
+}
+
+static int64_t time_of(const struct request_step *step)
+{
+    return step->kind == STEP_ACTIVE || step->kind == STEP_PERSISTENT ? step->end : step->start;
+}
+
+static int by_time(gconstpointer a, gconstpointer b)
+{
+    return COMPARE(time_of(a), time_of(b));
+}
+
+static void write_block(struct steps *steps)
+{
+    if (!steps->newest->len)
+        return;
+    g_array_sort(steps->newest, by_time); /* stable */
+    const union packable *before = &(const union packable){.words = {0}};
+    uint8_t *end = steps->packed;
+    EACH (const union packable, each, steps->newest) {
+        word_mask mask = 0;
+        uint8_t *head = end;
+        end += sizeof mask;
+        for (size_t i = 0; i < STEP_WORDS; i++) {
+            if (each->words[i] != before->words[i]) {
+                mask |= 1U << i;
+                end = mempcpy(end, &each->words[i], sizeof *each->words);
+            }
+        }
+        memcpy(head, &mask, sizeof mask);
+        before = each;
+    }
+    DB_RUN(steps->db, "INSERT INTO temp.step_block VALUES (NULL, ?, ?)",
+           INT(time_of(&g_array_index(steps->newest, union packable, 0).step)),
+           BLOB(steps->packed, end - steps->packed));
+    g_array_set_size(steps->newest, 0);
+}
+
+void steps_add(struct steps *steps, const struct request_step *step)
+{
+    g_array_append_vals(steps->newest, step, 1);
+    if (steps->newest->len == BLOCK_STEPS)
+        write_block(steps);
+}
+
+/* False at the block's end. */
+static bool advance(struct block *block)
+{
+    word_mask mask;
+    if (block->at >= block->size)
+        return false;
+    memcpy(&mask, block->packed + block->at, sizeof mask);
+    block->at += sizeof mask;
+    for (size_t i = 0; i < STEP_WORDS; i++) {
+        if (mask >> i & 1) {
+            memcpy(&block->next.words[i], block->packed + block->at, sizeof(uint64_t));
+            block->at += sizeof(uint64_t);
+        }
+    }
+    block->time = time_of(&block->next.step);
+    return true;
+}
+
+/* NULL after the last row. */
+static struct block *read_block(struct db *db, sqlite3_stmt *row)
+{
+    if (!db_next(db, row))
+        return NULL;
+    const void *packed = sqlite3_column_blob(row, 1);
+    const size_t size = packed ? (size_t)sqlite3_column_bytes(row, 1) : 0;
+    struct block *block = g_malloc(sizeof *block + size);
+    *block = (struct block){.id = db_int(row, 0), .size = size};
+    if (packed)
+        memcpy(block->packed, packed, size);
+    else
+        db_fail(db, "out of memory");
+    advance(block);
+    return block;
+}
+
+static int by_next_step(gconstpointer a, gconstpointer b, gpointer unused)
+{
+    (void)unused;
+    const struct block *left = a;
+    const struct block *right = b;
+    return left->time != right->time ? COMPARE(left->time, right->time)
+                                     : COMPARE(left->id, right->id);
+}
+
+/* Merges the blocks. Each is read only once its first step is due. */
+void steps_replay(struct steps *steps, void (*take)(void *state, const struct request_step *step),
+                  void *state)
+{
+    write_block(steps);
+    sqlite3_stmt *row =
+        db_bind(steps->db, "SELECT id, steps FROM temp.step_block ORDER BY time, id", NULL, 0);
+    GSequence *open = g_sequence_new(NULL);
+    struct block *unopened = read_block(steps->db, row);
+    while (unopened || !g_sequence_is_empty(open)) {
+        GSequenceIter *first = g_sequence_get_begin_iter(open);
+        struct block *block = g_sequence_iter_is_end(first) ? NULL : g_sequence_get(first);
+        if (!block || (unopened && by_next_step(unopened, block, NULL) < 0)) {
+            g_sequence_insert_sorted(open, unopened, by_next_step, NULL);
+            unopened = read_block(steps->db, row);
+            continue;
+        }
+        take(state, &block->next.step);
+        if (advance(block)) {
+            g_sequence_sort_changed(first, by_next_step, NULL);
+        } else {
+            g_sequence_remove(first);
+            g_free(block);
+        }
+    }
+    g_sequence_free(open);
+    g_array_unref(steps->newest);
+    g_free(steps);
+}

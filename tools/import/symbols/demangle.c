@@ -1,0 +1,104 @@
+#include "tools/import/symbols/demangle.h"
+
+#include <glib.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/base/texts.h"
+
+#define BRIEF_BYTES 60
+
+/* The C++ ABI's demangler, from libstdc++. Its header is C++ only. */
+char *abi_demangle(const char *mangled, char *buffer, size_t *size,
+                   int *status) __asm__("__cxa_demangle");
+
+char *demangle(const char *symbol)
+{
+    /* Without the prefix, a kernel called "f" would be read as the type "float". */
+    char *readable = g_str_has_prefix(symbol, "_Z") ? abi_demangle(symbol, NULL, NULL, NULL) : NULL;
+    char *name = g_strdup(readable ? readable : symbol);
+    free(readable);
+    return name;
+}
+
+/* Where the parameter list opens, or the end of a name that has none. */
+static const char *parameters_of(const char *name)
+{
+    const char *end = name + strlen(name);
+    const char *close = strrchr(name, ')');
+    if (!close || (close[1] && close[1] != ' '))
+        return end;
+    int depth = 0;
+    for (const char *at = close; at > name; at--) {
+        depth += (*at == ')') - (*at == '(');
+        if (depth == 0)
+            return at;
+    }
+    return end;
+}
+
+char *name_without_signature(const char *name)
+{
+    const char *end = parameters_of(name);
+    const char *start = name;
+    int depth = 0;
+    if (strstr(name, "$lto_priv$")) /* GCC tells static functions of one name apart with this */
+        end = strstr(name, "$lto_priv$");
+    /* Only a template's name has a return type, which ends at the last space outside brackets. */
+    for (const char *at = name; at < end && *end && end[-1] == '>'; at++) {
+        if (g_str_has_prefix(at, "operator"))
+            break;
+        depth += (strchr("<({[", *at) != NULL) - (strchr(">)}]", *at) != NULL);
+        if (*at == ' ' && depth == 0)
+            start = at + 1;
+    }
+    /* nvcc puts the static device functions of each file into a namespace of this name. */
+    const char *colons = g_str_has_prefix(start, "_INTERNAL_") ? strstr(start, "::") : NULL;
+    if (colons && colons < end - 2)
+        start = colons + 2;
+    return g_strndup(start, (gsize)(end - start));
+}
+
+const char *function_of_symbol(const char *symbol)
+{
+    /* gfortran spells a procedure of a module __module_MOD_name, or __module.submodule_MOD_name. */
+    const char *mark = g_str_has_prefix(symbol, "__") ? strstr(symbol + 2, "_MOD_") : NULL;
+    const char *name = mark ? mark + strlen("_MOD_") : symbol;
+    /* Leaves out a symbol version, and marks of the optimiser such as ".cold" and ".isra.0". */
+    g_autofree char *bare = g_strndup(name, strcspn(name, "@."));
+    if (mark)
+        return interned("%.*s::%s", (int)(mark - symbol - 2), symbol + 2, bare);
+    g_autofree char *readable = demangle(*bare ? bare : symbol);
+    g_autofree char *brief = name_without_signature(readable);
+    return intern(brief);
+}
+
+static char *down_to_depth(const char *name, int deepest)
+{
+    GString *brief = g_string_new(NULL);
+    int depth = 0;
+    for (const char *at = name; *at; at++) {
+        depth -= *at == '>' && depth > 0;
+        if (depth <= deepest)
+            g_string_append_c(brief, *at);
+        if (*at == '<' && depth++ == deepest)
+            g_string_append(brief, "...");
+    }
+    return g_string_free(brief, FALSE);
+}
+
+char *name_in_brief(const char *name)
+{
+    char *brief = g_strdup(name);
+    for (int deepest = 2; deepest >= 0 && strlen(brief) > BRIEF_BYTES; deepest--) {
+        g_free(brief);
+        brief = down_to_depth(name, deepest);
+    }
+    return brief;
+}
+
+char *name_in_short(const char *name)
+{
+    g_autofree char *bare = name_without_signature(name);
+    return name_in_brief(bare);
+}

@@ -1,0 +1,21 @@
+/* Readable names for symbols. The caller frees each `char *` with g_free. */
+#ifndef WARPTRACE_IMPORT_SYMBOLS_DEMANGLE_H
+#define WARPTRACE_IMPORT_SYMBOLS_DEMANGLE_H
+
+/* A C++ name with its signature. Any other name stays as it is. */
+char *demangle(const char *symbol);
+
+/* "void ns::f<int>(float*) const" becomes "ns::f<int>". */
+char *name_without_signature(const char *name);
+
+/* The host function that a symbol of C, C++ or gfortran belongs to, without its signature, as in
+ * "solver::step". Interned. */
+const char *function_of_symbol(const char *symbol);
+
+/* A long name loses its innermost template arguments, as "f<g<...>, 2>", until it is short. */
+char *name_in_brief(const char *name);
+
+/* Both of those, for a demangled kernel. */
+char *name_in_short(const char *name);
+
+#endif

@@ -1,0 +1,149 @@
+#include "tools/import/symbols/frames.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "tools/base/arrays.h"
+
+/* Their kernels are not the user's to change. */
+static const char *const kernel_libraries[] = {
+    "libcublas*", "libcufft*",    "libcudnn*", "libcusparse*", "libcusolver*",
+    "libcurand*", "libcutensor*", "libnccl*",  "libnvshmem*",  "libtorch*",
+    NULL};
+
+static const char *const runtime_libraries[] = {
+    "libwarptrace.so", "libcuda.so*", "libcudart.so*", "libcupti.so*",    "libsanitizer-*",
+    "libnvidia-*",     "libc10*",     "libgomp*",      "libacchost*",     "libaccdev*",
+    "libcudadevice*",  "libcudafor*", "libnvomp*",     "libnvf.so*",      "libnvc.so*",
+    "libmpi.so*",      "libmpi_*",    "libmpich*",     "libmpifort*",     "libopen-*",
+    "libevent*",       "libpmix*",    "mca_*",         "libuc[mpst].so*", "libuct_*",
+    "libc.so*",        "lib[cm]-2*",  "libpthread*",   "ld-linux*",       "ld64.so*",
+    "libstdc++*",      "libgcc_s*",   "libgfortran*",  "libunwind*",      "libffi*",
+    "ld-2.*.so",       "libm.so*",    "libmvec*",      "libquadmath*",    NULL};
+
+static const char *const probes[] = {"*/warptrace/cuda.so",
+                                     "*/warptrace/memory.so",
+                                     "*/warptrace/mpi.so",
+                                     "*/warptrace/mpi-second.so",
+                                     "*/warptrace/nvtx.so",
+                                     "*/warptrace/openacc.so",
+                                     NULL};
+
+static const char *const runtime_paths[] = {"*-packages/mpi4py/*", "*-packages/cupy/*",
+                                            "*-packages/cupy_backends/*", NULL};
+
+/* Headers and generated files whose code is compiled into the program. */
+static const char *const runtime_files[] = {"/usr/include/*",
+                                            "/usr/lib/gcc/*",
+                                            "*/include/c++/*",
+                                            "/usr/local/cuda*/include/*",
+                                            "/opt/cuda*/include/*",
+                                            "*/targets/*-linux/include/*",
+                                            "*/nvidia/*/include/*",
+                                            "*/include/crt/*",
+                                            "*/include/cccl/*",
+                                            "*/include/thrust/*",
+                                            "*/include/cub/*",
+                                            "*/include/cuda/std/*",
+                                            "*/include/cuda_runtime*.h",
+                                            "*/include/sm_[0-9][0-9]_*.h*",
+                                            "*/include/device_atomic_functions.h*",
+                                            "*.cudafe1.stub.c",
+                                            "*nvcc_internal_extended_lambda_implementation",
+                                            NULL};
+
+/* What the static CUDA runtime and the C start-up code add to a program, without lines. */
+static const char *const runtime_functions[] = {"cuda[A-Z]*", "cudaError cuda[A-Z]*",
+                                                "__cuda*",    "libcudart_static_*",
+                                                "cudart::*",  "thrust::*",
+                                                "cub::*",     "_start",
+                                                NULL};
+
+static bool matches(const char *const *patterns, const char *text)
+{
+    for (; text && *patterns; patterns++)
+        if (fnmatch(*patterns, text, 0) == 0)
+            return true;
+    return false;
+}
+
+static const char *name_of(const char *path)
+{
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    return slash ? slash + 1 : path;
+}
+
+bool module_is_probe(const char *path)
+{
+    return matches(probes, path);
+}
+
+bool module_is_runtime(const char *path)
+{
+    return module_is_probe(path) || matches(runtime_libraries, name_of(path)) ||
+           matches(kernel_libraries, name_of(path)) || matches(runtime_paths, path);
+}
+
+char *frames_library(const GArray *frames)
+{
+    const char *library = NULL;
+    EACH (const struct frame, frame, frames) {
+        if (frame->is_user)
+            break;
+        if (frame->owner == OWNER_KERNEL_LIBRARY)
+            library = name_of(frame->module);
+    }
+    return library ? g_utf8_make_valid(library, (gssize)strcspn(library, "._")) : NULL;
+}
+
+static enum frame_owner owner_of(const struct frame *frame)
+{
+    if (matches(kernel_libraries, name_of(frame->module)))
+        return OWNER_KERNEL_LIBRARY;
+    if (frame->function && strstr(frame->function, "__device_stub_"))
+        return OWNER_STUB;
+    if (module_is_runtime(frame->module))
+        return OWNER_RUNTIME;
+    if (frame->file)
+        return matches(runtime_files, frame->file) ? OWNER_RUNTIME : OWNER_USER;
+    return frame->module && !matches(runtime_functions, frame->function) ? OWNER_USER
+                                                                         : OWNER_RUNTIME;
+}
+
+void frame_classify(struct frame *frame)
+{
+    if (frame->owner == OWNER_UNKNOWN)
+        frame->owner = owner_of(frame);
+}
+
+/* For a <<<launch>>>, nvcc calls a host function with the kernel's own name and line, which calls
+ * a stub whose name contains the kernel's. */
+static bool is_kernel_twin(const struct frame *frame, const struct frame *callee)
+{
+    if (!callee || callee->owner != OWNER_STUB || !callee->function || !frame->function)
+        return false;
+    g_autofree char *qualified = g_strndup(frame->function, strcspn(frame->function, "<"));
+    const char *colon = strrchr(qualified, ':');
+    const char *name = colon ? colon + 1 : qualified;
+    g_autofree char *mangled = g_strdup_printf("%zu%s", strlen(name), name);
+    g_autofree char *plain = g_strdup_printf("__device_stub_%s<", name);
+    return strstr(callee->function, mangled) || strstr(callee->function, plain);
+}
+
+int frames_blame(GArray *frames)
+{
+    int best = -1;
+    int best_detail = 0;
+    const struct frame *callee = NULL;
+    EACH (struct frame, frame, frames) {
+        frame_classify(frame);
+        frame->is_user = frame->owner == OWNER_USER && !is_kernel_twin(frame, callee);
+        int detail = frame->file ? 3 : frame->function ? 2 : 1;
+        if (frame->is_user && detail > best_detail) {
+            best = (int)(frame - &g_array_index(frames, struct frame, 0));
+            best_detail = detail;
+        }
+        callee = frame;
+    }
+    return best;
+}

@@ -1,0 +1,214 @@
+#include "tools/import/symbols/modules.h"
+
+#include "tools/base/arrays.h"
+#include "tools/import/symbols/symbols.h"
+#include "tools/base/texts.h"
+
+/* One build of an executable or a library. */
+struct file {
+    const char *path;
+    struct module_record record; /* the first one, for its build id */
+    bool is_ours;
+    struct symbols *symbols; /* NULL until opened, or if that failed */
+    GHashTable *resolved;    /* arrays of frames, by address in the file; NULL until opened */
+};
+
+/* Where a file was loaded, or a part of that. */
+struct mapping {
+    uint64_t start, end, bias;
+    uint32_t ordinal;
+    struct file *file;
+};
+
+struct modules {
+    GPtrArray *files;
+    GHashTable *by_build; /* the same files, by path and build id */
+    struct file *executable;
+    GArray *mappings;
+    bool is_sorted;    /* by ordinal */
+    guint loaded;      /* how many of the mappings */
+    GArray *visible;   /* the parts of the loaded mappings that no later one hides, by address */
+    GHashTable *paths; /* completed ones, by relative path */
+};
+
+static void free_file(gpointer data)
+{
+    struct file *file = data;
+    g_clear_pointer(&file->symbols, symbols_close);
+    g_clear_pointer(&file->resolved, g_hash_table_destroy);
+    g_free(file);
+}
+
+struct modules *modules_new(void)
+{
+    struct modules *modules = g_new(struct modules, 1);
+    *modules =
+        (struct modules){.files = g_ptr_array_new_with_free_func(free_file),
+                         .by_build = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                         .mappings = ARRAY_OF(struct mapping),
+                         .visible = ARRAY_OF(struct mapping),
+                         .paths = g_hash_table_new(NULL, NULL)};
+    return modules;
+}
+
+void modules_free(struct modules *modules)
+{
+    g_ptr_array_unref(modules->files);
+    g_hash_table_destroy(modules->by_build);
+    g_array_unref(modules->mappings);
+    g_array_unref(modules->visible);
+    g_hash_table_destroy(modules->paths);
+    g_free(modules);
+}
+
+static bool is_ours(const char *path)
+{
+    return strstr(path, "/libwarptrace.so") || strstr(path, "/libcupti.so") ||
+           strstr(path, "/libsanitizer-public.so") || module_is_probe(path);
+}
+
+static struct file *file_of(struct modules *modules, const struct module_record *record,
+                            const char *path)
+{
+    g_autofree char *id = g_base64_encode(record->build_id, record->build_id_size);
+    g_autofree char *key = g_strconcat(id, " ", path, NULL);
+    struct file *file = g_hash_table_lookup(modules->by_build, key);
+    if (!file) {
+        file = g_new(struct file, 1);
+        *file = (struct file){intern(path), *record, is_ours(path), NULL, NULL};
+        g_ptr_array_add(modules->files, file);
+        g_hash_table_insert(modules->by_build, g_steal_pointer(&key), file);
+    }
+    return file;
+}
+
+void modules_add(struct modules *modules, const struct module_record *record, const char *path)
+{
+    struct mapping mapping = {record->start, record->end, record->bias, record->ordinal,
+                              file_of(modules, record, path)};
+    if (record->is_executable && !modules->executable)
+        modules->executable = mapping.file;
+    if (mapping.start < mapping.end)
+        g_array_append_val(modules->mappings, mapping);
+}
+
+/* The index of the first visible mapping that ends after the address. */
+static guint first_ending_after(const GArray *visible, uint64_t address)
+{
+    guint low = 0;
+    for (guint high = visible->len; low < high;) {
+        guint middle = low + (high - low) / 2;
+        if (g_array_index(visible, struct mapping, middle).end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void load(GArray *visible, const struct mapping *mapping)
+{
+    guint at = first_ending_after(visible, mapping->start);
+    while (at < visible->len && g_array_index(visible, struct mapping, at).start < mapping->end) {
+        struct mapping below = g_array_index(visible, struct mapping, at);
+        struct mapping above = below;
+        below.end = mapping->start;
+        above.start = mapping->end;
+        g_array_remove_index(visible, at);
+        if (below.start < below.end)
+            g_array_insert_vals(visible, at++, &below, 1);
+        if (above.start < above.end)
+            g_array_insert_vals(visible, at, &above, 1);
+    }
+    g_array_insert_vals(visible, at, mapping, 1);
+}
+
+static int by_ordinal(gconstpointer a, gconstpointer b)
+{
+    return COMPARE(((const struct mapping *)a)->ordinal, ((const struct mapping *)b)->ordinal);
+}
+
+void modules_load_until(struct modules *modules, uint64_t ordinal)
+{
+    if (!modules->is_sorted)
+        g_array_sort(modules->mappings, by_ordinal);
+    modules->is_sorted = true;
+    for (; modules->loaded < modules->mappings->len; modules->loaded++) {
+        const struct mapping *next =
+            &g_array_index(modules->mappings, struct mapping, modules->loaded);
+        if (next->ordinal > ordinal)
+            break;
+        load(modules->visible, next);
+    }
+}
+
+static void open_file(struct file *file)
+{
+    if (file->resolved)
+        return;
+    file->resolved = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    file->symbols = symbols_open(file->path, &file->record);
+}
+
+static GArray *frames_in(struct file *file, uint64_t address)
+{
+    open_file(file);
+    GArray *frames = g_hash_table_lookup(file->resolved, AS_POINTER(address));
+    if (frames)
+        return frames;
+    frames = ARRAY_OF(struct frame);
+    if (file->symbols)
+        symbols_resolve(file->symbols, address, frames);
+    else
+        g_array_append_val(frames, ((struct frame){.module = file->path, .address = address}));
+    g_hash_table_insert(file->resolved, AS_POINTER(address), frames);
+    return frames;
+}
+
+GArray *modules_resolve(struct modules *modules, uint64_t address)
+{
+    const guint at = first_ending_after(modules->visible, address);
+    if (at == modules->visible->len)
+        return NULL;
+    const struct mapping *mapping = &g_array_index(modules->visible, struct mapping, at);
+    return mapping->start <= address && !mapping->file->is_ours
+               ? frames_in(mapping->file, address - mapping->bias)
+               : NULL;
+}
+
+const char *modules_complete_path(struct modules *modules, const char *relative)
+{
+    struct file *file = modules->executable;
+    if (!file)
+        return relative;
+    const char *whole = g_hash_table_lookup(modules->paths, relative);
+    if (!whole) {
+        open_file(file);
+        whole = file->symbols ? symbols_complete_path(file->symbols, relative) : relative;
+        g_hash_table_insert(modules->paths, (gpointer)relative, (gpointer)whole);
+    }
+    return whole;
+}
+
+static const char *problem_of(const struct file *file)
+{
+    if (file->symbols)
+        return symbols_problem(file->symbols);
+    if (!file->resolved || module_is_runtime(file->path) || !g_path_is_absolute(file->path))
+        return NULL;
+    return interned("%s was missing or rebuilt when the trace was imported, so its functions and "
+                    "lines are unknown",
+                    file->path);
+}
+
+GPtrArray *modules_problems(const struct modules *modules)
+{
+    GPtrArray *problems = g_ptr_array_new();
+    g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
+    EACH_POINTER (const struct file, file, modules->files) {
+        const char *problem = problem_of(file);
+        if (problem && g_hash_table_add(told, (gpointer)problem))
+            g_ptr_array_add(problems, (gpointer)problem);
+    }
+    return problems;
+}

@@ -1,0 +1,176 @@
+#include "tools/output/view/gather.h"
+
+#include "tools/timeline/matching.h"
+#include "tools/base/arrays.h"
+#include "tools/db/schema.h"
+
+#define WINDOWS_MOST 256 /* of a process; later ones are shown as one */
+
+void gathering_init(struct gathering *gathering, struct study *study)
+{
+    study->wants_tables = study->wants_verdict = study->wants_path = true;
+    *gathering = (struct gathering){study->document, .arrows = ARRAY_OF(struct mark)};
+    scene_init(&gathering->scene, study->selection);
+    charts_init(&gathering->charts);
+    study->harvest = gathering;
+}
+
+void gathering_clear(struct gathering *gathering)
+{
+    scene_clear(&gathering->scene);
+    charts_clear(&gathering->charts);
+    g_array_unref(gathering->arrows);
+}
+
+static uint32_t row_of_end(const struct scene *scene, const struct message_end *end)
+{
+    return scene_row_of(scene,
+                        &(struct episode){end->process, .device = -1, .thread = end->thread});
+}
+
+static void add_arrow(void *state, const struct message_pair *pair)
+{
+    struct gathering *gathering = state;
+    struct scene *scene = &gathering->scene;
+    struct mark mark = {scene_time(scene, pair->send.process, pair->send.start),
+                        scene_time(scene, pair->receive.process, pair->receive.end),
+                        scene_label(scene, (struct label){"message", .hue = HUE_MPI}),
+                        .from = row_of_end(scene, &pair->send),
+                        .to = row_of_end(scene, &pair->receive),
+                        .bytes = pair->bytes};
+    const struct message_end *own =
+        pair->send.process == gathering->timeline->process ? &pair->send : &pair->receive;
+    if (mark.from && mark.to && scene_shows(gathering->timeline, own->start, own->end))
+        g_array_append_val(gathering->arrows, mark);
+}
+
+static int by_start(gconstpointer a, gconstpointer b)
+{
+    return COMPARE(((const struct mark *)a)->start, ((const struct mark *)b)->start);
+}
+
+static void add_arrows(struct gathering *gathering, const struct timeline *timeline)
+{
+    gathering->timeline = timeline;
+    pairing_add(gathering->pairing, timeline->db, timeline->process);
+    if (!gathering->arrows->len)
+        return;
+    struct row *row = scene_add_row(&gathering->scene, timeline->process, ROW_MESSAGES, "messages");
+    g_array_sort(gathering->arrows, by_start);
+    EACH (const struct mark, mark, gathering->arrows)
+        mark_write(&row->marks, mark);
+    g_array_set_size(gathering->arrows, 0);
+}
+
+static struct episode episode_of(const struct scene *scene, const struct process *process,
+                                 int64_t start, int64_t end)
+{
+    return (struct episode){process, .start = scene_time(scene, process, start),
+                            .end = scene_time(scene, process, end)};
+}
+
+static void add_windows(struct scene *scene, const struct timeline *timeline)
+{
+    const struct process *process = timeline->process;
+    sqlite3_stmt *row = DB_QUERY(timeline->db,
+                                 "SELECT start_ns, coalesce(end_ns, ?2) FROM recorded_window "
+                                 "WHERE " OF_PROCESS("id") " ORDER BY 1",
+                                 INT(process->base), INT(process->end));
+    for (int count = 0; db_next(timeline->db, row); count++) {
+        struct episode window = episode_of(scene, process, db_int(row, 0), db_int(row, 1));
+        if (count < WINDOWS_MOST)
+            g_array_append_val(scene->windows, window);
+        else
+            g_array_index(scene->windows, struct episode, scene->windows->len - 1).end = window.end;
+    }
+}
+
+static void *start(const struct study *study)
+{
+    struct gathering *gathering = study->harvest;
+    gathering->scene.study = study;
+    if (study->selection->timeline)
+        gathering->pairing = pairing_new(study->selection->timeline, add_arrow, gathering);
+    return gathering;
+}
+
+static void visit_memory(void *state, struct db *db, const struct process *process)
+{
+    charts_add_warps(&((struct gathering *)state)->charts, db, process);
+}
+
+static void visit_timeline(void *state, const struct timeline *timeline)
+{
+    struct gathering *gathering = state;
+    struct scene *scene = &gathering->scene;
+    struct episode steady =
+        episode_of(scene, timeline->process, timeline->steady_start, timeline->steady_end);
+    g_array_append_val(scene->steady, steady);
+    host_rows_add(scene, timeline);
+    gpu_rows_add(scene, timeline);
+    add_arrows(gathering, timeline);
+    add_windows(scene, timeline);
+    scene_store(scene);
+    charts_add_copies(&gathering->charts, timeline);
+}
+
+static void finish(void *state, struct study *study)
+{
+    struct gathering *gathering = state;
+    gathering->scene.study = NULL;
+    int64_t unpaired =
+        gathering->pairing ? pairing_finish(g_steal_pointer(&gathering->pairing)) : 0;
+    gathering->scene.unpaired =
+        study->selection->filter ? 0 : unpaired; /* else they may be hidden */
+}
+
+const struct analysis gather_analysis = {.start = start,
+                                         .visit_memory = visit_memory,
+                                         .visit_timeline = visit_timeline,
+                                         .finish = finish};
+
+static enum hue hue_of(const char *kind)
+{
+    static const struct {
+        const char *kind;
+        enum hue hue;
+    } hues[] = {{"kernels", HUE_KERNEL},
+                {"copies", HUE_COPY},
+                {"memsets", HUE_COPY},
+                {"host code", HUE_HOST},
+                {"starting work", HUE_LAUNCH},
+                {"page faults", HUE_ALLOCATION},
+                {"MPI", HUE_MPI},
+                {"NCCL", HUE_MPI}};
+    for (size_t i = 0; i < G_N_ELEMENTS(hues); i++)
+        if (strcmp(kind, hues[i].kind) == 0)
+            return hues[i].hue;
+    return HUE_OTHER;
+}
+
+void gathering_add_path(struct gathering *gathering)
+{
+    struct scene *scene = &gathering->scene;
+    const GArray *path = gathering->document->path;
+    if (!path || !path->len)
+        return;
+    struct row *row = scene_add_row(scene, NULL, ROW_PATH, "critical path");
+    struct mark open = {0};
+    EACH (const struct episode, episode, path) {
+        if (episode->end < scene->from || episode->start > scene->until)
+            continue;
+        struct label label = {episode->kind, .hue = hue_of(episode->kind)};
+        struct mark mark = {episode->start, episode->end, scene_label(scene, label),
+                            .to = scene_row_of(scene, episode)};
+        if (mark.label == open.label && mark.to == open.to && mark.start <= open.end) {
+            open.end = MAX(open.end, mark.end);
+            continue;
+        }
+        if (open.end > open.start)
+            mark_write(&row->marks, &open);
+        open = mark;
+    }
+    if (open.end > open.start)
+        mark_write(&row->marks, &open);
+    scene_store(scene);
+}

@@ -1,0 +1,3 @@
+TOOL_FILES += \
+	%D%/document.c %D%/document.h \
+	%D%/findings.c %D%/findings.h

@@ -1,0 +1,12 @@
+TOOL_FILES += \
+	%D%/calls.c \
+	%D%/classify.c \
+	%D%/focus.c \
+	%D%/idle.c %D%/idle.h \
+	%D%/matching.c %D%/matching.h \
+	%D%/reader.c %D%/reader.h \
+	%D%/sharing.c %D%/sharing.h \
+	%D%/threads.c \
+	%D%/timeline.c %D%/timeline.h \
+	%D%/validity.h \
+	%D%/work.c

@@ -1,0 +1,111 @@
+/* Marks the parts of a timeline that a filter hides. They stay in it, so the gaps are the true ones
+ * and each message keeps its partner.
+ *
+ * The time that is shown is that in which a chosen range is open or work from it runs. With chosen
+ * kernels it is that in which they run, and the gaps that they end. */
+#include "tools/timeline/timeline.h"
+#include "tools/base/arrays.h"
+#include "tools/trace/filter.h"
+
+#define RANGE_SHARE_LEAST 0.1 /* of some host work, for a range to answer for its saving */
+
+static struct spans opposite(const struct spans *spans)
+{
+    struct spans rest = {0};
+    for (int64_t start = 0, end; spans_next_free(spans, &start, &end, FILTER_OPEN_END); start = end)
+        spans_add(&rest, start, end);
+    spans_seal(&rest);
+    return rest;
+}
+
+/* A range that opens just before a call has no part in the host work before that. */
+static struct spans trimmed_ranges(const struct timeline *timeline, const struct spans *ranges)
+{
+    struct spans outside = opposite(ranges);
+    EACH (const struct call, call, timeline->calls) {
+        int64_t since = call->stretch == STRETCH_HOST_WORK ? call_before(call)->end : call->start;
+        int64_t inside = spans_within(ranges, since, call->start);
+        if (inside > 0 && inside < HOST_WORK_LEAST_NS && 2 * inside < call->start - since)
+            spans_add(&outside, since, call->start);
+    }
+    spans_seal(&outside);
+    struct spans trimmed = opposite(&outside);
+    spans_clear(&outside);
+    return trimmed;
+}
+
+static bool is_chosen(const struct filter *filter, const struct filter_times *times,
+                      const struct work *work)
+{
+    int64_t launched = work->call ? work->call->start : work->start;
+    bool is_kernel = work_has_shape(work);
+    return spans_within(&times->ranges, launched, launched + 1) &&
+           (!filter->kernel_names ||
+            (is_kernel && g_hash_table_contains(filter->kernel_names, work->shape->name)));
+}
+
+/* Adds the chosen work to `running`, and the idle time that it answers for to `waiting`. */
+static void mark_work(const struct filter *filter, const struct filter_times *times,
+                      struct timeline *timeline, struct spans *running, struct spans *waiting)
+{
+    EACH (const struct device, device, timeline->devices) {
+        int64_t busy_until = timeline->steady_start;
+        EACH (struct work, work, timeline->work) {
+            if (work->device != device->ordinal)
+                continue;
+            bool chosen = is_chosen(filter, times, work);
+            work->is_hidden = !chosen || work->start < times->from || work->start >= times->until;
+            if (chosen && (filter->kernel_names || filter->wish.ranges)) {
+                bool since_launch = work->call && !filter->kernel_names;
+                spans_add(waiting, since_launch ? MAX(busy_until, work->call->start) : busy_until,
+                          work->start);
+                spans_add(running, work->start, work->end);
+            }
+            busy_until = MAX(busy_until, work->end);
+        }
+    }
+    spans_seal(waiting);
+}
+
+static void mark_calls(const struct filter *filter, const struct filter_times *times,
+                       struct timeline *timeline, const struct spans *waiting)
+{
+    EACH (struct call, call, timeline->calls) {
+        int64_t since = call->stretch == STRETCH_HOST_WORK ? call_before(call)->end : call->start;
+        int64_t shown_ns =
+            spans_within(waiting, MAX(since, times->from), MIN(call->start, times->until));
+        double least = filter->wish.ranges && !filter->kernel_names ? RANGE_SHARE_LEAST : 0;
+        bool shows_lead = (double)shown_ns > least * (double)(call->start - since);
+        call->hides_work = since < call->start && !shows_lead;
+        call->is_hidden = !shows_lead && !spans_within(waiting, MAX(call->start, times->from),
+                                                       MIN(call->end + 1, times->until));
+    }
+    EACH (const struct work, work, timeline->work)
+        if (work->call && !work->is_hidden)
+            work->call->is_hidden = false;
+}
+
+void filter_timeline(const struct filter *filter, struct timeline *timeline)
+{
+    if (!filter_hides_events(filter))
+        return;
+    struct filter_times times = filter_times_read(filter, timeline->db, timeline->process);
+    struct spans running = {0};
+    struct spans shown =
+        filter->kernel_names ? (struct spans){0} : trimmed_ranges(timeline, &times.ranges);
+    mark_work(filter, &times, timeline, &running, &shown);
+    mark_calls(filter, &times, timeline, &shown);
+    spans_take(&shown, &running);
+    timeline->hidden = opposite(&shown);
+    spans_add(&timeline->hidden, 0, times.from);
+    spans_add(&timeline->hidden, times.until, FILTER_OPEN_END);
+    spans_seal(&timeline->hidden);
+    spans_add_all(&timeline->unrecorded, &timeline->hidden, 0);
+    spans_seal(&timeline->unrecorded);
+    timeline->cut_start_ns =
+        CLAMP(times.from, timeline->steady_start, timeline->steady_end) - timeline->steady_start;
+    timeline->cut_end_ns =
+        timeline->steady_end - CLAMP(times.until, timeline->steady_start, timeline->steady_end);
+    spans_clear(&shown);
+    spans_clear(&times.ranges);
+}

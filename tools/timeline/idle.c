@@ -1,0 +1,230 @@
+/* Explains each gap on a device by what the thread that ended it was doing meanwhile.
+ *
+ * Time in a call that holds the host up belongs to that call, and a long stretch between calls is
+ * host work. What is left is the cost of getting the GPU going again: the launch, its latency and
+ * a little host code. A host that runs ahead hides that cost, so it is charged to the last thing
+ * that held the host up. If nothing did, the launches themselves are too slow. */
+#include "tools/timeline/idle.h"
+
+#include "tools/base/arrays.h"
+
+#define LAUNCH_LATENCY_MOST_NS 10000 /* work that starts later was waiting for something */
+#define RUNTIME_LEAST_NS 50000 /* between two constructs; more is the OpenACC runtime's doing */
+
+struct walker {
+    const struct timeline *timeline;
+    const struct device *device;
+    void (*take)(void *state, const struct idle_slice *slice);
+    void *state;
+    GPtrArray *calls; /* of one gap, last first */
+
+    int64_t gap_start, gap_end;
+    const struct work *next;
+    int64_t restart_ns;
+    struct idle_slice blocker; /* the last that held the host up, if it has a call */
+    struct idle_slice sync;    /* one that nothing but host work has followed, likewise */
+};
+
+const char *idle_cause_name(enum idle_cause cause)
+{
+    static const char *const names[IDLE_CAUSE_COUNT] = {
+        [IDLE_HOST_WORK] = "host work",
+        [IDLE_LAUNCH] = "launch rate",
+        [IDLE_ALLOCATION] = "allocation",
+        [IDLE_SYNC] = "synchronization",
+        [IDLE_MPI] = "MPI wait",
+        [IDLE_COPY] = "starting and ending copies",
+        [IDLE_PAGING] = "page faults on the host",
+        [IDLE_LOADING] = "loading kernels",
+        [IDLE_OTHER_CALL] = "other CUDA calls",
+        [IDLE_STREAM] = "waiting for another stream",
+        [IDLE_DEFAULT_STREAM] = "waiting for the default stream",
+        [IDLE_QUEUED] = "launched, but not started",
+        [IDLE_OTHER_PROCESS] = "another process on the GPU",
+        [IDLE_OVERHEAD] = "warptrace's overhead",
+        [IDLE_FINISHED] = "done before another GPU",
+        [IDLE_UNKNOWN] = "events are missing"};
+    return names[cause];
+}
+
+static void give(const struct walker *walker, struct idle_slice slice)
+{
+    slice.device = walker->device->ordinal;
+    slice.gap_start = walker->gap_start;
+    slice.gap_end = walker->gap_end;
+    slice.next = walker->next;
+    if (slice.ns > 0)
+        walker->take(walker->state, &slice);
+}
+
+static int64_t set_aside(const struct walker *walker, enum idle_cause cause, int64_t ns, int64_t of)
+{
+    if (ns > 0)
+        give(walker, (struct idle_slice){.cause = cause, .ns = MIN(ns, of)});
+    return of - MIN(ns, of);
+}
+
+/* The part of an interval that is the program's own to answer for. */
+static int64_t own_part(const struct walker *walker, int64_t start, int64_t end, int64_t overhead)
+{
+    const struct shared_gpu *shared = walker->device->shared;
+    int64_t offset = walker->timeline->process->realtime_offset;
+    int64_t claimed = 0;
+    int64_t shown = 0;
+    for (int64_t until; spans_next_free(&walker->timeline->hidden, &start, &until, end);
+         start = until) {
+        claimed += shared ? spans_within(&shared->claimed, start + offset, until + offset) : 0;
+        shown += until - start;
+    }
+    int64_t ns = set_aside(walker, IDLE_OTHER_PROCESS, claimed, shown);
+    return set_aside(walker, IDLE_OVERHEAD, overhead, ns);
+}
+
+static void give_sync(struct walker *walker, bool could_go)
+{
+    if (!could_go)
+        walker->sync.last = NULL;
+    give(walker, walker->sync);
+    walker->sync = (struct idle_slice){0};
+}
+
+static void block(struct walker *walker, struct idle_slice slice)
+{
+    struct idle_slice *blocker = &walker->blocker;
+    if (slice.cause == IDLE_SYNC && blocker->cause == IDLE_SYNC) {
+        blocker->ns += slice.ns;
+        blocker->last = slice.call;
+        return;
+    }
+    if (slice.cause != IDLE_HOST_WORK)
+        give_sync(walker, false);
+    if (blocker->cause == IDLE_SYNC && slice.cause == IDLE_HOST_WORK && !blocker->last->guards_data)
+        walker->sync = *blocker;
+    else
+        give(walker, (struct idle_slice){blocker->cause, .ns = blocker->ns, .call = blocker->call});
+    *blocker = slice;
+    blocker->last = slice.cause == IDLE_SYNC ? slice.call : NULL;
+}
+
+static void charge_stretch(struct walker *walker, const struct call *call, int64_t start,
+                           int64_t end)
+{
+    static const enum idle_cause causes[] = {[STRETCH_HOST_WORK] = IDLE_HOST_WORK,
+                                             [STRETCH_PAGING] = IDLE_PAGING,
+                                             [STRETCH_UNKNOWN] = IDLE_UNKNOWN};
+    if (end <= start)
+        return;
+    int64_t ns = own_part(walker, start, end, spans_within(&walker->timeline->hashing, start, end));
+    if (call->stretch == STRETCH_SHORT)
+        walker->restart_ns += ns;
+    else
+        block(walker, (struct idle_slice){.cause = causes[call->stretch], .ns = ns, .call = call});
+}
+
+static void charge_call(struct walker *walker, const struct call *call, int64_t start, int64_t end)
+{
+    static const enum idle_cause causes[] = {
+        [CALL_OTHER] = IDLE_OTHER_CALL,      [CALL_COPY] = IDLE_COPY,       [CALL_SYNC] = IDLE_SYNC,
+        [CALL_ALLOCATION] = IDLE_ALLOCATION, [CALL_LOADING] = IDLE_LOADING, [CALL_MPI] = IDLE_MPI};
+    if (end <= start)
+        return;
+    int64_t ns = own_part(walker, start, end, start == call->start ? call_overhead_ns(call) : 0);
+    struct idle_slice slice = {.cause = causes[call->kind], .ns = ns, .call = call};
+    if (call->kind == CALL_LAUNCH ||
+        (call->kind == CALL_OTHER && call->end - call->start < HOST_WORK_LEAST_NS))
+        walker->restart_ns += ns;
+    else if (call->blocks)
+        block(walker, slice);
+    else
+        give(walker, slice);
+}
+
+/* Walks the launching thread from `start` to `end`, which is no later than the launch's return. */
+static void charge_thread(struct walker *walker, const struct call *launch, int64_t start,
+                          int64_t end)
+{
+    g_ptr_array_set_size(walker->calls, 0);
+    for (const struct call *call = launch; call && call->end > start; call = call_before(call))
+        g_ptr_array_add(walker->calls, (gpointer)call);
+    int64_t now = start;
+    for (guint i = walker->calls->len; i-- > 0;) {
+        const struct call *call = walker->calls->pdata[i];
+        charge_stretch(walker, call, now, MIN(call->start, end));
+        now = CLAMP(call->start, now, end);
+        charge_call(walker, call, now, MIN(call->end, end));
+        now = CLAMP(call->end, now, end);
+    }
+}
+
+static void explain(struct walker *walker, const struct work *next, int64_t start, int64_t end)
+{
+    static const enum idle_cause waits[] = {[HELD_BY_NOTHING] = IDLE_QUEUED,
+                                            [HELD_BY_EVENT] = IDLE_STREAM,
+                                            [HELD_BY_DEFAULT_STREAM] = IDLE_DEFAULT_STREAM};
+    const struct call *launch = next->call;
+    int64_t launched = launch ? CLAMP(launch->end, start, end) : start;
+    int64_t due = launch && !next->holder ? MIN(end, launched + LAUNCH_LATENCY_MOST_NS) : launched;
+    walker->restart_ns = 0;
+    walker->blocker = (struct idle_slice){0};
+    if (launched > start)
+        charge_thread(walker, launch, start, launched);
+    walker->restart_ns += own_part(walker, launched, due, 0);
+    give(walker, (struct idle_slice){.cause = waits[next->holder],
+                                     .ns = own_part(walker, due, end, 0),
+                                     .call = launch});
+    if (walker->blocker.cause == IDLE_SYNC &&
+        walker->blocker.call->directive == DIRECTIVE_COMPUTE &&
+        walker->restart_ns > RUNTIME_LEAST_NS) {
+        give(walker, walker->blocker);
+        walker->blocker = (struct idle_slice){0};
+    }
+    if (!walker->blocker.call && launch)
+        walker->blocker = (struct idle_slice){.cause = launch->kind == CALL_COPY  ? IDLE_COPY
+                                                       : launch->kind == CALL_MPI ? IDLE_MPI
+                                                                                  : IDLE_LAUNCH,
+                                              .call = launch};
+    walker->blocker.ns += walker->restart_ns;
+    give_sync(walker, true);
+    give(walker, walker->blocker);
+}
+
+/* A gap is explained whole even where a filter hides a part, which may hold its cause. */
+static void explain_gap(struct walker *walker, const struct work *next, int64_t start, int64_t end)
+{
+    const struct timeline *timeline = walker->timeline;
+    int64_t ns = end - start - spans_within(&timeline->unrecorded, start, end);
+    walker->gap_start = walker->gap_end = 0;
+    for (int64_t at = start, until; spans_next_free(&timeline->hidden, &at, &until, end);
+         at = until) {
+        walker->gap_start = walker->gap_end ? walker->gap_start : at;
+        walker->gap_end = until;
+    }
+    if (!walker->gap_end)
+        return;
+    walker->next = next;
+    if (!next)
+        give(walker, (struct idle_slice){.cause = IDLE_FINISHED, .ns = ns});
+    else if (spans_within(&timeline->unknown, start, end))
+        give(walker, (struct idle_slice){.cause = IDLE_UNKNOWN, .ns = ns});
+    else
+        explain(walker, next, start, end);
+}
+
+void idle_explain(const struct timeline *timeline,
+                  void (*take)(void *state, const struct idle_slice *slice), void *state)
+{
+    g_autoptr(GPtrArray) calls = g_ptr_array_new();
+    EACH (const struct device, device, timeline->devices) {
+        struct walker walker = {timeline, device, take, state, .calls = calls};
+        int64_t busy_until = timeline->steady_start;
+        EACH (const struct work, work, timeline->work) {
+            if (work->device != device->ordinal)
+                continue;
+            if (MIN(work->start, timeline->steady_end) > busy_until)
+                explain_gap(&walker, work, busy_until, MIN(work->start, timeline->steady_end));
+            busy_until = MAX(busy_until, work->end);
+        }
+        if (busy_until < timeline->steady_end)
+            explain_gap(&walker, NULL, busy_until, timeline->steady_end);
+    }
+}

@@ -1,0 +1,44 @@
+/* Splits the idle time of each device in steady state among its causes. */
+#ifndef WARPTRACE_TIMELINE_IDLE_H
+#define WARPTRACE_TIMELINE_IDLE_H
+
+#include "tools/timeline/timeline.h"
+
+enum idle_cause {
+    IDLE_HOST_WORK,
+    IDLE_LAUNCH,
+    IDLE_ALLOCATION,
+    IDLE_SYNC,
+    IDLE_MPI,
+    IDLE_COPY,
+    IDLE_PAGING,
+    IDLE_LOADING,
+    IDLE_OTHER_CALL,
+    IDLE_STREAM,
+    IDLE_DEFAULT_STREAM,
+    IDLE_QUEUED,
+    IDLE_OTHER_PROCESS,
+    IDLE_OVERHEAD,
+    IDLE_FINISHED,
+    IDLE_UNKNOWN,
+    IDLE_CAUSE_COUNT
+};
+
+struct idle_slice {
+    enum idle_cause cause;
+    int device;
+    int64_t ns;
+    const struct call *call;    /* to blame, or NULL; for host work, the call after it */
+    const struct call *last;    /* of synchronizations in a row that could go, else NULL */
+    int64_t gap_start, gap_end; /* of the whole gap that it is a part of, on the process's clock */
+    const struct work *next;    /* that ends the gap; NULL after the last */
+};
+
+const char *idle_cause_name(enum idle_cause cause);
+
+/* The slices add up to the idle time. None is empty. They come device by device and gap by gap,
+ * in order of time, but in no order within a gap. */
+void idle_explain(const struct timeline *timeline,
+                  void (*take)(void *state, const struct idle_slice *slice), void *state);
+
+#endif

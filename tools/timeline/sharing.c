@@ -1,0 +1,246 @@
+#include "tools/timeline/sharing.h"
+
+#include "tools/timeline/validity.h"
+#include "tools/base/arrays.h"
+#include "tools/db/schema.h"
+#include "tools/base/task.h"
+
+#define SPANS_KEPT_MOST 4000000 /* of other hosts than the one in hand */
+
+struct user {
+    const struct process *process;
+    int64_t device;
+    const char *uuid;
+};
+
+struct host {
+    GMutex lock;   /* while anything of it is read */
+    GArray *users; /* NULL until then */
+};
+
+struct kept {
+    const char *host, *uuid;
+    const struct shared_gpu *gpu;
+};
+
+struct sharing {
+    const struct run *run;
+    GHashTable *hosts; /* by name */
+    GMutex lock;
+    GArray *kept; /* the oldest first; ranks of one host are mostly neighbours */
+};
+
+struct shared_gpu *shared_gpu_new(void)
+{
+    struct shared_gpu *gpu = g_new0(struct shared_gpu, 1);
+    gpu->holders = 1;
+    return gpu;
+}
+
+static const struct shared_gpu *hold(const struct shared_gpu *gpu)
+{
+    ((struct shared_gpu *)gpu)->holders++;
+    return gpu;
+}
+
+void shared_gpu_release(const struct shared_gpu *gpu)
+{
+    struct shared_gpu *own = (struct shared_gpu *)gpu;
+    if (--own->holders > 0)
+        return;
+    spans_clear(&own->claimed);
+    spans_clear(&own->kernels);
+    spans_clear(&own->unknown);
+    g_free(own);
+}
+
+static void free_host(gpointer data)
+{
+    struct host *host = data;
+    g_mutex_clear(&host->lock);
+    g_clear_pointer(&host->users, g_array_unref);
+    g_free(host);
+}
+
+struct sharing *sharing_new(const struct run *run)
+{
+    struct sharing *sharing = g_new(struct sharing, 1);
+    *sharing = (struct sharing){run, g_hash_table_new_full(NULL, NULL, NULL, free_host),
+                                .kept = ARRAY_OF(struct kept)};
+    g_mutex_init(&sharing->lock);
+    EACH (const struct process, process, run->processes) {
+        struct host *host = g_new0(struct host, 1);
+        g_mutex_init(&host->lock);
+        g_hash_table_insert(sharing->hosts, (gpointer)process->host, host);
+    }
+    return sharing;
+}
+
+void sharing_free(struct sharing *sharing)
+{
+    EACH (const struct kept, kept, sharing->kept)
+        shared_gpu_release(kept->gpu);
+    g_array_unref(sharing->kept);
+    g_hash_table_destroy(sharing->hosts);
+    g_mutex_clear(&sharing->lock);
+    g_free(sharing);
+}
+
+/* A file that cannot be read is passed over here, and reported when its own turn comes. */
+static GArray *read_users(const struct run *run, const char *host)
+{
+    GArray *users = ARRAY_OF(struct user);
+    EACH (const struct process, process, run->processes) {
+        if (process->host != host)
+            continue;
+        struct db *db = db_open(process->file);
+        sqlite3_stmt *row =
+            DB_QUERY(db,
+                     "SELECT device, uuid FROM device d WHERE EXISTS (SELECT 1 FROM kernel "
+                     "WHERE device = d.device AND " OF_PROCESS("id") ") AND " OF_PROCESS("id"),
+                     INT(process->base));
+        while (db_next(db, row))
+            g_array_append_val(users, ((struct user){process, db_int(row, 0), db_text(row, 1)}));
+        db_close(db, NULL);
+    }
+    return users;
+}
+
+#define CLAIMS_OF(table)                                                                    \
+    "SELECT scan(device, c.start_ns, c.duration_ns, x.start_ns, x.duration_ns) FROM " table \
+    " x LEFT JOIN cuda_call c ON c.id = x.call WHERE " OF_PROCESS("x.id")
+
+struct claims { /* of one table, over all users of a GPU */
+    const GArray *users;
+    const char *uuid, *query;
+    struct spans *claimed;
+    struct spans *running, *unknown; /* both NULL for copies, which take no turns */
+    const struct user *user;
+    int64_t last_start;  /* of its work with valid times */
+    int64_t doubt_start; /* of its work without, since then; or 0 */
+};
+
+static void end_doubt(struct claims *claims, int64_t end)
+{
+    int64_t offset = claims->user->process->realtime_offset;
+    if (claims->unknown && claims->doubt_start)
+        spans_add(claims->unknown, claims->doubt_start + offset, end + offset);
+    claims->doubt_start = 0;
+}
+
+static void add_claim(void *state, const int64_t *cells)
+{
+    struct claims *claims = state;
+    const struct process *process = claims->user->process;
+    const int64_t offset = process->realtime_offset;
+    const int64_t call_start = times_are_valid(cells[1], cells[2]) ? cells[1] : 0;
+    const int64_t start = cells[3];
+    if (cells[0] != claims->user->device)
+        return;
+    if (!times_are_valid(start, cells[4]) || start < earliest_start(process, call_start)) {
+        if (!claims->doubt_start)
+            claims->doubt_start = call_start ? call_start : claims->last_start;
+        return;
+    }
+    end_doubt(claims, start);
+    claims->last_start = start;
+    spans_add(claims->claimed, (call_start ? MIN(call_start + cells[2], start) : start) + offset,
+              start + cells[4] + offset);
+    if (claims->running)
+        spans_add(claims->running, start + offset, start + cells[4] + offset);
+}
+
+static void *add_claims(void *state)
+{
+    struct claims *claims = state;
+    EACH (const struct user, user, claims->users) {
+        if (user->uuid != claims->uuid)
+            continue;
+        struct db *db = db_open(user->process->file);
+        claims->user = user;
+        claims->last_start = user->process->start;
+        db_scan(db, claims->query, user->process->base, add_claim, claims);
+        db_close(db, NULL);
+        end_doubt(claims, user->process->end);
+        spans_seal(claims->claimed);
+        if (claims->running)
+            spans_seal(claims->running);
+    }
+    return NULL;
+}
+
+static struct shared_gpu *read_gpu(const GArray *users, const char *uuid)
+{
+    struct shared_gpu *gpu = shared_gpu_new();
+    struct spans copies = {0};
+    struct claims of_copies = {users, uuid, CLAIMS_OF("copy"), .claimed = &copies};
+    struct claims of_kernels = {users,
+                                uuid,
+                                CLAIMS_OF("kernel"),
+                                .claimed = &gpu->claimed,
+                                .running = &gpu->kernels,
+                                .unknown = &gpu->unknown};
+    GThread *task = task_start(add_claims, &of_copies);
+    add_claims(&of_kernels);
+    task_finish(task);
+    spans_take(&gpu->claimed, &copies);
+    spans_seal(&gpu->unknown);
+    return gpu;
+}
+
+static bool lived_together(const struct process *a, const struct process *b)
+{
+    return process_start_date(a) < process_end_date(b) &&
+           process_start_date(b) < process_end_date(a);
+}
+
+static const struct shared_gpu *find_kept(struct sharing *sharing, const char *host,
+                                          const char *uuid)
+{
+    const struct shared_gpu *gpu = NULL;
+    g_mutex_lock(&sharing->lock);
+    EACH (const struct kept, kept, sharing->kept)
+        if (kept->host == host && kept->uuid == uuid)
+            gpu = hold(kept->gpu);
+    g_mutex_unlock(&sharing->lock);
+    return gpu;
+}
+
+static void keep(struct sharing *sharing, struct kept latest)
+{
+    int64_t spans = 0;
+    g_mutex_lock(&sharing->lock);
+    hold(latest.gpu);
+    g_array_append_val(sharing->kept, latest);
+    for (guint i = sharing->kept->len; i-- > 0;) {
+        const struct kept *kept = &g_array_index(sharing->kept, struct kept, i);
+        spans += kept->gpu->claimed.sealed + kept->gpu->kernels.sealed;
+        if (kept->host != latest.host && spans > SPANS_KEPT_MOST) {
+            shared_gpu_release(kept->gpu);
+            g_array_remove_index(sharing->kept, i);
+        }
+    }
+    g_mutex_unlock(&sharing->lock);
+}
+
+const struct shared_gpu *sharing_find(struct sharing *sharing, const struct process *process,
+                                      const char *uuid)
+{
+    if (!uuid)
+        return NULL;
+    struct host *host = g_hash_table_lookup(sharing->hosts, process->host);
+    bool is_shared = false;
+    g_mutex_lock(&host->lock);
+    if (!host->users)
+        host->users = read_users(sharing->run, process->host);
+    EACH (const struct user, user, host->users)
+        is_shared |= user->uuid == uuid && user->process->process_id != process->process_id &&
+                     lived_together(user->process, process);
+    const struct shared_gpu *gpu = is_shared ? find_kept(sharing, process->host, uuid) : NULL;
+    if (is_shared && !gpu) {
+        gpu = read_gpu(host->users, uuid);
+        keep(sharing, (struct kept){process->host, uuid, gpu});
+    }
+    g_mutex_unlock(&host->lock);
+    return gpu;
+}

@@ -1,0 +1,123 @@
+/* Says what lies between the calls: host work, a wait for another thread, or something unknown. */
+#include "tools/timeline/reader.h"
+
+#define ASLEEP_LEAST_NS 100000
+#define WAKING_MOST_NS 1000000
+
+static bool has_one_stream(const struct timeline *timeline)
+{
+    EACH (const struct work, work, timeline->work)
+        if (work->stream != g_array_index(timeline->work, struct work, 0).stream)
+            return false;
+    return true;
+}
+
+/* An empty copy or memset starts nothing either, so those count only where records were lost. */
+static bool lacks_work(const struct timeline *timeline, const struct call *call, int *captures)
+{
+    if (call->kind == CALL_OTHER && strstr(call->name, "Capture"))
+        *captures += (strstr(call->name, "Begin") != NULL) - (strstr(call->name, "End") != NULL);
+    if (call->has_work || call->has_failed || *captures > 0 ||
+        (call->kind != CALL_LAUNCH && call->kind != CALL_COPY))
+        return call->is_doubtful;
+    return call->is_doubtful || strstr(call->name, "Launch") ||
+           (timeline->process->dropped && strstr(call->name, "Memcpy"));
+}
+
+/* Work that is missing may have run at any time until later work started and, if there are several
+ * streams, the host had waited. It must not be taken for idle time. */
+static void find_missing_work(struct timeline *timeline)
+{
+    const bool is_in_order = has_one_stream(timeline);
+    const struct call *first = NULL;
+    const struct call *latest = NULL;
+    const struct work *work = (const struct work *)(void *)timeline->work->data;
+    guint next = 0;
+    int captures = 0;
+    EACH (const struct call, call, timeline->calls) {
+        if (lacks_work(timeline, call, &captures)) {
+            first = first ? first : call;
+            latest = call;
+        } else if (first &&
+                   (call->kind == CALL_SYNC || (call->has_work && (is_in_order || call->blocks)))) {
+            while (next < timeline->work->len && (!work[next].call || work[next].call <= latest))
+                next++;
+            spans_add(&timeline->unknown, first->start,
+                      MAX(call->end, next < timeline->work->len ? work[next].start : 0));
+            first = NULL;
+        }
+    }
+    if (first)
+        spans_add(&timeline->unknown, first->start, INT64_MAX / 2);
+}
+
+/* The recorder does not see threads wait for each other. It seems so where one that has been silent
+ * makes a call just as another falls silent. */
+static bool hands_over(const struct timeline *timeline, const struct call *other,
+                       const struct call *call, const GArray *resumptions)
+{
+    const struct call *own = call_before(call);
+    const struct call *all = &g_array_index(timeline->calls, struct call, 0);
+    const struct host_sample *samples;
+    if (!own)
+        return other->end <= call->start;
+    int64_t silence = call->start - own->end;
+    guint resumption = g_array_index(resumptions, guint, other - all);
+    return silence >= ASLEEP_LEAST_NS && other->end <= call->start &&
+           call->start - other->end < MIN(silence / 4, WAKING_MOST_NS) &&
+           (!resumption || all[resumption].start - call->start >= ASLEEP_LEAST_NS) &&
+           !timeline_samples(timeline, call->thread, own->end + silence / 2, call->start, &samples);
+}
+
+static void link_threads(struct timeline *timeline)
+{
+    struct call *all = &g_array_index(timeline->calls, struct call, 0);
+    g_autoptr(GHashTable) workers = g_hash_table_new(NULL, NULL);
+    EACH (const struct call, call, timeline->calls)
+        if (call->thread != all->thread && (call->has_work || call->kind == CALL_MPI))
+            g_hash_table_add(workers, AS_POINTER(call->thread));
+    if (g_hash_table_size(workers) == 0)
+        return;
+    g_hash_table_add(workers, AS_POINTER(all->thread));
+    g_autoptr(GArray) resumptions = g_array_set_size(ARRAY_OF(guint), timeline->calls->len);
+    EACH (const struct call, call, timeline->calls)
+        if (call->distance)
+            g_array_index(resumptions, guint, call_before(call) - all) = (guint)(call - all);
+    const struct call *other = NULL;
+    EACH (struct call, call, timeline->calls) {
+        if (!g_hash_table_contains(workers, AS_POINTER(call->thread)))
+            continue;
+        if (other && other->thread != call->thread &&
+            hands_over(timeline, other, call, resumptions))
+            call->distance = (uint32_t)(call - other);
+        other = call;
+    }
+}
+
+static enum stretch stretch_before(const struct timeline *timeline, const struct call *call)
+{
+    const struct call *before = call_before(call);
+    if (!before)
+        return STRETCH_UNKNOWN;
+    int64_t ns = call->start - before->end;
+    if (ns < HOST_WORK_LEAST_NS || call->continues_directive)
+        return STRETCH_SHORT;
+    ns -= spans_within(&timeline->hashing, before->end, call->start);
+    if (spans_within(&timeline->unknown, before->end, call->start))
+        return STRETCH_UNKNOWN;
+    if (2 * spans_within(&timeline->paging, before->end, call->start) > ns)
+        return STRETCH_PAGING;
+    return ns < HOST_WORK_LEAST_NS ? STRETCH_SHORT : STRETCH_HOST_WORK;
+}
+
+void timeline_link(struct timeline *timeline)
+{
+    find_missing_work(timeline);
+    spans_seal(&timeline->unknown);
+    if (timeline->calls->len)
+        link_threads(timeline);
+    EACH (struct call, call, timeline->calls) {
+        call->stretch = stretch_before(timeline, call);
+        call->is_doubtful |= spans_within(&timeline->unknown, call->start, call->end) > 0;
+    }
+}

@@ -1,0 +1,97 @@
+/* Makes and frees a timeline, and looks things up in it. */
+#include "tools/timeline/reader.h"
+
+struct timeline *timeline_new(struct db *db, const struct process *process)
+{
+    struct timeline *timeline = g_new(struct timeline, 1);
+    *timeline = (struct timeline){.process = process,
+                                  .db = db,
+                                  .copies = groups_new(sizeof(struct shared_copy)),
+                                  .work = ARRAY_OF(struct work),
+                                  .calls = ARRAY_OF(struct call),
+                                  .syncs = ARRAY_OF(struct sync),
+                                  .frees = ARRAY_OF(struct allocation),
+                                  .messages = ARRAY_OF(struct message),
+                                  .ranges = ARRAY_OF(struct range),
+                                  .samples = ARRAY_OF(struct host_sample),
+                                  .devices = ARRAY_OF(struct device),
+                                  .streams = g_hash_table_new(NULL, NULL)};
+    return timeline;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+    EACH (struct device, device, timeline->devices) {
+        spans_clear(&device->kernels);
+        g_clear_pointer(&device->shared, shared_gpu_release);
+    }
+    groups_clear(&timeline->copies);
+    GArray *arrays[] = {timeline->work,     timeline->calls,  timeline->syncs,   timeline->frees,
+                        timeline->messages, timeline->ranges, timeline->samples, timeline->devices};
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+        g_array_unref(arrays[i]);
+    spans_clear(&timeline->unrecorded);
+    spans_clear(&timeline->hidden);
+    spans_clear(&timeline->unknown);
+    spans_clear(&timeline->hashing);
+    spans_clear(&timeline->paging);
+    spans_clear(&timeline->faulting);
+    g_hash_table_destroy(timeline->sites);
+    g_hash_table_destroy(timeline->streams);
+    g_free(timeline);
+}
+
+enum stream_kind timeline_stream_kind(const struct timeline *timeline, int stream)
+{
+    return AS_NUMBER(g_hash_table_lookup(timeline->streams, AS_POINTER(stream)));
+}
+
+struct device *timeline_device(const struct timeline *timeline, int ordinal)
+{
+    EACH (struct device, device, timeline->devices)
+        if (device->ordinal == ordinal)
+            return device;
+    return NULL;
+}
+
+/* How many samples come before that time of that thread. */
+static guint samples_before(const GArray *samples, uint32_t thread, int64_t time)
+{
+    guint low = 0;
+    for (guint high = samples->len; low < high;) {
+        guint middle = low + (high - low) / 2;
+        const struct host_sample *sample = &g_array_index(samples, struct host_sample, middle);
+        if (sample->thread < thread || (sample->thread == thread && sample->time < time))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+guint timeline_samples(const struct timeline *timeline, uint32_t thread, int64_t start, int64_t end,
+                       const struct host_sample **first)
+{
+    guint from = samples_before(timeline->samples, thread, start);
+    guint to = samples_before(timeline->samples, thread, end);
+    *first = to > from ? &g_array_index(timeline->samples, struct host_sample, from) : NULL;
+    return to > from ? to - from : 0;
+}
+
+const char *timeline_range_at(const struct timeline *timeline, uint32_t thread, int64_t time)
+{
+    const struct range *ranges = (const struct range *)(void *)timeline->ranges->data;
+    int low = 0;
+    for (int high = (int)timeline->ranges->len; low < high;) {
+        int middle = low + (high - low) / 2;
+        if (ranges[middle].thread < thread ||
+            (ranges[middle].thread == thread && ranges[middle].start <= time))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (int at = low - 1; at >= 0 && ranges[at].thread == thread; at = ranges[at].parent)
+        if (ranges[at].end > time)
+            return ranges[at].name;
+    return NULL;
+}

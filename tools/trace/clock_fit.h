@@ -1,0 +1,28 @@
+/* Fits an offset and a drift to each of several clocks, so that nothing arrives before it was sent.
+ * Clock 0 is the reference. Times are nanoseconds from any origin near them. */
+#ifndef WARPTRACE_TRACE_CLOCK_FIT_H
+#define WARPTRACE_TRACE_CLOCK_FIT_H
+
+#include <glib.h>
+
+#define DRIFT_MOST 1e-3 /* twice what the kernel lets NTP slew */
+
+/* A clock's time t is t + offset + drift * t on the reference. */
+struct clock_line {
+    double offset, drift;
+    double error; /* at most, from the first message to the last; infinite if they do not tell */
+};
+
+struct clock_fit;
+
+struct clock_fit *clock_fit_new(int clocks);
+
+/* Something happened at `sent` on one clock, and because of it something at `received` on another.
+ */
+void clock_fit_add(struct clock_fit *fit, int from, double sent, int to, double received);
+
+/* Fills a line for each clock and frees the fit. Returns by how much a message still arrives
+ * early, which is 0 unless a clock has changed its pace. */
+double clock_fit_solve(struct clock_fit *fit, struct clock_line *lines);
+
+#endif

@@ -1,0 +1,23 @@
+/* Puts the processes of a run on one clock, that of its first rank.
+ *
+ * Processes that read the same monotonic clock need nothing. Other clocks start from where their
+ * hosts' wall clocks put them, and are then fitted to the messages and collectives between them. */
+#ifndef WARPTRACE_TRACE_CLOCKS_H
+#define WARPTRACE_TRACE_CLOCKS_H
+
+#include <math.h>
+
+#include "tools/trace/trace.h"
+
+/* Sets each process's clock, and the run's facts about them. */
+bool clocks_align(struct run *run, GError **error);
+
+/* A time of the process, on the run's clock. */
+static inline int64_t clock_time(const struct clock *clock, int64_t time)
+{
+    int64_t drifted =
+        clock->drift != 0 ? llround(clock->drift * (double)(time - clock->origin)) : 0;
+    return time + clock->offset + drifted;
+}
+
+#endif

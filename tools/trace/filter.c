@@ -1,0 +1,201 @@
+/* Makes a filter for a selection, and sees to it that something is left. */
+#include "tools/trace/filter.h"
+
+#include "tools/base/arrays.h"
+#include "tools/db/schema.h"
+#include "tools/base/errors.h"
+#include "tools/trace/filter_names.h"
+#include "tools/results/document.h"
+#include "tools/base/units.h"
+
+bool filter_has_rank(const struct filter *filter, int rank)
+{
+    if (!filter || !filter->wish.ranks)
+        return true;
+    EACH (const struct rank_span, span, filter->wish.ranks)
+        if (rank >= span->first && rank <= span->last)
+            return true;
+    return false;
+}
+
+static char *ranks_label(const struct run *run)
+{
+    g_autoptr(GPtrArray) ranks = g_ptr_array_new();
+    EACH (struct process, process, run->processes)
+        if (process->rank >= 0)
+            g_ptr_array_add(ranks, process);
+    return ranks->len ? processes_label(ranks) : NULL;
+}
+
+static const struct run *narrow_run(const struct filter *filter, const struct run *whole,
+                                    struct run *narrowed)
+{
+    if (!whole)
+        return NULL;
+    *narrowed = *whole;
+    narrowed->processes = ARRAY_OF(struct process);
+    EACH (const struct process, process, whole->processes)
+        if (filter_has_rank(filter, process->rank))
+            g_array_append_val(narrowed->processes, *process);
+    return narrowed->processes->len ? narrowed : NULL;
+}
+
+static bool narrow_ranks(struct filter *filter, struct selection *selection, GError **error)
+{
+    const struct run *main_run = selection_main_run(selection);
+    g_autofree char *there = ranks_label(main_run);
+    if (!there)
+        return NO_MATCH(error, "--rank matches nothing, because this run has no MPI ranks");
+    guint missed = 0;
+    EACH (const struct rank_span, span, filter->wish.ranks) {
+        bool found = false;
+        EACH (const struct process, process, main_run->processes)
+            found |= process->rank >= span->first && process->rank <= span->last;
+        if (found)
+            continue;
+        g_autofree char *asked =
+            g_strdup_printf(span->first == span->last ? "%d" : "%d-%d", span->first, span->last);
+        document_say(filter->unmatched, "no rank matches %s; this run has %s", asked, there);
+        missed++;
+    }
+    if (missed == filter->wish.ranks->len)
+        return NO_MATCH(error, "%s", (char *)filter->unmatched->pdata[0]);
+    selection->timeline = narrow_run(filter, selection->timeline, &filter->timeline);
+    selection->memory = narrow_run(filter, selection->memory, &filter->memory);
+    return true;
+}
+
+static bool check_time(const struct filter *filter, const struct run *run, GError **error)
+{
+    return filter->wish.from_ns < run->end - run->start ||
+           NO_MATCH(error, "--time matches nothing: it starts at %s, and this run took %s",
+                    words_ns((double)filter->wish.from_ns).text,
+                    words_ns((double)(run->end - run->start)).text);
+}
+
+static void append_patterns(GString *words, const GPtrArray *patterns, const char *what)
+{
+    for (guint i = 0; patterns && i < patterns->len; i++) {
+        if (i)
+            g_string_append(words, " or ");
+        else
+            g_string_append_printf(words, "%s%s ", words->len ? "; " : "", what);
+        g_string_append_printf(words, "'%s'", (char *)patterns->pdata[i]);
+    }
+}
+
+/* As it was typed, since three digits may not tell a short stretch's two ends apart. */
+static void append_time(GString *words, int64_t ns)
+{
+    bool is_long = ns >= 1000000000;
+    g_string_append_printf(words, "%.10g %s", (double)ns / (is_long ? 1e9 : 1e6),
+                           is_long ? "s" : "ms");
+}
+
+static char *in_words(const struct filter *filter, const struct selection *selection)
+{
+    const struct filter_wish *wish = &filter->wish;
+    g_autofree char *ranks = wish->ranks ? ranks_label(selection_main_run(selection)) : NULL;
+    GString *words = g_string_new(ranks);
+    if (wish->has_time) {
+        g_string_append(words, words->len ? "; from " : "from ");
+        append_time(words, wish->from_ns);
+        g_string_append(words, wish->until_ns < FILTER_OPEN_END ? " to " : " to the end");
+        if (wish->until_ns < FILTER_OPEN_END)
+            append_time(words, wish->until_ns);
+    }
+    append_patterns(words, wish->ranges, "NVTX range");
+    append_patterns(words, wish->kernels, "kernel");
+    return g_string_free(words, FALSE);
+}
+
+static bool shows_something(const struct filter *filter, struct db *db,
+                            const struct process *process)
+{
+    if (!filter->wish.kernels) {
+        struct filter_times times = filter_times_read(filter, db, process);
+        const bool found = spans_within(&times.ranges, MAX(times.from, process->start),
+                                        MIN(times.until, process->end)) > 0;
+        spans_clear(&times.ranges);
+        return found;
+    }
+    filter_rows(filter, db, process);
+    sqlite3_stmt *row =
+        DB_QUERY(db, "SELECT 1 FROM kernel WHERE " OF_PROCESS("id") " LIMIT 1", INT(process->base));
+    return db_number(db, row);
+}
+
+/* Each part may match something, and all together nothing. */
+static bool check_together(const struct filter *filter, const struct run *run, GError **error)
+{
+    bool found = false;
+    EACH (const struct process, process, run->processes) {
+        struct db *db = db_open(process->file);
+        found = shows_something(filter, db, process);
+        if (!db_close(db, error))
+            return false;
+        if (found)
+            return true;
+    }
+    return NO_MATCH(error,
+                    "the filters match nothing together (%s); this run took %s, and `warptrace "
+                    "summary` with one of them shows what that leaves",
+                    filter->words, words_ns((double)(run->end - run->start)).text);
+}
+
+static struct filter *filter_new(const struct selection *selection, const struct filter_wish *wish)
+{
+    static GSList *all;
+    struct filter *filter = g_new(struct filter, 1);
+    *filter = (struct filter){
+        .wish = *wish, .unmatched = g_ptr_array_new_with_free_func(g_free), .whole = *selection};
+    all = g_slist_prepend(all, filter);
+    return filter;
+}
+
+bool filter_apply(struct selection *selection, const struct filter_wish *wish, GError **error)
+{
+    if (!wish)
+        return true;
+    if (selection->is_all)
+        return fail(error, "a filter goes with one run, and not with --run all");
+    if (!selection->timeline && (wish->has_time || wish->ranges))
+        return NO_MATCH(error, "a memory pass alone has no times or ranges to filter by; record "
+                               "the same command without --memory into the same trace");
+    struct filter *filter = filter_new(selection, wish);
+    selection->filter = filter;
+    selection->whole = &filter->whole;
+    if ((wish->ranks && !narrow_ranks(filter, selection, error)) ||
+        (wish->has_time && !check_time(filter, selection->timeline, error)) ||
+        (wish->ranges && !names_find_ranges(filter, selection, error)) ||
+        (wish->kernels && !names_find_kernels(filter, selection, error)))
+        return false;
+    filter->words = in_words(filter, selection);
+    return !selection->timeline || !filter_hides_events(filter) ||
+           check_together(filter, selection->timeline, error);
+}
+
+static json_t *patterns_as_array(const GPtrArray *patterns)
+{
+    json_t *list = patterns ? json_array() : json_null();
+    for (guint i = 0; patterns && i < patterns->len; i++)
+        json_array_append_new(list, cell_text(patterns->pdata[i]));
+    return list;
+}
+
+json_t *filter_as_object(const struct filter *filter)
+{
+    if (!filter)
+        return json_null();
+    const struct filter_wish *wish = &filter->wish;
+    json_t *ranks = wish->ranks ? json_array() : json_null();
+    if (wish->ranks)
+        EACH (const struct process, process, selection_main_run(&filter->whole)->processes)
+            if (filter_has_rank(filter, process->rank))
+                json_array_append_new(ranks, json_integer(process->rank));
+    return json_pack("{so so so so so so}", "ranks", ranks, "from_ns",
+                     cell_if(wish->has_time, wish->from_ns), "until_ns",
+                     cell_if(wish->has_time && wish->until_ns < FILTER_OPEN_END, wish->until_ns),
+                     "ranges", patterns_as_array(wish->ranges), "kernels",
+                     patterns_as_array(wish->kernels), "words", cell_text(filter->words));
+}

@@ -1,0 +1,78 @@
+/* Narrows what a command shows to some ranks, a stretch of time, NVTX ranges or kernels.
+ *
+ * An analysis that saw only a part of the events would take a hidden kernel for a gap. So timelines
+ * are read whole, and focus.c only marks what is not to be counted. Those who merely add rows up
+ * get fewer of them, from rows.c. Nothing is written to the trace.
+ *
+ * A filter does not change once it is made, so any thread may use it. Like a site it is never
+ * freed. */
+#ifndef WARPTRACE_TRACE_FILTER_H
+#define WARPTRACE_TRACE_FILTER_H
+
+#include <jansson.h>
+
+#include "tools/base/spans.h"
+#include "tools/trace/selection.h"
+
+#define FILTER_OPEN_END (INT64_MAX / 2)
+
+struct rank_span {
+    int first, last;
+};
+
+struct filter_wish {
+    GArray *ranks; /* struct rank_span */
+    bool has_time;
+    int64_t from_ns, until_ns;   /* since the run began */
+    GPtrArray *ranges, *kernels; /* patterns */
+};
+
+struct filter {
+    struct filter_wish wish;
+    GHashTable *kernel_names; /* interned and in full: those that match; NULL for all */
+    GPtrArray *unmatched;     /* a text for each part of the wish that matches nothing */
+    char *words;              /* as in "rank 1; NVTX range 'step'" */
+    struct selection whole;
+    struct run timeline, memory; /* with the chosen ranks */
+};
+
+#define FILTER_ERROR g_quark_from_static_string("warptrace-filter") /* it matches nothing */
+
+/* Narrows a selection, whose runs then hold the chosen ranks only. `wish` may be NULL.
+ * Its lists must stay valid.
+ */
+bool filter_apply(struct selection *selection, const struct filter_wish *wish, GError **error);
+
+/* For the JSON output. Null without a filter. */
+json_t *filter_as_object(const struct filter *filter);
+
+bool filter_has_rank(const struct filter *filter, int rank);
+
+/* True if it hides events of a rank that it shows. `filter` may be NULL, here and below. */
+static inline bool filter_hides_events(const struct filter *filter)
+{
+    return filter && (filter->wish.has_time || filter->wish.ranges || filter->wish.kernels);
+}
+
+/* rows.c */
+
+/* From now on this connection's tables hold only the events that the filter shows. Those
+ * are the ones that start in the time and the range; GPU work is in a range if its launch is. */
+void filter_rows(const struct filter *filter, struct db *db, const struct process *process);
+
+struct filter_times { /* on one process's clock */
+    int64_t from, until;
+    struct spans ranges; /* all of time if no range is asked for */
+};
+
+struct filter_times filter_times_read(const struct filter *filter, struct db *db,
+                                      const struct process *process);
+
+/* focus.c */
+
+struct timeline;
+
+/* Marks what is hidden. Call it before the timeline is linked, and before filter_rows. */
+void filter_timeline(const struct filter *filter, struct timeline *timeline);
+
+#endif

@@ -1,0 +1,43 @@
+/* Which runs of a trace a command reads, and what the reader must know about them. */
+#ifndef WARPTRACE_TRACE_SELECTION_H
+#define WARPTRACE_TRACE_SELECTION_H
+
+#include "tools/trace/trace.h"
+
+struct selection {
+    const struct trace *trace;
+    const struct run *timeline, *memory; /* either may be NULL, but not both */
+    const struct run *stale_memory;      /* if there are memory runs and none matches: the latest */
+    const char *stale_reason;
+    bool is_all;
+    const struct filter *filter;   /* in force, or NULL; see tools/trace/filter.h */
+    const struct selection *whole; /* with a filter: the same runs without it */
+};
+
+static inline const struct selection *selection_whole(const struct selection *selection)
+{
+    return selection->whole ? selection->whole : selection;
+}
+
+/* `wanted` is a run's number or name, "all" if `all_allowed`, or NULL for the latest timeline
+ * run. A run of the other pass joins it if program, arguments and rank count are the same.
+ * The clocks of the selected timeline runs are aligned. */
+bool selection_make(struct selection *selection, const struct trace *trace, const char *wanted,
+                    bool all_allowed, GError **error);
+
+/* The timeline run, or else the memory run. */
+static inline const struct run *selection_main_run(const struct selection *selection)
+{
+    return selection->timeline ? selection->timeline : selection->memory;
+}
+
+/* The selected runs (struct run), the timeline first. */
+GPtrArray *selection_runs(const struct selection *selection);
+
+/* Adds texts about lost records, dead or missing ranks, and the probes' notes. */
+bool selection_warnings(const struct selection *selection, GPtrArray *warnings, GError **error);
+
+/* "rank 3", "ranks 0-2, 5" or, outside MPI, "process 4711", for an array of struct process *. */
+char *processes_label(const GPtrArray *processes);
+
+#endif

@@ -1,0 +1,29 @@
+/* A kernel with the grid, block and resources of a launch. Texts are interned, and never NULL. */
+#ifndef WARPTRACE_TRACE_SHAPE_H
+#define WARPTRACE_TRACE_SHAPE_H
+
+#include "tools/trace/trace.h"
+
+struct shape {
+    const char *name, *short_name, *mangled_name;
+    int64_t grid[3], block[3];                    /* at least 1 */
+    int64_t registers, shared_bytes, local_bytes; /* 0 in the memory pass */
+};
+
+/* Reads the shapes of a process, by id. Like sites, they are shared and never freed. */
+GHashTable *shapes_read(struct db *db, const struct process *process);
+
+/* The one that equals it. */
+const struct shape *shape_share(const struct shape *shape);
+
+static inline double shape_blocks(const struct shape *shape)
+{
+    return (double)shape->grid[0] * (double)shape->grid[1] * (double)shape->grid[2];
+}
+
+static inline double shape_block_threads(const struct shape *shape)
+{
+    return (double)shape->block[0] * (double)shape->block[1] * (double)shape->block[2];
+}
+
+#endif

@@ -1,0 +1,60 @@
+/* The place in the user's code that an event is blamed on. All texts are interned, or NULL. */
+#ifndef WARPTRACE_TRACE_SITE_H
+#define WARPTRACE_TRACE_SITE_H
+
+#include <glib.h>
+#include <stdint.h>
+
+#define GCC_KERNEL_MARK "$_omp_fn$" /* in the name of what GCC makes of a directive's body */
+
+#define SITE_CALLERS 12
+
+struct place {
+    const char *function, *file;
+    int line;
+    const char *source; /* the text of the line; without a file, words that describe the call */
+};
+
+struct site {
+    struct place place;
+    int caller_count;
+    struct place callers[SITE_CALLERS]; /* in the user's code and with a line, innermost first */
+    const char *library;                /* with kernels of its own, that the place calls; or NULL */
+};
+
+/* Call this before any site is read. The text must stay valid. */
+void sites_skip(const char *pattern); /* of a function's name or a file's; blames its caller */
+
+struct db;
+struct process;
+
+/* Reads the sites of a process, by stack id. Sites are shared among processes and never freed, so
+ * equal ones are equal pointers. This and all below may be called from several threads. */
+GHashTable *sites_read(struct db *db, const struct process *process);
+
+/* The one that equals it. */
+const struct site *site_share(const struct site *site);
+
+/* Never NULL: a stack with no user frame has an empty site, and so has any without `sites`. */
+const struct site *site_of(GHashTable *sites, int64_t stack);
+
+/* The same line, without its callers. */
+const struct site *site_alone(const struct site *site);
+
+/* The site as its caller `levels` further out sees it. */
+const struct site *site_outer(const struct site *site, int levels);
+
+/* The site at another place, for a runtime that names the directive itself. */
+const struct site *site_moved(const struct site *site, struct place place, int64_t recorded);
+
+/* Follows two call paths outwards to the innermost function that both are in, and replaces each
+ * site by its place there. Changes nothing if they share none. */
+void sites_meet(const struct site **first, const struct site **second);
+
+/* "solver.c:12", else its description or function, else "an unknown place". Interned. */
+const char *site_label(const struct site *site);
+
+/* The same for its nearest caller. NULL without one. */
+const char *site_caller_label(const struct site *site);
+
+#endif

@@ -1,0 +1,107 @@
+/* A trace as the commands see it: runs, each made of processes, each stored in some file. */
+#ifndef WARPTRACE_TRACE_TRACE_H
+#define WARPTRACE_TRACE_TRACE_H
+
+#include "libtrace/format/spool.h"
+#include "tools/db/db.h"
+
+#define TRACE_MAX_DEPTH 32 /* of directories */
+
+/* What lies beyond these is damage. They keep sums from overflowing. */
+#define TIME_MOST (INT64_MAX / 4)           /* on a monotonic clock: 73 years */
+#define DURATION_MOST (INT64_C(1) << 52)    /* of one event: 52 days */
+#define EVENT_BYTES_MOST (INT64_C(1) << 48) /* of a copy or a message */
+
+/* Takes a process's times to its run's clock: see clocks.h. */
+struct clock {
+    int64_t origin, offset;
+    double drift;
+    int64_t error; /* at most, in nanoseconds; -1 if only the hosts' wall clocks vouch for it */
+};
+
+/* What another tool's recording does not hold. Our own lack none of these. */
+enum lack {
+    LACKS_LINES = 1 << 0,       /* its sites have a description in the place of a source line */
+    LACKS_MEMORY_PASS = 1 << 1, /* and none can be joined to it */
+    LACKS_ADDRESSES = 1 << 2,   /* of copies and messages, and their hashes */
+    LACKS_ENDING = 1 << 3,      /* calls and requests that never finished, and how it ended */
+    LACKS_ALLOCATIONS = 1 << 4, /* their addresses and sizes */
+    LACKS_GRAPH_NODES = 1 << 5, /* a graph counts as one kernel, and its copies not at all */
+    LACKS_CUDA = 1 << 6,        /* it was not traced, so that no kernel proves nothing */
+    LACKS_MPI = 1 << 7          /* likewise */
+};
+
+/* All texts are interned. */
+struct process {
+    const char *file; /* the database */
+    int64_t base;     /* of its ids in that file */
+    const char *run;
+    int64_t process_id, pid, job;
+    int rank, world_size; /* from MPI or the launcher; -1 and 0 if there is none */
+    const char *host, *boot_id, *command, *build_id;
+    const char *cores; /* or NULL */
+    int64_t arguments_hash;
+    int64_t start, end, realtime_offset;
+    enum pass pass;
+    bool exited;
+    bool is_ranked_without_mpi; /* by the launcher; it has made no MPI call */
+    bool may_be_live;           /* read from a spool that is perhaps still growing */
+    bool is_partial;            /* recorded only in windows */
+    bool is_aligned;            /* a merge has put it on one clock with the others of its file */
+    unsigned lacks;             /* enum lack; not 0 exactly if it comes from Nsight Systems */
+    int64_t dropped;
+    struct clock clock;
+};
+
+/* In nanoseconds since 1970. */
+static inline int64_t process_start_date(const struct process *process)
+{
+    return process->start + process->realtime_offset;
+}
+
+static inline int64_t process_end_date(const struct process *process)
+{
+    return process->end + process->realtime_offset;
+}
+
+/* It ended by itself, and lost no records. */
+static inline bool process_is_complete(const struct process *process)
+{
+    return process->exited && !process->dropped;
+}
+
+/* All that it did until its end, or until now, is in the trace. */
+static inline bool process_is_whole(const struct process *process)
+{
+    return !process->is_partial && !process->dropped;
+}
+
+struct run {
+    const char *name;
+    enum pass pass;
+    int number;              /* from 1, in order of start */
+    GArray *processes;       /* struct process, by rank */
+    int64_t start, end;      /* nanoseconds since 1970 */
+    int64_t realtime_offset; /* from its clock to those; a filter may take away that clock's rank */
+    int64_t early_ns;        /* by which messages arrive before they were sent, on aligned clocks */
+};
+
+/* The process whose command line stands for the run. */
+const struct process *run_leader(const struct run *run);
+
+/* True if several MPI jobs were given its name. */
+bool run_has_rank_twice(const struct run *run);
+
+struct trace {
+    const char *path;
+    GPtrArray *runs;     /* struct run, by number */
+    GPtrArray *warnings; /* texts, about files that were passed over */
+    char *scratch;       /* a directory for what cannot be imported in place, or NULL */
+};
+
+/* Finds the databases under a directory, or takes one file, imports leftover spools, and converts
+ * the exports of Nsight Systems. A trace with no process is an error. */
+struct trace *trace_open(const char *path, GError **error);
+void trace_close(struct trace *trace);
+
+#endif
