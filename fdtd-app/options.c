@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SIZE_LEAST 8
+#define SIZE_MIN 8
 
 static const struct backend *const backends[] = {
     &cpu_backend,
@@ -124,10 +124,10 @@ static void apply(struct options *options, int flag, const char *word)
     options->overrides.periodic_z |= flag == 'r';
     switch (flag) {
     case 'n':
-        options->overrides.size = (int)parse_number("--size", optarg, SIZE_LEAST, SIDE_MOST);
+        options->overrides.size = (int)parse_number("--size", optarg, SIZE_MIN, SIDE_MAX);
         break;
     case 's':
-        options->overrides.steps = parse_number("--steps", optarg, 1, STEPS_MOST);
+        options->overrides.steps = parse_number("--steps", optarg, 1, STEPS_MAX);
         break;
     case 'p':
         options->overrides.precision = choose_precision(optarg);

@@ -10,11 +10,11 @@
 
 #define BRICK_THREADS 768 /* which leaves each the 80 registers that it needs */
 #define SEAM_THREADS 256
-#define ROWS_LEAST 4
-#define ROWS_MOST 6     /* short rows gain as much from several small blocks as from fewer seams */
-#define PACKS_MOST 1024 /* in a plane of a brick; more overflow the cache */
-#define DEPTH_LEAST 6
-#define DEPTH_MOST 24
+#define ROWS_MIN 4
+#define ROWS_MAX 6     /* short rows gain as much from several small blocks as from fewer seams */
+#define PACKS_MAX 1024 /* in a plane of a brick; more overflow the cache */
+#define DEPTH_MIN 6
+#define DEPTH_MAX 24
 #define WAVES 8 /* of blocks, so that the slow ones in the absorbing layers even out */
 
 struct bricks {
@@ -25,13 +25,13 @@ struct bricks {
 static bricks bricks_for(const sweep *s, planes planes)
 {
     const int packs = s->pitch / LANES;
-    const int rows = min(min(max(BRICK_THREADS / packs, ROWS_LEAST), ROWS_MOST), s->size[Y]);
+    const int rows = min(min(max(BRICK_THREADS / packs, ROWS_MIN), ROWS_MAX), s->size[Y]);
     const int rounds = blocks_for(rows * packs, BRICK_THREADS);
     const int threads = WARP_LANES * blocks_for(rows * packs, WARP_LANES * rounds);
     const int at_once = gpu.multiprocessors * (BRICK_THREADS / threads);
     const int depth =
         (int)blocks_for(s->size[Y], rows) * (planes.end - planes.begin) / (WAVES * at_once);
-    return {rows, min(max(depth, DEPTH_LEAST), DEPTH_MOST), threads};
+    return {rows, min(max(depth, DEPTH_MIN), DEPTH_MAX), threads};
 }
 
 CELL_FUNCTION void prefetch(const void *array, ptrdiff_t place)
@@ -113,7 +113,7 @@ static __global__ void __launch_bounds__(SEAM_THREADS)
 bool IN_PRECISION(launch_bricks)(const sweep *s, planes planes)
 {
     const bricks bricks = bricks_for(s, planes);
-    if (bricks.rows < ROWS_LEAST || bricks.rows * (s->pitch / LANES) > PACKS_MOST)
+    if (bricks.rows < ROWS_MIN || bricks.rows * (s->pitch / LANES) > PACKS_MAX)
         return false;
     auto kernel = s->media.numbers ? update_bricks<true> : update_bricks<false>;
     dim3 grid(blocks_for(s->size[Y], bricks.rows),

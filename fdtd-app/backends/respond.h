@@ -39,7 +39,7 @@ CELL_FUNCTION pack drive_poles(const struct media *media, enum axis axis, ptrdif
 {
     const ptrdiff_t volume = volume_of(&media->pole_box);
     EACH_LANE (l)
-        medium.at[l] = medium.at[l] < MATERIALS_MOST ? medium.at[l] : 0;
+        medium.at[l] = medium.at[l] < MATERIALS_MAX ? medium.at[l] : 0;
     for (int pole = 0; pole < media->poles; pole++) {
         real *memory = (real *)media->pole_memory + (pole * 3 + axis) * 2 * volume + place;
         const pack keep = factor_of(media->pole_factors, medium, 3 * media->poles, 3 * pole);

@@ -6,7 +6,7 @@
 #include "fdtd-app/grid.h"
 
 #define PACK_CELLS 4 /* rows, layers and boxes of media begin and end at multiples of it in x */
-#define MATERIALS_MOST 256 /* media from this number on are mixtures, and have no poles */
+#define MATERIALS_MAX 256 /* media from this number on are mixtures, and have no poles */
 
 /* The CPML of one axis. Its cells are those before `low_end` and those from `high_begin` on. */
 struct layers {

@@ -113,7 +113,7 @@ struct flux *flux_new(const struct slab *slab, const struct monitor *monitor, in
     EACH (const struct source, source, scene->sources)
         top = fmax(top, waveform_top(source));
     *flux = (struct flux){slab, monitor,
-                          .stride = (long)fmax(fmin(M_PI / (top * scene->courant), STEPS_MOST), 1)};
+                          .stride = (long)fmax(fmin(M_PI / (top * scene->courant), STEPS_MAX), 1)};
     flux->face_count = find_faces(slab, monitor, flux->faces);
     const size_t count = count_places(flux->faces, flux->face_count);
     const size_t points = (size_t)monitor->points;

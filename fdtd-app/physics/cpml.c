@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #define GRADING 3
-#define SIGMA_MOST (0.8 * (GRADING + 1))
+#define SIGMA_MAX (0.8 * (GRADING + 1))
 #define SHIFT_SHARE 0.1 /* of the lowest frequency; it keeps slow fields from building up */
 
 /* Along x, and in z's slab, the indices are those of the kernels. Cells that rounding adds have a
@@ -56,7 +56,7 @@ static void set_factors(const struct slab *slab, enum field field, enum axis axi
     for (int at = 0; at < count; at++) {
         double position = at + (axis == Z ? slab->z_offset : 0) + (field == MAGNETIC ? 0.5 : 0);
         double depth = cpml_depth(scene, axis, position);
-        double sigma = SIGMA_MOST / scene_background_index(scene) * pow(depth, GRADING);
+        double sigma = SIGMA_MAX / scene_background_index(scene) * pow(depth, GRADING);
         double shift = SHIFT_SHARE * lowest * (1 - depth);
         factors[at] = exp(-(sigma + shift) * scene->courant);
         factors[count + at] = sigma / (sigma + shift) * (factors[at] - 1);

@@ -4,8 +4,8 @@
 
 #include "fdtd-app/physics/cpml.h"
 
-#define LEVELS_MOST 12
-#define DAMPING_MOST 3 /* at the wall, in plasma frequencies */
+#define LEVELS_MAX 12
+#define DAMPING_MAX 3 /* at the wall, in plasma frequencies */
 
 static bool reaches(const struct scene *scene, const struct object *object, enum axis axis,
                     enum side side)
@@ -55,7 +55,7 @@ static struct material damped(struct material material, double depth)
     for (int i = 0; i < material.pole_count; i++)
         strength += material.poles[i].strength;
     for (int i = 0; i < material.pole_count; i++)
-        material.poles[i].damping += DAMPING_MOST * depth * sqrt(strength / material.permittivity);
+        material.poles[i].damping += DAMPING_MAX * depth * sqrt(strength / material.permittivity);
     return material;
 }
 
@@ -66,12 +66,12 @@ static void add_copies(struct damping *damping)
     int with_poles = 0;
     EACH (const struct material, material, scene->materials)
         with_poles += material->pole_count > 0;
-    damping->levels = MIN(LEVELS_MOST, (MATERIALS_MOST - count) / MAX(with_poles, 1));
+    damping->levels = MIN(LEVELS_MAX, (MATERIALS_MAX - count) / MAX(with_poles, 1));
     if (!damping->levels)
         scene_refuse(
             scene, 0,
             "'damping' needs room for a copy of each material with poles; remove %d materials",
-            with_poles + count - MATERIALS_MOST);
+            with_poles + count - MATERIALS_MAX);
     for (int number = 0; number < count; number++) {
         if (!scene_material(scene, number)->pole_count)
             continue;
@@ -116,7 +116,7 @@ void damp_row(const struct damping *damping, const double first[3], int count, u
 {
     const double least = fmax(depth_along(damping, Y, first[Y]), depth_along(damping, Z, first[Z]));
     for (int i = 0; i < count; i++) {
-        if (media[i] >= MATERIALS_MOST || !damping->first_copy[media[i]])
+        if (media[i] >= MATERIALS_MAX || !damping->first_copy[media[i]])
             continue;
         const int level =
             (int)ceil(damping->levels * fmax(least, depth_along(damping, X, first[X] + i)));

@@ -12,10 +12,10 @@
 
 struct damping {
     const struct scene *scene;
-    bool has_surface[3][2];         /* by axis and side */
-    int levels;                     /* copies of each material with poles */
-    int first_copy[MATERIALS_MOST]; /* or 0 */
-    GArray *materials;              /* the scene's, then the copies */
+    bool has_surface[3][2];        /* by axis and side */
+    int levels;                    /* copies of each material with poles */
+    int first_copy[MATERIALS_MAX]; /* or 0 */
+    GArray *materials;             /* the scene's, then the copies */
 };
 
 struct damping damping_make(const struct scene *scene);

@@ -69,15 +69,15 @@ double media_bytes(const struct slab *slab)
 static double *medium_factors(const struct painter *painter, const GArray *materials)
 {
     const struct scene *scene = painter->scene;
-    double *factors = job_allocate(2 * (size_t)MEDIA_MOST, sizeof(double));
+    double *factors = job_allocate(2 * (size_t)MEDIA_MAX, sizeof(double));
     double *next = factors;
     EACH (const struct material, material, materials) {
         double loss = material->conductivity * scene->courant / (2 * material->permittivity);
         *next++ = material->is_conductor ? 0 : (1 - loss) / (1 + loss);
         *next++ = material->is_conductor ? 0 : scene->courant / material->permittivity / (1 + loss);
     }
-    next = factors + 2 * (size_t)MATERIALS_MOST;
-    for (int medium = MATERIALS_MOST; scene->objects->len && medium < MEDIA_MOST; medium++) {
+    next = factors + 2 * (size_t)MATERIALS_MAX;
+    for (int medium = MATERIALS_MAX; scene->objects->len && medium < MEDIA_MAX; medium++) {
         *next++ = 1;
         *next++ = scene->courant / mixture_permittivity(painter, medium);
     }
@@ -134,7 +134,7 @@ struct media_map media_allocate(struct slab *slab)
         map.numbers = job_allocate(number_bytes(media), 1);
         paint_box(painter, &damping, slab, map.numbers);
         media->numbers = (const uint16_t *)device_copy_of(map.numbers, number_bytes(media))->device;
-        media->factors = device_copy_of_reals(map.factors, 2 * (size_t)MEDIA_MOST)->device;
+        media->factors = device_copy_of_reals(map.factors, 2 * (size_t)MEDIA_MAX)->device;
     }
     if (pole_bytes(media)) {
         media->pole_factors = upload_pole_factors(slab->scene, damping.materials, media->poles);

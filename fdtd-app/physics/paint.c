@@ -6,7 +6,7 @@
 #define SUBSAMPLES 6 /* along each axis of a cell that several surfaces cross */
 #define NUDGE 1e-6   /* decides points that lie on a surface */
 #define ASIDE 1e-3   /* from a surface, to see what lies on each side of it */
-#define MIXTURE_STEPS (MEDIA_MOST - MATERIALS_MOST - 1)
+#define MIXTURE_STEPS (MEDIA_MAX - MATERIALS_MAX - 1)
 
 struct mixture {
     double mean, inverse_mean; /* of the permittivity */
@@ -205,12 +205,12 @@ static int mixture_number(const struct painter *painter, const struct mixture *m
     double across = length > 0 ? pow(mixture->normal[axis] / length, 2) : 0;
     double inverse = across * mixture->inverse_mean + (1 - across) / mixture->mean;
     double level = log(inverse / painter->least) / log(painter->most / painter->least);
-    return MATERIALS_MOST + (int)lround(MIXTURE_STEPS * CLAMP(level, 0, 1));
+    return MATERIALS_MAX + (int)lround(MIXTURE_STEPS * CLAMP(level, 0, 1));
 }
 
 double mixture_permittivity(const struct painter *painter, int medium)
 {
-    double level = (double)(medium - MATERIALS_MOST) / MIXTURE_STEPS;
+    double level = (double)(medium - MATERIALS_MAX) / MIXTURE_STEPS;
     return 1 / (painter->least * pow(painter->most / painter->least, level));
 }
 

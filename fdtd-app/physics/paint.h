@@ -1,6 +1,6 @@
 /* Which medium lies where. A later object covers an earlier one.
  *
- * A medium is a material's number, or from MATERIALS_MOST on a mixture of plain dielectrics: what a
+ * A medium is a material's number, or from MATERIALS_MAX on a mixture of plain dielectrics: what a
  * component of E sees in a cell that their interface crosses. */
 #ifndef FDTD_PHYSICS_PAINT_H
 #define FDTD_PHYSICS_PAINT_H
@@ -8,7 +8,7 @@
 #include "fdtd-app/backends/work.h"
 #include "fdtd-app/scene/scene.h"
 
-#define MEDIA_MOST 65536
+#define MEDIA_MAX 65536
 #define NO_MIXTURES (-1)
 
 struct painter {

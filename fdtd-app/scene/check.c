@@ -3,7 +3,7 @@
 
 #include "fdtd-app/physics/waveform.h"
 
-#define CELLS_A_WAVE_LEAST M_PI /* below this the grid carries no wave along an axis */
+#define CELLS_A_WAVE_MIN M_PI /* below this the grid carries no wave along an axis */
 #define CELLS_A_WAVE_FAIR 8
 #define WEAKEST_SHARE 1e-3 /* of a pulse's spectrum, at which a flux still means something */
 
@@ -127,7 +127,7 @@ static void check_plane_wave(const struct scene *scene, const struct source *wav
 static void check_band(const struct scene *scene, int line, struct band band)
 {
     double cells = 2 * M_PI / (band.high * scene_background_index(scene));
-    if (cells <= CELLS_A_WAVE_LEAST)
+    if (cells <= CELLS_A_WAVE_MIN)
         scene_refuse(scene, line,
                      "the shortest wave is %.2g cells long, which no grid carries; use a cell of "
                      "%.2g um, or check the units",

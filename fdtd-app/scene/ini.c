@@ -10,8 +10,8 @@
 #include <ini.h>
 #endif
 
-#define FILE_BYTES_MOST (16 << 20)
-#define LINE_BYTES_MOST 190 /* without its comment; inih takes 200 */
+#define FILE_BYTES_MAX (16 << 20)
+#define LINE_BYTES_MAX 190 /* without its comment; inih takes 200 */
 
 struct reading {
     const struct scene *scene;
@@ -22,7 +22,7 @@ struct reading {
 
 static GString *load(const struct scene *scene)
 {
-    GString *bytes = g_string_set_size(g_string_new(NULL), FILE_BYTES_MOST + 1);
+    GString *bytes = g_string_set_size(g_string_new(NULL), FILE_BYTES_MAX + 1);
     struct {
         size_t length;
         long error;
@@ -37,7 +37,7 @@ static GString *load(const struct scene *scene)
     job_broadcast(&read, sizeof read);
     if (read.error)
         scene_refuse(scene, 0, "%s; give a scene file, or see --help", g_strerror((int)read.error));
-    if (read.length > FILE_BYTES_MOST)
+    if (read.length > FILE_BYTES_MAX)
         scene_refuse(scene, 0, "it is over 16 MiB, the limit for a scene");
     job_broadcast(bytes->str, read.length);
     return g_string_truncate(bytes, read.length);
@@ -111,9 +111,9 @@ static char *next_line(char *buffer, int size, void *data)
         return NULL;
     reading->line++;
     line[strcspn(line, ";#")] = '\0';
-    if (strlen(g_strstrip(line)) > LINE_BYTES_MOST)
+    if (strlen(g_strstrip(line)) > LINE_BYTES_MAX)
         scene_refuse(reading->scene, reading->line, "the line is over %d bytes long; shorten it",
-                     LINE_BYTES_MOST);
+                     LINE_BYTES_MAX);
     if (*line == '[')
         begin_section(reading, line);
     g_strlcpy(buffer, line, size);

@@ -6,9 +6,9 @@
 long steps_in(const struct entry *time)
 {
     double steps = ceil(value_positive(time, TIME) / scene_step_fs(time->scene) - 1e-6);
-    if (steps > STEPS_MOST)
+    if (steps > STEPS_MAX)
         entry_refuse(time, "'%s' makes %.3g steps, and the limit is %d; check its unit", time->key,
-                     steps, STEPS_MOST);
+                     steps, STEPS_MAX);
     return MAX((long)steps, 1);
 }
 

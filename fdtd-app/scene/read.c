@@ -16,7 +16,7 @@ static const struct kind {
     {"boundary", read_boundary, 1, {"x", "y", "z", "layers", "damping"}},
     {"material",
      read_material,
-     MATERIALS_MOST - 2,
+     MATERIALS_MAX - 2,
      {"permittivity", "index", "conductivity", "drude", "lorentz"}},
     {"box", read_object, 100000, {"material", "center", "size"}},
     {"sphere", read_object, 100000, {"material", "center", "radius"}},

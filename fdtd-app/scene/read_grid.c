@@ -20,11 +20,11 @@ void read_grid(struct scene *scene, const struct section *section)
         scene->cell_um = longest / scene->overrides.size;
     for (enum axis axis = X; axis <= Z; axis++) {
         double cells = fmax(round(size_um[axis] / scene->cell_um), 1);
-        if (cells > SIDE_MOST)
+        if (cells > SIDE_MAX)
             entry_refuse(size,
                          "%s has %.6g cells, and the limit is %d; use a cell of %.3g um or "
                          "more, or check the units",
-                         AXES[axis], cells, SIDE_MOST, 1.01 * longest / SIDE_MOST);
+                         AXES[axis], cells, SIDE_MAX, 1.01 * longest / SIDE_MAX);
         scene->size[axis] = (int)cells;
     }
     if ((entry = ini_find(section, "courant"))) {
@@ -41,7 +41,7 @@ void read_run(struct scene *scene, const struct section *section)
 {
     const struct entry *entry = ini_either(section, "time", "steps", "200 fs");
     scene->steps =
-        strcmp(entry->key, "time") == 0 ? steps_in(entry) : value_whole(entry, 1, STEPS_MOST);
+        strcmp(entry->key, "time") == 0 ? steps_in(entry) : value_whole(entry, 1, STEPS_MAX);
     scene->steps_line = entry->line;
 }
 

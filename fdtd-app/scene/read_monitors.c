@@ -5,8 +5,8 @@
 #include "fdtd-app/scene/sections.h"
 
 #define POINTS_DEFAULT 101
-#define POINTS_MOST 10000
-#define NAME_BYTES_MOST 64
+#define POINTS_MAX 10000
+#define NAME_BYTES_MAX 64
 
 static void read_flux(struct monitor *flux, const struct section *section)
 {
@@ -14,7 +14,7 @@ static void read_flux(struct monitor *flux, const struct section *section)
     const struct entry *entry = ini_find(section, "points");
     flux->band = read_band(section);
     flux->is_even_in_wavelength = ini_find(section, "wavelength");
-    flux->points = entry ? (int)value_whole(entry, 2, POINTS_MOST) : POINTS_DEFAULT;
+    flux->points = entry ? (int)value_whole(entry, 2, POINTS_MAX) : POINTS_DEFAULT;
     if (flux->band.low == flux->band.high)
         flux->points = 1;
     for (enum axis axis = X; axis <= Z; axis++) {
@@ -41,11 +41,11 @@ void read_monitor(struct scene *scene, const struct section *section)
     struct monitor monitor = {g_intern_string(name), section->line,
                               read_region(section, list == scene->probes ? 0 : INFINITY),
                               .every = 0};
-    if (strlen(name) > NAME_BYTES_MOST || !g_regex_match_simple("^\\w[\\w.+-]*$", name, 0, 0))
+    if (strlen(name) > NAME_BYTES_MAX || !g_regex_match_simple("^\\w[\\w.+-]*$", name, 0, 0))
         scene_refuse(scene, section->line,
                      "'%s' names a file; use up to %d letters, digits, '.', "
                      "'-' and '_'",
-                     name, NAME_BYTES_MOST);
+                     name, NAME_BYTES_MAX);
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         EACH (struct monitor, other, lists[i])
             if (other->name == monitor.name)

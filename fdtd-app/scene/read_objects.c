@@ -18,8 +18,8 @@ static void read_pole(struct material *material, const struct entry *entry)
     if (given[0] < 0 || given[1] <= 0 || given[2] < 0)
         entry_refuse(entry, "a pole needs a frequency above 0, and a negative number would make it "
                             "amplify without bound; correct its signs");
-    if (material->pole_count == POLES_MOST)
-        entry_refuse(entry, "a material takes at most %d poles; fit it with fewer", POLES_MOST);
+    if (material->pole_count == POLES_MAX)
+        entry_refuse(entry, "a material takes at most %d poles; fit it with fewer", POLES_MAX);
     double frequency = per_cell(entry->scene, given[1]);
     material->poles[material->pole_count++] =
         (struct pole){(is_drude ? 1 : given[0]) * frequency * frequency, is_drude ? 0 : frequency,
@@ -54,7 +54,7 @@ void read_material(struct scene *scene, const struct section *section)
 
 int material_of(const struct entry *entry)
 {
-    const char *names[MATERIALS_MOST + 1] = {0};
+    const char *names[MATERIALS_MAX + 1] = {0};
     for (guint i = 0; i < entry->scene->materials->len; i++)
         names[i] = scene_material(entry->scene, (int)i)->name;
     return choose_word(entry->scene, entry->line, "material", entry->value, names);

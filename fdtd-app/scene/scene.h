@@ -7,9 +7,9 @@
 #include "fdtd-app/grid.h"
 #include "fdtd-app/job.h"
 
-#define SIDE_MOST 16384 /* cells */
-#define STEPS_MOST 1000000000
-#define POLES_MOST 8
+#define SIDE_MAX 16384 /* cells */
+#define STEPS_MAX 1000000000
+#define POLES_MAX 8
 #define LIGHT_UM_PER_FS 0.299792458
 
 enum boundary {
@@ -29,7 +29,7 @@ struct material {
     bool is_conductor; /* a perfect one */
     double permittivity, conductivity;
     int pole_count;
-    struct pole poles[POLES_MOST];
+    struct pole poles[POLES_MAX];
 };
 
 enum {

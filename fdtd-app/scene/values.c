@@ -4,9 +4,9 @@
 #include <string.h>
 
 #define HBAR_EV_FS 0.6582119569
-#define MAGNITUDE_MOST 1e30
+#define MAGNITUDE_MAX 1e30
 #define SEPARATORS " \t,()"
-#define WORD_MOST 64 /* longer ones are not compared for a suggestion */
+#define WORD_MAX 64 /* longer ones are not compared for a suggestion */
 
 static const struct unit {
     enum quantity quantity;
@@ -90,7 +90,7 @@ int value_numbers(const struct entry *entry, enum quantity quantity, int least, 
                     word);
             for (; scaled < count; scaled++)
                 numbers[scaled] *= factor;
-        } else if (!(fabs(number) < MAGNITUDE_MOST || (quantity == EXTENT && number == INFINITY)) ||
+        } else if (!(fabs(number) < MAGNITUDE_MAX || (quantity == EXTENT && number == INFINITY)) ||
                    strchr(".+-", *end ? *end : ' ') || memchr(at, 'x', end - at)) {
             entry_refuse(entry, "'%s' takes finite numbers with spaces between them, not '%s'",
                          entry->key, entry->value);
@@ -115,7 +115,7 @@ double value_positive(const struct entry *entry, enum quantity quantity)
 {
     double number = 0;
     value_numbers(entry, quantity, 1, 1, &number);
-    if (number < 1 / MAGNITUDE_MOST)
+    if (number < 1 / MAGNITUDE_MAX)
         entry_refuse(entry, "'%s' must be above 0, not '%s'", entry->key, entry->value);
     return number;
 }
@@ -138,8 +138,8 @@ bool value_yes(const struct entry *entry)
 /* Levenshtein's. */
 static size_t distance(const char *a, const char *b)
 {
-    size_t row[WORD_MOST + 1];
-    const size_t length = MIN(strlen(b), WORD_MOST);
+    size_t row[WORD_MAX + 1];
+    const size_t length = MIN(strlen(b), WORD_MAX);
     for (size_t j = 0; j <= length; j++)
         row[j] = j;
     for (; *a; a++) {

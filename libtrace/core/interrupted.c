@@ -38,7 +38,7 @@
 
 #define ITERATOR_BYTES 1024 /* more than dl_iterate_phdr has */
 #define LOCKING_WORDS 24    /* of stack, between a lock's innermost function and its user */
-#define PAGE_BYTES_LEAST 4096
+#define PAGE_BYTES_MIN 4096
 #define UNWINDING_BYTES (64 << 10) /* of stack, and more than libunwind takes */
 
 enum {
@@ -114,7 +114,7 @@ static bool may_unwind(const mcontext_t *machine)
     if (!is_safe || !(holds(libc, pc) || holds(locks, pc)))
         return is_safe;
     const uintptr_t *words = (const uintptr_t *)SP(machine);
-    if ((uintptr_t)words % PAGE_BYTES_LEAST + LOCKING_WORDS * sizeof pc > PAGE_BYTES_LEAST &&
+    if ((uintptr_t)words % PAGE_BYTES_MIN + LOCKING_WORDS * sizeof pc > PAGE_BYTES_MIN &&
         !signals_can_read(&words[LOCKING_WORDS - 1]))
         return false; /* the stack ends there */
     for (int i = 0; i < LOCKING_WORDS; i++)

@@ -19,7 +19,7 @@
 #define ROUTE_LIMIT 1024 /* further stacks are unwound each time */
 #define INDEX_SLOTS 8192
 #define FOLLOWERS 2
-#define STEPS_MOST (2 * STACK_MAX_DEPTH)
+#define STEPS_MAX (2 * STACK_MAX_DEPTH)
 #define RBP 6 /* its number in DWARF */
 #define SAVED_REGISTERS 8
 
@@ -33,7 +33,7 @@ struct route {
     struct step {
         const uintptr_t *place;
         uintptr_t address;
-    } steps[STEPS_MOST];
+    } steps[STEPS_MAX];
 };
 
 static struct route routes[ROUTE_LIMIT];
@@ -87,7 +87,7 @@ static void add_places(struct walk *walk, const uintptr_t *from, const uintptr_t
                        uintptr_t value)
 {
     for (struct route *route = walk->route; from < to; from++) {
-        walk->has_failed |= *from == value && route->depth == STEPS_MOST;
+        walk->has_failed |= *from == value && route->depth == STEPS_MAX;
         if (*from == value && !walk->has_failed)
             route->steps[route->depth++] = (struct step){from, value};
     }

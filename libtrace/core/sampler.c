@@ -22,7 +22,7 @@
 #define PERIOD_NS (4 * NS_PER_MS)
 #define THREAD_USER_CLOCK ((clockid_t)-3) /* Linux's CPUCLOCK_VIRT of the calling thread */
 #define SIGHTED_FROM 8                    /* samples between two calls */
-#define SAMPLES_MOST 32                   /* between two calls; then they are thinned out */
+#define SAMPLES_MAX 32                    /* between two calls; then they are thinned out */
 
 struct sample {
     struct host_sample_record record;
@@ -36,7 +36,7 @@ struct buffer {
     int64_t clock;          /* at the last signal */
     int64_t unclaimed_ns;   /* since the last sample */
     unsigned signals, step; /* every step-th signal makes a sample */
-    struct sample samples[SAMPLES_MOST];
+    struct sample samples[SAMPLES_MAX];
 };
 
 static _Thread_local struct {
@@ -64,12 +64,12 @@ static void set_timer(const struct buffer *buffer, long ns)
 
 static void thin_out(struct buffer *buffer)
 {
-    for (size_t i = 0; i < SAMPLES_MOST / 2; i++) {
+    for (size_t i = 0; i < SAMPLES_MAX / 2; i++) {
         int64_t first_ns = buffer->samples[2 * i].record.cpu_ns;
         buffer->samples[i] = buffer->samples[2 * i + 1];
         buffer->samples[i].record.cpu_ns += first_ns;
     }
-    thread.count = SAMPLES_MOST / 2;
+    thread.count = SAMPLES_MAX / 2;
     buffer->step *= 2;
 }
 
@@ -81,7 +81,7 @@ static void take_sample(struct buffer *buffer, const void *context)
     buffer->unclaimed_ns = buffer->signals = 0;
     if (thread.count >= SIGHTED_FROM)
         sightings_leave(buffer->thread, sample->record.time, sample->addresses, sample->depth);
-    if (thread.count == SAMPLES_MOST)
+    if (thread.count == SAMPLES_MAX)
         thin_out(buffer);
 }
 

@@ -172,11 +172,11 @@ static bool prepare_log_path(const struct spool_header *header)
 
 static void emit_cores(void)
 {
-    cpu_set_t cores[CORES_MOST / CPU_SETSIZE];
+    cpu_set_t cores[CORES_MAX / CPU_SETSIZE];
     if (sched_getaffinity(getpid(), sizeof cores, cores) != 0)
         return;
     struct cores_record record = {0};
-    for (unsigned core = 0; core < CORES_MOST; core++)
+    for (unsigned core = 0; core < CORES_MAX; core++)
         record.bits[core / 8] |= (CPU_ISSET_S(core, sizeof cores, cores) != 0) << core % 8;
     EMIT(RECORD_CORES, &record);
 }

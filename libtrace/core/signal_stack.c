@@ -9,8 +9,8 @@
 #include "libtrace/core/recorder.h"
 
 #define GUARD_BYTES (64 << 10)
-#define SPARE_BYTES (256 << 10)       /* the program's handlers may come to run on it too */
-#define SHARED_BYTES_LEAST (16 << 10) /* for a handler of the program's, and ours on top */
+#define SPARE_BYTES (256 << 10)     /* the program's handlers may come to run on it too */
+#define SHARED_BYTES_MIN (16 << 10) /* for a handler of the program's, and ours on top */
 
 static _Thread_local struct {
     char *spare;
@@ -20,7 +20,7 @@ static _Thread_local struct {
 
 static bool is_cramped(const stack_t *stack)
 {
-    return !(stack->ss_flags & SS_DISABLE) && stack->ss_size < SHARED_BYTES_LEAST;
+    return !(stack->ss_flags & SS_DISABLE) && stack->ss_size < SHARED_BYTES_MIN;
 }
 
 EXPORTED int sigaltstack(const stack_t *wanted, stack_t *before)

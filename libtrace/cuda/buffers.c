@@ -15,23 +15,23 @@
 #include "libtrace/cuda/probe.h"
 
 #define BUFFER_BYTES ((size_t)256 * 1024)
-#define RECORD_LEAST_BYTES 64
-#define RECORD_MOST_BYTES 512 /* one that starts this near the end can be read whole */
-#define WATCHED_MOST 256
-#define SPARES_MOST 4
+#define RECORD_MIN_BYTES 64
+#define RECORD_MAX_BYTES 512 /* one that starts this near the end can be read whole */
+#define WATCHED_MAX 256
+#define SPARES_MAX 4
 #define OVERDUE_NS (100 * NS_PER_MS)
 
 struct buffer {
     int64_t lent;
     _Atomic(struct buffer *) *slot; /* or NULL */
     size_t read_count;
-    int64_t read_early[BUFFER_BYTES / RECORD_LEAST_BYTES]; /* each such record's start plus end */
-    _Alignas(8) uint8_t data[BUFFER_BYTES + RECORD_MOST_BYTES];
+    int64_t read_early[BUFFER_BYTES / RECORD_MIN_BYTES]; /* each such record's start plus end */
+    _Alignas(8) uint8_t data[BUFFER_BYTES + RECORD_MAX_BYTES];
 };
 
 /* Lending happens inside the program's launches. So it takes no lock, and mostly finds a spare
  * that another thread has zeroed. */
-static _Atomic(struct buffer *) watched[WATCHED_MOST], spares[SPARES_MOST];
+static _Atomic(struct buffer *) watched[WATCHED_MAX], spares[SPARES_MAX];
 static pthread_mutex_t reading = PTHREAD_MUTEX_INITIALIZER;
 
 /* Returns the slot that took the buffer, or NULL if none was free. */
@@ -49,15 +49,15 @@ static _Atomic(struct buffer *) *put(_Atomic(struct buffer *) *slots, int count,
 static void CUPTIAPI lend(uint8_t **data, size_t *size, size_t *most_records)
 {
     struct buffer *buffer = NULL;
-    for (int i = 0; i < SPARES_MOST && !buffer; i++)
+    for (int i = 0; i < SPARES_MAX && !buffer; i++)
         buffer = atomic_exchange(&spares[i], NULL);
     buffer = buffer ? buffer : calloc(1, sizeof *buffer);
     *data = buffer ? buffer->data : NULL;
     *size = buffer ? BUFFER_BYTES : 0; /* CUPTI counts what it then has to drop */
-    *most_records = BUFFER_BYTES / RECORD_LEAST_BYTES;
+    *most_records = BUFFER_BYTES / RECORD_MIN_BYTES;
     if (buffer) {
         buffer->lent = now_ns();
-        buffer->slot = put(watched, WATCHED_MOST, buffer);
+        buffer->slot = put(watched, WATCHED_MAX, buffer);
     }
 }
 
@@ -71,7 +71,7 @@ static void read_early(struct buffer *buffer)
     CUpti_Activity *activity = NULL;
     int64_t now = now_ns();
     for (size_t i = 0;
-         i < BUFFER_BYTES / RECORD_LEAST_BYTES &&
+         i < BUFFER_BYTES / RECORD_MIN_BYTES &&
          cupti.ActivityGetNextRecord(buffer->data, BUFFER_BYTES, &activity) == CUPTI_SUCCESS &&
          activity->kind != CUPTI_ACTIVITY_KIND_INVALID;
          i++) {
@@ -106,7 +106,7 @@ static void recycle(struct buffer *buffer, size_t used)
     memset(buffer->read_early, 0, buffer->read_count * sizeof *buffer->read_early);
     memset(buffer->data, 0, used);
     buffer->read_count = 0;
-    if (!put(spares, SPARES_MOST, buffer))
+    if (!put(spares, SPARES_MAX, buffer))
         free(buffer);
 }
 
@@ -138,7 +138,7 @@ bool buffers_register(void)
 
 void buffers_read_overdue(void)
 {
-    for (int i = 0; i < WATCHED_MOST; i++) {
+    for (int i = 0; i < WATCHED_MAX; i++) {
         pthread_mutex_lock(&reading);
         struct buffer *buffer = watched[i];
         if (buffer && now_ns() - buffer->lent >= OVERDUE_NS)

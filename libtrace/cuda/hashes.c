@@ -13,7 +13,7 @@
 #include "libtrace/format/libraries.h"
 #include "libtrace/format/settings.h"
 
-#define WAITING_MOST 256 /* further copies get no fingerprint */
+#define WAITING_MAX 256 /* further copies get no fingerprint */
 
 struct buffer {
     uint64_t address, bytes;
@@ -25,7 +25,7 @@ struct buffer {
 /* The lock is held while hashing, so that no other thread can free a buffer meanwhile. */
 static struct {
     pthread_mutex_t lock;
-    struct buffer all[WAITING_MOST];
+    struct buffer all[WAITING_MAX];
     unsigned count;
 } waiting = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -86,7 +86,7 @@ void hashes_copied(uint32_t correlation, const cuMemcpy_params *copy, uint32_t a
         if (!is_upload) /* its data is overwritten before we can see it */
             waiting.all[i] = waiting.all[--waiting.count];
     }
-    if (!is_in_flux && waiting.count < WAITING_MOST)
+    if (!is_in_flux && waiting.count < WAITING_MAX)
         waiting.all[waiting.count++] = own;
     pthread_mutex_unlock(&waiting.lock);
 }

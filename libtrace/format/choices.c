@@ -8,8 +8,8 @@
 
 #include "libtrace/format/settings.h"
 
-#define AMOUNT_MOST 1e18
-#define SIZE_LEAST 1e6
+#define AMOUNT_MAX 1e18
+#define SIZE_MIN 1e6
 
 struct unit {
     const char *name;
@@ -46,7 +46,7 @@ static double amount_of(const char *text, const struct unit *units)
     while (units->name && strcasecmp(after_spaces(text), units->name) != 0)
         units++;
     double amount = number * units->factor / divisor;
-    return digits && units->name && amount < AMOUNT_MOST ? amount : -1;
+    return digits && units->name && amount < AMOUNT_MAX ? amount : -1;
 }
 
 /* Reads one entry of a list. Returns what follows it and its comma, or NULL if it is malformed. */
@@ -120,7 +120,7 @@ static const char *read_choice(struct choices *choices, enum setting_id id, cons
         choices->duration_ns = time > 0 ? (int64_t)time : 0;
         return time >= 1 ? NULL : "a time above 0, such as 30, 1.5s, 200ms, 10min or 2h";
     case SETTING_MAX_SIZE:
-        choices->max_bytes = size >= SIZE_LEAST ? (uint64_t)size : 0;
+        choices->max_bytes = size >= SIZE_MIN ? (uint64_t)size : 0;
         return choices->max_bytes ? NULL : "a size of 1M or more, such as 200M or 2G";
     case SETTING_RANGE:
         return read_text(text, choices->range) ? NULL : "a name of at most 1023 bytes";

@@ -9,8 +9,8 @@
 
 #include "libtrace/format/settings.h"
 
-#define CUDA_MAJOR_LEAST 12
-#define CUDA_MAJOR_MOST 13
+#define CUDA_MAJOR_MIN 12
+#define CUDA_MAJOR_MAX 13
 
 /* `accepts` may be NULL. */
 static void *open_if(const char *name, int flags, library_test *accepts)
@@ -92,7 +92,7 @@ static struct soname versioned(const char *name, int major)
 /* The major version of a library that the process has loaded, or 0. Stores its folder. */
 static int loaded_version(const char *name, char folder[PATH_MAX])
 {
-    for (int major = CUDA_MAJOR_MOST; major >= CUDA_MAJOR_LEAST; major--) {
+    for (int major = CUDA_MAJOR_MAX; major >= CUDA_MAJOR_MIN; major--) {
         void *library = dlopen(versioned(name, major).text, RTLD_LAZY | RTLD_NOLOAD);
         if (library && dlinfo(library, RTLD_DI_ORIGIN, folder) == 0)
             return major;
@@ -107,7 +107,7 @@ static int driver_version(void)
     void *driver = dlopen(CUDA_DRIVER_SONAME, RTLD_LAZY | RTLD_NOLOAD);
     if (driver && !symbols_load(driver, &(struct symbol){"cuDriverGetVersion", &get_version}, 1))
         get_version(&version);
-    return version / 1000 == CUDA_MAJOR_LEAST ? CUDA_MAJOR_LEAST : CUDA_MAJOR_MOST;
+    return version / 1000 == CUDA_MAJOR_MIN ? CUDA_MAJOR_MIN : CUDA_MAJOR_MAX;
 }
 
 void *cupti_library_open(const char *built_with, int *major)
@@ -117,7 +117,7 @@ void *cupti_library_open(const char *built_with, int *major)
     own = own ? own : loaded_version("cudart", folder);
     void *library = own ? open_near(versioned("cupti", own).text, folder, built_with, NULL) : NULL;
     *major = own ? own : driver_version();
-    for (int next = library ? 0 : driver_version(); !library && next >= CUDA_MAJOR_LEAST; next--)
+    for (int next = library ? 0 : driver_version(); !library && next >= CUDA_MAJOR_MIN; next--)
         library = open_near(versioned("cupti", next).text, NULL, built_with, NULL);
     dlerror(); /* the program must not find our errors */
     return library;

@@ -108,11 +108,11 @@ static void list_one(const void *node, VISIT visit, int depth)
 {
     (void)depth;
     const struct known_array *known = live_in_order(node, visit);
-    if (known && walk.count++ < EXTENTS_MOST)
+    if (known && walk.count++ < EXTENTS_MAX)
         walk.extents[walk.count - 1] = extent_of(known);
 }
 
-bool arrays_list(struct extent extents[EXTENTS_MOST], uint64_t *count, uint64_t *version)
+bool arrays_list(struct extent extents[EXTENTS_MAX], uint64_t *count, uint64_t *version)
 {
     pthread_mutex_lock(&lock);
     bool has_changed = *version != changes;

@@ -1,6 +1,6 @@
 #include "libtrace/memory/blocks.h"
 
-#define BOX_SAMPLES_LEAST 4
+#define BOX_SAMPLES_MIN 4
 
 static uint64_t common_divisor(uint64_t a, uint64_t b)
 {
@@ -37,7 +37,7 @@ uint64_t blocks_plan(struct block_plan *plan, const uint32_t grid[3], bool takes
     uint64_t sampled = 0;
     for (unsigned box = 0; box < BOXES; box++) {
         uint64_t size = box_size(grid, box);
-        uint64_t longest = size / BOX_SAMPLES_LEAST;
+        uint64_t longest = size / BOX_SAMPLES_MIN;
         uint64_t stride = (usual_stride < longest ? usual_stride : longest) | 1;
         /* With no factor of the box's sides, the samples do not all fall into one row. */
         while (size && common_divisor(stride, size) != 1)

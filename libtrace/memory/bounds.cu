@@ -4,7 +4,7 @@
 namespace
 {
 
-#define SPINS_MOST 2000000 /* about a second; then a thread goes on without its evidence */
+#define SPINS_MAX 2000000 /* about a second; then a thread goes on without its evidence */
 #define DISTANCE_BITS 24
 #define ORDER_BITS (64 - DISTANCE_BITS)
 
@@ -62,8 +62,7 @@ PORTABLE void report_stray(bounds *all, uint64_t pc, unsigned long long distance
     raise_to(&slot->lowest_inverted, ~access.address);
     bool is_nearest =
         closeness > current(slot->closeness) && closeness > atomicMax(&slot->closeness, closeness);
-    for (unsigned spins = 0; spins < SPINS_MOST && (is_nearest || !current(slot->writes));
-         spins++) {
+    for (unsigned spins = 0; spins < SPINS_MAX && (is_nearest || !current(slot->writes)); spins++) {
         bool has_lock = is_nearest && atomicCAS(&slot->lock, 0, 1) == 0;
         is_nearest &= closeness == current(slot->closeness);
         if (has_lock && is_nearest)

@@ -7,8 +7,8 @@
 
 #include "libtrace/memory/warp.h"
 
-#define EXTENTS_MOST 65536 /* with more allocations nothing is checked */
-#define STRAY_SLOTS 32     /* instructions of one launch */
+#define EXTENTS_MAX 65536 /* with more allocations nothing is checked */
+#define STRAY_SLOTS 32    /* instructions of one launch */
 
 struct extent {
     uint64_t start, end;

@@ -8,14 +8,14 @@
 
 #define POLL_US 20
 #define POLLS_PER_QUESTION 64
-#define GONE_MOST 64
+#define GONE_MAX 64
 #define PATIENCE_NS (5 * NS_PER_S)
 #define POLLING_PATIENCE_NS (100 * NS_PER_MS) /* the kernel may wait for its own blocks instead */
 #define GLANCE_NS (3 * NS_PER_MS)
 #define TIMEOUTS_ALLOWED 3 /* then the program's kernels are taken to wait for the host */
 
 /* Each side writes its own before it reads the other's, so no stream is used after its end. */
-static _Atomic(Sanitizer_StreamHandle) gone[GONE_MOST], in_use;
+static _Atomic(Sanitizer_StreamHandle) gone[GONE_MAX], in_use;
 
 static unsigned index_of(const struct drain *drain, Sanitizer_StreamHandle stream)
 {
@@ -44,7 +44,7 @@ void drain_remove(struct drain *drain, Sanitizer_StreamHandle stream)
 
 bool drain_note_gone(Sanitizer_StreamHandle stream)
 {
-    for (unsigned i = 0; i < GONE_MOST; i++)
+    for (unsigned i = 0; i < GONE_MAX; i++)
         if (atomic_compare_exchange_strong(&gone[i], &(Sanitizer_StreamHandle){NULL}, stream))
             return in_use != stream;
     return false;
@@ -52,7 +52,7 @@ bool drain_note_gone(Sanitizer_StreamHandle stream)
 
 Sanitizer_StreamHandle drain_next_gone(void)
 {
-    for (unsigned i = 0; i < GONE_MOST; i++)
+    for (unsigned i = 0; i < GONE_MAX; i++)
         if (gone[i])
             return atomic_exchange(&gone[i], NULL);
     return NULL;
@@ -60,7 +60,7 @@ Sanitizer_StreamHandle drain_next_gone(void)
 
 static bool is_gone(Sanitizer_StreamHandle stream)
 {
-    for (unsigned i = 0; stream && i < GONE_MOST; i++)
+    for (unsigned i = 0; stream && i < GONE_MAX; i++)
         if (gone[i] == stream)
             return true;
     return false;

@@ -4,7 +4,7 @@
 #include "libtrace/format/libraries.h"
 #include "libtrace/memory/probe.h"
 
-#define GRAPH_DEPTH_MOST 16
+#define GRAPH_DEPTH_MAX 16
 
 typedef CUresult name_query(const char **name, void *function);
 typedef CUresult parameter_query(void *function, size_t index, size_t *offset, size_t *size);
@@ -50,14 +50,14 @@ void modules_add(struct modules *modules, CUfunction handle)
                            (driver.function_of(&function, (CUkernel)handle) != CUDA_SUCCESS ||
                             driver.module_of(&module, function) != CUDA_SUCCESS)))
         return;
-    if (!modules_have(modules, module) && modules->count < MODULES_MOST)
+    if (!modules_have(modules, module) && modules->count < MODULES_MAX)
         modules->all[modules->count++] = module;
 }
 
 static bool add_graph(struct modules *modules, CUgraph graph, int depth)
 {
     size_t count = 0;
-    bool ok = depth <= GRAPH_DEPTH_MOST && driver.nodes_of(graph, NULL, &count) == CUDA_SUCCESS;
+    bool ok = depth <= GRAPH_DEPTH_MAX && driver.nodes_of(graph, NULL, &count) == CUDA_SUCCESS;
     CUgraphNode *nodes = ok ? calloc(count + 1, sizeof(CUgraphNode)) : NULL;
     ok = nodes && (!count || driver.nodes_of(graph, nodes, &count) == CUDA_SUCCESS);
     for (size_t i = 0; ok && i < count; i++) {

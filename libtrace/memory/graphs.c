@@ -40,7 +40,7 @@ unsigned graph_index_of(struct graph *graph, const struct launch_shape *shape)
     unsigned index = 0;
     while (index < graph->shape_count && graph->shapes[index] != hash)
         index++;
-    if (index == graph->shape_count && index < GRAPH_SHAPES_MOST)
+    if (index == graph->shape_count && index < GRAPH_SHAPES_MAX)
         graph->shapes[graph->shape_count++] = hash;
     return index;
 }

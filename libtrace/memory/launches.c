@@ -8,7 +8,7 @@
 
 #include "libtrace/memory/probe.h"
 
-#define PARAMETERS_MOST 32
+#define PARAMETERS_MAX 32
 
 /* How the calls' arguments begin. The header that declares them compiles only beside CUPTI's. */
 struct plain_arguments {
@@ -27,7 +27,7 @@ struct extended_arguments {
 struct signature {
     uint64_t name;
     bool has_name, is_chosen, has_sizes;
-    uint8_t sizes[PARAMETERS_MOST + 1]; /* ends with 0 */
+    uint8_t sizes[PARAMETERS_MAX + 1]; /* ends with 0 */
 };
 
 /* A mangled name holds a function's own name as it is, but not its namespace or its arguments. */
@@ -59,7 +59,7 @@ static const struct signature *signature_of(uint64_t key, const char *name, CUfu
     }
     if (signature && function && !signature->has_sizes) {
         signature->has_sizes = true;
-        for (size_t i = 0, size; i < PARAMETERS_MOST && (size = driver_parameter_size(function, i));
+        for (size_t i = 0, size; i < PARAMETERS_MAX && (size = driver_parameter_size(function, i));
              i++)
             signature->sizes[i] = size <= sizeof(uint64_t) ? (uint8_t)size : UINT8_MAX;
     }
@@ -83,7 +83,7 @@ static uint64_t hash_arguments(const struct signature *signature, void *const *p
 static void note_pointers(struct launch *launch, const struct signature *signature,
                           void *const *parameters)
 {
-    for (size_t i = 0, count = 0; parameters && signature->sizes[i] && count < POINTERS_MOST; i++) {
+    for (size_t i = 0, count = 0; parameters && signature->sizes[i] && count < POINTERS_MAX; i++) {
         uint64_t value = 0;
         if (signature->sizes[i] == sizeof value && parameters[i])
             memcpy(&value, parameters[i], sizeof value);

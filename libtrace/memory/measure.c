@@ -275,7 +275,7 @@ static void note_large_graph(void)
         warptrace_note(PROBE,
                        "a CUDA graph has more than %d kernels and shapes, or %d modules; the rest "
                        "are not measured",
-                       GRAPH_SHAPES_MOST, MODULES_MOST);
+                       GRAPH_SHAPES_MAX, MODULES_MAX);
     is_noted = true;
 }
 
@@ -287,13 +287,13 @@ void measure_node(const Sanitizer_GraphNodeLaunchData *node)
         !tables_join(&call.context->tables, &launch.sample.shape)) {
         unsigned index = graph_index_of(call.graph, &launch.sample.shape);
         call.context->stream = data->hApiStream;
-        if (index == GRAPH_SHAPES_MOST)
+        if (index == GRAPH_SHAPES_MAX)
             note_large_graph();
         else if (index >= call.graph->next && !call.first_without_room &&
                  !tables_add(&call.context->tables, data, true, &launch))
             call.first_without_room = index;
     }
-    if (call.graph && call.graph->modules.count == MODULES_MOST && !is_measurable(data))
+    if (call.graph && call.graph->modules.count == MODULES_MAX && !is_measurable(data))
         note_large_graph();
     hand_over(data);
 }

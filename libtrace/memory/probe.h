@@ -78,8 +78,8 @@ void array_freed(const Sanitizer_ResourceMemoryData *memory);
 void arrays_forget_pools(void);
 
 /* Unless the live allocations are still those of `version`, lists them and updates it. `count` may
- * come out above EXTENTS_MOST. */
-bool arrays_list(struct extent extents[EXTENTS_MOST], uint64_t *count, uint64_t *version);
+ * come out above EXTENTS_MAX. */
+bool arrays_list(struct extent extents[EXTENTS_MAX], uint64_t *count, uint64_t *version);
 
 /* Of the live ones. Zeroed if there is none. */
 struct known_array array_nearest(uint64_t address);
@@ -89,11 +89,11 @@ struct known_array array_at(uint64_t address);
 
 /* driver.c */
 
-#define MODULES_MOST 64 /* of one graph */
+#define MODULES_MAX 64 /* of one graph */
 
 struct modules {
     unsigned count;
-    CUmodule all[MODULES_MOST];
+    CUmodule all[MODULES_MAX];
 };
 
 static inline bool modules_have(const struct modules *modules, CUmodule module)
@@ -126,13 +126,13 @@ bool driver_is_asking(void);
 
 /* launches.c */
 
-#define POINTERS_MOST 16
+#define POINTERS_MAX 16
 
 struct launch {
     CUfunction function;
     struct variant *variant; /* NULL if it is not to be measured */
     struct sample_record sample;
-    uint64_t pointers[POINTERS_MOST]; /* the arguments that may be, if it is measured; then 0 */
+    uint64_t pointers[POINTERS_MAX]; /* the arguments that may be, if it is measured; then 0 */
 };
 
 /* Each counts a launch. A node has no variant, and an ordinal only if it may be measured. */
@@ -147,7 +147,7 @@ uint64_t launches_unnamed(void);
 
 /* graphs.c */
 
-#define GRAPH_SHAPES_MOST 4096 /* further kernels and shapes of one graph are not measured */
+#define GRAPH_SHAPES_MAX 4096 /* further kernels and shapes of one graph are not measured */
 
 /* The driver fixes a node's registers and stack when it instantiates or changes the graph. Only if
  * the kernel was patched then may it run patched later. */
@@ -159,7 +159,7 @@ struct graph {
     int64_t cost_ns;
     unsigned next; /* of its shapes: the first that the present round has not measured */
     unsigned shape_count;
-    uint64_t shapes[GRAPH_SHAPES_MOST]; /* hashes, in order of launch */
+    uint64_t shapes[GRAPH_SHAPES_MAX]; /* hashes, in order of launch */
 };
 
 void graph_instantiated(CUgraphExec handle, const struct modules *patched); /* which may be NULL */
@@ -176,7 +176,7 @@ void graph_count_launch(struct graph *graph);
 
 /* strays.c: the host's side of bounds.h */
 
-#define TABLES_MOST 64 /* kernels of a graph that one launch of it measures */
+#define TABLES_MAX 64 /* kernels of a graph that one launch of it measures */
 
 struct table {
     struct sample_record sample;
@@ -184,14 +184,14 @@ struct table {
     size_t offset;
     uint64_t cubin, function_start, function_size;
     struct stray_evidence *evidence;
-    uint64_t pointers[POINTERS_MOST];
+    uint64_t pointers[POINTERS_MAX];
 };
 
 struct strays {
     struct extent *on_device;
     struct pinned_strays {
-        struct extent extents[EXTENTS_MOST];
-        struct stray_evidence evidence[TABLES_MOST][STRAY_SLOTS];
+        struct extent extents[EXTENTS_MAX];
+        struct stray_evidence evidence[TABLES_MAX][STRAY_SLOTS];
     } * on_host;
     uint64_t extent_count, version;
 };
@@ -211,7 +211,7 @@ struct tables {
     char *on_device, *on_host;
     volatile unsigned char *has_polled;
     size_t count, used;
-    struct table all[TABLES_MOST];
+    struct table all[TABLES_MAX];
     struct strays strays;
 };
 

@@ -2,7 +2,7 @@
 
 #include "libtrace/core/keys.h"
 
-#define VARIANTS_MOST 64
+#define VARIANTS_MAX 64
 #define VARIANTS_BY_ARGUMENTS 32 /* which leaves room for places that come late */
 
 struct variant {
@@ -17,7 +17,7 @@ struct kernel {
     uint64_t launches;
     int64_t cost_ns; /* of its last measurement */
     unsigned places, count;
-    struct variant variants[VARIANTS_MOST]; /* the last takes all launches that find no room */
+    struct variant variants[VARIANTS_MAX]; /* the last takes all launches that find no room */
 };
 
 static struct {
@@ -54,7 +54,7 @@ static struct variant *variant_of(struct kernel *kernel, uint64_t place, uint64_
     }
     if (same_place && kernel->count >= VARIANTS_BY_ARGUMENTS)
         return same_place;
-    if (kernel->count == VARIANTS_MOST)
+    if (kernel->count == VARIANTS_MAX)
         return variant - 1;
     kernel->count++;
     *variant = (struct variant){kernel, place, arguments,

@@ -23,12 +23,12 @@ bool strays_prepare(struct strays *strays, CUcontext context)
 static bool upload(const struct strays *strays, Sanitizer_StreamHandle stream)
 {
     static bool has_noted;
-    if (strays->extent_count > EXTENTS_MOST && !has_noted) {
+    if (strays->extent_count > EXTENTS_MAX && !has_noted) {
         has_noted = true;
         warptrace_note(PROBE, "bounds were not checked while there were more than %d allocations",
-                       EXTENTS_MOST);
+                       EXTENTS_MAX);
     }
-    return !strays->extent_count || strays->extent_count > EXTENTS_MOST ||
+    return !strays->extent_count || strays->extent_count > EXTENTS_MAX ||
            sanitizer_check(sanitizer.MemcpyHostToDeviceAsync(
                                strays->on_device, strays->on_host->extents,
                                strays->extent_count * sizeof(struct extent), stream),
@@ -44,7 +44,7 @@ bool strays_arm(struct strays *strays, size_t index, struct bounds *bounds,
         return false;
     bounds->extents = strays->on_device;
     bounds->extent_count = strays->extent_count;
-    if (strays->extent_count <= EXTENTS_MOST)
+    if (strays->extent_count <= EXTENTS_MAX)
         bounds->evidence =
             memset(strays->on_host->evidence[index], 0, sizeof strays->on_host->evidence[index]);
     return true;
@@ -73,7 +73,7 @@ static uint64_t distance_to(const struct array *array, uint64_t address)
 static struct known_array nearest_argument(const struct table *table, uint64_t address)
 {
     struct known_array nearest = {0};
-    for (int i = 0; i < POINTERS_MOST && table->pointers[i]; i++) {
+    for (int i = 0; i < POINTERS_MAX && table->pointers[i]; i++) {
         struct known_array known = array_at(table->pointers[i]);
         if (known.array.bytes && (!known.is_freed || !distance_to(&known.array, address)) &&
             (!nearest.array.bytes ||

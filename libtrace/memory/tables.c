@@ -3,9 +3,9 @@
 
 #include "libtrace/memory/probe.h"
 
-#define SLOTS_MOST 8192 /* memory instructions of one kernel; more are counted as lost */
-#define SLOTS_LEAST 128 /* for what it calls outside its own code */
-#define ARENA_BYTES (TABLES_MOST * sizeof(struct counters) + SLOTS_MOST * sizeof(struct counter))
+#define SLOTS_MAX 8192 /* memory instructions of one kernel; more are counted as lost */
+#define SLOTS_MIN 128  /* for what it calls outside its own code */
+#define ARENA_BYTES (TABLES_MAX * sizeof(struct counters) + SLOTS_MAX * sizeof(struct counter))
 
 bool tables_prepare(struct tables *tables, CUcontext context, volatile unsigned char *has_polled)
 {
@@ -43,11 +43,11 @@ bool tables_add(struct tables *tables, const Sanitizer_LaunchData *launch, bool 
     if (sanitizer.GetFunctionPcAndSize(launch->module, launch->functionName, &table.function_start,
                                        &table.function_size) != SANITIZER_SUCCESS)
         table.function_size = 0;
-    uint64_t slots = table.function_size ? SLOTS_LEAST : SLOTS_MOST;
-    while (slots < SLOTS_MOST && slots < table.function_size / INSTRUCTION_BYTES)
+    uint64_t slots = table.function_size ? SLOTS_MIN : SLOTS_MAX;
+    while (slots < SLOTS_MAX && slots < table.function_size / INSTRUCTION_BYTES)
         slots *= 2;
     size_t bytes = sizeof(struct counters) + slots * sizeof(struct counter);
-    if (tables->count == TABLES_MOST || tables->used + bytes > ARENA_BYTES)
+    if (tables->count == TABLES_MAX || tables->used + bytes > ARENA_BYTES)
         return false;
 
     const uint32_t *grid = sample.shape.grid;

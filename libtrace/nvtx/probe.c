@@ -15,7 +15,7 @@
 #include "libtrace/core/recorder.h"
 
 #define WIDE_TEXT_MAX 4096 /* bytes of UTF-8 */
-#define PUSHES_MOST 1024   /* open on one thread; deeper ones are dropped and counted */
+#define PUSHES_MAX 1024    /* open on one thread; deeper ones are dropped and counted */
 
 /* wcstombs would follow the program's locale, which is often ASCII. */
 static const char *to_utf8(const wchar_t *wide, char text[WIDE_TEXT_MAX])
@@ -130,7 +130,7 @@ static _Thread_local struct {
     struct push {
         nvtxDomainHandle_t domain;
         unsigned flags;
-    } open[PUSHES_MOST];
+    } open[PUSHES_MAX];
 } pushes;
 
 static unsigned take_push(nvtxDomainHandle_t domain)
@@ -170,7 +170,7 @@ static void domain_end(nvtxDomainHandle_t domain, nvtxRangeId_t range)
 /* Push and pop return what they do with no tool, so the program sees no difference. */
 static int domain_push(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
 {
-    if (pushes.count < PUSHES_MOST) {
+    if (pushes.count < PUSHES_MAX) {
         pushes.open[pushes.count] = (struct push){domain, begin(NVTX_PUSH, domain, event, 0)};
         pushes.count++;
     } else {

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "tests/unit/unit.h"
-#include "tools/import/spool/import.h"
 #include "tools/base/texts.h"
+#include "tools/import/spool/import.h"
 
 void made_start(struct made_spool *spool)
 {

@@ -1,9 +1,9 @@
 /* The look-ups of addresses, on random overlapping ranges, against a search through all of them. */
 #include "tests/unit/unit.h"
 #include "tools/base/arrays.h"
+#include "tools/base/texts.h"
 #include "tools/import/symbols/modules.h"
 #include "tools/import/symbols/ranges.h"
-#include "tools/base/texts.h"
 
 #define COUNT 60
 #define SPACE 400

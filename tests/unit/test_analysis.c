@@ -1,9 +1,9 @@
 #include <stdbool.h>
 
 #include "tests/unit/unit.h"
-#include "tools/trace/site.h"
 #include "tools/base/spans.h"
 #include "tools/base/texts.h"
+#include "tools/trace/site.h"
 
 #define TICKS 120
 

@@ -5,7 +5,7 @@
 #include "tools/base/arrays.h"
 #include "tools/trace/clock_fit.h"
 
-#define CLOCKS_MOST 64
+#define CLOCKS_MAX 64
 #define LATENCY_NS 2000
 
 struct sent {
@@ -16,7 +16,7 @@ struct sent {
 struct world {
     int clocks;
     double span;
-    struct clock_line truth[CLOCKS_MOST], found[CLOCKS_MOST];
+    struct clock_line truth[CLOCKS_MAX], found[CLOCKS_MAX];
     double wobble; /* how far the last clock runs ahead in the middle */
     GArray *messages;
     GRand *random;

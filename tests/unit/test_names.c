@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
-#include "tools/import/symbols/demangle.h"
 #include "tools/base/texts.h"
+#include "tools/import/symbols/demangle.h"
 
 TEST(symbols_become_short_names)
 {

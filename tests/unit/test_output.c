@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
-#include "tools/trace/selection.h"
-#include "tools/output/terminal.h"
 #include "tools/base/units.h"
+#include "tools/output/terminal.h"
+#include "tools/trace/selection.h"
 
 TEST(quantities_have_three_digits)
 {

@@ -1,9 +1,9 @@
 /* Made-up timelines, in microseconds, whose replay can be worked out by hand. */
 #include "tests/unit/made_timeline.h"
 #include "tests/unit/unit.h"
+#include "tools/base/arrays.h"
 #include "tools/engine/episodes.h"
 #include "tools/graph/replay.h"
-#include "tools/base/arrays.h"
 
 #define CALL(made, index) (&g_array_index((made).timeline->calls, struct call, index))
 #define WORK(made, index) (&g_array_index((made).timeline->work, struct work, index))

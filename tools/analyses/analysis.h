@@ -6,10 +6,10 @@
 
 #include "tools/analyses/common/host_code.h"
 #include "tools/graph/links.h"
-#include "tools/trace/selection.h"
 #include "tools/results/document.h"
+#include "tools/trace/selection.h"
 
-struct study {
+struct analysis_context {
     const struct selection *selection;
     struct document *document;
     bool wants_tables;  /* else it is about all subjects, and may call the run healthy */
@@ -28,22 +28,22 @@ struct study {
     bool has_doubts;    /* about time that no finding covers */
     double mpi_share;   /* of steady state, in which MPI holds up all compute */
     GHashTable *bounds; /* what bounds each kernel, in words, by its short name */
-    GArray *candidates; /* see study_add */
+    GArray *candidates; /* see analysis_add */
 };
 
-static inline bool study_has_verdict(const struct study *study)
+static inline bool analysis_has_verdict(const struct analysis_context *context)
 {
-    return !study->wants_tables || study->wants_verdict;
+    return !context->wants_tables || context->wants_verdict;
 }
 
 /* The visits that an analysis does not need are NULL. They come one at a time and in the order of
  * the processes, but on any thread. */
 struct analysis {
-    void *(*start)(const struct study *study);
+    void *(*start)(const struct analysis_context *context);
     void (*visit_memory)(void *state, struct db *db, const struct process *process);
     void (*visit_tables)(void *state, struct db *db, const struct process *process);
     void (*visit_timeline)(void *state, const struct timeline *timeline);
-    void (*finish)(void *state, struct study *study); /* frees the state */
+    void (*finish)(void *state, struct analysis_context *context); /* frees the state */
 
     /* Its visit_timeline may run beside those of others, since it changes only its state and does
      * not use the timeline's database. */
@@ -66,17 +66,18 @@ extern const struct analysis summary_analysis, coalescing_analysis, gaps_analysi
 extern const struct analysis *const report_analyses[];
 
 /* Visits the memory run, then the timeline run. The list ends with NULL. */
-bool study_run(struct study *study, const struct analysis *const *analyses, GError **error);
+bool analysis_run(struct analysis_context *context, const struct analysis *const *analyses,
+                  GError **error);
 
 /* verdict.c */
 
 /* Takes over a finding and its remedy. The finding's saving is a rough guess, or SAVING_UNKNOWN. */
-void study_add(struct study *study, struct finding finding, struct remedy *remedy);
+void analysis_add(struct analysis_context *context, struct finding finding, struct remedy *remedy);
 
 /* Takes over a finding that is a fault. Faults keep the order in which they come. */
-void study_add_fault(struct study *study, struct finding finding);
+void analysis_add_fault(struct analysis_context *context, struct finding finding);
 
 /* Replays each remedy for its saving, and puts the findings that matter into the document. */
-void study_conclude(struct study *study);
+void ranking_conclude(struct analysis_context *context);
 
 #endif

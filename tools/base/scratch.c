@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #include "tools/base/arrays.h"
-#include "tools/output/terminal.h"
-#include "tools/base/units.h"
 #include "tools/base/progress.h"
 #include "tools/base/texts.h"
+#include "tools/base/units.h"
+#include "tools/output/terminal.h"
 
 #define CACHE_MB 512
 #define EXIT_UNREADABLE 2

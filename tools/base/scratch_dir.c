@@ -9,7 +9,7 @@
 
 #include "tools/base/errors.h"
 
-#define DESCRIPTORS_MOST 4096 /* that may be open when a trace is opened */
+#define DESCRIPTORS_MAX 4096 /* that may be open when a trace is opened */
 
 /* With system calls alone, since the child of a threaded process may not allocate. */
 static void delete_directory(const char *path)
@@ -47,7 +47,7 @@ static void wait_and_delete(int pipe_end, const char *path, long descriptors)
 
 static void start_janitor(const char *path)
 {
-    const long descriptors = CLAMP(sysconf(_SC_OPEN_MAX), 0, DESCRIPTORS_MOST);
+    const long descriptors = CLAMP(sysconf(_SC_OPEN_MAX), 0, DESCRIPTORS_MAX);
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return;

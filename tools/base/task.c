@@ -5,7 +5,7 @@
 
 #include "tools/base/texts.h"
 
-#define UNDER_WAY_MOST 200 /* items, each of which may hold a file open */
+#define UNDER_WAY_MAX 200 /* items, each of which may hold a file open */
 
 /* SQLite counts its memory under a lock that all threads share, unless it is told before any use.
  */
@@ -21,7 +21,7 @@ guint task_threads(void)
     if (!count)
         count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores)
                                                                 : (int)g_get_num_processors();
-    return (guint)MIN(count, THREADS_MOST);
+    return (guint)MIN(count, THREADS_MAX);
 }
 
 GThread *task_start(GThreadFunc run, void *argument)
@@ -136,12 +136,12 @@ static void *work(void *state)
 
 void pipeline_run(const struct pipeline *pipeline)
 {
-    const guint wish = pipeline->threads ? MIN(pipeline->threads, THREADS_MOST) : task_threads();
+    const guint wish = pipeline->threads ? MIN(pipeline->threads, THREADS_MAX) : task_threads();
     const guint count = MIN(wish, pipeline->items * MAX(pipeline->stages, 1));
-    GThread *threads[THREADS_MOST] = {0};
+    GThread *threads[THREADS_MAX] = {0};
     struct flow flow = {pipeline, .items = g_new0(struct item, pipeline->items),
                         .stages = g_new0(struct stage, pipeline->stages), .wanted = pipeline->items,
-                        .under_way_most = MIN(2 * count + 2, UNDER_WAY_MOST)};
+                        .under_way_most = MIN(2 * count + 2, UNDER_WAY_MAX)};
     g_mutex_init(&flow.lock);
     g_cond_init(&flow.changed);
     for (guint i = 0; pipeline->bytes && i < pipeline->items; i++)

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #define THREADS_VARIABLE "WARPTRACE_THREADS"
-#define THREADS_MOST 128
+#define THREADS_MAX 128
 
 /* The cores that this process may use, unless the variable says otherwise. */
 guint task_threads(void);

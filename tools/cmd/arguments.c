@@ -3,14 +3,14 @@
 #include <stdlib.h>
 
 #include "libtrace/format/settings.h"
-#include "tools/trace/source_search.h"
 #include "tools/base/arrays.h"
+#include "tools/base/errors.h"
+#include "tools/base/texts.h"
 #include "tools/cmd/command.h"
 #include "tools/cmd/options.h"
 #include "tools/cmd/quantities.h"
 #include "tools/cmd/spelling.h"
-#include "tools/base/errors.h"
-#include "tools/base/texts.h"
+#include "tools/trace/source_search.h"
 
 #define FIRST_ROW 256 /* what getopt returns for row 0; below it are the letters */
 

@@ -1,12 +1,12 @@
 #include <math.h>
 
 #include "tools/base/arrays.h"
+#include "tools/base/errors.h"
+#include "tools/base/texts.h"
 #include "tools/cmd/quantities.h"
 #include "tools/cmd/sides.h"
 #include "tools/cmd/spelling.h"
 #include "tools/compare/budgets.h"
-#include "tools/base/errors.h"
-#include "tools/base/texts.h"
 
 enum option {
     FORBID,
@@ -67,8 +67,8 @@ static const struct limit {
     {MAX_BYTES, BUDGET_BYTES, QUANTITY_PLAIN | QUANTITY_BYTES, 0,
      "a size such as 4096, 200MB or 64MiB"},
     {MAX_LAUNCHES, BUDGET_LAUNCHES, QUANTITY_PLAIN, 0, "a whole number"},
-    {MIN_KERNELS, BUDGET_KERNELS_LEAST, QUANTITY_PLAIN, 1, "a whole number from 1"},
-    {MIN_RANKS, BUDGET_RANKS_LEAST, QUANTITY_PLAIN, 1, "a whole number from 1"},
+    {MIN_KERNELS, BUDGET_KERNELS_MIN, QUANTITY_PLAIN, 1, "a whole number from 1"},
+    {MIN_RANKS, BUDGET_RANKS_MIN, QUANTITY_PLAIN, 1, "a whole number from 1"},
 };
 
 static bool add_limit(const struct limit *limit, const char *text, GArray *budgets, GError **error)

@@ -3,11 +3,11 @@
 #define WARPTRACE_CMD_COMMAND_H
 
 #include "libtrace/format/settings.h"
-#include "tools/trace/filter.h"
 #include "tools/output/print.h"
+#include "tools/trace/filter.h"
 
 #define EXIT_USAGE 2 /* also for input that cannot be read */
-#define OWN_OPTIONS_MOST 16
+#define OWN_OPTIONS_MAX 16
 
 enum option_set {
     TAKES_FORMAT = 1 << 0,
@@ -36,8 +36,8 @@ struct invocation {
     const char *table, *run, *output;
     bool all;
     const struct filter_wish *filter;
-    const char *own[OWN_OPTIONS_MOST]; /* the values of the command's own options, or NULL */
-    char **operands;                   /* ends with NULL */
+    const char *own[OWN_OPTIONS_MAX]; /* the values of the command's own options, or NULL */
+    char **operands;                  /* ends with NULL */
 };
 
 /* The words that completion offers for a flag's value or, without a flag, for the operands. */
@@ -121,14 +121,16 @@ void reading_remark_runs(const struct invocation *invocation, const char *label,
                          const struct selection *selection);
 
 struct analysis;
-struct study;
+struct analysis_context;
 
-/* Fills the study's document, which the caller has initialised, and prints nothing: its opening,
+/* Fills the context's document, which the caller has initialised, and prints nothing: its opening,
  * its warnings, and what the analyses find. Their list ends with NULL. */
-bool reading_study(struct study *study, const struct analysis *const *analyses, GError **error);
+bool reading_run(struct analysis_context *context, const struct analysis *const *analyses,
+                 GError **error);
 
 /* The same with the analyses of `report`, followed by these. */
-bool reading_study_report(struct study *study, const struct analysis *const *more, GError **error);
+bool reading_run_report(struct analysis_context *context, const struct analysis *const *more,
+                        GError **error);
 
 /* Runs analyses, from a list that ends with NULL, and prints their document. */
 int reading_analyse(const struct invocation *invocation, const struct analysis *const *analyses,

@@ -1,7 +1,7 @@
 /* The list of commands. */
+#include "tools/base/errors.h"
 #include "tools/cmd/command.h"
 #include "tools/cmd/spelling.h"
-#include "tools/base/errors.h"
 
 const struct command *const commands[] = {
     &record_command,     &report_command, &explain_command,   &debug_command,    &summary_command,

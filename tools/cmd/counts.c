@@ -1,8 +1,8 @@
 #include "tools/cmd/counts.h"
 
 #include "tools/base/arrays.h"
-#include "tools/db/schema.h"
 #include "tools/base/units.h"
+#include "tools/db/schema.h"
 
 #define ROWS_OF(table) "SELECT count(*) FROM " table " WHERE " OF_PROCESS("id")
 

@@ -20,10 +20,10 @@ static int run(const struct invocation *invocation, GError **error)
     struct document document;
     document_init(&document);
     document.findings = ARRAY_OF(struct finding);
-    struct study study = {
+    struct analysis_context context = {
         .selection = &selection, .document = &document, .wants_all = invocation->all};
-    bool ok = reading_study(&study, (const struct analysis *const[]){NULL}, error) &&
-              faults_study(&study, true, error);
+    bool ok = reading_run(&context, (const struct analysis *const[]){NULL}, error) &&
+              faults_find(&context, true, error);
     if (invocation->format == FORMAT_TEXT)
         drop_plain_warnings(document.warnings);
     ok = ok && reading_print(invocation, &document, error);

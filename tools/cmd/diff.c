@@ -1,8 +1,8 @@
 #include "tools/base/arrays.h"
-#include "tools/cmd/sides.h"
-#include "tools/compare/changes.h"
 #include "tools/base/errors.h"
 #include "tools/base/texts.h"
+#include "tools/cmd/sides.h"
+#include "tools/compare/changes.h"
 
 static const struct setting options[] = {
     {"run", 0, NULL, "LIST", NULL,

@@ -6,11 +6,11 @@
 
 #include "libtrace/format/libraries.h"
 #include "libtrace/format/settings.h"
+#include "tools/base/units.h"
 #include "tools/cmd/command.h"
 #include "tools/cmd/launch.h"
 #include "tools/cmd/trial.h"
 #include "tools/output/terminal.h"
-#include "tools/base/units.h"
 
 struct doctor {
     struct document document;

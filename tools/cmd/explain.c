@@ -1,10 +1,10 @@
 #include "config.h"
 
 #include "tools/base/arrays.h"
+#include "tools/base/installed.h"
 #include "tools/cmd/command.h"
 #include "tools/cmd/spelling.h"
 #include "tools/output/explain/explanation.h"
-#include "tools/base/installed.h"
 #include "tools/output/terminal.h"
 
 /* The installed file if there is one, and else its place in the source tree. */

@@ -1,10 +1,10 @@
 #include "tools/output/export/export.h"
 
-#include "tools/cmd/command.h"
 #include "tools/base/errors.h"
+#include "tools/base/units.h"
+#include "tools/cmd/command.h"
 #include "tools/output/output_file.h"
 #include "tools/output/terminal.h"
-#include "tools/base/units.h"
 
 enum option {
     KIND,

@@ -4,7 +4,7 @@
 #include "tools/cmd/options.h"
 #include "tools/output/terminal.h"
 
-#define FLAG_WIDTH_LEAST 18
+#define FLAG_WIDTH_MIN 18
 #define FLAG_MARGINS 5 /* two dashes, a space before the value, and two after it */
 
 void help_overview(FILE *out)
@@ -53,7 +53,7 @@ void help_print(const struct command *command)
     putchar('\n');
     terminal_paragraph(stdout, "", command->description);
     printf("\nOptions:\n");
-    size_t width = FLAG_WIDTH_LEAST;
+    size_t width = FLAG_WIDTH_MIN;
     EACH (const struct row, row, rows) {
         const char *argument = row->option.argument ? row->option.argument : "";
         width = MAX(width, strlen(row->option.flag) + strlen(argument) + FLAG_MARGINS);

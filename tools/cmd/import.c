@@ -1,7 +1,7 @@
 #include "tools/import/spool/import.h"
 
-#include "tools/cmd/command.h"
 #include "tools/base/errors.h"
+#include "tools/cmd/command.h"
 
 static int run(const struct invocation *invocation, GError **error)
 {

@@ -1,12 +1,12 @@
 #include "tools/cmd/launch.h"
 
 #include "libtrace/format/settings.h"
-#include "tools/cmd/spelling.h"
 #include "tools/base/errors.h"
 #include "tools/base/installed.h"
-#include "tools/results/document.h"
 #include "tools/base/scratch.h"
 #include "tools/base/task.h"
+#include "tools/cmd/spelling.h"
+#include "tools/results/document.h"
 
 #define PRELOAD "libwarptrace.so"
 

@@ -5,8 +5,8 @@
 #include <malloc.h>
 #include <signal.h>
 
-#include "tools/cmd/command.h"
 #include "tools/base/errors.h"
+#include "tools/cmd/command.h"
 #include "tools/output/terminal.h"
 
 /* argv[0] is the command's name. */

@@ -2,10 +2,10 @@
 
 #include <sys/stat.h>
 
-#include "tools/cmd/command.h"
 #include "tools/base/errors.h"
-#include "tools/output/terminal.h"
 #include "tools/base/units.h"
+#include "tools/cmd/command.h"
+#include "tools/output/terminal.h"
 
 static bool merge(const struct selection *selection, const char *output, GError **error)
 {

@@ -1,12 +1,12 @@
 #include "tools/base/arrays.h"
-#include "tools/cmd/command.h"
-#include "tools/cmd/quantities.h"
 #include "tools/base/errors.h"
 #include "tools/base/units.h"
+#include "tools/cmd/command.h"
+#include "tools/cmd/quantities.h"
 
-#define RUNS_MOST 256
-#define RANKS_MOST (1 << 20)
-#define STEPS_MOST INT64_C(1000000000000)
+#define RUNS_MAX 256
+#define RANKS_MAX (1 << 20)
+#define STEPS_MAX INT64_C(1000000000000)
 
 enum {
     SIZES,
@@ -65,8 +65,8 @@ static bool read_options(const struct invocation *invocation, struct request *re
     if (invocation->own[TRACED_MEMORY_RATE] && !invocation->own[MEMORY_RATE])
         return fail(error, "--traced-bandwidth goes with --memory-bandwidth; give both");
     return (!invocation->own[SIZE] || quantity_size(GIVEN(SIZE), &scenario->size, error)) &&
-           quantity_count(GIVEN(RANKS), RANKS_MOST, &request->ranks, error) &&
-           quantity_count(GIVEN(STEPS), STEPS_MOST, &request->steps, error) &&
+           quantity_count(GIVEN(RANKS), RANKS_MAX, &request->ranks, error) &&
+           quantity_count(GIVEN(STEPS), STEPS_MAX, &request->steps, error) &&
            quantity_rate(GIVEN(MEMORY_RATE), &scenario->memory_rate, error) &&
            quantity_rate(GIVEN(TRACED_MEMORY_RATE), &scenario->traced_memory_rate, error) &&
            quantity_rate(GIVEN(LINK_RATE), &scenario->link_rate, error) &&
@@ -101,8 +101,8 @@ static bool find_runs(const struct invocation *invocation, struct request *reque
                 "%s holds only a memory pass, which has no times; record it without --memory",
                 *path);
     }
-    return request->samples->len <= RUNS_MOST ||
-           fail(error, "a model takes at most %d runs; give fewer traces", RUNS_MOST);
+    return request->samples->len <= RUNS_MAX ||
+           fail(error, "a model takes at most %d runs; give fewer traces", RUNS_MAX);
 }
 
 static bool read_sizes(const char *list, struct request *request, GError **error)

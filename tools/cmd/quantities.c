@@ -6,9 +6,9 @@
 #include "tools/base/errors.h"
 #include "tools/trace/filter.h"
 
-#define DIMENSIONS_MOST 6
-#define ELEMENTS_MOST 1e18
-#define VALUE_MOST 1e18
+#define DIMENSIONS_MAX 6
+#define ELEMENTS_MAX 1e18
+#define VALUE_MAX 1e18
 
 struct unit_factor {
     const char *name;
@@ -34,19 +34,19 @@ bool quantity_size(const char *flag, const char *text, struct size *size, GError
         const char *rest;
         double length = number_of(*side, &rest);
         double power = *rest == '^' ? number_of(rest + 1, &rest) : 1;
-        if (*rest || !(length >= 1) || power != floor(power) || power > DIMENSIONS_MOST)
+        if (*rest || !(length >= 1) || power != floor(power) || power > DIMENSIONS_MAX)
             size->elements = NAN;
         else
             *size =
                 (struct size){size->elements * pow(length, power), size->dimensions + (int)power};
     }
-    if (size->elements <= ELEMENTS_MOST && size->dimensions >= 1 &&
-        size->dimensions <= DIMENSIONS_MOST)
+    if (size->elements <= ELEMENTS_MAX && size->dimensions >= 1 &&
+        size->dimensions <= DIMENSIONS_MAX)
         return true;
     return fail(
         error,
         "--%s takes a size such as 512^3, 100x100x400 or 1e9, in up to %d dimensions, not '%s'",
-        flag, DIMENSIONS_MOST, text);
+        flag, DIMENSIONS_MAX, text);
 }
 
 /* Letter case tells bytes from bits, so it matters. */
@@ -143,7 +143,7 @@ enum quantity quantity_of(const char *text, unsigned kinds, double *value)
     for (size_t i = 0; *digits && !*end && i < G_N_ELEMENTS(all_units); i++) {
         *value = number * all_units[i].factor;
         if (kinds & all_units[i].kind && strcmp(unit, all_units[i].name) == 0 &&
-            *value <= VALUE_MOST)
+            *value <= VALUE_MAX)
             return all_units[i].kind;
     }
     return 0;

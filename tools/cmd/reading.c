@@ -1,12 +1,12 @@
 /* The steps that the commands which read a trace share. */
 #include "tools/analyses/analysis.h"
-#include "tools/trace/source_search.h"
 #include "tools/base/arrays.h"
-#include "tools/cmd/command.h"
 #include "tools/base/errors.h"
+#include "tools/base/units.h"
+#include "tools/cmd/command.h"
 #include "tools/engine/filtering.h"
 #include "tools/output/terminal.h"
-#include "tools/base/units.h"
+#include "tools/trace/source_search.h"
 
 #define COMMAND_SHOWN 160 /* characters */
 
@@ -146,19 +146,21 @@ static void introduce(const struct selection *selection, struct document *docume
         cell_text(leader->command));
 }
 
-bool reading_study(struct study *study, const struct analysis *const *analyses, GError **error)
+bool reading_run(struct analysis_context *context, const struct analysis *const *analyses,
+                 GError **error)
 {
-    const struct selection *whole = selection_whole(study->selection);
-    introduce(whole, study->document);
-    reading_tell_filter(study->selection->filter, study->document);
-    if (study->selection->filter)
-        EACH_POINTER (const char, text, study->selection->filter->unmatched)
-            document_say(study->document->warnings, "%s", text);
-    return selection_warnings(whole, study->document->warnings, error) &&
-           sift_study(study, analyses, report_analyses, error);
+    const struct selection *whole = selection_whole(context->selection);
+    introduce(whole, context->document);
+    reading_tell_filter(context->selection->filter, context->document);
+    if (context->selection->filter)
+        EACH_POINTER (const char, text, context->selection->filter->unmatched)
+            document_say(context->document->warnings, "%s", text);
+    return selection_warnings(whole, context->document->warnings, error) &&
+           analysis_run_filtered(context, analyses, report_analyses, error);
 }
 
-bool reading_study_report(struct study *study, const struct analysis *const *more, GError **error)
+bool reading_run_report(struct analysis_context *context, const struct analysis *const *more,
+                        GError **error)
 {
     g_autoptr(GPtrArray) analyses = g_ptr_array_new();
     for (const struct analysis *const *analysis = report_analyses; *analysis; analysis++)
@@ -166,7 +168,7 @@ bool reading_study_report(struct study *study, const struct analysis *const *mor
     for (; *more; more++)
         g_ptr_array_add(analyses, (gpointer)*more);
     g_ptr_array_add(analyses, NULL);
-    return reading_study(study, (const struct analysis *const *)analyses->pdata, error);
+    return reading_run(context, (const struct analysis *const *)analyses->pdata, error);
 }
 
 int reading_analyse(const struct invocation *invocation, const struct analysis *const *analyses,
@@ -178,12 +180,12 @@ int reading_analyse(const struct invocation *invocation, const struct analysis *
         return EXIT_USAGE;
     struct document document;
     document_init(&document);
-    struct study study = {.selection = &selection,
-                          .document = &document,
-                          .wants_tables = with_tables,
-                          .wants_all = invocation->all};
-    bool ok = reading_study(&study, analyses, error);
-    if (ok && study_has_verdict(&study) && document.findings && document.findings->len)
+    struct analysis_context context = {.selection = &selection,
+                                       .document = &document,
+                                       .wants_tables = with_tables,
+                                       .wants_all = invocation->all};
+    bool ok = reading_run(&context, analyses, error);
+    if (ok && analysis_has_verdict(&context) && document.findings && document.findings->len)
         document_say(document.closing, "`warptrace explain %s` shows a before and after.",
                      g_array_index(document.findings, struct finding, 0).id);
     g_autofree char *advice = ok ? reading_source_advice(&document) : NULL;

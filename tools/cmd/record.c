@@ -9,20 +9,20 @@
 #include "libtrace/format/launcher.h"
 #include "libtrace/format/settings.h"
 #include "tools/base/arrays.h"
+#include "tools/base/errors.h"
+#include "tools/base/texts.h"
+#include "tools/base/units.h"
 #include "tools/cmd/child.h"
 #include "tools/cmd/command.h"
 #include "tools/cmd/counts.h"
 #include "tools/cmd/empty.h"
 #include "tools/cmd/launch.h"
 #include "tools/db/schema.h"
-#include "tools/base/errors.h"
 #include "tools/import/spool/import.h"
 #include "tools/import/spool/tails.h"
 #include "tools/output/terminal.h"
-#include "tools/base/units.h"
-#include "tools/base/texts.h"
 
-#define RUNS_SEARCHED_MOST 8
+#define RUNS_SEARCHED_MAX 8
 
 struct recording {
     const char *output;
@@ -113,10 +113,10 @@ static bool has_memory_pass(const struct recording *recording)
 {
     g_autoptr(GDir) directory = g_dir_open(recording->output, 0, NULL);
     int runs = 0;
-    while (directory && runs <= RUNS_SEARCHED_MOST && g_dir_read_name(directory))
+    while (directory && runs <= RUNS_SEARCHED_MAX && g_dir_read_name(directory))
         runs++;
     struct trace *trace =
-        runs > 1 && runs <= RUNS_SEARCHED_MOST ? trace_open(recording->output, NULL) : NULL;
+        runs > 1 && runs <= RUNS_SEARCHED_MAX ? trace_open(recording->output, NULL) : NULL;
     struct selection selection;
     bool has_one =
         trace && selection_make(&selection, trace, recording->run, false, NULL) && selection.memory;

@@ -13,11 +13,11 @@ static const struct setting options[] = {
 
 static int run(const struct invocation *invocation, GError **error)
 {
-    if (!invocation->own[0] && !team_join())
+    if (!invocation->own[0] && !workers_join())
         return EXIT_SUCCESS;
     int status = reading_analyse(invocation, report_analyses, false, error);
     fflush(stdout);
-    team_leave();
+    workers_leave();
     return status;
 }
 

@@ -6,13 +6,13 @@ bool side_read(struct side *side, const struct trace *trace, const char *run,
     static const struct analysis *const more[] = {&facts_analysis, NULL};
     document_init(&side->report);
     facts_init(&side->facts);
-    struct study study = {.selection = &side->selection,
-                          .document = &side->report,
-                          .wants_all = true,
-                          .harvest = &side->facts};
+    struct analysis_context context = {.selection = &side->selection,
+                                       .document = &side->report,
+                                       .wants_all = true,
+                                       .harvest = &side->facts};
     return selection_make(&side->selection, trace, run, false, error) &&
            filter_apply(&side->selection, invocation->filter, error) &&
-           reading_study_report(&study, more, error);
+           reading_run_report(&context, more, error);
 }
 
 void side_clear(struct side *side)

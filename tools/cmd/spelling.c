@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "tools/results/findings.h"
 #include "tools/base/errors.h"
+#include "tools/results/findings.h"
 
 static size_t edit_distance(const char *a, const char *b)
 {

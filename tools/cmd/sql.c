@@ -1,9 +1,9 @@
 #include "tools/base/arrays.h"
-#include "tools/cmd/command.h"
-#include "tools/trace/merge.h"
 #include "tools/base/errors.h"
 #include "tools/base/progress.h"
 #include "tools/base/texts.h"
+#include "tools/cmd/command.h"
+#include "tools/trace/merge.h"
 
 /* One process's file, or one that `merge` has made of this run, is queried as it is. */
 static const char *file_of_all(const struct selection *selection)

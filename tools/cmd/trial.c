@@ -6,9 +6,9 @@
 
 #include "libtrace/format/settings.h"
 #include "tools/base/arrays.h"
+#include "tools/base/installed.h"
 #include "tools/cmd/launch.h"
 #include "tools/trace/clocks.h"
-#include "tools/base/installed.h"
 
 static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place)
 {

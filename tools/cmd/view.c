@@ -1,10 +1,10 @@
-#include "tools/trace/source_search.h"
-#include "tools/cmd/command.h"
 #include "tools/base/errors.h"
+#include "tools/base/units.h"
+#include "tools/cmd/command.h"
 #include "tools/output/output_file.h"
 #include "tools/output/terminal.h"
-#include "tools/base/units.h"
 #include "tools/output/view/page.h"
+#include "tools/trace/source_search.h"
 
 static bool write_page(struct gathering *gathering, const char *path, GError **error)
 {
@@ -49,10 +49,10 @@ static int run(const struct invocation *invocation, GError **error)
     struct document document;
     struct gathering gathering;
     document_init(&document);
-    struct study study = {
+    struct analysis_context context = {
         .selection = &selection, .document = &document, .wants_all = invocation->all};
-    gathering_init(&gathering, &study);
-    bool ok = reading_study_report(&study, more, error) &&
+    gathering_init(&gathering, &context);
+    bool ok = reading_run_report(&context, more, error) &&
               write_page(&gathering, invocation->output, error);
     gathering_clear(&gathering);
     document_clear(&document);

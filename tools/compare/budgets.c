@@ -3,11 +3,11 @@
 #include <math.h>
 
 #include "tools/base/arrays.h"
-#include "tools/trace/filter.h"
-#include "tools/base/units.h"
 #include "tools/base/texts.h"
+#include "tools/base/units.h"
+#include "tools/trace/filter.h"
 
-#define KERNEL_SHARE_LEAST 0.02 /* of all kernel time, that a forbidden memory finding wastes */
+#define KERNEL_SHARE_MIN 0.02 /* of all kernel time, that a forbidden memory finding wastes */
 #define STARTUP_SLACK_NS 1e9
 #define ROUNDING 1e-9
 
@@ -24,9 +24,8 @@ static bool counts(const struct examination *examination, const struct finding *
 {
     const json_t *wasted = json_object_get(finding->evidence, "kernel_saving_ns");
     return examination->counts_all || side_shows(examination->side, finding) ||
-           (!finding->is_minor &&
-            json_number_value(wasted) >
-                KERNEL_SHARE_LEAST * examination->side->facts.kernel_ns.total);
+           (!finding->is_minor && json_number_value(wasted) >
+                                      KERNEL_SHARE_MIN * examination->side->facts.kernel_ns.total);
 }
 
 static struct measure of_findings(const struct examination *examination,
@@ -144,7 +143,7 @@ static struct measure of_count(const struct side *side, enum budget_kind kind)
     const char *unmet =
         side_unmet(side, NEEDS_KERNELS | (kind == BUDGET_BYTES ? NEEDS_MIGRATIONS : 0),
                    LACKS_CUDA | LACKS_GRAPH_NODES);
-    if (kind == BUDGET_KERNELS_LEAST)
+    if (kind == BUDGET_KERNELS_MIN)
         return (struct measure){unmet, (double)kernels,
                                 .words = interned("%s", words_count(kernels).text)};
     if (kind == BUDGET_LAUNCHES)
@@ -181,7 +180,7 @@ static struct measure measure_of(const struct examination *examination, const st
     case BUDGET_SECTORS:
     case BUDGET_WAVEFRONTS:
         return of_accesses(side, budget->kind == BUDGET_SECTORS ? SPACE_GLOBAL : SPACE_SHARED);
-    case BUDGET_RANKS_LEAST:
+    case BUDGET_RANKS_MIN:
         return (struct measure){NULL, size, .words = interned("%d", size)};
     default:
         return of_count(side, budget->kind);
@@ -217,7 +216,7 @@ static json_t *number_cell(const struct budget *budget, double value)
 static bool judge(const struct examination *examination, const struct budget *budget, json_t *rows)
 {
     struct measure measure = measure_of(examination, budget);
-    bool is_least = budget->kind == BUDGET_KERNELS_LEAST || budget->kind == BUDGET_RANKS_LEAST;
+    bool is_least = budget->kind == BUDGET_KERNELS_MIN || budget->kind == BUDGET_RANKS_MIN;
     bool is_within =
         is_least ? measure.value >= budget->limit : measure.value <= budget->limit + ROUNDING;
     const char *result = measure.unmet ? "unknown" : is_within && !measure.fails ? "pass" : "fail";

@@ -13,8 +13,8 @@ enum budget_kind {
     BUDGET_WAVEFRONTS,
     BUDGET_BYTES,
     BUDGET_LAUNCHES,
-    BUDGET_KERNELS_LEAST,
-    BUDGET_RANKS_LEAST
+    BUDGET_KERNELS_MIN,
+    BUDGET_RANKS_MIN
 };
 
 struct budget {

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "tools/base/arrays.h"
-#include "tools/base/units.h"
 #include "tools/base/texts.h"
+#include "tools/base/units.h"
 
 #define JITTER_NS 200     /* of one kernel or copy, from run to run */
 #define SECTOR_NOISE 0.02 /* from sampling other blocks */
@@ -317,5 +317,5 @@ void changes_tell(const struct comparison *comparison)
                  "Noise is %d standard errors, from how a time varies over the tenths of each run, "
                  "and at least %g%%; with fewer than %d repeats it is %g%%. Start-up does not "
                  "repeat, so the whole run is not judged.",
-                 NOISE_ERRORS, 100 * NOISE_LEAST, SERIES_PARTS_LEAST, 100 * NOISE_BLIND);
+                 NOISE_ERRORS, 100 * NOISE_MIN, SERIES_PARTS_MIN, 100 * NOISE_BLIND);
 }

@@ -1,12 +1,12 @@
 #include "tools/compare/facts.h"
 
-#include "tools/timeline/idle.h"
 #include "tools/base/arrays.h"
-#include "tools/db/schema.h"
 #include "tools/base/texts.h"
+#include "tools/db/schema.h"
+#include "tools/timeline/idle.h"
 
-#define CYCLE_MOST 8
-#define CYCLES_LEAST 4
+#define CYCLE_MAX 8
+#define CYCLES_MIN 4
 
 void facts_init(struct facts *facts)
 {
@@ -20,9 +20,9 @@ void facts_clear(struct facts *facts)
     groups_clear(&facts->copies);
 }
 
-static void *start(const struct study *study)
+static void *start(const struct analysis_context *context)
 {
-    return study->harvest;
+    return context->harvest;
 }
 
 static void add_flaw(struct facts *facts, const struct process *process, const char *what,
@@ -168,7 +168,7 @@ static struct series cycles_of(const struct timeline *timeline, const GArray *st
 static void add_steps(struct facts *facts, const struct timeline *timeline, const GArray *starts)
 {
     struct series best = cycles_of(timeline, starts, 1);
-    for (guint cycle = 2; cycle <= CYCLE_MOST && starts->len > cycle * CYCLES_LEAST; cycle++) {
+    for (guint cycle = 2; cycle <= CYCLE_MAX && starts->len > cycle * CYCLES_MIN; cycle++) {
         struct series other = cycles_of(timeline, starts, cycle);
         if (series_error(&other) < series_error(&best) / 2)
             best = other;
@@ -181,7 +181,7 @@ static void time_work(struct facts *facts, const struct timeline *timeline, GArr
 {
     const struct item *anchor = NULL;
     EACH_POINTER (const struct item, item, facts->kernels.all)
-        if (item->own_count > SERIES_PARTS_LEAST && (!anchor || item->own_ns > anchor->own_ns))
+        if (item->own_count > SERIES_PARTS_MIN && (!anchor || item->own_ns > anchor->own_ns))
             anchor = item;
     EACH (const struct work, work, timeline->work) {
         struct item *item = item_of(facts, work);
@@ -263,10 +263,10 @@ static void visit_timeline(void *state, const struct timeline *timeline)
         add_flaw(facts, timeline->process, " has events without valid times", "");
 }
 
-static void finish(void *state, struct study *study)
+static void finish(void *state, struct analysis_context *context)
 {
     struct facts *facts = state;
-    (void)study;
+    (void)context;
     EACH_POINTER (const struct item, item, facts->kernels.all)
         pool_add(&facts->kernel_ns, &item->ns);
     EACH_POINTER (const struct item, item, facts->copies.all)

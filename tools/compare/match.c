@@ -5,8 +5,8 @@
 #include "tools/base/arrays.h"
 #include "tools/base/texts.h"
 
-#define POINTS_LEAST 2
-#define RIVALS_MOST 1000  /* on each side, of those without a twin; the rest stay single */
+#define POINTS_MIN 2
+#define RIVALS_MAX 1000   /* on each side, of those without a twin; the rest stay single */
 #define NAME_COMPARED 200 /* bytes */
 
 struct rules {
@@ -64,15 +64,15 @@ static void take_best(struct pairing *pairing, const struct rules *rules, bool a
     guint *of_b = g_new0(guint, pairing->single->len + 1);
     for (guint a = 0, tried_a = 0; a < pairing->matches->len; a++) {
         const struct match *match = &g_array_index(pairing->matches, struct match, a);
-        if (match->b || tried_a++ >= RIVALS_MOST)
+        if (match->b || tried_a++ >= RIVALS_MAX)
             continue;
-        for (guint b = 0, tried_b = 0; b < pairing->single->len && tried_b < RIVALS_MOST; b++) {
+        for (guint b = 0, tried_b = 0; b < pairing->single->len && tried_b < RIVALS_MAX; b++) {
             const void *other = pairing->single->pdata[b];
             double points = !other     ? 0
-                            : are_last ? POINTS_LEAST * rules->may_be_last(match->a, other)
+                            : are_last ? POINTS_MIN * rules->may_be_last(match->a, other)
                                        : rules->points(match->a, other, rules);
             tried_b += other != NULL;
-            if (points >= POINTS_LEAST) {
+            if (points >= POINTS_MIN) {
                 g_array_append_val(offers, ((struct offer){a, b, points}));
                 of_a[a]++;
                 of_b[b]++;
@@ -268,8 +268,8 @@ static double finding_points(const void *first, const void *second, const struct
         points +=
             2.0 * (g_hash_table_lookup(rules->kernel_names, kernel) == evidence_text(b, "kernel"));
     if (cannot_be_told_apart(&a->site.place, &b->site.place))
-        points = fmax(points, POINTS_LEAST);
-    if (points < POINTS_LEAST)
+        points = fmax(points, POINTS_MIN);
+    if (points < POINTS_MIN)
         return 0;
     double saving_a = (double)MAX(side_saving_ns(a), 1);
     double saving_b = (double)MAX(side_saving_ns(b), 1);

@@ -2,9 +2,9 @@
 #include <math.h>
 
 #include "tools/base/arrays.h"
-#include "tools/compare/changes.h"
-#include "tools/base/units.h"
 #include "tools/base/texts.h"
+#include "tools/base/units.h"
+#include "tools/compare/changes.h"
 
 #define ESTIMATE_NOISE 0.2 /* of a saving, which is a model's and no measurement */
 #define UNFORESEEN_TIMES 3

@@ -28,7 +28,7 @@ double series_error(const struct series *series)
             last = mean;
         }
     }
-    if (parts < SERIES_PARTS_LEAST || series->total <= 0)
+    if (parts < SERIES_PARTS_MIN || series->total <= 0)
         return -1;
     qsort(steps + 1, (size_t)parts - 1, sizeof *steps, by_double); /* the first is from nothing */
     double median = (steps[parts / 2] + steps[(parts + 1) / 2]) / 2;
@@ -56,5 +56,5 @@ double pool_noise(double a, const struct pool *of_a, double b, const struct pool
     double error_a = pool_error(of_a);
     double error_b = pool_error(of_b);
     return fmax(NOISE_ERRORS * hypot(a * fmax(error_a, 0), b * fmax(error_b, 0)),
-                (error_a < 0 || error_b < 0 ? NOISE_BLIND : NOISE_LEAST) * fmin(a, b));
+                (error_a < 0 || error_b < 0 ? NOISE_BLIND : NOISE_MIN) * fmin(a, b));
 }

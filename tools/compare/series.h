@@ -10,10 +10,10 @@
 #include <stdint.h>
 
 #define SERIES_PARTS 10
-#define SERIES_PARTS_LEAST 3 /* that show a spread */
-#define NOISE_ERRORS 3       /* standard errors */
-#define NOISE_LEAST 0.03     /* runs differ by this much in ways that no single one shows */
-#define NOISE_BLIND 0.15     /* where there are too few repeats */
+#define SERIES_PARTS_MIN 3 /* that show a spread */
+#define NOISE_ERRORS 3     /* standard errors */
+#define NOISE_MIN 0.03     /* runs differ by this much in ways that no single one shows */
+#define NOISE_BLIND 0.15   /* where there are too few repeats */
 
 struct series { /* zeroed is empty */
     int64_t count;

@@ -1,10 +1,10 @@
 #include "tools/compare/side.h"
 
 #include "tools/base/arrays.h"
-#include "tools/trace/filter.h"
-#include "tools/import/nsys/lacks.h"
-#include "tools/base/units.h"
 #include "tools/base/texts.h"
+#include "tools/base/units.h"
+#include "tools/import/nsys/lacks.h"
+#include "tools/trace/filter.h"
 
 int64_t side_saving_ns(const struct finding *finding)
 {

@@ -7,14 +7,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tools/db/budget.h"
-#include "tools/db/schema.h"
 #include "tools/base/errors.h"
 #include "tools/base/texts.h"
+#include "tools/db/budget.h"
+#include "tools/db/schema.h"
 
 #define VFS_WITHOUT_LOCKS "unix-none"
-#define SCAN_CELLS_MOST 16
-#define PATH_BYTES_MOST 504 /* for SQLite, which keeps 8 of its 512 for a journal's suffix */
+#define SCAN_CELLS_MAX 16
+#define PATH_BYTES_MAX 504 /* for SQLite, which keeps 8 of its 512 for a journal's suffix */
 
 struct db {
     sqlite3 *handle;
@@ -103,11 +103,11 @@ static char *uri_of(struct db *db, const char *file, bool is_written)
         db_fail(db, g_strerror(errno));
         return NULL;
     }
-    if (strlen(real) > PATH_BYTES_MOST) {
+    if (strlen(real) > PATH_BYTES_MAX) {
         fail(&db->error,
              "SQLite opens no file whose full path has over %d bytes; use a directory with a "
              "shorter path for %s",
-             PATH_BYTES_MOST, file);
+             PATH_BYTES_MAX, file);
         return NULL;
     }
     g_autofree char *escaped = g_uri_escape_string(real, "/", FALSE);
@@ -290,8 +290,8 @@ struct scan {
 static void scan_row(sqlite3_context *context, int count, sqlite3_value **values)
 {
     const struct scan *scan = sqlite3_user_data(context);
-    int64_t cells[SCAN_CELLS_MOST];
-    for (int i = 0; i < MIN(count, SCAN_CELLS_MOST); i++)
+    int64_t cells[SCAN_CELLS_MAX];
+    for (int i = 0; i < MIN(count, SCAN_CELLS_MAX); i++)
         cells[i] = sqlite3_value_int64(values[i]);
     scan->take(scan->state, cells);
 }

@@ -1,8 +1,8 @@
 #include "tools/engine/filtering.h"
 
 #include "tools/base/arrays.h"
-#include "tools/trace/filter.h"
 #include "tools/base/units.h"
+#include "tools/trace/filter.h"
 
 #define PATH_EXCESS_WORTH_SAYING 1.02 /* times steady state */
 
@@ -115,18 +115,18 @@ static void take_tables(struct document *document, struct document *part,
     json_object_update_missing(document->fields, part->fields);
 }
 
-static bool study_ranks(struct study *study, const struct analysis *const *analyses,
+static bool study_ranks(struct analysis_context *context, const struct analysis *const *analyses,
                         const GPtrArray *finders, bool needs_part, GError **error)
 {
-    const struct selection *selection = study->selection;
+    const struct selection *selection = context->selection;
     struct selection wide = *selection;
     wide.timeline = selection->whole->timeline;
     wide.memory = selection->whole->memory;
-    struct study of_all = *study;
+    struct analysis_context of_all = *context;
     of_all.selection = &wide;
-    if (!study_run(&of_all, (const struct analysis *const *)finders->pdata, error))
+    if (!analysis_run(&of_all, (const struct analysis *const *)finders->pdata, error))
         return false;
-    struct document *document = study->document;
+    struct document *document = context->document;
     int64_t dropped = keep_findings(document, is_on_shown_rank, selection);
     if (dropped)
         document_say(document->closing, "%s on other ranks only.",
@@ -140,10 +140,10 @@ static bool study_ranks(struct study *study, const struct analysis *const *analy
     struct document part;
     document_init(&part);
     part.wall_ns = document->wall_ns;
-    struct study of_some = *study;
+    struct analysis_context of_some = *context;
     of_some.document = &part;
     of_some.wants_path = false;
-    bool ok = study_run(&of_some, analyses, error);
+    bool ok = analysis_run(&of_some, analyses, error);
     take_tables(document, &part, selection->filter);
     document_clear(&part);
     return ok;
@@ -191,12 +191,12 @@ static void qualify_verdict(struct document *document)
                      "The critical path has all of what the filter cuts through.");
 }
 
-bool sift_study(struct study *study, const struct analysis *const *analyses,
-                const struct analysis *const *finders, GError **error)
+bool analysis_run_filtered(struct analysis_context *context, const struct analysis *const *analyses,
+                           const struct analysis *const *finders, GError **error)
 {
-    const struct filter *filter = study->selection->filter;
+    const struct filter *filter = context->selection->filter;
     if (!filter)
-        return study_run(study, analyses, error);
+        return analysis_run(context, analyses, error);
     g_autoptr(GPtrArray) own_finders = g_ptr_array_new();
     guint count = 0;
     for (; analyses[count]; count++)
@@ -204,14 +204,15 @@ bool sift_study(struct study *study, const struct analysis *const *analyses,
             if (*finder == analyses[count])
                 g_ptr_array_add(own_finders, (gpointer)*finder);
     bool needs_all = filter->wish.ranks && own_finders->len;
-    bool needs_part = study->wants_tables || own_finders->len < count;
+    bool needs_part = context->wants_tables || own_finders->len < count;
     g_ptr_array_add(own_finders, NULL);
-    if (!(needs_all ? study_ranks(study, analyses, own_finders, needs_part, error)
-                    : study_run(study, analyses, error)))
+    if (!(needs_all ? study_ranks(context, analyses, own_finders, needs_part, error)
+                    : analysis_run(context, analyses, error)))
         return false;
-    if (study->document->findings && study->selection->timeline && filter_hides_events(filter)) {
-        keep_timed_kernels(study->document);
-        qualify_verdict(study->document);
+    if (context->document->findings && context->selection->timeline &&
+        filter_hides_events(filter)) {
+        keep_timed_kernels(context->document);
+        qualify_verdict(context->document);
     }
     return true;
 }

@@ -4,9 +4,9 @@
 
 #include "tools/analyses/analysis.h"
 
-/* Like study_run. What one rank's fix saves depends on all the others, so those analyses that are
- * also in `finders`, which make findings, see all ranks. Both lists end with NULL. */
-bool sift_study(struct study *study, const struct analysis *const *analyses,
-                const struct analysis *const *finders, GError **error);
+/* Like analysis_run. What one rank's fix saves depends on all the others, so those analyses that
+ * are also in `finders`, which make findings, see all ranks. Both lists end with NULL. */
+bool analysis_run_filtered(struct analysis_context *context, const struct analysis *const *analyses,
+                           const struct analysis *const *finders, GError **error);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "tools/base/arrays.h"
 
-#define EAGER_BYTES_MOST 65536 /* a longer message is taken to need its receiver */
+#define EAGER_BYTES_MAX 65536 /* a longer message is taken to need its receiver */
 #define ORDINAL_OF_INIT 0
 #define ORDINAL_OF_FINALIZE UINT32_MAX
 
@@ -59,7 +59,7 @@ static void add_message(struct links *links, const struct timeline *timeline,
                       .done = done && !done->is_unfinished ? done->node + 1 : ORIGIN,
                       .flow = flow_of(message, post->name),
                       .is_root = peer == rank,
-                      .is_long = message->bytes > EAGER_BYTES_MOST,
+                      .is_long = message->bytes > EAGER_BYTES_MAX,
                       .is_whole = process_is_whole(process)};
     add_end(links, message->comm,
             is_collective                ? ALL_RANKS

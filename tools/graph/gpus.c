@@ -1,8 +1,8 @@
 /* Work on different streams may run at once only where the GPU has room. A replay keeps the
  * recorded order on each copy engine, behind a kernel that fills the GPU, and among processes, to
  * which the driver gives turns. */
-#include "tools/graph/links.h"
 #include "tools/base/arrays.h"
+#include "tools/graph/links.h"
 
 #define LATE_NS 20000    /* work that starts later than its known reasons allow has another */
 #define SWITCH_NS 150000 /* between the kernels of two processes; measured on an H100 */

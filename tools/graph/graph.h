@@ -15,9 +15,9 @@
 #define WARPTRACE_GRAPH_GRAPH_H
 
 #include "tools/base/groups.h"
-#include "tools/timeline/timeline.h"
 #include "tools/base/pages.h"
 #include "tools/base/sequence.h"
+#include "tools/timeline/timeline.h"
 
 #define ORIGIN 0 /* the node at time 0, which also stands for none */
 
@@ -123,7 +123,7 @@ static inline uint32_t graph_moved(uint32_t node, uint32_t by)
 
 void graph_free(struct graph *graph);
 
-#define VIEWS_MOST 8 /* at once, since each takes memory */
+#define VIEWS_MAX 8 /* at once, since each takes memory */
 
 /* Threads may read a graph at once, each through a view, while nothing else uses it. */
 struct graph graph_view(const struct graph *graph);

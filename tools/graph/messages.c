@@ -3,9 +3,9 @@
  * MPI delivers the messages of one sender, communicator and tag in order, to the receives in the
  * order in which they were posted. Collectives carry their number on their communicator. Pairs
  * are found channel by channel, but linked slab by slab. */
-#include "tools/graph/channels.h"
 #include "tools/base/arrays.h"
 #include "tools/base/progress.h"
+#include "tools/graph/channels.h"
 
 #define SLOW_SEND_NS 20000 /* a message whose sender waited this long has needed its receiver */
 #define NEEDS_COMPARED 32  /* of one call, to find one that it has twice */

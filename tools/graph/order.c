@@ -2,9 +2,9 @@
  * close to the run's time, so a pass along it needs few pages at once. */
 #include <math.h>
 
-#include "tools/graph/graph.h"
 #include "tools/base/arrays.h"
 #include "tools/base/progress.h"
+#include "tools/graph/graph.h"
 
 #define SLAB_PAGES 4096
 

@@ -1,12 +1,12 @@
 /* Goes through a process's calls in order, as the CUDA driver did, and gives each call and each
  * piece of work its node. */
-#include "tools/graph/links.h"
 #include "tools/base/arrays.h"
+#include "tools/graph/links.h"
 
 #define LAUNCH_LATENCY_NS 2000
-#define WAKING_NS 20000      /* of a thread, or of a call that has waited */
-#define QUEUE_FULL_LEAST 256 /* operations, behind which a launch may have to wait */
-#define QUEUE_WAIT_LEAST_NS 8000
+#define WAKING_NS 20000    /* of a thread, or of a call that has waited */
+#define QUEUE_FULL_MIN 256 /* operations, behind which a launch may have to wait */
+#define QUEUE_WAIT_MIN_NS 8000
 #define ENTRY_OVERHEAD_NS 400 /* of a call that waits; the rest comes after the wait */
 #define WORK_OVERHEAD_NS 800  /* of CUPTI's timing, before each operation outside a graph */
 
@@ -193,8 +193,7 @@ static uint32_t hidden_wait(struct linker *linker, const struct call *call)
     const struct work *last =
         linker->finished ? &g_array_index(all, struct work, linker->finished - 1) : NULL;
     int64_t ns = call->end - call->start;
-    bool is_queued =
-        linker->issued >= linker->finished + QUEUE_FULL_LEAST && ns > QUEUE_WAIT_LEAST_NS;
+    bool is_queued = linker->issued >= linker->finished + QUEUE_FULL_MIN && ns > QUEUE_WAIT_MIN_NS;
     bool may_wait = ns > WAKING_NS && call->kind != CALL_LAUNCH && !call->has_work;
     return last && last->end > call->start && call->kind != CALL_MPI && call->kind != CALL_SYNC &&
                    (is_queued || may_wait || call->kind == CALL_LOADING)

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tools/db/schema.h"
 #include "tools/base/errors.h"
+#include "tools/db/schema.h"
 
 static bool fail_to_write(const char *path, GError **error)
 {

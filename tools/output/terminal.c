@@ -6,9 +6,9 @@
 
 #include "tools/base/texts.h"
 
-#define WIDTH_LEAST 40
-#define WIDTH_MOST 1000
-#define PROSE_WIDTH_MOST 100 /* more is hard to read */
+#define WIDTH_MIN 40
+#define WIDTH_MAX 1000
+#define PROSE_WIDTH_MAX 100 /* more is hard to read */
 #define ELLIPSIS "..."
 #define CONTINUATION " \\"
 
@@ -19,13 +19,13 @@ static int given_width(FILE *out)
     struct winsize size;
     if (!width && ioctl(fileno(out), TIOCGWINSZ, &size) == 0)
         width = size.ws_col;
-    return width ? CLAMP(width, WIDTH_LEAST, WIDTH_MOST) : 0;
+    return width ? CLAMP(width, WIDTH_MIN, WIDTH_MAX) : 0;
 }
 
 static int width_of(FILE *out)
 {
     int width = given_width(out);
-    return width ? width : PROSE_WIDTH_MOST;
+    return width ? width : PROSE_WIDTH_MAX;
 }
 
 int terminal_width(void)
@@ -229,7 +229,7 @@ static void put_command(struct pen *pen, const char *command, size_t length)
 /* A long lead gets a line of its own. */
 static struct pen pen_new(FILE *out, enum ink lead_ink, const char *lead, enum ink ink)
 {
-    int width = MIN(width_of(out), PROSE_WIDTH_MOST);
+    int width = MIN(width_of(out), PROSE_WIDTH_MAX);
     int indent = terminal_columns(lead, -1);
     bool is_long = indent > width / 2;
     g_autofree char *shown =

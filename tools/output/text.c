@@ -1,12 +1,12 @@
 /* Prints a document for the terminal. A finding reads like a compiler's diagnostic. */
 #include "tools/base/arrays.h"
+#include "tools/base/units.h"
 #include "tools/output/print.h"
 #include "tools/output/terminal.h"
-#include "tools/base/units.h"
 
 #define ROWS_SHOWN 12
 #define CALLERS_SHOWN 3
-#define SOURCE_LINES_MOST 3
+#define SOURCE_LINES_MAX 3
 #define TABLE_INDENT 2
 
 static void print_paragraphs(const GPtrArray *paragraphs, const char *lead)
@@ -72,7 +72,7 @@ static void print_source(const struct place *place, const char *indent)
     g_autofree char *safe = terminal_safe(place->source);
     g_autofree char *first = g_strdup_printf("%s%6d | ", indent, place->line);
     g_autofree char *rest = g_strdup_printf("%s%6s |   ", indent, "");
-    print_folded(first, rest, safe, SOURCE_LINES_MOST);
+    print_folded(first, rest, safe, SOURCE_LINES_MAX);
 }
 
 /* Rather than break it, this leaves out the directories at its start. */

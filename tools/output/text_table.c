@@ -1,14 +1,14 @@
 /* Lays a table out for the terminal. One that is too wide first gets shorter names and headings of
  * two lines, and then goes on below in further panels, so no number is ever left out. */
 #include "tools/base/arrays.h"
+#include "tools/base/units.h"
 #include "tools/output/print.h"
 #include "tools/output/terminal.h"
-#include "tools/base/units.h"
 
 #define GUTTER 2
 #define NAME_WIDTH_GOOD 24
-#define NAME_WIDTH_LEAST 16
-#define KEYS_MOST 3
+#define NAME_WIDTH_MIN 16
+#define KEYS_MAX 3
 #define NOTE_INDENT "            "
 
 static char *cell_words(const json_t *row, size_t index, enum unit unit)
@@ -89,7 +89,7 @@ static bool shorten(GArray *columns, int width, int least)
     for (int excess = excess_of(columns, width); excess > 0; excess--) {
         struct laid_column *widest = NULL;
         EACH (struct laid_column, column, columns)
-            if ((column->is_text || column->width > column->cell_width + NAME_WIDTH_LEAST) &&
+            if ((column->is_text || column->width > column->cell_width + NAME_WIDTH_MIN) &&
                 column->width > (widest ? widest->width : least))
                 widest = column;
         if (!widest)
@@ -175,7 +175,7 @@ static GArray *keys_of(const GArray *columns, int width, guint *first)
 {
     const struct laid_column *all = &g_array_index(columns, struct laid_column, 0);
     GArray *keys = ARRAY_OF(struct laid_column);
-    for (guint i = 0; i < MIN(KEYS_MOST, columns->len); i++) {
+    for (guint i = 0; i < MIN(KEYS_MAX, columns->len); i++) {
         if (all[i].unit != UNIT_PLAIN || all[i].is_text ||
             excess_of(keys, 0) + all[i].width > width / 3)
             break;
@@ -258,10 +258,10 @@ void print_text_rows(const struct table *table, size_t limit, int width, bool ke
         }
     }
     g_autoptr(GArray) fitted = copy_with(columns, NULL, 0);
-    if (!width || fit(fitted, width, keeps_names ? width : NAME_WIDTH_LEAST))
+    if (!width || fit(fitted, width, keeps_names ? width : NAME_WIDTH_MIN))
         print_panel(fitted, (long)rows, width > 0, table);
     else
-        print_panels(table, columns, (long)rows, width, keeps_names ? width / 2 : NAME_WIDTH_LEAST);
+        print_panels(table, columns, (long)rows, width, keeps_names ? width / 2 : NAME_WIDTH_MIN);
     EACH (struct laid_column, column, columns) {
         g_free(column->heading);
         g_ptr_array_unref(column->cells);

@@ -105,7 +105,7 @@ struct document {
     GArray *tables;
     GArray *findings;   /* NULL if the command makes none */
     GPtrArray *closing; /* paragraphs after everything else, for the terminal */
-    GArray *path;       /* the critical path as episodes, by time, if the study wants it */
+    GArray *path;       /* the critical path as episodes, by time, if the context wants it */
     int64_t wall_ns;
     int64_t steady_ns; /* once savings are known, without our overhead */
     int64_t unweighed; /* findings that are left out, since the trace is too large to replay all */

@@ -75,7 +75,7 @@ static struct call *add_call(struct rows *rows, const int64_t *cells)
     struct timeline *timeline = rows->reader->timeline;
     int64_t start = cells[4];
     int64_t duration = cells[5];
-    if (start <= 0 || start < timeline->process->start || start > TIME_MOST) {
+    if (start <= 0 || start < timeline->process->start || start > TIME_MAX) {
         rows->follows_hole = true;
         timeline->untimed++;
         return NULL;
@@ -92,7 +92,7 @@ static struct call *add_call(struct rows *rows, const int64_t *cells)
         origin->is_init = g_str_has_prefix(origin->name, "MPI_Init");
         origin->is_finalize = strcmp(origin->name, "MPI_Finalize") == 0;
     }
-    bool is_unfinished = duration <= 0 || duration > DURATION_MOST;
+    bool is_unfinished = duration <= 0 || duration > DURATION_MAX;
     timeline->untimed += duration < 0;
     struct call call = {start,
                         is_unfinished ? start : start + duration,
@@ -195,10 +195,10 @@ static void add_sleepy_polls(struct rows *rows)
         const int64_t *cells = &g_array_index(rows->rare_polls, int64_t, at);
         const struct host_sample *samples;
         struct polling *place = groups_get(&places, (struct group_key){.kind = cells[2]});
-        int64_t start = CLAMP(cells[4], 0, TIME_MOST);
+        int64_t start = CLAMP(cells[4], 0, TIME_MAX);
         place->ns += (double)cells[5];
         for (guint i = timeline_samples(timeline, (uint32_t)cells[3], start,
-                                        start + MIN(cells[5], DURATION_MOST), &samples);
+                                        start + MIN(cells[5], DURATION_MAX), &samples);
              i-- > 0;)
             place->cpu_ns += (double)samples[i].cpu_ns;
     }
@@ -221,7 +221,7 @@ static bool ends_polling(const struct call *polls, const struct call *call)
 {
     int64_t nap_ns = polls->naps && polls->site == call->site ? polls->end - polls->start : 0;
     return polls->is_poll && api_of(polls) == api_of(call) &&
-           call->start - polls->end < HOST_WORK_LEAST_NS + 2 * nap_ns &&
+           call->start - polls->end < HOST_WORK_MIN_NS + 2 * nap_ns &&
            (call->kind == CALL_MPI || g_str_has_suffix(call->name, "Query"));
 }
 

@@ -3,11 +3,11 @@
  *
  * The time that is shown is that in which a chosen range is open or work from it runs. With chosen
  * kernels it is that in which they run, and the gaps that they end. */
-#include "tools/timeline/timeline.h"
 #include "tools/base/arrays.h"
+#include "tools/timeline/timeline.h"
 #include "tools/trace/filter.h"
 
-#define RANGE_SHARE_LEAST 0.1 /* of some host work, for a range to answer for its saving */
+#define RANGE_SHARE_MIN 0.1 /* of some host work, for a range to answer for its saving */
 
 static struct spans opposite(const struct spans *spans)
 {
@@ -25,7 +25,7 @@ static struct spans trimmed_ranges(const struct timeline *timeline, const struct
     EACH (const struct call, call, timeline->calls) {
         int64_t since = call->stretch == STRETCH_HOST_WORK ? call_before(call)->end : call->start;
         int64_t inside = spans_within(ranges, since, call->start);
-        if (inside > 0 && inside < HOST_WORK_LEAST_NS && 2 * inside < call->start - since)
+        if (inside > 0 && inside < HOST_WORK_MIN_NS && 2 * inside < call->start - since)
             spans_add(&outside, since, call->start);
     }
     spans_seal(&outside);
@@ -74,7 +74,7 @@ static void mark_calls(const struct filter *filter, const struct filter_times *t
         int64_t since = call->stretch == STRETCH_HOST_WORK ? call_before(call)->end : call->start;
         int64_t shown_ns =
             spans_within(waiting, MAX(since, times->from), MIN(call->start, times->until));
-        double least = filter->wish.ranges && !filter->kernel_names ? RANGE_SHARE_LEAST : 0;
+        double least = filter->wish.ranges && !filter->kernel_names ? RANGE_SHARE_MIN : 0;
         bool shows_lead = (double)shown_ns > least * (double)(call->start - since);
         call->hides_work = since < call->start && !shows_lead;
         call->is_hidden = !shows_lead && !spans_within(waiting, MAX(call->start, times->from),

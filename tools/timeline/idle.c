@@ -8,8 +8,8 @@
 
 #include "tools/base/arrays.h"
 
-#define LAUNCH_LATENCY_MOST_NS 10000 /* work that starts later was waiting for something */
-#define RUNTIME_LEAST_NS 50000 /* between two constructs; more is the OpenACC runtime's doing */
+#define LAUNCH_LATENCY_MAX_NS 10000 /* work that starts later was waiting for something */
+#define RUNTIME_MIN_NS 50000 /* between two constructs; more is the OpenACC runtime's doing */
 
 struct walker {
     const struct timeline *timeline;
@@ -131,7 +131,7 @@ static void charge_call(struct walker *walker, const struct call *call, int64_t 
     int64_t ns = own_part(walker, start, end, start == call->start ? call_overhead_ns(call) : 0);
     struct idle_slice slice = {.cause = causes[call->kind], .ns = ns, .call = call};
     if (call->kind == CALL_LAUNCH ||
-        (call->kind == CALL_OTHER && call->end - call->start < HOST_WORK_LEAST_NS))
+        (call->kind == CALL_OTHER && call->end - call->start < HOST_WORK_MIN_NS))
         walker->restart_ns += ns;
     else if (call->blocks)
         block(walker, slice);
@@ -163,7 +163,7 @@ static void explain(struct walker *walker, const struct work *next, int64_t star
                                             [HELD_BY_DEFAULT_STREAM] = IDLE_DEFAULT_STREAM};
     const struct call *launch = next->call;
     int64_t launched = launch ? CLAMP(launch->end, start, end) : start;
-    int64_t due = launch && !next->holder ? MIN(end, launched + LAUNCH_LATENCY_MOST_NS) : launched;
+    int64_t due = launch && !next->holder ? MIN(end, launched + LAUNCH_LATENCY_MAX_NS) : launched;
     walker->restart_ns = 0;
     walker->blocker = (struct idle_slice){0};
     if (launched > start)
@@ -174,7 +174,7 @@ static void explain(struct walker *walker, const struct work *next, int64_t star
                                      .call = launch});
     if (walker->blocker.cause == IDLE_SYNC &&
         walker->blocker.call->directive == DIRECTIVE_COMPUTE &&
-        walker->restart_ns > RUNTIME_LEAST_NS) {
+        walker->restart_ns > RUNTIME_MIN_NS) {
         give(walker, walker->blocker);
         walker->blocker = (struct idle_slice){0};
     }

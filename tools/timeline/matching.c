@@ -2,8 +2,8 @@
 
 #include "libtrace/format/records.h"
 #include "tools/base/arrays.h"
-#include "tools/trace/clocks.h"
 #include "tools/db/schema.h"
+#include "tools/trace/clocks.h"
 
 struct half {
     int64_t comm, bytes;
@@ -39,16 +39,16 @@ struct pairing *pairing_new(const struct run *run, pair_taker *take, void *state
 
 static void add_half(void *halves, const int64_t *cells)
 {
-    int64_t start = CLAMP(cells[7], 0, TIME_MOST);
+    int64_t start = CLAMP(cells[7], 0, TIME_MAX);
     struct half half = {.id = (uint32_t)cells[0],
                         .is_send = cells[1] != 0,
                         .comm = cells[2],
                         .peer = (int)cells[3],
                         .tag = (int)cells[4],
-                        .bytes = CLAMP(cells[5], 0, EVENT_BYTES_MOST),
+                        .bytes = CLAMP(cells[5], 0, EVENT_BYTES_MAX),
                         .call = cells[6],
                         .start = start,
-                        .end = start + CLAMP(cells[8], 0, DURATION_MOST),
+                        .end = start + CLAMP(cells[8], 0, DURATION_MAX),
                         .thread = (uint32_t)cells[9],
                         .posted = cells[10]};
     g_array_append_val(halves, half);

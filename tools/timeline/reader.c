@@ -1,9 +1,9 @@
 /* Reads a timeline from a database. */
 #include <sys/stat.h>
 
+#include "tools/base/task.h"
 #include "tools/timeline/reader.h"
 #include "tools/timeline/validity.h"
-#include "tools/base/task.h"
 
 #define MOMENT_NS 5000      /* between two kernels */
 #define FAULT_RUN_NS 500000 /* between two signs of one run of page faults */

@@ -3,9 +3,9 @@
 #ifndef WARPTRACE_TIMELINE_READER_H
 #define WARPTRACE_TIMELINE_READER_H
 
-#include "tools/timeline/timeline.h"
 #include "tools/base/arrays.h"
 #include "tools/db/schema.h"
+#include "tools/timeline/timeline.h"
 
 enum api {
     API_CUDA,

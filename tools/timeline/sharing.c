@@ -1,11 +1,11 @@
 #include "tools/timeline/sharing.h"
 
-#include "tools/timeline/validity.h"
 #include "tools/base/arrays.h"
-#include "tools/db/schema.h"
 #include "tools/base/task.h"
+#include "tools/db/schema.h"
+#include "tools/timeline/validity.h"
 
-#define SPANS_KEPT_MOST 4000000 /* of other hosts than the one in hand */
+#define SPANS_KEPT_MAX 4000000 /* of other hosts than the one in hand */
 
 struct user {
     const struct process *process;
@@ -215,7 +215,7 @@ static void keep(struct sharing *sharing, struct kept latest)
     for (guint i = sharing->kept->len; i-- > 0;) {
         const struct kept *kept = &g_array_index(sharing->kept, struct kept, i);
         spans += kept->gpu->claimed.sealed + kept->gpu->kernels.sealed;
-        if (kept->host != latest.host && spans > SPANS_KEPT_MOST) {
+        if (kept->host != latest.host && spans > SPANS_KEPT_MAX) {
             shared_gpu_release(kept->gpu);
             g_array_remove_index(sharing->kept, i);
         }

@@ -1,8 +1,8 @@
 /* Says what lies between the calls: host work, a wait for another thread, or something unknown. */
 #include "tools/timeline/reader.h"
 
-#define ASLEEP_LEAST_NS 100000
-#define WAKING_MOST_NS 1000000
+#define ASLEEP_MIN_NS 100000
+#define WAKING_MAX_NS 1000000
 
 static bool has_one_stream(const struct timeline *timeline)
 {
@@ -63,9 +63,9 @@ static bool hands_over(const struct timeline *timeline, const struct call *other
         return other->end <= call->start;
     int64_t silence = call->start - own->end;
     guint resumption = g_array_index(resumptions, guint, other - all);
-    return silence >= ASLEEP_LEAST_NS && other->end <= call->start &&
-           call->start - other->end < MIN(silence / 4, WAKING_MOST_NS) &&
-           (!resumption || all[resumption].start - call->start >= ASLEEP_LEAST_NS) &&
+    return silence >= ASLEEP_MIN_NS && other->end <= call->start &&
+           call->start - other->end < MIN(silence / 4, WAKING_MAX_NS) &&
+           (!resumption || all[resumption].start - call->start >= ASLEEP_MIN_NS) &&
            !timeline_samples(timeline, call->thread, own->end + silence / 2, call->start, &samples);
 }
 
@@ -100,14 +100,14 @@ static enum stretch stretch_before(const struct timeline *timeline, const struct
     if (!before)
         return STRETCH_UNKNOWN;
     int64_t ns = call->start - before->end;
-    if (ns < HOST_WORK_LEAST_NS || call->continues_directive)
+    if (ns < HOST_WORK_MIN_NS || call->continues_directive)
         return STRETCH_SHORT;
     ns -= spans_within(&timeline->hashing, before->end, call->start);
     if (spans_within(&timeline->unknown, before->end, call->start))
         return STRETCH_UNKNOWN;
     if (2 * spans_within(&timeline->paging, before->end, call->start) > ns)
         return STRETCH_PAGING;
-    return ns < HOST_WORK_LEAST_NS ? STRETCH_SHORT : STRETCH_HOST_WORK;
+    return ns < HOST_WORK_MIN_NS ? STRETCH_SHORT : STRETCH_HOST_WORK;
 }
 
 void timeline_link(struct timeline *timeline)

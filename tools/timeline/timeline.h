@@ -10,12 +10,12 @@
 
 #include "libtrace/format/records.h"
 #include "tools/base/groups.h"
+#include "tools/timeline/sharing.h"
 #include "tools/trace/shape.h"
 #include "tools/trace/site.h"
-#include "tools/timeline/sharing.h"
 
 #define SMALL_COPY_BYTES 65536    /* below it a copy costs mostly latency */
-#define HOST_WORK_LEAST_NS 15000  /* a shorter stretch between calls is launch overhead */
+#define HOST_WORK_MIN_NS 15000    /* a shorter stretch between calls is launch overhead */
 #define BANDWIDTH_EFFICIENCY 0.9  /* the share of the nominal rate that a copy reaches */
 #define LINK_EFFICIENCY 0.85      /* the share of PCIe's raw rate that is payload */
 #define ARGUMENT_BLOCK_BYTES 4096 /* what an OpenACC runtime allocates per launch is smaller */
@@ -199,7 +199,8 @@ struct message {         /* one end of it, or one rank's part in a collective */
     int tag;
 };
 
-/* tools/engine/distributed/serialize.c sends all of this to another process, and must know of each pointer. */
+/* tools/engine/distributed/serialize.c sends all of this to another process, and must know of each
+ * pointer. */
 struct timeline {
     const struct process *process;
     struct db *db;        /* open as long as the timeline */

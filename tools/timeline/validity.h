@@ -11,7 +11,7 @@
 
 static inline bool times_are_valid(int64_t start, int64_t duration)
 {
-    return start > 0 && duration > 0 && start < TIME_MOST && duration < DURATION_MOST;
+    return start > 0 && duration > 0 && start < TIME_MAX && duration < DURATION_MAX;
 }
 
 /* Of a call's work. `call_start` is 0 if the call is not known. */

@@ -82,7 +82,7 @@ static void add_copy(void *state, const int64_t *cells)
 {
     struct timeline *timeline = state;
     struct work *work = add_work(timeline, cells, WORK_COPY);
-    struct copy copy = {CLAMP(cells[9], 0, EVENT_BYTES_MOST), cells[10], cells[11], cells[12]};
+    struct copy copy = {CLAMP(cells[9], 0, EVENT_BYTES_MAX), cells[10], cells[11], cells[12]};
     work->direction = (uint8_t)CLAMP(cells[6], 0, COPY_HTOH);
     work->is_pageable = cells[7] == MEMORY_PAGEABLE || cells[8] == MEMORY_PAGEABLE;
     work->copy = timeline_share_copy(timeline, copy);
@@ -100,7 +100,7 @@ static void add_message(void *timeline, const int64_t *cells)
     struct message message = {.post = (uint32_t)cells[0],
                               .done = (uint32_t)cells[1],
                               .comm = cells[2],
-                              .bytes = CLAMP(cells[3], 0, EVENT_BYTES_MOST),
+                              .bytes = CLAMP(cells[3], 0, EVENT_BYTES_MAX),
                               .buffer = cells[4],
                               .peer = (int)cells[5],
                               .tag = (int)cells[6],

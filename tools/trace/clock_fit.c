@@ -12,7 +12,7 @@
 #define HULL_BATCH 64   /* small, since each pair of clocks may have a link */
 #define OFFSET_ROUNDS 3 /* each finds the same instant on all clocks 1,000 times more exactly */
 #define DRIFT_ROUNDS 2
-#define DRIFT_SPAN_LEAST_NS 1e7 /* over less, a drift is noise */
+#define DRIFT_SPAN_MIN_NS 1e7 /* over less, a drift is noise */
 #define REPAIR_SWEEPS 2000
 #define MARGIN_NS 20 /* for rounding */
 
@@ -122,7 +122,7 @@ static double slack_at(const struct clock_fit *fit, const struct link *link, dou
     struct message before = {0};
     for (guint i = 0; i < link->hull->len; i++) {
         struct message at = placed(fit, link, i);
-        least = fmin(least, at.delay + DRIFT_MOST * fabs(instant - at.sent));
+        least = fmin(least, at.delay + DRIFT_MAX * fabs(instant - at.sent));
         if (i > 0 && before.sent < instant && instant < at.sent)
             least = fmin(least, before.delay + (at.delay - before.delay) * (instant - before.sent) /
                                                    (at.sent - before.sent));
@@ -177,7 +177,7 @@ static double move_within(struct room room)
 /* Moves a clock by `shift` at an instant of the reference, and tilts it around that instant. */
 static void adjust(struct clock_line *line, double shift, double tilt, double instant)
 {
-    tilt = CLAMP(line->drift + tilt, -DRIFT_MOST, DRIFT_MOST) - line->drift;
+    tilt = CLAMP(line->drift + tilt, -DRIFT_MAX, DRIFT_MAX) - line->drift;
     line->offset += shift - tilt * (instant - line->offset) / (1 + line->drift);
     line->drift += tilt;
 }
@@ -186,7 +186,7 @@ static void centre(struct clock_fit *fit, bool with_drift)
 {
     find_span(fit);
     double span = fit->last - fit->first;
-    with_drift &= span >= DRIFT_SPAN_LEAST_NS;
+    with_drift &= span >= DRIFT_SPAN_MIN_NS;
     struct room *early = rooms_at(fit, with_drift ? 0.25 : 0.5);
     struct room *late = rooms_at(fit, with_drift ? 0.75 : 0.5);
     for (int i = 1; i < fit->clocks; i++) {
@@ -206,7 +206,7 @@ static void centre(struct clock_fit *fit, bool with_drift)
 static bool repair(struct clock_fit *fit)
 {
     double middle = (fit->first + fit->last) / 2;
-    double lever = fmax(fit->last - middle, DRIFT_SPAN_LEAST_NS);
+    double lever = fmax(fit->last - middle, DRIFT_SPAN_MIN_NS);
     bool has_moved = false;
     EACH_POINTER (const struct link, link, fit->links) {
         for (guint i = 0; i < link->hull->len; i++) {

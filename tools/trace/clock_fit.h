@@ -5,7 +5,7 @@
 
 #include <glib.h>
 
-#define DRIFT_MOST 1e-3 /* twice what the kernel lets NTP slew */
+#define DRIFT_MAX 1e-3 /* twice what the kernel lets NTP slew */
 
 /* A clock's time t is t + offset + drift * t on the reference. */
 struct clock_line {

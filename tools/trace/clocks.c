@@ -1,12 +1,12 @@
 #include "tools/trace/clocks.h"
 
 #include "tools/base/arrays.h"
-#include "tools/trace/clock_fit.h"
-#include "tools/trace/runs.h"
-#include "tools/db/schema.h"
 #include "tools/base/progress.h"
 #include "tools/base/sequence.h"
 #include "tools/base/task.h"
+#include "tools/db/schema.h"
+#include "tools/trace/clock_fit.h"
+#include "tools/trace/runs.h"
 
 /* A time namespace shifts more, and reading two clocks takes less. */
 #define SAME_CLOCK_NS 1000000

@@ -2,11 +2,11 @@
 #include "tools/trace/filter.h"
 
 #include "tools/base/arrays.h"
-#include "tools/db/schema.h"
 #include "tools/base/errors.h"
-#include "tools/trace/filter_names.h"
-#include "tools/results/document.h"
 #include "tools/base/units.h"
+#include "tools/db/schema.h"
+#include "tools/results/document.h"
+#include "tools/trace/filter_names.h"
 
 bool filter_has_rank(const struct filter *filter, int rank)
 {

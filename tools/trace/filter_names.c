@@ -1,9 +1,9 @@
 #include "tools/trace/filter_names.h"
 
-#include "tools/trace/shape.h"
 #include "tools/base/arrays.h"
-#include "tools/db/schema.h"
 #include "tools/base/units.h"
+#include "tools/db/schema.h"
+#include "tools/trace/shape.h"
 
 #define NAMES_LISTED 20
 #define NAME_SHOWN 60 /* characters */

@@ -1,9 +1,9 @@
 /* Filters a connection's rows, by temporary views that take the names of the tables. */
-#include "tools/trace/shape.h"
 #include "tools/base/arrays.h"
-#include "tools/trace/clocks.h"
 #include "tools/db/schema.h"
+#include "tools/trace/clocks.h"
 #include "tools/trace/filter_names.h"
+#include "tools/trace/shape.h"
 
 /* Drifts are so small that one step inverts the clock. */
 static int64_t own_time(const struct run *run, const struct process *process, int64_t since_start)
@@ -28,9 +28,9 @@ static void add_range(void *state, const int64_t *cells)
 {
     const struct range_reader *reader = state;
     if (g_hash_table_contains(reader->chosen, range_key(cells[0], cells[1])) && cells[2] > 0 &&
-        cells[2] < TIME_MOST)
+        cells[2] < TIME_MAX)
         spans_add(reader->spans, cells[2],
-                  cells[3] < 0 ? reader->end : cells[2] + CLAMP(cells[3], 1, DURATION_MOST));
+                  cells[3] < 0 ? reader->end : cells[2] + CLAMP(cells[3], 1, DURATION_MAX));
 }
 
 static void read_ranges(const struct filter *filter, struct db *db, const struct process *process,

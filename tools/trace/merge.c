@@ -1,9 +1,9 @@
 #include "tools/trace/merge.h"
 
 #include "tools/base/arrays.h"
-#include "tools/trace/clocks.h"
-#include "tools/db/schema.h"
 #include "tools/base/progress.h"
+#include "tools/db/schema.h"
+#include "tools/trace/clocks.h"
 
 /* One INSERT for each table. It shifts every id from the range ?1 into the range ?2, and every time
  * onto the run's clock. group_concat promises no order, so the columns are named. */

@@ -8,7 +8,7 @@
 #include "tools/base/arrays.h"
 #include "tools/base/texts.h"
 
-#define READ_AHEAD_BYTES_MOST (64 << 20)
+#define READ_AHEAD_BYTES_MAX (64 << 20)
 
 static void free_run(gpointer data)
 {
@@ -161,7 +161,7 @@ void run_read_ahead(const struct run *run, guint index)
                    : -1;
     if (file < 0)
         return;
-    if (fstat(file, &info) == 0 && info.st_size <= READ_AHEAD_BYTES_MOST)
+    if (fstat(file, &info) == 0 && info.st_size <= READ_AHEAD_BYTES_MAX)
         posix_fadvise(file, 0, 0, POSIX_FADV_WILLNEED);
     close(file);
 }

@@ -1,9 +1,9 @@
 #include "tools/trace/selection.h"
 
 #include "tools/base/arrays.h"
-#include "tools/trace/clocks.h"
-#include "tools/db/schema.h"
 #include "tools/base/errors.h"
+#include "tools/db/schema.h"
+#include "tools/trace/clocks.h"
 
 #define RUNS_LISTED 10
 #define LABEL_PARTS 8

@@ -1,7 +1,7 @@
 #include "tools/trace/shape.h"
 
-#include "tools/base/groups.h"
 #include "tools/base/arrays.h"
+#include "tools/base/groups.h"
 #include "tools/db/schema.h"
 
 G_LOCK_DEFINE_STATIC(shapes);

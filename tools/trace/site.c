@@ -2,13 +2,13 @@
 
 #include <fnmatch.h>
 
-#include "tools/base/groups.h"
-#include "tools/trace/source_search.h"
 #include "tools/base/arrays.h"
-#include "tools/db/schema.h"
-#include "tools/trace/trace.h"
-#include "tools/import/symbols/demangle.h"
+#include "tools/base/groups.h"
 #include "tools/base/texts.h"
+#include "tools/db/schema.h"
+#include "tools/import/symbols/demangle.h"
+#include "tools/trace/source_search.h"
+#include "tools/trace/trace.h"
 
 G_LOCK_DEFINE_STATIC(sites);
 static GSList *skipped;

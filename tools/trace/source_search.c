@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "tools/base/files.h"
-#include "tools/import/symbols/source_lines.h"
 #include "tools/base/texts.h"
+#include "tools/import/symbols/source_lines.h"
 
 struct map {
     const char *from, *to;

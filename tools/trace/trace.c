@@ -5,15 +5,15 @@
 #include <unistd.h>
 
 #include "tools/base/arrays.h"
-#include "tools/trace/runs.h"
-#include "tools/db/schema.h"
 #include "tools/base/errors.h"
 #include "tools/base/files.h"
-#include "tools/import/spool/import.h"
-#include "tools/import/nsys/lacks.h"
-#include "tools/import/nsys/nsys.h"
 #include "tools/base/scratch_dir.h"
 #include "tools/base/texts.h"
+#include "tools/db/schema.h"
+#include "tools/import/nsys/lacks.h"
+#include "tools/import/nsys/nsys.h"
+#include "tools/import/spool/import.h"
+#include "tools/trace/runs.h"
 
 struct search {
     struct trace *trace;
@@ -77,7 +77,7 @@ static bool has_possible_times(const struct process *process)
     const int64_t times[] = {process->start, process->end, process->realtime_offset / 2,
                              process->clock.error};
     for (size_t i = 0; i < G_N_ELEMENTS(times); i++)
-        if (times[i] < -TIME_MOST / 4 || times[i] > TIME_MOST)
+        if (times[i] < -TIME_MAX / 4 || times[i] > TIME_MAX)
             return false;
     return true;
 }

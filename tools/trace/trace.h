@@ -8,9 +8,9 @@
 #define TRACE_MAX_DEPTH 32 /* of directories */
 
 /* What lies beyond these is damage. They keep sums from overflowing. */
-#define TIME_MOST (INT64_MAX / 4)           /* on a monotonic clock: 73 years */
-#define DURATION_MOST (INT64_C(1) << 52)    /* of one event: 52 days */
-#define EVENT_BYTES_MOST (INT64_C(1) << 48) /* of a copy or a message */
+#define TIME_MAX (INT64_MAX / 4)           /* on a monotonic clock: 73 years */
+#define DURATION_MAX (INT64_C(1) << 52)    /* of one event: 52 days */
+#define EVENT_BYTES_MAX (INT64_C(1) << 48) /* of a copy or a message */
 
 /* Takes a process's times to its run's clock: see clocks.h. */
 struct clock {

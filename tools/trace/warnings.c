@@ -1,9 +1,9 @@
 /* What the reader of a selection must know about it: lost records, dead ranks, unsure clocks. */
 #include "tools/base/arrays.h"
+#include "tools/base/texts.h"
+#include "tools/base/units.h"
 #include "tools/db/schema.h"
 #include "tools/trace/selection.h"
-#include "tools/base/units.h"
-#include "tools/base/texts.h"
 
 /* Remarks that several processes share are given once. */
 struct remark {

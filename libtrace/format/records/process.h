@@ -55,10 +55,10 @@ struct launcher_record { /* the children of a rank inherit this too */
     int32_t size;        /* or 0 */
 };
 
-#define CORES_MOST 2048
+#define CORES_MAX 2048
 
 struct cores_record { /* those that the main thread may run on */
-    uint8_t bits[CORES_MOST / 8];
+    uint8_t bits[CORES_MAX / 8];
 };
 
 struct host_sample_record { /* where a thread was, between two calls */

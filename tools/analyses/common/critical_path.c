@@ -3,11 +3,11 @@
 #include <math.h>
 
 #include "tools/base/arrays.h"
-#include "tools/base/units.h"
 #include "tools/base/texts.h"
+#include "tools/base/units.h"
 
 #define SHARE_WORTH_NAMING 0.01
-#define ROW_SHARE_LEAST 0.001
+#define ROW_SHARE_MIN 0.001
 
 static const char kernels[] = "kernels", host_code[] = "host code";
 
@@ -76,10 +76,10 @@ static const char *kind_of(const struct share *share)
     return AS_POINTER(share->key.kind);
 }
 
-static double sum_up(const struct study *study, uint32_t last, struct groups *places,
+static double sum_up(const struct analysis_context *context, uint32_t last, struct groups *places,
                      struct groups *kinds)
 {
-    const struct graph *graph = study->links->graph;
+    const struct graph *graph = context->links->graph;
     struct path path = {graph, g_malloc0_n(graph->activities->len, sizeof *path.ns)};
     double total = 0;
     critical_path_walk(graph, last, 0, UINT32_MAX, add_link, &path);
@@ -93,7 +93,7 @@ static double sum_up(const struct study *study, uint32_t last, struct groups *pl
         if (i % 2 && activity->stretch != STRETCH_SHORT)
             key.second = NULL;
         if (i % 2 && activity->from) {
-            key.first = host_codes_find(study->host_codes, activity->from, activity->site)->site;
+            key.first = host_codes_find(context->host_codes, activity->from, activity->site)->site;
             key.second = ((const struct site *)key.first)->place.function;
         }
         key.first = site_alone(key.first);
@@ -107,7 +107,8 @@ static double sum_up(const struct study *study, uint32_t last, struct groups *pl
     return total;
 }
 
-static char *bound_in_words(const struct study *study, const struct share *top, double total)
+static char *bound_in_words(const struct analysis_context *context, const struct share *top,
+                            double total)
 {
     const char *name = top->key.second;
     const char *label = site_label(top->key.first);
@@ -115,12 +116,12 @@ static char *bound_in_words(const struct study *study, const struct share *top, 
     if (strcmp(kind_of(top), kernels) != 0)
         return g_strdup_printf("%s%s%s at %s, with %s of the critical path", kind_of(top),
                                name ? ", mostly in " : "", name ? name : "", label, share.text);
-    const char *bound = g_hash_table_lookup(study->bounds, name);
+    const char *bound = g_hash_table_lookup(context->bounds, name);
     return g_strdup_printf("the kernel %s, launched at %s, with %s of the critical path%s%s", name,
                            label, share.text, bound ? "; " : "", bound ? bound : "");
 }
 
-struct bound critical_path_tell(const struct study *study, uint32_t last)
+struct bound critical_path_tell(const struct analysis_context *context, uint32_t last)
 {
     static const struct column columns[] = {{"kind", "kind", UNIT_TEXT},
                                             {"name", "name", UNIT_TEXT},
@@ -129,13 +130,13 @@ struct bound critical_path_tell(const struct study *study, uint32_t last)
                                             PLACE_COLUMNS};
     struct groups places = groups_new(sizeof(struct share));
     struct groups kinds = groups_new(sizeof(struct share));
-    double total = sum_up(study, last, &places, &kinds);
+    double total = sum_up(context, last, &places, &kinds);
     json_t *rows = DOCUMENT_TABLE(
-        study->document, "critical_path",
-        study->wants_tables ? "The critical path in steady state, without our overhead" : NULL,
+        context->document, "critical_path",
+        context->wants_tables ? "The critical path in steady state, without our overhead" : NULL,
         columns);
     EACH_POINTER (const struct share, share, places.all)
-        if (share->ns >= ROW_SHARE_LEAST * total)
+        if (share->ns >= ROW_SHARE_MIN * total)
             TABLE_ADD(rows, cell_text(kind_of(share)), cell_text(share->key.second),
                       json_integer(llround(share->ns)), cell_quotient(share->ns, total),
                       PLACE_CELLS(((const struct site *)share->key.first)->place));
@@ -145,10 +146,11 @@ struct bound critical_path_tell(const struct study *study, uint32_t last)
             g_string_append_printf(line, "%s%s %s", line->len ? ", " : "", kind_of(share),
                                    words_share(share->ns, total).text);
     if (line->len)
-        document_say(study->document->opening, "Critical path: %s; %s", words_ns(total).text,
+        document_say(context->document->opening, "Critical path: %s; %s", words_ns(total).text,
                      line->str);
     const struct share *top = total > 0 ? places.all->pdata[0] : NULL;
-    struct bound bound = {top ? bound_in_words(study, top, total) : NULL, top ? top->ns : 0, total};
+    struct bound bound = {top ? bound_in_words(context, top, total) : NULL, top ? top->ns : 0,
+                          total};
     groups_clear(&places);
     groups_clear(&kinds);
     return bound;

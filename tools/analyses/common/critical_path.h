@@ -24,6 +24,6 @@ struct bound {   /* the place with most of the path in steady state */
 };
 
 /* Adds the part in steady state to the document. */
-struct bound critical_path_tell(const struct study *study, uint32_t last);
+struct bound critical_path_tell(const struct analysis_context *context, uint32_t last);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "tools/base/arrays.h"
 
-#define SAMPLES_LEAST 2
+#define SAMPLES_MIN 2
 #define GUILTY_SHARE 0.6     /* of the samples, in a function or in what it calls */
 #define COMPUTING_SHARE 0.25 /* of the time; with less the samples miss what takes it */
 #define TELLING_NS 50000000  /* of host work, which samples cannot miss */
@@ -131,7 +131,7 @@ const struct host_code *host_codes_find(struct host_codes *codes, const struct s
     code->identity = (struct group_key){code->from, code->to, 0, 0};
     if (!codes->has_samples || code->ns < TELLING_NS)
         code->ns = MIN(code->ns, code->cpu_ns);
-    if (code->sample_count >= SAMPLES_LEAST &&
+    if (code->sample_count >= SAMPLES_MIN &&
         (double)code->cpu_ns >= COMPUTING_SHARE * (double)code->ns)
         find_guilty_line(code, NULL, 0);
     const struct site *site = code->site;

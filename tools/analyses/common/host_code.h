@@ -3,8 +3,8 @@
 #define WARPTRACE_ANALYSES_COMMON_HOST_CODE_H
 
 #include "tools/base/groups.h"
-#include "tools/timeline/timeline.h"
 #include "tools/results/document.h"
+#include "tools/timeline/timeline.h"
 
 struct host_code {
     struct group_key key;         /* the sites of the two calls */

@@ -3,7 +3,7 @@
 #include "tools/base/arrays.h"
 #include "tools/base/units.h"
 
-#define ROWS_LEAST 13
+#define ROWS_MIN 13
 
 struct value {
     int64_t ns;
@@ -20,7 +20,7 @@ void spread_tell(struct document *document, const json_t *rows, size_t column, c
         if (json_is_integer(json_array_get(row, 0)))
             g_array_append_val(values, value);
     }
-    if (values->len < ROWS_LEAST)
+    if (values->len < ROWS_MIN)
         return;
     g_array_sort(values, by_int64);
     const struct value *least = &g_array_index(values, struct value, 0);

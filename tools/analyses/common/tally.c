@@ -95,9 +95,10 @@ char *tally_who(const struct tally *tally)
     return processes_label(tally->processes);
 }
 
-struct finding tally_finding(const struct tally *tally, const struct study *study, const char *id)
+struct finding tally_finding(const struct tally *tally, const struct analysis_context *context,
+                             const char *id)
 {
-    const struct run *run = selection_main_run(study->selection);
+    const struct run *run = selection_main_run(context->selection);
     const struct site *site = tally_site(tally);
     struct finding finding = {.id = id, .ranks = ARRAY_OF(int), .saving_ns = tally->total_ns};
     if (site)

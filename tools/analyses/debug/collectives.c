@@ -1,7 +1,7 @@
 #include "tools/analyses/debug/collectives.h"
 
-#include "tools/base/units.h"
 #include "tools/base/texts.h"
+#include "tools/base/units.h"
 
 #define COMMS_TOLD 8 /* with a discord; later ones mostly follow from the first */
 
@@ -226,7 +226,7 @@ static void tell_camp(struct finding *finding, const struct camp *camp, enum dis
 }
 
 static void tell_discord(const struct job *job, const struct comm *comm, GPtrArray *camps,
-                         struct study *study)
+                         struct analysis_context *context)
 {
     static const struct {
         const char *kind, *what, *fix;
@@ -268,7 +268,7 @@ static void tell_discord(const struct job *job, const struct comm *comm, GPtrArr
     finding.evidence =
         json_pack("{ss sI sI so}", "kind", discords[discord].kind, "comm",
                   (json_int_t)comm->key.kind, "ordinal", (json_int_t)comm->discord, "calls", calls);
-    study_add_fault(study, finding);
+    analysis_add_fault(context, finding);
 }
 
 static void note_absence(struct comm *comm)
@@ -281,7 +281,8 @@ static void note_absence(struct comm *comm)
             note_discord(comm, part->latest + 1);
 }
 
-bool collectives_compare(struct collectives *collectives, struct study *study, GError **error)
+bool collectives_compare(struct collectives *collectives, struct analysis_context *context,
+                         GError **error)
 {
     bool ok = true;
     int told = 0;
@@ -293,7 +294,7 @@ bool collectives_compare(struct collectives *collectives, struct study *study, G
         EACH_POINTER (struct part, part, comm->parts)
             ok = ok && read_camp(&camps, part, error);
         if (ok && camps.all->len > 1)
-            tell_discord(collectives->job, comm, camps.all, study);
+            tell_discord(collectives->job, comm, camps.all, context);
         EACH_POINTER (struct camp, camp, camps.all)
             g_ptr_array_unref(camp->standings);
         groups_clear(&camps);

@@ -17,7 +17,8 @@ void collectives_read(struct collectives *collectives, const struct standing *st
                       struct reading *reading);
 
 /* After all have been read: adds an `mpi-mismatch` for the first discord on each communicator. */
-bool collectives_compare(struct collectives *collectives, struct study *study, GError **error);
+bool collectives_compare(struct collectives *collectives, struct analysis_context *context,
+                         GError **error);
 
 /* After that: true if the member has made the call that this operation is one part of. */
 bool collectives_has_joined(const struct collectives *collectives, const struct standing *member,

@@ -1,8 +1,8 @@
 /* Finds the cycles among stuck ranks, and makes one finding of those that run through the same
  * lines. */
 #include "tools/analyses/debug/parts.h"
-#include "tools/base/units.h"
 #include "tools/base/texts.h"
+#include "tools/base/units.h"
 
 #define HOPS_NAMED 8 /* in the message */
 #define HOPS_TOLD 5  /* each with its line */
@@ -220,7 +220,7 @@ static void add_awaited(const struct blocking *blocking, GPtrArray *standings, G
                             g_ptr_array_add(standings, other);
 }
 
-GPtrArray *deadlocks_tell(const struct blocking *blocking, struct study *study)
+GPtrArray *deadlocks_tell(const struct blocking *blocking, struct analysis_context *context)
 {
     struct groups knots = groups_new(sizeof(struct knot));
     GPtrArray *all = NULL;
@@ -239,7 +239,7 @@ GPtrArray *deadlocks_tell(const struct blocking *blocking, struct study *study)
         finding.evidence =
             json_pack("{so si}", "cycle", cycle_json(knot->cycle), "cycles", knot->cycles);
         tell_hops(&finding, blocking->job, knot->cycle);
-        study_add_fault(study, finding);
+        analysis_add_fault(context, finding);
         EACH_POINTER (const struct standing, standing, knot->standings)
             standings_add(&all, standing);
         g_array_unref(knot->cycle);

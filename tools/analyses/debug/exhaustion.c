@@ -1,7 +1,7 @@
 /* Says who held the device's memory when an allocation failed. */
 #include "tools/analyses/debug/holdings.h"
-#include "tools/base/units.h"
 #include "tools/base/texts.h"
+#include "tools/base/units.h"
 
 #define HOLDERS_TOLD 3
 

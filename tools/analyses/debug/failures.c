@@ -5,8 +5,8 @@
 #include "tools/analyses/debug/cuda_errors.h"
 #include "tools/analyses/debug/holdings.h"
 #include "tools/analyses/debug/parts.h"
-#include "tools/base/units.h"
 #include "tools/base/texts.h"
+#include "tools/base/units.h"
 
 #define SUSPECTS_TOLD 6
 
@@ -206,7 +206,8 @@ static void point_to_access(struct finding *finding, int code, const GArray *ear
     }
 }
 
-static void tell_failure(struct failure *failure, const struct job *job, struct study *study)
+static void tell_failure(struct failure *failure, const struct job *job,
+                         struct analysis_context *context)
 {
     const char *name = failure->key.second;
     const struct standing *first = failure->standings->pdata[0];
@@ -236,7 +237,7 @@ static void tell_failure(struct failure *failure, const struct job *job, struct 
                 : "",
             code, cause.meaning);
         tell_suspects(&finding, failure->suspects, message);
-        point_to_access(&finding, error.code, study->document->findings);
+        point_to_access(&finding, error.code, context->document->findings);
     } else {
         g_string_printf(message, "%s failed%s with %s: %s%s.", name,
                         failure->count > 1 ? interned(" %s times", words_count(failure->count).text)
@@ -251,13 +252,13 @@ static void tell_failure(struct failure *failure, const struct job *job, struct 
         finding_mention(&finding, failure->check->place, "The program learns of it at %s.",
                         site_label(failure->check));
     finding.message = g_string_free(message, FALSE);
-    study_add_fault(study, finding);
+    analysis_add_fault(context, finding);
 }
 
-void failures_tell(struct groups *failures, const struct job *job, struct study *study)
+void failures_tell(struct groups *failures, const struct job *job, struct analysis_context *context)
 {
     EACH_POINTER (struct failure, failure, failures->all) {
-        tell_failure(failure, job, study);
+        tell_failure(failure, job, context);
         g_ptr_array_unref(failure->standings);
         g_clear_pointer(&failure->suspects, g_array_unref);
     }

@@ -1,8 +1,8 @@
 #include "tools/analyses/debug/faults.h"
 
 #include "tools/analyses/debug/parts.h"
-#include "tools/base/units.h"
 #include "tools/base/texts.h"
+#include "tools/base/units.h"
 
 struct inquiry {
     struct job job;
@@ -28,7 +28,7 @@ static bool read_process(struct inquiry *inquiry, guint index, GError **error)
     return reading_end(&reading, error);
 }
 
-static bool study_bounds(const struct run *run, struct study *study, int64_t *checked,
+static bool study_bounds(const struct run *run, struct analysis_context *context, int64_t *checked,
                          GError **error)
 {
     struct job job = job_new(run);
@@ -45,22 +45,23 @@ static bool study_bounds(const struct run *run, struct study *study, int64_t *ch
             0);
         ok = reading_end(&reading, error);
     }
-    strays_tell(&strays, &job, study);
+    strays_tell(&strays, &job, context);
     job_clear(&job);
     return ok;
 }
 
-static bool study_ranks(struct inquiry *inquiry, bool in_depth, struct study *study, GError **error)
+static bool study_ranks(struct inquiry *inquiry, bool in_depth, struct analysis_context *context,
+                        GError **error)
 {
     mail_match(&inquiry->mail);
-    if (!collectives_compare(&inquiry->collectives, study, error))
+    if (!collectives_compare(&inquiry->collectives, context, error))
         return false;
     struct blocking blocking = blocking_new(&inquiry->job, &inquiry->collectives);
-    bool ok = leftovers_tell(&inquiry->mail, &blocking, study, error);
-    g_autoptr(GPtrArray) deadlocked = deadlocks_tell(&blocking, study);
-    g_autoptr(GPtrArray) blamed = story_tell(&blocking, deadlocked, in_depth, study);
+    bool ok = leftovers_tell(&inquiry->mail, &blocking, context, error);
+    g_autoptr(GPtrArray) deadlocked = deadlocks_tell(&blocking, context);
+    g_autoptr(GPtrArray) blamed = story_tell(&blocking, deadlocked, in_depth, context);
     if (in_depth)
-        roll_call_tell(&blocking, blamed, study);
+        roll_call_tell(&blocking, blamed, context);
     blocking_clear(&blocking);
     return ok;
 }
@@ -90,36 +91,37 @@ static void tell_limits(const struct inquiry *inquiry, const struct selection *s
                  "To check the kernels' bounds too, record the same command with --memory.");
 }
 
-bool faults_study(struct study *study, bool in_depth, GError **error)
+bool faults_find(struct analysis_context *context, bool in_depth, GError **error)
 {
-    const struct selection *selection = selection_whole(study->selection);
+    const struct selection *selection = selection_whole(context->selection);
     struct inquiry inquiry = {job_new(selection_main_run(selection)), .failures = failures_new(),
                               .leaks = leaks_new()};
     inquiry.mail = mail_new(&inquiry.job);
     inquiry.collectives = collectives_new(&inquiry.job);
     int64_t checked = 0;
     if (in_depth)
-        json_object_set_new(study->document->fields, "notes", json_array());
-    bool ok = !selection->memory || study_bounds(selection->memory, study, &checked, error);
+        json_object_set_new(context->document->fields, "notes", json_array());
+    bool ok = !selection->memory || study_bounds(selection->memory, context, &checked, error);
     for (guint i = 0; ok && i < inquiry.job.run->processes->len; i++)
         ok = read_process(&inquiry, i, error);
-    failures_tell(&inquiry.failures, &inquiry.job, study);
-    ok = ok && study_ranks(&inquiry, in_depth, study, error);
-    leaks_tell(&inquiry.leaks, &inquiry.job, in_depth, study);
+    failures_tell(&inquiry.failures, &inquiry.job, context);
+    ok = ok && study_ranks(&inquiry, in_depth, context, error);
+    leaks_tell(&inquiry.leaks, &inquiry.job, in_depth, context);
     if (in_depth)
-        tell_limits(&inquiry, selection, checked, study->document);
+        tell_limits(&inquiry, selection, checked, context->document);
     collectives_clear(&inquiry.collectives);
     mail_clear(&inquiry.mail);
     job_clear(&inquiry.job);
     return ok;
 }
 
-static void finish(void *state, struct study *study)
+static void finish(void *state, struct analysis_context *context)
 {
     (void)state;
     g_autoptr(GError) error = NULL;
-    if (!faults_study(study, false, &error))
-        document_say(study->document->warnings, "faults may have been missed: %s", error->message);
+    if (!faults_find(context, false, &error))
+        document_say(context->document->warnings, "faults may have been missed: %s",
+                     error->message);
 }
 
 const struct analysis faults_analysis = {.finish = finish, .finishes_early = true};

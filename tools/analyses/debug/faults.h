@@ -4,9 +4,9 @@
 
 #include "tools/analyses/analysis.h"
 
-/* Adds the outcome and the faults to the study's document, whose findings must exist. With
+/* Adds the outcome and the faults to the context's document, whose findings must exist. With
  * `in_depth` it adds where everyone stands, the device memory, and what was not checked. */
-bool faults_study(struct study *study, bool in_depth, GError **error);
+bool faults_find(struct analysis_context *context, bool in_depth, GError **error);
 
 /* The same without depth, among other analyses. */
 extern const struct analysis faults_analysis;

@@ -15,7 +15,7 @@ static void release(struct holdings *holdings, GHashTable *blocks, int64_t addre
     g_hash_table_remove(blocks, AS_POINTER(address));
 }
 
-#define BYTES_MOST (INT64_C(1) << 44) /* of one allocation, so that no sum overflows */
+#define BYTES_MAX (INT64_C(1) << 44) /* of one allocation, so that no sum overflows */
 
 struct booking {
     int64_t time, address, bytes, call, stack; /* `bytes` is -1 for a free */
@@ -35,7 +35,7 @@ static void allocate(struct holdings *holdings, GHashTable *blocks, const struct
         *holding = (struct holding){holding->key,      booking->stack,   0, 0,
                                     ARRAY_OF(int64_t), ARRAY_OF(int64_t)};
     struct live *block = g_new(struct live, 1);
-    *block = (struct live){holding, MIN(booking->bytes, BYTES_MOST), booking->call};
+    *block = (struct live){holding, MIN(booking->bytes, BYTES_MAX), booking->call};
     g_hash_table_insert(blocks, AS_POINTER(booking->address), block);
     g_array_append_val(holding->calls, block->call);
     holding->live_bytes += block->bytes;

@@ -2,7 +2,7 @@
 
 #include "tools/trace/clocks.h"
 
-#define RANKS_MOST (1 << 20)
+#define RANKS_MAX (1 << 20)
 #define SILENT_NS INT64_C(10000000000) /* ten heartbeats, or a wall clock that is far off */
 
 static struct standing *standing_new(const struct process *process)
@@ -42,7 +42,7 @@ struct job job_new(const struct run *run)
     EACH (const struct process, process, run->processes)
         g_ptr_array_add(job.standings, standing_new(process));
     if (!run_has_rank_twice(run) && !(leader->lacks & LACKS_ENDING) && leader->world_size > 0 &&
-        leader->world_size <= RANKS_MOST)
+        leader->world_size <= RANKS_MAX)
         add_ranks(&job, leader->world_size);
     return job;
 }

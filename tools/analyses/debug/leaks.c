@@ -5,14 +5,15 @@
  * takes. */
 #include "tools/analyses/debug/holdings.h"
 #include "tools/analyses/debug/parts.h"
-#include "tools/base/units.h"
 #include "tools/base/texts.h"
+#include "tools/base/units.h"
 
-#define ITERATIONS_LEAST 4 /* that leave something behind */
-#define LAUNCH_SHARE_LEAST \
+#define ITERATIONS_MIN 4 /* that leave something behind */
+#define LAUNCH_SHARE_MIN \
     0.25 /* of all launches, that lie between the first and the last of those */
-#define PILE_LEAST \
-    16 /* allocations that make a leak without launches, if none follow or one fails */
+#define PILE_MIN                                                                     \
+    16 /* allocations that make a leak without launches, if none follow or one fails \
+        */
 #define NOTES_TOLD 3
 
 struct usage { /* keyed by site; the numbers are those of the process with the most live bytes */
@@ -75,10 +76,9 @@ static int64_t leaking_iterations(const struct holding *holding, const GArray *l
     int64_t first = g_array_index(live, int64_t, 0);
     int64_t last = g_array_index(live, int64_t, live->len - 1);
     struct spread left = spread_of(live, first, last, launches);
-    if (left.rounds >= ITERATIONS_LEAST &&
-        (double)left.launches >= LAUNCH_SHARE_LEAST * launches->len)
+    if (left.rounds >= ITERATIONS_MIN && (double)left.launches >= LAUNCH_SHARE_MIN * launches->len)
         return spread_of(holding->calls, first, last, launches).rounds;
-    return live->len >= PILE_LEAST && (has_run_out || !launches->len) ? live->len : 0;
+    return live->len >= PILE_MIN && (has_run_out || !launches->len) ? live->len : 0;
 }
 
 static bool sees_all_frees(const struct standing *standing, struct reading *reading)
@@ -137,7 +137,7 @@ void leaks_read(struct groups *leaks, const struct standing *standing, struct re
                             .allocations = holding->calls->len,
                             .process_peak_bytes = holdings.peak_bytes,
                             .has_run_out = has_run_out};
-        if (is_judged && own.live_count >= ITERATIONS_LEAST) {
+        if (is_judged && own.live_count >= ITERATIONS_MIN) {
             launches = launches ? launches : read_launches(reading);
             own.iterations = leaking_iterations(holding, launches, has_run_out);
         }
@@ -148,7 +148,8 @@ void leaks_read(struct groups *leaks, const struct standing *standing, struct re
     holdings_clear(&holdings);
 }
 
-static void tell_leak(const struct usage *usage, const struct job *job, struct study *study)
+static void tell_leak(const struct usage *usage, const struct job *job,
+                      struct analysis_context *context)
 {
     int64_t growth = usage->live_bytes / usage->iterations;
     const struct site *site = usage->key.first;
@@ -179,7 +180,7 @@ static void tell_leak(const struct usage *usage, const struct job *job, struct s
                   "process_peak_bytes", (json_int_t)usage->process_peak_bytes, "iterations",
                   (json_int_t)usage->iterations, "growth_bytes", (json_int_t)growth,
                   "allocation_failed", usage->has_run_out);
-    study_add_fault(study, finding);
+    analysis_add_fault(context, finding);
 }
 
 static void tell_notes(const GPtrArray *usages, struct document *document)
@@ -217,7 +218,7 @@ static int by_size(gconstpointer a, gconstpointer b)
 
 /* Beside a hang or a crash that has nothing to do with memory, the table would only fill the
  * screen. */
-static void tell_table(const GPtrArray *usages, struct study *study)
+static void tell_table(const GPtrArray *usages, struct analysis_context *context)
 {
     static const struct column columns[] = {{"live_bytes", "live", UNIT_BYTES},
                                             {"live_allocations", "blocks", UNIT_COUNT},
@@ -226,12 +227,12 @@ static void tell_table(const GPtrArray *usages, struct study *study)
                                             {"allocations", "allocated", UNIT_COUNT},
                                             {"rank", NULL, UNIT_PLAIN},
                                             PLACE_COLUMNS};
-    bool matters = study->wants_all;
+    bool matters = context->wants_all;
     EACH_POINTER (const struct usage, usage, usages)
         matters |= usage->iterations || usage->has_run_out ||
-                   (usage->is_kept && !study->document->findings->len);
+                   (usage->is_kept && !context->document->findings->len);
     json_t *rows = DOCUMENT_TABLE(
-        study->document, "device_memory",
+        context->document, "device_memory",
         matters ? "Device memory by site, in the process with the most" : NULL, columns);
     EACH_POINTER (const struct usage, usage, usages)
         TABLE_ADD(rows, json_integer(usage->live_bytes), json_integer(usage->live_count),
@@ -242,17 +243,18 @@ static void tell_table(const GPtrArray *usages, struct study *study)
                   PLACE_CELLS(((const struct site *)usage->key.first)->place));
 }
 
-void leaks_tell(struct groups *leaks, const struct job *job, bool in_depth, struct study *study)
+void leaks_tell(struct groups *leaks, const struct job *job, bool in_depth,
+                struct analysis_context *context)
 {
     g_ptr_array_sort(leaks->all, by_size);
     if (in_depth) {
-        tell_table(leaks->all, study);
-        if (study->wants_all || !study->document->findings->len)
-            tell_notes(leaks->all, study->document);
+        tell_table(leaks->all, context);
+        if (context->wants_all || !context->document->findings->len)
+            tell_notes(leaks->all, context->document);
     }
     EACH_POINTER (struct usage, usage, leaks->all) {
         if (usage->iterations)
-            tell_leak(usage, job, study);
+            tell_leak(usage, job, context);
         g_clear_pointer(&usage->leaking, g_ptr_array_unref);
     }
     groups_clear(leaks);

@@ -3,8 +3,8 @@
  * They count once the receiver has gone to MPI_Finalize. In a deadlock they are mostly its result,
  * and count only beside a receive that nearly fits. */
 #include "tools/analyses/debug/parts.h"
-#include "tools/base/units.h"
 #include "tools/base/texts.h"
+#include "tools/base/units.h"
 
 enum miss {
     MISS_NONE,
@@ -74,7 +74,7 @@ struct vain {
     const struct operation *receive;
 };
 
-#define COMPARISONS_MOST 100000000
+#define COMPARISONS_MAX 100000000
 
 static GArray *list_lost(const struct mail *mail, const struct blocking *blocking)
 {
@@ -93,7 +93,7 @@ static GArray *list_lost(const struct mail *mail, const struct blocking *blockin
         if (channel->open <= 0 || !is_over(blocking, receiver) || !receiver->is_exact ||
             !job_rank(blocking->job, channel->sender)->is_exact)
             continue;
-        for (guint i = 0; i < receives->len && comparisons++ < COMPARISONS_MOST; i++) {
+        for (guint i = 0; i < receives->len && comparisons++ < COMPARISONS_MAX; i++) {
             const struct vain *vain = &g_array_index(receives, struct vain, i);
             enum miss miss = miss_between(channel, vain->standing->process->rank, vain->receive);
             if (miss > lost.miss &&
@@ -173,7 +173,8 @@ static bool read_ranks(const struct mail *mail, GArray *all, bool *has_failed, G
     return ok;
 }
 
-static void tell_lost(const struct job *job, const struct leftover *leftover, struct study *study)
+static void tell_lost(const struct job *job, const struct leftover *leftover,
+                      struct analysis_context *context)
 {
     static const struct {
         const char *kind, *words, *fix;
@@ -221,11 +222,11 @@ static void tell_lost(const struct job *job, const struct leftover *leftover, st
                                  channel->sender, "receiver", channel->receiver, "comm",
                                  (json_int_t)channel->comm, "tag", (json_int_t)channel->tag,
                                  "messages", (json_int_t)leftover->count, "near_miss", near);
-    study_add_fault(study, finding);
+    analysis_add_fault(context, finding);
 }
 
 static void tell_forgotten(const struct job *job, const struct leftover *leftover,
-                           struct study *study)
+                           struct analysis_context *context)
 {
     const struct operation *operation = leftover->operation;
     struct finding finding = fault_new(job, "mpi-mismatch", leftover->standings, operation->site);
@@ -248,7 +249,7 @@ static void tell_forgotten(const struct job *job, const struct leftover *leftove
     finding.evidence =
         json_pack("{ss so sI}", "kind", "incomplete-request", "call", cell_text(operation->name),
                   "requests", (json_int_t)leftover->count);
-    study_add_fault(study, finding);
+    analysis_add_fault(context, finding);
 }
 
 static void collect(const struct job *job, const GArray *all, const bool *has_failed,
@@ -282,8 +283,8 @@ static void collect(const struct job *job, const GArray *all, const bool *has_fa
     }
 }
 
-bool leftovers_tell(const struct mail *mail, const struct blocking *blocking, struct study *study,
-                    GError **error)
+bool leftovers_tell(const struct mail *mail, const struct blocking *blocking,
+                    struct analysis_context *context, GError **error)
 {
     const struct job *job = blocking->job;
     g_autoptr(GArray) all = list_lost(mail, blocking);
@@ -295,9 +296,9 @@ bool leftovers_tell(const struct mail *mail, const struct blocking *blocking, st
     collect(job, all, has_failed, &leftovers);
     EACH_POINTER (struct leftover, leftover, leftovers.all) {
         if (leftover->operation)
-            tell_forgotten(job, leftover, study);
+            tell_forgotten(job, leftover, context);
         else
-            tell_lost(job, leftover, study);
+            tell_lost(job, leftover, context);
         g_ptr_array_unref(leftover->standings);
     }
     groups_clear(&leftovers);

@@ -2,8 +2,8 @@
 #include "tools/analyses/debug/cuda_errors.h"
 #include "tools/analyses/debug/parts.h"
 #include "tools/analyses/memory/advice.h"
-#include "tools/base/units.h"
 #include "tools/base/texts.h"
+#include "tools/base/units.h"
 
 #define NEAR_BYTES \
     (2 << 20) /* further away, the nearest allocation may not be the one that was meant */
@@ -177,7 +177,8 @@ static json_t *evidence_of(const struct stray *stray, const char *op)
         "error", cell_if(stray->error, stray->error), "launch", place_json(&stray->launch->place));
 }
 
-static void tell_stray(const struct stray *stray, const struct job *job, struct study *study)
+static void tell_stray(const struct stray *stray, const struct job *job,
+                       struct analysis_context *context)
 {
     const char *op = op_name(MIN((uint64_t)stray->key.kind, ACCESS_ATOMIC));
     struct finding finding = fault_new(job, "out-of-bounds", stray->standings, stray->key.first);
@@ -204,10 +205,10 @@ static void tell_stray(const struct stray *stray, const struct job *job, struct 
                              "many elements as are used.",
         " The memory pass samples launches, so it may have missed more.", NULL);
     finding.evidence = evidence_of(stray, op);
-    study_add_fault(study, finding);
+    analysis_add_fault(context, finding);
 }
 
-void strays_tell(struct groups *strays, const struct job *job, struct study *study)
+void strays_tell(struct groups *strays, const struct job *job, struct analysis_context *context)
 {
     EACH_POINTER (struct stray, load, strays->all) {
         struct group_key key = load->key;
@@ -219,7 +220,7 @@ void strays_tell(struct groups *strays, const struct job *job, struct study *stu
     }
     EACH_POINTER (struct stray, stray, strays->all) {
         if (!stray->is_update || stray->key.kind == ACCESS_STORE)
-            tell_stray(stray, job, study);
+            tell_stray(stray, job, context);
         g_ptr_array_unref(stray->standings);
     }
     groups_clear(strays);

@@ -1,8 +1,8 @@
 /* Lists where each process stands. On the terminal, those that are alike are one entry. */
 #include "tools/analyses/debug/parts.h"
-#include "tools/output/terminal.h"
-#include "tools/base/units.h"
 #include "tools/base/texts.h"
+#include "tools/base/units.h"
+#include "tools/output/terminal.h"
 
 #define SKETCH_INDENT 2
 #define ENTRIES_SHOWN 6
@@ -278,7 +278,8 @@ static char *sketch_of(const struct blocking *blocking, const GPtrArray *entries
     return g_string_free(out, FALSE);
 }
 
-void roll_call_tell(const struct blocking *blocking, const GPtrArray *blamed, struct study *study)
+void roll_call_tell(const struct blocking *blocking, const GPtrArray *blamed,
+                    struct analysis_context *context)
 {
     struct groups entries = groups_new(sizeof(struct entry));
     g_autoptr(GHashTable) culprits = g_hash_table_new(NULL, NULL);
@@ -295,10 +296,10 @@ void roll_call_tell(const struct blocking *blocking, const GPtrArray *blamed, st
     g_ptr_array_sort(entries.all, oddest_first);
     EACH_POINTER (const struct entry, entry, entries.all)
         g_ptr_array_add(folded, entry->standings);
-    struct table *table = standings_table(blocking, folded, study->document);
+    struct table *table = standings_table(blocking, folded, context->document);
     if (!job_has_finished(blocking->job)) {
         table->title = "Where everyone stands";
-        table->sketch = sketch_of(blocking, entries.all, study->wants_all);
+        table->sketch = sketch_of(blocking, entries.all, context->wants_all);
     }
     EACH_POINTER (GPtrArray, standings, folded)
         g_ptr_array_unref(standings);

@@ -100,7 +100,7 @@ static bool only_polls(struct reading *reading, uint32_t thread, const struct la
     }
     int64_t elapsed = call->end - call->polls_since;
     computed = is_sampled ? computed : elapsed;
-    return computed / call->polls < HOST_WORK_LEAST_NS ||
+    return computed / call->polls < HOST_WORK_MIN_NS ||
            (double)computed < COMPUTING_SHARE * (double)elapsed;
 }
 

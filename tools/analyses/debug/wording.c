@@ -1,9 +1,9 @@
 /* The phrases and pieces of findings that the parts of the diagnosis share. */
 #include "tools/analyses/debug/job.h"
-#include "tools/base/units.h"
 #include "tools/base/texts.h"
+#include "tools/base/units.h"
 
-#define EXACT_BYTES_MOST (1 << 20)
+#define EXACT_BYTES_MAX (1 << 20)
 
 const char *wording_raised(const char *text)
 {
@@ -95,8 +95,8 @@ const char *wording_span(int64_t ns)
 
 const char *wording_bytes(uint64_t bytes)
 {
-    return intern(bytes <= EXACT_BYTES_MOST ? words_of((int64_t)bytes, "byte", "bytes").text
-                                            : words_bytes((double)bytes).text);
+    return intern(bytes <= EXACT_BYTES_MAX ? words_of((int64_t)bytes, "byte", "bytes").text
+                                           : words_bytes((double)bytes).text);
 }
 
 json_t *ranks_json(const GPtrArray *standings)

@@ -1,8 +1,8 @@
 /* Makes the tables of `gaps`: idle time by cause, by line and by stream. */
 #include "tools/analyses/analysis.h"
 #include "tools/analyses/common/spread.h"
-#include "tools/timeline/idle.h"
 #include "tools/base/arrays.h"
+#include "tools/timeline/idle.h"
 
 struct line { /* keyed by site, the site of the call before for host work, and cause */
     struct group_key key;
@@ -17,9 +17,9 @@ struct gaps {
     json_t *streams, *phases;
 };
 
-static void *start(const struct study *study)
+static void *start(const struct analysis_context *context)
 {
-    (void)study;
+    (void)context;
     struct gaps *gaps = g_new(struct gaps, 1);
     *gaps = (struct gaps){groups_new(sizeof(struct line)), .streams = json_array(),
                           .phases = json_array()};
@@ -121,7 +121,7 @@ static void visit(void *state, const struct timeline *timeline)
         "device", "GPU", UNIT_PLAIN                          \
     }
 
-static void add_causes(const struct gaps *gaps, struct study *study)
+static void add_causes(const struct gaps *gaps, struct analysis_context *context)
 {
     static const struct column cause_columns[] = {{"cause", "cause", UNIT_TEXT},
                                                   {"idle_ns", "idle", UNIT_NS},
@@ -132,18 +132,18 @@ static void add_causes(const struct gaps *gaps, struct study *study)
                                                  {"longest_ns", "longest", UNIT_NS},
                                                  PLACE_COLUMNS,
                                                  {"call", "in", UNIT_TEXT}};
-    json_t *rows = DOCUMENT_TABLE(study->document, "causes", "Idle time by cause, summed over GPUs",
-                                  cause_columns);
+    json_t *rows = DOCUMENT_TABLE(context->document, "causes",
+                                  "Idle time by cause, summed over GPUs", cause_columns);
     for (enum idle_cause cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
         if (gaps->cause_ns[cause])
             TABLE_ADD(rows, cell_text(idle_cause_name(cause)), json_integer(gaps->cause_ns[cause]),
                       cell_quotient((double)gaps->cause_ns[cause], (double)gaps->device_ns));
     table_sort(rows, 1);
-    rows = DOCUMENT_TABLE(study->document, "lines", "Idle time by call path", line_columns);
+    rows = DOCUMENT_TABLE(context->document, "lines", "Idle time by call path", line_columns);
     EACH_POINTER (const struct line, line, gaps->lines.all) {
         const struct site *site = line->key.first;
         const struct host_code *code =
-            line->key.second ? host_codes_find(study->host_codes, line->key.second, site) : NULL;
+            line->key.second ? host_codes_find(context->host_codes, line->key.second, site) : NULL;
         site = code ? code->site : site;
         TABLE_ADD(rows, cell_text(idle_cause_name(line->key.kind)), json_integer(line->ns),
                   json_integer(line->count), json_integer(line->longest_ns),
@@ -153,7 +153,7 @@ static void add_causes(const struct gaps *gaps, struct study *study)
     table_sort(rows, 1);
 }
 
-static void finish(void *state, struct study *study)
+static void finish(void *state, struct analysis_context *context)
 {
     static const struct column phase_columns[] = {DEVICE_COLUMNS,
                                                   {"startup_ns", "start-up", UNIT_NS},
@@ -172,12 +172,12 @@ static void finish(void *state, struct study *study)
         {"others_busy_ns", "others busy", UNIT_NS},
         {"longest_gap_ns", "longest gap", UNIT_NS}};
     struct gaps *gaps = state;
-    json_array_extend(DOCUMENT_TABLE(study->document, "devices", "GPUs", phase_columns),
+    json_array_extend(DOCUMENT_TABLE(context->document, "devices", "GPUs", phase_columns),
                       gaps->phases);
-    spread_tell(study->document, gaps->phases, 5, "A GPU's idle time");
-    add_causes(gaps, study);
+    spread_tell(context->document, gaps->phases, 5, "A GPU's idle time");
+    add_causes(gaps, context);
     json_array_extend(
-        DOCUMENT_TABLE(study->document, "streams",
+        DOCUMENT_TABLE(context->document, "streams",
                        "Streams, and why they were not busy (on a busy GPU that is no problem)",
                        stream_columns),
         gaps->streams);

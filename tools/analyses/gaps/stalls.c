@@ -1,13 +1,13 @@
 /* Makes the idle-* findings: groups idle time by what one fix would mend. */
 #include "tools/analyses/common/tally.h"
-#include "tools/timeline/idle.h"
 #include "tools/base/arrays.h"
 #include "tools/base/units.h"
+#include "tools/timeline/idle.h"
 
-#define SEQUENCE_NS 5000000    /* between launches of one loop */
-#define HABIT_LEAST 3          /* host work that comes less often, */
-#define HICCUP_MOST_NS 1000000 /* and takes less in all, may be a first call or the scheduler */
-#define LEFT_NS 100            /* of a launch, or between two kernels, in a graph */
+#define SEQUENCE_NS 5000000   /* between launches of one loop */
+#define HABIT_MIN 3           /* host work that comes less often, */
+#define HICCUP_MAX_NS 1000000 /* and takes less in all, may be a first call or the scheduler */
+#define LEFT_NS 100           /* of a launch, or between two kernels, in a graph */
 
 static const struct advice {
     const char *finding;
@@ -71,9 +71,9 @@ struct stalls {
     const struct call *last_launch; /* that came too late */
 };
 
-static void *start(const struct study *study)
+static void *start(const struct analysis_context *context)
 {
-    (void)study;
+    (void)context;
     struct stalls *stalls = g_new(struct stalls, 1);
     *stalls =
         (struct stalls){groups_new(sizeof(struct stall)), NULL, g_hash_table_new(NULL, NULL), NULL};
@@ -254,14 +254,14 @@ static void visit(void *state, const struct timeline *timeline)
 }
 
 /* The same host code may run between other calls too. */
-static void join_host_work(struct stalls *stalls, struct study *study)
+static void join_host_work(struct stalls *stalls, struct analysis_context *context)
 {
     for (guint i = 0, count = stalls->all.all->len; i < count; i++) {
         struct stall *own = stalls->all.all->pdata[i];
         if (own->key.kind != IDLE_HOST_WORK)
             continue;
         const struct host_code *code =
-            host_codes_find(study->host_codes, own->key.second, own->key.first);
+            host_codes_find(context->host_codes, own->key.second, own->key.first);
         struct group_key key = code->identity;
         key.kind = IDLE_HOST_WORK;
         key.detail = 1;
@@ -331,11 +331,11 @@ static char *reason_words(const struct stall *stall)
     }
 }
 
-static void add_finding(struct study *study, struct stall *stall)
+static void add_finding(struct analysis_context *context, struct stall *stall)
 {
     const struct advice *advice = &advices[stall->key.kind];
     const struct tally *tally = &stall->tally;
-    struct finding finding = tally_finding(tally, study, advice->finding);
+    struct finding finding = tally_finding(tally, context, advice->finding);
     g_autofree char *reason = reason_words(stall);
     g_autofree char *others =
         stall->code ? g_strdup(host_code_remark(stall->code)) : tally_other_lines(tally);
@@ -345,8 +345,8 @@ static void add_finding(struct study *study, struct stall *stall)
                                       tally->count > 1 ? " on average" : "", reason, others);
     advice = stall->orders_streams ? &between_streams : advice;
     finding.fix = g_strdup(stall->in_acc && advice->acc_fix ? advice->acc_fix : advice->fix);
-    finding.is_minor = stall->key.kind == IDLE_HOST_WORK && tally->count < HABIT_LEAST &&
-                       tally->total_ns < HICCUP_MOST_NS;
+    finding.is_minor = stall->key.kind == IDLE_HOST_WORK && tally->count < HABIT_MIN &&
+                       tally->total_ns < HICCUP_MAX_NS;
     finding.evidence =
         json_pack("{sI sI sI}", "gaps", (json_int_t)tally->count, "idle_ns",
                   (json_int_t)tally->total_ns, "longest_ns", (json_int_t)stall->longest_ns);
@@ -354,21 +354,21 @@ static void add_finding(struct study *study, struct stall *stall)
         host_code_blame(stall->code, &finding);
     else
         json_object_set_new(finding.evidence, "call", cell_text(stall->call));
-    study_add(study, finding, &stall->tally.remedy);
+    analysis_add(context, finding, &stall->tally.remedy);
 }
 
-static void finish(void *state, struct study *study)
+static void finish(void *state, struct analysis_context *context)
 {
     struct stalls *stalls = state;
-    join_host_work(stalls, study);
-    for (uint32_t id = 0; study->links && id < study->links->graph->activities->len; id++)
-        if (ACTIVITY(study->links->graph, id)->is_steady)
-            add_rules(stalls, ACTIVITY(study->links->graph, id), id);
+    join_host_work(stalls, context);
+    for (uint32_t id = 0; context->links && id < context->links->graph->activities->len; id++)
+        if (ACTIVITY(context->links->graph, id)->is_steady)
+            add_rules(stalls, ACTIVITY(context->links->graph, id), id);
     EACH_POINTER (struct stall, stall, stalls->all.all) {
         if (stall->turns)
-            keep_turns(study->links, stall);
+            keep_turns(context->links, stall);
         if (stall->tally.count >= advices[stall->key.kind].least_count)
-            add_finding(study, stall);
+            add_finding(context, stall);
         tally_clear(&stall->tally);
     }
     groups_clear(&stalls->all);

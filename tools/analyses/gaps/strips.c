@@ -2,15 +2,15 @@
 #include <math.h>
 
 #include "tools/analyses/analysis.h"
-#include "tools/timeline/idle.h"
 #include "tools/base/arrays.h"
-#include "tools/output/terminal.h"
-#include "tools/base/units.h"
 #include "tools/base/texts.h"
+#include "tools/base/units.h"
+#include "tools/output/terminal.h"
+#include "tools/timeline/idle.h"
 
 #define BINS 1024 /* of one GPU; the columns are known only when all have been seen */
 #define GPUS_SHOWN 6
-#define COLUMNS_MOST 160
+#define COLUMNS_MAX 160
 #define IDLE_WORTH_NAMING 0.1 /* of a column */
 #define TABLE_INDENT 2
 #define TICK_COLUMNS 20
@@ -52,16 +52,17 @@ struct strip {
 };
 
 struct strips {
-    const struct study *study;
+    const struct analysis_context *context;
     GPtrArray *kept;
     guint seen;
     GPtrArray *own; /* of the timeline in hand */
 };
 
-static void *start(const struct study *study)
+static void *start(const struct analysis_context *context)
 {
     struct strips *strips = g_new(struct strips, 1);
-    *strips = (struct strips){study, g_ptr_array_new_with_free_func(g_free), 0, g_ptr_array_new()};
+    *strips =
+        (struct strips){context, g_ptr_array_new_with_free_func(g_free), 0, g_ptr_array_new()};
     return strips;
 }
 
@@ -117,7 +118,7 @@ static void keep(struct strips *strips, struct strip *strip)
     GPtrArray *kept = strips->kept;
     g_ptr_array_add(kept, strip);
     strips->seen++;
-    if (strips->study->wants_all || kept->len <= GPUS_SHOWN)
+    if (strips->context->wants_all || kept->len <= GPUS_SHOWN)
         return;
     guint busiest = 0;
     for (guint i = 1; i < kept->len; i++)
@@ -144,8 +145,8 @@ static void visit(void *state, const struct timeline *timeline)
         strip->device = device->ordinal;
         strip->first = first;
         strip->last = last;
-        strip->start = links_time(strips->study->links, timeline->process, first);
-        strip->end = links_time(strips->study->links, timeline->process, last);
+        strip->start = links_time(strips->context->links, timeline->process, first);
+        strip->end = links_time(strips->context->links, timeline->process, last);
         add_work(strip, timeline);
         g_ptr_array_add(strips->own, strip);
     }
@@ -300,8 +301,8 @@ static void add_table(const struct strips *strips, struct document *document)
         drawing.start = fmin(drawing.start, strip->start);
         drawing.end = fmax(drawing.end, strip->end + 1);
     }
-    drawing.columns = MIN(COLUMNS_MOST, terminal_width() - TABLE_INDENT - drawing.label_width -
-                                            (int)strlen(" busy "));
+    drawing.columns = MIN(COLUMNS_MAX, terminal_width() - TABLE_INDENT - drawing.label_width -
+                                           (int)strlen(" busy "));
     EACH_POINTER (const struct strip, strip, strips->kept)
         draw_strip(&drawing, strip);
     draw_axis(&drawing);
@@ -319,11 +320,11 @@ static void add_table(const struct strips *strips, struct document *document)
     g_array_append_val(document->tables, table);
 }
 
-static void finish(void *state, struct study *study)
+static void finish(void *state, struct analysis_context *context)
 {
     struct strips *strips = state;
     if (strips->kept->len)
-        add_table(strips, study->document);
+        add_table(strips, context->document);
     g_ptr_array_unref(strips->kept);
     g_ptr_array_unref(strips->own);
     g_free(strips);

@@ -6,7 +6,7 @@
 #include "tools/trace/shape.h"
 #include "tools/trace/site.h"
 
-#define LANE_BYTES_MOST 32 /* of one access */
+#define LANE_BYTES_MAX 32 /* of one access */
 
 enum pattern_kind {
     PATTERN_CLEAN,

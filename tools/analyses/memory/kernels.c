@@ -3,9 +3,9 @@
 
 #include "tools/base/arrays.h"
 
-static void *start(const struct study *study)
+static void *start(const struct analysis_context *context)
 {
-    (void)study;
+    (void)context;
     struct kernels *kernels = g_new(struct kernels, 1);
     *kernels = (struct kernels){groups_new(sizeof(struct kernel)), groups_new(sizeof(struct line)),
                                 groups_new(sizeof(struct fault))};
@@ -26,15 +26,15 @@ struct kernel *kernel_of(struct kernels *kernels, const struct shape *shape,
     return kernel;
 }
 
-static void say_if_unmeasured(const struct kernels *kernels, const struct study *study)
+static void say_if_unmeasured(const struct kernels *kernels, const struct analysis_context *context)
 {
-    const struct selection *selection = study->selection;
+    const struct selection *selection = context->selection;
     if (run_leader(selection_main_run(selection))->lacks & LACKS_MEMORY_PASS)
         return;
-    if (!kernels->kernels.all->len && study_has_verdict(study) && !selection->memory &&
+    if (!kernels->kernels.all->len && analysis_has_verdict(context) && !selection->memory &&
         !selection->stale_memory)
         return;
-    GPtrArray *warnings = study->document->warnings;
+    GPtrArray *warnings = context->document->warnings;
     bool has_samples = false;
     EACH_POINTER (const struct kernel, kernel, kernels->kernels.all)
         has_samples |= kernel->samples != NULL;
@@ -64,15 +64,15 @@ static void clear_kernel(struct kernel *kernel)
         tally_clear(&kernel->crowding[limiter].saving);
 }
 
-static void finish(void *state, struct study *study)
+static void finish(void *state, struct analysis_context *context)
 {
     struct kernels *kernels = state;
-    say_if_unmeasured(kernels, study);
-    if (study->wants_tables)
-        tables_add(kernels, study);
-    tables_name_bounds(kernels, study->bounds);
-    faults_add_findings(kernels, study);
-    crowding_add_findings(kernels, study);
+    say_if_unmeasured(kernels, context);
+    if (context->wants_tables)
+        tables_add(kernels, context);
+    tables_name_bounds(kernels, context->bounds);
+    faults_add_findings(kernels, context);
+    crowding_add_findings(kernels, context);
     EACH_POINTER (struct kernel, kernel, kernels->kernels.all)
         clear_kernel(kernel);
     EACH_POINTER (struct fault, fault, kernels->faults.all) {

@@ -3,9 +3,9 @@
 #ifndef WARPTRACE_ANALYSES_MEMORY_KERNELS_H
 #define WARPTRACE_ANALYSES_MEMORY_KERNELS_H
 
-#include "tools/base/groups.h"
-#include "tools/analyses/memory/model.h"
 #include "tools/analyses/common/tally.h"
+#include "tools/analyses/memory/model.h"
+#include "tools/base/groups.h"
 
 /* Keyed by kernel, line, space and op. */
 struct line {
@@ -83,10 +83,10 @@ struct kernel *kernel_of(struct kernels *kernels, const struct shape *shape,
 void measured_visit(void *state, struct db *db, const struct process *process);
 void timed_visit(void *state, const struct timeline *timeline);
 
-void faults_add_findings(const struct kernels *kernels, struct study *study);
-void crowding_add_findings(const struct kernels *kernels, struct study *study);
+void faults_add_findings(const struct kernels *kernels, struct analysis_context *context);
+void crowding_add_findings(const struct kernels *kernels, struct analysis_context *context);
 const char *limiter_name(enum limiter limiter); /* NULL for none */
-void tables_add(struct kernels *kernels, struct study *study);
+void tables_add(struct kernels *kernels, struct analysis_context *context);
 void tables_name_bounds(const struct kernels *kernels, GHashTable *bounds);
 
 #endif

@@ -94,7 +94,7 @@ static struct instruction instruction_at(const struct reader *reader, sqlite3_st
         .site = site_of(reader->sites, db_int(row, 1)),
         .space = CLAMP(db_int(row, 2), 0, SPACE_LOCAL),
         .op = CLAMP(db_int(row, 3), 0, ACCESS_ATOMIC),
-        .width = CLAMP(db_int(row, 4), 1, LANE_BYTES_MOST),
+        .width = CLAMP(db_int(row, 4), 1, LANE_BYTES_MAX),
         .traffic = {count_at(row, 5), count_at(row, 6), count_at(row, 7), count_at(row, 8),
                     count_at(row, 9), count_at(row, 10)},
         .array_site = db_is_null(row, 11) ? NULL : site_of(reader->sites, db_int(row, 11)),

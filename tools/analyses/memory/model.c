@@ -9,9 +9,9 @@
 #define CACHED_SPEEDUP 2    /* for data that fits half the L2 cache */
 #define FAR_STRIDE_BYTES 256
 
-#define LAUNCH_LEAST_NS 1500
+#define LAUNCH_MIN_NS 1500
 #define SHORT_NS 5000
-#define CROWDED_LEAST_NS 10000
+#define CROWDED_MIN_NS 10000
 #define USUAL_BLOCK_THREADS 256
 #define WARPS_ENOUGH 8 /* to keep a multiprocessor's arithmetic busy */
 #define CROWDED_SHARE 0.34
@@ -76,7 +76,7 @@ static struct times times_of(const struct demand *demand, const struct shape *sh
 static double floor_of(const struct times *times, double latency)
 {
     double on_chip = times->on_chip[SPACE_GLOBAL] + times->on_chip[SPACE_SHARED];
-    return fmax(hypot(times->memory, fmax(latency, on_chip)), LAUNCH_LEAST_NS);
+    return fmax(hypot(times->memory, fmax(latency, on_chip)), LAUNCH_MIN_NS);
 }
 
 /* A launch that takes much longer than memory explains is busy with something else, behind which
@@ -106,7 +106,7 @@ static double crowding(const struct demand *demand, const struct shape *shape,
     double most = shape_block_threads(shape) <= WARP_LANES ? 0.5 : CROWDED_SHARE;
     ns -= estimate->saving_ns[SPACE_GLOBAL] + estimate->saving_ns[SPACE_SHARED];
     if (occupancy->limiter == LIMITER_NONE || occupancy->share <= 0 || occupancy->share > most ||
-        ns < CROWDED_LEAST_NS)
+        ns < CROWDED_MIN_NS)
         return 0;
     double gain = 0;
     /* A lone warp that hardly touches memory is there to wait or to signal. */

@@ -3,11 +3,11 @@
 #include "tools/analyses/memory/layout.h"
 #include "tools/base/arrays.h"
 
-#define STRUCT_BYTES_MOST 256 /* a longer stride is more likely a row than a struct */
-#define ELEMENT_BYTES_MOST 64
+#define STRUCT_BYTES_MAX 256 /* a longer stride is more likely a row than a struct */
+#define ELEMENT_BYTES_MAX 64
 #define DENSE_SHARE 0.6
 #define VECTOR_EXCESS_SHARE 0.1
-#define TILE_ROW_BYTES_LEAST 64
+#define TILE_ROW_BYTES_MIN 64
 
 /* Instructions that read, or that write, overlapping addresses: mostly those of one array. */
 struct cluster {
@@ -51,7 +51,7 @@ static uint64_t step_of(const struct instruction *instruction, enum step_along a
 static enum step_along finest_index(const struct instruction *instruction, uint64_t stride)
 {
     enum step_along finest = STEP_KINDS;
-    uint64_t least = MIN(stride, ELEMENT_BYTES_MOST + 1);
+    uint64_t least = MIN(stride, ELEMENT_BYTES_MAX + 1);
     for (enum step_along along = STEP_THREAD_Y; along < STEP_KINDS; along++) {
         uint64_t step = step_of(instruction, along);
         if (step && step < least) {
@@ -78,7 +78,7 @@ static struct pattern strided(const struct instruction *own, const struct cluste
                               uint64_t stride)
 {
     const struct warp_example *example = &own->footprint.example;
-    bool may_be_struct = stride <= STRUCT_BYTES_MOST;
+    bool may_be_struct = stride <= STRUCT_BYTES_MAX;
     bool is_dense = cluster->bytes >= DENSE_SHARE * cluster->span;
     uint64_t loop_step = step_of(own, STEP_LOOP);
     uint64_t offset =
@@ -92,7 +92,7 @@ static struct pattern strided(const struct instruction *own, const struct cluste
     if (loop_step && loop_step < stride && (is_dense || loop_step == own->width))
         return (struct pattern){PATTERN_WRONG_LOOP, stride, STEP_LOOP};
     if (has_sibling(own, cluster, stride) &&
-        (stride <= ELEMENT_BYTES_MOST || (may_be_struct && !is_dense)))
+        (stride <= ELEMENT_BYTES_MAX || (may_be_struct && !is_dense)))
         return pattern;
     if (has_sibling(own, cluster, stride) && is_dense && may_be_struct) /* an unrolled loop */
         return (struct pattern){PATTERN_WRONG_LOOP, stride, STEP_LOOP};
@@ -156,7 +156,7 @@ static struct pattern shared_pattern(const struct instruction *own, struct layou
     if (own->op == ACCESS_ATOMIC &&
         2 * (int)layout.distinct <= __builtin_popcount(own->footprint.example.lanes))
         pattern.kind = PATTERN_SAME_WORD;
-    else if (layout.stride >= TILE_ROW_BYTES_LEAST && layout.stride > 4 * (uint64_t)own->width)
+    else if (layout.stride >= TILE_ROW_BYTES_MIN && layout.stride > 4 * (uint64_t)own->width)
         pattern.kind = PATTERN_TILE_COLUMN;
     else if (layout.stride)
         pattern.kind = layout.stride > own->width ? PATTERN_STRIDED : PATTERN_ROW_PITCH;
@@ -187,8 +187,7 @@ static void find_transposes(GArray *instructions)
         if (own->space == SPACE_GLOBAL && own->pattern.stride == own->width &&
             own->pattern.kind != PATTERN_BROADCAST)
             for (enum step_along along = STEP_THREAD_Y; along < STEP_KINDS; along++)
-                right[along] +=
-                    step_of(own, along) > ELEMENT_BYTES_MOST ? own->traffic.requests : 0;
+                right[along] += step_of(own, along) > ELEMENT_BYTES_MAX ? own->traffic.requests : 0;
     }
     EACH (struct instruction, own, instructions)
         if (own->pattern.kind == PATTERN_WRONG_INDEX &&

@@ -3,8 +3,8 @@
 #include "tools/analyses/memory/advice.h"
 #include "tools/analyses/memory/kernels.h"
 #include "tools/base/arrays.h"
-#include "tools/base/units.h"
 #include "tools/base/texts.h"
+#include "tools/base/units.h"
 
 #define HOT_SHARE 0.05 /* of all kernel time */
 #define COMMANDS_SHOWN 3
@@ -199,13 +199,13 @@ static void suggest_ncu(const GPtrArray *kernels, struct document *document)
     }
 }
 
-void tables_add(struct kernels *kernels, struct study *study)
+void tables_add(struct kernels *kernels, struct analysis_context *context)
 {
     g_ptr_array_sort(kernels->kernels.all, by_time);
-    tell_sampling(kernels->kernels.all, study->document);
-    add_kernels(kernels->kernels.all, study->document);
-    add_lines(kernels->lines.all, study->document);
-    suggest_ncu(kernels->kernels.all, study->document);
+    tell_sampling(kernels->kernels.all, context->document);
+    add_kernels(kernels->kernels.all, context->document);
+    add_lines(kernels->lines.all, context->document);
+    suggest_ncu(kernels->kernels.all, context->document);
 }
 
 void tables_name_bounds(const struct kernels *kernels, GHashTable *bounds)

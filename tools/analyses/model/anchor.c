@@ -164,7 +164,7 @@ void anchor_choose(const struct timeline *timeline, struct anchor *anchor)
         struct groups all = candidates_of(timeline, kind, &least_ns);
         const struct candidate *best = NULL;
         EACH_POINTER (const struct candidate, candidate, all.all)
-            if (candidate->marks->len >= STEPS_LEAST && candidate->ns >= least_ns &&
+            if (candidate->marks->len >= STEPS_MIN && candidate->ns >= least_ns &&
                 (!best || is_better(candidate, best, kind)))
                 best = candidate;
         if (best)

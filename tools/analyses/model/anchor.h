@@ -6,7 +6,7 @@
 
 #include "tools/timeline/timeline.h"
 
-#define STEPS_LEAST 4
+#define STEPS_MIN 4
 
 enum anchor_kind {
     ANCHOR_NONE,

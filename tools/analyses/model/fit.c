@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdbool.h>
 
-#define DEPENDENT 1e-9   /* a pivot below it means that a basis adds nothing to the others */
-#define GAIN_LEAST 0.002 /* by which the error must fall for another choice of bases to win */
-#define GAIN_SHARE 0.3   /* and for more bases, also this share of it */
+#define DEPENDENT 1e-9 /* a pivot below it means that a basis adds nothing to the others */
+#define GAIN_MIN 0.002 /* by which the error must fall for another choice of bases to win */
+#define GAIN_SHARE 0.3 /* and for more bases, also this share of it */
 
 /* Least squares on the bases in `mask`, by the normal equations. The columns are scaled to length 1
  * first, because they differ by many orders of magnitude. */
@@ -62,7 +62,7 @@ struct fit fit_points(const struct point *points, size_t count)
                 continue;
             fit.error = error_of(&fit, points, count);
             if (!used || best.error - fit.error >
-                             fmax(GAIN_LEAST, bases > used ? GAIN_SHARE * best.error : 0)) {
+                             fmax(GAIN_MIN, bases > used ? GAIN_SHARE * best.error : 0)) {
                 best = fit;
                 used = bases;
             }

@@ -6,8 +6,8 @@
 
 #define POWER_SLACK 0.35 /* of a dimension, by which a measured power may exceed the true one */
 #define SUPERLINEAR 1.15 /* a time that grows faster than this power is not put down to caches */
-#define POWER_MOST 3
-#define SPAN_LEAST 0.1       /* of the logarithm of two sizes, for them to show a power */
+#define POWER_MAX 3
+#define SPAN_MIN 0.1         /* of the logarithm of two sizes, for them to show a power */
 #define USUAL_RATE 1e10      /* bytes a second, for transfers too small to show theirs */
 #define RANK_POWER_GAIN 0.02 /* in error, for another law in the ranks to replace the usual one */
 #define HIDDEN_ENOUGH 0.5    /* a part hidden so far would be hidden whole behind longer kernels */
@@ -55,7 +55,7 @@ static double elements_of(const struct sighting *sighting)
  * number of ranks. NAN if there are no such two. */
 static double growth_of(const GArray *sightings)
 {
-    double widest = SPAN_LEAST;
+    double widest = SPAN_MIN;
     double slope = NAN;
     EACH (const struct sighting, a, sightings) {
         EACH (const struct sighting, b, sightings) {
@@ -73,7 +73,7 @@ static double growth_of(const GArray *sightings)
 static double whole_power(double growth, int dimensions)
 {
     if (growth > SUPERLINEAR)
-        return round(fmin(growth, POWER_MOST) * 2 * dimensions) / (2 * dimensions);
+        return round(fmin(growth, POWER_MAX) * 2 * dimensions) / (2 * dimensions);
     return CLAMP(ceil(growth * dimensions - POWER_SLACK), 0, dimensions) / dimensions;
 }
 

@@ -190,7 +190,7 @@ static void observe_process(struct step *step, const struct timeline *timeline,
 {
     int64_t count;
     const struct window window = anchor_window(timeline, anchor, &count);
-    if (window.steps < STEPS_LEAST - 2)
+    if (window.steps < STEPS_MIN - 2)
         return;
     struct groups parts = groups_new(sizeof(struct sums));
     struct spans kernels = {0};
@@ -235,12 +235,12 @@ bool step_observe(struct step *step, const struct run *run, struct anchor *ancho
             error,
             "`%s` does not repeat %s %d times, as the largest run does; record all runs from "
             "one build, with the same options but for the size",
-            run_leader(run)->command, anchor->name, STEPS_LEAST);
+            run_leader(run)->command, anchor->name, STEPS_MIN);
     if (ok && !step->steps)
         return fail(
             error,
             "`%s` repeats no kernel, NVTX range or MPI call %d times; record more steps, or "
             "put an NVTX range round each",
-            run_leader(run)->command, STEPS_LEAST);
+            run_leader(run)->command, STEPS_MIN);
     return ok;
 }

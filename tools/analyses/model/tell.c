@@ -6,7 +6,7 @@
 #include "tools/base/units.h"
 
 #define RANKS_SHOWN 4096
-#define EFFICIENCY_LEAST 0.5 /* at which scaling is said to end */
+#define EFFICIENCY_MIN 0.5 /* at which scaling is said to end */
 #define ERROR_WORTH_WARNING 0.1
 #define SAME 1.001
 
@@ -190,7 +190,7 @@ static void tell_scaling(const struct telling *telling)
         const bool weak_fits = can_split(model, weak.size, scenario.ranks);
         const bool is_new = is_outside(scenario.ranks, telling->ranks.least, telling->ranks.most);
         alone = scenario.ranks == 1 ? strong.ns : alone;
-        if (!limit && fits && alone >= EFFICIENCY_LEAST * scenario.ranks * strong.ns)
+        if (!limit && fits && alone >= EFFICIENCY_MIN * scenario.ranks * strong.ns)
             last_good = scenario.ranks;
         else if (!limit)
             limit = !fits ? "the number of planes, since a slab needs one"
@@ -214,10 +214,10 @@ static void tell_scaling(const struct telling *telling)
         document_say(
             telling->document->closing,
             "Scaling ends at %s, the last with an efficiency of %.0f%% or more. The limit: %s.",
-            words_of(last_good, "rank", "ranks").text, 100 * EFFICIENCY_LEAST, limit);
+            words_of(last_good, "rank", "ranks").text, 100 * EFFICIENCY_MIN, limit);
     else
         document_say(telling->document->closing, "The efficiency stays above %.0f%% up to %s.",
-                     100 * EFFICIENCY_LEAST, words_of(last_good, "rank", "ranks").text);
+                     100 * EFFICIENCY_MIN, words_of(last_good, "rank", "ranks").text);
 }
 
 static void tell_extrapolation(const struct telling *telling)

@@ -3,13 +3,13 @@
 #include "tools/analyses/mpi/balance.h"
 
 #include "tools/base/arrays.h"
-#include "tools/base/units.h"
 #include "tools/base/progress.h"
 #include "tools/base/task.h"
+#include "tools/base/units.h"
 
-#define TRIED_MOST 6
-#define SHARE_LEAST 0.002 /* of steady state, that the busiest ranks must have beyond the mean */
-#define HEAVY 1.1         /* times the mean */
+#define TRIED_MAX 6
+#define SHARE_MIN 0.002 /* of steady state, that the busiest ranks must have beyond the mean */
+#define HEAVY 1.1       /* times the mean */
 
 struct surplus {     /* of a rank over the mean */
     double net_ns;   /* in all phases */
@@ -33,7 +33,7 @@ struct balance {
     struct groups jobs;
     GPtrArray *job_of; /* by activity; NULL for others */
     guint phases, batches;
-    struct job *tried[TRIED_MOST];
+    struct job *tried[TRIED_MAX];
     guint tried_count;
 };
 
@@ -50,19 +50,19 @@ struct batch { /* some phases in a row, which one thread goes through */
     struct load *loads;      /* in it, by job */
     GPtrArray *seen;         /* those that are not 0 */
     GArray *all_loads;       /* of all phases */
-    struct remedy remedies[TRIED_MOST];
-    struct surplus *surpluses[TRIED_MOST];
+    struct remedy remedies[TRIED_MAX];
+    struct surplus *surpluses[TRIED_MAX];
 };
 
 /* Kernels that take turns on one GPU do not show their own length, nor gain from being moved. */
-static void find_jobs(struct balance *balance, const struct study *study)
+static void find_jobs(struct balance *balance, const struct analysis_context *context)
 {
     EACH (const struct activity, activity, balance->graph->activities) {
         const struct host_code *code =
-            activity->from ? host_codes_find(study->host_codes, activity->from, activity->site)
+            activity->from ? host_codes_find(context->host_codes, activity->from, activity->site)
                            : NULL;
         bool is_kernel =
-            activity->role == ROLE_WORK && activity->kind == WORK_KERNEL && !study->shares_gpus;
+            activity->role == ROLE_WORK && activity->kind == WORK_KERNEL && !context->shares_gpus;
         struct job *job = NULL;
         if (activity->is_steady && (code || is_kernel))
             job = groups_get(&balance->jobs,
@@ -209,13 +209,13 @@ static int by_excess(gconstpointer a, gconstpointer b)
 static void try_jobs(struct balance *balance, double least_ns)
 {
     const struct pipeline pipeline = {balance,    balance->batches,
-                                      1,          MIN(task_threads(), VIEWS_MOST),
+                                      1,          MIN(task_threads(), VIEWS_MAX),
                                       go_through, .pass = add_batch};
     progress_start("comparing ranks", 2 * (int64_t)balance->batches);
     pipeline_run(&pipeline);
     g_ptr_array_sort(balance->jobs.all, by_excess);
     EACH_POINTER (struct job, job, balance->jobs.all)
-        if (balance->tried_count < TRIED_MOST && job->excess_ns >= least_ns)
+        if (balance->tried_count < TRIED_MAX && job->excess_ns >= least_ns)
             balance->tried[balance->tried_count++] = job;
     for (guint i = 0; i < balance->tried_count; i++)
         balance->tried[i]->surpluses = g_new0(struct surplus, balance->ranks->len);
@@ -239,10 +239,10 @@ static bool find_heavy_ranks(struct job *job, const GArray *ranks)
     return moves;
 }
 
-static void add_finding(struct job *job, struct study *study, const struct tally *waiting,
-                        guint ranks, bool moves)
+static void add_finding(struct job *job, struct analysis_context *context,
+                        const struct tally *waiting, guint ranks, bool moves)
 {
-    struct finding finding = tally_finding(&job->heavy, study, "mpi-imbalance");
+    struct finding finding = tally_finding(&job->heavy, context, "mpi-imbalance");
     const struct site *wait = tally_site(waiting);
     g_autofree char *heavy = tally_who(&job->heavy);
     const guint count = job->heavy.processes->len;
@@ -272,12 +272,12 @@ static void add_finding(struct job *job, struct study *study, const struct tally
     finding.site = *job->activity->site;
     if (job->code)
         host_code_blame(&code, &finding);
-    study_add(study, finding, &job->heavy.remedy);
+    analysis_add(context, finding, &job->heavy.remedy);
 }
 
-void balance_add_findings(struct study *study, const struct tally *waiting)
+void balance_add_findings(struct analysis_context *context, const struct tally *waiting)
 {
-    const struct links *links = study->links;
+    const struct links *links = context->links;
     struct balance balance = {links->graph, &links->meetings, ARRAY_OF(struct member),
                               groups_new(sizeof(struct job)), .job_of = g_ptr_array_new()};
     EACH (const struct member, member, links->graph->members)
@@ -285,12 +285,12 @@ void balance_add_findings(struct study *study, const struct tally *waiting)
             g_array_append_val(balance.ranks, *member);
     balance.phases = (guint)(links->meetings.len / MAX(balance.ranks->len, 1)) + 1;
     balance.batches = MIN(balance.phases, links->graph->slab_ends->len);
-    find_jobs(&balance, study);
-    try_jobs(&balance, SHARE_LEAST * (double)study->document->steady_ns);
+    find_jobs(&balance, context);
+    try_jobs(&balance, SHARE_MIN * (double)context->document->steady_ns);
     EACH_POINTER (struct job, job, balance.jobs.all) {
         bool moves = job->surpluses && find_heavy_ranks(job, balance.ranks);
         if (job->heavy.count)
-            add_finding(job, study, waiting, balance.ranks->len, moves);
+            add_finding(job, context, waiting, balance.ranks->len, moves);
         g_free(job->surpluses);
         tally_clear(&job->heavy);
     }

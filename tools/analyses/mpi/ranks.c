@@ -2,10 +2,10 @@
 #include "tools/analyses/common/spread.h"
 #include "tools/analyses/common/tally.h"
 #include "tools/base/arrays.h"
-#include "tools/trace/filter.h"
 #include "tools/base/units.h"
+#include "tools/trace/filter.h"
 
-#define GRID_RANKS_MOST 10
+#define GRID_RANKS_MAX 10
 
 struct pair { /* keyed by sender and receiver */
     struct group_key key;
@@ -19,16 +19,16 @@ struct gpu { /* keyed by host and UUID */
 };
 
 struct ranks {
-    const struct study *study;
+    const struct analysis_context *context;
     struct groups pairs, gpus;
     json_t *rows;
 };
 
-static void *start(const struct study *study)
+static void *start(const struct analysis_context *context)
 {
     struct ranks *ranks = g_new(struct ranks, 1);
-    *ranks = (struct ranks){study, groups_new(sizeof(struct pair)), groups_new(sizeof(struct gpu)),
-                            json_array()};
+    *ranks = (struct ranks){context, groups_new(sizeof(struct pair)),
+                            groups_new(sizeof(struct gpu)), json_array()};
     return ranks;
 }
 
@@ -99,7 +99,7 @@ static void visit(void *state, const struct timeline *timeline)
         tally_add(&gpu->users, timeline->process, device->shared ? choice_of_gpu(timeline) : NULL,
                   timeline_steady_ns(timeline));
     }
-    if (!ranks->study->wants_tables)
+    if (!ranks->context->wants_tables)
         return;
     add_row(ranks, timeline);
     EACH (const struct message, message, timeline->messages) {
@@ -132,7 +132,7 @@ static char *grid_of(const struct groups *pairs, int size)
     return g_string_free(grid, FALSE);
 }
 
-static void add_tables(const struct ranks *ranks, struct study *study)
+static void add_tables(const struct ranks *ranks, struct analysis_context *context)
 {
     static const struct column rank_columns[] = {{"rank", "rank", UNIT_PLAIN},
                                                  {"pid", NULL, UNIT_PLAIN},
@@ -147,7 +147,7 @@ static void add_tables(const struct ranks *ranks, struct study *study)
                                                  {"to", "to", UNIT_PLAIN},
                                                  {"messages", "messages", UNIT_COUNT},
                                                  {"bytes", "bytes", UNIT_BYTES}};
-    struct document *document = study->document;
+    struct document *document = context->document;
     spread_tell(document, ranks->rows, 5, "A rank's time in MPI, in steady state");
     json_array_extend(
         DOCUMENT_TABLE(document, "ranks",
@@ -155,7 +155,7 @@ static void add_tables(const struct ranks *ranks, struct study *study)
                        rank_columns),
         ranks->rows);
     json_t *rows = DOCUMENT_TABLE(document, "matrix",
-                                  filter_hides_events(study->selection->filter)
+                                  filter_hides_events(context->selection->filter)
                                       ? "Point-to-point messages"
                                       : "Point-to-point messages, over the whole run",
                                   pair_columns);
@@ -163,16 +163,16 @@ static void add_tables(const struct ranks *ranks, struct study *study)
         TABLE_ADD(rows, json_integer(pair->key.kind), json_integer(pair->key.detail),
                   json_integer(pair->messages), json_integer(pair->bytes));
     table_sort(rows, 3);
-    int size = run_leader(selection_main_run(study->selection))->world_size;
-    if (size <= GRID_RANKS_MOST)
+    int size = run_leader(selection_main_run(context->selection))->world_size;
+    if (size <= GRID_RANKS_MAX)
         g_array_index(document->tables, struct table, document->tables->len - 1).sketch =
             grid_of(&ranks->pairs, size);
-    if (size == 0 && !study_has_verdict(study))
+    if (size == 0 && !analysis_has_verdict(context))
         document_say(document->warnings, "this run has no MPI ranks");
 }
 
 /* The remedy gives each process a GPU of its own, of which there may be too few. */
-static void judge_placement(struct ranks *ranks, struct study *study)
+static void judge_placement(struct ranks *ranks, struct analysis_context *context)
 {
     struct tally piled = {0};
     int idle = 0;
@@ -190,7 +190,7 @@ static void judge_placement(struct ranks *ranks, struct study *study)
     }
     if (!piled.count)
         return;
-    struct finding finding = tally_finding(&piled, study, "gpu-placement");
+    struct finding finding = tally_finding(&piled, context, "gpu-placement");
     g_autofree char *who = tally_who(&piled);
     finding.attainable_share = share;
     finding.is_measured = true;
@@ -202,16 +202,16 @@ static void judge_placement(struct ranks *ranks, struct study *study)
         "let the launcher set CUDA_VISIBLE_DEVICES for each rank.");
     finding.evidence =
         json_pack("{si sI}", "idle_gpus", idle, "processes", (json_int_t)piled.count);
-    study_add(study, finding, &study->links->sharing);
+    analysis_add(context, finding, &context->links->sharing);
     tally_clear(&piled);
 }
 
-static void finish(void *state, struct study *study)
+static void finish(void *state, struct analysis_context *context)
 {
     struct ranks *ranks = state;
-    if (study->wants_tables)
-        add_tables(ranks, study);
-    judge_placement(ranks, study);
+    if (context->wants_tables)
+        add_tables(ranks, context);
+    judge_placement(ranks, context);
     EACH_POINTER (struct gpu, gpu, ranks->gpus.all)
         tally_clear(&gpu->users);
     groups_clear(&ranks->pairs);

@@ -5,13 +5,13 @@
 #include "tools/analyses/common/critical_path.h"
 #include "tools/analyses/mpi/balance.h"
 #include "tools/base/arrays.h"
-#include "tools/trace/filter.h"
-#include "tools/base/units.h"
 #include "tools/base/progress.h"
 #include "tools/base/task.h"
+#include "tools/base/units.h"
+#include "tools/trace/filter.h"
 
 #define NODES_LOOKED_AT 200 /* before a late call */
-#define CAUSES_MOST 16
+#define CAUSES_MAX 16
 
 struct cause {
     struct link link; /* with the time of all links like it */
@@ -20,7 +20,7 @@ struct cause {
 
 struct causes {
     const struct graph *graph;
-    struct cause all[CAUSES_MOST];
+    struct cause all[CAUSES_MAX];
     int count;
 };
 
@@ -39,7 +39,7 @@ struct rank { /* keyed by process */
 };
 
 struct waits {
-    struct study *study;
+    struct analysis_context *context;
     struct groups delays, ranks;
     struct tally all;
 };
@@ -57,8 +57,8 @@ static void add_link(void *state, struct link link)
         }
         least = cause->link.ns < least->link.ns ? cause : least;
     }
-    if (activity != 0 && (causes->count < CAUSES_MOST || link.ns > least->link.ns))
-        *(causes->count < CAUSES_MOST ? &causes->all[causes->count++] : least) =
+    if (activity != 0 && (causes->count < CAUSES_MAX || link.ns > least->link.ns))
+        *(causes->count < CAUSES_MAX ? &causes->all[causes->count++] : least) =
             (struct cause){link, activity};
 }
 
@@ -89,7 +89,7 @@ struct explained { /* a wait, with all that it takes the graph to know */
 
 static void *explain_slab(void *state, guint slab)
 {
-    const struct links *links = ((const struct waits *)state)->study->links;
+    const struct links *links = ((const struct waits *)state)->context->links;
     struct graph view = graph_view(links->graph);
     const struct graph *graph = &view;
     g_autoptr(GArray) waits = links_waits(links, graph, slab);
@@ -110,7 +110,7 @@ static void *explain_slab(void *state, guint slab)
 
 static void add_wait(struct waits *waits, const struct explained *explained)
 {
-    const struct graph *graph = waits->study->links->graph;
+    const struct graph *graph = waits->context->links->graph;
     const struct wait *wait = &explained->wait;
     const struct activity *call = ACTIVITY(graph, explained->call);
     const struct activity *cause = ACTIVITY(graph, explained->cause);
@@ -118,7 +118,7 @@ static void add_wait(struct waits *waits, const struct explained *explained)
     const int64_t ns = explained->ns;
     const struct host_code *code =
         link.is_gap && cause->from
-            ? host_codes_find(waits->study->host_codes, cause->from, cause->site)
+            ? host_codes_find(waits->context->host_codes, cause->from, cause->site)
             : NULL;
     const struct process *waiter = graph_member_of(graph, wait->waiter)->process;
     const struct process *late = graph_member_of(graph, link.node)->process;
@@ -154,10 +154,10 @@ static const char *cause_kind(const struct delay *delay)
     return AS_POINTER(delay->key.detail);
 }
 
-static void add_finding(struct delay *delay, struct study *study)
+static void add_finding(struct delay *delay, struct analysis_context *context)
 {
     const struct site *waiting = delay->key.first;
-    struct finding finding = tally_finding(&delay->late, study, "mpi-late-sender");
+    struct finding finding = tally_finding(&delay->late, context, "mpi-late-sender");
     g_autofree char *waiters = tally_who(&delay->waiters);
     g_autofree char *late = tally_who(&delay->late);
     g_autofree char *what = delay->code ? host_code_words(delay->code)
@@ -183,13 +183,13 @@ static void add_finding(struct delay *delay, struct study *study)
                   "waiting_line", cell_if(waiting->place.file, waiting->place.line));
     if (delay->code)
         host_code_blame(delay->code, &finding);
-    study_add(study, finding, &delay->late.remedy);
+    analysis_add(context, finding, &delay->late.remedy);
 }
 
 static bool is_shown(const struct waits *waits, const struct tally *tally)
 {
     EACH_POINTER (const struct process, process, tally->processes)
-        if (filter_has_rank(waits->study->selection->filter, process->rank))
+        if (filter_has_rank(waits->context->selection->filter, process->rank))
             return true;
     return false;
 }
@@ -235,44 +235,44 @@ static void add_tables(struct waits *waits, struct document *document)
     table_sort(rows, 1);
 }
 
-static void say_if_partial(struct study *study)
+static void say_if_partial(struct analysis_context *context)
 {
-    const struct links *links = study->links;
+    const struct links *links = context->links;
     if (links->ranks && links->ranks < (guint)run_leader(links->run)->world_size)
-        document_say(study->document->warnings,
+        document_say(context->document->warnings,
                      "the MPI analysis is partial: waiting for a missing rank is taken for the "
                      "time of the transfer");
     else if (links->unmatched)
         document_say(
-            study->document->warnings,
+            context->document->warnings,
             "the MPI analysis is partial: %s of %s sends and receives have no partner in the trace",
             words_count(links->unmatched).text, words_count(links->messages).text);
 }
 
-static void finish(void *state, struct study *study)
+static void finish(void *state, struct analysis_context *context)
 {
     (void)state;
-    if (!study->links)
+    if (!context->links)
         return;
-    struct waits waits = {study, groups_new(sizeof(struct delay)),
+    struct waits waits = {context, groups_new(sizeof(struct delay)),
                           .ranks = groups_new(sizeof(struct rank))};
-    say_if_partial(study);
-    progress_start("explaining waits", study->links->waits->len);
-    pipeline_run(&(struct pipeline){&waits, study->links->waits->len, 1,
-                                    MIN(task_threads(), VIEWS_MOST), explain_slab,
+    say_if_partial(context);
+    progress_start("explaining waits", context->links->waits->len);
+    pipeline_run(&(struct pipeline){&waits, context->links->waits->len, 1,
+                                    MIN(task_threads(), VIEWS_MAX), explain_slab,
                                     .pass = add_slab});
-    if (study->wants_tables)
-        add_tables(&waits, study->document);
+    if (context->wants_tables)
+        add_tables(&waits, context->document);
     EACH_POINTER (struct delay, delay, waits.delays.all) {
         bool is_kernel = delay->cause->role == ROLE_WORK && delay->cause->kind == WORK_KERNEL;
         /* On a shared GPU some rank's kernel always ends last. */
-        if (delay->late.remedy.buckets && (delay->code || (is_kernel && !study->shares_gpus)))
-            add_finding(delay, study);
+        if (delay->late.remedy.buckets && (delay->code || (is_kernel && !context->shares_gpus)))
+            add_finding(delay, context);
         tally_clear(&delay->waiters);
         tally_clear(&delay->late);
     }
     if (waits.all.count)
-        balance_add_findings(study, &waits.all);
+        balance_add_findings(context, &waits.all);
     tally_clear(&waits.all);
     groups_clear(&waits.delays);
     groups_clear(&waits.ranks);

@@ -1,8 +1,8 @@
 #include "tools/analyses/summary/overview.h"
 
 #include "tools/base/arrays.h"
-#include "tools/trace/selection.h"
 #include "tools/base/units.h"
+#include "tools/trace/selection.h"
 
 #define SHARE_WORTH_MENTIONING 0.1
 /* Four ranks that keep a GPU busy wait for each other 75% of the time. */
@@ -91,7 +91,7 @@ static void tell_steady_state(const struct overview *overview, struct document *
 }
 
 /* A GPU that idles for a reason with no finding must not pass for a healthy one. */
-static void mention_unadvised(const struct overview *overview, struct study *study)
+static void mention_unadvised(const struct overview *overview, struct analysis_context *context)
 {
     static const enum idle_cause unadvised[] = {IDLE_LOADING, IDLE_OTHER_CALL,     IDLE_QUEUED,
                                                 IDLE_STREAM,  IDLE_DEFAULT_STREAM, IDLE_FINISHED,
@@ -100,8 +100,8 @@ static void mention_unadvised(const struct overview *overview, struct study *stu
         double ns = (double)overview->idle_ns[unadvised[i]];
         if (ns <= SHARE_WORTH_MENTIONING * (double)overview->device_ns)
             continue;
-        study->has_doubts = true;
-        document_say(study->document->closing,
+        context->has_doubts = true;
+        document_say(context->document->closing,
                      "Idle time without a finding: %s of steady state is \"%s\"; `warptrace gaps` "
                      "shows more.",
                      words_share(ns, (double)overview->device_ns).text,
@@ -109,42 +109,43 @@ static void mention_unadvised(const struct overview *overview, struct study *stu
     }
 }
 
-static void mention_crowding(const struct overview *overview, struct study *study)
+static void mention_crowding(const struct overview *overview, struct analysis_context *context)
 {
     double ns = (double)overview->idle_ns[IDLE_OTHER_PROCESS];
     if (ns <= CROWDED_SHARE * (double)overview->device_ns)
         return;
-    study->has_doubts = true;
-    document_say(study->document->closing,
+    context->has_doubts = true;
+    document_say(context->document->closing,
                  "Other ranks hold a rank's GPU for %s of steady state. Switching between them "
                  "has no finding; try fewer ranks for each GPU, or NVIDIA's MPS.",
                  words_share(ns, (double)overview->device_ns).text);
 }
 
-static void raise_doubts(const struct overview *overview, struct study *study)
+static void raise_doubts(const struct overview *overview, struct analysis_context *context)
 {
-    const struct run *run = study->selection->timeline;
-    study->has_doubts = overview->on_host->len > 0 || overview->ranks < run_leader(run)->world_size;
+    const struct run *run = context->selection->timeline;
+    context->has_doubts =
+        overview->on_host->len > 0 || overview->ranks < run_leader(run)->world_size;
     EACH (const struct process, process, run->processes)
-        study->has_doubts |= !process_is_complete(process);
-    study->mpi_share =
+        context->has_doubts |= !process_is_complete(process);
+    context->mpi_share =
         overview->gpu_processes
             ? (double)overview->idle_ns[IDLE_MPI] / (double)MAX(overview->device_ns, 1)
             : MIN(1, (double)overview->mpi_ns / (double)MAX(overview->host_ns, 1));
     if (overview->untimed)
-        document_say(study->document->warnings,
+        document_say(context->document->warnings,
                      "%s no valid times; what lies near is blamed on nothing",
                      words_of(overview->untimed, "event has", "events have").text);
 }
 
-void overview_tell(const struct overview *overview, struct study *study)
+void overview_tell(const struct overview *overview, struct analysis_context *context)
 {
-    struct document *document = study->document;
+    struct document *document = context->document;
     document->steady_ns = overview->steady_ns;
     json_object_set_new(document->fields, "steady_ns",
                         cell_if(overview->steady_ns, overview->steady_ns));
-    study->shares_gpus = overview->sharers->len > 0;
-    raise_doubts(overview, study);
+    context->shares_gpus = overview->sharers->len > 0;
+    raise_doubts(overview, context);
     if (overview->gpu_processes)
         tell_steady_state(overview, document);
     else if (overview->steady_ns)
@@ -153,9 +154,9 @@ void overview_tell(const struct overview *overview, struct study *study)
     if (!overview->gpu_processes && overview->processes)
         document_say(document->warnings, "nothing ran on a GPU, so there are no kernels, gaps or "
                                          "transfers to judge; `warptrace summary` shows the rest");
-    if (study_has_verdict(study)) {
-        mention_unadvised(overview, study);
-        mention_crowding(overview, study);
+    if (analysis_has_verdict(context)) {
+        mention_unadvised(overview, context);
+        mention_crowding(overview, context);
     }
     if (overview->sharers->len) {
         g_autofree char *who = processes_label(overview->sharers);

@@ -19,7 +19,7 @@ struct overview {
 
 struct overview overview_new(void);
 void overview_add(struct overview *overview, const struct timeline *timeline);
-void overview_tell(const struct overview *overview, struct study *study);
+void overview_tell(const struct overview *overview, struct analysis_context *context);
 void overview_clear(struct overview *overview);
 
 #endif

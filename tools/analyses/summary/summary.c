@@ -1,10 +1,10 @@
 /* Adds up time by name, for each kind of event, and by process. */
 #include "tools/analyses/analysis.h"
-#include "tools/base/groups.h"
 #include "tools/analyses/common/spread.h"
 #include "tools/base/arrays.h"
-#include "tools/db/schema.h"
+#include "tools/base/groups.h"
 #include "tools/base/texts.h"
+#include "tools/db/schema.h"
 
 /* Each query gives: name, short name, count, total, longest, bytes. */
 #define TIMES "count(*), total(x.duration_ns), max(x.duration_ns)"
@@ -64,9 +64,9 @@ struct summary {
     json_t *processes;
 };
 
-static void *start(const struct study *study)
+static void *start(const struct analysis_context *context)
 {
-    (void)study;
+    (void)context;
     struct summary *summary = g_new(struct summary, 1);
     *summary = (struct summary){groups_new(sizeof(struct entry)), json_array()};
     return summary;
@@ -129,7 +129,7 @@ static void take(void *state, void *gathered, const struct process *process)
               json_integer(total_ns[MPI_CALLS]), json_boolean(process_is_complete(process)));
 }
 
-static void finish(void *state, struct study *study)
+static void finish(void *state, struct analysis_context *context)
 {
     static const struct column columns[] = {
         {"total_ns", "total", UNIT_NS}, {"count", "count", UNIT_COUNT},
@@ -144,10 +144,10 @@ static void finish(void *state, struct study *study)
         {"complete", "complete", UNIT_TEXT}};
     struct summary *summary = state;
     if (json_array_size(summary->processes) > 1)
-        document_say(study->document->opening, "Times and counts are summed over ranks.");
+        document_say(context->document->opening, "Times and counts are summed over ranks.");
     for (enum section_id section = 0; section < SECTION_COUNT; section++) {
         size_t column_count = G_N_ELEMENTS(columns) - (section == TRANSFERS ? 0 : 2);
-        json_t *rows = document_table(study->document, sections[section].key,
+        json_t *rows = document_table(context->document, sections[section].key,
                                       sections[section].title, columns, column_count);
         EACH_POINTER (const struct entry, entry, summary->entries.all) {
             if (entry->key.kind != section)
@@ -165,9 +165,9 @@ static void finish(void *state, struct study *study)
         }
         table_sort(rows, 0);
     }
-    spread_tell(study->document, summary->processes, 4, "A rank's time in kernels");
-    spread_tell(study->document, summary->processes, 7, "A rank's time in MPI");
-    json_array_extend(DOCUMENT_TABLE(study->document, "ranks", "Ranks", process_columns),
+    spread_tell(context->document, summary->processes, 4, "A rank's time in kernels");
+    spread_tell(context->document, summary->processes, 7, "A rank's time in MPI");
+    json_array_extend(DOCUMENT_TABLE(context->document, "ranks", "Ranks", process_columns),
                       summary->processes);
     groups_clear(&summary->entries);
     json_decref(summary->processes);

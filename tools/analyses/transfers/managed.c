@@ -1,10 +1,10 @@
 /* Finds managed memory that moves back and forth, and makes the managed-thrash finding. */
 #include "tools/analyses/common/tally.h"
 #include "tools/base/arrays.h"
-#include "tools/db/schema.h"
 #include "tools/base/units.h"
+#include "tools/db/schema.h"
 
-#define TRIPS_LEAST 3 /* that the average page makes off a GPU */
+#define TRIPS_MIN 3 /* that the average page makes off a GPU */
 
 struct traffic {
     int64_t events[MANAGED_GPU_FAULT + 1], amounts[MANAGED_GPU_FAULT + 1],
@@ -17,9 +17,9 @@ struct managed {
     struct tally tally;
 };
 
-static void *start(const struct study *study)
+static void *start(const struct analysis_context *context)
 {
-    (void)study;
+    (void)context;
     return g_new0(struct managed, 1);
 }
 
@@ -107,17 +107,17 @@ static void visit(void *state, const struct timeline *timeline)
     struct traffic traffic = read_events(timeline, &touches);
     const struct site *touch = touches.count ? tally_site(&touches) : NULL;
     traffic_add(&managed->all, &traffic);
-    if (traffic.distinct_bytes && bytes_off_gpu(&traffic) >= TRIPS_LEAST * traffic.distinct_bytes) {
+    if (traffic.distinct_bytes && bytes_off_gpu(&traffic) >= TRIPS_MIN * traffic.distinct_bytes) {
         traffic_add(&managed->thrashing, &traffic);
         add_stalls(managed, timeline, touch && touch->place.function ? touch : NULL);
     }
     tally_clear(&touches);
 }
 
-static void add_finding(struct managed *managed, struct study *study)
+static void add_finding(struct managed *managed, struct analysis_context *context)
 {
     const struct traffic *traffic = &managed->thrashing;
-    struct finding finding = tally_finding(&managed->tally, study, "managed-thrash");
+    struct finding finding = tally_finding(&managed->tally, context, "managed-thrash");
     bool is_too_large = 2 * traffic->evicted_bytes > bytes_off_gpu(traffic);
     finding.message = g_strdup_printf(
         "%s of managed memory leave the GPU and come back about %s times, %s. Host and kernels "
@@ -140,10 +140,10 @@ static void add_finding(struct managed *managed, struct study *study)
                   (json_int_t)bytes_off_gpu(traffic), "cpu_faults",
                   (json_int_t)traffic->events[MANAGED_CPU_FAULT], "gpu_fault_groups",
                   (json_int_t)traffic->amounts[MANAGED_GPU_FAULT]);
-    study_add(study, finding, &managed->tally.remedy);
+    analysis_add(context, finding, &managed->tally.remedy);
 }
 
-static void finish(void *state, struct study *study)
+static void finish(void *state, struct analysis_context *context)
 {
     static const struct column columns[] = {{"direction", "direction", UNIT_TEXT},
                                             {"migrations", "migrations", UNIT_COUNT},
@@ -151,8 +151,8 @@ static void finish(void *state, struct study *study)
                                             {"copy_ns", "moving", UNIT_NS}};
     static const char *const directions[] = {"HtoD", "DtoH", "DtoD"};
     struct managed *managed = state;
-    json_t *rows = study->wants_tables
-                       ? DOCUMENT_TABLE(study->document, "migrations",
+    json_t *rows = context->wants_tables
+                       ? DOCUMENT_TABLE(context->document, "migrations",
                                         "Managed memory that faults moved in steady state", columns)
                        : NULL;
     for (int kind = MANAGED_HTOD; rows && kind <= MANAGED_DTOD; kind++)
@@ -161,7 +161,7 @@ static void finish(void *state, struct study *study)
                       json_integer(managed->all.amounts[kind]),
                       json_integer(managed->all.ns[kind]));
     if (managed->tally.count)
-        add_finding(managed, study);
+        add_finding(managed, context);
     tally_clear(&managed->tally);
     g_free(managed);
 }

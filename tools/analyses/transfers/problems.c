@@ -236,7 +236,7 @@ static char *reason_words(const struct fault *fault)
     }
 }
 
-static void add_finding(struct fault *fault, struct study *study)
+static void add_finding(struct fault *fault, struct analysis_context *context)
 {
     static const char *const ways[COPY_DIRECTION_COUNT] = {
         "to the GPU", "to the host", "within the GPU", "between GPUs", "within the host"};
@@ -244,7 +244,7 @@ static void add_finding(struct fault *fault, struct study *study)
     const struct sums *sums = &fault->sums;
     int direction = g_bit_nth_lsf(fault->directions, -1);
     bool has_one_direction = fault->directions == 1U << direction;
-    struct finding finding = tally_finding(&fault->tally, study, advice->finding);
+    struct finding finding = tally_finding(&fault->tally, context, advice->finding);
     g_autofree char *reason = reason_words(fault);
     g_autofree char *others = tally_other_lines(&fault->tally);
     finding.is_one_off = fault->key.detail;
@@ -262,7 +262,7 @@ static void add_finding(struct fault *fault, struct study *study)
                   (json_int_t)sums->copy_ns, "cost_ns", (json_int_t)sums->cost_ns, "steady_state",
                   !finding.is_one_off, "suspicion", finding.is_suspicion, "pinned_bytes_per_second",
                   fault->rate.bytes_per_second, "pinned_rate_source", fault->rate.source);
-    study_add(study, finding, &fault->tally.remedy);
+    analysis_add(context, finding, &fault->tally.remedy);
 }
 
 /* A data region also ends the allocating and freeing of its arrays. */
@@ -278,13 +278,13 @@ static void add_rules(struct problems *problems, const struct graph *graph)
     }
 }
 
-void problems_finish(struct problems *problems, struct study *study)
+void problems_finish(struct problems *problems, struct analysis_context *context)
 {
-    if (study->links)
-        add_rules(problems, study->links->graph);
+    if (context->links)
+        add_rules(problems, context->links->graph);
     EACH_POINTER (struct fault, fault, problems->faults.all) {
         if (fault->sums.count >= advices[fault->key.kind].least_copies)
-            add_finding(fault, study);
+            add_finding(fault, context);
         tally_clear(&fault->tally);
     }
     groups_clear(&problems->faults);

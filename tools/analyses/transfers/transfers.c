@@ -23,10 +23,10 @@ struct transfers {
     struct problems *problems;
 };
 
-static void *start(const struct study *study)
+static void *start(const struct analysis_context *context)
 {
     struct transfers *transfers = g_new(struct transfers, 1);
-    *transfers = (struct transfers){study->selection->timeline, groups_new(sizeof(struct row)),
+    *transfers = (struct transfers){context->selection->timeline, groups_new(sizeof(struct row)),
                                     groups_new(sizeof(struct row)), problems_new()};
     return transfers;
 }
@@ -209,12 +209,12 @@ static void add_tables(const struct transfers *transfers, struct document *docum
     table_sort(rows, 2);
 }
 
-static void finish(void *state, struct study *study)
+static void finish(void *state, struct analysis_context *context)
 {
     struct transfers *transfers = state;
-    if (study->wants_tables)
-        add_tables(transfers, study->document);
-    problems_finish(transfers->problems, study);
+    if (context->wants_tables)
+        add_tables(transfers, context->document);
+    problems_finish(transfers->problems, context);
     groups_clear(&transfers->kinds);
     groups_clear(&transfers->sites);
     g_free(transfers);

@@ -13,7 +13,7 @@
 #include "tools/base/installed.h"
 #include "tools/base/texts.h"
 
-#define ANCESTORS_MOST 32
+#define ANCESTORS_MAX 32
 
 /* Each of its words is followed by a line break. Empty if it cannot be read. To be freed. */
 static char *words_of_process(long pid, const char *file)
@@ -44,7 +44,7 @@ static bool is_in_script(const char *variable)
     g_autofree char *setting = g_strdup_printf("\n%s=", variable);
     char *arguments = own + strcspn(own, "\n");
     long launched = getpid();
-    for (int i = 0; i < ANCESTORS_MOST; i++) {
+    for (int i = 0; i < ANCESTORS_MAX; i++) {
         const long parent = parent_of(launched);
         g_autofree char *environment = words_of_process(parent, "environ");
         if (!strstr(environment, setting) && !g_str_has_prefix(environment, setting + 1))
@@ -62,11 +62,11 @@ static bool is_in_script(const char *variable)
                                                g_strstrip(g_strdelimit(arguments, "\n", ' '))));
 }
 
-static const struct courier *load(const char *name)
+static const struct transport *load(const char *name)
 {
     g_autofree char *path = installed_library(name);
     void *library = dlopen(path, RTLD_NOW | RTLD_GLOBAL); /* MPI's own plug-ins need its symbols */
-    return library ? dlsym(library, COURIER_SYMBOL) : NULL;
+    return library ? dlsym(library, TRANSPORT_SYMBOL) : NULL;
 }
 
 /* How the version of the launcher's own MPI begins, or NULL for any other launcher. */
@@ -94,15 +94,15 @@ static bool suits(const char *version, const char *wanted)
 }
 
 /* Two MPIs cannot be loaded at once, so the choice goes by their names. */
-static const struct courier *find_courier(const char *wanted)
+static const struct transport *find_transport(const char *wanted)
 {
-    static const char *const built[][2] = {{MPI_SONAME, "warptrace/courier.so"},
-                                           {SECOND_MPI_SONAME, "warptrace/courier-second.so"}};
+    static const char *const built[][2] = {{MPI_SONAME, "warptrace/transport.so"},
+                                           {SECOND_MPI_SONAME, "warptrace/transport-second.so"}};
     for (size_t i = 0; wanted && i < G_N_ELEMENTS(built); i++) {
         if (!*built[i][0] || g_str_has_suffix(built[i][0], ".12") != (*wanted == 'M'))
             continue;
-        const struct courier *courier = load(built[i][1]);
-        return courier && suits(courier->version(), wanted) ? courier : NULL;
+        const struct transport *transport = load(built[i][1]);
+        return transport && suits(transport->version(), wanted) ? transport : NULL;
     }
     return NULL;
 }
@@ -113,6 +113,6 @@ struct launch launcher_inspect(void)
     if (!variable)
         return (struct launch){0};
     struct launch launch = {.rank = launcher_rank(), .is_in_script = is_in_script(variable)};
-    launch.courier = launch.is_in_script ? NULL : find_courier(version_wanted(variable));
+    launch.transport = launch.is_in_script ? NULL : find_transport(version_wanted(variable));
     return launch;
 }

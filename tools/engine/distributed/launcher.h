@@ -5,9 +5,10 @@
 #include "tools/engine/distributed/transport.h"
 
 struct launch {
-    int rank;                      /* 0 without a launcher */
-    bool is_in_script;             /* so the other ranks may be doing anything */
-    const struct courier *courier; /* NULL unless all ranks run this, and it suits the launcher */
+    int rank;          /* 0 without a launcher */
+    bool is_in_script; /* so the other ranks may be doing anything */
+    const struct transport
+        *transport; /* NULL unless all ranks run this, and it suits the launcher */
 };
 
 struct launch launcher_inspect(void);

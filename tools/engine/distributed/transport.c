@@ -61,5 +61,5 @@ static void receive(int from, void *data, size_t bytes)
                  MPI_STATUS_IGNORE);
 }
 
-__attribute__((visibility("default"))) const struct courier warptrace_courier = {
+__attribute__((visibility("default"))) const struct transport warptrace_transport = {
     version, join, leave, send_to, has_mail, next_bytes, receive};

@@ -6,9 +6,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define COURIER_SYMBOL "warptrace_courier"
+#define TRANSPORT_SYMBOL "warptrace_transport"
 
-struct courier {
+struct transport {
     const char *(*version)(void); /* of the MPI library, in its own words */
 
     /* `size` is 1 if this MPI cannot be used by threads in turn. */

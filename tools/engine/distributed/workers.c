@@ -5,12 +5,12 @@
 #include <unistd.h>
 
 #include "tools/base/arrays.h"
-#include "tools/output/terminal.h"
 #include "tools/engine/distributed/launcher.h"
 #include "tools/engine/distributed/serialize.h"
+#include "tools/output/terminal.h"
 
-#define NAP_LEAST_US 50
-#define NAP_MOST_US 2000
+#define NAP_MIN_US 50
+#define NAP_MAX_US 2000
 
 struct helper {
     GMutex lock; /* from a request until its answer */
@@ -18,7 +18,7 @@ struct helper {
 };
 
 static struct {
-    const struct courier *courier; /* NULL without helpers */
+    const struct transport *transport; /* NULL without helpers */
     int size;
     GMutex lock;            /* for MPI */
     struct helper *helpers; /* by rank */
@@ -27,7 +27,7 @@ static struct {
 static void send_to(int rank, struct wire *wire)
 {
     g_mutex_lock(&team.lock);
-    team.courier->send(rank, wire->data, wire->at);
+    team.transport->send(rank, wire->data, wire->at);
     g_mutex_unlock(&team.lock);
     wire_close(wire);
 }
@@ -36,14 +36,14 @@ static void send_to(int rank, struct wire *wire)
 static struct wire receive_from(int rank)
 {
     g_mutex_lock(&team.lock);
-    for (gulong nap = NAP_LEAST_US; !team.courier->has_mail(rank);
-         nap = MIN(nap + nap / 4, NAP_MOST_US)) {
+    for (gulong nap = NAP_MIN_US; !team.transport->has_mail(rank);
+         nap = MIN(nap + nap / 4, NAP_MAX_US)) {
         g_mutex_unlock(&team.lock);
         g_usleep(nap);
         g_mutex_lock(&team.lock);
     }
-    struct wire wire = wire_to_read(team.courier->next_bytes(rank));
-    team.courier->receive(rank, wire.data, wire.size);
+    struct wire wire = wire_to_read(team.transport->next_bytes(rank));
+    team.transport->receive(rank, wire.data, wire.size);
     g_mutex_unlock(&team.lock);
     return wire;
 }
@@ -99,24 +99,24 @@ static void help(void)
     g_array_unref(run.processes);
 }
 
-bool team_join(void)
+bool workers_join(void)
 {
     const struct launch launch = launcher_inspect();
     int rank = 0;
-    if (launch.courier)
-        launch.courier->join(&rank, &team.size);
+    if (launch.transport)
+        launch.transport->join(&rank, &team.size);
     if (team.size <= 1) {
-        if (launch.courier)
-            launch.courier->leave();
+        if (launch.transport)
+            launch.transport->leave();
         if (launch.rank > 0 && launch.is_in_script)
             terminal_remark("rank %d leaves the report to rank 0; with --alone it makes its own",
                             launch.rank);
         return launch.rank == 0;
     }
-    team.courier = launch.courier;
+    team.transport = launch.transport;
     if (rank > 0) {
         help();
-        team.courier->leave();
+        team.transport->leave();
         return false;
     }
     team.helpers = g_new0(struct helper, team.size);
@@ -125,28 +125,28 @@ bool team_join(void)
     return true;
 }
 
-void team_leave(void)
+void workers_leave(void)
 {
-    if (!team.courier)
+    if (!team.transport)
         return;
     for (int rank = 1; rank < team.size; rank++) {
-        team.courier->send(rank, NULL, 0);
+        team.transport->send(rank, NULL, 0);
         g_mutex_clear(&team.helpers[rank].lock);
     }
     g_clear_pointer(&team.helpers, g_free);
-    team.courier->leave();
-    team.courier = NULL;
+    team.transport->leave();
+    team.transport = NULL;
 }
 
-guint team_helpers(void)
+guint workers_count(void)
 {
-    return team.courier ? (guint)team.size - 1 : 0;
+    return team.transport ? (guint)team.size - 1 : 0;
 }
 
-struct timeline *team_read(const struct run *run, guint index, struct db *db,
-                           const struct process *process)
+struct timeline *workers_read(const struct run *run, guint index, struct db *db,
+                              const struct process *process)
 {
-    const int rank = (int)(index % (team_helpers() + 1));
+    const int rank = (int)(index % (workers_count() + 1));
     if (rank == 0)
         return NULL;
     struct helper *helper = &team.helpers[rank];

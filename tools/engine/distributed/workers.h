@@ -6,16 +6,16 @@
 
 #include "tools/timeline/timeline.h"
 
-/* True for the one process of a launch that is to do the command, and then call team_leave. The
+/* True for the one process of a launch that is to do the command, and then call workers_leave. The
  * others return when they have helped as far as they can. */
-bool team_join(void);
-void team_leave(void);
+bool workers_join(void);
+void workers_leave(void);
 
-guint team_helpers(void);
+guint workers_count(void);
 
 /* Has a helper read a process of the run, by its `index`. NULL if it falls to the lead, or the
  * helper cannot read it. Any thread may ask. */
-struct timeline *team_read(const struct run *run, guint index, struct db *db,
-                           const struct process *process);
+struct timeline *workers_read(const struct run *run, guint index, struct db *db,
+                              const struct process *process);
 
 #endif

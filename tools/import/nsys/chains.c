@@ -1,10 +1,10 @@
 /* Turns Nsight's backtraces into stacks. They have functions, but no lines. */
 
-#include "tools/import/symbols/demangle.h"
-#include "tools/import/nsys/converter.h"
 #include "tools/base/texts.h"
+#include "tools/import/nsys/converter.h"
+#include "tools/import/symbols/demangle.h"
 
-#define FRAMES_MOST 256
+#define FRAMES_MAX 256
 
 struct chains {
     struct converter *converter;
@@ -17,7 +17,7 @@ struct chains *chains_new(struct converter *converter, const char *table)
     const char *query = interned(
         "SELECT CASE WHEN unresolved THEN NULL ELSE symbol END, module FROM %s WHERE id = ? AND "
         "NOT coalesce(kernelMode, 0) ORDER BY stackDepth LIMIT %d",
-        table, FRAMES_MOST);
+        table, FRAMES_MAX);
     struct chains *chains = g_new(struct chains, 1);
     *chains = (struct chains){
         converter, query, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
@@ -49,7 +49,7 @@ static bool is_nsights(const char *module)
 GArray *chains_read(struct chains *chains, int64_t id)
 {
     struct converter *converter = chains->converter;
-    const char *texts[FRAMES_MOST][2];
+    const char *texts[FRAMES_MAX][2];
     size_t count = 0;
     sqlite3_stmt *row = DB_QUERY(converter->in, chains->query, INT(id));
     while (db_next(converter->in, row)) {

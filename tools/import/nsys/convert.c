@@ -1,11 +1,11 @@
 /* Converts exports, each on a thread, by running the steps of converter.h on their processes. */
 
-#include "tools/db/schema.h"
 #include "tools/base/errors.h"
-#include "tools/import/nsys/converter.h"
-#include "tools/import/nsys/nsys.h"
 #include "tools/base/progress.h"
 #include "tools/base/task.h"
+#include "tools/db/schema.h"
+#include "tools/import/nsys/converter.h"
+#include "tools/import/nsys/nsys.h"
 
 #define FEW_PROCESSES 8 /* for which scanning is quicker than indexing */
 

@@ -8,9 +8,9 @@
 #include "libtrace/format/records.h"
 #include "libtrace/format/spool.h"
 #include "tools/base/arrays.h"
-#include "tools/import/symbols/frames.h"
 #include "tools/import/nsys/survey.h"
 #include "tools/import/nsys/tables.h"
+#include "tools/import/symbols/frames.h"
 
 #define NO_CHAIN (-1)
 #define STAND_IN (INT64_C(1) << 61) /* no real address is as high; see stand_ins.c */

@@ -1,9 +1,9 @@
 /* Converts the outermost CUDA calls, with what they waited for and what they allocated. */
 #include <fnmatch.h>
 
+#include "tools/base/texts.h"
 #include "tools/import/nsys/converter.h"
 #include "tools/import/nsys/lacks.h"
-#include "tools/base/texts.h"
 
 #define NO_ID 4294967295
 

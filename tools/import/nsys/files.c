@@ -2,9 +2,9 @@
 #include <unistd.h>
 
 #include "tools/base/arrays.h"
-#include "tools/db/db.h"
 #include "tools/base/errors.h"
 #include "tools/base/files.h"
+#include "tools/db/db.h"
 #include "tools/import/nsys/nsys.h"
 
 #define EXPORT_COMMAND "nsys export --type sqlite --output"

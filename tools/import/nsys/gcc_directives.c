@@ -1,7 +1,7 @@
 /* Infers OpenACC directives from the driver calls of GCC's runtime, which come in a fixed order. */
-#include "tools/timeline/timeline.h"
-#include "tools/import/nsys/openacc.h"
 #include "tools/base/texts.h"
+#include "tools/import/nsys/openacc.h"
+#include "tools/timeline/timeline.h"
 
 /* One thread's calls. */
 struct sequence {

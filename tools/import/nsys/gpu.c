@@ -1,8 +1,8 @@
 /* Converts the GPUs, their streams, and what ran on them. */
-#include "tools/import/symbols/demangle.h"
+#include "tools/base/texts.h"
 #include "tools/import/nsys/converter.h"
 #include "tools/import/nsys/lacks.h"
-#include "tools/base/texts.h"
+#include "tools/import/symbols/demangle.h"
 
 #define WORK "correlationId, deviceId, streamId, start, end, graphNodeId"
 #define WORK_COLUMNS 6

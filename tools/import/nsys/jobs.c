@@ -3,8 +3,8 @@
 #include "libtrace/format/records.h"
 #include "libtrace/format/spool.h"
 #include "tools/base/arrays.h"
-#include "tools/import/nsys/survey.h"
 #include "tools/base/texts.h"
+#include "tools/import/nsys/survey.h"
 
 #define HEADROOM_NS INT64_C(1000000000000)
 
@@ -87,7 +87,7 @@ static void name_comms(GHashTable *comms, const struct subject *subject, int wor
 
 static int64_t first_date(const struct export *export)
 {
-    int64_t first = TIME_MOST;
+    int64_t first = TIME_MAX;
     EACH (const struct subject, subject, export->subjects)
         first = MIN(first, subject->first);
     return export->date + first;
@@ -152,7 +152,7 @@ static const char *name_of(const struct job *job, GHashTable *taken)
  * get one origin. It lies early enough for other hosts' times to stay positive when aligned. */
 static void share_origin(const struct job *job)
 {
-    int64_t origin = TIME_MOST;
+    int64_t origin = TIME_MAX;
     for (const struct export *export = job->first; export < job->end; export ++)
         origin = MIN(origin, export->date - export->shift);
     for (struct export *export = job->first; export < job->end; export ++)

@@ -2,8 +2,8 @@
  *
  * A call has a row for each of its requests. What a row does not say stays unknown: the source and
  * the tag of a wildcard MPI_Irecv, and the peers on an intercommunicator. */
-#include "tools/import/nsys/converter.h"
 #include "tools/base/texts.h"
+#include "tools/import/nsys/converter.h"
 
 enum table {
     OTHERS,

@@ -1,6 +1,6 @@
 /* Converts NVTX ranges, marks and names. */
-#include "tools/import/nsys/converter.h"
 #include "tools/base/texts.h"
+#include "tools/import/nsys/converter.h"
 
 enum event_type {
     TYPE_CATEGORY = 33,

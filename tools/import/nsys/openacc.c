@@ -3,7 +3,7 @@
  * Nsight has such events only from NVIDIA's compilers. For GCC's, see gcc_directives.c. */
 #include "tools/import/nsys/openacc.h"
 
-#define NESTING_MOST 16
+#define NESTING_MAX 16
 #define DEVICE_HOST 2
 
 static const char *const kind_names[] = {"unknown",
@@ -140,7 +140,7 @@ static bool convert_events(struct reader *reader)
         }
         openacc_write(converter, &event);
         GArray *open = open_events(reader, event.thread);
-        if (open->len < NESTING_MOST)
+        if (open->len < NESTING_MAX)
             g_array_append_val(open, event);
     }
     if (has_any)

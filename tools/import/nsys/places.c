@@ -3,10 +3,10 @@
  * The analyses group calls by their place. Here that is a description, made of what stays the same
  * each time that a line runs: the call's name, the kernel next to it, and the NVTX range around it.
  * A backtrace adds the function. */
-#include "tools/timeline/timeline.h"
-#include "tools/import/symbols/demangle.h"
-#include "tools/import/nsys/converter.h"
 #include "tools/base/texts.h"
+#include "tools/import/nsys/converter.h"
+#include "tools/import/symbols/demangle.h"
+#include "tools/timeline/timeline.h"
 
 #define NAME_SHOWN 60 /* characters */
 

@@ -3,7 +3,7 @@
 #include "tools/import/nsys/converter.h"
 #include "tools/import/nsys/lacks.h"
 
-#define DIAGNOSTIC_BYTES_MOST 300
+#define DIAGNOSTIC_BYTES_MAX 300
 #define SEVERITY_WARNING 2
 #define SEVERITY_ERROR 3
 
@@ -30,7 +30,7 @@ static void read_diagnostics(struct converter *converter)
         "SELECT DISTINCT substr(text, 1, ?2), text GLOB 'Not all *', severity = ?4 OR "
         "text LIKE '%dropped%' OR text LIKE '% lost%' OR text LIKE '%overflow%' FROM diagnostics "
         "WHERE severity IN (?3, ?4) AND (process = ?1 OR process & 16777215 = 0) AND text NOTNULL",
-        INT(converter->subject->key), INT(DIAGNOSTIC_BYTES_MOST), INT(SEVERITY_WARNING),
+        INT(converter->subject->key), INT(DIAGNOSTIC_BYTES_MAX), INT(SEVERITY_WARNING),
         INT(SEVERITY_ERROR));
     while (db_next(converter->in, row)) {
         const char *text = db_text(row, 0);
@@ -108,7 +108,7 @@ static void write_row(struct converter *converter)
     const int64_t start = subject->first + export->shift;
     const int64_t end = subject->last + export->shift;
     g_autofree char *command = command_of(converter);
-    const char *clock = export->date || subject->first >= DATE_LEAST ? NULL : export->path;
+    const char *clock = export->date || subject->first >= DATE_MIN ? NULL : export->path;
     const int64_t identity[] = {subject->key, subject->rank, subject->first, subject->last,
                                 export->date};
     uint64_t id = XXH3_64bits_withSeed(identity, sizeof identity, XXH3_64bits(host, strlen(host)));

@@ -1,7 +1,7 @@
 /* Converts the samples of the host's threads. */
 #include "tools/import/nsys/converter.h"
 
-#define PERIOD_MOST_NS 10000000 /* Nsight samples 100 times a second or more */
+#define PERIOD_MAX_NS 10000000 /* Nsight samples 100 times a second or more */
 
 /* Those without cycles were taken as a thread went to sleep. */
 #define SAMPLES "FROM samples WHERE process = ? AND cpuCycles IS NOT 0 ORDER BY thread, start"
@@ -17,7 +17,7 @@ static int64_t period_of(struct converter *converter)
     while (db_next(converter->in, row)) {
         const int64_t time = convert_time(converter, row, 0);
         const int64_t distance = time - last;
-        if (thread == db_int(row, 1) && last && distance > 0 && distance <= PERIOD_MOST_NS)
+        if (thread == db_int(row, 1) && last && distance > 0 && distance <= PERIOD_MAX_NS)
             g_array_append_val(distances, distance);
         thread = db_int(row, 1);
         last = time;

@@ -7,7 +7,7 @@
 #define RECEIVED (STAND_IN + (INT64_C(1) << 58))
 #define MAPPED_ON_HOST (STAND_IN + (INT64_C(2) << 58))
 #define MAPPED_ON_GPU (STAND_IN + (INT64_C(3) << 58))
-#define WAITING_MOST 64 /* buffers; an exchange with all neighbours in a cube has 26 */
+#define WAITING_MAX 64 /* buffers; an exchange with all neighbours in a cube has 26 */
 
 /* A directive that copies as many bytes as it did on an earlier run has mapped the same array. */
 static void tie_mapped_arrays(struct converter *converter)
@@ -39,14 +39,14 @@ struct touch { /* of a host buffer */
 /* Each use takes the latest buffer of its size that was filled and not used yet. */
 static void tie(GArray *touches, int64_t address)
 {
-    const struct touch *waiting[WAITING_MOST] = {0};
+    const struct touch *waiting[WAITING_MAX] = {0};
     size_t count = 0;
     g_array_sort(touches, by_int64);
     EACH (const struct touch, touch, touches) {
         if (touch->fills)
-            waiting[count++ % WAITING_MOST] = touch;
-        for (size_t back = 1; !touch->fills && back <= MIN(count, WAITING_MOST); back++) {
-            const struct touch **filled = &waiting[(count - back) % WAITING_MOST];
+            waiting[count++ % WAITING_MAX] = touch;
+        for (size_t back = 1; !touch->fills && back <= MIN(count, WAITING_MAX); back++) {
+            const struct touch **filled = &waiting[(count - back) % WAITING_MAX];
             if (*filled && (*filled)->bytes == touch->bytes) {
                 *touch->address = *(*filled)->address = address;
                 *filled = NULL;

@@ -2,10 +2,10 @@
 #include "tools/import/nsys/survey.h"
 
 #include "tools/base/arrays.h"
-#include "tools/import/nsys/tables.h"
 #include "tools/base/texts.h"
+#include "tools/import/nsys/tables.h"
 
-#define RANKS_MOST (1 << 24)
+#define RANKS_MAX (1 << 24)
 
 struct finder {
     GArray *subjects;
@@ -19,7 +19,7 @@ static void see_event(void *state, const int64_t *cells)
     const int64_t start = cells[1];
     const int64_t end = MAX(start, cells[2]);
     int64_t number = AS_NUMBER(g_hash_table_lookup(finder->indices, AS_POINTER(cells[0])));
-    if (start < -TIME_MOST || end > TIME_MOST || !cells[0] || (!number && !finder->adds))
+    if (start < -TIME_MAX || end > TIME_MAX || !cells[0] || (!number && !finder->adds))
         return;
     if (!number) {
         g_array_append_val(finder->subjects,
@@ -60,7 +60,7 @@ static int variable(struct db *db, const char *const *names)
                          "WHERE name GLOB '*ENVIRONMENT_VARIABLE' AND value GLOB ?1 || '=*'",
                          TEXT(*names)));
         guint64 number;
-        if (text && g_ascii_string_to_unsigned(text, 10, 0, RANKS_MOST, &number, NULL))
+        if (text && g_ascii_string_to_unsigned(text, 10, 0, RANKS_MAX, &number, NULL))
             return (int)number;
     }
     return -1;
@@ -87,7 +87,7 @@ static void read_births(struct db *db, struct export *export, GHashTable *by_ran
                  "SELECT rank, timestamp, commHandle, parentHandle, coalesce(localRank, -1), size, "
                  "coalesce(groupRoot, -1), groupRootUid FROM comms "
                  "WHERE coalesce(size, 0) BETWEEN 0 AND ? ORDER BY timestamp",
-                 INT(RANKS_MOST));
+                 INT(RANKS_MAX));
     while (db_next(db, row)) {
         struct subject *subject = g_hash_table_lookup(by_rank, AS_POINTER(db_int(row, 0)));
         struct birth birth = {
@@ -106,7 +106,7 @@ static void read_ranks(struct db *db, struct export *export, GHashTable *indices
     g_autoptr(GHashTable) by_rank = g_hash_table_new(NULL, NULL);
     bool is_one_job = true;
     sqlite3_stmt *row =
-        DB_QUERY(db, "SELECT process, rank FROM ranks WHERE rank BETWEEN 0 AND ?", INT(RANKS_MOST));
+        DB_QUERY(db, "SELECT process, rank FROM ranks WHERE rank BETWEEN 0 AND ?", INT(RANKS_MAX));
     while (db_next(db, row)) {
         int64_t number = AS_NUMBER(g_hash_table_lookup(indices, AS_POINTER(db_int(row, 0))));
         struct subject *subject =
@@ -124,14 +124,14 @@ static void read_ranks(struct db *db, struct export *export, GHashTable *indices
 
 static void set_clock(struct db *db, struct export *export)
 {
-    int64_t first = TIME_MOST;
+    int64_t first = TIME_MAX;
     EACH (const struct subject, subject, export->subjects)
         first = MIN(first, subject->first);
     sqlite3_stmt *row = DB_QUERY(
-        db, "SELECT utcEpochNs FROM session WHERE utcEpochNs BETWEEN 0 AND ?", INT(TIME_MOST));
+        db, "SELECT utcEpochNs FROM session WHERE utcEpochNs BETWEEN 0 AND ?", INT(TIME_MAX));
     while (db_next(db, row))
         export->date = db_int(row, 0);
-    if (first >= DATE_LEAST) {
+    if (first >= DATE_MIN) {
         export->shift = -(export->date && export->date < first ? export->date : first - 1);
         export->date = 0;
     } else if (first <= 0) {

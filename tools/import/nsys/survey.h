@@ -5,8 +5,8 @@
 
 #include "tools/trace/trace.h"
 
-#define ID_MASK ((UINT64_C(1) << 53) - 1)       /* exact as a JSON number */
-#define DATE_LEAST INT64_C(1000000000000000000) /* a later time is a date, from --ts-normalize */
+#define ID_MASK ((UINT64_C(1) << 53) - 1)     /* exact as a JSON number */
+#define DATE_MIN INT64_C(1000000000000000000) /* a later time is a date, from --ts-normalize */
 
 struct comm {
     int64_t id;          /* as in mpi_message */

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tools/db/schema.h"
 #include "tools/base/errors.h"
+#include "tools/db/schema.h"
 #include "tools/import/spool/importer.h"
 #include "tools/import/symbols/source_lines.h"
 

@@ -8,8 +8,8 @@
 
 #include "tools/base/arrays.h"
 #include "tools/db/db.h"
-#include "tools/import/symbols/frames.h"
 #include "tools/import/spool/spool_reader.h"
+#include "tools/import/symbols/frames.h"
 
 #define LOST_NAME "(lost name)"
 

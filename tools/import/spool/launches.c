@@ -1,7 +1,7 @@
 /* Keeps the launches of which the GPU has reported no end. A kernel's record comes from another
  * thread than its launch's, so either may be read first. */
-#include "tools/import/symbols/demangle.h"
 #include "tools/import/spool/importer.h"
+#include "tools/import/symbols/demangle.h"
 
 struct launch {
     struct cuda_launch_record record;

@@ -1,6 +1,6 @@
 /* Imports the memory pass. Instructions get their source lines at the end, from the cubins. */
-#include "tools/import/symbols/cubin.h"
 #include "tools/import/spool/importer.h"
+#include "tools/import/symbols/cubin.h"
 
 struct image {
     GByteArray *bytes;

@@ -44,14 +44,14 @@ static void on_command(struct importer *importer, const struct record *record)
 
 static bool has_core(const struct cores_record *cores, int core)
 {
-    return core >= 0 && core < CORES_MOST && cores->bits[core / 8] >> core % 8 & 1;
+    return core >= 0 && core < CORES_MAX && cores->bits[core / 8] >> core % 8 & 1;
 }
 
 /* As Linux writes such a list: 0-3,8. */
 static void on_cores(struct importer *importer, const struct record *record)
 {
     GString *list = g_string_new(NULL);
-    for (int core = 0; core < CORES_MOST; core++) {
+    for (int core = 0; core < CORES_MAX; core++) {
         if (has_core(record->body, core) && !has_core(record->body, core - 1))
             g_string_append_printf(list, "%s%d", list->len ? "," : "", core);
         else if (has_core(record->body, core) && !has_core(record->body, core + 1))

@@ -1,6 +1,6 @@
 #include "tools/import/spool/requests.h"
 
-#define SEARCHED_MOST 64 /* of the requests with one handle */
+#define SEARCHED_MAX 64 /* of the requests with one handle */
 
 struct posting {
     int64_t call, time;
@@ -84,7 +84,7 @@ static struct request *request_of(const struct replay *replay, const struct requ
     if (!top || !top->earlier || step->kind != STEP_DONE || top->variable == step->variable)
         return top;
     struct request *later = top;
-    for (int depth = 1; later->earlier && depth < SEARCHED_MOST; depth++, later = later->earlier) {
+    for (int depth = 1; later->earlier && depth < SEARCHED_MAX; depth++, later = later->earlier) {
         struct request *request = later->earlier;
         if (request->variable == step->variable) {
             later->earlier = request->earlier;

@@ -1,6 +1,6 @@
 /* Gives each combination of kernel, grid, block and resources one row of `shape`. */
-#include "tools/import/symbols/demangle.h"
 #include "tools/import/spool/importer.h"
+#include "tools/import/symbols/demangle.h"
 
 struct shapes {
     GHashTable *ids; /* by struct launch_shape */

@@ -1,6 +1,6 @@
 /* Imports call stacks: collects modules and raw addresses, and resolves them at the end. */
-#include "tools/import/symbols/fortran.h"
 #include "tools/import/spool/importer.h"
+#include "tools/import/symbols/fortran.h"
 #include "tools/import/symbols/modules.h"
 #include "tools/import/symbols/source_lines.h"
 

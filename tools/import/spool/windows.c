@@ -1,6 +1,6 @@
 /* Imports the stretches of time that were recorded, where that was not all of it. */
-#include "tools/import/spool/importer.h"
 #include "tools/base/units.h"
+#include "tools/import/spool/importer.h"
 
 static void start(struct importer *importer)
 {

@@ -7,9 +7,9 @@
 #include <string.h>
 
 #include "tools/base/arrays.h"
+#include "tools/base/texts.h"
 #include "tools/import/symbols/demangle.h"
 #include "tools/import/symbols/sections.h"
-#include "tools/base/texts.h"
 
 #define NO_ROW SIZE_MAX
 

@@ -4,10 +4,10 @@
 #include <elfutils/libdwelf.h>
 
 #include "tools/base/arrays.h"
+#include "tools/base/texts.h"
 #include "tools/import/symbols/ranges.h"
 #include "tools/import/symbols/scopes.h"
 #include "tools/import/symbols/sections.h"
-#include "tools/base/texts.h"
 
 struct debug_data {
     const char *path;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #define LINES_SEARCHED 40
-#define CONTINUATIONS_MOST 20
+#define CONTINUATIONS_MAX 20
 
 /* "wait" for the binding ompi_wait_f, pmpi_wait__ or mpi_wait_f08_, else NULL. To be freed. */
 static char *bound_call(const char *function)
@@ -28,7 +28,7 @@ static bool calls(const char *source, const char *call)
 static bool statement_calls(const struct frame *frame, const char *call, int64_t recorded)
 {
     int unopened = 0;
-    for (int line = frame->line; line > frame->line - CONTINUATIONS_MOST; line--) {
+    for (int line = frame->line; line > frame->line - CONTINUATIONS_MAX; line--) {
         const char *source = source_line(frame->file, line, recorded);
         if (!source || calls(source, call))
             return true;

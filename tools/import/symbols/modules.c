@@ -1,8 +1,8 @@
 #include "tools/import/symbols/modules.h"
 
 #include "tools/base/arrays.h"
-#include "tools/import/symbols/symbols.h"
 #include "tools/base/texts.h"
+#include "tools/import/symbols/symbols.h"
 
 /* One build of an executable or a library. */
 struct file {

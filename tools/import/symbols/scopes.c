@@ -7,9 +7,9 @@
 #include <stdlib.h>
 
 #include "tools/base/arrays.h"
+#include "tools/base/texts.h"
 #include "tools/import/symbols/demangle.h"
 #include "tools/import/symbols/ranges.h"
-#include "tools/base/texts.h"
 
 #define NO_SCOPE UINT32_MAX
 /* These two end the cycles that damaged data may have. */

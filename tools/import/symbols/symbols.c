@@ -6,10 +6,10 @@
 #include <sys/stat.h>
 
 #include "tools/base/arrays.h"
+#include "tools/base/texts.h"
 #include "tools/import/symbols/debug_data.h"
 #include "tools/import/symbols/demangle.h"
 #include "tools/import/symbols/ranges.h"
-#include "tools/base/texts.h"
 
 struct symbols {
     Dwfl *session;

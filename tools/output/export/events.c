@@ -1,17 +1,17 @@
 /* Writes Trace Event JSON: a slice for each row of the layers, and flows between them. */
 #include <jansson.h>
 
-#include "tools/timeline/matching.h"
 #include "tools/base/arrays.h"
-#include "tools/trace/clocks.h"
+#include "tools/base/progress.h"
 #include "tools/db/schema.h"
 #include "tools/output/export/export.h"
 #include "tools/output/export/layers.h"
-#include "tools/trace/filter.h"
 #include "tools/results/document.h"
-#include "tools/base/progress.h"
+#include "tools/timeline/matching.h"
+#include "tools/trace/clocks.h"
+#include "tools/trace/filter.h"
 
-#define CACHED_MOST 16384 /* texts */
+#define CACHED_MAX 16384 /* texts */
 
 struct writer {
     FILE *out;
@@ -40,7 +40,7 @@ static int64_t run_time(const struct writer *writer, const struct process *proce
 
 static bool is_valid(const struct process *process, int64_t time)
 {
-    return time > 0 && time >= process->start && time < TIME_MOST;
+    return time > 0 && time >= process->start && time < TIME_MAX;
 }
 
 static int append_bytes(const char *bytes, size_t size, void *line)
@@ -163,7 +163,7 @@ static const char *look_up(struct writer *writer, GHashTable *cache, int64_t id)
     const char *known = g_hash_table_lookup(cache, AS_POINTER(id));
     if (known)
         return known;
-    if (g_hash_table_size(cache) == CACHED_MOST)
+    if (g_hash_table_size(cache) == CACHED_MAX)
         g_hash_table_remove_all(cache);
     const bool is_name = cache == writer->names;
     GString *json = g_string_new(NULL);
@@ -251,7 +251,7 @@ static void write_layer(struct writer *writer, const struct layer *layer)
     sqlite3_stmt *row = DB_QUERY(writer->db, layer->slices, INT(process->base));
     while (db_next(writer->db, row)) {
         const int64_t start = db_int(row, COLUMN_START);
-        const int64_t duration = MIN(db_int(row, COLUMN_DURATION), DURATION_MOST);
+        const int64_t duration = MIN(db_int(row, COLUMN_DURATION), DURATION_MAX);
         const bool is_unfinished = db_is_null(row, COLUMN_DURATION);
         if (!is_valid(process, start) || ferror(writer->out))
             continue;
@@ -262,7 +262,7 @@ static void write_layer(struct writer *writer, const struct layer *layer)
             g_hash_table_insert(rows, key, lanes = tracks_new_row());
         const int64_t from = run_time(writer, process, start);
         const int64_t until = run_time(writer, process,
-                                       is_unfinished ? CLAMP(process->end, start + 3, TIME_MOST + 3)
+                                       is_unfinished ? CLAMP(process->end, start + 3, TIME_MAX + 3)
                                                      : start + MAX(duration, 0));
         int64_t end = until;
         struct lane *lane = tracks_place(lanes, layer->stacking, from, &end);

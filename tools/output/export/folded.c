@@ -1,10 +1,10 @@
 /* Writes folded stacks. SQLite adds the rows up by stack, so only distinct lines are kept here. */
 #include "tools/base/arrays.h"
+#include "tools/base/progress.h"
 #include "tools/db/schema.h"
+#include "tools/import/symbols/demangle.h"
 #include "tools/output/export/export.h"
 #include "tools/trace/filter.h"
-#include "tools/import/symbols/demangle.h"
-#include "tools/base/progress.h"
 
 /* clang-format off */
 #define OWN " WHERE " OF_PROCESS("x.id")

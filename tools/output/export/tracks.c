@@ -25,7 +25,7 @@ static int64_t room_at(struct lane *lane, int64_t time)
 
 struct lane *tracks_place(GArray *lanes, enum stacking stacking, int64_t start, int64_t *end)
 {
-    const guint last = stacking == STACK_ALWAYS ? 0 : LANES_MOST - 1;
+    const guint last = stacking == STACK_ALWAYS ? 0 : LANES_MAX - 1;
     for (guint i = 0;; i++) {
         if (i == lanes->len)
             g_array_append_val(lanes, ((struct lane){0, ARRAY_OF(int64_t)}));

@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define LANES_MOST 64
+#define LANES_MAX 64
 
 enum stacking {
     STACK_ALWAYS, /* on one track, as a thread's calls */

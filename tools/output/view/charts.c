@@ -3,13 +3,13 @@
 #include "tools/analyses/memory/advice.h"
 #include "tools/analyses/memory/sketch.h"
 #include "tools/base/arrays.h"
+#include "tools/base/texts.h"
 #include "tools/db/schema.h"
 #include "tools/output/print.h"
-#include "tools/base/texts.h"
 
 #define SIZES_PER_DOUBLING 4
-#define WARPS_MOST 60
-#define MATRIX_SIDE_MOST 128
+#define WARPS_MAX 60
+#define MATRIX_SIDE_MAX 128
 
 struct size { /* keyed by direction, size class, and whether it is pageable */
     struct group_key key;
@@ -88,7 +88,7 @@ void charts_add_warps(struct charts *charts, struct db *db, const struct process
     while (db_next(db, row)) {
         const struct shape *shape = g_hash_table_lookup(shapes, AS_POINTER(db_int(row, 0)));
         struct instruction own = {.site = site_of(sites, db_int(row, 1)),
-                                  .width = CLAMP(db_int(row, 4), 1, LANE_BYTES_MOST)};
+                                  .width = CLAMP(db_int(row, 4), 1, LANE_BYTES_MAX)};
         if (!shape || sqlite3_column_bytes(row, 6) < (int)sizeof own.footprint)
             continue;
         memcpy(&own.footprint, sqlite3_column_blob(row, 6), sizeof own.footprint);
@@ -117,7 +117,7 @@ json_t *charts_warps(const struct charts *charts, const struct document *documen
     const struct table *table = document_find(document, "accesses");
     json_t *lines = json_array();
     for (size_t i = 0;
-         table && i < json_array_size(table->rows) && json_array_size(lines) < WARPS_MOST; i++) {
+         table && i < json_array_size(table->rows) && json_array_size(lines) < WARPS_MAX; i++) {
         json_t *line = row_as_object(table, json_array_get(table->rows, i));
         const char *space = text_at(line, "space");
         const struct warp *warp = groups_find(
@@ -155,21 +155,20 @@ json_t *charts_matrix(const struct document *document)
     int64_t ranks = 1;
     for (size_t i = 0; i < pairs; i++)
         ranks = MAX(ranks, 1 + MAX(cell_at(table, i, FROM), cell_at(table, i, TO)));
-    int64_t block = (ranks + MATRIX_SIDE_MOST - 1) / MATRIX_SIDE_MOST;
+    int64_t block = (ranks + MATRIX_SIDE_MAX - 1) / MATRIX_SIDE_MAX;
     g_autofree double(*sums)[2] =
-        g_malloc0_n((size_t)MATRIX_SIDE_MOST * MATRIX_SIDE_MOST, sizeof *sums);
+        g_malloc0_n((size_t)MATRIX_SIDE_MAX * MATRIX_SIDE_MAX, sizeof *sums);
     for (size_t i = 0; i < pairs; i++) {
-        double *sum = sums[cell_at(table, i, FROM) / block * MATRIX_SIDE_MOST +
-                           cell_at(table, i, TO) / block];
+        double *sum =
+            sums[cell_at(table, i, FROM) / block * MATRIX_SIDE_MAX + cell_at(table, i, TO) / block];
         sum[0] += (double)cell_at(table, i, MESSAGES);
         sum[1] += (double)cell_at(table, i, BYTES);
     }
     json_t *cells = json_array();
-    for (int at = 0; at < MATRIX_SIDE_MOST * MATRIX_SIDE_MOST; at++)
+    for (int at = 0; at < MATRIX_SIDE_MAX * MATRIX_SIDE_MAX; at++)
         if (sums[at][0] > 0)
-            json_array_append_new(cells,
-                                  json_pack("[iiff]", at / MATRIX_SIDE_MOST, at % MATRIX_SIDE_MOST,
-                                            sums[at][0], sums[at][1]));
+            json_array_append_new(cells, json_pack("[iiff]", at / MATRIX_SIDE_MAX,
+                                                   at % MATRIX_SIDE_MAX, sums[at][0], sums[at][1]));
     return json_pack("{sI sI so}", "ranks", (json_int_t)ranks, "block", (json_int_t)block, "cells",
                      cells);
 }

@@ -4,13 +4,13 @@
 #include "tools/output/print.h"
 
 /* These bound the part of the page that is not its timeline. */
-#define FINDINGS_MOST 200
-#define WARNINGS_MOST 100
-#define TABLE_ROWS_MOST 100
-#define LIST_ITEMS_MOST 64
-#define PARAGRAPH_BYTES_MOST 2000
-#define CELL_BYTES_MOST 300
-#define WINDOWS_MOST 50000
+#define FINDINGS_MAX 200
+#define WARNINGS_MAX 100
+#define TABLE_ROWS_MAX 100
+#define LIST_ITEMS_MAX 64
+#define PARAGRAPH_BYTES_MAX 2000
+#define CELL_BYTES_MAX 300
+#define WINDOWS_MAX 50000
 
 static json_t *text_cut(const char *text, size_t most)
 {
@@ -26,7 +26,7 @@ static json_t *cut(json_t *value, size_t text_most) /* NOLINT(misc-no-recursion)
         copy = text_cut(json_string_value(value), text_most);
     } else if (json_is_array(value)) {
         copy = json_array();
-        for (size_t i = 0; i < MIN(json_array_size(value), LIST_ITEMS_MOST); i++)
+        for (size_t i = 0; i < MIN(json_array_size(value), LIST_ITEMS_MAX); i++)
             json_array_append_new(copy, cut(json_incref(json_array_get(value, i)), text_most));
     } else if (json_is_object(value)) {
         const char *key;
@@ -44,8 +44,8 @@ static json_t *cut(json_t *value, size_t text_most) /* NOLINT(misc-no-recursion)
 static json_t *paragraphs(const GPtrArray *texts)
 {
     json_t *list = json_array();
-    for (guint i = 0; i < MIN(texts->len, WARNINGS_MOST); i++)
-        json_array_append_new(list, text_cut(texts->pdata[i], PARAGRAPH_BYTES_MOST));
+    for (guint i = 0; i < MIN(texts->len, WARNINGS_MAX); i++)
+        json_array_append_new(list, text_cut(texts->pdata[i], PARAGRAPH_BYTES_MAX));
     return list;
 }
 
@@ -76,10 +76,10 @@ static json_t *finding_of(const struct scene *scene, const struct finding *findi
     json_object_update(object, more);
     json_decref(more);
     json_object_del(object, "ranks");
-    json_object_set_new(object, "evidence", cut(json_incref(finding->evidence), CELL_BYTES_MOST));
+    json_object_set_new(object, "evidence", cut(json_incref(finding->evidence), CELL_BYTES_MAX));
     json_object_set_new(object, "callers",
-                        cut(json_incref(json_object_get(object, "callers")), CELL_BYTES_MOST));
-    return cut(object, PARAGRAPH_BYTES_MOST);
+                        cut(json_incref(json_object_get(object, "callers")), CELL_BYTES_MAX));
+    return cut(object, PARAGRAPH_BYTES_MAX);
 }
 
 static json_t *table_of(const struct table *table)
@@ -95,9 +95,9 @@ static json_t *table_of(const struct table *table)
         json_array_append_new(columns,
                               json_pack("{ss so ss}", "key", column->key, "heading",
                                         cell_text(column->heading), "unit", units[column->unit]));
-    for (size_t i = 0; i < MIN(json_array_size(table->rows), TABLE_ROWS_MOST); i++)
+    for (size_t i = 0; i < MIN(json_array_size(table->rows), TABLE_ROWS_MAX); i++)
         json_array_append_new(rows,
-                              cut(json_incref(json_array_get(table->rows, i)), CELL_BYTES_MOST));
+                              cut(json_incref(json_array_get(table->rows, i)), CELL_BYTES_MAX));
     return json_pack("{ss so so so sI}", "key", table->key, "title", cell_text(table->title),
                      "columns", columns, "rows", rows, "total",
                      (json_int_t)json_array_size(table->rows));
@@ -121,7 +121,7 @@ json_t *content_of_study(const struct gathering *gathering, GArray *examples)
     json_t *findings = json_array();
     json_t *tables = json_array();
     EACH (const struct finding, finding, document->findings)
-        if (json_array_size(findings) < FINDINGS_MOST)
+        if (json_array_size(findings) < FINDINGS_MAX)
             json_array_append_new(findings, finding_of(&gathering->scene, finding, examples));
     EACH (const struct table, table, document->tables)
         if (table->title && json_array_size(table->rows))
@@ -133,7 +133,7 @@ json_t *content_of_study(const struct gathering *gathering, GArray *examples)
         "closing", paragraphs(document->closing), "findings", findings, "finding_count",
         (int)document->findings->len, "tables", tables, "cause_hues", cause_hues(document),
         "bandwidth", charts_bandwidth(&gathering->charts), "matrix", charts_matrix(document),
-        "warps", cut(charts_warps(&gathering->charts, document), CELL_BYTES_MOST));
+        "warps", cut(charts_warps(&gathering->charts, document), CELL_BYTES_MAX));
 }
 
 static json_t *span_of(const struct episode *episode)
@@ -167,7 +167,7 @@ json_t *content_of_timeline(const struct scene *scene, const struct fit *fit)
     }
     EACH (const struct episode, window, scene->windows) {
         json_t *process = g_hash_table_lookup(objects, window->process);
-        if (scene->windows->len <= WINDOWS_MOST && window->process->is_partial)
+        if (scene->windows->len <= WINDOWS_MAX && window->process->is_partial)
             json_array_append_new(json_object_get(process, "windows"), span_of(window));
         else
             json_object_set_new(process, "windows", json_null());

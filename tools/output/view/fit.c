@@ -3,14 +3,14 @@
 #include "tools/base/arrays.h"
 #include "tools/base/progress.h"
 
-#define ROWS_MOST 16000
+#define ROWS_MAX 16000
 #define ROW_BYTES 40 /* about, besides its title */
-#define TITLE_BYTES_MOST 80
-#define TEXT_BYTES_MOST 2000
-#define SPARED_MOST 3000 /* marks of a row, around one example */
-#define SPARED_TOTAL_MOST 200000
-#define COMPANY_MOST 8 /* the nearest ranks, that are spared beside an example's own */
-#define GRAIN_BITS_MOST 53
+#define TITLE_BYTES_MAX 80
+#define TEXT_BYTES_MAX 2000
+#define SPARED_MAX 3000 /* marks of a row, around one example */
+#define SPARED_TOTAL_MAX 200000
+#define COMPANY_MAX 8 /* the nearest ranks, that are spared beside an example's own */
+#define GRAIN_BITS_MAX 53
 
 struct spared { /* marks of a row, by their number in it */
     uint64_t first, end;
@@ -63,7 +63,7 @@ static uint32_t text_number(struct attempt *attempt, const char *text)
         return 0;
     uint32_t number = (uint32_t)AS_NUMBER(g_hash_table_lookup(attempt->texts, text));
     if (!number) {
-        g_autofree char *cut = fit_text(text, TEXT_BYTES_MOST);
+        g_autofree char *cut = fit_text(text, TEXT_BYTES_MAX);
         number = g_hash_table_size(attempt->texts) + 1;
         g_hash_table_insert(attempt->texts, (gpointer)text, AS_POINTER(number));
         g_byte_array_append(attempt->fit->texts, (const uint8_t *)cut, (guint)strlen(cut) + 1);
@@ -122,11 +122,11 @@ static void add_to_bundle(struct attempt *attempt, const struct mark *mark, bool
         return;
     }
     bundle->mark.count++;
-    bundle->mark.bytes = MIN(bundle->mark.bytes + mark->bytes, MARK_TIME_MOST);
+    bundle->mark.bytes = MIN(bundle->mark.bytes + mark->bytes, MARK_TIME_MAX);
     if (is_arrow)
         return;
     bundle->mark.end = MAX(bundle->mark.end, mark->end);
-    bundle->mark.busy_ns = MIN(bundle->mark.busy_ns + mark->busy_ns, MARK_TIME_MOST);
+    bundle->mark.busy_ns = MIN(bundle->mark.busy_ns + mark->busy_ns, MARK_TIME_MAX);
     bundle->mark.from = 0;
     bundle->mark.label = label_ns > bundle->label_ns ? mark->label : bundle->mark.label;
     bundle->mark.to = mark->busy_ns > bundle->longest_ns ? mark->to : bundle->mark.to;
@@ -176,7 +176,7 @@ static void write_marks(struct attempt *attempt, const struct row *row)
 static void write_row(struct attempt *attempt, const struct row *row)
 {
     struct fit *fit = attempt->fit;
-    g_autofree char *title = fit_text(row->title, TITLE_BYTES_MOST);
+    g_autofree char *title = fit_text(row->title, TITLE_BYTES_MAX);
     guint offset = fit->marks->len;
     int64_t bundled = fit->bundled;
     attempt->writer = (struct mark_writer){.bytes = fit->marks};
@@ -249,7 +249,7 @@ static bool accompanies(const struct row *row, const struct episode *example)
 {
     return !row->process || row->process == example->process ||
            (row->process->rank >= 0 && example->process->rank >= 0 &&
-            abs(row->process->rank - example->process->rank) <= COMPANY_MOST / 2);
+            abs(row->process->rank - example->process->rank) <= COMPANY_MAX / 2);
 }
 
 static int by_start(gconstpointer a, gconstpointer b)
@@ -293,21 +293,21 @@ static void spare_examples(struct plan *plan, uint64_t total)
         EACH (const struct episode, example, examples)
             places += accompanies(row, example);
     EACH_POINTER (const struct row, row, plan->scene->rows)
-        spare_in_row(plan, row, examples, MIN(total / places, SPARED_MOST));
+        spare_in_row(plan, row, examples, MIN(total / places, SPARED_MAX));
 }
 
 /* False if even the coarsest does not fit. */
 static bool find_grain(struct fit *fit, const struct plan *plan)
 {
-    int fitting = GRAIN_BITS_MOST + 1;
-    progress_start("fitting the timeline into the page", g_bit_storage(GRAIN_BITS_MOST));
+    int fitting = GRAIN_BITS_MAX + 1;
+    progress_start("fitting the timeline into the page", g_bit_storage(GRAIN_BITS_MAX));
     for (int too_fine = -1; fitting - too_fine > 1;) {
         int bits = (too_fine + fitting) / 2;
         *(try_grain(fit, plan, INT64_C(1) << bits) ? &fitting : &too_fine) = bits;
         progress_add(1);
     }
     progress_stop();
-    return fitting <= GRAIN_BITS_MOST;
+    return fitting <= GRAIN_BITS_MAX;
 }
 
 void fit_scene(struct fit *fit, struct scene *scene, const GArray *examples, size_t budget)
@@ -315,12 +315,12 @@ void fit_scene(struct fit *fit, struct scene *scene, const GArray *examples, siz
     struct plan plan = {scene, examples, budget, g_hash_table_new(NULL, NULL),
                         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
     *fit = (struct fit){0};
-    choose_processes(&plan, ROWS_MOST);
+    choose_processes(&plan, ROWS_MAX);
     bool fits = try_grain(fit, &plan, 0);
     /* Only a flood of long names takes more than one round. */
     for (guint shift = 0; !fits; shift += 2) {
-        choose_processes(&plan, ROWS_MOST >> shift / 2);
-        spare_examples(&plan, (uint64_t)SPARED_TOTAL_MOST >> shift);
+        choose_processes(&plan, ROWS_MAX >> shift / 2);
+        spare_examples(&plan, (uint64_t)SPARED_TOTAL_MAX >> shift);
         fits = find_grain(fit, &plan);
     }
     g_hash_table_destroy(plan.shown);

@@ -1,18 +1,18 @@
 #include "tools/output/view/gather.h"
 
-#include "tools/timeline/matching.h"
 #include "tools/base/arrays.h"
 #include "tools/db/schema.h"
+#include "tools/timeline/matching.h"
 
-#define WINDOWS_MOST 256 /* of a process; later ones are shown as one */
+#define WINDOWS_MAX 256 /* of a process; later ones are shown as one */
 
-void gathering_init(struct gathering *gathering, struct study *study)
+void gathering_init(struct gathering *gathering, struct analysis_context *context)
 {
-    study->wants_tables = study->wants_verdict = study->wants_path = true;
-    *gathering = (struct gathering){study->document, .arrows = ARRAY_OF(struct mark)};
-    scene_init(&gathering->scene, study->selection);
+    context->wants_tables = context->wants_verdict = context->wants_path = true;
+    *gathering = (struct gathering){context->document, .arrows = ARRAY_OF(struct mark)};
+    scene_init(&gathering->scene, context->selection);
     charts_init(&gathering->charts);
-    study->harvest = gathering;
+    context->harvest = gathering;
 }
 
 void gathering_clear(struct gathering *gathering)
@@ -78,19 +78,19 @@ static void add_windows(struct scene *scene, const struct timeline *timeline)
                                  INT(process->base), INT(process->end));
     for (int count = 0; db_next(timeline->db, row); count++) {
         struct episode window = episode_of(scene, process, db_int(row, 0), db_int(row, 1));
-        if (count < WINDOWS_MOST)
+        if (count < WINDOWS_MAX)
             g_array_append_val(scene->windows, window);
         else
             g_array_index(scene->windows, struct episode, scene->windows->len - 1).end = window.end;
     }
 }
 
-static void *start(const struct study *study)
+static void *start(const struct analysis_context *context)
 {
-    struct gathering *gathering = study->harvest;
-    gathering->scene.study = study;
-    if (study->selection->timeline)
-        gathering->pairing = pairing_new(study->selection->timeline, add_arrow, gathering);
+    struct gathering *gathering = context->harvest;
+    gathering->scene.context = context;
+    if (context->selection->timeline)
+        gathering->pairing = pairing_new(context->selection->timeline, add_arrow, gathering);
     return gathering;
 }
 
@@ -114,14 +114,14 @@ static void visit_timeline(void *state, const struct timeline *timeline)
     charts_add_copies(&gathering->charts, timeline);
 }
 
-static void finish(void *state, struct study *study)
+static void finish(void *state, struct analysis_context *context)
 {
     struct gathering *gathering = state;
-    gathering->scene.study = NULL;
+    gathering->scene.context = NULL;
     int64_t unpaired =
         gathering->pairing ? pairing_finish(g_steal_pointer(&gathering->pairing)) : 0;
     gathering->scene.unpaired =
-        study->selection->filter ? 0 : unpaired; /* else they may be hidden */
+        context->selection->filter ? 0 : unpaired; /* else they may be hidden */
 }
 
 const struct analysis gather_analysis = {.start = start,

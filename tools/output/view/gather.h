@@ -14,13 +14,13 @@ struct gathering {
     GArray *arrows;                  /* that it has completed */
 };
 
-/* Fills the gathering that is the study's harvest. */
+/* Fills the gathering that is the context's harvest. */
 extern const struct analysis gather_analysis;
 
-/* Also makes it the study's harvest, and the study want what the page needs. */
-void gathering_init(struct gathering *gathering, struct study *study);
+/* Also makes it the context's harvest, and the context want what the page needs. */
+void gathering_init(struct gathering *gathering, struct analysis_context *context);
 
-/* After the study, which leaves the critical path in its document. */
+/* After the context, which leaves the critical path in its document. */
 void gathering_add_path(struct gathering *gathering);
 
 void gathering_clear(struct gathering *gathering);

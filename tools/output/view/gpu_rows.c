@@ -1,13 +1,13 @@
 /* The rows of a process's GPUs: idle time by cause, each stream's work, and managed memory. */
-#include "tools/timeline/idle.h"
 #include "tools/base/arrays.h"
-#include "tools/db/schema.h"
 #include "tools/base/texts.h"
+#include "tools/db/schema.h"
 #include "tools/output/view/scene.h"
+#include "tools/timeline/idle.h"
 
-#define STREAM_ROWS_MOST 32  /* of a device; further streams share a row */
-#define PART_SHARE_LEAST 0.1 /* of a gap; a smaller cause is drawn as the largest one */
-#define PART_LEAST_NS 2000
+#define STREAM_ROWS_MAX 32 /* of a device; further streams share a row */
+#define PART_SHARE_MIN 0.1 /* of a gap; a smaller cause is drawn as the largest one */
+#define PART_MIN_NS 2000
 
 struct part { /* of a gap */
     enum idle_cause cause;
@@ -81,7 +81,7 @@ static int64_t merge_small_parts(struct gap *gap)
     }
     for (struct part *part = gap->parts; part < gap->parts + gap->count; part++) {
         if (part != largest &&
-            (double)part->ns < MAX(PART_LEAST_NS, PART_SHARE_LEAST * (double)total)) {
+            (double)part->ns < MAX(PART_MIN_NS, PART_SHARE_MIN * (double)total)) {
             largest->ns += part->ns;
             part->ns = 0;
         }
@@ -162,7 +162,7 @@ static void add_device_rows(struct scene *scene, const struct timeline *timeline
             scene_place(scene, process, ROW_STREAM, stream_number(device, work->stream));
         if (*row)
             continue;
-        if (count++ < STREAM_ROWS_MOST) {
+        if (count++ < STREAM_ROWS_MAX) {
             *row = add_stream_row(scene, timeline, work->stream);
             continue;
         }
@@ -230,7 +230,7 @@ static void add_managed_row(struct scene *scene, const struct timeline *timeline
                  "SELECT kind, start_ns, duration_ns, amount, stack FROM managed_event "
                  "WHERE start_ns BETWEEN ?2 AND ?3 AND kind BETWEEN 0 AND ?4 "
                  "AND " OF_PROCESS("id") " ORDER BY 2",
-                 INT(timeline->process->base), INT(timeline->process->start), INT(TIME_MOST),
+                 INT(timeline->process->base), INT(timeline->process->start), INT(TIME_MAX),
                  INT(MANAGED_GPU_FAULT));
     while (db_next(timeline->db, row)) {
         bool moves = db_int(row, 0) < MANAGED_CPU_FAULT;
@@ -240,7 +240,7 @@ static void add_managed_row(struct scene *scene, const struct timeline *timeline
             managed = scene_add_row(scene, timeline->process, ROW_MANAGED, "managed memory");
         scene_add_mark(
             scene, managed,
-            (struct mark){db_int(row, 1), db_int(row, 1) + CLAMP(db_int(row, 2), 0, DURATION_MOST),
+            (struct mark){db_int(row, 1), db_int(row, 1) + CLAMP(db_int(row, 2), 0, DURATION_MAX),
                           scene_label(scene, label), .bytes = moves ? db_int(row, 3) : 0});
     }
 }

@@ -4,8 +4,8 @@
 #include "tools/db/schema.h"
 #include "tools/output/view/scene.h"
 
-#define THREAD_ROWS_MOST 32 /* further threads share a row */
-#define LEVELS_MOST 16      /* of ranges within each other; deeper ones are left out */
+#define THREAD_ROWS_MAX 32  /* further threads share a row */
+#define LEVELS_MAX 16       /* of ranges within each other; deeper ones are left out */
 #define SAMPLES_WEIGHED 64  /* of one stretch of host code */
 #define SAMPLES_TO_SETTLE 2 /* in a row, in one function */
 
@@ -46,10 +46,10 @@ static const char *string_of(const struct host *host, int64_t id)
 static void add_span(struct host *host, GArray *spans, const int64_t *cells, struct span span)
 {
     const struct process *process = host->timeline->process;
-    if (cells[0] < process->start || cells[0] > TIME_MOST)
+    if (cells[0] < process->start || cells[0] > TIME_MAX)
         return;
     span.start = cells[0];
-    span.end = cells[1] < 0 ? process->end : cells[0] + MIN(cells[1], DURATION_MOST);
+    span.end = cells[1] < 0 ? process->end : cells[0] + MIN(cells[1], DURATION_MAX);
     span.order = spans->len;
     if (scene_shows(host->timeline, span.start, span.end))
         g_array_append_val(spans, span);
@@ -91,13 +91,13 @@ static int by_thread_and_start(gconstpointer a, gconstpointer b)
 static void stack_spans(struct host *host, const struct span *first, const struct span *end,
                         enum row_kind kind, const char *title)
 {
-    struct row *levels[LEVELS_MOST] = {0};
-    int64_t taken_until[LEVELS_MOST] = {0};
+    struct row *levels[LEVELS_MAX] = {0};
+    int64_t taken_until[LEVELS_MAX] = {0};
     for (const struct span *span = first; span < end; span++) {
         int level = 0;
-        while (level < LEVELS_MOST && taken_until[level] > span->start)
+        while (level < LEVELS_MAX && taken_until[level] > span->start)
             level++;
-        if (level == LEVELS_MOST) {
+        if (level == LEVELS_MAX) {
             host->scene->deep_ranges++;
             continue;
         }
@@ -114,7 +114,7 @@ static void add_spans(struct host *host, GArray *spans, enum row_kind kind, cons
 {
     g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
     EACH (struct span, span, spans) {
-        if (g_hash_table_size(threads) < THREAD_ROWS_MOST)
+        if (g_hash_table_size(threads) < THREAD_ROWS_MAX)
             g_hash_table_add(threads, AS_POINTER(span->thread));
         else if (!g_hash_table_contains(threads, AS_POINTER(span->thread)))
             span->thread = INT64_MAX;
@@ -160,7 +160,7 @@ static void add_thread_rows(struct scene *scene, const struct timeline *timeline
         struct row **row = scene_place(scene, process, ROW_THREAD, call->thread);
         if (*row || call->is_hidden)
             continue;
-        if (count++ >= THREAD_ROWS_MOST) {
+        if (count++ >= THREAD_ROWS_MAX) {
             others = others ? others : scene_add_row(scene, process, ROW_THREAD, "other threads");
             *row = others;
             scene->folded_threads++;

@@ -1,7 +1,7 @@
 #include "tools/output/view/marks.h"
 
-#define NUMBER_BYTES_MOST 10
-#define MARK_NUMBERS_MOST 9
+#define NUMBER_BYTES_MAX 10
+#define MARK_NUMBERS_MAX 9
 
 enum {
     IS_BUNDLE = 1,
@@ -32,24 +32,24 @@ static int64_t take(struct mark_reader *reader)
 
 void number_write(GByteArray *bytes, uint64_t number)
 {
-    uint8_t packed[NUMBER_BYTES_MOST];
+    uint8_t packed[NUMBER_BYTES_MAX];
     g_byte_array_append(bytes, packed, (guint)(put(packed, number) - packed));
 }
 
 static uint64_t bounded(int64_t number)
 {
-    return (uint64_t)CLAMP(number, 0, MARK_TIME_MOST);
+    return (uint64_t)CLAMP(number, 0, MARK_TIME_MAX);
 }
 
 void mark_write(struct mark_writer *writer, const struct mark *mark)
 {
-    uint8_t packed[MARK_NUMBERS_MOST * NUMBER_BYTES_MOST];
-    int64_t start = CLAMP(mark->start, writer->time, MARK_TIME_MOST);
+    uint8_t packed[MARK_NUMBERS_MAX * NUMBER_BYTES_MAX];
+    int64_t start = CLAMP(mark->start, writer->time, MARK_TIME_MAX);
     unsigned flags = (mark->count > 1 ? IS_BUNDLE : 0) | (mark->from ? HAS_FROM : 0) |
                      (mark->to ? HAS_TO : 0) | (mark->bytes > 0 ? HAS_BYTES : 0);
     uint8_t *at = put(packed, (uint64_t)mark->label << FLAG_BITS | flags);
     at = put(at, (uint64_t)(start - writer->time));
-    at = put(at, (uint64_t)(CLAMP(mark->end, start, MARK_TIME_MOST) - start));
+    at = put(at, (uint64_t)(CLAMP(mark->end, start, MARK_TIME_MAX) - start));
     if (flags & IS_BUNDLE)
         at = put(put(at, mark->count), bounded(mark->busy_ns));
     if (flags & HAS_FROM)

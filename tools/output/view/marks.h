@@ -10,7 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define MARK_TIME_MOST (INT64_C(1) << 52) /* 52 days; JavaScript's numbers are exact below that */
+#define MARK_TIME_MAX (INT64_C(1) << 52) /* 52 days; JavaScript's numbers are exact below that */
 
 struct mark {
     int64_t start, end;

@@ -3,8 +3,8 @@
 #include "tools/base/arrays.h"
 #include "tools/output/view/content.h"
 
-#define PAGE_BYTES 9000000           /* what a large trace's page aims at */
-#define TIMELINE_BYTES_LEAST 1000000 /* whatever the rest takes */
+#define PAGE_BYTES 9000000         /* what a large trace's page aims at */
+#define TIMELINE_BYTES_MIN 1000000 /* whatever the rest takes */
 #define PAGE_REAL_DIGITS 9
 
 #define FILE_OF_PAGE(name) ".incbin \"tools/output/view/page/" name "\"\n"
@@ -97,7 +97,7 @@ struct page page_make(struct gathering *gathering)
     struct fit fit;
     gathering_add_path(gathering);
     char *study = json_for_html(content_of_study(gathering, examples));
-    size_t room = PAGE_BYTES - MIN(strlen(study), PAGE_BYTES - TIMELINE_BYTES_LEAST);
+    size_t room = PAGE_BYTES - MIN(strlen(study), PAGE_BYTES - TIMELINE_BYTES_MIN);
     fit_scene(&fit, scene, examples, room / 4 * 3);
     char *script = join_modules();
     struct blank blanks[] = {{"@STYLE_HASH@", hash_of(page_style)},

@@ -3,7 +3,7 @@
 #include "tools/base/arrays.h"
 #include "tools/trace/filter.h"
 
-#define HELD_BYTES_MOST (64 << 20)
+#define HELD_BYTES_MAX (64 << 20)
 #define ANY INT64_MIN /* the number of the first place of a kind */
 
 struct numbered_label { /* keyed by all of a label */
@@ -31,11 +31,11 @@ void scene_init(struct scene *scene, const struct selection *selection)
                             .labels = groups_new(sizeof(struct numbered_label)),
                             .windows = ARRAY_OF(struct episode),
                             .steady = ARRAY_OF(struct episode),
-                            .until = MARK_TIME_MOST};
+                            .until = MARK_TIME_MAX};
     const struct filter *filter = selection->filter;
     if (filter && filter->wish.has_time) {
         scene->from = filter->wish.from_ns;
-        scene->until = MIN(filter->wish.until_ns, MARK_TIME_MOST);
+        scene->until = MIN(filter->wish.until_ns, MARK_TIME_MAX);
     }
 }
 
@@ -51,8 +51,8 @@ void scene_clear(struct scene *scene)
 
 int64_t scene_time(const struct scene *scene, const struct process *process, int64_t time)
 {
-    double since = links_time(scene->study->links, process, CLAMP(time, 0, INT64_MAX / 2));
-    return (int64_t)CLAMP(since, 0, (double)MARK_TIME_MOST);
+    double since = links_time(scene->context->links, process, CLAMP(time, 0, INT64_MAX / 2));
+    return (int64_t)CLAMP(since, 0, (double)MARK_TIME_MAX);
 }
 
 struct row *scene_add_row(struct scene *scene, const struct process *process, enum row_kind kind,
@@ -135,7 +135,7 @@ void scene_store(struct scene *scene)
     for (; scene->stored < scene->rows->len; scene->stored++) {
         struct row *row = scene->rows->pdata[scene->stored];
         row->size = row->marks.bytes->len;
-        if (scene->held_bytes + row->size > HELD_BYTES_MOST)
+        if (scene->held_bytes + row->size > HELD_BYTES_MAX)
             put_away(scene, row);
         else
             scene->held_bytes += row->size;

@@ -8,7 +8,7 @@ import { clamp } from "./words.js";
 const PIXELS_PER_LAUNCH = 12; // with less room they would be a blur, and are left out
 const PIXELS_PER_MESSAGE = 4;
 const PIXELS_PER_STEP = 8; // of the critical path from one lane to another
-const QUEUED_MOST = 16; // launches in sight whose work starts later
+const QUEUED_MAX = 16; // launches in sight whose work starts later
 
 /** @typedef {[x: number, y: number, toX: number, toY: number]} Arrow */
 
@@ -78,7 +78,7 @@ function launchesInSight(view, row) {
   const [first, stop] = [row.marks.after(view.start - 1), row.marks.after(view.end)];
   if (stop - first > view.width / PIXELS_PER_LAUNCH) return null;
   const arrows = [];
-  for (let i = first; i < Math.min(length, stop + QUEUED_MOST); i++)
+  for (let i = first; i < Math.min(length, stop + QUEUED_MAX); i++)
     if (i < stop || (start[i] - lead[i] >= view.start && start[i] - lead[i] <= view.end))
       arrows.push(...launchOf(view, row, i));
   return arrows.length > view.width / PIXELS_PER_LAUNCH ? null : arrows;

@@ -4,7 +4,7 @@ import { caption, card, chart, el, explainOnHover, svg } from "./dom.js";
 import { byteWords, plural, rateWords } from "./words.js";
 
 const PLOT = { left: 62, right: 454, top: 10, bottom: 226, width: 480, height: 262 };
-const POWERS_NAMED_MOST = 7;
+const POWERS_NAMED_MAX = 7;
 
 /** Each direction has a shape as well as a colour. @type {Record<string, {name: string, hue: string, shape: string}>} */
 const DIRECTIONS = {
@@ -36,7 +36,7 @@ function markerOf({ direction, pageable }, x, y, radius) {
 function logAxis(values, from, to) {
   const low = Math.floor(Math.log10(Math.min(...values) / 1.2));
   const high = Math.ceil(Math.log10(Math.max(...values) * 1.2));
-  const every = Math.ceil((high - low + 1) / POWERS_NAMED_MOST);
+  const every = Math.ceil((high - low + 1) / POWERS_NAMED_MAX);
   return {
     at: (/** @type {number} */ value) =>
       from + ((to - from) * (Math.log10(value) - low)) / (high - low),

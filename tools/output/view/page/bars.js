@@ -9,9 +9,9 @@ import { FAILURES } from "./marks.js";
 import { DIMMED } from "./palette.js";
 import { countWords, tamed } from "./words.js";
 
-const BAR_LEAST = 2; // pixels
-const NAMED_LEAST = 26;
-const FILLED_LEAST = 3;
+const BAR_MIN = 2; // pixels
+const NAMED_MIN = 26;
+const FILLED_MIN = 3;
 const SHADES = DIMMED + 1;
 const TRACE_OF_AN_EVENT = 1e-6; // of a column: what an instant counts for
 
@@ -70,12 +70,12 @@ export class Bars {
         this.spread(left, right, hue, busy[i] / Math.max(1, end[i] - start[i]));
         for (let column = Math.floor(left); column <= right; column++) this.bundled[column] = 1;
         this.hasMetBundles = true;
-      } else if (right - left < BAR_LEAST) {
+      } else if (right - left < BAR_MIN) {
         this.spread(left, right, hue, 1);
       } else {
         this.paintBar(strip, strip.left + left, right - left, hue, row.kind === "idle");
       }
-      if (right - left >= NAMED_LEAST) {
+      if (right - left >= NAMED_MIN) {
         const { name: bare, detail } = labels[label[i]];
         const name = FAILURES.includes(detail) ? `${bare} (${detail})` : bare;
         const text = count[i] ? `${countWords(count[i])} × ${name}` : name;
@@ -124,7 +124,7 @@ export class Bars {
     }
     if (!total) [main, total] = [DIMMED, shares[at + DIMMED]]; // a match hides the rest
     if (!total) return;
-    const filled = Math.max(FILLED_LEAST, Math.round(height * Math.min(1, total)));
+    const filled = Math.max(FILLED_MIN, Math.round(height * Math.min(1, total)));
     let hue = main === DIMMED ? main : 0;
     let below = shares[at + hue];
     for (let level = 0; level < height; level++) {

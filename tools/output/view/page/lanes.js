@@ -7,8 +7,8 @@ const HEADING_HEIGHT = 22;
 const LANE_HEIGHT = 24;
 const RANGE_HEIGHT = 19;
 const CROWDED_HEIGHT = 16; // of a folded process among many
-const UNFOLDED_LANES_MOST = 48; // at first
-const ROOMY_PROCESSES_MOST = 16;
+const UNFOLDED_LANES_MAX = 48; // at first
+const ROOMY_PROCESSES_MAX = 16;
 
 /**
  * @typedef {object} Lane
@@ -24,7 +24,7 @@ export class Lanes {
   /** @param {Trace} trace */
   constructor(trace) {
     this.trace = trace;
-    const fits = trace.rows.size - trace.messages.length <= UNFOLDED_LANES_MOST;
+    const fits = trace.rows.size - trace.messages.length <= UNFOLDED_LANES_MAX;
     /** @type {Set<Process>} */
     this.unfolded = new Set(fits || trace.processes.length === 1 ? trace.processes : []);
     /** @type {Lane[]} */
@@ -47,7 +47,7 @@ export class Lanes {
 
   arrange() {
     const { path, processes } = this.trace;
-    const foldedHeight = processes.length > ROOMY_PROCESSES_MOST ? CROWDED_HEIGHT : LANE_HEIGHT;
+    const foldedHeight = processes.length > ROOMY_PROCESSES_MAX ? CROWDED_HEIGHT : LANE_HEIGHT;
     this.all = [];
     this.height = RULER_HEIGHT;
     if (path)

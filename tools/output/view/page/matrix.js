@@ -5,7 +5,7 @@ import { byteWords, countWords, plural } from "./words.js";
 
 const GRID = { left: 70, top: 34, side: 260, width: 480, height: 300 };
 const LEVELS = 6;
-const NUMBERED_MOST = 6; // cells on a side
+const NUMBERED_MAX = 6; // cells on a side
 const MEASURES = /** @type {const} */ ([
   { name: "bytes", at: 3, words: byteWords },
   { name: "messages", at: 2, words: countWords },
@@ -69,7 +69,7 @@ function matrixPlot(matrix, { name, at, words }) {
       ),
     );
   }
-  for (const cell of count <= NUMBERED_MOST ? matrix.cells : []) {
+  for (const cell of count <= NUMBERED_MAX ? matrix.cells : []) {
     const ink = levelOf(cell[at]) > (2 * LEVELS) / 3 ? "reversed" : "strong";
     plot.append(
       caption(

@@ -6,8 +6,8 @@ import { part } from "./dom.js";
 import { Lanes } from "./lanes.js";
 import { clamp } from "./words.js";
 
-const SPAN_LEAST_NS = 200;
-const FRAME_LEAST_NS = 20000; // around one event
+const SPAN_MIN_NS = 200;
+const FRAME_MIN_NS = 20000; // around one event
 const GLIDE_MS = 280;
 
 export class View {
@@ -88,7 +88,7 @@ export class View {
 
   /** @param {number} start @param {number} end */
   #place(start, end) {
-    const span = clamp(end - start, SPAN_LEAST_NS, this.trace.span);
+    const span = clamp(end - start, SPAN_MIN_NS, this.trace.span);
     this.start = clamp((start + end - span) / 2, this.trace.start, this.trace.end - span);
     this.end = this.start + span;
     this.changed();
@@ -104,7 +104,7 @@ export class View {
   glide(start, end) {
     cancelAnimationFrame(this.#glide);
     const [oldMiddle, oldSpan, began] = [(this.start + this.end) / 2, this.span, performance.now()];
-    const [middle, span] = [(start + end) / 2, Math.max(end - start, SPAN_LEAST_NS)];
+    const [middle, span] = [(start + end) / 2, Math.max(end - start, SPAN_MIN_NS)];
     const isInstant = matchMedia("(prefers-reduced-motion: reduce)").matches;
     const step = () => {
       const progress = isInstant ? 1 : Math.min(1, (performance.now() - began) / GLIDE_MS);
@@ -120,7 +120,7 @@ export class View {
 
   /** Shows a stretch with its surroundings. @param {number} start @param {number} end */
   frame(start, end) {
-    const margin = Math.max(1.5 * (end - start), FRAME_LEAST_NS);
+    const margin = Math.max(1.5 * (end - start), FRAME_MIN_NS);
     const runMargin = Math.min(margin, Math.max(this.trace.span / 20, (end - start) / 10));
     this.glide(start - runMargin, end + runMargin);
   }
@@ -137,7 +137,7 @@ export class View {
 
   /** @param {number} factor below 1 to zoom in @param {number} [around] the time that stays in place */
   zoom(factor, around = this.pointOfInterest) {
-    const scale = Math.max(factor, SPAN_LEAST_NS / this.span);
+    const scale = Math.max(factor, SPAN_MIN_NS / this.span);
     this.show(around - (around - this.start) * scale, around + (this.end - around) * scale);
   }
 
