@@ -2,6 +2,7 @@ TOOL_FILES += \
 	%D%/arrays.c %D%/arrays.h \
 	%D%/errors.c %D%/errors.h \
 	%D%/files.c %D%/files.h \
+	%D%/functions.c %D%/functions.def %D%/functions.h \
 	%D%/groups.c %D%/groups.h \
 	%D%/installed.c %D%/installed.h \
 	%D%/pages.c %D%/pages.h \

@@ -226,14 +226,14 @@ static void time_calls(struct facts *facts, const struct timeline *timeline, GAr
         if (starts->len || !is_step_call(timeline, call))
             continue;
         struct mpi_site *site =
-            groups_get(&sites, (struct group_key){call->site, call->name, 0, 0});
+            groups_get(&sites, (struct group_key){call->site, call->function->name, 0, 0});
         site->count++;
         anchor = anchor && anchor->count >= site->count ? anchor : site;
     }
     facts->ranks += calls_mpi;
     EACH (const struct call, call, timeline->calls)
-        if (anchor && call->site == anchor->key.first && call->name == anchor->key.second &&
-            is_step_call(timeline, call))
+        if (anchor && call->site == anchor->key.first &&
+            call->function->name == anchor->key.second && is_step_call(timeline, call))
             g_array_append_val(starts, call->end);
     groups_clear(&sites);
 }

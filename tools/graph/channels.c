@@ -11,15 +11,15 @@ struct own_channel { /* of a part; keyed like a channel */
     GArray *ends;
 };
 
-static enum flow flow_of(const struct message *message, const char *call)
+static enum flow flow_of(const struct message *message, const struct call *call)
 {
     if (message->kind != POST_COLLECTIVE)
         return message->kind == POST_SEND ? FLOW_SEND : FLOW_RECV;
-    if (g_str_has_prefix(call, "MPI_Start")) /* of a persistent collective, whose kind is unknown */
+    if (call_is(call, FN_STARTS)) /* of a persistent collective, whose kind is unknown */
         return FLOW_NEIGHBOURS;
     if (message->peer < 0)
-        return strstr(call, "eighbor") ? FLOW_NEIGHBOURS : FLOW_ALL_TO_ALL;
-    return strstr(call, "cast") || strstr(call, "catter") ? FLOW_FROM_ROOT : FLOW_TO_ROOT;
+        return call_is(call, FN_NEIGHBORS) ? FLOW_NEIGHBOURS : FLOW_ALL_TO_ALL;
+    return call_is(call, FN_FROM_ROOT) ? FLOW_FROM_ROOT : FLOW_TO_ROOT;
 }
 
 int ends_by_number(gconstpointer a, gconstpointer b)
@@ -57,7 +57,7 @@ static void add_message(struct links *links, const struct timeline *timeline,
     struct end end = {.number = is_collective ? (uint32_t)message->ordinal : (uint32_t)message->tag,
                       .post = post->node,
                       .done = done && !done->is_unfinished ? done->node + 1 : ORIGIN,
-                      .flow = flow_of(message, post->name),
+                      .flow = flow_of(message, post),
                       .is_root = peer == rank,
                       .is_long = message->bytes > EAGER_BYTES_MAX,
                       .is_whole = process_is_whole(process)};
@@ -77,10 +77,10 @@ void channels_fill(struct links *part, const struct timeline *timeline)
     EACH (const struct message, message, timeline->messages)
         add_message(part, timeline, message);
     EACH (const struct call, call, timeline->calls)
-        if (call->is_init || call->is_finalize)
+        if (call_is(call, FN_INIT | FN_FINALIZE))
             add_end(part, COMM_WORLD, ALL_RANKS,
-                    (struct end){call->is_init ? ORDINAL_OF_INIT : ORDINAL_OF_FINALIZE, call->node,
-                                 call->node + 1, .flow = FLOW_ALL_TO_ALL});
+                    (struct end){call_is(call, FN_INIT) ? ORDINAL_OF_INIT : ORDINAL_OF_FINALIZE,
+                                 call->node, call->node + 1, .flow = FLOW_ALL_TO_ALL});
     EACH_POINTER (struct own_channel, channel, part->channels.all)
         array_order(channel->ends, ends_by_number);
 }

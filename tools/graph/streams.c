@@ -231,16 +231,16 @@ static void add_call(struct linker *linker, struct call *call)
     if (call->thread != linker->thread || !linker->last)
         switch_thread(linker, call->thread);
     call->waits |= call->kind == CALL_SYNC || (call->kind == CALL_COPY && call->blocks) ||
-                   call->is_init || call->is_finalize;
+                   call_is(call, FN_INIT | FN_FINALIZE);
     struct activity activity = {
-        .name = call->name,
+        .name = call->function->name,
         .site = call->site,
         .from =
             before && call->stretch == STRETCH_HOST_WORK && !call->hides_work ? before->site : NULL,
         .role = ROLE_CALL,
         .kind = call->kind,
         .stretch = call->hides_work ? STRETCH_UNKNOWN : call->stretch,
-        .is_steady = timeline_is_steady(timeline, call->start - call->is_finalize) &&
+        .is_steady = timeline_is_steady(timeline, call->start - call_is(call, FN_FINALIZE)) &&
                      !call->is_doubtful && !call->is_hidden,
         .ends_run = linker->is_worker,
         .is_acc = call->directive != DIRECTIVE_NONE,
@@ -251,13 +251,13 @@ static void add_call(struct linker *linker, struct call *call)
     call->node =
         graph_add(linker->graph, activity, last_node(before), G_MAXDOUBLE, own, start + own);
     graph_set_lane(linker->graph, (struct lane){-1, -1, call->thread});
-    activity = (struct activity){call->name,
+    activity = (struct activity){call->function->name,
                                  call->site,
                                  NULL,
                                  ROLE_RETURN,
                                  call->kind,
                                  STRETCH_SHORT,
-                                 activity.is_steady && !call->is_finalize &&
+                                 activity.is_steady && !call_is(call, FN_FINALIZE) &&
                                      !outlasts_steady_state(timeline, call),
                                  activity.ends_run,
                                  activity.is_acc,
@@ -315,7 +315,7 @@ static struct work *issued_work(const struct linker *linker, guint number)
 static bool waits_to_pass_arguments(const struct linker *linker, const struct call *call)
 {
     const struct work *own = issued_work(linker, linker->issued);
-    return own && own->call == call && work_passes_arguments(own) && !strstr(call->name, "Async") &&
+    return own && own->call == call && work_passes_arguments(own) && !call_is(call, FN_ASYNC) &&
            own->end <= call->end + WAKING_NS && linker->issued &&
            issued_work(linker, linker->issued - 1)->end > call->start;
 }

@@ -1,6 +1,4 @@
 /* Reads the CUDA and MPI calls into one list, in which no two of a thread overlap. */
-#include <fnmatch.h>
-
 #include "tools/analyses/debug/cuda_errors.h"
 #include "tools/base/groups.h"
 #include "tools/timeline/reader.h"
@@ -31,35 +29,9 @@ struct rows {
 
 struct origin { /* keyed by the ids of a name and a stack */
     struct group_key key;
-    const char *name;
+    const struct function *function;
     const struct site *site;
-    enum call_kind kind;
-    bool is_probe, is_init, is_finalize;
 };
-
-static enum call_kind kind_by_name(const char *name)
-{
-    static const struct {
-        const char *pattern;
-        enum call_kind kind;
-    } rules[] = {
-        {"*Synchronize", CALL_SYNC},
-        {"*Launch*", CALL_LAUNCH},
-        {"*Memcpy*", CALL_COPY},
-        {"*Memset*", CALL_LAUNCH},
-        {"*Malloc*", CALL_ALLOCATION},
-        {"*Alloc*", CALL_ALLOCATION},
-        {"*Free*", CALL_ALLOCATION},
-        {"cuModule*", CALL_LOADING},
-        {"cuLibrary*", CALL_LOADING},
-        {"cuLink*", CALL_LOADING},
-        {"*", CALL_OTHER},
-    };
-    size_t i = 0;
-    while (fnmatch(rules[i].pattern, name, 0) != 0)
-        i++;
-    return rules[i].kind;
-}
 
 static const char *string_of(const struct reader *reader, int64_t id)
 {
@@ -70,7 +42,7 @@ static const char *string_of(const struct reader *reader, int64_t id)
 #define CALL_COLUMNS "id, name, stack, thread, start_ns, duration_ns"
 
 /* NULL if the row has no valid start. Until the calls are woven, `node` holds the row's id. */
-static struct call *add_call(struct rows *rows, const int64_t *cells)
+static struct call *add_call(struct rows *rows, enum domain domain, const int64_t *cells)
 {
     struct timeline *timeline = rows->reader->timeline;
     int64_t start = cells[4];
@@ -84,27 +56,21 @@ static struct call *add_call(struct rows *rows, const int64_t *cells)
         spans_add(&timeline->unknown, rows->last_end, start);
     struct origin *origin =
         groups_get(&rows->origins, (struct group_key){.kind = cells[1], .detail = cells[2]});
-    if (!origin->name) {
-        origin->name = string_of(rows->reader, cells[1]);
+    if (!origin->function) {
+        origin->function = function_of(domain, string_of(rows->reader, cells[1]));
         origin->site = site_of(timeline->sites, cells[2]);
-        origin->kind = kind_by_name(origin->name);
-        origin->is_probe = g_pattern_match_simple("MPI_*robe", origin->name);
-        origin->is_init = g_str_has_prefix(origin->name, "MPI_Init");
-        origin->is_finalize = strcmp(origin->name, "MPI_Finalize") == 0;
     }
     bool is_unfinished = duration <= 0 || duration > DURATION_MAX;
     timeline->untimed += duration < 0;
     struct call call = {start,
                         is_unfinished ? start : start + duration,
-                        origin->name,
+                        origin->function,
                         origin->site,
                         (uint32_t)cells[3],
                         .node = (uint32_t)cells[0],
-                        .kind = origin->kind,
-                        .is_poll = origin->is_probe,
-                        .is_unfinished = is_unfinished,
-                        .is_init = origin->is_init,
-                        .is_finalize = origin->is_finalize};
+                        .kind = (enum call_kind)origin->function->role,
+                        .is_poll = function_is(origin->function, FN_PROBES),
+                        .is_unfinished = is_unfinished};
     rows->follows_hole = false;
     rows->last_end = call.end;
     return &g_array_index(g_array_append_val(timeline->calls, call), struct call,
@@ -142,7 +108,7 @@ static const struct event *find_event(const GArray *events, uint32_t id)
 static void add_cuda_call(void *state, const int64_t *cells)
 {
     struct rows *rows = state;
-    struct call *call = add_call(rows, cells);
+    struct call *call = add_call(rows, DOMAIN_CUDA, cells);
     const struct event *event = cells[7] ? find_event(rows->events, (uint32_t)cells[7]) : NULL;
     const struct event *root = event ? find_event(rows->events, event->root) : NULL;
     if (!call)
@@ -161,9 +127,8 @@ static void add_cuda_call(void *state, const int64_t *cells)
 
 static void keep_mpi_call(struct rows *rows, const int64_t *cells, bool naps)
 {
-    struct call *call = add_call(rows, cells);
+    struct call *call = add_call(rows, DOMAIN_MPI, cells);
     if (call) {
-        call->kind = CALL_MPI;
         call->is_poll |= cells[6] != 0;
         call->naps = naps;
     }
@@ -222,7 +187,7 @@ static bool ends_polling(const struct call *polls, const struct call *call)
     int64_t nap_ns = polls->naps && polls->site == call->site ? polls->end - polls->start : 0;
     return polls->is_poll && api_of(polls) == api_of(call) &&
            call->start - polls->end < HOST_WORK_MIN_NS + 2 * nap_ns &&
-           (call->kind == CALL_MPI || g_str_has_suffix(call->name, "Query"));
+           (call->kind == CALL_MPI || call_is(call, FN_POLLS));
 }
 
 /* True if `call` has become part of the thread's last one. */
@@ -236,10 +201,9 @@ static bool absorb(struct timeline *timeline, struct call *last, const struct ca
         return true;
     } else if (ends_polling(last, call)) {
         last->end = call->end;
-        last->name = call->name;
+        last->function = call->function;
         last->site = call->site;
         last->is_poll = call->is_poll;
-        last->is_finalize = call->is_finalize;
         last->kind = call->kind == CALL_MPI ? CALL_MPI : CALL_SYNC;
         return true;
     }

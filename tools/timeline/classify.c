@@ -10,7 +10,7 @@ static void find_blocking_calls(struct timeline *timeline)
         call->blocks =
             call->kind != CALL_OTHER && call->kind != CALL_LAUNCH && call->kind != CALL_COPY;
     EACH (const struct allocation, freed, timeline->frees)
-        ((struct call *)freed->call)->waits = !strstr(freed->call->name, "Async");
+        ((struct call *)freed->call)->waits = !call_is(freed->call, FN_ASYNC);
 }
 
 static bool is_small_copy(const struct work *work)
@@ -36,7 +36,7 @@ static void classify_copies(struct timeline *timeline)
         if (all[i].kind != WORK_COPY || !call || call->kind != CALL_COPY)
             continue;
         call->blocks =
-            (copy_crosses_link(&all[i]) && !strstr(call->name, "Async")) ||
+            (copy_crosses_link(&all[i]) && !call_is(call, FN_ASYNC)) ||
             (all[i].is_pageable && (all[i].direction == COPY_DTOH || !is_small_copy(&all[i])));
         if (call->blocks && is_small_copy(&all[i]) && !copy_is_in_row(timeline, &all[i]))
             call->kind = CALL_SYNC;
@@ -183,10 +183,11 @@ static void find_steady_state_of_mpi(struct timeline *timeline)
     EACH (const struct call, call, timeline->calls) {
         if (call->kind != CALL_MPI)
             continue;
-        bool is_of_session = g_str_has_prefix(call->name, "MPI_Session_");
+        bool is_of_session = call_is(call, FN_SESSION);
         if (!timeline->steady_start)
-            timeline->steady_start = call->is_init || is_of_session ? call->end : call->start;
-        int64_t end = call->is_finalize || is_of_session ? call->start : call->end;
+            timeline->steady_start =
+                call_is(call, FN_INIT) || is_of_session ? call->end : call->start;
+        int64_t end = call_is(call, FN_FINALIZE) || is_of_session ? call->start : call->end;
         timeline->steady_end = MAX(timeline->steady_start, end);
     }
 }

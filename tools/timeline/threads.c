@@ -15,13 +15,13 @@ static bool has_one_stream(const struct timeline *timeline)
 /* An empty copy or memset starts nothing either, so those count only where records were lost. */
 static bool lacks_work(const struct timeline *timeline, const struct call *call, int *captures)
 {
-    if (call->kind == CALL_OTHER && strstr(call->name, "Capture"))
-        *captures += (strstr(call->name, "Begin") != NULL) - (strstr(call->name, "End") != NULL);
+    if (call->kind == CALL_OTHER)
+        *captures += call_is(call, FN_BEGINS_CAPTURE) - call_is(call, FN_ENDS_CAPTURE);
     if (call->has_work || call->has_failed || *captures > 0 ||
         (call->kind != CALL_LAUNCH && call->kind != CALL_COPY))
         return call->is_doubtful;
-    return call->is_doubtful || strstr(call->name, "Launch") ||
-           (timeline->process->dropped && strstr(call->name, "Memcpy"));
+    return call->is_doubtful || call_is(call, FN_LAUNCHES) ||
+           (timeline->process->dropped && call->function->role == FUNCTION_COPY);
 }
 
 /* Work that is missing may have run at any time until later work started and, if there are several

@@ -9,6 +9,7 @@
 #define WARPTRACE_TIMELINE_TIMELINE_H
 
 #include "libtrace/format/records.h"
+#include "tools/base/functions.h"
 #include "tools/base/groups.h"
 #include "tools/timeline/sharing.h"
 #include "tools/trace/shape.h"
@@ -22,14 +23,16 @@
 /* Of a wait for managed memory, what CUPTI takes to report it. Measured on an H100. */
 #define PAGING_OVERHEAD_SHARE 0.38
 
+/* What a call is for. That is its function's role, except as said here. */
 enum call_kind {
-    CALL_OTHER,
-    CALL_LAUNCH, /* also what an OpenACC runtime does to pass a kernel its arguments */
-    CALL_COPY,   /* also the wait that belongs to one */
-    CALL_SYNC,   /* also a lone small blocking copy, whose cost is the waiting */
-    CALL_ALLOCATION,
-    CALL_LOADING,
-    CALL_MPI
+    CALL_OTHER = FUNCTION_OTHER,
+    CALL_LAUNCH =
+        FUNCTION_LAUNCH, /* also what an OpenACC runtime does to pass a kernel its arguments */
+    CALL_COPY = FUNCTION_COPY, /* also the wait that belongs to one */
+    CALL_SYNC = FUNCTION_SYNC, /* also a lone small blocking copy, whose cost is the waiting */
+    CALL_ALLOCATION = FUNCTION_ALLOCATION,
+    CALL_LOADING = FUNCTION_LOADING,
+    CALL_MPI = FUNCTION_COMMUNICATION
 };
 
 enum directive {
@@ -50,7 +53,7 @@ enum stretch {
 /* Polls are part of the call that ends them, and CUDA calls inside an MPI call are part of that. */
 struct call {
     int64_t start, end; /* first, for by_int64 */
-    const char *name;
+    const struct function *function;
     const struct site *site;
     uint32_t thread;
     uint32_t distance; /* back to the call before, or 0; see call_before */
@@ -60,14 +63,19 @@ struct call {
     bool blocks : 1;              /* the host could not run ahead of it */
     bool waits : 1;               /* for something that the graph knows */
     bool has_work : 1, has_failed : 1, is_poll : 1, is_unfinished : 1;
-    bool naps : 1;                     /* between its polls */
-    bool is_init : 1, is_finalize : 1; /* of MPI */
+    bool naps : 1;        /* between its polls */
     bool guards_data : 1; /* a synchronization after which the host may read what the GPU wrote */
     bool orders_streams : 1; /* one that work on another stream than the last may depend on */
     bool is_doubtful : 1;    /* events near it are missing or have no valid times */
     bool is_hidden : 1;      /* by a filter */
     bool hides_work : 1;     /* the host work before it, likewise */
 };
+
+/* True if its function has any of the flags, which are of enum function_flag. */
+static inline bool call_is(const struct call *call, uint64_t flags)
+{
+    return function_is(call->function, flags);
+}
 
 /* On its thread, or on the thread that handed over to this one. NULL for the first. */
 static inline const struct call *call_before(const struct call *call)

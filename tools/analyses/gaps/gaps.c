@@ -40,7 +40,7 @@ static void add_slice(void *state, const struct idle_slice *slice)
     line->count++;
     line->ns += slice->ns;
     line->longest_ns = MAX(line->longest_ns, slice->ns);
-    line->call = is_host ? NULL : call->name;
+    line->call = is_host ? NULL : call->function->name;
 }
 
 struct stream { /* keyed by device and stream */

@@ -118,8 +118,8 @@ static struct stall *stall_of(struct stalls *stalls, const struct call *call, en
 static void join_frees(struct stalls *stalls)
 {
     EACH (const struct call, call, stalls->timeline->calls)
-        if (call->kind == CALL_ALLOCATION && !strstr(call->name, "Free") &&
-            !strstr(call->name, "Unreg") && timeline_is_steady(stalls->timeline, call->start))
+        if (call->kind == CALL_ALLOCATION && !call_is(call, FN_FREES) &&
+            timeline_is_steady(stalls->timeline, call->start))
             stall_of(stalls, call, IDLE_ALLOCATION);
     EACH (const struct allocation, freed, stalls->timeline->frees) {
         struct stall *origin = groups_find(&stalls->all, key_of(freed->origin, IDLE_ALLOCATION));
@@ -158,7 +158,7 @@ static void add_gap(struct stall *stall, const struct process *process, const st
     tally_add(&stall->tally, process, site, ns);
     if (ns > stall->longest_ns || !stall->call) {
         stall->longest_ns = ns;
-        stall->call = call->name;
+        stall->call = call->function->name;
         stall->in_acc = call->directive != DIRECTIVE_NONE;
     }
 }
@@ -169,7 +169,7 @@ static void add_slice(void *state, const struct idle_slice *slice)
     const struct timeline *timeline = stalls->timeline;
     const struct call *call = slice->call;
     if (!advices[slice->cause].finding || (slice->cause == IDLE_SYNC && !slice->last) ||
-        (slice->cause == IDLE_LAUNCH && g_str_has_suffix(call->name, "GraphLaunch")))
+        (slice->cause == IDLE_LAUNCH && call_is(call, FN_GRAPH) && call_is(call, FN_LAUNCHES)))
         return;
     if (slice->cause == IDLE_ALLOCATION && g_hash_table_contains(stalls->mappers, call->site))
         return;

@@ -124,8 +124,9 @@ static void add_calls(struct groups *all, const struct timeline *timeline)
         g_hash_table_add(completing, timeline_call(timeline, message->done));
     EACH (const struct call, call, timeline->calls)
         if (g_hash_table_contains(completing, call))
-            add_mark(all, (struct group_key){call->site, call->name, 0, 0}, call->name,
-                     (struct mark){call->start, call->start, call->thread}, 0);
+            add_mark(all, (struct group_key){call->site, call->function->name, 0, 0},
+                     call->function->name, (struct mark){call->start, call->start, call->thread},
+                     0);
 }
 
 /* `least_ns` is what a candidate needs to matter. */

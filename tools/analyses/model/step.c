@@ -71,9 +71,10 @@ static void sum_work(struct groups *parts, const struct timeline *timeline,
         if (!work->call)
             continue;
         const bool has_shape = work_has_shape(work);
-        struct group_key key = work->kind == WORK_KERNEL
-                                   ? kernel_key(&names, work)
-                                   : (struct group_key){work->call->site, work->call->name, 0, 0};
+        struct group_key key =
+            work->kind == WORK_KERNEL
+                ? kernel_key(&names, work)
+                : (struct group_key){work->call->site, work->call->function->name, 0, 0};
         if (!is_launched_in(work, window))
             continue;
         key.kind = is_on_device(work)             ? PART_KERNEL
@@ -84,7 +85,7 @@ static void sum_work(struct groups *parts, const struct timeline *timeline,
                                 ? add_part(parts, key, share * cost_of(work, kernels), 0)
                                 : add_part(parts, key, cost_of(work, kernels),
                                            (double)spans_within(kernels, work->start, work->end));
-        sums->part.name = has_shape ? work->shape->short_name : work->call->name;
+        sums->part.name = has_shape ? work->shape->short_name : work->call->function->name;
         if (work->kind == WORK_COPY)
             sums->part.amount += (double)work->copy->bytes;
         else if (work->kind == WORK_KERNEL)
@@ -139,7 +140,7 @@ static int sum_calls(struct groups *parts, const struct timeline *timeline,
         host->part.hidden += (double)spans_within(kernels, since, call->start);
         since = MAX(since, call->end);
         if (own) {
-            struct group_key key = {call->site, call->name,
+            struct group_key key = {call->site, call->function->name,
                                     own->is_collective ? PART_COLLECTIVE : PART_MESSAGE, 0};
             struct sums *sums =
                 add_part(parts, key, ns, (double)spans_within(kernels, call->start, call->end));

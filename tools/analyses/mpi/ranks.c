@@ -82,7 +82,7 @@ static const struct site *choice_of_gpu(const struct timeline *timeline)
 {
     const struct site *first = NULL;
     EACH (const struct call, call, timeline->calls) {
-        if (g_str_has_suffix(call->name, "SetDevice"))
+        if (call_is(call, FN_SETS_DEVICE))
             return call->site;
         first = first || call->kind == CALL_MPI || !call->site->place.file ? first : call->site;
     }

@@ -78,8 +78,7 @@ static void pin(struct remedy *remedy, const struct work *work, double wire_ns)
     remedy_edit(remedy, work->node, CAP_DELAY, SPACING_NS);
     remedy_edit(remedy, work->node, CAP_OWN, wire_ns);
     if (call->waits)
-        remedy_edit(remedy, call->node + 1, strstr(call->name, "Async") ? ERASE : CAP_OWN,
-                    RETURN_NS);
+        remedy_edit(remedy, call->node + 1, call_is(call, FN_ASYNC) ? ERASE : CAP_OWN, RETURN_NS);
 }
 
 static void drop(struct remedy *remedy, const struct work *work, double left_ns)

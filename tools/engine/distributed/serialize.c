@@ -125,6 +125,15 @@ static const void *shape_contents(struct wire *wire, const void *thing, void *un
     return thing ? thing : shape_share(&shape);
 }
 
+static const void *function_contents(struct wire *wire, const void *thing, void *unused)
+{
+    struct function function = thing ? *(const struct function *)thing : (struct function){0};
+    (void)unused;
+    WIRE(wire, function.domain);
+    wire_text(wire, &function.name);
+    return function_of(function.domain, function.name);
+}
+
 static const void *copy_contents(struct wire *wire, const void *thing, void *timeline)
 {
     struct copy copy = thing ? *(const struct copy *)thing : (struct copy){0};
@@ -193,7 +202,7 @@ static void wire_events(struct wire *wire, struct timeline *timeline)
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         wire_array(wire, arrays[i]);
     EACH (struct call, call, timeline->calls) {
-        wire_text(wire, &call->name);
+        call->function = shared(wire, call->function, function_contents, NULL);
         wire_site(wire, &call->site);
     }
     EACH (struct work, work, timeline->work) {

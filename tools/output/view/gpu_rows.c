@@ -105,7 +105,7 @@ static void draw_gap(struct gap *gap)
         if (call)
             label.detail = part->cause == IDLE_HOST_WORK || part->cause == IDLE_PAGING
                                ? "before the call at this line"
-                               : call->name;
+                               : call->function->name;
         if (part->ns)
             scene_add_mark(gap->scene, row,
                            (struct mark){gap->start + llround(stretch * (double)done),

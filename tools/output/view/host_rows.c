@@ -240,7 +240,7 @@ static void add_call(struct scene *scene, struct row *row, const struct call *ca
         [CALL_SYNC] = HUE_SYNC,   [CALL_ALLOCATION] = HUE_ALLOCATION, [CALL_LOADING] = HUE_OTHER,
         [CALL_MPI] = HUE_MPI};
     bool hangs = call->is_unfinished && call->end == call->start;
-    struct label label = {call->name,
+    struct label label = {call->function->name,
                           hangs              ? "never returned"
                           : call->is_poll    ? "polling"
                           : call->has_failed ? "returned an error"
