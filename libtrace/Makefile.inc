@@ -21,7 +21,7 @@ FORMAT_FILES = $(RECORD_FILES) \
 	%D%/format/identity.c %D%/format/identity.h %D%/format/libraries.c %D%/format/libraries.h \
 	%D%/format/leftovers.c %D%/format/leftovers.h %D%/format/secrets.c %D%/format/secrets.h \
 	%D%/format/launcher.c %D%/format/launcher.h %D%/format/settings.c %D%/format/settings.h \
-	%D%/format/signal_names.h %D%/format/spool.h
+	%D%/format/notes.h %D%/format/signal_names.h %D%/format/spool.h
 
 lib_libwarptrace_so_SOURCES = $(FORMAT_FILES) %D%/preload/start.c %D%/preload/endings.c \
 	%D%/preload/bindings.c %D%/preload/bindings.h %D%/preload/lookups.c %D%/preload/lookups.h \

@@ -100,8 +100,9 @@ static void stand_in(int number)
 
 static void tell_of_small_stack(void)
 {
-    warptrace_note("signals", "a signal that ends the process is not noted with its place, "
-                              "because a thread's signal stack is under 16 KiB");
+    warptrace_note(NOTE_CRASH_PLACE_MISSING, "signals",
+                   "a signal that ends the process is not noted with its place, "
+                   "because a thread's signal stack is under 16 KiB");
 }
 
 void fatal_watch(void)

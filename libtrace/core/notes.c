@@ -6,28 +6,29 @@
 #include "libtrace/core/recorder.h"
 #include "libtrace/core/trouble.h"
 
-static void note(bool warn, const char *probe, const char *format, va_list arguments)
+static void note(bool warn, enum note_code code, const char *probe, const char *format,
+                 va_list arguments)
 {
     char text[MESSAGE_MAX];
     vsnprintf(text, sizeof text, format, arguments);
     if (warn)
         trouble_warn("%s: %s", probe, text);
-    struct note_record record = {.probe = warptrace_name(probe)};
+    struct note_record record = {.probe = warptrace_name(probe), .code = code};
     warptrace_emit(RECORD_NOTE, &record, sizeof record, text, strlen(text));
 }
 
-void warptrace_note(const char *probe, const char *format, ...)
+void warptrace_note(enum note_code code, const char *probe, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    note(false, probe, format, arguments);
+    note(false, code, probe, format, arguments);
     va_end(arguments);
 }
 
-void warptrace_trouble(const char *probe, const char *format, ...)
+void warptrace_trouble(enum note_code code, const char *probe, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    note(true, probe, format, arguments);
+    note(true, code, probe, format, arguments);
     va_end(arguments);
 }

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "libtrace/format/choices.h"
+#include "libtrace/format/notes.h"
 #include "libtrace/format/records.h"
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -82,12 +83,12 @@ EXPORTED void warptrace_drafts_clear(void);
 EXPORTED void warptrace_dropped(uint64_t records);
 
 /* Stores a remark that every report on this trace shows. */
-EXPORTED void warptrace_note(const char *probe, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+EXPORTED void warptrace_note(enum note_code code, const char *probe, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* A note that also goes to stderr, for a probe that is about to switch itself off. */
-EXPORTED void warptrace_trouble(const char *probe, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+EXPORTED void warptrace_trouble(enum note_code code, const char *probe, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* Names the one function that hands over a probe's last records. It also runs at _exit, which skips
  * the atexit handlers. */

@@ -119,8 +119,9 @@ static void install_handler(void)
     has_handler = interrupted_prepare() && pthread_key_create(&exit_key, stop) == 0 &&
                   private_signal_catch(on_timer);
     if (!has_handler)
-        warptrace_note("sampler", "host code is not sampled, which needs a second thread, and "
-                                  "glibc on x86-64, Arm or POWER");
+        warptrace_note(NOTE_SAMPLES_MISSING, "sampler",
+                       "host code is not sampled, which needs a second thread, and "
+                       "glibc on x86-64, Arm or POWER");
 }
 
 /* Until the thread's next call. */
@@ -160,7 +161,7 @@ static void start(void)
         thread.buffer->clock = clock_ns(THREAD_USER_CLOCK);
         set_timer(thread.buffer, PERIOD_NS);
     } else if (!atomic_flag_test_and_set(&has_noted)) {
-        warptrace_note("sampler",
+        warptrace_note(NOTE_SAMPLES_MISSING, "sampler",
                        thread.buffer
                            ? "a thread is not sampled, because its signal stack is under 16 KiB"
                            : "a thread is not sampled, because it could not get a timer");

@@ -11,8 +11,9 @@
 
 static void step_aside(void)
 {
-    warptrace_note("sandbox", "the recording ends before the program does, because its seccomp "
-                              "filter forbids system calls that the recorder needs");
+    warptrace_note(NOTE_ENDED_EARLY, "sandbox",
+                   "the recording ends before the program does, because its seccomp "
+                   "filter forbids system calls that the recorder needs");
     window_shut();
     sampler_shut();
     fatal_withdraw();

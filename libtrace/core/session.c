@@ -184,18 +184,20 @@ static void emit_cores(void)
 static void tell_troubles(void)
 {
     if (!session.header.tail_path[0])
-        warptrace_trouble("spool",
+        warptrace_trouble(NOTE_SPOOL, "spool",
                           "cannot use %s, so a kill would lose the last second; set %s to a "
                           "node-local directory",
                           setting_text(SETTING_SPOOL_DIR), settings[SETTING_SPOOL_DIR].variable);
     if (session.run_was_invalid)
-        warptrace_trouble("settings", "%s must be " RUN_NAME_RULE "; this run is called %s",
+        warptrace_trouble(NOTE_SETTING_IGNORED, "settings",
+                          "%s must be " RUN_NAME_RULE "; this run is called %s",
                           settings[SETTING_RUN].variable, session.run);
     if (session.bad_choice[0])
-        warptrace_trouble("settings", "ignored: %s", session.bad_choice);
+        warptrace_trouble(NOTE_SETTING_IGNORED, "settings", "ignored: %s", session.bad_choice);
     bool is_cuda = session.ousted == PROBE_CUDA;
     if (session.rival && warptrace_listens(session.ousted))
-        warptrace_trouble(is_cuda ? "cuda" : "nvtx",
+        warptrace_trouble(is_cuda ? NOTE_EVENTS_MISSING : NOTE_RANGES_MISSING,
+                          is_cuda ? "cuda" : "nvtx",
                           "%s not recorded: %s names another tool, and the first tool wins; run "
                           "without it",
                           is_cuda ? "GPU activity is" : "NVTX ranges are", session.rival);

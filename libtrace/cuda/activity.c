@@ -167,7 +167,8 @@ static void finish(void)
     pthread_mutex_unlock(&flusher.lock);
     struct timespec deadline = {.tv_sec = time(NULL) + LAST_FLUSH_TIMEOUT_S};
     if (pthread_timedjoin_np(flusher.thread, NULL, &deadline) != 0) {
-        warptrace_trouble(PROBE, "CUPTI did not hand over its last records within %d s",
+        warptrace_trouble(NOTE_EVENTS_MISSING, PROBE,
+                          "CUPTI did not hand over its last records within %d s",
                           LAST_FLUSH_TIMEOUT_S);
         warptrace_dropped(1);
     }
@@ -184,7 +185,8 @@ bool activity_start(void)
     flusher.pid = getpid();
     if (!warptrace_spawn(&flusher.thread, flush_regularly, "warptrace-cupti") ||
         atexit(finish) != 0) {
-        warptrace_trouble(PROBE, "GPU activity is not recorded: no thread could be started");
+        warptrace_trouble(NOTE_EVENTS_MISSING, PROBE,
+                          "GPU activity is not recorded: no thread could be started");
         return false;
     }
     warptrace_before_close(finish);

@@ -144,7 +144,8 @@ static void on_context(const CUpti_ResourceData *resource)
 /* `result` is how a CUpti_StateData begins. */
 static void on_fatal_error(const CUptiResult *result)
 {
-    warptrace_trouble(PROBE, "no further GPU activity is recorded: CUPTI has given up (%s)",
+    warptrace_trouble(NOTE_EVENTS_MISSING, PROBE,
+                      "no further GPU activity is recorded: CUPTI has given up (%s)",
                       cupti_reason(*result));
     warptrace_dropped(1);
 }

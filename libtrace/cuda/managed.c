@@ -36,7 +36,8 @@ void managed_allocated(void)
 {
     CUptiResult result = atomic_exchange(&refusal, CUPTI_SUCCESS);
     if (result != CUPTI_SUCCESS)
-        warptrace_note(PROBE, "the migrations and faults of managed memory are not recorded (%s)",
+        warptrace_note(NOTE_MIGRATIONS_MISSING, PROBE,
+                       "the migrations and faults of managed memory are not recorded (%s)",
                        cupti_reason(result));
 }
 

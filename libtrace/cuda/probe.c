@@ -16,10 +16,11 @@ const char *cupti_reason(CUptiResult result)
 bool cupti_check(CUptiResult result, const char *doing)
 {
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
-        warptrace_trouble(PROBE, "GPU activity is not recorded: another profiler has CUPTI, and "
-                                 "the first subscriber wins; run without it");
+        warptrace_trouble(NOTE_EVENTS_MISSING, PROBE,
+                          "GPU activity is not recorded: another profiler has CUPTI, and "
+                          "the first subscriber wins; run without it");
     else if (result != CUPTI_SUCCESS)
-        warptrace_trouble(PROBE,
+        warptrace_trouble(NOTE_EVENTS_MISSING, PROBE,
                           "GPU activity is not recorded: CUPTI could not %s (%s); run `warptrace "
                           "doctor` on this host",
                           doing, cupti_reason(result));
@@ -35,7 +36,7 @@ static bool load_cupti(void)
     const char *missing =
         library ? symbols_load(library, symbols, sizeof symbols / sizeof *symbols) : "CUPTI";
     if (missing)
-        warptrace_trouble(PROBE,
+        warptrace_trouble(NOTE_EVENTS_MISSING, PROBE,
                           "GPU activity is not recorded: %s was not found; set "
                           "WARPTRACE_CUDA_HOME to a toolkit that has libcupti.so.%d",
                           missing, major);

@@ -19,9 +19,10 @@ static int subscribe(const char *name, void *caller, void *const arguments[4])
         next ? next(arguments[0], arguments[1], arguments[2], arguments[3]) : NOT_INITIALIZED;
     if (result == MULTIPLE_SUBSCRIBERS && warptrace_listens(PROBE_CUDA) && !has_told) {
         has_told = true;
-        warptrace_trouble("cuda", "a profiler in the program gets no GPU events: the first "
-                                  "subscriber wins; if that was warptrace, leave cuda out of "
-                                  "--probes to let the other one have CUPTI");
+        warptrace_trouble(NOTE_EVENTS_MISSING, "cuda",
+                          "a profiler in the program gets no GPU events: the first "
+                          "subscriber wins; if that was warptrace, leave cuda out of "
+                          "--probes to let the other one have CUPTI");
     }
     return result;
 }

@@ -30,7 +30,7 @@
 #define SPOOL_SUFFIX ".spool"
 #define TAIL_PREFIX "warptrace-"
 #define TAIL_SUFFIX ".tail"
-#define SPOOL_VERSION 1
+#define SPOOL_VERSION 2
 #define SPOOL_MAGIC UINT64_C(0x314c4f4f50535457)   /* "WTSPOOL1" */
 #define TAIL_MAGIC UINT64_C(0x31204c4941545457)    /* "WTTAIL 1" */
 #define SEGMENT_MAGIC UINT64_C(0x31544d4745535457) /* "WTSEGMT1" */

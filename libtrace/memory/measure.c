@@ -103,7 +103,8 @@ static bool wait_for_gpu(struct context *context, bool (*wait)(struct drain *, C
         tables_salvage(&context->tables, context->drain.fault);
     if (!context->drain.fault)
         return false;
-    warptrace_note(PROBE, "%s faulted with error %d, so no later launch was measured",
+    warptrace_note(NOTE_EVENTS_MISSING, PROBE,
+                   "%s faulted with error %d, so no later launch was measured",
                    context->tables.count ? "a kernel" : "a launch that was not measured",
                    context->drain.fault);
     context->tables.count = context->patched.count = 0;
@@ -272,7 +273,7 @@ static void note_large_graph(void)
 {
     static bool is_noted;
     if (!is_noted)
-        warptrace_note(PROBE,
+        warptrace_note(NOTE_EVENTS_MISSING, PROBE,
                        "a CUDA graph has more than %d kernels and shapes, or %d modules; the rest "
                        "are not measured",
                        GRAPH_SHAPES_MAX, MODULES_MAX);
@@ -382,12 +383,12 @@ void measure_finish(bool may_wait)
     }
     if (graphs_unmeasured())
         warptrace_note(
-            PROBE,
+            NOTE_EVENTS_MISSING, PROBE,
             "%" PRIu64 " of the CUDA graphs were not measured whole: they have conditional "
             "nodes, were changed before their launch, or ran too seldom for all their kernels",
             graphs_unmeasured());
     if (missed && !has_fault)
-        warptrace_note(PROBE,
+        warptrace_note(NOTE_EVENTS_MISSING, PROBE,
                        "%" PRIu64 " of the launches chosen for measuring could not be measured, "
                        "as while another kernel kept running, or because measuring the same kernel "
                        "had taken over a second",

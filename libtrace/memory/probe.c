@@ -22,8 +22,9 @@ bool sanitizer_check(SanitizerResult result, const char *doing)
     if (result != SANITIZER_SUCCESS && !atomic_exchange(&failed, true)) {
         const char *reason = "unknown error";
         sanitizer.GetResultString(result, &reason);
-        warptrace_trouble(PROBE, "no further kernels are measured: the pass could not %s (%s)",
-                          doing, reason);
+        warptrace_trouble(NOTE_EVENTS_MISSING, PROBE,
+                          "no further kernels are measured: the pass could not %s (%s)", doing,
+                          reason);
     }
     return result == SANITIZER_SUCCESS;
 }
@@ -36,8 +37,9 @@ static bool lock_in_time(void)
     if (failed ? turn_take() : turn_await())
         return true;
     if (!atomic_exchange(&failed, true))
-        warptrace_trouble(PROBE, "no further kernels are measured: a launch and another thread's "
-                                 "CUDA call were waiting for each other");
+        warptrace_trouble(NOTE_EVENTS_MISSING, PROBE,
+                          "no further kernels are measured: a launch and another thread's "
+                          "CUDA call were waiting for each other");
     return false;
 }
 
@@ -381,7 +383,7 @@ static bool load_sanitizer(void)
                                   : SANITIZER_SONAME;
     if (missing)
         warptrace_trouble(
-            PROBE,
+            NOTE_EVENTS_MISSING, PROBE,
             "memory accesses are not measured: %s was not found in the release that "
             "warptrace was built with; set WARPTRACE_CUDA_HOME to a toolkit with that "
             "Compute Sanitizer, or build warptrace on this host",

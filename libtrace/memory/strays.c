@@ -25,7 +25,8 @@ static bool upload(const struct strays *strays, Sanitizer_StreamHandle stream)
     static bool has_noted;
     if (strays->extent_count > EXTENTS_MAX && !has_noted) {
         has_noted = true;
-        warptrace_note(PROBE, "bounds were not checked while there were more than %d allocations",
+        warptrace_note(NOTE_EVENTS_MISSING, PROBE,
+                       "bounds were not checked while there were more than %d allocations",
                        EXTENTS_MAX);
     }
     return !strays->extent_count || strays->extent_count > EXTENTS_MAX ||

@@ -110,8 +110,9 @@ static bool notice_world(void)
 
 static void tell_of_unseen_start(void)
 {
-    warptrace_trouble("mpi", "some MPI calls are not recorded, since no call of MPI_Init or "
-                             "MPI_Session_init was seen before them");
+    warptrace_trouble(NOTE_EVENTS_MISSING, "mpi",
+                      "some MPI calls are not recorded, since no call of MPI_Init or "
+                      "MPI_Session_init was seen before them");
 }
 
 bool lifetime_notice_start(void)

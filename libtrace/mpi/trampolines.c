@@ -47,13 +47,13 @@ static void load_probe(void)
         wrappers = probe ? dlsym(probe, MPI_WRAPPERS) : NULL;
         const char *reason = wrappers ? NULL : dlerror();
         if (!wrappers)
-            warptrace_trouble("mpi",
+            warptrace_trouble(NOTE_EVENTS_MISSING, "mpi",
                               "MPI calls are not recorded: %s could not be loaded (%s); run "
                               "`warptrace doctor` on this host",
                               probes[i], reason ? reason : "it is missing");
         return;
     }
-    warptrace_trouble("mpi",
+    warptrace_trouble(NOTE_EVENTS_MISSING, "mpi",
                       "MPI calls are not recorded: warptrace was built for another MPI library "
                       "(" MPI_SONAME "); build it with the program's mpicc");
 }

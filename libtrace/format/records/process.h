@@ -43,6 +43,7 @@ struct command_record {      /* tail: the arguments, each ended by a NUL */
 
 struct note_record { /* tail: what went wrong, for the reader of the trace */
     uint64_t probe;  /* key */
+    uint64_t code;   /* enum note_code; a spool of format 1 lacks this field */
 };
 
 struct window_record { /* recording pauses or resumes; a process with none records throughout */

@@ -126,7 +126,7 @@ static void finish(struct importer *importer)
 }
 
 static const struct handler handlers[] = {
-    {RECORD_NOTE, sizeof(struct note_record), on_note},
+    {RECORD_NOTE, offsetof(struct note_record, code), on_note},
     {RECORD_COMMAND, sizeof(struct command_record), on_command},
     {RECORD_CORES, sizeof(struct cores_record), on_cores},
     {RECORD_LAUNCHER, sizeof(struct launcher_record), on_launcher},
