@@ -13,8 +13,8 @@ def change(file, script):
     return file
 
 
-def altered(case, name, script, to="altered.db"):
-    return change(shutil.copyfile(TRACES / f"{name}.db", case.dir / to), script)
+def altered(shell, name, script, to="altered.db"):
+    return change(shutil.copyfile(TRACES / f"{name}.db", shell.dir / to), script)
 
 
 def stock_sqlite(file):

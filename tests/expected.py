@@ -1,6 +1,9 @@
 """What reports on the workloads must say, whether their trace is fresh or stored."""
 
 import math
+import re
+
+import pytest
 
 from harness import SOURCE
 
@@ -12,42 +15,40 @@ def source_of(finding):
     return file.read_text().splitlines()[finding["line"] - 1]
 
 
-def check_naive(test, report, backend):
+def check_naive(report, backend):
     found = {}
     for finding in report["findings"]:
         found.setdefault(finding["id"], finding)
     access, gap, copy = (
         found[name] for name in ("uncoalesced-access", "idle-host-work", "transfer-pageable")
     )
-    test.assertRegex(access["file"], r"^/.*/fdtd-app/backends/yee\.h$")
-    test.assertIn("STORE(own.", source_of(access))
-    test.assertIn(access["evidence"]["stride_bytes"], (4 * 256 * 256, 8 * 256 * 256))
-    test.assertIn("threadIdx.x" if backend == "cuda" else "vector loop", access["fix"])
-    test.assertEqual(gap["function"], "peak_of")
-    test.assertIn(
-        "download", source_of({**gap, "source": None, "line": gap["evidence"]["from_line"]})
-    )
-    test.assertEqual(gap["evidence"]["nvtx_range"], "source and check on the host")
-    test.assertIn("cudaMemcpy(" if backend == "cuda" else "#pragma acc update", source_of(copy))
+    assert re.search(r"^/.*/fdtd-app/backends/yee\.h$", access["file"])
+    assert "STORE(own." in source_of(access)
+    assert access["evidence"]["stride_bytes"] in (4 * 256 * 256, 8 * 256 * 256)
+    assert ("threadIdx.x" if backend == "cuda" else "vector loop") in access["fix"]
+    assert gap["function"] == "peak_of"
+    assert "download" in source_of({**gap, "source": None, "line": gap["evidence"]["from_line"]})
+    assert gap["evidence"]["nvtx_range"] == "source and check on the host"
+    assert ("cudaMemcpy(" if backend == "cuda" else "#pragma acc update") in source_of(copy)
     for finding in (access, gap, copy):
-        test.assertEqual(finding["ranks"], [0, 1])
-        test.assertGreater(finding["saving_ns"], 0)
+        assert finding["ranks"] == [0, 1]
+        assert finding["saving_ns"] > 0
 
 
-def check_tuned(test, report, backend):
+def check_tuned(report, backend):
     """What nobody planted may remain: libgomp's waits, and the packs that GCC takes apart."""
-    test.assertIsNotNone(report["memory_run"])
+    assert report["memory_run"] is not None
     planted = {"uncoalesced-access", "idle-host-work", "idle-sync", "transfer-pageable"}
     for finding in report["findings"]:
         if backend == "cuda" or finding["evidence"].get("stride_bytes") != 16:
-            test.assertNotIn(finding["id"], planted, finding)
-    test.assertTrue(report["steady_ns"])
+            assert finding["id"] not in planted, finding
+    assert report["steady_ns"]
 
 
-def check_cavity(test, result):
+def check_cavity(result):
     """Against the dispersion relation of the Yee grid, worked out here and not by the solver."""
     sines = math.sqrt(sum(math.sin(math.pi * m / (2 * result["size"])) ** 2 for m in (1, 2, 3)))
     frequency = 2 * math.asin(0.5 * sines)
     exact = math.cos(frequency * (result["steps"] + 0.5)) / math.cos(frequency / 2)
-    test.assertAlmostEqual(result["mode_amplitude"], exact, delta=1e-5)
-    test.assertLess(result["mode_error"], 2e-5)
+    assert result["mode_amplitude"] == pytest.approx(exact, abs=1e-5)
+    assert result["mode_error"] < 2e-5

@@ -1,9 +1,9 @@
-"""What the Python tests share. A test file ends with harness.main(), which prints TAP.
+"""What the Python tests share: the build under test, skip marks, and the `shell` fixture's class.
 
-The environment says what to test:
-  TEST_TREE       a directory with bin/ and lib/
-  TEST_WORKLOADS  the directory of the built workloads
-  TEST_FEATURES   what configure found
+The environment says what to test.
+  TEST_TREE       a directory with bin/ and lib/; by default build/check
+  TEST_WORKLOADS  the directory of the built workloads; by default that of TEST_TREE
+  TEST_FEATURES   what configure found; by default what TEST_TREE's Makefile says
   TEST_ANALYZER   optional: a warptrace built with sanitizers, for the commands that only read
   TEST_NO_SKIPS   if set, a skipped test fails, unless it lacks only a second GPU
   TEST_CHROMIUM   optional: the browser for the page's tests; empty skips them
@@ -11,6 +11,7 @@ The environment says what to test:
   TEST_CUDA12     optional: where NVIDIA's Python packages of the CUDA 12 runtime and CUPTI are
 """
 
+import contextlib
 import csv
 import functools
 import importlib.util
@@ -21,16 +22,15 @@ import re
 import resource
 import shutil
 import subprocess
-import sys
 import tempfile
-import unittest
 from pathlib import Path
+
+import pytest
 
 SOURCE = Path(__file__).resolve().parent.parent
 TRACES = SOURCE / "tests" / "traces"
-TREE = Path(os.environ["TEST_TREE"]).resolve()
-WORKLOADS = Path(os.environ["TEST_WORKLOADS"]).resolve()
-FEATURES = set(os.environ["TEST_FEATURES"].split())
+TREE = Path(os.environ.get("TEST_TREE") or SOURCE / "build" / "check").resolve()
+WORKLOADS = Path(os.environ.get("TEST_WORKLOADS") or TREE / "tests" / "workloads").resolve()
 WARPTRACE = TREE / "bin" / "warptrace"
 ANALYZER = Path(os.environ.get("TEST_ANALYZER") or WARPTRACE).resolve()
 SOLVER = TREE / "bin" / "warptrace-fdtd"
@@ -49,6 +49,22 @@ for variable in [name for name in os.environ if name.startswith("WARPTRACE_")]:
 os.environ.pop("COLUMNS", None)  # which would fold the text that tests compare
 
 
+def configured(variable):
+    """The words of a variable in the build's Makefile."""
+    text = (TREE / "Makefile").read_text().replace("\\\n", " ")
+    words = re.search(rf"^{variable} =(.*)", text, re.MULTILINE)[1].split()
+    return [
+        inner
+        for word in words
+        for inner in (configured(word[2:-1]) if word.startswith("$(") else [word])
+    ]
+
+
+FEATURES = set(
+    os.environ["TEST_FEATURES"].split() if "TEST_FEATURES" in os.environ else configured("FEATURES")
+)
+
+
 @functools.lru_cache(maxsize=None)
 def gpu_count():
     try:
@@ -58,24 +74,29 @@ def gpu_count():
     return sum(line.startswith("GPU ") for line in listed.stdout.splitlines())
 
 
+def skip_without(missing):
+    """A mark that skips if the list names anything."""
+    return pytest.mark.skipif(bool(missing), reason="needs " + ", ".join(missing))
+
+
 def needs(*features):
     """Skips unless configure found these features. "gpu" asks for a device."""
     missing = [
         name for name in features if not (gpu_count() if name == "gpu" else name in FEATURES)
     ]
-    return unittest.skipIf(missing, "needs " + ", ".join(missing))
+    return skip_without(missing)
 
 
 def needs_programs(*names):
     """Skips unless these are on the PATH."""
     missing = [name for name in names if not shutil.which(name)]
-    return unittest.skipIf(missing, "needs " + ", ".join(missing))
+    return skip_without(missing)
 
 
 def needs_modules(*names):
     """Skips unless this Python has these."""
     missing = [name for name in names if not importlib.util.find_spec(name)]
-    return unittest.skipIf(missing, "needs " + ", ".join(missing))
+    return skip_without(missing)
 
 
 def mpirun(ranks):
@@ -87,25 +108,47 @@ def no_core():
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
-class Case(unittest.TestCase):
-    """Each test runs in a directory of its own, which also holds its node-local spool."""
+class Shell(contextlib.ExitStack):
+    """Runs a test's commands in a directory of its own, `dir`, with the environment `env`.
 
-    maxDiff = None
+    `local` is the node-local spool directory. `prefix` is put before each command, to run it in a
+    namespace or a sandbox. `analyzer` is the program that `read` runs.
+    """
 
-    def setUp(self):
-        scratch = tempfile.TemporaryDirectory(prefix="warptrace-test-")
-        self.addCleanup(scratch.cleanup)
-        self.dir = Path(scratch.name).resolve()
+    def __init__(self):
+        super().__init__()
+        # Unlike pytest's tmp_path, this path is short, and a test can open it to another user.
+        scratch = self.enter_context(tempfile.TemporaryDirectory(prefix="warptrace-test-"))
+        self.dir = Path(scratch).resolve()
         self.local = self.dir / "local"
         self.local.mkdir()
         self.env = dict(os.environ, WARPTRACE_SPOOL_DIR=str(self.local))
+        self.prefix = ()
+        self.analyzer = ANALYZER
+
+    def at_end(self, function, *arguments):
+        """Calls the function when the test is over, before those that were named earlier."""
+        self.callback(function, *arguments)
+
+    def launch_options(self, command, env):
+        """For the subprocess module. The prefix does not get `env`, which may hold a preload."""
+        if self.prefix and env:
+            command, env = ("env", *(f"{name}={text}" for name, text in env.items()), *command), {}
+        words = [
+            word if isinstance(word, bytes) else str(word) for word in (*self.prefix, *command)
+        ]
+        return {"args": words, "cwd": self.dir, "env": {**self.env, **(env or {})}}
+
+    def start(self, *command, env=None, **more):
+        """Starts a command, which is killed at the end of the test."""
+        process = self.enter_context(subprocess.Popen(**self.launch_options(command, env), **more))
+        self.at_end(process.kill)
+        return process
 
     def execute(self, *command, status=0, env=None, timeout=TIMEOUT_S, **more):
         """Runs a command and checks its exit status, unless that is None."""
         done = subprocess.run(
-            [word if isinstance(word, bytes) else str(word) for word in command],
-            cwd=self.dir,
-            env={**self.env, **(env or {})},
+            **self.launch_options(command, env),
             capture_output=True,
             encoding="utf-8",
             errors="surrogateescape",
@@ -114,7 +157,8 @@ class Case(unittest.TestCase):
             **more,
         )
         if status is not None:
-            self.assertEqual(done.returncode, status, f"{command}\n{done.stdout}{done.stderr}")
+            said = f"{command}\n{done.stdout}{done.stderr}".encode(errors="backslashreplace")
+            assert done.returncode == status, said.decode()
         return done
 
     def record(self, *command, trace="run", flags=(), **more):
@@ -133,7 +177,7 @@ class Case(unittest.TestCase):
         return {**self.preloaded(trace), "LD_PRELOAD": str(self.dir / "lib" / PRELOAD.name)}
 
     def read(self, *arguments, **more):
-        return self.execute(ANALYZER, *arguments, **more)
+        return self.execute(self.analyzer, *arguments, **more)
 
     def commands(self):
         return re.findall(r"^  (\w+)  ", self.read("--help").stdout, re.M)
@@ -144,6 +188,10 @@ class Case(unittest.TestCase):
     def sql(self, query, trace="run", flags=()):
         printed = self.read("sql", "--format", "csv", *flags, trace, query).stdout
         return list(csv.reader(io.StringIO(printed)))[1:]
+
+    def rows(self, query, trace="run"):
+        """Each row as one text, with | between its cells."""
+        return ["|".join(row) for row in self.sql(query, trace)]
 
     def value(self, query, trace="run", flags=()):
         ((cell,),) = self.sql(query, trace, flags)
@@ -159,55 +207,11 @@ class Case(unittest.TestCase):
     def check_expectations(self, output, trace="run"):
         """Checks the lines that a workload printed with tests/workloads/expect.h."""
         lines = [line[8:] for line in output.splitlines() if line.startswith("expect: ")]
-        self.assertTrue(lines, "the workload stated no expectations")
+        assert lines, "the workload stated no expectations"
         wrong = []
         for line in lines:
             wanted, query = line.split(" <- ")
-            found = ";".join("|".join(row) for row in self.sql(query, trace))
+            found = ";".join(self.rows(query, trace))
             if found != wanted:
                 wrong.append(f"{query}\n  wanted {wanted}\n  found  {found}")
-        self.assertFalse(wrong, "\n" + "\n".join(wrong))
-
-
-class TapResult(unittest.TestResult):
-    def __init__(self):
-        super().__init__()
-        self.count = 0
-        self.all_well = True
-
-    def tell(self, test, passed, remark="", details=""):
-        self.count += 1
-        self.all_well &= passed
-        name = test.id().replace("__main__.", "").replace("#", "")
-        print(f"{'ok' if passed else 'not ok'} {self.count} - {name}{remark}")
-        for line in details.splitlines():
-            print("#", line.encode("ascii", "backslashreplace").decode())
-        sys.stdout.flush()
-
-    def addSuccess(self, test):
-        self.tell(test, True)
-
-    def addError(self, test, err):
-        self.tell(test, False, details=self._exc_info_to_string(err, test))
-
-    addFailure = addError
-
-    def addSubTest(self, test, subtest, err):
-        if err:
-            self.addError(subtest, err)
-
-    def addSkip(self, test, reason):
-        if os.environ.get("TEST_NO_SKIPS") and reason != SECOND_GPU:
-            self.tell(test, False, details=f"skipped, which is not allowed here: {reason}")
-        else:
-            self.tell(test, True, f" # SKIP {reason}")
-
-
-def main():
-    """Runs the file's tests, or those whose names contain an argument."""
-    loader = unittest.TestLoader()
-    loader.testNamePatterns = [f"*{word}*" for word in sys.argv[1:]] or None
-    result = TapResult()
-    loader.loadTestsFromModule(sys.modules["__main__"]).run(result)
-    print(f"1..{result.count}")
-    sys.exit(0 if result.all_well else 1)
+        assert not wrong, "\n" + "\n".join(wrong)

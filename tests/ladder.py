@@ -25,16 +25,16 @@ def arguments(backend, stage, ranks=1):
     return ["--backend", backend, "--stage", stage, "--steps", str(steps), *ring]
 
 
-def check_ladder(test, wanted, reports):
+def check_ladder(wanted, reports):
     """Each stage's first finding is a planted one, which the next stage lacks."""
     for index, (stage, ids) in enumerate(wanted.items()):
         findings = reports[stage]["findings"]
         if not ids:
-            test.assertEqual(findings, [], stage)
+            assert findings == [], stage
             continue
         first = findings[0]
-        test.assertIn(first["id"], ids, stage)
+        assert first["id"] in ids, stage
         following = list(wanted)[index + 1 : index + 2]
         for later in following if ids != EXPOSED_HALO or wanted is CUDA else []:
             places = [(f["id"], f["file"], f["line"]) for f in reports[later]["findings"]]
-            test.assertNotIn((first["id"], first["file"], first["line"]), places, later)
+            assert (first["id"], first["file"], first["line"]) not in places, later

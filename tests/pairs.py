@@ -72,18 +72,18 @@ def predicted_ns(program, slow):
     return next(savings, 0) or 0
 
 
-def check_pair(test, program, slow, fixed):
-    test.assertEqual(places(slow)[:1], program.marks[:1])
-    test.assertEqual(Path(slow["findings"][0]["file"]).name, program.source)
+def check_pair(program, slow, fixed):
+    assert places(slow)[:1] == program.marks[:1]
+    assert Path(slow["findings"][0]["file"]).name == program.source
     untraced_ns = slow["steady_ns"] - slow["overhead_ns"]
-    test.assertGreater(slow["findings"][0]["saving_ns"], 0.1 * untraced_ns)
-    test.assertLess(slow["findings"][0]["saving_ns"], slow["wall_ns"])
-    test.assertNotIn(program.marks[0], places(fixed))
+    assert slow["findings"][0]["saving_ns"] > 0.1 * untraced_ns
+    assert slow["findings"][0]["saving_ns"] < slow["wall_ns"]
+    assert program.marks[0] not in places(fixed)
     for other in program.marks[1:]:
-        test.assertIn(other, places(slow))
-        test.assertIn(other, places(fixed))
+        assert other in places(slow)
+        assert other in places(fixed)
 
 
-def check_healthy(test, report):
+def check_healthy(report):
     for finding in report["findings"]:
-        test.assertLess(finding["saving_ns"] or 0, 0.05 * report["steady_ns"], finding)
+        assert (finding["saving_ns"] or 0) < 0.05 * report["steady_ns"], finding

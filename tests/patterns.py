@@ -71,21 +71,19 @@ def ratios(report, ncu_rows):
     }
 
 
-def check_ratios(test, report, ncu_rows):
+def check_ratios(report, ncu_rows):
     for (kernel, space), (ours, theirs) in ratios(report, ncu_rows).items():
         tolerance = 0.1 if kernel in DATA_DEPENDENT else 0.02
-        test.assertAlmostEqual(ours / theirs, 1, delta=tolerance, msg=(kernel, space, ours, theirs))
+        assert abs(ours / theirs - 1) <= tolerance, (kernel, space, ours, theirs)
 
 
-def check_findings(test, program, report):
+def check_findings(program, report):
     """Of a report with --all: each marked kernel has its finding, and no other has any."""
     marks, found = marks_of(program), findings_by_kernel(report)
     for kernel, (kind, name, _, line) in marks.items():
         first = found[kernel][0]
         if kind == "slow":
-            test.assertEqual(
-                (kernel, first["evidence"]["pattern"], first["line"]), (kernel, name, line)
-            )
+            assert (kernel, first["evidence"]["pattern"], first["line"]) == (kernel, name, line)
         else:
-            test.assertEqual((kernel, first["evidence"]["limiter"]), (kernel, name))
-    test.assertEqual(set(found) - set(marks), set())
+            assert (kernel, first["evidence"]["limiter"]) == (kernel, name)
+    assert set(found) - set(marks) == set()

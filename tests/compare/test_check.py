@@ -3,7 +3,8 @@
 import json
 import re
 
-import harness
+import pytest
+
 import pairs
 from altered import altered, of_run, stored_rows
 from harness import SOURCE, TRACES
@@ -15,47 +16,53 @@ def pair(name):
     return TRACES / f"pair-{name}.db"
 
 
-class Checks(harness.Case):
-    def check(self, status, *arguments):
-        result = json.loads(self.read("check", "--format=json", *arguments, status=status).stdout)
-        self.assertEqual(result["passed"], status == 0)
-        return result
-
-    def refused(self, words, *arguments):
-        rows = self.check(1, *arguments)["budgets"]
-        self.assertIn(words, str([row["detail"] for row in rows if not row["passed"]]))
+def check(shell, status, *arguments):
+    result = json.loads(shell.read("check", "--format=json", *arguments, status=status).stdout)
+    assert result["passed"] == (status == 0)
+    return result
 
 
-class Budgets(Checks):
-    def test_each_planted_finding_fails_and_its_fix_passes(self):
-        for program in {program.planted: program for program in pairs.PAIRS}.values():
-            with self.subTest(program.name):
-                arguments = "--forbid", program.planted, pair(program.name)
-                slow = self.check(1, "--run", "slow", *arguments)
-                self.assertEqual(pairs.places(slow)[0], program.marks[0])
-                self.check(0, *arguments)
+def refused(shell, words, *arguments):
+    rows = check(shell, 1, *arguments)["budgets"]
+    assert words in str([row["detail"] for row in rows if not row["passed"]])
 
-    def test_each_fault_fails_and_its_fix_passes(self):
-        for finding, run in (
+
+class TestBudgets:
+    @pytest.mark.parametrize(
+        "program", list({program.planted: program for program in pairs.PAIRS}.values())
+    )
+    def test_each_planted_finding_fails_and_its_fix_passes(self, shell, program):
+        arguments = "--forbid", program.planted, pair(program.name)
+        slow = check(shell, 1, "--run", "slow", *arguments)
+        assert pairs.places(slow)[0] == program.marks[0]
+        check(shell, 0, *arguments)
+
+    @pytest.mark.parametrize(
+        ("finding", "run"),
+        [
             ("cuda-error", "ignored-{}"),
             ("device-leak", "leaking-{}"),
             ("out-of-bounds", "overrun-{}-memory"),
-        ):
-            with self.subTest(finding):
-                arguments = "--forbid", finding, TRACES / "faults.db", "--run"
-                faulty = self.check(1, *arguments, run.format("faulty"))
-                self.assertEqual(faulty["findings"][0]["id"], finding)
-                self.check(0, *arguments, run.format("fixed"))
+        ],
+    )
+    def test_each_fault_fails_and_its_fix_passes(self, shell, finding, run):
+        arguments = "--forbid", finding, TRACES / "faults.db", "--run"
+        faulty = check(shell, 1, *arguments, run.format("faulty"))
+        assert faulty["findings"][0]["id"] == finding
+        check(shell, 0, *arguments, run.format("fixed"))
 
-    def test_repeated_and_listed_ids_all_count(self):
-        for flags in (
+    @pytest.mark.parametrize(
+        "flags",
+        [
             ("--forbid", "idle-host-work", "--forbid", "transfer-small"),
             ("--forbid", "transfer-small, idle-host-work"),
             ("--forbid", "idle-h*"),
-        ):
-            self.refused("1 finding", "--run", "slow", *flags, pair("host"))
+        ],
+    )
+    def test_repeated_and_listed_ids_all_count(self, shell, flags):
+        refused(shell, "1 finding", "--run", "slow", *flags, pair("host"))
 
-    def test_counts_are_exact(self):
+    def test_counts_are_exact(self, shell):
         ((launches, copied),) = stored_rows(
             "pair-pageable",
             """SELECT (SELECT count(*) FROM kernels WHERE run = 'fixed'), sum(bytes)
@@ -66,58 +73,57 @@ class Budgets(Checks):
             ("--max-bytes", copied, -1),
             ("--min-kernels", launches, 1),
         ):
-            self.assertEqual(
-                self.check(0, flag, value, pair("pageable"))["budgets"][1]["measured"], value
-            )
-            self.check(1, flag, value + step, pair("pageable"))
-        self.check(0, "--max-bytes", "1.25GiB", "--max-launches", 20, pair("pageable"))
-        self.check(0, "--min-ranks", 4, pair("halo"))
-        self.check(1, "--min-ranks", 5, pair("halo"))
+            assert check(shell, 0, flag, value, pair("pageable"))["budgets"][1]["measured"] == value
+            check(shell, 1, flag, value + step, pair("pageable"))
+        check(shell, 0, "--max-bytes", "1.25GiB", "--max-launches", 20, pair("pageable"))
+        check(shell, 0, "--min-ranks", 4, pair("halo"))
+        check(shell, 1, "--min-ranks", 5, pair("halo"))
 
-    def test_a_graph_is_one_launch(self):
-        self.check(1, "--max-launches", 20, "--run", "slow", pair("launches"))
-        self.check(0, "--max-launches", 20, "--min-kernels", 2000, pair("launches"))
+    def test_a_graph_is_one_launch(self, shell):
+        check(shell, 1, "--max-launches", 20, "--run", "slow", pair("launches"))
+        check(shell, 0, "--max-launches", 20, "--min-kernels", 2000, pair("launches"))
 
-    def test_managed_memory_does_not_hide_bytes(self):
-        self.refused("managed memory", "--max-bytes", "1MB", "--run", "slow", pair("managed"))
+    def test_managed_memory_does_not_hide_bytes(self, shell):
+        refused(shell, "managed memory", "--max-bytes", "1MB", "--run", "slow", pair("managed"))
 
-    def test_sectors_and_wavefronts(self):
-        self.check(0, "--max-sectors", 4.5, "--run", "slow", pair("structs"))
-        self.check(1, "--max-sectors", 4.4, "--run", "slow", pair("structs"))
-        self.check(0, "--max-sectors", 1, pair("structs"))
-        self.check(1, "--max-wavefronts", "2x", "--run", "slow", pair("banks"))
-        self.check(0, "--max-wavefronts", 1, pair("banks"))
+    def test_sectors_and_wavefronts(self, shell):
+        check(shell, 0, "--max-sectors", 4.5, "--run", "slow", pair("structs"))
+        check(shell, 1, "--max-sectors", 4.4, "--run", "slow", pair("structs"))
+        check(shell, 0, "--max-sectors", 1, pair("structs"))
+        check(shell, 1, "--max-wavefronts", "2x", "--run", "slow", pair("banks"))
+        check(shell, 0, "--max-wavefronts", 1, pair("banks"))
 
-    def test_idle_time_is_that_of_gaps(self):
-        causes = self.json("gaps", "--run", "slow", pair("host"))["causes"]
+    def test_idle_time_is_that_of_gaps(self, shell):
+        causes = shell.json("gaps", "--run", "slow", pair("host"))["causes"]
         share, ns = (sum(cause[key] for cause in causes) for key in ("share", "idle_ns"))
         for status, margin in (0, 1.001), (1, 0.999):
             for limit in f"{100 * share * margin:f}%", f"{ns * margin:f}ns":
-                self.check(status, "--max-idle", limit, "--run", "slow", pair("host"))
+                check(shell, status, "--max-idle", limit, "--run", "slow", pair("host"))
 
-    def test_slowdown(self):
+    def test_slowdown(self, shell):
         host = pair("host")
-        self.check(1, "--max-slowdown", "50%", "--baseline", host, "--run", "slow", host)
-        self.check(0, "--max-slowdown", "0.5x", "--baseline-run", "slow", host)
-        self.check(1, "--max-slowdown", "0.1x", "--baseline-run", "slow", host)
+        check(shell, 1, "--max-slowdown", "50%", "--baseline", host, "--run", "slow", host)
+        check(shell, 0, "--max-slowdown", "0.5x", "--baseline-run", "slow", host)
+        check(shell, 1, "--max-slowdown", "0.1x", "--baseline-run", "slow", host)
 
-    def test_text_has_each_budget_beside_its_measure(self):
-        text = self.read(
+    def test_text_has_each_budget_beside_its_measure(self, shell):
+        text = shell.read(
             "check", "--max-launches=5", "--max-sectors=2", pair("banks"), status=1
         ).stdout
-        self.assertIn("  FAIL  max-launches 5: 80\n", text)
-        self.assertIn("  pass  max-sectors 2x: 1x", text)
+        assert "  FAIL  max-launches 5: 80\n" in text
+        assert "  pass  max-sectors 2x: 1x" in text
 
-    def test_every_documented_id_is_known(self):
+    def test_every_documented_id_is_known(self, shell):
         table = (SOURCE / "docs" / "findings.md").read_text()
         cells = "".join(re.findall(r"^\| (`[a-z]+-[a-z-]+`[^|]*)\|", table, re.MULTILINE))
         ids = set(re.findall(r"`([a-z-]+)`", cells))
-        known = {row["id"] for row in self.check(1, "--forbid=*", pair("host"))["budgets"]}
-        self.assertGreater(len(ids), 15)
-        self.assertLessEqual(ids, known)
+        known = {row["id"] for row in check(shell, 1, "--forbid=*", pair("host"))["budgets"]}
+        assert len(ids) > 15
+        assert ids <= known
 
-    def test_wrong_usage_exits_2(self):
-        for flags, words in (
+    @pytest.mark.parametrize(
+        ("flags", "words"),
+        [
             ((), "needs a budget"),
             (("--forbid", "bank_conflicts"), "did you mean bank-conflict?"),
             (("--forbid", "deadlock"), "did you mean mpi-deadlock?"),
@@ -132,14 +138,15 @@ class Budgets(Checks):
             (("--max-slowdown", "5%"), "needs --baseline"),
             (("--baseline-run", "slow", "--max-idle", "5%"), "goes with --max-slowdown"),
             (("--max-slowdown", "5%", "--baseline", "absent"), "absent"),
-        ):
-            with self.subTest(flags):
-                self.assertIn(words, self.read("check", *flags, pair("host"), status=2).stderr)
+        ],
+    )
+    def test_wrong_usage_exits_2(self, shell, flags, words):
+        assert words in shell.read("check", *flags, pair("host"), status=2).stderr
 
 
-class Accidents(Checks):
-    def test_an_incomplete_run_does_not_pass(self):
-        self.check(0, "--forbid", "mpi-imbalance", pair("halo"))
+class TestAccidents:
+    def test_an_incomplete_run_does_not_pass(self, shell):
+        check(shell, 0, "--forbid", "mpi-imbalance", pair("halo"))
         one = f"(SELECT max(id) FROM process WHERE {FIXED})"
         for script, words in (
             (f"UPDATE process SET exited = 0 WHERE id = {one}", "did not exit normally"),
@@ -152,19 +159,19 @@ class Accidents(Checks):
                 "no kernel",
             ),
         ):
-            with self.subTest(words):
-                self.refused(words, "--forbid", "mpi-imbalance", altered(self, "pair-halo", script))
+            refused(shell, words, "--forbid", "mpi-imbalance", altered(shell, "pair-halo", script))
 
-    def test_launches_that_failed_save_nothing(self):
-        self.refused(
-            "CUDA failed", "--max-launches=999", "--run=ignored-faulty", TRACES / "faults.db"
+    def test_launches_that_failed_save_nothing(self, shell):
+        refused(
+            shell, "CUDA failed", "--max-launches=999", "--run=ignored-faulty", TRACES / "faults.db"
         )
 
-    def test_an_empty_directory_is_unreadable(self):
-        self.read("check", "--max-launches", 1, self.local, status=2)
+    def test_an_empty_directory_is_unreadable(self, shell):
+        shell.read("check", "--max-launches", 1, shell.local, status=2)
 
-    def test_a_run_without_the_data_does_not_pass(self):
-        for flags, name, words in (
+    @pytest.mark.parametrize(
+        ("flags", "name", "words"),
+        [
             (("--max-launches", 9), "halo", "no kernel ran"),
             (("--max-bytes", "1GB"), "halo", "no kernel ran"),
             (("--max-idle", "100%"), "halo", "no kernel ran"),
@@ -176,59 +183,63 @@ class Accidents(Checks):
             (("--max-sectors", 9), "host", "no memory pass"),
             (("--max-wavefronts", 9), "structs", "no kernel used shared memory"),
             (("--max-slowdown", "9x", "--baseline", pair("host")), "halo", "no kernel ran"),
-        ):
-            with self.subTest(flags):
-                self.refused(words, *flags, pair(name))
+        ],
+    )
+    def test_a_run_without_the_data_does_not_pass(self, shell, flags, name, words):
+        refused(shell, words, *flags, pair(name))
 
-    def test_a_memory_pass_must_be_of_this_program_and_of_all_its_kernels(self):
-        for script, words in (
+    @pytest.mark.parametrize(
+        ("script", "words"),
+        [
             (f"UPDATE process SET build_id = 'ff' WHERE {FIXED}", "does not count"),
             ("DELETE FROM sample; DELETE FROM access", "did not measure 1 kernel"),
             ("UPDATE process SET exited = 0 WHERE pass = 'memory'", "in the memory pass"),
-        ):
-            with self.subTest(words):
-                self.refused(words, "--forbid=bank-conflict", altered(self, "pair-banks", script))
+        ],
+    )
+    def test_a_memory_pass_must_be_of_this_program_and_of_all_its_kernels(
+        self, shell, script, words
+    ):
+        refused(shell, words, "--forbid=bank-conflict", altered(shell, "pair-banks", script))
 
-    def test_a_memory_pass_alone_answers_only_for_memory(self):
-        trace = altered(self, "pair-banks", "DELETE FROM process WHERE pass <> 'memory'")
-        self.check(0, "--forbid", "bank-conflict", trace)
-        self.refused("1 finding", "--forbid", "bank-conflict", "--run", "slow-memory", trace)
-        self.refused("memory pass alone", "--max-launches", 99, trace)
+    def test_a_memory_pass_alone_answers_only_for_memory(self, shell):
+        trace = altered(shell, "pair-banks", "DELETE FROM process WHERE pass <> 'memory'")
+        check(shell, 0, "--forbid", "bank-conflict", trace)
+        refused(shell, "1 finding", "--forbid", "bank-conflict", "--run", "slow-memory", trace)
+        refused(shell, "memory pass alone", "--max-launches", 99, trace)
 
-    def test_an_old_timeline_does_not_stand_for_a_new_build(self):
+    def test_an_old_timeline_does_not_stand_for_a_new_build(self, shell):
         script = f"UPDATE process SET build_id = 'ff' WHERE {of_run('fixed-memory')}"
-        self.refused("another build", "--max-launches", 99, altered(self, "pair-banks", script))
+        refused(shell, "another build", "--max-launches", 99, altered(shell, "pair-banks", script))
 
-    def test_slow_host_code_does_not_hide_a_bank_conflict(self):
+    def test_slow_host_code_does_not_hide_a_bank_conflict(self, shell):
         later = "UPDATE {0} SET start_ns = start_ns + 9000000000 WHERE start_ns >= {1} AND {2};"
         slow = of_run("slow")
         ((time,),) = stored_rows("pair-banks", f"SELECT max(start_ns) FROM kernel WHERE {slow}")
         script = later.format("kernel", time, slow) + later.format("cuda_call", time, slow)
-        trace = altered(self, "pair-banks", script)
-        self.assertNotIn("bank-conflict", self.read("report", "--run", "slow", trace).stdout)
-        self.refused("1 finding", "--forbid", "bank-conflict", "--run", "slow", trace)
+        trace = altered(shell, "pair-banks", script)
+        assert "bank-conflict" not in shell.read("report", "--run", "slow", trace).stdout
+        refused(shell, "1 finding", "--forbid", "bank-conflict", "--run", "slow", trace)
 
-    def test_time_that_moves_out_of_steady_state_counts(self):
+    def test_time_that_moves_out_of_steady_state_counts(self, shell):
         trace = altered(
-            self, "pair-host", f"UPDATE process SET end_ns = end_ns + 5e9 WHERE {FIXED}"
+            shell, "pair-host", f"UPDATE process SET end_ns = end_ns + 5e9 WHERE {FIXED}"
         )
-        self.refused("whole run", "--max-slowdown", "5%", "--baseline-run", "slow", trace)
+        refused(shell, "whole run", "--max-slowdown", "5%", "--baseline-run", "slow", trace)
 
-    def test_a_broken_baseline_lets_nothing_pass(self):
-        trace = altered(self, "pair-host", f"UPDATE process SET exited = 0 WHERE {of_run('slow')}")
-        self.refused("baseline will not do", "--max-slowdown=5%", "--baseline-run=slow", trace)
+    def test_a_broken_baseline_lets_nothing_pass(self, shell):
+        trace = altered(shell, "pair-host", f"UPDATE process SET exited = 0 WHERE {of_run('slow')}")
+        refused(shell, "baseline will not do", "--max-slowdown=5%", "--baseline-run=slow", trace)
 
-    def test_a_filter_that_matches_nothing_does_not_pass(self):
-        for flags, words in (
+    @pytest.mark.parametrize(
+        ("flags", "words"),
+        [
             (("--kernel", "absent"), "there are 'column_sums<33>'"),
             (("--kernel", "absent", "--kernel", "column_sums"), "no kernel matches 'absent'"),
             (("--range", "absent"), "none was recorded"),
             (("--rank", 0), "no MPI ranks"),
             (("--time", "9s-"), "matches nothing"),
             (("--time", "0-1ms"), "no kernel ran"),
-        ):
-            with self.subTest(flags):
-                self.refused(words, "--max-launches", 999, *flags, pair("banks"))
-
-
-harness.main()
+        ],
+    )
+    def test_a_filter_that_matches_nothing_does_not_pass(self, shell, flags, words):
+        refused(shell, words, "--max-launches", 999, *flags, pair("banks"))

@@ -1,6 +1,7 @@
 """What `debug` says of a death or a failure, on stored faults whose details are changed."""
 
-import harness
+import re
+
 from altered import altered, of_run
 
 
@@ -20,43 +21,43 @@ INSERT INTO mpi_call (id, name, stack, thread, start_ns, calls) SELECT
 """
 
 
-class Deaths(harness.Case):
-    def outcome(self, run, script):
-        return self.json("debug", "--run", run, altered(self, "faults", script))["outcome"]
+def outcome_of(shell, run, script):
+    return shell.json("debug", "--run", run, altered(shell, "faults", script))["outcome"]
 
-    def test_nobody_waits_in_vain_for_a_program_that_aborts_while_its_kernel_hangs(self):
+
+class TestDeaths:
+    def test_nobody_waits_in_vain_for_a_program_that_aborts_while_its_kernel_hangs(self, shell):
         run = "endless-faulty"
-        outcome = self.outcome(run, f"UPDATE ending SET signal = 'SIGABRT' WHERE {of_run(run)}")
-        self.assertEqual((outcome["state"], outcome["cause"]), ("crashed", "dead-rank"))
-        self.assertIn("killed by SIGABRT, inside cudaDeviceSynchronize", outcome["message"])
-        self.assertNotIn("in vain", outcome["message"])
+        outcome = outcome_of(
+            shell, run, f"UPDATE ending SET signal = 'SIGABRT' WHERE {of_run(run)}"
+        )
+        assert (outcome["state"], outcome["cause"]) == ("crashed", "dead-rank")
+        assert "killed by SIGABRT, inside cudaDeviceSynchronize" in outcome["message"]
+        assert "in vain" not in outcome["message"]
 
-    def test_an_abort_is_placed_on_the_thread_that_called_it(self):
-        trace = altered(self, "faults", WATCHDOG)
+    def test_an_abort_is_placed_on_the_thread_that_called_it(self, shell):
+        trace = altered(shell, "faults", WATCHDOG)
         query = "SELECT line FROM mpi_calls WHERE name = 'MPI_Abort'"
-        line = int(self.value(query, trace, ("--run", "stuck-faulty")))
-        death = self.json("debug", "--run", "stuck-faulty", trace)["outcome"]["first_death"]
-        self.assertEqual((death["rank"], death["how"]), (1, "ended by MPI_Abort"))
-        self.assertEqual(death["line"], line)
-        self.assertGreater(death["time_ns"], 2e9)
+        line = int(shell.value(query, trace, ("--run", "stuck-faulty")))
+        death = shell.json("debug", "--run", "stuck-faulty", trace)["outcome"]["first_death"]
+        assert (death["rank"], death["how"]) == (1, "ended by MPI_Abort")
+        assert death["line"] == line
+        assert death["time_ns"] > 2e9
 
-    def test_a_signal_is_named_once_where_only_some_ranks_confirm_it(self):
+    def test_a_signal_is_named_once_where_only_some_ranks_confirm_it(self, shell):
         script = f"""
             UPDATE ending SET signal = 'SIGKILL' WHERE {of_rank(0)} OR {of_rank(1)};
             DELETE FROM ending WHERE {of_rank(2)};"""
-        text = self.read("debug", "--run", "stuck-faulty", altered(self, "faults", script)).stdout
-        self.assertRegex(text, r"Ranks 0, 2 on \S+: killed by SIGKILL;")
+        text = shell.read("debug", "--run", "stuck-faulty", altered(shell, "faults", script)).stdout
+        assert re.search(r"Ranks 0, 2 on \S+: killed by SIGKILL;", text)
 
 
-class Refusals(harness.Case):
-    def test_a_failure_to_pin_is_not_blamed_on_the_gpu_s_memory(self):
+class TestRefusals:
+    def test_a_failure_to_pin_is_not_blamed_on_the_gpu_s_memory(self, shell):
         run = "exhausted-faulty"
         script = (
             f"UPDATE string SET text = 'cudaMallocHost' WHERE text = 'cudaMalloc' AND {of_run(run)}"
         )
-        (finding,) = self.json("debug", "--run", run, altered(self, "faults", script))["findings"]
-        self.assertIn("the host cannot pin", finding["message"])
-        self.assertNotIn("GPU", finding["message"] + finding["fix"])
-
-
-harness.main()
+        (finding,) = shell.json("debug", "--run", run, altered(shell, "faults", script))["findings"]
+        assert "the host cannot pin" in finding["message"]
+        assert "GPU" not in finding["message"] + finding["fix"]

@@ -9,150 +9,148 @@ import subprocess
 import sys
 import time
 
-import harness
+import pytest
+
 from harness import WARPTRACE, WORKLOADS, needs, no_core
 from launchers.waiting import until
 
 HABITS = WORKLOADS / "host_habits"
 
 
+def die(shell, number, env):
+    return shell.execute(HABITS, "dies", int(number), env=env, status=-number, preexec_fn=no_core)
+
+
+def run_counting(shell, trace, seconds=None):
+    """Kills the job and its importer after that time. Returns the ranges that it finished."""
+    counter = shell.dir / "finished"
+    counter.write_bytes(bytes(4))
+    env = {**shell.env, **shell.preloaded(trace)}
+    command = [HABITS, "keeps_count", counter]
+    with subprocess.Popen(command, cwd=shell.dir, env=env, start_new_session=True) as process:
+        if seconds is not None:
+            time.sleep(seconds)
+            os.killpg(process.pid, signal.SIGKILL)
+    return int.from_bytes(counter.read_bytes(), sys.byteorder)
+
+
 @needs("nvtx")
-class Death(harness.Case):
-    def die(self, number, env):
-        return self.execute(
-            HABITS, "dies", int(number), env=env, status=-number, preexec_fn=no_core
+class TestDeath:
+    @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSEGV])
+    def test_record_collects_what_a_killed_process_left(self, shell, number):
+        trace = number.name
+        done = shell.record(
+            HABITS, "dies", int(number), trace=trace, status=-number, preexec_fn=no_core
         )
+        assert "incomplete" in done.stderr
+        assert shell.files("*.spool", trace) + list(shell.local.iterdir()) == []
+        shell.check_expectations(done.stdout, trace)
 
-    def test_record_collects_what_a_killed_process_left(self):
-        for number in signal.SIGKILL, signal.SIGSEGV:
-            trace = number.name
-            done = self.record(
-                HABITS, "dies", int(number), trace=trace, status=-number, preexec_fn=no_core
-            )
-            self.assertIn("incomplete", done.stderr)
-            self.assertEqual(self.files("*.spool", trace) + list(self.local.iterdir()), [])
-            self.check_expectations(done.stdout, trace)
+    def test_any_command_imports_a_leftover_spool(self, shell):
+        done = die(shell, signal.SIGKILL, shell.preloaded())
+        assert len(shell.files("*.spool")) == 1
+        assert "did not exit normally" in shell.json("report", "run")["warnings"][0]
+        assert shell.files("*.spool") + list(shell.local.iterdir()) == []
+        shell.check_expectations(done.stdout)
 
-    def test_any_command_imports_a_leftover_spool(self):
-        done = self.die(signal.SIGKILL, self.preloaded())
-        self.assertEqual(len(self.files("*.spool")), 1)
-        self.assertIn("did not exit normally", self.json("report", "run")["warnings"][0])
-        self.assertEqual(self.files("*.spool") + list(self.local.iterdir()), [])
-        self.check_expectations(done.stdout)
-
-    def test_an_import_that_was_cut_short_is_repeated(self):
-        done = self.die(signal.SIGKILL, self.preloaded())
-        (spool,) = self.files("*.spool")
+    def test_an_import_that_was_cut_short_is_repeated(self, shell):
+        done = die(shell, signal.SIGKILL, shell.preloaded())
+        (spool,) = shell.files("*.spool")
         saved = spool.read_bytes()
         spool.with_suffix(".db.draft-abcdef").write_text("half a database")
-        self.check_expectations(done.stdout)
+        shell.check_expectations(done.stdout)
         spool.write_bytes(saved)  # as if killed between the rename and the delete
-        self.check_expectations(done.stdout)
-        self.assertEqual(self.files("*.*"), [spool.with_suffix(".db")])
+        shell.check_expectations(done.stdout)
+        assert shell.files("*.*") == [spool.with_suffix(".db")]
 
-    def run_counting(self, trace, seconds=None):
-        """Kills the job and its importer after that time. Returns the ranges that it finished."""
-        counter = self.dir / "finished"
-        counter.write_bytes(bytes(4))
-        env = {**self.env, **self.preloaded(trace)}
-        command = [HABITS, "keeps_count", counter]
-        with subprocess.Popen(command, cwd=self.dir, env=env, start_new_session=True) as process:
-            if seconds is not None:
-                time.sleep(seconds)
-                os.killpg(process.pid, signal.SIGKILL)
-        return int.from_bytes(counter.read_bytes(), sys.byteorder)
-
-    def test_a_kill_at_any_moment_loses_no_finished_event(self):
+    def test_a_kill_at_any_moment_loses_no_finished_event(self, shell):
         start = time.monotonic()
-        self.run_counting("whole")
+        run_counting(shell, "whole")
         lifetime = time.monotonic() - start
         chance, checked = random.Random(1), 0
         for attempt in range(200):
             # Recording takes the first few percent of the time, and importing the rest.
-            finished = self.run_counting("run", lifetime * chance.random() ** 3)
+            finished = run_counting(shell, "run", lifetime * chance.random() ** 3)
             if finished:
                 query = "SELECT count(end_ns) FROM nvtx_ranges"
-                done = self.execute(WARPTRACE, "sql", "--format", "csv", "run", query)
-                self.assertIn(int(done.stdout.split()[1]) - finished, (0, 1), attempt)
+                done = shell.execute(WARPTRACE, "sql", "--format", "csv", "run", query)
+                assert int(done.stdout.split()[1]) - finished in (0, 1), attempt
                 checked += 1
-            shutil.rmtree(self.dir / "run", ignore_errors=True)
-        self.assertGreater(checked, 0, "every kill came before the first event")
+            shutil.rmtree(shell.dir / "run", ignore_errors=True)
+        assert checked > 0, "every kill came before the first event"
+
+
+COUNT = "SELECT count(*) FROM nvtx_ranges"
+
+
+def start(shell):
+    process = subprocess.Popen(
+        [HABITS, "lingers"],
+        cwd=shell.dir,
+        env={**shell.env, **shell.preloaded()},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    )
+    shell.at_end(process.kill)
+    process.stdout.readline()
+    return process
 
 
 @needs("nvtx")
-class LiveJobs(harness.Case):
-    COUNT = "SELECT count(*) FROM nvtx_ranges"
+class TestLiveJobs:
+    def test_a_live_spool_is_only_read(self, shell):
+        with start(shell) as process:
+            assert shell.value(COUNT) == "10"
+            assert "still running" in shell.json("summary", "run")["warnings"][0]
+            assert shell.files("*.db") == []
+        assert process.returncode == 0
+        assert shell.value(COUNT) == "20"
 
-    def start(self):
-        process = subprocess.Popen(
-            [HABITS, "lingers"],
-            cwd=self.dir,
-            env={**self.env, **self.preloaded()},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-        )
-        self.addCleanup(process.kill)
-        process.stdout.readline()
-        return process
-
-    def test_a_live_spool_is_only_read(self):
-        with self.start() as process:
-            self.assertEqual(self.value(self.COUNT), "10")
-            self.assertIn("still running", self.json("summary", "run")["warnings"][0])
-            self.assertEqual(self.files("*.db"), [])
-        self.assertEqual(process.returncode, 0)
-        self.assertEqual(self.value(self.COUNT), "20")
-
-    def test_a_job_that_proc_hides_from_another_user_is_not_taken_for_dead(self):
+    def test_a_job_that_proc_hides_from_another_user_is_not_taken_for_dead(self, shell):
         script = (
             "mount -t proc -o hidepid=2 proc /proc && "
             'exec setpriv --reuid 65534 --regid 65534 --clear-groups "$@"'
         )
         stranger = ("sh", "-c", 'exec unshare -m sh -c "$0" sh "$@"', script)
-        if self.execute(*stranger, "true", status=None).returncode:
-            self.skipTest("needs the right to mount /proc")
-        reader = shutil.copy(WARPTRACE, self.dir)
-        with self.start():
-            self.execute("chmod", "-R", "a+rwX", ".")
-            self.assertIn("still running", self.execute(*stranger, reader, "summary", "run").stdout)
-            self.assertEqual(self.files("*.db"), [])
-        self.assertEqual(self.value(self.COUNT), "20")
+        if shell.execute(*stranger, "true", status=None).returncode:
+            pytest.skip("needs the right to mount /proc")
+        reader = shutil.copy(WARPTRACE, shell.dir)
+        with start(shell):
+            shell.execute("chmod", "-R", "a+rwX", ".")
+            assert "still running" in shell.execute(*stranger, reader, "summary", "run").stdout
+            assert shell.files("*.db") == []
+        assert shell.value(COUNT) == "20"
 
-    def test_records_reach_the_trace_directory_while_the_job_runs(self):
-        with self.start() as process:
-            shutil.rmtree(self.local)  # so readers see only what is in the trace directory
-            until(lambda: self.value(self.COUNT) == "10", "the ranges in the trace directory")
+    def test_records_reach_the_trace_directory_while_the_job_runs(self, shell):
+        with start(shell) as process:
+            shutil.rmtree(shell.local)  # so readers see only what is in the trace directory
+            until(lambda: shell.value(COUNT) == "10", "the ranges in the trace directory")
             process.kill()
-        self.assertEqual(self.value(self.COUNT), "10")
+        assert shell.value(COUNT) == "10"
 
 
 @needs("nvtx")
-class NoRoom(harness.Case):
-    def test_an_unwritable_trace_directory_costs_one_warning(self):
-        (self.dir / "file").touch()
-        done = self.execute(HABITS, "exits", env=self.preloaded("file/run"), status=7)
-        self.assertEqual(done.stdout, "to stdout\n")
-        self.assertEqual(done.stderr.count("warptrace: "), 1)
-        self.assertIn("WARPTRACE_OUTPUT", done.stderr)
+class TestNoRoom:
+    def test_an_unwritable_trace_directory_costs_one_warning(self, shell):
+        (shell.dir / "file").touch()
+        done = shell.execute(HABITS, "exits", env=shell.preloaded("file/run"), status=7)
+        assert done.stdout == "to stdout\n"
+        assert done.stderr.count("warptrace: ") == 1
+        assert "WARPTRACE_OUTPUT" in done.stderr
 
-    def test_without_a_local_spool_it_records_all_the_same(self):
-        env = {**self.preloaded(), "WARPTRACE_SPOOL_DIR": "absent"}
-        self.assertIn(
-            "WARPTRACE_SPOOL_DIR", self.execute(HABITS, "exits", env=env, status=7).stderr
-        )
-        self.assertEqual(self.value("SELECT count(*) FROM nvtx_ranges"), "3")
-        self.assertIn("a kill would lose", self.json("summary", "run")["warnings"][0])
+    def test_without_a_local_spool_it_records_all_the_same(self, shell):
+        env = {**shell.preloaded(), "WARPTRACE_SPOOL_DIR": "absent"}
+        assert "WARPTRACE_SPOOL_DIR" in shell.execute(HABITS, "exits", env=env, status=7).stderr
+        assert shell.value("SELECT count(*) FROM nvtx_ranges") == "3"
+        assert "a kill would lose" in shell.json("summary", "run")["warnings"][0]
 
-    def test_what_finds_no_room_is_counted(self):
+    def test_what_finds_no_room_is_counted(self, shell):
         def small_files():
             resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
 
-        done = self.execute(HABITS, "threads", env=self.preloaded(), preexec_fn=small_files)
-        self.assertIn("counted as dropped", done.stderr)
-        ((complete, dropped),) = self.sql("SELECT complete, dropped FROM processes")
-        self.assertEqual(complete, "0")
-        self.assertGreater(int(dropped), 0)
-        self.assertGreater(int(self.value("SELECT count(*) FROM nvtx_ranges")), 1000)
-
-
-harness.main()
+        done = shell.execute(HABITS, "threads", env=shell.preloaded(), preexec_fn=small_files)
+        assert "counted as dropped" in done.stderr
+        ((complete, dropped),) = shell.sql("SELECT complete, dropped FROM processes")
+        assert complete == "0"
+        assert int(dropped) > 0
+        assert int(shell.value("SELECT count(*) FROM nvtx_ranges")) > 1000

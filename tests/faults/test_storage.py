@@ -1,269 +1,275 @@
 """Disks that are full, read-only, without locks or wiped."""
 
 import errno
+import os
 import shutil
 import signal
 import sys
 import time
 from pathlib import Path
 
-import harness
-from harness import ANALYZER, WARPTRACE, needs
-from launchers import namespaces, steering, waiting
+import pytest
 
-isolated = namespaces.enter("--mount")
+import harness
+from harness import WARPTRACE, needs
+from launchers import namespaces, steering, waiting
 
 RECORD = (WARPTRACE, "record", "-o", "run", "--")
 FLOOD = 30000  # regions, whose records overflow a disk of 1 MiB several times
 
 
-class Storage(steering.Case):
-    def run_some(self, regions=10):
-        process = self.start(self.program, env=self.preloaded())
-        self.advance(process, regions)
-        return process
-
-    def kill(self, process, number=signal.SIGKILL):
-        process.send_signal(number)
-        self.finish(process, -number)
-
-    def warnings(self):
-        return "\n".join(self.json("report", "run")["warnings"])
-
-    def check_whole(self, regions, complete):
-        self.assertEqual(self.regions(), regions)
-        rows = self.sql("SELECT complete, dropped FROM processes")
-        self.assertEqual(rows, [[str(int(complete)), "0"]])
-
-    def suffixes(self):
-        return [file.suffix for file in self.files("*.*")]
+pytestmark = needs("openacc")
 
 
-@isolated
-@needs("openacc")
-class Disks(Storage):
+@pytest.fixture
+def shell(shell):
+    steering.build(shell)
+    return shell
+
+
+def run_some(shell, regions=10):
+    process = steering.start(shell, steering.PROGRAM, env=shell.preloaded())
+    steering.advance(process, regions)
+    return process
+
+
+def kill(process, number=signal.SIGKILL):
+    process.send_signal(number)
+    steering.finish(process, -number)
+
+
+def warnings(shell):
+    return "\n".join(shell.json("report", "run")["warnings"])
+
+
+def check_whole(shell, regions, complete):
+    assert steering.regions(shell) == regions
+    rows = shell.sql("SELECT complete, dropped FROM processes")
+    assert rows == [[str(int(complete)), "0"]]
+
+
+def suffixes(shell):
+    return [file.suffix for file in shell.files("*.*")]
+
+
+@pytest.fixture
+def small_disks(shell):
     """The trace directory, "run", and the spool directory, "local", are each a disk of 1 MiB."""
-
-    def setUp(self):
-        super().setUp()
-        (self.dir / "run").mkdir()
-        for disk in "run", "local":
-            self.execute("mount", "-t", "tmpfs", "-o", "size=1m", "disk", disk)
-            self.addCleanup(self.execute, "umount", "--lazy", disk)
-
-    def remount(self, disk, options, status=0):
-        # The present options name an owner, whom a user namespace does not know by that number.
-        flags = ("--options-mode", "ignore", "-o", f"remount,{options}")
-        return self.execute("mount", *flags, disk, status=status).returncode == 0
-
-    def freeze(self, disk):
-        """Makes it read-only, which fails while a file is open for writing."""
-        waiting.until(lambda: self.remount(disk, "ro", status=None), "a read-only disk")
-
-    def fill(self, disk):
-        with open(self.dir / disk / "ballast", "wb", buffering=0) as ballast:
-            with self.assertRaises(OSError) as caught:
-                while True:
-                    ballast.write(bytes(4096))
-        self.assertEqual(caught.exception.errno, errno.ENOSPC)
-
-    def check_one_warning(self, process, words):
-        (warning,) = self.finish(process)
-        self.assertIn(words, warning)
-
-    def check_losses_are_counted(self, total):
-        ((complete, dropped),) = self.sql("SELECT complete, dropped FROM processes")
-        kept = self.regions()
-        self.assertEqual(complete, "0")
-        self.assertTrue(10 <= kept < total, kept)
-        self.assertGreaterEqual(int(dropped), total - kept)
-        self.assertIn(f"{dropped} records were lost", self.warnings().replace(",", ""))
-
-    def check_imported_once_there_is_room(self):
-        self.remount("run", "rw,size=64m")
-        self.regions()
-        self.assertEqual(self.suffixes(), [".db"])
-        self.assertEqual(list(self.local.iterdir()), [])
+    space = shell.enter_context(namespaces.Namespaces("--mount"))
+    shell.prefix = space.prefix
+    shell.dir, shell.local = space.from_outside(shell.dir), space.from_outside(shell.local)
+    (shell.dir / "run").mkdir()
+    for disk in "run", "local":
+        shell.execute("mount", "-t", "tmpfs", "-o", "size=1m", "disk", disk)
 
 
-class FullTraceDirectory(Disks):
-    def test_from_the_start(self):
-        self.fill("run")
-        self.check_one_warning(self.run_some(), "No space left")
-        self.assertEqual(self.files("*.*") + list(self.local.iterdir()), [])
+def remount(shell, disk, options, status=0):
+    # The present options name an owner, whom a user namespace does not know by that number.
+    flags = ("--options-mode", "ignore", "-o", f"remount,{options}")
+    return shell.execute("mount", *flags, disk, status=status).returncode == 0
 
-    def test_from_the_start_with_record(self):
-        self.fill("run")
-        process = self.start(*RECORD, self.program)
-        self.advance(process, 10)
-        self.assertIn("No space left", self.finish(process)[0])
 
-    def test_in_mid_run_the_spool_directory_keeps_the_rest(self):
-        process = self.run_some()
-        self.fill("run")
-        self.advance(process, 1000)
-        self.check_one_warning(process, "No space left")
-        self.assertEqual(self.regions(), 1010)
-        self.check_imported_once_there_is_room()
-        self.assertEqual(self.regions(), 1010)
+def freeze(shell, disk):
+    """Makes it read-only, which fails while a file is open for writing."""
+    waiting.until(lambda: remount(shell, disk, "ro", status=None), "a read-only disk")
 
-    def test_in_mid_run_what_fits_nowhere_is_counted(self):
-        process = self.run_some()
-        self.advance(process, FLOOD)
-        self.check_one_warning(process, "No space left")
-        self.check_losses_are_counted(process.total)
-        self.check_imported_once_there_is_room()
-        self.check_losses_are_counted(process.total)
 
-    def test_recording_goes_on_when_there_is_room_again(self):
-        process = self.run_some()
-        self.advance(process, FLOOD)
-        self.remount("run", "size=64m")
+def fill(shell, disk):
+    with pytest.raises(OSError, match=os.strerror(errno.ENOSPC)):
+        (shell.dir / disk / "ballast").write_bytes(bytes(2 << 20))
+
+
+def check_one_warning(process, words):
+    (warning,) = steering.finish(process)
+    assert words in warning
+
+
+def check_losses_are_counted(shell, total):
+    ((complete, dropped),) = shell.sql("SELECT complete, dropped FROM processes")
+    kept = steering.regions(shell)
+    assert complete == "0"
+    assert 10 <= kept < total, kept
+    assert int(dropped) >= total - kept
+    assert f"{dropped} records were lost" in warnings(shell).replace(",", "")
+
+
+def check_imported_once_there_is_room(shell):
+    remount(shell, "run", "rw,size=64m")
+    steering.regions(shell)
+    assert suffixes(shell) == [".db"]
+    assert list(shell.local.iterdir()) == []
+
+
+@pytest.mark.usefixtures("small_disks")
+class TestFullTraceDirectory:
+    def test_from_the_start(self, shell):
+        fill(shell, "run")
+        check_one_warning(run_some(shell), "No space left")
+        assert shell.files("*.*") + list(shell.local.iterdir()) == []
+
+    def test_from_the_start_with_record(self, shell):
+        fill(shell, "run")
+        process = steering.start(shell, *RECORD, steering.PROGRAM)
+        steering.advance(process, 10)
+        assert "No space left" in steering.finish(process)[0]
+
+    def test_in_mid_run_the_spool_directory_keeps_the_rest(self, shell):
+        process = run_some(shell)
+        fill(shell, "run")
+        steering.advance(process, 1000)
+        check_one_warning(process, "No space left")
+        assert steering.regions(shell) == 1010
+        check_imported_once_there_is_room(shell)
+        assert steering.regions(shell) == 1010
+
+    def test_in_mid_run_what_fits_nowhere_is_counted(self, shell):
+        process = run_some(shell)
+        steering.advance(process, FLOOD)
+        check_one_warning(process, "No space left")
+        check_losses_are_counted(shell, process.total)
+        check_imported_once_there_is_room(shell)
+        check_losses_are_counted(shell, process.total)
+
+    def test_recording_goes_on_when_there_is_room_again(self, shell):
+        process = run_some(shell)
+        steering.advance(process, FLOOD)
+        remount(shell, "run", "size=64m")
 
         def records_again():
-            before = self.regions()
-            self.advance(process, 1)
-            return self.regions() > before
+            before = steering.regions(shell)
+            steering.advance(process, 1)
+            return steering.regions(shell) > before
 
         waiting.until(records_again, "a new region in the trace")
-        self.check_one_warning(process, "No space left")
-        self.assertEqual(self.suffixes(), [".db"])
-        self.check_losses_are_counted(process.total)
+        check_one_warning(process, "No space left")
+        assert suffixes(shell) == [".db"]
+        check_losses_are_counted(shell, process.total)
 
-    def test_at_the_import(self):
-        self.remount("run", "size=32k")  # enough for the log, and for no database
-        self.check_one_warning(self.run_some(), "could not import")
-        self.check_whole(10, complete=True)
-        self.assertEqual(self.suffixes(), [".spool"])
-        self.check_imported_once_there_is_room()
-        self.check_whole(10, complete=True)
-
-
-class FullSpoolDirectory(Disks):
-    def setUp(self):
-        super().setUp()
-        self.remount("run", "size=64m")
-
-    def test_from_the_start(self):
-        self.fill("local")
-        self.check_one_warning(self.run_some(), "WARPTRACE_SPOOL_DIR")
-        self.check_whole(10, complete=True)
-        self.assertIn("a kill would lose", self.warnings())
-
-    def test_in_mid_run_and_at_the_import(self):
-        process = self.run_some()
-        self.fill("local")
-        self.advance(process, FLOOD)
-        self.assertEqual(self.finish(process), [])
-        self.assertEqual(self.suffixes(), [".db"])
-        self.check_whole(process.total, complete=True)
+    def test_at_the_import(self, shell):
+        remount(shell, "run", "size=32k")  # enough for the log, and for no database
+        check_one_warning(run_some(shell), "could not import")
+        check_whole(shell, 10, complete=True)
+        assert suffixes(shell) == [".spool"]
+        check_imported_once_there_is_room(shell)
+        check_whole(shell, 10, complete=True)
 
 
-class ReadOnly(Disks):
-    def test_trace_directory_from_the_start(self):
-        self.freeze("run")
-        self.check_one_warning(self.run_some(), "Read-only file system")
-        self.assertEqual(list(self.local.iterdir()), [])
-        self.assertIn("Read-only file system", self.record("true", status=2).stderr)
+@pytest.mark.usefixtures("small_disks")
+class TestFullSpoolDirectory:
+    @pytest.fixture(autouse=True)
+    def large_trace_directory(self, shell, small_disks):
+        remount(shell, "run", "size=64m")
 
-    def test_trace_directory_in_mid_run(self):
-        process = self.run_some()
-        self.freeze("run")
-        self.advance(process, 10)
-        self.check_one_warning(process, "Read-only file system")
-        self.assertEqual(self.regions(), 20)
-        self.check_imported_once_there_is_room()
-        self.assertEqual(self.regions(), 20)
+    def test_from_the_start(self, shell):
+        fill(shell, "local")
+        check_one_warning(run_some(shell), "WARPTRACE_SPOOL_DIR")
+        check_whole(shell, 10, complete=True)
+        assert "a kill would lose" in warnings(shell)
 
-    def test_spool_directory(self):
-        self.freeze("local")
-        self.check_one_warning(self.run_some(), "WARPTRACE_SPOOL_DIR")
-        self.check_whole(10, complete=True)
-
-    def test_a_finished_trace_can_be_read(self):
-        self.finish(self.run_some())
-        self.freeze("run")
-        self.check_whole(10, complete=True)
-        self.assertNotIn("incomplete", self.warnings())
-        self.read("merge", "-o", "merged.db", "run")
-        self.assertEqual(self.regions("merged.db"), 10)
-
-    def test_a_leftover_spool_can_be_read(self):
-        self.kill(self.run_some())
-        self.freeze("run")
-        self.freeze("local")
-        self.check_whole(10, complete=False)
-        self.assertIn("did not exit normally", self.warnings())
-        self.assertEqual(self.suffixes(), [".spool"])
+    def test_in_mid_run_and_at_the_import(self, shell):
+        process = run_some(shell)
+        fill(shell, "local")
+        steering.advance(process, FLOOD)
+        assert steering.finish(process) == []
+        assert suffixes(shell) == [".db"]
+        check_whole(shell, process.total, complete=True)
 
 
-@needs("openacc")
-class NoLocks(Storage):
-    def setUp(self):
-        super().setUp()
+@pytest.mark.usefixtures("small_disks")
+class TestReadOnly:
+    def test_trace_directory_from_the_start(self, shell):
+        freeze(shell, "run")
+        check_one_warning(run_some(shell), "Read-only file system")
+        assert list(shell.local.iterdir()) == []
+        assert "Read-only file system" in shell.record("true", status=2).stderr
+
+    def test_trace_directory_in_mid_run(self, shell):
+        process = run_some(shell)
+        freeze(shell, "run")
+        steering.advance(process, 10)
+        check_one_warning(process, "Read-only file system")
+        assert steering.regions(shell) == 20
+        check_imported_once_there_is_room(shell)
+        assert steering.regions(shell) == 20
+
+    def test_spool_directory(self, shell):
+        freeze(shell, "local")
+        check_one_warning(run_some(shell), "WARPTRACE_SPOOL_DIR")
+        check_whole(shell, 10, complete=True)
+
+    def test_a_finished_trace_can_be_read(self, shell):
+        steering.finish(run_some(shell))
+        freeze(shell, "run")
+        check_whole(shell, 10, complete=True)
+        assert "incomplete" not in warnings(shell)
+        shell.read("merge", "-o", "merged.db", "run")
+        assert steering.regions(shell, "merged.db") == 10
+
+    def test_a_leftover_spool_can_be_read(self, shell):
+        kill(run_some(shell))
+        freeze(shell, "run")
+        freeze(shell, "local")
+        check_whole(shell, 10, complete=False)
+        assert "did not exit normally" in warnings(shell)
+        assert suffixes(shell) == [".spool"]
+
+
+class TestNoLocks:
+    @pytest.fixture
+    def shell(self, shell):
         source = Path(__file__).resolve().with_name("no_locks.c")
-        self.execute("cc", "-D_GNU_SOURCE", "-o", "no_locks", source)
-        trial = self.execute("./no_locks", "true", status=None)
+        shell.execute("cc", "-D_GNU_SOURCE", "-o", "no_locks", source)
+        trial = shell.execute("./no_locks", "true", status=None)
         if trial.returncode:
-            self.skipTest("needs seccomp filters: " + trial.stderr.strip())
+            pytest.skip("needs seccomp filters: " + trial.stderr.strip())
         for call in "flock", "lockf":
             script = f"import fcntl; fcntl.{call}(open('locked', 'w'), fcntl.LOCK_EX)"
-            done = self.execute("./no_locks", sys.executable, "-c", script, status=1)
-            self.assertIn(f"[Errno {errno.ENOLCK}]", done.stderr)
+            done = shell.execute("./no_locks", sys.executable, "-c", script, status=1)
+            assert f"[Errno {errno.ENOLCK}]" in done.stderr
+        shell.prefix = ("./no_locks",)
+        return shell
 
-    def read(self, *arguments, **more):
-        return self.execute("./no_locks", ANALYZER, *arguments, **more)
+    def test_recording_reading_and_merging(self, shell):
+        process = run_some(shell)
+        assert steering.regions(shell) == 10
+        assert steering.finish(process) == []
+        assert suffixes(shell) == [".db"]
+        check_whole(shell, 10, complete=True)
+        assert "incomplete" not in warnings(shell)
+        shell.read("merge", "-o", "merged.db", "run")
+        assert steering.regions(shell, "merged.db") == 10
 
-    def run_some(self, regions=10):
-        process = self.start("./no_locks", self.program, env=self.preloaded())
-        self.advance(process, regions)
-        return process
-
-    def test_recording_reading_and_merging(self):
-        process = self.run_some()
-        self.assertEqual(self.regions(), 10)
-        self.assertEqual(self.finish(process), [])
-        self.assertEqual(self.suffixes(), [".db"])
-        self.check_whole(10, complete=True)
-        self.assertNotIn("incomplete", self.warnings())
-        self.read("merge", "-o", "merged.db", "run")
-        self.assertEqual(self.regions("merged.db"), 10)
-
-    def test_importing_a_leftover_spool(self):
-        self.kill(self.run_some())
-        self.check_whole(10, complete=False)
-        self.assertEqual(self.suffixes(), [".db"])
+    def test_importing_a_leftover_spool(self, shell):
+        kill(run_some(shell))
+        check_whole(shell, 10, complete=False)
+        assert suffixes(shell) == [".db"]
 
 
-@needs("openacc")
-class Kills(Storage):
-    def test_no_finished_event_is_lost(self):
+class TestKills:
+    def test_no_finished_event_is_lost(self, shell):
         for number in signal.SIGTERM, signal.SIGKILL:
-            self.kill(self.run_some(int(number)), number)
-            self.check_whole(number, complete=False)
-            self.assertIn("did not exit normally", self.warnings())
+            kill(run_some(shell, int(number)), number)
+            check_whole(shell, number, complete=False)
+            assert "did not exit normally" in warnings(shell)
 
-    def test_record_passes_sigterm_on_and_collects_the_rest(self):
-        process = self.start(*RECORD, self.program)
-        self.advance(process, 10)
+    def test_record_passes_sigterm_on_and_collects_the_rest(self, shell):
+        process = steering.start(shell, *RECORD, steering.PROGRAM)
+        steering.advance(process, 10)
         process.terminate()
         process.wait(harness.TIMEOUT_S)
-        self.finish(process, -signal.SIGTERM)
-        self.assertEqual(self.suffixes(), [".db"])
-        self.check_whole(10, complete=False)
+        steering.finish(process, -signal.SIGTERM)
+        assert suffixes(shell) == [".db"]
+        check_whole(shell, 10, complete=False)
 
-    def test_with_the_spool_directory_wiped_at_most_two_seconds_are_missing(self):
-        process = self.run_some(1)
+    def test_with_the_spool_directory_wiped_at_most_two_seconds_are_missing(self, shell):
+        process = run_some(shell, 1)
         finished = [time.monotonic()]  # for each region, a time when it was over
         while finished[-1] - finished[0] < 3.9:  # just before a copy, where most is lost
             time.sleep(0.01)
-            self.advance(process, 1)
+            steering.advance(process, 1)
             finished.append(time.monotonic())
         killed = time.monotonic()
-        self.kill(process)
-        shutil.rmtree(self.local)
-        self.assertGreaterEqual(self.regions(), sum(end < killed - 2 for end in finished))
-        self.assertEqual(self.value("SELECT complete FROM processes"), "0")
-
-
-harness.main()
+        kill(process)
+        shutil.rmtree(shell.local)
+        assert steering.regions(shell) >= sum(end < killed - 2 for end in finished)
+        assert shell.value("SELECT complete FROM processes") == "0"

@@ -1,10 +1,12 @@
 """A database may come from anyone. Its schema is not run, and every command on it ends."""
 
 import os
+import re
 import struct
 from contextlib import closing
 
-import harness
+import pytest
+
 from altered import altered, stock_sqlite
 from foreign import stored
 from harness import TRACES
@@ -55,100 +57,108 @@ def repeat_pages(file, table, levels=12):
     file.write_bytes(data)
 
 
-class Untrusted(stored.Case):
-    def ended(self, *command, status=None):
-        for old in self.dir.glob("out.*"):
-            old.unlink()
-        return self.read(*command, status=status, timeout=60)
+def ended(shell, *command, status=None):
+    for old in shell.dir.glob("out.*"):
+        old.unlink()
+    return shell.read(*command, status=status, timeout=60)
 
-    def refused(self, trace, words):
-        for command in readers(trace):
-            self.assertRegex(self.ended(*command, status=2).stderr, words, command)
 
-    def test_something_else_in_the_place_of_a_table(self):
-        for definition in (
-            f"CREATE VIEW note {ENDLESS_NOTES}",
-            "CREATE VIRTUAL TABLE note USING fts4(id, probe, text)",
-            "CREATE TABLE note (id, probe, text)",
-            "",
-        ):
-            with self.subTest(definition):
-                trace = altered(self, "pair-host", f"DROP TABLE note; {definition}")
-                self.refused(trace, "altered.db: its table note is missing or was altered")
+def refused(shell, trace, words):
+    for command in readers(trace):
+        assert re.search(words, ended(shell, *command, status=2).stderr), command
 
-    def test_a_generated_column(self):
-        script = """PRAGMA writable_schema = ON; UPDATE sqlite_master
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        f"CREATE VIEW note {ENDLESS_NOTES}",
+        "CREATE VIRTUAL TABLE note USING fts4(id, probe, text)",
+        "CREATE TABLE note (id, probe, text)",
+        "",
+    ],
+)
+def test_something_else_in_the_place_of_a_table(shell, definition):
+    trace = altered(shell, "pair-host", f"DROP TABLE note; {definition}")
+    refused(shell, trace, "altered.db: its table note is missing or was altered")
+
+
+def test_a_generated_column(shell):
+    script = """PRAGMA writable_schema = ON; UPDATE sqlite_master
             SET sql = replace(sql, 'text TEXT', 'text AS (hex(zeroblob(400000000)))')
             WHERE name = 'string'"""
-        self.refused(altered(self, "pair-host", script), "table string is missing|malformed")
+    refused(shell, altered(shell, "pair-host", script), "table string is missing|malformed")
 
-    def test_a_schema_that_lies(self):
-        view = f"CREATE VIEW note {ENDLESS_NOTES}"
-        for script in (
-            "DROP TABLE note;" + stored_object("table", "note", view),
-            stored_object("view", "note", view),
-            stored_object("view", "note", view.replace("VIEW", "TEMP VIEW")),
-            stored_object("table", "more", f"CREATE TABLE more {ENDLESS_NOTES}"),
-        ):
-            with self.subTest(script):
-                self.refused(altered(self, "pair-host", script), "cannot read .*altered.db")
 
-    def test_the_stored_views_and_triggers_are_not_used(self):
-        script = f"""DROP VIEW notes; CREATE VIEW notes {ENDLESS_NOTES}; DROP VIEW kernels;
+def test_a_schema_that_lies(shell):
+    view = f"CREATE VIEW note {ENDLESS_NOTES}"
+    for script in (
+        "DROP TABLE note;" + stored_object("table", "note", view),
+        stored_object("view", "note", view),
+        stored_object("view", "note", view.replace("VIEW", "TEMP VIEW")),
+        stored_object("table", "more", f"CREATE TABLE more {ENDLESS_NOTES}"),
+    ):
+        refused(shell, altered(shell, "pair-host", script), "cannot read .*altered.db")
+
+
+def test_the_stored_views_and_triggers_are_not_used(shell):
+    script = f"""DROP VIEW notes; CREATE VIEW notes {ENDLESS_NOTES}; DROP VIEW kernels;
             DROP VIEW cuda_calls; CREATE VIEW cuda_calls AS SELECT 'false' name;
             CREATE TRIGGER spin AFTER INSERT ON kernel BEGIN SELECT count(*) FROM notes; END;
             {ONE_PROCESS}"""
-        trace = altered(self, "pair-host", script)
-        plain = altered(self, "pair-host", ONE_PROCESS, "plain.db")
-        for command in readers(trace):
-            self.ended(*command, status=0)
-        self.ended("merge", "-o", "out.db", trace, status=0)
-        for view in "notes", "kernels", "cuda_calls":
-            query = f"SELECT count(*) FROM {view}"
-            for file in trace, "out.db":
-                self.assertEqual(self.value(query, file), self.value(query, plain))
+    trace = altered(shell, "pair-host", script)
+    plain = altered(shell, "pair-host", ONE_PROCESS, "plain.db")
+    for command in readers(trace):
+        ended(shell, *command, status=0)
+    ended(shell, "merge", "-o", "out.db", trace, status=0)
+    for view in "notes", "kernels", "cuda_calls":
+        query = f"SELECT count(*) FROM {view}"
+        for file in trace, "out.db":
+            assert shell.value(query, file) == shell.value(query, plain)
 
-    def test_pages_that_repeat_without_end(self):
-        trace = altered(self, "pair-host", f"{ONE_PROCESS}; DELETE FROM cuda_call WHERE id >> 32")
-        repeat_pages(trace, "cuda_call")
-        for command in ("report", trace), ("summary", trace), ("sql", trace, COUNT):
-            self.assertIn("would not end", self.ended(*command, status=2).stderr)
-        for command in readers(trace):
-            self.assertIn(self.ended(*command).returncode, (0, 2), command)
 
-    def test_pages_of_an_export_that_repeat_without_end(self):
-        export = self.unpack("pair-host")
-        repeat_pages(export, "CUPTI_ACTIVITY_KIND_KERNEL")
-        self.assertIn("would not end", self.ended("report", export, status=2).stderr)
+def test_pages_that_repeat_without_end(shell):
+    trace = altered(shell, "pair-host", f"{ONE_PROCESS}; DELETE FROM cuda_call WHERE id >> 32")
+    repeat_pages(trace, "cuda_call")
+    for command in ("report", trace), ("summary", trace), ("sql", trace, COUNT):
+        assert "would not end" in ended(shell, *command, status=2).stderr
+    for command in readers(trace):
+        assert ended(shell, *command).returncode in (0, 2), command
 
-    def test_stacks_that_each_claim_all_frames(self):
-        script = f"""DELETE FROM stack; DELETE FROM frame; {ONE_PROCESS};
+
+def test_pages_of_an_export_that_repeat_without_end(shell):
+    export = stored.unpack(shell, "pair-host")
+    repeat_pages(export, "CUPTI_ACTIVITY_KIND_KERNEL")
+    assert "would not end" in ended(shell, "report", export, status=2).stderr
+
+
+def test_stacks_that_each_claim_all_frames(shell):
+    script = f"""DELETE FROM stack; DELETE FROM frame; {ONE_PROCESS};
             INSERT INTO frame (id, is_user) {ENDLESS} SELECT id, 0 FROM r LIMIT 50000;
             INSERT INTO stack (id, blamed_frame, last_frame) SELECT id, 1, 50000 FROM frame"""
-        done = self.ended("report", altered(self, "pair-host", script), status=2)
-        self.assertIn("would not end", done.stderr)
+    done = ended(shell, "report", altered(shell, "pair-host", script), status=2)
+    assert "would not end" in done.stderr
 
-    def test_a_long_query_of_the_user_s_is_not_stopped(self):
-        trace = altered(self, "pair-host", ONE_PROCESS)
-        query = f"{ENDLESS} SELECT count(*) FROM (SELECT id FROM r LIMIT 5000000)"
-        for file in trace, GOOD:
-            self.assertEqual(self.value(query, file), "5000000")
 
-    def test_ids_that_form_cycles(self):
-        script = """UPDATE acc_event SET parent = id + 1 - id % 2 * 2, root = id + 1 - id % 2 * 2;
+def test_a_long_query_of_the_user_s_is_not_stopped(shell):
+    trace = altered(shell, "pair-host", ONE_PROCESS)
+    query = f"{ENDLESS} SELECT count(*) FROM (SELECT id FROM r LIMIT 5000000)"
+    for file in trace, GOOD:
+        assert shell.value(query, file) == "5000000"
+
+
+def test_ids_that_form_cycles(shell):
+    script = """UPDATE acc_event SET parent = id + 1 - id % 2 * 2, root = id + 1 - id % 2 * 2;
             UPDATE stack SET blamed_frame = last_frame, last_frame = blamed_frame WHERE id % 2;
             UPDATE mpi_message SET posted_by = completed_by + 9, completed_by = posted_by - 9;
             UPDATE kernel SET call = call + 50 - id % 2 * 100"""
-        trace = altered(self, "fdtd-openacc-naive", script)
-        for command in readers(trace):
-            self.assertIn(self.ended(*command).returncode, (0, 1), command)
-
-    def test_a_fifo_or_a_device_in_the_place_of_a_database(self):
-        (self.dir / "run").mkdir()
-        os.mkfifo(self.dir / "run/pipe.db")
-        (self.dir / "zero.db").symlink_to("/dev/zero")
-        for trace in "run", "zero.db":
-            self.refused(trace, "is not a regular file")
+    trace = altered(shell, "fdtd-openacc-naive", script)
+    for command in readers(trace):
+        assert ended(shell, *command).returncode in (0, 1), command
 
 
-harness.main()
+def test_a_fifo_or_a_device_in_the_place_of_a_database(shell):
+    (shell.dir / "run").mkdir()
+    os.mkfifo(shell.dir / "run/pipe.db")
+    (shell.dir / "zero.db").symlink_to("/dev/zero")
+    for trace in "run", "zero.db":
+        refused(shell, trace, "is not a regular file")

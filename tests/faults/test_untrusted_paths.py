@@ -6,7 +6,8 @@ import os
 import shutil
 import subprocess
 
-import harness
+import pytest
+
 from altered import altered
 from foreign import stored
 from harness import WARPTRACE, needs
@@ -23,108 +24,112 @@ def write(file):
     return file
 
 
-class Case(stored.Case):
+@pytest.fixture
+def home(shell):
+    shell.env["HOME"] = str(shell.dir / "home")
+    return shell.dir / "home"
+
+
+@pytest.fixture(autouse=True)
+def project(shell, home):
     """The commands run in home/project/build, and home/project is a checkout."""
-
-    def setUp(self):
-        super().setUp()
-        self.home = self.dir / "home"
-        self.project = self.home / "project"
-        self.dir = self.project / "build"
-        self.dir.mkdir(parents=True)
-        (self.project / ".git").mkdir()
-        self.env["HOME"] = str(self.home)
-
-    def report_shows(self, trace, *flags):
-        return MARK in self.read("report", "--format", "json", *flags, trace).stdout
-
-    def page_shows(self, trace, *flags):
-        self.read("view", "-o", "page.html", *flags, trace)
-        page = pages.Page(self.dir / "page.html")
-        return MARK in page.html + str(page.labels())
+    shell.dir = home / "project" / "build"
+    shell.dir.mkdir(parents=True)
+    (home / "project" / ".git").mkdir()
+    return home / "project"
 
 
-class Databases(Case):
-    def naming(self, path):
-        script = f"""UPDATE frame SET source = NULL;
+def report_shows(shell, trace, *flags):
+    return MARK in shell.read("report", "--format", "json", *flags, trace).stdout
+
+
+def page_shows(shell, trace, *flags):
+    shell.read("view", "-o", "page.html", *flags, trace)
+    page = pages.Page(shell.dir / "page.html")
+    return MARK in page.html + str(page.labels())
+
+
+def naming(shell, path):
+    script = f"""UPDATE frame SET source = NULL;
             UPDATE string SET text = '{path}' WHERE id IN (SELECT file FROM frame)"""
-        return altered(self, "fdtd-cuda-naive", script)
+    return altered(shell, "fdtd-cuda-naive", script)
 
-    def test_a_source_of_the_project_is_in_the_report_but_not_in_the_page(self):
-        write(self.project / "src/solver.cu")
-        for path in self.project / "src/solver.cu", "../src/solver.cu":
-            self.assertTrue(self.report_shows(self.naming(path)))
-            self.assertFalse(self.page_shows(self.naming(path)))
 
-    def test_no_other_file_is_shown(self):
-        outside = write(self.home / "other/solver.cu")
-        write(self.home / "project-two/solver.cu")
+class TestDatabases:
+    def test_a_source_of_the_project_is_in_the_report_but_not_in_the_page(self, shell, project):
+        write(project / "src/solver.cu")
+        for path in project / "src/solver.cu", "../src/solver.cu":
+            assert report_shows(shell, naming(shell, path))
+            assert not page_shows(shell, naming(shell, path))
+
+    def test_no_other_file_is_shown(self, shell, home):
+        outside = write(home / "other/solver.cu")
+        write(home / "project-two/solver.cu")
         for name in "credentials", ".env", "key.pem", ".private/solver.cu":
-            write(self.dir / name)
-        (self.dir / "secret.cu").symlink_to("credentials")
-        (self.dir / "outside.cu").symlink_to(outside)
-        (self.dir / "folder").symlink_to(outside.parent)
-        (self.dir / "zero.cu").symlink_to("/dev/zero")
-        os.mkfifo(self.dir / "pipe.cu")
+            write(shell.dir / name)
+        (shell.dir / "secret.cu").symlink_to("credentials")
+        (shell.dir / "outside.cu").symlink_to(outside)
+        (shell.dir / "folder").symlink_to(outside.parent)
+        (shell.dir / "zero.cu").symlink_to("/dev/zero")
+        os.mkfifo(shell.dir / "pipe.cu")
         names = "credentials .env key.pem .private/solver.cu secret.cu outside.cu folder/solver.cu "
         names += "zero.cu pipe.cu ../../other/solver.cu ../../project-two/solver.cu"
         for name in names.split():
-            with self.subTest(name):
-                self.assertFalse(self.report_shows(self.naming(name)))
-                self.assertFalse(self.page_shows(self.naming(self.dir / name)))
-                mapped = self.naming(f"/built/{name}")
-                self.assertFalse(self.report_shows(mapped, "--source-map", "/built=."))
+            assert not report_shows(shell, naming(shell, name))
+            assert not page_shows(shell, naming(shell, shell.dir / name))
+            mapped = naming(shell, f"/built/{name}")
+            assert not report_shows(shell, mapped, "--source-map", "/built=.")
 
-    def test_the_report_says_how_to_see_a_source_elsewhere(self):
-        outside = write(self.home / "other/solver.cu")
-        trace = self.naming(outside)
+    def test_the_report_says_how_to_see_a_source_elsewhere(self, shell, home):
+        outside = write(home / "other/solver.cu")
+        trace = naming(shell, outside)
         value = f"{outside.parent}={outside.parent}"
         wide = {"COLUMNS": "1000"}
-        self.assertIn(value, self.read("report", trace, env=wide).stdout)
-        self.assertIn(value, self.read("view", "-o", "page.html", trace, env=wide).stderr)
-        self.assertFalse(self.report_shows(trace))
-        self.assertTrue(self.report_shows(trace, "--source-map", value))
-        self.assertTrue(self.page_shows(trace, "--source-map", value))
+        assert value in shell.read("report", trace, env=wide).stdout
+        assert value in shell.read("view", "-o", "page.html", trace, env=wide).stderr
+        assert not report_shows(shell, trace)
+        assert report_shows(shell, trace, "--source-map", value)
+        assert page_shows(shell, trace, "--source-map", value)
 
-    def test_without_a_checkout_the_project_is_the_current_directory(self):
-        (self.project / ".git").rename(self.home / ".git")
-        self.assertTrue(self.report_shows(self.naming(write(self.dir / "src/solver.cu"))))
-        self.assertFalse(self.report_shows(self.naming(write(self.project / "solver.cu"))))
+    def test_without_a_checkout_the_project_is_the_current_directory(self, shell, home, project):
+        (project / ".git").rename(home / ".git")
+        assert report_shows(shell, naming(shell, write(shell.dir / "src/solver.cu")))
+        assert not report_shows(shell, naming(shell, write(project / "solver.cu")))
 
-    def test_the_folders_of_the_home_directory_are_no_project(self):
-        self.dir = self.home
-        self.assertTrue(self.report_shows(self.naming(write(self.home / "solver.cu"))))
-        self.assertFalse(self.report_shows(self.naming(write(self.project / "solver.cu"))))
+    def test_the_folders_of_the_home_directory_are_no_project(self, shell, home, project):
+        shell.dir = home
+        assert report_shows(shell, naming(shell, write(home / "solver.cu")))
+        assert not report_shows(shell, naming(shell, write(project / "solver.cu")))
 
-    def test_a_link_does_not_bring_in_the_reader_s_own_traces(self):
+    def test_a_link_does_not_bring_in_the_reader_s_own_traces(self, shell):
         for folder in "run", "../mine":
-            (self.dir / folder).mkdir()
-        altered(self, "pair-host", "", "run/theirs.db")
-        altered(self, "pair-regions", "UPDATE process SET run = 'mine'", "../mine/mine.db")
-        (self.dir / "run/link").symlink_to("../../mine")
+            (shell.dir / folder).mkdir()
+        altered(shell, "pair-host", "", "run/theirs.db")
+        altered(shell, "pair-regions", "UPDATE process SET run = 'mine'", "../mine/mine.db")
+        (shell.dir / "run/link").symlink_to("../../mine")
         query = "SELECT count(*) FROM processes WHERE run = 'mine'"
-        self.assertEqual(self.value(query, flags=["--run", "all"]), "0")
-        self.assertIn("run/link is a link", self.json("report", "run")["warnings"][0])
-        self.assertEqual(self.value(query, "run/link", ["--run", "all"]), "2")
+        assert shell.value(query, flags=["--run", "all"]) == "0"
+        assert "run/link is a link" in shell.json("report", "run")["warnings"][0]
+        assert shell.value(query, "run/link", ["--run", "all"]) == "2"
 
-    def test_the_file_of_a_directive(self):
-        for name, is_shown in ("solver.c", True), ("credentials", False):
-            path = write(self.dir / name)
-            script = f"""INSERT INTO string SELECT id + 999999, '{path}' FROM process;
+    @pytest.mark.parametrize(("name", "is_shown"), [("solver.c", True), ("credentials", False)])
+    def test_the_file_of_a_directive(self, shell, name, is_shown):
+        path = write(shell.dir / name)
+        script = f"""INSERT INTO string SELECT id + 999999, '{path}' FROM process;
                 UPDATE acc_event SET file = (id >> 32 << 32) + 999999, line = 999"""
-            trace = altered(self, "pair-regions", script)
-            self.assertEqual(self.report_shows(trace), is_shown)
-            self.assertFalse(self.page_shows(trace))
+        trace = altered(shell, "pair-regions", script)
+        assert report_shows(shell, trace) == is_shown
+        assert not page_shows(shell, trace)
 
-    def test_the_file_of_a_directive_in_an_export(self):
-        for name, is_shown in ("solver.c", True), ("credentials", False):
-            script = f"""INSERT INTO StringIds VALUES (999999, '{write(self.dir / name)}');
+    @pytest.mark.parametrize(("name", "is_shown"), [("solver.c", True), ("credentials", False)])
+    def test_the_file_of_a_directive_in_an_export(self, shell, name, is_shown):
+        script = f"""INSERT INTO StringIds VALUES (999999, '{write(shell.dir / name)}');
                 CREATE TABLE CUPTI_ACTIVITY_KIND_OPENACC_OTHER AS SELECT start - 1 AS start,
                     end + 1 AS end, globalTid, 9 AS eventKind, 7 AS lineNo, 999999 AS srcFile
                 FROM CUPTI_ACTIVITY_KIND_RUNTIME"""
-            export = self.unpack("pair-pageable", script)
-            self.assertEqual(self.report_shows(export), is_shown)
-            self.assertFalse(self.page_shows(export))
+        export = stored.unpack(shell, "pair-pageable", script)
+        assert report_shows(shell, export) == is_shown
+        assert not page_shows(shell, export)
 
 
 PROGRAM = """#include <stdio.h>
@@ -157,39 +162,38 @@ def move_to_another_host(spool):
         file.write(header + xxh3(header))
 
 
+def copy_of_spool(shell, path):
+    """Records a program that claims to be compiled from `path`, and leaves it running."""
+    (shell.dir / "program.c").write_text(PROGRAM.format(path))
+    shell.execute("gcc", "-g", "-fopenacc", "-foffload=disable", "program.c")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    command = [WARPTRACE, "record", "-o", "run", "--", "./a.out"]
+    program = subprocess.Popen(command, cwd=shell.dir, env=shell.env, **pipes)
+    shell.at_end(program.communicate)
+    assert program.stdout.readline() == b"ready\n"
+    shutil.copytree(shell.dir / "run", shell.dir / "copy")
+    (spool,) = shell.files("*.spool", "copy")
+    return spool
+
+
+def stored_text(shell, path):
+    return shell.value(f"SELECT DISTINCT source FROM frames WHERE file = '{path}'", "copy")
+
+
 @needs("openacc")
-class Spools(Case):
-    def copy_of_spool(self, path):
-        """Records a program that claims to be compiled from `path`, and leaves it running."""
-        (self.dir / "program.c").write_text(PROGRAM.format(path))
-        self.execute("gcc", "-g", "-fopenacc", "-foffload=disable", "program.c")
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        command = [WARPTRACE, "record", "-o", "run", "--", "./a.out"]
-        program = subprocess.Popen(command, cwd=self.dir, env=self.env, **pipes)
-        self.addCleanup(program.communicate)
-        self.assertEqual(program.stdout.readline(), b"ready\n")
-        shutil.copytree(self.dir / "run", self.dir / "copy")
-        (spool,) = self.files("*.spool", "copy")
-        return spool
-
-    def stored_text(self, path):
-        return self.value(f"SELECT DISTINCT source FROM frames WHERE file = '{path}'", "copy")
-
-    def test_only_one_s_own_spool_stores_source_text(self):
-        source = write(self.home / "other/solver.c")
-        spool = self.copy_of_spool(source)
-        self.assertEqual(self.stored_text(source), MARK)
+class TestSpools:
+    def test_only_one_s_own_spool_stores_source_text(self, shell, home):
+        source = write(home / "other/solver.c")
+        spool = copy_of_spool(shell, source)
+        assert stored_text(shell, source) == MARK
         move_to_another_host(spool)
-        self.assertEqual(self.stored_text(source), MARK, "as if written through a shared folder")
+        assert stored_text(shell, source) == MARK, "as if written through a shared folder"
         date = spool.stat().st_mtime_ns // 10**9
         os.utime(spool, (date, date))  # as tar does
-        self.assertEqual(self.stored_text(source), "")
-        self.assertFalse(self.page_shows("copy"))
+        assert stored_text(shell, source) == ""
+        assert not page_shows(shell, "copy")
 
-    def test_no_spool_stores_a_file_that_is_no_source(self):
-        secret = write(self.dir / "credentials")
-        self.copy_of_spool(secret)
-        self.assertEqual(self.stored_text(secret), "")
-
-
-harness.main()
+    def test_no_spool_stores_a_file_that_is_no_source(self, shell):
+        secret = write(shell.dir / "credentials")
+        copy_of_spool(shell, secret)
+        assert stored_text(shell, secret) == ""

@@ -3,7 +3,6 @@
 import lzma
 from pathlib import Path
 
-import harness
 from altered import change
 
 STORED = Path(__file__).parent / "exports"
@@ -15,19 +14,15 @@ def top(report):
     return next((f["id"] for f in report["findings"] if f["id"].startswith(SUBJECTS)), None)
 
 
-class Case(harness.Case):
-    def unpack(self, name, script=None):
-        """One export as a file, or those of several ranks as a directory."""
-        single = STORED / f"{name}.sqlite.xz"
-        path = self.dir / (single.stem if single.exists() else name)
-        for stored in [single] if single.exists() else STORED.glob(f"{name}-[0-9].sqlite.xz"):
-            file = path if single.exists() else path / stored.stem
-            file.parent.mkdir(exist_ok=True)
-            file.write_bytes(lzma.decompress(stored.read_bytes()))
-            if script:
-                change(file, script)
-        self.assertTrue(path.exists(), name)
-        return path
-
-    def rows(self, query, trace):
-        return ["|".join(row) for row in self.sql(query, trace)]
+def unpack(shell, name, script=None):
+    """One export as a file, or those of several ranks as a directory."""
+    single = STORED / f"{name}.sqlite.xz"
+    path = shell.dir / (single.stem if single.exists() else name)
+    for stored in [single] if single.exists() else STORED.glob(f"{name}-[0-9].sqlite.xz"):
+        file = path if single.exists() else path / stored.stem
+        file.parent.mkdir(exist_ok=True)
+        file.write_bytes(lzma.decompress(stored.read_bytes()))
+        if script:
+            change(file, script)
+    assert path.exists(), name
+    return path

@@ -1,5 +1,6 @@
-EXTRA_DIST += %D%/test_installed.py
-
 installcheck-local:
-	$(AM_TESTS_ENVIRONMENT) TEST_BINDIR='$(DESTDIR)$(bindir)' TEST_LIBDIR='$(DESTDIR)$(libdir)' \
-		TEST_EXAMPLES='$(DESTDIR)$(examplesdir)' $(PYTHON) -B $(srcdir)/%D%/test_installed.py
+	$(TEST_ENVIRONMENT) TEST_ANALYZER='$(DESTDIR)$(bindir)/warptrace' \
+		TEST_BINDIR='$(DESTDIR)$(bindir)' TEST_LIBDIR='$(DESTDIR)$(libdir)' \
+		TEST_EXAMPLES='$(DESTDIR)$(examplesdir)' TEST_DOCDIR='$(DESTDIR)$(docdir)' \
+		TEST_MAN1DIR='$(DESTDIR)$(man1dir)' TEST_COMPLETIONS='$(DESTDIR)$(completionsdir)' \
+		$(srcdir)/tests/run -q $(srcdir)/%D%

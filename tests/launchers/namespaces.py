@@ -1,40 +1,44 @@
 """Private Linux namespaces, in which a test may mount and serve without touching its machine."""
 
-import fcntl
 import os
 import shutil
-import socket
-import struct
 import subprocess
-import sys
-import unittest
+from pathlib import Path
 
-INSIDE = "TEST_INSIDE_NAMESPACES"
-SIOCSIFFLAGS, SIOCSIFADDR, IFF_UP = 0x8914, 0x8916, 1
+import pytest
+
+KINDS = {"--mount", "--net", "--pid", "--uts"}
 
 
-def enter(*flags):
-    """Starts the test file anew under `unshare FLAGS`. Returns a decorator for the classes that
-    need this, which skips them where the machine does not allow it."""
-    if os.environ.get(INSIDE):
-        return lambda case: case
-    if not shutil.which("unshare"):
-        return unittest.skip("needs unshare")
+def unshare(*flags):
+    """The words that run a command under `unshare FLAGS`, as root there. Skips the test where the
+    machine does not allow that."""
+    if not (shutil.which("unshare") and shutil.which("nsenter")):
+        pytest.skip("needs unshare and nsenter")
     command = ["unshare", *flags] + (["--map-root-user"] if os.geteuid() else [])
     trial = [*command, "--mount", "mount", "-t", "tmpfs", "trial", "/dev/shm"]
     done = subprocess.run(trial, capture_output=True, text=True, check=False)
     if done.returncode:
-        return unittest.skip("needs the right to make namespaces: " + " ".join(done.stderr.split()))
-    # In a pid namespace the shell is process 1, and collects the orphans.
-    shell = ["sh", "-c", '"$@"; exit', "sh", sys.executable, "-B", *sys.argv]
-    os.execvpe(command[0], command + shell, {**os.environ, INSIDE: "1"})
+        pytest.skip("needs the right to make namespaces: " + " ".join(done.stderr.split()))
+    return command
 
 
-def start_loopback():
-    """For a new network namespace. getaddrinfo denies IPv4 to a host with 127.0.0.1 alone."""
-    assert os.environ.get(INSIDE)
-    address = socket.inet_aton("127.0.0.2")
-    with socket.socket() as handle:
-        fcntl.ioctl(handle, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
-        alias = struct.pack("16sHH4s16x", b"lo:1", socket.AF_INET, 0, address)
-        fcntl.ioctl(handle, SIOCSIFADDR, alias)
+class Namespaces(subprocess.Popen):
+    """A process that holds new namespaces for the length of a `with` block. A command enters them
+    when `prefix` is put before it."""
+
+    def __init__(self, *flags):
+        # It ends when its input is closed. As process 1 of a pid namespace, it collects orphans.
+        holder = ["sh", "-c", "echo ready; cat; exit"]
+        super().__init__([*unshare(*flags), *holder], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        assert self.stdout.readline() == b"ready\n"
+        self.inside = self.pid
+        if "--fork" in flags:
+            self.inside = int(Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text())
+        user = ["--user", "--preserve-credentials"] if os.geteuid() else []
+        kinds = [flag for flag in flags if flag in KINDS]
+        self.prefix = ("nsenter", f"--target={self.inside}", *user, *kinds, "--wd=.")
+
+    def from_outside(self, path):
+        """The path by which this process sees what is mounted there inside."""
+        return Path(f"/proc/{self.inside}/root{path}")

@@ -1,12 +1,13 @@
 """A private Slurm cluster of one node.
 
-It authenticates nobody and runs jobs as root, so it must have a network namespace of its own:
-call namespaces.enter(*NAMESPACES) first. The pid namespace ends whatever a test leaves running."""
+It authenticates nobody and runs jobs as root, so it has a network namespace of its own. The pid
+namespace ends whatever a test leaves running."""
 
+import contextlib
 import os
 import shutil
-import socket
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -40,6 +41,17 @@ PartitionName=all Nodes=ALL Default=YES
 """
 
 
+# Starts the loopback device. getaddrinfo denies IPv4 to a host with 127.0.0.1 alone.
+NETWORK_SETUP = """
+import fcntl, socket, struct
+SIOCSIFFLAGS, SIOCSIFADDR, IFF_UP = 0x8914, 0x8916, 1
+handle, address = socket.socket(), socket.inet_aton("127.0.0.2")
+fcntl.ioctl(handle, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+fcntl.ioctl(handle, SIOCSIFADDR, struct.pack("16sHH4s16x", b"lo:1", socket.AF_INET, 0, address))
+socket.sethostname("localhost")
+"""
+
+
 def missing():
     """What this machine lacks for a cluster."""
     return [tool for tool in TOOLS if not shutil.which(tool, path=PATH)] + (
@@ -52,22 +64,20 @@ def is_mapped_root():
     return Path("/proc/self/setgroups").read_text().strip() == "deny"
 
 
-class Cluster:
-    """Slurm's commands reach it when they run with `env`."""
+class Cluster(contextlib.ExitStack):
+    """Slurm's commands reach it when they run with `env`, behind `prefix`."""
 
-    def __init__(self):
-        namespaces.start_loopback()
-        socket.sethostname("localhost")
-        self.scratch = tempfile.TemporaryDirectory(prefix="warptrace-slurm-")
-        self.home = Path(self.scratch.name)
+    def start(self):
+        self.home = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="warptrace-slurm-")))
+        self.daemons = []
+        self.callback(lambda: [daemon.wait() for daemon in self.daemons])  # end with the namespaces
+        self.prefix = self.enter_context(namespaces.Namespaces(*NAMESPACES)).prefix
+        subprocess.run([*self.prefix, sys.executable, "-c", NETWORK_SETUP], check=True)
         (self.home / "slurm.conf").write_text(CONFIGURATION.format(home=self.home))
         outer_job = ("SLURM_", "SBATCH_", "SRUN_", "SCANCEL_", "SQUEUE_", "SINFO_")
         self.env = {name: os.environ[name] for name in os.environ if not name.startswith(outer_job)}
         self.env.update(PATH=PATH, SLURM_CONF=str(self.home / "slurm.conf"))
         self.env["OMPI_MCA_oob_tcp_if_include"] = "lo"  # mpirun looks for any other
-        self.daemons = []
-
-    def start(self):
         self.start_daemon("slurmctld")
         self.start_daemon("slurmd")
         waiting.until(self.is_ready, "Slurm's node")
@@ -75,7 +85,9 @@ class Cluster:
     def start_daemon(self, name):
         with open(self.home / "log", "a") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-            self.daemons.append(subprocess.Popen([name, "-D"], env=self.env, **streams))
+            self.daemons.append(
+                subprocess.Popen([*self.prefix, name, "-D"], env=self.env, **streams)
+            )
 
     def is_ready(self):
         if any(daemon.poll() is not None for daemon in self.daemons):
@@ -83,6 +95,7 @@ class Cluster:
         return self.ask("sinfo", "--noheader", "--format=%T") == "idle"
 
     def ask(self, *command):
+        command = [*self.prefix, *command]
         done = subprocess.run(command, env=self.env, capture_output=True, text=True, check=False)
         return done.stdout.strip()
 
@@ -94,9 +107,3 @@ class Cluster:
             return state not in ("PENDING", "RUNNING", "COMPLETING") and state
 
         return waiting.until(last_state, f"the end of job {job}")
-
-    def stop(self):
-        for daemon in self.daemons:
-            daemon.kill()
-            daemon.wait()
-        self.scratch.cleanup()

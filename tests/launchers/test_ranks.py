@@ -3,6 +3,8 @@
 Hydra is real here, as are Intel MPI and torchrun where they are on the PATH. For the others the
 tests set the variables that the launcher's manual or source names."""
 
+import pytest
+
 import harness
 from harness import WARPTRACE, WORKLOADS, mpirun, needs, needs_programs
 
@@ -73,117 +75,113 @@ IMITATED = {
 }
 
 
-class Launches(harness.Case):
-    def runs(self, trace="run"):
-        return [row[0] for row in self.sql(RUNS, trace, ALL)]
+def ranks_by_run(shell, trace="run"):
+    return [row[0] for row in shell.sql(RUNS, trace, ALL)]
 
-    def check_launcher(self, *launcher):
-        for _ in range(2):
-            self.execute(*launcher, *RECORD, "--", *MARKS)
-        self.execute(*launcher, *RECORD, "--ranks", 1, "--", *MARKS)
-        self.assertEqual(self.runs(), ["0,1", "0,1", "1"])
+
+def check_launcher(shell, *launcher):
+    for _ in range(2):
+        shell.execute(*launcher, *RECORD, "--", *MARKS)
+    shell.execute(*launcher, *RECORD, "--ranks", 1, "--", *MARKS)
+    assert ranks_by_run(shell) == ["0,1", "0,1", "1"]
+
+
+def task(shell, variables, *command, **more):
+    env = {name: str(value) for name, value in variables.items()}
+    return shell.record(*(command or MARKS), env=env, **more)
 
 
 @needs("nvtx")
-class Imitated(Launches):
-    def task(self, variables, *command, **more):
-        env = {name: str(value) for name, value in variables.items()}
-        return self.record(*(command or MARKS), env=env, **more)
+class TestImitated:
+    @pytest.mark.parametrize(("name", "variables"), list(IMITATED.items()))
+    def test_two_launches_are_two_runs(self, shell, name, variables):
+        for launch, rank in (1, 0), (1, 1), (2, 1), (2, 0):
+            task(shell, variables(launch, rank), trace=name)
+        assert ranks_by_run(shell, name) == ["0,1", "0,1"]
 
-    def test_two_launches_are_two_runs(self):
-        for name, variables in IMITATED.items():
-            with self.subTest(name):
-                for launch, rank in (1, 0), (1, 1), (2, 1), (2, 0):
-                    self.task(variables(launch, rank), trace=name)
-                self.assertEqual(self.runs(name), ["0,1", "0,1"])
-
-    def test_only_the_chosen_rank_is_recorded(self):
-        for name, variables in IMITATED.items():
-            with self.subTest(name):
-                for rank in 0, 1:
-                    self.task(variables(1, rank), trace=name, flags=("--ranks", 1))
-                self.assertEqual(self.runs(name), ["1"])
-
-    def test_a_variable_named_rank_alone_is_no_launcher(self):
+    @pytest.mark.parametrize(("name", "variables"), list(IMITATED.items()))
+    def test_only_the_chosen_rank_is_recorded(self, shell, name, variables):
         for rank in 0, 1:
-            self.task({"RANK": rank, "WORLD_SIZE": 2})
-        self.assertEqual(self.runs(), ["x", "x"])
+            task(shell, variables(1, rank), trace=name, flags=("--ranks", 1))
+        assert ranks_by_run(shell, name) == ["1"]
 
-    def test_the_commands_of_a_launch_of_one_task_are_runs_of_their_own(self):
+    def test_a_variable_named_rank_alone_is_no_launcher(self, shell):
+        for rank in 0, 1:
+            task(shell, {"RANK": rank, "WORLD_SIZE": 2})
+        assert ranks_by_run(shell) == ["x", "x"]
+
+    def test_the_commands_of_a_launch_of_one_task_are_runs_of_their_own(self, shell):
         for _ in range(2):
-            self.task({"FLUX_JOB_ID": "f1", "FLUX_JOB_SIZE": 1, "FLUX_TASK_RANK": 0})
-        self.assertEqual(self.runs(), ["x", "x"])
+            task(shell, {"FLUX_JOB_ID": "f1", "FLUX_JOB_SIZE": 1, "FLUX_TASK_RANK": 0})
+        assert ranks_by_run(shell) == ["x", "x"]
 
-    def test_a_ranks_child_is_no_second_rank(self):
+    def test_a_ranks_child_is_no_second_rank(self, shell):
         for rank in 0, 1:
-            parent = self.task(torchrun(1, rank), *MARKS, *MARKS).stdout.split()[0]
-            self.assertEqual(self.value(f"SELECT pid FROM processes WHERE rank = {rank}"), parent)
-        self.assertEqual(self.runs(), ["x,x,0,1"])
-        self.assertEqual(self.json("summary", "run")["warnings"], [])
+            parent = task(shell, torchrun(1, rank), *MARKS, *MARKS).stdout.split()[0]
+            assert shell.value(f"SELECT pid FROM processes WHERE rank = {rank}") == parent
+        assert ranks_by_run(shell) == ["x,x,0,1"]
+        assert shell.json("summary", "run")["warnings"] == []
 
-    def test_ranks_without_mpi_get_no_verdict_on_mpi(self):
+    def test_ranks_without_mpi_get_no_verdict_on_mpi(self, shell):
         for rank in 0, 1:
-            self.task(torchrun(1, rank))
-        told = self.json("debug", "run")
-        self.assertEqual((told["findings"], told["outcome"]["state"]), ([], "finished"))
-        self.assertEqual(self.json("report", "run")["findings"], [])
-        self.read("merge", "-o", "all.db", "run")
+            task(shell, torchrun(1, rank))
+        told = shell.json("debug", "run")
+        assert (told["findings"], told["outcome"]["state"]) == ([], "finished")
+        assert shell.json("report", "run")["findings"] == []
+        shell.read("merge", "-o", "all.db", "run")
         for trace in "run", "all.db":
-            checked = self.read("check", "--forbid", "*", trace, status=None).stdout
-            self.assertIn("this is no MPI job", checked)
+            checked = shell.read("check", "--forbid", "*", trace, status=None).stdout
+            assert "this is no MPI job" in checked
 
-    def test_the_rank_that_failed_is_named(self):
-        self.task(torchrun(1, 0))
-        self.task(torchrun(1, 1), *MARKS, "false", status=1)
-        self.assertEqual(self.json("debug", "run")["outcome"]["ranks"], [1])
+    def test_the_rank_that_failed_is_named(self, shell):
+        task(shell, torchrun(1, 0))
+        task(shell, torchrun(1, 1), *MARKS, "false", status=1)
+        assert shell.json("debug", "run")["outcome"]["ranks"] == [1]
 
 
 @needs("nvtx")
-class Real(Launches):
+class TestReal:
     @needs_programs("mpirun.mpich")
-    def test_hydra(self):
-        self.check_launcher("mpirun.mpich", "-n", 2)
+    def test_hydra(self, shell):
+        check_launcher(shell, "mpirun.mpich", "-n", 2)
 
     @needs_programs("mpirun.mpich")
-    def test_hydra_with_a_port(self):
-        self.check_launcher("mpirun.mpich", "-pmi-port", "-n", 2)
+    def test_hydra_with_a_port(self, shell):
+        check_launcher(shell, "mpirun.mpich", "-pmi-port", "-n", 2)
 
     @needs_programs("mpirun.mpich")
-    def test_hydra_with_a_proxy_for_each_rank(self):
+    def test_hydra_with_a_proxy_for_each_rank(self, shell):
         hosts = ("-launcher", "fork", "-hosts", "127.0.0.1,127.0.0.2", "-localhost", "127.0.0.1")
-        self.check_launcher("mpirun.mpich", *hosts, "-pmi-port", "-n", 2)
+        check_launcher(shell, "mpirun.mpich", *hosts, "-pmi-port", "-n", 2)
 
     @needs_programs("hydra_bstrap_proxy")
-    def test_intel_mpi(self):
-        self.check_launcher("mpiexec.hydra", "-n", 2)
+    def test_intel_mpi(self, shell):
+        check_launcher(shell, "mpiexec.hydra", "-n", 2)
 
     @needs_programs("torchrun")
-    def test_torchrun(self):
-        self.check_launcher("torchrun", "--nproc-per-node", 2, "--no-python")
+    def test_torchrun(self, shell):
+        check_launcher(shell, "torchrun", "--nproc-per-node", 2, "--no-python")
 
     @needs("mpi")
-    def test_a_helper_does_not_take_the_rank_of_an_mpi_program(self):
-        self.record(*mpirun(2), *MARKS, WORKLOADS / "mpi_steps", 1)
-        self.assertEqual(self.runs(), ["x,x,0,1"])
+    def test_a_helper_does_not_take_the_rank_of_an_mpi_program(self, shell):
+        shell.record(*mpirun(2), *MARKS, WORKLOADS / "mpi_steps", 1)
+        assert ranks_by_run(shell) == ["x,x,0,1"]
         query = "SELECT count(*) FROM processes WHERE rank NOTNULL AND command LIKE '%marks%'"
-        self.assertEqual(self.value(query), "0")
+        assert shell.value(query) == "0"
 
 
 @needs("mpi")
-class Configure(harness.Case):
-    def test_a_wrapper_that_quotes_its_paths_as_intels_does(self):
-        shown = self.execute("mpicc", "-show").stdout.split()
+class TestConfigure:
+    def test_a_wrapper_that_quotes_its_paths_as_intels_does(self, shell):
+        shown = shell.execute("mpicc", "-show").stdout.split()
         paths = [f'{flag[:2]}"{flag[2:]}"' for flag in shown if flag.startswith(("-I", "-L"))]
         libraries = [flag for flag in shown if flag.startswith("-l")]
         flags = " ".join([*paths, '-Xlinker -rpath -Xlinker "/opt/mpi" -lmpifort', *libraries])
-        wrapper = self.dir / "mpicc"
+        wrapper = shell.dir / "mpicc"
         wrapper.write_text(f"#!/bin/sh\necho 'gcc {flags}'\n")
         wrapper.chmod(0o755)
         if (harness.SOURCE / "config.status").exists():
-            self.skipTest("needs a source tree that is not configured in place")
+            pytest.skip("needs a source tree that is not configured in place")
         parts = ("--with-mpi", "--without-cuda", "--without-openacc", "--without-second-mpi")
-        self.execute(harness.SOURCE / "configure", *parts, f"MPICC={wrapper}")
-        self.assertIn("-Wl,-rpath -Wl,/opt/mpi", (self.dir / "Makefile").read_text())
-
-
-harness.main()
+        shell.execute(harness.SOURCE / "configure", *parts, f"MPICC={wrapper}")
+        assert "-Wl,-rpath -Wl,/opt/mpi" in (shell.dir / "Makefile").read_text()

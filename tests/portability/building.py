@@ -1,9 +1,8 @@
 """Compiles parts of the recorder outside its build, with that build's flags."""
 
-import re
-import unittest
+import pytest
 
-from harness import SOURCE, TREE
+from harness import SOURCE, configured
 
 LIBTRACE = SOURCE / "libtrace"
 
@@ -12,19 +11,8 @@ def fetched(name):
     """The directory of a part that ./fetch has got. Skips the test without it."""
     folder = SOURCE / "build" / "deps" / "portability" / name
     if not folder.is_dir():
-        raise unittest.SkipTest(f"needs {name} from tests/portability/fetch")
+        pytest.skip(f"needs {name} from tests/portability/fetch")
     return folder.resolve()
-
-
-def configured(variable):
-    """The words of a variable in the build's Makefile."""
-    text = (TREE / "Makefile").read_text().replace("\\\n", " ")
-    words = re.search(rf"^{variable} =(.*)", text, re.MULTILINE)[1].split()
-    return [
-        inner
-        for word in words
-        for inner in (configured(word[2:-1]) if word.startswith("$(") else [word])
-    ]
 
 
 def flags():

@@ -7,14 +7,16 @@ import shutil
 import signal
 import subprocess
 import tempfile
-import unittest
 from pathlib import Path
+
+import pytest
 
 import harness
 from harness import needs
 from portability import building
 
 WORKLOADS = harness.SOURCE / "tests" / "workloads"
+TRIPLETS = {"aarch64": "aarch64-linux-gnu", "ppc64le": "powerpc64le-linux-gnu"}
 MPICH = "libmpich.so.12"
 PRELOAD = ("preload/*.c", "core/*.c", "format/*.c", "cuda/rivals.c")
 TRAMPOLINES = ("mpi/trampolines.c",)
@@ -23,30 +25,26 @@ SHARED = ("-shared", "-Wl,-z,defs")
 
 def need_tool(name):
     if not shutil.which(name):
-        raise unittest.SkipTest(f"needs {name}")
+        pytest.skip(f"needs {name}")
     return name
 
 
 class Processor:
-    name = triplet = ""
-    tree = None
+    """Builds in `tree`, once for all tests. Headers that are the same on all processors are this
+    machine's."""
 
-    @classmethod
-    def build(cls, target, *arguments):
-        """Once for all tests. Headers that are the same on all processors are this machine's."""
-        compiler = need_tool(f"{cls.triplet}-gcc")
-        if not cls.tree:
-            cls.tree = Path(tempfile.mkdtemp(prefix="warptrace-test-"))
-            cls.addClassCleanup(shutil.rmtree, cls.tree)
-            (cls.tree / "warptrace").mkdir()
-            config = (harness.TREE / "config.h").read_text()
-            (cls.tree / "config.h").write_text(
-                re.sub(r"( MPI_SONAME) .*", rf'\1 "{MPICH}"', config)
-            )
-        path = cls.tree / target
+    def __init__(self, name, tree):
+        self.name, self.triplet, self.tree = name, TRIPLETS[name], tree
+        self.compiler = need_tool(f"{self.triplet}-gcc")
+        (tree / "warptrace").mkdir()
+        config = (harness.TREE / "config.h").read_text()
+        (tree / "config.h").write_text(re.sub(r"( MPI_SONAME) .*", rf'\1 "{MPICH}"', config))
+
+    def build(self, target, *arguments):
+        path = self.tree / target
         if not path.exists():
-            own = ("-g", "-include", cls.tree / "config.h", "-idirafter", "/usr/include")
-            command = [compiler, *building.flags(), *own, "-o", path, *arguments]
+            own = ("-g", "-include", self.tree / "config.h", "-idirafter", "/usr/include")
+            command = [self.compiler, *building.flags(), *own, "-o", path, *arguments]
             done = subprocess.run(command, capture_output=True, text=True, check=False)
             assert done.returncode == 0, done.stderr
         return path
@@ -65,21 +63,21 @@ class Processor:
         root = building.fetched(self.name)
         return f"{root}/lib/{self.triplet}:{root}/usr/lib/{self.triplet}"
 
-    def emulated(self, program, *arguments):
-        variables = {**self.preloaded(), "LD_PRELOAD": str(self.preload())}
+    def emulated(self, shell, program, *arguments):
+        variables = {**shell.preloaded(), "LD_PRELOAD": str(self.preload())}
         variables["LD_LIBRARY_PATH"] = self.library_path()
         settings = [word for item in variables.items() for word in ("-E", "=".join(item))]
         emulator = need_tool(f"qemu-{self.name}")
         return [emulator, "-L", f"/usr/{self.triplet}", *settings, program, *arguments]
 
-    def with_nvtx(self, workload, *arguments, **more):
-        flags = building.configured("NVTX_CPPFLAGS")
+    def with_nvtx(self, shell, workload, *arguments, **more):
+        flags = harness.configured("NVTX_CPPFLAGS")
         self.probe("nvtx", *flags)
         program = self.build(workload, WORKLOADS / f"{workload}.c", *flags)
-        return self.execute(*self.emulated(program, *arguments), **more)
+        return shell.execute(*self.emulated(shell, program, *arguments), **more)
 
-    def with_mpich(self, workload, *arguments):
-        shown = self.execute(need_tool("mpicc.mpich"), "-show").stdout
+    def with_mpich(self, shell, workload, *arguments):
+        shown = shell.execute(need_tool("mpicc.mpich"), "-show").stdout
         flags = [word for path in re.findall(r"-I(\S+)", shown) for word in ("-isystem", path)]
         folders = self.library_path()
         flags += [f"-L{path}" for path in folders.split(":")]
@@ -88,55 +86,63 @@ class Processor:
         program = self.build(workload, "-w", WORKLOADS / f"{workload}.c", *flags)
         launcher = (need_tool("mpirun.mpich"), "-np", 3)
         env = {"UCX_TLS": "self,posix"}  # QEMU lacks the system calls of the other transports
-        done = self.execute(*launcher, *self.emulated(program, *arguments), env=env)
-        self.check_expectations(done.stdout)
-
-    def test_the_preload_builds_with_its_trampolines(self):
-        symbols = self.execute(f"{self.triplet}-nm", "-D", self.preload()).stdout
-        for name in "MPI_Sendrecv", "PMPI_Sendrecv", "warptrace_emit":
-            self.assertIn(f" T {name}\n", symbols)
-
-    def test_a_serial_program_finds_no_mpi(self):
-        program = self.build("weak_mpi", WORKLOADS / "weak_mpi.c")
-        self.assertEqual(self.execute(*self.emulated(program)).stdout, "serial\n")
-
-    @needs("nvtx")
-    def test_nvtx(self):
-        self.check_expectations(self.with_nvtx("nvtx_events").stdout)
-
-    @needs("nvtx")
-    def test_a_killed_process(self):
-        done = self.with_nvtx("host_habits", "dies", int(signal.SIGKILL), status=-signal.SIGKILL)
-        self.check_expectations(done.stdout)
-
-    @needs("nvtx")
-    def test_a_death_by_a_signal(self):
-        """Not by a fault: QEMU takes one that is sent again for its own."""
-        self.with_nvtx("signal_habits", "raises", int(signal.SIGTERM), status=-signal.SIGTERM)
-        self.assertEqual(self.value("SELECT signal FROM endings"), "SIGTERM")
-
-    def test_mpi(self):
-        self.with_mpich("mpi_events")
-
-    def test_mpi_with_large_counts(self):
-        self.with_mpich("mpi_corners", "large_counts")
+        done = shell.execute(*launcher, *self.emulated(shell, program, *arguments), env=env)
+        shell.check_expectations(done.stdout)
 
 
-class Arm(Processor, harness.Case):
-    name, triplet = "aarch64", "aarch64-linux-gnu"
-
-    @needs("nvtx")
-    def test_the_stack_at_a_death(self):
-        """Not on POWER: QEMU's signal frame is not the kernel's, and no unwinder gets past it."""
-        self.with_nvtx("signal_habits", "raises", int(signal.SIGTERM), status=-signal.SIGTERM)
-        query = "SELECT f.function FROM endings JOIN frames f USING (stack_id) WHERE is_user"
-        self.assertEqual(
-            self.sql(query + " ORDER BY depth"), [["raises"], ["run_choice"], ["main"]]
-        )
+@pytest.fixture(scope="module", params=list(TRIPLETS))
+def processor(request):
+    with tempfile.TemporaryDirectory(prefix="warptrace-test-") as tree:
+        yield Processor(request.param, Path(tree))
 
 
-class Power(Processor, harness.Case):
-    name, triplet = "ppc64le", "powerpc64le-linux-gnu"
+def test_the_preload_builds_with_its_trampolines(shell, processor):
+    symbols = shell.execute(f"{processor.triplet}-nm", "-D", processor.preload()).stdout
+    for name in "MPI_Sendrecv", "PMPI_Sendrecv", "warptrace_emit":
+        assert f" T {name}\n" in symbols
 
 
-harness.main()
+def test_a_serial_program_finds_no_mpi(shell, processor):
+    program = processor.build("weak_mpi", WORKLOADS / "weak_mpi.c")
+    assert shell.execute(*processor.emulated(shell, program)).stdout == "serial\n"
+
+
+@needs("nvtx")
+def test_nvtx(shell, processor):
+    shell.check_expectations(processor.with_nvtx(shell, "nvtx_events").stdout)
+
+
+@needs("nvtx")
+def test_a_killed_process(shell, processor):
+    done = processor.with_nvtx(
+        shell, "host_habits", "dies", int(signal.SIGKILL), status=-signal.SIGKILL
+    )
+    shell.check_expectations(done.stdout)
+
+
+@needs("nvtx")
+def test_a_death_by_a_signal(shell, processor):
+    """Not by a fault: QEMU takes one that is sent again for its own."""
+    processor.with_nvtx(
+        shell, "signal_habits", "raises", int(signal.SIGTERM), status=-signal.SIGTERM
+    )
+    assert shell.value("SELECT signal FROM endings") == "SIGTERM"
+
+
+def test_mpi(shell, processor):
+    processor.with_mpich(shell, "mpi_events")
+
+
+def test_mpi_with_large_counts(shell, processor):
+    processor.with_mpich(shell, "mpi_corners", "large_counts")
+
+
+@needs("nvtx")
+def test_the_stack_at_a_death(shell, processor):
+    if processor.name == "ppc64le":
+        pytest.skip("QEMU's signal frame is not the kernel's there, and no unwinder gets past it")
+    processor.with_nvtx(
+        shell, "signal_habits", "raises", int(signal.SIGTERM), status=-signal.SIGTERM
+    )
+    query = "SELECT f.function FROM endings JOIN frames f USING (stack_id) WHERE is_user"
+    assert shell.sql(query + " ORDER BY depth") == [["raises"], ["run_choice"], ["main"]]

@@ -1,69 +1,73 @@
 """Under valgrind, a sanitizer or a debugger, a program and that tool behave as they do untraced."""
 
-import harness
+import pytest
+
 from harness import WORKLOADS, needs, needs_programs
 from recorder import building
 
 VALGRIND = ("valgrind", "-q", "--error-exitcode=9", "--leak-check=full")
 ENV = {"ASAN_OPTIONS": "verify_asan_link_order=0"}
 
-
-@needs("nvtx")
-class Tools(building.Case):
-    def check(self, *command):
-        if self.execute(*command, status=None).returncode:
-            self.skipTest("the tool does not work on this machine")
-        done = self.same_as_untraced(*command, env=ENV)
-        self.assertEqual([path.suffix for path in self.files("*.*")], [".db", ".db"])
-        self.check_expectations(done.stdout)
-        wanted = self.execute(*command, "faulty", status=None).returncode
-        self.assertNotEqual(wanted, 0)
-        self.execute(*command, "faulty", env={**ENV, **self.preloaded("faulty")}, status=wanted)
-
-    def check_sanitizer(self, compiler, sanitizer):
-        flag = f"-fsanitize={sanitizer}"
-        trial = (compiler, flag, "-o", "trial", building.PROGRAMS / "last_handler.c", "-shared")
-        if self.execute(*trial, "-fPIC", status=None).returncode:
-            self.skipTest(f"needs {compiler} {flag}")
-        self.check(self.build("checked.c", flag, compiler=compiler))
-
-    @needs_programs("valgrind")
-    def test_valgrind(self):
-        self.check(*VALGRIND, self.build("checked.c"))
-
-    @needs("second-mpi")
-    @needs_programs("valgrind", "mpicc.mpich")
-    def test_valgrind_on_mpi_requests(self):
-        program = self.build("requests.c", compiler="mpicc.mpich")
-        errors = (*VALGRIND[:-1], "--log-file=valgrind.log", program)
-        self.assertEqual(self.same_as_untraced(*errors).returncode, 0)
-        self.assertEqual(
-            self.value("SELECT count(*) FROM mpi_calls WHERE name = 'MPI_Waitall'"), "2"
-        )
-
-    def test_gcc_s_thread_sanitizer(self):
-        self.check_sanitizer("cc", "thread")
-
-    def test_gcc_s_address_sanitizer(self):
-        self.check_sanitizer("cc", "address")
-
-    @needs_programs("clang-14")
-    def test_clang_s_thread_sanitizer(self):
-        self.check_sanitizer("clang-14", "thread")
-
-    @needs_programs("clang-14")
-    def test_clang_s_memory_sanitizer(self):
-        self.check_sanitizer("clang-14", "memory")
-
-    @needs_programs("gdb")
-    def test_a_debugger_sees_the_program_exit(self):
-        command = ("gdb", "-batch", "-ex", "run", "--args", WORKLOADS / "host_habits", "exits")
-        if "exited with code 07" not in self.execute(*command, status=None).stdout:
-            self.skipTest("gdb cannot trace here")
-        said = self.execute(*command, env=self.preloaded()).stdout
-        self.assertIn("exited with code 07", said)
-        self.assertNotIn("executing new program", said)
-        self.assertEqual(len(self.files("*.db")), 1)
+pytestmark = needs("nvtx")
 
 
-harness.main()
+def check(shell, *command):
+    if shell.execute(*command, status=None).returncode:
+        pytest.skip("the tool does not work on this machine")
+    done = building.same_as_untraced(shell, *command, env=ENV)
+    assert [path.suffix for path in shell.files("*.*")] == [".db", ".db"]
+    shell.check_expectations(done.stdout)
+    wanted = shell.execute(*command, "faulty", status=None).returncode
+    assert wanted != 0
+    shell.execute(*command, "faulty", env={**ENV, **shell.preloaded("faulty")}, status=wanted)
+
+
+def check_sanitizer(shell, compiler, sanitizer):
+    flag = f"-fsanitize={sanitizer}"
+    trial = (compiler, flag, "-o", "trial", building.PROGRAMS / "last_handler.c", "-shared")
+    if shell.execute(*trial, "-fPIC", status=None).returncode:
+        pytest.skip(f"needs {compiler} {flag}")
+    check(shell, building.build(shell, "checked.c", flag, compiler=compiler))
+
+
+@needs_programs("valgrind")
+def test_valgrind(shell):
+    check(shell, *VALGRIND, building.build(shell, "checked.c"))
+
+
+@needs("second-mpi")
+@needs_programs("valgrind", "mpicc.mpich")
+def test_valgrind_on_mpi_requests(shell):
+    program = building.build(shell, "requests.c", compiler="mpicc.mpich")
+    errors = (*VALGRIND[:-1], "--log-file=valgrind.log", program)
+    assert building.same_as_untraced(shell, *errors).returncode == 0
+    assert shell.value("SELECT count(*) FROM mpi_calls WHERE name = 'MPI_Waitall'") == "2"
+
+
+def test_gcc_s_thread_sanitizer(shell):
+    check_sanitizer(shell, "cc", "thread")
+
+
+def test_gcc_s_address_sanitizer(shell):
+    check_sanitizer(shell, "cc", "address")
+
+
+@needs_programs("clang-14")
+def test_clang_s_thread_sanitizer(shell):
+    check_sanitizer(shell, "clang-14", "thread")
+
+
+@needs_programs("clang-14")
+def test_clang_s_memory_sanitizer(shell):
+    check_sanitizer(shell, "clang-14", "memory")
+
+
+@needs_programs("gdb")
+def test_a_debugger_sees_the_program_exit(shell):
+    command = ("gdb", "-batch", "-ex", "run", "--args", WORKLOADS / "host_habits", "exits")
+    if "exited with code 07" not in shell.execute(*command, status=None).stdout:
+        pytest.skip("gdb cannot trace here")
+    said = shell.execute(*command, env=shell.preloaded()).stdout
+    assert "exited with code 07" in said
+    assert "executing new program" not in said
+    assert len(shell.files("*.db")) == 1

@@ -1,46 +1,49 @@
 """A program that confines itself gives the same results, and is recorded as far as it allows."""
 
-import harness
+import pytest
+
 from harness import needs, no_core
 from recorder import building
 
 BEFORE, AFTER = ["before", "10"], ["after", "50000"]
 
-
-@needs("nvtx")
-class Sandboxes(building.Case):
-    def confine(self, way, before):
-        """Returns the trace."""
-        trace = f"{way}-{before}"
-        program = self.build("confines.c")
-        if self.execute(program, way, before, status=None).returncode:
-            self.skipTest("needs seccomp filters")
-        self.same_as_untraced(program, way, before, trace=trace, preexec_fn=no_core)
-        return trace
-
-    def check(self, trace, ranges):
-        query = "SELECT name, count(end_ns) FROM nvtx_ranges GROUP BY 1 ORDER BY 1 DESC"
-        self.assertEqual(self.sql(query, trace), ranges)
-        self.assertEqual(self.sql("SELECT complete, dropped FROM processes", trace), [["1", "0"]])
-
-    def test_a_filter_against_new_programs_or_threads_loses_nothing(self):
-        for way in "no_exec", "no_clone":
-            self.check(self.confine(way, 10), [BEFORE, AFTER])
-            self.check(self.confine(way, 0), [AFTER])
-
-    def test_a_strict_filter_ends_the_recording_with_a_note(self):
-        trace = self.confine("only_output", 10)
-        self.check(trace, [BEFORE])
-        self.assertEqual(self.value("SELECT probe FROM notes", trace), "sandbox")
-
-    def test_no_probe_is_loaded_under_a_strict_filter(self):
-        self.assertEqual(self.files("*", self.confine("only_output", 0)), [])
-
-    def test_new_namespaces(self):
-        if self.execute("unshare", "--user", "true", status=None).returncode:
-            self.skipTest("needs user namespaces")
-        for way in "user_namespace", "pid_namespace":
-            self.check(self.confine(way, 10), [BEFORE, AFTER])
+pytestmark = needs("nvtx")
 
 
-harness.main()
+def confine(shell, way, before):
+    """Returns the trace."""
+    trace = f"{way}-{before}"
+    program = building.build(shell, "confines.c")
+    if shell.execute(program, way, before, status=None).returncode:
+        pytest.skip("needs seccomp filters")
+    building.same_as_untraced(shell, program, way, before, trace=trace, preexec_fn=no_core)
+    return trace
+
+
+def check(shell, trace, ranges):
+    query = "SELECT name, count(end_ns) FROM nvtx_ranges GROUP BY 1 ORDER BY 1 DESC"
+    assert shell.sql(query, trace) == ranges
+    assert shell.sql("SELECT complete, dropped FROM processes", trace) == [["1", "0"]]
+
+
+@pytest.mark.parametrize("way", ["no_exec", "no_clone"])
+def test_a_filter_against_new_programs_or_threads_loses_nothing(shell, way):
+    check(shell, confine(shell, way, 10), [BEFORE, AFTER])
+    check(shell, confine(shell, way, 0), [AFTER])
+
+
+def test_a_strict_filter_ends_the_recording_with_a_note(shell):
+    trace = confine(shell, "only_output", 10)
+    check(shell, trace, [BEFORE])
+    assert shell.value("SELECT probe FROM notes", trace) == "sandbox"
+
+
+def test_no_probe_is_loaded_under_a_strict_filter(shell):
+    assert shell.files("*", confine(shell, "only_output", 0)) == []
+
+
+def test_new_namespaces(shell):
+    if shell.execute("unshare", "--user", "true", status=None).returncode:
+        pytest.skip("needs user namespaces")
+    for way in "user_namespace", "pid_namespace":
+        check(shell, confine(shell, way, 10), [BEFORE, AFTER])

@@ -3,7 +3,8 @@
 import shlex
 import signal
 
-import harness
+import pytest
+
 from harness import WORKLOADS, needs
 
 HABITS = WORKLOADS / "host_habits"
@@ -45,63 +46,65 @@ KEPT = [
     ["sk-learn-baseline-with-a-long-name", "--monkey", "business", "--user", "ann"],
 ]
 
-
-@needs("nvtx")
-class Secrets(harness.Case):
-    def setUp(self):
-        super().setUp()
-        self.env["HOME"] = str(self.dir / "home")
-        self.env.pop("XDG_STATE_HOME", None)
-        self.runs = 0
-
-    def run_with(self, *arguments, env=None):
-        """Returns the stored arguments and their hash."""
-        self.runs += 1
-        trace = f"run{self.runs}"
-        env = {**self.preloaded(trace), **(env or {})}
-        self.execute(HABITS, "exits", "name", *arguments, env=env, status=7)
-        ((command, digest),) = self.sql("SELECT command, arguments_hash FROM process", trace)
-        return shlex.split(command)[3:], digest
-
-    def test_secrets_are_masked(self):
-        for words in MASKED:
-            with self.subTest(words):
-                given, wanted = (
-                    [word.replace("@", value).replace("%40", "@") for word in words]
-                    for value in (SECRET, "***")
-                )
-                self.assertEqual(self.run_with(*given)[0], wanted)
-
-    def test_a_token_is_known_by_its_look(self):
-        stored, _ = self.run_with(TOKEN, f"https://{'0f' * 20}@host/x", "PASSWORD=a b&c;d")
-        self.assertEqual(stored, ["***", "https://***@host/x", "PASSWORD=***"])
-
-    def test_other_arguments_are_kept_and_no_key_is_made(self):
-        for words in KEPT:
-            self.assertEqual(self.run_with(*words)[0], words)
-        self.assertFalse((self.dir / "home").exists())
-
-    def test_not_even_the_spool_holds_one(self):
-        command = (HABITS, "dies", int(signal.SIGKILL), "--password", SECRET)
-        self.execute(*command, env=self.preloaded(), status=-signal.SIGKILL)
-        stored = b"".join(path.read_bytes() for path in [*self.files("*.*"), *self.local.iterdir()])
-        self.assertIn(b"--password\0***\0", stored)
-        self.assertNotIn(SECRET.encode(), stored)
-
-    def test_runs_with_different_secrets_are_told_apart(self):
-        for env in {}, {"HOME": "/dev/null"}:
-            one, again, other = (
-                self.run_with("--token", value, env=env)[1] for value in ("one", "one", "other")
-            )
-            self.assertEqual(one, again)
-            self.assertNotEqual(one, other)
-
-    def test_the_hash_does_not_confirm_a_guess(self):
-        stranger = {"HOME": str(self.dir / "stranger")}
-        own, guessed = (self.run_with("--token", SECRET, env=env)[1] for env in ({}, stranger))
-        self.assertNotEqual(own, guessed)
-        key = self.dir / "home" / ".local" / "state" / "warptrace" / "key"
-        self.assertEqual((key.stat().st_mode & 0o777, list(key.parent.iterdir())), (0o600, [key]))
+pytestmark = needs("nvtx")
 
 
-harness.main()
+@pytest.fixture
+def shell(shell):
+    shell.env["HOME"] = str(shell.dir / "home")
+    shell.env.pop("XDG_STATE_HOME", None)
+    return shell
+
+
+def run_with(shell, *arguments, env=None):
+    """Returns the stored arguments and their hash."""
+    trace = f"run{len(list(shell.dir.glob('run*')))}"
+    env = {**shell.preloaded(trace), **(env or {})}
+    shell.execute(HABITS, "exits", "name", *arguments, env=env, status=7)
+    ((command, digest),) = shell.sql("SELECT command, arguments_hash FROM process", trace)
+    return shlex.split(command)[3:], digest
+
+
+@pytest.mark.parametrize("words", MASKED)
+def test_secrets_are_masked(shell, words):
+    given, wanted = (
+        [word.replace("@", value).replace("%40", "@") for word in words]
+        for value in (SECRET, "***")
+    )
+    assert run_with(shell, *given)[0] == wanted
+
+
+def test_a_token_is_known_by_its_look(shell):
+    stored, _ = run_with(shell, TOKEN, f"https://{'0f' * 20}@host/x", "PASSWORD=a b&c;d")
+    assert stored == ["***", "https://***@host/x", "PASSWORD=***"]
+
+
+def test_other_arguments_are_kept_and_no_key_is_made(shell):
+    for words in KEPT:
+        assert run_with(shell, *words)[0] == words
+    assert not (shell.dir / "home").exists()
+
+
+def test_not_even_the_spool_holds_one(shell):
+    command = (HABITS, "dies", int(signal.SIGKILL), "--password", SECRET)
+    shell.execute(*command, env=shell.preloaded(), status=-signal.SIGKILL)
+    stored = b"".join(path.read_bytes() for path in [*shell.files("*.*"), *shell.local.iterdir()])
+    assert b"--password\0***\0" in stored
+    assert SECRET.encode() not in stored
+
+
+@pytest.mark.parametrize("env", [{}, {"HOME": "/dev/null"}])
+def test_runs_with_different_secrets_are_told_apart(shell, env):
+    one, again, other = (
+        run_with(shell, "--token", value, env=env)[1] for value in ("one", "one", "other")
+    )
+    assert one == again
+    assert one != other
+
+
+def test_the_hash_does_not_confirm_a_guess(shell):
+    stranger = {"HOME": str(shell.dir / "stranger")}
+    own, guessed = (run_with(shell, "--token", SECRET, env=env)[1] for env in ({}, stranger))
+    assert own != guessed
+    key = shell.dir / "home" / ".local" / "state" / "warptrace" / "key"
+    assert (key.stat().st_mode & 0o777, list(key.parent.iterdir())) == (0o600, [key])

@@ -6,79 +6,85 @@ import signal
 import subprocess
 import time
 
-import harness
+import pytest
+
 from harness import WARPTRACE, WORKLOADS, needs
 
 HABITS = WORKLOADS / "host_habits"
 NOBODY = ("setpriv", "--reuid", 65534, "--regid", 65534, "--clear-groups")
 EIGHT_DAYS_S = 8 * 24 * 3600
 
-
-@needs("nvtx")
-class Tails(harness.Case):
-    def kill_one(self):
-        done = self.execute(
-            HABITS, "dies", int(signal.SIGKILL), env=self.preloaded(), status=-signal.SIGKILL
-        )
-        return done.stdout
-
-    def tails(self):
-        return list(self.local.iterdir())
-
-    def read_as(self, owner):
-        """As nobody, who may write to the whole trace."""
-        if self.execute(*NOBODY, "true", status=None).returncode:
-            self.skipTest("needs the right to become another user")
-        reader = shutil.copy(WARPTRACE, self.dir)
-        self.execute("chmod", "-R", "a+rwX", "run")
-        self.execute("chmod", "a+rwx", ".", "local")
-        self.execute("chown", "-R", owner, "run")
-        return self.execute(*NOBODY, reader, "summary", "run").stdout
-
-    def test_another_user_s_read_destroys_nothing(self):
-        expectations = self.kill_one()
-        self.assertIn("newest events are missing", self.read_as(os.getuid()))
-        self.check_expectations(expectations)
-        self.assertEqual(self.tails(), [])
-
-    def test_nor_does_a_read_by_the_log_s_owner_who_cannot_open_the_tail(self):
-        expectations = self.kill_one()
-        self.assertIn("newest events are missing", self.read_as(65534))
-        self.check_expectations(expectations)
-
-    def test_the_next_record_moves_an_orphan_into_its_trace(self):
-        expectations = self.kill_one()
-        self.record("true", trace="other")
-        self.assertEqual(self.tails(), [])
-        (self.dir / "run").rename(self.dir / "moved")
-        self.check_expectations(expectations, "moved")
-        self.assertEqual([path.suffix for path in self.files("*.*", "moved")], [".db"])
-
-    def test_the_next_record_clears_an_orphan_whose_trace_is_gone(self):
-        self.kill_one()
-        shutil.rmtree(self.dir / "run")
-        self.record("true", trace="other")
-        self.assertEqual(self.tails(), [])
-
-    def test_a_live_process_keeps_its_tail(self):
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        env = {**self.env, **self.preloaded()}
-        with subprocess.Popen([HABITS, "lingers"], cwd=self.dir, env=env, **pipes) as process:
-            process.stdout.readline()
-            os.utime(self.tails()[0], (0, 0))
-            self.record("true", trace="other")
-            self.assertEqual(len(self.tails()), 1)
-
-    def test_a_tail_that_names_no_log_is_kept_for_a_week(self):
-        tail, other = self.local / f"warptrace-{'0' * 16}.tail", self.local / "other.tail"
-        for path in tail, other:
-            path.write_bytes(b"WTTAIL 1" + bytes(1 << 16))
-        self.record("true")
-        self.assertTrue(tail.exists())
-        for path in tail, other:
-            os.utime(path, (time.time() - EIGHT_DAYS_S,) * 2)
-        self.record("true")
-        self.assertEqual(self.tails(), [other])
+pytestmark = needs("nvtx")
 
 
-harness.main()
+def kill_one(shell):
+    done = shell.execute(
+        HABITS, "dies", int(signal.SIGKILL), env=shell.preloaded(), status=-signal.SIGKILL
+    )
+    return done.stdout
+
+
+def tails(shell):
+    return list(shell.local.iterdir())
+
+
+def read_as(shell, owner):
+    """As nobody, who may write to the whole trace."""
+    if shell.execute(*NOBODY, "true", status=None).returncode:
+        pytest.skip("needs the right to become another user")
+    reader = shutil.copy(WARPTRACE, shell.dir)
+    shell.execute("chmod", "-R", "a+rwX", "run")
+    shell.execute("chmod", "a+rwx", ".", "local")
+    shell.execute("chown", "-R", owner, "run")
+    return shell.execute(*NOBODY, reader, "summary", "run").stdout
+
+
+def test_another_user_s_read_destroys_nothing(shell):
+    expectations = kill_one(shell)
+    assert "newest events are missing" in read_as(shell, os.getuid())
+    shell.check_expectations(expectations)
+    assert tails(shell) == []
+
+
+def test_nor_does_a_read_by_the_log_s_owner_who_cannot_open_the_tail(shell):
+    expectations = kill_one(shell)
+    assert "newest events are missing" in read_as(shell, 65534)
+    shell.check_expectations(expectations)
+
+
+def test_the_next_record_moves_an_orphan_into_its_trace(shell):
+    expectations = kill_one(shell)
+    shell.record("true", trace="other")
+    assert tails(shell) == []
+    (shell.dir / "run").rename(shell.dir / "moved")
+    shell.check_expectations(expectations, "moved")
+    assert [path.suffix for path in shell.files("*.*", "moved")] == [".db"]
+
+
+def test_the_next_record_clears_an_orphan_whose_trace_is_gone(shell):
+    kill_one(shell)
+    shutil.rmtree(shell.dir / "run")
+    shell.record("true", trace="other")
+    assert tails(shell) == []
+
+
+def test_a_live_process_keeps_its_tail(shell):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    env = {**shell.env, **shell.preloaded()}
+    with subprocess.Popen([HABITS, "lingers"], cwd=shell.dir, env=env, **pipes) as process:
+        process.stdout.readline()
+        os.utime(tails(shell)[0], (0, 0))
+        shell.record("true", trace="other")
+        assert len(tails(shell)) == 1
+
+
+def test_a_tail_that_names_no_log_is_kept_for_a_week(shell):
+    tail, other = shell.local / f"warptrace-{'0' * 16}.tail", shell.local / "other.tail"
+    for path in tail, other:
+        path.write_bytes(b"WTTAIL 1" + bytes(1 << 16))
+    shell.record("true")
+    assert tail.exists()
+    for path in tail, other:
+        os.utime(path, (time.time() - EIGHT_DAYS_S,) * 2)
+    shell.record("true")
+    assert tails(shell) == [other]

@@ -2,7 +2,6 @@
 
 import sys
 
-import harness
 from altered import altered
 from harness import WARPTRACE
 
@@ -17,20 +16,16 @@ INSERT INTO string SELECT id, 'step ' || i FROM step;
 INSERT INTO nvtx_event SELECT id, 0, NULL, id, 0, 1, 0, start_ns, 5 FROM step"""
 
 
-class Names(harness.Case):
-    def peak_mib(self, *arguments):
-        return int(self.execute(sys.executable, "-c", PEAK_MIB, WARPTRACE, *arguments).stdout)
-
-    def test_memory_grows_in_step_with_the_names(self):
-        half = altered(self, "pair-host", NAMED_RANGES.format(500_000), "half.db")
-        million = altered(self, "pair-host", NAMED_RANGES.format(1_000_000), "million.db")
-        query = "SELECT count(DISTINCT name) FROM nvtx_ranges WHERE name LIKE 'step %'"
-        self.assertEqual(self.value(query, million), "1000000")
-        for command in ["report"], ["view", "-o", "page.html"]:
-            with self.subTest(command[0]):
-                peak = self.peak_mib(*command, million)
-                self.assertLess(peak, 400)
-                self.assertLess(peak, 2.2 * self.peak_mib(*command, half))
+def peak_mib(shell, *arguments):
+    return int(shell.execute(sys.executable, "-c", PEAK_MIB, WARPTRACE, *arguments).stdout)
 
 
-harness.main()
+def test_memory_grows_in_step_with_the_names(shell):
+    half = altered(shell, "pair-host", NAMED_RANGES.format(500_000), "half.db")
+    million = altered(shell, "pair-host", NAMED_RANGES.format(1_000_000), "million.db")
+    query = "SELECT count(DISTINCT name) FROM nvtx_ranges WHERE name LIKE 'step %'"
+    assert shell.value(query, million) == "1000000"
+    for command in ["report"], ["view", "-o", "page.html"]:
+        peak = peak_mib(shell, *command, million)
+        assert peak < 400
+        assert peak < 2.2 * peak_mib(shell, *command, half)

@@ -3,8 +3,9 @@
 import json
 import os
 import shutil
-import unittest
 from pathlib import Path
+
+import pytest
 
 import harness
 from bench import generate
@@ -15,101 +16,103 @@ SHARED_GPU = TRACES / "fdtd-cuda-naive.db"
 OPENMPI5 = Path(os.environ.get("TEST_OPENMPI5") or "/nowhere").resolve() / "bin" / "mpirun"
 
 
-class Case(harness.Case):
-    def alone(self, trace):
-        printed = self.execute(WARPTRACE, *REPORT, trace).stdout
-        self.assertIn("findings", json.loads(printed))
-        return printed
-
-    def check(self, *launcher, trace=SHARED_GPU, program=WARPTRACE, **more):
-        done = self.execute(*launcher, program, *REPORT, trace, **more)
-        self.assertEqual(done.stdout, self.alone(trace))
-        return done
-
-    def script(self, text):
-        path = self.dir / "script.sh"
-        path.write_text(f"#!/bin/sh\n{text}\n")
-        path.chmod(0o755)
-        return path
-
-    def check_sharing(self, *launcher):
-        """A shell's count of bytes read includes those of its children."""
-        generate.generate(self.dir / "made", 9, 500_000)
-        counter = self.script('"$@"; grep rchar /proc/$$/io > read.$OMPI_COMM_WORLD_RANK$PMI_RANK')
-        self.check(*launcher, counter, trace="made")
-        share = sum(file.stat().st_size for file in self.files("*.db", "made")) / 3
-        for rank in (1, 2):
-            read = int((self.dir / f"read.{rank}").read_text().split()[1])
-            self.assertTrue(0.8 * share < read < 2 * share, (read, share))
+def alone(shell, trace):
+    printed = shell.execute(WARPTRACE, *REPORT, trace).stdout
+    assert "findings" in json.loads(printed)
+    return printed
 
 
-class WithoutMpi(Case):
-    def test_the_tools_link_no_mpi(self):
-        self.assertNotIn("libmpi", self.execute("ldd", WARPTRACE).stdout)
+def check(shell, *launcher, trace=SHARED_GPU, program=WARPTRACE, **more):
+    done = shell.execute(*launcher, program, *REPORT, trace, **more)
+    assert done.stdout == alone(shell, trace)
+    return done
 
-    def test_a_batch_script_reports(self):
-        self.check(env={"SLURM_PROCID": "0", "SLURM_NTASKS": "4"})
 
-    def test_under_another_launcher_only_the_first_rank_does(self):
-        for variable in ("SLURM_PROCID", "PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK"):
-            with self.subTest(variable):
-                sizes = {"PMI_SIZE": "2", "OMPI_COMM_WORLD_SIZE": "2"}
-                self.check(env={variable: "0", **sizes})
-                done = self.execute(WARPTRACE, *REPORT, SHARED_GPU, env={variable: "1", **sizes})
-                self.assertEqual(done.stdout, "")
+def write_script(shell, text):
+    path = shell.dir / "script.sh"
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return path
 
-    def test_any_rank_reports_if_it_is_told_to(self):
-        done = self.execute(WARPTRACE, *REPORT, "--alone", SHARED_GPU, env={"PMI_RANK": "3"})
-        self.assertEqual(done.stdout, self.alone(SHARED_GPU))
+
+def check_sharing(shell, *launcher):
+    """A shell's count of bytes read includes those of its children."""
+    generate.generate(shell.dir / "made", 9, 500_000)
+    counter = write_script(
+        shell, '"$@"; grep rchar /proc/$$/io > read.$OMPI_COMM_WORLD_RANK$PMI_RANK'
+    )
+    check(shell, *launcher, counter, trace="made")
+    share = sum(file.stat().st_size for file in shell.files("*.db", "made")) / 3
+    for rank in (1, 2):
+        read = int((shell.dir / f"read.{rank}").read_text().split()[1])
+        assert 0.8 * share < read < 2 * share, (read, share)
+
+
+class TestWithoutMpi:
+    def test_the_tools_link_no_mpi(self, shell):
+        assert "libmpi" not in shell.execute("ldd", WARPTRACE).stdout
+
+    def test_a_batch_script_reports(self, shell):
+        check(shell, env={"SLURM_PROCID": "0", "SLURM_NTASKS": "4"})
+
+    @pytest.mark.parametrize(
+        "variable", ["SLURM_PROCID", "PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK"]
+    )
+    def test_under_another_launcher_only_the_first_rank_does(self, shell, variable):
+        sizes = {"PMI_SIZE": "2", "OMPI_COMM_WORLD_SIZE": "2"}
+        check(shell, env={variable: "0", **sizes})
+        done = shell.execute(WARPTRACE, *REPORT, SHARED_GPU, env={variable: "1", **sizes})
+        assert done.stdout == ""
+
+    def test_any_rank_reports_if_it_is_told_to(self, shell):
+        done = shell.execute(WARPTRACE, *REPORT, "--alone", SHARED_GPU, env={"PMI_RANK": "3"})
+        assert done.stdout == alone(shell, SHARED_GPU)
 
 
 @needs("mpi")
-class WithMpi(Case):
-    def test_the_ranks_share_the_processes(self):
-        self.check_sharing(*mpirun(3))
+class TestWithMpi:
+    def test_the_ranks_share_the_processes(self, shell):
+        check_sharing(shell, *mpirun(3))
 
-    def test_all_kinds_of_events_get_to_the_first_rank(self):
-        for name in ("fdtd-cuda-naive", "fdtd-openacc-naive", "pair-imbalance", "mpi-waits"):
-            with self.subTest(name):
-                self.check(*mpirun(5), trace=TRACES / f"{name}.db")
+    @pytest.mark.parametrize(
+        "name", ["fdtd-cuda-naive", "fdtd-openacc-naive", "pair-imbalance", "mpi-waits"]
+    )
+    def test_all_kinds_of_events_get_to_the_first_rank(self, shell, name):
+        check(shell, *mpirun(5), trace=TRACES / f"{name}.db")
 
-    def test_a_rank_that_cannot_see_the_trace_leaves_its_share(self):
-        shutil.copy(SHARED_GPU, self.dir / "run.db")
-        shutil.copy(TRACES / "pair-halo.db", self.local / "run.db")
-        mover = self.script('[ $OMPI_COMM_WORLD_RANK = 0 ] || cd local; exec "$@"')
-        self.check(*mpirun(2), mover, trace="run.db")
+    def test_a_rank_that_cannot_see_the_trace_leaves_its_share(self, shell):
+        shutil.copy(SHARED_GPU, shell.dir / "run.db")
+        shutil.copy(TRACES / "pair-halo.db", shell.local / "run.db")
+        mover = write_script(shell, '[ $OMPI_COMM_WORLD_RANK = 0 ] || cd local; exec "$@"')
+        check(shell, *mpirun(2), mover, trace="run.db")
 
-    def test_an_error_ends_all_ranks(self):
-        done = self.execute(*mpirun(3), WARPTRACE, "report", "missing", status=2)
-        self.assertEqual(done.stderr.count("cannot open the trace missing"), 1)
+    def test_an_error_ends_all_ranks(self, shell):
+        done = shell.execute(*mpirun(3), WARPTRACE, "report", "missing", status=2)
+        assert done.stderr.count("cannot open the trace missing") == 1
 
-    def test_a_script_may_report_on_one_rank_or_on_all(self):
+    def test_a_script_may_report_on_one_rank_or_on_all(self, shell):
         command = " ".join(map(str, (WARPTRACE, *REPORT, SHARED_GPU)))
         for text in (f"[ $OMPI_COMM_WORLD_RANK != 0 ] || exec {command}", f"{command}; true"):
-            with self.subTest(text):
-                done = self.execute(*mpirun(2), self.script(text))
-                self.assertEqual(done.stdout, self.alone(SHARED_GPU))
-        self.assertIn("rank 1 leaves the report to rank 0", done.stderr)
+            done = shell.execute(*mpirun(2), write_script(shell, text))
+            assert done.stdout == alone(shell, SHARED_GPU)
+        assert "rank 1 leaves the report to rank 0" in done.stderr
 
-    def test_without_its_mpi_the_first_rank_does_all(self):
-        self.check(*mpirun(2), program=shutil.copy(WARPTRACE, self.local))
+    def test_without_its_mpi_the_first_rank_does_all(self, shell):
+        check(shell, *mpirun(2), program=shutil.copy(WARPTRACE, shell.local))
 
     @needs("second-mpi")
-    @unittest.skipUnless(shutil.which("mpirun.mpich"), "needs MPICH")
-    def test_so_do_those_of_mpich(self):
-        self.check_sharing("mpirun.mpich", "-np", 3)
+    @harness.needs_programs("mpirun.mpich")
+    def test_so_do_those_of_mpich(self, shell):
+        check_sharing(shell, "mpirun.mpich", "-np", 3)
 
-    @unittest.skipUnless(OPENMPI5.exists(), "needs Open MPI 5 in TEST_OPENMPI5")
-    def test_under_the_launcher_of_another_version(self):
-        self.check(OPENMPI5, "-np", 2)
+    @pytest.mark.skipif(not OPENMPI5.exists(), reason="needs Open MPI 5 in TEST_OPENMPI5")
+    def test_under_the_launcher_of_another_version(self, shell):
+        check(shell, OPENMPI5, "-np", 2)
 
-    def test_a_real_job_of_32_ranks(self):
+    def test_a_real_job_of_32_ranks(self, shell):
         solver = (SOLVER, "--backend", "cpu", "--size", 64, "--steps", 10)
-        self.record(*mpirun(32), *solver)
-        self.assertEqual(self.sql("SELECT count(*), min(complete) FROM processes"), [["32", "1"]])
-        report = json.loads(self.check(*mpirun(4), trace="run").stdout)
-        self.assertEqual([text for text in report["warnings"] if "partial" in text], [])
-        self.assertEqual(len(self.json("mpi", "run")["waiting"]), 32)
-
-
-harness.main()
+        shell.record(*mpirun(32), *solver)
+        assert shell.sql("SELECT count(*), min(complete) FROM processes") == [["32", "1"]]
+        report = json.loads(check(shell, *mpirun(4), trace="run").stdout)
+        assert [text for text in report["warnings"] if "partial" in text] == []
+        assert len(shell.json("mpi", "run")["waiting"]) == 32

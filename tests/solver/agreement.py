@@ -114,9 +114,9 @@ SCENES = {"ring": RING + CONTENTS, "mirror": MIRROR + CONTENTS}
 PLANES = {"ring": 13, "mirror": 19}
 
 
-def run_scene(test, name, backend="cpu", stage="tuned", ranks=1, precision="fp32"):
+def run_scene(shell, name, backend="cpu", stage="tuned", ranks=1, precision="fp32"):
     flags = ("--backend", backend, "--stage", stage, "--precision", precision)
-    return Run(test, SCENES[name], *flags, ranks=ranks, may_warn=True)  # the spectra do not settle
+    return Run(shell, SCENES[name], *flags, ranks=ranks, may_warn=True)  # the spectra do not settle
 
 
 def outputs(run):
@@ -133,18 +133,18 @@ def outputs(run):
     return found
 
 
-def check_outputs(test, run, reference, precision):
+def check_outputs(run, reference, precision):
     """Returns the largest difference."""
     found, wanted = outputs(run), outputs(reference)
-    test.assertEqual(list(found), list(wanted))
+    assert list(found) == list(wanted)
     differences = {what: difference(found[what], wanted[what]) for what in wanted}
     for what, share in differences.items():
         limit = max(ROUNDING[precision], 0 if what.startswith("probe") else PRINTED)
-        test.assertLess(share, limit, what)
+        assert share < limit, what
     return max(differences.values())
 
 
-def check_agreement(test, backend, stages, ranks, precision, scenes=tuple(SCENES)):
+def check_agreement(shell, backend, stages, ranks, precision, scenes=tuple(SCENES)):
     """Each stage and each count of ranks gives one checksum, and the files of one CPU rank.
 
     For each scene it launches the CPU once, and the back end as often as the longer of `stages`
@@ -152,14 +152,13 @@ def check_agreement(test, backend, stages, ranks, precision, scenes=tuple(SCENES
     Returns whether the checksums are also those of the CPU."""
     equals_cpu = True
     for shift, name in enumerate(scenes):
-        reference = run_scene(test, name, precision=precision)
+        reference = run_scene(shell, name, precision=precision)
         sums = {}
         for turn in range(max(len(stages), len(ranks))):
             stage, count = stages[turn % len(stages)], ranks[(turn + shift) % len(ranks)]
-            with test.subTest(scene=name, stage=stage, ranks=count):
-                run = run_scene(test, name, backend, stage, count, precision)
-                sums[stage, count] = run.summary["checksum"]
-                check_outputs(test, run, reference, precision)
-        test.assertEqual(len(set(sums.values())), 1, f"{name}: {sums}")
+            run = run_scene(shell, name, backend, stage, count, precision)
+            sums[stage, count] = run.summary["checksum"]
+            check_outputs(run, reference, precision)
+        assert len(set(sums.values())) == 1, f"{name}: {sums}"
         equals_cpu &= reference.summary["checksum"] in sums.values()
     return equals_cpu

@@ -27,21 +27,21 @@ def changed(text, old, new):
     return text.replace(old, new, 1)
 
 
-def launch(test, scene, *flags, ranks=1, **more):
+def launch(shell, scene, *flags, ranks=1, **more):
     """Saves the text or bytes as scene.ini, and runs it."""
-    (test.dir / "scene.ini").write_bytes(scene if isinstance(scene, bytes) else scene.encode())
+    (shell.dir / "scene.ini").write_bytes(scene if isinstance(scene, bytes) else scene.encode())
     launcher = mpirun(ranks) if ranks > 1 else []
-    return test.execute(*launcher, SOLVER, "scene.ini", *flags, env=QUICK_START, **more)
+    return shell.execute(*launcher, SOLVER, "scene.ini", *flags, env=QUICK_START, **more)
 
 
 class Run:
     """A run that must succeed, and without a warning unless `may_warn`."""
 
-    def __init__(self, test, scene, *flags, ranks=1, may_warn=False):
-        self.folder = Path(tempfile.mkdtemp(dir=test.dir))
-        done = launch(test, scene, "--json", "--quiet", "-o", self.folder, *flags, ranks=ranks)
+    def __init__(self, shell, scene, *flags, ranks=1, may_warn=False):
+        self.folder = Path(tempfile.mkdtemp(dir=shell.dir))
+        done = launch(shell, scene, "--json", "--quiet", "-o", self.folder, *flags, ranks=ranks)
         if not may_warn:
-            test.assertNotIn("warptrace-fdtd: warning", done.stderr)
+            assert "warptrace-fdtd: warning" not in done.stderr
         self.summary = json.loads(done.stdout)
 
     def table(self, name):

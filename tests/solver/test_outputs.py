@@ -2,10 +2,12 @@
 
 import os
 import pty
+import re
 import select
 import subprocess
 
-import harness
+import pytest
+
 from harness import SOLVER, TIMEOUT_S, needs
 from solver.running import QUICK_START, Run, changed, launch, peak
 
@@ -40,114 +42,116 @@ FLUX = "[flux]\nsize = 0.8 0.8 0.8\n"
 
 
 @needs("inih")
-class Files(harness.Case):
-    def test_snapshots_hold_what_a_probe_saw(self):
-        run = Run(self, SCENE, may_warn=True)  # it ends while the pulse is on
+class TestFiles:
+    def test_snapshots_hold_what_a_probe_saw(self, shell):
+        run = Run(shell, SCENE, may_warn=True)  # it ends while the pulse is on
         probe = run.table("near_glass")
-        self.assertEqual(list(probe), ["time_fs", "ex", "ey", "ez", "hx", "hy", "hz"])
-        self.assertEqual(len(probe["time_fs"]), 100)
+        assert list(probe) == ["time_fs", "ex", "ey", "ez", "hx", "hy", "hz"]
+        assert len(probe["time_fs"]) == 100
         frames = run.frames("whole") + run.frames("slice")
-        self.assertEqual([frame.size for frame in frames], 3 * [[16, 18, 20]] + [[16, 1, 7]])
+        assert [frame.size for frame in frames] == 3 * [[16, 18, 20]] + [[16, 1, 7]]
         for frame, step in zip(frames, (40, 80, 100, 100)):
-            self.assertAlmostEqual(frame.time_fs, step * 0.05 / 0.299792458, places=6)
-            self.assertAlmostEqual(frame.time_fs, probe["time_fs"][step - 1], places=6)
+            assert frame.time_fs == pytest.approx(step * 0.05 / 0.299792458, abs=5e-7)
+            assert frame.time_fs == pytest.approx(probe["time_fs"][step - 1], abs=5e-7)
             for name in "EH":
                 wanted = [probe[name.lower() + axis][step - 1] for axis in "xyz"]
-                self.assertGreater(peak(wanted), 0)
+                assert peak(wanted) > 0
                 for a, b in zip(frame.at(name, POINT), wanted):
-                    self.assertAlmostEqual(a, b, delta=1e-6 * peak(wanted))
-            self.assertEqual(frame.at("material", POINT), [2])
-            self.assertEqual(frame.at("material", (0.1, -0.1, 0.3)), [0])
+                    assert a == pytest.approx(b, abs=1e-6 * peak(wanted))
+            assert frame.at("material", POINT) == [2]
+            assert frame.at("material", (0.1, -0.1, 0.3)) == [0]
 
-    def test_the_rows_of_a_spectrum(self):
+    def test_the_rows_of_a_spectrum(self, shell):
         def table(band):
-            return Run(self, f"{SCENE}{FLUX}{band}\npoints = 3", may_warn=True).table("flux")
+            return Run(shell, f"{SCENE}{FLUX}{band}\npoints = 3", may_warn=True).table("flux")
 
         by_length, by_frequency = table("wavelength = 4 2"), table("frequency = 100 200 THz")
-        self.assertEqual(list(by_length), ["wavelength_um", "frequency_thz", "flux", "relative"])
-        self.assertEqual(by_length["wavelength_um"], [2, 3, 4])
-        self.assertEqual(by_frequency["frequency_thz"], [100, 150, 200])
-        self.assertAlmostEqual(by_frequency["wavelength_um"][0], 2.99792458)
+        assert list(by_length) == ["wavelength_um", "frequency_thz", "flux", "relative"]
+        assert by_length["wavelength_um"] == [2, 3, 4]
+        assert by_frequency["frequency_thz"] == [100, 150, 200]
+        assert by_frequency["wavelength_um"][0] == pytest.approx(2.99792458, abs=5e-8)
 
-    def test_a_flux_goes_with_the_square_of_the_amplitude_and_not_with_the_grid(self):
+    def test_a_flux_goes_with_the_square_of_the_amplitude_and_not_with_the_grid(self, shell):
         def flux(amplitude, size):
             scene = changed(SCENE, "= ez", f"= ez\namplitude = {amplitude}")
             scene = changed(scene, "steps = 100", "time = 60 fs") + FLUX + "wavelength = 3"
-            (value,) = Run(self, scene, "--size", size).table("flux")["flux"]
+            (value,) = Run(shell, scene, "--size", size).table("flux")["flux"]
             return value
 
-        self.assertAlmostEqual(flux(-3, 40) / flux(1, 20), 9, delta=0.3)
+        assert flux(-3, 40) / flux(1, 20) == pytest.approx(9, abs=0.3)
 
-    def test_no_relative_column_without_one_source_in_a_plain_background(self):
-        for scene in (
+    @pytest.mark.parametrize(
+        "scene",
+        [
             SCENE + "[dipole]\ncomponent = hx\nwavelength = 1.2 20\n",
             changed(SCENE, "[grid]", "[material sea]\nconductivity = 9\n[grid]\nbackground = sea"),
-        ):
-            table = Run(self, scene + FLUX + "wavelength = 3", may_warn=True).table("flux")
-            self.assertEqual(list(table), ["wavelength_um", "frequency_thz", "flux"])
+        ],
+    )
+    def test_no_relative_column_without_one_source_in_a_plain_background(self, shell, scene):
+        table = Run(shell, scene + FLUX + "wavelength = 3", may_warn=True).table("flux")
+        assert list(table) == ["wavelength_um", "frequency_thz", "flux"]
 
-    def test_a_steady_wave_reaches_its_amplitude(self):
+    def test_a_steady_wave_reaches_its_amplitude(self, shell):
         scene = (
             "[grid]\nsize = 0 0 4\ncell = 0.02\n[boundary]\nx = periodic\ny = periodic\n"
             "[run]\ntime = 50 fs\n[probe]\ncenter = 0 0 -1\n"
             "[plane-wave]\ndirection = -z\npolarization = y\nwavelength = 1\namplitude = 3\n"
         )
-        probe = Run(self, scene).table("probe")
+        probe = Run(shell, scene).table("probe")
         for column in "ey", "hx":
-            self.assertAlmostEqual(peak(probe[column][-200:]), 3, delta=0.02)
+            assert peak(probe[column][-200:]) == pytest.approx(3, abs=0.02)
 
-    def test_the_usual_folder_is_named_after_the_scene(self):
-        self.assertIn("scene-results", launch(self, SCENE).stdout)
-        self.assertTrue((self.dir / "scene-results" / "whole_0003.vti").exists())
+    def test_the_usual_folder_is_named_after_the_scene(self, shell):
+        assert "scene-results" in launch(shell, SCENE).stdout
+        assert (shell.dir / "scene-results" / "whole_0003.vti").exists()
 
-    def test_a_folder_that_cannot_be_made(self):
-        error = launch(self, SCENE, "-o", "scene.ini/results", status=2).stderr
-        self.assertIn("Not a directory; choose another folder with --output", error)
+    def test_a_folder_that_cannot_be_made(self, shell):
+        error = launch(shell, SCENE, "-o", "scene.ini/results", status=2).stderr
+        assert "Not a directory; choose another folder with --output" in error
 
-    def test_a_full_disk(self):
-        for name in "near_glass.csv", "whole.pvd", "whole_0002.vti":
-            folder = self.dir / f"full-{name}"
-            folder.mkdir()
-            (folder / name).symlink_to("/dev/full")
-            error = launch(self, SCENE, "-o", folder, status=1).stderr
-            self.assertIn(f"{name}: No space left on device; make room", error)
-
-
-class Progress(harness.Case):
-    def start(self, ends, *flags):
-        """Starts an endless run that writes to the second end, and returns the first."""
-        screen, line = ends
-        process = subprocess.Popen(
-            [SOLVER, "--size", "16", "--steps", "1000000000", *flags],
-            env={**self.env, **QUICK_START},
-            stdout=line,
-            stderr=line,
-        )
-        os.close(line)
-        for cleanup in (lambda: os.close(screen)), process.wait, process.kill:
-            self.addCleanup(cleanup)
-        return screen
-
-    def read_until(self, screen, text, times):
-        shown = b""
-        while shown.count(text) < times:
-            self.assertTrue(select.select([screen], [], [], TIMEOUT_S)[0], shown)
-            more = os.read(screen, 1000)
-            self.assertTrue(more, shown)
-            shown += more
-        return shown
-
-    def test_a_terminal_shows_progress_unless_quiet(self):
-        quiet, loud = self.start(pty.openpty(), "--quiet"), self.start(pty.openpty())
-        shown = self.read_until(loud, b"left", 2)
-        self.assertRegex(shown, rb"\rstep \d+ of 1000000000 \(0%\), \d+:\d\d:\d\d left")
-        self.assertNotIn(b"\n", shown)
-        self.assertEqual(select.select([quiet], [], [], 0)[0], [])
-
-    def test_a_log_gets_plain_lines(self):
-        shown = self.read_until(self.start(os.pipe()), b"left\n", 1)
-        self.assertRegex(shown, rb"(?m)^step \d+ of 1000000000 \(0%\), \d+:\d\d:\d\d left$")
-        self.assertNotRegex(shown, rb"[\r\x1b]")
+    @pytest.mark.parametrize("name", ["near_glass.csv", "whole.pvd", "whole_0002.vti"])
+    def test_a_full_disk(self, shell, name):
+        folder = shell.dir / f"full-{name}"
+        folder.mkdir()
+        (folder / name).symlink_to("/dev/full")
+        error = launch(shell, SCENE, "-o", folder, status=1).stderr
+        assert f"{name}: No space left on device; make room" in error
 
 
-harness.main()
+def start(shell, ends, *flags):
+    """Starts an endless run that writes to the second end, and returns the first."""
+    screen, line = ends
+    process = subprocess.Popen(
+        [SOLVER, "--size", "16", "--steps", "1000000000", *flags],
+        env={**shell.env, **QUICK_START},
+        stdout=line,
+        stderr=line,
+    )
+    os.close(line)
+    for cleanup in (lambda: os.close(screen)), process.wait, process.kill:
+        shell.at_end(cleanup)
+    return screen
+
+
+def read_until(screen, text, times):
+    shown = b""
+    while shown.count(text) < times:
+        assert select.select([screen], [], [], TIMEOUT_S)[0], shown
+        more = os.read(screen, 1000)
+        assert more, shown
+        shown += more
+    return shown
+
+
+class TestProgress:
+    def test_a_terminal_shows_progress_unless_quiet(self, shell):
+        quiet, loud = start(shell, pty.openpty(), "--quiet"), start(shell, pty.openpty())
+        shown = read_until(loud, b"left", 2)
+        assert re.search(rb"\rstep \d+ of 1000000000 \(0%\), \d+:\d\d:\d\d left", shown)
+        assert b"\n" not in shown
+        assert select.select([quiet], [], [], 0)[0] == []
+
+    def test_a_log_gets_plain_lines(self, shell):
+        shown = read_until(start(shell, os.pipe()), b"left\n", 1)
+        assert re.search(rb"(?m)^step \d+ of 1000000000 \(0%\), \d+:\d\d:\d\d left$", shown)
+        assert not re.search(rb"[\r\x1b]", shown)

@@ -3,7 +3,8 @@
 import math
 import re
 
-import harness
+import pytest
+
 from harness import needs
 from solver import scenes, theory
 from solver.running import Run, changed, difference, example, field, launch, peak
@@ -11,6 +12,8 @@ from solver.theory import medium
 
 VACUUM = medium()
 THIN_LAYERS = "[boundary]\nlayers = 6\n"
+
+pytestmark = needs("inih")
 
 
 def ringing_frequency(times, values):
@@ -27,197 +30,213 @@ def worst_gap(spectrum, expected):
     return peak(value - expected(wavelength) for wavelength, value in spectrum)
 
 
-@needs("inih")
-class Physics(harness.Case):
-    def below(self, what, figure, limit):
-        print(f"# {what}: {figure:.3g} (limit {limit:g})")
-        self.assertLess(figure, limit, what)
+def below(what, figure, limit):
+    print(f"# {what}: {figure:.3g} (limit {limit:g})")
+    assert figure < limit, what
 
-    def test_a_cavity_frequency_converges_at_second_order(self):
-        exact = theory.cavity_frequency(scenes.CAVITY_SIDES, scenes.CAVITY_MODE)
-        errors = []
-        for size in 8, 16, 32:
-            probe = Run(self, scenes.CAVITY, "--size", size, may_warn=size == 8).table("probe")
-            late = len(probe["ez"]) * 5 // 6
-            errors.append(
-                ringing_frequency(probe["time_fs"][late:], probe["ez"][late:]) / exact - 1
-            )
-        self.below("error of the finest", abs(errors[-1]), 0.002)
-        for coarse, fine in zip(errors, errors[1:]):
-            self.below("distance of the order from 2", abs(math.log2(coarse / fine) - 2), 0.05)
 
-    def test_the_layers_reflect_less_than_70_db(self):
-        # The reference's own echo is weaker and comes later, so it cannot hide the other.
-        larger = scenes.open_space(88) + "[boundary]\nlayers = 20\n"
-        reference = Run(self, larger, "--precision", "fp64")
-        for precision in "fp32", "fp64":
-            run = Run(self, scenes.open_space(44), "--precision", precision)
-            for probe in "face", "edge", "corner":
-                found, wanted = run.table(probe), reference.table(probe)
-                echo = max(difference(field(found, f), field(wanted, f)) for f in "eh")
-                self.below(f"dB at the {probe} in {precision}", 20 * math.log10(echo), -70)
+def test_a_cavity_frequency_converges_at_second_order(shell):
+    exact = theory.cavity_frequency(scenes.CAVITY_SIDES, scenes.CAVITY_MODE)
+    errors = []
+    for size in 8, 16, 32:
+        probe = Run(shell, scenes.CAVITY, "--size", size, may_warn=size == 8).table("probe")
+        late = len(probe["ez"]) * 5 // 6
+        errors.append(ringing_frequency(probe["time_fs"][late:], probe["ez"][late:]) / exact - 1)
+    below("error of the finest", abs(errors[-1]), 0.002)
+    for coarse, fine in zip(errors, errors[1:]):
+        below("distance of the order from 2", abs(math.log2(coarse / fine) - 2), 0.05)
 
-    def check_stack(self, what, run, layers, substrate, cover=1, parts=("reflection",)):
-        for number, part in enumerate(parts):
-            self.below(
-                f"{what}, {part}",
-                worst_ratio(
-                    run.spectrum(part),
-                    lambda length, n=number: theory.stack(length, layers, substrate, cover)[n],
-                ),
-                0.01,
-            )
 
-    def test_fresnel_reflection_from_both_sides(self):
-        both = ("reflection", "transmission")
-        for index in 1.5, 3.5:
-            run = Run(self, scenes.layered(scenes.half_space(f"index = {index}"), cell_nm=2.5))
-            self.check_stack(f"into index {index}", run, [], medium(index**2), parts=both)
-        media = "[material glass]\nindex = 1.5\n" + scenes.half_space("index = 1")
-        run = Run(self, scenes.layered(media, background="glass"))
-        self.check_stack("out of glass", run, [], VACUUM, cover=1.5, parts=both)
+def test_the_layers_reflect_less_than_70_db(shell):
+    # The reference's own echo is weaker and comes later, so it cannot hide the other.
+    larger = scenes.open_space(88) + "[boundary]\nlayers = 20\n"
+    reference = Run(shell, larger, "--precision", "fp64")
+    for precision in "fp32", "fp64":
+        run = Run(shell, scenes.open_space(44), "--precision", precision)
+        for probe in "face", "edge", "corner":
+            found, wanted = run.table(probe), reference.table(probe)
+            echo = max(difference(field(found, f), field(wanted, f)) for f in "eh")
+            below(f"dB at the {probe} in {precision}", 20 * math.log10(echo), -70)
 
-    def test_drude_reflection_through_the_plasma_edge(self):
-        run = Run(self, scenes.layered(scenes.half_space("drude = 1.5 0.2 eV"), time_fs=100))
-        self.check_stack("Drude", run, [], medium(drude=[(1.5, 0.2)]))
 
-    def test_a_conductive_medium(self):
-        run = Run(self, scenes.layered(scenes.half_space("permittivity = 2\nconductivity = 5e4")))
-        self.check_stack("conductor", run, [], medium(2, conductivity=5e4))
-
-    def test_the_gold_example(self):
-        """The poles come from the form in which they are published: shares of one plasma term."""
-        plasma = 9.03
-        oscillators = (
-            (0.024, 0.415, 0.241),
-            (0.010, 0.830, 0.345),
-            (0.071, 2.969, 0.870),
-            (0.601, 4.304, 2.494),
-            (4.384, 13.32, 2.214),
-        )
-        gold = medium(
-            drude=[(plasma * math.sqrt(0.760), 0.053)],
-            lorentz=[(f * (plasma / center) ** 2, center, g) for f, center, g in oscillators],
-        )
-        run = Run(self, example("gold-film"))
-        parts = ("reflection", "transmission")
-        self.check_stack("gold film", run, [(gold, 0.03)], medium(1.45**2), parts=parts)
-
-    def test_smoothing_keeps_the_layers_of_the_bragg_example(self):
-        pairs = [(medium(3.476**2), 0.1115), (medium(1.444**2), 0.26833)] * 4
-        text = example("bragg-mirror")
-        smooth, stairs = (
-            worst_gap(
-                Run(self, scene).spectrum("reflection"),
-                lambda length: theory.stack(length, pairs, VACUUM)[0],
-            )
-            for scene in (text, changed(text, "[grid]", "[grid]\nsmoothing = no"))
-        )
-        print(f"# Bragg mirror without smoothing: {stairs:.3g}")
-        self.below("Bragg mirror", smooth, 0.01)
-        self.assertGreater(stairs, 3 * smooth)
-
-    def test_a_film_thinner_than_a_cell_keeps_its_thickness(self):
-        for what, under, index in ("free", "", 1), ("on glass", "index = 1.5", 1.5):
-            media = (under and scenes.half_space(under)) + scenes.film("index = 4", -3e-4, 6e-4)
-            run = Run(self, scenes.layered(media, cell_nm=2))
-            self.check_stack(f"film {what}", run, [(medium(16), 6e-4)], medium(index**2))
-
-    def test_the_sphere_example_converges_to_mie_theory(self):
-        """At first order, as E crosses a curved surface."""
-
-        def mie(length):
-            return theory.mie_cross_section(length, 0.3, 2)
-
-        text = example("mie-sphere")
-        fine, coarse = (
-            run.spectrum("scattering", "cross_section_um2")
-            for run in (Run(self, text), Run(self, text + THIN_LAYERS, "--size", 32, may_warn=True))
-        )
-        # Shorter waves have under ten coarse cells in the sphere, and their dispersion takes over.
-        limit = [(length, 2 * a - b) for (length, a), (_, b) in zip(fine, coarse) if length >= 1.25]
-        self.below("sphere", worst_ratio(fine, mie), 0.05)
-        self.below("sphere, extrapolated", worst_ratio(limit, mie), 0.02)
-
-    def test_a_lossless_sphere_absorbs_nothing(self):
-        box = "[flux absorption]\nsize = 0.75 0.75 0.75\nwavelength = 0.9 2.5\n"
-        scene = changed(example("mie-sphere"), "60 fs", "150 fs") + THIN_LAYERS + box
-        run = Run(self, scene, "--size", 32, may_warn=True)
-        self.below("absorbed share", worst_gap(run.spectrum("absorption"), lambda _: 0), 1e-5)
-
-    def test_scattering_by_a_rod(self):
-        def rod(length):
-            return scenes.ROD_CELL_UM * theory.rod_cross_section(length, 0.25, 2)
-
-        spectrum = Run(self, scenes.ROD).spectrum("flux", "cross_section_um2")
-        self.below("rod", worst_ratio(spectrum, rod), 0.01)
-
-    def test_the_crystal_example_has_the_gap_that_it_states(self):
-        spectrum = Run(self, example("photonic-crystal")).spectrum("transmission")
-        self.below("in the gap", max(t for length, t in spectrum if 1.21 < length < 2.1), 0.1)
-        self.assertGreater(max(t for length, t in spectrum if 1.1 < length < 1.2), 0.5)
-        self.assertGreater(max(t for length, t in spectrum if 2.1 < length < 2.3), 0.9)
-
-    def test_a_free_dipole_gives_its_nominal_power(self):
-        for component, index in ("ex", 1), ("hz", 1), ("ex", 1.5), ("hz", 1.5):
-            spectrum = Run(self, scenes.free_dipole(component, index)).spectrum("flux")
-            self.below(f"{component} in index {index}", worst_ratio(spectrum, lambda _: 1), 0.01)
-
-    def test_the_mirror_example_against_the_image_dipole(self):
-        spectrum = Run(self, example("purcell")).spectrum("emission")
-        self.below(
-            "Purcell factor",
-            worst_ratio(spectrum, lambda length: theory.purcell_along_mirror(length, 0.25)),
+def check_stack(what, run, layers, substrate, cover=1, parts=("reflection",)):
+    for number, part in enumerate(parts):
+        below(
+            f"{what}, {part}",
+            worst_ratio(
+                run.spectrum(part),
+                lambda length, n=number: theory.stack(length, layers, substrate, cover)[n],
+            ),
             0.01,
         )
 
-    def test_a_plane_wave_stays_in_its_box(self):
-        leaks = []
-        for along, across in (a + b for a in "xyz" for b in "xyz" if a != b):
-            for sign in "+-":
-                run = Run(self, scenes.empty_wave_box(sign + along, across))
-                probe = run.table("inside")
-                third = ({*"xyz"} - {along, across}).pop()
-                flow = sum(e * h for e, h in zip(probe["e" + across], probe["h" + third]))
-                self.assertEqual(flow > 0, (across + third in "xyzx") == (sign == "+"))
-                self.assertGreater(peak(probe["e" + across]), 0.5)
-                leaks += [
-                    peak(frame.at(name, (x - 0.5, y - 0.5, z - 0.5)))
-                    for frame in run.frames("snapshot")
-                    for name in "EH"
-                    for x in (-4, 1, 6)
-                    for y in (-5, 0, 6)
-                    for z in (-6, 0, 7)
-                    if (x, y, z) != (1, 0, 0)
-                ]
-        self.below("leak", max(leaks), 1e-12)
 
-    def test_objects_cross_periodic_faces_unchanged(self):
-        middle, corner = (Run(self, scenes.lattice(shift)).table("probe") for shift in (0, 5))
-        self.below("change", difference(field(corner, "e"), field(middle, "e")), 1e-12)
-
-    def test_damping_keeps_a_metal_film_stable_in_the_layers(self):
-        error = launch(self, scenes.metal_through_layers(""), status=1).stderr
-        self.assertIn("set 'damping = yes' in [boundary]", error)
-        self.assertIn("grew without bound", error)
-        values = Run(self, scenes.metal_through_layers("damping = yes")).table("probe")["ez"]
-        self.below("what is left", peak(values[-2000:]) / peak(values), 1e-4)
-
-    def test_the_time_step_that_the_error_suggests_is_stable(self):
-        for size, material in (
-            ("0.8 0.8 0.8", "index = 1"),
-            ("0.8 0 0.8", "index = 1.5"),
-            ("0 0 0.8", "permittivity = 0.5"),
-            ("0.8 0.8 0.8", "drude = 9 0 eV"),
-            ("0.8 0.8 0.8", "drude = 3 0 eV\nlorentz = 2 12 0 eV\nlorentz = 1 5 0 eV"),
-        ):
-            with self.subTest(size=size, material=material):
-                error = launch(self, scenes.closed_box(size, material, 2), status=2).stderr
-                courant = float(re.search(r"set 'courant = (.*?)'", error)[1])
-                scene = scenes.closed_box(size, material, courant) + "[probe]\n"
-                values = Run(self, scene, may_warn=True).table("probe")["ey"]
-                self.assertLess(peak(values[2000:]), 1.5 * peak(values[:2000]))
-                launch(self, scenes.closed_box(size, material, 1.1 * courant), status=2)
+def test_fresnel_reflection_from_both_sides(shell):
+    both = ("reflection", "transmission")
+    for index in 1.5, 3.5:
+        run = Run(shell, scenes.layered(scenes.half_space(f"index = {index}"), cell_nm=2.5))
+        check_stack(f"into index {index}", run, [], medium(index**2), parts=both)
+    media = "[material glass]\nindex = 1.5\n" + scenes.half_space("index = 1")
+    run = Run(shell, scenes.layered(media, background="glass"))
+    check_stack("out of glass", run, [], VACUUM, cover=1.5, parts=both)
 
 
-harness.main()
+def test_drude_reflection_through_the_plasma_edge(shell):
+    run = Run(shell, scenes.layered(scenes.half_space("drude = 1.5 0.2 eV"), time_fs=100))
+    check_stack("Drude", run, [], medium(drude=[(1.5, 0.2)]))
+
+
+def test_a_conductive_medium(shell):
+    run = Run(shell, scenes.layered(scenes.half_space("permittivity = 2\nconductivity = 5e4")))
+    check_stack("conductor", run, [], medium(2, conductivity=5e4))
+
+
+def test_the_gold_example(shell):
+    """The poles come from the form in which they are published: shares of one plasma term."""
+    plasma = 9.03
+    oscillators = (
+        (0.024, 0.415, 0.241),
+        (0.010, 0.830, 0.345),
+        (0.071, 2.969, 0.870),
+        (0.601, 4.304, 2.494),
+        (4.384, 13.32, 2.214),
+    )
+    gold = medium(
+        drude=[(plasma * math.sqrt(0.760), 0.053)],
+        lorentz=[(f * (plasma / center) ** 2, center, g) for f, center, g in oscillators],
+    )
+    run = Run(shell, example("gold-film"))
+    parts = ("reflection", "transmission")
+    check_stack("gold film", run, [(gold, 0.03)], medium(1.45**2), parts=parts)
+
+
+def test_smoothing_keeps_the_layers_of_the_bragg_example(shell):
+    pairs = [(medium(3.476**2), 0.1115), (medium(1.444**2), 0.26833)] * 4
+    text = example("bragg-mirror")
+    smooth, stairs = (
+        worst_gap(
+            Run(shell, scene).spectrum("reflection"),
+            lambda length: theory.stack(length, pairs, VACUUM)[0],
+        )
+        for scene in (text, changed(text, "[grid]", "[grid]\nsmoothing = no"))
+    )
+    print(f"# Bragg mirror without smoothing: {stairs:.3g}")
+    below("Bragg mirror", smooth, 0.01)
+    assert stairs > 3 * smooth
+
+
+@pytest.mark.parametrize(
+    ("what", "under", "index"), [("free", "", 1), ("on glass", "index = 1.5", 1.5)]
+)
+def test_a_film_thinner_than_a_cell_keeps_its_thickness(shell, what, under, index):
+    media = (under and scenes.half_space(under)) + scenes.film("index = 4", -3e-4, 6e-4)
+    run = Run(shell, scenes.layered(media, cell_nm=2))
+    check_stack(f"film {what}", run, [(medium(16), 6e-4)], medium(index**2))
+
+
+def test_the_sphere_example_converges_to_mie_theory(shell):
+    """At first order, as E crosses a curved surface."""
+
+    def mie(length):
+        return theory.mie_cross_section(length, 0.3, 2)
+
+    text = example("mie-sphere")
+    fine, coarse = (
+        run.spectrum("scattering", "cross_section_um2")
+        for run in (Run(shell, text), Run(shell, text + THIN_LAYERS, "--size", 32, may_warn=True))
+    )
+    # Shorter waves have under ten coarse cells in the sphere, and their dispersion takes over.
+    limit = [(length, 2 * a - b) for (length, a), (_, b) in zip(fine, coarse) if length >= 1.25]
+    below("sphere", worst_ratio(fine, mie), 0.05)
+    below("sphere, extrapolated", worst_ratio(limit, mie), 0.02)
+
+
+def test_a_lossless_sphere_absorbs_nothing(shell):
+    box = "[flux absorption]\nsize = 0.75 0.75 0.75\nwavelength = 0.9 2.5\n"
+    scene = changed(example("mie-sphere"), "60 fs", "150 fs") + THIN_LAYERS + box
+    run = Run(shell, scene, "--size", 32, may_warn=True)
+    below("absorbed share", worst_gap(run.spectrum("absorption"), lambda _: 0), 1e-5)
+
+
+def test_scattering_by_a_rod(shell):
+    def rod(length):
+        return scenes.ROD_CELL_UM * theory.rod_cross_section(length, 0.25, 2)
+
+    spectrum = Run(shell, scenes.ROD).spectrum("flux", "cross_section_um2")
+    below("rod", worst_ratio(spectrum, rod), 0.01)
+
+
+def test_the_crystal_example_has_the_gap_that_it_states(shell):
+    spectrum = Run(shell, example("photonic-crystal")).spectrum("transmission")
+    below("in the gap", max(t for length, t in spectrum if 1.21 < length < 2.1), 0.1)
+    assert max(t for length, t in spectrum if 1.1 < length < 1.2) > 0.5
+    assert max(t for length, t in spectrum if 2.1 < length < 2.3) > 0.9
+
+
+@pytest.mark.parametrize(("component", "index"), [("ex", 1), ("hz", 1), ("ex", 1.5), ("hz", 1.5)])
+def test_a_free_dipole_gives_its_nominal_power(shell, component, index):
+    spectrum = Run(shell, scenes.free_dipole(component, index)).spectrum("flux")
+    below(f"{component} in index {index}", worst_ratio(spectrum, lambda _: 1), 0.01)
+
+
+def test_the_mirror_example_against_the_image_dipole(shell):
+    spectrum = Run(shell, example("purcell")).spectrum("emission")
+    below(
+        "Purcell factor",
+        worst_ratio(spectrum, lambda length: theory.purcell_along_mirror(length, 0.25)),
+        0.01,
+    )
+
+
+def test_a_plane_wave_stays_in_its_box(shell):
+    leaks = []
+    for along, across in (a + b for a in "xyz" for b in "xyz" if a != b):
+        for sign in "+-":
+            run = Run(shell, scenes.empty_wave_box(sign + along, across))
+            probe = run.table("inside")
+            third = ({*"xyz"} - {along, across}).pop()
+            flow = sum(e * h for e, h in zip(probe["e" + across], probe["h" + third]))
+            assert (flow > 0) == ((across + third in "xyzx") == (sign == "+"))
+            assert peak(probe["e" + across]) > 0.5
+            leaks += [
+                peak(frame.at(name, (x - 0.5, y - 0.5, z - 0.5)))
+                for frame in run.frames("snapshot")
+                for name in "EH"
+                for x in (-4, 1, 6)
+                for y in (-5, 0, 6)
+                for z in (-6, 0, 7)
+                if (x, y, z) != (1, 0, 0)
+            ]
+    below("leak", max(leaks), 1e-12)
+
+
+def test_objects_cross_periodic_faces_unchanged(shell):
+    middle, corner = (Run(shell, scenes.lattice(shift)).table("probe") for shift in (0, 5))
+    below("change", difference(field(corner, "e"), field(middle, "e")), 1e-12)
+
+
+def test_damping_keeps_a_metal_film_stable_in_the_layers(shell):
+    error = launch(shell, scenes.metal_through_layers(""), status=1).stderr
+    assert "set 'damping = yes' in [boundary]" in error
+    assert "grew without bound" in error
+    values = Run(shell, scenes.metal_through_layers("damping = yes")).table("probe")["ez"]
+    below("what is left", peak(values[-2000:]) / peak(values), 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("size", "material"),
+    [
+        ("0.8 0.8 0.8", "index = 1"),
+        ("0.8 0 0.8", "index = 1.5"),
+        ("0 0 0.8", "permittivity = 0.5"),
+        ("0.8 0.8 0.8", "drude = 9 0 eV"),
+        ("0.8 0.8 0.8", "drude = 3 0 eV\nlorentz = 2 12 0 eV\nlorentz = 1 5 0 eV"),
+    ],
+)
+def test_the_time_step_that_the_error_suggests_is_stable(shell, size, material):
+    error = launch(shell, scenes.closed_box(size, material, 2), status=2).stderr
+    courant = float(re.search(r"set 'courant = (.*?)'", error)[1])
+    scene = scenes.closed_box(size, material, courant) + "[probe]\n"
+    values = Run(shell, scene, may_warn=True).table("probe")["ey"]
+    assert peak(values[2000:]) < 1.5 * peak(values[:2000])
+    launch(shell, scenes.closed_box(size, material, 1.1 * courant), status=2)

@@ -2,7 +2,8 @@
 
 import re
 
-import harness
+import pytest
+
 from harness import SOLVER, SOURCE, needs
 from solver.running import EXAMPLES, QUICK_START, Run, changed, launch
 
@@ -102,85 +103,87 @@ def line_of(text, words):
     return text[: text.index(words)].count("\n") + 1
 
 
+def check_refused(shell, scene, line, words, **more):
+    done = launch(shell, scene, status=2, **more)
+    place = f"scene.ini:{line}" if line else "scene.ini"
+    assert re.search(f"(?m)^warptrace-fdtd: {place}: .*{re.escape(words)}", done.stderr)
+    assert done.stdout == ""
+    assert not (shell.dir / "scene-results").exists()
+    return done.stderr
+
+
+def check_changes(shell, changes):
+    for old, new, words in changes:
+        scene = changed(GOOD, old, new) if old else GOOD + new
+        first = line_of(GOOD, old) if old else GOOD.count("\n") + 1
+        check_refused(shell, scene, line_of(scene, "; here") if "; here" in new else first, words)
+
+
 @needs("inih")
-class Errors(harness.Case):
-    def check_refused(self, scene, line, words, **more):
-        done = launch(self, scene, status=2, **more)
-        place = f"scene.ini:{line}" if line else "scene.ini"
-        self.assertRegex(done.stderr, f"(?m)^warptrace-fdtd: {place}: .*{re.escape(words)}")
-        self.assertEqual(done.stdout, "")
-        self.assertFalse((self.dir / "scene-results").exists())
-        return done.stderr
+class TestErrors:
+    def test_typos(self, shell):
+        check_changes(shell, TYPOS)
 
-    def check_changes(self, changes):
-        for old, new, words in changes:
-            with self.subTest(new=new[:40]):
-                scene = changed(GOOD, old, new) if old else GOOD + new
-                first = line_of(GOOD, old) if old else GOOD.count("\n") + 1
-                self.check_refused(
-                    scene, line_of(scene, "; here") if "; here" in new else first, words
-                )
+    def test_wrong_numbers(self, shell):
+        check_changes(shell, NUMBERS)
 
-    def test_typos(self):
-        self.check_changes(TYPOS)
-
-    def test_wrong_numbers(self):
-        self.check_changes(NUMBERS)
-
-    def test_scenes_that_cannot_give_a_true_answer(self):
-        self.check_changes(PHYSICS)
+    def test_scenes_that_cannot_give_a_true_answer(self, shell):
+        check_changes(shell, PHYSICS)
         open_sides = changed(changed(GOOD, "x = periodic", "layers = 4"), "50 nm", "40 nm")
-        self.check_refused(open_sides, line_of(GOOD, "[plane-wave]"), "set 'x = periodic'")
+        check_refused(shell, open_sides, line_of(GOOD, "[plane-wave]"), "set 'x = periodic'")
 
-    def test_missing_parts(self):
-        self.check_refused("", 0, "add one, with 'size' and 'cell'")
-        self.check_refused(changed(GOOD, "[run]\nsteps = 150\n", ""), 0, "add [run]")
-        self.check_refused(GOOD[: GOOD.index("[plane-wave]")], 0, "add a [dipole]")
+    def test_missing_parts(self, shell):
+        check_refused(shell, "", 0, "add one, with 'size' and 'cell'")
+        check_refused(shell, changed(GOOD, "[run]\nsteps = 150\n", ""), 0, "add [run]")
+        check_refused(shell, GOOD[: GOOD.index("[plane-wave]")], 0, "add a [dipole]")
 
-    def test_files_that_are_no_scene(self):
-        self.check_refused(b"\x7fELF\0\0\x81", 0, "save the scene as UTF-8")
-        self.check_refused(";\n" * (9 << 20), 0, "over 16 MiB")
+    def test_files_that_are_no_scene(self, shell):
+        check_refused(shell, b"\x7fELF\0\0\x81", 0, "save the scene as UTF-8")
+        check_refused(shell, ";\n" * (9 << 20), 0, "over 16 MiB")
         for path, words in ("none.ini", "No such file"), (".", "Is a directory"):
-            self.assertIn(words, self.execute(SOLVER, path, status=2, env=QUICK_START).stderr)
+            assert words in shell.execute(SOLVER, path, status=2, env=QUICK_START).stderr
 
-    def test_a_message_carries_no_control_character(self):
-        error = self.check_refused(changed(GOOD, "radius", "\033[2J"), 15, "unknown")
-        self.assertNotIn("\033", error)
+    def test_a_message_carries_no_control_character(self, shell):
+        error = check_refused(shell, changed(GOOD, "radius", "\033[2J"), 15, "unknown")
+        assert "\033" not in error
 
     @needs("mpi")
-    def test_several_ranks_say_it_once(self):
-        error = self.check_refused(changed(GOOD, "radius", "raduis"), 15, "'radius'?", ranks=3)
-        self.assertEqual(error.count("did you mean"), 1)
+    def test_several_ranks_say_it_once(self, shell):
+        error = check_refused(shell, changed(GOOD, "radius", "raduis"), 15, "'radius'?", ranks=3)
+        assert error.count("did you mean") == 1
 
-    def test_a_doubtful_scene_runs_with_a_warning(self):
-        for old, new, line, words in (
+    @pytest.mark.parametrize(
+        ("old", "new", "line", "words"),
+        [
             ("steps = 150", "steps = 20", 8, "run longer, or widen its band"),
             ("steps = 150", "steps = 100", 21, "in the last tenth of the run; run longer"),
             ("permittivity = 2", "index = 4", 16, "for fair accuracy use a cell of"),
             ("0.8 0.8 2", "0.82 0.8 2", 2, "x becomes 0.8 um"),
             ("0.12", "0.12 nm", 12, "thinner than a cell"),
-        ):
-            with self.subTest(new=new):
-                done = launch(self, changed(GOOD, old, new))
-                self.assertRegex(done.stderr, f"warning: scene.ini:{line}: .*{words}")
+        ],
+    )
+    def test_a_doubtful_scene_runs_with_a_warning(self, shell, old, new, line, words):
+        done = launch(shell, changed(GOOD, old, new))
+        assert re.search(f"warning: scene.ini:{line}: .*{words}", done.stderr)
+
+
+def check_same(shell, variants):
+    def result(scene):
+        run = Run(shell, scene, may_warn=True)
+        return run.summary["checksum"], run.table("back")
+
+    wanted = result(GOOD)
+    assert result(changed(GOOD, "0.12", "0.13"))[0] != wanted[0]
+    for name, scene in variants.items():
+        assert result(scene) == wanted, name
 
 
 @needs("inih")
-class Reading(harness.Case):
-    def check_same(self, variants):
-        def result(scene):
-            run = Run(self, scene, may_warn=True)
-            return run.summary["checksum"], run.table("back")
-
-        wanted = result(GOOD)
-        self.assertNotEqual(result(changed(GOOD, "0.12", "0.13"))[0], wanted[0])
-        for name, scene in variants.items():
-            with self.subTest(name):
-                self.assertEqual(result(scene), wanted)
-
-    def test_however_it_is_saved(self):
+class TestReading:
+    def test_however_it_is_saved(self, shell):
         micro = changed(GOOD, "0.12", "0.12 \u00b5m ; \u00e9")
-        self.check_same(
+        check_same(
+            shell,
             {
                 "CRLF": GOOD.replace("\n", "\r\n"),
                 "CR": GOOD.replace("\n", "\r"),
@@ -188,11 +191,12 @@ class Reading(harness.Case):
                 "UTF-16": micro.replace("\n", "\r\n").encode("utf-16"),
                 "Windows-1252": micro.encode("cp1252"),
                 "no last newline": GOOD.rstrip(),
-            }
+            },
         )
 
-    def test_however_it_is_typed(self):
-        self.check_same(
+    def test_however_it_is_typed(self, shell):
+        check_same(
+            shell,
             {
                 "upper case": GOOD.upper(),
                 "title case": GOOD.title(),
@@ -206,15 +210,15 @@ class Reading(harness.Case):
                 "minus signs": GOOD.replace(" -", " \u2212"),
                 "sections in another order": GOOD[GOOD.index("[sph") :]
                 + GOOD[: GOOD.index("[sph")],
-            }
+            },
         )
 
-    def test_units_mean_the_same(self):
+    def test_units_mean_the_same(self, shell):
         def energy(*changes):
             scene = GOOD
             for old, new in changes:
                 scene = changed(scene, old, new)
-            return Run(self, scene, "--precision", "fp64", may_warn=True).summary["energy"]
+            return Run(shell, scene, "--precision", "fp64", may_warn=True).summary["energy"]
 
         wanted = energy()
         for changes in (
@@ -223,19 +227,16 @@ class Reading(harness.Case):
             [("wavelength = 0.6 3", "frequency = 99930.819 499654.097 GHz")],
             [("steps = 150", "time = 0.0125 ps"), ("permittivity = 2", "index = 1.41421356")],
         ):
-            self.assertAlmostEqual(energy(*changes) / wanted, 1, delta=1e-5, msg=changes)
+            assert energy(*changes) / wanted == pytest.approx(1, abs=1e-5), changes
 
-    def test_the_first_scene_of_the_manual_gives_what_it_says(self):
+    def test_the_first_scene_of_the_manual_gives_what_it_says(self, shell):
         manual = (SOURCE / "docs" / "scenes.md").read_text(encoding="utf-8")
-        run = Run(self, re.search("```ini\n(.*?)```", manual, re.S)[1])
-        self.assertEqual({round(share, 3) for _, share in run.spectrum("reflection")}, {0.04})
+        run = Run(shell, re.search("```ini\n(.*?)```", manual, re.S)[1])
+        assert {round(share, 3) for _, share in run.spectrum("reflection")} == {0.04}
 
-    def test_every_example_reads(self):
+    def test_every_example_reads(self, shell):
         paths = sorted(EXAMPLES.glob("*.ini"))
-        self.assertGreaterEqual(len(paths), 5)
+        assert len(paths) >= 5
         for path in paths:
-            run = Run(self, path.read_bytes(), "--steps", 2, may_warn=True)
-            self.assertTrue(list(run.folder.glob("*.csv")), path)
-
-
-harness.main()
+            run = Run(shell, path.read_bytes(), "--steps", 2, may_warn=True)
+            assert list(run.folder.glob("*.csv")), path

@@ -1,4 +1,3 @@
-SCRIPT_TESTS += %D%/test_frames.py
 EXTRA_DIST += %D%/shapes.cpp %D%/shapes.h %D%/other_unit.cpp %D%/shapes.f90 %D%/launches.cu
 
 check_PROGRAMS += %D%/resolve

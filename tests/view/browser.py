@@ -1,119 +1,85 @@
-"""Drives headless Chromium through its DevTools protocol, over a pair of pipes."""
+"""A tab of headless Chromium, driven by Selenium."""
 
+import contextlib
 import json
 import os
-import select
 import shutil
-import subprocess
-import sys
-import tempfile
+
+from selenium import webdriver
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.chrome.service import Service
 
 FOUND = shutil.which("chromium") or shutil.which("chromium-browser")
 CHROMIUM = os.environ.get("TEST_CHROMIUM", FOUND)  # empty to skip the tests that need it
+DRIVER = shutil.which("chromedriver")  # Selenium would try to download one that is not named
 TIMEOUT_S = 60
-FLAGS = """--headless --no-sandbox --disable-gpu --disable-dev-shm-usage --remote-debugging-pipe
-    --no-first-run --disable-background-networking --disable-component-update --disable-sync
-    --disable-extensions""".split()
-# Chromium wants the pipes as descriptors 3 and 4.
-LAUNCHER = """import fcntl, os, sys
-ends = [fcntl.fcntl(int(end), fcntl.F_DUPFD, 10) for end in sys.argv[1:3]]
-os.dup2(ends[0], 3), os.dup2(ends[1], 4), os.execv(sys.argv[3], sys.argv[3:])"""
-KEY_CODES = {"Enter": 13, "Escape": 27, "Tab": 9}
-CTRL, SHIFT = 2, 8
+FLAGS = [
+    *"--headless --no-sandbox --disable-gpu --disable-dev-shm-usage".split(),
+    *"--disable-component-update --disable-extensions --remote-debugging-pipe".split(),
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+]
+
+
+def key_of(name):
+    """Selenium's code for a character, or for a name such as ArrowDown."""
+    return name if len(name) == 1 else getattr(Keys, name.replace("Arrow", "Arrow_").upper())
 
 
 class Browser:
-    """One tab, offline. `problems` are its errors, dialogs and requests since the last `open`."""
+    """One tab, offline. If the page opens a dialog, the next command raises an exception."""
 
     def __init__(self):
-        self.profile = tempfile.mkdtemp(prefix="warptrace-chromium-")
-        commands, self.out = os.pipe()
-        self.into, answers = os.pipe()
-        self.process = subprocess.Popen(
-            [sys.executable, "-c", LAUNCHER, str(commands), str(answers), CHROMIUM, *FLAGS]
-            + ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={self.profile}"],
-            pass_fds=(commands, answers),
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
-        os.close(commands)
-        os.close(answers)
-        self.unread, self.count, self.session, self.problems, self.url = b"", 0, {}, [], ""
-        tab = self.call("Target.createTarget", url="about:blank")
-        self.session = self.call("Target.attachToTarget", flatten=True, **tab)
-        for domain in ("Page", "Runtime", "Log", "Network"):
-            self.call(f"{domain}.enable")
-        self.call("Emulation.setFocusEmulationEnabled", enabled=True)
+        options = webdriver.ChromeOptions()
+        options.binary_location = CHROMIUM
+        for flag in FLAGS:
+            options.add_argument(flag)
+        options.set_capability("goog:loggingPrefs", {"browser": "SEVERE", "performance": "ALL"})
+        self.driver = webdriver.Chrome(options=options, service=Service(DRIVER))
+        self.driver.set_page_load_timeout(TIMEOUT_S)
+        self.driver.execute_cdp_cmd("Emulation.setFocusEmulationEnabled", {"enabled": True})
+        self.driver.get("about:blank")
+        self.opened = {"about:blank", "data:,"}
+        self.problems()  # those of the browser's start page
 
     def close(self):
-        os.close(self.out)  # which ends it
-        try:
-            self.process.wait(TIMEOUT_S)
-        finally:
-            self.process.kill()
-            os.close(self.into)
-            shutil.rmtree(self.profile, ignore_errors=True)
+        self.driver.quit()
 
-    def receive(self):
-        while b"\0" not in self.unread:
-            ready = select.select([self.into], [], [], TIMEOUT_S)[0]
-            more = os.read(self.into, 1 << 20) if ready else b""
-            assert more, "Chromium does not answer"
-            self.unread += more
-        text, self.unread = self.unread.split(b"\0", 1)
-        message = json.loads(text)
-        method, details = message.get("method"), message.get("params")
-        if method == "Network.requestWillBeSent":
-            if details["request"]["url"] not in (self.url, "data:,", "about:blank"):
-                self.problems.append(details["request"]["url"])
-        elif method in ("Runtime.exceptionThrown", "Page.javascriptDialogOpening") or (
-            method == "Log.entryAdded" and details["entry"]["level"] == "error"
-        ):
-            self.problems.append(details)
-        return message
-
-    def call(self, method, **params):
-        self.count += 1
-        message = {"id": self.count, "method": method, "params": params, **self.session}
-        os.write(self.out, json.dumps(message).encode() + b"\0")
-        while (answer := self.receive()).get("id") != self.count:
-            pass
-        assert "error" not in answer, (method, answer)
-        return answer["result"]
+    def problems(self):
+        """The errors of the pages, and their requests for other files, since the last call."""
+        errors = [entry["message"] for entry in self.driver.get_log("browser")]
+        log = self.driver.get_log("performance")
+        events = [json.loads(entry["message"])["message"] for entry in log]
+        requests = [
+            event["params"]["request"]["url"]
+            for event in events
+            if event["method"] == "Network.requestWillBeSent"
+        ]
+        return errors + [url for url in requests if url not in self.opened]
 
     def evaluate(self, expression):
-        answer = self.call(
-            "Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True
-        )
-        assert "exceptionDetails" not in answer, (expression, answer)
-        return answer["result"].get("value")
+        return self.driver.execute_script(f"return {expression}")
 
     def settle(self):
         self.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
 
-    def navigate(self, url):
-        self.url = url.split("#")[0]
-        self.call("Page.navigate", url=url)
-        while self.evaluate("document.readyState + location.href") != "complete" + url:
-            pass
-
     def open(self, path, theme="light", size=(1440, 900), scale=1, fragment="", motion="reduce"):
         """Returns the milliseconds from the start of loading to the first painted timeline."""
-        self.navigate("about:blank")
-        self.problems.clear()
-        self.call(
+        self.driver.get("about:blank")
+        self.driver.execute_cdp_cmd(
             "Emulation.setDeviceMetricsOverride",
-            **{"width": size[0], "height": size[1], "deviceScaleFactor": scale, "mobile": False},
+            {"width": size[0], "height": size[1], "deviceScaleFactor": scale, "mobile": False},
         )
         features = {"prefers-color-scheme": theme, "prefers-reduced-motion": motion}
-        self.call(
+        self.driver.execute_cdp_cmd(
             "Emulation.setEmulatedMedia",
-            features=[{"name": name, "value": value} for name, value in features.items()],
+            {"features": [{"name": name, "value": value} for name, value in features.items()]},
         )
-        self.navigate(path.resolve().as_uri() + fragment)
+        url = path.resolve().as_uri()
+        self.opened.add(url)
+        self.driver.get(url + fragment)
         self.settle()
         ready = self.evaluate("document.body.dataset.readyMs")
-        assert ready, self.problems
+        assert ready, self.problems()
         return int(ready)
 
     def each(self, selector, expression):
@@ -135,29 +101,47 @@ class Browser:
         )
         return self.each(selector, "it.getBoundingClientRect().toJSON()")[0]
 
-    def mouse(self, kind, x, y, **more):
-        self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", x=x, y=y, **more)
-        self.settle()
-
-    def drag(self, start, end, modifiers=0):
-        held = {"button": "left", "modifiers": modifiers}
-        self.mouse("Pressed", *start, clickCount=1, buttons=1, **held)
-        self.mouse("Moved", *end, buttons=1, **held)
-        self.mouse("Released", *end, clickCount=1, **held)
-
     def middle(self, selector):
         box = self.box(selector)
         return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+    @contextlib.contextmanager
+    def actions(self, held=None):
+        """Performs what the block adds, while the key `held` is down."""
+        chain = ActionChains(self.driver, duration=0)
+        if held:
+            chain.key_down(key_of(held))
+        yield chain
+        if held:
+            chain.key_up(key_of(held))
+        chain.perform()
+        self.settle()
+
+    @staticmethod
+    def move(chain, x, y):
+        """ActionChains itself moves only to elements. Keys wait for a tick, to stay in step."""
+        chain.w3c_actions.pointer_action.move_to_location(round(x), round(y))
+        chain.w3c_actions.key_action.pause()
+        return chain
+
+    def hover(self, x, y):
+        with self.actions() as chain:
+            self.move(chain, x, y)
+
+    def drag(self, start, end, held=None):
+        with self.actions(held) as chain:
+            self.move(chain, *start).click_and_hold()
+            self.move(chain, *end).release()
 
     def click(self, selector):
         middle = self.middle(selector)
         self.drag(middle, middle)
 
-    def press(self, *keys, modifiers=0):
-        for key in keys:
-            text = key if len(key) == 1 else "\r" if key == "Enter" else ""
-            both = {"key": key, "modifiers": modifiers}
-            both["windowsVirtualKeyCode"] = KEY_CODES.get(key, 0)
-            self.call("Input.dispatchKeyEvent", type="keyDown", text=text, **both)
-            self.call("Input.dispatchKeyEvent", type="keyUp", **both)
-        self.settle()
+    def wheel(self, x, y, pixels, held=None):
+        with self.actions(held) as chain:
+            chain.w3c_actions.wheel_action.pause().scroll(round(x), round(y), 0, pixels)
+            chain.w3c_actions.key_action.pause()
+
+    def press(self, *keys, held=None):
+        with self.actions(held) as chain:
+            chain.send_keys(*map(key_of, keys))

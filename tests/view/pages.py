@@ -45,8 +45,8 @@ def numbers_in(data):
 class Page:
     """A second reader of the format that tools/output/view/marks.h describes."""
 
-    def __init__(self, path):
-        self.path = path
+    def __init__(self, path, said=""):
+        self.path, self.said = path, said  # `said` is the standard error of `view`
         self.html = path.read_text(encoding="utf-8")
         self.parts = dict(re.findall(r'<script id="(\w+)-data"[^>]*>([^<]*)</script>', self.html))
         self.study = json.loads(self.parts["study"])
@@ -82,19 +82,20 @@ class Page:
             yield Mark(labels[head >> 4], time, time + ns, *bundle, *launch, *rest)
 
 
-class Case(harness.Case):
-    def view(self, trace, *flags, program=harness.ANALYZER):
-        self.said = self.execute(program, "view", trace, "-o", "page.html", *flags).stderr
-        return Page(self.dir / "page.html")
+def view(shell, trace, *flags, program=harness.ANALYZER):
+    said = shell.execute(program, "view", trace, "-o", "page.html", *flags).stderr
+    return Page(shell.dir / "page.html", said)
 
-    def changed(self, statements, trace=NAIVE, name=HOSTILE):
-        copy = shutil.copyfile(trace, self.dir / "changed.db")
-        with closing(sqlite3.connect(copy)) as database, database:
-            for statement in statements:
-                database.execute(statement, {"name": name})
-        return copy
 
-    def generated(self, ranks, events, *flags):
-        script = harness.SOURCE / "tests" / "bench" / "generate.py"
-        self.execute(sys.executable, "-B", script, "generated", ranks, events, *flags)
-        return self.dir / "generated"
+def changed(shell, statements, trace=NAIVE, name=HOSTILE):
+    copy = shutil.copyfile(trace, shell.dir / "changed.db")
+    with closing(sqlite3.connect(copy)) as database, database:
+        for statement in statements:
+            database.execute(statement, {"name": name})
+    return copy
+
+
+def generated(shell, ranks, events, *flags):
+    script = harness.SOURCE / "tests" / "bench" / "generate.py"
+    shell.execute(sys.executable, "-B", script, "generated", ranks, events, *flags)
+    return shell.dir / "generated"

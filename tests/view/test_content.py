@@ -7,102 +7,103 @@ import re
 import resource
 import shutil
 
-import pages
-from pages import NAIVE
+import pytest
 
 import harness
+from view import pages
+from view.pages import NAIVE
 
 TIMED = "run IN (SELECT run FROM processes WHERE pass = 'timeline')"
 
 
-class Content(pages.Case):
-    def test_findings_warnings_and_verdict_are_those_of_report(self):
-        for name in ("fdtd-cuda-naive", "fdtd-openacc-tuned", "mpi-waits", "pair-managed"):
-            with self.subTest(name):
-                trace = harness.TRACES / f"{name}.db"
-                study, report = self.view(trace).study, self.json("report", trace)
-                keys = ("id", "saving_ns", "file", "line", "source", "message", "fix", "mentions")
-                self.assertEqual(
-                    [[finding[key] for key in keys] for finding in study["findings"]],
-                    [[finding[key] for key in keys] for finding in report["findings"]],
-                )
-                self.assertEqual(study["warnings"], report["warnings"])
-                self.assertEqual("is healthy" in str(study["closing"]), report["healthy"])
+class TestContent:
+    @pytest.mark.parametrize(
+        "name", ["fdtd-cuda-naive", "fdtd-openacc-tuned", "mpi-waits", "pair-managed"]
+    )
+    def test_findings_warnings_and_verdict_are_those_of_report(self, shell, name):
+        trace = harness.TRACES / f"{name}.db"
+        study, report = pages.view(shell, trace).study, shell.json("report", trace)
+        keys = ("id", "saving_ns", "file", "line", "source", "message", "fix", "mentions")
+        assert [[finding[key] for key in keys] for finding in study["findings"]] == [
+            [finding[key] for key in keys] for finding in report["findings"]
+        ]
+        assert study["warnings"] == report["warnings"]
+        assert ("is healthy" in str(study["closing"])) == report["healthy"]
 
-    def test_every_kernel_and_copy_is_there_with_its_launch(self):
-        page = self.view(NAIVE)
+    def test_every_kernel_and_copy_is_there_with_its_launch(self, shell):
+        page = pages.view(shell, NAIVE)
         calls = {(row.id, mark.start) for row in page.rows("thread") for mark in row.marks}
         shown = collections.Counter()
         for row in page.rows("stream"):
             for mark in row.marks:
-                self.assertIn((mark.source, mark.start - mark.lead), calls)
+                assert (mark.source, mark.start - mark.lead) in calls
                 shown[row.rank, mark.end - mark.start, mark.bytes] += 1
-        recorded = self.sql(
+        recorded = shell.sql(
             " UNION ALL ".join(
                 f"SELECT rank, end_ns - start_ns, {size} FROM {view} WHERE {TIMED}"
                 for view, size in (("kernels", 0), ("memsets", 0), ("transfers", "bytes"))
             ),
             NAIVE,
         )
-        self.assertEqual(shown, collections.Counter(tuple(map(int, row)) for row in recorded))
-        self.assertEqual(page.timeline["bundled"], 0)
+        assert shown == collections.Counter(tuple(map(int, row)) for row in recorded)
+        assert page.timeline["bundled"] == 0
 
-    def test_gaps_fill_the_idle_time_and_overlap_no_work(self):
-        page = self.view(NAIVE)
-        causes = {row["cause"]: row["idle_ns"] for row in self.json("gaps", NAIVE)["causes"]}
+    def test_gaps_fill_the_idle_time_and_overlap_no_work(self, shell):
+        page = pages.view(shell, NAIVE)
+        causes = {row["cause"]: row["idle_ns"] for row in shell.json("gaps", NAIVE)["causes"]}
         gaps = page.marks("idle")
-        self.assertEqual(sum(mark.busy for mark in gaps), sum(causes.values()))
+        assert sum(mark.busy for mark in gaps) == sum(causes.values())
         host = sum(mark.busy for mark in gaps if mark.label.name == "host work")
-        self.assertAlmostEqual(host / causes["host work"], 1, delta=0.1)
+        assert host / causes["host work"] == pytest.approx(1, abs=0.1)
         rows = [row for row in page.rows("idle", "stream") if row.rank == 0]
         spans = sorted((mark.start, mark.end, row.kind) for row in rows for mark in row.marks)
         for before, after in zip(spans, spans[1:]):
             if "idle" in (before[2], after[2]):
-                self.assertLessEqual(before[1], after[0])
+                assert before[1] <= after[0]
 
-    def test_arrows_run_from_a_send_to_its_receive(self):
-        page = self.view(NAIVE)
+    def test_arrows_run_from_a_send_to_its_receive(self, shell):
+        page = pages.view(shell, NAIVE)
         threads = {row.id: row for row in page.rows("thread")}
         sent = collections.Counter()
         for arrow in page.marks("messages"):
             source, target = threads[arrow.source], threads[arrow.target]
-            self.assertIn(arrow.start, [m.start for m in source.marks if "MPI_" in m.label.name])
-            self.assertIn(arrow.end, [m.end for m in target.marks if "MPI_" in m.label.name])
-            self.assertLess(arrow.start, arrow.end)
+            assert arrow.start in [m.start for m in source.marks if "MPI_" in m.label.name]
+            assert arrow.end in [m.end for m in target.marks if "MPI_" in m.label.name]
+            assert arrow.start < arrow.end
             sent[source.rank, target.rank] += arrow.bytes
         matrix = {
-            (row["from"], row["to"]): row["bytes"] for row in self.json("mpi", NAIVE)["matrix"]
+            (row["from"], row["to"]): row["bytes"] for row in shell.json("mpi", NAIVE)["matrix"]
         }
-        self.assertEqual(sent, matrix)
-        self.assertEqual(
-            {tuple(cell[:2]): cell[3] for cell in page.study["matrix"]["cells"]}, matrix
-        )
+        assert sent == matrix
+        assert {tuple(cell[:2]): cell[3] for cell in page.study["matrix"]["cells"]} == matrix
 
-    def test_messages_are_not_paired_by_guess_when_records_are_lost(self):
+    def test_messages_are_not_paired_by_guess_when_records_are_lost(self, shell):
         lose = "DELETE FROM mpi_message WHERE id < 1 << 32 AND is_send AND id % 3 = 0"
-        page = self.view(self.changed([lose, "UPDATE process SET dropped = 1 WHERE id = 0"]))
+        page = pages.view(
+            shell, pages.changed(shell, [lose, "UPDATE process SET dropped = 1 WHERE id = 0"])
+        )
         ranks = {row.id: row.rank for row in page.rows("thread")}
-        self.assertEqual({ranks[arrow.source] for arrow in page.marks("messages")}, {1})
-        self.assertGreater(page.timeline["unpaired"], 0)
+        assert {ranks[arrow.source] for arrow in page.marks("messages")} == {1}
+        assert page.timeline["unpaired"] > 0
 
-    def test_filters_narrow_the_rows(self):
-        page = self.view(NAIVE, "--rank", "1", "--time", "700ms-760ms")
+    def test_filters_narrow_the_rows(self, shell):
+        page = pages.view(shell, NAIVE, "--rank", "1", "--time", "700ms-760ms")
         rows = list(page.rows("stream"))
-        self.assertEqual({row.rank for row in rows}, {1})
-        self.assertTrue(all(700e6 <= mark.start < 760e6 for row in rows for mark in row.marks))
-        self.assertIn("step", [mark.label.name for mark in page.marks("ranges")])
-        self.assertRegex(" ".join(page.study["opening"]), "rank 1.* 700 ms")
-        page = self.view(NAIVE, "--kernel", "update_strided<true>")
-        self.assertEqual({m.label.name for m in page.marks("stream")}, {"update_strided<true>"})
+        assert {row.rank for row in rows} == {1}
+        assert all(700e6 <= mark.start < 760e6 for row in rows for mark in row.marks)
+        assert "step" in [mark.label.name for mark in page.marks("ranges")]
+        assert re.search("rank 1.* 700 ms", " ".join(page.study["opening"]))
+        page = pages.view(shell, NAIVE, "--kernel", "update_strided<true>")
+        assert {m.label.name for m in page.marks("stream")} == {"update_strided<true>"}
 
-    def test_hostile_names_cannot_leave_their_element(self):
-        page = self.view(self.changed(pages.POISON))
-        self.assertEqual(len(re.findall("<script", page.html)), len(page.parts) + 1)
-        self.assertNotIn("<img", page.html)
-        self.assertIn(pages.HOSTILE, page.study["findings"][0]["source"])
-        self.assertNotIn("\x1b", self.said)
+    def test_hostile_names_cannot_leave_their_element(self, shell):
+        page = pages.view(shell, pages.changed(shell, pages.POISON))
+        assert len(re.findall("<script", page.html)) == len(page.parts) + 1
+        assert "<img" not in page.html
+        assert pages.HOSTILE in page.study["findings"][0]["source"]
+        assert "\x1b" not in page.said
 
-    def test_hues_stay_apart_for_colour_blind_readers(self):
+    def test_hues_stay_apart_for_colour_blind_readers(self, shell):
         # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
         eyes = {
             "normal": ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
@@ -120,42 +121,42 @@ class Content(pages.Case):
             x, y, z = (value ** (1 / 3) for value in times(to_xyz, times(eye, linear)))
             return 116 * y, 500 * (x - y), 200 * (y - z)
 
-        light, dark = self.view(NAIVE).html.split('[data-theme="dark"]', 1)
+        light, dark = pages.view(shell, NAIVE).html.split('[data-theme="dark"]', 1)
         hues = {}
         for theme in (light, dark):
             hues.update(re.findall(r"--hue-(?!range)(\w+): #(\w{6});", theme))
-            self.assertEqual(len(hues), 8)
+            assert len(hues) == 8
             for name, eye in eyes.items():
                 seen = [lab(colour, eye) for colour in hues.values()]
                 nearest = min(math.dist(a, b) for at, a in enumerate(seen) for b in seen[:at])
-                self.assertGreater(nearest, 14, name)
+                assert nearest > 14, name
 
 
-class Bounds(pages.Case):
-    def test_a_million_events_are_bundled_and_none_is_lost(self):
-        trace = self.generated(4, 1_000_000)
-        page = self.view(trace, program=harness.WARPTRACE)
-        self.assertLess(page.path.stat().st_size, 10e6)
-        self.assertIn("are aggregated", self.said)
+class TestBounds:
+    def test_a_million_events_are_bundled_and_none_is_lost(self, shell):
+        trace = pages.generated(shell, 4, 1_000_000)
+        page = pages.view(shell, trace, program=harness.WARPTRACE)
+        assert page.path.stat().st_size < 10e6
+        assert "are aggregated" in page.said
         rows = {row.id: row for row in page.rows("stream")}
         work = [mark for row in rows.values() for mark in row.marks]
         query = (
             "SELECT count(*), sum(end_ns - start_ns), sum(bytes) FROM (SELECT start_ns, end_ns, "
             "0 AS bytes FROM kernels UNION ALL SELECT start_ns, end_ns, bytes FROM transfers)"
         )
-        printed = self.execute(harness.WARPTRACE, "sql", "--format", "csv", trace, query).stdout
-        self.assertEqual(
-            [sum(getattr(mark, field) for mark in work) for field in ("count", "busy", "bytes")],
-            [int(cell) for cell in printed.splitlines()[1].split(",")],
-        )
+        printed = shell.execute(harness.WARPTRACE, "sql", "--format", "csv", trace, query).stdout
+        assert [
+            sum(getattr(mark, field) for mark in work) for field in ("count", "busy", "bytes")
+        ] == [int(cell) for cell in printed.splitlines()[1].split(",")]
         bundles = [mark for mark in work if mark.count > 1]
-        self.assertTrue(all(m.end - m.start < 2 * page.timeline["grain_ns"] for m in bundles))
+        assert all(m.end - m.start < 2 * page.timeline["grain_ns"] for m in bundles)
         example = page.study["findings"][0]["example"]
-        self.assertGreater(min(abs(m.start - example["start"]) for m in bundles), 10e6)
+        assert min(abs(m.start - example["start"]) for m in bundles) > 10e6
 
-    def test_a_flood_of_long_names_streams_and_threads_stays_small(self):
+    def test_a_flood_of_long_names_streams_and_threads_stays_small(self, shell):
         counter = "WITH c(n) AS (SELECT 100000 UNION ALL SELECT n + 1 FROM c LIMIT 30000) "
-        trace = self.changed(
+        trace = pages.changed(
+            shell,
             [
                 counter + "INSERT INTO string SELECT n, n || :name FROM c",
                 counter + "INSERT INTO nvtx_event SELECT n, 0, NULL, n, 0, 1, 0, "
@@ -165,45 +166,43 @@ class Bounds(pages.Case):
             ],
             name="<" * 1000,
         )
-        page = self.view(trace, program=harness.WARPTRACE)
-        self.assertLess(page.path.stat().st_size, 10e6)
-        self.assertLess(len(page.timeline["processes"][0]["rows"]), 100)
+        page = pages.view(shell, trace, program=harness.WARPTRACE)
+        assert page.path.stat().st_size < 10e6
+        assert len(page.timeline["processes"][0]["rows"]) < 100
         for key in ("bundled", "folded_threads", "folded_streams", "deep_ranges"):
-            self.assertGreater(page.timeline[key], 0, key)
+            assert page.timeline[key] > 0, key
 
 
-class Output(pages.Case):
-    def refused(self, output, words, trace=NAIVE):
-        self.assertIn(words, self.read("view", trace, "-o", output, status=2).stderr)
+def refused(shell, output, words, trace=NAIVE):
+    assert words in shell.read("view", trace, "-o", output, status=2).stderr
 
-    def test_a_trace_is_never_overwritten(self):
-        shutil.copyfile(NAIVE, self.dir / "run.db")
-        os.symlink("run.db", self.dir / "link.html")
-        os.link(self.dir / "run.db", self.dir / "hard.html")
+
+class TestOutput:
+    def test_a_trace_is_never_overwritten(self, shell):
+        shutil.copyfile(NAIVE, shell.dir / "run.db")
+        os.symlink("run.db", shell.dir / "link.html")
+        os.link(shell.dir / "run.db", shell.dir / "hard.html")
         for output in ("run.db", "link.html", "hard.html"):
-            self.refused(output, "is a database", "run.db")
-        self.assertEqual((self.dir / "run.db").read_bytes(), NAIVE.read_bytes())
+            refused(shell, output, "is a database", "run.db")
+        assert (shell.dir / "run.db").read_bytes() == NAIVE.read_bytes()
 
-    def test_bad_outputs_are_named(self):
-        (self.dir / "main.c").write_text("int main;")
-        self.refused("main.c", "exists already")
-        self.refused("local", "is a directory")
-        self.refused("new.db", "would pass for a trace")
-        self.refused("nowhere/page.html", "No such file or directory")
-        self.assertIn("needs -o FILE", self.read("view", NAIVE, status=2).stderr)
+    def test_bad_outputs_are_named(self, shell):
+        (shell.dir / "main.c").write_text("int main;")
+        refused(shell, "main.c", "exists already")
+        refused(shell, "local", "is a directory")
+        refused(shell, "new.db", "would pass for a trace")
+        refused(shell, "nowhere/page.html", "No such file or directory")
+        assert "needs -o FILE" in shell.read("view", NAIVE, status=2).stderr
 
-    def test_a_failure_leaves_the_old_page_and_no_draft(self):
+    def test_a_failure_leaves_the_old_page_and_no_draft(self, shell):
         def limit_files():
             resource.setrlimit(resource.RLIMIT_FSIZE, (50000, 50000))
 
-        (self.dir / "page.html").write_text("old")
-        self.refused("page.html", "missing", "missing")
-        done = self.read("view", NAIVE, "-o", "page.html", status=2, preexec_fn=limit_files)
-        self.assertIn("cannot write page.html", done.stderr)
-        self.assertEqual([path.read_text() for path in self.dir.glob("page*")], ["old"])
+        (shell.dir / "page.html").write_text("old")
+        refused(shell, "page.html", "missing", "missing")
+        done = shell.read("view", NAIVE, "-o", "page.html", status=2, preexec_fn=limit_files)
+        assert "cannot write page.html" in done.stderr
+        assert [path.read_text() for path in shell.dir.glob("page*")] == ["old"]
 
-    def test_the_page_is_the_same_each_time_and_can_be_piped(self):
-        self.assertEqual(self.read("view", NAIVE, "-o", "-").stdout, self.view(NAIVE).html)
-
-
-harness.main()
+    def test_the_page_is_the_same_each_time_and_can_be_piped(self, shell):
+        assert shell.read("view", NAIVE, "-o", "-").stdout == pages.view(shell, NAIVE).html

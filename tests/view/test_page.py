@@ -1,15 +1,13 @@
 """Uses the page in headless Chromium, with real clicks and keys."""
 
-import atexit
-import functools
 import json
-import unittest
+import re
 
-import browser
-import pages
-from pages import NAIVE
+import pytest
 
 import harness
+from view import pages
+from view.pages import NAIVE
 
 # The share of the timeline's pixels that have the colour of a CSS variable.
 PAINTED = """(name => {
@@ -23,222 +21,222 @@ PAINTED = """(name => {
 })"""
 
 
-@functools.lru_cache(maxsize=None)
-def shared_tab():
-    tab = browser.Browser()
-    atexit.register(tab.close)
-    return tab
+def open_page(shell, tab, trace=NAIVE, *flags, **looks):
+    page = pages.view(shell, trace, *flags)
+    tab.open(page.path, **looks)
+    return page
 
 
-@unittest.skipUnless(browser.CHROMIUM, "needs Chromium")
-class Case(pages.Case):
-    def open(self, trace=NAIVE, *flags, **looks):
-        self.page = self.view(trace, *flags)
-        self.tab = shared_tab()
-        self.tab.open(self.page.path, **looks)
-        self.addCleanup(lambda: self.assertEqual(self.tab.problems, []))
-        return self.tab
-
-    def state(self, key):
-        return json.loads(self.tab.each("#timeline", f"it.dataset.{key}")[0])
-
-    def span(self):
-        return self.state("end") - self.state("start")
-
-    def painted(self, variable):
-        return self.tab.evaluate(f"{PAINTED}('--{variable}')")
+def state(tab, key):
+    return json.loads(tab.each("#timeline", f"it.dataset.{key}")[0])
 
 
-class Findings(Case):
-    def test_it_opens_on_the_ranked_findings_and_each_leads_to_its_example(self):
-        tab = self.open()
-        report = self.json("report", NAIVE)["findings"]
-        self.assertEqual(tab.texts(".finding .rank"), [str(n + 1) for n in range(len(report))])
-        self.assertLess(tab.each(".finding", "it.getBoundingClientRect().top")[0], 300)
-        self.assertEqual(tab.texts(".fix"), [])
-        self.assertIn("sharing a GPU", tab.text("#warnings"))
+def shown_span(tab):
+    return state(tab, "end") - state(tab, "start")
+
+
+def painted(tab, variable):
+    return tab.evaluate(f"{PAINTED}('--{variable}')")
+
+
+class TestFindings:
+    def test_it_opens_on_the_ranked_findings_and_each_leads_to_its_example(self, shell, tab):
+        page = open_page(shell, tab)
+        report = shell.json("report", NAIVE)["findings"]
+        assert tab.texts(".finding .rank") == [str(n + 1) for n in range(len(report))]
+        assert tab.each(".finding", "it.getBoundingClientRect().top")[0] < 300
+        assert tab.texts(".fix") == []
+        assert "sharing a GPU" in tab.text("#warnings")
         for at, finding in enumerate(report):
             tab.click(f".finding:nth-child({at + 1}) > button")
-            example = self.page.study["findings"][at]["example"]
-            self.assertLessEqual(self.state("start"), example["start"])
-            self.assertGreaterEqual(self.state("end"), example["end"])
-            self.assertLess(self.span(), 5 * (example["end"] - example["start"]) + 50000)
-            self.assertIn(finding["source"], tab.text(".finding .source"))
-            self.assertEqual(tab.texts(".fix"), ["Fix: " + finding["fix"]])
-            self.assertRegex(tab.text("#details"), r"rank \d")
+            example = page.study["findings"][at]["example"]
+            assert state(tab, "start") <= example["start"]
+            assert state(tab, "end") >= example["end"]
+            assert shown_span(tab) < 5 * (example["end"] - example["start"]) + 50000
+            assert finding["source"] in tab.text(".finding .source")
+            assert tab.texts(".fix") == ["Fix: " + finding["fix"]]
+            assert re.search(r"rank \d", tab.text("#details"))
 
-    def test_a_fault_shows_all_its_places_and_the_call_that_failed(self):
+    def test_a_fault_shows_all_its_places_and_the_call_that_failed(self, shell, tab):
         flags = (harness.TRACES / "faults.db", "--run", "late-faulty")
-        tab = self.open(*flags, fragment="#finding-1")
-        fault = self.json("report", *flags)["findings"][0]
-        self.assertEqual(tab.texts(".saving"), ["fault"])
-        self.assertGreater(len(fault["mentions"]), 2)
+        open_page(shell, tab, *flags, fragment="#finding-1")
+        fault = shell.json("report", *flags)["findings"][0]
+        assert tab.texts(".saving") == ["fault"]
+        assert len(fault["mentions"]) > 2
         for mention in fault["mentions"]:
-            self.assertIn(mention["message"], tab.texts(".mention"))
-            self.assertIn(mention["source"], tab.text(".finding .source"))
-        self.assertRegex(tab.text("#details"), "(?s)cudaMemcpy.*returned an error")
+            assert mention["message"] in tab.texts(".mention")
+            assert mention["source"] in tab.text(".finding .source")
+        assert re.search("(?s)cudaMemcpy.*returned an error", tab.text("#details"))
 
-    def test_a_fault_of_an_unknown_kind_needs_no_place_and_no_example(self):
-        tab = self.open()
-        fault = {**self.page.study["findings"][0], "severity": "fault", "id": "of-a-new-kind"}
+    def test_a_fault_of_an_unknown_kind_needs_no_place_and_no_example(self, shell, tab):
+        page = open_page(shell, tab)
+        fault = {**page.study["findings"][0], "severity": "fault", "id": "of-a-new-kind"}
         fault.update(dict.fromkeys("saving_ns example evidence file line source".split()))
-        study = json.dumps({**self.page.study, "findings": [fault], "finding_count": 1})
-        html = self.page.html.replace(self.page.parts["study"], study.replace("<", "\\u003c"))
-        self.page.path.write_text(html, encoding="utf-8")
-        tab.open(self.page.path)
+        study = json.dumps({**page.study, "findings": [fault], "finding_count": 1})
+        html = page.html.replace(page.parts["study"], study.replace("<", "\\u003c"))
+        page.path.write_text(html, encoding="utf-8")
+        tab.open(page.path)
         tab.press("j")
-        self.assertRegex(tab.text(".finding.open"), "(?s)of-a-new-kind.*fault.*has no example")
+        assert re.search("(?s)of-a-new-kind.*fault.*has no example", tab.text(".finding.open"))
 
 
-class Timeline(Case):
-    def test_keys_zoom_move_and_walk_from_event_to_event(self):
-        tab = self.open()
-        steady = self.span()
+class TestTimeline:
+    def test_keys_zoom_move_and_walk_from_event_to_event(self, shell, tab):
+        page = open_page(shell, tab)
+        steady = shown_span(tab)
         tab.press("w", "w")
-        self.assertAlmostEqual(steady / self.span(), 2.25)
-        start = self.state("start")
+        assert steady / shown_span(tab) == pytest.approx(2.25, abs=5e-8)
+        start = state(tab, "start")
         tab.press("d")
-        self.assertAlmostEqual((self.state("start") - start) / self.span(), 0.2)
+        assert (state(tab, "start") - start) / shown_span(tab) == pytest.approx(0.2, abs=5e-8)
         tab.press("0")
-        self.assertEqual(self.span(), self.page.study["wall_ns"])
+        assert shown_span(tab) == page.study["wall_ns"]
         tab.press("1")
-        self.assertAlmostEqual(self.span(), steady, delta=1)
+        assert shown_span(tab) == pytest.approx(steady, abs=1)
         tab.evaluate("document.getElementById('scroller').focus()")
         tab.press("ArrowDown")
-        self.assertIn("Critical path:", tab.text("#details"))
+        assert "Critical path:" in tab.text("#details")
         tab.press("ArrowDown", "ArrowDown")
-        self.assertRegex(tab.text("#details"), r"(?s)^step.*rank 0, NVTX")
+        assert re.search(r"(?s)^step.*rank 0, NVTX", tab.text("#details"))
         before = tab.text("#details")
         tab.press("ArrowRight")
-        self.assertNotEqual(tab.text("#details"), before)
+        assert tab.text("#details") != before
         tab.press("ArrowLeft")
-        self.assertEqual(tab.text("#details"), before)
+        assert tab.text("#details") == before
         height = tab.box("#extent")["height"]
         tab.press("Enter")
-        self.assertLess(tab.box("#extent")["height"], 0.7 * height)
+        assert tab.box("#extent")["height"] < 0.7 * height
         tab.press("?")
-        self.assertIn("next and previous finding", tab.text("#help"))
+        assert "next and previous finding" in tab.text("#help")
 
-    def test_the_mouse_zooms_drags_and_picks(self):
-        tab = self.open()
+    def test_the_mouse_zooms_drags_and_picks(self, shell, tab):
+        open_page(shell, tab)
         box = tab.box("#lanes")
-        x, y, span = box["x"] + 500, box["y"] + 34, self.span()
-        tab.mouse("Moved", x, y)
-        self.assertIn("Critical path:", tab.text("#tooltip"))
+        x, y, span = box["x"] + 500, box["y"] + 34, shown_span(tab)
+        tab.hover(x, y)
+        assert "Critical path:" in tab.text("#tooltip")
         tab.drag((x, y), (x, y))
-        self.assertIn("Critical path:", tab.text("#details"))
-        tab.mouse("Wheel", x, y, deltaX=0, deltaY=-100, modifiers=browser.CTRL)
-        tab.settle()
-        self.assertLess(self.span(), 0.8 * span)
-        start, span = self.state("start"), self.span()
+        assert "Critical path:" in tab.text("#details")
+        tab.wheel(x, y, -100, held="Control")
+        assert shown_span(tab) < 0.8 * span
+        start, span = state(tab, "start"), shown_span(tab)
         tab.drag((x, y), (x - 100, y))
-        self.assertGreater(self.state("start"), start)
-        tab.drag((x, y), (x + 80, y), browser.SHIFT)
-        self.assertAlmostEqual(self.span() / span, 80 / (box["width"] - 140), places=2)
+        assert state(tab, "start") > start
+        tab.drag((x, y), (x + 80, y), held="Shift")
+        assert shown_span(tab) / span == pytest.approx(80 / (box["width"] - 140), abs=5e-3)
 
-    def test_search_counts_dims_and_steps_in_order_of_time(self):
-        tab = self.open()
+    def test_search_counts_dims_and_steps_in_order_of_time(self, shell, tab):
+        page = open_page(shell, tab)
         name = "update_strided<true>"
-        starts = sorted(m.start for m in self.page.marks("stream") if m.label.name == name)
-        self.assertGreater(self.painted("hue-host"), 0.01)
+        starts = sorted(m.start for m in page.marks("stream") if m.label.name == name)
+        assert painted(tab, "hue-host") > 0.01
         tab.press("0", "/", *name)
-        self.assertEqual(tab.text("#matches"), f"{len(starts)} matches")
-        self.assertEqual(self.painted("hue-host"), 0)
-        for at, modifiers in ((0, 0), (1, 0), (0, browser.SHIFT), (-1, browser.SHIFT)):
-            tab.press("Enter", modifiers=modifiers)
-            self.assertIn(f"at {starts[at] / 1e6:.4f} ms", tab.text("#details"))
-            self.assertTrue(self.state("start") < starts[at] < self.state("end"))
+        assert tab.text("#matches") == f"{len(starts)} matches"
+        assert painted(tab, "hue-host") == 0
+        for at, held in ((0, None), (1, None), (0, "Shift"), (-1, "Shift")):
+            tab.press("Enter", held=held)
+            assert f"at {starts[at] / 1e6:.4f} ms" in tab.text("#details")
+            assert state(tab, "start") < starts[at] < state(tab, "end")
         tab.press("x")
-        self.assertEqual(tab.text("#matches"), "no match")
+        assert tab.text("#matches") == "no match"
         tab.press("Escape")
-        self.assertGreater(self.painted("hue-kernel"), 0)
-        self.assertEqual(self.painted("dimmed"), 0)
+        assert painted(tab, "hue-kernel") > 0
+        assert painted(tab, "dimmed") == 0
 
-    def test_arrows_and_the_critical_path_can_be_hidden(self):
-        tab = self.open()
-        self.assertGreater(self.state("launches"), 10)
-        self.assertGreater(self.state("messages"), 10)
-        ink, green = self.painted("ink"), self.painted("message")
+    def test_arrows_and_the_critical_path_can_be_hidden(self, shell, tab):
+        open_page(shell, tab)
+        assert state(tab, "launches") > 10
+        assert state(tab, "messages") > 10
+        ink, green = painted(tab, "ink"), painted(tab, "message")
         tab.press("l", "m", "c")
-        self.assertEqual((self.state("launches"), self.state("messages")), (0, 0))
-        self.assertLess(self.painted("ink"), ink / 2)
-        self.assertLess(self.painted("message"), green)
+        assert (state(tab, "launches"), state(tab, "messages")) == (0, 0)
+        assert painted(tab, "ink") < ink / 2
+        assert painted(tab, "message") < green
 
-    def test_the_theme_follows_the_system_and_then_the_reader(self):
-        tab = self.open(theme="dark", size=(420, 800))
+    def test_the_theme_follows_the_system_and_then_the_reader(self, shell, tab):
+        open_page(shell, tab, theme="dark", size=(420, 800))
         ground = "getComputedStyle(it).backgroundColor"
-        self.assertEqual(tab.each("body", ground), ["rgb(14, 17, 22)"])
-        self.assertGreater(self.painted("card"), 0.02)
+        assert tab.each("body", ground) == ["rgb(14, 17, 22)"]
+        assert painted(tab, "card") > 0.02
         tab.click("#theme")
-        self.assertEqual(tab.each("body", ground), ["rgb(243, 245, 248)"])
-        self.assertGreater(self.painted("card"), 0.02)
-        self.assertEqual(tab.each("html", "it.scrollWidth - it.clientWidth"), [0])
+        assert tab.each("body", ground) == ["rgb(243, 245, 248)"]
+        assert painted(tab, "card") > 0.02
+        assert tab.each("html", "it.scrollWidth - it.clientWidth") == [0]
 
 
-class Charts(Case):
-    def test_all_four_show_the_numbers_of_the_commands(self):
-        tab = self.open()
-        causes = self.json("gaps", NAIVE)["causes"]
+class TestCharts:
+    def test_all_four_show_the_numbers_of_the_commands(self, shell, tab):
+        page = open_page(shell, tab)
+        causes = shell.json("gaps", NAIVE)["causes"]
         rows = tab.texts("#idle button")
-        self.assertEqual([row.split("\n")[0] for row in rows], [row["cause"] for row in causes])
-        self.assertIn(f"{causes[0]['idle_ns'] / 1e6:.0f} ms", rows[0])
-        for cell in self.json("mpi", NAIVE)["matrix"]:
-            self.assertIn(f"{cell['bytes'] / 1e6:.2f} MB", tab.text("#matrix"))
-        points = self.page.study["bandwidth"]["points"]
-        copies = sum(kind["copies"] for kind in self.json("transfers", NAIVE)["kinds"])
-        self.assertEqual(sum(point["copies"] for point in points), copies)
-        self.assertEqual(len(tab.texts("#bandwidth .point")), len(points))
-        tab.mouse("Moved", *tab.middle("#bandwidth .point:last-child"))
-        self.assertRegex(tab.text("#tooltip"), r"(?s)cop(y|ies) to .* each, at .*B/s")
-        self.assertEqual(len(tab.texts("#warps .sector")), 32)
-        self.assertIn("88% is wasted", tab.text("#warps"))
+        assert [row.split("\n")[0] for row in rows] == [row["cause"] for row in causes]
+        assert f"{causes[0]['idle_ns'] / 1e6:.0f} ms" in rows[0]
+        for cell in shell.json("mpi", NAIVE)["matrix"]:
+            assert f"{cell['bytes'] / 1e6:.2f} MB" in tab.text("#matrix")
+        points = page.study["bandwidth"]["points"]
+        copies = sum(kind["copies"] for kind in shell.json("transfers", NAIVE)["kinds"])
+        assert sum(point["copies"] for point in points) == copies
+        assert len(tab.texts("#bandwidth .point")) == len(points)
+        tab.hover(*tab.middle("#bandwidth .point:last-child"))
+        assert re.search(r"(?s)cop(y|ies) to .* each, at .*B/s", tab.text("#tooltip"))
+        assert len(tab.texts("#warps .sector")) == 32
+        assert "88% is wasted" in tab.text("#warps")
         tab.click("#idle button")
-        self.assertIn("GPU idle: host work", tab.text("#details"))
+        assert "GPU idle: host work" in tab.text("#details")
         tab.click("#tables summary")
         tab.settle()
-        self.assertIn("update_strided<true>", tab.text("#tables td"))
+        assert "update_strided<true>" in tab.text("#tables td")
 
 
-class Traces(Case):
-    def test_hostile_names_stay_text(self):
-        tab = self.open(self.changed(pages.POISON))
+class TestTraces:
+    def test_hostile_names_stay_text(self, shell, tab):
+        open_page(shell, tab, pages.changed(shell, pages.POISON))
         shown = "<img src=x onerror=alert(1)>"
         tab.press(*"jjjj")
         tab.each("details", "it.open = true")
-        tab.mouse("Moved", *tab.middle("#lanes"))
+        tab.hover(*tab.middle("#lanes"))
         for place in "h1 #warnings #opening .finding.open #details #warps #idle td".split():
-            self.assertIn(shown, tab.text(place), place)
-        self.assertIn("\\u001b[31m\\u202e", tab.text("#details"))
-        self.assertNotIn("\u202e", tab.text("body"))
-        self.assertEqual(tab.each("img, script:not([id])", "it.type"), ["module"])
+            assert shown in tab.text(place), place
+        assert "\\u001b[31m\\u202e" in tab.text("#details")
+        assert "\u202e" not in tab.text("body")
+        assert tab.each("img, script:not([id])", "it.type") == ["module"]
         tab.press("/", *shown)
-        self.assertRegex(tab.text("#matches"), r"\d matches")
+        assert re.search(r"\d matches", tab.text("#matches"))
 
-    def test_mpi_alone(self):
-        tab = self.open(harness.TRACES / "mpi-waits.db")
-        self.assertEqual(tab.each("#charts > *", "it.id"), ["waiting"])
-        self.assertGreater(self.painted("hue-mpi"), 0.01)
+    def test_mpi_alone(self, shell, tab):
+        page = open_page(shell, tab, harness.TRACES / "mpi-waits.db")
+        assert tab.each("#charts > *", "it.id") == ["waiting"]
+        assert painted(tab, "hue-mpi") > 0.01
         tab.press("j")
-        self.assertIn(self.page.study["findings"][0]["function"], tab.text("#details"))
+        assert page.study["findings"][0]["function"] in tab.text("#details")
 
-    def test_openacc_constructs_have_a_row(self):
-        tab = self.open(harness.TRACES / "fdtd-openacc-naive.db")
+    def test_openacc_constructs_have_a_row(self, shell, tab):
+        open_page(shell, tab, harness.TRACES / "fdtd-openacc-naive.db")
         tab.press("/", *"parallel", "Enter")
-        self.assertRegex(tab.text("#details"), r"(?s)OpenACC.*\.c:\d+")
+        assert re.search(r"(?s)OpenACC.*\.c:\d+", tab.text("#details"))
 
-    def test_a_memory_pass_alone(self):
+    def test_a_memory_pass_alone(self, shell, tab):
         timed = "DELETE FROM process WHERE pass = 'timeline'"
-        tab = self.open(self.changed([timed], harness.TRACES / "pair-banks.db"), "--run", "1")
-        self.assertIn("no timed events", tab.text("#timeline"))
+        open_page(
+            shell,
+            tab,
+            pages.changed(shell, [timed], harness.TRACES / "pair-banks.db"),
+            "--run",
+            "1",
+        )
+        assert "no timed events" in tab.text("#timeline")
         tab.press("j")
-        self.assertEqual(tab.text(".saving"), "saving unknown")
-        self.assertEqual(len(tab.texts(".finding .bank")), 32)
-        self.assertIn("asked for 32 words", tab.text("#warps"))
+        assert tab.text(".saving") == "saving unknown"
+        assert len(tab.texts(".finding .bank")) == 32
+        assert "asked for 32 words" in tab.text("#warps")
 
-    def test_a_killed_job_with_lost_records_and_a_window(self):
+    def test_a_killed_job_with_lost_records_and_a_window(self, shell, tab):
         last = "SELECT max(id) FROM mpi_call WHERE id < 1 << 32"
-        tab = self.open(
-            self.changed(
+        open_page(
+            shell,
+            tab,
+            pages.changed(
+                shell,
                 [
                     f"DELETE FROM cuda_call WHERE id < 1 << 32 AND start_ns > "
                     f"(SELECT start_ns FROM mpi_call WHERE id = ({last}))",
@@ -246,29 +244,24 @@ class Traces(Case):
                     "UPDATE process SET exited = 0, dropped = 7, is_partial = 1 WHERE id = 0",
                     "INSERT INTO recorded_window "
                     "SELECT 1, start_ns + 500000000, end_ns FROM process WHERE id = 0",
-                ]
-            )
+                ],
+            ),
         )
         for words in ("7 records were lost", "did not exit normally", "only part of the time"):
-            self.assertIn(words, tab.text("#warnings"))
-        self.assertIn("not recorded", tab.text("#legend"))
+            assert words in tab.text("#warnings")
+        assert "not recorded" in tab.text("#legend")
         tab.press("/", *"MPI_Finalize", "Enter")
         seen = tab.text("#details")
         tab.press("Enter")
-        self.assertIn("never returned", seen + tab.text("#details"))
+        assert "never returned" in seen + tab.text("#details")
 
-    def test_many_ranks_are_folded_and_the_page_says_where_it_aggregated(self):
-        self.page = self.view(self.generated(160, 800_000), program=harness.WARPTRACE)
-        tab = self.tab = shared_tab()
-        tab.open(self.page.path)
-        self.assertRegex(tab.text("#aggregation"), r"Aggregated.* \d+% of .* shorter than \d")
-        self.assertIn("a cell sums 2 senders", tab.text("#matrix"))
-        self.assertLess(tab.box("#extent")["height"], 160 * 20)
-        self.assertTrue(self.state("hasBundles"))
+    def test_many_ranks_are_folded_and_the_page_says_where_it_aggregated(self, shell, tab):
+        page = pages.view(shell, pages.generated(shell, 160, 800_000), program=harness.WARPTRACE)
+        tab.open(page.path)
+        assert re.search(r"Aggregated.* \d+% of .* shorter than \d", tab.text("#aggregation"))
+        assert "a cell sums 2 senders" in tab.text("#matrix")
+        assert tab.box("#extent")["height"] < 160 * 20
+        assert state(tab, "hasBundles")
         tab.press("j")
-        self.assertNotIn("aggregated", tab.text("#details"))
-        self.assertRegex(tab.text("#details"), r"rank \d")
-        self.assertEqual(tab.problems, [])
-
-
-harness.main()
+        assert "aggregated" not in tab.text("#details")
+        assert re.search(r"rank \d", tab.text("#details"))
