@@ -21,11 +21,12 @@ FORMAT_FILES = $(RECORD_FILES) \
 	%D%/format/identity.c %D%/format/identity.h %D%/format/libraries.c %D%/format/libraries.h \
 	%D%/format/leftovers.c %D%/format/leftovers.h %D%/format/secrets.c %D%/format/secrets.h \
 	%D%/format/launcher.c %D%/format/launcher.h %D%/format/settings.c %D%/format/settings.h \
+	%D%/format/passes.h %D%/format/probes.c %D%/format/probes.h \
 	%D%/format/notes.h %D%/format/signal_names.h %D%/format/spool.h
 
 lib_libwarptrace_so_SOURCES = $(FORMAT_FILES) %D%/preload/start.c %D%/preload/endings.c \
 	%D%/preload/bindings.c %D%/preload/bindings.h %D%/preload/lookups.c %D%/preload/lookups.h \
-	%D%/preload/endings.h %D%/preload/sandboxes.c %D%/preload/start.h \
+	%D%/preload/endings.h %D%/preload/hooks.c %D%/preload/hooks.h %D%/preload/sandboxes.c %D%/preload/start.h \
 	%D%/preload/sanitizers.c %D%/preload/sanitizers.h %D%/preload/libunwind.c %D%/preload/libunwind.h \
 	%D%/preload/unloading.c %D%/core/objects.c %D%/core/objects.h \
 	%D%/core/unloads.c %D%/core/unloads.h %D%/core/memcheck.h \

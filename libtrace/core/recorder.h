@@ -58,7 +58,9 @@ static inline pid_t thread_id(void)
 EXPORTED bool warptrace_emit(enum record_type type, const void *body, size_t body_size,
                              const void *tail, size_t tail_size);
 
-#define EMIT(type, body) warptrace_emit(type, body, sizeof *(body), NULL, 0)
+/* Appends a record that has no tail. The compiler checks `body` against the table of records. */
+#define EMIT(type, body) \
+    warptrace_emit(type, (const RECORD_BODY(type) *){body}, sizeof(RECORD_BODY(type)), NULL, 0)
 
 /* The key of a text, which is defined in the spool on first use. 0 for NULL. */
 EXPORTED uint64_t warptrace_name(const char *text);
@@ -90,8 +92,8 @@ EXPORTED void warptrace_note(enum note_code code, const char *probe, const char 
 EXPORTED void warptrace_trouble(enum note_code code, const char *probe, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* Names the one function that hands over a probe's last records. It also runs at _exit, which skips
- * the atexit handlers. */
+/* Registers the function that writes a probe's last records. Each probe may register one. It also
+ * runs at _exit, which skips the atexit handlers, and it may be called more than once. */
 EXPORTED void warptrace_before_close(void (*flush)(void));
 
 /* False if the settings, or the pass, leave this probe's events out altogether. */

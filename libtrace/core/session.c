@@ -53,9 +53,9 @@ static struct {
     char output[PATH_MAX];
     char log_path[PATH_MAX];
     struct spool_header header;
-    const char *rival;
-    enum probe ousted;
-    void (*flush)(void);
+    bool is_displaced[PROBE_COUNT];
+    atomic_uint flush_count;
+    void (*_Atomic flushes[PROBE_COUNT])(void); /* in the order of their registration */
 } session = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
 static void reset_in_child(void)
@@ -113,10 +113,10 @@ static void choose_output(void)
 static void configure_once(void)
 {
     session.start = now_ns();
-    session.pass = setting_is_on(SETTING_MEMORY) ? PASS_MEMORY : PASS_TIMELINE;
+    session.pass = pass_from_settings();
     choices_read(&session.choices, session.bad_choice);
     window_configure(&session.choices, session.pass, session.start);
-    sampler_configure(session.pass == PASS_TIMELINE && !setting_is_on(SETTING_NO_SAMPLING));
+    sampler_configure(pass_is_timed(session.pass) && !setting_is_on(SETTING_NO_SAMPLING));
     trouble_note_stderr();
     choose_run();
     choose_output();
@@ -133,10 +133,10 @@ void session_configure(void)
     pthread_once(&once, configure_once);
 }
 
-bool session_is_memory_pass(void)
+enum pass session_pass(void)
 {
     session_configure();
-    return session.pass == PASS_MEMORY;
+    return session.pass;
 }
 
 static void fill_header(struct spool_header *header)
@@ -194,13 +194,14 @@ static void tell_troubles(void)
                           settings[SETTING_RUN].variable, session.run);
     if (session.bad_choice[0])
         warptrace_trouble(NOTE_SETTING_IGNORED, "settings", "ignored: %s", session.bad_choice);
-    bool is_cuda = session.ousted == PROBE_CUDA;
-    if (session.rival && warptrace_listens(session.ousted))
-        warptrace_trouble(is_cuda ? NOTE_EVENTS_MISSING : NOTE_RANGES_MISSING,
-                          is_cuda ? "cuda" : "nvtx",
-                          "%s not recorded: %s names another tool, and the first tool wins; run "
-                          "without it",
-                          is_cuda ? "GPU activity is" : "NVTX ranges are", session.rival);
+    for (enum probe probe = 0; probe < PROBE_COUNT; probe++) {
+        const struct probe_info *info = &probe_table[probe];
+        if (session.is_displaced[probe] && warptrace_listens(probe))
+            warptrace_trouble(info->missing, info->name,
+                              "%s not recorded: %s names another tool, and the first tool wins; "
+                              "run without it",
+                              info->subject, info->variable);
+    }
 }
 
 static void open_spool(void)
@@ -211,7 +212,7 @@ static void open_spool(void)
               chunks_open(header, setting_text(SETTING_SPOOL_DIR), session.log_path);
     header->checksum = spool_header_checksum(header);
     /* The memory pass is small however long the run, and its records need each other. */
-    uint64_t max_bytes = session.pass == PASS_TIMELINE ? session.choices.max_bytes : 0;
+    uint64_t max_bytes = pass_is_timed(session.pass) ? session.choices.max_bytes : 0;
     if (!ok || !mirror_start(session.log_path, header, max_bytes)) {
         trouble_warn("not recording: cannot write to %s: %s; set %s to a writable directory",
                      session.output, strerror(errno), settings[SETTING_OUTPUT].variable);
@@ -251,31 +252,31 @@ bool session_open(void)
 
 void warptrace_before_close(void (*flush)(void))
 {
-    session.flush = flush;
+    const unsigned index = session.flush_count++;
+    if (index < PROBE_COUNT)
+        session.flushes[index] = flush;
 }
 
-static void flush_probe(void)
+static void flush_probes(void)
 {
-    if (session_is_ours() && session.flush)
-        session.flush();
+    for (unsigned i = PROBE_COUNT; i-- > 0;)
+        if (session.flushes[i] && session_is_ours())
+            session.flushes[i]();
 }
 
 /* Exit handlers that were registered before this point run only among the libraries' destructors,
  * when the CUDA driver may be gone. */
 void session_program_starts(void)
 {
-    if (session.flush)
-        atexit(flush_probe);
+    if (session.flush_count)
+        atexit(flush_probes);
     if (session_is_ours())
         last_words_watch_exit();
 }
 
-void session_note_rival(enum probe ousted, const char *variable)
+void session_note_displaced(enum probe probe)
 {
-    if (session.rival)
-        return;
-    session.rival = variable;
-    session.ousted = ousted;
+    session.is_displaced[probe] = true;
 }
 
 /* A child of a raw clone or vfork shares the state without having run the fork handler. */
@@ -298,8 +299,7 @@ static bool stop_recording(void)
     last_words_await_death();
     if (!session_is_ours() || is_on_signal_stack())
         return false;
-    if (session.flush)
-        session.flush();
+    flush_probes();
     return atomic_exchange(&session.state, CLOSED) == OPEN;
 }
 

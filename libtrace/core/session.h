@@ -19,10 +19,10 @@ void session_program_starts(void);
 /* Opens the spool if need be. False if this process does not record, or no longer does. */
 bool session_open(void);
 
-bool session_is_memory_pass(void);
+enum pass session_pass(void);
 
-/* Notes, for the trace, that this variable gives an API to another tool. The first one counts. */
-void session_note_rival(enum probe ousted, const char *variable);
+/* Another tool has taken the probe's variable. The spool gets a note about it when it opens. */
+void session_note_displaced(enum probe probe);
 
 /* True if this very process has an open spool. */
 bool session_is_ours(void);

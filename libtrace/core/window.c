@@ -54,10 +54,8 @@ void window_introduce(int64_t start)
 
 bool warptrace_listens(enum probe probe)
 {
-    if (!window_has_rank())
-        return false;
-    return window.pass == PASS_MEMORY ? probe == PROBE_CUDA
-                                      : !(window.choices->probes_off >> probe & 1);
+    return window_has_rank() && probe_table[probe].records_in & IN_PASS(window.pass) &&
+           !(pass_is_timed(window.pass) && window.choices->probes_off >> probe & 1);
 }
 
 /* The times of changes never go back, though a thread's `now` may be stale. */

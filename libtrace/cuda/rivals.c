@@ -17,7 +17,8 @@ static int subscribe(const char *name, void *caller, void *const arguments[4])
     subscriber *next = (subscriber *)interpose_next(name, caller, sonames);
     int result =
         next ? next(arguments[0], arguments[1], arguments[2], arguments[3]) : NOT_INITIALIZED;
-    if (result == MULTIPLE_SUBSCRIBERS && warptrace_listens(PROBE_CUDA) && !has_told) {
+    if (result == MULTIPLE_SUBSCRIBERS &&
+        (warptrace_listens(PROBE_CUDA) || warptrace_listens(PROBE_MEMORY)) && !has_told) {
         has_told = true;
         warptrace_trouble(NOTE_EVENTS_MISSING, "cuda",
                           "a profiler in the program gets no GPU events: the first "

@@ -87,18 +87,22 @@ static bool read_list(const char *text, uint64_t least, char copy[CHOICE_TEXT_MA
     return read_text(text, copy);
 }
 
+/* Returns PROBE_COUNT if --probes does not take this name. */
+static enum probe probe_named(const char *text, size_t length)
+{
+    for (enum probe probe = 0; probe < PROBE_COUNT; probe++) {
+        const char *name = probe_table[probe].name;
+        if (probe_is_optional(probe) && strncasecmp(text, name, length) == 0 && !name[length])
+            return probe;
+    }
+    return PROBE_COUNT;
+}
+
 static bool read_probes(const char *text, unsigned *off)
 {
-    static const char *const names[PROBE_COUNT] = {[PROBE_CUDA] = "cuda",
-                                                   [PROBE_MPI] = "mpi",
-                                                   [PROBE_NVTX] = "nvtx",
-                                                   [PROBE_OPENACC] = "openacc"};
     unsigned on = 0;
     for (size_t length; (length = strcspn(text += strspn(text, ", "), ", ")); text += length) {
-        unsigned probe = 0;
-        while (probe < PROBE_COUNT &&
-               (strncasecmp(text, names[probe], length) != 0 || names[probe][length]))
-            probe++;
+        const enum probe probe = probe_named(text, length);
         if (probe == PROBE_COUNT)
             return false;
         on |= 1U << probe;
@@ -136,7 +140,7 @@ static const char *read_choice(struct choices *choices, enum setting_id id, cons
     case SETTING_RANKS:
         return read_list(text, 0, choices->ranks) ? NULL : "a list such as 0,4-7";
     case SETTING_PROBES:
-        return read_probes(text, &choices->probes_off) ? NULL : "some of cuda,mpi,nvtx,openacc";
+        return read_probes(text, &choices->probes_off) ? NULL : "some of " OPTIONAL_PROBE_NAMES;
     case SETTING_START_PAUSED:
         if (setting_is_on(id) && choices->ignores_pauses)
             return "given without --ignore-pauses";
@@ -145,6 +149,17 @@ static const char *read_choice(struct choices *choices, enum setting_id id, cons
     default:
         return NULL;
     }
+}
+
+enum pass pass_from_settings(void)
+{
+#define PASS_SETTING(pass, number, name, setting, is_timed) [pass] = (setting),
+    static const enum setting_id switches[PASS_COUNT] = {PASSES(PASS_SETTING)};
+    enum pass selected = PASS_TIMELINE;
+    for (enum pass pass = 0; pass < PASS_COUNT; pass++)
+        if (switches[pass] != NO_SETTING && setting_is_on(switches[pass]))
+            selected = pass;
+    return selected;
 }
 
 bool choices_read(struct choices *choices, char problem[CHOICE_PROBLEM_MAX])

@@ -5,16 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "libtrace/format/probes.h"
+
 #define CHOICE_TEXT_MAX 1024
 #define CHOICE_PROBLEM_MAX 900
-
-enum probe {
-    PROBE_CUDA,
-    PROBE_MPI,
-    PROBE_NVTX,
-    PROBE_OPENACC,
-    PROBE_COUNT
-};
 
 /* A zero or an empty text sets no limit. */
 struct choices {
@@ -28,6 +22,9 @@ struct choices {
 
 /* A bad value counts as unset. Then the result is false, and `problem` names each. */
 bool choices_read(struct choices *choices, char problem[CHOICE_PROBLEM_MAX]);
+
+/* The pass that the settings select. If they select several, the last in the table wins. */
+enum pass pass_from_settings(void);
 
 /* An empty list has every number. */
 bool choices_list_has(const char *list, uint64_t number);

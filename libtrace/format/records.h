@@ -31,57 +31,6 @@ static inline uint64_t record_size(uint64_t body_size, uint64_t tail_size)
     return (sizeof(struct record_head) + body_size + tail_size + 7) & ~(uint64_t)7;
 }
 
-enum record_type {
-    RECORD_NAME = 1,
-    RECORD_MODULE,
-    RECORD_STACK,
-    RECORD_COMMAND,
-    RECORD_NOTE,
-    RECORD_DEVICE,
-    RECORD_STREAM,
-    RECORD_CUDA_ENTER,
-    RECORD_CUDA_EXIT,
-    RECORD_CUDA_ALIAS,
-    RECORD_CUDA_MEMORY,
-    RECORD_CUDA_SYNC,
-    RECORD_CUDA_ADDRESSES,
-    RECORD_KERNEL,
-    RECORD_COPY,
-    RECORD_MEMSET,
-    RECORD_ACC_BEGIN,
-    RECORD_ACC_END,
-    RECORD_NVTX,
-    RECORD_RESOURCE_NAME,
-    RECORD_MPI_WORLD,
-    RECORD_MPI_COMM,
-    RECORD_MPI_ENTER,
-    RECORD_MPI_EXIT,
-    RECORD_MPI_POLLS,
-    RECORD_MPI_AGAIN,
-    RECORD_MPI_REQUEST,
-    RECORD_MPI_DONE,
-    RECORD_CUBIN,
-    RECORD_SAMPLE,
-    RECORD_ACCESS,
-    RECORD_WINDOW,
-    RECORD_MANAGED,
-    RECORD_RETRACTION,
-    RECORD_MPI_PERSISTENT,
-    RECORD_MPI_POLLS_SO_FAR,
-    RECORD_HOST_SAMPLE,
-    RECORD_CORES,
-    RECORD_HASH,
-    RECORD_ENDING,
-    RECORD_SIGHTING,
-    RECORD_MPI_AWAITS,
-    RECORD_CUDA_LAUNCH,
-    RECORD_CUDA_REFUSAL,
-    RECORD_STRAY,
-    RECORD_MPI_CALLBACK,
-    RECORD_LAUNCHER,
-    RECORD_TYPE_COUNT
-};
-
 /* What a size cap does with a record. */
 enum record_life {
     LIFE_DETAIL,     /* goes with the event that it is part of */
@@ -90,40 +39,78 @@ enum record_life {
     LIFE_STATE       /* stays */
 };
 
+/* ROW(enumerator, number, body, life). Spools store the number, so a new row gets the next one. */
+#define RECORD_TYPES(ROW)                                                     \
+    ROW(RECORD_NAME, 1, struct name_record, LIFE_DEFINITION)                  \
+    ROW(RECORD_MODULE, 2, struct module_record, LIFE_DEFINITION)              \
+    ROW(RECORD_STACK, 3, struct stack_record, LIFE_DEFINITION)                \
+    ROW(RECORD_COMMAND, 4, struct command_record, LIFE_STATE)                 \
+    ROW(RECORD_NOTE, 5, struct note_record, LIFE_STATE)                       \
+    ROW(RECORD_DEVICE, 6, struct device_record, LIFE_STATE)                   \
+    ROW(RECORD_STREAM, 7, struct stream_record, LIFE_STATE)                   \
+    ROW(RECORD_CUDA_ENTER, 8, struct cuda_enter_record, LIFE_EVENT)           \
+    ROW(RECORD_CUDA_EXIT, 9, struct cuda_exit_record, LIFE_DETAIL)            \
+    ROW(RECORD_CUDA_ALIAS, 10, struct cuda_alias_record, LIFE_DETAIL)         \
+    ROW(RECORD_CUDA_MEMORY, 11, struct cuda_memory_record, LIFE_DETAIL)       \
+    ROW(RECORD_CUDA_SYNC, 12, struct cuda_sync_record, LIFE_DETAIL)           \
+    ROW(RECORD_CUDA_ADDRESSES, 13, struct cuda_addresses_record, LIFE_DETAIL) \
+    ROW(RECORD_KERNEL, 14, struct kernel_record, LIFE_EVENT)                  \
+    ROW(RECORD_COPY, 15, struct copy_record, LIFE_EVENT)                      \
+    ROW(RECORD_MEMSET, 16, struct memset_record, LIFE_EVENT)                  \
+    ROW(RECORD_ACC_BEGIN, 17, struct acc_begin_record, LIFE_EVENT)            \
+    ROW(RECORD_ACC_END, 18, struct acc_end_record, LIFE_DETAIL)               \
+    ROW(RECORD_NVTX, 19, struct nvtx_record, LIFE_EVENT)                      \
+    ROW(RECORD_RESOURCE_NAME, 20, struct resource_name_record, LIFE_STATE)    \
+    ROW(RECORD_MPI_WORLD, 21, struct mpi_world_record, LIFE_STATE)            \
+    ROW(RECORD_MPI_COMM, 22, struct mpi_comm_record, LIFE_STATE)              \
+    ROW(RECORD_MPI_ENTER, 23, struct mpi_enter_record, LIFE_EVENT)            \
+    ROW(RECORD_MPI_EXIT, 24, struct mpi_exit_record, LIFE_DETAIL)             \
+    ROW(RECORD_MPI_POLLS, 25, struct mpi_polls_record, LIFE_EVENT)            \
+    ROW(RECORD_MPI_AGAIN, 26, struct mpi_again_record, LIFE_EVENT)            \
+    ROW(RECORD_MPI_REQUEST, 27, struct mpi_request_record, LIFE_DETAIL)       \
+    ROW(RECORD_MPI_DONE, 28, struct mpi_done_record, LIFE_DETAIL)             \
+    ROW(RECORD_CUBIN, 29, struct cubin_record, LIFE_DETAIL)                   \
+    ROW(RECORD_SAMPLE, 30, struct sample_record, LIFE_DETAIL)                 \
+    ROW(RECORD_ACCESS, 31, struct access_record, LIFE_DETAIL)                 \
+    ROW(RECORD_WINDOW, 32, struct window_record, LIFE_DETAIL)                 \
+    ROW(RECORD_MANAGED, 33, struct managed_record, LIFE_EVENT)                \
+    ROW(RECORD_RETRACTION, 34, struct retraction_record, LIFE_DETAIL)         \
+    ROW(RECORD_MPI_PERSISTENT, 35, struct mpi_persistent_record, LIFE_STATE)  \
+    ROW(RECORD_MPI_POLLS_SO_FAR, 36, struct mpi_polls_record, LIFE_DETAIL)    \
+    ROW(RECORD_HOST_SAMPLE, 37, struct host_sample_record, LIFE_EVENT)        \
+    ROW(RECORD_CORES, 38, struct cores_record, LIFE_STATE)                    \
+    ROW(RECORD_HASH, 39, struct hash_record, LIFE_EVENT)                      \
+    ROW(RECORD_ENDING, 40, struct ending_record, LIFE_DETAIL)                 \
+    ROW(RECORD_SIGHTING, 41, struct sighting_record, LIFE_DETAIL)             \
+    ROW(RECORD_MPI_AWAITS, 42, void, LIFE_DETAIL)                             \
+    ROW(RECORD_CUDA_LAUNCH, 43, struct cuda_launch_record, LIFE_DETAIL)       \
+    ROW(RECORD_CUDA_REFUSAL, 44, struct cuda_refusal_record, LIFE_DETAIL)     \
+    ROW(RECORD_STRAY, 45, struct stray_record, LIFE_DETAIL)                   \
+    ROW(RECORD_MPI_CALLBACK, 46, struct mpi_callback_record, LIFE_DETAIL)     \
+    ROW(RECORD_LAUNCHER, 47, struct launcher_record, LIFE_STATE)
+
+enum record_type {
+#define RECORD_ENUMERATOR(type, number, body, life) type = (number),
+    RECORD_TYPES(RECORD_ENUMERATOR)
+#undef RECORD_ENUMERATOR
+    RECORD_TYPE_COUNT
+};
+
+/* RECORD_BODY(RECORD_KERNEL) is struct kernel_record, and so on. */
+#define RECORD_BODY(type) type##_body
+#define RECORD_TYPEDEF(type, number, body, life) typedef body RECORD_BODY(type);
+RECORD_TYPES(RECORD_TYPEDEF)
+#undef RECORD_TYPEDEF
+
+#ifndef __cplusplus
+/* An unknown type counts as a detail. */
 static inline enum record_life record_life(enum record_type type)
 {
-    switch (type) {
-    case RECORD_CUDA_ENTER:
-    case RECORD_KERNEL:
-    case RECORD_COPY:
-    case RECORD_MEMSET:
-    case RECORD_MANAGED:
-    case RECORD_ACC_BEGIN:
-    case RECORD_NVTX:
-    case RECORD_MPI_ENTER:
-    case RECORD_MPI_AGAIN:
-    case RECORD_MPI_POLLS:
-    case RECORD_HOST_SAMPLE:
-    case RECORD_HASH:
-        return LIFE_EVENT;
-    case RECORD_NAME:
-    case RECORD_MODULE:
-    case RECORD_STACK:
-        return LIFE_DEFINITION;
-    case RECORD_COMMAND:
-    case RECORD_CORES:
-    case RECORD_LAUNCHER:
-    case RECORD_NOTE:
-    case RECORD_DEVICE:
-    case RECORD_STREAM:
-    case RECORD_RESOURCE_NAME:
-    case RECORD_MPI_WORLD:
-    case RECORD_MPI_COMM:
-    case RECORD_MPI_PERSISTENT:
-        return LIFE_STATE;
-    default:
-        return LIFE_DETAIL;
-    }
+#define RECORD_LIFE(type, number, body, life) [type] = (life),
+    static const enum record_life record_lives[RECORD_TYPE_COUNT] = {RECORD_TYPES(RECORD_LIFE)};
+#undef RECORD_LIFE
+    return (unsigned)type < RECORD_TYPE_COUNT ? record_lives[type] : LIFE_DETAIL;
 }
+#endif
 
 #endif

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "libtrace/format/probes.h"
+
 const struct setting settings[SETTING_COUNT] = {
     [SETTING_OUTPUT] = {"output", 'o', "WARPTRACE_OUTPUT", "TRACE", "warptrace-out",
                         "the trace directory; earlier runs in it are kept"},
@@ -35,7 +37,7 @@ const struct setting settings[SETTING_COUNT] = {
     [SETTING_RANKS] = {"ranks", 0, "WARPTRACE_RANKS", "LIST", NULL,
                        "record only these ranks, as in 0,4-7"},
     [SETTING_PROBES] = {"probes", 0, "WARPTRACE_PROBES", "LIST", NULL,
-                        "record only these of cuda,mpi,nvtx,openacc"},
+                        "record only these of " OPTIONAL_PROBE_NAMES},
     [SETTING_MAX_SIZE] = {"max-size", 0, "WARPTRACE_MAX_SIZE", "SIZE", NULL,
                           "keep only the latest events of each process, as in 200M"},
     [SETTING_SPOOL_DIR] = {"spool-dir", 0, "WARPTRACE_SPOOL_DIR", "DIR", "/dev/shm",

@@ -28,6 +28,8 @@ enum setting_id {
     SETTING_COUNT
 };
 
+#define NO_SETTING SETTING_COUNT
+
 struct setting {
     const char *flag;
     char letter; /* or 0 */

@@ -25,6 +25,7 @@
 #include <xxhash.h>
 
 #include "libtrace/format/identity.h"
+#include "libtrace/format/passes.h"
 #include "libtrace/format/records.h"
 
 #define SPOOL_SUFFIX ".spool"
@@ -34,11 +35,6 @@
 #define SPOOL_MAGIC UINT64_C(0x314c4f4f50535457)   /* "WTSPOOL1" */
 #define TAIL_MAGIC UINT64_C(0x31204c4941545457)    /* "WTTAIL 1" */
 #define SEGMENT_MAGIC UINT64_C(0x31544d4745535457) /* "WTSEGMT1" */
-
-enum pass {
-    PASS_TIMELINE,
-    PASS_MEMORY
-};
 
 struct spool_header {
     uint64_t magic;

@@ -409,7 +409,7 @@ int InitializeInjection(void)
 {
     bool is_first = !owner;
     owner = getpid();
-    if (is_first && warptrace_listens(PROBE_CUDA) && load_sanitizer()) {
+    if (is_first && warptrace_listens(PROBE_MEMORY) && load_sanitizer()) {
         choices_read(&wants, (char[CHOICE_PROBLEM_MAX]){0}); /* the preload tells of problems */
         sampling_configure(wants.is_exhaustive);
         subscribe();

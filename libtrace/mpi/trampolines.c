@@ -27,7 +27,6 @@ static const char *const sonames[] = {MPI_SONAME,
                                       SECOND_MPI_SONAME,
 #endif
                                       NULL};
-static const char *const probes[] = {"warptrace/mpi.so", "warptrace/mpi-second.so"};
 
 enum prefix {
     PMPI,
@@ -39,6 +38,7 @@ static const any_function *wrappers; /* NULL without a probe */
 
 static void load_probe(void)
 {
+    const char *const probes[] = {probe_table[PROBE_MPI].library, SECOND_MPI_PROBE_LIBRARY};
     for (size_t i = 0; sonames[i]; i++) {
         char path[PATH_MAX];
         if (!dlopen(sonames[i], RTLD_LAZY | RTLD_NOLOAD))

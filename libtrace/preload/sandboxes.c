@@ -12,7 +12,7 @@
 #include "libtrace/core/recorder.h"
 #include "libtrace/core/sandbox.h"
 #include "libtrace/core/system_calls.h"
-#include "libtrace/preload/start.h"
+#include "libtrace/preload/hooks.h"
 
 #if defined __x86_64__ || defined __aarch64__ || defined __powerpc64__
 
@@ -79,7 +79,7 @@ static long call(long number, const long a[ARGUMENTS])
     const int saved_errno = errno;
     const enum confinement level = confinement_after(number, a);
     if (level > CONFINED_NOT && sandbox_expect(level) && level == CONFINED_NO_CALLS)
-        start_remove_hooks();
+        hooks_remove();
     long result = enter_kernel(number, a);
     /* Only a process with a single thread may enter a user or mount namespace. */
     if (result == -EINVAL && (number == SYS_unshare || number == SYS_setns) &&

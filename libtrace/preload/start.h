@@ -7,7 +7,4 @@
 /* Call it for each object that the loader has relocated. It may be repeated. */
 void start_note_object(const struct dl_phdr_info *object);
 
-/* Takes our probes out of the environment, so that no runtime loads one from now on. */
-void start_remove_hooks(void);
-
 #endif

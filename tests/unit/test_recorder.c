@@ -1,6 +1,8 @@
 #include <stdlib.h>
 
+#include "libtrace/format/choices.h"
 #include "libtrace/format/identity.h"
+#include "libtrace/format/records.h"
 #include "libtrace/format/settings.h"
 #include "tests/unit/unit.h"
 
@@ -52,7 +54,51 @@ TEST(a_switch_is_off_in_the_ways_that_people_write_it)
     unsetenv(settings[SETTING_MEMORY].variable);
 }
 
-SUITE(recorder, CASE(a_run_s_name_cannot_leave_the_trace_directory),
+TEST(each_pass_is_found_by_its_name_and_by_its_setting)
+{
+    for (enum pass pass = 0; pass < PASS_COUNT; pass++)
+        assert_int_equal(pass_named(pass_name(pass)), pass);
+    assert_int_equal(pass_named("mem"), PASS_COUNT);
+    assert_int_equal(pass_named(NULL), PASS_COUNT);
+    assert_null(pass_name(PASS_COUNT));
+    assert_int_equal(pass_from_settings(), PASS_TIMELINE);
+    setenv(settings[SETTING_MEMORY].variable, "1", 1);
+    assert_int_equal(pass_from_settings(), PASS_MEMORY);
+    unsetenv(settings[SETTING_MEMORY].variable);
+}
+
+TEST(the_help_names_the_probes_that_can_be_chosen)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (enum probe probe = 0; probe < PROBE_COUNT; probe++)
+        if (probe_is_optional(probe))
+            g_string_append_printf(names, ",%s", probe_table[probe].name);
+    assert_string_equal(names->str + 1, OPTIONAL_PROBE_NAMES);
+}
+
+TEST(a_probe_s_library_is_known_in_any_tree)
+{
+    assert_true(probe_is_library("/opt/lib/warptrace/memory.so"));
+    assert_true(probe_is_library("/warptrace/mpi-second.so"));
+    assert_false(probe_is_library("/opt/not-warptrace/cuda.so"));
+    assert_false(probe_is_library("/opt/lib/warptrace/cuda.so.1"));
+    assert_false(probe_is_library("cuda.so"));
+}
+
+TEST(record_types_are_numbered_in_order_without_gaps)
+{
+#define NUMBER(type, ...) type,
+    static const enum record_type types[] = {RECORD_TYPES(NUMBER)};
+    for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
+        assert_int_equal(types[i], i + 1);
+    assert_int_equal(record_life(RECORD_TYPE_COUNT), LIFE_DETAIL);
+}
+
+SUITE(recorder, CASE(each_pass_is_found_by_its_name_and_by_its_setting),
+      CASE(the_help_names_the_probes_that_can_be_chosen),
+      CASE(a_probe_s_library_is_known_in_any_tree),
+      CASE(record_types_are_numbered_in_order_without_gaps),
+      CASE(a_run_s_name_cannot_leave_the_trace_directory),
       CASE(ranks_agree_on_their_run_and_launches_do_not),
       CASE(a_reused_pid_or_another_boot_is_not_this_process),
       CASE(a_switch_is_off_in_the_ways_that_people_write_it));
