@@ -133,7 +133,7 @@ TEST(an_example_is_a_typical_large_occurrence_and_the_path_has_no_holes)
     EACH (const struct episode, episode, path) {
         assert_int_equal(episode->start, until);
         until = episode->end;
-        if (strcmp(episode->kind, "kernels") == 0 && episode->stream == 7)
+        if (episode->kind == PATH_KERNELS && episode->stream == 7)
             kernel_ns += episode->end - episode->start;
     }
     assert_int_equal(until, now * US);

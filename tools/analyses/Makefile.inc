@@ -1,7 +1,7 @@
 TOOL_FILES += \
-	%D%/analysis.h \
-	%D%/common/critical_path.c %D%/common/critical_path.h \
+	%D%/analysis.c %D%/analysis.h \
 	%D%/common/host_code.c %D%/common/host_code.h \
+	%D%/common/path_table.c %D%/common/path_table.h \
 	%D%/common/spread.c %D%/common/spread.h \
 	%D%/common/tally.c %D%/common/tally.h \
 	%D%/debug/blocking.c %D%/debug/blocking.h \
@@ -12,7 +12,7 @@ TOOL_FILES += \
 	%D%/debug/deaths.c \
 	%D%/debug/exhaustion.c \
 	%D%/debug/failures.c \
-	%D%/debug/faults.c %D%/debug/faults.h \
+	%D%/debug/faults.c \
 	%D%/debug/holdings.c %D%/debug/holdings.h \
 	%D%/debug/job.c %D%/debug/job.h \
 	%D%/debug/launches.c \
@@ -54,7 +54,8 @@ TOOL_FILES += \
 	%D%/mpi/balance.c %D%/mpi/balance.h \
 	%D%/mpi/ranks.c \
 	%D%/mpi/waits.c \
-	%D%/summary/overview.c %D%/summary/overview.h \
+	%D%/registry.c \
+	%D%/summary/overview.c \
 	%D%/summary/summary.c \
 	%D%/transfers/managed.c \
 	%D%/transfers/problems.c %D%/transfers/problems.h \

@@ -13,4 +13,5 @@ TOOL_FILES += \
 	%D%/spans.c %D%/spans.h \
 	%D%/task.c %D%/task.h \
 	%D%/texts.c %D%/texts.h \
-	%D%/units.c %D%/units.h
+	%D%/units.c %D%/units.h \
+	%D%/warnings.c %D%/warnings.def %D%/warnings.h

@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #include "tools/base/arrays.h"
+#include "tools/base/errors.h"
 #include "tools/base/progress.h"
 #include "tools/base/texts.h"
 #include "tools/base/units.h"
-#include "tools/output/terminal.h"
 
 #define CACHE_MB 512
 #define EXIT_UNREADABLE 2
@@ -38,7 +38,7 @@ void scratch_give_up(const char *format, ...)
     va_end(arguments);
     g_mutex_lock(&first);
     progress_stop();
-    terminal_remark("%s", text);
+    log_remark("%s", text);
     _exit(EXIT_UNREADABLE);
 }
 

@@ -73,7 +73,7 @@ static const struct limit {
 
 static bool add_limit(const struct limit *limit, const char *text, GArray *budgets, GError **error)
 {
-    struct budget budget = {limit->kind, options[limit->option].flag, 0, NULL, false};
+    struct budget budget = {limit->kind, options[limit->option].flag, 0, FINDING_NONE, false};
     enum quantity unit = quantity_of(text, limit->units, &budget.limit);
     if (!unit || budget.limit < limit->least ||
         (limit->units == QUANTITY_PLAIN && budget.limit != floor(budget.limit)))
@@ -90,15 +90,15 @@ static bool add_limit(const struct limit *limit, const char *text, GArray *budge
 
 static bool reaches_beyond_mpi(const char *pattern)
 {
-    for (size_t i = 0; i < finding_kind_count; i++)
-        if (!(finding_kinds[i].needs & NEEDS_MPI) &&
-            g_pattern_match_simple(pattern, finding_kinds[i].id))
+    EACH_FINDING_ID (id)
+        if (!(finding_kinds[id].needs & NEEDS_MPI) &&
+            g_pattern_match_simple(pattern, finding_name(id)))
             return true;
     return false;
 }
 
 /* An id that several patterns match has one budget, as strict as the strictest makes it. */
-static void forbid_id(const char *id, bool is_incidental, GArray *budgets)
+static void forbid_id(enum finding_id id, bool is_incidental, GArray *budgets)
 {
     EACH (struct budget, known, budgets) {
         if (known->id == id) {
@@ -117,12 +117,11 @@ static bool forbid(const char *list, GArray *budgets, GError **error)
     for (char **pattern = patterns; *pattern; pattern++) {
         const bool is_wider = reaches_beyond_mpi(g_strstrip(*pattern));
         bool found = false;
-        for (size_t i = 0; i < finding_kind_count; i++) {
-            const char *id = finding_kinds[i].id;
-            if (!g_pattern_match_simple(*pattern, id))
+        EACH_FINDING_ID (id) {
+            if (!g_pattern_match_simple(*pattern, finding_name(id)))
                 continue;
             found = true;
-            forbid_id(id, finding_kinds[i].needs & NEEDS_MPI && is_wider, budgets);
+            forbid_id(id, finding_kinds[id].needs & NEEDS_MPI && is_wider, budgets);
         }
         if (!found)
             return fail_with_ids(*pattern, error);
@@ -174,14 +173,14 @@ static void introduce(const struct examination *examination)
     reading_tell_filter(side->selection.filter, document);
     document->wall_ns = side->report.wall_ns;
     document->steady_ns = side->report.steady_ns;
-    EACH_POINTER (const char, warning, side->report.warnings)
-        if (!side_warning_is_hint(warning))
-            document_say(document->warnings, "%s", warning);
+    EACH (const struct warning, warning, side->report.warnings)
+        if (warning->code != WARNING_MEMORY_NOT_MEASURED)
+            warnings_add(document->warnings, warning->code, "%s", warning->text);
     if (examination->baseline)
         sides_warn(examination->baseline, side, document->warnings);
     EACH (const struct budget, budget, examination->budgets)
-        if (g_strcmp0(budget->id, "transfer-redundant") == 0 && !side->facts.has_hashes)
-            document_say(document->warnings,
+        if (budget->id == FINDING_TRANSFER_REDUNDANT && !side->facts.has_hashes)
+            warnings_add(document->warnings, WARNING_FINDING_UNMEASURED,
                          "without `record --hash-transfers`, a redundant copy may go unseen");
 }
 

@@ -1,11 +1,4 @@
-#include "tools/analyses/analysis.h"
 #include "tools/cmd/command.h"
-
-static int run(const struct invocation *invocation, GError **error)
-{
-    static const struct analysis *const analyses[] = {&coalescing_analysis, NULL};
-    return reading_analyse(invocation, analyses, true, error);
-}
 
 const struct command coalescing_command = {
     .name = "coalescing",
@@ -22,5 +15,6 @@ const struct command coalescing_command = {
     .example = "warptrace coalescing run",
     .tables = "findings, kernels, accesses, critical_path",
     .csv_table = "accesses",
-    .run = run,
+    .subject = SUBJECT_MEMORY,
+    .run = reading_analyse,
 };

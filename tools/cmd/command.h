@@ -3,6 +3,7 @@
 #define WARPTRACE_CMD_COMMAND_H
 
 #include "libtrace/format/settings.h"
+#include "tools/analyses/analysis.h"
 #include "tools/output/print.h"
 #include "tools/trace/filter.h"
 
@@ -60,6 +61,7 @@ struct command {
     const char *tables;         /* that --table takes, with ", " between them */
     const char *csv_table;      /* printed by default; NULL for all tables as one */
     const struct offer *offers; /* the last has no words */
+    enum subject subject;       /* for reading_analyse */
 
     /* Returns the exit status. An error is printed, and makes that EXIT_USAGE. */
     int (*run)(const struct invocation *invocation, GError **error);
@@ -120,20 +122,12 @@ bool reading_print(const struct invocation *invocation, const struct document *d
 void reading_remark_runs(const struct invocation *invocation, const char *label,
                          const struct selection *selection);
 
-struct analysis;
-struct analysis_context;
+/* Fills a document that the caller has initialised, and prints nothing: its opening, its warnings,
+ * and what the analyses find. `extra` is as for engine_run. */
+bool reading_run(const struct analysis_context *context, const struct analysis_instance *extra,
+                 struct document *document, GError **error);
 
-/* Fills the context's document, which the caller has initialised, and prints nothing: its opening,
- * its warnings, and what the analyses find. Their list ends with NULL. */
-bool reading_run(struct analysis_context *context, const struct analysis *const *analyses,
-                 GError **error);
-
-/* The same with the analyses of `report`, followed by these. */
-bool reading_run_report(struct analysis_context *context, const struct analysis *const *more,
-                        GError **error);
-
-/* Runs analyses, from a list that ends with NULL, and prints their document. */
-int reading_analyse(const struct invocation *invocation, const struct analysis *const *analyses,
-                    bool with_tables, GError **error);
+/* Runs the analyses of the command's subject, and prints their document. */
+int reading_analyse(const struct invocation *invocation, GError **error);
 
 #endif

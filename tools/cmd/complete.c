@@ -6,7 +6,7 @@
 static const struct offer common_offers[] = {{"format", "text json csv"}, {0}};
 
 /* Where the cursor stands in a command's arguments. */
-struct cursor {
+struct position {
     const struct row *flag; /* whose value is being typed, or NULL */
     int operands;           /* before the cursor */
     int first_operand;      /* its index among the words */
@@ -26,8 +26,8 @@ static void offer_words(const char *typed, bool is_list, const char *words)
     int kept = comma ? (int)(comma + 1 - typed) : 0;
     puts("words");
     if (strcmp(words, FINDING_IDS) == 0) {
-        for (size_t i = 0; i < finding_kind_count; i++)
-            offer_word(typed, kept, finding_kinds[i].id);
+        EACH_FINDING_ID (id)
+            offer_word(typed, kept, finding_name(id));
         return;
     }
     g_auto(GStrv) all = g_strsplit_set(words, ", ", -1);
@@ -94,10 +94,10 @@ static bool runs_a_program(const struct command *command)
 }
 
 /* Bash makes three words of --flag=value. */
-static struct cursor cursor_after(const struct command *command, const GArray *rows, char **words,
-                                  int count)
+static struct position cursor_after(const struct command *command, const GArray *rows, char **words,
+                                    int count)
 {
-    struct cursor cursor = {.first_operand = count};
+    struct position cursor = {.first_operand = count};
     for (int i = 1; i < count; i++) {
         if (cursor.flag) {
             cursor.flag = strcmp(words[i], "=") == 0 ? cursor.flag : NULL;
@@ -115,7 +115,7 @@ static struct cursor cursor_after(const struct command *command, const GArray *r
 static void complete_arguments(const struct command *command, char **words, int count)
 {
     g_autoptr(GArray) rows = options_of(command);
-    struct cursor cursor = cursor_after(command, rows, words, count);
+    struct position cursor = cursor_after(command, rows, words, count);
     const char *typed = words[count];
     const char *operands = words_for(command->offers, NULL);
     if (cursor.flag)

@@ -38,19 +38,25 @@ static bool choose_runs(const struct trace *trace, const char **a, const char **
                       trace->path, last->number);
 }
 
-static void merge_warnings(const struct side *a, const struct side *b, GPtrArray *warnings)
+static void merge_warnings(const struct side *a, const struct side *b, GArray *warnings)
 {
     const struct side *sides[] = {a, b};
     for (int i = 0; i < 2; i++) {
-        EACH_POINTER (const char, text, sides[i]->report.warnings) {
-            bool is_in_both = g_ptr_array_find_with_equal_func(sides[!i]->report.warnings, text,
-                                                               g_str_equal, NULL);
-            if (!is_in_both || (i == 0 && !side_warning_is_hint(text)))
-                document_say(warnings, "%s: %s", is_in_both ? "A and B" : i ? "B" : "A", text);
+        EACH (const struct warning, warning, sides[i]->report.warnings) {
+            bool is_in_both = false;
+            EACH (const struct warning, other, sides[!i]->report.warnings)
+                is_in_both = is_in_both || strcmp(other->text, warning->text) == 0;
+            if (!is_in_both || (i == 0 && warning->code != WARNING_MEMORY_NOT_MEASURED))
+                warnings_add(warnings, warning->code, "%s: %s",
+                             is_in_both ? "A and B"
+                             : i        ? "B"
+                                        : "A",
+                             warning->text);
         }
         if (side_flaw(sides[i]))
-            document_say(warnings, "%s is not complete (%s), so what it lacks may seem %s",
-                         i ? "B" : "A", side_flaw(sides[i]), i ? "gone" : "new");
+            warnings_add(warnings, WARNING_INCOMPLETE,
+                         "%s is not complete (%s), so what it lacks may seem %s", i ? "B" : "A",
+                         side_flaw(sides[i]), i ? "gone" : "new");
     }
     sides_warn(a, b, warnings);
 }

@@ -6,6 +6,7 @@
 
 #include "libtrace/format/libraries.h"
 #include "libtrace/format/settings.h"
+#include "tools/base/arrays.h"
 #include "tools/base/units.h"
 #include "tools/cmd/command.h"
 #include "tools/cmd/launch.h"
@@ -182,8 +183,8 @@ static void print_verdicts(const struct doctor *doctor)
                             json_string_value(json_array_get(row, 0)));
         terminal_paragraph(stdout, lead, json_string_value(json_array_get(row, 2)));
     }
-    for (guint i = 0; i < doctor->document.warnings->len; i++)
-        terminal_paragraph(stdout, "Warning: ", doctor->document.warnings->pdata[i]);
+    EACH (const struct warning, warning, doctor->document.warnings)
+        terminal_paragraph(stdout, "Warning: ", warning->text);
 }
 
 static int run(const struct invocation *invocation, GError **error)

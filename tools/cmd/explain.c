@@ -20,7 +20,7 @@ static char *lesson_path(const struct explanation *explanation)
 
 static char *check_line(const struct finding_kind *kind)
 {
-    return g_strdup_printf("warptrace check --forbid %s run", kind->id);
+    return g_strdup_printf("warptrace check --forbid %s run", kind->name);
 }
 
 static void print_paragraph(const char *label, const char *text)
@@ -51,7 +51,7 @@ static void print_example(const struct example *example)
 static void print_explanation(const struct finding_kind *kind)
 {
     struct explanation explanation = explanation_of(kind);
-    g_autofree char *title = g_strdup_printf("%s: %s", kind->id, kind->meaning);
+    g_autofree char *title = g_strdup_printf("%s: %s", kind->name, kind->title);
     g_autofree char *fix =
         g_strdup_printf("%s (- before, + after):", explanation.parts[PART_FIX]->str);
     g_autofree char *lesson = lesson_path(&explanation);
@@ -72,11 +72,11 @@ static void print_explanation(const struct finding_kind *kind)
 static void print_list(void)
 {
     int width = 0;
-    for (size_t i = 0; i < finding_kind_count; i++)
-        width = MAX(width, (int)strlen(finding_kinds[i].id));
-    for (size_t i = 0; i < finding_kind_count; i++) {
-        g_autofree char *lead = g_strdup_printf("%-*s  ", width, finding_kinds[i].id);
-        terminal_inked(stdout, INK_BOLD, lead, INK_PLAIN, finding_kinds[i].meaning);
+    EACH_FINDING_ID (id)
+        width = MAX(width, (int)strlen(finding_name(id)));
+    EACH_FINDING_ID (id) {
+        g_autofree char *lead = g_strdup_printf("%-*s  ", width, finding_name(id));
+        terminal_inked(stdout, INK_BOLD, lead, INK_PLAIN, finding_kinds[id].title);
     }
     putchar('\n');
     terminal_paragraph(stdout, "", "`warptrace explain ID` teaches one, with a before and after.");
@@ -88,14 +88,14 @@ static void add_rows(const struct finding_kind *kind, json_t *explanations, json
     GString *const *parts = explanation.parts;
     g_autofree char *lesson = lesson_path(&explanation);
     g_autofree char *check = check_line(kind);
-    TABLE_ADD(explanations, cell_text(kind->id), cell_text(kind->subject), cell_text(kind->meaning),
-              cell_text(parts[PART_WHAT]->str), cell_text(parts[PART_WHY]->str),
-              cell_text(parts[PART_SEEN]->str), cell_text(parts[PART_FIX]->str), cell_text(lesson),
-              cell_text(check));
+    TABLE_ADD(explanations, cell_text(kind->name), cell_text(subject_name(kind->subject)),
+              cell_text(kind->title), cell_text(parts[PART_WHAT]->str),
+              cell_text(parts[PART_WHY]->str), cell_text(parts[PART_SEEN]->str),
+              cell_text(parts[PART_FIX]->str), cell_text(lesson), cell_text(check));
     EACH (const struct example, example, explanation.examples) {
         g_autofree char *before = example_code(example, MARK_BEFORE);
         g_autofree char *after = example_code(example, MARK_AFTER);
-        TABLE_ADD(examples, cell_text(kind->id), cell_text(example->language), cell_text(before),
+        TABLE_ADD(examples, cell_text(kind->name), cell_text(example->language), cell_text(before),
                   cell_text(after));
     }
     explanation_clear(&explanation);
@@ -114,9 +114,9 @@ static bool print_tables(const struct invocation *invocation, const struct findi
     document_init(&document);
     json_t *explanations = DOCUMENT_TABLE(&document, "explanations", NULL, explanation_columns);
     json_t *examples = DOCUMENT_TABLE(&document, "examples", NULL, example_columns);
-    for (size_t i = 0; i < finding_kind_count; i++)
-        if (!chosen || chosen == &finding_kinds[i])
-            add_rows(&finding_kinds[i], explanations, examples);
+    EACH_FINDING_ID (id)
+        if (!chosen || chosen == &finding_kinds[id])
+            add_rows(&finding_kinds[id], explanations, examples);
     bool ok = reading_print(invocation, &document, error);
     document_clear(&document);
     return ok;
@@ -124,10 +124,11 @@ static bool print_tables(const struct invocation *invocation, const struct findi
 
 static int run(const struct invocation *invocation, GError **error)
 {
-    const char *id = invocation->operands[0];
-    const struct finding_kind *kind = id ? finding_kind_of(id) : NULL;
-    if (id && !kind) {
-        fail_with_ids(id, error);
+    const char *name = invocation->operands[0];
+    const enum finding_id id = name ? finding_named(name) : FINDING_NONE;
+    const struct finding_kind *kind = id ? &finding_kinds[id] : NULL;
+    if (name && !kind) {
+        fail_with_ids(name, error);
         return EXIT_USAGE;
     }
     if (invocation->format != FORMAT_TEXT)

@@ -55,7 +55,7 @@ static bool write_events(const struct selection *selection, struct draft *draft,
 {
     const char *path = draft->path;
     struct event_counts counts = {0};
-    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GArray) warnings = warnings_new();
     if (!selection_warnings(selection_whole(selection), warnings, error) ||
         !export_events(selection, warnings, draft->out, &counts, error) ||
         !draft_publish(draft, error))

@@ -1,13 +1,4 @@
-#include "tools/analyses/analysis.h"
 #include "tools/cmd/command.h"
-
-static int run(const struct invocation *invocation, GError **error)
-{
-    static const struct analysis *const analyses[] = {&strips_analysis, &gaps_analysis,
-                                                      &stalls_analysis, NULL};
-    bool draws = invocation->format == FORMAT_TEXT;
-    return reading_analyse(invocation, draws ? analyses : analyses + 1, true, error);
-}
 
 const struct command gaps_command = {
     .name = "gaps",
@@ -22,5 +13,6 @@ const struct command gaps_command = {
     .example = "warptrace gaps run\nwarptrace gaps --rank 0 --time 600ms-700ms run",
     .tables = "findings, devices, causes, lines, streams, critical_path",
     .csv_table = "causes",
-    .run = run,
+    .subject = SUBJECT_GAPS,
+    .run = reading_analyse,
 };

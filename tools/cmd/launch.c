@@ -5,6 +5,7 @@
 #include "tools/base/installed.h"
 #include "tools/base/scratch.h"
 #include "tools/base/task.h"
+#include "tools/base/warnings.h"
 #include "tools/cmd/spelling.h"
 #include "tools/results/document.h"
 
@@ -39,7 +40,7 @@ char **launch_environment(GError **error)
                        PRELOAD);
 }
 
-void launch_check_variables(GPtrArray *warnings)
+void launch_check_variables(GArray *warnings)
 {
     const char *known[SETTING_COUNT + 4] = {
         [SETTING_COUNT] = INHERITED_RUN_VARIABLE, THREADS_VARIABLE, CACHE_VARIABLE};
@@ -51,9 +52,10 @@ void launch_check_variables(GPtrArray *warnings)
             continue;
         const char *meant = closest_word(*name, known, SETTING_COUNT);
         if (meant)
-            document_say(warnings, "%s is not a setting; did you mean %s?", *name, meant);
+            warnings_add(warnings, WARNING_UNKNOWN_VARIABLE,
+                         "%s is not a setting; did you mean %s?", *name, meant);
         else
-            document_say(warnings, "%s is not a setting; `warptrace record --help` lists them",
-                         *name);
+            warnings_add(warnings, WARNING_UNKNOWN_VARIABLE,
+                         "%s is not a setting; `warptrace record --help` lists them", *name);
     }
 }

@@ -47,10 +47,17 @@ static void survive_file_size_limit(void)
         signal(SIGXFSZ, SIG_IGN);
 }
 
+static void print_remark(const char *domain G_GNUC_UNUSED, GLogLevelFlags level G_GNUC_UNUSED,
+                         const char *text, gpointer data G_GNUC_UNUSED)
+{
+    terminal_remark("%s", text);
+}
+
 int main(int argc, char **argv)
 {
     mallopt(M_MMAP_THRESHOLD, 1 << 20); /* so that large arrays go back to the system when freed */
     survive_file_size_limit();
+    g_log_set_handler(REMARK_DOMAIN, G_LOG_LEVEL_MESSAGE, print_remark, NULL);
     if (argc < 2) {
         help_overview(stderr);
         return EXIT_USAGE;

@@ -76,7 +76,7 @@ static bool read_options(const struct invocation *invocation, struct request *re
 
 /* Every timeline run of every trace, in the order given and then by start. */
 static bool find_runs(const struct invocation *invocation, struct request *request,
-                      GPtrArray *warnings, GError **error)
+                      GArray *warnings, GError **error)
 {
     for (char **path = invocation->operands; *path; path++) {
         struct trace *trace = trace_open(*path, error);
@@ -85,14 +85,15 @@ static bool find_runs(const struct invocation *invocation, struct request *reque
             return false;
         g_ptr_array_add(request->traces, trace);
         EACH_POINTER (const struct run, run, trace->runs) {
-            g_autoptr(GPtrArray) own = g_ptr_array_new_with_free_func(g_free);
+            g_autoptr(GArray) own = warnings_new();
             if (run->pass != PASS_TIMELINE)
                 continue;
             if (!selection_warnings(&(struct selection){.trace = trace, .timeline = run}, own,
                                     error))
                 return false;
-            EACH_POINTER (const char, text, own)
-                document_say(warnings, "%s, run %d: %s", *path, run->number, text);
+            EACH (const struct warning, warning, own)
+                warnings_add(warnings, warning->code, "%s, run %d: %s", *path, run->number,
+                             warning->text);
             g_array_append_val(request->samples, ((struct sample){.step.run = run}));
         }
         if (request->samples->len == known)

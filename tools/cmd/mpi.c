@@ -1,11 +1,4 @@
-#include "tools/analyses/analysis.h"
 #include "tools/cmd/command.h"
-
-static int run(const struct invocation *invocation, GError **error)
-{
-    static const struct analysis *const analyses[] = {&ranks_analysis, &waits_analysis, NULL};
-    return reading_analyse(invocation, analyses, true, error);
-}
 
 const struct command mpi_command = {
     .name = "mpi",
@@ -19,5 +12,6 @@ const struct command mpi_command = {
     .example = "warptrace mpi run\nwarptrace mpi --format csv --table matrix run",
     .tables = "findings, ranks, matrix, waiting, waits, critical_path",
     .csv_table = "waits",
-    .run = run,
+    .subject = SUBJECT_MPI,
+    .run = reading_analyse,
 };

@@ -1,10 +1,9 @@
 /* The steps that the commands which read a trace share. */
-#include "tools/analyses/analysis.h"
 #include "tools/base/arrays.h"
 #include "tools/base/errors.h"
 #include "tools/base/units.h"
 #include "tools/cmd/command.h"
-#include "tools/engine/filtering.h"
+#include "tools/engine/engine.h"
 #include "tools/output/terminal.h"
 #include "tools/trace/source_search.h"
 
@@ -36,18 +35,24 @@ char *reading_runs_in_words(const struct selection *selection)
     return g_string_free(words, FALSE);
 }
 
+static bool collect_warnings(const struct selection *selection, GArray *warnings, GError **error)
+{
+    if (selection->filter)
+        EACH_POINTER (const char, text, selection->filter->unmatched)
+            warnings_add(warnings, WARNING_FILTER_UNMATCHED, "%s", text);
+    return selection_warnings(selection_whole(selection), warnings, error);
+}
+
 bool reading_remark(const struct selection *selection, GError **error)
 {
-    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GArray) warnings = warnings_new();
     g_autofree char *runs = reading_runs_in_words(selection);
-    if (!selection_warnings(selection_whole(selection), warnings, error))
+    if (!collect_warnings(selection, warnings, error))
         return false;
     if (selection->trace->runs->len > 1)
         terminal_remark("reading %s", runs);
-    if (selection->filter) {
+    if (selection->filter)
         terminal_remark("filter: %s", selection->filter->words);
-        terminal_warnings(selection->filter->unmatched);
-    }
     terminal_warnings(warnings);
     return true;
 }
@@ -146,33 +151,35 @@ static void introduce(const struct selection *selection, struct document *docume
         cell_text(leader->command));
 }
 
-bool reading_run(struct analysis_context *context, const struct analysis *const *analyses,
-                 GError **error)
+bool reading_run(const struct analysis_context *context, const struct analysis_instance *extra,
+                 struct document *document, GError **error)
 {
-    const struct selection *whole = selection_whole(context->selection);
-    introduce(whole, context->document);
-    reading_tell_filter(context->selection->filter, context->document);
-    if (context->selection->filter)
-        EACH_POINTER (const char, text, context->selection->filter->unmatched)
-            document_say(context->document->warnings, "%s", text);
-    return selection_warnings(whole, context->document->warnings, error) &&
-           analysis_run_filtered(context, analyses, report_analyses, error);
+    introduce(selection_whole(context->selection), document);
+    reading_tell_filter(context->selection->filter, document);
+    return collect_warnings(context->selection, document->warnings, error) &&
+           engine_run(context, extra, document, error);
 }
 
-bool reading_run_report(struct analysis_context *context, const struct analysis *const *more,
-                        GError **error)
+static void adapt_to_command(const struct invocation *invocation, struct document *document)
 {
-    g_autoptr(GPtrArray) analyses = g_ptr_array_new();
-    for (const struct analysis *const *analysis = report_analyses; *analysis; analysis++)
-        g_ptr_array_add(analyses, (gpointer)*analysis);
-    for (; *more; more++)
-        g_ptr_array_add(analyses, (gpointer)*more);
-    g_ptr_array_add(analyses, NULL);
-    return reading_run(context, (const struct analysis *const *)analyses->pdata, error);
+    const struct command *command = invocation->command;
+    if (command->subject == SUBJECT_DEBUGGING) {
+        /* Unfinished processes are what `debug` describes, and it has no savings to miss. */
+        if (invocation->format == FORMAT_TEXT) {
+            warnings_remove(document->warnings, WARNING_INCOMPLETE);
+            warnings_remove(document->warnings, WARNING_MEMORY_PASS_ALONE);
+        }
+        return;
+    }
+    if (command->subject == SUBJECT_ALL && document->findings->len)
+        document_say(document->closing, "`warptrace explain %s` shows a before and after.",
+                     finding_name(g_array_index(document->findings, struct finding, 0).id));
+    g_autofree char *advice = reading_source_advice(document);
+    if (advice && command->options & TAKES_SOURCE_MAP)
+        document_say(document->closing, "%s", advice);
 }
 
-int reading_analyse(const struct invocation *invocation, const struct analysis *const *analyses,
-                    bool with_tables, GError **error)
+int reading_analyse(const struct invocation *invocation, GError **error)
 {
     struct selection selection;
     struct trace *trace = reading_open(invocation, &selection, error);
@@ -180,17 +187,13 @@ int reading_analyse(const struct invocation *invocation, const struct analysis *
         return EXIT_USAGE;
     struct document document;
     document_init(&document);
-    struct analysis_context context = {.selection = &selection,
-                                       .document = &document,
-                                       .wants_tables = with_tables,
-                                       .wants_all = invocation->all};
-    bool ok = reading_run(&context, analyses, error);
-    if (ok && analysis_has_verdict(&context) && document.findings && document.findings->len)
-        document_say(document.closing, "`warptrace explain %s` shows a before and after.",
-                     g_array_index(document.findings, struct finding, 0).id);
-    g_autofree char *advice = ok ? reading_source_advice(&document) : NULL;
-    if (advice && invocation->command->options & TAKES_SOURCE_MAP)
-        document_say(document.closing, "%s", advice);
+    struct analysis_context context = {&selection, invocation->command->subject,
+                                       .shows_all = invocation->all};
+    if (context.subject != SUBJECT_ALL)
+        context.detail = invocation->format == FORMAT_TEXT ? DETAIL_CHARTS : DETAIL_TABLES;
+    bool ok = reading_run(&context, NULL, &document, error);
+    if (ok)
+        adapt_to_command(invocation, &document);
     ok = ok && reading_print(invocation, &document, error);
     if (ok)
         reading_remark_runs(invocation, "", &selection);

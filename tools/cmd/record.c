@@ -58,7 +58,7 @@ static bool prepare(struct recording *recording, GError **error)
     if (g_mkdir_with_parents(recording->output, 0777) != 0 || access(recording->output, W_OK) != 0)
         return fail(error, "cannot write to the trace directory %s: %s; choose another with -o",
                     recording->output, g_strerror(errno));
-    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GArray) warnings = warnings_new();
     if (launcher_rank() <= 0)
         launch_check_variables(warnings);
     terminal_warnings(warnings);
@@ -75,6 +75,8 @@ static char *path_for_shell(const char *path)
 
 static void suggest_next(const struct recording *recording, bool lacks_memory_pass)
 {
+    if (g_getenv(TRIAL_VARIABLE))
+        return;
     g_autofree char *trace = path_for_shell(recording->output);
     terminal_remark("next: warptrace %s %s", recording->child.status ? "debug" : "report", trace);
     if (lacks_memory_pass && HAVE_SANITIZER)
@@ -95,12 +97,12 @@ static bool sum_up_run(const struct recording *recording, const struct trace *tr
 {
     struct selection selection = {.trace = trace};
     *(recording->is_memory_pass ? &selection.memory : &selection.timeline) = run;
-    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GArray) warnings = warnings_new();
     selection_warnings(&selection, warnings, NULL);
     terminal_warnings(warnings);
     int64_t counts[COUNT_KINDS];
     g_autofree char *events = counts_read(run, counts);
-    if (*events)
+    if (*events && !g_getenv(TRIAL_VARIABLE))
         terminal_remark("recorded %s into %s: %s",
                         words_of(run->processes->len, "process", "processes").text,
                         recording->output, events);
@@ -177,7 +179,7 @@ static void sum_up_rank(const struct recording *recording, const char *directory
     }
     if (launcher_rank() == 0 && has_nothing) {
         explain_empty(recording);
-    } else if (launcher_rank() == 0) {
+    } else if (launcher_rank() == 0 && !g_getenv(TRIAL_VARIABLE)) {
         terminal_remark("each %srank recorded itself into %s, as run %s",
                         setting_text(SETTING_RANKS) ? "chosen " : "", recording->output,
                         recording->run);

@@ -1,11 +1,5 @@
-#include "tools/analyses/analysis.h"
-#include "tools/analyses/debug/faults.h"
 #include "tools/cmd/command.h"
 #include "tools/engine/distributed/workers.h"
-
-const struct analysis *const report_analyses[] = {
-    &faults_analysis,  &coalescing_analysis, &stalls_analysis, &transfers_analysis,
-    &managed_analysis, &ranks_analysis,      &waits_analysis,  NULL};
 
 static const struct setting options[] = {
     {.flag = "alone", .help = "under mpirun or srun, report from this process, whatever its rank"},
@@ -15,7 +9,7 @@ static int run(const struct invocation *invocation, GError **error)
 {
     if (!invocation->own[0] && !workers_join())
         return EXIT_SUCCESS;
-    int status = reading_analyse(invocation, report_analyses, false, error);
+    int status = reading_analyse(invocation, error);
     fflush(stdout);
     workers_leave();
     return status;
@@ -38,5 +32,6 @@ const struct command report_command = {
                "report run",
     .tables = "findings, critical_path",
     .csv_table = FINDINGS_TABLE,
+    .subject = SUBJECT_ALL,
     .run = run,
 };

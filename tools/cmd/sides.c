@@ -3,16 +3,13 @@
 bool side_read(struct side *side, const struct trace *trace, const char *run,
                const struct invocation *invocation, GError **error)
 {
-    static const struct analysis *const more[] = {&facts_analysis, NULL};
     document_init(&side->report);
     facts_init(&side->facts);
-    struct analysis_context context = {.selection = &side->selection,
-                                       .document = &side->report,
-                                       .wants_all = true,
-                                       .harvest = &side->facts};
+    const struct analysis_context context = {&side->selection, SUBJECT_ALL, .shows_all = true};
+    const struct analysis_instance extra = facts_analysis(&side->facts);
     return selection_make(&side->selection, trace, run, false, error) &&
            filter_apply(&side->selection, invocation->filter, error) &&
-           reading_run_report(&context, more, error);
+           reading_run(&context, &extra, &side->report, error);
 }
 
 void side_clear(struct side *side)

@@ -14,10 +14,4 @@ void side_clear(struct side *side);
 /* Says in a document what was read, after `name`, and returns the same for JSON. */
 json_t *side_introduce(const struct side *side, const char *name, struct document *document);
 
-/* True for the warning that only suggests a memory pass, which is beside the point here. */
-static inline bool side_warning_is_hint(const char *warning)
-{
-    return g_str_has_prefix(warning, "coalescing was not measured");
-}
-
 #endif

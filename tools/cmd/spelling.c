@@ -43,11 +43,11 @@ bool fail_with_ids(const char *typed, GError **error)
     g_autofree char *plain = g_strdelimit(g_ascii_strdown(typed, -1), "_ ", '-');
     g_autoptr(GPtrArray) ids = g_ptr_array_new();
     g_autoptr(GString) containing = g_string_new(NULL);
-    for (size_t i = 0; i < finding_kind_count; i++) {
-        const char *id = finding_kinds[i].id;
-        g_ptr_array_add(ids, (gpointer)id);
-        if (*plain && strstr(id, plain))
-            g_string_append_printf(containing, "%s%s", containing->len ? " or " : "", id);
+    EACH_FINDING_ID (id) {
+        const char *name = finding_name(id);
+        g_ptr_array_add(ids, (gpointer)name);
+        if (*plain && strstr(name, plain))
+            g_string_append_printf(containing, "%s%s", containing->len ? " or " : "", name);
     }
     const char *meant = containing->len
                             ? containing->str

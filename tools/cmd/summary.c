@@ -1,11 +1,4 @@
-#include "tools/analyses/analysis.h"
 #include "tools/cmd/command.h"
-
-static int run(const struct invocation *invocation, GError **error)
-{
-    static const struct analysis *const analyses[] = {&summary_analysis, NULL};
-    return reading_analyse(invocation, analyses, true, error);
-}
 
 const struct command summary_command = {
     .name = "summary",
@@ -18,5 +11,6 @@ const struct command summary_command = {
     .example = "warptrace summary run\nwarptrace summary --format csv --table kernels run",
     .tables = "kernels, transfers, cuda_calls, mpi_calls, acc_events, nvtx_ranges, ranks",
     .csv_table = NULL,
-    .run = run,
+    .subject = SUBJECT_SUMMARY,
+    .run = reading_analyse,
 };

@@ -1,11 +1,4 @@
-#include "tools/analyses/analysis.h"
 #include "tools/cmd/command.h"
-
-static int run(const struct invocation *invocation, GError **error)
-{
-    static const struct analysis *const analyses[] = {&transfers_analysis, &managed_analysis, NULL};
-    return reading_analyse(invocation, analyses, true, error);
-}
 
 const struct command transfers_command = {
     .name = "transfers",
@@ -19,5 +12,6 @@ const struct command transfers_command = {
     .example = "warptrace transfers run",
     .tables = "findings, kinds, sites, migrations, critical_path",
     .csv_table = "sites",
-    .run = run,
+    .subject = SUBJECT_TRANSFERS,
+    .run = reading_analyse,
 };

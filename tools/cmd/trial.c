@@ -52,13 +52,12 @@ static char **environment_for(const struct trial *trial, const char *directory, 
                : NULL;
 }
 
-/* Launchers frame their complaints with rules, and `record` ends with good news. */
+/* Launchers frame their complaints with rules. */
 static char *first_complaint(const char *errors)
 {
     g_auto(GStrv) lines = g_strsplit(errors ? errors : "", "\n", -1);
     for (char **line = lines; *line; line++)
-        if ((*line)[strspn(*line, "-= ")] && !strstr(*line, "warptrace: next") &&
-            !strstr(*line, "warptrace: recorded") && !strstr(*line, "warptrace: each rank"))
+        if ((*line)[strspn(*line, "-= ")])
             return g_strdup(*line);
     return NULL;
 }
@@ -67,7 +66,8 @@ static char *launch(const struct trial *trial, const char *directory)
 {
     g_autofree char *self = installed_file("warptrace");
     g_autofree char *solver = installed_file("warptrace-fdtd");
-    const char *const record[] = {self, "record", "-o", directory, "--", NULL};
+    const char *const mark = TRIAL_VARIABLE "=1"; /* a launcher may not pass variables on */
+    const char *const record[] = {"env", mark, self, "record", "-o", directory, "--", NULL};
     const char *const solve[] = {solver,         "--size", trial->launcher ? "64" : "16",
                                  "--steps",      "2",      "--backend",
                                  trial->backend, NULL};

@@ -34,7 +34,6 @@ static bool write_page(struct gathering *gathering, const char *path, GError **e
 static int run(const struct invocation *invocation, GError **error)
 {
     static const char *const suffixes[] = {".html", ".htm", NULL};
-    static const struct analysis *const more[] = {&gaps_analysis, &gather_analysis, NULL};
     if (!invocation->output) {
         fail(error, "view needs -o FILE, as in `warptrace view -o run.html run`");
         return EXIT_USAGE;
@@ -49,10 +48,11 @@ static int run(const struct invocation *invocation, GError **error)
     struct document document;
     struct gathering gathering;
     document_init(&document);
-    struct analysis_context context = {
-        .selection = &selection, .document = &document, .wants_all = invocation->all};
-    gathering_init(&gathering, &context);
-    bool ok = reading_run_report(&context, more, error) &&
+    const struct analysis_context context = {&selection, SUBJECT_ALL, DETAIL_TABLES,
+                                             invocation->all, .has_episodes = true};
+    const struct analysis_instance extra = gathering_analysis(&gathering);
+    gathering_init(&gathering, &selection, &document);
+    bool ok = reading_run(&context, &extra, &document, error) &&
               write_page(&gathering, invocation->output, error);
     gathering_clear(&gathering);
     document_clear(&document);

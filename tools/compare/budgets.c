@@ -36,7 +36,7 @@ static struct measure of_findings(const struct examination *examination,
     int64_t count = 0;
     int64_t small = 0;
     EACH (const struct finding, finding, side->report.findings) {
-        if (strcmp(finding->id, budget->id) != 0)
+        if (finding->id != budget->id)
             continue;
         bool is_counted = counts(examination, finding);
         first = first || !is_counted ? first : finding;
@@ -64,7 +64,7 @@ static struct measure of_findings(const struct examination *examination,
 static struct measure of_idle_time(const struct side *side, const struct budget *budget)
 {
     const struct facts *facts = &side->facts;
-    const char *unmet = side_unmet(side, NEEDS_KERNELS, LACKS_CUDA);
+    const char *unmet = side_unmet(side, NEEDS_KERNELS);
     if (unmet || facts->gpu_ns <= 0)
         return (struct measure){.unmet = unmet ? unmet : "nothing of steady state is left"};
     double ns = (double)facts->idle_ns / (double)facts->gpus;
@@ -79,13 +79,12 @@ static struct measure of_idle_time(const struct side *side, const struct budget 
 static const char *baseline_unmet(const struct side *side, const struct side *baseline)
 {
     const char *flaw = side_flaw(baseline);
-    const char *unmet = side_unmet(baseline, NEEDS_TIMELINE, 0);
+    const char *unmet = side_unmet(baseline, NEEDS_TIMELINE);
     if (flaw || unmet)
         return interned("the baseline will not do: %s", flaw ? flaw : unmet);
-    unmet = side_unmet(side,
-                       NEEDS_TIMELINE | (baseline->facts.kernel_ns.count ? NEEDS_KERNELS : 0) |
-                           (baseline->facts.ranks ? NEEDS_MPI : 0),
-                       0);
+    unmet =
+        side_unmet(side, NEEDS_TIMELINE | (baseline->facts.kernel_ns.count ? NEEDS_KERNELS : 0) |
+                             (baseline->facts.ranks ? NEEDS_MPI : 0));
     if (!unmet && !(side_steady_ns(side) && side_steady_ns(baseline)))
         return interned("the %s has no steady state, which takes kernels or MPI calls",
                         side_steady_ns(side) ? "baseline" : "run");
@@ -120,7 +119,7 @@ static struct measure of_slowdown(const struct side *side, const struct side *ba
 /* Of the worst kernel, so that a large good one cannot hide it. */
 static struct measure of_accesses(const struct side *side, int space)
 {
-    struct measure measure = {.unmet = side_unmet(side, NEEDS_MEMORY_PASS, LACKS_MEMORY_PASS)};
+    struct measure measure = {.unmet = side_unmet(side, NEEDS_MEMORY_PASS)};
     EACH_POINTER (const struct item, kernel, side->facts.kernels.all) {
         if (side_has_kernel(side, kernel) && kernel->ideal[space] > 0 &&
             (!measure.words || kernel->sectors[space] / kernel->ideal[space] > measure.value)) {
@@ -140,9 +139,8 @@ static struct measure of_count(const struct side *side, enum budget_kind kind)
     const struct facts *facts = &side->facts;
     const int64_t kernels = facts->kernel_ns.count;
     const struct filter *filter = side->selection.filter;
-    const char *unmet =
-        side_unmet(side, NEEDS_KERNELS | (kind == BUDGET_BYTES ? NEEDS_MIGRATIONS : 0),
-                   LACKS_CUDA | LACKS_GRAPH_NODES);
+    const char *unmet = side_unmet(
+        side, NEEDS_KERNELS | (kind == BUDGET_BYTES ? NEEDS_MIGRATIONS : 0) | NEEDS_GRAPH_NODES);
     if (kind == BUDGET_KERNELS_MIN)
         return (struct measure){unmet, (double)kernels,
                                 .words = interned("%s", words_count(kernels).text)};
@@ -155,7 +153,7 @@ static struct measure of_count(const struct side *side, enum budget_kind kind)
     if (filter && filter->wish.kernels)
         unmet = "--kernel hides all copies";
     else if (unmet && filter_hides_events(filter) && facts->copy_ns.count)
-        unmet = side_unmet(side, NEEDS_MIGRATIONS, LACKS_CUDA | LACKS_GRAPH_NODES);
+        unmet = side_unmet(side, NEEDS_MIGRATIONS | NEEDS_GRAPH_NODES);
     return (struct measure){
         unmet, (double)facts->link_bytes, interned("%s B", words_count(facts->link_bytes).text),
         .detail = facts->migrated_bytes ? interned("%s of them in managed memory",
@@ -191,7 +189,7 @@ static const char *limit_words(const struct budget *budget)
 {
     switch (budget->kind) {
     case BUDGET_FORBID:
-        return budget->id;
+        return finding_name(budget->id);
     case BUDGET_IDLE_SHARE:
     case BUDGET_SLOWDOWN:
         return interned("%.6g%%", 100 * budget->limit);
@@ -226,7 +224,8 @@ static bool judge(const struct examination *examination, const struct budget *bu
     bool passes = !measure.unmet && is_within && !measure.fails;
     TABLE_ADD(rows, json_boolean(passes), cell_text(result),
               cell_text(interned("%s %s", budget->flag, limit_words(budget))), cell_text(said),
-              cell_text(budget->flag), cell_text(budget->id), number_cell(budget, budget->limit),
+              cell_text(budget->flag), cell_text(finding_name(budget->id)),
+              number_cell(budget, budget->limit),
               measure.unmet ? NULL : number_cell(budget, measure.value));
     return passes;
 }
@@ -240,7 +239,7 @@ static const char *objection_of(const struct examination *examination)
     if (side_flaw(side))
         return side_flaw(side);
     EACH (const struct finding, finding, side->report.findings)
-        if (finding->severity == SEVERITY_FAULT && strcmp(finding->id, "cuda-error") == 0)
+        if (finding->severity == SEVERITY_FAULT && finding->id == FINDING_CUDA_ERROR)
             return interned("CUDA failed at %s, so work may be missing",
                             site_label(&finding->site));
     const struct filter *filter = side->selection.filter;
@@ -250,7 +249,7 @@ static const char *objection_of(const struct examination *examination)
 static bool is_forbidden(const struct examination *examination, const struct finding *finding)
 {
     EACH (const struct budget, budget, examination->budgets)
-        if (budget->kind == BUDGET_FORBID && strcmp(budget->id, finding->id) == 0)
+        if (budget->kind == BUDGET_FORBID && budget->id == finding->id)
             return counts(examination, finding);
     return false;
 }

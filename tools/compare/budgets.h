@@ -21,7 +21,7 @@ struct budget {
     enum budget_kind kind;
     const char *flag;
     double limit;
-    const char *id;     /* that is forbidden */
+    enum finding_id id; /* that is forbidden */
     bool is_incidental; /* it is about MPI, and came with a pattern that is not */
 };
 

@@ -20,11 +20,6 @@ void facts_clear(struct facts *facts)
     groups_clear(&facts->copies);
 }
 
-static void *start(const struct analysis_context *context)
-{
-    return context->harvest;
-}
-
 static void add_flaw(struct facts *facts, const struct process *process, const char *what,
                      const char *detail)
 {
@@ -263,18 +258,30 @@ static void visit_timeline(void *state, const struct timeline *timeline)
         add_flaw(facts, timeline->process, " has events without valid times", "");
 }
 
-static void finish(void *state, struct analysis_context *context)
+static void visit(void *state, const struct batch *batch)
+{
+    if (batch->timeline) {
+        visit_tables(state, batch->db, batch->process);
+        visit_timeline(state, batch->timeline);
+    } else {
+        visit_memory(state, batch->db, batch->process);
+    }
+}
+
+static void finish(void *state, struct analysis_results *results)
 {
     struct facts *facts = state;
-    (void)context;
+    (void)results;
     EACH_POINTER (const struct item, item, facts->kernels.all)
         pool_add(&facts->kernel_ns, &item->ns);
     EACH_POINTER (const struct item, item, facts->copies.all)
         pool_add(&facts->copy_ns, &item->ns);
 }
 
-const struct analysis facts_analysis = {.start = start,
-                                        .visit_memory = visit_memory,
-                                        .visit_tables = visit_tables,
-                                        .visit_timeline = visit_timeline,
-                                        .finish = finish};
+struct analysis_instance facts_analysis(struct facts *facts)
+{
+    static const struct analysis analysis = {"facts", SUBJECT_ALL,
+                                             INPUT_MEMORY_PASS | INPUT_TIMELINE | INPUT_TABLES,
+                                             .visit = visit, .finish = finish};
+    return (struct analysis_instance){&analysis, facts};
+}

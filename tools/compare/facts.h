@@ -35,7 +35,7 @@ struct facts {
 void facts_init(struct facts *facts);
 void facts_clear(struct facts *facts);
 
-/* Fills the facts that are the context's harvest. */
-extern const struct analysis facts_analysis;
+/* The analysis that fills these facts. */
+struct analysis_instance facts_analysis(struct facts *facts);
 
 #endif

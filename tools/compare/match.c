@@ -254,12 +254,12 @@ static double finding_points(const void *first, const void *second, const struct
 {
     const struct finding *a = first;
     const struct finding *b = second;
-    if (strcmp(a->id, b->id) != 0)
+    if (a->id != b->id)
         return 0;
     const char *kernel = evidence_text(a, "kernel");
     double points = site_points(&a->site, &b->site);
     /* Host work stands in the function that samples show, and without them in its caller. */
-    if (strcmp(a->id, "idle-host-work") == 0)
+    if (a->id == FINDING_IDLE_HOST_WORK)
         points =
             fmax(points, fmax(site_points(site_outer(&a->site, !!a->site.caller_count), &b->site),
                               site_points(&a->site, site_outer(&b->site, !!b->site.caller_count))) -

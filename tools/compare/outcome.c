@@ -79,10 +79,11 @@ static json_t *add_row(json_t *rows, enum status status, const struct finding *a
     const struct finding *own = !b || (a && status == STATUS_GONE) ? a : b;
     const struct place in_a = a ? a->site.place : (struct place){0};
     const struct place in_b = b ? b->site.place : (struct place){0};
-    TABLE_ADD(rows, status_cell(status), cell_text(own->id), PLACE_CELLS(own->site.place),
-              saving_cell(a), saving_cell(b), cell_text(severity_name(own->severity)),
-              cell_text(in_a.file), cell_if(in_a.file, in_a.line), cell_text(in_b.file),
-              cell_if(in_b.file, in_b.line), cell_text(own->message), NULL, NULL);
+    TABLE_ADD(rows, status_cell(status), cell_text(finding_name(own->id)),
+              PLACE_CELLS(own->site.place), saving_cell(a), saving_cell(b),
+              cell_text(severity_name(own->severity)), cell_text(in_a.file),
+              cell_if(in_a.file, in_a.line), cell_text(in_b.file), cell_if(in_b.file, in_b.line),
+              cell_text(own->message), NULL, NULL);
     return json_array_get(rows, json_array_size(rows) - 1);
 }
 
@@ -167,7 +168,7 @@ static void tell_prediction(const struct comparison *comparison, const GArray *f
     document_say(
         document->closing, "A predicted a saving of %s for %s; the real one is %s%s.%s",
         words_ns((double)predicted).text,
-        counted->len == 1 ? g_array_index(counted, struct fix, 0).finding->id
+        counted->len == 1 ? finding_name(g_array_index(counted, struct fix, 0).finding->id)
                           : interned("%u findings together", counted->len),
         words_ns((double)real).text,
         real <= 0 || predicted <= 0 ? ""
@@ -207,8 +208,9 @@ void outcome_tell(const struct comparison *comparison, const GArray *findings)
                              : b                      ? side_blind_to(comparison->a, b->id)
                                                       : NULL;
         if (reason && g_hash_table_add(told, (gpointer)reason))
-            document_say(comparison->document->warnings, "%s cannot show %s: %s", a ? "B" : "A",
-                         (a ? a : b)->id, reason);
+            warnings_add(comparison->document->warnings, WARNING_FINDING_UNMEASURED,
+                         "%s cannot show %s: %s", a ? "B" : "A", finding_name((a ? a : b)->id),
+                         reason);
     }
     changes_show(comparison, "Findings, and what each would save");
     tell_prediction(comparison, fixes, came);

@@ -97,11 +97,11 @@ static const char *memory_unmet(const struct side *side)
     return measured ? NULL : "the memory pass saw no kernel";
 }
 
-const char *side_unmet(const struct side *side, unsigned needs, unsigned lacks)
+const char *side_unmet(const struct side *side, unsigned needs)
 {
     const struct facts *facts = &side->facts;
     const struct run *run = selection_main_run(selection_whole(&side->selection));
-    const char *lacking = lacks_reason(run, lacks);
+    const char *lacking = lacks_reason(run, lacks_of_needs(needs));
     if (lacking)
         return interned("this export of Nsight Systems has %s", lacking);
     if (needs & ~NEEDS_MEMORY_PASS && !side->selection.timeline)
@@ -120,26 +120,26 @@ const char *side_unmet(const struct side *side, unsigned needs, unsigned lacks)
     return needs & NEEDS_MEMORY_PASS ? memory_unmet(side) : NULL;
 }
 
-const char *side_blind_to(const struct side *side, const char *id)
+const char *side_blind_to(const struct side *side, enum finding_id id)
 {
-    const struct finding_kind *kind = finding_kind_of(id);
-    return side_unmet(side, kind ? kind->needs : NEEDS_TIMELINE, lacks_hiding(id));
+    return side_unmet(side, finding_kinds[id].needs);
 }
 
-void sides_warn(const struct side *a, const struct side *b, GPtrArray *warnings)
+void sides_warn(const struct side *a, const struct side *b, GArray *warnings)
 {
     const struct process *first = run_leader(selection_main_run(selection_whole(&a->selection)));
     const struct process *second = run_leader(selection_main_run(selection_whole(&b->selection)));
     if (first->process_id == second->process_id && first->run == second->run)
-        document_say(warnings, "the run is compared with itself");
+        warnings_add(warnings, WARNING_RUNS_IDENTICAL, "the run is compared with itself");
     if (first->world_size != second->world_size)
-        document_say(warnings, "one run has %s and the other %d",
+        warnings_add(warnings, WARNING_RUNS_DIFFER, "one run has %s and the other %d",
                      words_of(first->world_size, "rank", "ranks").text, second->world_size);
     if (a->facts.device && b->facts.device && a->facts.device != b->facts.device)
-        document_say(warnings, "one run was on %s and the other on %s", a->facts.device,
-                     b->facts.device);
+        warnings_add(warnings, WARNING_RUNS_DIFFER, "one run was on %s and the other on %s",
+                     a->facts.device, b->facts.device);
     if (!first->lacks != !second->lacks)
-        document_say(warnings, "the runs come from different recorders, whose overheads differ");
+        warnings_add(warnings, WARNING_RUNS_DIFFER,
+                     "the runs come from different recorders, whose overheads differ");
 }
 
 double side_steady_noise(const struct side *a, const struct side *b)

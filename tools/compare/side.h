@@ -3,7 +3,6 @@
 #define WARPTRACE_COMPARE_SIDE_H
 
 #include "tools/compare/facts.h"
-#include "tools/results/findings.h"
 
 struct side {
     struct selection selection;
@@ -32,14 +31,14 @@ const char *side_flaw(const struct side *side);
 /* False if a process of its timeline died or still runs, so that its times stop short. */
 bool side_has_ended(const struct side *side);
 
-/* Why the run does not hold what is needed, or NULL. `lacks` is for another tool's recording. */
-const char *side_unmet(const struct side *side, unsigned needs, unsigned lacks);
+/* Why the run does not hold what is needed, or NULL. `needs` has bits of enum requirement. */
+const char *side_unmet(const struct side *side, unsigned needs);
 
 /* The same for a finding's id. */
-const char *side_blind_to(const struct side *side, const char *id);
+const char *side_blind_to(const struct side *side, enum finding_id id);
 
 /* Adds a warning for each way in which two runs may not have done the same work. */
-void sides_warn(const struct side *a, const struct side *b, GPtrArray *warnings);
+void sides_warn(const struct side *a, const struct side *b, GArray *warnings);
 
 /* How far two steady states may differ and count as the same, in nanoseconds. */
 double side_steady_noise(const struct side *a, const struct side *b);

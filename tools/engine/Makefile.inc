@@ -3,10 +3,10 @@ TOOL_FILES += \
 	%D%/distributed/serialize.c %D%/distributed/serialize.h \
 	%D%/distributed/transport.h \
 	%D%/distributed/workers.c %D%/distributed/workers.h \
+	%D%/engine.c %D%/engine.h \
 	%D%/episodes.c %D%/episodes.h \
-	%D%/filtering.c %D%/filtering.h \
-	%D%/ranking.c \
-	%D%/schedule.c
+	%D%/ranking.c %D%/ranking.h \
+	%D%/schedule.c %D%/schedule.h
 
 if HAVE_MPI
 probe_PROGRAMS += lib/warptrace/transport.so

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "tools/analyses/common/critical_path.h"
 #include "tools/base/arrays.h"
 
 #define CLASSES 64 /* of sizes, each twice the one before */
@@ -26,8 +25,8 @@ static struct episode episode_at(const struct graph *graph, uint32_t node, doubl
     if (!member)
         return (struct episode){0};
     struct lane lane = graph_lane_of(member, node);
-    return (struct episode){member->process, llround(start), llround(end), lane.device,
-                            lane.stream,     lane.thread,    NULL};
+    return (struct episode){
+        member->process, llround(start), llround(end), lane.device, lane.stream, lane.thread, 0};
 }
 
 static struct episode occurrence(const struct graph *graph, uint32_t id, enum change change)
@@ -154,7 +153,7 @@ static void add_link(void *state, struct link link)
                                                 : NULL;
     if (later && later->process == episode.process && later->device == episode.device &&
         later->stream == episode.stream && later->thread == episode.thread &&
-        strcmp(later->kind, episode.kind) == 0)
+        later->kind == episode.kind)
         later->start = episode.start;
     else
         g_array_append_val(walk->episodes, episode);

@@ -1,13 +1,13 @@
-#include "tools/analyses/analysis.h"
+#include "tools/engine/schedule.h"
 
 #include <malloc.h>
 #include <sys/stat.h>
 
-#include "tools/analyses/summary/overview.h"
 #include "tools/base/arrays.h"
 #include "tools/base/progress.h"
 #include "tools/base/task.h"
 #include "tools/engine/distributed/workers.h"
+#include "tools/engine/ranking.h"
 #include "tools/trace/filter.h"
 #include "tools/trace/runs.h"
 
@@ -18,21 +18,18 @@
 
 enum stage {
     STAGE_GRAPH,
-    STAGE_IN_TURN, /* all analyses that do not visit apart */
-    STAGE_SURVEY,
-    STAGE_APART /* one for each that does */
+    STAGE_TABLES,
+    STAGE_OWN /* the first of the stages that have one analysis each */
 };
 
 struct scheduler {
-    struct analysis_context *context;
-    const struct analysis *const *analyses;
-    GPtrArray *states;
-    GArray *apart; /* guint: the indices of those that visit apart */
+    struct analysis_results results;
+    const struct selection *selection;
+    GArray *instances;
+    GPtrArray *own_stages; /* the instances that need the timeline and no tables */
     bool reads_timelines;
-    struct overview overview;
     struct sharing *sharing;
     int64_t *bytes; /* that each process will take */
-    GError *error;
 };
 
 struct visit {
@@ -40,74 +37,65 @@ struct visit {
     struct db *db;
     struct timeline *timeline; /* or NULL */
     struct links *part;
-    void **gathered; /* by analysis */
 };
 
-static bool visit_memory(struct scheduler *scheduler, const struct process *process, GError **error)
+/* Visits the analyses whose needs have the bits `wanted` and none of the bits `unwanted`. */
+static void visit_each(const struct scheduler *scheduler, const struct visit *visit,
+                       unsigned wanted, unsigned unwanted)
 {
-    struct db *db = db_open(process->file);
-    filter_rows(scheduler->context->selection->filter, db, process);
-    for (guint i = 0; scheduler->analyses[i]; i++)
-        if (scheduler->analyses[i]->visit_memory)
-            scheduler->analyses[i]->visit_memory(scheduler->states->pdata[i], db, process);
-    return db_close(db, error);
+    const struct batch batch = {visit->process, visit->db, visit->timeline, true, true};
+    EACH (const struct analysis_instance, instance, scheduler->instances)
+        if ((instance->analysis->needs & (wanted | unwanted)) == wanted)
+            instance->analysis->visit(instance->state, &batch);
+}
+
+static void visit_memory_run(struct scheduler *scheduler)
+{
+    EACH (const struct process, process, scheduler->selection->memory->processes) {
+        struct visit visit = {process, .db = db_open(process->file)};
+        filter_rows(scheduler->selection->filter, visit.db, process);
+        visit_each(scheduler, &visit, INPUT_MEMORY_PASS, 0);
+        if (!db_close(visit.db, &scheduler->results.error))
+            return;
+    }
 }
 
 static void *prepare(void *state, guint index)
 {
     const struct scheduler *scheduler = state;
-    const struct selection *selection = scheduler->context->selection;
+    const struct selection *selection = scheduler->selection;
     const struct process *process = run_leader(selection->timeline) + index;
     if (!workers_count())
         run_read_ahead(selection->timeline, index + 2 * task_threads());
     struct visit *visit = g_new(struct visit, 1);
-    *visit = (struct visit){process, db_open(process->file),
-                            .gathered = g_new0(void *, scheduler->states->len)};
+    *visit = (struct visit){process, .db = db_open(process->file)};
     if (scheduler->reads_timelines) {
         visit->timeline =
             workers_read(selection_whole(selection)->timeline, index, visit->db, process);
         if (!visit->timeline)
             visit->timeline = timeline_read(visit->db, process, scheduler->sharing);
         filter_timeline(selection->filter, visit->timeline);
-        visit->part = links_make_part(scheduler->context->links, visit->timeline);
+        visit->part = links_make_part(scheduler->results.links, visit->timeline);
     }
     filter_rows(selection->filter, visit->db, process);
-    for (guint i = 0; scheduler->analyses[i]; i++)
-        if (scheduler->analyses[i]->gather)
-            visit->gathered[i] = scheduler->analyses[i]->gather(visit->db, process);
+    visit_each(scheduler, visit, INPUT_ANY_ORDER, 0);
     return visit;
-}
-
-static bool visit_in_turn(struct scheduler *scheduler, struct visit *visit)
-{
-    for (guint i = 0; scheduler->analyses[i]; i++) {
-        const struct analysis *analysis = scheduler->analyses[i];
-        if (analysis->take)
-            analysis->take(scheduler->states->pdata[i], visit->gathered[i], visit->process);
-        if (analysis->visit_tables)
-            analysis->visit_tables(scheduler->states->pdata[i], visit->db, visit->process);
-        if (analysis->visit_timeline && !analysis->visits_apart)
-            analysis->visit_timeline(scheduler->states->pdata[i], visit->timeline);
-    }
-    return db_check(visit->db, &scheduler->error);
 }
 
 static bool pass(void *state, void *made, guint stage)
 {
     struct scheduler *scheduler = state;
     struct visit *visit = made;
-    if (stage == STAGE_IN_TURN)
-        return visit_in_turn(scheduler, visit);
-    if (!visit->timeline)
-        return true;
-    if (stage == STAGE_GRAPH) {
-        links_take(scheduler->context->links, visit->part, visit->timeline);
-    } else if (stage == STAGE_SURVEY) {
-        host_codes_add(scheduler->context->host_codes, visit->timeline);
-        overview_add(&scheduler->overview, visit->timeline);
-    } else {
-        guint i = g_array_index(scheduler->apart, guint, stage - STAGE_APART);
-        scheduler->analyses[i]->visit_timeline(scheduler->states->pdata[i], visit->timeline);
+    if (stage == STAGE_TABLES) {
+        visit_each(scheduler, visit, INPUT_TABLES, INPUT_ANY_ORDER);
+        return db_check(visit->db, &scheduler->results.error);
+    }
+    if (stage >= STAGE_OWN) {
+        const struct analysis_instance *instance = scheduler->own_stages->pdata[stage - STAGE_OWN];
+        instance->analysis->visit(
+            instance->state, &(struct batch){visit->process, NULL, visit->timeline, true, true});
+    } else if (visit->timeline) {
+        links_take(scheduler->results.links, visit->part, visit->timeline);
     }
     return true;
 }
@@ -118,7 +106,6 @@ static void drop(void *state, void *made)
     (void)state;
     g_clear_pointer(&visit->timeline, timeline_free);
     db_close(visit->db, NULL);
-    g_free(visit->gathered);
     g_free(visit);
     progress_add(1);
 }
@@ -131,7 +118,7 @@ static int64_t bytes_of(void *state, guint index)
 /* By the size of its file, which it may share with others. Returns the most. */
 static int64_t guess_bytes(struct scheduler *scheduler)
 {
-    const struct selection *selection = scheduler->context->selection;
+    const struct selection *selection = scheduler->selection;
     const struct run *run = selection->timeline;
     g_autoptr(GHashTable) sharers = g_hash_table_new(NULL, NULL);
     int64_t most = 0;
@@ -150,9 +137,9 @@ static int64_t guess_bytes(struct scheduler *scheduler)
     return most;
 }
 
-static bool visit_timelines(struct scheduler *scheduler, GError **error)
+static void visit_timeline_run(struct scheduler *scheduler)
 {
-    const struct selection *selection = scheduler->context->selection;
+    const struct selection *selection = scheduler->selection;
     const guint count = selection->timeline->processes->len;
     const guint threads = task_threads() + workers_count();
     /* Fresh pages for each of many small timelines would cost more than reading it. */
@@ -162,56 +149,30 @@ static bool visit_timelines(struct scheduler *scheduler, GError **error)
     }
     scheduler->sharing = sharing_new(selection_whole(selection)->timeline);
     progress_start("reading processes", count);
-    pipeline_run(&(struct pipeline){scheduler, count, STAGE_APART + scheduler->apart->len, threads,
-                                    prepare, pass, drop, bytes_of,
+    pipeline_run(&(struct pipeline){scheduler, count, STAGE_OWN + scheduler->own_stages->len,
+                                    threads, prepare, pass, drop, bytes_of,
                                     MIN((int64_t)threads * BYTES_PER_THREAD, BYTES_AHEAD_MAX)});
     sharing_free(scheduler->sharing);
     g_free(scheduler->bytes);
     malloc_trim(0);
-    if (scheduler->error)
-        g_propagate_error(error, scheduler->error);
-    return !scheduler->error;
 }
 
-static bool visit_runs(struct scheduler *scheduler, GError **error)
+static void start_all(struct scheduler *scheduler)
 {
-    const struct selection *selection = scheduler->context->selection;
-    bool ok = true;
-    if (selection->memory)
-        EACH (const struct process, process, selection->memory->processes)
-            ok = ok && visit_memory(scheduler, process, error);
-    if (!selection->timeline) {
-        document_say(
-            scheduler->context->document->warnings,
-            "this is a memory pass alone, so there are no times and no savings; record the "
-            "same command without --memory into the same trace");
-        return ok;
+    struct analysis_results *results = &scheduler->results;
+    const struct run *run = scheduler->selection->timeline;
+    EACH (struct analysis_instance, instance, scheduler->instances) {
+        const struct analysis *analysis = instance->analysis;
+        if (analysis->start)
+            instance->state = analysis->start(results->context);
+        if ((analysis->needs & (INPUT_TIMELINE | INPUT_TABLES)) == INPUT_TIMELINE)
+            g_ptr_array_add(scheduler->own_stages, instance);
+        if (analysis->detail == DETAIL_FINDINGS && !results->document->findings)
+            results->document->findings = ARRAY_OF(struct finding);
+        scheduler->reads_timelines |= (analysis->needs & (INPUT_TIMELINE | INPUT_GRAPH)) != 0;
     }
-    return ok && visit_timelines(scheduler, error);
-}
-
-static void open_study(struct analysis_context *context)
-{
-    const struct run *run = context->selection->timeline;
-    context->document->findings = ARRAY_OF(struct finding);
-    context->links = run ? links_new(run, context->wants_path) : NULL;
-    context->host_codes = host_codes_new();
-    context->bounds = g_hash_table_new(NULL, NULL);
-}
-
-static void close_study(struct analysis_context *context)
-{
-    ranking_conclude(context);
-    g_clear_pointer(&context->links, links_free);
-    host_codes_free(context->host_codes);
-    g_hash_table_destroy(context->bounds);
-}
-
-static void finish_all(const struct scheduler *scheduler, bool early)
-{
-    for (guint i = 0; scheduler->analyses[i]; i++)
-        if (scheduler->analyses[i]->finishes_early == early)
-            scheduler->analyses[i]->finish(scheduler->states->pdata[i], scheduler->context);
+    if (scheduler->reads_timelines && run)
+        results->links = links_new(run, results->context->has_episodes);
 }
 
 static void *finish_links(void *links)
@@ -220,31 +181,45 @@ static void *finish_links(void *links)
     return NULL;
 }
 
-bool analysis_run(struct analysis_context *context, const struct analysis *const *analyses,
-                  GError **error)
+static void finish_all(struct scheduler *scheduler)
 {
-    struct scheduler scheduler = {context, analyses, g_ptr_array_new(), ARRAY_OF(guint),
-                                  .overview = overview_new()};
-    for (; *analyses; analyses++) {
-        if ((*analyses)->visits_apart)
-            g_array_append_val(scheduler.apart, scheduler.states->len);
-        g_ptr_array_add(scheduler.states, (*analyses)->start ? (*analyses)->start(context) : NULL);
-        scheduler.reads_timelines |= (*analyses)->visit_timeline != NULL;
+    struct analysis_results *results = &scheduler->results;
+    GThread *linking = results->links ? task_start(finish_links, results->links) : NULL;
+    EACH (const struct analysis_instance, instance, scheduler->instances) {
+        if (instance->analysis->needs & INPUT_GRAPH)
+            g_clear_pointer(&linking, task_finish);
+        instance->analysis->finish(instance->state, results);
     }
-    if (scheduler.reads_timelines)
-        open_study(context);
-    bool ok = visit_runs(&scheduler, error);
-    GThread *task = context->links ? task_start(finish_links, context->links) : NULL;
-    if (context->links)
-        overview_tell(&scheduler.overview, context);
-    finish_all(&scheduler, true);
-    task_finish(task);
-    finish_all(&scheduler, false);
-    if (scheduler.reads_timelines)
-        close_study(context);
+    task_finish(linking);
+    if (scheduler->reads_timelines)
+        ranking_conclude(results);
+    g_clear_pointer(&results->links, links_free);
+    g_clear_pointer(&results->host_codes, host_codes_free);
+}
+
+bool schedule_run(const struct analysis_context *context, GArray *instances,
+                  struct document *document, GError **error)
+{
+    g_autoptr(GArray) candidates = ARRAY_OF(struct candidate);
+    g_autoptr(GHashTable) kernel_limits = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) own_stages = g_ptr_array_new();
+    struct scheduler scheduler = {{context, document, candidates, .kernel_limits = kernel_limits},
+                                  context->selection,
+                                  instances,
+                                  .own_stages = own_stages};
+    start_all(&scheduler);
+    if (context->selection->memory)
+        visit_memory_run(&scheduler);
+    if (!context->selection->timeline)
+        warnings_add(
+            document->warnings, WARNING_MEMORY_PASS_ALONE,
+            "this is a memory pass alone, so there are no times and no savings; record the "
+            "same command without --memory into the same trace");
+    else if (!scheduler.results.error)
+        visit_timeline_run(&scheduler);
+    finish_all(&scheduler);
     progress_stop();
-    g_array_unref(scheduler.apart);
-    overview_clear(&scheduler.overview);
-    g_ptr_array_unref(scheduler.states);
-    return ok;
+    if (scheduler.results.error)
+        g_propagate_error(error, scheduler.results.error);
+    return !scheduler.results.error;
 }

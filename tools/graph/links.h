@@ -51,11 +51,10 @@ void links_take(struct links *links, struct links *part, struct timeline *timeli
 /* Links the processes to each other, and seals the graph. */
 void links_finish(struct links *links);
 
-static inline double links_time(const struct links *links, const struct process *process,
-                                int64_t time)
+/* Takes a time on a process's clock to nanoseconds since the run began. */
+static inline double run_time(const struct run *run, const struct process *process, int64_t time)
 {
-    return (double)(clock_time(&process->clock, time) + links->run->realtime_offset -
-                    links->run->start);
+    return (double)(clock_time(&process->clock, time) + run->realtime_offset - run->start);
 }
 
 /* streams.c: the nodes of one process, and what its streams and events make them wait for */

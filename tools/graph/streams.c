@@ -44,7 +44,7 @@ struct linker {
 
 static double time_at(const struct linker *linker, int64_t time)
 {
-    return links_time(linker->links, linker->timeline->process, time);
+    return run_time(linker->links->run, linker->timeline->process, time);
 }
 
 static struct gpu *gpu_of(struct linker *linker, int device)

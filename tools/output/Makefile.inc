@@ -13,6 +13,7 @@ TOOL_FILES += \
 	%D%/terminal.c %D%/terminal.h \
 	%D%/text.c \
 	%D%/text_sketch.c \
+	%D%/text_strips.c \
 	%D%/text_table.c \
 	%D%/view/charts.c %D%/view/charts.h \
 	%D%/view/content.c %D%/view/content.h \

@@ -72,7 +72,7 @@ static void print_findings(const GArray *findings)
         g_autoptr(GString) ranks = g_string_new(NULL);
         EACH (const int, rank, finding->ranks)
             g_string_append_printf(ranks, ranks->len ? " %d" : "%d", *rank);
-        TABLE_ADD(table.rows, cell_text(finding->id), cell_text(ranks->str),
+        TABLE_ADD(table.rows, cell_text(finding_name(finding->id)), cell_text(ranks->str),
                   cell_if(finding->saving_ns != SAVING_UNKNOWN, finding->saving_ns),
                   cell_text(place_name(place)), cell_text(place->file),
                   cell_if(place->file, place->line), cell_text(finding->message),

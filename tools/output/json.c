@@ -39,8 +39,8 @@ json_t *finding_as_object(const struct finding *finding)
                                   json_pack("{si sI}", "index", (int)rival->number - 1,
                                             "joint_saving_ns", (json_int_t)rival->together_ns));
     const struct place *place = &finding->site.place;
-    return json_pack("{ss ss so so so so so so so so so so so sO}", "id", finding->id, "severity",
-                     severity_name(finding->severity), "ranks", ranks, "saving_ns",
+    return json_pack("{ss ss so so so so so so so so so so so sO}", "id", finding_name(finding->id),
+                     "severity", severity_name(finding->severity), "ranks", ranks, "saving_ns",
                      cell_if(finding->saving_ns != SAVING_UNKNOWN, finding->saving_ns), "function",
                      cell_text(place->function), "file", cell_text(place->file), "line",
                      cell_if(place->file, place->line), "source", cell_text(place->source),
@@ -56,21 +56,29 @@ static json_t *new_list(json_t *object, const char *key)
     return list;
 }
 
+void json_set_warnings(json_t *object, const GArray *warnings)
+{
+    json_t *texts = new_list(object, "warnings");
+    json_t *ids = new_list(object, "warning_ids");
+    EACH (const struct warning, warning, warnings) {
+        json_array_append_new(texts, cell_text(warning->text));
+        json_array_append_new(ids, json_string(warning_id(warning->code)));
+    }
+}
+
 static json_t *document_as_object(const struct document *document)
 {
     json_t *object = json_copy(document->fields);
-    json_t *list = new_list(object, "warnings");
-    for (guint i = 0; i < document->warnings->len; i++)
-        json_array_append_new(list, cell_text(document->warnings->pdata[i]));
+    json_set_warnings(object, document->warnings);
     if (document->findings) {
-        list = new_list(object, FINDINGS_TABLE);
+        json_t *list = new_list(object, FINDINGS_TABLE);
         EACH (const struct finding, finding, document->findings)
             json_array_append_new(list, finding_as_object(finding));
     }
     EACH (const struct table, table, document->tables) {
         if (!table->key)
             continue;
-        list = new_list(object, table->key);
+        json_t *list = new_list(object, table->key);
         for (size_t i = 0; i < json_array_size(table->rows); i++)
             json_array_append_new(list, row_as_object(table, json_array_get(table->rows, i)));
     }

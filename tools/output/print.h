@@ -5,6 +5,7 @@
 #include "tools/results/document.h"
 
 #define REAL_DIGITS 15
+#define TABLE_INDENT 2
 
 enum format {
     FORMAT_TEXT,
@@ -23,15 +24,18 @@ void print_text_rows(const struct table *table, size_t limit, int width, bool ke
 
 /* text_sketch.c */
 void print_sketch(const char *sketch, int indent);
-void print_inked_sketch(const char *sketch, const char *inks, int indent);
 bool sketch_is_wide_grid(const char *sketch, int indent); /* which folding would spoil */
 
 /* A safe line with its spaces, continued after `lead`, on at most so many lines or with -1 on any.
  */
 void print_folded(const char *first_lead, const char *lead, const char *text, int lines_most);
 
+/* text_strips.c */
+void print_strip_chart(const struct strip_chart *chart);
+
 /* json.c */
 void print_json(const struct document *document);
+void json_set_warnings(json_t *object, const GArray *warnings); /* `warnings` and `warning_ids` */
 json_t *finding_as_object(const struct finding *finding);
 json_t *row_as_object(const struct table *table, const json_t *row);
 

@@ -4,7 +4,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "tools/base/arrays.h"
 #include "tools/base/texts.h"
+#include "tools/base/warnings.h"
 
 #define WIDTH_MIN 40
 #define WIDTH_MAX 1000
@@ -289,8 +291,8 @@ void terminal_remark(const char *format, ...)
         fprintf(stderr, "warptrace: %s\n", safe);
 }
 
-void terminal_warnings(const GPtrArray *warnings)
+void terminal_warnings(const GArray *warnings)
 {
-    for (guint i = 0; i < warnings->len; i++)
-        terminal_remark("warning: %s", (char *)warnings->pdata[i]);
+    EACH (const struct warning, warning, warnings)
+        terminal_remark("warning: %s", warning->text);
 }

@@ -57,7 +57,7 @@ void terminal_command(FILE *out, const char *lead, const char *command);
 /* Safe text on stderr, after "warptrace: ". It is one line, unless stderr is a terminal. */
 void terminal_remark(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-/* One such remark for each text. */
-void terminal_warnings(const GPtrArray *warnings);
+/* One such remark for each struct warning. */
+void terminal_warnings(const GArray *warnings);
 
 #endif

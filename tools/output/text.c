@@ -7,12 +7,12 @@
 #define ROWS_SHOWN 12
 #define CALLERS_SHOWN 3
 #define SOURCE_LINES_MAX 3
-#define TABLE_INDENT 2
+#define SOURCE_MARGIN 13 /* the columns before a source line in an outline */
 
-static void print_paragraphs(const GPtrArray *paragraphs, const char *lead)
+static void print_paragraphs(const GPtrArray *paragraphs)
 {
     for (guint i = 0; i < paragraphs->len; i++)
-        terminal_inked(stdout, INK_WARNING, lead, INK_PLAIN, paragraphs->pdata[i]);
+        terminal_paragraph(stdout, "", paragraphs->pdata[i]);
 }
 
 /* Why something failed must not be cut short, so this is no table. */
@@ -31,16 +31,33 @@ static void print_checklist(const struct table *table)
     }
 }
 
+static void print_outline(const GArray *outline)
+{
+    EACH (const struct outline_item, item, outline) {
+        if (item->lead) {
+            g_autofree char *lead = g_strdup_printf("%*s%s", TABLE_INDENT, "", item->lead);
+            terminal_paragraph(stdout, lead, item->text);
+        } else {
+            g_autofree char *safe = terminal_safe(item->text);
+            g_autofree char *fitting =
+                terminal_shortened(safe, terminal_width() - SOURCE_MARGIN, 0);
+            printf("%*s%8d | %s\n", TABLE_INDENT, "", item->line, fitting);
+        }
+    }
+}
+
 static void print_table(const struct table *table, bool all)
 {
     size_t rows = json_array_size(table->rows);
     size_t shown = all || rows <= ROWS_SHOWN + 1 ? rows : ROWS_SHOWN;
+    if (table->strips)
+        print_strip_chart(table->strips);
     if ((rows == 0 && table->key) || !table->title)
         return;
     putchar('\n');
     terminal_inked(stdout, INK_PLAIN, "", INK_BOLD, table->title);
-    if (table->inks) {
-        print_inked_sketch(table->sketch, table->inks, TABLE_INDENT);
+    if (table->outline) {
+        print_outline(table->outline);
         return;
     }
     if (table->sketch && !(rows && sketch_is_wide_grid(table->sketch, TABLE_INDENT))) {
@@ -139,7 +156,7 @@ static void print_rivals(const GArray *rivals, const char *indent)
 
 static char *heading_of(const struct finding *finding, const struct document *document)
 {
-    GString *text = g_string_new(finding->id);
+    GString *text = g_string_new(finding_name(finding->id));
     /* Launches may begin long before a very short steady state does. */
     bool is_of_run = finding->is_one_off || finding->saving_ns > document->steady_ns;
     if (finding->severity == SEVERITY_FAULT)
@@ -181,13 +198,14 @@ static void print_finding(const struct finding *finding, guint number,
 
 void print_text(const struct document *document, bool all)
 {
-    print_paragraphs(document->opening, "");
-    print_paragraphs(document->warnings, "Warning: ");
+    print_paragraphs(document->opening);
+    EACH (const struct warning, warning, document->warnings)
+        terminal_inked(stdout, INK_WARNING, "Warning: ", INK_PLAIN, warning->text);
     EACH (const struct table, table, document->tables)
         print_table(table, all);
     for (guint i = 0; document->findings && i < document->findings->len; i++)
         print_finding(&g_array_index(document->findings, struct finding, i), i + 1, document);
     if (document->closing->len)
         putchar('\n');
-    print_paragraphs(document->closing, "");
+    print_paragraphs(document->closing);
 }

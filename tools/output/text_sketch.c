@@ -86,19 +86,6 @@ void print_sketch(const char *sketch, int indent)
     }
 }
 
-void print_inked_sketch(const char *sketch, const char *inks, int indent)
-{
-    for (size_t at = 0, length; sketch[at]; at += length) {
-        if (at == 0 || sketch[at - 1] == '\n')
-            printf("%*s", indent, "");
-        for (length = 1; sketch[at] != '\n' && sketch[at + length] && sketch[at + length] != '\n' &&
-                         inks[at + length] == inks[at];)
-            length++;
-        terminal_write(stdout, sketch[at] == '\n' ? INK_PLAIN : (enum ink)inks[at], sketch + at,
-                       length);
-    }
-}
-
 bool sketch_is_wide_grid(const char *sketch, int indent)
 {
     g_auto(GStrv) lines = safe_lines(sketch);

@@ -1,3 +1,4 @@
 TOOL_FILES += \
 	%D%/document.c %D%/document.h \
-	%D%/findings.c %D%/findings.h
+	%D%/findings.c %D%/findings.def %D%/findings.h \
+	%D%/strip_chart.h

@@ -5,7 +5,7 @@
 void document_init(struct document *document)
 {
     *document = (struct document){.opening = g_ptr_array_new_with_free_func(g_free),
-                                  .warnings = g_ptr_array_new_with_free_func(g_free),
+                                  .warnings = warnings_new(),
                                   .fields = json_object(),
                                   .tables = ARRAY_OF(struct table),
                                   .closing = g_ptr_array_new_with_free_func(g_free)};
@@ -49,7 +49,10 @@ void document_clear(struct document *document)
     EACH (struct table, table, document->tables) {
         json_decref(table->rows);
         g_free(table->sketch);
-        g_free(table->inks);
+        g_clear_pointer(&table->outline, g_array_unref);
+        if (table->strips)
+            g_ptr_array_unref(table->strips->strips);
+        g_free(table->strips);
     }
     if (document->findings) {
         EACH (struct finding, finding, document->findings)
@@ -59,7 +62,7 @@ void document_clear(struct document *document)
     g_array_unref(document->tables);
     g_clear_pointer(&document->path, g_array_unref);
     g_ptr_array_unref(document->opening);
-    g_ptr_array_unref(document->warnings);
+    g_array_unref(document->warnings);
     g_ptr_array_unref(document->closing);
     json_decref(document->fields);
 }

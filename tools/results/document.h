@@ -7,6 +7,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "tools/base/warnings.h"
+#include "tools/graph/critical_path.h"
+#include "tools/results/findings.h"
+#include "tools/results/strip_chart.h"
 #include "tools/trace/site.h"
 
 #define SAVING_UNKNOWN (-1)
@@ -36,14 +40,22 @@ struct column {
     enum unit unit;
 };
 
+/* A paragraph that the terminal wraps, or a line of source code. The texts are interned. */
+struct outline_item {
+    const char *lead; /* starts a paragraph and sets its indent; NULL for source code */
+    const char *text;
+    int line; /* of source code */
+};
+
 struct table {
     const char *key;   /* NULL keeps the table out of JSON and CSV */
     const char *title; /* NULL keeps it off the terminal */
     const struct column *columns;
     size_t column_count;
-    json_t *rows; /* an array of arrays */
-    char *sketch; /* lines that the terminal shows in their place, or NULL */
-    char *inks; /* or NULL: an enum ink for each byte of a sketch that is safe and fits the width */
+    json_t *rows;               /* an array of arrays */
+    char *sketch;               /* lines that the terminal shows in their place, or NULL */
+    GArray *outline;            /* likewise: struct outline_item, or NULL */
+    struct strip_chart *strips; /* likewise, or NULL */
 };
 
 struct rival {    /* another finding that would save the same time */
@@ -57,9 +69,9 @@ struct process;
 struct episode {
     const struct process *process; /* NULL for none */
     int64_t start, end;
-    int device, stream; /* -1 on the host */
-    uint32_t thread;    /* there */
-    const char *kind;   /* on the critical path: see critical_path_kind */
+    int device, stream;  /* -1 on the host */
+    uint32_t thread;     /* there */
+    enum path_kind kind; /* only on the critical path */
 };
 
 enum severity {
@@ -78,7 +90,7 @@ struct mention { /* a sentence about a further place, whose source follows it */
 };
 
 struct finding {
-    const char *id;
+    enum finding_id id;
     enum severity severity;
     GArray *ranks; /* int; empty outside MPI */
     char *who;     /* the ranks in words, or NULL if there is only one process */
@@ -99,9 +111,9 @@ struct finding {
 };
 
 struct document {
-    GPtrArray *opening;  /* paragraphs before everything else, for the terminal */
-    GPtrArray *warnings; /* texts */
-    json_t *fields;      /* more members of the JSON object */
+    GPtrArray *opening; /* paragraphs before everything else, for the terminal */
+    GArray *warnings;   /* struct warning */
+    json_t *fields;     /* more members of the JSON object */
     GArray *tables;
     GArray *findings;   /* NULL if the command makes none */
     GPtrArray *closing; /* paragraphs after everything else, for the terminal */

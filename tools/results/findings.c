@@ -1,44 +1,36 @@
 #include "tools/results/findings.h"
 
-#include <string.h>
+#include "tools/trace/trace.h"
 
-#define ON_RANKS (NEEDS_MPI | NEEDS_TWO_RANKS)
-
-const struct finding_kind finding_kinds[] = {
-    {"uncoalesced-access", "memory", NEEDS_MEMORY_PASS,
-     "a warp touches more sectors than it needs"},
-    {"bank-conflict", "memory", NEEDS_MEMORY_PASS,
-     "a warp's threads meet in a bank of shared memory"},
-    {"low-occupancy", "memory", NEEDS_KERNELS, "a kernel has too few threads at once"},
-    {"idle-host-work", "gaps", NEEDS_KERNELS, "the GPU waits for host code"},
-    {"idle-launch-bound", "gaps", NEEDS_KERNELS, "the GPU is faster than the launches"},
-    {"idle-allocation", "gaps", NEEDS_KERNELS, "the GPU waits for allocating and freeing"},
-    {"idle-sync", "gaps", NEEDS_KERNELS, "a needless wait lets the GPU run dry"},
-    {"idle-mpi-wait", "gaps", NEEDS_KERNELS | NEEDS_MPI, "the GPU waits for MPI"},
-    {"transfer-pageable", "transfers", NEEDS_KERNELS, "copies use pageable memory"},
-    {"transfer-small", "transfers", NEEDS_KERNELS, "many small copies come in a row"},
-    {"transfer-not-overlapped", "transfers", NEEDS_KERNELS, "copies have no kernel beside them"},
-    {"transfer-redundant", "transfers", NEEDS_KERNELS, "the same data is copied again"},
-    {"transfer-mpi-staging", "transfers", NEEDS_KERNELS | NEEDS_MPI,
-     "messages take a detour over the host"},
-    {"managed-thrash", "transfers", NEEDS_KERNELS | NEEDS_MIGRATIONS,
-     "managed memory moves back and forth"},
-    {"mpi-late-sender", "mpi", ON_RANKS, "a receive waits for a busy sender"},
-    {"mpi-imbalance", "mpi", ON_RANKS, "some ranks have more work than others"},
-    {"gpu-placement", "mpi", NEEDS_KERNELS | ON_RANKS, "ranks share a GPU while another is idle"},
-    {"mpi-deadlock", "debugging", NEEDS_MPI, "ranks wait for each other for ever"},
-    {"mpi-mismatch", "debugging", NEEDS_MPI, "the ranks' MPI calls do not fit together"},
-    {"cuda-error", "debugging", NEEDS_CUDA_CALLS, "a CUDA call or a kernel failed"},
-    {"device-leak", "debugging", NEEDS_CUDA_CALLS, "GPU memory is never freed"},
-    {"out-of-bounds", "debugging", NEEDS_MEMORY_PASS, "a kernel reaches outside its arrays"},
+const struct finding_kind finding_kinds[FINDING_ID_END] = {
+#define FINDING(enumerator, id, subject, needs, title, meaning) \
+    [FINDING_##enumerator] = {id, SUBJECT_##subject, needs, title, meaning},
+#include "tools/results/findings.def"
+#undef FINDING
 };
 
-const size_t finding_kind_count = sizeof finding_kinds / sizeof *finding_kinds;
-
-const struct finding_kind *finding_kind_of(const char *id)
+enum finding_id finding_named(const char *name)
 {
-    for (size_t i = 0; i < finding_kind_count; i++)
-        if (strcmp(finding_kinds[i].id, id) == 0)
-            return &finding_kinds[i];
-    return NULL;
+    EACH_FINDING_ID (id)
+        if (strcmp(finding_name(id), name) == 0)
+            return id;
+    return FINDING_NONE;
+}
+
+const char *subject_name(enum subject subject)
+{
+    static const char *const names[] = {"all", "memory",    "gaps",   "transfers",
+                                        "mpi", "debugging", "summary"};
+    return names[subject];
+}
+
+unsigned lacks_of_needs(unsigned needs)
+{
+    return (needs & (NEEDS_CUDA_CALLS | NEEDS_KERNELS | NEEDS_MIGRATIONS) ? LACKS_CUDA : 0) |
+           (needs & NEEDS_MEMORY_PASS ? LACKS_MEMORY_PASS : 0) |
+           (needs & NEEDS_MPI ? LACKS_MPI : 0) |
+           (needs & NEEDS_GRAPH_NODES ? LACKS_GRAPH_NODES : 0) |
+           (needs & NEEDS_ADDRESSES ? LACKS_ADDRESSES : 0) |
+           (needs & NEEDS_ALLOCATIONS ? LACKS_ALLOCATIONS : 0) |
+           (needs & NEEDS_ENDING ? LACKS_ENDING : 0);
 }

@@ -1,31 +1,64 @@
-/* Every id that a finding can have. */
+/* The kinds of finding. findings.def has one row for each. */
 #ifndef WARPTRACE_RESULTS_FINDINGS_H
 #define WARPTRACE_RESULTS_FINDINGS_H
 
-#include <stddef.h>
+enum subject {
+    SUBJECT_ALL, /* every subject that has findings, as in `report` */
+    SUBJECT_MEMORY,
+    SUBJECT_GAPS,
+    SUBJECT_TRANSFERS,
+    SUBJECT_MPI,
+    SUBJECT_DEBUGGING,
+    SUBJECT_SUMMARY /* has tables but no findings */
+};
 
-/* What a trace must hold, for the absence of a finding to prove something. */
-enum need {
+/* What a trace must hold before the absence of a finding proves anything. */
+enum requirement {
     NEEDS_TIMELINE = 1 << 0,
     NEEDS_CUDA_CALLS = 1 << 1,
     NEEDS_KERNELS = 1 << 2,     /* in the timeline */
     NEEDS_MEMORY_PASS = 1 << 3, /* of every kernel */
     NEEDS_MPI = 1 << 4,
     NEEDS_TWO_RANKS = 1 << 5,
-    NEEDS_MIGRATIONS = 1 << 6 /* of managed memory, if there were any */
+    NEEDS_MIGRATIONS = 1 << 6,  /* of managed memory, if there were any */
+    NEEDS_GRAPH_NODES = 1 << 7, /* the kernels and copies inside CUDA graphs */
+    NEEDS_ADDRESSES = 1 << 8,   /* of the buffers of copies and messages */
+    NEEDS_ALLOCATIONS = 1 << 9, /* their addresses and sizes */
+    NEEDS_ENDING = 1 << 10      /* unfinished calls, and how each process ended */
 };
+
+enum finding_id {
+    FINDING_NONE,
+#define FINDING(enumerator, ...) FINDING_##enumerator,
+#include "tools/results/findings.def"
+#undef FINDING
+    FINDING_ID_END
+};
+
+#define EACH_FINDING_ID(id) \
+    for (enum finding_id id = FINDING_NONE + 1; (id) < FINDING_ID_END; (id)++)
 
 struct finding_kind {
-    const char *id;
-    const char *subject; /* memory, gaps, transfers, mpi or debugging */
-    unsigned needs;      /* enum need */
-    const char *meaning; /* in a few words */
+    const char *name; /* the id that users see, such as "idle-sync" */
+    enum subject subject;
+    unsigned needs; /* enum requirement */
+    const char *title, *meaning;
 };
 
-extern const struct finding_kind finding_kinds[];
-extern const size_t finding_kind_count;
+extern const struct finding_kind finding_kinds[FINDING_ID_END];
 
-/* NULL if there is no such id. */
-const struct finding_kind *finding_kind_of(const char *id);
+/* NULL for FINDING_NONE. */
+static inline const char *finding_name(enum finding_id id)
+{
+    return finding_kinds[id].name;
+}
+
+/* FINDING_NONE if no finding has that name. */
+enum finding_id finding_named(const char *name);
+
+const char *subject_name(enum subject subject);
+
+/* The bits of `process->lacks` (enum lack) that make these needs impossible to meet. */
+unsigned lacks_of_needs(unsigned needs);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef WARPTRACE_TRACE_SELECTION_H
 #define WARPTRACE_TRACE_SELECTION_H
 
+#include "tools/base/warnings.h"
 #include "tools/trace/trace.h"
 
 struct selection {
@@ -34,8 +35,8 @@ static inline const struct run *selection_main_run(const struct selection *selec
 /* The selected runs (struct run), the timeline first. */
 GPtrArray *selection_runs(const struct selection *selection);
 
-/* Adds texts about lost records, dead or missing ranks, and the probes' notes. */
-bool selection_warnings(const struct selection *selection, GPtrArray *warnings, GError **error);
+/* Adds warnings about lost records, dead or missing ranks, and the probes' notes. */
+bool selection_warnings(const struct selection *selection, GArray *warnings, GError **error);
 
 /* "rank 3", "ranks 0-2, 5" or, outside MPI, "process 4711", for an array of struct process *. */
 char *processes_label(const GPtrArray *processes);

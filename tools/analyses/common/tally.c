@@ -95,10 +95,10 @@ char *tally_who(const struct tally *tally)
     return processes_label(tally->processes);
 }
 
-struct finding tally_finding(const struct tally *tally, const struct analysis_context *context,
-                             const char *id)
+struct finding tally_finding(const struct tally *tally, const struct analysis_results *results,
+                             enum finding_id id)
 {
-    const struct run *run = selection_main_run(context->selection);
+    const struct run *run = selection_main_run(results->context->selection);
     const struct site *site = tally_site(tally);
     struct finding finding = {.id = id, .ranks = ARRAY_OF(int), .saving_ns = tally->total_ns};
     if (site)

@@ -30,8 +30,8 @@ char *tally_other_lines(const struct tally *tally);
 char *tally_who(const struct tally *tally);
 
 /* A finding with its id, ranks and site, and the total as the guess at its saving. */
-struct finding tally_finding(const struct tally *tally, const struct analysis_context *context,
-                             const char *id);
+struct finding tally_finding(const struct tally *tally, const struct analysis_results *results,
+                             enum finding_id id);
 
 void tally_clear(struct tally *tally);
 

@@ -226,7 +226,7 @@ static void tell_camp(struct finding *finding, const struct camp *camp, enum dis
 }
 
 static void tell_discord(const struct job *job, const struct comm *comm, GPtrArray *camps,
-                         struct analysis_context *context)
+                         struct analysis_results *results)
 {
     static const struct {
         const char *kind, *what, *fix;
@@ -257,7 +257,8 @@ static void tell_discord(const struct job *job, const struct comm *comm, GPtrArr
         json_array_append_new(calls,
                               with_place(call, &((const struct site *)camp->key.first)->place));
     }
-    struct finding finding = fault_new(job, "mpi-mismatch", all, site ? site : site_of(NULL, 0));
+    struct finding finding =
+        fault_new(job, FINDING_MPI_MISMATCH, all, site ? site : site_of(NULL, 0));
     finding.message = g_strdup_printf(
         "At collective call number %s on %s, the ranks %s.", words_count(comm->discord).text,
         comm->key.kind == COMM_WORLD ? "MPI_COMM_WORLD" : "one communicator",
@@ -268,7 +269,7 @@ static void tell_discord(const struct job *job, const struct comm *comm, GPtrArr
     finding.evidence =
         json_pack("{ss sI sI so}", "kind", discords[discord].kind, "comm",
                   (json_int_t)comm->key.kind, "ordinal", (json_int_t)comm->discord, "calls", calls);
-    analysis_add_fault(context, finding);
+    analysis_add_fault(results, finding);
 }
 
 static void note_absence(struct comm *comm)
@@ -281,7 +282,7 @@ static void note_absence(struct comm *comm)
             note_discord(comm, part->latest + 1);
 }
 
-bool collectives_compare(struct collectives *collectives, struct analysis_context *context,
+bool collectives_compare(struct collectives *collectives, struct analysis_results *results,
                          GError **error)
 {
     bool ok = true;
@@ -294,7 +295,7 @@ bool collectives_compare(struct collectives *collectives, struct analysis_contex
         EACH_POINTER (struct part, part, comm->parts)
             ok = ok && read_camp(&camps, part, error);
         if (ok && camps.all->len > 1)
-            tell_discord(collectives->job, comm, camps.all, context);
+            tell_discord(collectives->job, comm, camps.all, results);
         EACH_POINTER (struct camp, camp, camps.all)
             g_ptr_array_unref(camp->standings);
         groups_clear(&camps);

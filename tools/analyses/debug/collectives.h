@@ -17,7 +17,7 @@ void collectives_read(struct collectives *collectives, const struct standing *st
                       struct reading *reading);
 
 /* After all have been read: adds an `mpi-mismatch` for the first discord on each communicator. */
-bool collectives_compare(struct collectives *collectives, struct analysis_context *context,
+bool collectives_compare(struct collectives *collectives, struct analysis_results *results,
                          GError **error);
 
 /* After that: true if the member has made the call that this operation is one part of. */

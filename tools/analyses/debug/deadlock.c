@@ -220,7 +220,7 @@ static void add_awaited(const struct blocking *blocking, GPtrArray *standings, G
                             g_ptr_array_add(standings, other);
 }
 
-GPtrArray *deadlocks_tell(const struct blocking *blocking, struct analysis_context *context)
+GPtrArray *deadlocks_tell(const struct blocking *blocking, struct analysis_results *results)
 {
     struct groups knots = groups_new(sizeof(struct knot));
     GPtrArray *all = NULL;
@@ -232,14 +232,14 @@ GPtrArray *deadlocks_tell(const struct blocking *blocking, struct analysis_conte
     EACH_POINTER (struct knot, knot, knots.all) {
         add_awaited(blocking, knot->standings, known);
         struct finding finding =
-            fault_new(blocking->job, "mpi-deadlock", knot->standings,
+            fault_new(blocking->job, FINDING_MPI_DEADLOCK, knot->standings,
                       g_array_index(knot->cycle, struct hop, 0).thread->call_site);
         finding.message = message_for(blocking, knot);
         finding.fix = g_strdup(fix_for(knot->cycle));
         finding.evidence =
             json_pack("{so si}", "cycle", cycle_json(knot->cycle), "cycles", knot->cycles);
         tell_hops(&finding, blocking->job, knot->cycle);
-        analysis_add_fault(context, finding);
+        analysis_add_fault(results, finding);
         EACH_POINTER (const struct standing, standing, knot->standings)
             standings_add(&all, standing);
         g_array_unref(knot->cycle);

@@ -195,7 +195,7 @@ static void point_to_access(struct finding *finding, int code, const GArray *ear
 {
     for (guint i = 0; i < earlier->len; i++) {
         const struct finding *access = &g_array_index(earlier, struct finding, i);
-        if (strcmp(access->id, "out-of-bounds") == 0 &&
+        if (access->id == FINDING_OUT_OF_BOUNDS &&
             json_integer_value(json_object_get(access->evidence, "error")) == code) {
             g_free(finding->fix);
             finding->fix =
@@ -207,12 +207,13 @@ static void point_to_access(struct finding *finding, int code, const GArray *ear
 }
 
 static void tell_failure(struct failure *failure, const struct job *job,
-                         struct analysis_context *context)
+                         struct analysis_results *results)
 {
     const char *name = failure->key.second;
     const struct standing *first = failure->standings->pdata[0];
     struct cuda_error error = cuda_error_of((int)failure->key.kind);
-    struct finding finding = fault_new(job, "cuda-error", failure->standings, failure->key.first);
+    struct finding finding =
+        fault_new(job, FINDING_CUDA_ERROR, failure->standings, failure->key.first);
     bool is_bad_shape =
         error.code == ERROR_INVALID_VALUE && is_launch(name) && !strstr(name, "Graph");
     struct cuda_error cause = is_bad_shape ? cuda_error_of(ERROR_INVALID_SHAPE) : error;
@@ -237,7 +238,7 @@ static void tell_failure(struct failure *failure, const struct job *job,
                 : "",
             code, cause.meaning);
         tell_suspects(&finding, failure->suspects, message);
-        point_to_access(&finding, error.code, context->document->findings);
+        point_to_access(&finding, error.code, results->document->findings);
     } else {
         g_string_printf(message, "%s failed%s with %s: %s%s.", name,
                         failure->count > 1 ? interned(" %s times", words_count(failure->count).text)
@@ -252,13 +253,13 @@ static void tell_failure(struct failure *failure, const struct job *job,
         finding_mention(&finding, failure->check->place, "The program learns of it at %s.",
                         site_label(failure->check));
     finding.message = g_string_free(message, FALSE);
-    analysis_add_fault(context, finding);
+    analysis_add_fault(results, finding);
 }
 
-void failures_tell(struct groups *failures, const struct job *job, struct analysis_context *context)
+void failures_tell(struct groups *failures, const struct job *job, struct analysis_results *results)
 {
     EACH_POINTER (struct failure, failure, failures->all) {
-        tell_failure(failure, job, context);
+        tell_failure(failure, job, results);
         g_ptr_array_unref(failure->standings);
         g_clear_pointer(&failure->suspects, g_array_unref);
     }

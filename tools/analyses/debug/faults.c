@@ -1,5 +1,4 @@
-#include "tools/analyses/debug/faults.h"
-
+/* Why a job hung or crashed, and what it does wrong even where it finishes. */
 #include "tools/analyses/debug/parts.h"
 #include "tools/base/texts.h"
 #include "tools/base/units.h"
@@ -28,7 +27,7 @@ static bool read_process(struct inquiry *inquiry, guint index, GError **error)
     return reading_end(&reading, error);
 }
 
-static bool study_bounds(const struct run *run, struct analysis_context *context, int64_t *checked,
+static bool study_bounds(const struct run *run, struct analysis_results *results, int64_t *checked,
                          GError **error)
 {
     struct job job = job_new(run);
@@ -45,23 +44,23 @@ static bool study_bounds(const struct run *run, struct analysis_context *context
             0);
         ok = reading_end(&reading, error);
     }
-    strays_tell(&strays, &job, context);
+    strays_tell(&strays, &job, results);
     job_clear(&job);
     return ok;
 }
 
-static bool study_ranks(struct inquiry *inquiry, bool in_depth, struct analysis_context *context,
+static bool study_ranks(struct inquiry *inquiry, bool in_depth, struct analysis_results *results,
                         GError **error)
 {
     mail_match(&inquiry->mail);
-    if (!collectives_compare(&inquiry->collectives, context, error))
+    if (!collectives_compare(&inquiry->collectives, results, error))
         return false;
     struct blocking blocking = blocking_new(&inquiry->job, &inquiry->collectives);
-    bool ok = leftovers_tell(&inquiry->mail, &blocking, context, error);
-    g_autoptr(GPtrArray) deadlocked = deadlocks_tell(&blocking, context);
-    g_autoptr(GPtrArray) blamed = story_tell(&blocking, deadlocked, in_depth, context);
+    bool ok = leftovers_tell(&inquiry->mail, &blocking, results, error);
+    g_autoptr(GPtrArray) deadlocked = deadlocks_tell(&blocking, results);
+    g_autoptr(GPtrArray) blamed = story_tell(&blocking, deadlocked, in_depth, results);
     if (in_depth)
-        roll_call_tell(&blocking, blamed, context);
+        roll_call_tell(&blocking, blamed, results);
     blocking_clear(&blocking);
     return ok;
 }
@@ -91,37 +90,41 @@ static void tell_limits(const struct inquiry *inquiry, const struct selection *s
                  "To check the kernels' bounds too, record the same command with --memory.");
 }
 
-bool faults_find(struct analysis_context *context, bool in_depth, GError **error)
+/* With `in_depth` it adds where everyone stands, the device memory, and what was not checked. */
+static bool faults_find(struct analysis_results *results, bool in_depth, GError **error)
 {
-    const struct selection *selection = selection_whole(context->selection);
+    const struct selection *selection = selection_whole(results->context->selection);
     struct inquiry inquiry = {job_new(selection_main_run(selection)), .failures = failures_new(),
                               .leaks = leaks_new()};
     inquiry.mail = mail_new(&inquiry.job);
     inquiry.collectives = collectives_new(&inquiry.job);
     int64_t checked = 0;
     if (in_depth)
-        json_object_set_new(context->document->fields, "notes", json_array());
-    bool ok = !selection->memory || study_bounds(selection->memory, context, &checked, error);
+        json_object_set_new(results->document->fields, "notes", json_array());
+    bool ok = !selection->memory || study_bounds(selection->memory, results, &checked, error);
     for (guint i = 0; ok && i < inquiry.job.run->processes->len; i++)
         ok = read_process(&inquiry, i, error);
-    failures_tell(&inquiry.failures, &inquiry.job, context);
-    ok = ok && study_ranks(&inquiry, in_depth, context, error);
-    leaks_tell(&inquiry.leaks, &inquiry.job, in_depth, context);
+    failures_tell(&inquiry.failures, &inquiry.job, results);
+    ok = ok && study_ranks(&inquiry, in_depth, results, error);
+    leaks_tell(&inquiry.leaks, &inquiry.job, in_depth, results);
     if (in_depth)
-        tell_limits(&inquiry, selection, checked, context->document);
+        tell_limits(&inquiry, selection, checked, results->document);
     collectives_clear(&inquiry.collectives);
     mail_clear(&inquiry.mail);
     job_clear(&inquiry.job);
     return ok;
 }
 
-static void finish(void *state, struct analysis_context *context)
+static void finish(void *state, struct analysis_results *results)
 {
     (void)state;
     g_autoptr(GError) error = NULL;
-    if (!faults_find(context, false, &error))
-        document_say(context->document->warnings, "faults may have been missed: %s",
-                     error->message);
+    if (results->context->subject == SUBJECT_DEBUGGING)
+        faults_find(results, true, &results->error);
+    else if (!faults_find(results, false, &error))
+        warnings_add(results->document->warnings, WARNING_FAULTS_UNCHECKED,
+                     "faults may have been missed: %s", error->message);
 }
 
-const struct analysis faults_analysis = {.finish = finish, .finishes_early = true};
+/* It takes no batches, because it must read all events of all ranks, whatever the filter hides. */
+const struct analysis faults_analysis = {"faults", SUBJECT_DEBUGGING, 0, .finish = finish};

@@ -220,7 +220,7 @@ const char *wording_bytes(uint64_t bytes);
 json_t *ranks_json(const GPtrArray *standings);
 
 /* A fault of these standings. Its message, fix and evidence are still to be set. */
-struct finding fault_new(const struct job *job, const char *id, GPtrArray *standings,
+struct finding fault_new(const struct job *job, enum finding_id id, GPtrArray *standings,
                          const struct site *site);
 
 /* Adds a standing to a set, unless it was the last one added. The set is made if it is NULL. */

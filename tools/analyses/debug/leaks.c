@@ -149,11 +149,11 @@ void leaks_read(struct groups *leaks, const struct standing *standing, struct re
 }
 
 static void tell_leak(const struct usage *usage, const struct job *job,
-                      struct analysis_context *context)
+                      struct analysis_results *results)
 {
     int64_t growth = usage->live_bytes / usage->iterations;
     const struct site *site = usage->key.first;
-    struct finding finding = fault_new(job, "device-leak", usage->leaking, site);
+    struct finding finding = fault_new(job, FINDING_DEVICE_LEAK, usage->leaking, site);
     bool is_directive = site->place.source && (strstr(site->place.source, "pragma acc") ||
                                                strstr(site->place.source, "!$acc") ||
                                                strstr(site->place.source, "!$ACC"));
@@ -180,7 +180,7 @@ static void tell_leak(const struct usage *usage, const struct job *job,
                   "process_peak_bytes", (json_int_t)usage->process_peak_bytes, "iterations",
                   (json_int_t)usage->iterations, "growth_bytes", (json_int_t)growth,
                   "allocation_failed", usage->has_run_out);
-    analysis_add_fault(context, finding);
+    analysis_add_fault(results, finding);
 }
 
 static void tell_notes(const GPtrArray *usages, struct document *document)
@@ -218,7 +218,7 @@ static int by_size(gconstpointer a, gconstpointer b)
 
 /* Beside a hang or a crash that has nothing to do with memory, the table would only fill the
  * screen. */
-static void tell_table(const GPtrArray *usages, struct analysis_context *context)
+static void tell_table(const GPtrArray *usages, struct analysis_results *results)
 {
     static const struct column columns[] = {{"live_bytes", "live", UNIT_BYTES},
                                             {"live_allocations", "blocks", UNIT_COUNT},
@@ -227,12 +227,12 @@ static void tell_table(const GPtrArray *usages, struct analysis_context *context
                                             {"allocations", "allocated", UNIT_COUNT},
                                             {"rank", NULL, UNIT_PLAIN},
                                             PLACE_COLUMNS};
-    bool matters = context->wants_all;
+    bool matters = results->context->shows_all;
     EACH_POINTER (const struct usage, usage, usages)
         matters |= usage->iterations || usage->has_run_out ||
-                   (usage->is_kept && !context->document->findings->len);
+                   (usage->is_kept && !results->document->findings->len);
     json_t *rows = DOCUMENT_TABLE(
-        context->document, "device_memory",
+        results->document, "device_memory",
         matters ? "Device memory by site, in the process with the most" : NULL, columns);
     EACH_POINTER (const struct usage, usage, usages)
         TABLE_ADD(rows, json_integer(usage->live_bytes), json_integer(usage->live_count),
@@ -244,17 +244,17 @@ static void tell_table(const GPtrArray *usages, struct analysis_context *context
 }
 
 void leaks_tell(struct groups *leaks, const struct job *job, bool in_depth,
-                struct analysis_context *context)
+                struct analysis_results *results)
 {
     g_ptr_array_sort(leaks->all, by_size);
     if (in_depth) {
-        tell_table(leaks->all, context);
-        if (context->wants_all || !context->document->findings->len)
-            tell_notes(leaks->all, context->document);
+        tell_table(leaks->all, results);
+        if (results->context->shows_all || !results->document->findings->len)
+            tell_notes(leaks->all, results->document);
     }
     EACH_POINTER (struct usage, usage, leaks->all) {
         if (usage->iterations)
-            tell_leak(usage, job, context);
+            tell_leak(usage, job, results);
         g_clear_pointer(&usage->leaking, g_ptr_array_unref);
     }
     groups_clear(leaks);

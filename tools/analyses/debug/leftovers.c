@@ -174,7 +174,7 @@ static bool read_ranks(const struct mail *mail, GArray *all, bool *has_failed, G
 }
 
 static void tell_lost(const struct job *job, const struct leftover *leftover,
-                      struct analysis_context *context)
+                      struct analysis_results *results)
 {
     static const struct {
         const char *kind, *words, *fix;
@@ -192,7 +192,7 @@ static void tell_lost(const struct job *job, const struct leftover *leftover,
                                 "and receive them in the same order."}};
     const struct lost *lost = &leftover->lost;
     const struct channel *channel = lost->channel;
-    struct finding finding = fault_new(job, "mpi-mismatch", leftover->standings, lost->site);
+    struct finding finding = fault_new(job, FINDING_MPI_MISMATCH, leftover->standings, lost->site);
     GString *message = g_string_new(NULL);
     g_string_printf(
         message, "Rank %d sent %s to rank %d with tag %d%s, which that rank never received.",
@@ -222,14 +222,15 @@ static void tell_lost(const struct job *job, const struct leftover *leftover,
                                  channel->sender, "receiver", channel->receiver, "comm",
                                  (json_int_t)channel->comm, "tag", (json_int_t)channel->tag,
                                  "messages", (json_int_t)leftover->count, "near_miss", near);
-    analysis_add_fault(context, finding);
+    analysis_add_fault(results, finding);
 }
 
 static void tell_forgotten(const struct job *job, const struct leftover *leftover,
-                           struct analysis_context *context)
+                           struct analysis_results *results)
 {
     const struct operation *operation = leftover->operation;
-    struct finding finding = fault_new(job, "mpi-mismatch", leftover->standings, operation->site);
+    struct finding finding =
+        fault_new(job, FINDING_MPI_MISMATCH, leftover->standings, operation->site);
     bool is_in_vain = is_vain_receive(operation);
     finding.message = g_strdup_printf(
         "%s of %s never completed by a wait or a test before MPI_Finalize.%s%s",
@@ -249,7 +250,7 @@ static void tell_forgotten(const struct job *job, const struct leftover *leftove
     finding.evidence =
         json_pack("{ss so sI}", "kind", "incomplete-request", "call", cell_text(operation->name),
                   "requests", (json_int_t)leftover->count);
-    analysis_add_fault(context, finding);
+    analysis_add_fault(results, finding);
 }
 
 static void collect(const struct job *job, const GArray *all, const bool *has_failed,
@@ -284,7 +285,7 @@ static void collect(const struct job *job, const GArray *all, const bool *has_fa
 }
 
 bool leftovers_tell(const struct mail *mail, const struct blocking *blocking,
-                    struct analysis_context *context, GError **error)
+                    struct analysis_results *results, GError **error)
 {
     const struct job *job = blocking->job;
     g_autoptr(GArray) all = list_lost(mail, blocking);
@@ -296,9 +297,9 @@ bool leftovers_tell(const struct mail *mail, const struct blocking *blocking,
     collect(job, all, has_failed, &leftovers);
     EACH_POINTER (struct leftover, leftover, leftovers.all) {
         if (leftover->operation)
-            tell_forgotten(job, leftover, context);
+            tell_forgotten(job, leftover, results);
         else
-            tell_lost(job, leftover, context);
+            tell_lost(job, leftover, results);
         g_ptr_array_unref(leftover->standings);
     }
     groups_clear(&leftovers);

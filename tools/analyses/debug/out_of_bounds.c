@@ -178,10 +178,11 @@ static json_t *evidence_of(const struct stray *stray, const char *op)
 }
 
 static void tell_stray(const struct stray *stray, const struct job *job,
-                       struct analysis_context *context)
+                       struct analysis_results *results)
 {
     const char *op = op_name(MIN((uint64_t)stray->key.kind, ACCESS_ATOMIC));
-    struct finding finding = fault_new(job, "out-of-bounds", stray->standings, stray->key.first);
+    struct finding finding =
+        fault_new(job, FINDING_OUT_OF_BOUNDS, stray->standings, stray->key.first);
     bool is_far = distance_of(stray) >= NEAR_BYTES;
     finding.site.place.function =
         finding.site.place.function ? finding.site.place.function : stray->key.second;
@@ -205,10 +206,10 @@ static void tell_stray(const struct stray *stray, const struct job *job,
                              "many elements as are used.",
         " The memory pass samples launches, so it may have missed more.", NULL);
     finding.evidence = evidence_of(stray, op);
-    analysis_add_fault(context, finding);
+    analysis_add_fault(results, finding);
 }
 
-void strays_tell(struct groups *strays, const struct job *job, struct analysis_context *context)
+void strays_tell(struct groups *strays, const struct job *job, struct analysis_results *results)
 {
     EACH_POINTER (struct stray, load, strays->all) {
         struct group_key key = load->key;
@@ -220,7 +221,7 @@ void strays_tell(struct groups *strays, const struct job *job, struct analysis_c
     }
     EACH_POINTER (struct stray, stray, strays->all) {
         if (!stray->is_update || stray->key.kind == ACCESS_STORE)
-            tell_stray(stray, job, context);
+            tell_stray(stray, job, results);
         g_ptr_array_unref(stray->standings);
     }
     groups_clear(strays);

@@ -2,9 +2,7 @@
 #include "tools/analyses/debug/parts.h"
 #include "tools/base/texts.h"
 #include "tools/base/units.h"
-#include "tools/output/terminal.h"
 
-#define SKETCH_INDENT 2
 #define ENTRIES_SHOWN 6
 #define THREADS_SHOWN 3
 #define CALLERS_SHOWN 4
@@ -119,23 +117,12 @@ static const char *doing_in_words(const GPtrArray *standings, guint index)
                                           : "");
 }
 
-/* A sketch is printed with an indent, which counts in the width. */
-static void write_line(GString *out, const char *lead, const char *text)
+static void write_line(GArray *out, const char *lead, const char *text)
 {
-    char *wrapped = NULL;
-    size_t size;
-    FILE *stream = open_memstream(&wrapped, &size);
-    if (!stream)
-        return;
-    terminal_paragraph(stream, interned("%*s%s", SKETCH_INDENT, "", lead), text);
-    fclose(stream);
-    g_auto(GStrv) lines = g_strsplit(wrapped, "\n", -1);
-    for (char **line = lines; *line && strlen(*line) > SKETCH_INDENT; line++)
-        g_string_append_printf(out, "%s\n", *line + SKETCH_INDENT);
-    free(wrapped);
+    g_array_append_val(out, ((struct outline_item){lead, intern(text), 0}));
 }
 
-static void write_stack(GString *out, const char *lead, const struct site *site, bool all)
+static void write_stack(GArray *out, const char *lead, const struct site *site, bool all)
 {
     g_autoptr(GString) text = g_string_new(
         site->place.file && site->place.function ? interned("%s, ", site->place.function) : "");
@@ -147,11 +134,9 @@ static void write_stack(GString *out, const char *lead, const struct site *site,
                                site_label(caller));
     }
     write_line(out, lead, text->str);
-    if (site->place.file && site->place.source) {
-        g_autofree char *safe = terminal_safe(site->place.source);
-        g_autofree char *fitting = terminal_shortened(safe, terminal_width() - 13, 0);
-        g_string_append_printf(out, "  %6d | %s\n", site->place.line, fitting);
-    }
+    if (site->place.file && site->place.source)
+        g_array_append_val(out,
+                           ((struct outline_item){NULL, site->place.source, site->place.line}));
 }
 
 static const struct block *block_of(const struct blocking *blocking,
@@ -195,7 +180,7 @@ static const char *ranges_in_words(const struct thread *thread, guint most)
     return text->len ? intern(text->str) : NULL;
 }
 
-static void write_thread(GString *out, const struct blocking *blocking, const GPtrArray *standings,
+static void write_thread(GArray *out, const struct blocking *blocking, const GPtrArray *standings,
                          guint index, bool all)
 {
     const struct standing *first = standings->pdata[0];
@@ -218,7 +203,7 @@ static void write_thread(GString *out, const struct blocking *blocking, const GP
             out, "  OpenACC: ", interned("%s at %s", construct->kind, site_label(construct->site)));
 }
 
-static void write_launches(GString *out, const struct standing *standing, bool all)
+static void write_launches(GArray *out, const struct standing *standing, bool all)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     const GArray *launches = standing->launches;
@@ -243,7 +228,7 @@ static void write_launches(GString *out, const struct standing *standing, bool a
         write_line(out, "  not finished: ", text->str);
 }
 
-static void write_entry(GString *out, const struct blocking *blocking, GPtrArray *standings,
+static void write_entry(GArray *out, const struct blocking *blocking, GPtrArray *standings,
                         bool all)
 {
     write_line(out, "", heading_of(blocking->job, standings));
@@ -267,19 +252,19 @@ static int oddest_first(gconstpointer a, gconstpointer b)
     return order ? order : COMPARE(left->standings->len, right->standings->len);
 }
 
-static char *sketch_of(const struct blocking *blocking, const GPtrArray *entries, bool all)
+static GArray *outline_of(const struct blocking *blocking, const GPtrArray *entries, bool all)
 {
-    GString *out = g_string_new(NULL);
+    GArray *out = ARRAY_OF(struct outline_item);
     for (guint i = 0; i < entries->len && (all || i < ENTRIES_SHOWN); i++)
         write_entry(out, blocking, ((struct entry *)entries->pdata[i])->standings, all);
     if (!all && entries->len > ENTRIES_SHOWN)
-        g_string_append_printf(out, "and %u more; --all shows them\n",
-                               entries->len - ENTRIES_SHOWN);
-    return g_string_free(out, FALSE);
+        write_line(out, "",
+                   interned("and %u more; --all shows them", entries->len - ENTRIES_SHOWN));
+    return out;
 }
 
 void roll_call_tell(const struct blocking *blocking, const GPtrArray *blamed,
-                    struct analysis_context *context)
+                    struct analysis_results *results)
 {
     struct groups entries = groups_new(sizeof(struct entry));
     g_autoptr(GHashTable) culprits = g_hash_table_new(NULL, NULL);
@@ -296,10 +281,10 @@ void roll_call_tell(const struct blocking *blocking, const GPtrArray *blamed,
     g_ptr_array_sort(entries.all, oddest_first);
     EACH_POINTER (const struct entry, entry, entries.all)
         g_ptr_array_add(folded, entry->standings);
-    struct table *table = standings_table(blocking, folded, context->document);
+    struct table *table = standings_table(blocking, folded, results->document);
     if (!job_has_finished(blocking->job)) {
         table->title = "Where everyone stands";
-        table->sketch = sketch_of(blocking, entries.all, context->wants_all);
+        table->outline = outline_of(blocking, entries.all, results->context->shows_all);
     }
     EACH_POINTER (GPtrArray, standings, folded)
         g_ptr_array_unref(standings);

@@ -50,7 +50,7 @@ static void tell_calm(struct story *story)
 }
 
 GPtrArray *story_tell(const struct blocking *blocking, GPtrArray *deadlocked, bool stands_apart,
-                      struct analysis_context *context)
+                      struct analysis_results *results)
 {
     const struct job *job = blocking->job;
     g_autoptr(GString) text = g_string_new(NULL);
@@ -68,14 +68,14 @@ GPtrArray *story_tell(const struct blocking *blocking, GPtrArray *deadlocked, bo
     if (!has_finished && !story.cause)
         tell_calm(&story);
     if (text->len && stands_apart)
-        document_say(context->document->opening, "%s", "");
+        document_say(results->document->opening, "%s", "");
     if (text->len)
-        document_say(context->document->opening, "%s", text->str);
+        document_say(results->document->opening, "%s", text->str);
     standings_sort(story.blamed);
     json_t *object =
         json_pack("{so so so so so}", "state", cell_text(state), "cause", cell_text(story.cause),
                   "message", cell_text(text->len ? text->str : NULL), "ranks",
                   ranks_json(story.blamed), "first_death", deaths_first_json(job, story.first));
-    json_object_set_new(context->document->fields, "outcome", object);
+    json_object_set_new(results->document->fields, "outcome", object);
     return story.blamed;
 }

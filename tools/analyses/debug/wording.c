@@ -108,7 +108,7 @@ json_t *ranks_json(const GPtrArray *standings)
     return ranks;
 }
 
-struct finding fault_new(const struct job *job, const char *id, GPtrArray *standings,
+struct finding fault_new(const struct job *job, enum finding_id id, GPtrArray *standings,
                          const struct site *site)
 {
     const char *who = wording_who(standings);

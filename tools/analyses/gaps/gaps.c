@@ -108,8 +108,9 @@ static void add_device(struct gaps *gaps, const struct timeline *timeline,
     groups_clear(&streams);
 }
 
-static void visit(void *state, const struct timeline *timeline)
+static void visit(void *state, const struct batch *batch)
 {
+    const struct timeline *timeline = batch->timeline;
     idle_explain(timeline, add_slice, state);
     EACH (const struct device, device, timeline->devices)
         add_device(state, timeline, device);
@@ -121,7 +122,7 @@ static void visit(void *state, const struct timeline *timeline)
         "device", "GPU", UNIT_PLAIN                          \
     }
 
-static void add_causes(const struct gaps *gaps, struct analysis_context *context)
+static void add_causes(const struct gaps *gaps, struct analysis_results *results)
 {
     static const struct column cause_columns[] = {{"cause", "cause", UNIT_TEXT},
                                                   {"idle_ns", "idle", UNIT_NS},
@@ -132,18 +133,18 @@ static void add_causes(const struct gaps *gaps, struct analysis_context *context
                                                  {"longest_ns", "longest", UNIT_NS},
                                                  PLACE_COLUMNS,
                                                  {"call", "in", UNIT_TEXT}};
-    json_t *rows = DOCUMENT_TABLE(context->document, "causes",
+    json_t *rows = DOCUMENT_TABLE(results->document, "causes",
                                   "Idle time by cause, summed over GPUs", cause_columns);
     for (enum idle_cause cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
         if (gaps->cause_ns[cause])
             TABLE_ADD(rows, cell_text(idle_cause_name(cause)), json_integer(gaps->cause_ns[cause]),
                       cell_quotient((double)gaps->cause_ns[cause], (double)gaps->device_ns));
     table_sort(rows, 1);
-    rows = DOCUMENT_TABLE(context->document, "lines", "Idle time by call path", line_columns);
+    rows = DOCUMENT_TABLE(results->document, "lines", "Idle time by call path", line_columns);
     EACH_POINTER (const struct line, line, gaps->lines.all) {
         const struct site *site = line->key.first;
         const struct host_code *code =
-            line->key.second ? host_codes_find(context->host_codes, line->key.second, site) : NULL;
+            line->key.second ? host_codes_find(results->host_codes, line->key.second, site) : NULL;
         site = code ? code->site : site;
         TABLE_ADD(rows, cell_text(idle_cause_name(line->key.kind)), json_integer(line->ns),
                   json_integer(line->count), json_integer(line->longest_ns),
@@ -153,7 +154,7 @@ static void add_causes(const struct gaps *gaps, struct analysis_context *context
     table_sort(rows, 1);
 }
 
-static void finish(void *state, struct analysis_context *context)
+static void finish(void *state, struct analysis_results *results)
 {
     static const struct column phase_columns[] = {DEVICE_COLUMNS,
                                                   {"startup_ns", "start-up", UNIT_NS},
@@ -172,12 +173,12 @@ static void finish(void *state, struct analysis_context *context)
         {"others_busy_ns", "others busy", UNIT_NS},
         {"longest_gap_ns", "longest gap", UNIT_NS}};
     struct gaps *gaps = state;
-    json_array_extend(DOCUMENT_TABLE(context->document, "devices", "GPUs", phase_columns),
+    json_array_extend(DOCUMENT_TABLE(results->document, "devices", "GPUs", phase_columns),
                       gaps->phases);
-    spread_tell(context->document, gaps->phases, 5, "A GPU's idle time");
-    add_causes(gaps, context);
+    spread_tell(results->document, gaps->phases, 5, "A GPU's idle time");
+    add_causes(gaps, results);
     json_array_extend(
-        DOCUMENT_TABLE(context->document, "streams",
+        DOCUMENT_TABLE(results->document, "streams",
                        "Streams, and why they were not busy (on a busy GPU that is no problem)",
                        stream_columns),
         gaps->streams);
@@ -187,5 +188,6 @@ static void finish(void *state, struct analysis_context *context)
     g_free(gaps);
 }
 
-const struct analysis gaps_analysis = {
-    .start = start, .visit_timeline = visit, .finish = finish, .visits_apart = true};
+const struct analysis gaps_analysis = {"gaps",          SUBJECT_GAPS,   INPUT_TIMELINE,
+                                       DETAIL_TABLES,   .start = start, .visit = visit,
+                                       .finish = finish};

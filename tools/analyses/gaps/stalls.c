@@ -10,34 +10,34 @@
 #define LEFT_NS 100           /* of a launch, or between two kernels, in a graph */
 
 static const struct advice {
-    const char *finding;
+    enum finding_id finding;
     int64_t least_count;
     const char *fix, *acc_fix;
 } advices[IDLE_CAUSE_COUNT] = {
     [IDLE_HOST_WORK] =
-        {"idle-host-work", 1,
+        {FINDING_IDLE_HOST_WORK, 1,
          "Move this work into a kernel, do it less often, or launch the next GPU work "
          "before it so that both run at once.",
          "Put this work in a compute construct, do it less often, or start the next "
          "construct before it with async, so that both run at once."},
     [IDLE_LAUNCH] =
-        {"idle-launch-bound", 16,
+        {FINDING_IDLE_LAUNCH_BOUND, 16,
          "Give each launch more to do by fusing kernels or batching their data, or replay "
          "the sequence as a CUDA graph.",
          "Give each construct more to do: fuse loops into fewer constructs, or give each "
          "GPU a larger part of the problem."},
     [IDLE_ALLOCATION] =
-        {"idle-allocation", 3,
+        {FINDING_IDLE_ALLOCATION, 3,
          "Allocate once before the loop and reuse the memory, or take it from a pool "
          "with cudaMallocAsync.",
          "Keep the arrays on the device, with a data region or enter data outside the "
          "loop."},
     [IDLE_SYNC] =
-        {"idle-sync", 1,
+        {FINDING_IDLE_SYNC, 1,
          "Work on one stream runs in order anyway: wait only where the host needs a result, "
          "and fetch that result less often or a step later.",
          "Add async to the constructs, and wait only where the host needs a result."},
-    [IDLE_MPI] = {"idle-mpi-wait", 1,
+    [IDLE_MPI] = {FINDING_IDLE_MPI_WAIT, 1,
                   "Launch work that needs no message before waiting, such as the interior of the "
                   "domain. The saving assumes that nearly all kernel work is of that kind.",
                   NULL},
@@ -238,8 +238,9 @@ static void keep_turns(const struct links *links, struct stall *stall)
     g_clear_pointer(&stall->turns, g_array_unref);
 }
 
-static void visit(void *state, const struct timeline *timeline)
+static void visit(void *state, const struct batch *batch)
 {
+    const struct timeline *timeline = batch->timeline;
     struct stalls *stalls = state;
     stalls->timeline = timeline;
     stalls->last_launch = NULL;
@@ -254,14 +255,14 @@ static void visit(void *state, const struct timeline *timeline)
 }
 
 /* The same host code may run between other calls too. */
-static void join_host_work(struct stalls *stalls, struct analysis_context *context)
+static void join_host_work(struct stalls *stalls, struct analysis_results *results)
 {
     for (guint i = 0, count = stalls->all.all->len; i < count; i++) {
         struct stall *own = stalls->all.all->pdata[i];
         if (own->key.kind != IDLE_HOST_WORK)
             continue;
         const struct host_code *code =
-            host_codes_find(context->host_codes, own->key.second, own->key.first);
+            host_codes_find(results->host_codes, own->key.second, own->key.first);
         struct group_key key = code->identity;
         key.kind = IDLE_HOST_WORK;
         key.detail = 1;
@@ -331,11 +332,11 @@ static char *reason_words(const struct stall *stall)
     }
 }
 
-static void add_finding(struct analysis_context *context, struct stall *stall)
+static void add_finding(struct analysis_results *results, struct stall *stall)
 {
     const struct advice *advice = &advices[stall->key.kind];
     const struct tally *tally = &stall->tally;
-    struct finding finding = tally_finding(tally, context, advice->finding);
+    struct finding finding = tally_finding(tally, results, advice->finding);
     g_autofree char *reason = reason_words(stall);
     g_autofree char *others =
         stall->code ? g_strdup(host_code_remark(stall->code)) : tally_other_lines(tally);
@@ -354,21 +355,21 @@ static void add_finding(struct analysis_context *context, struct stall *stall)
         host_code_blame(stall->code, &finding);
     else
         json_object_set_new(finding.evidence, "call", cell_text(stall->call));
-    analysis_add(context, finding, &stall->tally.remedy);
+    analysis_add(results, finding, &stall->tally.remedy);
 }
 
-static void finish(void *state, struct analysis_context *context)
+static void finish(void *state, struct analysis_results *results)
 {
     struct stalls *stalls = state;
-    join_host_work(stalls, context);
-    for (uint32_t id = 0; context->links && id < context->links->graph->activities->len; id++)
-        if (ACTIVITY(context->links->graph, id)->is_steady)
-            add_rules(stalls, ACTIVITY(context->links->graph, id), id);
+    join_host_work(stalls, results);
+    for (uint32_t id = 0; results->links && id < results->links->graph->activities->len; id++)
+        if (ACTIVITY(results->links->graph, id)->is_steady)
+            add_rules(stalls, ACTIVITY(results->links->graph, id), id);
     EACH_POINTER (struct stall, stall, stalls->all.all) {
         if (stall->turns)
-            keep_turns(context->links, stall);
+            keep_turns(results->links, stall);
         if (stall->tally.count >= advices[stall->key.kind].least_count)
-            add_finding(context, stall);
+            add_finding(results, stall);
         tally_clear(&stall->tally);
     }
     groups_clear(&stalls->all);
@@ -377,4 +378,5 @@ static void finish(void *state, struct analysis_context *context)
 }
 
 const struct analysis stalls_analysis = {
-    .start = start, .visit_timeline = visit, .finish = finish, .visits_apart = true};
+    "stalls",       SUBJECT_GAPS,   INPUT_TIMELINE | INPUT_GRAPH,
+    .start = start, .visit = visit, .finish = finish};

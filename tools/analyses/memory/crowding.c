@@ -53,12 +53,12 @@ static char *reason_for(const struct crowding *crowding)
 }
 
 static void add_finding(const struct kernel *kernel, struct crowding *crowding,
-                        struct analysis_context *context)
+                        struct analysis_results *results)
 {
     const struct occupancy *occupancy = &crowding->occupancy;
     const struct shape *shape = crowding->shape;
     g_autofree char *reason = reason_for(crowding);
-    struct finding finding = tally_finding(&crowding->saving, context, "low-occupancy");
+    struct finding finding = tally_finding(&crowding->saving, results, FINDING_LOW_OCCUPANCY);
     finding.message = g_strdup_printf(
         "The kernel %s fills %s of the GPU's thread slots, too few to hide its waiting: %s.",
         shape->short_name, words_share(occupancy->share, 1).text, reason);
@@ -74,13 +74,13 @@ static void add_finding(const struct kernel *kernel, struct crowding *crowding,
                   (json_int_t)kernel->launches, "kernel_ns", (json_int_t)kernel->ns);
     json_object_set_new(finding.evidence, "kernel_saving_ns", json_integer(finding.saving_ns));
     finding.is_measured = true;
-    analysis_add(context, finding, &crowding->saving.remedy);
+    analysis_add(results, finding, &crowding->saving.remedy);
 }
 
-void crowding_add_findings(const struct kernels *kernels, struct analysis_context *context)
+void crowding_add_findings(const struct kernels *kernels, struct analysis_results *results)
 {
     EACH_POINTER (struct kernel, kernel, kernels->kernels.all)
         for (enum limiter limiter = 0; limiter < LIMITER_COUNT; limiter++)
             if (kernel->crowding[limiter].shape)
-                add_finding(kernel, &kernel->crowding[limiter], context);
+                add_finding(kernel, &kernel->crowding[limiter], results);
 }

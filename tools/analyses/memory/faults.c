@@ -130,15 +130,15 @@ static struct site site_for(const struct fault *fault)
     return site;
 }
 
-static void add_finding(struct common_fault *common, struct analysis_context *context)
+static void add_finding(struct common_fault *common, struct analysis_results *results)
 {
     const struct fault *fault = common->fault;
     const struct kernel *kernel = fault->key.first;
     const struct instruction *worst = &fault->worst;
     bool is_timed = fault->saving.processes != NULL;
-    struct finding finding =
-        tally_finding(is_timed ? &fault->saving : &fault->measured, context,
-                      worst->space == SPACE_SHARED ? "bank-conflict" : "uncoalesced-access");
+    struct finding finding = tally_finding(
+        is_timed ? &fault->saving : &fault->measured, results,
+        worst->space == SPACE_SHARED ? FINDING_BANK_CONFLICT : FINDING_UNCOALESCED_ACCESS);
     g_ptr_array_sort(fault->lines, by_excess);
     finding.site = site_for(fault);
     finding.saving_ns = is_timed ? common->saving_ns : SAVING_UNKNOWN;
@@ -146,13 +146,13 @@ static void add_finding(struct common_fault *common, struct analysis_context *co
     /* A library's authors have weighed its waste, but PyTorch's follows from the user's tensors. */
     bool is_the_user_s = !kernel->library || (worst->space == SPACE_GLOBAL &&
                                               g_str_has_prefix(kernel->library, "libtorch"));
-    finding.is_minor =
-        !common->is_notable || !is_the_user_s || (!is_timed && context->selection->timeline);
+    finding.is_minor = !common->is_notable || !is_the_user_s ||
+                       (!is_timed && results->context->selection->timeline);
     finding.message = describe(common);
     finding.fix = kernel->library ? g_strdup("Pass the library contiguous, aligned arrays, with "
                                              "the index that it walks as the fastest.")
                                   : advice_fix(worst, kernel->is_openacc);
-    finding.sketch = sketch_text(worst, context->wants_all);
+    finding.sketch = sketch_text(worst, results->context->shows_all);
     finding.evidence =
         json_pack("{so si ss ss so so so so so so so}", "kernel", cell_text(kernel->shape->name),
                   "kernels", common->kernel_count, "op", op_name(worst->op), "pattern",
@@ -163,10 +163,10 @@ static void add_finding(struct common_fault *common, struct analysis_context *co
                   cell_if(kernel->launches, kernel->ns), "array", tell_array(&finding, worst),
                   "warp", sketch_json(worst), "lines", lines_of(fault));
     json_object_set_new(finding.evidence, "kernel_saving_ns", cell_if(is_timed, common->saving_ns));
-    analysis_add(context, finding, &common->remedy);
+    analysis_add(results, finding, &common->remedy);
 }
 
-void faults_add_findings(const struct kernels *kernels, struct analysis_context *context)
+void faults_add_findings(const struct kernels *kernels, struct analysis_results *results)
 {
     struct groups commons = groups_new(sizeof(struct common_fault));
     EACH_POINTER (struct fault, fault, kernels->faults.all) {
@@ -184,6 +184,6 @@ void faults_add_findings(const struct kernels *kernels, struct analysis_context 
         common->is_notable |= fault->is_notable;
     }
     EACH_POINTER (struct common_fault, common, commons.all)
-        add_finding(common, context);
+        add_finding(common, results);
     groups_clear(&commons);
 }

@@ -26,15 +26,23 @@ struct kernel *kernel_of(struct kernels *kernels, const struct shape *shape,
     return kernel;
 }
 
-static void say_if_unmeasured(const struct kernels *kernels, const struct analysis_context *context)
+static void visit(void *state, const struct batch *batch)
 {
-    const struct selection *selection = context->selection;
+    if (batch->timeline)
+        timed_visit(state, batch->timeline);
+    else
+        measured_visit(state, batch->db, batch->process);
+}
+
+static void say_if_unmeasured(const struct kernels *kernels, const struct analysis_results *results)
+{
+    const struct selection *selection = results->context->selection;
     if (run_leader(selection_main_run(selection))->lacks & LACKS_MEMORY_PASS)
         return;
-    if (!kernels->kernels.all->len && analysis_has_verdict(context) && !selection->memory &&
-        !selection->stale_memory)
+    if (!kernels->kernels.all->len && analysis_has_verdict(results->context) &&
+        !selection->memory && !selection->stale_memory)
         return;
-    GPtrArray *warnings = context->document->warnings;
+    GArray *warnings = results->document->warnings;
     bool has_samples = false;
     EACH_POINTER (const struct kernel, kernel, kernels->kernels.all)
         has_samples |= kernel->samples != NULL;
@@ -42,14 +50,15 @@ static void say_if_unmeasured(const struct kernels *kernels, const struct analys
         "record the same command again with `warptrace record --memory -o %s -- COMMAND`",
         g_file_test(selection->trace->path, G_FILE_TEST_IS_DIR) ? selection->trace->path : "TRACE");
     if (selection->stale_memory)
-        document_say(warnings,
+        warnings_add(warnings, WARNING_MEMORY_NOT_MEASURED,
                      "coalescing was not measured: the memory pass of run %d does not count, "
                      "because %s; %s",
                      selection->stale_memory->number, selection->stale_reason, remedy);
     else if (!selection->memory)
-        document_say(warnings, "coalescing was not measured; %s", remedy);
+        warnings_add(warnings, WARNING_MEMORY_NOT_MEASURED, "coalescing was not measured; %s",
+                     remedy);
     else if (!has_samples)
-        document_say(warnings,
+        warnings_add(warnings, WARNING_MEMORY_NOT_MEASURED,
                      "coalescing was not measured: the memory pass saw no kernel on a GPU");
 }
 
@@ -64,15 +73,15 @@ static void clear_kernel(struct kernel *kernel)
         tally_clear(&kernel->crowding[limiter].saving);
 }
 
-static void finish(void *state, struct analysis_context *context)
+static void finish(void *state, struct analysis_results *results)
 {
     struct kernels *kernels = state;
-    say_if_unmeasured(kernels, context);
-    if (context->wants_tables)
-        tables_add(kernels, context);
-    tables_name_bounds(kernels, context->bounds);
-    faults_add_findings(kernels, context);
-    crowding_add_findings(kernels, context);
+    say_if_unmeasured(kernels, results);
+    if (analysis_has_tables(results->context))
+        tables_add(kernels, results);
+    tables_name_bounds(kernels, results->kernel_limits);
+    faults_add_findings(kernels, results);
+    crowding_add_findings(kernels, results);
     EACH_POINTER (struct kernel, kernel, kernels->kernels.all)
         clear_kernel(kernel);
     EACH_POINTER (struct fault, fault, kernels->faults.all) {
@@ -86,8 +95,6 @@ static void finish(void *state, struct analysis_context *context)
     g_free(kernels);
 }
 
-const struct analysis coalescing_analysis = {.start = start,
-                                             .visit_memory = measured_visit,
-                                             .visit_timeline = timed_visit,
-                                             .finish = finish,
-                                             .visits_apart = true};
+const struct analysis coalescing_analysis = {
+    "coalescing",   SUBJECT_MEMORY, INPUT_MEMORY_PASS | INPUT_TIMELINE | INPUT_GRAPH,
+    .start = start, .visit = visit, .finish = finish};

@@ -83,10 +83,10 @@ struct kernel *kernel_of(struct kernels *kernels, const struct shape *shape,
 void measured_visit(void *state, struct db *db, const struct process *process);
 void timed_visit(void *state, const struct timeline *timeline);
 
-void faults_add_findings(const struct kernels *kernels, struct analysis_context *context);
-void crowding_add_findings(const struct kernels *kernels, struct analysis_context *context);
+void faults_add_findings(const struct kernels *kernels, struct analysis_results *results);
+void crowding_add_findings(const struct kernels *kernels, struct analysis_results *results);
 const char *limiter_name(enum limiter limiter); /* NULL for none */
-void tables_add(struct kernels *kernels, struct analysis_context *context);
+void tables_add(struct kernels *kernels, struct analysis_results *results);
 void tables_name_bounds(const struct kernels *kernels, GHashTable *bounds);
 
 #endif

@@ -199,13 +199,13 @@ static void suggest_ncu(const GPtrArray *kernels, struct document *document)
     }
 }
 
-void tables_add(struct kernels *kernels, struct analysis_context *context)
+void tables_add(struct kernels *kernels, struct analysis_results *results)
 {
     g_ptr_array_sort(kernels->kernels.all, by_time);
-    tell_sampling(kernels->kernels.all, context->document);
-    add_kernels(kernels->kernels.all, context->document);
-    add_lines(kernels->lines.all, context->document);
-    suggest_ncu(kernels->kernels.all, context->document);
+    tell_sampling(kernels->kernels.all, results->document);
+    add_kernels(kernels->kernels.all, results->document);
+    add_lines(kernels->lines.all, results->document);
+    suggest_ncu(kernels->kernels.all, results->document);
 }
 
 void tables_name_bounds(const struct kernels *kernels, GHashTable *bounds)

@@ -258,7 +258,7 @@ static void warn_of_gaps(const struct telling *telling)
 {
     const struct model *model = telling->model;
     const struct scenario *scenario = telling->scenario;
-    GPtrArray *warnings = telling->document->warnings;
+    GArray *warnings = telling->document->warnings;
     bool shares = false, spans_hosts = false, mixes_gpus = false, counts_differ = false;
     for (size_t i = 0; i < model->count; i++) {
         shares |= model->samples[i].step.shares_gpus;
@@ -268,26 +268,31 @@ static void warn_of_gaps(const struct telling *telling)
     }
     if (telling->elements.least == telling->elements.most &&
         is_outside(scenario->size.elements, telling->elements.least, telling->elements.most))
-        document_say(warnings, "all runs have one size, so compute is taken to grow with the "
-                               "volume and halos with the surface; record three sizes");
+        warnings_add(warnings, WARNING_MODEL_ASSUMPTION,
+                     "all runs have one size, so compute is taken to grow with the "
+                     "volume and halos with the surface; record three sizes");
     if (shares)
-        document_say(warnings, "ranks shared a GPU, so the gaps between their operations could not "
-                               "be fitted; the model gives each rank a GPU of its own");
+        warnings_add(warnings, WARNING_MODEL_ASSUMPTION,
+                     "ranks shared a GPU, so the gaps between their operations could not "
+                     "be fitted; the model gives each rank a GPU of its own");
     if (mixes_gpus)
-        document_say(warnings,
+        warnings_add(warnings, WARNING_MODEL_ASSUMPTION,
                      "the runs are from different kinds of device; fit runs from one, and "
                      "give --memory-bandwidth for another");
     if (communicates(telling) && !spans_hosts && scenario->network_rate == 0)
-        document_say(warnings, "all messages stayed within one host; for a cluster, give "
-                               "--network-bandwidth and --network-latency");
+        warnings_add(warnings, WARNING_MODEL_ASSUMPTION,
+                     "all messages stayed within one host; for a cluster, give "
+                     "--network-bandwidth and --network-latency");
     if (has_part(model, PART_MESSAGE) && telling->ranks.most == 2)
-        document_say(warnings, "on two ranks none has a neighbour on both sides, so halos on more "
-                               "may be twice as large; add a run on four");
+        warnings_add(warnings, WARNING_MODEL_ASSUMPTION,
+                     "on two ranks none has a neighbour on both sides, so halos on more "
+                     "may be twice as large; add a run on four");
     if (counts_differ && telling->anchor->kind != ANCHOR_RANGE)
-        document_say(warnings, "the runs seem to differ in their steps; if they do not, put an "
-                               "NVTX range round each step");
+        warnings_add(warnings, WARNING_MODEL_ASSUMPTION,
+                     "the runs seem to differ in their steps; if they do not, put an "
+                     "NVTX range round each step");
     if (!can_split(model, scenario->size, scenario->ranks))
-        document_say(warnings,
+        warnings_add(warnings, WARNING_MODEL_ASSUMPTION,
                      "this size cannot be cut into %d slabs; if the program cuts along all axes, "
                      "give --split blocks",
                      scenario->ranks);
@@ -308,7 +313,7 @@ static void tell_errors(const struct telling *telling, double fit_error)
         document_say(telling->document->opening, "The fit cannot be tested: that takes three sizes "
                                                  "or rank counts, and ranks that share no GPU");
     if (fmax(fit_error, held_out) > ERROR_WORTH_WARNING)
-        document_say(telling->document->warnings,
+        warnings_add(telling->document->warnings, WARNING_MODEL_POOR_FIT,
                      "the model fits these runs poorly; check the sizes, and use runs that are too "
                      "large for the caches");
 }
@@ -350,8 +355,9 @@ void model_tell(const struct model *model, const struct scenario *scenario, int6
     if (communicates(&telling))
         tell_scaling(&telling);
     else if (scenario->ranks > 1 || scenario->network_rate > 0 || scenario->network_latency_ns > 0)
-        document_say(document->warnings, "no run has messages, so communication is taken to be "
-                                         "free; add a run on several ranks");
+        warnings_add(document->warnings, WARNING_MODEL_ASSUMPTION,
+                     "no run has messages, so communication is taken to be "
+                     "free; add a run on several ranks");
     else
         document_say(document->closing, "For scaling, add a run in which ranks exchange messages.");
     g_array_unref(prediction.shares);

@@ -43,7 +43,7 @@ struct load { /* of a job in one phase */
     guint rank;            /* in hand */
 };
 
-struct batch { /* some phases in a row, which one thread goes through */
+struct phase_batch { /* some phases in a row, which one thread goes through */
     const struct balance *balance;
     struct graph view;
     uint32_t *starts, *ends; /* of the phase in hand, by rank */
@@ -55,14 +55,14 @@ struct batch { /* some phases in a row, which one thread goes through */
 };
 
 /* Kernels that take turns on one GPU do not show their own length, nor gain from being moved. */
-static void find_jobs(struct balance *balance, const struct analysis_context *context)
+static void find_jobs(struct balance *balance, const struct analysis_results *results)
 {
     EACH (const struct activity, activity, balance->graph->activities) {
         const struct host_code *code =
-            activity->from ? host_codes_find(context->host_codes, activity->from, activity->site)
+            activity->from ? host_codes_find(results->host_codes, activity->from, activity->site)
                            : NULL;
         bool is_kernel =
-            activity->role == ROLE_WORK && activity->kind == WORK_KERNEL && !context->shares_gpus;
+            activity->role == ROLE_WORK && activity->kind == WORK_KERNEL && !results->shares_gpus;
         struct job *job = NULL;
         if (activity->is_steady && (code || is_kernel))
             job = groups_get(&balance->jobs,
@@ -91,7 +91,7 @@ static void find_bounds(const struct balance *balance, guint phases, uint32_t *n
     }
 }
 
-static struct job *job_at(const struct batch *batch, uint32_t id, double *ns)
+static struct job *job_at(const struct phase_batch *batch, uint32_t id, double *ns)
 {
     const struct node *node = NODE(&batch->view, id);
     struct job *job = batch->balance->job_of->pdata[node->activity];
@@ -99,7 +99,7 @@ static struct job *job_at(const struct batch *batch, uint32_t id, double *ns)
     return *ns > 0 ? job : NULL;
 }
 
-static void measure_phase(struct batch *batch, guint phase)
+static void measure_phase(struct phase_batch *batch, guint phase)
 {
     double ns;
     find_bounds(batch->balance, phase, batch->starts);
@@ -121,7 +121,7 @@ static void measure_phase(struct batch *batch, guint phase)
     }
 }
 
-static void even_out(struct batch *batch, guint tried, guint rank)
+static void even_out(struct phase_batch *batch, guint tried, guint rank)
 {
     const struct balance *balance = batch->balance;
     const struct job *job = balance->tried[tried];
@@ -151,14 +151,14 @@ static void *go_through(void *state, guint number)
 {
     const struct balance *balance = state;
     const guint ranks = balance->ranks->len;
-    struct batch *batch = g_new(struct batch, 1);
-    *batch = (struct batch){balance,
-                            graph_view(balance->graph),
-                            g_new0(uint32_t, ranks),
-                            g_new0(uint32_t, ranks),
-                            g_new0(struct load, balance->jobs.all->len),
-                            g_ptr_array_new(),
-                            .all_loads = ARRAY_OF(struct load)};
+    struct phase_batch *batch = g_new(struct phase_batch, 1);
+    *batch = (struct phase_batch){balance,
+                                  graph_view(balance->graph),
+                                  g_new0(uint32_t, ranks),
+                                  g_new0(uint32_t, ranks),
+                                  g_new0(struct load, balance->jobs.all->len),
+                                  g_ptr_array_new(),
+                                  .all_loads = ARRAY_OF(struct load)};
     for (guint i = 0; i < balance->tried_count; i++)
         batch->surpluses[i] = g_new0(struct surplus, ranks);
     for (uint64_t phase = (uint64_t)number * balance->phases / balance->batches;
@@ -181,7 +181,7 @@ static void *go_through(void *state, guint number)
 static bool add_batch(void *state, void *made, guint stage)
 {
     const struct balance *balance = state;
-    struct batch *batch = made;
+    struct phase_batch *batch = made;
     (void)stage;
     EACH (const struct load, load, batch->all_loads) {
         load->job->mean_ns += load->sum / balance->ranks->len;
@@ -239,10 +239,10 @@ static bool find_heavy_ranks(struct job *job, const GArray *ranks)
     return moves;
 }
 
-static void add_finding(struct job *job, struct analysis_context *context,
+static void add_finding(struct job *job, struct analysis_results *results,
                         const struct tally *waiting, guint ranks, bool moves)
 {
-    struct finding finding = tally_finding(&job->heavy, context, "mpi-imbalance");
+    struct finding finding = tally_finding(&job->heavy, results, FINDING_MPI_IMBALANCE);
     const struct site *wait = tally_site(waiting);
     g_autofree char *heavy = tally_who(&job->heavy);
     const guint count = job->heavy.processes->len;
@@ -272,12 +272,12 @@ static void add_finding(struct job *job, struct analysis_context *context,
     finding.site = *job->activity->site;
     if (job->code)
         host_code_blame(&code, &finding);
-    analysis_add(context, finding, &job->heavy.remedy);
+    analysis_add(results, finding, &job->heavy.remedy);
 }
 
-void balance_add_findings(struct analysis_context *context, const struct tally *waiting)
+void balance_add_findings(struct analysis_results *results, const struct tally *waiting)
 {
-    const struct links *links = context->links;
+    const struct links *links = results->links;
     struct balance balance = {links->graph, &links->meetings, ARRAY_OF(struct member),
                               groups_new(sizeof(struct job)), .job_of = g_ptr_array_new()};
     EACH (const struct member, member, links->graph->members)
@@ -285,12 +285,12 @@ void balance_add_findings(struct analysis_context *context, const struct tally *
             g_array_append_val(balance.ranks, *member);
     balance.phases = (guint)(links->meetings.len / MAX(balance.ranks->len, 1)) + 1;
     balance.batches = MIN(balance.phases, links->graph->slab_ends->len);
-    find_jobs(&balance, context);
-    try_jobs(&balance, SHARE_MIN * (double)context->document->steady_ns);
+    find_jobs(&balance, results);
+    try_jobs(&balance, SHARE_MIN * (double)results->document->steady_ns);
     EACH_POINTER (struct job, job, balance.jobs.all) {
         bool moves = job->surpluses && find_heavy_ranks(job, balance.ranks);
         if (job->heavy.count)
-            add_finding(job, context, waiting, balance.ranks->len, moves);
+            add_finding(job, results, waiting, balance.ranks->len, moves);
         g_free(job->surpluses);
         tally_clear(&job->heavy);
     }

@@ -5,6 +5,6 @@
 #include "tools/analyses/common/tally.h"
 
 /* `waiting` has the call paths at which ranks wait for each other. */
-void balance_add_findings(struct analysis_context *context, const struct tally *waiting);
+void balance_add_findings(struct analysis_results *results, const struct tally *waiting);
 
 #endif

@@ -89,8 +89,9 @@ static const struct site *choice_of_gpu(const struct timeline *timeline)
     return first;
 }
 
-static void visit(void *state, const struct timeline *timeline)
+static void visit(void *state, const struct batch *batch)
 {
+    const struct timeline *timeline = batch->timeline;
     struct ranks *ranks = state;
     EACH (const struct device, device, timeline->devices) {
         struct gpu *gpu = groups_get(
@@ -99,7 +100,7 @@ static void visit(void *state, const struct timeline *timeline)
         tally_add(&gpu->users, timeline->process, device->shared ? choice_of_gpu(timeline) : NULL,
                   timeline_steady_ns(timeline));
     }
-    if (!ranks->context->wants_tables)
+    if (!analysis_has_tables(ranks->context))
         return;
     add_row(ranks, timeline);
     EACH (const struct message, message, timeline->messages) {
@@ -132,7 +133,7 @@ static char *grid_of(const struct groups *pairs, int size)
     return g_string_free(grid, FALSE);
 }
 
-static void add_tables(const struct ranks *ranks, struct analysis_context *context)
+static void add_tables(const struct ranks *ranks, struct analysis_results *results)
 {
     static const struct column rank_columns[] = {{"rank", "rank", UNIT_PLAIN},
                                                  {"pid", NULL, UNIT_PLAIN},
@@ -147,7 +148,7 @@ static void add_tables(const struct ranks *ranks, struct analysis_context *conte
                                                  {"to", "to", UNIT_PLAIN},
                                                  {"messages", "messages", UNIT_COUNT},
                                                  {"bytes", "bytes", UNIT_BYTES}};
-    struct document *document = context->document;
+    struct document *document = results->document;
     spread_tell(document, ranks->rows, 5, "A rank's time in MPI, in steady state");
     json_array_extend(
         DOCUMENT_TABLE(document, "ranks",
@@ -155,7 +156,7 @@ static void add_tables(const struct ranks *ranks, struct analysis_context *conte
                        rank_columns),
         ranks->rows);
     json_t *rows = DOCUMENT_TABLE(document, "matrix",
-                                  filter_hides_events(context->selection->filter)
+                                  filter_hides_events(results->context->selection->filter)
                                       ? "Point-to-point messages"
                                       : "Point-to-point messages, over the whole run",
                                   pair_columns);
@@ -163,16 +164,16 @@ static void add_tables(const struct ranks *ranks, struct analysis_context *conte
         TABLE_ADD(rows, json_integer(pair->key.kind), json_integer(pair->key.detail),
                   json_integer(pair->messages), json_integer(pair->bytes));
     table_sort(rows, 3);
-    int size = run_leader(selection_main_run(context->selection))->world_size;
+    int size = run_leader(selection_main_run(results->context->selection))->world_size;
     if (size <= GRID_RANKS_MAX)
         g_array_index(document->tables, struct table, document->tables->len - 1).sketch =
             grid_of(&ranks->pairs, size);
-    if (size == 0 && !analysis_has_verdict(context))
-        document_say(document->warnings, "this run has no MPI ranks");
+    if (size == 0 && !analysis_has_verdict(results->context))
+        warnings_add(document->warnings, WARNING_NO_MPI_RANKS, "this run has no MPI ranks");
 }
 
 /* The remedy gives each process a GPU of its own, of which there may be too few. */
-static void judge_placement(struct ranks *ranks, struct analysis_context *context)
+static void judge_placement(struct ranks *ranks, struct analysis_results *results)
 {
     struct tally piled = {0};
     int idle = 0;
@@ -190,7 +191,7 @@ static void judge_placement(struct ranks *ranks, struct analysis_context *contex
     }
     if (!piled.count)
         return;
-    struct finding finding = tally_finding(&piled, context, "gpu-placement");
+    struct finding finding = tally_finding(&piled, results, FINDING_GPU_PLACEMENT);
     g_autofree char *who = tally_who(&piled);
     finding.attainable_share = share;
     finding.is_measured = true;
@@ -202,16 +203,16 @@ static void judge_placement(struct ranks *ranks, struct analysis_context *contex
         "let the launcher set CUDA_VISIBLE_DEVICES for each rank.");
     finding.evidence =
         json_pack("{si sI}", "idle_gpus", idle, "processes", (json_int_t)piled.count);
-    analysis_add(context, finding, &context->links->sharing);
+    analysis_add(results, finding, &results->links->sharing);
     tally_clear(&piled);
 }
 
-static void finish(void *state, struct analysis_context *context)
+static void finish(void *state, struct analysis_results *results)
 {
     struct ranks *ranks = state;
-    if (context->wants_tables)
-        add_tables(ranks, context);
-    judge_placement(ranks, context);
+    if (analysis_has_tables(results->context))
+        add_tables(ranks, results);
+    judge_placement(ranks, results);
     EACH_POINTER (struct gpu, gpu, ranks->gpus.all)
         tally_clear(&gpu->users);
     groups_clear(&ranks->pairs);
@@ -221,4 +222,5 @@ static void finish(void *state, struct analysis_context *context)
 }
 
 const struct analysis ranks_analysis = {
-    .start = start, .visit_timeline = visit, .finish = finish, .visits_apart = true};
+    "ranks",        SUBJECT_MPI,    INPUT_TIMELINE | INPUT_GRAPH,
+    .start = start, .visit = visit, .finish = finish};

@@ -2,12 +2,12 @@
  * findings. */
 #include <math.h>
 
-#include "tools/analyses/common/critical_path.h"
 #include "tools/analyses/mpi/balance.h"
 #include "tools/base/arrays.h"
 #include "tools/base/progress.h"
 #include "tools/base/task.h"
 #include "tools/base/units.h"
+#include "tools/graph/critical_path.h"
 #include "tools/trace/filter.h"
 
 #define NODES_LOOKED_AT 200 /* before a late call */
@@ -39,7 +39,7 @@ struct rank { /* keyed by process */
 };
 
 struct waits {
-    struct analysis_context *context;
+    struct analysis_results *results;
     struct groups delays, ranks;
     struct tally all;
 };
@@ -89,7 +89,7 @@ struct explained { /* a wait, with all that it takes the graph to know */
 
 static void *explain_slab(void *state, guint slab)
 {
-    const struct links *links = ((const struct waits *)state)->context->links;
+    const struct links *links = ((const struct waits *)state)->results->links;
     struct graph view = graph_view(links->graph);
     const struct graph *graph = &view;
     g_autoptr(GArray) waits = links_waits(links, graph, slab);
@@ -110,7 +110,7 @@ static void *explain_slab(void *state, guint slab)
 
 static void add_wait(struct waits *waits, const struct explained *explained)
 {
-    const struct graph *graph = waits->context->links->graph;
+    const struct graph *graph = waits->results->links->graph;
     const struct wait *wait = &explained->wait;
     const struct activity *call = ACTIVITY(graph, explained->call);
     const struct activity *cause = ACTIVITY(graph, explained->cause);
@@ -118,13 +118,13 @@ static void add_wait(struct waits *waits, const struct explained *explained)
     const int64_t ns = explained->ns;
     const struct host_code *code =
         link.is_gap && cause->from
-            ? host_codes_find(waits->context->host_codes, cause->from, cause->site)
+            ? host_codes_find(waits->results->host_codes, cause->from, cause->site)
             : NULL;
     const struct process *waiter = graph_member_of(graph, wait->waiter)->process;
     const struct process *late = graph_member_of(graph, link.node)->process;
     struct delay *delay = groups_get(
         &waits->delays, (struct group_key){call->site, code ? code->site : cause->site, wait->kind,
-                                           AS_NUMBER(critical_path_kind(cause, link.is_gap))});
+                                           critical_path_kind(cause, link.is_gap)});
     delay->call = call->name;
     delay->cause = cause;
     delay->code =
@@ -151,13 +151,13 @@ static bool add_slab(void *waits, void *made, guint stage)
 
 static const char *cause_kind(const struct delay *delay)
 {
-    return AS_POINTER(delay->key.detail);
+    return path_kind_name((enum path_kind)delay->key.detail);
 }
 
-static void add_finding(struct delay *delay, struct analysis_context *context)
+static void add_finding(struct delay *delay, struct analysis_results *results)
 {
     const struct site *waiting = delay->key.first;
-    struct finding finding = tally_finding(&delay->late, context, "mpi-late-sender");
+    struct finding finding = tally_finding(&delay->late, results, FINDING_MPI_LATE_SENDER);
     g_autofree char *waiters = tally_who(&delay->waiters);
     g_autofree char *late = tally_who(&delay->late);
     g_autofree char *what = delay->code ? host_code_words(delay->code)
@@ -183,13 +183,13 @@ static void add_finding(struct delay *delay, struct analysis_context *context)
                   "waiting_line", cell_if(waiting->place.file, waiting->place.line));
     if (delay->code)
         host_code_blame(delay->code, &finding);
-    analysis_add(context, finding, &delay->late.remedy);
+    analysis_add(results, finding, &delay->late.remedy);
 }
 
 static bool is_shown(const struct waits *waits, const struct tally *tally)
 {
     EACH_POINTER (const struct process, process, tally->processes)
-        if (filter_has_rank(waits->context->selection->filter, process->rank))
+        if (filter_has_rank(waits->results->context->selection->filter, process->rank))
             return true;
     return false;
 }
@@ -235,47 +235,47 @@ static void add_tables(struct waits *waits, struct document *document)
     table_sort(rows, 1);
 }
 
-static void say_if_partial(struct analysis_context *context)
+static void say_if_partial(struct analysis_results *results)
 {
-    const struct links *links = context->links;
+    const struct links *links = results->links;
     if (links->ranks && links->ranks < (guint)run_leader(links->run)->world_size)
-        document_say(context->document->warnings,
+        warnings_add(results->document->warnings, WARNING_RANKS_MISSING,
                      "the MPI analysis is partial: waiting for a missing rank is taken for the "
                      "time of the transfer");
     else if (links->unmatched)
-        document_say(
-            context->document->warnings,
+        warnings_add(
+            results->document->warnings, WARNING_MESSAGES_UNMATCHED,
             "the MPI analysis is partial: %s of %s sends and receives have no partner in the trace",
             words_count(links->unmatched).text, words_count(links->messages).text);
 }
 
-static void finish(void *state, struct analysis_context *context)
+static void finish(void *state, struct analysis_results *results)
 {
     (void)state;
-    if (!context->links)
+    if (!results->links)
         return;
-    struct waits waits = {context, groups_new(sizeof(struct delay)),
+    struct waits waits = {results, groups_new(sizeof(struct delay)),
                           .ranks = groups_new(sizeof(struct rank))};
-    say_if_partial(context);
-    progress_start("explaining waits", context->links->waits->len);
-    pipeline_run(&(struct pipeline){&waits, context->links->waits->len, 1,
+    say_if_partial(results);
+    progress_start("explaining waits", results->links->waits->len);
+    pipeline_run(&(struct pipeline){&waits, results->links->waits->len, 1,
                                     MIN(task_threads(), VIEWS_MAX), explain_slab,
                                     .pass = add_slab});
-    if (context->wants_tables)
-        add_tables(&waits, context->document);
+    if (analysis_has_tables(results->context))
+        add_tables(&waits, results->document);
     EACH_POINTER (struct delay, delay, waits.delays.all) {
         bool is_kernel = delay->cause->role == ROLE_WORK && delay->cause->kind == WORK_KERNEL;
         /* On a shared GPU some rank's kernel always ends last. */
-        if (delay->late.remedy.buckets && (delay->code || (is_kernel && !context->shares_gpus)))
-            add_finding(delay, context);
+        if (delay->late.remedy.buckets && (delay->code || (is_kernel && !results->shares_gpus)))
+            add_finding(delay, results);
         tally_clear(&delay->waiters);
         tally_clear(&delay->late);
     }
     if (waits.all.count)
-        balance_add_findings(context, &waits.all);
+        balance_add_findings(results, &waits.all);
     tally_clear(&waits.all);
     groups_clear(&waits.delays);
     groups_clear(&waits.ranks);
 }
 
-const struct analysis waits_analysis = {.finish = finish};
+const struct analysis waits_analysis = {"waits", SUBJECT_MPI, INPUT_GRAPH, .finish = finish};

@@ -1,16 +1,35 @@
-#include "tools/analyses/summary/overview.h"
-
+/* The few facts about the GPUs that stand above every list of findings. The engine runs this
+ * analysis first whenever timelines are read, so the others can use what it leaves in the results.
+ */
+#include "tools/analyses/analysis.h"
 #include "tools/base/arrays.h"
 #include "tools/base/units.h"
-#include "tools/trace/selection.h"
+#include "tools/timeline/idle.h"
 
 #define SHARE_WORTH_MENTIONING 0.1
 /* Four ranks that keep a GPU busy wait for each other 75% of the time. */
 #define CROWDED_SHARE 0.8
 
-struct overview overview_new(void)
+struct overview {
+    int processes, gpu_processes, ranks;
+    const char *device_name;
+    int64_t steady_ns; /* the longest of any process */
+    /* Summed over processes and their devices: */
+    int64_t device_ns, kernel_ns, nccl_ns;
+    int64_t host_ns, mpi_ns; /* of ranks without a device */
+    int64_t untimed;
+    int64_t idle_ns[IDLE_CAUSE_COUNT];
+    GPtrArray *sharers, *on_host; /* struct process */
+    struct host_codes *host_codes;
+};
+
+static void *start(const struct analysis_context *context)
 {
-    return (struct overview){.sharers = g_ptr_array_new(), .on_host = g_ptr_array_new()};
+    (void)context;
+    struct overview *overview = g_new(struct overview, 1);
+    *overview = (struct overview){
+        .sharers = g_ptr_array_new(), .on_host = g_ptr_array_new(), .host_codes = host_codes_new()};
+    return overview;
 }
 
 static void add_slice(void *overview, const struct idle_slice *slice)
@@ -42,9 +61,12 @@ static void add_host_rank(struct overview *overview, const struct timeline *time
             overview->mpi_ns += timeline_shown_ns(timeline, call->start, call->end);
 }
 
-void overview_add(struct overview *overview, const struct timeline *timeline)
+static void visit(void *state, const struct batch *batch)
 {
+    struct overview *overview = state;
+    const struct timeline *timeline = batch->timeline;
     bool shares = false;
+    host_codes_add(overview->host_codes, timeline);
     overview->processes++;
     overview->ranks += timeline->process->rank >= 0;
     overview->untimed += timeline->untimed;
@@ -91,7 +113,7 @@ static void tell_steady_state(const struct overview *overview, struct document *
 }
 
 /* A GPU that idles for a reason with no finding must not pass for a healthy one. */
-static void mention_unadvised(const struct overview *overview, struct analysis_context *context)
+static void mention_unadvised(const struct overview *overview, struct analysis_results *results)
 {
     static const enum idle_cause unadvised[] = {IDLE_LOADING, IDLE_OTHER_CALL,     IDLE_QUEUED,
                                                 IDLE_STREAM,  IDLE_DEFAULT_STREAM, IDLE_FINISHED,
@@ -100,8 +122,8 @@ static void mention_unadvised(const struct overview *overview, struct analysis_c
         double ns = (double)overview->idle_ns[unadvised[i]];
         if (ns <= SHARE_WORTH_MENTIONING * (double)overview->device_ns)
             continue;
-        context->has_doubts = true;
-        document_say(context->document->closing,
+        results->has_doubts = true;
+        document_say(results->document->closing,
                      "Idle time without a finding: %s of steady state is \"%s\"; `warptrace gaps` "
                      "shows more.",
                      words_share(ns, (double)overview->device_ns).text,
@@ -109,73 +131,82 @@ static void mention_unadvised(const struct overview *overview, struct analysis_c
     }
 }
 
-static void mention_crowding(const struct overview *overview, struct analysis_context *context)
+static void mention_crowding(const struct overview *overview, struct analysis_results *results)
 {
     double ns = (double)overview->idle_ns[IDLE_OTHER_PROCESS];
     if (ns <= CROWDED_SHARE * (double)overview->device_ns)
         return;
-    context->has_doubts = true;
-    document_say(context->document->closing,
+    results->has_doubts = true;
+    document_say(results->document->closing,
                  "Other ranks hold a rank's GPU for %s of steady state. Switching between them "
                  "has no finding; try fewer ranks for each GPU, or NVIDIA's MPS.",
                  words_share(ns, (double)overview->device_ns).text);
 }
 
-static void raise_doubts(const struct overview *overview, struct analysis_context *context)
+static void raise_doubts(const struct overview *overview, struct analysis_results *results)
 {
-    const struct run *run = context->selection->timeline;
-    context->has_doubts =
+    const struct run *run = results->context->selection->timeline;
+    results->has_doubts =
         overview->on_host->len > 0 || overview->ranks < run_leader(run)->world_size;
     EACH (const struct process, process, run->processes)
-        context->has_doubts |= !process_is_complete(process);
-    context->mpi_share =
+        results->has_doubts |= !process_is_complete(process);
+    results->mpi_share =
         overview->gpu_processes
             ? (double)overview->idle_ns[IDLE_MPI] / (double)MAX(overview->device_ns, 1)
             : MIN(1, (double)overview->mpi_ns / (double)MAX(overview->host_ns, 1));
     if (overview->untimed)
-        document_say(context->document->warnings,
+        warnings_add(results->document->warnings, WARNING_INVALID_TIMES,
                      "%s no valid times; what lies near is blamed on nothing",
                      words_of(overview->untimed, "event has", "events have").text);
 }
 
-void overview_tell(const struct overview *overview, struct analysis_context *context)
+static void overview_tell(const struct overview *overview, struct analysis_results *results)
 {
-    struct document *document = context->document;
+    struct document *document = results->document;
     document->steady_ns = overview->steady_ns;
     json_object_set_new(document->fields, "steady_ns",
                         cell_if(overview->steady_ns, overview->steady_ns));
-    context->shares_gpus = overview->sharers->len > 0;
-    raise_doubts(overview, context);
+    results->shares_gpus = overview->sharers->len > 0;
+    raise_doubts(overview, results);
     if (overview->gpu_processes)
         tell_steady_state(overview, document);
     else if (overview->steady_ns)
         document_say(document->opening, "Steady state, while MPI was running: %s",
                      words_ns((double)overview->steady_ns).text);
     if (!overview->gpu_processes && overview->processes)
-        document_say(document->warnings, "nothing ran on a GPU, so there are no kernels, gaps or "
-                                         "transfers to judge; `warptrace summary` shows the rest");
-    if (analysis_has_verdict(context)) {
-        mention_unadvised(overview, context);
-        mention_crowding(overview, context);
+        warnings_add(document->warnings, WARNING_NO_GPU_WORK,
+                     "nothing ran on a GPU, so there are no kernels, gaps or "
+                     "transfers to judge; `warptrace summary` shows the rest");
+    if (analysis_has_verdict(results->context)) {
+        mention_unadvised(overview, results);
+        mention_crowding(overview, results);
     }
     if (overview->sharers->len) {
         g_autofree char *who = processes_label(overview->sharers);
-        document_say(document->warnings,
+        warnings_add(document->warnings, WARNING_GPU_SHARED,
                      "%s: sharing a GPU, so one's turn on it does not count as "
                      "another's idle time",
                      who);
     }
     if (overview->on_host->len) {
         g_autofree char *who = processes_label(overview->on_host);
-        document_say(document->warnings,
+        warnings_add(document->warnings, WARNING_OPENACC_ON_HOST,
                      "%s: OpenACC constructs ran on the host; if that is not meant, check the "
                      "offload flags and ACC_DEVICE_TYPE",
                      who);
     }
 }
 
-void overview_clear(struct overview *overview)
+static void finish(void *state, struct analysis_results *results)
 {
+    struct overview *overview = state;
+    results->host_codes = overview->host_codes;
+    if (results->context->selection->timeline)
+        overview_tell(overview, results);
     g_ptr_array_unref(overview->sharers);
     g_ptr_array_unref(overview->on_host);
+    g_free(overview);
 }
+
+const struct analysis overview_analysis = {"overview",     SUBJECT_ALL,    INPUT_TIMELINE,
+                                           .start = start, .visit = visit, .finish = finish};

@@ -62,13 +62,21 @@ struct entry {
 struct summary {
     struct groups entries;
     json_t *processes;
+
+    /* Processes are read at once, but added up in their order. The lock guards the whole state. */
+    GMutex lock;
+    const struct run *run;
+    GArray **waiting; /* for each process, its entries until they are added */
+    guint added;      /* processes */
 };
 
 static void *start(const struct analysis_context *context)
 {
-    (void)context;
+    const struct run *run = context->selection->timeline;
     struct summary *summary = g_new(struct summary, 1);
-    *summary = (struct summary){groups_new(sizeof(struct entry)), json_array()};
+    *summary = (struct summary){groups_new(sizeof(struct entry)), json_array(), .run = run,
+                                .waiting = g_new0(GArray *, run ? run->processes->len + 1 : 1)};
+    g_mutex_init(&summary->lock);
     return summary;
 }
 
@@ -88,7 +96,7 @@ static struct entry entry_of(enum section_id section, sqlite3_stmt *row)
                           db_int(row, 5)};
 }
 
-static void *gather(struct db *db, const struct process *process)
+static GArray *gather(struct db *db, const struct process *process)
 {
     GArray *entries = ARRAY_OF(struct entry);
     for (enum section_id section = 0; section < SECTION_COUNT; section++) {
@@ -108,10 +116,8 @@ static void add_to(int64_t *sum, int64_t more)
         *sum = more > 0 ? INT64_MAX : INT64_MIN;
 }
 
-static void take(void *state, void *gathered, const struct process *process)
+static void take(struct summary *summary, const struct process *process, const GArray *entries)
 {
-    struct summary *summary = state;
-    g_autoptr(GArray) entries = gathered;
     int64_t total_ns[SECTION_COUNT] = {0};
     EACH (const struct entry, own, entries) {
         struct entry *entry = groups_get(&summary->entries, own->key);
@@ -129,7 +135,21 @@ static void take(void *state, void *gathered, const struct process *process)
               json_integer(total_ns[MPI_CALLS]), json_boolean(process_is_complete(process)));
 }
 
-static void finish(void *state, struct analysis_context *context)
+static void visit(void *state, const struct batch *batch)
+{
+    struct summary *summary = state;
+    const struct process *first = run_leader(summary->run);
+    GArray *own = gather(batch->db, batch->process);
+    g_mutex_lock(&summary->lock);
+    summary->waiting[batch->process - first] = own;
+    for (GArray *entries; (entries = summary->waiting[summary->added]); summary->added++) {
+        take(summary, first + summary->added, entries);
+        g_array_unref(entries);
+    }
+    g_mutex_unlock(&summary->lock);
+}
+
+static void finish(void *state, struct analysis_results *results)
 {
     static const struct column columns[] = {
         {"total_ns", "total", UNIT_NS}, {"count", "count", UNIT_COUNT},
@@ -144,10 +164,10 @@ static void finish(void *state, struct analysis_context *context)
         {"complete", "complete", UNIT_TEXT}};
     struct summary *summary = state;
     if (json_array_size(summary->processes) > 1)
-        document_say(context->document->opening, "Times and counts are summed over ranks.");
+        document_say(results->document->opening, "Times and counts are summed over ranks.");
     for (enum section_id section = 0; section < SECTION_COUNT; section++) {
         size_t column_count = G_N_ELEMENTS(columns) - (section == TRANSFERS ? 0 : 2);
-        json_t *rows = document_table(context->document, sections[section].key,
+        json_t *rows = document_table(results->document, sections[section].key,
                                       sections[section].title, columns, column_count);
         EACH_POINTER (const struct entry, entry, summary->entries.all) {
             if (entry->key.kind != section)
@@ -165,14 +185,17 @@ static void finish(void *state, struct analysis_context *context)
         }
         table_sort(rows, 0);
     }
-    spread_tell(context->document, summary->processes, 4, "A rank's time in kernels");
-    spread_tell(context->document, summary->processes, 7, "A rank's time in MPI");
-    json_array_extend(DOCUMENT_TABLE(context->document, "ranks", "Ranks", process_columns),
+    spread_tell(results->document, summary->processes, 4, "A rank's time in kernels");
+    spread_tell(results->document, summary->processes, 7, "A rank's time in MPI");
+    json_array_extend(DOCUMENT_TABLE(results->document, "ranks", "Ranks", process_columns),
                       summary->processes);
     groups_clear(&summary->entries);
     json_decref(summary->processes);
+    g_mutex_clear(&summary->lock);
+    g_free(summary->waiting);
     g_free(summary);
 }
 
 const struct analysis summary_analysis = {
-    .start = start, .gather = gather, .take = take, .finish = finish};
+    "summary",      SUBJECT_SUMMARY, INPUT_TABLES | INPUT_ANY_ORDER, DETAIL_TABLES, .start = start,
+    .visit = visit, .finish = finish};

@@ -100,8 +100,9 @@ static void add_stalls(struct managed *managed, const struct timeline *timeline,
     }
 }
 
-static void visit(void *state, const struct timeline *timeline)
+static void visit(void *state, const struct batch *batch)
 {
+    const struct timeline *timeline = batch->timeline;
     struct managed *managed = state;
     struct tally touches = {0};
     struct traffic traffic = read_events(timeline, &touches);
@@ -114,10 +115,10 @@ static void visit(void *state, const struct timeline *timeline)
     tally_clear(&touches);
 }
 
-static void add_finding(struct managed *managed, struct analysis_context *context)
+static void add_finding(struct managed *managed, struct analysis_results *results)
 {
     const struct traffic *traffic = &managed->thrashing;
-    struct finding finding = tally_finding(&managed->tally, context, "managed-thrash");
+    struct finding finding = tally_finding(&managed->tally, results, FINDING_MANAGED_THRASH);
     bool is_too_large = 2 * traffic->evicted_bytes > bytes_off_gpu(traffic);
     finding.message = g_strdup_printf(
         "%s of managed memory leave the GPU and come back about %s times, %s. Host and kernels "
@@ -140,10 +141,10 @@ static void add_finding(struct managed *managed, struct analysis_context *contex
                   (json_int_t)bytes_off_gpu(traffic), "cpu_faults",
                   (json_int_t)traffic->events[MANAGED_CPU_FAULT], "gpu_fault_groups",
                   (json_int_t)traffic->amounts[MANAGED_GPU_FAULT]);
-    analysis_add(context, finding, &managed->tally.remedy);
+    analysis_add(results, finding, &managed->tally.remedy);
 }
 
-static void finish(void *state, struct analysis_context *context)
+static void finish(void *state, struct analysis_results *results)
 {
     static const struct column columns[] = {{"direction", "direction", UNIT_TEXT},
                                             {"migrations", "migrations", UNIT_COUNT},
@@ -151,8 +152,8 @@ static void finish(void *state, struct analysis_context *context)
                                             {"copy_ns", "moving", UNIT_NS}};
     static const char *const directions[] = {"HtoD", "DtoH", "DtoD"};
     struct managed *managed = state;
-    json_t *rows = context->wants_tables
-                       ? DOCUMENT_TABLE(context->document, "migrations",
+    json_t *rows = analysis_has_tables(results->context)
+                       ? DOCUMENT_TABLE(results->document, "migrations",
                                         "Managed memory that faults moved in steady state", columns)
                        : NULL;
     for (int kind = MANAGED_HTOD; rows && kind <= MANAGED_DTOD; kind++)
@@ -161,10 +162,11 @@ static void finish(void *state, struct analysis_context *context)
                       json_integer(managed->all.amounts[kind]),
                       json_integer(managed->all.ns[kind]));
     if (managed->tally.count)
-        add_finding(managed, context);
+        add_finding(managed, results);
     tally_clear(&managed->tally);
     g_free(managed);
 }
 
 const struct analysis managed_analysis = {
-    .start = start, .visit_timeline = visit, .finish = finish};
+    "managed",      SUBJECT_TRANSFERS, INPUT_TIMELINE | INPUT_GRAPH | INPUT_TABLES,
+    .start = start, .visit = visit,    .finish = finish};

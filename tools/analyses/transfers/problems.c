@@ -164,41 +164,41 @@ void problems_end_device(struct problems *problems, int64_t kernel_ns)
 }
 
 static const struct advice {
-    const char *finding;
+    enum finding_id finding;
     int64_t least_copies;
     const char *fix, *acc_fix;
 } advices[PROBLEM_COUNT] = {
     [PROBLEM_PAGEABLE] =
-        {"transfer-pageable", 1,
+        {FINDING_TRANSFER_PAGEABLE, 1,
          "Keep the data on the GPU if the host need not see it. Else allocate the host buffer "
          "with cudaMallocHost, or pin it with cudaHostRegister.",
          "Keep the data on the device and update only what the host needs. Else pin it, with "
          "-gpu=mem:separate:pinnedalloc (NVHPC) or cudaHostRegister."},
-    [PROBLEM_SMALL] = {"transfer-small", 16,
+    [PROBLEM_SMALL] = {FINDING_TRANSFER_SMALL, 16,
                        "Pack the pieces into one buffer and copy that, or use cudaMemcpy2D for "
                        "rows at a fixed distance.",
                        "Pack the pieces into one array with a small loop, and update that."},
     [PROBLEM_NOT_OVERLAPPED] =
-        {"transfer-not-overlapped", 4,
+        {FINDING_TRANSFER_NOT_OVERLAPPED, 4,
          "Split the data into about eight pieces, and give each its copies and its kernel "
          "on a stream of its own, with cudaMemcpyAsync.",
          "Split the data into about eight pieces, and give each its updates and its "
          "construct on an async queue of its own."},
     [PROBLEM_UNCHANGED] =
-        {"transfer-redundant", 1,
+        {FINDING_TRANSFER_REDUNDANT, 1,
          "Copy this data once and keep it where it is needed. If a kernel overwrites it, "
          "restore it from a second array on the GPU.",
          "Update this data only after it has changed."},
     [PROBLEM_SUSPECT] =
-        {"transfer-redundant", 3,
+        {FINDING_TRANSFER_REDUNDANT, 3,
          "Record with --hash-transfers to be sure. If the data stays the same, copy it once.",
          NULL},
     [PROBLEM_MAPPED] =
-        {"transfer-redundant", 3,
+        {FINDING_TRANSFER_REDUNDANT, 3,
          "Put a data region around the loop that runs this, and update only what the host needs.",
          NULL},
     [PROBLEM_STAGED] =
-        {"transfer-mpi-staging", 4,
+        {FINDING_TRANSFER_MPI_STAGING, 4,
          "Pass the device pointers to MPI, which must be CUDA-aware. Else hide the exchange behind "
          "kernels that need no message.",
          "Pass the device pointers to MPI, which must be CUDA-aware, with host_data use_device. "
@@ -235,7 +235,7 @@ static char *reason_words(const struct fault *fault)
     }
 }
 
-static void add_finding(struct fault *fault, struct analysis_context *context)
+static void add_finding(struct fault *fault, struct analysis_results *results)
 {
     static const char *const ways[COPY_DIRECTION_COUNT] = {
         "to the GPU", "to the host", "within the GPU", "between GPUs", "within the host"};
@@ -243,7 +243,7 @@ static void add_finding(struct fault *fault, struct analysis_context *context)
     const struct sums *sums = &fault->sums;
     int direction = g_bit_nth_lsf(fault->directions, -1);
     bool has_one_direction = fault->directions == 1U << direction;
-    struct finding finding = tally_finding(&fault->tally, context, advice->finding);
+    struct finding finding = tally_finding(&fault->tally, results, advice->finding);
     g_autofree char *reason = reason_words(fault);
     g_autofree char *others = tally_other_lines(&fault->tally);
     finding.is_one_off = fault->key.detail;
@@ -261,7 +261,7 @@ static void add_finding(struct fault *fault, struct analysis_context *context)
                   (json_int_t)sums->copy_ns, "cost_ns", (json_int_t)sums->cost_ns, "steady_state",
                   !finding.is_one_off, "suspicion", finding.is_suspicion, "pinned_bytes_per_second",
                   fault->rate.bytes_per_second, "pinned_rate_source", fault->rate.source);
-    analysis_add(context, finding, &fault->tally.remedy);
+    analysis_add(results, finding, &fault->tally.remedy);
 }
 
 /* A data region also ends the allocating and freeing of its arrays. */
@@ -277,13 +277,13 @@ static void add_rules(struct problems *problems, const struct graph *graph)
     }
 }
 
-void problems_finish(struct problems *problems, struct analysis_context *context)
+void problems_finish(struct problems *problems, struct analysis_results *results)
 {
-    if (context->links)
-        add_rules(problems, context->links->graph);
+    if (results->links)
+        add_rules(problems, results->links->graph);
     EACH_POINTER (struct fault, fault, problems->faults.all) {
         if (fault->sums.count >= advices[fault->key.kind].least_copies)
-            add_finding(fault, context);
+            add_finding(fault, results);
         tally_clear(&fault->tally);
     }
     groups_clear(&problems->faults);

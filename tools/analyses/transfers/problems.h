@@ -70,6 +70,6 @@ void problems_add_message(struct problems *problems, const struct call *done, in
 void problems_end_device(struct problems *problems, int64_t kernel_ns);
 
 /* Frees them. */
-void problems_finish(struct problems *problems, struct analysis_context *context);
+void problems_finish(struct problems *problems, struct analysis_results *results);
 
 #endif

@@ -143,8 +143,9 @@ static void add_direct_messages(struct transfers *transfers, struct repeats *rep
                                  message->bytes, rate);
 }
 
-static void visit(void *state, const struct timeline *timeline)
+static void visit(void *state, const struct batch *batch)
 {
+    const struct timeline *timeline = batch->timeline;
     struct transfers *transfers = state;
     struct repeats *repeats = repeats_new(timeline);
     g_autoptr(GHashTable) steady = steady_sites(timeline);
@@ -209,16 +210,17 @@ static void add_tables(const struct transfers *transfers, struct document *docum
     table_sort(rows, 2);
 }
 
-static void finish(void *state, struct analysis_context *context)
+static void finish(void *state, struct analysis_results *results)
 {
     struct transfers *transfers = state;
-    if (context->wants_tables)
-        add_tables(transfers, context->document);
-    problems_finish(transfers->problems, context);
+    if (analysis_has_tables(results->context))
+        add_tables(transfers, results->document);
+    problems_finish(transfers->problems, results);
     groups_clear(&transfers->kinds);
     groups_clear(&transfers->sites);
     g_free(transfers);
 }
 
 const struct analysis transfers_analysis = {
-    .start = start, .visit_timeline = visit, .finish = finish, .visits_apart = true};
+    "transfers",    SUBJECT_TRANSFERS, INPUT_TIMELINE | INPUT_GRAPH,
+    .start = start, .visit = visit,    .finish = finish};

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "tools/base/arrays.h"
+#include "tools/base/errors.h"
 #include "tools/engine/distributed/launcher.h"
 #include "tools/engine/distributed/serialize.h"
-#include "tools/output/terminal.h"
 
 #define NAP_MIN_US 50
 #define NAP_MAX_US 2000
@@ -109,8 +109,8 @@ bool workers_join(void)
         if (launch.transport)
             launch.transport->leave();
         if (launch.rank > 0 && launch.is_in_script)
-            terminal_remark("rank %d leaves the report to rank 0; with --alone it makes its own",
-                            launch.rank);
+            log_remark("rank %d leaves the report to rank 0; with --alone it makes its own",
+                       launch.rank);
         return launch.rank == 0;
     }
     team.transport = launch.transport;

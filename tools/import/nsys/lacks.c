@@ -48,27 +48,3 @@ const char *lacks_reason(const struct run *run, unsigned needed)
             return words[i].name;
     return NULL;
 }
-
-unsigned lacks_hiding(const char *id)
-{
-    static const struct {
-        const char *pattern;
-        unsigned lacks;
-    } needs[] = {
-        {"uncoalesced-access", LACKS_MEMORY_PASS},
-        {"bank-conflict", LACKS_MEMORY_PASS},
-        {"out-of-bounds", LACKS_MEMORY_PASS},
-        {"mpi-deadlock", LACKS_ENDING},
-        {"mpi-mismatch", LACKS_ENDING},
-        {"device-leak", LACKS_CUDA | LACKS_ALLOCATIONS},
-        {"transfer-redundant", LACKS_CUDA | LACKS_ADDRESSES},
-        {"low-occupancy", LACKS_CUDA | LACKS_GRAPH_NODES},
-        {"mpi-*", LACKS_MPI},
-        {"*-mpi-*", LACKS_CUDA | LACKS_MPI},
-        {"*", LACKS_CUDA},
-    };
-    size_t i = 0;
-    while (!g_pattern_match_simple(needs[i].pattern, id))
-        i++;
-    return needs[i].lacks;
-}

@@ -16,7 +16,4 @@ unsigned lacks_of_note(const char *note);
 /* Why a run cannot be judged on any of these, as in "no MPI calls". NULL if it can. */
 const char *lacks_reason(const struct run *run, unsigned needed);
 
-/* What a finding of this id needs: without it, its absence proves nothing. */
-unsigned lacks_hiding(const char *id);
-
 #endif

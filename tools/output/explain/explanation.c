@@ -52,7 +52,7 @@ struct explanation explanation_of(const struct finding_kind *kind)
         g_autofree char *own_label = g_strchomp(g_strndup(*line, LABEL_WIDTH));
         label = *own_label ? intern(own_label) : label;
         if (strcmp(label, "Finding") == 0)
-            is_wanted = strcmp(text, kind->id) == 0;
+            is_wanted = strcmp(text, kind->name) == 0;
         else if (is_wanted)
             add_line(&explanation, label, *own_label, text);
     }

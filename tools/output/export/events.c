@@ -6,6 +6,7 @@
 #include "tools/db/schema.h"
 #include "tools/output/export/export.h"
 #include "tools/output/export/layers.h"
+#include "tools/output/print.h"
 #include "tools/results/document.h"
 #include "tools/timeline/matching.h"
 #include "tools/trace/clocks.h"
@@ -265,11 +266,11 @@ static void write_layer(struct writer *writer, const struct layer *layer)
                                        is_unfinished ? CLAMP(process->end, start + 3, TIME_MAX + 3)
                                                      : start + MAX(duration, 0));
         int64_t end = until;
-        struct lane *lane = tracks_place(lanes, layer->stacking, from, &end);
+        struct track_lane *lane = tracks_place(lanes, layer->stacking, from, &end);
         writer->counts->shortened += end < until && !is_unfinished;
         if (!lane->id)
             lane->id = new_track(writer, layer, row,
-                                 (guint)(lane - &g_array_index(lanes, struct lane, 0)));
+                                 (guint)(lane - &g_array_index(lanes, struct track_lane, 0)));
         const struct point at = {process, lane->id, from};
         write_slice(writer, row, at, duration < 0 ? -1 : end - from);
         if (!db_is_null(row, COLUMN_LAUNCH_THREAD))
@@ -326,21 +327,19 @@ static bool write_process(struct writer *writer, const struct process *process,
     return db_close(writer->db, error);
 }
 
-static void write_metadata(const struct selection *selection, const GPtrArray *warnings, FILE *out)
+static void write_metadata(const struct selection *selection, const GArray *warnings, FILE *out)
 {
-    json_t *texts = json_array();
-    EACH_POINTER (const char, warning, warnings)
-        json_array_append_new(texts, cell_text(warning));
-    json_t *facts = json_pack("{ss ss so so}", "run", selection->timeline->name, "command",
+    json_t *facts = json_pack("{ss ss so}", "run", selection->timeline->name, "command",
                               run_leader(selection->timeline)->command, "filter",
-                              filter_as_object(selection->filter), "warnings", texts);
+                              filter_as_object(selection->filter));
+    json_set_warnings(facts, warnings);
     fputs("\n],\n\"displayTimeUnit\":\"ns\",\n\"otherData\":", out);
     json_dumpf(facts, out, JSON_COMPACT);
     fputs("}\n", out);
     json_decref(facts);
 }
 
-bool export_events(const struct selection *selection, const GPtrArray *warnings, FILE *out,
+bool export_events(const struct selection *selection, const GArray *warnings, FILE *out,
                    struct event_counts *counts, GError **error)
 {
     const struct run *run = selection->timeline;

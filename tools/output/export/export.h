@@ -12,8 +12,8 @@ struct event_counts {
     int64_t shortened; /* so that they nest */
 };
 
-/* Trace Event JSON. The warnings, which are texts, go into its metadata. */
-bool export_events(const struct selection *selection, const GPtrArray *warnings, FILE *out,
+/* Trace Event JSON. The warnings go into its metadata. */
+bool export_events(const struct selection *selection, const GArray *warnings, FILE *out,
                    struct event_counts *counts, GError **error);
 
 enum folded_part {

@@ -17,14 +17,14 @@ enum stacking {
     STACK_NEVER
 };
 
-struct lane {
+struct track_lane {
     int id;       /* 0 until the caller has named it */
     GArray *ends; /* of the open slices */
 };
 
-/* `lanes` is an array of struct lane, from tracks_new_row. Where a slice fits on no track, `end` is
- * moved back until it does. */
-struct lane *tracks_place(GArray *lanes, enum stacking stacking, int64_t start, int64_t *end);
+/* `lanes` is an array of struct track_lane, from tracks_new_row. Where a slice fits on no track,
+ * `end` is moved back until it does. */
+struct track_lane *tracks_place(GArray *lanes, enum stacking stacking, int64_t start, int64_t *end);
 
 GArray *tracks_new_row(void);
 

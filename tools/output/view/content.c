@@ -126,11 +126,15 @@ json_t *content_of_study(const struct gathering *gathering, GArray *examples)
     EACH (const struct table, table, document->tables)
         if (table->title && json_array_size(table->rows))
             json_array_append_new(tables, table_of(table));
+    json_t *warnings = json_array();
+    EACH (const struct warning, warning, document->warnings)
+        if (json_array_size(warnings) < WARNINGS_MAX)
+            json_array_append_new(warnings, text_cut(warning->text, PARAGRAPH_BYTES_MAX));
     return json_pack(
         "{sI sI so so si so so si so so so so so}", "wall_ns", (json_int_t)document->wall_ns,
         "steady_ns", (json_int_t)document->steady_ns, "opening", paragraphs(document->opening),
-        "warnings", paragraphs(document->warnings), "warning_count", (int)document->warnings->len,
-        "closing", paragraphs(document->closing), "findings", findings, "finding_count",
+        "warnings", warnings, "warning_count", (int)document->warnings->len, "closing",
+        paragraphs(document->closing), "findings", findings, "finding_count",
         (int)document->findings->len, "tables", tables, "cause_hues", cause_hues(document),
         "bandwidth", charts_bandwidth(&gathering->charts), "matrix", charts_matrix(document),
         "warps", cut(charts_warps(&gathering->charts, document), CELL_BYTES_MAX));

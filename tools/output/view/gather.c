@@ -6,17 +6,9 @@
 
 #define WINDOWS_MAX 256 /* of a process; later ones are shown as one */
 
-void gathering_init(struct gathering *gathering, struct analysis_context *context)
-{
-    context->wants_tables = context->wants_verdict = context->wants_path = true;
-    *gathering = (struct gathering){context->document, .arrows = ARRAY_OF(struct mark)};
-    scene_init(&gathering->scene, context->selection);
-    charts_init(&gathering->charts);
-    context->harvest = gathering;
-}
-
 void gathering_clear(struct gathering *gathering)
 {
+    g_clear_pointer(&gathering->pairing, pairing_finish);
     scene_clear(&gathering->scene);
     charts_clear(&gathering->charts);
     g_array_unref(gathering->arrows);
@@ -85,23 +77,25 @@ static void add_windows(struct scene *scene, const struct timeline *timeline)
     }
 }
 
-static void *start(const struct analysis_context *context)
+void gathering_init(struct gathering *gathering, const struct selection *selection,
+                    const struct document *document)
 {
-    struct gathering *gathering = context->harvest;
-    gathering->scene.context = context;
-    if (context->selection->timeline)
-        gathering->pairing = pairing_new(context->selection->timeline, add_arrow, gathering);
-    return gathering;
+    *gathering = (struct gathering){document, .arrows = ARRAY_OF(struct mark)};
+    scene_init(&gathering->scene, selection);
+    charts_init(&gathering->charts);
+    gathering->scene.timeline_run = selection->timeline;
+    if (selection->timeline)
+        gathering->pairing = pairing_new(selection->timeline, add_arrow, gathering);
 }
 
-static void visit_memory(void *state, struct db *db, const struct process *process)
-{
-    charts_add_warps(&((struct gathering *)state)->charts, db, process);
-}
-
-static void visit_timeline(void *state, const struct timeline *timeline)
+static void visit(void *state, const struct batch *batch)
 {
     struct gathering *gathering = state;
+    const struct timeline *timeline = batch->timeline;
+    if (!timeline) {
+        charts_add_warps(&gathering->charts, batch->db, batch->process);
+        return;
+    }
     struct scene *scene = &gathering->scene;
     struct episode steady =
         episode_of(scene, timeline->process, timeline->steady_start, timeline->steady_end);
@@ -114,39 +108,33 @@ static void visit_timeline(void *state, const struct timeline *timeline)
     charts_add_copies(&gathering->charts, timeline);
 }
 
-static void finish(void *state, struct analysis_context *context)
+static void finish(void *state, struct analysis_results *results)
 {
     struct gathering *gathering = state;
-    gathering->scene.context = NULL;
     int64_t unpaired =
         gathering->pairing ? pairing_finish(g_steal_pointer(&gathering->pairing)) : 0;
     gathering->scene.unpaired =
-        context->selection->filter ? 0 : unpaired; /* else they may be hidden */
+        results->context->selection->filter ? 0 : unpaired; /* else they may be hidden */
 }
 
-const struct analysis gather_analysis = {.start = start,
-                                         .visit_memory = visit_memory,
-                                         .visit_timeline = visit_timeline,
-                                         .finish = finish};
-
-static enum hue hue_of(const char *kind)
+struct analysis_instance gathering_analysis(struct gathering *gathering)
 {
-    static const struct {
-        const char *kind;
-        enum hue hue;
-    } hues[] = {{"kernels", HUE_KERNEL},
-                {"copies", HUE_COPY},
-                {"memsets", HUE_COPY},
-                {"host code", HUE_HOST},
-                {"starting work", HUE_LAUNCH},
-                {"page faults", HUE_ALLOCATION},
-                {"MPI", HUE_MPI},
-                {"NCCL", HUE_MPI}};
-    for (size_t i = 0; i < G_N_ELEMENTS(hues); i++)
-        if (strcmp(kind, hues[i].kind) == 0)
-            return hues[i].hue;
-    return HUE_OTHER;
+    static const struct analysis analysis = {"gather", SUBJECT_ALL,
+                                             INPUT_MEMORY_PASS | INPUT_TIMELINE | INPUT_TABLES,
+                                             .visit = visit, .finish = finish};
+    return (struct analysis_instance){&analysis, gathering};
 }
+
+static const enum hue path_hues[PATH_KIND_COUNT] = {[PATH_KERNELS] = HUE_KERNEL,
+                                                    [PATH_COPIES] = HUE_COPY,
+                                                    [PATH_MEMSETS] = HUE_COPY,
+                                                    [PATH_NCCL] = HUE_MPI,
+                                                    [PATH_LAUNCHING] = HUE_LAUNCH,
+                                                    [PATH_HOST_CODE] = HUE_HOST,
+                                                    [PATH_PAGE_FAULTS] = HUE_ALLOCATION,
+                                                    [PATH_UNRECORDED] = HUE_OTHER,
+                                                    [PATH_MPI] = HUE_MPI,
+                                                    [PATH_CUDA_CALLS] = HUE_OTHER};
 
 void gathering_add_path(struct gathering *gathering)
 {
@@ -159,7 +147,7 @@ void gathering_add_path(struct gathering *gathering)
     EACH (const struct episode, episode, path) {
         if (episode->end < scene->from || episode->start > scene->until)
             continue;
-        struct label label = {episode->kind, .hue = hue_of(episode->kind)};
+        struct label label = {path_kind_name(episode->kind), .hue = path_hues[episode->kind]};
         struct mark mark = {episode->start, episode->end, scene_label(scene, label),
                             .to = scene_row_of(scene, episode)};
         if (mark.label == open.label && mark.to == open.to && mark.start <= open.end) {

@@ -14,13 +14,13 @@ struct gathering {
     GArray *arrows;                  /* that it has completed */
 };
 
-/* Fills the gathering that is the context's harvest. */
-extern const struct analysis gather_analysis;
+void gathering_init(struct gathering *gathering, const struct selection *selection,
+                    const struct document *document);
 
-/* Also makes it the context's harvest, and the context want what the page needs. */
-void gathering_init(struct gathering *gathering, struct analysis_context *context);
+/* The analysis that fills this gathering. */
+struct analysis_instance gathering_analysis(struct gathering *gathering);
 
-/* After the context, which leaves the critical path in its document. */
+/* Call this after the analyses, which leave the critical path in the document. */
 void gathering_add_path(struct gathering *gathering);
 
 void gathering_clear(struct gathering *gathering);

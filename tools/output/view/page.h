@@ -9,7 +9,7 @@ struct page {
     int64_t grain_ns; /* below which events are bundled, or 0 */
 };
 
-/* After the gathering's context has run. */
+/* After the gathering's analysis has run. */
 struct page page_make(struct gathering *gathering);
 
 #endif

@@ -51,7 +51,7 @@ void scene_clear(struct scene *scene)
 
 int64_t scene_time(const struct scene *scene, const struct process *process, int64_t time)
 {
-    double since = links_time(scene->context->links, process, CLAMP(time, 0, INT64_MAX / 2));
+    double since = run_time(scene->timeline_run, process, CLAMP(time, 0, INT64_MAX / 2));
     return (int64_t)CLAMP(since, 0, (double)MARK_TIME_MAX);
 }
 

@@ -54,10 +54,10 @@ struct row {
 };
 
 struct scene {
-    const struct analysis_context *context; /* while it runs */
-    int64_t from, until;                    /* what --time leaves of the run */
-    GPtrArray *rows;                        /* by id, and so by process */
-    struct groups places;                   /* the row of each thread, device and stream */
+    const struct run *timeline_run;
+    int64_t from, until;  /* what --time leaves of the run */
+    GPtrArray *rows;      /* by id, and so by process */
+    struct groups places; /* the row of each thread, device and stream */
     struct groups labels;
     GArray *windows; /* that were recorded, as episodes, where a process has any */
     GArray *steady;  /* likewise the steady state of each */

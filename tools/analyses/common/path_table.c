@@ -1,54 +1,12 @@
-#include "tools/analyses/common/critical_path.h"
+#include "tools/analyses/common/path_table.h"
 
 #include <math.h>
 
 #include "tools/base/arrays.h"
-#include "tools/base/texts.h"
 #include "tools/base/units.h"
 
 #define SHARE_WORTH_NAMING 0.01
 #define ROW_SHARE_MIN 0.001
-
-static const char kernels[] = "kernels", host_code[] = "host code";
-
-void critical_path_walk(const struct graph *graph, uint32_t node, double since, uint32_t most,
-                        void (*take)(void *state, struct link link), void *state)
-{
-    uint32_t waiter = node; /* a join only waits on behalf of the node after it */
-    for (double until = TIME(graph, node); node != ORIGIN && until > since && most--;) {
-        const struct node *own = NODE(graph, node);
-        uint32_t next = graph_follows_dep(graph, own) ? own->dep : own->prev;
-        double start = CLAMP(own->time - own->own, since, until);
-        double ready = CLAMP(TIME(graph, next), since, start);
-        waiter = ACTIVITY_OF(graph, node)->role == ROLE_JOIN ? waiter : node;
-        if (until > start)
-            take(state, (struct link){node, false, until - start, until});
-        if (start > ready)
-            take(state, (struct link){waiter, true, start - ready, start});
-        until = ready;
-        node = next;
-    }
-}
-
-const char *critical_path_kind(const struct activity *activity, bool is_gap)
-{
-    static const char launching[] = "starting work";
-    static const char *const works[] = {[WORK_KERNEL] = kernels,
-                                        [WORK_COPY] = "copies",
-                                        [WORK_MEMSET] = "memsets",
-                                        [WORK_COMMUNICATION] = "NCCL"};
-    static const char *const stretches[] = {[STRETCH_SHORT] = launching,
-                                            [STRETCH_HOST_WORK] = host_code,
-                                            [STRETCH_PAGING] = "page faults",
-                                            [STRETCH_UNKNOWN] = "not recorded"};
-    if (activity->role == ROLE_WORK)
-        return is_gap ? launching : works[activity->kind];
-    if (activity->kind == CALL_MPI && !(is_gap && activity->stretch != STRETCH_SHORT))
-        return "MPI";
-    if (is_gap)
-        return stretches[activity->stretch];
-    return activity->kind == CALL_LAUNCH ? launching : "CUDA calls";
-}
 
 struct share { /* keyed by site without its callers, name and kind */
     struct group_key key;
@@ -73,13 +31,13 @@ static int by_time(gconstpointer a, gconstpointer b)
 
 static const char *kind_of(const struct share *share)
 {
-    return AS_POINTER(share->key.kind);
+    return path_kind_name((enum path_kind)share->key.kind);
 }
 
-static double sum_up(const struct analysis_context *context, uint32_t last, struct groups *places,
+static double sum_up(const struct analysis_results *results, uint32_t last, struct groups *places,
                      struct groups *kinds)
 {
-    const struct graph *graph = context->links->graph;
+    const struct graph *graph = results->links->graph;
     struct path path = {graph, g_malloc0_n(graph->activities->len, sizeof *path.ns)};
     double total = 0;
     critical_path_walk(graph, last, 0, UINT32_MAX, add_link, &path);
@@ -88,12 +46,12 @@ static double sum_up(const struct analysis_context *context, uint32_t last, stru
         double ns = path.ns[i / 2][i % 2];
         if (ns <= 0 || !activity->is_steady || (i % 2 && activity->stretch == STRETCH_UNKNOWN))
             continue;
-        const char *kind = intern(critical_path_kind(activity, i % 2));
-        struct group_key key = {activity->site, activity->name, AS_NUMBER(kind), 0};
+        struct group_key key = {activity->site, activity->name, critical_path_kind(activity, i % 2),
+                                0};
         if (i % 2 && activity->stretch != STRETCH_SHORT)
             key.second = NULL;
         if (i % 2 && activity->from) {
-            key.first = host_codes_find(context->host_codes, activity->from, activity->site)->site;
+            key.first = host_codes_find(results->host_codes, activity->from, activity->site)->site;
             key.second = ((const struct site *)key.first)->place.function;
         }
         key.first = site_alone(key.first);
@@ -107,21 +65,21 @@ static double sum_up(const struct analysis_context *context, uint32_t last, stru
     return total;
 }
 
-static char *bound_in_words(const struct analysis_context *context, const struct share *top,
+static char *bound_in_words(const struct analysis_results *results, const struct share *top,
                             double total)
 {
     const char *name = top->key.second;
     const char *label = site_label(top->key.first);
     struct words share = words_share(top->ns, total);
-    if (strcmp(kind_of(top), kernels) != 0)
+    if (top->key.kind != PATH_KERNELS)
         return g_strdup_printf("%s%s%s at %s, with %s of the critical path", kind_of(top),
                                name ? ", mostly in " : "", name ? name : "", label, share.text);
-    const char *bound = g_hash_table_lookup(context->bounds, name);
+    const char *bound = g_hash_table_lookup(results->kernel_limits, name);
     return g_strdup_printf("the kernel %s, launched at %s, with %s of the critical path%s%s", name,
                            label, share.text, bound ? "; " : "", bound ? bound : "");
 }
 
-struct bound critical_path_tell(const struct analysis_context *context, uint32_t last)
+struct bound path_table_add(const struct analysis_results *results, uint32_t last)
 {
     static const struct column columns[] = {{"kind", "kind", UNIT_TEXT},
                                             {"name", "name", UNIT_TEXT},
@@ -130,11 +88,12 @@ struct bound critical_path_tell(const struct analysis_context *context, uint32_t
                                             PLACE_COLUMNS};
     struct groups places = groups_new(sizeof(struct share));
     struct groups kinds = groups_new(sizeof(struct share));
-    double total = sum_up(context, last, &places, &kinds);
-    json_t *rows = DOCUMENT_TABLE(
-        context->document, "critical_path",
-        context->wants_tables ? "The critical path in steady state, without our overhead" : NULL,
-        columns);
+    double total = sum_up(results, last, &places, &kinds);
+    json_t *rows = DOCUMENT_TABLE(results->document, "critical_path",
+                                  analysis_has_tables(results->context)
+                                      ? "The critical path in steady state, without our overhead"
+                                      : NULL,
+                                  columns);
     EACH_POINTER (const struct share, share, places.all)
         if (share->ns >= ROW_SHARE_MIN * total)
             TABLE_ADD(rows, cell_text(kind_of(share)), cell_text(share->key.second),
@@ -146,10 +105,10 @@ struct bound critical_path_tell(const struct analysis_context *context, uint32_t
             g_string_append_printf(line, "%s%s %s", line->len ? ", " : "", kind_of(share),
                                    words_share(share->ns, total).text);
     if (line->len)
-        document_say(context->document->opening, "Critical path: %s; %s", words_ns(total).text,
+        document_say(results->document->opening, "Critical path: %s; %s", words_ns(total).text,
                      line->str);
     const struct share *top = total > 0 ? places.all->pdata[0] : NULL;
-    struct bound bound = {top ? bound_in_words(context, top, total) : NULL, top ? top->ns : 0,
+    struct bound bound = {top ? bound_in_words(results, top, total) : NULL, top ? top->ns : 0,
                           total};
     groups_clear(&places);
     groups_clear(&kinds);

@@ -1,7 +1,8 @@
-#include "tools/engine/filtering.h"
+#include "tools/engine/engine.h"
 
 #include "tools/base/arrays.h"
 #include "tools/base/units.h"
+#include "tools/engine/schedule.h"
 #include "tools/trace/filter.h"
 
 #define PATH_EXCESS_WORTH_SAYING 1.02 /* times steady state */
@@ -115,8 +116,9 @@ static void take_tables(struct document *document, struct document *part,
     json_object_update_missing(document->fields, part->fields);
 }
 
-static bool study_ranks(struct analysis_context *context, const struct analysis *const *analyses,
-                        const GPtrArray *finders, bool needs_part, GError **error)
+/* Takes the findings from all ranks, and everything else from the ranks that the filter shows. */
+static bool run_with_rank_filter(const struct analysis_context *context, GArray *instances,
+                                 bool needs_part, struct document *document, GError **error)
 {
     const struct selection *selection = context->selection;
     struct selection wide = *selection;
@@ -124,9 +126,12 @@ static bool study_ranks(struct analysis_context *context, const struct analysis 
     wide.memory = selection->whole->memory;
     struct analysis_context of_all = *context;
     of_all.selection = &wide;
-    if (!analysis_run(&of_all, (const struct analysis *const *)finders->pdata, error))
+    g_autoptr(GArray) finders = analyses_select(context);
+    for (guint i = finders->len; i-- > 0;)
+        if (g_array_index(finders, struct analysis_instance, i).analysis->detail != DETAIL_FINDINGS)
+            g_array_remove_index(finders, i);
+    if (!schedule_run(&of_all, finders, document, error))
         return false;
-    struct document *document = context->document;
     int64_t dropped = keep_findings(document, is_on_shown_rank, selection);
     if (dropped)
         document_say(document->closing, "%s on other ranks only.",
@@ -141,9 +146,8 @@ static bool study_ranks(struct analysis_context *context, const struct analysis 
     document_init(&part);
     part.wall_ns = document->wall_ns;
     struct analysis_context of_some = *context;
-    of_some.document = &part;
-    of_some.wants_path = false;
-    bool ok = analysis_run(&of_some, analyses, error);
+    of_some.has_episodes = false;
+    bool ok = schedule_run(&of_some, instances, &part, error);
     take_tables(document, &part, selection->filter);
     document_clear(&part);
     return ok;
@@ -180,8 +184,9 @@ static void keep_timed_kernels(struct document *document)
 static void qualify_verdict(struct document *document)
 {
     if (!document->steady_ns)
-        document_say(document->warnings, "the filter leaves nothing of steady state; `warptrace "
-                                         "gaps` without it shows when that is");
+        warnings_add(document->warnings, WARNING_FILTER_NO_STEADY_STATE,
+                     "the filter leaves nothing of steady state; `warptrace "
+                     "gaps` without it shows when that is");
     const struct table *path = document_find(document, "critical_path");
     double path_ns = 0;
     for (size_t row = 0; path && row < json_array_size(path->rows); row++)
@@ -191,28 +196,20 @@ static void qualify_verdict(struct document *document)
                      "The critical path has all of what the filter cuts through.");
 }
 
-bool analysis_run_filtered(struct analysis_context *context, const struct analysis *const *analyses,
-                           const struct analysis *const *finders, GError **error)
+bool engine_run(const struct analysis_context *context, const struct analysis_instance *extra,
+                struct document *document, GError **error)
 {
     const struct filter *filter = context->selection->filter;
-    if (!filter)
-        return analysis_run(context, analyses, error);
-    g_autoptr(GPtrArray) own_finders = g_ptr_array_new();
-    guint count = 0;
-    for (; analyses[count]; count++)
-        for (const struct analysis *const *finder = finders; *finder; finder++)
-            if (*finder == analyses[count])
-                g_ptr_array_add(own_finders, (gpointer)*finder);
-    bool needs_all = filter->wish.ranks && own_finders->len;
-    bool needs_part = context->wants_tables || own_finders->len < count;
-    g_ptr_array_add(own_finders, NULL);
-    if (!(needs_all ? study_ranks(context, analyses, own_finders, needs_part, error)
-                    : analysis_run(context, analyses, error)))
-        return false;
-    if (context->document->findings && context->selection->timeline &&
-        filter_hides_events(filter)) {
-        keep_timed_kernels(context->document);
-        qualify_verdict(context->document);
+    g_autoptr(GArray) instances = analyses_select(context);
+    if (extra)
+        g_array_append_val(instances, *extra);
+    bool ok = filter && filter->wish.ranks && context->subject != SUBJECT_SUMMARY
+                  ? run_with_rank_filter(context, instances, extra || analysis_has_tables(context),
+                                         document, error)
+                  : schedule_run(context, instances, document, error);
+    if (ok && document->findings && context->selection->timeline && filter_hides_events(filter)) {
+        keep_timed_kernels(document);
+        qualify_verdict(document);
     }
-    return true;
+    return ok;
 }

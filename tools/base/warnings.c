@@ -1,0 +1,42 @@
+#include "tools/base/warnings.h"
+
+#include "tools/base/arrays.h"
+
+static void clear_warning(gpointer warning)
+{
+    g_free(((struct warning *)warning)->text);
+}
+
+GArray *warnings_new(void)
+{
+    GArray *warnings = ARRAY_OF(struct warning);
+    g_array_set_clear_func(warnings, clear_warning);
+    return warnings;
+}
+
+void warnings_add(GArray *warnings, enum warning_code code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    struct warning warning = {code, g_strdup_vprintf(format, arguments)};
+    va_end(arguments);
+    g_array_append_val(warnings, warning);
+}
+
+void warnings_remove(GArray *warnings, enum warning_code code)
+{
+    for (guint i = warnings->len; i-- > 0;)
+        if (g_array_index(warnings, struct warning, i).code == code)
+            g_array_remove_index(warnings, i);
+}
+
+const char *warning_id(enum warning_code code)
+{
+    static const char *const ids[] = {
+#define WARNING(enumerator, id) id,
+        NOTE_CODES(WARNING)
+#include "tools/base/warnings.def"
+#undef WARNING
+    };
+    return ids[code];
+}

@@ -1,0 +1,13 @@
+/* Runs the analyses that a command asks for, and takes out of their document what the filter hides.
+ */
+#ifndef WARPTRACE_ENGINE_ENGINE_H
+#define WARPTRACE_ENGINE_ENGINE_H
+
+#include "tools/analyses/analysis.h"
+
+/* `extra` is a further analysis that the command brings, or NULL. What one rank's fix saves depends
+ * on all the others, so the analyses that make findings see all ranks, whatever the filter says. */
+bool engine_run(const struct analysis_context *context, const struct analysis_instance *extra,
+                struct document *document, GError **error);
+
+#endif
