@@ -3,25 +3,27 @@ FDTD_INCLUDES = $(AM_CPPFLAGS) $(MPI_CPPFLAGS) $(NVTX_CPPFLAGS) $(GLIB_CFLAGS) $
 FDTD_FLAGS = $(AM_CFLAGS) -g -ffp-contract=off $(OPENACC_CFLAGS)
 KERNEL_SHARED = %D%/backends/absorb.h %D%/backends/backend.h %D%/backends/cuda.h \
 	%D%/backends/lists.h %D%/backends/real.h %D%/backends/respond.h %D%/backends/work.h \
-	%D%/backends/yee.h %D%/grid.h %D%/job.h %D%/stage.h
+	%D%/backends/yee.h %D%/base/grid.h %D%/base/job.h %D%/base/stage.h
 
 bin_PROGRAMS += bin/warptrace-fdtd
-bin_warptrace_fdtd_SOURCES = $(KERNEL_SHARED) %D%/backends/cpu.c \
-	%D%/device.c %D%/device.h %D%/each.h %D%/halo.c %D%/halo.h %D%/job.c %D%/main.c \
-	%D%/options.c %D%/options.h %D%/progress.c %D%/progress.h %D%/ranges.h %D%/results.c \
-	%D%/results.h %D%/slab.c %D%/slab.h %D%/solver.c %D%/solver.h %D%/stage.c %D%/step.c %D%/step.h \
-	%D%/monitors/files.c %D%/monitors/files.h %D%/monitors/flux.c %D%/monitors/flux.h \
-	%D%/monitors/probes.c %D%/monitors/probes.h %D%/monitors/snapshots.c \
-	%D%/monitors/snapshots.h %D%/monitors/vtk.c %D%/monitors/vtk.h \
+bin_warptrace_fdtd_SOURCES = $(KERNEL_SHARED) \
+	%D%/base/each.h %D%/base/job.c %D%/base/ranges.h %D%/base/stage.c \
+	%D%/scene/check.c %D%/scene/ini.c %D%/scene/ini.h %D%/scene/measures.c %D%/scene/measures.h \
+	%D%/scene/read.c %D%/scene/read_grid.c %D%/scene/read_monitors.c %D%/scene/read_objects.c \
+	%D%/scene/read_sources.c %D%/scene/scene.c %D%/scene/scene.h %D%/scene/sections.h \
+	%D%/scene/values.c %D%/scene/values.h %D%/scene/waveform.c %D%/scene/waveform.h \
+	%D%/backends/cpu.c %D%/backends/device.c %D%/backends/device.h \
+	%D%/domain/halo.c %D%/domain/halo.h %D%/domain/slab.c %D%/domain/slab.h \
 	%D%/physics/cavity.c %D%/physics/cavity.h %D%/physics/cpml.c %D%/physics/cpml.h \
-	%D%/physics/damping.c %D%/physics/damping.h \
-	%D%/physics/media.c %D%/physics/media.h %D%/physics/paint.c %D%/physics/paint.h \
-	%D%/physics/plane_wave.c %D%/physics/plane_wave.h %D%/physics/sources.c \
-	%D%/physics/sources.h %D%/physics/waveform.c %D%/physics/waveform.h \
-	%D%/scene/check.c %D%/scene/ini.c %D%/scene/ini.h %D%/scene/measures.c \
-	%D%/scene/measures.h %D%/scene/read.c %D%/scene/read_grid.c %D%/scene/read_monitors.c \
-	%D%/scene/read_objects.c %D%/scene/read_sources.c %D%/scene/scene.c %D%/scene/scene.h \
-	%D%/scene/sections.h %D%/scene/values.c %D%/scene/values.h
+	%D%/physics/damping.c %D%/physics/damping.h %D%/physics/media.c %D%/physics/media.h \
+	%D%/physics/paint.c %D%/physics/paint.h %D%/physics/plane_wave.c %D%/physics/plane_wave.h \
+	%D%/physics/sources.c %D%/physics/sources.h \
+	%D%/monitors/files.c %D%/monitors/files.h %D%/monitors/flux.c %D%/monitors/flux.h \
+	%D%/monitors/probes.c %D%/monitors/probes.h %D%/monitors/snapshots.c %D%/monitors/snapshots.h \
+	%D%/monitors/vtk.c %D%/monitors/vtk.h \
+	%D%/app/main.c %D%/app/options.c %D%/app/options.h %D%/app/progress.c %D%/app/progress.h \
+	%D%/app/results.c %D%/app/results.h %D%/app/solver.c %D%/app/solver.h %D%/app/step.c \
+	%D%/app/step.h
 bin_warptrace_fdtd_CPPFLAGS = $(FDTD_INCLUDES)
 bin_warptrace_fdtd_CFLAGS = $(FDTD_FLAGS)
 bin_warptrace_fdtd_DEPENDENCIES = %D%/libfp32.a %D%/libfp64.a

@@ -17,84 +17,104 @@ RECORD_FILES = %D%/format/records.h %D%/format/records/cuda.h %D%/format/records
 	%D%/format/records/mpi.h %D%/format/records/nvtx.h %D%/format/records/openacc.h \
 	%D%/format/records/process.h
 FORMAT_FILES = $(RECORD_FILES) \
-	%D%/format/choices.c %D%/format/choices.h \
-	%D%/format/identity.c %D%/format/identity.h %D%/format/libraries.c %D%/format/libraries.h \
-	%D%/format/leftovers.c %D%/format/leftovers.h %D%/format/secrets.c %D%/format/secrets.h \
-	%D%/format/launcher.c %D%/format/launcher.h %D%/format/settings.c %D%/format/settings.h \
-	%D%/format/passes.h %D%/format/probes.c %D%/format/probes.h \
-	%D%/format/notes.h %D%/format/signal_names.h %D%/format/spool.h
+	%D%/format/choices.c %D%/format/choices.h %D%/format/identity.c %D%/format/identity.h \
+	%D%/format/launcher.c %D%/format/launcher.h %D%/format/leftovers.c %D%/format/leftovers.h \
+	%D%/format/libraries.c %D%/format/libraries.h %D%/format/notes.h %D%/format/passes.h \
+	%D%/format/probes.c %D%/format/probes.h %D%/format/secrets.c %D%/format/secrets.h \
+	%D%/format/settings.c %D%/format/settings.h %D%/format/signal_names.h %D%/format/spool.h \
+	%D%/format/warp.h
 
-lib_libwarptrace_so_SOURCES = $(FORMAT_FILES) %D%/preload/start.c %D%/preload/endings.c \
-	%D%/preload/bindings.c %D%/preload/bindings.h %D%/preload/lookups.c %D%/preload/lookups.h \
-	%D%/preload/endings.h %D%/preload/hooks.c %D%/preload/hooks.h %D%/preload/sandboxes.c %D%/preload/start.h \
-	%D%/preload/sanitizers.c %D%/preload/sanitizers.h %D%/preload/libunwind.c %D%/preload/libunwind.h \
-	%D%/preload/unloading.c %D%/core/objects.c %D%/core/objects.h \
-	%D%/core/unloads.c %D%/core/unloads.h %D%/core/memcheck.h \
-	%D%/core/chunks.c %D%/core/chunks.h %D%/core/drafts.c %D%/core/drafts.h %D%/core/fatal.c \
-	%D%/core/fatal.h %D%/core/forks.c %D%/core/forks.h %D%/core/handover.c %D%/core/handover.h \
-	%D%/core/command_line.c %D%/core/command_line.h %D%/core/directories.h \
-	%D%/core/sandbox.c %D%/core/sandbox.h \
-	%D%/core/confinement.c %D%/core/confinement.h %D%/core/notes.c %D%/core/other_tools.c \
-	%D%/core/other_tools.h %D%/core/supervision.c %D%/core/supervision.h %D%/core/system_calls.h \
-	%D%/core/install.c %D%/core/install.h %D%/core/interpose.c %D%/core/interpose.h \
-	%D%/core/interrupted.c %D%/core/interrupted.h %D%/core/last_words.c %D%/core/last_words.h \
-	%D%/core/log.c %D%/core/log.h %D%/core/mirror.c %D%/core/mirror.h %D%/core/modules.c \
-	%D%/core/modules.h %D%/core/names.c %D%/core/names.h %D%/core/private_signal.c \
-	%D%/core/private_signal.h %D%/core/recorder.h %D%/core/routes.c %D%/core/routes.h \
-	%D%/core/sampler.c %D%/core/sampler.h %D%/core/session.c %D%/core/session.h \
-	%D%/core/sightings.c %D%/core/sightings.h %D%/core/signal_stack.c %D%/core/signal_stack.h \
-	%D%/core/signals.h %D%/core/stacks.c %D%/core/stacks.h %D%/core/trouble.c %D%/core/trouble.h \
-	%D%/core/window.c %D%/core/window.h %D%/core/writer.c %D%/core/writer.h %D%/core/keys.h
+lib_libwarptrace_so_SOURCES = $(FORMAT_FILES) \
+	%D%/core/recorder.h \
+	%D%/core/base/confinement.c %D%/core/base/confinement.h %D%/core/base/directories.h \
+	%D%/core/base/forks.c %D%/core/base/forks.h %D%/core/base/install.c %D%/core/base/install.h \
+	%D%/core/base/interpose.c %D%/core/base/interpose.h %D%/core/base/memcheck.h \
+	%D%/core/base/objects.c %D%/core/base/objects.h %D%/core/base/other_tools.c \
+	%D%/core/base/other_tools.h %D%/core/base/search_tree.h %D%/core/base/signal_masks.h \
+	%D%/core/base/system_calls.h %D%/core/base/warnings.c %D%/core/base/warnings.h \
+	%D%/core/import/importer.c %D%/core/import/importer.h %D%/core/import/supervision.c \
+	%D%/core/import/supervision.h \
+	%D%/core/session/command_line.c %D%/core/session/command_line.h %D%/core/session/sandbox.c \
+	%D%/core/session/sandbox.h %D%/core/session/session.c %D%/core/session/session.h \
+	%D%/core/session/window.c %D%/core/session/window.h \
+	%D%/core/signals/crash_record.c %D%/core/signals/crash_record.h %D%/core/signals/fatal.c \
+	%D%/core/signals/fatal.h %D%/core/signals/latest_samples.c %D%/core/signals/latest_samples.h \
+	%D%/core/signals/private_signal.c %D%/core/signals/private_signal.h \
+	%D%/core/signals/sampler.c %D%/core/signals/sampler.h %D%/core/signals/signal_stack.c \
+	%D%/core/signals/signal_stack.h \
+	%D%/core/spool/chunks.c %D%/core/spool/chunks.h %D%/core/spool/key_cache.c \
+	%D%/core/spool/key_cache.h %D%/core/spool/live_records.c %D%/core/spool/live_records.h \
+	%D%/core/spool/log.c %D%/core/spool/log.h %D%/core/spool/log_thread.c \
+	%D%/core/spool/log_thread.h %D%/core/spool/notes.c %D%/core/spool/writer.c \
+	%D%/core/spool/writer.h \
+	%D%/core/stacks/interrupted.c %D%/core/stacks/interrupted.h %D%/core/stacks/modules.c \
+	%D%/core/stacks/modules.h %D%/core/stacks/stack_cache.c %D%/core/stacks/stack_cache.h \
+	%D%/core/stacks/stacks.c %D%/core/stacks/stacks.h %D%/core/stacks/unloads.c \
+	%D%/core/stacks/unloads.h \
+	%D%/preload/bindings.c %D%/preload/bindings.h %D%/preload/exits.c %D%/preload/exits.h \
+	%D%/preload/hooks.c %D%/preload/hooks.h %D%/preload/libunwind.c %D%/preload/libunwind.h \
+	%D%/preload/lookups.c %D%/preload/lookups.h %D%/preload/sandboxes.c %D%/preload/sanitizers.c \
+	%D%/preload/sanitizers.h %D%/preload/start.c %D%/preload/start.h %D%/preload/unloading.c
 lib_libwarptrace_so_CPPFLAGS = $(SHARED_CPPFLAGS)
 lib_libwarptrace_so_CFLAGS = $(SHARED_CFLAGS)
 lib_libwarptrace_so_LDFLAGS = $(SHARED_LINKING) -Wl,-soname,libwarptrace.so -Wl,-Bsymbolic-functions
 
 probe_PROGRAMS += lib/warptrace/await-import
-lib_warptrace_await_import_SOURCES = %D%/waiter/main.c %D%/core/supervision.c %D%/core/trouble.c \
+lib_warptrace_await_import_SOURCES = \
+	%D%/core/import/await_import.c %D%/core/import/supervision.c \
+	%D%/core/base/warnings.c \
 	%D%/format/leftovers.c
 lib_warptrace_await_import_CPPFLAGS = $(SHARED_CPPFLAGS)
 
 if HAVE_CUPTI
-lib_libwarptrace_so_SOURCES += %D%/cuda/rivals.c
+lib_libwarptrace_so_SOURCES += %D%/probes/cuda/other_subscribers.c
 probe_PROGRAMS += lib/warptrace/cuda.so
 lib_warptrace_cuda_so_SOURCES = $(FORMAT_FILES) \
-	%D%/cuda/activity.c %D%/cuda/arguments.c %D%/cuda/buffers.c %D%/cuda/calls.c \
-	%D%/cuda/device.c %D%/cuda/device.h %D%/cuda/gate.c %D%/cuda/hashes.c %D%/cuda/managed.c \
-	%D%/cuda/probe.c %D%/cuda/probe.h %D%/cuda/versions.h
+	%D%/probes/cuda/activity.c %D%/probes/cuda/arguments.c %D%/probes/cuda/buffers.c \
+	%D%/probes/cuda/calls.c %D%/probes/cuda/device.c %D%/probes/cuda/device.h \
+	%D%/probes/cuda/hashes.c %D%/probes/cuda/managed.c %D%/probes/cuda/probe.c \
+	%D%/probes/cuda/probe.h %D%/probes/cuda/versions.h %D%/probes/cuda/window_history.c
 lib_warptrace_cuda_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(CUPTI_CPPFLAGS) $(CUDA_CPPFLAGS)
 lib_warptrace_cuda_so_CFLAGS = $(SHARED_CFLAGS)
 lib_warptrace_cuda_so_LDFLAGS = $(PROBE_LINKING)
 lib_warptrace_cuda_so_LDADD = lib/libwarptrace.so
 endif
 
-PATCH_FILES = %D%/memory/patch.cu %D%/memory/blocks.h %D%/memory/bounds.cu %D%/memory/bounds.h \
-	%D%/memory/cost.h %D%/memory/counters.h %D%/memory/warp.h
+PATCH_FILES = \
+	%D%/format/warp.h \
+	%D%/probes/memory/patch.cu %D%/probes/memory/blocks.h %D%/probes/memory/bounds.cu \
+	%D%/probes/memory/bounds.h %D%/probes/memory/cost.h %D%/probes/memory/counters.h
 EXTRA_DIST += $(PATCH_FILES)
 if HAVE_SANITIZER
 probe_PROGRAMS += lib/warptrace/memory.so
-lib_warptrace_memory_so_SOURCES = $(FORMAT_FILES) %D%/cuda/device.c \
-	%D%/memory/arrays.c %D%/memory/blocks.c %D%/memory/cubins.c %D%/memory/drain.c \
-	%D%/memory/driver.c %D%/memory/graphs.c %D%/memory/launches.c \
-	%D%/memory/measure.c %D%/memory/probe.c %D%/memory/probe.h %D%/memory/release.c %D%/memory/sampling.c \
-	%D%/memory/sampling.h %D%/memory/strays.c %D%/memory/tables.c %D%/memory/turns.c
+lib_warptrace_memory_so_SOURCES = $(FORMAT_FILES) \
+	%D%/probes/cuda/device.c \
+	%D%/probes/memory/arrays.c %D%/probes/memory/blocks.c %D%/probes/memory/cubins.c \
+	%D%/probes/memory/drain.c %D%/probes/memory/driver.c %D%/probes/memory/graphs.c \
+	%D%/probes/memory/launches.c %D%/probes/memory/lock.c %D%/probes/memory/measure.c \
+	%D%/probes/memory/out_of_bounds.c %D%/probes/memory/probe.c %D%/probes/memory/probe.h \
+	%D%/probes/memory/release.c %D%/probes/memory/sampling.c %D%/probes/memory/sampling.h \
+	%D%/probes/memory/tables.c
 lib_warptrace_memory_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(SANITIZER_CPPFLAGS) $(CUDA_CPPFLAGS)
 lib_warptrace_memory_so_CFLAGS = $(SHARED_CFLAGS)
 lib_warptrace_memory_so_LDFLAGS = $(PROBE_LINKING)
 lib_warptrace_memory_so_LDADD = lib/libwarptrace.so
 
-CLEANFILES += %D%/memory/patch.fatbin
-$(lib_warptrace_memory_so_OBJECTS): %D%/memory/patch.fatbin
-%D%/memory/patch.fatbin: $(PATCH_FILES) $(RECORD_FILES)
+CLEANFILES += %D%/probes/memory/patch.fatbin
+$(lib_warptrace_memory_so_OBJECTS): %D%/probes/memory/patch.fatbin
+%D%/probes/memory/patch.fatbin: $(PATCH_FILES) $(RECORD_FILES)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC_COMPILE) $(NVCC_PATCH_GENCODE) $(SANITIZER_CPPFLAGS) \
-		--compile-as-tools-patch --fatbin -o $@ $(srcdir)/%D%/memory/patch.cu
+		--compile-as-tools-patch --fatbin -o $@ $(srcdir)/%D%/probes/memory/patch.cu
 endif
 
 if HAVE_MPI
-lib_libwarptrace_so_SOURCES += %D%/mpi/calls.def %D%/mpi/dispatch.h %D%/mpi/trampolines.c
+lib_libwarptrace_so_SOURCES += %D%/probes/mpi/calls.def %D%/probes/mpi/dispatch.h \
+	%D%/probes/mpi/trampolines.c
 probe_PROGRAMS += lib/warptrace/mpi.so
 lib_warptrace_mpi_so_SOURCES = \
-	%D%/mpi/calls.c %D%/mpi/comms.c %D%/mpi/completion.c %D%/mpi/messages.c %D%/mpi/probe.h \
-	%D%/mpi/callbacks.c %D%/mpi/lifetime.c %D%/mpi/steps.h %D%/mpi/wrappers.c
+	%D%/probes/mpi/callbacks.c %D%/probes/mpi/calls.c %D%/probes/mpi/comms.c \
+	%D%/probes/mpi/completion.c %D%/probes/mpi/lifetime.c %D%/probes/mpi/messages.c \
+	%D%/probes/mpi/probe.h %D%/probes/mpi/steps.h %D%/probes/mpi/wrappers.c
 lib_warptrace_mpi_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(MPI_CPPFLAGS)
 lib_warptrace_mpi_so_CFLAGS = $(SHARED_CFLAGS) -fexceptions
 lib_warptrace_mpi_so_LDFLAGS = $(PROBE_LINKING)
@@ -112,7 +132,7 @@ endif
 
 if HAVE_NVTX
 probe_PROGRAMS += lib/warptrace/nvtx.so
-lib_warptrace_nvtx_so_SOURCES = %D%/nvtx/probe.c
+lib_warptrace_nvtx_so_SOURCES = %D%/probes/nvtx/probe.c
 lib_warptrace_nvtx_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(NVTX_CPPFLAGS)
 lib_warptrace_nvtx_so_CFLAGS = $(SHARED_CFLAGS)
 lib_warptrace_nvtx_so_LDFLAGS = $(PROBE_LINKING)
@@ -121,7 +141,7 @@ endif
 
 if HAVE_OPENACC
 probe_PROGRAMS += lib/warptrace/openacc.so
-lib_warptrace_openacc_so_SOURCES = %D%/openacc/probe.c
+lib_warptrace_openacc_so_SOURCES = %D%/probes/openacc/probe.c
 lib_warptrace_openacc_so_CPPFLAGS = $(SHARED_CPPFLAGS)
 lib_warptrace_openacc_so_CFLAGS = $(SHARED_CFLAGS)
 lib_warptrace_openacc_so_LDFLAGS = $(PROBE_LINKING)

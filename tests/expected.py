@@ -11,7 +11,8 @@ from harness import SOURCE
 def source_of(finding):
     if finding["source"]:
         return finding["source"]
-    file = SOURCE / "fdtd-app" / finding["file"].rsplit("/fdtd-app/", 1)[-1]
+    # A stored trace may have the solver's file in another folder.
+    (file,) = (SOURCE / "fdtd-app").rglob(finding["file"].rsplit("/", 1)[-1])
     return file.read_text().splitlines()[finding["line"] - 1]
 
 

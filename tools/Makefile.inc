@@ -1,5 +1,5 @@
 # All but cmd/main.c, which the unit tests link too.
-TOOL_FILES = $(FORMAT_FILES) libtrace/memory/warp.h
+TOOL_FILES = $(FORMAT_FILES)
 TOOL_INCLUDES = $(AM_CPPFLAGS) -Wa,-I$(top_srcdir) $(GLIB_CFLAGS) $(SQLITE_CFLAGS) $(JANSSON_CFLAGS) \
 	$(LIBDW_CFLAGS)
 TOOL_LINKING = $(GLIB_LIBS) $(SQLITE_LIBS) $(JANSSON_LIBS) $(LIBDW_LIBS) -lstdc++ -lm

@@ -3,7 +3,7 @@
 #define FDTD_BACKENDS_BACKEND_H
 
 #include "fdtd-app/backends/work.h"
-#include "fdtd-app/stage.h"
+#include "fdtd-app/base/stage.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "fdtd-app/backends/cuda.h"
-#include "fdtd-app/job.h"
+#include "fdtd-app/base/job.h"
 
 #define SLICE_PLANES 8
 

@@ -3,10 +3,9 @@
 #ifndef FDTD_BACKENDS_WORK_H
 #define FDTD_BACKENDS_WORK_H
 
-#include "fdtd-app/grid.h"
+#include "fdtd-app/base/grid.h"
 
 #define PACK_CELLS 4 /* rows, layers and boxes of media begin and end at multiples of it in x */
-#define MATERIALS_MAX 256 /* media from this number on are mixtures, and have no poles */
 
 /* The CPML of one axis. Its cells are those before `low_end` and those from `high_begin` on. */
 struct layers {

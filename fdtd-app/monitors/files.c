@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <unistd.h>
 
-#include "fdtd-app/job.h"
+#include "fdtd-app/base/job.h"
 
 static const char *results_folder;
 

@@ -5,7 +5,7 @@
 
 #include "fdtd-app/monitors/files.h"
 #include "fdtd-app/physics/plane_wave.h"
-#include "fdtd-app/physics/waveform.h"
+#include "fdtd-app/scene/waveform.h"
 
 #define SETTLED_SHARE 0.01 /* of the spectrum's peak */
 #define NOISE_SHARE 1e-4   /* of the source's power; smaller changes are not worth a warning */

@@ -5,7 +5,7 @@
 #ifndef FDTD_MONITORS_FLUX_H
 #define FDTD_MONITORS_FLUX_H
 
-#include "fdtd-app/slab.h"
+#include "fdtd-app/domain/slab.h"
 
 double flux_bytes(const struct slab *slab, const struct monitor *monitor);
 

@@ -2,7 +2,7 @@
 #ifndef FDTD_MONITORS_PROBES_H
 #define FDTD_MONITORS_PROBES_H
 
-#include "fdtd-app/slab.h"
+#include "fdtd-app/domain/slab.h"
 
 struct probes *probes_new(const struct slab *slab, int batch_steps);
 void probes_free(struct probes *probes);

@@ -4,7 +4,7 @@
 #ifndef FDTD_MONITORS_SNAPSHOTS_H
 #define FDTD_MONITORS_SNAPSHOTS_H
 
-#include "fdtd-app/slab.h"
+#include "fdtd-app/domain/slab.h"
 
 struct snapshots *snapshots_new(const struct slab *slab, const struct monitor *monitor);
 void snapshots_free(struct snapshots *snapshots);

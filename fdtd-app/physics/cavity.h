@@ -2,7 +2,7 @@
 #ifndef FDTD_PHYSICS_CAVITY_H
 #define FDTD_PHYSICS_CAVITY_H
 
-#include "fdtd-app/slab.h"
+#include "fdtd-app/domain/slab.h"
 
 struct cavity_result {
     double amplitude; /* E projected on the mode */

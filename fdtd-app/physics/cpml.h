@@ -2,7 +2,7 @@
 #ifndef FDTD_PHYSICS_CPML_H
 #define FDTD_PHYSICS_CPML_H
 
-#include "fdtd-app/slab.h"
+#include "fdtd-app/domain/slab.h"
 
 double cpml_bytes(const struct slab *slab);
 void cpml_allocate(struct slab *slab);

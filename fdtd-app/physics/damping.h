@@ -7,7 +7,6 @@
 #ifndef FDTD_PHYSICS_DAMPING_H
 #define FDTD_PHYSICS_DAMPING_H
 
-#include "fdtd-app/backends/work.h"
 #include "fdtd-app/scene/scene.h"
 
 struct damping {

@@ -2,7 +2,7 @@
 #ifndef FDTD_PHYSICS_MEDIA_H
 #define FDTD_PHYSICS_MEDIA_H
 
-#include "fdtd-app/slab.h"
+#include "fdtd-app/domain/slab.h"
 
 /* The host's copy, which the sources need while they are set up. */
 struct media_map {

@@ -5,7 +5,6 @@
 #ifndef FDTD_PHYSICS_PAINT_H
 #define FDTD_PHYSICS_PAINT_H
 
-#include "fdtd-app/backends/work.h"
 #include "fdtd-app/scene/scene.h"
 
 #define MEDIA_MAX 65536

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "fdtd-app/physics/waveform.h"
+#include "fdtd-app/scene/waveform.h"
 
 #define LEAD_CELLS 2 /* of the line, between its driven end and the entry face */
 #define ABSORBER_CELLS 400

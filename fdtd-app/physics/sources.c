@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "fdtd-app/physics/plane_wave.h"
-#include "fdtd-app/physics/waveform.h"
+#include "fdtd-app/scene/waveform.h"
 
 struct sources {
     const struct slab *slab;

@@ -1,7 +1,7 @@
 /* Refuses a scene that cannot give a true answer, and warns of one that will give a poor one. */
 #include <math.h>
 
-#include "fdtd-app/physics/waveform.h"
+#include "fdtd-app/scene/waveform.h"
 
 #define CELLS_A_WAVE_MIN M_PI /* below this the grid carries no wave along an axis */
 #define CELLS_A_WAVE_FAIR 8

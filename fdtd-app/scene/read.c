@@ -1,5 +1,4 @@
 /* Knows the sections of a scene file and their keys, and hands each section to its reader. */
-#include "fdtd-app/backends/work.h"
 #include "fdtd-app/scene/sections.h"
 
 #define BAND_KEYS "wavelength", "frequency"

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "fdtd-app/backends/work.h"
 #include "fdtd-app/scene/sections.h"
 
 #define VACUUM_IMPEDANCE_OHM 376.730313668

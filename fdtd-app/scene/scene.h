@@ -3,9 +3,9 @@
 #ifndef FDTD_SCENE_SCENE_H
 #define FDTD_SCENE_SCENE_H
 
-#include "fdtd-app/each.h"
-#include "fdtd-app/grid.h"
-#include "fdtd-app/job.h"
+#include "fdtd-app/base/each.h"
+#include "fdtd-app/base/grid.h"
+#include "fdtd-app/base/job.h"
 
 #define SIDE_MAX 16384 /* cells */
 #define STEPS_MAX 1000000000

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "libtrace/core/objects.h"
+#include "libtrace/core/base/objects.h"
 
 /* The loader has made the addresses absolute, unless the section is read-only. */
 static const void *table(const struct dl_phdr_info *object, ElfW(Sxword) tag)

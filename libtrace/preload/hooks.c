@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libtrace/core/install.h"
-#include "libtrace/core/session.h"
+#include "libtrace/core/base/install.h"
+#include "libtrace/core/session/session.h"
 #include "libtrace/format/libraries.h"
 #include "libtrace/format/probes.h"
 

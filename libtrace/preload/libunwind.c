@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "libtrace/core/signals.h"
+#include "libtrace/core/base/signal_masks.h"
 #include "libtrace/format/libraries.h"
 #include "libtrace/preload/bindings.h"
 

@@ -5,9 +5,9 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-#include "libtrace/core/interpose.h"
-#include "libtrace/core/objects.h"
-#include "libtrace/core/unloads.h"
+#include "libtrace/core/base/interpose.h"
+#include "libtrace/core/base/objects.h"
+#include "libtrace/core/stacks/unloads.h"
 #include "libtrace/preload/bindings.h"
 #include "libtrace/preload/start.h"
 

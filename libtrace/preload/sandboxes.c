@@ -8,10 +8,10 @@
 #include <stdarg.h>
 #include <sys/prctl.h>
 
-#include "libtrace/core/confinement.h"
+#include "libtrace/core/base/confinement.h"
+#include "libtrace/core/base/system_calls.h"
 #include "libtrace/core/recorder.h"
-#include "libtrace/core/sandbox.h"
-#include "libtrace/core/system_calls.h"
+#include "libtrace/core/session/sandbox.h"
 #include "libtrace/preload/hooks.h"
 
 #if defined __x86_64__ || defined __aarch64__ || defined __powerpc64__

@@ -4,9 +4,9 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "libtrace/core/install.h"
-#include "libtrace/core/interpose.h"
-#include "libtrace/core/objects.h"
+#include "libtrace/core/base/install.h"
+#include "libtrace/core/base/interpose.h"
+#include "libtrace/core/base/objects.h"
 #include "libtrace/preload/bindings.h"
 #include "libtrace/preload/libunwind.h"
 

@@ -3,11 +3,11 @@
 #include <dlfcn.h>
 #include <errno.h>
 
-#include "libtrace/core/objects.h"
+#include "libtrace/core/base/objects.h"
 #include "libtrace/core/recorder.h"
-#include "libtrace/core/session.h"
-#include "libtrace/core/unloads.h"
-#include "libtrace/preload/endings.h"
+#include "libtrace/core/session/session.h"
+#include "libtrace/core/stacks/unloads.h"
+#include "libtrace/preload/exits.h"
 #include "libtrace/preload/hooks.h"
 #include "libtrace/preload/libunwind.h"
 #include "libtrace/preload/lookups.h"

@@ -2,10 +2,10 @@
 #include <dlfcn.h>
 #include <errno.h>
 
-#include "libtrace/core/forks.h"
+#include "libtrace/core/base/forks.h"
 #include "libtrace/core/recorder.h"
-#include "libtrace/core/sampler.h"
-#include "libtrace/core/unloads.h"
+#include "libtrace/core/signals/sampler.h"
+#include "libtrace/core/stacks/unloads.h"
 
 EXPORTED int dlclose(void *handle)
 {

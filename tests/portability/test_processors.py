@@ -18,8 +18,9 @@ from portability import building
 WORKLOADS = harness.SOURCE / "tests" / "workloads"
 TRIPLETS = {"aarch64": "aarch64-linux-gnu", "ppc64le": "powerpc64le-linux-gnu"}
 MPICH = "libmpich.so.12"
-PRELOAD = ("preload/*.c", "core/*.c", "format/*.c", "cuda/rivals.c")
-TRAMPOLINES = ("mpi/trampolines.c",)
+PRELOAD = ("preload/*.c", "core/*/*.c", "format/*.c", "probes/cuda/other_subscribers.c")
+TRAMPOLINES = ("probes/mpi/trampolines.c",)
+WAITER = "core/import/await_import.c"
 SHARED = ("-shared", "-Wl,-z,defs")
 
 
@@ -50,13 +51,13 @@ class Processor:
         return path
 
     def preload(self):
-        sources = building.sources(*PRELOAD, *TRAMPOLINES)
+        sources = sorted({*building.sources(*PRELOAD, *TRAMPOLINES)} - {*building.sources(WAITER)})
         return self.build(
             "libwarptrace.so", "-O2", *SHARED, "-Wl,-soname,libwarptrace.so", *sources
         )
 
     def probe(self, name, *flags):
-        sources = set(building.sources(f"{name}/*.c")) - set(building.sources(*TRAMPOLINES))
+        sources = set(building.sources(f"probes/{name}/*.c")) - set(building.sources(*TRAMPOLINES))
         self.build(f"warptrace/{name}.so", "-O1", *SHARED, *sorted(sources), self.preload(), *flags)
 
     def library_path(self):

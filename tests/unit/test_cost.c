@@ -1,6 +1,6 @@
 /* The arithmetic that the GPU does by warp votes, against counting byte by byte. */
-#include "libtrace/memory/bounds.h"
-#include "libtrace/memory/cost.h"
+#include "libtrace/probes/memory/bounds.h"
+#include "libtrace/probes/memory/cost.h"
 #include "tests/unit/unit.h"
 
 #define MEMORY_BYTES 16384

@@ -1,5 +1,5 @@
 /* Made-up kernels, run thread by thread on the host, whose pattern is known from how they index. */
-#include "libtrace/memory/cost.h"
+#include "libtrace/probes/memory/cost.h"
 #include "tests/unit/unit.h"
 #include "tools/analyses/memory/advice.h"
 #include "tools/analyses/memory/pattern.h"

@@ -1,6 +1,6 @@
 /* Which blocks and launches the memory pass measures. */
-#include "libtrace/memory/blocks.h"
-#include "libtrace/memory/sampling.h"
+#include "libtrace/probes/memory/blocks.h"
+#include "libtrace/probes/memory/sampling.h"
 #include "tests/unit/unit.h"
 
 #define MS INT64_C(1000000)

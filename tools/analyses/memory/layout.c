@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-#include "libtrace/memory/warp.h"
+#include "libtrace/format/warp.h"
 
 #define MAJORITY 0.6
 #define FULL_SHARE 0.8

@@ -1,0 +1,24 @@
+/* The command line. */
+#ifndef FDTD_APP_OPTIONS_H
+#define FDTD_APP_OPTIONS_H
+
+#include "fdtd-app/backends/backend.h"
+#include "fdtd-app/scene/scene.h"
+
+struct options {
+    const char *scene; /* a path, or NULL */
+    const char *output;
+    struct overrides overrides;
+    const struct backend *backend;
+    const struct stage *stage;
+    bool json, is_quiet, stages_halos, times_copy;
+};
+
+/* Prints the help if that is all that is asked for. It needs no job, so it also works where MPI
+ * cannot start, as on a login node. */
+bool options_help_alone(int argc, char **argv);
+
+/* Ends the job after --help or wrong usage. */
+struct options options_parse(int argc, char **argv);
+
+#endif

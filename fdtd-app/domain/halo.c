@@ -1,0 +1,75 @@
+#include "fdtd-app/domain/halo.h"
+
+#include "fdtd-app/base/ranges.h"
+
+static struct window plane_window(const struct slab *slab, enum field field, int k, bool is_opened)
+{
+    size_t first = (size_t)slab_place(slab, (struct component){field, X}, 0, 0, k);
+    struct window window = {slab->fields, first * machine.real_bytes,
+                            2 * slab->plane * machine.real_bytes, machine.stage->packed, NULL};
+    if (is_opened)
+        machine.backend->open_window(&window);
+    return window;
+}
+
+struct halo halo_open(const struct slab *slab, enum field field, bool is_direct)
+{
+    const bool upward = field == MAGNETIC;
+    struct halo halo = {.to = slab->neighbours[upward ? HIGH : LOW],
+                        .from = slab->neighbours[upward ? LOW : HIGH],
+                        .queue = machine.stage->overlap ? EDGE : BULK};
+    halo.out =
+        plane_window(slab, field, upward ? slab->planes - 1 : 0, halo.to != NO_RANK && !is_direct);
+    halo.in =
+        plane_window(slab, field, upward ? -1 : slab->planes, halo.from != NO_RANK && !is_direct);
+    halo.piece_bytes = machine.stage->packed
+                           ? halo.out.bytes
+                           : STRIP_ROWS * (size_t)slab->sweep.pitch * machine.real_bytes;
+    return halo;
+}
+
+void halo_close(struct halo *halo)
+{
+    if (halo->out.host)
+        machine.backend->close_window(&halo->out);
+    if (halo->in.host)
+        machine.backend->close_window(&halo->in);
+}
+
+static struct window piece_of(const struct halo *halo, struct window window, size_t offset)
+{
+    window.bytes = MIN(halo->piece_bytes, window.bytes - offset);
+    window.offset += offset;
+    window.host += offset;
+    return window;
+}
+
+void halo_begin(const struct halo *halo)
+{
+    for (size_t done = 0; halo->out.host && done < halo->out.bytes; done += halo->piece_bytes) {
+        struct window piece = piece_of(halo, halo->out, done);
+        machine.backend->download(&piece, halo->queue);
+    }
+}
+
+static char *mpi_address(const struct window *window)
+{
+    return window->host ? window->host : window->array->device + window->offset;
+}
+
+void halo_finish(const struct halo *halo)
+{
+    if (halo->to == NO_RANK && halo->from == NO_RANK)
+        return;
+    RANGE_PUSH("halo exchange");
+    /* This also waits for the last upload, whose buffer is filled again. */
+    if (machine.stage->queued)
+        machine.backend->wait(halo->queue);
+    job_shift(mpi_address(&halo->out), halo->to, mpi_address(&halo->in), halo->from,
+              halo->in.bytes);
+    for (size_t done = 0; halo->in.host && done < halo->in.bytes; done += halo->piece_bytes) {
+        struct window piece = piece_of(halo, halo->in, done);
+        machine.backend->upload(&piece, halo->queue);
+    }
+    RANGE_POP();
+}

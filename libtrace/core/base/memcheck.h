@@ -1,0 +1,13 @@
+/* Tells valgrind that bytes which we copy without knowing their meaning, such as padding, are no
+ * fault of the program's. Outside valgrind this costs a few instructions. */
+#ifndef WARPTRACE_CORE_BASE_MEMCHECK_H
+#define WARPTRACE_CORE_BASE_MEMCHECK_H
+
+#if __has_include(<valgrind/memcheck.h>)
+#include <valgrind/memcheck.h>
+#define MARK_DEFINED(address, size) (void)VALGRIND_MAKE_MEM_DEFINED(address, size)
+#else
+#define MARK_DEFINED(address, size) (void)0
+#endif
+
+#endif

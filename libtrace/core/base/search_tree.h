@@ -1,0 +1,30 @@
+/* Search trees of structs that begin with a uint64_t. */
+#ifndef WARPTRACE_CORE_BASE_SEARCH_TREE_H
+#define WARPTRACE_CORE_BASE_SEARCH_TREE_H
+
+#include <search.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+static inline int compare_keys(const void *a, const void *b)
+{
+    uint64_t left = *(const uint64_t *)a;
+    uint64_t right = *(const uint64_t *)b;
+    return (left > right) - (left < right);
+}
+
+/* The struct with this key, zeroed but for the key if it is new. NULL without memory. */
+static inline void *find_or_add(void **tree, uint64_t key, size_t size)
+{
+    void **known = tfind(&key, tree, compare_keys);
+    uint64_t *fresh = known ? NULL : calloc(1, size);
+    if (fresh) {
+        *fresh = key;
+        known = tsearch(fresh, tree, compare_keys);
+    }
+    if (!known)
+        free(fresh);
+    return known ? *known : NULL;
+}
+
+#endif

@@ -1,0 +1,55 @@
+#include "libtrace/core/base/warnings.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "libtrace/core/base/signal_masks.h"
+
+static struct stat first_stderr;
+
+void trouble_note_stderr(void)
+{
+    fstat(STDERR_FILENO, &first_stderr);
+}
+
+static bool is_first_stderr(struct stat *now)
+{
+    return fstat(STDERR_FILENO, now) == 0 && now->st_dev == first_stderr.st_dev &&
+           now->st_ino == first_stderr.st_ino;
+}
+
+bool trouble_has_first_stderr(void)
+{
+    return is_first_stderr(&(struct stat){0});
+}
+
+/* A closed pipe would kill the program with SIGPIPE, and a full one would block it. */
+static bool stderr_is_safe(void)
+{
+    struct stat now;
+    struct pollfd out = {.fd = STDERR_FILENO, .events = POLLOUT};
+    return is_first_stderr(&now) &&
+           (!S_ISREG(now.st_mode) || signals_allow_file_size((size_t)now.st_size + 1)) &&
+           poll(&out, 1, 100) == 1 && out.revents == POLLOUT;
+}
+
+void trouble_warn(const char *format, ...)
+{
+    int saved_errno = errno;
+    char text[MESSAGE_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (stderr_is_safe()) {
+        struct iovec line[] = {{"warptrace: ", 11}, {text, strlen(text)}, {"\n", 1}};
+        (void)!writev(STDERR_FILENO, line, 3);
+    }
+    errno = saved_errno;
+}

@@ -1,0 +1,71 @@
+/* await-import STATUS IMPORTER WARNS LOG
+ *
+ * A traced process becomes this program when it exits. That ends its threads and timers, and frees
+ * its memory and its GPU. This program waits for the importer, its child, and exits with STATUS
+ * whatever comes of the import. It starts with all signals blocked, and links libc alone so that
+ * nothing can keep it from starting. */
+#include <dirent.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "libtrace/core/base/warnings.h"
+#include "libtrace/core/import/supervision.h"
+#include "libtrace/format/leftovers.h"
+
+enum {
+    STATUS = 1,
+    IMPORTER,
+    WARNS, /* 1 if stderr is still the one that the program started with */
+    LOG,
+    ARGUMENT_COUNT
+};
+
+static int number(const char *text)
+{
+    return (int)strtol(text, NULL, 10);
+}
+
+/* Sockets stay open until the status is there. MPICH's launcher kills the whole job as soon as a
+ * rank's socket closes without MPI_Finalize, and would report that kill as the rank's status. */
+static void close_files(void)
+{
+    DIR *descriptors = opendir("/proc/self/fd");
+    for (const struct dirent *entry; descriptors && (entry = readdir(descriptors));) {
+        const int fd = number(entry->d_name);
+        struct stat file;
+        if (fd > STDERR_FILENO && fd != dirfd(descriptors) && fstat(fd, &file) == 0 &&
+            !S_ISSOCK(file.st_mode))
+            close(fd);
+    }
+    if (descriptors)
+        closedir(descriptors);
+}
+
+/* They were meant for the program. */
+static void discard_pending_signals(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    while (sigtimedwait(&all, NULL, &(struct timespec){0}) > 0)
+        continue;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != ARGUMENT_COUNT || number(argv[IMPORTER]) <= 0)
+        return 2;
+    close_files();
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    discard_pending_signals();
+    signal(SIGCHLD, SIG_DFL); /* while it is ignored, a child leaves no status */
+    kill(number(argv[IMPORTER]), PROGRAM_GONE_SIGNAL);
+    if (!supervision_await(number(argv[IMPORTER]), argv[LOG])) {
+        leftovers_remove_drafts(argv[LOG]);
+        trouble_note_stderr();
+        if (number(argv[WARNS]))
+            trouble_warn(IMPORT_FAILURE, argv[LOG]);
+    }
+    return number(argv[STATUS]);
+}

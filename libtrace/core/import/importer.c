@@ -1,0 +1,213 @@
+#include "libtrace/core/import/importer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include "libtrace/core/base/confinement.h"
+#include "libtrace/core/base/install.h"
+#include "libtrace/core/base/other_tools.h"
+#include "libtrace/core/base/signal_masks.h"
+#include "libtrace/core/base/system_calls.h"
+#include "libtrace/core/base/warnings.h"
+#include "libtrace/core/import/supervision.h"
+#include "libtrace/core/recorder.h"
+#include "libtrace/format/identity.h"
+#include "libtrace/format/leftovers.h"
+
+#define STACK_BYTES ((size_t)128 * 1024)
+#define LIBRARY_PATH "LD_LIBRARY_PATH="
+#define PARENT_PATIENCE_MS 10000
+#define PARENT_POLL_MS 5
+#define DESCRIPTORS_MAX (1 << 20) /* that are closed one by one */
+
+/* Less than this might keep the waiter from loading libc. */
+#define DESCRIPTORS_MIN 2
+#define ADDRESS_SPACE_MIN (32 << 20)
+
+/* clone, under a name that no sanitizer takes for a fork. */
+extern int __clone(int (*run)(void *), void *stack, int flags, void *argument, ...);
+
+static struct {
+    const char *log_path;
+    char program[PATH_MAX];
+    char *library_path; /* the variable as the process got it, or NULL */
+    pid_t parent;
+    bool (*finish_log)(void);
+    bool has_imported;
+    _Alignas(64) char importer_stack[STACK_BYTES], supervisor_stack[STACK_BYTES];
+} job;
+
+void handover_configure(void)
+{
+    const char *value = getenv("LD_LIBRARY_PATH");
+    if (value && asprintf(&job.library_path, LIBRARY_PATH "%s", value) < 0)
+        job.library_path = NULL;
+}
+
+/* The build tree always has bin and lib side by side, whatever configure was told. */
+static bool find_importer(void)
+{
+    const bool is_installed = install_find(LIBDIR_TO_BINDIR "/warptrace", job.program);
+    return is_installed || install_find("../bin/warptrace", job.program);
+}
+
+/* All but stderr. */
+static void close_descriptors(void)
+{
+    struct rlimit limit;
+    syscall(SYS_close, STDIN_FILENO);
+    syscall(SYS_close, STDOUT_FILENO);
+    if (syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0) == 0 ||
+        getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    for (unsigned fd = STDERR_FILENO + 1; fd < limit.rlim_cur && fd < DESCRIPTORS_MAX; fd++)
+        syscall(SYS_close, fd);
+}
+
+static int become_importer(void *unused)
+{
+    (void)unused;
+    close_descriptors();
+    int nothing = open("/dev/null", O_RDWR);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        dup2(nothing, fd);
+    size_t count = 0;
+    while (environ && environ[count])
+        count++;
+    /* Libraries such as UCX hook mmap, under a lock that an ended thread may hold. */
+    char **environment =
+        (char **)syscall(SYS_mmap, NULL, (count + 2) * sizeof(char *), PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
+    if (environment == MAP_FAILED)
+        return 1;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(environ[i], "LD_", strlen("LD_")) != 0)
+            environment[kept++] = environ[i];
+    environment[kept] = job.library_path;
+    signals_reset_all();
+    syscall(SYS_execve, job.program, (const char *[]){job.program, "import", job.log_path, NULL},
+            environment);
+    return 1;
+}
+
+/* In a PID namespace of its own, a child sees no parent at all. */
+static void await_end_of_program(void)
+{
+    sigset_t gone;
+    sigemptyset(&gone);
+    sigaddset(&gone, PROGRAM_GONE_SIGNAL);
+    for (int waited = 0; waited < PARENT_PATIENCE_MS; waited += PARENT_POLL_MS)
+        if (sigtimedwait(&gone, NULL, &(struct timespec){.tv_nsec = PARENT_POLL_MS * NS_PER_MS}) >
+                0 ||
+            (getppid() != job.parent && getppid() != 0))
+            return;
+}
+
+/* Its copies of the descriptors would hold the GPU, the program's pipes and its locks. */
+static int finish_and_import(void *unused)
+{
+    close_descriptors();
+    await_end_of_program();
+    if (!job.finish_log())
+        return 0; /* it has warned, and the tail holds the rest */
+    return find_importer() ? become_importer(unused) : 1;
+}
+
+static bool has_at_least(int resource, rlim_t least)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur >= least;
+}
+
+static void become_waiter(const char *waiter, int status, pid_t importer)
+{
+    char status_text[16];
+    char importer_text[16];
+    snprintf(status_text, sizeof status_text, "%d", status & 0xff);
+    snprintf(importer_text, sizeof importer_text, "%d", (int)importer);
+    fcntl(STDIN_FILENO, F_SETFD, FD_CLOEXEC); /* the loader needs a free descriptor */
+    fcntl(STDOUT_FILENO, F_SETFD, FD_CLOEXEC);
+    syscall(SYS_execve, waiter,
+            (const char *[]){waiter, status_text, importer_text,
+                             trouble_has_first_stderr() ? "1" : "0", job.log_path, NULL},
+            (const char *[]){NULL});
+}
+
+bool handover_at_exit(const char *log_path, int status, bool (*finish_log)(void))
+{
+    static char waiter[PATH_MAX];
+    if (confinement_is_own() || other_tools_see_the_exit() ||
+        !has_at_least(RLIMIT_NOFILE, DESCRIPTORS_MIN) ||
+        !has_at_least(RLIMIT_AS, ADDRESS_SPACE_MIN) || !install_find(WAITER_PATH, waiter))
+        return false;
+    job.log_path = log_path;
+    job.finish_log = finish_log;
+    job.parent = getpid();
+    /* The importer borrows this thread's state in libc, whose locks fail once its id is cleared. */
+    static pid_t cleared_instead;
+    syscall(SYS_set_tid_address, &cleared_instead);
+    pid_t importer = __clone(finish_and_import, job.importer_stack + STACK_BYTES, CLONE_VM, NULL);
+    if (importer > 0)
+        become_waiter(waiter, status, importer);
+    return importer > 0;
+}
+
+static pid_t start_importer(void)
+{
+    return __clone(become_importer, job.importer_stack + STACK_BYTES,
+                   CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
+}
+
+static int supervise(void *unused)
+{
+    (void)unused;
+    signals_reset(SIGCHLD); /* while it is ignored, a child leaves no status */
+    pid_t importer = start_importer();
+    job.has_imported = importer > 0 && supervision_await(importer, job.log_path);
+    return 0;
+}
+
+/* The supervisor sends no signal when it ends, which hides it from the program's wait and SIGCHLD
+ * handler. exec would undo that, so the importer is its child. */
+static void supervise_unseen(void)
+{
+    pid_t supervisor =
+        __clone(supervise, job.supervisor_stack + STACK_BYTES, CLONE_VM | CLONE_VFORK, NULL);
+    if (supervisor > 0)
+        waitpid(supervisor, NULL, __WCLONE);
+}
+
+static bool is_only_thread(void)
+{
+    struct process_status status;
+    return process_status_read(getpid(), &status) && status.threads <= 1 + other_tools_threads();
+}
+
+void handover_import(const char *log_path, bool is_exiting)
+{
+    /* Valgrind would report on the supervisor as on one more program. */
+    if (confinement_is_own() || (!is_exiting && other_tools_have_valgrind()))
+        return;
+    sigset_t before = signals_block_all();
+    job.log_path = log_path;
+    job.has_imported = false;
+    if (find_importer()) {
+        if (!is_exiting)
+            supervise_unseen();
+        else if (is_only_thread())
+            supervise(NULL);
+        else /* the other threads would run on while we waited */
+            job.has_imported = start_importer() > 0;
+    }
+    if (!job.has_imported) {
+        leftovers_remove_drafts(log_path);
+        trouble_warn(IMPORT_FAILURE, log_path);
+    }
+    signals_restore(&before);
+}

@@ -1,0 +1,121 @@
+#include "libtrace/core/session/window.h"
+
+#include <string.h>
+
+#include "libtrace/core/base/signal_masks.h"
+#include "libtrace/core/recorder.h"
+#include "libtrace/core/session/session.h"
+#include "libtrace/format/launcher.h"
+
+static struct {
+    const struct choices *choices;
+    enum pass pass;
+    int64_t from, until;
+    bool is_ranged;
+    atomic_bool has_rank, is_paused, is_shut;
+    atomic_bool was_open; /* as the spool knows it */
+    atomic_int open_ranges;
+    _Atomic uint64_t instances;
+    pthread_mutex_t lock;
+    int64_t changed;
+} window = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static bool is_open(int64_t now)
+{
+    return window.has_rank && !window.is_paused && now >= window.from && now < window.until &&
+           (!window.is_ranged || window.open_ranges > 0);
+}
+
+void window_configure(const struct choices *choices, enum pass pass, int64_t start)
+{
+    int rank = choices->ranks[0] ? launcher_rank() : -1;
+    window.choices = choices;
+    window.pass = pass;
+    window.from = choices->delay_ns ? start + choices->delay_ns : 0;
+    window.until =
+        choices->duration_ns ? start + choices->delay_ns + choices->duration_ns : INT64_MAX;
+    window.is_ranged = choices->range[0];
+    window.has_rank = rank < 0 || choices_list_has(choices->ranks, (uint64_t)rank);
+    window.is_paused = choices->starts_paused;
+    window.was_open = is_open(start);
+}
+
+bool window_has_rank(void)
+{
+    session_configure();
+    return window.has_rank;
+}
+
+void window_introduce(int64_t start)
+{
+    if (!window.was_open)
+        EMIT(RECORD_WINDOW, (&(struct window_record){.time = start}));
+}
+
+bool warptrace_listens(enum probe probe)
+{
+    return window_has_rank() && probe_table[probe].records_in & IN_PASS(window.pass) &&
+           !(pass_is_timed(window.pass) && window.choices->probes_off >> probe & 1);
+}
+
+/* The times of changes never go back, though a thread's `now` may be stale. */
+static bool change(int64_t now)
+{
+    sigset_t before = signals_block_all();
+    pthread_mutex_lock(&window.lock);
+    window.changed = now > window.changed ? now : window.changed + 1;
+    struct window_record record = {window.changed < window.until ? window.changed : window.until,
+                                   is_open(window.changed)};
+    bool is_news = atomic_exchange(&window.was_open, record.is_open) != record.is_open;
+    pthread_mutex_unlock(&window.lock);
+    signals_restore(&before);
+    if (is_news)
+        EMIT(RECORD_WINDOW, &record);
+    return record.is_open;
+}
+
+bool warptrace_window(int64_t now)
+{
+    bool open = is_open(now);
+    return open == window.was_open ? open : change(now);
+}
+
+void window_shut(void)
+{
+    window.has_rank = false;
+    window.is_shut = true;
+    window.was_open = window.was_open && session_is_ours();
+    warptrace_window(now_ns());
+}
+
+void window_forget(void)
+{
+    window.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}
+
+void warptrace_pause(bool on)
+{
+    window.is_paused = on && !window.choices->ignores_pauses;
+    warptrace_window(now_ns());
+}
+
+void warptrace_rank_is(int rank)
+{
+    window.has_rank = !window.is_shut && choices_list_has(window.choices->ranks, (uint64_t)rank);
+    warptrace_window(now_ns());
+}
+
+bool warptrace_range_begins(const char *name)
+{
+    if (!window.is_ranged || !name || strcmp(name, window.choices->range) != 0 ||
+        !choices_list_has(window.choices->instances, ++window.instances))
+        return false;
+    window.open_ranges++;
+    return true;
+}
+
+void warptrace_range_ends(int64_t now)
+{
+    window.open_ranges--;
+    warptrace_window(now);
+}

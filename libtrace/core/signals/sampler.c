@@ -1,0 +1,218 @@
+/* Each thread has a timer on its own time in user mode. That runs out only while the thread
+ * computes, and its signal cannot be blocked, so no system call is interrupted.
+ *
+ * The handler only fills the thread's buffer. The thread records that at its next call. An empty
+ * sample says that sampling has begun, so that having no others means something. */
+#include "libtrace/core/signals/sampler.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "libtrace/core/recorder.h"
+#include "libtrace/core/signals/latest_samples.h"
+#include "libtrace/core/signals/private_signal.h"
+#include "libtrace/core/signals/signal_stack.h"
+#include "libtrace/core/stacks/interrupted.h"
+#include "libtrace/core/stacks/stacks.h"
+
+#define PERIOD_NS (4 * NS_PER_MS)
+#define THREAD_USER_CLOCK ((clockid_t)-3) /* Linux's CPUCLOCK_VIRT of the calling thread */
+#define SIGHTED_FROM 8                    /* samples between two calls */
+#define SAMPLES_MAX 32                    /* between two calls; then they are thinned out */
+
+struct sample {
+    struct host_sample_record record;
+    int depth;
+    void *addresses[STACK_MAX_DEPTH];
+};
+
+struct buffer {
+    int timer;
+    uint32_t thread;
+    int64_t clock;          /* at the last signal */
+    int64_t unclaimed_ns;   /* since the last sample */
+    unsigned signals, step; /* every step-th signal makes a sample */
+    struct sample samples[SAMPLES_MAX];
+};
+
+static _Thread_local struct {
+    struct buffer *buffer;
+    volatile uint8_t count;
+    volatile bool is_on;
+    bool is_awake; /* `start` has run, and nothing has suspended the thread since */
+} thread __attribute__((tls_model("initial-exec")));
+
+static atomic_bool wanted;
+static bool has_handler;
+static pthread_key_t exit_key;
+
+void sampler_configure(bool is_wanted)
+{
+    wanted = is_wanted;
+}
+
+/* It runs out once, or never for 0. */
+static void set_timer(const struct buffer *buffer, long ns)
+{
+    syscall(SYS_timer_settime, buffer->timer, 0, &(struct itimerspec){.it_value.tv_nsec = ns},
+            NULL);
+}
+
+static void thin_out(struct buffer *buffer)
+{
+    for (size_t i = 0; i < SAMPLES_MAX / 2; i++) {
+        int64_t first_ns = buffer->samples[2 * i].record.cpu_ns;
+        buffer->samples[i] = buffer->samples[2 * i + 1];
+        buffer->samples[i].record.cpu_ns += first_ns;
+    }
+    thread.count = SAMPLES_MAX / 2;
+    buffer->step *= 2;
+}
+
+static void take_sample(struct buffer *buffer, const void *context)
+{
+    struct sample *sample = &buffer->samples[thread.count++];
+    sample->record = (struct host_sample_record){now_ns(), buffer->unclaimed_ns, 0};
+    sample->depth = interrupted_stack(context, sample->addresses);
+    buffer->unclaimed_ns = buffer->signals = 0;
+    if (thread.count >= SIGHTED_FROM)
+        sightings_leave(buffer->thread, sample->record.time, sample->addresses, sample->depth);
+    if (thread.count == SAMPLES_MAX)
+        thin_out(buffer);
+}
+
+static void on_timer(const void *context)
+{
+    struct buffer *buffer = thread.buffer;
+    if (!buffer || !thread.is_awake || !wanted)
+        return;
+    int saved_errno = errno;
+    int64_t clock = clock_ns(THREAD_USER_CLOCK);
+    if (thread.is_on) {
+        buffer->unclaimed_ns += clock - buffer->clock;
+        if (++buffer->signals >= buffer->step)
+            take_sample(buffer, context);
+    }
+    buffer->clock = clock;
+    set_timer(buffer, PERIOD_NS);
+    errno = saved_errno;
+}
+
+static void stop(void *buffer)
+{
+    if (!wanted)
+        return; /* the program's sandbox may forbid the calls below */
+    thread.buffer = NULL;
+    thread.count = 0;
+    atomic_signal_fence(memory_order_seq_cst);
+    syscall(SYS_timer_delete, ((struct buffer *)buffer)->timer);
+    free(buffer);
+    signal_stack_release();
+}
+
+static void install_handler(void)
+{
+    has_handler = interrupted_prepare() && pthread_key_create(&exit_key, stop) == 0 &&
+                  private_signal_catch(on_timer);
+    if (!has_handler)
+        warptrace_note(NOTE_SAMPLES_MISSING, "sampler",
+                       "host code is not sampled, which needs a second thread, and "
+                       "glibc on x86-64, Arm or POWER");
+}
+
+/* Until the thread's next call. */
+static void suspend(void)
+{
+    thread.is_awake = false;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (thread.buffer)
+        set_timer(thread.buffer, 0);
+}
+
+static struct buffer *new_buffer(void)
+{
+    struct buffer *buffer = calloc(1, sizeof *buffer);
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = PRIVATE_SIGNAL};
+    event._sigev_un._tid = thread_id();
+    if (!buffer || syscall(SYS_timer_create, THREAD_USER_CLOCK, &event, &buffer->timer) != 0) {
+        free(buffer);
+        return NULL;
+    }
+    stacks_prepare();
+    buffer->step = 1;
+    buffer->thread = (uint32_t)event._sigev_un._tid;
+    pthread_setspecific(exit_key, buffer);
+    return buffer;
+}
+
+static void start(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static atomic_flag has_noted = ATOMIC_FLAG_INIT;
+    if (!wanted || pthread_once(&once, install_handler) != 0 || !has_handler)
+        return;
+    thread.buffer = thread.buffer ? thread.buffer : new_buffer();
+    if (thread.buffer && signal_stack_provide(suspend)) {
+        EMIT(RECORD_HOST_SAMPLE, &((struct host_sample_record){.time = now_ns()}));
+        thread.buffer->clock = clock_ns(THREAD_USER_CLOCK);
+        set_timer(thread.buffer, PERIOD_NS);
+    } else if (!atomic_flag_test_and_set(&has_noted)) {
+        warptrace_note(NOTE_SAMPLES_MISSING, "sampler",
+                       thread.buffer
+                           ? "a thread is not sampled, because its signal stack is under 16 KiB"
+                           : "a thread is not sampled, because it could not get a timer");
+    }
+}
+
+void warptrace_sampling_on(void)
+{
+    if (!thread.is_awake) {
+        int saved_errno = errno;
+        thread.is_awake = true;
+        start();
+        errno = saved_errno;
+    }
+    thread.is_on = true;
+}
+
+void warptrace_sampling_off(void)
+{
+    thread.is_on = false;
+    if (!thread.count)
+        return;
+    atomic_signal_fence(memory_order_seq_cst);
+    struct buffer *buffer = thread.buffer;
+    for (struct sample *sample = buffer->samples; sample < buffer->samples + thread.count;
+         sample++) {
+        sample->record.stack = stacks_key(sample->addresses, sample->depth);
+        EMIT(RECORD_HOST_SAMPLE, &sample->record);
+    }
+    buffer->unclaimed_ns = buffer->signals = thread.count = 0;
+    buffer->step = 1;
+}
+
+void sampler_shut(void)
+{
+    sampler_store();
+    wanted = false;
+    suspend();
+}
+
+void sampler_store(void)
+{
+    bool was_on = thread.is_on;
+    warptrace_sampling_off();
+    thread.is_on = was_on;
+}
+
+void sampler_forget(void)
+{
+    if (thread.buffer)
+        pthread_setspecific(exit_key, NULL);
+    thread = (__typeof__(thread)){0};
+    sightings_forget();
+}

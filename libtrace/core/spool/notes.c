@@ -1,0 +1,34 @@
+/* Remarks for the reader of the trace. recorder.h has what probes call. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "libtrace/core/base/warnings.h"
+#include "libtrace/core/recorder.h"
+
+static void note(bool warn, enum note_code code, const char *probe, const char *format,
+                 va_list arguments)
+{
+    char text[MESSAGE_MAX];
+    vsnprintf(text, sizeof text, format, arguments);
+    if (warn)
+        trouble_warn("%s: %s", probe, text);
+    struct note_record record = {.probe = warptrace_name(probe), .code = code};
+    warptrace_emit(RECORD_NOTE, &record, sizeof record, text, strlen(text));
+}
+
+void warptrace_note(enum note_code code, const char *probe, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    note(false, code, probe, format, arguments);
+    va_end(arguments);
+}
+
+void warptrace_trouble(enum note_code code, const char *probe, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    note(true, code, probe, format, arguments);
+    va_end(arguments);
+}

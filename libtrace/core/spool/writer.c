@@ -1,0 +1,127 @@
+#include "libtrace/core/spool/writer.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "libtrace/core/base/signal_masks.h"
+#include "libtrace/core/recorder.h"
+#include "libtrace/core/session/session.h"
+#include "libtrace/core/spool/chunks.h"
+#include "libtrace/core/spool/live_records.h"
+#include "libtrace/core/spool/log_thread.h"
+
+#define PREFETCH_BYTES 512
+
+static _Thread_local struct {
+    struct chunk *chunk;
+    volatile bool busy; /* a signal handler that records would tear the record in progress */
+} writer __attribute__((tls_model("initial-exec")));
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+/* Runs with signals and cancellation held off. A handler that calls exit would otherwise wait for
+ * the pool's lock, which this thread holds. */
+static void change_chunk(bool wants_another)
+{
+    int saved_errno = errno;
+    sigset_t before = signals_block_all();
+    int cancel_state = hold_off_cancellation();
+    if (writer.chunk)
+        chunks_retire(writer.chunk);
+    if (writer.chunk && !mirror_has_threads() && session_is_ours())
+        mirror_copy_without_threads();
+    writer.chunk = wants_another ? chunks_take() : NULL;
+    pthread_setcancelstate(cancel_state, NULL);
+    signals_restore(&before);
+    errno = saved_errno;
+}
+
+static void on_thread_exit(void *unused)
+{
+    (void)unused;
+    drafts_release();
+    change_chunk(false);
+}
+
+static void create_exit_key(void)
+{
+    has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
+}
+
+static void replace_chunk(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!writer.chunk && chunks_are_stalled())
+        return;
+    change_chunk(true);
+    pthread_once(&once, create_exit_key);
+    if (has_exit_key)
+        pthread_setspecific(exit_key, writer.chunk);
+}
+
+static bool is_recording(void)
+{
+    int saved_errno = errno;
+    bool open = session_open();
+    errno = saved_errno;
+    return open;
+}
+
+static bool has_room(uint32_t size)
+{
+    return writer.chunk && writer.chunk->length + size <= sizeof writer.chunk->data;
+}
+
+/* The program's next store, such as the one that sends a message, waits for ours. So the lines that
+ * later records will go to are fetched ahead. */
+static void append(struct record_head head, const void *body, const void *tail, uint32_t size)
+{
+    struct chunk *chunk = writer.chunk;
+    uint32_t length = atomic_load_explicit(&chunk->length, memory_order_relaxed);
+    unsigned char *at = chunk->data + length;
+    __builtin_prefetch(at + PREFETCH_BYTES, 1);
+    memcpy(at, &head, sizeof head);
+    memcpy(at + sizeof head, body, head.body_size);
+    if (head.tail_size)
+        memcpy(at + sizeof head + head.body_size, tail, head.tail_size);
+    atomic_store_explicit(&chunk->length, length + size, memory_order_release);
+}
+
+bool warptrace_emit(enum record_type type, const void *body, size_t body_size, const void *tail,
+                    size_t tail_size)
+{
+    struct record_head head = {
+        .type = (uint16_t)type,
+        .body_size = (uint16_t)body_size,
+        .tail_size = (uint32_t)(tail_size < RECORD_MAX_TAIL ? tail_size : RECORD_MAX_TAIL)};
+    uint32_t size = (uint32_t)record_size(head.body_size, head.tail_size);
+    if (!has_room(size) && !is_recording())
+        return false;
+    bool stored = false;
+    if (!writer.busy) {
+        writer.busy = true;
+        atomic_signal_fence(memory_order_seq_cst);
+        if (!has_room(size))
+            replace_chunk();
+        stored = writer.chunk != NULL;
+        if (stored)
+            append(head, body, tail, size);
+        atomic_signal_fence(memory_order_seq_cst);
+        writer.busy = false;
+    }
+    if (!stored)
+        chunks_count_dropped(1);
+    return stored;
+}
+
+void warptrace_dropped(uint64_t records)
+{
+    if (records && is_recording())
+        chunks_count_dropped(records);
+}
+
+void writer_forget(void)
+{
+    writer.chunk = NULL;
+}

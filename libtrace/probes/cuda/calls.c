@@ -1,0 +1,207 @@
+/* Records each outermost runtime or driver call, from its entry, with its call stack. */
+#include <errno.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "libtrace/core/recorder.h"
+#include "libtrace/probes/cuda/device.h"
+#include "libtrace/probes/cuda/probe.h"
+#include "libtrace/probes/cuda/versions.h"
+
+#define CALLBACK_ID_LIMIT 2048
+
+static _Thread_local struct {
+    unsigned depth, hidden;
+    uint32_t correlation; /* of the outermost call */
+    bool in_window;
+    bool is_recorded; /* false also while the outermost call is a query */
+    int64_t start;
+} thread __attribute__((tls_model("initial-exec"))); /* small enough for a late library */
+
+/* Calls that only read host-side state. Programs and runtimes make them by the million, so they
+ * are recorded only when they fail. */
+static const char *const query_prefixes[] = {"cuCtxPopCurrent",
+                                             "cuCtxPushCurrent",
+                                             "cuCtxSetCurrent",
+                                             "cuDeviceGet",
+                                             "cuDevicePrimaryCtxGetState",
+                                             "cuMemGetAddressRange",
+                                             "cudaDeviceGet",
+                                             "cudaGetDevice",
+                                             "cudaGetLastError",
+                                             "cudaPeekAtLast",
+                                             "cudaPointerGet",
+                                             "cudaStreamGet",
+                                             "cudaStreamIsCapturing",
+                                             NULL};
+
+/* Those that the runtime makes around a launch, that fail as a way to say no, or that return no
+ * error code. Their callbacks alone would add 0.1 microseconds to a launch, so they get none. */
+static const char *const chatter_prefixes[] = {"__cuda",
+                                               "cuCtxGet",
+                                               "cuFuncGet",
+                                               "cuGetErr",
+                                               "cuGetProcAddress",
+                                               "cuKernelGet",
+                                               "cuPointerGet",
+                                               "cuStreamGet",
+                                               "cuStreamIsCapturing",
+                                               "cudaCreateChannelDesc",
+                                               "cudaGetErr",
+                                               NULL};
+
+static bool starts_with_any(const char *name, const char *const *prefixes)
+{
+    while (*prefixes && strncmp(name, *prefixes, strlen(*prefixes)) != 0)
+        prefixes++;
+    return *prefixes;
+}
+
+static bool is_query(CUpti_CallbackDomain domain, CUpti_CallbackId id, const char *name)
+{
+    enum {
+        UNSEEN,
+        QUERY,
+        WORK
+    };
+    static _Atomic unsigned char verdicts[2][CALLBACK_ID_LIMIT];
+    if (id >= CALLBACK_ID_LIMIT)
+        return false;
+    _Atomic unsigned char *known = &verdicts[domain == CUPTI_CB_DOMAIN_DRIVER_API][id];
+    if (*known == UNSEEN)
+        *known = starts_with_any(name, query_prefixes) ? QUERY : WORK;
+    return *known == QUERY;
+}
+
+static void emit_enter(const CUpti_CallbackData *call)
+{
+    struct cuda_enter_record record = {.time = thread.start,
+                                       .name = warptrace_name(call->functionName),
+                                       .stack = warptrace_stack(),
+                                       .correlation = call->correlationId};
+    EMIT(RECORD_CUDA_ENTER, &record);
+    thread.is_recorded = true;
+}
+
+static void on_enter(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                     const CUpti_CallbackData *call)
+{
+    if (hashes_are_on)
+        hashes_before_call(call->functionName);
+    if (thread.depth++ == 0) {
+        warptrace_sampling_off();
+        thread.correlation = call->correlationId;
+        thread.is_recorded = false;
+        thread.start = now_ns();
+        thread.in_window = gate_pass(thread.correlation, thread.start);
+        if (thread.in_window && !is_query(domain, id, call->functionName))
+            emit_enter(call);
+    } else if (thread.is_recorded && call->correlationId != thread.correlation &&
+               !is_query(domain, id, call->functionName)) {
+        EMIT(RECORD_CUDA_ALIAS, &(struct cuda_alias_record){call->correlationId});
+    }
+}
+
+static void on_exit_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                         const CUpti_CallbackData *call)
+{
+    if (thread.depth == 0)
+        return; /* the call during which the driver loaded us */
+    /* Both APIs return an int, but for chatter. */
+    int result = call->functionReturnValue ? *(const int *)call->functionReturnValue : 0;
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API && result == 0) {
+        arguments_follow(id, call);
+        if (thread.is_recorded)
+            arguments_record(id, call, thread.correlation);
+    } else if (domain == CUPTI_CB_DOMAIN_DRIVER_API && result == CUDA_ERROR_OUT_OF_MEMORY &&
+               thread.is_recorded) {
+        arguments_record_refusal(id, call);
+    }
+    if (--thread.depth > 0)
+        return;
+    if (thread.in_window && !thread.is_recorded && result != 0)
+        emit_enter(call);
+    if (thread.is_recorded) {
+        struct cuda_exit_record record = {now_ns(), thread.correlation, result};
+        EMIT(RECORD_CUDA_EXIT, &record);
+    }
+    if (hashes_are_on)
+        hashes_after_call();
+    if (thread.in_window)
+        warptrace_sampling_on();
+}
+
+static void on_context(const CUpti_ResourceData *resource)
+{
+    uint32_t device;
+    calls_hide(true);
+    if (cupti.GetDeviceId(resource->context, &device) == CUPTI_SUCCESS)
+        device_describe((int)device);
+    managed_start(); /* before any module, which may have __managed__ variables */
+    calls_hide(false);
+}
+
+/* `result` is how a CUpti_StateData begins. */
+static void on_fatal_error(const CUptiResult *result)
+{
+    warptrace_trouble(NOTE_EVENTS_MISSING, PROBE,
+                      "no further GPU activity is recorded: CUPTI has given up (%s)",
+                      cupti_reason(*result));
+    warptrace_dropped(1);
+}
+
+static void CUPTIAPI on_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                 const void *data)
+{
+    (void)user;
+    if (thread.hidden && domain != STATE_DOMAIN)
+        return;
+    int saved_errno = errno;
+    const CUpti_CallbackData *call = data;
+    if (domain == STATE_DOMAIN)
+        on_fatal_error(data);
+    else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+        on_context(data);
+    else if (call->callbackSite == CUPTI_API_ENTER)
+        on_enter(domain, id, call);
+    else
+        on_exit_call(domain, id, call);
+    errno = saved_errno;
+}
+
+void calls_hide(bool on)
+{
+    thread.hidden += on ? 1 : -1U;
+}
+
+static void silence_chatter(CUpti_SubscriberHandle subscriber)
+{
+    for (CUpti_CallbackId id = 1; id < CALLBACK_ID_LIMIT; id++) {
+        for (CUpti_CallbackDomain domain = CUPTI_CB_DOMAIN_DRIVER_API;
+             domain <= CUPTI_CB_DOMAIN_RUNTIME_API; domain++) {
+            const char *name = NULL;
+            if (cupti.GetCallbackName(domain, id, &name) == CUPTI_SUCCESS && name &&
+                starts_with_any(name, chatter_prefixes))
+                cupti.EnableCallback(0, subscriber, domain, id);
+        }
+    }
+}
+
+bool calls_subscribe(void)
+{
+    CUpti_SubscriberHandle subscriber;
+    if (!cupti_check(cupti.Subscribe(&subscriber, on_callback, NULL), "subscribe"))
+        return false;
+    CUptiResult result = cupti.EnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
+    if (result == CUPTI_SUCCESS)
+        result = cupti.EnableDomain(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API);
+    if (result == CUPTI_SUCCESS)
+        result = cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                                      CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+    if (result == CUPTI_SUCCESS)
+        silence_chatter(subscriber);
+    cupti.EnableCallback(1, subscriber, STATE_DOMAIN, STATE_FATAL_ERROR);
+    if (result != CUPTI_SUCCESS)
+        cupti.Unsubscribe(subscriber);
+    return cupti_check(result, "enable its callbacks");
+}

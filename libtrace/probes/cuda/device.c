@@ -1,0 +1,104 @@
+#include "libtrace/probes/cuda/device.h"
+
+#include <ctype.h>
+#include <cuda.h>
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libtrace/core/recorder.h"
+#include "libtrace/format/identity.h"
+#include "libtrace/format/libraries.h"
+
+#define DEVICE_LIMIT 256
+
+struct driver {
+    __typeof__(cuDeviceGetAttribute) *attribute;
+    __typeof__(cuDeviceGetCount) *count;
+    __typeof__(cuDeviceGetName) *name;
+    __typeof__(cuDeviceGetPCIBusId) *bus_id;
+    __typeof__(cuDeviceGetUuid_v2) *uuid;
+    __typeof__(cuDeviceTotalMem_v2) *total_memory;
+};
+
+static bool load_driver(struct driver *driver)
+{
+    const struct symbol symbols[] = {
+        {"cuDeviceGetAttribute", &driver->attribute},   {"cuDeviceGetName", &driver->name},
+        {"cuDeviceGetPCIBusId", &driver->bus_id},       {"cuDeviceGetUuid_v2", &driver->uuid},
+        {"cuDeviceTotalMem_v2", &driver->total_memory}, {"cuDeviceGetCount", &driver->count},
+    };
+    void *library = dlopen(CUDA_DRIVER_SONAME, RTLD_LAZY | RTLD_NOLOAD);
+    return library && !symbols_load(library, symbols, sizeof symbols / sizeof *symbols);
+}
+
+static uint32_t attribute(const struct driver *driver, CUdevice device, CUdevice_attribute which)
+{
+    int value = 0;
+    driver->attribute(&value, which, device);
+    return (uint32_t)value;
+}
+
+static double pci_number(const char *bus_id, const char *file)
+{
+    char path[128];
+    char text[64];
+    snprintf(path, sizeof path, "/sys/bus/pci/devices/%s/%s", bus_id, file);
+    return read_small_file(path, text, sizeof text) > 0 ? (double)strtol(text, NULL, 10) : 0;
+}
+
+/* The most speed, since an idle link slows down, times the lanes in use. */
+static uint64_t link_bandwidth(const struct driver *driver, CUdevice device)
+{
+    char bus_id[32] = "";
+    if (driver->bus_id(bus_id, sizeof bus_id, device) != CUDA_SUCCESS)
+        return 0;
+    for (char *at = bus_id; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    double gigatransfers = pci_number(bus_id, "max_link_speed");
+    double lanes = pci_number(bus_id, "current_link_width");
+    double coding = gigatransfers >= 8 ? 128.0 / 130 : 8.0 / 10;
+    return lanes <= 32 ? (uint64_t)(gigatransfers * 1e9 * coding * lanes / 8) : 0;
+}
+
+void device_describe(int ordinal)
+{
+    static atomic_bool described[DEVICE_LIMIT];
+    struct driver cu;
+    if (ordinal < 0 || ordinal >= DEVICE_LIMIT || atomic_exchange(&described[ordinal], true) ||
+        !load_driver(&cu))
+        return;
+    char name[256] = "";
+    CUuuid uuid = {0};
+    size_t memory = 0;
+    int visible = 0;
+    cu.count(&visible);
+    cu.name(name, sizeof name - 1, ordinal);
+    cu.uuid(&uuid, ordinal);
+    cu.total_memory(&memory, ordinal);
+#define GET(which) attribute(&cu, ordinal, CU_DEVICE_ATTRIBUTE_##which)
+    struct device_record record = {
+        .device = (uint32_t)ordinal,
+        .memory_bytes = memory,
+        /* The clock is in kHz, the bus in bits, and data moves on both edges. */
+        .memory_bandwidth =
+            UINT64_C(2000) * GET(MEMORY_CLOCK_RATE) * GET(GLOBAL_MEMORY_BUS_WIDTH) / 8,
+        .link_bandwidth = link_bandwidth(&cu, ordinal),
+        .clock_hz = UINT64_C(1000) * GET(CLOCK_RATE),
+        .major = GET(COMPUTE_CAPABILITY_MAJOR),
+        .minor = GET(COMPUTE_CAPABILITY_MINOR),
+        .multiprocessors = GET(MULTIPROCESSOR_COUNT),
+        .threads_per_multiprocessor = GET(MAX_THREADS_PER_MULTIPROCESSOR),
+        .blocks_per_multiprocessor = GET(MAX_BLOCKS_PER_MULTIPROCESSOR),
+        .registers_per_multiprocessor = GET(MAX_REGISTERS_PER_MULTIPROCESSOR),
+        .shared_bytes_per_multiprocessor = GET(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
+        .l2_bytes = GET(L2_CACHE_SIZE),
+        .copy_engines = GET(ASYNC_ENGINE_COUNT),
+        .visible_devices = (uint64_t)visible,
+    };
+#undef GET
+    memcpy(record.uuid, uuid.bytes, sizeof record.uuid);
+    warptrace_emit(RECORD_DEVICE, &record, sizeof record, name, strlen(name));
+}

@@ -1,0 +1,57 @@
+/* The entry of the timeline probe, which the CUDA driver calls while it initialises. */
+#include "libtrace/probes/cuda/probe.h"
+
+#include "libtrace/core/recorder.h"
+#include "libtrace/format/libraries.h"
+
+struct cupti_functions cupti;
+
+const char *cupti_reason(CUptiResult result)
+{
+    const char *reason = "unknown error";
+    cupti.GetResultString(result, &reason);
+    return reason;
+}
+
+bool cupti_check(CUptiResult result, const char *doing)
+{
+    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+        warptrace_trouble(NOTE_EVENTS_MISSING, PROBE,
+                          "GPU activity is not recorded: another profiler has CUPTI, and "
+                          "the first subscriber wins; run without it");
+    else if (result != CUPTI_SUCCESS)
+        warptrace_trouble(NOTE_EVENTS_MISSING, PROBE,
+                          "GPU activity is not recorded: CUPTI could not %s (%s); run `warptrace "
+                          "doctor` on this host",
+                          doing, cupti_reason(result));
+    return result == CUPTI_SUCCESS;
+}
+
+static bool load_cupti(void)
+{
+#define CUPTI_SYMBOL(name) {"cupti" #name, &cupti.name},
+    static const struct symbol symbols[] = {CUPTI_FUNCTIONS(CUPTI_SYMBOL)};
+    int major;
+    void *library = cupti_library_open(CUPTI_LIBDIR, &major);
+    const char *missing =
+        library ? symbols_load(library, symbols, sizeof symbols / sizeof *symbols) : "CUPTI";
+    if (missing)
+        warptrace_trouble(NOTE_EVENTS_MISSING, PROBE,
+                          "GPU activity is not recorded: %s was not found; set "
+                          "WARPTRACE_CUDA_HOME to a toolkit that has libcupti.so.%d",
+                          missing, major);
+    return !missing;
+}
+
+EXPORTED int InitializeInjection(void);
+
+int InitializeInjection(void)
+{
+    static bool started;
+    if (!started && warptrace_listens(PROBE_CUDA) && load_cupti() && calls_subscribe()) {
+        hashes_start();
+        activity_start();
+    }
+    started = true;
+    return 1; /* anything else would make the program's cuInit fail */
+}

@@ -1,0 +1,265 @@
+/* Records the entry and exit of MPI calls, and folds polls that found nothing. */
+#include <stdlib.h>
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "libtrace/probes/mpi/probe.h"
+
+#define FOLD_SITES 8                  /* places in a thread's polling loop */
+#define FOLD_AGE_NS (100 * NS_PER_MS) /* so that a rank that spins for ever shows where */
+#define MEMO_AGE_NS NS_PER_MS
+
+static bool listens = true;
+
+struct claim {
+    int64_t start;
+    uint16_t id; /* enum mpi_call_id */
+    uint8_t post_count;
+    bool in_window;
+};
+
+/* The loader keeps under 2 KiB for such variables of all late libraries together. All of a
+ * library's count if one does, so the rest of a thread's state is on the heap. */
+static _Thread_local struct {
+    struct claim call; /* the innermost */
+    struct memo *memo; /* from the thread's first claim on */
+    uint8_t fold_count;
+    uint8_t depth; /* of claimed calls */
+} thread __attribute__((tls_model("initial-exec")));
+
+struct memo {
+    struct mpi_post posts[POSTS_MAX];
+    /* A tight loop repeats its calls, which are then recorded in a third of the bytes. They are
+     * spelled out again from time to time, so that little depends on records that a size cap has
+     * dropped. */
+    struct mpi_again_record spelled_out[AGAIN_SLOTS];
+    struct fold {
+        const void *caller;
+        const char *name;
+        struct mpi_polls_record record;
+    } folds[FOLD_SITES];
+    struct suspended { /* a call that is running a callback */
+        struct claim call;
+        struct mpi_post posts[POSTS_MAX];
+    } outer[CALLBACK_DEPTH_MAX];
+};
+
+static void flush_folds(void)
+{
+    if (thread.fold_count == 0)
+        return;
+    for (unsigned i = 0; i < thread.fold_count; i++)
+        EMIT(RECORD_MPI_POLLS, &thread.memo->folds[i].record);
+    warptrace_drafts_clear();
+    thread.fold_count = 0;
+}
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void on_thread_exit(void *memo)
+{
+    flush_folds();
+    thread.memo = NULL;
+    free(memo);
+}
+
+__attribute__((constructor)) static void load(void)
+{
+    listens = warptrace_listens(PROBE_MPI);
+    has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
+}
+
+static bool make_memo(void)
+{
+    thread.memo = calloc(1, sizeof *thread.memo);
+    if (!thread.memo)
+        warptrace_dropped(1);
+    else if (has_exit_key)
+        pthread_setspecific(exit_key, thread.memo);
+    return thread.memo;
+}
+
+static void note_depth(unsigned callbacks)
+{
+    flush_folds();
+    EMIT(RECORD_MPI_CALLBACK, &(struct mpi_callback_record){callbacks});
+}
+
+/* Puts the present call aside, if the program makes one more inside it. */
+__attribute__((cold, noinline)) static bool suspend(const struct origin *origin)
+{
+    if (!callback_has_made(origin, thread.call.id))
+        return false;
+    if (thread.depth > CALLBACK_DEPTH_MAX) {
+        warptrace_dropped(1);
+        return false;
+    }
+    struct suspended *outer = &thread.memo->outer[thread.depth - 1];
+    outer->call = thread.call;
+    memcpy(outer->posts, thread.memo->posts, sizeof outer->posts);
+    if (outer->call.in_window)
+        note_depth(thread.depth);
+    return true;
+}
+
+__attribute__((cold, noinline)) static void resume(void)
+{
+    const struct suspended *outer = &thread.memo->outer[thread.depth - 1];
+    thread.call = outer->call;
+    memcpy(thread.memo->posts, outer->posts, sizeof outer->posts);
+    if (outer->call.in_window)
+        note_depth(thread.depth - 1U);
+}
+
+static inline void begin_now(void)
+{
+    thread.call.start = now_ns();
+    thread.call.in_window = listens && warptrace_window(thread.call.start);
+}
+
+static inline unsigned claim(const struct origin *origin)
+{
+    if (!thread.memo && !make_memo())
+        return 0;
+    warptrace_sampling_off();
+    thread.depth++;
+    thread.call.id = origin->id;
+    thread.call.post_count = 0;
+    begin_now();
+    return thread.depth;
+}
+
+unsigned call_claim(const struct origin *origin)
+{
+    bool is_ours = thread.depth ? lifetime_is_running && listens && suspend(origin)
+                                : (lifetime_is_running || lifetime_notice_start()) && listens;
+    return is_ours ? claim(origin) : 0;
+}
+
+unsigned call_claim_always(const struct origin *origin)
+{
+    return !thread.depth || suspend(origin) ? claim(origin) : 0;
+}
+
+bool call_is_in_window(void)
+{
+    return thread.call.in_window;
+}
+
+void call_post(struct mpi_post post)
+{
+    thread.memo->posts[thread.call.post_count++] = post;
+}
+
+const struct mpi_post *call_last_post(void)
+{
+    return thread.call.post_count ? &thread.memo->posts[thread.call.post_count - 1] : NULL;
+}
+
+__attribute__((always_inline)) static inline void write_entry(const char *name, uint64_t stack)
+{
+    struct memo *own = thread.memo;
+    size_t post_bytes = thread.call.post_count * sizeof *own->posts;
+    struct mpi_again_record again = {
+        thread.call.start, XXH3_64bits_withSeed(own->posts, post_bytes, stack ^ (uintptr_t)name)};
+    struct mpi_again_record *last = &own->spelled_out[again.digest % AGAIN_SLOTS];
+    if (last->digest == again.digest && again.time - last->time < MEMO_AGE_NS) {
+        EMIT(RECORD_MPI_AGAIN, &again);
+        return;
+    }
+    struct mpi_enter_record record = {again.time, warptrace_name(name), stack, again.digest};
+    if (warptrace_emit(RECORD_MPI_ENTER, &record, sizeof record, own->posts, post_bytes))
+        *last = again;
+}
+
+void call_enter(const char *name)
+{
+    flush_folds();
+    if (thread.call.in_window)
+        write_entry(name, warptrace_stack());
+}
+
+void call_enter_late(const char *name, uint64_t stack)
+{
+    begin_now();
+    flush_folds();
+    if (thread.call.in_window)
+        write_entry(name, stack);
+}
+
+static inline void leave(void)
+{
+    if (--thread.depth)
+        resume();
+    else if (thread.call.in_window)
+        warptrace_sampling_on();
+}
+
+int call_leave(int result)
+{
+    struct mpi_exit_record record = {now_ns(), result};
+    if (thread.call.in_window)
+        warptrace_emit(RECORD_MPI_EXIT, &record, result ? sizeof record : sizeof record.time, NULL,
+                       0);
+    leave();
+    return result;
+}
+
+void call_unwound(const unsigned *claimed)
+{
+    if (*claimed && thread.depth == *claimed)
+        call_leave(MPI_ERR_OTHER);
+}
+
+static struct fold *fold_for(const char *name, const void *caller, int64_t start)
+{
+    struct fold *folds = thread.memo->folds;
+    for (unsigned i = 0; i < thread.fold_count; i++)
+        if (folds[i].caller == caller && folds[i].name == name)
+            return &folds[i];
+    if (thread.fold_count == FOLD_SITES)
+        flush_folds();
+    struct fold *fold = &folds[thread.fold_count++];
+    *fold = (struct fold){
+        caller, name, {.start = start, .name = warptrace_name(name), .stack = warptrace_stack()}};
+    return fold;
+}
+
+static void fold_poll(const char *name, const void *caller)
+{
+    int64_t end = now_ns();
+    struct fold *fold = fold_for(name, caller, thread.call.start);
+    struct mpi_polls_record *polls = &fold->record;
+    polls->calls++;
+    polls->end = end;
+    polls->inside += end - thread.call.start;
+    warptrace_draft((unsigned)(fold - thread.memo->folds), RECORD_MPI_POLLS_SO_FAR, polls,
+                    sizeof *polls);
+    if (end - polls->start > FOLD_AGE_NS)
+        flush_folds();
+}
+
+int poll_leave(const char *name, const struct origin *origin)
+{
+    if (thread.call.in_window)
+        fold_poll(name, origin->caller);
+    else
+        flush_folds();
+    leave();
+    return MPI_SUCCESS;
+}
+
+/* The standard gives levels 0 and 1 a meaning, and 2 asks for a flush, which is under way anyway.
+ */
+int wrap_Pcontrol(const struct origin *origin, int level, void *a, void *b, void *c, void *d,
+                  void *e)
+{
+    if (level == 0 || level == 1) {
+        flush_folds();
+        warptrace_pause(level == 0);
+    }
+    return NEXT(Pcontrol)(level, a, b, c, d, e);
+}
