@@ -21,14 +21,60 @@ def screen(shell, *arguments):
     return text
 
 
-def test_the_list_has_every_id_that_an_analysis_gives(shell):
+def table_of_findings():
+    """The rows of findings.def, as (enumerator, id, subject, title, meaning)."""
+    text = (SOURCE / "tools/results/findings.def").read_text()
+    text = re.sub(r'"\s+"', "", text)
+    row = r'^FINDING\((\w+),\s+"(.+?)",\s+(\w+),[^"]+"(.+?)",\s+"(.+)"\)$'
+    return re.findall(row, text, re.M)
+
+
+def documented(heading):
+    """The rows of the table in findings.md whose first column has this heading."""
+    table = (SOURCE / "docs/findings.md").read_text().split(f"\n| {heading} |")[1].split("\n\n")[0]
+    return re.findall(r"^\| `([\w-]+)` \| (.+) \|$", table, re.M)
+
+
+def test_the_list_is_the_table_of_findings(shell):
     listed = [line.split()[0] for line in screen(shell).splitlines()[:-2]]
     assert listed == finding_ids(shell)
+    told = shell.json("explain")["explanations"]
+    assert [(row["id"], row["subject"], row["meaning"]) for row in told] == [
+        (id, subject.lower(), title) for _, id, subject, title, _ in table_of_findings()
+    ]
+
+
+def test_an_analysis_gives_every_finding_of_the_table():
     code = "".join(path.read_text() for path in (SOURCE / "tools/analyses").rglob("*.c"))
-    assert [id for id in listed if f'"{id}"' not in code] == []
-    given = re.findall(r'(?:_finding\([^;"]*|\.id = )"(\w+(?:-\w+)+)"', code)
-    assert given
-    assert set(given) <= set(listed)
+    given = set(re.findall(r"\bFINDING_(\w+)", code)) - {"NONE"}
+    assert given == {row[0] for row in table_of_findings()}
+
+
+def test_the_manual_and_the_screens_have_the_findings_of_the_table():
+    rows = table_of_findings()
+    assert documented("id") == [(id, meaning) for _, id, _, _, meaning in rows]
+    screens = [
+        (id, path.stem)
+        for path in (SOURCE / "tools/output/explain/texts").glob("*.txt")
+        for id in re.findall(r"^Finding +(\S+)", path.read_text(), re.M)
+    ]
+    assert sorted(screens) == sorted((id, subject.lower()) for _, id, subject, _, _ in rows)
+
+
+def test_the_manual_has_every_warning():
+    tables = "tools/base/warnings.def", "libtrace/format/notes.h"
+    text = "".join((SOURCE / table).read_text() for table in tables)
+    ids = re.findall(r'(?:WARNING|NOTE)\(\w+, "(.+?)"\)', text)
+    assert ids
+    assert sorted(id for id, _ in documented("warning")) == sorted(ids)
+
+
+def test_each_warning_has_its_id(shell):
+    report = shell.json("report", "--rank", "0,99", TRACES / "mpi-waits.db")
+    assert len(report["warning_ids"]) == len(report["warnings"])
+    assert report["warning_ids"][0] == "filter-unmatched"
+    assert "99" in report["warnings"][0]
+    assert "no-gpu-work" in report["warning_ids"]
 
 
 def test_each_finding_is_one_whole_screen(shell):

@@ -105,6 +105,7 @@ def test_the_example_of_an_analysis_compiles(shell):
         "cc",
         *warnings,
         "-D_GNU_SOURCE",
+        "-DFINDING_MPI_BARRIER=FINDING_NONE",  # the reader adds this row to findings.def
         f"-I{SOURCE}",
         f"-I{harness.TREE}",
         *flags.split(),
