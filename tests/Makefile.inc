@@ -31,7 +31,7 @@ SANITIZED_ANALYZER = $(abs_top_builddir)/%D%/warptrace
 check_LIBRARIES = %D%/libsanitized.a
 tests_libsanitized_a_SOURCES = $(TOOL_FILES)
 tests_libsanitized_a_CPPFLAGS = $(TOOL_INCLUDES) $(ASAN_CFLAGS)
-tools/db/tests_libsanitized_a-schema.$(OBJEXT): tools/db/schema.sql
+tools/db/tests_libsanitized_a-schema.$(OBJEXT): tools/db/views.sql
 
 check_PROGRAMS += %D%/warptrace
 tests_warptrace_SOURCES = $(bin_warptrace_SOURCES)

@@ -1,5 +1,6 @@
 TOOL_FILES += \
 	%D%/arrays.c %D%/arrays.h \
+	%D%/embed.h \
 	%D%/errors.c %D%/errors.h \
 	%D%/files.c %D%/files.h \
 	%D%/functions.c %D%/functions.def %D%/functions.h \

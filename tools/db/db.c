@@ -9,35 +9,27 @@
 
 #include "tools/base/errors.h"
 #include "tools/base/texts.h"
-#include "tools/db/budget.h"
+#include "tools/db/connection.h"
 #include "tools/db/schema.h"
 
 #define VFS_WITHOUT_LOCKS "unix-none"
 #define SCAN_CELLS_MAX 16
 #define PATH_BYTES_MAX 504 /* for SQLite, which keeps 8 of its 512 for a journal's suffix */
 
-struct db {
-    sqlite3 *handle;
-    char *path;
-    char *draft; /* the temporary name while it is written */
-    bool is_written;
-    bool has_user_query;
-    bool is_sound; /* its pages were checked */
-    struct budget budget;
-    GHashTable *statements;
-    GError *error;
-};
+void db_fail_reading(struct db *db, const char *reason)
+{
+    fail(&db->error,
+         "cannot read %s: %s; copy it again, or move it away to read the rest of the trace",
+         db->attached_path ? db->attached_path : db->path, reason);
+}
 
 void db_fail(struct db *db, const char *reason)
 {
-    const char *path = db->path ? db->path : "a temporary database";
     if (db->is_written)
-        fail(&db->error, "cannot write %s: %s", path, reason);
+        fail(&db->error, "cannot write %s: %s", db->path ? db->path : "a temporary database",
+             reason);
     else
-        fail(&db->error,
-             "cannot read %s: %s; copy it again, or move it away to read the rest of "
-             "the trace",
-             path, reason);
+        db_fail_reading(db, reason);
 }
 
 /* SQLite's words for a quota or a lacking permission do not name it. */
@@ -48,7 +40,11 @@ static bool succeeded(struct db *db, int status)
     int number = status == SQLITE_CANTOPEN ? sqlite3_system_errno(db->handle) : 0;
     if (status == SQLITE_IOERR)
         sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_LAST_ERRNO, &number);
-    db_fail(db, number ? g_strerror(number) : sqlite3_errmsg(db->handle));
+    const char *reason = number ? g_strerror(number) : sqlite3_errmsg(db->handle);
+    if (db->attached_path && status != SQLITE_FULL && status != SQLITE_IOERR)
+        db_fail_reading(db, reason);
+    else
+        db_fail(db, reason);
     return false;
 }
 
@@ -69,7 +65,7 @@ static int is_over_budget(void *context)
         return 0;
     db->is_sound = db->has_user_query && has_sound_pages(db->path);
     if (!db->is_sound)
-        db_fail(db, "it is damaged or was altered, so that a query on it would not end");
+        db_fail_reading(db, "it is damaged or was altered, so that a query on it would not end");
     return !db->is_sound;
 }
 
@@ -124,20 +120,24 @@ static void connect_to(struct db *db, const char *file)
                   sqlite3_open_v2(uri, &db->handle, flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX,
                                   VFS_WITHOUT_LOCKS));
     db_execute(db, "PRAGMA trusted_schema = OFF");
+    if (!db->error)
+        succeeded(db, sqlite3_create_function(db->handle, "read_row", -1, SQLITE_UTF8, db,
+                                              rows_read_row, NULL, NULL));
 }
 
-void db_detach(struct db *db, const char *name)
+void db_attach(struct db *db, const char *path)
 {
-    db_execute(db, "DETACH %Q", name);
-    sqlite3_progress_handler(db->handle, 0, NULL, NULL);
-}
-
-void db_attach(struct db *db, const char *path, const char *name)
-{
+    db->attached_path = g_strdup(path);
     g_autofree char *uri = uri_of(db, path, false);
     admit(db, path);
-    db_execute(db, "ATTACH %Q AS %Q", uri, name);
-    schema_verify(db, name);
+    db_execute(db, "ATTACH %Q AS source", uri);
+}
+
+void db_detach(struct db *db)
+{
+    db_execute(db, "DETACH source");
+    sqlite3_progress_handler(db->handle, 0, NULL, NULL);
+    g_clear_pointer(&db->attached_path, g_free);
 }
 
 struct db *db_open_foreign(const char *path)
@@ -151,13 +151,20 @@ struct db *db_open_foreign(const char *path)
 struct db *db_open(const char *path)
 {
     struct db *db = db_open_foreign(path);
-    schema_verify(db, "main");
+    schema_verify(db, "main", schema_tables());
+    /* TRANSITION: the old tables, for the readers that still use SQL. */
+    db_execute(
+        db,
+        "CREATE TEMP VIEW stack AS SELECT * FROM main.old_stack; CREATE TEMP VIEW frame AS SELECT "
+        "* FROM main.old_frame; CREATE TEMP VIEW access AS SELECT * FROM main.old_access");
     return db;
 }
 
 void db_allow_user_query(struct db *db)
 {
-    schema_hide_views(db);
+    db_execute(
+        db, "DROP VIEW temp.stack; DROP VIEW temp.frame; DROP VIEW temp.access"); /* TRANSITION */
+    schema_create_views(db, true);
     db->has_user_query = true;
 }
 
@@ -166,27 +173,28 @@ struct db *db_create(const char *path)
     struct db *db = new_db(path);
     db->is_written = true;
     if (path) {
-        db->draft = g_strconcat(path, DB_DRAFT_MARK "XXXXXX", NULL);
-        int fd = g_mkstemp_full(db->draft, O_RDWR | O_CLOEXEC, 0666);
+        db->temporary_path = g_strconcat(path, DB_DRAFT_MARK "XXXXXX", NULL);
+        int fd = g_mkstemp_full(db->temporary_path, O_RDWR | O_CLOEXEC, 0666);
         if (fd < 0) {
             db_fail(db, g_strerror(errno));
-            g_clear_pointer(&db->draft, g_free);
+            g_clear_pointer(&db->temporary_path, g_free);
             return db;
         }
         close(fd);
     }
-    connect_to(db, db->draft);
+    connect_to(db, db->temporary_path);
     db_execute(db, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA page_size = 2048");
-    schema_create(db);
+    schema_create_tables(db);
+    schema_create_views(db, false);
     return db;
 }
 
 /* The spool is deleted next, so the data must be on disk before the name is. */
 static void publish(struct db *db)
 {
-    int fd = open(db->draft, O_RDWR | O_CLOEXEC);
+    int fd = open(db->temporary_path, O_RDWR | O_CLOEXEC);
     bool synced = fd >= 0 && (fsync(fd) == 0 || errno == EINVAL);
-    if (!synced || rename(db->draft, db->path) != 0)
+    if (!synced || rename(db->temporary_path, db->path) != 0)
         db_fail(db, g_strerror(errno));
     if (fd >= 0)
         close(fd);
@@ -197,13 +205,14 @@ bool db_close(struct db *db, GError **error)
     g_hash_table_destroy(db->statements);
     sqlite3_close(db->handle);
     budget_clear(&db->budget);
-    if (db->draft && !db->error)
+    if (db->temporary_path && !db->error)
         publish(db);
-    if (db->draft && db->error)
-        unlink(db->draft);
+    if (db->temporary_path && db->error)
+        unlink(db->temporary_path);
     bool ok = db_check(db, error);
     g_clear_error(&db->error);
-    g_free(db->draft);
+    g_free(db->temporary_path);
+    g_free(db->attached_path);
     g_free(db->path);
     g_free(db);
     return ok;
@@ -273,13 +282,32 @@ bool db_next(struct db *db, sqlite3_stmt *statement)
     return false;
 }
 
-const char *db_text(sqlite3_stmt *row, int column)
+sqlite3_stmt *db_borrow_statement(struct db *db, const char *sql)
 {
-    const char *text = (const char *)sqlite3_column_text(row, column);
+    sqlite3_stmt *statement = db_bind(db, sql, NULL, 0);
+    if (statement)
+        g_hash_table_steal(db->statements, sql);
+    return statement;
+}
+
+void db_return_statement(struct db *db, const char *sql, sqlite3_stmt *statement)
+{
+    sqlite3_reset(statement);
+    if (statement)
+        g_hash_table_insert(db->statements, (gpointer)sql, statement);
+}
+
+const char *db_valid_text(const char *text)
+{
     if (!text || g_utf8_validate(text, -1, NULL))
         return intern(text);
     g_autofree char *mended = g_utf8_make_valid(text, -1);
     return intern(mended);
+}
+
+const char *db_text(sqlite3_stmt *row, int column)
+{
+    return db_valid_text((const char *)sqlite3_column_text(row, column));
 }
 
 struct scan {

@@ -48,7 +48,7 @@ static inline struct db_value db_reference(int64_t id)
     return (struct db_value)INT_IF(id != 0, id);
 }
 
-/* Opens a trace's database for reading. It fails unless the tables are as schema.sql has them. */
+/* Opens a trace's database for reading. It fails unless the tables are as tables.def has them. */
 struct db *db_open(const char *path);
 
 /* Opens another tool's database for reading. The caller must check each table that it reads. */
@@ -62,9 +62,9 @@ void db_allow_user_query(struct db *db);
  * NULL path it is a scratch database that vanishes. */
 struct db *db_create(const char *path);
 
-/* Opens one more trace as db_open does, under the schema `name`. */
-void db_attach(struct db *db, const char *path, const char *name);
-void db_detach(struct db *db, const char *name);
+/* Opens one more file for reading, as the schema `source`. The caller must check its tables. */
+void db_attach(struct db *db, const char *path);
+void db_detach(struct db *db);
 
 bool db_close(struct db *db, GError **error);
 
@@ -73,6 +73,9 @@ void db_abandon(struct db *db);
 
 /* For what SQLite cannot know to be wrong. */
 void db_fail(struct db *db, const char *reason);
+
+/* The same, but it blames the attached file if there is one. */
+void db_fail_reading(struct db *db, const char *reason);
 
 /* False, with the error, once something has failed. */
 bool db_check(const struct db *db, GError **error);

@@ -4,66 +4,91 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tools/base/arrays.h"
+#include "libtrace/format/notes.h"
+#include "tools/base/embed.h"
 #include "tools/base/errors.h"
 #include "tools/base/files.h"
 #include "tools/base/texts.h"
+#include "tools/db/tables.h"
 
-extern const char schema_text[];
-__asm__(".pushsection .rodata\n"
-        ".hidden schema_text\n"
-        "schema_text: .incbin \"tools/db/schema.sql\"\n"
-        ".byte 0\n"
-        ".popsection");
+EMBED_TEXT(views_text, "tools/db/views.sql");
 
 static const char *const abbreviations[][2] = {
+    {"@CALLS\\((\\d)\\)",
+     "@FROM(api_call) CROSS JOIN function f ON f.id = x.function AND f.domain = \\1"},
     {"@PROCESS", "p.run, p.process_id, p.pid, p.rank"},
     {"@FROM\\((\\w+)\\)", "FROM \\1 x CROSS JOIN process p ON p.id = x.id >> 32 << 32"},
+    {"@STACK\\(([\\w.]+)\\)",
+     "LEFT JOIN stack k ON k.id = \\1 LEFT JOIN frame s ON s.id = k.blamed_frame"},
+    {"@SITE", "@TEXT(s.function) AS function, @TEXT(s.file) AS file, s.line"},
     {"@TEXT\\(([\\w.]+)\\)", "(SELECT text FROM string WHERE string.id = \\1)"},
 };
 
-struct definition {
-    const char *name;
-    const char *sql; /* as sqlite_master has it */
-    bool is_view;
-};
+static char *replace_all(char *text, const char *pattern, const char *replacement)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
+    char *replaced = g_regex_replace(regex, text, -1, 0, replacement, 0, NULL);
+    g_free(text);
+    return replaced;
+}
 
-static gpointer read_definitions(gpointer unused)
+static gpointer expand_views(gpointer unused)
 {
     (void)unused;
-    g_autofree char *sql = g_strdup(schema_text);
-    for (size_t i = 0; i < G_N_ELEMENTS(abbreviations); i++) {
-        g_autoptr(GRegex) pattern = g_regex_new(abbreviations[i][0], 0, 0, NULL);
-        char *expanded = g_regex_replace(pattern, sql, -1, 0, abbreviations[i][1], 0, NULL);
-        g_free(sql);
-        sql = expanded;
-    }
-    GArray *all = ARRAY_OF(struct definition);
-    g_autoptr(GRegex) statement =
-        g_regex_new("^CREATE (\\w+) (\\w+)[^;]*", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(statement, sql, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        g_auto(GStrv) parts = g_match_info_fetch_all(match);
-        g_array_append_val(all, ((struct definition){intern(parts[2]), intern(parts[0]),
-                                                     strcmp(parts[1], "VIEW") == 0}));
-    }
-    return all;
+    g_autoptr(GString) cases = g_string_new(NULL);
+    for (enum note_code code = 0; code < NOTE_CODE_COUNT; code++)
+        g_string_append_printf(cases, " WHEN %d THEN '%s'", code, note_id(code));
+    char *sql = replace_all(g_strdup(strstr(views_text, "CREATE")), " @NOTE_CODES", cases->str);
+    for (size_t i = 0; i < G_N_ELEMENTS(abbreviations); i++)
+        sql = replace_all(sql, abbreviations[i][0], abbreviations[i][1]);
+    return sql;
 }
 
-/* The statements of schema.sql, as struct definition. */
-static const GArray *definitions(void)
+static const char *views(void)
 {
     static GOnce once = G_ONCE_INIT;
-    return g_once(&once, read_definitions, NULL);
+    return g_once(&once, expand_views, NULL);
 }
 
-void schema_create(struct db *db)
+static gpointer define_tables(gpointer unused)
 {
-    db_execute(db, "PRAGMA application_id = %d; PRAGMA user_version = %d", APPLICATION_ID,
-               FORMAT_VERSION);
-    EACH (const struct definition, definition, definitions())
-        db_execute(db, "%s", definition->sql);
+    static const char *const types[] = {[DB_TYPE_ID] = "INTEGER PRIMARY KEY",
+                                        [DB_TYPE_REAL] = "REAL",
+                                        [DB_TYPE_TEXT] = "TEXT",
+                                        [DB_TYPE_BLOB] = "BLOB"};
+    (void)unused;
+    GString *sql = g_string_new(NULL);
+    for (const struct db_table *table = db_tables; table < db_tables + TABLE_COUNT; table++) {
+        g_string_append_printf(sql, "CREATE TABLE %s (", table->name);
+        for (size_t i = 0; i < table->column_count; i++) {
+            const struct db_column *column = &table->columns[i];
+            g_string_append_printf(sql, "%s%s %s", i ? ", " : "", column->name,
+                                   types[column->type] ? types[column->type] : "INTEGER");
+            if (column->references)
+                g_string_append_printf(sql, " REFERENCES %s", column->references);
+        }
+        g_string_append(sql, ");\n");
+    }
+    return g_string_free(sql, FALSE);
+}
+
+const char *schema_tables(void)
+{
+    static GOnce once = G_ONCE_INIT;
+    return g_once(&once, define_tables, NULL);
+}
+
+void schema_create_tables(struct db *db)
+{
+    db_execute(db, "PRAGMA application_id = %d; PRAGMA user_version = %d; BEGIN; %s COMMIT",
+               APPLICATION_ID, FORMAT_VERSION, schema_tables());
+}
+
+void schema_create_views(struct db *db, bool are_temporary)
+{
+    g_autofree char *sql = replace_all(g_strdup(views()), "CREATE VIEW",
+                                       are_temporary ? "CREATE TEMP VIEW" : "CREATE VIEW");
+    db_execute(db, "BEGIN; %s COMMIT", sql);
 }
 
 /* SQLite stores each statement with one of these beginnings, and never a temporary object. */
@@ -80,26 +105,22 @@ static bool is_lasting(const char *sql)
 
 /* SQLite builds a table from the column `sql` alone, and refuses two objects of one name. So the
  * other columns, which may be false, are not needed. A temporary object would hide our table. */
-void schema_verify(struct db *db, const char *name)
+void schema_verify(struct db *db, const char *name, const char *tables)
 {
     g_autoptr(GHashTable) stored = g_hash_table_new(NULL, NULL);
     sqlite3_stmt *row = db_bind(db, interned("SELECT sql FROM %s.sqlite_master", name), NULL, 0);
     while (db_next(db, row)) {
         const char *sql = db_text(row, 0);
         if (sql && !is_lasting(sql))
-            db_fail(db, "its schema has a statement that SQLite does not write there");
+            db_fail_reading(db, "its schema has a statement that SQLite does not write there");
         g_hash_table_add(stored, (gpointer)sql);
     }
-    EACH (const struct definition, definition, definitions())
-        if (!definition->is_view && !g_hash_table_contains(stored, definition->sql))
-            db_fail(db, interned("its table %s is missing or was altered", definition->name));
-}
-
-void schema_hide_views(struct db *db)
-{
-    EACH (const struct definition, definition, definitions())
-        if (definition->is_view)
-            db_execute(db, "CREATE TEMP %s", definition->sql + strlen("CREATE "));
+    for (const char *start = tables; (start = strstr(start, "CREATE TABLE ")); start++) {
+        const char *table = start + strlen("CREATE TABLE ");
+        if (!g_hash_table_contains(stored, interned("%.*s", (int)strcspn(start, ";"), start)))
+            db_fail_reading(db, interned("its table %.*s is missing or was altered",
+                                         (int)strcspn(table, " "), table));
+    }
 }
 
 /* Offsets in SQLite's file header, whose numbers are big-endian. */
@@ -146,7 +167,7 @@ static enum file_kind judge(const char *path, const unsigned char *header, size_
              "install a newer warptrace",
              path, version, FORMAT_VERSION);
     else
-        return FILE_TRACE;
+        return version == FORMAT_VERSION ? FILE_TRACE : FILE_FORMAT_1;
     return FILE_UNUSABLE;
 }
 

@@ -1,14 +1,13 @@
-/* The layout of a trace database, which schema.sql holds. */
+/* The layout of a trace database, which tables.def and views.sql hold. */
 #ifndef WARPTRACE_DB_SCHEMA_H
 #define WARPTRACE_DB_SCHEMA_H
 
-#include "tools/db/db.h"
+#include "tools/db/rows.h"
 
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 #define APPLICATION_ID 0x57545243 /* "WTRC" */
 
-/* The ids of one process lie in [base, base + IDS_PER_PROCESS). */
-#define IDS_PER_PROCESS (INT64_C(1) << 32)
+/* TRANSITION: the macros below serve the readers that still use SQL. */
 
 /* For a query on one process: bind its base as the first parameter. */
 #define OF_PROCESS(id) id " BETWEEN ?1 AND ?1 + 4294967295"
@@ -24,17 +23,21 @@
 /* A process has this among its strings if its rank comes from the launcher, and not from MPI. */
 #define LAUNCHERS_RANK_MARK "(rank from the launcher)"
 
-void schema_create(struct db *db);
+/* The statements that create our tables. */
+const char *schema_tables(void);
 
-/* Fails `db` unless the schema `name` has each of our tables exactly as we define it. Other tables,
- * indexes and views may be there too. */
-void schema_verify(struct db *db, const char *name);
+void schema_create_tables(struct db *db);
 
-/* Creates our views as temporary ones, which hide whatever the file stores under their names. */
-void schema_hide_views(struct db *db);
+/* Temporary views hide whatever a file stores under their names. */
+void schema_create_views(struct db *db, bool are_temporary);
+
+/* Fails `db` unless the schema `name` has each table letter for letter as the statements `tables`
+ * define it. Other tables, indexes and views may be there too. */
+void schema_verify(struct db *db, const char *name, const char *tables);
 
 enum file_kind {
     FILE_TRACE,
+    FILE_FORMAT_1,
     FILE_FOREIGN, /* not ours */
     FILE_UNUSABLE /* ours, or perhaps so, but cut short, unreadable or too new */
 };

@@ -1,4 +1,6 @@
 TOOL_FILES += \
+	%D%/format1/convert.c \
+	%D%/format1/format1.h \
 	%D%/nsys/chains.c \
 	%D%/nsys/convert.c \
 	%D%/nsys/converter.h \
@@ -48,3 +50,11 @@ TOOL_FILES += \
 	%D%/symbols/sections.h \
 	%D%/symbols/source_lines.c %D%/symbols/source_lines.h \
 	%D%/symbols/symbols.c %D%/symbols/symbols.h
+
+# convert.c embeds these files, which the compiler's dependency tracking does not see.
+FORMAT1_SQL = %D%/format1/tables.sql %D%/format1/upgrade.sql
+EXTRA_DIST += $(FORMAT1_SQL)
+%D%/format1/libtools_a-convert.$(OBJEXT): $(FORMAT1_SQL)
+if HAVE_ASAN
+%D%/format1/tests_libsanitized_a-convert.$(OBJEXT): $(FORMAT1_SQL)
+endif

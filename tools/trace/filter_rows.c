@@ -155,6 +155,8 @@ void filter_rows(const struct filter *filter, struct db *db, const struct proces
         shadow_events(filter, db, process, kernels);
     } else if (kernels) {
         shadow(db, "sample", kernels);
-        shadow(db, "access", "sample IN (SELECT id FROM temp.sample)");
+        db_execute(db,
+                   "DROP VIEW temp.access; CREATE TEMP VIEW access AS SELECT * FROM "
+                   "main.old_access WHERE sample IN (SELECT id FROM temp.sample)"); /* TRANSITION */
     }
 }

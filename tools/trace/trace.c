@@ -7,10 +7,12 @@
 #include "tools/base/arrays.h"
 #include "tools/base/errors.h"
 #include "tools/base/files.h"
+#include "tools/base/functions.h"
 #include "tools/base/scratch_dir.h"
 #include "tools/base/texts.h"
+#include "tools/db/capabilities.h"
 #include "tools/db/schema.h"
-#include "tools/import/nsys/lacks.h"
+#include "tools/import/format1/format1.h"
 #include "tools/import/nsys/nsys.h"
 #include "tools/import/spool/import.h"
 #include "tools/trace/runs.h"
@@ -20,6 +22,7 @@ struct search {
     GHashTable *directories; /* already visited, since links may form a loop */
     GHashTable *process_ids; /* already read, since a merged file may lie beside its sources */
     GArray *processes;
+    unsigned converted;
     GPtrArray *databases, *spools, *others;
     GPtrArray *exports, *reports; /* of Nsight Systems; their paths are interned */
 };
@@ -67,9 +70,9 @@ static bool list_files(struct search *search, const char *path, int depth, GErro
     return ok;
 }
 
-static const char *text_or_empty(sqlite3_stmt *row, int column)
+static const char *text_or_empty(const char *text)
 {
-    return db_is_null(row, column) ? intern("") : db_text(row, column);
+    return text ? text : intern("");
 }
 
 static bool has_possible_times(const struct process *process)
@@ -82,51 +85,55 @@ static bool has_possible_times(const struct process *process)
     return true;
 }
 
-#define HAS_OWN(table, condition)  \
-    "EXISTS (SELECT 1 FROM " table \
-    " x WHERE x.id BETWEEN process.id AND process.id + 4294967295 AND " condition ")"
+static bool is_ranked_without_mpi(struct db *db, const struct process_row *row)
+{
+    return row->rank != DB_NULL && row->is_ranked_by_launcher &&
+           !DB_ANY(db, function, row->id, .where = DB_COLUMN(function, domain),
+                   .equals = DOMAIN_MPI);
+}
 
 static bool read_processes(struct search *search, const char *file, bool may_be_live,
                            GError **error)
 {
+    struct trace *trace = search->trace;
+    if (schema_identify(file, NULL) == FILE_FORMAT_1) {
+        if (!trace->scratch && !(trace->scratch = scratch_dir_new(error)))
+            return false;
+        const char *copy = interned("%s/format1-%u" DB_SUFFIX, trace->scratch, search->converted++);
+        struct db *target = db_create(copy);
+        format1_convert(file, target);
+        if (!db_close(target, error))
+            return false;
+        file = copy;
+    }
     struct db *db = db_open(file);
-    sqlite3_stmt *row = db_bind(
-        db,
-        "SELECT id, process_id, pid, coalesce(rank, -1), world_size, host, boot_id, command, "
-        "build_id, arguments_hash, start_ns, end_ns, realtime_offset_ns, exited, dropped, run, "
-        "pass = 'memory', job, is_partial, is_aligned, coalesce(clock_error_ns, -1), cores, "
-        "(SELECT text FROM note WHERE note.id BETWEEN process.id AND process.id + 4294967295 "
-        "AND probe = '" LACKS_PROBE "'), "
-        "CASE WHEN rank NOTNULL AND NOT " HAS_OWN("mpi_call", "1") " THEN " //
-        HAS_OWN("string", "text = '" LAUNCHERS_RANK_MARK "'") " END FROM process",
-        NULL, 0);
-    while (db_next(db, row)) {
+    DB_EACH (db, process, row, 0, .has_all_processes = true) {
         struct process process = {
             .file = intern(file),
-            .base = db_int(row, 0),
-            .process_id = db_int(row, 1),
-            .pid = db_int(row, 2),
-            .rank = (int)db_int(row, 3),
-            .world_size = (int)db_int(row, 4),
-            .host = text_or_empty(row, 5),
-            .boot_id = text_or_empty(row, 6),
-            .command = text_or_empty(row, 7),
-            .build_id = text_or_empty(row, 8),
-            .arguments_hash = db_int(row, 9),
-            .start = db_int(row, 10),
-            .end = db_int(row, 11),
-            .realtime_offset = db_int(row, 12),
-            .exited = db_int(row, 13),
-            .dropped = db_int(row, 14),
-            .run = text_or_empty(row, 15),
-            .pass = (enum pass)db_int(row, 16),
-            .job = db_int(row, 17),
-            .is_partial = db_int(row, 18),
-            .is_aligned = db_int(row, 19),
-            .clock.error = db_int(row, 20),
-            .cores = db_text(row, 21),
-            .lacks = lacks_of_note(db_text(row, 22)),
-            .is_ranked_without_mpi = db_int(row, 23),
+            .base = row.id,
+            .process_id = row.process_id,
+            .pid = row.pid,
+            .rank = (int)db_or(row.rank, -1),
+            .world_size = (int)row.world_size,
+            .host = text_or_empty(row.host),
+            .boot_id = text_or_empty(row.boot_id),
+            .command = text_or_empty(row.command),
+            .build_id = text_or_empty(row.build_id),
+            .arguments_hash = row.arguments_hash,
+            .start = row.start_ns,
+            .end = row.end_ns,
+            .realtime_offset = row.realtime_offset_ns,
+            .exited = row.exited,
+            .dropped = row.dropped,
+            .run = text_or_empty(row.run),
+            .pass = g_strcmp0(row.pass, "memory") == 0 ? PASS_MEMORY : PASS_TIMELINE,
+            .job = row.job,
+            .is_partial = row.is_partial,
+            .is_aligned = row.is_aligned,
+            .clock.error = db_or(row.clock_error_ns, -1),
+            .cores = row.cores,
+            .lacks = ALL_CAPABILITIES & ~capabilities_read(db, row.id),
+            .is_ranked_without_mpi = is_ranked_without_mpi(db, &row),
             .may_be_live = may_be_live,
         };
         if (!has_possible_times(&process))
@@ -161,7 +168,7 @@ static bool read_database(struct search *search, const char *file, GError **erro
 {
     g_autoptr(GError) problem = NULL;
     enum file_kind kind = schema_identify(file, &problem);
-    if (kind == FILE_TRACE)
+    if (kind == FILE_TRACE || kind == FILE_FORMAT_1)
         return read_processes(search, file, false, error);
     g_autoptr(GError) reason = NULL;
     enum nsys_file other = sort_out(search, file, &reason);

@@ -4,6 +4,7 @@
 #include "tools/base/progress.h"
 #include "tools/base/task.h"
 #include "tools/db/schema.h"
+#include "tools/import/format1/format1.h"
 #include "tools/import/nsys/converter.h"
 #include "tools/import/nsys/nsys.h"
 
@@ -116,7 +117,7 @@ static void *convert(void *chores, guint index)
     if (!in)
         return NULL;
     g_autoptr(GHashTable) texts = g_hash_table_new(NULL, NULL);
-    struct db *out = db_create(chore->path);
+    struct db *out = format1_create(chore->path);
     db_execute(out, "BEGIN");
     for (guint i = 0; i < export->subjects->len; i++, progress_add(1))
         convert_process((struct converter){in, out, export,

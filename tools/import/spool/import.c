@@ -6,6 +6,7 @@
 
 #include "tools/base/errors.h"
 #include "tools/db/schema.h"
+#include "tools/import/format1/format1.h"
 #include "tools/import/spool/importer.h"
 #include "tools/import/symbols/source_lines.h"
 
@@ -56,7 +57,8 @@ bool import_spool(const char *spool, const char *database, GError **error)
     struct spool_header header;
     if (!spool_read_header(spool, &header, error))
         return false;
-    struct dispatcher dispatcher = {.importer = {.db = db_create(database), .header = &header}};
+    struct dispatcher dispatcher = {
+        .importer = {.db = format1_create(database), .header = &header}};
     struct importer *importer = &dispatcher.importer;
     db_execute(importer->db, "BEGIN");
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
@@ -123,9 +125,9 @@ bool import_in_place(const char *spool, GError **error)
     if (has_header && !spool_is_all_readable(spool, &header, error))
         return false;
     /* A database that is there is whole, and may hold a tail that is gone by now. */
-    if (has_header && schema_identify(database, NULL) != FILE_TRACE)
+    if (has_header && schema_identify(database, NULL) > FILE_FORMAT_1)
         import_spool(spool, database, &problem);
-    if (schema_identify(database, NULL) != FILE_TRACE)
+    if (schema_identify(database, NULL) > FILE_FORMAT_1)
         return fail(error, "%s", problem ? problem->message : "the new database has vanished");
     if (!has_header)
         return true; /* another importer was faster */

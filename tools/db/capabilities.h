@@ -1,0 +1,32 @@
+/* What a recording is able to hold. Our own recorder has all of these; another tool may not. */
+#ifndef WARPTRACE_DB_CAPABILITIES_H
+#define WARPTRACE_DB_CAPABILITIES_H
+
+#include "tools/db/rows.h"
+
+/* CAPABILITY(enumerator, bit, name). A database stores the names, so a trace lacks every
+ * capability that is newer than its recorder. */
+#define CAPABILITIES(CAPABILITY)                                                              \
+    CAPABILITY(LINES, 0, "source-lines")                                                      \
+    CAPABILITY(MEMORY_PASS, 1, "memory-pass") /* one can be joined to it */                   \
+    CAPABILITY(ADDRESSES, 2, "addresses")     /* of copies and messages, and their hashes */  \
+    CAPABILITY(ENDING, 3, "ending") /* how it ended, and the calls that never finished */     \
+    CAPABILITY(ALLOCATIONS, 4, "allocations") /* their addresses and sizes */                 \
+    CAPABILITY(GRAPH_NODES, 5, "graph-nodes") /* without them a graph counts as one kernel */ \
+    CAPABILITY(CUDA, 6, "cuda")                                                               \
+    CAPABILITY(MPI, 7, "mpi")
+
+enum capability {
+#define ENUMERATOR(enumerator, bit, name) HAS_##enumerator = 1 << (bit),
+    CAPABILITIES(ENUMERATOR)
+#undef ENUMERATOR
+};
+
+#define OR_CAPABILITY(enumerator, bit, name) | HAS_##enumerator
+#define ALL_CAPABILITIES (0U CAPABILITIES(OR_CAPABILITY))
+
+/* Both take a set of enum capability, for the process whose ids begin at `base`. */
+unsigned capabilities_read(struct db *db, int64_t base);
+void capabilities_write(struct db *db, int64_t base, unsigned capabilities);
+
+#endif

@@ -1,0 +1,150 @@
+#include "tools/base/embed.h"
+#include "tools/base/texts.h"
+#include "tools/db/capabilities.h"
+#include "tools/db/schema.h"
+#include "tools/import/format1/format1.h"
+
+EMBED_TEXT(format1_tables, "tools/import/format1/tables.sql");
+EMBED_TEXT(format1_upgrade, "tools/import/format1/upgrade.sql");
+
+/* The tables whose columns all still have the same names and meanings: the old name, the new one.
+ */
+static const char *const kept_tables[][2] = {
+    {"ending", "ending"},
+    {"recorded_window", "recorded_window"},
+    {"string", "string"},
+    {"host_sample", "host_sample"},
+    {"sighting", "last_sample"},
+    {"device", "device"},
+    {"stream", "stream"},
+    {"refusal", "failed_allocation"},
+    {"launch", "pending_launch"},
+    {"cuda_sync", "synchronization"},
+    {"shape", "shape"},
+    {"kernel", "kernel"},
+    {"copy", "copy"},
+    {"fingerprint", "copy_hash"},
+    {"memset", "memset"},
+    {"managed_event", "managed_event"},
+    {"acc_event", "acc_event"},
+    {"nvtx_event", "nvtx_event"},
+    {"sample", "measured_launch"},
+    {"resource_name", "resource_name"},
+    {"stray", "out_of_bounds"},
+};
+
+enum note_code format1_note_code(const char *probe, const char *text)
+{
+    static const struct {
+        const char *probe;
+        enum note_code code;
+    } codes[] = {
+        {"cuda", NOTE_EVENTS_MISSING},
+        {"memory", NOTE_EVENTS_MISSING},
+        {"mpi", NOTE_EVENTS_MISSING},
+        {"nvtx", NOTE_RANGES_MISSING},
+        {"sampler", NOTE_SAMPLES_MISSING},
+        {"signals", NOTE_CRASH_PLACE_MISSING},
+        {"sandbox", NOTE_ENDED_EARLY},
+        {"settings", NOTE_SETTING_IGNORED},
+        {"spool", NOTE_SPOOL},
+        {"import", NOTE_IMPORT},
+        {"nsys", NOTE_FOREIGN},
+    };
+    enum note_code code = NOTE_UNKNOWN;
+    for (size_t i = 0; i < G_N_ELEMENTS(codes); i++)
+        if (g_strcmp0(probe, codes[i].probe) == 0)
+            code = codes[i].code;
+    bool is_of_migrations = code == NOTE_EVENTS_MISSING && text && strstr(text, "managed memory");
+    return is_of_migrations ? NOTE_MIGRATIONS_MISSING : code;
+}
+
+static void note_code(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    (void)count;
+    sqlite3_result_int(context,
+                       (int)format1_note_code((const char *)sqlite3_value_text(values[0]),
+                                              (const char *)sqlite3_value_text(values[1])));
+}
+
+/* Format 1 stored what an export of Nsight Systems lacks only as these phrases in a note. */
+static unsigned capabilities_of(struct db *db, int64_t base)
+{
+    static const struct {
+        enum capability capability;
+        const char *phrase;
+    } phrases[] = {
+        {HAS_CUDA, "no CUDA calls"},
+        {HAS_MPI, "no MPI calls"},
+        {HAS_GRAPH_NODES, "no graph nodes"},
+        {HAS_LINES, "no source lines"},
+        {HAS_MEMORY_PASS, "no memory pass"},
+        {HAS_ADDRESSES, "no buffer addresses"},
+        {HAS_ALLOCATIONS, "no allocation sizes"},
+        {HAS_ENDING, "no unfinished calls"},
+    };
+    const char *note = "";
+    DB_EACH (db, note, row, base, .where = DB_COLUMN(note, code), .equals = NOTE_FOREIGN)
+        note = row.text ? row.text : note;
+    unsigned capabilities = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(phrases); i++)
+        capabilities |= strstr(note, phrases[i].phrase) ? 0 : phrases[i].capability;
+    return capabilities;
+}
+
+static void copy_table(struct db *db, const char *old, const char *new)
+{
+    static const char query[] = "SELECT group_concat(name) FROM pragma_table_info(?, 'source')";
+    const char *columns = NULL;
+    for (sqlite3_stmt *row = DB_QUERY(db, query, TEXT(old)); db_next(db, row);)
+        columns = db_text(row, 0);
+    db_execute(db, "INSERT INTO main.%s (%s) SELECT %s FROM source.%s", new, columns, columns, old);
+}
+
+/* TRANSITION: the old tables, for the readers that still use SQL. */
+static void copy_old_tables(struct db *db)
+{
+    g_auto(GStrv) statements = g_strsplit(strstr(format1_tables, "CREATE"), "CREATE TABLE ", -1);
+    for (char **at = statements + 1; *at; at++) {
+        g_autofree char *name = g_strndup(*at, strcspn(*at, " "));
+        bool is_hidden =
+            !strcmp(name, "stack") || !strcmp(name, "frame") || !strcmp(name, "access");
+        const char *prefix = is_hidden ? "old_" : "";
+        if (is_hidden || !strstr(schema_tables(), interned("TABLE %s (", name)))
+            db_execute(
+                db, "CREATE TABLE main.%s%s INSERT INTO main.%s%s SELECT * FROM source.%s WHERE 1",
+                prefix, *at, prefix, name, name);
+    }
+}
+
+void format1_convert(const char *path, struct db *target)
+{
+    if (!db_check(target, NULL))
+        return;
+    sqlite3_create_function(db_handle(target), "note_code", 2, SQLITE_UTF8, NULL, note_code, NULL,
+                            NULL);
+    db_attach(target, path);
+    schema_verify(target, "source", format1_tables);
+    db_execute(target, "BEGIN");
+    for (size_t i = 0; i < G_N_ELEMENTS(kept_tables); i++)
+        copy_table(target, kept_tables[i][0], kept_tables[i][1]);
+    db_execute(target, "%s", format1_upgrade);
+    DB_EACH (target, process, process, 0, .has_all_processes = true)
+        capabilities_write(target, process.id, capabilities_of(target, process.id));
+    copy_old_tables(target);
+    db_execute(target, "COMMIT");
+    db_detach(target);
+}
+
+/* TRANSITION: for the importers that still write format 1. */
+struct db *format1_create(const char *path)
+{
+    struct db *db = db_create(path);
+    sqlite3_stmt *row = db_bind(
+        db, "SELECT group_concat('DROP ' || type || ' ' || name, ';') FROM sqlite_master", NULL, 0);
+    const char *drops = "";
+    while (db_next(db, row))
+        drops = db_text(row, 0);
+    db_execute(db, "%s; %s; PRAGMA user_version = 1", drops, format1_tables);
+    return db;
+}
