@@ -5,21 +5,21 @@ TOOL_FILES += \
 	%D%/nsys/convert.c \
 	%D%/nsys/converter.h \
 	%D%/nsys/cuda_calls.c \
-	%D%/nsys/files.c \
 	%D%/nsys/gcc_directives.c \
 	%D%/nsys/gpu.c \
 	%D%/nsys/jobs.c \
 	%D%/nsys/lacks.c %D%/nsys/lacks.h \
 	%D%/nsys/mpi.c \
-	%D%/nsys/nsys.h \
 	%D%/nsys/nvtx.c \
 	%D%/nsys/openacc.c %D%/nsys/openacc.h \
 	%D%/nsys/places.c \
 	%D%/nsys/process.c \
 	%D%/nsys/samples.c \
+	%D%/nsys/source.c \
 	%D%/nsys/stand_ins.c \
 	%D%/nsys/survey.c %D%/nsys/survey.h \
 	%D%/nsys/tables.c %D%/nsys/tables.h \
+	%D%/sources.c %D%/sources.h \
 	%D%/spool/acc.c \
 	%D%/spool/cuda.c \
 	%D%/spool/ending.c \

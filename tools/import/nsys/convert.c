@@ -2,11 +2,9 @@
 
 #include "tools/base/errors.h"
 #include "tools/base/progress.h"
-#include "tools/base/task.h"
 #include "tools/db/schema.h"
 #include "tools/import/format1/format1.h"
 #include "tools/import/nsys/converter.h"
-#include "tools/import/nsys/nsys.h"
 
 #define FEW_PROCESSES 8 /* for which scanning is quicker than indexing */
 
@@ -96,83 +94,61 @@ static void convert_process(struct converter converter)
     g_ptr_array_unref(converter.directives);
 }
 
-struct chore {
-    struct export *export;
-    const char *path; /* to read, or to write */
-    GError *error;
-};
-
-static void *survey(void *chores, guint index)
+static bool survey_export(void *exports, guint index, GError **error)
 {
-    struct chore *chore = (struct chore *)chores + index;
-    survey_read(chore->export, chore->path, &chore->error);
-    return NULL;
+    return survey_read((struct export *)exports + index, error);
 }
 
-static void *convert(void *chores, guint index)
+static bool convert_export(void *exports, guint index, GError **error)
 {
-    struct chore *chore = (struct chore *)chores + index;
-    const struct export *export = chore->export;
-    struct db *in = tables_open(export->path, export->subjects->len > FEW_PROCESSES, &chore->error);
+    const struct export *export = (struct export *)exports + index;
+    struct db *in = tables_open(export->path, export->subjects->len > FEW_PROCESSES, error);
     if (!in)
-        return NULL;
+        return false;
     g_autoptr(GHashTable) texts = g_hash_table_new(NULL, NULL);
-    struct db *out = format1_create(chore->path);
+    struct db *out = format1_create(export->database);
     db_execute(out, "BEGIN");
     for (guint i = 0; i < export->subjects->len; i++, progress_add(1))
         convert_process((struct converter){in, out, export,
                                            &g_array_index(export->subjects, struct subject, i),
                                            i * IDS_PER_PROCESS, .texts = texts});
     db_execute(out, "COMMIT");
-    if (!db_close(in, &chore->error))
-        db_abandon(out);
-    else if (!db_close(out, &chore->error))
-        g_prefix_error(&chore->error, "%s needs room in TMPDIR to be converted: ", export->path);
-    return NULL;
+    const bool was_read = db_close(in, error);
+    const bool was_written = source_close_scratch(out, export->database, error);
+    if (was_read && !was_written)
+        g_prefix_error(error, "%s needs room in TMPDIR to be converted: ", export->path);
+    return was_read && was_written;
 }
 
-static bool for_all(GArray *exports, char *const *paths, void *(*function)(void *, guint),
-                    GError **error)
+bool convert_exports(struct import_context *context, const GPtrArray *paths, GError **error)
 {
-    g_autofree struct chore *chores = g_new0(struct chore, exports->len);
-    for (guint i = 0; i < exports->len; i++)
-        chores[i] = (struct chore){&g_array_index(exports, struct export, i), paths[i], NULL};
-    pipeline_run(&(struct pipeline){chores, exports->len, .make = function});
-    bool ok = true;
-    for (guint i = 0; i < exports->len; i++) {
-        ok &= !chores[i].error || fail(error, "%s", chores[i].error->message);
-        g_clear_error(&chores[i].error);
-    }
-    return ok;
-}
-
-bool nsys_convert(const GPtrArray *paths, const char *folder, GPtrArray *databases,
-                  GPtrArray *warnings, GError **error)
-{
-    g_autoptr(GArray) exports = g_array_set_size(ARRAY_OF(struct export), paths->len);
+    g_autoptr(GArray) exports = ARRAY_OF(struct export);
     g_array_set_clear_func(exports, (GDestroyNotify)survey_clear);
-    if (!for_all(exports, (char *const *)paths->pdata, survey, error))
+    EACH_POINTER (const char, path, paths)
+        g_array_append_val(exports, ((struct export){path, .subjects = ARRAY_OF(struct subject)}));
+    if (!source_for_each(exports->len, survey_export, exports->data, error))
         return false;
+    int64_t processes = 0;
     for (guint i = exports->len; i-- > 0;) {
         const struct export *export = &g_array_index(exports, struct export, i);
+        processes += export->subjects->len;
         if (export->subjects->len)
             continue;
-        g_ptr_array_add(warnings, g_strdup_printf("%s is an export of Nsight Systems without CUDA, "
-                                                  "MPI or NVTX events; profile with `nsys profile "
-                                                  "-t cuda,nvtx,mpi`",
-                                                  export->path));
+        source_warn(context,
+                    "%s is an export of Nsight Systems without CUDA, MPI or NVTX events; profile "
+                    "with `nsys profile -t cuda,nvtx,mpi`",
+                    export->path);
         g_array_remove_index(exports, i);
     }
     g_autoptr(GPtrArray) comms = survey_join(exports);
-    const guint first = databases->len;
-    for (guint i = 0; i < exports->len; i++)
-        g_ptr_array_add(databases, g_strdup_printf("%s/export-%u" DB_SUFFIX, folder, i));
-    int64_t processes = 0;
-    EACH (const struct export, export, exports)
-        processes += export->subjects->len;
+    g_autoptr(GPtrArray) written = g_ptr_array_new(); /* TRANSITION: they are of format 1 */
+    EACH (struct export, export, exports) {
+        if (!(export->database = source_scratch_path(context, &nsys_source, export->path, error)))
+            return false;
+        g_ptr_array_add(written, (gpointer) export->database);
+    }
     progress_start("converting processes", processes);
-    const bool ok =
-        !processes || for_all(exports, (char *const *)databases->pdata + first, convert, error);
+    const bool ok = source_for_each(exports->len, convert_export, exports->data, error);
     progress_stop();
-    return ok;
+    return ok && sources_import(context, written, error);
 }

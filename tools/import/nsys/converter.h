@@ -10,6 +10,7 @@
 #include "tools/base/arrays.h"
 #include "tools/import/nsys/survey.h"
 #include "tools/import/nsys/tables.h"
+#include "tools/import/sources.h"
 #include "tools/import/symbols/frames.h"
 
 #define NO_CHAIN (-1)
@@ -81,6 +82,10 @@ struct converter {
 #define ROW(converter, number) INT_IF(number, (converter)->base + (number))
 
 /* convert.c */
+
+/* Adds a scratch database for each export, or a warning if the export has no events. The exports of
+ * one job become one run. */
+bool convert_exports(struct import_context *context, const GPtrArray *paths, GError **error);
 
 /* The id for a table's next row. The name must be a literal or interned. */
 int64_t convert_id(struct converter *converter, const char *table);

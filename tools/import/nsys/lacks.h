@@ -1,19 +1,15 @@
-/* What an export of Nsight Systems does not hold, and what follows for the analyses.
- *
- * A converted process says so in a note, which every report shows and merging keeps. Its `lacks`
- * are read back from that note. */
+/* Tells people what an export of Nsight Systems does not hold. `lacks` is a set of enum capability.
+ * Programs read the table `capability`, and never these texts. */
 #ifndef WARPTRACE_IMPORT_NSYS_LACKS_H
 #define WARPTRACE_IMPORT_NSYS_LACKS_H
 
-#include "tools/trace/trace.h"
+/* A sentence with all that is lacking, and what follows for the analyses. It is interned. */
+const char *lacks_note(unsigned lacks);
 
-#define LACKS_PROBE "nsys" /* of that note */
+/* The most important thing that is lacking, as in "no MPI calls". NULL for the empty set. */
+const char *lacks_phrase(unsigned lacks);
 
-/* The caller frees it. */
-char *lacks_note(unsigned lacks);
-unsigned lacks_of_note(const char *note);
-
-/* Why a run cannot be judged on any of these, as in "no MPI calls". NULL if it can. */
+struct run; /* TRANSITION: trace/trace.c has this for compare/side.c. */
 const char *lacks_reason(const struct run *run, unsigned needed);
 
 #endif

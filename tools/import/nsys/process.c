@@ -129,8 +129,7 @@ static void write_row(struct converter *converter)
         converter->lacks |= LACKS_CUDA;
     if (!converter->mpi->len && !was_asked_for(converter, "COLLECT_MPI_TRACE"))
         converter->lacks |= LACKS_MPI;
-    g_autofree char *note = lacks_note(converter->lacks);
-    add_note(converter, LACKS_PROBE, note);
+    add_note(converter, "nsys", lacks_note(converter->lacks));
 }
 
 void process_write(struct converter *converter)

@@ -139,10 +139,9 @@ static void set_clock(struct db *db, struct export *export)
     }
 }
 
-bool survey_read(struct export *export, const char *path, GError **error)
+bool survey_read(struct export *export, GError **error)
 {
-    *export = (struct export){.path = intern(path), .subjects = ARRAY_OF(struct subject)};
-    struct db *db = tables_open(path, false, error);
+    struct db *db = tables_open(export->path, false, error);
     if (!db)
         return false;
     g_autoptr(GHashTable) indices = g_hash_table_new(NULL, NULL);

@@ -33,13 +33,15 @@ struct subject {
 struct export
 {
     const char *path, *host, *run;
-    int64_t date;   /* of its time 0, in nanoseconds since 1970 */
-    int64_t shift;  /* to add to its times, which makes them positive and small */
-    int world_size; /* or 0 */
+    const char *database; /* the scratch file that it is converted into */
+    int64_t date;         /* of its time 0, in nanoseconds since 1970 */
+    int64_t shift;        /* to add to its times, which makes them positive and small */
+    int world_size;       /* or 0 */
     GArray *subjects;
 };
 
-bool survey_read(struct export *export, const char *path, GError **error);
+/* Fills in an export of which only `path` is set. */
+bool survey_read(struct export *export, GError **error);
 void survey_clear(struct export *export);
 
 /* Sorts the exports, and sets their run, their world_size and the communicators of their births.

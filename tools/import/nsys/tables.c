@@ -69,8 +69,7 @@ const char *tables_text(struct db *db, sqlite3_stmt *row)
     return text;
 }
 
-/* A view or a virtual table under that name could run for ever. */
-static bool has_table(struct db *db, const char *name)
+bool tables_has_table(struct db *db, const char *name)
 {
     return tables_text(db, DB_QUERY(db,
                                     "SELECT name FROM main.sqlite_master WHERE type = 'table' AND "
@@ -123,7 +122,7 @@ struct db *tables_open(const char *path, bool by_process, GError **error)
     struct db *db = db_open_foreign(path);
     for (const struct table *table = tables; table < tables + G_N_ELEMENTS(tables); table++) {
         g_autoptr(GString) query = g_string_new(NULL);
-        bool exists = has_table(db, table->source);
+        bool exists = tables_has_table(db, table->source);
         const char *missing = select_columns(db, table, exists, query);
         if (missing) {
             if (db_close(db, error))

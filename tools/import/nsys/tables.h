@@ -14,6 +14,9 @@
  * processes in turn, at the cost of a temporary copy. */
 struct db *tables_open(const char *path, bool by_process, GError **error);
 
+/* False for a view or a virtual table of that name, since reading one could run for ever. */
+bool tables_has_table(struct db *db, const char *name);
+
 /* The first cell of the last row, interned; NULL if there is none. */
 const char *tables_text(struct db *db, sqlite3_stmt *row);
 

@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include "tools/base/errors.h"
+#include "tools/base/texts.h"
 #include "tools/db/schema.h"
 #include "tools/import/format1/format1.h"
+#include "tools/import/sources.h"
 #include "tools/import/spool/importer.h"
 #include "tools/import/symbols/source_lines.h"
 
@@ -52,13 +54,10 @@ static void dispatch(void *context, const struct record *record)
         dispatcher->importer.lost++;
 }
 
-bool import_spool(const char *spool, const char *database, GError **error)
+static bool import_spool(const char *spool, const struct spool_header *header, struct db *db,
+                         GError **error)
 {
-    struct spool_header header;
-    if (!spool_read_header(spool, &header, error))
-        return false;
-    struct dispatcher dispatcher = {
-        .importer = {.db = format1_create(database), .header = &header}};
+    struct dispatcher dispatcher = {.importer = {.db = db, .header = header}};
     struct importer *importer = &dispatcher.importer;
     db_execute(importer->db, "BEGIN");
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
@@ -67,15 +66,12 @@ bool import_spool(const char *spool, const char *database, GError **error)
             dispatcher.handlers[handler->type] = handler;
     }
     bool ok = db_check(importer->db, error) &&
-              spool_read(spool, &header, dispatch, &dispatcher, &importer->outcome, error);
-    importer->source_date = source_date_of_spool(spool, &header, import_end(importer));
+              spool_read(spool, header, dispatch, &dispatcher, &importer->outcome, error);
+    importer->source_date = source_date_of_spool(spool, header, import_end(importer));
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         parts[i]->finish(importer);
     db_execute(importer->db, "COMMIT");
-    if (ok)
-        return db_close(importer->db, error);
-    db_abandon(importer->db);
-    return false;
+    return ok;
 }
 
 enum spool_state import_spool_state(const char *spool)
@@ -85,12 +81,6 @@ enum spool_state import_spool_state(const char *spool)
         return SPOOL_UNREADABLE;
     bool over = spool_has_ended(spool) || process_liveness(&header.identity) == PROCESS_DEAD;
     return over ? SPOOL_OVER : SPOOL_MAY_GROW;
-}
-
-bool import_is_whole(const char *spool, GError **error)
-{
-    struct spool_header header;
-    return !spool_read_header(spool, &header, NULL) || spool_is_all_readable(spool, &header, error);
 }
 
 void import_if_due(const char *spool)
@@ -125,8 +115,13 @@ bool import_in_place(const char *spool, GError **error)
     if (has_header && !spool_is_all_readable(spool, &header, error))
         return false;
     /* A database that is there is whole, and may hold a tail that is gone by now. */
-    if (has_header && schema_identify(database, NULL) > FILE_FORMAT_1)
-        import_spool(spool, database, &problem);
+    if (has_header && schema_identify(database, NULL) > FILE_FORMAT_1) {
+        struct db *db = format1_create(database);
+        if (import_spool(spool, &header, db, &problem))
+            db_close(db, &problem);
+        else
+            db_abandon(db);
+    }
     if (schema_identify(database, NULL) > FILE_FORMAT_1)
         return fail(error, "%s", problem ? problem->message : "the new database has vanished");
     if (!has_header)
@@ -144,3 +139,73 @@ bool import_in_place(const char *spool, GError **error)
     return unlink(spool) == 0 || errno == ENOENT ||
            fail(error, "cannot delete %s: %s", spool, g_strerror(errno));
 }
+
+static bool import_to_scratch(struct import_context *context, const char *spool, const char *copy,
+                              GError **error)
+{
+    struct spool_header header;
+    g_autoptr(GError) lack = NULL;
+    if (!spool_read_header(spool, &header, error))
+        return false;
+    if (!spool_is_all_readable(spool, &header, &lack))
+        source_warn(context,
+                    "a process's newest events are missing: %s; any warptrace "
+                    "command that the trace's owner runs on it adds them",
+                    lack->message);
+    struct db *db = format1_create(copy);
+    if (import_spool(spool, &header, db, error))
+        return db_close(db, error);
+    db_abandon(db);
+    return false;
+}
+
+/* A spool is imported in place if it is due and the trace is writable. Otherwise it is only read,
+ * into a scratch file. The database beside it may be of any format. */
+static bool convert_spool(struct import_context *context, const char *spool, GError **error)
+{
+    g_autofree char *database = import_database_path(spool);
+    g_autoptr(GPtrArray) beside = g_ptr_array_new();
+    g_ptr_array_add(beside, (gpointer)intern(database));
+    const enum spool_state state = import_spool_state(spool);
+    import_if_due(spool);
+    if (access(spool, F_OK) != 0)
+        return sources_import(context, beside, error);
+
+    const char *copy = source_scratch_path(context, &spool_source, spool, error);
+    g_autoptr(GError) problem = NULL;
+    if (!copy)
+        return false;
+    if (import_to_scratch(context, spool, copy, &problem)) {
+        g_ptr_array_index(beside, 0) = (gpointer)copy; /* TRANSITION: it is of format 1 */
+        const bool ok = sources_import(context, beside, error);
+        if (ok)
+            g_array_index(context->databases, struct imported_database, context->databases->len - 1)
+                .may_be_live = state == SPOOL_MAY_GROW;
+        return ok;
+    }
+    if (access(database, F_OK) == 0) /* its process has just ended and imported it */
+        return sources_import(context, beside, error);
+    if (state != SPOOL_UNREADABLE || spool == context->root)
+        return fail(error, "%s", problem->message);
+    source_warn(context, "a process is missing: %s", problem->message);
+    return true;
+}
+
+static bool convert(struct import_context *context, const GPtrArray *paths, GError **error)
+{
+    bool ok = true;
+    EACH_POINTER (const char, spool, paths)
+        ok = ok && convert_spool(context, spool, error);
+    return ok;
+}
+
+/* A spool that has gone since the directory was read was imported by its own process. */
+static bool identify(struct import_context *context, const char *path, GError **error)
+{
+    struct stat file;
+    (void)context, (void)error;
+    return g_str_has_suffix(path, SPOOL_SUFFIX) &&
+           (stat(path, &file) != 0 || S_ISREG(file.st_mode));
+}
+
+const struct source spool_source = {"spool", identify, convert};

@@ -19,9 +19,6 @@ char *import_database_path(const char *spool);
 /* For the parent of a process: tells its spool which signal has just killed it. */
 void import_note_death(const char *spool, int64_t pid, int signal);
 
-/* Writes the database and leaves the spool as it is. */
-bool import_spool(const char *spool, const char *database, GError **error);
-
 /* Writes the database beside a spool that is over, then deletes the spool and its tail. Fails if a
  * part of the spool cannot be read. */
 bool import_in_place(const char *spool, GError **error);
@@ -29,8 +26,5 @@ bool import_in_place(const char *spool, GError **error);
 /* Tries that if the spool is over and is the user's own. Another user may be unable to read the
  * program and its sources, and their lines would be lost for good. */
 void import_if_due(const char *spool);
-
-/* False, with the reason, if an import would lack a part that is there but cannot be read. */
-bool import_is_whole(const char *spool, GError **error);
 
 #endif
