@@ -17,6 +17,13 @@ def altered(shell, name, script, to="altered.db"):
     return change(shutil.copyfile(TRACES / f"{name}.db", shell.dir / to), script)
 
 
+def altered_merge(shell, name, script, to="altered.db"):
+    """The same in the current format. The stored recordings are of format 1."""
+    (shell.dir / to).unlink(missing_ok=True)
+    shell.read("merge", "--run", "all", "-o", to, TRACES / f"{name}.db")
+    return change(shell.dir / to, script)
+
+
 def stock_sqlite(file):
     return sqlite3.connect(f"{file.as_uri()}?immutable=1", uri=True)
 
