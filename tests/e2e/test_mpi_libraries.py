@@ -122,7 +122,7 @@ class TestMpich(EachLibrary, Version4):
 
 @needs("mpi")
 class TestWithoutItsProbe:
-    def test_the_program_runs_and_the_trace_says_why_it_is_empty(self, shell, mpi):
+    def test_the_program_runs_and_the_trace_says_why_it_is_empty(self, shell):
         for folder in "bin", "lib":
             shutil.copytree(harness.TREE / folder, shell.dir / folder)
         (shell.dir / "lib/warptrace/mpi.so").unlink()
