@@ -1,6 +1,6 @@
 TOOL_FILES += \
-	%D%/channels.c %D%/channels.h \
 	%D%/critical_path.c %D%/critical_path.h \
+	%D%/ends.c %D%/ends.h \
 	%D%/gpus.c \
 	%D%/graph.c %D%/graph.h \
 	%D%/links.c %D%/links.h \

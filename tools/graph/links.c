@@ -5,7 +5,7 @@
 struct links *links_new(const struct run *run, bool has_lanes)
 {
     struct links *links = g_new(struct links, 1);
-    *links = (struct links){run, graph_new(), .has_lanes = has_lanes,
+    *links = (struct links){run, graph_new(), .has_lanes = has_lanes, .channels = channels_new(run),
                             .waits = ARRAY_OF(struct sequence)};
     return links;
 }
@@ -23,7 +23,7 @@ struct links *links_make_part(const struct links *links, struct timeline *timeli
     timeline->syncs = ARRAY_OF(struct sync);
     g_array_index(part->graph->members, struct member, 0).end = part->graph->count;
     gpus_link_own(part, timeline);
-    channels_fill(part, timeline);
+    ends_collect(part, timeline);
     return part;
 }
 
@@ -35,7 +35,7 @@ void links_take(struct links *links, struct links *part, struct timeline *timeli
     EACH (struct work, work, timeline->work)
         work->node = graph_moved(work->node, by);
     remedy_take_part(&links->overhead, &part->overhead, by);
-    channels_take(links, part, by);
+    ends_take(links, part, by);
     g_free(part);
     gpus_add_shared(links, timeline);
 }
@@ -46,12 +46,13 @@ void links_finish(struct links *links)
     graph_cut(links->graph);
     g_array_set_size(links->waits, links->graph->slab_ends->len);
     messages_link(links);
-    channels_clear(links);
+    g_clear_pointer(&links->channels, channels_free);
     graph_seal(links->graph);
 }
 
 void links_free(struct links *links)
 {
+    g_clear_pointer(&links->channels, channels_free);
     graph_free(links->graph);
     remedy_clear(&links->overhead);
     remedy_clear(&links->sharing);

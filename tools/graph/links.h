@@ -4,6 +4,7 @@
 #define WARPTRACE_GRAPH_LINKS_H
 
 #include "tools/graph/remedy.h"
+#include "tools/trace/channels.h"
 #include "tools/trace/clocks.h"
 
 #define SPACING_NS 900 /* between two operations that the GPU has at hand */
@@ -30,11 +31,11 @@ struct links {
     struct groups gpus;    /* that processes share */
     struct remedy sharing; /* gives each of those processes a GPU of its own */
 
-    struct groups channels;   /* see channels.h */
-    struct sequence ends;     /* likewise */
-    GArray *waits;            /* a sequence for each slab; see links_waits */
-    struct sequence meetings; /* of all ranks in a collective: for each, a node of each in turn */
-    guint ranks;              /* that have a part in those */
+    struct process_ends ends;  /* only in a part */
+    struct channels *channels; /* only in the run's links, until they are finished */
+    GArray *waits;             /* a sequence for each slab; see links_waits */
+    struct sequence meetings;  /* of all ranks in a collective: for each, a node of each in turn */
+    guint ranks;               /* that have a part in those */
     int64_t messages, unmatched;
 };
 
@@ -68,10 +69,9 @@ void gpus_clear(struct links *links);
 /* The node whose delay is the switch from another process's work to this one, or ORIGIN. */
 uint32_t gpus_switch_before(const struct links *links, uint32_t work);
 
-/* channels.c */
-void channels_fill(struct links *part, const struct timeline *timeline);
-void channels_take(struct links *links, struct links *part, uint32_t by);
-void channels_clear(struct links *links);
+/* ends.c */
+void ends_collect(struct links *part, const struct timeline *timeline);
+void ends_take(struct links *links, struct links *part, uint32_t by);
 
 /* messages.c */
 void messages_link(struct links *links);

@@ -1,15 +1,11 @@
-/* Matches the ends of messages and the parts of collectives across ranks.
- *
- * MPI delivers the messages of one sender, communicator and tag in order, to the receives in the
- * order in which they were posted. Collectives carry their number on their communicator. Pairs
- * are found channel by channel, but linked slab by slab. */
+/* Adds the dependencies between ranks to the graph: a call that completes a message or a collective
+ * waits for its partners. Messages are matched channel by channel, but linked slab by slab. */
 #include "tools/base/arrays.h"
 #include "tools/base/progress.h"
-#include "tools/graph/channels.h"
+#include "tools/graph/ends.h"
 
 #define SLOW_SEND_NS 20000 /* a message whose sender waited this long has needed its receiver */
 #define NEEDS_COMPARED 32  /* of one call, to find one that it has twice */
-#define CURSOR_BYTES 2048  /* for each rank of a collective */
 
 struct pair {
     struct calls {
@@ -32,7 +28,6 @@ struct matcher {
     struct links *links;
     GArray *needs;          /* of the slab in hand */
     struct sequence *pairs; /* by slab */
-    GArray *ends;           /* in hand */
     GArray *meetings;
     struct sequence meeting_nodes;
 };
@@ -118,41 +113,17 @@ static void match_message(struct matcher *matcher, const struct pair *pair)
         await(matcher, receive->done, send->done - 1, send->done - 1, WAIT_LATE_SENDER);
 }
 
-static void pair_up(struct matcher *matcher, const struct end *sends, const struct end *end)
+static void add_pair(void *state, const struct matched_message *message)
 {
-    struct links *links = matcher->links;
-    const struct end *receives = sends;
-    while (receives < end && receives->flow == FLOW_SEND)
-        receives++;
-    int64_t count = MIN(receives - sends, end - receives);
-    if (2 * count != end - sends && !(sends->is_whole && end[-1].is_whole))
-        count = 0;
-    links->unmatched += end - sends - 2 * count;
-    for (int64_t i = 0; i < count; i++) {
-        struct pair pair = {0};
-        pair.send = (struct calls){sends[i].post, sends[i].done};
-        pair.receive = (struct calls){receives[i].post, receives[i].done};
-        pair.is_long = sends[i].is_long;
-        SEQUENCE_ADD(&matcher->pairs[graph_slab_of(links->graph, receives[i].post)], pair);
-    }
-}
-
-static void find_pairs(struct matcher *matcher, const struct channel *channel)
-{
-    GArray *ends = g_array_set_size(matcher->ends, 0);
-    for (guint i = 0; i < channel->share_count; i++) {
-        guint sorted = ends->len;
-        sequence_load(&matcher->links->ends, channel->shares[i].first, channel->shares[i].count,
-                      ends);
-        array_merge(ends, sorted, ends_by_number);
-    }
-    const struct end *first = &g_array_index(ends, struct end, 0);
-    const struct end *last = first + ends->len;
-    for (const struct end *end = first; first < last; first = end) {
-        while (end < last && end->number == first->number)
-            end++;
-        pair_up(matcher, first, end);
-    }
+    struct matcher *matcher = state;
+    const struct end *send = message->send;
+    const struct end *receive = message->receive;
+    struct pair pair = {0}; /* its padding may be written to disk */
+    pair.send = (struct calls){send->post, send->done};
+    pair.receive = (struct calls){receive->post, receive->done};
+    pair.is_long = send->is_long;
+    matcher->links->unmatched -= 2;
+    SEQUENCE_ADD(&matcher->pairs[graph_slab_of(matcher->links->graph, receive->post)], pair);
 }
 
 static int by_time(gconstpointer a, gconstpointer b, gpointer state)
@@ -202,12 +173,13 @@ static void match_collective(struct matcher *matcher, const struct end *first,
     }
 }
 
-static void link_collective(struct matcher *matcher)
+static void link_collective(void *state, GArray *ends)
 {
+    struct matcher *matcher = state;
     struct links *links = matcher->links;
-    array_order(matcher->ends, ends_by_number);
-    const struct end *first = &g_array_index(matcher->ends, struct end, 0);
-    const struct end *end = first + matcher->ends->len;
+    array_order(ends, ends_compare);
+    const struct end *first = &g_array_index(ends, struct end, 0);
+    const struct end *end = first + ends->len;
     if (first->flow == FLOW_NEIGHBOURS)
         match_neighbours(matcher, first, end);
     else
@@ -220,40 +192,10 @@ static void link_collective(struct matcher *matcher)
         SEQUENCE_ADD(&matcher->meeting_nodes, part->post);
 }
 
-/* Links the channel's collectives up to that slab, and takes them out of it. Returns the slab of
- * the next one. */
-static guint link_collectives(struct matcher *matcher, struct channel *channel, guint slab)
+static guint slab_of_end(void *state, const void *end)
 {
-    const struct links *links = matcher->links;
-    struct cursor *cursors = g_new(struct cursor, channel->share_count);
-    guint due = slab;
-    for (guint i = 0; i < channel->share_count; i++)
-        cursors[i] = cursor_open(&links->ends, channel->shares[i].first, channel->shares[i].count,
-                                 CURSOR_BYTES);
-    for (;;) {
-        struct end least = {0};
-        for (guint i = 0; i < channel->share_count; i++) {
-            const struct end *end = cursor_peek(&cursors[i]);
-            least = end && (!least.post || end->number < least.number) ? *end : least;
-        }
-        due = least.post ? graph_slab_of(links->graph, least.post) : G_MAXUINT;
-        if (due > slab)
-            break;
-        g_array_set_size(matcher->ends, 0);
-        for (guint i = 0; i < channel->share_count; i++) {
-            for (const struct end *end;
-                 (end = cursor_peek(&cursors[i])) && end->number == least.number;) {
-                g_array_append_vals(matcher->ends, cursor_next(&cursors[i]), 1);
-                channel->shares[i].first++;
-                channel->shares[i].count--;
-            }
-        }
-        link_collective(matcher);
-    }
-    for (guint i = 0; i < channel->share_count; i++)
-        cursor_close(&cursors[i]);
-    g_free(cursors);
-    return due;
+    const struct matcher *matcher = state;
+    return graph_slab_of(matcher->links->graph, ((const struct end *)end)->post);
 }
 
 static int by_first_node(gconstpointer a, gconstpointer b)
@@ -282,43 +224,29 @@ static void order_meetings(struct matcher *matcher)
     g_free(before);
 }
 
-struct collectives {
-    struct channel *channel;
-    guint due; /* slab */
-};
-
 void messages_link(struct links *links)
 {
-    if (!links->channels.all || run_has_rank_twice(links->run))
+    if (!links->ranks || run_has_rank_twice(links->run))
         return;
     const guint slabs = links->graph->slab_ends->len;
-    struct matcher matcher = {
-        links, g_array_new(FALSE, FALSE, sizeof(struct need)), g_new0(struct sequence, slabs),
-        g_array_new(FALSE, FALSE, sizeof(struct end)), .meetings = ARRAY_OF(struct meeting)};
-    g_autoptr(GArray) all_collectives = ARRAY_OF(struct collectives);
+    struct matcher matcher = {links, g_array_new(FALSE, FALSE, sizeof(struct need)),
+                              g_new0(struct sequence, slabs), .meetings = ARRAY_OF(struct meeting)};
     progress_start("matching messages", slabs);
-    EACH_POINTER (struct channel, channel, links->channels.all) {
-        if (channel->key.detail == ALL_RANKS)
-            g_array_append_val(all_collectives, ((struct collectives){channel, 0}));
-        else
-            find_pairs(&matcher, channel);
-    }
+    links->unmatched = links->messages; /* until they find their partners */
+    channels_match_messages(links->channels, add_pair, &matcher);
     for (guint slab = 0; slab < slabs; slab++) {
         struct cursor pairs = cursor_of(&matcher.pairs[slab]);
         for (const struct pair *pair; (pair = cursor_next(&pairs));)
             match_message(&matcher, pair);
         cursor_close(&pairs);
         sequence_clear(&matcher.pairs[slab]);
-        EACH (struct collectives, collectives, all_collectives)
-            if (collectives->due <= slab)
-                collectives->due = link_collectives(&matcher, collectives->channel, slab);
+        channels_match_collectives(links->channels, link_collective, slab_of_end, slab, &matcher);
         meet_needs(&matcher);
         progress_add(1);
     }
     order_meetings(&matcher);
     g_free(matcher.pairs);
     g_array_unref(matcher.needs);
-    g_array_unref(matcher.ends);
     g_array_unref(matcher.meetings);
     sequence_clear(&matcher.meeting_nodes);
 }

@@ -8,5 +8,4 @@ TOOL_FILES += \
 	%D%/sharing.c %D%/sharing.h \
 	%D%/threads.c \
 	%D%/timeline.c %D%/timeline.h \
-	%D%/validity.h \
 	%D%/work.c

@@ -1,120 +1,88 @@
-/* Reads the CUDA and MPI calls into one list, in which no two of a thread overlap. */
-#include "tools/analyses/debug/cuda_errors.h"
-#include "tools/base/groups.h"
+/* Reads the calls of all APIs into one list, in which no two calls of a thread overlap. */
 #include "tools/timeline/reader.h"
 
-#define NEAR 32             /* ids */
-#define TELLING_NS 50000000 /* of polling, in which samples cannot miss computing */
-#define MPI_CELLS 7
+#define CUDA_NOT_READY 600 /* the result of a query whose stream or event is still busy */
+#define SAMPLED_POLLING_MIN_NS 50000000 /* in this much polling, samples cannot miss computing */
 
-struct index {
-    uint32_t id, call;
+#define CALL(column) DB_COLUMN(api_call, column)
+
+struct call_id {
+    uint32_t id;
+    uint32_t number; /* see timeline_call */
 };
 
-struct event { /* of OpenACC */
+struct acc_event {
     uint32_t id, root;
-    enum directive directive; /* as a root */
+    enum directive directive; /* if the event is a root */
     int line;
     const char *file;
 };
 
-struct rows {
-    struct reader *reader;
-    struct groups origins;
-    GArray *events;
-    GArray *rare_polls; /* the cells of each */
-    int64_t last_end;   /* of a row with valid times */
-    bool follows_hole;
+struct api_calls { /* of one API, whose rows mostly come in order of time */
+    GArray *calls;
+    int64_t last_end;  /* of the last row that had a valid start */
+    bool follows_hole; /* a row without one has come since */
 };
 
-struct origin { /* keyed by the ids of a name and a stack */
-    struct group_key key;
-    const struct function *function;
-    const struct site *site;
+struct rare_polls { /* a row of polls that spent little of its time inside the calls */
+    struct call call;
+    struct polling_site {
+        struct group_key key; /* the ids of a stack and a context */
+        double ns, cpu_ns;
+    } * site;
 };
 
-static const char *string_of(const struct reader *reader, int64_t id)
-{
-    const char *text = g_hash_table_lookup(reader->strings, AS_POINTER(id));
-    return text ? text : "";
-}
-
-#define CALL_COLUMNS "id, name, stack, thread, start_ns, duration_ns"
-
-/* NULL if the row has no valid start. Until the calls are woven, `node` holds the row's id. */
-static struct call *add_call(struct rows *rows, enum domain domain, const int64_t *cells)
-{
-    struct timeline *timeline = rows->reader->timeline;
-    int64_t start = cells[4];
-    int64_t duration = cells[5];
-    if (start <= 0 || start < timeline->process->start || start > TIME_MAX) {
-        rows->follows_hole = true;
-        timeline->untimed++;
-        return NULL;
-    }
-    if (rows->follows_hole)
-        spans_add(&timeline->unknown, rows->last_end, start);
-    struct origin *origin =
-        groups_get(&rows->origins, (struct group_key){.kind = cells[1], .detail = cells[2]});
-    if (!origin->function) {
-        origin->function = function_of(domain, string_of(rows->reader, cells[1]));
-        origin->site = site_of(timeline->sites, cells[2]);
-    }
-    bool is_unfinished = duration <= 0 || duration > DURATION_MAX;
-    timeline->untimed += duration < 0;
-    struct call call = {start,
-                        is_unfinished ? start : start + duration,
-                        origin->function,
-                        origin->site,
-                        (uint32_t)cells[3],
-                        .node = (uint32_t)cells[0],
-                        .kind = (enum call_kind)origin->function->role,
-                        .is_poll = function_is(origin->function, FN_PROBES),
-                        .is_unfinished = is_unfinished};
-    rows->follows_hole = false;
-    rows->last_end = call.end;
-    return &g_array_index(g_array_append_val(timeline->calls, call), struct call,
-                          timeline->calls->len - 1);
-}
-
-/* For all structs here that begin with an id. */
+/* For the structs here that begin with an id. */
 static int by_id(gconstpointer a, gconstpointer b)
 {
     return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-static void add_event(void *state, const int64_t *cells)
+/* Searches an array of such structs, from the index `*hint`, and moves the hint to the result.
+ * Ids rise by at least 1 from each element to the next, which bounds how far away it can be. */
+static void *find_id(const GArray *array, size_t size, uint32_t id, guint *hint)
 {
-    struct rows *rows = state;
-    const char *kind = cells[0] == cells[1] ? string_of(rows->reader, cells[2]) : "";
-    struct event event = {(uint32_t)cells[0], (uint32_t)cells[1],
-                          strcmp(kind, "compute_construct") == 0 ? DIRECTIVE_COMPUTE
-                          : g_str_has_suffix(kind, "_data")      ? DIRECTIVE_DATA
-                                                                 : DIRECTIVE_OTHER,
-                          (int)cells[4], cells[4] ? string_of(rows->reader, cells[3]) : NULL};
-    g_array_append_val(rows->events, event);
+    if (!id || !array->len)
+        return NULL;
+    const int64_t distance = (int64_t)id - *(const uint32_t *)(array->data + *hint * size);
+    const int64_t far = CLAMP(*hint + distance, 0, array->len - 1);
+    char *found = array->data + far * size;
+    if (by_id(found, &id) != 0)
+        found =
+            bsearch(&id, array->data + MIN(far, *hint) * size, ABS(far - *hint) + 1, size, by_id);
+    if (found)
+        *hint = (guint)((size_t)(found - array->data) / size);
+    return found;
 }
 
-/* Their ids count from 1, with hardly a hole. */
-static const struct event *find_event(const GArray *events, uint32_t id)
+static GArray *read_acc_events(struct reader *reader)
 {
-    const struct event *all = (const struct event *)(void *)events->data;
-    if (id - 1 < events->len && all[id - 1].id == id)
-        return &all[id - 1];
-    return events->len ? bsearch(&id, all, events->len, sizeof *all, by_id) : NULL;
+    GArray *events = ARRAY_OF(struct acc_event);
+    DB_EACH (reader->db, acc_event, row, reader->base,
+             .columns = DB_COLUMN(acc_event, root) | DB_COLUMN(acc_event, kind) |
+                        DB_COLUMN(acc_event, file) | DB_COLUMN(acc_event, line) |
+                        DB_COLUMN(acc_event, on_host)) {
+        const char *kind = lookup_string(reader->lookup, row.kind);
+        const char *file = lookup_string(reader->lookup, row.file);
+        struct acc_event event = {(uint32_t)row.id, (uint32_t)row.root, DIRECTIVE_OTHER,
+                                  (int)row.line, file ? file : ""};
+        if (kind && strcmp(kind, "compute_construct") == 0)
+            event.directive = DIRECTIVE_COMPUTE;
+        else if (kind && g_str_has_suffix(kind, "_data"))
+            event.directive = DIRECTIVE_DATA;
+        reader->timeline->acc_ran_on_host |= row.on_host && event.directive == DIRECTIVE_COMPUTE;
+        g_array_append_val(events, event);
+    }
+    return events;
 }
 
-/* Until the calls are woven, `distance` holds the id of the outermost OpenACC event. */
-static void add_cuda_call(void *state, const int64_t *cells)
+/* Until merge_calls has run, `distance` holds the id of the outermost OpenACC event. */
+static void set_directive(const struct reader *reader, const GArray *events, uint32_t id,
+                          struct call *call)
 {
-    struct rows *rows = state;
-    struct call *call = add_call(rows, DOMAIN_CUDA, cells);
-    const struct event *event = cells[7] ? find_event(rows->events, (uint32_t)cells[7]) : NULL;
-    const struct event *root = event ? find_event(rows->events, event->root) : NULL;
-    if (!call)
-        return;
-    call->has_failed = cells[6] != 0;
-    call->is_poll = cells[6] == ERROR_NOT_READY;
+    guint hint = 0;
+    const struct acc_event *event = find_id(events, sizeof *event, id, &hint);
+    const struct acc_event *root = event ? find_id(events, sizeof *root, event->root, &hint) : NULL;
     if (!root)
         return;
     call->distance = root->id;
@@ -122,70 +90,104 @@ static void add_cuda_call(void *state, const int64_t *cells)
     if (event->line > 0 && event->line != call->site->place.line)
         call->site =
             site_moved(call->site, (struct place){.file = event->file, .line = event->line},
-                       process_start_date(rows->reader->timeline->process));
+                       process_start_date(reader->timeline->process));
 }
 
-static void keep_mpi_call(struct rows *rows, const int64_t *cells, bool naps)
+/* Until merge_calls has run, `node` holds the index of the row in `call_ids`. */
+static struct call call_of_row(struct reader *reader, const struct api_call_row *row,
+                               const struct function *function)
 {
-    struct call *call = add_call(rows, DOMAIN_MPI, cells);
-    if (call) {
-        call->is_poll |= cells[6] != 0;
-        call->naps = naps;
-    }
+    const bool is_unfinished = row->duration_ns <= 0 || row->duration_ns > DURATION_MAX;
+    const int64_t cuda_result = function->domain == DOMAIN_CUDA ? db_or(row->result, 0) : 0;
+    reader->timeline->untimed += db_or(row->duration_ns, 0) < 0;
+    g_array_append_val(reader->call_ids, ((struct call_id){(uint32_t)row->id, 0}));
+    return (struct call){.start = row->start_ns,
+                         .end = row->start_ns + (is_unfinished ? 0 : row->duration_ns),
+                         .function = function,
+                         .site = lookup_site(reader->lookup, row->stack, row->context),
+                         .thread = (uint32_t)row->thread,
+                         .node = reader->call_ids->len - 1,
+                         .kind = (enum call_kind)function->role,
+                         .has_failed = cuda_result != 0,
+                         .is_poll = function_is(function, FN_PROBES) || db_or(row->inside_ns, 0) ||
+                                    cuda_result == CUDA_NOT_READY,
+                         .is_unfinished = is_unfinished};
 }
 
-/* Polls count as waiting only where the thread did little else between them. */
-static void add_mpi_call(void *state, const int64_t *cells)
+/* Polls count as waiting only if the thread did little else between them. Rare polls do if the
+ * samples show that the thread slept. */
+static void add_sleeping_polls(struct timeline *timeline, GArray *rare)
 {
-    struct rows *rows = state;
-    int64_t inside_ns = cells[6];
-    if (inside_ns && inside_ns < cells[5] / 10)
-        g_array_append_vals(rows->rare_polls, cells, MPI_CELLS);
-    else
-        keep_mpi_call(rows, cells, false);
-}
-
-struct polling { /* keyed by stack */
-    struct group_key key;
-    double ns, cpu_ns;
-};
-
-/* Or slept, as the samples show. */
-static void add_sleepy_polls(struct rows *rows)
-{
-    const struct timeline *timeline = rows->reader->timeline;
-    struct groups places = groups_new(sizeof(struct polling));
-    const guint count = timeline->is_sampled ? rows->rare_polls->len : 0;
-    for (guint at = 0; at < count; at += MPI_CELLS) {
-        const int64_t *cells = &g_array_index(rows->rare_polls, int64_t, at);
+    const guint sorted = timeline->calls->len;
+    EACH (const struct rare_polls, polls, rare) {
+        const struct call *call = &polls->call;
         const struct host_sample *samples;
-        struct polling *place = groups_get(&places, (struct group_key){.kind = cells[2]});
-        int64_t start = CLAMP(cells[4], 0, TIME_MAX);
-        place->ns += (double)cells[5];
-        for (guint i = timeline_samples(timeline, (uint32_t)cells[3], start,
-                                        start + MIN(cells[5], DURATION_MAX), &samples);
+        polls->site->ns += (double)(call->end - call->start);
+        for (guint i = timeline_samples(timeline, call->thread, call->start, call->end, &samples);
              i-- > 0;)
-            place->cpu_ns += (double)samples[i].cpu_ns;
+            polls->site->cpu_ns += (double)samples[i].cpu_ns;
     }
-    for (guint at = 0; at < count; at += MPI_CELLS) {
-        const int64_t *cells = &g_array_index(rows->rare_polls, int64_t, at);
-        const struct polling *place = groups_get(&places, (struct group_key){.kind = cells[2]});
-        rows->follows_hole = false;
-        if (place->ns >= TELLING_NS && place->cpu_ns < place->ns / 4)
-            keep_mpi_call(rows, cells, true);
+    EACH (struct rare_polls, polls, rare) {
+        polls->call.naps = true;
+        if (timeline->is_sampled && polls->site->ns >= SAMPLED_POLLING_MIN_NS &&
+            polls->site->cpu_ns < polls->site->ns / 4)
+            g_array_append_val(timeline->calls, polls->call);
     }
-    groups_clear(&places);
+    array_merge(timeline->calls, sorted, by_int64);
 }
 
-static enum api api_of(const struct call *call)
+/* Adds the calls in order of time, and frees their array. */
+static void add_sorted(struct timeline *timeline, GArray *calls)
 {
-    return call->kind == CALL_MPI ? API_MPI : API_CUDA;
+    const guint sorted = timeline->calls->len;
+    GArray *spare = sorted ? calls : timeline->calls;
+    timeline->calls =
+        sorted ? g_array_append_vals(timeline->calls, calls->data, calls->len) : calls;
+    g_array_unref(spare);
+    array_merge(timeline->calls, sorted, by_int64);
+}
+
+static void read_rows(struct reader *reader)
+{
+    struct timeline *timeline = reader->timeline;
+    g_autoptr(GArray) events = read_acc_events(reader);
+    g_autoptr(GArray) rare = ARRAY_OF(struct rare_polls);
+    struct groups polling_sites = groups_new(sizeof(struct polling_site));
+    struct api_calls apis[DOMAIN_COUNT];
+    for (enum domain domain = 0; domain < DOMAIN_COUNT; domain++)
+        apis[domain] = (struct api_calls){.calls = ARRAY_OF(struct call)};
+    DB_EACH (reader->db, api_call, row, reader->base,
+             .columns = CALL(function) | CALL(stack) | CALL(context) | CALL(thread) |
+                        CALL(start_ns) | CALL(duration_ns) | CALL(result) | CALL(acc_event) |
+                        CALL(inside_ns)) {
+        const struct function *function = lookup_function(reader->lookup, row.function);
+        struct api_calls *api = &apis[function->domain];
+        if (row.start_ns < MAX(timeline->process->start, 1) || row.start_ns > TIME_MAX) {
+            api->follows_hole = true;
+            timeline->untimed++;
+            continue;
+        }
+        struct call call = call_of_row(reader, &row, function);
+        if (db_or(row.inside_ns, 0) && row.inside_ns < row.duration_ns / 10) {
+            struct group_key key = {.kind = row.stack, .detail = row.context};
+            g_array_append_val(rare, ((struct rare_polls){call, groups_get(&polling_sites, key)}));
+            continue;
+        }
+        if (api->follows_hole)
+            spans_add(&timeline->unknown, api->last_end, call.start);
+        set_directive(reader, events, (uint32_t)row.acc_event, &call);
+        *api = (struct api_calls){g_array_append_val(api->calls, call), call.end, false};
+    }
+    for (enum domain domain = 0; domain < DOMAIN_COUNT; domain++)
+        add_sorted(timeline, apis[domain].calls);
+    add_sleeping_polls(timeline, rare);
+    groups_clear(&polling_sites);
 }
 
 static bool ends_polling(const struct call *polls, const struct call *call)
 {
     int64_t nap_ns = polls->naps && polls->site == call->site ? polls->end - polls->start : 0;
-    return polls->is_poll && api_of(polls) == api_of(call) &&
+    return polls->is_poll && polls->function->domain == call->function->domain &&
            call->start - polls->end < HOST_WORK_MIN_NS + 2 * nap_ns &&
            (call->kind == CALL_MPI || call_is(call, FN_POLLS));
 }
@@ -210,7 +212,8 @@ static bool absorb(struct timeline *timeline, struct call *last, const struct ca
     return false;
 }
 
-static void weave(struct reader *reader)
+/* Links each call to the one before it on its thread, or makes it a part of that one. */
+static void merge_calls(struct reader *reader)
 {
     GArray *calls = reader->timeline->calls;
     g_autoptr(GHashTable) lasts = g_hash_table_new(NULL, NULL); /* by thread */
@@ -230,62 +233,24 @@ static void weave(struct reader *reader)
             all[kept].distance = last ? (uint32_t)(all + kept - last) : 0;
             last = all + kept++;
         }
-        g_array_append_val(reader->indices[api_of(&call)],
-                           ((struct index){call.node, (uint32_t)(last - all)}));
+        g_array_index(reader->call_ids, struct call_id, call.node).number =
+            (uint32_t)(last - all) + 1;
     }
     g_array_set_size(calls, kept);
 }
 
 void calls_read(struct reader *reader)
 {
-    struct db *db = reader->timeline->db;
-    GArray *calls = reader->timeline->calls;
-    struct rows rows = {reader, groups_new(sizeof(struct origin)), .events = ARRAY_OF(struct event),
-                        .rare_polls = ARRAY_OF(int64_t)};
-    db_scan(db, "SELECT scan(id, root, kind, file, line) FROM acc_event WHERE " OF_PROCESS("id"),
-            reader->base, add_event, &rows);
-    db_scan(db,
-            "SELECT scan(" CALL_COLUMNS
-            ", result, acc_event) FROM cuda_call WHERE " OF_PROCESS("id"),
-            reader->base, add_cuda_call, &rows);
-    array_order(calls, by_int64);
-    guint sorted = calls->len;
-    rows.last_end = 0;
-    db_scan(db, "SELECT scan(" CALL_COLUMNS ", inside_ns) FROM mpi_call WHERE " OF_PROCESS("id"),
-            reader->base, add_mpi_call, &rows);
-    array_merge(calls, sorted, by_int64);
-    sorted = calls->len;
-    add_sleepy_polls(&rows);
-    array_merge(calls, sorted, by_int64);
-    g_array_unref(rows.rare_polls);
-    groups_clear(&rows.origins);
-    g_array_unref(rows.events);
-    for (enum api api = API_CUDA; api <= API_MPI; api++)
-        reader->indices[api] = ARRAY_OF(struct index);
-    weave(reader);
-    for (enum api api = API_CUDA; api <= API_MPI; api++)
-        array_order(reader->indices[api], by_id);
+    reader->call_ids = ARRAY_OF(struct call_id);
+    read_rows(reader);
+    merge_calls(reader);
 }
 
-/* Ids are mostly asked for in order, so the search starts near the last one. */
-struct call *calls_find(struct reader *reader, enum api api, int64_t id)
+uint32_t calls_find(struct reader *reader, int64_t id)
 {
-    const GArray *indices = reader->indices[api];
-    const struct index *all = (const struct index *)(void *)indices->data;
-    const struct index wanted = {(uint32_t)id, 0};
-    if (!id || !indices->len)
-        return NULL;
-    const struct index *found = all + reader->last_found[api];
-    for (int step = 0; step < NEAR && found->id != wanted.id; step++) {
-        bool is_later = found->id < wanted.id;
-        found += is_later ? found + 1 < all + indices->len : -(found > all);
-    }
-    if (found->id != wanted.id)
-        found = bsearch(&wanted, all, indices->len, sizeof wanted, by_id);
-    if (!found)
-        return NULL;
-    reader->last_found[api] = (guint)(found - all);
-    return &g_array_index(reader->timeline->calls, struct call, found->call);
+    const struct call_id *found =
+        find_id(reader->call_ids, sizeof *found, (uint32_t)id, &reader->last_found);
+    return found ? found->number : 0;
 }
 
 /* Measured beside an H100, as the time that a recorded loop of such calls takes longer. */

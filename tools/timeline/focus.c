@@ -5,7 +5,7 @@
  * kernels it is that in which they run, and the gaps that they end. */
 #include "tools/base/arrays.h"
 #include "tools/timeline/timeline.h"
-#include "tools/trace/filter.h"
+#include "tools/trace/process_filter.h"
 
 #define RANGE_SHARE_MIN 0.1 /* of some host work, for a range to answer for its saving */
 
@@ -34,18 +34,16 @@ static struct spans trimmed_ranges(const struct timeline *timeline, const struct
     return trimmed;
 }
 
-static bool is_chosen(const struct filter *filter, const struct filter_times *times,
-                      const struct work *work)
+/* Applies --range and --kernel, but not --time. */
+static bool is_chosen(const struct process_filter *own, const struct work *work)
 {
     int64_t launched = work->call ? work->call->start : work->start;
-    bool is_kernel = work_has_shape(work);
-    return spans_within(&times->ranges, launched, launched + 1) &&
-           (!filter->kernel_names ||
-            (is_kernel && g_hash_table_contains(filter->kernel_names, work->shape->name)));
+    return spans_within(&own->ranges, launched, launched + 1) &&
+           filter_has_kernel(own->filter, work_has_shape(work) ? work->shape : NULL);
 }
 
 /* Adds the chosen work to `running`, and the idle time that it answers for to `waiting`. */
-static void mark_work(const struct filter *filter, const struct filter_times *times,
+static void mark_work(const struct filter *filter, const struct process_filter *own,
                       struct timeline *timeline, struct spans *running, struct spans *waiting)
 {
     EACH (const struct device, device, timeline->devices) {
@@ -53,8 +51,8 @@ static void mark_work(const struct filter *filter, const struct filter_times *ti
         EACH (struct work, work, timeline->work) {
             if (work->device != device->ordinal)
                 continue;
-            bool chosen = is_chosen(filter, times, work);
-            work->is_hidden = !chosen || work->start < times->from || work->start >= times->until;
+            bool chosen = is_chosen(own, work);
+            work->is_hidden = !chosen || work->start < own->from || work->start >= own->until;
             if (chosen && (filter->kernel_names || filter->wish.ranges)) {
                 bool since_launch = work->call && !filter->kernel_names;
                 spans_add(waiting, since_launch ? MAX(busy_until, work->call->start) : busy_until,
@@ -67,18 +65,18 @@ static void mark_work(const struct filter *filter, const struct filter_times *ti
     spans_seal(waiting);
 }
 
-static void mark_calls(const struct filter *filter, const struct filter_times *times,
+static void mark_calls(const struct filter *filter, const struct process_filter *own,
                        struct timeline *timeline, const struct spans *waiting)
 {
     EACH (struct call, call, timeline->calls) {
         int64_t since = call->stretch == STRETCH_HOST_WORK ? call_before(call)->end : call->start;
         int64_t shown_ns =
-            spans_within(waiting, MAX(since, times->from), MIN(call->start, times->until));
+            spans_within(waiting, MAX(since, own->from), MIN(call->start, own->until));
         double least = filter->wish.ranges && !filter->kernel_names ? RANGE_SHARE_MIN : 0;
         bool shows_lead = (double)shown_ns > least * (double)(call->start - since);
         call->hides_work = since < call->start && !shows_lead;
-        call->is_hidden = !shows_lead && !spans_within(waiting, MAX(call->start, times->from),
-                                                       MIN(call->end + 1, times->until));
+        call->is_hidden = !shows_lead && !spans_within(waiting, MAX(call->start, own->from),
+                                                       MIN(call->end + 1, own->until));
     }
     EACH (const struct work, work, timeline->work)
         if (work->call && !work->is_hidden)
@@ -87,25 +85,24 @@ static void mark_calls(const struct filter *filter, const struct filter_times *t
 
 void filter_timeline(const struct filter *filter, struct timeline *timeline)
 {
-    if (!filter_hides_events(filter))
+    g_autoptr(ProcessFilter) own = process_filter_new(filter, timeline->db, timeline->process);
+    if (!own)
         return;
-    struct filter_times times = filter_times_read(filter, timeline->db, timeline->process);
     struct spans running = {0};
     struct spans shown =
-        filter->kernel_names ? (struct spans){0} : trimmed_ranges(timeline, &times.ranges);
-    mark_work(filter, &times, timeline, &running, &shown);
-    mark_calls(filter, &times, timeline, &shown);
+        filter->kernel_names ? (struct spans){0} : trimmed_ranges(timeline, &own->ranges);
+    mark_work(filter, own, timeline, &running, &shown);
+    mark_calls(filter, own, timeline, &shown);
     spans_take(&shown, &running);
     timeline->hidden = opposite(&shown);
-    spans_add(&timeline->hidden, 0, times.from);
-    spans_add(&timeline->hidden, times.until, FILTER_OPEN_END);
+    spans_add(&timeline->hidden, 0, own->from);
+    spans_add(&timeline->hidden, own->until, FILTER_OPEN_END);
     spans_seal(&timeline->hidden);
     spans_add_all(&timeline->unrecorded, &timeline->hidden, 0);
     spans_seal(&timeline->unrecorded);
     timeline->cut_start_ns =
-        CLAMP(times.from, timeline->steady_start, timeline->steady_end) - timeline->steady_start;
+        CLAMP(own->from, timeline->steady_start, timeline->steady_end) - timeline->steady_start;
     timeline->cut_end_ns =
-        timeline->steady_end - CLAMP(times.until, timeline->steady_start, timeline->steady_end);
+        timeline->steady_end - CLAMP(own->until, timeline->steady_start, timeline->steady_end);
     spans_clear(&shown);
-    spans_clear(&times.ranges);
 }

@@ -1,12 +1,6 @@
-/* Matches the sends of a run to its receives, from the databases alone.
- *
- * MPI delivers the messages of one sender, communicator and tag in order, to the receives in the
- * order in which they were posted. A pair is handed over, and forgotten, as soon as both of its
- * processes have been added, so only the messages to and from ranks yet to come stay in memory.
- *
- * This is for drawing messages, so it knows each call as recorded. replay/messages.c pairs by the
- * same rule, but keeps only nodes of the graph, in a quarter of the bytes and on disk. db/clocks.c
- * runs before both and needs only bounds, so it takes receives in the order in which they ended. */
+/* Finds the two calls of each message, to draw an arrow between them. It applies the rule of
+ * trace/channels.h to the rows of the databases, so it knows each call as it was recorded.
+ * One thread may use a pairing at a time. */
 #ifndef WARPTRACE_TIMELINE_MATCHING_H
 #define WARPTRACE_TIMELINE_MATCHING_H
 
@@ -15,7 +9,6 @@
 /* The call that posted a send, or completed a receive. Times are on its process's own clock. */
 struct message_end {
     const struct process *process;
-    int64_t call;       /* its id in mpi_call */
     int64_t start, end; /* equal if it never returned */
     uint32_t thread;
 };
@@ -23,15 +16,14 @@ struct message_end {
 struct message_pair {
     struct message_end send, receive;
     int64_t bytes; /* as delivered */
-    int tag;
 };
 
 typedef void pair_taker(void *state, const struct message_pair *pair);
 
 struct pairing *pairing_new(const struct run *run, pair_taker *take, void *state);
 
-/* Once for each process of the run, in any order. Pairs come in no order of time. Only all
- * messages tell their order, so a filter on the connection does not hide any. */
+/* Call this once for each process of the run, in any order. A pair is handed over as soon as both
+ * of its processes have been added. Pairs come in no order of time, and no filter hides any. */
 void pairing_add(struct pairing *pairing, struct db *db, const struct process *process);
 
 /* Frees the pairing. Returns how many sends and receives were left without a partner: because a

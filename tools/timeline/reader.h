@@ -1,24 +1,20 @@
-/* The steps of reading a timeline, in their order. The first two run at once, so they must touch
- * different things. */
+/* The steps of reading a timeline, in their order. calls_read and work_read run at the same time,
+ * so they must change different members. */
 #ifndef WARPTRACE_TIMELINE_READER_H
 #define WARPTRACE_TIMELINE_READER_H
 
 #include "tools/base/arrays.h"
-#include "tools/db/schema.h"
 #include "tools/timeline/timeline.h"
 
-enum api {
-    API_CUDA,
-    API_MPI
-};
+#define CLOCK_SLACK_NS 100000 /* by which GPU work may seem to start before its call */
 
 struct reader {
     struct timeline *timeline;
+    struct db *db;
     int64_t base;
-    GHashTable *strings;
-    struct db *second_db; /* for work_read */
-    GArray *indices[2];   /* by API: where each call's id went */
-    guint last_found[2];
+    struct lookup *lookup;
+    GArray *call_ids; /* says which call each row of api_call has become a part of */
+    guint last_found; /* an index into call_ids */
 };
 
 struct shared_copy {
@@ -26,26 +22,36 @@ struct shared_copy {
     struct copy copy;
 };
 
-/* timeline.c: an empty one, which still needs its sites */
-struct timeline *timeline_new(struct db *db, const struct process *process);
+static inline bool times_are_valid(int64_t start, int64_t duration)
+{
+    return start > 0 && duration > 0 && start < TIME_MAX && duration < DURATION_MAX;
+}
 
-#define READ(reader, sql) DB_QUERY((reader)->timeline->db, sql, INT((reader)->base))
+/* The earliest start of a call's GPU work that can be true. `call_start` is 0 if it is unknown. */
+static inline int64_t earliest_start(const struct process *process, int64_t call_start)
+{
+    return call_start ? call_start - CLOCK_SLACK_NS : process->start;
+}
+
+/* timeline.c: returns an empty timeline. */
+struct timeline *timeline_new(struct db *db, const struct process *process);
 
 /* calls.c */
 void calls_read(struct reader *reader);
 
-/* The call that the row of this id is part of, or NULL. */
-struct call *calls_find(struct reader *reader, enum api api, int64_t id);
+/* Takes the id of a row of api_call to a number for timeline_call, which is 0 if there is none. */
+uint32_t calls_find(struct reader *reader, int64_t id);
 
-/* work.c: work, and what else refers to calls. It holds their ids until it is joined to them. */
-void work_read(struct reader *reader);
+/* work.c: reads GPU work, synchronizations and messages. They hold the ids of their calls until
+ * work_join replaces those. */
+void work_read(struct timeline *timeline, struct db *db);
 void work_join(struct reader *reader);
 const struct copy *timeline_share_copy(struct timeline *timeline, struct copy copy);
 
-/* classify.c: sets the calls' kinds, the work's is_batched and has_company, and steady state */
+/* classify.c: sets the kinds and flags of calls and work, and finds steady state. */
 void timeline_classify(struct timeline *timeline);
 
-/* threads.c: fills `unknown`, links the threads, and sets the calls' stretch and is_doubtful */
+/* threads.c: fills `unknown`, links the threads, and sets each call's stretch and is_doubtful. */
 void timeline_link(struct timeline *timeline);
 
 #endif

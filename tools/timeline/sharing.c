@@ -2,8 +2,7 @@
 
 #include "tools/base/arrays.h"
 #include "tools/base/task.h"
-#include "tools/db/schema.h"
-#include "tools/timeline/validity.h"
+#include "tools/timeline/reader.h"
 
 #define SPANS_KEPT_MAX 4000000 /* of other hosts than the one in hand */
 
@@ -94,25 +93,18 @@ static GArray *read_users(const struct run *run, const char *host)
         if (process->host != host)
             continue;
         struct db *db = db_open(process->file);
-        sqlite3_stmt *row =
-            DB_QUERY(db,
-                     "SELECT device, uuid FROM device d WHERE EXISTS (SELECT 1 FROM kernel "
-                     "WHERE device = d.device AND " OF_PROCESS("id") ") AND " OF_PROCESS("id"),
-                     INT(process->base));
-        while (db_next(db, row))
-            g_array_append_val(users, ((struct user){process, db_int(row, 0), db_text(row, 1)}));
+        DB_EACH (db, device, row, process->base)
+            if (DB_ANY(db, kernel, process->base, .where = DB_COLUMN(kernel, device),
+                       .equals = row.device))
+                g_array_append_val(users, ((struct user){process, row.device, row.uuid}));
         db_close(db, NULL);
     }
     return users;
 }
 
-#define CLAIMS_OF(table)                                                                    \
-    "SELECT scan(device, c.start_ns, c.duration_ns, x.start_ns, x.duration_ns) FROM " table \
-    " x LEFT JOIN cuda_call c ON c.id = x.call WHERE " OF_PROCESS("x.id")
-
 struct claims { /* of one table, over all users of a GPU */
     const GArray *users;
-    const char *uuid, *query;
+    const char *uuid;
     struct spans *claimed;
     struct spans *running, *unknown; /* both NULL for copies, which take no turns */
     const struct user *user;
@@ -128,26 +120,26 @@ static void end_doubt(struct claims *claims, int64_t end)
     claims->doubt_start = 0;
 }
 
-static void add_claim(void *state, const int64_t *cells)
+static void add_claim(struct claims *claims, struct db *db, int64_t call_id, int64_t start,
+                      int64_t duration)
 {
-    struct claims *claims = state;
     const struct process *process = claims->user->process;
     const int64_t offset = process->realtime_offset;
-    const int64_t call_start = times_are_valid(cells[1], cells[2]) ? cells[1] : 0;
-    const int64_t start = cells[3];
-    if (cells[0] != claims->user->device)
-        return;
-    if (!times_are_valid(start, cells[4]) || start < earliest_start(process, call_start)) {
+    struct api_call_row call;
+    DB_GET(db, api_call, call_id, &call);
+    const int64_t call_start = times_are_valid(call.start_ns, call.duration_ns) ? call.start_ns : 0;
+    if (!times_are_valid(start, duration) || start < earliest_start(process, call_start)) {
         if (!claims->doubt_start)
             claims->doubt_start = call_start ? call_start : claims->last_start;
         return;
     }
     end_doubt(claims, start);
     claims->last_start = start;
-    spans_add(claims->claimed, (call_start ? MIN(call_start + cells[2], start) : start) + offset,
-              start + cells[4] + offset);
+    spans_add(claims->claimed,
+              (call_start ? MIN(call_start + call.duration_ns, start) : start) + offset,
+              start + duration + offset);
     if (claims->running)
-        spans_add(claims->running, start + offset, start + cells[4] + offset);
+        spans_add(claims->running, start + offset, start + duration + offset);
 }
 
 static void *add_claims(void *state)
@@ -159,7 +151,15 @@ static void *add_claims(void *state)
         struct db *db = db_open(user->process->file);
         claims->user = user;
         claims->last_start = user->process->start;
-        db_scan(db, claims->query, user->process->base, add_claim, claims);
+        if (claims->running) {
+            DB_EACH (db, kernel, row, user->process->base)
+                if (row.device == user->device)
+                    add_claim(claims, db, row.call, row.start_ns, row.duration_ns);
+        } else {
+            DB_EACH (db, copy, row, user->process->base)
+                if (row.device == user->device)
+                    add_claim(claims, db, row.call, row.start_ns, row.duration_ns);
+        }
         db_close(db, NULL);
         end_doubt(claims, user->process->end);
         spans_seal(claims->claimed);
@@ -173,12 +173,8 @@ static struct shared_gpu *read_gpu(const GArray *users, const char *uuid)
 {
     struct shared_gpu *gpu = shared_gpu_new();
     struct spans copies = {0};
-    struct claims of_copies = {users, uuid, CLAIMS_OF("copy"), .claimed = &copies};
-    struct claims of_kernels = {users,
-                                uuid,
-                                CLAIMS_OF("kernel"),
-                                .claimed = &gpu->claimed,
-                                .running = &gpu->kernels,
+    struct claims of_copies = {users, uuid, .claimed = &copies};
+    struct claims of_kernels = {users, uuid, .claimed = &gpu->claimed, .running = &gpu->kernels,
                                 .unknown = &gpu->unknown};
     GThread *task = task_start(add_claims, &of_copies);
     add_claims(&of_kernels);

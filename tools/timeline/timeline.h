@@ -12,8 +12,7 @@
 #include "tools/base/functions.h"
 #include "tools/base/groups.h"
 #include "tools/timeline/sharing.h"
-#include "tools/trace/shape.h"
-#include "tools/trace/site.h"
+#include "tools/trace/lookup.h"
 
 #define SMALL_COPY_BYTES 65536    /* below it a copy costs mostly latency */
 #define HOST_WORK_MIN_NS 15000    /* a shorter stretch between calls is launch overhead */
@@ -198,7 +197,7 @@ struct message {         /* one end of it, or one rank's part in a collective */
     uint32_t post, done; /* see timeline_call */
     int64_t comm;
     int64_t bytes : 56;
-    unsigned kind : 8; /* enum post_kind */
+    unsigned kind : 2, domain : 6; /* enum post_kind and enum domain */
     union {
         uint64_t buffer;
         int64_t ordinal;
@@ -212,7 +211,7 @@ struct message {         /* one end of it, or one rank's part in a collective */
 struct timeline {
     const struct process *process;
     struct db *db;        /* open as long as the timeline */
-    GHashTable *sites;    /* see site_of */
+    GHashTable *sites;    /* TRANSITION: use lookup_site */
     GArray *work, *calls; /* by start */
     GArray *syncs;        /* by call */
     struct groups copies; /* each struct copy once */
@@ -245,7 +244,11 @@ struct timeline *timeline_read(struct db *db, const struct process *process,
                                struct sharing *sharing);
 void timeline_free(struct timeline *timeline);
 
-/* Reads the texts of its process, by id. To be destroyed. */
+/* Marks what the filter hides, if there is one. Call this before the timeline is linked. */
+struct filter;
+void filter_timeline(const struct filter *filter, struct timeline *timeline);
+
+/* TRANSITION: use lookup_string. */
 GHashTable *timeline_strings(const struct timeline *timeline);
 
 /* By its number, which counts from 1. NULL for 0. */

@@ -1,6 +1,5 @@
 /* Reads the GPU's work, and the other rows that refer to calls. */
 #include "tools/timeline/reader.h"
-#include "tools/timeline/validity.h"
 
 const char *direction_name(enum copy_direction direction)
 {
@@ -12,61 +11,54 @@ static void read_allocations(struct reader *reader)
 {
     struct timeline *timeline = reader->timeline;
     g_autoptr(GHashTable) makers = g_hash_table_new(NULL, NULL); /* calls, by address */
-    sqlite3_stmt *row = READ(reader, "SELECT call, is_free, address, bytes, kind = 'managed' "
-                                     "FROM cuda_memory WHERE " OF_PROCESS("id"));
-    while (db_next(timeline->db, row)) {
-        struct call *call = calls_find(reader, API_CUDA, db_int(row, 0));
-        const struct call *maker = g_hash_table_lookup(makers, AS_POINTER(db_int(row, 2)));
-        timeline->has_managed_memory |= db_int(row, 4) != 0;
+    DB_EACH (reader->db, allocation, row, reader->base) {
+        struct call *call = timeline_call(timeline, calls_find(reader, row.call));
+        const struct call *maker = g_hash_table_lookup(makers, AS_POINTER(row.address));
+        timeline->has_managed_memory |= row.kind == MEMORY_MANAGED;
         if (!call || call->kind == CALL_MPI)
             continue;
-        bool is_for_arguments = db_int(row, 1) ? maker && maker->kind == CALL_LAUNCH
-                                               : db_int(row, 3) < ARGUMENT_BLOCK_BYTES;
+        bool is_for_arguments =
+            row.is_free ? maker && maker->kind == CALL_LAUNCH : row.bytes < ARGUMENT_BLOCK_BYTES;
         call->kind = call->directive == DIRECTIVE_COMPUTE && is_for_arguments ? CALL_LAUNCH
                                                                               : CALL_ALLOCATION;
-        if (db_int(row, 1))
+        if (row.is_free)
             g_array_append_val(timeline->frees,
                                ((struct allocation){call, maker ? maker->site : NULL}));
         else
-            g_hash_table_insert(makers, AS_POINTER(db_int(row, 2)), call);
+            g_hash_table_insert(makers, AS_POINTER(row.address), call);
     }
 }
 
-struct rows {
-    struct timeline *timeline;
-    GHashTable *shapes;
-};
+/* Makes work of a row of kernel, copy or memset. Without valid times it has no length. Until
+ * work_join has run, `node` holds the id of its call. */
+#define WORK_OF(row, work_kind)                                                                \
+    ((struct work){.start = (row).start_ns,                                                    \
+                   .end = (row).start_ns + (times_are_valid((row).start_ns, (row).duration_ns) \
+                                                ? (row).duration_ns                            \
+                                                : 0),                                          \
+                   .node = (uint32_t)(row).call,                                               \
+                   .device = (int16_t)(row).device,                                            \
+                   .stream = (int)(row).stream,                                                \
+                   .kind = (work_kind),                                                        \
+                   .is_in_graph = (row).graph_node != 0})
 
-#define WORK_COLUMNS "x.call, device, stream, x.start_ns, x.duration_ns, graph_node"
-
-/* Until it is joined, `node` holds the id of its call. Without valid times it has no length. */
-static struct work *add_work(struct timeline *timeline, const int64_t *cells, enum work_kind kind)
+static void read_kernels(struct timeline *timeline, struct db *db)
 {
-    bool is_timed = times_are_valid(cells[3], cells[4]);
-    struct work work = {.start = cells[3],
-                        .end = cells[3] + (is_timed ? cells[4] : 0),
-                        .node = (uint32_t)cells[0],
-                        .device = (int16_t)cells[1],
-                        .stream = (int)cells[2],
-                        .kind = (uint8_t)kind,
-                        .is_in_graph = cells[5] != 0};
-    return &g_array_index(g_array_append_val(timeline->work, work), struct work,
-                          timeline->work->len - 1);
+    g_autoptr(Lookup) lookup = lookup_new(db, timeline->process);
+    DB_EACH (db, kernel, row, timeline->process->base) {
+        struct work work = WORK_OF(row, WORK_KERNEL);
+        if (!(work.shape = lookup_shape(lookup, row.shape)))
+            continue;
+        if (strncmp(work.shape->short_name, "nccl", 4) == 0)
+            work.kind = WORK_COMMUNICATION;
+        g_array_append_val(timeline->work, work);
+    }
 }
 
-static void add_kernel(void *state, const int64_t *cells)
+static void read_memsets(struct timeline *timeline, struct db *db)
 {
-    const struct rows *rows = state;
-    const struct shape *shape = g_hash_table_lookup(rows->shapes, AS_POINTER(cells[6]));
-    if (shape)
-        add_work(rows->timeline, cells,
-                 strncmp(shape->short_name, "nccl", 4) == 0 ? WORK_COMMUNICATION : WORK_KERNEL)
-            ->shape = shape;
-}
-
-static void add_memset(void *timeline, const int64_t *cells)
-{
-    add_work(timeline, cells, WORK_MEMSET);
+    DB_EACH (db, memset, row, timeline->process->base)
+        g_array_append_vals(timeline->work, &WORK_OF(row, WORK_MEMSET), 1);
 }
 
 const struct copy *timeline_share_copy(struct timeline *timeline, struct copy copy)
@@ -78,82 +70,65 @@ const struct copy *timeline_share_copy(struct timeline *timeline, struct copy co
     return &shared->copy;
 }
 
-static void add_copy(void *state, const int64_t *cells)
+static void read_copies(struct timeline *timeline, struct db *db)
 {
-    struct timeline *timeline = state;
-    struct work *work = add_work(timeline, cells, WORK_COPY);
-    struct copy copy = {CLAMP(cells[9], 0, EVENT_BYTES_MAX), cells[10], cells[11], cells[12]};
-    work->direction = (uint8_t)CLAMP(cells[6], 0, COPY_HTOH);
-    work->is_pageable = cells[7] == MEMORY_PAGEABLE || cells[8] == MEMORY_PAGEABLE;
-    work->copy = timeline_share_copy(timeline, copy);
-    timeline->has_hashes |= copy.hash != 0;
+    const bool is_hashed = DB_ANY(db, copy_hash, timeline->process->base);
+    DB_EACH (db, copy, row, timeline->process->base) {
+        struct api_call_row call;
+        struct copy_hash_row hash = {0};
+        DB_GET(db, api_call, row.call, &call);
+        if (is_hashed)
+            DB_GET(db, copy_hash, row.call, &hash);
+        struct work work = WORK_OF(row, WORK_COPY);
+        work.direction = (uint8_t)CLAMP(row.direction, 0, COPY_HTOH);
+        work.is_pageable =
+            row.source_kind == MEMORY_PAGEABLE || row.destination_kind == MEMORY_PAGEABLE;
+        work.copy = timeline_share_copy(
+            timeline, (struct copy){CLAMP(row.bytes, 0, EVENT_BYTES_MAX), db_or(call.source, 0),
+                                    db_or(call.destination, 0), db_or(hash.hash, 0)});
+        timeline->has_hashes |= work.copy->hash != 0;
+        g_array_append_val(timeline->work, work);
+    }
 }
 
-static void add_sync(void *timeline, const int64_t *cells)
+static void read_messages(struct timeline *timeline, struct db *db)
 {
-    struct sync sync = {cells[3], (uint32_t)cells[0], (int)cells[1], (unsigned)cells[2]};
-    g_array_append_val(((struct timeline *)timeline)->syncs, sync);
+    DB_EACH (db, comm_op, row, timeline->process->base) {
+        struct message message = {.post = (uint32_t)row.post_call,
+                                  .done = (uint32_t)row.done_call,
+                                  .comm = db_or(row.comm, COMM_NONE),
+                                  .bytes = CLAMP(row.bytes, 0, EVENT_BYTES_MAX),
+                                  .kind = row.kind,
+                                  .domain = row.domain,
+                                  .buffer = row.kind == POST_COLLECTIVE ? row.ordinal : row.buffer,
+                                  .peer = (int)db_or(row.peer, -1),
+                                  .tag = (int)row.tag};
+        if ((uint64_t)row.kind <= POST_COLLECTIVE && (uint64_t)row.domain < DOMAIN_COUNT)
+            g_array_append_val(timeline->messages, message);
+    }
 }
 
-static void add_message(void *timeline, const int64_t *cells)
+void work_read(struct timeline *timeline, struct db *db)
 {
-    struct message message = {.post = (uint32_t)cells[0],
-                              .done = (uint32_t)cells[1],
-                              .comm = cells[2],
-                              .bytes = CLAMP(cells[3], 0, EVENT_BYTES_MAX),
-                              .buffer = cells[4],
-                              .peer = (int)cells[5],
-                              .tag = (int)cells[6],
-                              .kind = cells[7] < 0 ? POST_COLLECTIVE
-                                      : cells[7]   ? POST_SEND
-                                                   : POST_RECV};
-    g_array_append_val(((struct timeline *)timeline)->messages, message);
-}
-
-static void read_sorted(struct reader *reader, const char *sql,
-                        void (*take)(void *, const int64_t *), void *state)
-{
-    guint sorted = reader->timeline->work->len;
-    db_scan(reader->second_db, sql, reader->base, take, state);
-    array_merge(reader->timeline->work, sorted, by_int64);
-}
-
-#define MESSAGE_COLUMNS "posted_by, completed_by, coalesce(comm, -1), bytes"
-
-void work_read(struct reader *reader)
-{
-    struct timeline *timeline = reader->timeline;
-    struct db *db = reader->second_db;
-    g_autoptr(GHashTable) shapes = shapes_read(db, timeline->process);
-    read_sorted(reader,
-                "SELECT scan(" WORK_COLUMNS ", shape) FROM kernel x WHERE " OF_PROCESS("id"),
-                add_kernel, &(struct rows){timeline, shapes});
-    read_sorted(reader, "SELECT scan(" WORK_COLUMNS ") FROM memset x WHERE " OF_PROCESS("id"),
-                add_memset, timeline);
-    read_sorted(reader,
-                "SELECT scan(" WORK_COLUMNS
-                ", direction, source_kind, destination_kind, bytes, c.source, "
-                "c.destination, f.hash) FROM copy x LEFT JOIN cuda_call c ON c.id = x.call "
-                "LEFT JOIN fingerprint f ON f.id = x.call WHERE " OF_PROCESS("x.id"),
-                add_copy, timeline);
-    db_scan(db,
-            "SELECT scan(call, coalesce(stream, -1), kind, event) FROM cuda_sync "
-            "WHERE " OF_PROCESS("id"),
-            reader->base, add_sync, timeline);
-    db_scan(db,
-            "SELECT scan(" MESSAGE_COLUMNS
-            ", buffer, coalesce(peer, -1), tag, is_send) FROM mpi_message WHERE " OF_PROCESS("id"),
-            reader->base, add_message, timeline);
-    db_scan(db,
-            "SELECT scan(" MESSAGE_COLUMNS
-            ", ordinal, coalesce(root, -1), 0, -1) FROM mpi_collective WHERE " OF_PROCESS("id"),
-            reader->base, add_message, timeline);
+    void (*const steps[])(struct timeline *, struct db *) = {read_kernels, read_memsets,
+                                                             read_copies};
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        const guint sorted = timeline->work->len;
+        steps[i](timeline, db);
+        array_merge(timeline->work, sorted, by_int64);
+    }
+    DB_EACH (db, synchronization, row, timeline->process->base) {
+        struct sync sync = {row.event, (uint32_t)row.call, (int)db_or(row.stream, -1), row.kind};
+        g_array_append_val(timeline->syncs, sync);
+    }
+    read_messages(timeline, db);
 }
 
 /* Work without valid times is left out, and casts doubt on its call. */
 static bool join_work(struct reader *reader, struct work *work)
 {
-    struct call *call = work->call = calls_find(reader, API_CUDA, work->node);
+    struct call *call = work->call =
+        timeline_call(reader->timeline, calls_find(reader, work->node));
     bool is_timed =
         work->end > work->start &&
         work->start >= earliest_start(reader->timeline->process, call ? call->start : 0);
@@ -174,12 +149,6 @@ static int by_call(gconstpointer a, gconstpointer b)
     return COMPARE(((const struct sync *)a)->call, ((const struct sync *)b)->call);
 }
 
-static uint32_t number_of(struct reader *reader, enum api api, uint32_t id)
-{
-    const struct call *call = calls_find(reader, api, id);
-    return call ? (uint32_t)(call - timeline_call(reader->timeline, 1)) + 1 : 0;
-}
-
 void work_join(struct reader *reader)
 {
     struct timeline *timeline = reader->timeline;
@@ -190,10 +159,10 @@ void work_join(struct reader *reader)
             g_array_index(timeline->work, struct work, kept++) = *work;
     g_array_set_size(timeline->work, kept);
     EACH (struct sync, sync, timeline->syncs)
-        sync->call = number_of(reader, API_CUDA, sync->call) - 1; /* those without one sort last */
+        sync->call = calls_find(reader, sync->call) - 1; /* those without one sort last */
     array_order(timeline->syncs, by_call);
     EACH (struct message, message, timeline->messages) {
-        message->post = number_of(reader, API_MPI, message->post);
-        message->done = number_of(reader, API_MPI, message->done);
+        message->post = calls_find(reader, message->post);
+        message->done = calls_find(reader, message->done);
     }
 }

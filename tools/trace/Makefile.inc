@@ -1,14 +1,18 @@
 TOOL_FILES += \
+	%D%/channels.c %D%/channels.h \
 	%D%/clock_fit.c %D%/clock_fit.h \
 	%D%/clocks.c %D%/clocks.h \
 	%D%/filter.c %D%/filter.h \
 	%D%/filter_names.c %D%/filter_names.h \
 	%D%/filter_rows.c \
+	%D%/lookup.c %D%/lookup.h \
 	%D%/merge.c %D%/merge.h \
+	%D%/process_filter.c %D%/process_filter.h \
 	%D%/runs.c %D%/runs.h \
 	%D%/selection.c %D%/selection.h \
 	%D%/shape.c %D%/shape.h \
 	%D%/site.c %D%/site.h \
 	%D%/source_search.c %D%/source_search.h \
 	%D%/trace.c %D%/trace.h \
+	%D%/transition.c \
 	%D%/warnings.c

@@ -4,9 +4,8 @@
 #include "tools/base/arrays.h"
 #include "tools/base/errors.h"
 #include "tools/base/units.h"
-#include "tools/db/schema.h"
-#include "tools/results/document.h"
 #include "tools/trace/filter_names.h"
+#include "tools/trace/process_filter.h"
 
 bool filter_has_rank(const struct filter *filter, int rank)
 {
@@ -55,13 +54,14 @@ static bool narrow_ranks(struct filter *filter, struct selection *selection, GEr
             continue;
         g_autofree char *asked =
             g_strdup_printf(span->first == span->last ? "%d" : "%d-%d", span->first, span->last);
-        document_say(filter->unmatched, "no rank matches %s; this run has %s", asked, there);
+        g_ptr_array_add(filter->unmatched,
+                        g_strdup_printf("no rank matches %s; this run has %s", asked, there));
         missed++;
     }
     if (missed == filter->wish.ranks->len)
         return NO_MATCH(error, "%s", (char *)filter->unmatched->pdata[0]);
-    selection->timeline = narrow_run(filter, selection->timeline, &filter->timeline);
-    selection->memory = narrow_run(filter, selection->memory, &filter->memory);
+    for (enum pass pass = 0; pass < PASS_COUNT; pass++)
+        selection->runs[pass] = narrow_run(filter, selection->runs[pass], &filter->runs[pass]);
     return true;
 }
 
@@ -112,17 +112,14 @@ static char *in_words(const struct filter *filter, const struct selection *selec
 static bool shows_something(const struct filter *filter, struct db *db,
                             const struct process *process)
 {
-    if (!filter->wish.kernels) {
-        struct filter_times times = filter_times_read(filter, db, process);
-        const bool found = spans_within(&times.ranges, MAX(times.from, process->start),
-                                        MIN(times.until, process->end)) > 0;
-        spans_clear(&times.ranges);
-        return found;
-    }
-    filter_rows(filter, db, process);
-    sqlite3_stmt *row =
-        DB_QUERY(db, "SELECT 1 FROM kernel WHERE " OF_PROCESS("id") " LIMIT 1", INT(process->base));
-    return db_number(db, row);
+    g_autoptr(ProcessFilter) own = process_filter_new(filter, db, process);
+    if (!filter->wish.kernels)
+        return spans_within(&own->ranges, MAX(own->from, process->start),
+                            MIN(own->until, process->end)) > 0;
+    DB_EACH (db, kernel, row, process->base)
+        if (filter_shows_kernel(own, &row))
+            return true;
+    return false;
 }
 
 /* Each part may match something, and all together nothing. */
@@ -159,27 +156,33 @@ bool filter_apply(struct selection *selection, const struct filter_wish *wish, G
         return true;
     if (selection->is_all)
         return fail(error, "a filter goes with one run, and not with --run all");
-    if (!selection->timeline && (wish->has_time || wish->ranges))
+    if (!selection->runs[PASS_TIMELINE] && (wish->has_time || wish->ranges))
         return NO_MATCH(error, "a memory pass alone has no times or ranges to filter by; record "
                                "the same command without --memory into the same trace");
     struct filter *filter = filter_new(selection, wish);
     selection->filter = filter;
     selection->whole = &filter->whole;
     if ((wish->ranks && !narrow_ranks(filter, selection, error)) ||
-        (wish->has_time && !check_time(filter, selection->timeline, error)) ||
-        (wish->ranges && !names_find_ranges(filter, selection, error)) ||
-        (wish->kernels && !names_find_kernels(filter, selection, error)))
+        (wish->has_time && !check_time(filter, selection->runs[PASS_TIMELINE], error)) ||
+        (wish->ranges && !filter_find_ranges(filter, selection, error)) ||
+        (wish->kernels && !filter_find_kernels(filter, selection, error)))
         return false;
     filter->words = in_words(filter, selection);
-    return !selection->timeline || !filter_hides_events(filter) ||
-           check_together(filter, selection->timeline, error);
+    return !selection->runs[PASS_TIMELINE] || !filter_hides_events(filter) ||
+           check_together(filter, selection->runs[PASS_TIMELINE], error);
+}
+
+static json_t *text_as_json(const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return json_string(valid);
 }
 
 static json_t *patterns_as_array(const GPtrArray *patterns)
 {
     json_t *list = patterns ? json_array() : json_null();
     for (guint i = 0; patterns && i < patterns->len; i++)
-        json_array_append_new(list, cell_text(patterns->pdata[i]));
+        json_array_append_new(list, text_as_json(patterns->pdata[i]));
     return list;
 }
 
@@ -188,14 +191,15 @@ json_t *filter_as_object(const struct filter *filter)
     if (!filter)
         return json_null();
     const struct filter_wish *wish = &filter->wish;
+    const bool has_end = wish->has_time && wish->until_ns < FILTER_OPEN_END;
     json_t *ranks = wish->ranks ? json_array() : json_null();
     if (wish->ranks)
         EACH (const struct process, process, selection_main_run(&filter->whole)->processes)
             if (filter_has_rank(filter, process->rank))
                 json_array_append_new(ranks, json_integer(process->rank));
     return json_pack("{so so so so so so}", "ranks", ranks, "from_ns",
-                     cell_if(wish->has_time, wish->from_ns), "until_ns",
-                     cell_if(wish->has_time && wish->until_ns < FILTER_OPEN_END, wish->until_ns),
-                     "ranges", patterns_as_array(wish->ranges), "kernels",
-                     patterns_as_array(wish->kernels), "words", cell_text(filter->words));
+                     wish->has_time ? json_integer(wish->from_ns) : json_null(), "until_ns",
+                     has_end ? json_integer(wish->until_ns) : json_null(), "ranges",
+                     patterns_as_array(wish->ranges), "kernels", patterns_as_array(wish->kernels),
+                     "words", text_as_json(filter->words));
 }

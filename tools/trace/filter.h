@@ -1,11 +1,7 @@
 /* Narrows what a command shows to some ranks, a stretch of time, NVTX ranges or kernels.
+ * process_filter.h applies a filter to the events of one process.
  *
- * An analysis that saw only a part of the events would take a hidden kernel for a gap. So timelines
- * are read whole, and focus.c only marks what is not to be counted. Those who merely add rows up
- * get fewer of them, from rows.c. Nothing is written to the trace.
- *
- * A filter does not change once it is made, so any thread may use it. Like a site it is never
- * freed. */
+ * A filter does not change once it is made, so any thread may use it. It is never freed. */
 #ifndef WARPTRACE_TRACE_FILTER_H
 #define WARPTRACE_TRACE_FILTER_H
 
@@ -13,6 +9,7 @@
 
 #include "tools/base/spans.h"
 #include "tools/trace/selection.h"
+#include "tools/trace/shape.h"
 
 #define FILTER_OPEN_END (INT64_MAX / 2)
 
@@ -33,7 +30,7 @@ struct filter {
     GPtrArray *unmatched;     /* a text for each part of the wish that matches nothing */
     char *words;              /* as in "rank 1; NVTX range 'step'" */
     struct selection whole;
-    struct run timeline, memory; /* with the chosen ranks */
+    struct run runs[PASS_COUNT]; /* with the chosen ranks only */
 };
 
 #define FILTER_ERROR g_quark_from_static_string("warptrace-filter") /* it matches nothing */
@@ -54,25 +51,20 @@ static inline bool filter_hides_events(const struct filter *filter)
     return filter && (filter->wish.has_time || filter->wish.ranges || filter->wish.kernels);
 }
 
-/* rows.c */
+/* True unless --kernel hides this kernel. `shape` is NULL for other work. */
+static inline bool filter_has_kernel(const struct filter *filter, const struct shape *shape)
+{
+    return !filter->kernel_names ||
+           (shape && g_hash_table_contains(filter->kernel_names, shape->name));
+}
 
-/* From now on this connection's tables hold only the events that the filter shows. Those
- * are the ones that start in the time and the range; GPU work is in a range if its launch is. */
+/* TRANSITION: use process_filter.h in place of these two functions. */
 void filter_rows(const struct filter *filter, struct db *db, const struct process *process);
-
-struct filter_times { /* on one process's clock */
+struct filter_times {
     int64_t from, until;
-    struct spans ranges; /* all of time if no range is asked for */
+    struct spans ranges;
 };
-
 struct filter_times filter_times_read(const struct filter *filter, struct db *db,
                                       const struct process *process);
-
-/* focus.c */
-
-struct timeline;
-
-/* Marks what is hidden. Call it before the timeline is linked, and before filter_rows. */
-void filter_timeline(const struct filter *filter, struct timeline *timeline);
 
 #endif

@@ -2,8 +2,6 @@
 
 #include "tools/base/arrays.h"
 #include "tools/base/units.h"
-#include "tools/db/schema.h"
-#include "tools/trace/shape.h"
 
 #define NAMES_LISTED 20
 #define NAME_SHOWN 60 /* characters */
@@ -27,8 +25,8 @@ static char *list_of(GHashTable *names)
 }
 
 /* `missed` holds some of `patterns`. */
-static bool tell_missed(struct filter *filter, const GPtrArray *patterns, const GPtrArray *missed,
-                        const char *what, GHashTable *names, GError **error)
+static bool report_missed(struct filter *filter, const GPtrArray *patterns, const GPtrArray *missed,
+                          const char *what, GHashTable *names, GError **error)
 {
     g_autofree char *list = missed->len ? list_of(names) : NULL;
     EACH_POINTER (const char, pattern, missed)
@@ -63,11 +61,11 @@ static bool read_kernels(const struct selection *selection, GHashTable *kernels,
     EACH_POINTER (const struct run, run, runs) {
         EACH (const struct process, process, run->processes) {
             struct db *db = db_open(process->file);
-            g_autoptr(GHashTable) shapes = shapes_read(db, process);
-            g_autoptr(GList) all = g_hash_table_get_values(shapes);
-            for (const GList *item = all; item; item = item->next)
-                g_hash_table_insert(kernels, (gpointer)((const struct shape *)item->data)->name,
-                                    item->data);
+            DB_EACH (db, shape, row, process->base) {
+                const struct shape *shape = shape_of_row(db, &row);
+                if (shape)
+                    g_hash_table_insert(kernels, (gpointer)shape->name, (gpointer)shape);
+            }
             if (!db_close(db, error))
                 return false;
         }
@@ -91,7 +89,7 @@ static bool choose_kernels(const char *pattern, const GList *shapes, GHashTable 
     return found;
 }
 
-bool names_find_kernels(struct filter *filter, const struct selection *selection, GError **error)
+bool filter_find_kernels(struct filter *filter, const struct selection *selection, GError **error)
 {
     g_autoptr(GHashTable) kernels = g_hash_table_new(NULL, NULL);
     if (!read_kernels(selection, kernels, error))
@@ -105,38 +103,69 @@ bool names_find_kernels(struct filter *filter, const struct selection *selection
     EACH_POINTER (char, pattern, filter->wish.kernels)
         if (!choose_kernels(pattern, shapes, filter->kernel_names))
             g_ptr_array_add(missed, pattern);
-    return tell_missed(filter, filter->wish.kernels, missed, "kernel", names, error);
+    return report_missed(filter, filter->wish.kernels, missed, "kernel", names, error);
 }
 
-bool range_matches(const char *pattern, const char *domain, const char *name)
+/* `domain` may be NULL. */
+static bool range_matches(const char *pattern, const char *domain, const char *name)
 {
-    if (g_pattern_match_simple(pattern, name ? name : ""))
+    if (g_pattern_match_simple(pattern, name))
         return true;
     g_autofree char *both = domain ? g_strconcat(domain, ": ", name, NULL) : NULL;
     return both && g_pattern_match_simple(pattern, both);
 }
 
-/* Most often the first process has them all, and the others need not be read. */
-bool names_find_ranges(struct filter *filter, const struct selection *selection, GError **error)
+struct range_name { /* keyed by the ids of a domain and a name */
+    struct group_key key;
+    const char *domain, *name;
+    bool is_chosen;
+};
+
+struct groups range_names_new(void)
+{
+    return groups_new(sizeof(struct range_name));
+}
+
+bool range_is_chosen(struct groups *names, struct lookup *lookup, const struct nvtx_event_row *row,
+                     const GPtrArray *patterns)
+{
+    struct range_name *range =
+        groups_get(names, (struct group_key){.kind = row->domain, .detail = row->name});
+    if (!range->name) {
+        const char *name = lookup_string(lookup, row->name);
+        range->name = name ? name : "";
+        range->domain = lookup_string(lookup, row->domain);
+        EACH_POINTER (const char, pattern, patterns)
+            range->is_chosen |= range_matches(pattern, range->domain, range->name);
+    }
+    return range->is_chosen;
+}
+
+/* Most often the first process has all the ranges, and the others need not be read. */
+bool filter_find_ranges(struct filter *filter, const struct selection *selection, GError **error)
 {
     g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) missed = g_ptr_array_new();
     EACH_POINTER (char, pattern, filter->wish.ranges)
         g_ptr_array_add(missed, pattern);
-    EACH (const struct process, process, selection->timeline->processes) {
+    EACH (const struct process, process, selection->runs[PASS_TIMELINE]->processes) {
         if (!missed->len)
             break;
         struct db *db = db_open(process->file);
-        sqlite3_stmt *row = DB_QUERY(db, RANGE_NAMES, INT(process->base));
-        while (db_next(db, row)) {
-            const char *name = db_text(row, 3);
-            g_hash_table_add(names, (gpointer)(name ? name : ""));
-            for (guint i = missed->len; i-- > 0;)
-                if (range_matches(missed->pdata[i], db_text(row, 2), name))
+        g_autoptr(Lookup) lookup = lookup_new(db, process);
+        struct groups ranges = range_names_new();
+        DB_EACH (db, nvtx_event, row, process->base)
+            if (!row.is_mark)
+                range_is_chosen(&ranges, lookup, &row, missed);
+        EACH_POINTER (const struct range_name, range, ranges.all) {
+            g_hash_table_add(names, (gpointer)range->name);
+            for (guint i = missed->len; range->is_chosen && i-- > 0;)
+                if (range_matches(missed->pdata[i], range->domain, range->name))
                     g_ptr_array_remove_index(missed, i);
         }
+        groups_clear(&ranges);
         if (!db_close(db, error))
             return false;
     }
-    return tell_missed(filter, filter->wish.ranges, missed, "NVTX range", names, error);
+    return report_missed(filter, filter->wish.ranges, missed, "NVTX range", names, error);
 }

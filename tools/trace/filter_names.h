@@ -1,23 +1,20 @@
-/* Finds the kernels and NVTX ranges that patterns stand for, and lists those that there are. */
+/* Finds the kernels and NVTX ranges that a filter's patterns stand for. */
 #ifndef WARPTRACE_TRACE_FILTER_NAMES_H
 #define WARPTRACE_TRACE_FILTER_NAMES_H
 
-#include "tools/db/schema.h"
+#include "tools/base/groups.h"
 #include "tools/trace/filter.h"
+#include "tools/trace/lookup.h"
 
-/* Both add to the filter's `unmatched`, and fail if no pattern matches. */
-bool names_find_kernels(struct filter *filter, const struct selection *selection, GError **error);
-bool names_find_ranges(struct filter *filter, const struct selection *selection, GError **error);
+/* For each pattern that matches nothing, both add a text to the filter's `unmatched` that lists the
+ * names in the trace. They fail if no pattern matches. */
+bool filter_find_kernels(struct filter *filter, const struct selection *selection, GError **error);
+bool filter_find_ranges(struct filter *filter, const struct selection *selection, GError **error);
 
-#define RANGES "FROM main.nvtx_event WHERE NOT is_mark AND " OF_PROCESS("id")
-
-/* Each kind of range of a process: the ids of its domain and name, and then their texts. */
-#define RANGE_NAMES                                                                       \
-    "SELECT domain, name, d.text, n.text FROM (SELECT DISTINCT domain, name " RANGES ") " \
-    "LEFT JOIN string d ON d.id = domain LEFT JOIN string n ON n.id = name"
-
-/* `domain` and `name` may be NULL. */
-bool range_matches(const char *pattern, const char *domain, const char *name);
+/* True if one of the patterns matches the range. `names` caches the answers for one process. */
+struct groups range_names_new(void);
+bool range_is_chosen(struct groups *names, struct lookup *lookup, const struct nvtx_event_row *row,
+                     const GPtrArray *patterns);
 
 #define NO_MATCH(error, ...) (g_set_error(error, FILTER_ERROR, 0, __VA_ARGS__), false)
 

@@ -1,69 +1,7 @@
-/* Filters a connection's rows, by temporary views that take the names of the tables. */
+/* TRANSITION: this whole file serves the readers that still use SQL. */
 #include "tools/base/arrays.h"
 #include "tools/db/schema.h"
-#include "tools/trace/clocks.h"
-#include "tools/trace/filter_names.h"
-#include "tools/trace/shape.h"
-
-/* Drifts are so small that one step inverts the clock. */
-static int64_t own_time(const struct run *run, const struct process *process, int64_t since_start)
-{
-    int64_t wanted = run->start - run->realtime_offset + since_start;
-    int64_t guess = wanted - process->clock.offset;
-    return guess - (clock_time(&process->clock, guess) - wanted);
-}
-
-struct range_reader {
-    GHashTable *chosen; /* the ids of a domain and a name, in one number */
-    struct spans *spans;
-    int64_t end;
-};
-
-static gpointer range_key(int64_t domain, int64_t name)
-{
-    return AS_POINTER((uint64_t)domain << 32 | (uint32_t)name);
-}
-
-static void add_range(void *state, const int64_t *cells)
-{
-    const struct range_reader *reader = state;
-    if (g_hash_table_contains(reader->chosen, range_key(cells[0], cells[1])) && cells[2] > 0 &&
-        cells[2] < TIME_MAX)
-        spans_add(reader->spans, cells[2],
-                  cells[3] < 0 ? reader->end : cells[2] + CLAMP(cells[3], 1, DURATION_MAX));
-}
-
-static void read_ranges(const struct filter *filter, struct db *db, const struct process *process,
-                        struct spans *spans)
-{
-    g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
-    sqlite3_stmt *row = DB_QUERY(db, RANGE_NAMES, INT(process->base));
-    while (db_next(db, row))
-        EACH_POINTER (const char, pattern, filter->wish.ranges)
-            if (range_matches(pattern, db_text(row, 2), db_text(row, 3)))
-                g_hash_table_add(chosen, range_key(db_int(row, 0), db_int(row, 1)));
-    if (g_hash_table_size(chosen))
-        db_scan(db, "SELECT scan(domain, name, start_ns, coalesce(duration_ns, -1)) " RANGES,
-                process->base, add_range, &(struct range_reader){chosen, spans, process->end});
-}
-
-struct filter_times filter_times_read(const struct filter *filter, struct db *db,
-                                      const struct process *process)
-{
-    const struct filter_wish *wish = &filter->wish;
-    struct filter_times times = {0, FILTER_OPEN_END, {0}};
-    bool is_timed = process->pass == PASS_TIMELINE;
-    if (is_timed && wish->has_time)
-        times.from = own_time(filter->whole.timeline, process, wish->from_ns);
-    if (is_timed && wish->has_time && wish->until_ns < FILTER_OPEN_END)
-        times.until = own_time(filter->whole.timeline, process, wish->until_ns);
-    if (is_timed && wish->ranges)
-        read_ranges(filter, db, process, &times.ranges);
-    else
-        spans_add(&times.ranges, 0, FILTER_OPEN_END);
-    spans_seal(&times.ranges);
-    return times;
-}
+#include "tools/trace/filter.h"
 
 static void in_range(sqlite3_context *context, int count, sqlite3_value **values)
 {

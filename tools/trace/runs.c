@@ -44,7 +44,7 @@ static void free_launch(gpointer data)
 
 static gpointer holder_key(const struct process *process)
 {
-    return AS_POINTER(2 * (int64_t)process->rank + (process->pass == PASS_MEMORY));
+    return AS_POINTER(PASS_COUNT * (int64_t)process->rank + process->pass);
 }
 
 /* Where keys repeat, a rank that comes again after the whole launch has ended begins a new one. */
@@ -172,4 +172,24 @@ bool run_has_rank_twice(const struct run *run)
         if (process != run_leader(run) && process->rank >= 0 && process->rank == process[-1].rank)
             return true;
     return false;
+}
+
+const char *run_missing_capability(const struct run *run, unsigned needed)
+{
+    static const struct {
+        enum capability capability;
+        const char *words;
+    } missing[] = {{HAS_CUDA, "no CUDA calls"},
+                   {HAS_MPI, "no MPI calls"},
+                   {HAS_GRAPH_NODES, "no graph nodes"},
+                   {HAS_LINES, "no source lines"},
+                   {HAS_MEMORY_PASS, "no memory pass"},
+                   {HAS_ADDRESSES, "no buffer addresses"},
+                   {HAS_ALLOCATIONS, "no allocation sizes"},
+                   {HAS_ENDING, "no unfinished calls"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(missing); i++)
+        EACH (const struct process, process, run->processes)
+            if (!process_has(process, needed & missing[i].capability))
+                return missing[i].words;
+    return NULL;
 }

@@ -2,16 +2,11 @@
 
 #include "tools/base/arrays.h"
 #include "tools/base/errors.h"
-#include "tools/db/schema.h"
+#include "tools/base/texts.h"
 #include "tools/trace/clocks.h"
 
 #define RUNS_LISTED 10
 #define LABEL_PARTS 8
-
-static int world_size(const struct run *run)
-{
-    return run_leader(run)->world_size;
-}
 
 static bool has_twin(const struct run *run, const struct process *wanted, bool same_arguments)
 {
@@ -22,17 +17,17 @@ static bool has_twin(const struct run *run, const struct process *wanted, bool s
     return false;
 }
 
-/* NULL if the memory run measured what the timeline run timed. A rank that one of them lacks
- * proves nothing, so one pair of equal processes is enough. */
-static const char *mismatch(const struct run *timeline, const struct run *memory)
+/* Says why the other run is not of the same job as the chosen one, or returns NULL. A rank that one
+ * of them lacks proves nothing, so one pair of equal processes is enough. */
+static const char *mismatch(const struct run *chosen, const struct run *other)
 {
     bool same_build = false;
-    if (world_size(timeline) != world_size(memory))
+    if (run_leader(chosen)->world_size != run_leader(other)->world_size)
         return "it had another number of ranks";
-    EACH (const struct process, process, memory->processes) {
-        if (has_twin(timeline, process, true))
+    EACH (const struct process, process, other->processes) {
+        if (has_twin(chosen, process, true))
             return NULL;
-        same_build |= has_twin(timeline, process, false);
+        same_build |= has_twin(chosen, process, false);
     }
     return same_build ? "it had other arguments" : "it ran another build of the program";
 }
@@ -43,7 +38,7 @@ static const struct run *find_run(const struct trace *trace, const char *wanted)
     for (guint i = 0; i < trace->runs->len; i++) {
         const struct run *run = trace->runs->pdata[i];
         if ((!wanted || strcmp(run->name, wanted) == 0) &&
-            (!best || run->pass == PASS_TIMELINE || best->pass == PASS_MEMORY))
+            (!best || run->pass == PASS_TIMELINE || best->pass != PASS_TIMELINE))
             best = run;
     }
     guint64 number;
@@ -59,33 +54,32 @@ static bool fail_with_runs(const struct trace *trace, const char *wanted, GError
     for (guint i = trace->runs->len - MIN(trace->runs->len, RUNS_LISTED); i < trace->runs->len;
          i++) {
         const struct run *run = trace->runs->pdata[i];
-        g_string_append_printf(list, "%s%d (%s%s)", list->len ? ", " : "", run->number, run->name,
-                               run->pass == PASS_MEMORY ? ", memory pass" : "");
+        g_string_append_printf(
+            list, "%s%d (%s%s)", list->len ? ", " : "", run->number, run->name,
+            run->pass == PASS_TIMELINE ? "" : interned(", %s pass", pass_name(run->pass)));
     }
     return fail(error, "%s has no run '%s'; give --run the number or name of one: %s%s",
                 trace->path, wanted, trace->runs->len > RUNS_LISTED ? "..., " : "", list->str);
 }
 
-static void join_other_pass(struct selection *selection, const struct run *chosen)
+static void join_other_passes(struct selection *selection, const struct run *chosen)
 {
     const GPtrArray *runs = selection->trace->runs;
-    bool has_timeline = chosen->pass == PASS_TIMELINE;
-    const struct run **own = has_timeline ? &selection->timeline : &selection->memory;
-    const struct run **other = has_timeline ? &selection->memory : &selection->timeline;
-    *own = chosen;
-    for (guint i = runs->len; i-- > 0 && !*other;) {
+    selection->runs[chosen->pass] = chosen;
+    for (guint i = runs->len; i-- > 0;) {
         const struct run *run = runs->pdata[i];
-        if (run->pass == chosen->pass)
+        if (selection->runs[run->pass])
             continue;
-        const char *reason = has_timeline ? mismatch(chosen, run) : mismatch(run, chosen);
+        const char *reason = mismatch(chosen, run);
         if (!reason) {
-            *other = run;
-            selection->stale_memory = NULL;
-        } else if (has_timeline && !selection->stale_memory) {
+            selection->runs[run->pass] = run;
+        } else if (run->pass == PASS_MEMORY && !selection->stale_memory) {
             selection->stale_memory = run;
             selection->stale_reason = reason;
         }
     }
+    if (selection->runs[PASS_MEMORY])
+        selection->stale_memory = NULL;
 }
 
 bool selection_make(struct selection *selection, const struct trace *trace, const char *wanted,
@@ -96,11 +90,11 @@ bool selection_make(struct selection *selection, const struct trace *trace, cons
     const struct run *chosen = find_run(trace, selection->is_all ? NULL : wanted);
     if (!chosen)
         return fail_with_runs(trace, wanted, error);
-    join_other_pass(selection, chosen);
+    join_other_passes(selection, chosen);
     g_autoptr(GPtrArray) runs = selection_runs(selection);
     bool ok = true;
     EACH_POINTER (struct run, run, runs)
-        ok = ok && (run->pass == PASS_MEMORY || clocks_align(run, error));
+        ok = ok && (!pass_is_timed(run->pass) || clocks_align(run, error));
     return ok;
 }
 
@@ -109,10 +103,9 @@ GPtrArray *selection_runs(const struct selection *selection)
     GPtrArray *runs = g_ptr_array_new();
     for (guint i = 0; selection->is_all && i < selection->trace->runs->len; i++)
         g_ptr_array_add(runs, selection->trace->runs->pdata[i]);
-    if (!selection->is_all && selection->timeline)
-        g_ptr_array_add(runs, (gpointer)selection->timeline);
-    if (!selection->is_all && selection->memory)
-        g_ptr_array_add(runs, (gpointer)selection->memory);
+    for (enum pass pass = 0; !selection->is_all && pass < PASS_COUNT; pass++)
+        if (selection->runs[pass])
+            g_ptr_array_add(runs, (gpointer)selection->runs[pass]);
     return runs;
 }
 

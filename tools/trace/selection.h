@@ -7,8 +7,13 @@
 
 struct selection {
     const struct trace *trace;
-    const struct run *timeline, *memory; /* either may be NULL, but not both */
-    const struct run *stale_memory;      /* if there are memory runs and none matches: the latest */
+    union {
+        const struct run *runs[PASS_COUNT]; /* by pass; any may be NULL, but not all */
+        struct {                            /* TRANSITION: use `runs` */
+            const struct run *timeline, *memory;
+        };
+    };
+    const struct run *stale_memory; /* if there are memory runs and none matches: the latest */
     const char *stale_reason;
     bool is_all;
     const struct filter *filter;   /* in force, or NULL; see tools/trace/filter.h */
@@ -21,15 +26,18 @@ static inline const struct selection *selection_whole(const struct selection *se
 }
 
 /* `wanted` is a run's number or name, "all" if `all_allowed`, or NULL for the latest timeline
- * run. A run of the other pass joins it if program, arguments and rank count are the same.
- * The clocks of the selected timeline runs are aligned. */
+ * run. The latest run of each other pass joins it if program, arguments and rank count are the
+ * same. The clocks of the selected timeline runs are aligned. */
 bool selection_make(struct selection *selection, const struct trace *trace, const char *wanted,
                     bool all_allowed, GError **error);
 
-/* The timeline run, or else the memory run. */
+/* The timeline run, or else the run of the first other pass. */
 static inline const struct run *selection_main_run(const struct selection *selection)
 {
-    return selection->timeline ? selection->timeline : selection->memory;
+    enum pass pass = 0;
+    while (pass + 1 < PASS_COUNT && !selection->runs[pass])
+        pass++;
+    return selection->runs[pass];
 }
 
 /* The selected runs (struct run), the timeline first. */

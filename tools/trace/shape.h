@@ -10,11 +10,15 @@ struct shape {
     int64_t registers, shared_bytes, local_bytes; /* 0 in the memory pass */
 };
 
-/* Reads the shapes of a process, by id. Like sites, they are shared and never freed. */
-GHashTable *shapes_read(struct db *db, const struct process *process);
-
-/* The one that equals it. */
+/* Returns the shared copy, which is never freed: equal shapes are equal pointers. Any thread may
+ * call this. */
 const struct shape *shape_share(const struct shape *shape);
+
+/* Returns a shared shape, or NULL if the row has no name. */
+const struct shape *shape_of_row(struct db *db, const struct shape_row *row);
+
+/* TRANSITION: use lookup_shape. */
+GHashTable *shapes_read(struct db *db, const struct process *process);
 
 static inline double shape_blocks(const struct shape *shape)
 {

@@ -5,10 +5,8 @@
 #include "tools/base/arrays.h"
 #include "tools/base/groups.h"
 #include "tools/base/texts.h"
-#include "tools/db/schema.h"
 #include "tools/import/symbols/demangle.h"
 #include "tools/trace/source_search.h"
-#include "tools/trace/trace.h"
 
 G_LOCK_DEFINE_STATIC(sites);
 static GSList *skipped;
@@ -85,62 +83,42 @@ static const char *as_written(const char *function)
                : function;
 }
 
-static struct place read_place(sqlite3_stmt *row, const struct process *process)
+static struct place place_of(const struct stack_frame *frame, int64_t recorded)
 {
     struct place place = source_search(
-        (struct place){db_text(row, 1), db_text(row, 2), (int)db_int(row, 3), db_text(row, 4)},
-        process_start_date(process));
+        (struct place){frame->function, frame->file, frame->line, frame->source}, recorded);
     place.function = as_written(place.function);
     if (place.function && strchr(place.function, '<')) {
         g_autofree char *brief = name_in_brief(place.function);
         place.function = intern(brief);
     }
-    if (!place.function && !db_is_null(row, 6)) {
-        g_autofree char *module = g_path_get_basename(db_text(row, 6));
-        place.function = interned("%s+0x%" G_GINT64_MODIFIER "x", module, db_int(row, 5));
+    if (!place.function && frame->module) {
+        g_autofree char *module = g_path_get_basename(frame->module);
+        place.function = interned("%s+0x%" G_GINT64_MODIFIER "x", module, frame->address);
     }
     return place;
 }
 
-GHashTable *sites_read(struct db *db, const struct process *process)
+const struct site *site_of_frames(const GPtrArray *frames, const char *library, int64_t recorded)
 {
-    GHashTable *sites = g_hash_table_new(NULL, NULL);
-    static const char query[] =
-        "SELECT s.id, n.text, p.text, f.line, t.text, f.address, m.text, s.library "
-        "FROM stack s CROSS JOIN frame f ON f.id BETWEEN s.blamed_frame AND s.last_frame "
-        "LEFT JOIN string n ON n.id = f.function LEFT JOIN string p ON p.id = f.file "
-        "LEFT JOIN string t ON t.id = f.source LEFT JOIN string m ON m.id = f.module "
-        "WHERE f.is_user AND " OF_PROCESS("s.id") " ORDER BY s.id, f.id";
-    sqlite3_stmt *row = DB_QUERY(db, query, INT(process->base));
     struct site site = {0};
-    int64_t stack = 0;
     bool follows_skipped = false;
-    bool follows_program = false;
-    while (db_next(db, row)) {
-        struct place place = read_place(row, process);
-        bool is_innermost = db_int(row, 0) != stack;
-        if (!is_innermost && follows_program) /* the `main` that gfortran wraps around it */
-            continue;
-        follows_program = g_strcmp0(place.function, "MAIN__") == 0;
-        if (is_innermost) {
-            g_hash_table_insert(sites, AS_POINTER(stack), (gpointer)site_share(&site));
-            stack = db_int(row, 0);
-            site = (struct site){.place = place, .library = db_text(row, 7)};
-        } else if (place.file && follows_skipped) {
-            site = (struct site){.place = place, .library = site.library};
-        } else if (place.file && site.caller_count < SITE_CALLERS) {
+    for (guint i = 0; i < frames->len; i++) {
+        struct place place = place_of(frames->pdata[i], recorded);
+        if (i == 0 || (place.file && follows_skipped))
+            site = (struct site){.place = place, .library = library};
+        else if (place.file && site.caller_count < SITE_CALLERS)
             site.callers[site.caller_count++] = place;
-        }
-        follows_skipped = is_skipped(&place) || (follows_skipped && !is_innermost && !place.file);
+        follows_skipped = is_skipped(&place) || (follows_skipped && !place.file);
+        if (g_strcmp0(place.function, "MAIN__") == 0) /* its caller is only gfortran's `main` */
+            break;
     }
-    g_hash_table_insert(sites, AS_POINTER(stack), (gpointer)site_share(&site));
-    return sites;
+    return site_share(&site);
 }
 
-const struct site *site_of(GHashTable *sites, int64_t stack)
+const struct site *site_unknown(void)
 {
-    const struct site *site = sites ? g_hash_table_lookup(sites, AS_POINTER(stack)) : NULL;
-    return site ? site : site_share(&(struct site){0});
+    return site_share(&(struct site){0});
 }
 
 const struct site *site_alone(const struct site *site)

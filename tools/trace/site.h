@@ -2,8 +2,7 @@
 #ifndef WARPTRACE_TRACE_SITE_H
 #define WARPTRACE_TRACE_SITE_H
 
-#include <glib.h>
-#include <stdint.h>
+#include "tools/db/stacks.h"
 
 #define GCC_KERNEL_MARK "$_omp_fn$" /* in the name of what GCC makes of a directive's body */
 
@@ -25,17 +24,20 @@ struct site {
 /* Call this before any site is read. The text must stay valid. */
 void sites_skip(const char *pattern); /* of a function's name or a file's; blames its caller */
 
-struct db;
-struct process;
-
-/* Reads the sites of a process, by stack id. Sites are shared among processes and never freed, so
- * equal ones are equal pointers. This and all below may be called from several threads. */
-GHashTable *sites_read(struct db *db, const struct process *process);
-
-/* The one that equals it. */
+/* Returns the shared copy, which is never freed: equal sites are equal pointers. This function and
+ * all below it return shared sites, and any thread may call them. */
 const struct site *site_share(const struct site *site);
 
-/* Never NULL: a stack with no user frame has an empty site, and so has any without `sites`. */
+/* The site of a stack's user frames (struct stack_frame), which are innermost first. `recorded` is
+ * as for source_search. Readers of rows call lookup_site instead. */
+const struct site *site_of_frames(const GPtrArray *frames, const char *library, int64_t recorded);
+
+/* The site whose members are all 0, for an event with no frame in the user's code. */
+const struct site *site_unknown(void);
+
+/* TRANSITION: use lookup_site and site_unknown. */
+struct process;
+GHashTable *sites_read(struct db *db, const struct process *process);
 const struct site *site_of(GHashTable *sites, int64_t stack);
 
 /* The same line, without its callers. */

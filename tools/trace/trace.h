@@ -3,7 +3,7 @@
 #define WARPTRACE_TRACE_TRACE_H
 
 #include "libtrace/format/spool.h"
-#include "tools/db/db.h"
+#include "tools/db/capabilities.h"
 
 #define TRACE_MAX_DEPTH 32 /* of directories */
 
@@ -19,16 +19,16 @@ struct clock {
     int64_t error; /* at most, in nanoseconds; -1 if only the hosts' wall clocks vouch for it */
 };
 
-/* What another tool's recording does not hold. Our own lack none of these. */
+/* TRANSITION: use enum capability with process_has. */
 enum lack {
-    LACKS_LINES = 1 << 0,       /* its sites have a description in the place of a source line */
-    LACKS_MEMORY_PASS = 1 << 1, /* and none can be joined to it */
-    LACKS_ADDRESSES = 1 << 2,   /* of copies and messages, and their hashes */
-    LACKS_ENDING = 1 << 3,      /* calls and requests that never finished, and how it ended */
-    LACKS_ALLOCATIONS = 1 << 4, /* their addresses and sizes */
-    LACKS_GRAPH_NODES = 1 << 5, /* a graph counts as one kernel, and its copies not at all */
-    LACKS_CUDA = 1 << 6,        /* it was not traced, so that no kernel proves nothing */
-    LACKS_MPI = 1 << 7          /* likewise */
+    LACKS_LINES = HAS_LINES,
+    LACKS_MEMORY_PASS = HAS_MEMORY_PASS,
+    LACKS_ADDRESSES = HAS_ADDRESSES,
+    LACKS_ENDING = HAS_ENDING,
+    LACKS_ALLOCATIONS = HAS_ALLOCATIONS,
+    LACKS_GRAPH_NODES = HAS_GRAPH_NODES,
+    LACKS_CUDA = HAS_CUDA,
+    LACKS_MPI = HAS_MPI
 };
 
 /* All texts are interned. */
@@ -48,10 +48,17 @@ struct process {
     bool may_be_live;           /* read from a spool that is perhaps still growing */
     bool is_partial;            /* recorded only in windows */
     bool is_aligned;            /* a merge has put it on one clock with the others of its file */
-    unsigned lacks;             /* enum lack; not 0 exactly if it comes from Nsight Systems */
+    unsigned lacks;             /* enum capability; read it through process_has */
     int64_t dropped;
     struct clock clock;
 };
+
+/* True if its recording has all of these, which are of enum capability. Only a recording by another
+ * tool lacks some of ALL_CAPABILITIES. */
+static inline bool process_has(const struct process *process, unsigned capabilities)
+{
+    return !(process->lacks & capabilities);
+}
 
 /* In nanoseconds since 1970. */
 static inline int64_t process_start_date(const struct process *process)
@@ -91,6 +98,10 @@ const struct process *run_leader(const struct run *run);
 
 /* True if several MPI jobs were given its name. */
 bool run_has_rank_twice(const struct run *run);
+
+/* Names one of the needed capabilities that a process of the run lacks, as in "no MPI calls".
+ * Returns NULL if all processes have all of them. */
+const char *run_missing_capability(const struct run *run, unsigned needed);
 
 struct trace {
     const char *path;

@@ -2,76 +2,68 @@
 #include "tools/base/arrays.h"
 #include "tools/base/texts.h"
 #include "tools/base/units.h"
-#include "tools/db/schema.h"
 #include "tools/trace/selection.h"
 
-/* Remarks that several processes share are given once. */
-struct remark {
+/* A warning that several processes have is given once, with the list of their ranks. */
+struct shared_warning {
     enum warning_code code;
     const char *text; /* interned */
     GPtrArray *processes;
 };
 
-static void add_remark(GArray *remarks, const struct process *process, enum warning_code code,
+static void add_shared(GArray *shared, const struct process *process, enum warning_code code,
                        const char *text)
 {
     text = intern(text);
-    EACH (struct remark, remark, remarks) {
-        if (remark->text == text) {
-            if (remark->processes->pdata[remark->processes->len - 1] != process)
-                g_ptr_array_add(remark->processes, (gpointer)process);
+    EACH (struct shared_warning, warning, shared) {
+        if (warning->text == text) {
+            if (warning->processes->pdata[warning->processes->len - 1] != process)
+                g_ptr_array_add(warning->processes, (gpointer)process);
             return;
         }
     }
-    struct remark remark = {code, text, g_ptr_array_new()};
-    g_ptr_array_add(remark.processes, (gpointer)process);
-    g_array_append_val(remarks, remark);
+    struct shared_warning warning = {code, text, g_ptr_array_new()};
+    g_ptr_array_add(warning.processes, (gpointer)process);
+    g_array_append_val(shared, warning);
 }
 
-static void remark_on_windows(struct db *db, const struct process *process, GArray *remarks)
-{
-    sqlite3_stmt *row = DB_QUERY(db, "SELECT count(*) FROM recorded_window WHERE " OF_PROCESS("id"),
-                                 INT(process->base));
-    while (db_next(db, row))
-        add_remark(remarks, process, WARNING_PARTIAL_RECORDING,
-                   db_int(row, 0) ? "only part of the time was recorded; see the view `windows`"
-                                  : "no window was recorded; see --range, --delay and "
-                                    "--start-paused in `warptrace record --help`");
-}
-
-static bool collect_remarks(const struct process *process, GArray *remarks, GError **error)
+static bool process_warnings(const struct process *process, GArray *shared, GError **error)
 {
     if (process->may_be_live)
-        add_remark(remarks, process, WARNING_INCOMPLETE,
+        add_shared(shared, process, WARNING_INCOMPLETE,
                    "incomplete: still running, or killed on another host or in a container");
     else if (!process->exited)
-        add_remark(remarks, process, WARNING_INCOMPLETE,
+        add_shared(shared, process, WARNING_INCOMPLETE,
                    "incomplete: did not exit normally, so the trace ends early; `warptrace debug` "
                    "shows where");
-    if (process->clock.error < 0 && process->rank >= 0 && process->pass == PASS_TIMELINE)
-        add_remark(remarks, process, WARNING_CLOCK_UNALIGNED,
+    if (process->clock.error < 0 && process->rank >= 0 && pass_is_timed(process->pass))
+        add_shared(shared, process, WARNING_CLOCK_UNALIGNED,
                    "no messages in both directions tie the clock to the first rank's, so times "
                    "across ranks are only as good as the hosts' wall clocks");
     struct db *db = db_open(process->file);
-    sqlite3_stmt *row = DB_QUERY(db, "SELECT coalesce(text, '') FROM note WHERE " OF_PROCESS("id"),
-                                 INT(process->base));
-    while (db_next(db, row))
-        add_remark(remarks, process, WARNING_NOTE_UNKNOWN, db_text(row, 0));
+    DB_EACH (db, note, row, process->base)
+        add_shared(shared, process, (uint64_t)row.code < NOTE_CODE_COUNT ? row.code : NOTE_UNKNOWN,
+                   row.text ? row.text : "");
     if (process->is_partial)
-        remark_on_windows(db, process, remarks);
+        add_shared(shared, process, WARNING_PARTIAL_RECORDING,
+                   DB_ANY(db, recorded_window, process->base)
+                       ? "only part of the time was recorded; see the view `windows`"
+                       : "no window was recorded; see --range, --delay and --start-paused in "
+                         "`warptrace record --help`");
     return db_close(db, error);
 }
 
 static bool run_warnings(const struct run *run, GArray *warnings, GError **error)
 {
-    const char *pass = run->pass == PASS_MEMORY ? "memory pass: " : "";
-    g_autoptr(GArray) remarks = ARRAY_OF(struct remark);
+    const char *pass =
+        run->pass == PASS_TIMELINE ? "" : interned("%s pass: ", pass_name(run->pass));
+    g_autoptr(GArray) shared = ARRAY_OF(struct shared_warning);
     g_autoptr(GPtrArray) lossy = g_ptr_array_new();
     int64_t dropped = 0;
     int ranks = 0;
     bool ok = true;
     EACH (const struct process, process, run->processes) {
-        ok = ok && collect_remarks(process, remarks, error);
+        ok = ok && process_warnings(process, shared, error);
         ranks += process->rank >= 0;
         dropped += process->dropped;
         if (process->dropped)
@@ -97,10 +89,10 @@ static bool run_warnings(const struct run *run, GArray *warnings, GError **error
                      "the ranks' clocks changed their pace, so some messages "
                      "seem to arrive up to %s before they were sent",
                      words_ns((double)run->early_ns).text);
-    EACH (struct remark, remark, remarks) {
-        g_autofree char *who = processes_label(remark->processes);
-        warnings_add(warnings, remark->code, "%s%s: %s", pass, who, remark->text);
-        g_ptr_array_unref(remark->processes);
+    EACH (struct shared_warning, warning, shared) {
+        g_autofree char *who = processes_label(warning->processes);
+        warnings_add(warnings, warning->code, "%s%s: %s", pass, who, warning->text);
+        g_ptr_array_unref(warning->processes);
     }
     return ok;
 }

@@ -1,0 +1,34 @@
+/* Resolves the ids in a process's rows to strings, functions, kernel shapes and sites.
+ *
+ * Each is read from the database when it is first asked for, and is then cached. The results are
+ * shared among all processes and never freed, so equal results are equal pointers. A lookup belongs
+ * to the thread that uses its database. It may be freed after the database is closed. */
+#ifndef WARPTRACE_TRACE_LOOKUP_H
+#define WARPTRACE_TRACE_LOOKUP_H
+
+#include "tools/base/functions.h"
+#include "tools/trace/shape.h"
+#include "tools/trace/site.h"
+
+struct lookup;
+
+struct lookup *lookup_new(struct db *db, const struct process *process);
+void lookup_free(struct lookup *lookup);
+
+typedef struct lookup Lookup; /* for g_autoptr(Lookup) */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lookup, lookup_free)
+
+/* Returns NULL if there is no such string. */
+const char *lookup_string(struct lookup *lookup, int64_t id);
+
+/* Never NULL. A function that is missing, or of an unknown API, has an empty name and no role. */
+const struct function *lookup_function(struct lookup *lookup, int64_t id);
+
+/* Returns NULL if there is no such shape, or if it has no name. */
+const struct shape *lookup_shape(struct lookup *lookup, int64_t id);
+
+/* The site of a row's `stack` and `context`; either may be 0. The user's frames in the context come
+ * before those in the stack. Without any such frame the result is site_unknown(). */
+const struct site *lookup_site(struct lookup *lookup, int64_t stack, int64_t context);
+
+#endif
