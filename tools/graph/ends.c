@@ -37,7 +37,7 @@ static void add_message(struct links *part, const struct timeline *timeline,
                                    .ordinal = message->ordinal};
     struct channel_key key;
     part->messages += !is_collective;
-    if (!post || !channel_of(&op, timeline->process->rank, &key)) {
+    if (!post || !channel_key_of(&op, timeline->process->rank, &key)) {
         part->unmatched += !is_collective;
         return;
     }

@@ -56,8 +56,8 @@ void pairing_add(struct pairing *pairing, struct db *db, const struct process *p
         if (op.kind == POST_COLLECTIVE || process->rank < 0)
             continue;
         pairing->unpaired++;
-        if (!channel_of(&op, process->rank, &key) || !DB_GET(db, api_call, op.post_call, &call) ||
-            !call.start_ns)
+        if (!channel_key_of(&op, process->rank, &key) ||
+            !DB_GET(db, api_call, op.post_call, &call) || !call.start_ns)
             continue;
         struct end end = {.posted = call.start_ns, .bytes = CLAMP(op.bytes, 0, EVENT_BYTES_MAX)};
         if (op.kind == POST_RECV && op.done_call != op.post_call)

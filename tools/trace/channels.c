@@ -33,7 +33,7 @@ struct channels {
     struct groups communicators;
 };
 
-bool channel_of(const struct comm_op_row *op, int rank, struct channel_key *key)
+bool channel_key_of(const struct comm_op_row *op, int rank, struct channel_key *key)
 {
     const int peer = (int)db_or(op->peer, -1);
     *key = (struct channel_key){op->comm, ALL_RANKS, ALL_RANKS, (int)op->ordinal, op->domain};

@@ -32,7 +32,7 @@ struct channel_key {
 
 /* Finds the channel of an operation of `rank`, from CHANNEL_COLUMNS. Returns false if it can have
  * no partner, because its communicator, peer or ordinal is unknown. */
-bool channel_of(const struct comm_op_row *op, int rank, struct channel_key *key);
+bool channel_key_of(const struct comm_op_row *op, int rank, struct channel_key *key);
 
 /* Orders by receiver, sender, communicator, tag and API. Takes structs that begin with a key. */
 int channel_compare(gconstpointer a, gconstpointer b);

@@ -100,7 +100,7 @@ static void read_ends(const struct aligner *aligner, const struct member *member
                         DB_COLUMN(comm_op, post_call)) {
         struct channel_key key;
         struct api_call_row call = {.start_ns = op.time_ns};
-        if (!channel_of(&op, process->rank, &key))
+        if (!channel_key_of(&op, process->rank, &key))
             continue;
         bool is_useful = op.kind != POST_COLLECTIVE
                              ? joins_two_clocks(aligner, key)
