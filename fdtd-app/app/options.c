@@ -153,7 +153,7 @@ static void apply(struct options *options, int flag, const char *word)
     }
 }
 
-static const char *usual_output(const char *scene)
+static const char *default_output(const char *scene)
 {
     g_autofree char *name = g_path_get_basename(scene);
     char *dot = strrchr(name, '.');
@@ -162,8 +162,9 @@ static const char *usual_output(const char *scene)
     return g_intern_string(folder);
 }
 
-/* getopt stays on a word such as -size after its first letter. */
-static const char *word_in_hand(char **argv, int flag)
+/* Returns the argument that getopt is reading. For an unknown word such as -size, getopt has not
+ * advanced optind yet. */
+static const char *current_word(char **argv, int flag)
 {
     const char *next = argv[optind];
     return flag == '?' && optopt && next && next[0] == '-' && next[1] == (char)optopt
@@ -178,13 +179,13 @@ struct options options_parse(int argc, char **argv)
         known[i] = (struct option){flags[i].name, flags[i].value != NULL, NULL, flags[i].code};
     struct options options = {.backend = &cpu_backend, .stage = choose_stage("tuned")};
     for (int flag; (flag = getopt_long(argc, argv, LETTERS, known, NULL)) > 0;)
-        apply(&options, flag, word_in_hand(argv, flag));
+        apply(&options, flag, current_word(argv, flag));
     options.scene = optind < argc ? argv[optind++] : NULL;
     if (optind < argc)
         job_refuse("unexpected argument '%s'; give one scene, or see --help", argv[optind]);
     if (!!options.scene + options.overrides.cavity + options.overrides.periodic_z > 1)
         job_refuse("a scene, --ring and --cavity each set the boundaries; give one of them");
     if (options.scene && !options.output)
-        options.output = usual_output(options.scene);
+        options.output = default_output(options.scene);
     return options;
 }

@@ -1,4 +1,4 @@
-/* The command line. */
+/* Parses the solver's command line. */
 #ifndef FDTD_APP_OPTIONS_H
 #define FDTD_APP_OPTIONS_H
 
@@ -14,11 +14,11 @@ struct options {
     bool json, is_quiet, stages_halos, times_copy;
 };
 
-/* Prints the help if that is all that is asked for. It needs no job, so it also works where MPI
- * cannot start, as on a login node. */
+/* Prints the help and returns true if --help is the only argument. It needs no job, so it also
+ * works where MPI cannot start, as on a login node. */
 bool options_help_alone(int argc, char **argv);
 
-/* Ends the job after --help or wrong usage. */
+/* Ends the job after --help, --version or wrong usage. */
 struct options options_parse(int argc, char **argv);
 
 #endif

@@ -1,5 +1,5 @@
-/* Tells on standard error how far a long run is: in place on a terminal, else a line now and then.
- */
+/* Shows the progress of a long run on standard error. On a terminal it updates one line, and
+ * otherwise it prints a line from time to time. */
 #ifndef FDTD_APP_PROGRESS_H
 #define FDTD_APP_PROGRESS_H
 

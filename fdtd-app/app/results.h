@@ -1,4 +1,4 @@
-/* What is read off the final fields, and how a run is reported. */
+/* Measures the final fields, and prints the summary of a run. */
 #ifndef FDTD_APP_RESULTS_H
 #define FDTD_APP_RESULTS_H
 
@@ -6,17 +6,18 @@
 #include "fdtd-app/physics/cavity.h"
 
 struct results {
-    uint64_t checksum;   /* of every value's bits and place, in no particular order */
+    uint64_t checksum;   /* a hash of all values and their positions, in any order */
     double energy;       /* half the sum of E^2 and H^2 */
-    double device_bytes; /* of all ranks */
+    double device_bytes; /* summed over all ranks */
     struct cavity_result cavity;
 
-    double seconds; /* of stepping, on the slowest rank */
+    double seconds; /* the time of all steps, on the slowest rank */
     const char *halos;
     double copy_rate; /* bytes a second, or 0 */
 };
 
-/* The first group of members. All ranks measure together and get the same values. */
+/* Fills the members from `checksum` to `cavity`. All ranks call it together, and get the same
+ * values. */
 struct results results_measure(const struct slab *slab);
 
 void results_print(const struct results *results, const struct scene *scene,

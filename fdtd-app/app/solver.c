@@ -15,7 +15,7 @@
 #include "fdtd-app/monitors/snapshots.h"
 #include "fdtd-app/physics/cpml.h"
 
-#define BATCH_STEPS 256 /* between two visits of the host to the sources and monitors */
+#define BATCH_STEPS 256 /* the host updates the sources and monitors once for each batch */
 #define ROOM_SHARE 0.97 /* the rest is for halos, lists and the runtime */
 
 struct solver {
@@ -84,7 +84,7 @@ static void set_up(struct solver *solver, const struct options *options)
         g_ptr_array_add(solver->snapshots, snapshots_new(slab, monitor));
 }
 
-static void watch(const struct solver *solver, long step, int index)
+static void sample_monitors(const struct solver *solver, long step, int index)
 {
     bool is_due = solver->scene->probes->len;
     EACH_POINTER (struct flux, flux, solver->fluxes)
@@ -96,13 +96,13 @@ static void watch(const struct solver *solver, long step, int index)
         if (flux_is_due(flux, step))
             flux_sample(flux);
         if (step + 1 == solver->scene->steps * 9 / 10)
-            flux_note(flux);
+            flux_checkpoint(flux);
     }
     EACH_POINTER (struct snapshots, snapshots, solver->snapshots)
         snapshots_take(snapshots, step + 1);
 }
 
-/* What grows without bound soon reaches every cell, so one cell tells. */
+/* An unstable field soon reaches every cell, so it is enough to check one cell. */
 static void check_centre(const struct slab *slab, long step)
 {
     const int *size = slab->sweep.size;
@@ -121,7 +121,7 @@ static void run_batch(struct solver *solver, long first, int steps)
         flux_begin_batch(flux, first, steps);
     for (int index = 0; index < steps; index++) {
         take_step(&solver->stepper, first + index);
-        watch(solver, first + index, index);
+        sample_monitors(solver, first + index, index);
         if (!machine.device.is_gpu || !machine.stage->queued) /* else the step is only queued */
             progress_show(&solver->progress, first + index + 1);
     }
@@ -130,8 +130,8 @@ static void run_batch(struct solver *solver, long first, int steps)
     progress_show(&solver->progress, first + steps);
 }
 
-/* The field ahead of a wave passes through the subnormal numbers, on which x86 is many times
- * slower. The CUDA kernels flush them to 0 too. */
+/* The field ahead of a wave front has subnormal values, on which x86 is many times slower. The CUDA
+ * kernels also flush them to 0. */
 static void flush_subnormals(void)
 {
 #ifdef __SSE__

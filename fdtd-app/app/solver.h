@@ -1,4 +1,5 @@
-/* Sets a scene up, steps it, and writes what its monitors saw. All ranks do this together. */
+/* Sets up a scene, runs its time steps, and writes the output of its monitors. All ranks do this
+ * together. */
 #ifndef FDTD_APP_SOLVER_H
 #define FDTD_APP_SOLVER_H
 

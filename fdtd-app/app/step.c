@@ -48,9 +48,9 @@ static void update(const struct stepper *stepper, enum field field, int begin, i
         machine.kernels->update(&stepper->slab->sweep, field, (struct planes){begin, end}, queue);
 }
 
-/* Each planted problem must cost less than the one that the stage before fixes. Where threads walk
- * along z, a slice would not fill a warp. Where ranks share a GPU, each wait gives it away, which
- * costs twenty times as much. */
+/* Each stage's problem must cost less than the problem of the stage before it. If threads walk
+ * along z, a thin slice would not fill a warp. If ranks share a GPU, each wait gives the GPU to
+ * another rank, and then costs twenty times as much. */
 static int slice_planes(const struct slab *slab)
 {
     if (!machine.stage->coalesced)
@@ -60,7 +60,7 @@ static int slice_planes(const struct slab *slab)
     return machine.backend->slice_planes;
 }
 
-/* A habit left from debugging: launch a little, and wait to see that it worked. */
+/* This imitates a habit from debugging: launch a little work, and wait to see that it succeeded. */
 static void update_in_slices(const struct stepper *stepper, enum field field)
 {
     const int planes = stepper->slab->planes;
@@ -79,7 +79,7 @@ static double peak_of(const struct window *window)
     return peak;
 }
 
-/* The half-finished port: the source and a stability check were never moved to the device. */
+/* This imitates a half-finished port, whose source and stability check still run on the host. */
 static void visit_host(const struct stepper *stepper, long step)
 {
     RANGE_PUSH("source and check on the host");
@@ -90,8 +90,8 @@ static void visit_host(const struct stepper *stepper, long step)
     RANGE_POP();
 }
 
-/* Each halo travels after its whole field is updated, while the device has nothing to do. */
-static void step_in_turns(const struct stepper *stepper, long step)
+/* Each halo is exchanged after its whole field is updated, and the device is idle meanwhile. */
+static void step_without_overlap(const struct stepper *stepper, long step)
 {
     for (enum field field = MAGNETIC; field <= ELECTRIC; field++) {
         RANGE_PUSH(field == MAGNETIC ? "update H" : "update E");
@@ -165,6 +165,6 @@ void take_step(const struct stepper *stepper, long step)
     if (machine.stage->overlap)
         step_overlapped(stepper, step);
     else
-        step_in_turns(stepper, step);
+        step_without_overlap(stepper, step);
     RANGE_POP();
 }

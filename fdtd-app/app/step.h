@@ -9,8 +9,8 @@ struct stepper {
     const struct slab *slab;
     const struct sources *sources;
     struct halo halos[2]; /* by field */
-    struct window ez;     /* open in a stage that is not resident */
-    bool has_edges;       /* planes that are updated on the EDGE queue */
+    struct window ez;     /* open only in a stage that is not resident */
+    bool has_edges;       /* some planes are updated on the EDGE queue */
 };
 
 /* Also fills the ghost plane of E. */
@@ -20,7 +20,7 @@ void stepper_close(struct stepper *stepper);
 /* Updates H and then E. The work may still be queued afterwards. */
 void take_step(const struct stepper *stepper, long step);
 
-/* Ends the job unless this value of a field is one that a stable run could reach. */
+/* Ends the job if this field value is larger than a stable run could produce. */
 void check_bounded(double value, long step);
 
 #endif

@@ -1,10 +1,12 @@
-/* The convolutional perfectly matched layer: in it, each slope across the face gets a memory. */
+/* The convolutional perfectly matched layer (CPML). In a layer, each derivative across the boundary
+ * has a memory variable. */
 #ifndef FDTD_BACKENDS_ABSORB_H
 #define FDTD_BACKENDS_ABSORB_H
 
 #include "fdtd-app/backends/real.h"
 
-/* The index within an axis's two layers, or -1 between them. */
+/* Returns the index of a position within the two layers of an axis, or -1 if it lies between
+ * them. */
 CELL_FUNCTION int layer_of(const struct layers *layers, int at)
 {
     if (at < layers->low_end)
@@ -18,7 +20,8 @@ CELL_FUNCTION pack factors_at(const void *factors, enum axis axis, int at)
     return axis == X ? LOAD(factor) : pack_of(*factor);
 }
 
-/* Where a cell's memory for an axis lies, if it is in a layer of that axis. */
+/* Returns the index of a cell's memory variable for an axis. The cell must be in a layer of that
+ * axis. */
 CELL_FUNCTION ptrdiff_t memory_place(const struct sweep *s, enum axis axis, int i, int j, int k)
 {
     const ptrdiff_t layer = layer_of(&s->layers[axis], axis == X ? i : axis == Y ? j : k);

@@ -1,4 +1,4 @@
-/* What the solver needs of a back end. A process opens one, once. Failures end the job. */
+/* The interface of a back end. A process opens one back end, once. Any failure ends the job. */
 #ifndef FDTD_BACKENDS_BACKEND_H
 #define FDTD_BACKENDS_BACKEND_H
 
@@ -9,7 +9,8 @@
 extern "C" {
 #endif
 
-/* Work on one queue runs in order. In a queued stage, the call that starts it may return first. */
+/* The work on one queue runs in order. In a queued stage, a call may return before its work is
+ * done. */
 enum queue {
     BULK,
     EDGE /* has priority */
@@ -24,7 +25,7 @@ struct device {
 
 struct array {
     char *device;
-    char *mirror; /* the host's copy, if the back end keeps one */
+    char *host_copy; /* the host's copy, if the back end keeps one */
     size_t bytes;
 };
 
@@ -36,17 +37,18 @@ struct window {
     char *host;
 };
 
-/* For one precision. The sweep is the same throughout a run. */
+/* The kernels for one precision. The sweep does not change during a run. */
 struct kernels {
     void (*update)(const struct sweep *, enum field, struct planes, enum queue);
 
-    /* Optional, on BULK. The first updates H, and E except on some seams, which include the first
-     * plane; or it returns false, where two passes are faster. The second finishes E there. */
+    /* These two are optional, and run on BULK. update_fused updates H, and also E except on some
+     * rows and planes, the *seams*. The first plane is a seam. It does nothing and returns false if
+     * two passes are faster. update_seams then updates E on the seams. */
     bool (*update_fused)(const struct sweep *, struct planes);
     void (*update_seams)(const struct sweep *, struct planes);
 
     void (*inject)(const struct injection *, enum queue);
-    void (*gather)(const struct gathering *); /* this and the rest on BULK */
+    void (*gather)(const struct gathering *); /* this kernel and the next two run on BULK */
     void (*transform)(const struct transform *);
     void (*digest)(const struct digest *);
 };
@@ -54,12 +56,12 @@ struct kernels {
 struct backend {
     const char *name;
     const struct kernels *fp32, *fp64;
-    int slice_planes; /* of an update that is not queued; more where a launch costs more */
+    int slice_planes; /* planes in each launch of a stage that is not queued */
 
     /* Picks a device by local rank. */
     struct device (*open)(int local_rank, const struct stage *stage);
 
-    /* Zeroed. `device` is NULL if there is no room. */
+    /* Returns a zeroed array. Its `device` is NULL if there is not enough memory. */
     struct array (*allocate)(size_t bytes);
     void (*release)(struct array *array);
 
@@ -69,7 +71,7 @@ struct backend {
     void (*upload)(const struct window *window, enum queue queue);
     void (*copy)(char *to, const char *from, size_t bytes); /* within the device, on BULK */
 
-    /* Later work on this queue starts after all that is now on the other. */
+    /* Makes later work on this queue wait for all work that is now on the other queue. */
     void (*follow)(enum queue queue);
     void (*wait)(enum queue queue);
 };
@@ -77,8 +79,9 @@ struct backend {
 extern const struct backend cpu_backend, openacc_backend, cuda_backend;
 extern const struct kernels cpu_fp32, cpu_fp64, openacc_fp32, openacc_fp64, cuda_fp32, cuda_fp64;
 
-/* For the OpenACC back end, which has no portable way to do these. Only in builds with CUDA. If one
- * fails, the memory stays pageable, or the stream is NULL. */
+/* OpenACC has no portable way to pin memory or to get a priority stream, so its back end calls
+ * these. They exist only in builds with CUDA. If one fails, the memory stays pageable, or the
+ * stream is NULL. */
 void cuda_pin(void *memory, size_t bytes);
 void cuda_unpin(void *memory);
 void *cuda_urgent_stream(void);

@@ -11,7 +11,7 @@ static struct device open_cpu(int local_rank, const struct stage *stage)
     return (struct device){.name = "host"};
 }
 
-/* Writing the zeros takes the page faults out of the first step. */
+/* Writing the zeros now keeps the page faults out of the first time step. */
 static struct array allocate(size_t bytes)
 {
     void *memory = NULL;
@@ -27,7 +27,7 @@ static void release(struct array *array)
 
 static void open_window(struct window *window)
 {
-    window->host = window->array->mirror + window->offset;
+    window->host = window->array->host_copy + window->offset;
 }
 
 static void close_window(struct window *window)

@@ -1,27 +1,27 @@
-/* H and E in one pass over memory, in place.
+/* Updates H and E in one pass over memory, in place.
  *
- * A block owns a brick of whole rows, and walks it plane by plane: H, then E while both are still
- * in the cache. H needs the old E from the next brick, and E the new H from the one before. So a
- * brick leaves E alone on its first row and plane, its seams, and a second kernel finishes those.
- */
+ * A block owns a *brick* of whole rows, and goes through it plane by plane. It updates H, and then
+ * E while both are still in the cache. H needs the old E of the next brick, and E needs the new H
+ * of the previous brick. So a block does not update E on its brick's first row and first plane, the
+ * *seams*. A second kernel updates those. */
 #define PACK_BYTES 16
 #include "fdtd-app/backends/cuda.h"
 #include "fdtd-app/backends/yee.h"
 
-#define BRICK_THREADS 768 /* which leaves each the 80 registers that it needs */
+#define BRICK_THREADS 768 /* this leaves each thread the 80 registers that it needs */
 #define SEAM_THREADS 256
 #define ROWS_MIN 4
 #define ROWS_MAX 6     /* short rows gain as much from several small blocks as from fewer seams */
-#define PACKS_MAX 1024 /* in a plane of a brick; more overflow the cache */
+#define PACKS_MAX 1024 /* packs in one plane of a brick; more would overflow the cache */
 #define DEPTH_MIN 6
 #define DEPTH_MAX 24
-#define WAVES 8 /* of blocks, so that the slow ones in the absorbing layers even out */
+#define WAVES 8 /* waves of blocks; they even out the slow blocks in the absorbing layers */
 
 struct bricks {
     int rows, depth, threads;
 };
 
-/* A thread takes one pack of a plane where it can. */
+/* If possible, a block has one thread for each pack of a brick's plane. */
 static bricks bricks_for(const sweep *s, planes planes)
 {
     const int packs = s->pitch / LANES;
@@ -39,7 +39,8 @@ CELL_FUNCTION void prefetch(const void *array, ptrdiff_t place)
     asm volatile("prefetch.global.L2 [%0];" ::"l"((const real *)array + place));
 }
 
-/* What both updates of these cells will need and the plane before has not brought in. */
+/* Prefetches the data that both updates of these cells need, and that the previous plane has not
+ * loaded. */
 CELL_FUNCTION void prefetch_cells(const sweep *s, int i, int j, int k)
 {
     const pointers h = pointers_to(s, false, i, j, k);
@@ -61,8 +62,9 @@ CELL_FUNCTION void prefetch_cells(const sweep *s, int i, int j, int k)
     }
 }
 
-/* One barrier a plane is enough: H on the next plane neither reads what E writes on this one, nor
- * writes what it reads. E comes from the cache, so meanwhile memory fetches the next plane. */
+/* One barrier for each plane is enough. The update of H on the next plane does not read what the
+ * update of E writes on this plane, and does not write what it reads. E is updated from the cache,
+ * so the next plane is prefetched meanwhile. */
 template <bool has_media>
 static __global__ void __launch_bounds__(BRICK_THREADS, 1)
     update_bricks(const __grid_constant__ sweep s, const planes planes, const bricks bricks)
@@ -90,7 +92,8 @@ static __global__ void __launch_bounds__(BRICK_THREADS, 1)
     }
 }
 
-/* For each layer of bricks: all rows of its first plane, then the first rows of the others. */
+/* For each layer of bricks, the threads cover all rows of the first plane, and then the first row
+ * of each brick on the other planes. */
 template <bool has_media>
 static __global__ void __launch_bounds__(SEAM_THREADS)
     update_seams(const __grid_constant__ sweep s, const planes planes, const bricks bricks)

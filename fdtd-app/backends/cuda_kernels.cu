@@ -1,4 +1,5 @@
-/* The CUDA update of one field in which a thread takes 16 bytes, and the kernels on lists. */
+/* The CUDA kernel that updates one field with 16 bytes for each thread, and the kernels that work
+ * on lists. */
 #define PACK_BYTES 16
 #include "fdtd-app/backends/cuda.h"
 #include "fdtd-app/backends/lists.h"
@@ -6,7 +7,8 @@
 
 #define THREADS 256
 
-/* A plane's rows are laid end to end, so that no thread idles whatever their length. */
+/* The rows of a plane are numbered as one sequence, so that no thread is idle, whatever the row
+ * length. */
 template <bool electric, bool has_media>
 static __global__ void __launch_bounds__(THREADS)
     update_wide(const __grid_constant__ sweep s, int first_plane)

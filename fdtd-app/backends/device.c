@@ -32,7 +32,7 @@ void device_close(void)
     g_ptr_array_unref(arrays);
 }
 
-/* The number after `label` in a file, or infinity. */
+/* Returns the number after `label` in a file, or infinity if there is none. */
 static double number_in(const char *path, const char *label)
 {
     g_autofree char *text = NULL;
@@ -86,7 +86,7 @@ const struct array *device_copy_of_reals(const double *values, size_t count)
     return array;
 }
 
-static struct window open_quiet(const struct array *array, size_t offset, size_t bytes)
+static struct window wait_and_open(const struct array *array, size_t offset, size_t bytes)
 {
     struct window window = {.array = array, .offset = offset, .bytes = bytes};
     device_wait();
@@ -104,7 +104,7 @@ static void store_and_close(struct window *window)
 
 static struct window open_and_fetch(const struct array *array, size_t offset, size_t bytes)
 {
-    struct window window = open_quiet(array, offset, bytes);
+    struct window window = wait_and_open(array, offset, bytes);
     if (bytes)
         machine.backend->download(&window, BULK);
     machine.backend->wait(BULK);
@@ -113,7 +113,7 @@ static struct window open_and_fetch(const struct array *array, size_t offset, si
 
 void device_write(const struct array *array, size_t offset, const void *data, size_t bytes)
 {
-    struct window window = open_quiet(array, offset, bytes);
+    struct window window = wait_and_open(array, offset, bytes);
     if (bytes)
         memcpy(window.host, data, bytes);
     store_and_close(&window);
@@ -129,7 +129,7 @@ void device_read(const struct array *array, size_t offset, void *data, size_t by
 void device_write_reals(const struct array *array, size_t first, const double *values, size_t count)
 {
     struct window window =
-        open_quiet(array, first * machine.real_bytes, count * machine.real_bytes);
+        wait_and_open(array, first * machine.real_bytes, count * machine.real_bytes);
     for (size_t i = 0; i < count; i++)
         real_store(window.host, i, values[i]);
     store_and_close(&window);

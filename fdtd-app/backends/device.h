@@ -17,17 +17,19 @@ extern struct machine {
 void device_open(const struct backend *backend, const struct stage *stage, bool is_fp64);
 void device_close(void); /* frees all arrays */
 
-/* What this rank may take, if all on its host take the same. */
+/* Returns the bytes of memory that this rank may use, if all ranks on its host use the same
+ * amount. */
 double device_room(void);
 
 void device_wait(void); /* for both queues */
 
-/* Zeroed, or filled. */
+/* device_new returns a zeroed array, and the other two a filled one. device_close frees them. */
 const struct array *device_new(size_t bytes);
 const struct array *device_copy_of(const void *data, size_t bytes);
 const struct array *device_copy_of_reals(const double *values, size_t count);
 
-/* These wait for all work, and for the copy. No window may be open on that part of the array. */
+/* These functions wait for all queued work, and then for the copy. No window may be open on that
+ * part of the array. */
 void device_write(const struct array *array, size_t offset, const void *data, size_t bytes);
 void device_read(const struct array *array, size_t offset, void *data, size_t bytes);
 void device_write_reals(const struct array *array, size_t first, const double *values,
@@ -39,7 +41,7 @@ static inline char *real_address(const struct array *array, size_t index)
     return array->device + index * machine.real_bytes;
 }
 
-/* In host memory, at the run's precision. */
+/* These read and write an array of floats or doubles in host memory, by the run's precision. */
 static inline double real_load(const void *reals, size_t index)
 {
     return machine.real_bytes == sizeof(float) ? ((const float *)reals)[index]
@@ -54,7 +56,8 @@ static inline void real_store(void *reals, size_t index, double value)
         ((double *)reals)[index] = value;
 }
 
-/* Bytes a second, read plus written, of a copy within this array. Spoils it. */
+/* Times a copy within this array, and returns the bytes read plus written per second. Overwrites
+ * the array. */
 double device_copy_rate(const struct array *array);
 
 double seconds_now(void);

@@ -1,10 +1,12 @@
-/* One item of each kernel that walks a list and not the grid, shared by all back ends. */
+/* The work on one item, for each kernel that runs over a list and not over the grid. All back ends
+ * share it. */
 #ifndef FDTD_BACKENDS_LISTS_H
 #define FDTD_BACKENDS_LISTS_H
 
 #include "fdtd-app/backends/real.h"
 
-/* The first term of a place adds all of them, so that no two threads write one value. */
+/* The thread of a place's first term adds all terms of that place, so that no two threads write one
+ * value. */
 CELL_FUNCTION void inject_term(const struct injection *work, int64_t n)
 {
     const struct term *terms = work->terms;
@@ -35,7 +37,8 @@ CELL_FUNCTION void transform_value(const struct transform *work, int64_t n)
     }
 }
 
-/* Summing a hash of each value and its place gives the same however the grid is cut. */
+/* The checksum is a sum of these hashes, so it does not depend on how the grid is divided among
+ * ranks. */
 CELL_FUNCTION uint64_t hash_value(uint64_t place, double value)
 {
     union {

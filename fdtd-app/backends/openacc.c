@@ -42,7 +42,7 @@ static struct device open_openacc(int local_rank, const struct stage *stage)
     return found;
 }
 
-/* On a GPU the mirror is touched only in windows, so most of it never takes up memory. */
+/* On a GPU the host copy is touched only in windows, so most of its pages take no memory. */
 static struct array allocate(size_t bytes)
 {
     const size_t count = (bytes + sizeof(uint64_t) - 1) / sizeof(uint64_t);
@@ -61,13 +61,13 @@ static struct array allocate(size_t bytes)
 
 static void release(struct array *array)
 {
-    acc_delete(array->mirror, array->bytes);
-    munmap(array->mirror, array->bytes);
+    acc_delete(array->host_copy, array->bytes);
+    munmap(array->host_copy, array->bytes);
 }
 
 static void open_window(struct window *window)
 {
-    window->host = window->array->mirror + window->offset;
+    window->host = window->array->host_copy + window->offset;
 #if HAVE_CUDA
     if (type != acc_device_host && window->is_pinned)
         cuda_pin(window->host, window->bytes);

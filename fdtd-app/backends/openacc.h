@@ -5,14 +5,14 @@
 #include "fdtd-app/backends/backend.h"
 #include "fdtd-app/backends/real.h"
 
-/* For what only a directive uses, which a linter does not see. */
+/* Marks a variable that only a directive uses, since a linter does not see that use. */
 #define IN_DIRECTIVE __attribute__((unused))
 
-#define WORKERS 4 /* of 32 lanes each, in a gang */
+#define WORKERS 4 /* workers in a gang, each with 32 lanes */
 
 extern const struct stage *openacc_stage;
 
-/* For an `async` clause. */
+/* Returns the argument for an `async` clause. */
 int openacc_queue(enum queue queue);
 
 /* The sweep must be present on the device. */

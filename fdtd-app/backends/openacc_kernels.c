@@ -1,5 +1,5 @@
-/* The OpenACC updates in which a vector lane takes 16 bytes, and the loops over lists.
- * GCC 12 moves those value by value, which still beats one cell a lane by a quarter. */
+/* The OpenACC updates in which a vector lane takes 16 bytes, and the loops over lists. GCC 12 loads
+ * those bytes one value at a time, which is still a quarter faster than one cell for each lane. */
 #define PACK_BYTES 16
 #include <openacc.h>
 
@@ -11,7 +11,7 @@
 
 /* clang-format off */
 
-/* Each case has a construct of its own, and so only the registers that it needs. */
+/* Each case has its own construct, so that each kernel uses only the registers that it needs. */
 static void update_h(const struct sweep *s, int begin, int end, IN_DIRECTIVE enum queue queue)
 {
 #pragma acc parallel loop gang worker collapse(2) present(s[:1]) async(openacc_queue(queue)) \

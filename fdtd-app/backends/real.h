@@ -1,6 +1,6 @@
-/* The types that kernels compute with. Their files are compiled once for each precision, with
- * -DFP64 or without. A thread takes one cell, or PACK_BYTES of a row in a file that defines that.
- */
+/* The types that kernels compute with. A file of kernels is compiled once for each precision, with
+ * or without -DFP64. A thread updates one *pack* of cells. A pack is one cell, or PACK_BYTES of a
+ * row if the file defines that macro. */
 #ifndef FDTD_BACKENDS_REAL_H
 #define FDTD_BACKENDS_REAL_H
 
@@ -43,7 +43,7 @@ typedef struct __attribute__((aligned(LANES * sizeof(real)))) {
     a.at[l] operation b.at[l]
 #endif
 
-/* Macros, so that a profile shows the line that makes the access. */
+/* These are macros, so that a profile shows the line that makes the access. */
 #define LOAD(pointer) (*(const pack *)(pointer))
 #define STORE(pointer, value) (*(pack *)(pointer) = (value))
 
@@ -73,8 +73,9 @@ CELL_FUNCTION pack pack_of(real value)
     return same;
 }
 
-/* H takes forward differences and E backward ones. Writing both as neighbour minus self gives the
- * two of Maxwell's curl equations the same sign. */
+/* The update of H takes forward differences, and that of E backward differences. Both are written
+ * as the neighbour minus the cell itself, which gives Maxwell's two curl equations the same
+ * sign. */
 struct slopes {
     pack dy_dx, dz_dx, dx_dy, dz_dy, dx_dz, dy_dz;
 };

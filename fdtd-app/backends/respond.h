@@ -1,4 +1,4 @@
-/* How a medium answers a curl: permittivity, conductivity and Drude-Lorentz poles. */
+/* Applies a curl to a field in a medium with permittivity, conductivity and Drude-Lorentz poles. */
 #ifndef FDTD_BACKENDS_RESPOND_H
 #define FDTD_BACKENDS_RESPOND_H
 
@@ -24,7 +24,7 @@ CELL_FUNCTION ptrdiff_t volume_of(const struct cells *box)
     return (ptrdiff_t)box->size[X] * box->size[Y] * box->size[Z];
 }
 
-/* For each lane's medium, one of its `count` factors. */
+/* Each medium has `count` factors. Returns the factor number `which` of each lane's medium. */
 CELL_FUNCTION pack factor_of(const void *factors, media_pack medium, int count, int which)
 {
     pack factor = {{0}};

@@ -5,16 +5,17 @@
 
 #include "fdtd-app/base/grid.h"
 
-#define PACK_CELLS 4 /* rows, layers and boxes of media begin and end at multiples of it in x */
+#define PACK_CELLS 4 /* rows, layers and boxes of media are aligned to this many cells in x */
 
-/* The CPML of one axis. Its cells are those before `low_end` and those from `high_begin` on. */
+/* The CPML of one axis. It covers the cells before `low_end`, and the cells from `high_begin`
+ * on. */
 struct layers {
     int low_end, high_begin, depth;
     const void *decay[2], *gain[2]; /* by field, for each index along the axis */
     void *memory[2][2];             /* by field, for the two derivatives along the axis */
 };
 
-/* What lies in the cells that differ from the background. */
+/* The media of the cells that differ from the background. */
 struct media {
     struct cells box;
     const uint16_t *numbers; /* [axis][k][j][i] in the box */
@@ -26,8 +27,9 @@ struct media {
     void *pole_memory;        /* [pole][axis][current, polarization][k][j][i] in their box */
 };
 
-/* One rank's slab. A plane is an array [j][i] with rows of `pitch`. A field's x and y components
- * take turns plane by plane, so that a halo is one piece, with a ghost plane at either end. */
+/* One rank's slab, as the kernels see it. A plane is an array [j][i] with rows of `pitch` values.
+ * The planes of a field's x and y components alternate, so that a halo is contiguous. They have a
+ * ghost plane at each end. */
 struct sweep {
     void *xy[2], *z[2]; /* by field: plane 0 */
     int size[3], pitch;
@@ -39,16 +41,16 @@ struct sweep {
     struct media media;
 };
 
-/* Adds weight * drive[line] to a value. */
+/* A source term adds weight * drive[line] to a field value. */
 struct term {
-    int64_t place; /* among the fields */
+    int64_t place; /* an index into the fields */
     int64_t line;
     double weight;
 };
 
 struct injection {
     void *fields;
-    const struct term *terms; /* by place */
+    const struct term *terms; /* sorted by place */
     const double *drive;
     int64_t count;
 };

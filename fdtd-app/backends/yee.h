@@ -1,7 +1,7 @@
-/* The update of LANES neighbouring Yee cells, shared by all back ends.
+/* Updates LANES neighbouring Yee cells. All back ends share this code.
  *
- * Every axis wraps round. A conductor is a plane of zero tangential E at index 0, which the wrap
- * also puts after the last cell. Along z the ghost planes do the wrapping. */
+ * Every axis is periodic here. A conducting wall is a plane of zero tangential E at index 0, and so
+ * also follows the last cell. Along z the ghost planes provide the neighbours. */
 #ifndef FDTD_BACKENDS_YEE_H
 #define FDTD_BACKENDS_YEE_H
 
@@ -25,7 +25,7 @@ CELL_FUNCTION struct pointers pointers_to(const struct sweep *s, bool electric, 
     return (struct pointers){x, x + plane, (real *)s->z[electric] + cell};
 }
 
-/* From an index to its neighbour's, on an axis that wraps. */
+/* Returns the offset from an index to its neighbour, on a periodic axis. */
 CELL_FUNCTION int step_from(bool electric, int at, int size)
 {
     if (electric)
@@ -54,7 +54,7 @@ CELL_FUNCTION pack x_slope(const struct sweep *s, bool electric, const real *fro
     return minus(next, here);
 }
 
-/* Of the other field, whose curl changes this one. */
+/* Returns the differences of the other field, whose curl changes this field. */
 CELL_FUNCTION struct slopes slopes_at(const struct sweep *s, bool electric, int i, int j, int k)
 {
     const struct pointers from = pointers_to(s, !electric, i, j, k);
@@ -73,7 +73,7 @@ CELL_FUNCTION struct slopes slopes_at(const struct sweep *s, bool electric, int 
     return d;
 }
 
-/* Tangential E is 0 on a conductor, and everything is in the padding at the end of a row. */
+/* Tangential E is 0 on a conductor, and all components are 0 in the padding at the end of a row. */
 CELL_FUNCTION void clear_walls(const struct sweep *s, bool electric, int i, int j, int k, pack *x,
                                pack *y, pack *z)
 {

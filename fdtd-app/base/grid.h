@@ -33,21 +33,21 @@ struct component {
     enum axis axis;
 };
 
-struct planes { /* of constant z, counted within a rank's slab */
+struct planes { /* a range of z planes, counted within a rank's slab */
     int begin, end;
 };
 
-struct cells { /* a box of them */
+struct cells { /* a box of cells */
     int low[3], size[3];
 };
 
-/* The axis `turns` further in the cycle x, y, z. */
-static inline enum axis axis_after(enum axis axis, int turns)
+/* Returns the axis that comes `shift` places later in the cycle x, y, z. */
+static inline enum axis axis_after(enum axis axis, int shift)
 {
-    return (enum axis)((axis + turns) % 3);
+    return (enum axis)((axis + shift) % 3);
 }
 
-/* Where a component lies in its cell along an axis: at 0 or at 0.5. */
+/* Returns the position of a component in its cell along an axis, which is 0 or 0.5. */
 static inline double stagger(struct component component, enum axis along)
 {
     return (component.axis == along) == (component.field == ELECTRIC) ? 0.5 : 0;

@@ -41,8 +41,8 @@ void job_exit(int status)
 }
 
 /* A message may quote a file, whose control characters must not reach the terminal. */
-__attribute__((format(printf, 2, 0))) static void say(const char *prefix, const char *format,
-                                                      va_list arguments)
+__attribute__((format(printf, 2, 0))) static void
+print_message(const char *prefix, const char *format, va_list arguments)
 {
     char text[2048];
     vsnprintf(text, sizeof text, format, arguments);
@@ -57,7 +57,7 @@ void job_refuse(const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     if (job.rank == 0)
-        say("", format, arguments);
+        print_message("", format, arguments);
     va_end(arguments);
     job_exit(EXIT_USAGE);
 }
@@ -67,7 +67,7 @@ void job_warn(const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     if (job.rank == 0)
-        say("warning: ", format, arguments);
+        print_message("warning: ", format, arguments);
     va_end(arguments);
 }
 
@@ -75,7 +75,7 @@ void job_fail(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    say("", format, arguments);
+    print_message("", format, arguments);
     va_end(arguments);
     exit(EXIT_FAILURE);
 }
@@ -89,8 +89,8 @@ void *job_allocate(size_t count, size_t size)
     return memory;
 }
 
-/* Open MPI and MPICH both have this query. It is looked up at run time, because the library that is
- * loaded need not be the one that the solver was built with. */
+/* Open MPI and MPICH both have this query. It is looked up at run time, because the loaded MPI
+ * library may differ from the one that the solver was built with. */
 bool job_takes_device_memory(void)
 {
     int (*query)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");

@@ -1,5 +1,5 @@
-/* The ranks of a job, and everything that they say to each other. Without MPI there is one rank.
- * All ranks call a function together, unless it says otherwise. */
+/* The ranks of a job, and all communication between them. Without MPI there is one rank. All ranks
+ * must call a function together, unless its comment says otherwise. */
 #ifndef FDTD_BASE_JOB_H
 #define FDTD_BASE_JOB_H
 
@@ -22,21 +22,24 @@ extern struct job {
 void job_start(int *argc, char ***argv);
 void job_exit(int status) __attribute__((noreturn));
 
-/* For wrong input, which all ranks see alike: one prints, and all exit with status 2. */
+/* For wrong input, which all ranks detect together. Rank 0 prints the message. After job_refuse,
+ * all ranks exit with status 2. */
 void job_refuse(const char *format, ...) __attribute__((noreturn)) PRINTF_LIKE(1);
 void job_warn(const char *format, ...) PRINTF_LIKE(1);
 
-/* For one rank's trouble: it prints and exits with status 1, and the launcher ends the others. */
+/* For an error on one rank. That rank prints the message and exits with status 1, and the launcher
+ * ends the other ranks. */
 void job_fail(const char *format, ...) __attribute__((noreturn)) PRINTF_LIKE(1);
 
-/* Zeroed, for free(), on one rank. Fails the job if there is no memory. */
+/* Allocates zeroed memory, which the caller frees. One rank may call it alone. Ends the job if
+ * there is no memory. */
 void *job_allocate(size_t count, size_t size);
 
-/* True if the MPI library says that it takes CUDA's pointers. */
+/* True if the MPI library says that it is CUDA-aware. */
 bool job_takes_device_memory(void);
 
-/* Sends to one rank while receiving from another. Either may be NO_RANK, or both this rank. Only
- * those take part. `bytes` is a multiple of 4. */
+/* Sends to one rank while receiving from another. Either may be NO_RANK, or both may be this rank.
+ * Only those ranks take part. `bytes` is a multiple of 4. */
 void job_shift(const void *out, int to, void *in, int from, size_t bytes);
 
 void job_broadcast(void *data, size_t bytes); /* from rank 0 */

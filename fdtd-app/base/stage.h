@@ -1,15 +1,15 @@
-/* A stage is a set of switches on the one solver. Each switch that is off plants a problem that
- * real ports have. All stages compute the same fields. */
+/* A *stage* is a set of switches on the solver. Each switch that is off adds a performance problem
+ * that real GPU ports have. All stages compute the same fields. */
 #ifndef FDTD_BASE_STAGE_H
 #define FDTD_BASE_STAGE_H
 
 #include <stdbool.h>
 
-#define STRIP_ROWS 6 /* of a halo that is not packed */
+#define STRIP_ROWS 6 /* rows in each copy of a halo that is not packed */
 
 struct stage {
     const char *name, *change;
-    bool resident; /* off: the host adds the sources of Ez and checks it, so it travels each step */
+    bool resident;  /* off: Ez is copied each step, so the host can add sources and check it */
     bool coalesced; /* off: neighbouring threads walk k, the slowest index */
     bool packed;    /* off: a halo is copied in strips, through pageable memory */
     bool queued;    /* off: the host waits for each copy, and for each slice of an update */

@@ -62,7 +62,7 @@ void halo_finish(const struct halo *halo)
     if (halo->to == NO_RANK && halo->from == NO_RANK)
         return;
     RANGE_PUSH("halo exchange");
-    /* This also waits for the last upload, whose buffer is filled again. */
+    /* This also waits for the last upload, whose buffer the exchange is about to overwrite. */
     if (machine.stage->queued)
         machine.backend->wait(halo->queue);
     job_shift(mpi_address(&halo->out), halo->to, mpi_address(&halo->in), halo->from,

@@ -1,7 +1,8 @@
-/* The exchange of one field's boundary plane between neighbouring slabs.
+/* Exchanges the boundary plane of one field between neighbouring slabs.
  *
- * E looks down at H, so the top plane of H goes up. H looks up at E, so the bottom plane of E goes
- * down. Only the x and y components have a derivative along z. */
+ * The update of E reads the H of the plane below, so the top plane of H goes to the rank above. The
+ * update of H reads the E of the plane above, so the bottom plane of E goes to the rank below. Only
+ * the x and y components are sent, because only they have a derivative along z. */
 #ifndef FDTD_DOMAIN_HALO_H
 #define FDTD_DOMAIN_HALO_H
 
@@ -10,18 +11,18 @@
 struct halo {
     int to, from; /* ranks, or NO_RANK */
     enum queue queue;
-    size_t piece_bytes; /* of a copy */
+    size_t piece_bytes; /* the size of each copy between host and device */
     struct window out, in;
 };
 
-/* If it `is_direct`, MPI is handed the memory of the device. */
+/* With `is_direct`, MPI gets device pointers, and nothing is copied through the host. */
 struct halo halo_open(const struct slab *slab, enum field field, bool is_direct);
 void halo_close(struct halo *halo);
 
-/* Starts to fetch the boundary plane, whose update must be under way. */
+/* Starts to download the boundary plane. Its update must have been queued already. */
 void halo_begin(const struct halo *halo);
 
-/* Trades planes with the neighbours, and starts to store the ghost plane. */
+/* Exchanges planes with the neighbours, and starts to upload the ghost plane. */
 void halo_finish(const struct halo *halo);
 
 #endif

@@ -15,7 +15,8 @@ int slab_owner(const struct scene *scene, int k)
     return (int)((((int64_t)k + 1) * job.size - 1) / scene->size[Z]);
 }
 
-/* Before `tuned`, a rank that is its own neighbour trades halos with itself as with any other. */
+/* A single rank with a periodic z axis is its own neighbour. In the stages before `tuned`, it sends
+ * halos to itself. */
 static void find_neighbours(struct slab *slab)
 {
     bool is_ring = scene_is_periodic(slab->scene, Z);
@@ -88,7 +89,7 @@ int slab_spread(const struct slab *slab, struct component component, const doubl
             const bool has_wall = !scene_is_periodic(scene, axis);
             const bool is_staggered = stagger(component, axis) > 0;
             double at = point[axis] - stagger(component, axis);
-            if (has_wall && is_staggered) /* its mirror image in the wall is the same */
+            if (has_wall && is_staggered) /* the mirror image behind the wall has the same value */
                 at = CLAMP(at, 0, size - 1);
             const int upper = corner >> axis & 1;
             share.cell[axis] = wrapped((int)floor(at) + upper, size);

@@ -1,4 +1,5 @@
-/* One rank's share of the grid, a run of z planes, and where its fields lie. */
+/* A *slab* is one rank's part of the grid: a range of z planes. All its field values lie in one
+ * array, and a *place* is an index into that array. */
 #ifndef FDTD_DOMAIN_SLAB_H
 #define FDTD_DOMAIN_SLAB_H
 
@@ -9,7 +10,7 @@ struct slab {
     const struct scene *scene;
     int z_offset, planes;
     int neighbours[2];      /* ranks by side, or NO_RANK */
-    struct planes interior; /* the others are updated on the EDGE queue */
+    struct planes interior; /* the other planes are updated on the EDGE queue */
     size_t plane;           /* values in a plane of one component */
     size_t xy[2], z[2];     /* by field: the place of plane 0 */
     size_t values;
@@ -17,11 +18,12 @@ struct slab {
     struct sweep sweep;
 };
 
-/* Allocates nothing yet. The slabs differ by at most one plane. */
+/* Computes the slab's layout, and allocates nothing. The slabs of two ranks differ by at most one
+ * plane. */
 struct slab slab_plan(const struct scene *scene);
 void slab_allocate(struct slab *slab);
 
-/* Who has a plane of the whole grid. */
+/* Returns the rank that owns plane k of the whole grid. */
 int slab_owner(const struct scene *scene, int k);
 
 static inline bool slab_owns(const struct slab *slab, int k)
@@ -29,16 +31,19 @@ static inline bool slab_owns(const struct slab *slab, int k)
     return k >= slab->z_offset && k < slab->z_offset + slab->planes;
 }
 
-/* Among the fields. Here k counts within the slab, and may be a ghost plane for x and y. */
+/* Returns the place of a value. Here k counts within the slab. For the x and y components, it may
+ * be a ghost plane. */
 int64_t slab_place(const struct slab *slab, struct component component, int i, int j, int k);
 
-/* A point between the eight nearest values of a component. */
+/* One of the eight values of a component around a point, with its weight in a trilinear
+ * interpolation. */
 struct share {
     int cell[3]; /* in the whole grid */
     double weight;
 };
 
-/* Returns how many of them this slab has, leaving out the zeros on a conducting wall. */
+/* Stores the shares of the point that lie in this slab, and returns their number. It leaves out the
+ * values that a conducting wall keeps at zero. */
 int slab_spread(const struct slab *slab, struct component component, const double point[3],
                 struct share shares[8]);
 

@@ -12,7 +12,7 @@ struct file {
 /* All ranks call it. Makes the folder, or refuses the job. */
 void files_start(const char *folder);
 
-/* FOLDER/NAMESUFFIX, emptied. */
+/* Creates or empties the file in the results folder whose name is `name` followed by `suffix`. */
 struct file file_create(const char *name, const char *suffix);
 void file_flush(const struct file *file);
 void file_close(struct file *file);

@@ -7,13 +7,13 @@
 #include "fdtd-app/physics/plane_wave.h"
 #include "fdtd-app/scene/waveform.h"
 
-#define SETTLED_SHARE 0.01 /* of the spectrum's peak */
+#define SETTLED_SHARE 0.01 /* a larger late change, as a share of the peak, gets a warning */
 #define NOISE_SHARE 1e-4   /* of the source's power; smaller changes are not worth a warning */
 
 struct face {
     enum axis normal;
     int sign;
-    struct cells cells; /* of the whole grid; this slab's part */
+    struct cells cells; /* this slab's part, in the coordinates of the whole grid */
 };
 
 struct flux {
@@ -25,7 +25,7 @@ struct flux {
     struct transform transform;
     const struct array *sums, *phasors;
     size_t samples; /* taken in this batch */
-    double *noted;
+    double *checkpoint;
     struct file file;
 };
 
@@ -95,10 +95,10 @@ static int64_t *list_face(const struct slab *slab, const struct face *face, int6
         h[normal]--;
         if (normal != Z || slab->sweep.wraps_z)
             h[normal] = wrapped(h[normal], slab->sweep.size[normal]);
-        for (int turns = 1; turns <= 2; turns++) {
-            *place++ = slab_place(slab, (struct component){ELECTRIC, axis_after(normal, turns)},
+        for (int shift = 1; shift <= 2; shift++) {
+            *place++ = slab_place(slab, (struct component){ELECTRIC, axis_after(normal, shift)},
                                   e[X], e[Y], e[Z]);
-            *place++ = slab_place(slab, (struct component){MAGNETIC, axis_after(normal, 3 - turns)},
+            *place++ = slab_place(slab, (struct component){MAGNETIC, axis_after(normal, 3 - shift)},
                                   h[X], h[Y], h[Z]);
         }
     }
@@ -136,7 +136,7 @@ struct flux *flux_new(const struct slab *slab, const struct monitor *monitor, in
     return flux;
 }
 
-/* In the order of the file: by rising wavelength, or by rising frequency. */
+/* The points are in the order of the output file: by rising wavelength, or by rising frequency. */
 static double frequency_of(const struct monitor *monitor, int point)
 {
     const struct band band = monitor->band;
@@ -195,12 +195,12 @@ static double *measure(const struct flux *flux)
     return power;
 }
 
-void flux_note(struct flux *flux)
+void flux_checkpoint(struct flux *flux)
 {
-    flux->noted = measure(flux);
+    flux->checkpoint = measure(flux);
 }
 
-/* What a source gives with no object in its way. */
+/* Returns the power that a source gives if no object is in its way. */
 static double source_power(const struct scene *scene, const struct source *source, double frequency)
 {
     if (!source->is_plane_wave) {
@@ -240,19 +240,19 @@ static void write_file(struct flux *flux, const double *power)
     file_close(&flux->file);
 }
 
-/* The largest change since the note, as a share of the peak. Both are taken against the sources'
- * power, so that the ends of the band count as much as its middle. */
+/* Returns the largest change since the checkpoint, as a share of the peak. Both are divided by the
+ * power of the sources, so that the ends of the band count as much as its middle. */
 static double late_change(const struct flux *flux, const double *power)
 {
     const struct scene *scene = flux->slab->scene;
     double peak = NOISE_SHARE / SETTLED_SHARE;
     double change = 0;
-    for (int point = 0; flux->noted && point < flux->monitor->points; point++) {
+    for (int point = 0; flux->checkpoint && point < flux->monitor->points; point++) {
         double given = 0;
         EACH (const struct source, source, scene->sources)
             given += source_power(scene, source, frequency_of(flux->monitor, point));
         peak = fmax(peak, fabs(power[point]) / given);
-        change = fmax(change, fabs(power[point] - flux->noted[point]) / given);
+        change = fmax(change, fabs(power[point] - flux->checkpoint[point]) / given);
     }
     return change / peak;
 }
@@ -269,6 +269,6 @@ void flux_finish(struct flux *flux)
                    "%.0f%% of its peak in the last tenth of the run; run longer",
                    flux->monitor->name, 100 * change);
     free(power);
-    free(flux->noted);
+    free(flux->checkpoint);
     g_free(flux);
 }

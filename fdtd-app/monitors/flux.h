@@ -1,7 +1,7 @@
-/* The spectrum of the power through a plane or out of a box, as CSV.
+/* Measures the spectrum of the power through a plane or out of a box, and writes it as CSV.
  *
- * Each tangential E on a face is paired with the H half a cell below it. That product is what the
- * Yee grid conserves, so a box round a lossless object gives 0 to rounding. */
+ * Each tangential E on a face is paired with the H half a cell below it. The Yee grid conserves
+ * that product, so the flux out of a box around a lossless object is 0, apart from rounding. */
 #ifndef FDTD_MONITORS_FLUX_H
 #define FDTD_MONITORS_FLUX_H
 
@@ -15,9 +15,9 @@ void flux_begin_batch(struct flux *flux, long first_step, int steps);
 bool flux_is_due(const struct flux *flux, long step);
 void flux_sample(struct flux *flux); /* on BULK, after a step for which it is due */
 
-/* All ranks call these. The first notes the spectrum so far. The second writes the file, warns if
- * the spectrum has changed since, and frees the flux. */
-void flux_note(struct flux *flux);
+/* All ranks call these. flux_checkpoint saves the spectrum so far. flux_finish writes the file,
+ * warns if the spectrum has changed since the checkpoint, and frees the flux. */
+void flux_checkpoint(struct flux *flux);
 void flux_finish(struct flux *flux);
 
 #endif

@@ -4,8 +4,8 @@
 
 #define COLUMNS 6
 
-struct tap {       /* one value that a probe takes a share of */
-    size_t column; /* among those of all probes */
+struct tap {       /* one grid value that contributes to a probe */
+    size_t column; /* an index into the columns of all probes */
     double weight;
 };
 

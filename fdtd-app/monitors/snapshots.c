@@ -12,7 +12,7 @@ struct snapshots {
     const struct slab *slab;
     const struct monitor *monitor;
     struct cells nodes;
-    size_t count; /* of values in a plane of one component, with one more row and column before */
+    size_t count; /* values in a plane of one component, with one extra row and column */
     const struct array *places, *gathered;
     double *planes[2]; /* [part][count], at a node's k - 1 and k */
     struct vtk_series series;
@@ -23,7 +23,8 @@ static struct component part_of(int part)
     return (struct component){part < 3 ? ELECTRIC : MAGNETIC, part % 3};
 }
 
-/* Before index 0 comes the far end, or the mirror image in the wall. */
+/* The cell before index 0 is the last cell on a periodic axis, and otherwise the mirror image in
+ * the wall. */
 static int index_within(const struct scene *scene, enum axis axis, int index)
 {
     return scene_is_periodic(scene, axis) ? wrapped(index, scene->size[axis]) : MAX(index, 0);

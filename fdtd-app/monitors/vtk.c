@@ -65,7 +65,8 @@ static void encode(struct vtk_series *series, size_t array, const void *data, si
     g_free(text);
 }
 
-/* Writes the array's tags around a hole, which its length and then its planes fill. */
+/* Writes the array's XML tags with a gap between them. The array's length and its planes fill the
+ * gap. */
 static void reserve_array(struct vtk_series *series, size_t array)
 {
     FILE *stream = series->frame.stream;

@@ -1,8 +1,8 @@
-/* Writes VTK's XML image files, NAME_0001.vti and so on, and NAME.pvd, which lists them by time.
- * The list is whole after every frame, so a run that is killed leaves one that opens.
+/* Writes VTK's XML image files NAME_0001.vti and so on, and NAME.pvd, which lists them by time. The
+ * list is complete after every frame, so it also opens after a killed run.
  *
- * Arrays are inline, in base64. Appended data would be a quarter smaller, but an older ParaView
- * that is linked to expat 2.6 or later, as distributions build it, cannot read any. */
+ * The arrays are inline, in base64. Appended data would be a quarter smaller. But an older ParaView
+ * cannot read appended data if it is linked to expat 2.6 or later, as distributions build it. */
 #ifndef FDTD_MONITORS_VTK_H
 #define FDTD_MONITORS_VTK_H
 
@@ -19,7 +19,7 @@ enum {
     VTK_ARRAYS = 3
 };
 
-/* Where an array goes on in the frame, and what the encoder holds back. */
+/* The file offset at which an array continues, and the state of its base64 encoder. */
 struct vtk_cursor {
     long offset;
     int state, save;

@@ -4,7 +4,7 @@
 
 static const int mode_numbers[3] = {1, 2, 3};
 
-/* What a wave number becomes under the grid's central difference, halved. */
+/* Returns half of the numerical wave number that the grid's central difference gives the mode. */
 static double grid_sine(int n, enum axis axis)
 {
     return sin(M_PI * mode_numbers[axis] / (2.0 * n));
@@ -16,7 +16,7 @@ static double profile(int n, enum axis axis, enum axis along, int at)
     return along == axis ? cos(wave_number * (at + 0.5)) : sin(wave_number * at);
 }
 
-/* One plane of one component, with 0 in the padding. */
+/* Fills one plane of one component with the mode, and the padding with 0. */
 static void fill_plane(const struct slab *slab, enum axis axis, int k, double *values)
 {
     const int n = slab->scene->size[X];

@@ -12,7 +12,8 @@ struct cavity_result {
 /* Sets E to the mode. H stays 0. */
 void cavity_start(const struct slab *slab);
 
-/* After all steps. All ranks call it, and get the same. */
+/* Compares E with the exact solution after the last step. All ranks call it, and get the same
+ * result. */
 struct cavity_result cavity_measure(const struct slab *slab);
 
 #endif

@@ -7,8 +7,8 @@
 #define SIGMA_MAX (0.8 * (GRADING + 1))
 #define SHIFT_SHARE 0.1 /* of the lowest frequency; it keeps slow fields from building up */
 
-/* Along x, and in z's slab, the indices are those of the kernels. Cells that rounding adds have a
- * gain of 0. */
+/* Computes the extent of an axis's layers, in the slab's own indices. Along x they are rounded to
+ * whole packs; the cells that this adds have a gain of 0. */
 static struct layers outline(const struct slab *slab, enum axis axis)
 {
     const struct scene *scene = slab->scene;

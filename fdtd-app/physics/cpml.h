@@ -1,4 +1,4 @@
-/* Sets up the absorbing layers that backends/absorb.h steps. */
+/* Sets up the absorbing layers (CPML). backends/absorb.h has their update. */
 #ifndef FDTD_PHYSICS_CPML_H
 #define FDTD_PHYSICS_CPML_H
 
@@ -7,7 +7,7 @@
 double cpml_bytes(const struct slab *slab);
 void cpml_allocate(struct slab *slab);
 
-/* From 0 at the inner face of a layer to 1 at the wall. */
+/* Returns the depth of a position in a layer, from 0 at the layer's inner face to 1 at the wall. */
 double cpml_depth(const struct scene *scene, enum axis axis, double position);
 
 #endif

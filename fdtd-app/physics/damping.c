@@ -15,19 +15,20 @@ static bool reaches(const struct scene *scene, const struct object *object, enum
     return layers && (side == LOW ? face < layers : face > scene->size[axis] - layers);
 }
 
-/* Then it has no surface that runs along the axis. */
+/* An object that fills the whole width has no surface that runs along the axis. */
 static bool fills_width(const struct scene *scene, const struct object *object, enum axis axis)
 {
     bool fills = object->shape == BOX;
-    for (int turns = 1; turns <= 2; turns++) {
-        const enum axis across = axis_after(axis, turns);
+    for (int shift = 1; shift <= 2; shift++) {
+        const enum axis across = axis_after(axis, shift);
         fills &= region_face(&object->bounds, across, LOW) <= 0 &&
                  region_face(&object->bounds, across, HIGH) >= scene->size[across];
     }
     return fills;
 }
 
-/* Returns a material with poles that lies in a layer with a surface, or NULL. */
+/* Marks the layers that a surface runs into. Returns a material with poles in such a layer, or
+ * NULL. */
 static const struct material *find_surfaces(struct damping *damping)
 {
     const struct scene *scene = damping->scene;
@@ -92,7 +93,7 @@ struct damping damping_make(const struct scene *scene)
     const struct material *at_risk = find_surfaces(&damping);
     if (at_risk && scene->is_damped)
         add_copies(&damping);
-    if (at_risk && !scene->names_damping)
+    if (at_risk && !scene->has_damping_key)
         scene_warn(scene, at_risk->line,
                    "a surface runs into an absorbing layer that holds '%s', where fields can grow; "
                    "set 'damping = yes' in [boundary] if they do, or else 'damping = no'",

@@ -1,9 +1,9 @@
-/* Keeps poles stable in the absorbing layers.
+/* Keeps media with poles stable in the absorbing layers.
  *
- * A surface of a medium with poles carries waves whose energy travels against their phase, and a
- * perfectly matched layer amplifies those. With `damping = yes`, in a layer that a surface runs
- * into, such a medium gives way to copies of itself whose damping grows with the depth. That spoils
- * the match, so it is the user's choice. */
+ * The surface of such a medium carries waves whose energy travels against their phase, and a
+ * perfectly matched layer amplifies those waves. With `damping = yes`, the medium is replaced in
+ * each layer that a surface runs into. The replacements are copies of the medium whose damping
+ * grows with the depth. That makes the layer reflect more, so the user must choose it. */
 #ifndef FDTD_PHYSICS_DAMPING_H
 #define FDTD_PHYSICS_DAMPING_H
 
@@ -20,7 +20,7 @@ struct damping {
 struct damping damping_make(const struct scene *scene);
 void damping_free(struct damping *damping);
 
-/* Swaps the copies into a row as paint_row gives it. */
+/* Replaces the media in a row from paint_row by their damped copies. */
 void damp_row(const struct damping *damping, const double first[3], int count, uint16_t *media);
 
 #endif

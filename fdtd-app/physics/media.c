@@ -6,7 +6,8 @@
 #include "fdtd-app/physics/damping.h"
 #include "fdtd-app/physics/paint.h"
 
-/* Round all objects in this slab, or those with poles. Empty if there are none. */
+/* Returns the box around all objects in this slab, or around those with poles. It is empty if there
+ * are none. */
 static struct cells bounding_box(const struct slab *slab, bool only_poles)
 {
     const struct scene *scene = slab->scene;

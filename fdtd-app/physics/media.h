@@ -1,10 +1,11 @@
-/* Sets up the media that backends/respond.h steps. Only the box round the objects takes memory. */
+/* Sets up the media. backends/respond.h has their update. Only the box around the objects takes
+ * memory. */
 #ifndef FDTD_PHYSICS_MEDIA_H
 #define FDTD_PHYSICS_MEDIA_H
 
 #include "fdtd-app/domain/slab.h"
 
-/* The host's copy, which the sources need while they are set up. */
+/* The host's copy of the media, which the sources need while they are set up. */
 struct media_map {
     const struct slab *slab;
     uint16_t *numbers;
@@ -15,10 +16,11 @@ double media_bytes(const struct slab *slab);
 struct media_map media_allocate(struct slab *slab);
 void media_map_free(struct media_map *map);
 
-/* For a component of E in a cell of the whole grid that this slab owns. */
+/* Returns the medium of a component of E. `cell` is in the whole grid, and this slab must own
+ * it. */
 int media_at(const struct media_map *map, enum axis axis, const int cell[3]);
 
-/* By which a curl or a current changes E in a step. */
+/* Returns the factor by which a curl or a current changes E in one step. */
 double media_gain(const struct media_map *map, int medium);
 
 #endif

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #define REACH 1.0    /* cells beyond its bounds in which an object can change a medium */
-#define SUBSAMPLES 6 /* along each axis of a cell that several surfaces cross */
+#define SUBSAMPLES 6 /* samples along each axis of a cell that several surfaces cross */
 #define NUDGE 1e-6   /* decides points that lie on a surface */
-#define ASIDE 1e-3   /* from a surface, to see what lies on each side of it */
+#define ASIDE 1e-3   /* the distance from a surface at which each of its sides is sampled */
 #define MIXTURE_STEPS (MEDIA_MAX - MATERIALS_MAX - 1)
 
 struct mixture {
@@ -82,8 +82,8 @@ void painter_free(struct painter *painter)
     g_free(painter);
 }
 
-/* To the surface, and negative inside. Near an edge it is that to the nearer face's plane. The
- * normal points outwards, and may have any length. */
+/* Returns the distance to the object's surface, which is negative inside. Near an edge it is the
+ * distance to the plane of the nearer face. The normal points outwards, and may have any length. */
 static double distance_to(const struct object *object, const double point[3], double normal[3])
 {
     double distance = -INFINITY;
@@ -108,7 +108,8 @@ static double distance_to(const struct object *object, const double point[3], do
     return away;
 }
 
-/* How much of the cell round a point the object covers. A curved surface counts as flat there. */
+/* Returns the share of the cell around a point that the object covers. A curved surface counts as
+ * flat within the cell. */
 static double share_of(const struct object *object, const double point[3])
 {
     double share = 1;
@@ -144,7 +145,8 @@ static void mix_in(struct mixture *mixture, const struct material *material, dou
     mixture->is_plain &= material_is_plain(material);
 }
 
-/* A surface counts by the step in permittivity across it, so one that is covered does not. */
+/* Each surface is weighted by the step in permittivity across it, so a covered surface does not
+ * count. */
 static void add_normal(const struct painter *painter, const struct object *object,
                        const double point[3], int beneath, double sum[3])
 {

@@ -5,9 +5,9 @@
 
 #include "fdtd-app/scene/waveform.h"
 
-#define LEAD_CELLS 2 /* of the line, between its driven end and the entry face */
+#define LEAD_CELLS 2 /* cells of the line between its driven end and the entry face */
 #define ABSORBER_CELLS 400
-#define ABSORBER_SIGMA 0.25 /* at the far end; there and back leaves exp(-40) */
+#define ABSORBER_SIGMA 0.25 /* at the far end; a round trip is damped by exp(-40) */
 
 static double entry_face(const struct source *source)
 {
@@ -21,7 +21,7 @@ static struct line line_make(const struct plane_wave *wave, double offset, doubl
                         job_allocate(wave->length, sizeof(double)),
                         job_allocate(wave->length, sizeof(double))};
     for (int m = 0; m < wave->length; m++) {
-        double depth = fmax(m + offset - wave->shown, 0) / ABSORBER_CELLS;
+        double depth = fmax(m + offset - wave->drive_cells, 0) / ABSORBER_CELLS;
         double loss = ABSORBER_SIGMA / scene_background_index(wave->scene) * pow(depth, 4) *
                       wave->scene->courant / 2;
         line.keep[m] = (1 - loss) / (1 + loss);
@@ -42,8 +42,8 @@ struct plane_wave plane_wave_make(const struct scene *scene, const struct source
     const enum axis along = source->direction.axis;
     double span = plane_wave_face(source, along, HIGH) - plane_wave_face(source, along, LOW);
     struct plane_wave wave = {scene, source,
-                              .shown = LEAD_CELLS + (isinf(span) ? 0 : (int)span) + 1};
-    wave.length = wave.shown + ABSORBER_CELLS;
+                              .drive_cells = LEAD_CELLS + (isinf(span) ? 0 : (int)span) + 1};
+    wave.length = wave.drive_cells + ABSORBER_CELLS;
     wave.e = line_make(&wave, 0,
                        scene->courant / scene_material(scene, scene->background)->permittivity);
     wave.h = line_make(&wave, 0.5, scene->courant);
@@ -64,9 +64,9 @@ void plane_wave_step(struct plane_wave *wave, long step, double *drive)
     e[0] = waveform_at(wave->scene, wave->source, (double)step);
     for (int m = 0; m < wave->length; m++)
         h[m] = wave->h.keep[m] * h[m] - wave->h.gain[m] * (e[m + 1] - e[m]);
-    for (int m = 0; m < wave->shown; m++) {
+    for (int m = 0; m < wave->drive_cells; m++) {
         drive[m] = e[m];
-        drive[wave->shown + m] = h[m];
+        drive[wave->drive_cells + m] = h[m];
     }
     for (int m = 1; m < wave->length; m++)
         e[m] = wave->e.keep[m] * e[m] - wave->e.gain[m] * (h[m] - h[m - 1]);
@@ -80,7 +80,8 @@ static bool is_total(const double faces[3][2], const double position[3])
     return true;
 }
 
-/* One derivative in one update: of the `incident` component, across a face. */
+/* One derivative that crosses a face: the update of `target` takes the derivative of `incident`
+ * along `across`. */
 struct crossing {
     struct component target, incident;
     enum axis across;
@@ -88,10 +89,10 @@ struct crossing {
     double sign;
 };
 
-/* An update takes `sign` times (the value above it minus the value below). Where one of those lies
- * on the other side of a face, it lacks the incident field or has it in excess. */
+/* An update adds `sign` times (the value above minus the value below). If one of those values lies
+ * on the other side of a face, the incident field must be added to it or subtracted from it. */
 static void correct_cell(const struct plane_wave *wave, const struct crossing *c, const int cell[3],
-                         correction_taker *take, void *data)
+                         correction_handler *take, void *data)
 {
     const struct direction direction = wave->source->direction;
     double position[3];
@@ -106,13 +107,13 @@ static void correct_cell(const struct plane_wave *wave, const struct crossing *c
             direction.sign * (position[direction.axis] - entry_face(wave->source)) + LEAD_CELLS;
         if (lacking)
             take(data, c->target, cell,
-                 (int)floor(on_line) + (c->incident.field == MAGNETIC ? wave->shown : 0),
+                 (int)floor(on_line) + (c->incident.field == MAGNETIC ? wave->drive_cells : 0),
                  c->sign * side * lacking);
     }
 }
 
 static void correct_faces(const struct plane_wave *wave, const struct crossing *c,
-                          struct planes planes, correction_taker *take, void *data)
+                          struct planes planes, correction_handler *take, void *data)
 {
     for (enum side side = LOW; side <= HIGH; side++) {
         if (isinf(c->faces[c->across][side]))
@@ -131,7 +132,7 @@ static void correct_faces(const struct plane_wave *wave, const struct crossing *
 }
 
 void plane_wave_corrections(const struct plane_wave *wave, struct planes planes,
-                            correction_taker *take, void *data)
+                            correction_handler *take, void *data)
 {
     const struct source *source = wave->source;
     const enum axis e_axis = source->component.axis;
@@ -144,11 +145,11 @@ void plane_wave_corrections(const struct plane_wave *wave, struct planes planes,
             c.faces[axis][side] = plane_wave_face(source, axis, side);
     for (enum field field = MAGNETIC; field <= ELECTRIC; field++) {
         c.incident = field == MAGNETIC ? source->component : (struct component){MAGNETIC, h_axis};
-        for (int turns = 1; turns <= 2; turns++) {
+        for (int shift = 1; shift <= 2; shift++) {
             /* dE/dt = curl H, and dH/dt = -curl E. */
-            c.target = (struct component){field, axis_after(c.incident.axis, turns)};
-            c.across = axis_after(c.incident.axis, 3 - turns);
-            c.sign = (turns == 1 ? 1 : -1) * (field == ELECTRIC ? h_sign : -1);
+            c.target = (struct component){field, axis_after(c.incident.axis, shift)};
+            c.across = axis_after(c.incident.axis, 3 - shift);
+            c.sign = (shift == 1 ? 1 : -1) * (field == ELECTRIC ? h_sign : -1);
             correct_faces(wave, &c, planes, take, data);
         }
     }

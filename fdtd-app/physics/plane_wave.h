@@ -1,6 +1,6 @@
-/* A plane wave, by the total-field/scattered-field method: on the faces of its region each update
- * is corrected by the incident field. That comes from a line of cells stepped on the host, which
- * disperses exactly as the grid does. */
+/* A plane wave, by the total-field/scattered-field method. On the faces of the wave's region, each
+ * update is corrected by the incident field. The host computes that field on a one-dimensional line
+ * of cells, which has exactly the dispersion of the grid. */
 #ifndef FDTD_PHYSICS_PLANE_WAVE_H
 #define FDTD_PHYSICS_PLANE_WAVE_H
 
@@ -13,25 +13,25 @@ struct line { /* one field along the line, and the factors of its update */
 struct plane_wave {
     const struct scene *scene;
     const struct source *source;
-    int shown, length; /* cells of the line: those in the drive, and all with its absorbing end */
+    int drive_cells, length; /* cells of the line: without and with its absorbing end */
     struct line e, h;
 };
 
 /* A correction is weight * drive[line], times the gain of the target's update. */
-typedef void correction_taker(void *data, struct component target, const int cell[3], int line,
-                              double weight);
+typedef void correction_handler(void *data, struct component target, const int cell[3], int line,
+                                double weight);
 
 struct plane_wave plane_wave_make(const struct scene *scene, const struct source *source);
 void plane_wave_free(struct plane_wave *wave);
 
 static inline int plane_wave_lines(const struct plane_wave *wave)
 {
-    return 2 * wave->shown;
+    return 2 * wave->drive_cells;
 }
 
-/* For these planes of the whole grid. */
+/* Calls `take` for each correction on these planes of the whole grid. */
 void plane_wave_corrections(const struct plane_wave *wave, struct planes planes,
-                            correction_taker *take, void *data);
+                            correction_handler *take, void *data);
 
 /* Fills the drive of the next step, whose number is `step`. */
 void plane_wave_step(struct plane_wave *wave, long step, double *drive);

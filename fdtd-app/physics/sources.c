@@ -11,66 +11,66 @@ struct sources {
     GArray *waves;
     struct injection injections[2][2]; /* by field and queue */
     GArray *host_terms;
-    double end_step; /* from which all drives are 0 */
+    double end_step; /* from this step on, all drives are 0 */
 
-    int lines; /* in a step's drive: those of each source in turn */
+    int lines; /* the number of values in a step's drive, for all sources together */
     long first_step;
     double *drives;
     const struct array *device_drives;
 };
 
-struct collecting {
+struct collector {
     const struct media_map *map;
     GArray *terms[2][2], *host_terms;
     int first_line;
-    bool touches_object, has_effect; /* of the source in hand */
+    bool touches_object, has_effect; /* for the current source */
 };
 
 static void take_term(void *data, struct component target, const int cell[3], int line,
                       double weight)
 {
-    struct collecting *collecting = data;
-    const struct slab *slab = collecting->map->slab;
+    struct collector *collector = data;
+    const struct slab *slab = collector->map->slab;
     const int k = cell[Z] - slab->z_offset;
     double gain = slab->scene->courant;
     if (target.field == ELECTRIC) {
-        int medium = media_at(collecting->map, target.axis, cell);
-        collecting->touches_object |= medium != slab->scene->background;
-        gain = media_gain(collecting->map, medium);
+        int medium = media_at(collector->map, target.axis, cell);
+        collector->touches_object |= medium != slab->scene->background;
+        gain = media_gain(collector->map, medium);
     }
-    collecting->has_effect |= gain != 0;
-    struct term term = {slab_place(slab, target, cell[X], cell[Y], k),
-                        collecting->first_line + line, weight * gain};
+    collector->has_effect |= gain != 0;
+    struct term term = {slab_place(slab, target, cell[X], cell[Y], k), collector->first_line + line,
+                        weight * gain};
     bool is_edge =
         k < slab->interior.begin || (target.field == MAGNETIC && k >= slab->interior.end);
     bool is_on_host = !machine.stage->resident && target.field == ELECTRIC && target.axis == Z;
-    g_array_append_val(is_on_host ? collecting->host_terms
-                                  : collecting->terms[target.field][is_edge ? EDGE : BULK],
+    g_array_append_val(is_on_host ? collector->host_terms
+                                  : collector->terms[target.field][is_edge ? EDGE : BULK],
                        term);
 }
 
-static void add_dipole(struct sources *sources, struct collecting *collecting,
+static void add_dipole(struct sources *sources, struct collector *collector,
                        const struct source *dipole)
 {
     struct share shares[8];
     int count = slab_spread(sources->slab, dipole->component, dipole->region.center, shares);
     for (int i = 0; i < count; i++)
-        take_term(collecting, dipole->component, shares[i].cell, 0, -shares[i].weight);
-    if (job_max(collecting->has_effect) == 0)
+        take_term(collector, dipole->component, shares[i].cell, 0, -shares[i].weight);
+    if (job_max(collector->has_effect) == 0)
         scene_refuse(sources->slab->scene, dipole->line,
                      "a conductor shorts the dipole, so it gives no field; move it a cell away");
     sources->lines++;
     sources->end_step = fmax(sources->end_step, waveform_steps(sources->slab->scene, dipole));
 }
 
-static void add_plane_wave(struct sources *sources, struct collecting *collecting,
+static void add_plane_wave(struct sources *sources, struct collector *collector,
                            const struct source *source)
 {
     const struct slab *slab = sources->slab;
     struct plane_wave wave = plane_wave_make(slab->scene, source);
     plane_wave_corrections(&wave, (struct planes){slab->z_offset, slab->z_offset + slab->planes},
-                           take_term, collecting);
-    if (job_max(collecting->touches_object) > 0)
+                           take_term, collector);
+    if (job_max(collector->touches_object) > 0)
         scene_refuse(slab->scene, source->line,
                      "an object touches a face of the plane wave, which "
                      "must lie in the background; move them a cell apart");
@@ -105,17 +105,17 @@ struct sources *sources_new(const struct media_map *map, int batch_steps)
     *sources = (struct sources){.slab = map->slab,
                                 .waves = g_array_new(FALSE, FALSE, sizeof(struct plane_wave)),
                                 .host_terms = g_array_new(FALSE, FALSE, sizeof(struct term))};
-    struct collecting collecting = {.map = map, .host_terms = sources->host_terms};
+    struct collector collector = {.map = map, .host_terms = sources->host_terms};
     for (int list = 0; list < 4; list++)
-        collecting.terms[list / 2][list % 2] = g_array_new(FALSE, FALSE, sizeof(struct term));
+        collector.terms[list / 2][list % 2] = g_array_new(FALSE, FALSE, sizeof(struct term));
     EACH (const struct source, source, map->slab->scene->sources) {
-        collecting.first_line = sources->lines;
-        collecting.touches_object = collecting.has_effect = false;
-        (source->is_plane_wave ? add_plane_wave : add_dipole)(sources, &collecting, source);
+        collector.first_line = sources->lines;
+        collector.touches_object = collector.has_effect = false;
+        (source->is_plane_wave ? add_plane_wave : add_dipole)(sources, &collector, source);
     }
     for (int list = 0; list < 4; list++)
         sources->injections[list / 2][list % 2] =
-            upload_terms(map->slab, collecting.terms[list / 2][list % 2]);
+            upload_terms(map->slab, collector.terms[list / 2][list % 2]);
     size_t count = (size_t)sources->lines * (size_t)batch_steps;
     sources->drives = job_allocate(count, sizeof(double));
     sources->device_drives = device_new(count * sizeof(double));
@@ -171,7 +171,7 @@ void sources_inject(const struct sources *sources, long step, enum field field, 
     machine.kernels->inject(&injection, queue);
 }
 
-/* It rounds as the kernel does. */
+/* This rounds in the same way as the kernel, so that all stages compute the same fields. */
 void sources_inject_on_host(const struct sources *sources, long step, char *ez)
 {
     if ((double)step >= sources->end_step)

@@ -1,5 +1,6 @@
-/* All sources, as terms that kernels add to the fields. The host works out what drives them for a
- * batch of steps at a time. H gets its terms before its update, and E after. */
+/* Turns all sources into terms that kernels add to the fields. A term is a weight times one value
+ * of the step's *drive*. The host computes the drives for a batch of steps at a time. H gets its
+ * terms before its update, and E after its update. */
 #ifndef FDTD_PHYSICS_SOURCES_H
 #define FDTD_PHYSICS_SOURCES_H
 
@@ -13,7 +14,7 @@ void sources_begin_batch(struct sources *sources, long first_step, int steps);
 /* Adds the terms on the planes that this queue updates. */
 void sources_inject(const struct sources *sources, long step, enum field field, enum queue queue);
 
-/* In a stage that is not resident, the terms of Ez are left for this, on the host's copy of it. */
+/* In a stage that is not resident, this adds the terms of Ez to the host's copy of Ez. */
 void sources_inject_on_host(const struct sources *sources, long step, char *ez);
 
 #endif

@@ -40,7 +40,8 @@ static double courant_limit(const struct scene *scene, const struct material *ma
     return floor(low * 0.999 / digit) * digit;
 }
 
-/* Of the materials in use. Returns their highest index of refraction, poles aside. */
+/* Checks the materials that the scene uses. Returns their highest index of refraction, without the
+ * poles. */
 static double check_stability(const struct scene *scene)
 {
     const struct material *worst = NULL;
@@ -78,7 +79,7 @@ static void check_layers(const struct scene *scene)
     }
 }
 
-/* `margin` cells clear of the absorbing layers and the walls. */
+/* The position must be `margin` cells away from the absorbing layers and the walls. */
 static void check_inside(const struct scene *scene, int line, const char *what, enum axis axis,
                          double position, int margin)
 {
@@ -169,7 +170,7 @@ static void warn_of_sources(const struct scene *scene, double densest)
                    (double)scene->steps * scene_step_fs(scene), pulses_end * scene_step_fs(scene));
 }
 
-/* There a flux would pair a total E with a scattered H. */
+/* On a face of a plane wave, a flux would pair a total E with a scattered H. */
 static void check_off_waves(const struct scene *scene, int line, enum axis axis, double face)
 {
     EACH (const struct source, wave, scene->sources)

@@ -85,7 +85,7 @@ static char *unquoted(const char *text)
     return g_strstrip(g_strdelimit(g_strdup(text), "\"'", ' '));
 }
 
-/* inih tells of a section only through its keys, and would miss an empty or a repeated one. */
+/* inih reports a section only through its keys, so it would miss an empty or a repeated section. */
 static void begin_section(struct reading *reading, char *header)
 {
     size_t length = strlen(header);

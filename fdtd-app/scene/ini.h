@@ -1,4 +1,5 @@
-/* A scene file as sections of keys and values that know their lines. All text is in lower case. */
+/* Reads a scene file into sections, keys and values, each with its line number. All text is in
+ * lower case. */
 #ifndef FDTD_SCENE_INI_H
 #define FDTD_SCENE_INI_H
 
@@ -26,10 +27,10 @@ void ini_free(GArray *sections);
 /* NULL if the section has no such key. */
 const struct entry *ini_find(const struct section *section, const char *key);
 
-/* Refuses the scene if it has not, and shows the example. */
+/* Refuses the scene if the section lacks the key. The message shows the example. */
 const struct entry *ini_need(const struct section *section, const char *key, const char *example);
 
-/* Likewise for exactly one of two keys. The example is for the first. */
+/* Like ini_need, for exactly one of two keys. The example is for the first key. */
 const struct entry *ini_either(const struct section *section, const char *key, const char *other,
                                const char *example);
 

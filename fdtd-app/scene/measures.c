@@ -12,12 +12,12 @@ long steps_in(const struct entry *time)
     return MAX((long)steps, 1);
 }
 
-struct region read_region(const struct section *section, double usual_size)
+struct region read_region(const struct section *section, double default_size)
 {
     const struct scene *scene = section->scene;
     const struct entry *center = ini_find(section, "center");
     const struct entry *size = ini_find(section, "size");
-    struct region region = {.half = {usual_size, usual_size, usual_size}};
+    struct region region = {.half = {default_size, default_size, default_size}};
     if (center)
         value_numbers(center, LENGTH, 3, 3, region.center);
     if (size)

@@ -1,5 +1,5 @@
-/* Reads what several kinds of section share, in the grid's units. The [grid] must have been read.
- */
+/* Reads the keys that several kinds of section share, in the grid's units. The [grid] section must
+ * have been read before. */
 #ifndef FDTD_SCENE_MEASURES_H
 #define FDTD_SCENE_MEASURES_H
 
@@ -14,8 +14,8 @@ static inline double per_cell(const struct scene *scene, double per_fs)
 
 long steps_in(const struct entry *time);
 
-/* Without a `size`, each side has this one. */
-struct region read_region(const struct section *section, double usual_size);
+/* If the section has no `size`, each side is `default_size` long. */
+struct region read_region(const struct section *section, double default_size);
 
 struct band read_band(const struct section *section);
 struct direction read_direction(const struct entry *entry);

@@ -3,7 +3,8 @@
 
 #define BAND_KEYS "wavelength", "frequency"
 
-/* In the order in which they are read. Those that share a reader keep the order of the file. */
+/* The sections are read in this order. Sections that share a reader keep their order in the
+ * file. */
 static const struct kind {
     const char *name;
     void (*read)(struct scene *, const struct section *);

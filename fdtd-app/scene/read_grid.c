@@ -52,7 +52,7 @@ void read_boundary(struct scene *scene, const struct section *section)
         scene->layers = (int)value_whole(entry, 2, 256);
     if ((entry = ini_find(section, "damping")))
         scene->is_damped = value_yes(entry);
-    scene->names_damping = entry;
+    scene->has_damping_key = entry;
     for (enum axis axis = X; axis <= Z; axis++) {
         if (!(entry = ini_find(section, AXES[axis])))
             continue;

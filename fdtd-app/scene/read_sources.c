@@ -26,7 +26,7 @@ void read_source(struct scene *scene, const struct section *section)
         int choice = value_choice(ini_need(section, "component", "ez"),
                                   WORDS("ex", "ey", "ez", "hx", "hy", "hz"));
         source.component = (struct component){choice < 3 ? ELECTRIC : MAGNETIC, choice % 3};
-        /* So that it radiates alike on any grid. */
+        /* This scaling makes a dipole radiate the same power with any cell size. */
         source.amplitude /= scene->cell_um * scene->cell_um;
     }
     g_array_append_val(scene->sources, source);

@@ -53,8 +53,8 @@ const struct scene *scene_built_in(const struct overrides *overrides)
     return scene;
 }
 
-__attribute__((format(printf, 3, 0))) static char *placed(const struct scene *scene, int line,
-                                                          const char *format, va_list arguments)
+__attribute__((format(printf, 3, 0))) static char *
+with_location(const struct scene *scene, int line, const char *format, va_list arguments)
 {
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     if (!scene->path)
@@ -67,7 +67,7 @@ void scene_refuse(const struct scene *scene, int line, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *text = placed(scene, line, format, arguments);
+    char *text = with_location(scene, line, format, arguments);
     va_end(arguments);
     job_refuse("%s", text);
 }
@@ -76,7 +76,7 @@ void scene_warn(const struct scene *scene, int line, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *text = placed(scene, line, format, arguments);
+    g_autofree char *text = with_location(scene, line, format, arguments);
     va_end(arguments);
     job_warn("%s", text);
 }
@@ -86,7 +86,7 @@ double scene_background_index(const struct scene *scene)
     return sqrt(scene_material(scene, scene->background)->permittivity);
 }
 
-/* The nudge sends every tie the same way, whatever rounding the units brought. */
+/* The small offset rounds every tie down, whatever rounding error the units have caused. */
 double region_face(const struct region *region, enum axis axis, enum side side)
 {
     double half = side == LOW ? -region->half[axis] : region->half[axis];

@@ -1,5 +1,5 @@
-/* What is to be simulated, in the units of grid.h. Positions count from the low corner, and
- * frequencies are angular. A `line` is one of the scene's file, or 0. */
+/* A *scene* describes what is simulated, in the units of base/grid.h. Positions count from the low
+ * corner, and frequencies are angular. A `line` is a line number in the scene's file, or 0. */
 #ifndef FDTD_SCENE_SCENE_H
 #define FDTD_SCENE_SCENE_H
 
@@ -54,7 +54,8 @@ struct object {
     struct region bounds;
 };
 
-/* A pulse that covers it, or a steady wave if it has no width. */
+/* A range of frequencies. A source is a pulse that covers its band, or a steady wave if the band
+ * has no width. */
 struct band {
     double low, high;
 };
@@ -79,13 +80,13 @@ struct monitor {
     int line;
     struct region region;
     long every;                 /* steps between snapshots, or 0 for one at the end */
-    struct direction direction; /* in which a flux through a plane counts; sign 0 for a box */
+    struct direction direction; /* the positive direction of a flux; its sign is 0 for a box */
     struct band band;
     int points;
     bool is_even_in_wavelength;
 };
 
-/* What the command line sets, whatever the file says. 0 leaves it. */
+/* Values from the command line, which override the scene's file. A 0 overrides nothing. */
 struct overrides {
     int size; /* cells along the longest side */
     long steps;
@@ -105,16 +106,16 @@ struct scene {
     int steps_line;
     enum boundary boundaries[3][2];
     int layers;
-    bool is_damped, names_damping; /* see physics/damping.h */
+    bool is_damped, has_damping_key; /* see physics/damping.h */
     int background;
     GArray *materials, *objects, *sources, *probes, *fluxes, *snapshots;
 };
 
-/* Both refuse the job for anything wrong, and make a scene that lasts until exit. */
+/* Both functions end the job if the scene is invalid. The scene lasts until the process exits. */
 const struct scene *scene_read(const char *path, const struct overrides *overrides);
 const struct scene *scene_built_in(const struct overrides *overrides);
 
-/* For those two. */
+/* Helpers of scene_read and scene_built_in. */
 struct scene *scene_new(const char *path, const struct overrides *overrides);
 void scene_check(const struct scene *scene);
 
@@ -128,7 +129,7 @@ static inline const struct material *scene_material(const struct scene *scene, i
     return &g_array_index(scene->materials, struct material, number);
 }
 
-/* True if it is nothing but a permittivity. */
+/* True if the material has only a permittivity: no loss and no poles. */
 static inline bool material_is_plain(const struct material *material)
 {
     return !material->is_conductor && material->conductivity == 0 && material->pole_count == 0;
@@ -159,7 +160,8 @@ double scene_background_index(const struct scene *scene);
 /* The grid plane nearest to one side of a region. Infinite if the region is. */
 double region_face(const struct region *region, enum axis axis, enum side side);
 
-/* The planes that bound a plane wave's total field. A sheet has only the one where it enters. */
+/* Returns a plane that bounds a plane wave's total field. A wave of size 0 along its direction has
+ * only the plane where it enters; its other plane is at infinity. */
 double plane_wave_face(const struct source *wave, enum axis axis, enum side side);
 
 #endif

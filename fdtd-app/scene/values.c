@@ -135,7 +135,7 @@ bool value_yes(const struct entry *entry)
     return value_choice(entry, WORDS("yes", "no", "true", "false", "on", "off", "1", "0")) % 2 == 0;
 }
 
-/* Levenshtein's. */
+/* Returns the Levenshtein distance. */
 static size_t distance(const char *a, const char *b)
 {
     size_t row[WORD_MAX + 1];

@@ -15,8 +15,8 @@ enum quantity {
     CONDUCTIVITY /* gives siemens a metre */
 };
 
-/* Reads `least` to `most` numbers, at most three, and returns how many. A unit counts for the
- * numbers before it that have none. */
+/* Reads from `least` to `most` numbers, at most three, and returns how many it has read. A unit
+ * applies to the numbers before it that have no unit. */
 int value_numbers(const struct entry *entry, enum quantity quantity, int least, int most,
                   double *numbers);
 
@@ -24,8 +24,8 @@ double value_positive(const struct entry *entry, enum quantity quantity);
 long value_whole(const struct entry *entry, long least, long most);
 bool value_yes(const struct entry *entry);
 
-/* The index of `word` among `choices`, which end with NULL. Else refuses, with the likeliest one.
- * `what` names the kind of word. */
+/* Returns the index of `word` in `choices`, which ends with NULL. If the word is absent, it refuses
+ * the scene and suggests the most similar choice. `what` names the kind of word. */
 int choose_word(const struct scene *scene, int line, const char *what, const char *word,
                 const char *const *choices);
 

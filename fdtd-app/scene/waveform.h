@@ -1,5 +1,6 @@
-/* How a source varies in time: a Gaussian pulse that leaves no charge behind, with 1/e of its peak
- * amplitude at the ends of its band, or a sine that is switched on smoothly. */
+/* The time signal of a source. It is either a sine that is switched on smoothly, or a Gaussian
+ * pulse. The pulse leaves no charge behind, and its spectrum falls to 1/e of the peak at the ends
+ * of its band. */
 #ifndef FDTD_SCENE_WAVEFORM_H
 #define FDTD_SCENE_WAVEFORM_H
 
@@ -8,18 +9,18 @@
 /* `step` need not be whole. */
 double waveform_at(const struct scene *scene, const struct source *source, double step);
 
-/* After how many steps it is 0 for good. Infinite for a steady wave. */
+/* Returns the number of steps after which the signal stays 0. It is infinite for a steady wave. */
 double waveform_steps(const struct scene *scene, const struct source *source);
 
-/* The rest is for pulses. */
+/* The functions below are only for pulses. */
 
-/* The size of its Fourier transform, the integral of waveform * exp(i w t). */
+/* Returns the magnitude of the Fourier transform, the integral of waveform * exp(i w t). */
 double waveform_spectrum(const struct source *source, double frequency);
 
-/* That, against its size in the middle of the band. */
+/* Returns that magnitude divided by the magnitude in the middle of the band. */
 double waveform_share(const struct source *source, double frequency);
 
-/* Above this the spectrum is lost in rounding. */
+/* Returns the frequency above which the spectrum is lost in rounding. */
 double waveform_top(const struct source *source);
 
 #endif

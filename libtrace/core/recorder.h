@@ -1,7 +1,7 @@
-/* What the preload offers its probes.
+/* The interface that the preload offers to its probes.
  *
- * Every function may be called from any thread, keeps errno, and never fails: what cannot be
- * stored is counted as dropped. The first record of a process creates its spool, so a process
+ * Any thread may call any of these functions. They keep errno and never fail: a record that cannot
+ * be stored is counted as dropped. The first record of a process creates its spool, so a process
  * that emits nothing leaves no file. */
 #ifndef WARPTRACE_CORE_RECORDER_H
 #define WARPTRACE_CORE_RECORDER_H
@@ -41,8 +41,8 @@ static inline struct timespec deadline_after(clockid_t clock, int64_t ns)
     return (struct timespec){.tv_sec = time / NS_PER_S, .tv_nsec = time % NS_PER_S};
 }
 
-/* Unlike libc's, this sleep is no cancellation point. */
-static inline void nap_ns(int64_t ns)
+/* Unlike libc's nanosleep, this is not a cancellation point. */
+static inline void sleep_ns(int64_t ns)
 {
     struct timespec time = {ns / NS_PER_S, ns % NS_PER_S};
     syscall(SYS_nanosleep, &time, NULL);
@@ -62,48 +62,52 @@ EXPORTED bool warptrace_emit(enum record_type type, const void *body, size_t bod
 #define EMIT(type, body) \
     warptrace_emit(type, (const RECORD_BODY(type) *){body}, sizeof(RECORD_BODY(type)), NULL, 0)
 
-/* The key of a text, which is defined in the spool on first use. 0 for NULL. */
+/* Returns the key of a text, and defines the text in the spool on first use. Returns 0 for NULL. */
 EXPORTED uint64_t warptrace_name(const char *text);
 
-/* The key of the calling thread's stack, likewise. */
+/* Returns the key of the calling thread's stack, and defines the stack in the spool on first
+ * use. */
 EXPORTED uint64_t warptrace_stack(void);
 
-/* The key of a stack that is one instruction. */
+/* Returns the key of a stack whose only frame is this instruction. */
 EXPORTED uint64_t warptrace_place(uint64_t address);
 
-/* The calling thread leaves a recorded call for the program's own code, and enters one again. */
+/* Host samples are taken only in the program's own code. So a probe turns sampling off when the
+ * thread enters a recorded call, and on when the thread leaves it. */
 EXPORTED void warptrace_sampling_on(void);
 EXPORTED void warptrace_sampling_off(void);
 
-/* Keeps a record that the thread is still updating where a kill cannot lose it. A thread's drafts
- * are of one size, are numbered from 0, and stand until it clears them. */
-EXPORTED void warptrace_draft(unsigned index, enum record_type type, const void *body,
-                              size_t body_size);
-EXPORTED void warptrace_drafts_clear(void);
+/* Stores a *live record*, which the thread is still updating, where it survives SIGKILL. All live
+ * records of a thread have the same size, and are numbered from 0. They stay until the thread
+ * clears them. */
+EXPORTED void warptrace_live_record(unsigned index, enum record_type type, const void *body,
+                                    size_t body_size);
+EXPORTED void warptrace_live_records_clear(void);
 
-/* Counts records that a probe lost before they got here. */
+/* Counts records that were lost before a probe could emit them. */
 EXPORTED void warptrace_dropped(uint64_t records);
 
-/* Stores a remark that every report on this trace shows. */
+/* Stores a note that every report on this trace shows. */
 EXPORTED void warptrace_note(enum note_code code, const char *probe, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* A note that also goes to stderr, for a probe that is about to switch itself off. */
-EXPORTED void warptrace_trouble(enum note_code code, const char *probe, const char *format, ...)
+/* Stores a note and prints it on stderr. For a probe that is about to switch itself off. */
+EXPORTED void warptrace_warn(enum note_code code, const char *probe, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* Registers the function that writes a probe's last records. Each probe may register one. It also
  * runs at _exit, which skips the atexit handlers, and it may be called more than once. */
 EXPORTED void warptrace_before_close(void (*flush)(void));
 
-/* False if the settings, or the pass, leave this probe's events out altogether. */
+/* False if the settings or the pass exclude all events of this probe. */
 EXPORTED bool warptrace_listens(enum probe probe);
 
-/* True if an event that starts now is to be recorded, with all that belongs to it. */
+/* The *window* is the time during which events are recorded. Returns true if an event that starts
+ * now is to be recorded, together with all its details. */
 EXPORTED bool warptrace_window(int64_t now);
 
-/* What opens and closes that window. warptrace_range_ends follows each range for which
- * warptrace_range_begins has returned true. */
+/* These calls open and close the window. If warptrace_range_begins returns true, call
+ * warptrace_range_ends at the end of that range. */
 EXPORTED void warptrace_pause(bool on);
 EXPORTED void warptrace_rank_is(int rank);
 EXPORTED bool warptrace_range_begins(const char *name);

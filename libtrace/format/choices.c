@@ -27,7 +27,8 @@ static const char *after_spaces(const char *text)
     return text + strspn(text, " ");
 }
 
-/* Negative if the text is no amount. strtod would follow the program's locale. */
+/* Parses a number with a unit. Returns a negative value if the text is malformed. It does not use
+ * strtod, which would follow the program's locale. */
 static double amount_of(const char *text, const struct unit *units)
 {
     double number = 0;
@@ -49,7 +50,8 @@ static double amount_of(const char *text, const struct unit *units)
     return digits && units->name && amount < AMOUNT_MAX ? amount : -1;
 }
 
-/* Reads one entry of a list. Returns what follows it and its comma, or NULL if it is malformed. */
+/* Reads one entry of a list. Returns the text after the entry's comma, or NULL if the entry is
+ * malformed. */
 static const char *list_entry(const char *text, uint64_t *first, uint64_t *last)
 {
     char *end;
@@ -111,7 +113,7 @@ static bool read_probes(const char *text, unsigned *off)
     return on != 0;
 }
 
-/* Returns NULL, or what the value should have been. */
+/* Returns NULL if the value is valid. Otherwise returns the rule that the value breaks. */
 static const char *read_choice(struct choices *choices, enum setting_id id, const char *text)
 {
     double time = amount_of(text, time_units);

@@ -1,4 +1,4 @@
-/* The settings that choose what is recorded, parsed. Uses libc alone and allocates nothing. */
+/* Parses the settings that select what is recorded. Uses libc alone and allocates nothing. */
 #ifndef WARPTRACE_FORMAT_CHOICES_H
 #define WARPTRACE_FORMAT_CHOICES_H
 
@@ -10,7 +10,7 @@
 #define CHOICE_TEXT_MAX 1024
 #define CHOICE_PROBLEM_MAX 900
 
-/* A zero or an empty text sets no limit. */
+/* A zero or an empty text means that there is no limit. */
 struct choices {
     int64_t delay_ns, duration_ns;
     uint64_t max_bytes;
@@ -20,13 +20,14 @@ struct choices {
     char instances[CHOICE_TEXT_MAX], ranks[CHOICE_TEXT_MAX]; /* lists, such as 0,4-7,100- */
 };
 
-/* A bad value counts as unset. Then the result is false, and `problem` names each. */
+/* Reads the settings from the environment. An invalid value counts as unset. Then the result is
+ * false, and `problem` describes each invalid value. */
 bool choices_read(struct choices *choices, char problem[CHOICE_PROBLEM_MAX]);
 
 /* The pass that the settings select. If they select several, the last in the table wins. */
 enum pass pass_from_settings(void);
 
-/* An empty list has every number. */
+/* An empty list contains every number. */
 bool choices_list_has(const char *list, uint64_t number);
 
 #endif

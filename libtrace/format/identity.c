@@ -43,7 +43,7 @@ bool process_status_read(int64_t pid, struct process_status *status)
     snprintf(path, sizeof path, "/proc/%" PRId64 "/stat", pid);
     if (read_small_file(path, text, sizeof text) <= 0)
         return false;
-    const char *at = strrchr(text, ')'); /* the command name before it may hold spaces */
+    const char *at = strrchr(text, ')'); /* the command name may hold spaces */
     for (int field = STATE_FIELD; at && (at = strchr(at, ' ')); field++) {
         at++;
         if (field == STATE_FIELD)
@@ -90,7 +90,7 @@ enum liveness process_liveness(const struct process_identity *identity)
         self.pid_namespace != identity->pid_namespace)
         return PROCESS_ELSEWHERE;
     struct process_status status;
-    if (!process_status_read(identity->pid, &status)) /* /proc may hide those of other users */
+    if (!process_status_read(identity->pid, &status)) /* /proc may hide other users */
         return kill((pid_t)identity->pid, 0) != 0 && errno == EPERM ? PROCESS_ELSEWHERE
                                                                     : PROCESS_DEAD;
     if (status.start_ticks != identity->start_ticks)

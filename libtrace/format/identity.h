@@ -1,4 +1,4 @@
-/* Who a process is, and which run it belongs to. Uses libc alone and allocates nothing. */
+/* Identifies a process, and the run that it belongs to. Uses libc alone and allocates nothing. */
 #ifndef WARPTRACE_FORMAT_IDENTITY_H
 #define WARPTRACE_FORMAT_IDENTITY_H
 
@@ -10,7 +10,7 @@
 #define RUN_NAME_MAX 63
 #define RUN_NAME_RULE "1 to 63 letters, digits, '.', '_' or '-', and no '.' or '-' first"
 
-/* Tells one process from all others, also after its pid has been reused. */
+/* Distinguishes one process from all others, also after its pid has been reused. */
 struct process_identity {
     char boot_id[40];
     uint64_t pid_namespace;
@@ -28,7 +28,7 @@ struct process_status {
 enum liveness {
     PROCESS_ALIVE,
     PROCESS_DEAD,
-    PROCESS_ELSEWHERE /* on another host or in another container, so it may be either */
+    PROCESS_ELSEWHERE /* on another host or in another container: it may be alive or dead */
 };
 
 /* Reads a small file into a NUL-terminated buffer. Returns its length, or -1. */
@@ -38,7 +38,7 @@ bool process_status_read(int64_t pid, struct process_status *status);
 void process_identify_self(struct process_identity *identity);
 enum liveness process_liveness(const struct process_identity *identity);
 
-/* Processes with the same one see the same files. 0 if it is unknown. */
+/* Processes in the same mount namespace see the same files. Returns 0 if it is unknown. */
 uint64_t mount_namespace(void);
 
 uint64_t random_id(void);
@@ -47,7 +47,8 @@ bool run_name_is_valid(const char *name);
 
 bool run_name_is_generated(const char *name);
 
-/* Names the run of a process that inherited none: after the launcher's job, else afresh. */
+/* Names the run of a process that has inherited no run name. The name comes from the launcher's
+ * job, or is random if there is no launcher. */
 void run_name_choose(char name[RUN_NAME_MAX + 1]);
 
 #endif

@@ -16,7 +16,7 @@
 #define ANCESTORS_MAX 32
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 
-/* -1 if the variable holds no such number. */
+/* Returns -1 unless the variable holds a number from 0 to INT_MAX. */
 static int number_in(const char *variable)
 {
     const char *value = variable ? getenv(variable) : NULL;
@@ -24,17 +24,17 @@ static int number_in(const char *variable)
     return number <= INT_MAX ? (int)number : -1;
 }
 
-/* Both tables list a launcher before those that can start it. mpirun starts its own daemons through
- * srun or blaunch, and torchrun is started once on each host by any of the others. */
+/* Both tables list a launcher before the launchers that can start it. mpirun starts its own daemons
+ * through srun or blaunch, and any of the others can start torchrun once on each host. */
 static const struct rank_variables {
     const char *rank, *size;
-    const char *sign; /* must be set too, where the names are common ones */
-    int first;        /* the number of the first rank */
+    const char *marker; /* a variable that must be set too, if the other names are too common */
+    int first;          /* the number of the first rank */
 } rank_variables[] = {
-    {.rank = "RANK", .size = "WORLD_SIZE", .sign = "TORCHELASTIC_RUN_ID"},
+    {.rank = "RANK", .size = "WORLD_SIZE", .marker = "TORCHELASTIC_RUN_ID"},
     {.rank = "OMPI_COMM_WORLD_RANK", .size = "OMPI_COMM_WORLD_SIZE"},
     {.rank = "JSM_NAMESPACE_RANK", .size = "JSM_NAMESPACE_SIZE"},
-    {.rank = "PMI_ID", .sign = "PMI_PORT"},
+    {.rank = "PMI_ID", .marker = "PMI_PORT"},
     {.rank = "PMI_RANK", .size = "PMI_SIZE"},
     {.rank = "FLUX_TASK_RANK", .size = "FLUX_JOB_SIZE"},
     {.rank = "PMIX_RANK"},
@@ -49,7 +49,7 @@ static const struct rank_variables *find_rank(void)
 {
     for (const struct rank_variables *row = rank_variables;
          row < rank_variables + LENGTH(rank_variables); row++)
-        if (number_in(row->rank) >= row->first && (!row->sign || getenv(row->sign)))
+        if (number_in(row->rank) >= row->first && (!row->marker || getenv(row->marker)))
             return row;
     return NULL;
 }
@@ -73,7 +73,7 @@ int launcher_size(void)
     return size > 0 ? size : 0;
 }
 
-/* These two leave the key as it is if there is no text. */
+/* These two functions mix texts into a key. A missing text leaves the key unchanged. */
 static uint64_t with_text(uint64_t key, const char *text)
 {
     return text ? XXH3_64bits_withSeed(text, strlen(text), key) : key;
@@ -88,7 +88,7 @@ static uint64_t with_variables(uint64_t key, const char *const *names)
 
 #define WITH_VARIABLES(key, ...) with_variables(key, (const char *const[]){__VA_ARGS__, NULL})
 
-static uint64_t repeating(uint64_t key)
+static uint64_t mark_as_repeating(uint64_t key)
 {
     return key ? key | REPEATING_KEY_MARK : 0;
 }
@@ -98,8 +98,9 @@ static bool are_equal(const char *variable, const char *other)
     return number_in(variable) > 0 && number_in(variable) == number_in(other);
 }
 
-/* By default the run id is "none" and the port is fixed. The ranks of one host also share a
- * directory with a random name, in which each has its file as RANK/error.json. */
+/* By default torchrun's run id is "none" and its port is fixed, so they repeat. The ranks of one
+ * host also share a directory with a random name, in which each rank has the file
+ * RANK/error.json. */
 static uint64_t torchrun_key(void)
 {
     uint64_t key =
@@ -109,16 +110,16 @@ static uint64_t torchrun_key(void)
     end = end ? memrchr(file, '/', (size_t)(end - file)) : NULL;
     return end && are_equal("LOCAL_WORLD_SIZE", "WORLD_SIZE")
                ? XXH3_64bits_withSeed(file, (size_t)(end - file), key)
-               : repeating(key);
+               : mark_as_repeating(key);
 }
 
 static uint64_t jsrun_key(void)
 {
-    return repeating(WITH_VARIABLES(0, "LSB_JOBID", "LSB_JOBINDEX", "PMIX_NAMESPACE"));
+    return mark_as_repeating(WITH_VARIABLES(0, "LSB_JOBID", "LSB_JOBINDEX", "PMIX_NAMESPACE"));
 }
 
-/* Open MPI 5 has no random key, and names a job after the launcher's host and pid, which repeat in
- * containers. Its server's port does not, but only the ranks of one host share that. */
+/* Open MPI 5 has no random key. It names a job after the launcher's host and pid, which repeat in
+ * containers. The port of its server does not repeat, but only the ranks of one host share it. */
 static uint64_t open_mpi_key(void)
 {
     bool has_one_host = are_equal("OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE");
@@ -131,14 +132,15 @@ static uint64_t intel_mpi_key(void)
     return WITH_VARIABLES(0, "I_MPI_HYDRA_UUID", "HYDRA_BSTRAP_PGID");
 }
 
-/* `words` each end with a NUL. NULL if the flag is not among them. */
+/* Each word ends with a NUL. Returns the word after the flag, or NULL if the flag is absent. */
 static const char *value_of_flag(const char *words, size_t length, const char *flag)
 {
     const char *found = memmem(words, length, flag, strlen(flag) + 1);
     return found ? found + strlen(flag) + 1 : NULL;
 }
 
-/* 0 if that process is no proxy of Hydra's. A spawned job has a group id of its own. */
+/* Returns 0 unless the process is a proxy of Hydra, the launcher of MPICH. A spawned job has a
+ * group id of its own. */
 static uint64_t hydra_proxy_key(int64_t pid)
 {
     char path[64];
@@ -161,9 +163,9 @@ static uint64_t hydra_ancestor_key(void)
     return 0;
 }
 
-/* MPICH's launcher puts no job id into the environment, but its proxy has the launcher's host and
- * port on its command line. The proxy is at the other end of PMI_FD, unless a wrapper has closed
- * that. Flux and srun set PMI_FD too. */
+/* Hydra puts no job id into the environment, but the command line of its proxy has the launcher's
+ * host and port. The proxy is at the other end of PMI_FD, unless a wrapper has closed that
+ * descriptor. Flux and srun set PMI_FD too. */
 static uint64_t hydra_key(void)
 {
     struct ucred peer;
@@ -173,8 +175,8 @@ static uint64_t hydra_key(void)
     return hydra_ancestor_key();
 }
 
-/* With -pmi-port. Where a container hides the proxy, its port still serves the ranks of one host.
- */
+/* For Hydra with -pmi-port. If a container hides the proxy, the proxy's port still identifies the
+ * ranks of one host. */
 static uint64_t hydra_port_key(void)
 {
     uint64_t key = hydra_ancestor_key();
@@ -216,13 +218,14 @@ static uint64_t pmix_key(void)
 
 static uint64_t blaunch_key(void)
 {
-    return repeating(WITH_VARIABLES(0, "LSB_JOBID", "LSB_JOBINDEX"));
+    return mark_as_repeating(WITH_VARIABLES(0, "LSB_JOBID", "LSB_JOBINDEX"));
 }
 
 static const struct launcher {
-    const char *sign;      /* a variable which shows that it has started the process */
-    uint64_t (*key)(void); /* or 0, and then the next one is asked */
-    /* A launch of one task, or an interactive one, is a shell that makes launches of its own. */
+    const char *marker;    /* a variable that shows that this launcher started the process */
+    uint64_t (*key)(void); /* if it returns 0, the next launcher is tried */
+    /* An interactive launch, or a launch of one task, is a shell that starts launches of its
+     * own. */
     bool (*is_shell)(void);
 } launchers[] = {
     {"TORCHELASTIC_RUN_ID", torchrun_key, NULL},
@@ -241,7 +244,7 @@ static const struct launcher {
 uint64_t launcher_job_key(void)
 {
     for (const struct launcher *each = launchers; each < launchers + LENGTH(launchers); each++) {
-        if (!getenv(each->sign))
+        if (!getenv(each->marker))
             continue;
         if (each->is_shell && each->is_shell())
             return 0;

@@ -12,7 +12,7 @@
 #define CUDA_MAJOR_MIN 12
 #define CUDA_MAJOR_MAX 13
 
-/* `accepts` may be NULL. */
+/* Opens a library, and closes it again if `accepts` refuses its file. `accepts` may be NULL. */
 static void *open_if(const char *name, int flags, library_test *accepts)
 {
     struct link_map *map;
@@ -38,8 +38,8 @@ static void *open_under(const char *root, const char *soname, library_test *acce
     return library;
 }
 
-/* `runtime` is the folder of the program's CUDA runtime, or NULL. A toolkit keeps CUPTI there or
- * one level up, and NVIDIA's Python packages two. */
+/* `runtime` is the folder of the program's CUDA runtime, or NULL. A toolkit keeps CUPTI in that
+ * folder or one level above it. NVIDIA's Python packages keep it two levels above. */
 static void *open_near(const char *soname, const char *runtime, const char *built_with,
                        library_test *accepts)
 {
@@ -89,7 +89,8 @@ static struct soname versioned(const char *name, int major)
     return soname;
 }
 
-/* The major version of a library that the process has loaded, or 0. Stores its folder. */
+/* Returns the major version of a library that the process has loaded, or 0 if it has not loaded the
+ * library. Stores the library's folder. */
 static int loaded_version(const char *name, char folder[PATH_MAX])
 {
     for (int major = CUDA_MAJOR_MAX; major >= CUDA_MAJOR_MIN; major--) {

@@ -11,25 +11,26 @@
 #define CUDA_DRIVER_SONAME "libcuda.so.1"
 #define SANITIZER_SONAME "libsanitizer-public.so"
 
-/* NULL if it is missing, and always on POWER: there it crashes on a frame that it has no table for.
- */
+/* Returns NULL if libunwind is missing. Always returns NULL on POWER, where libunwind crashes on a
+ * frame that has no unwind table. */
 void *libunwind_open(void);
 
-/* A library of the CUDA toolkit is looked for in this order: the copy that the process has loaded
- * already, WARPTRACE_CUDA_HOME, the library path, `built_with` (the directory that configure
- * found), CUDA_HOME, CUDA_PATH and /usr/local/cuda. Both functions return NULL if there is none. */
+/* The next two functions search for a library of the CUDA toolkit in this order: the copy that the
+ * process has loaded already, WARPTRACE_CUDA_HOME, the library path, `built_with` (the directory
+ * that configure found), CUDA_HOME, CUDA_PATH and /usr/local/cuda. They return NULL if they find
+ * none. */
 
 typedef bool library_test(const char *path);
 
-/* Here `built_with` comes before the library path, and a file that `accepts` refuses is passed
- * over. Last comes the copy that `make install` puts beside the probe, if ./bootstrap fetched one.
- */
+/* For the Sanitizer API, `built_with` comes before the library path, and a file that `accepts`
+ * refuses is skipped. The last choice is the copy that `make install` puts beside the probe, if
+ * ./bootstrap has fetched one. */
 void *sanitizer_library_open(const char *built_with, library_test *accepts);
 
-/* Opens the CUPTI of the program's CUDA version, and stores that version. It is the version of the
- * CUPTI or the shared runtime that the process has loaded, and then the runtime's own folder comes
- * before the library path. Without either, and failing that, it is the newest that the driver can
- * serve. */
+/* Opens the CUPTI for the program's CUDA version, and stores the major version. If the process has
+ * loaded a CUPTI or a shared CUDA runtime, that library gives the version, and its folder is
+ * searched before the library path. Otherwise, or if that search fails, it opens the newest CUPTI
+ * that the driver supports. */
 void *cupti_library_open(const char *built_with, int *major);
 
 struct symbol {

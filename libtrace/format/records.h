@@ -1,11 +1,12 @@
 /* The records that probes write and the importer reads.
  *
  * A record is a head, a body (one of the structs in records/) and an optional tail, padded to 8
- * bytes. Times are nanoseconds of CLOCK_MONOTONIC. A `key` is the hash of a name or a call stack,
- * which another record defines; 0 means none. Records of one thread arrive in order, but those of
- * different threads do not, so a definition may follow its first use.
+ * bytes. Times are nanoseconds of CLOCK_MONOTONIC. A *key* is the hash of a name or of a call
+ * stack, which another record defines; the key 0 means none. The records of one thread arrive in
+ * order. The records of different threads do not, so a definition may arrive after its first use.
  *
- * Spools outlive releases: append types, enumerators and body fields, and never renumber them. */
+ * Every later release must read today's spools. So append types, enumerators and body fields, and
+ * never renumber them. */
 #ifndef WARPTRACE_FORMAT_RECORDS_H
 #define WARPTRACE_FORMAT_RECORDS_H
 
@@ -31,12 +32,12 @@ static inline uint64_t record_size(uint64_t body_size, uint64_t tail_size)
     return (sizeof(struct record_head) + body_size + tail_size + 7) & ~(uint64_t)7;
 }
 
-/* What a size cap does with a record. */
+/* What happens to a record when a size cap deletes the oldest piece of the log. */
 enum record_life {
-    LIFE_DETAIL,     /* goes with the event that it is part of */
-    LIFE_EVENT,      /* goes when it is old; its body starts with its time */
-    LIFE_DEFINITION, /* stays while there is room, and can be repeated */
-    LIFE_STATE       /* stays */
+    LIFE_DETAIL,     /* is deleted with the event that it describes */
+    LIFE_EVENT,      /* is deleted and counted; its body starts with its time */
+    LIFE_DEFINITION, /* is kept while there is room, and can be written again */
+    LIFE_STATE       /* is kept */
 };
 
 /* ROW(enumerator, number, body, life). Spools store the number, so a new row gets the next one. */

@@ -9,16 +9,17 @@
 #define SPACES " \t\n"
 #define QUOTES "'\""
 
-#define NAME_MAX_BYTES 64   /* of a name's end that is looked at */
-#define TOKEN_MIN_BYTES 20  /* of a token that no name announces */
-#define NUMBER_MAX_DIGITS 6 /* of a count or an index */
+#define NAME_MAX_BYTES 64   /* only this many bytes at the end of a name are examined */
+#define TOKEN_MIN_BYTES 20  /* the shortest token that is recognised without a name */
+#define NUMBER_MAX_DIGITS 6 /* a number this short is a count or an index */
 
-/* A name that ends so is that of a secret. */
+/* A name with one of these endings names a secret. */
 static const char *const secret_endings[] = {
     "password",  "passwd",     "passphrase",  "secret",        "apikey", "accesskey",
     "secretkey", "credential", "credentials", "authorization", "cookie", NULL};
 
-/* So is one with this last word, unless its value is a small number or a plain word precedes. */
+/* A name with one of these last words also names a secret. The exceptions are a value that is a
+ * small number, and a name that has one of `plain_words` before its last word. */
 static const char *const secret_words[] = {"token", "key", "pass",      "pwd",    "pw", "auth",
                                            "pat",   "sig", "signature", "bearer", NULL};
 static const char *const plain_words[] = {
@@ -36,7 +37,7 @@ struct span {
     const char *start, *end;
 };
 
-enum suspicion {
+enum secrecy {
     PLAIN,
     SECRET_UNLESS_NUMBER,
     SECRET
@@ -54,7 +55,8 @@ static bool is_listed(const char *const *list, const char *word)
     return *list;
 }
 
-/* In lower case, with a NUL between its words: apiKey and API_KEY are "api", "key". */
+/* Stores the name's words in lower case, with a NUL between them. So apiKey and API_KEY both become
+ * "api", "key". Returns the length. */
 static size_t split_name(struct span name, char words[2 * NAME_MAX_BYTES + 1])
 {
     size_t length = 0;
@@ -77,7 +79,7 @@ static const char *word_ending_at(const char *words, const char *end)
     return end;
 }
 
-static enum suspicion suspicion_of(struct span name)
+static enum secrecy secrecy_of(struct span name)
 {
     char words[2 * NAME_MAX_BYTES + 1];
     const char *end = words + split_name(name, words);
@@ -101,7 +103,7 @@ static struct span inner_value(const char *start, const char *ends)
     return (struct span){start + 1, end};
 }
 
-/* What the name is given, as in `name=value`, `"name": value` and `--name value`. */
+/* Finds the value of a name, as in `name=value`, `"name": value` and `--name value`. */
 static struct span value_of(struct span name, bool starts_argument, const char *limit)
 {
     const char *at = name.end + is_one_of(*name.end, QUOTES);
@@ -141,7 +143,8 @@ static bool is_token(struct span word)
     return false;
 }
 
-/* The password in user:password, or a user's name that is long enough to be a token. */
+/* Finds the password in user:password. Returns the whole account if the user's name is long enough
+ * to be a token. */
 static struct span password_in(struct span account, bool may_be_token)
 {
     const char *colon = memchr(account.start, ':', (size_t)(account.end - account.start));
@@ -164,7 +167,8 @@ static bool is_named(struct span name, const char *text)
            memcmp(name.start, text, strlen(text)) == 0;
 }
 
-/* The secret that this word is or announces. Empty if there is none. */
+/* Returns the word if it is a secret, or the value that it names as a secret. Otherwise the span is
+ * empty. */
 static struct span secret_at(struct span word, bool starts_argument, const char *limit)
 {
     if (is_token(word))
@@ -172,14 +176,12 @@ static struct span secret_at(struct span word, bool starts_argument, const char 
     if (strncmp(word.end, "://", 3) == 0)
         return credentials_in(word.end + 3);
     const bool is_account = is_named(word, "--user") || is_named(word, "--proxy-user");
-    const enum suspicion suspicion = suspicion_of(word);
-    const struct span value = suspicion != PLAIN || is_account
-                                  ? value_of(word, starts_argument, limit)
-                                  : (struct span){0};
+    const enum secrecy secrecy = secrecy_of(word);
+    const struct span value =
+        secrecy != PLAIN || is_account ? value_of(word, starts_argument, limit) : (struct span){0};
     if (value.start && is_account)
         return password_in(value, false);
-    return value.start && (suspicion == SECRET || !is_small_number(value)) ? value
-                                                                           : (struct span){0};
+    return value.start && (secrecy == SECRET || !is_small_number(value)) ? value : (struct span){0};
 }
 
 static size_t append(char *masked, size_t used, size_t room, const char *text, size_t length)

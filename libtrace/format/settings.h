@@ -34,14 +34,14 @@ struct setting {
     const char *flag;
     char letter; /* or 0 */
     const char *variable;
-    const char *argument; /* its name in the help; NULL for a switch */
+    const char *argument; /* the argument's name in the help; NULL for a switch */
     const char *fallback; /* or NULL */
     const char *help;
 };
 
 extern const struct setting settings[SETTING_COUNT];
 
-/* Set by the first process of a launch, for its children. Not for users. */
+/* The first process of a launch sets this variable for its children. It is not for users. */
 #define INHERITED_RUN_VARIABLE "WARPTRACE_INHERITED_RUN"
 
 /* The value in the environment, else the default. An empty value counts as none. */

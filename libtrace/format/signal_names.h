@@ -7,7 +7,7 @@
 
 #include "libtrace/format/records.h"
 
-/* NULL for any other signal. */
+/* Returns NULL for a signal that is not in this list. */
 static inline const char *signal_name(int number)
 {
 #define NAMED(signal) [signal] = #signal
@@ -20,7 +20,7 @@ static inline const char *signal_name(int number)
     return number > 0 && number < NSIG ? names[number] : NULL;
 }
 
-/* For a signal that has a name. */
+/* Starts the record of a death by this signal, for which signal_name must have a name. */
 static inline struct ending_record ending_by(int number)
 {
     struct ending_record ending = {.signal = number, .sender = -1};

@@ -1,17 +1,19 @@
-/* The files that hold a process's records until they are imported.
+/* The *spool*: the files that hold the records of a process until they are imported.
  *
- * The *tail* is node-local and memory-mapped: a header page, then a pool of chunks that threads
- * append to. The *log*, NAME.spool in the trace directory, is a header followed by segments, each
- * a copy of what was new in one chunk. A full chunk is reused once the log has all of it, so the
- * whole recording is the log plus whatever the tail holds beyond it.
+ * The *tail* is a memory-mapped file on the process's own host. It has a header, and then a pool of
+ * chunks that threads append records to. The *log* is NAME.spool in the trace directory. It has a
+ * header, and then segments. Each segment is a copy of the new records of one chunk. A full chunk
+ * is reused once the log has all its records. So the whole recording is the log, plus the records
+ * that only the tail has.
  *
  * The tail of a dead process may be moved beside its log, as NAME.spool.tail.
  *
- * Under a size cap the segments go to a ring of *pieces*, NAME.spool.0 and so on, of which the
- * oldest is deleted to make room. The log then holds only copies of the records that must outlast
- * their piece, each group of them after the mark of its piece, and the end mark.
+ * Under a size cap the segments go to a ring of files, the *pieces* NAME.spool.0 and so on. The
+ * oldest piece is deleted to make room. The log then holds only the end mark, and copies of the
+ * records that must outlast their piece. The mark of a piece comes before the copies from that
+ * piece.
  *
- * All are in the byte order of the recording host. */
+ * All files are in the byte order of the recording host. */
 #ifndef WARPTRACE_FORMAT_SPOOL_H
 #define WARPTRACE_FORMAT_SPOOL_H
 
@@ -54,8 +56,8 @@ struct spool_header {
 enum segment_kind {
     SEGMENT_RECORDS,
     SEGMENT_HEARTBEAT, /* the payload is a struct heartbeat */
-    SEGMENT_END,       /* likewise; the process reached exit */
-    SEGMENT_DRAFTS,    /* records that may be repeated with newer contents */
+    SEGMENT_END,       /* the process has reached its exit; also a struct heartbeat */
+    SEGMENT_DRAFTS,    /* live records, which a later segment may replace */
     SEGMENT_PIECE      /* the payload is a struct piece */
 };
 
@@ -69,8 +71,8 @@ struct segment {
     uint32_t size;   /* of the payload */
 };
 
-#define HEARTBEAT_NS 1000000000 /* in the log */
-#define PULSE_NS 100000000      /* in the tail */
+#define HEARTBEAT_NS 1000000000 /* how often the log gets a sign of life */
+#define PULSE_NS 100000000      /* how often the tail gets one */
 
 struct heartbeat {
     int64_t time;
@@ -83,7 +85,8 @@ struct piece {
     uint64_t ordinal; /* from 1 */
     uint64_t events_before;
     int64_t latest_before; /* the time of the last event in earlier pieces */
-    uint32_t lost_before;  /* records of theirs that were to last, and found no room */
+    /* records of earlier pieces that should have been kept, but did not fit */
+    uint32_t lost_before;
     uint32_t was_paused;
 };
 
@@ -98,7 +101,7 @@ static inline void piece_path(char path[PATH_MAX], const char *log_path, uint64_
 
 #define DRAFT_THREADS 120
 
-/* Records that their thread is still updating, such as a count. */
+/* One thread's *live records*: records that the thread is still updating, such as a count. */
 struct drafts {
     _Alignas(64) _Atomic uint32_t thread; /* 0 while free */
     _Atomic uint32_t length;
@@ -110,21 +113,23 @@ struct tail_header {
     uint64_t magic;
     uint64_t process_id;
     _Atomic uint64_t dropped;
-    uint64_t exited; /* stands in for an end mark that the log had no room for */
+    uint64_t exited; /* replaces the end mark if the log had no room for it */
     struct drafts drafts[DRAFT_THREADS];
-    _Atomic int64_t pulse;       /* the last time at which the process lived */
+    _Atomic int64_t pulse;       /* the last time at which the process was known to be alive */
     struct ending_record ending; /* without its stack; the time is written last */
 
-    /* For collecting a tail whose process is gone. A tail may lack them, and has zeros then. */
+    /* These serve to collect the tail of a process that is gone. In an older tail they are zero. */
     struct process_identity identity;
     uint64_t mount_namespace;
     char log_path[2048]; /* empty if it is longer */
 };
 _Static_assert(sizeof(struct tail_header) <= TAIL_HEADER_SIZE, "the chunks follow it");
 
-/* The owner writes a record, then stores `length` with release order. A chunk changes hands by
- * setting `sequence` to 0, then `length` to 0, then `thread`, then the new `sequence`. So a reader
- * that sees the same nonzero sequence before and after its copy has whole records of one owner. */
+/* The owning thread writes a record, and then stores `length` with release order.
+ *
+ * When a chunk gets a new owner, these stores happen in order: `sequence` = 0, `length` = 0, the
+ * new `thread`, the new `sequence`. So if a reader sees the same nonzero sequence before and after
+ * its copy, the copy has whole records of one owner. */
 struct chunk {
     _Atomic uint64_t sequence;
     _Atomic uint32_t length;

@@ -1,7 +1,8 @@
 /* Operations on a value that each lane of a warp holds.
  *
- * On the GPU they are warp votes, which all lanes of `lanes` make together. On the host the value
- * is an array, so that what is built from them can be tested without a GPU. */
+ * On the GPU they are warp votes, which all lanes in the mask `lanes` must call together. On the
+ * host the value is an array with one element for each lane. So the code that uses these operations
+ * also runs without a GPU, in tests and in the analyses. */
 #ifndef WARPTRACE_FORMAT_WARP_H
 #define WARPTRACE_FORMAT_WARP_H
 
@@ -78,7 +79,8 @@ PORTABLE unsigned warp_match(unsigned lanes, const lane_values *values, unsigned
     return lanes >> lane & 1 ? alike & lanes : 0;
 }
 
-/* Of the lanes `among`, the first with each distinct value. */
+/* Returns a mask with one lane for each distinct value: the first of the lanes `among` that has
+ * it. */
 PORTABLE unsigned warp_firsts(unsigned lanes, unsigned among, lane_values values)
 {
     unsigned firsts = 0;
@@ -89,7 +91,7 @@ PORTABLE unsigned warp_firsts(unsigned lanes, unsigned among, lane_values values
     return firsts;
 }
 
-/* The most lanes `among` that have one value. */
+/* Returns the size of the largest group of lanes `among` that have the same value. */
 PORTABLE unsigned warp_most_alike(unsigned lanes, unsigned among, lane_values values)
 {
     unsigned most = 0;
@@ -100,7 +102,8 @@ PORTABLE unsigned warp_most_alike(unsigned lanes, unsigned among, lane_values va
     return most;
 }
 
-/* True if no lane differs from the one whose number is its own with the bit `flip` flipped. */
+/* True if each lane has the same value as its partner, the lane whose number differs in the bit
+ * `flip`. Inactive lanes are ignored. */
 PORTABLE bool warp_pairs_agree(unsigned lanes, lane_values values, unsigned flip)
 {
     for (unsigned lane = 0; lane < WARP_LANES; lane++)

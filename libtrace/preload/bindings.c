@@ -6,7 +6,8 @@
 
 #include "libtrace/core/base/objects.h"
 
-/* The loader has made the addresses absolute, unless the section is read-only. */
+/* The loader has made the addresses in the dynamic section absolute, unless that section is
+ * read-only. */
 static const void *table(const struct dl_phdr_info *object, ElfW(Sxword) tag)
 {
     ElfW(Addr) address = object_dynamic_entry(object, tag);
@@ -30,7 +31,7 @@ static void store(const struct dl_phdr_info *object, ElfW(Addr) offset, void *ta
     const ElfW(Addr) page_size = (ElfW(Addr))getpagesize();
     void **slot = (void **)(object->dlpi_addr + offset);
     void *page = (void *)((ElfW(Addr))slot / page_size * page_size);
-    /* The loader seals the whole pages of that segment. */
+    /* The loader makes only the whole pages of the RELRO segment read-only. */
     const ElfW(Phdr) *relro = object_segment(object, PT_GNU_RELRO);
     bool is_sealed = relro && offset >= relro->p_vaddr / page_size * page_size &&
                      offset < (relro->p_vaddr + relro->p_memsz) / page_size * page_size;
@@ -49,7 +50,7 @@ static void change_table(const struct dl_phdr_info *object, bool of_calls, bindi
     const char *names = table(object, DT_STRTAB);
     size_t count =
         object_dynamic_entry(object, of_calls ? DT_PLTRELSZ : DT_RELASZ) / sizeof *relocations;
-    /* The first ones, which are nearly all, name no symbol. */
+    /* The first relocations, which are nearly all of them, are relative and name no symbol. */
     size_t first = of_calls ? 0 : object_dynamic_entry(object, DT_RELACOUNT);
     for (size_t i = first; relocations && i < count; i++) {
         const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];

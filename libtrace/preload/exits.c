@@ -17,19 +17,19 @@
 #include "libtrace/format/identity.h"
 #include "libtrace/format/libraries.h"
 
-typedef int executor(const char *file, char *const arguments[], char *const environment[]);
-typedef void ender(int status);
+typedef int exec_function(const char *file, char *const arguments[], char *const environment[]);
+typedef void exit_function(int status);
 
 static struct {
-    ender *exit, *quick_exit;
-    executor *at_path, *on_search_path;
+    exit_function *exit, *quick_exit;
+    exec_function *at_path, *on_search_path;
     __typeof__(fexecve) *at_descriptor;
 } next;
 
 static int quick_status;
 static bool is_last_handler;
 
-/* Done early, since a child of vfork must not enter the dynamic loader. */
+/* The look-up is done early, since a child of vfork must not enter the dynamic loader. */
 static void find_next(void)
 {
     const struct symbol symbols[] = {{"_exit", &next.exit},
@@ -41,25 +41,25 @@ static void find_next(void)
         symbols_load(RTLD_NEXT, symbols, sizeof symbols / sizeof *symbols);
 }
 
-/* glibc's fcloseall closes nothing: it is the flush with which exit ends. fflush(NULL) would wait
- * for a thread that is blocked reading a stream. */
+/* In glibc, fcloseall closes nothing: it is the flush that exit performs last. fflush(NULL) would
+ * wait for a thread that is blocked reading a stream. */
 static void after_exit_handlers(int status, void *unused)
 {
     (void)unused;
     if (!session_is_ours())
         return;
-    last_words_at_exit(status);
+    crash_record_at_exit(status);
     fcloseall();
     session_exit(status, is_last_handler);
 }
 
 static void after_quick_exit_handlers(void)
 {
-    last_words_at_exit(quick_status);
+    crash_record_at_exit(quick_status);
     session_exit(quick_status, is_last_handler);
 }
 
-void endings_watch(bool is_late)
+void exits_watch(bool is_late)
 {
     find_next();
     is_last_handler = !is_late;
@@ -83,11 +83,11 @@ EXPORTED void quick_exit(int status)
     __builtin_unreachable();
 }
 
-/* Python's multiprocessing and many forked workers end this way. Nothing is safe in a crash
- * handler, so that is left to look like the death that it is, and to be imported later. */
+/* Python's multiprocessing and many forked workers end with _exit. Crash handlers do too, but
+ * almost no function is safe there. So after a crash the spool is left for a later import. */
 EXPORTED void _exit(int status)
 {
-    if (session_is_ours() && last_words_at_sudden_exit(status))
+    if (session_is_ours() && crash_record_at_immediate_exit(status))
         session_exit(status, true);
     if (next.exit)
         next.exit(status);
@@ -106,7 +106,8 @@ static bool is_program(const char *path)
     return stat(path, &file) == 0 && S_ISREG(file.st_mode) && access(path, X_OK) == 0;
 }
 
-/* The forms that search the path hand any other file to the shell. */
+/* execve runs only these files. The exec functions that search PATH give other files to the
+ * shell. */
 static bool is_binary_or_script(const char *path)
 {
     char start[5];
@@ -134,13 +135,13 @@ static bool is_on_search_path(const char *name)
 static int after_exec(int result, bool has_closed)
 {
     if (has_closed)
-        trouble_warn("this process is no longer recorded: its recording was ended for an exec, "
-                     "which then failed");
+        warnings_print("this process is no longer recorded: its recording was ended for an exec, "
+                       "which then failed");
     return result;
 }
 
-/* Programs try one path after another, so only an exec that is likely to work ends the recording.
- */
+/* Programs try one path after another. So the recording ends only before an exec that is likely to
+ * succeed. */
 EXPORTED int execve(const char *path, char *const arguments[], char *const environment[])
 {
     find_next();
@@ -162,7 +163,7 @@ EXPORTED int fexecve(int fd, char *const arguments[], char *const environment[])
     return after_exec(next.at_descriptor(fd, arguments, environment), has_closed);
 }
 
-/* libc's other forms call its execve directly, so each needs a twin here. */
+/* libc's other exec functions call its execve directly, so each needs a replacement here. */
 
 EXPORTED int execv(const char *path, char *const arguments[])
 {
@@ -174,7 +175,7 @@ EXPORTED int execvp(const char *name, char *const arguments[])
     return execvpe(name, arguments, environ);
 }
 
-static int exec_list(executor *execute, const char *file, const char *first, va_list rest,
+static int exec_list(exec_function *execute, const char *file, const char *first, va_list rest,
                      bool has_environment)
 {
     size_t count = 1;

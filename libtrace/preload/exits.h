@@ -1,10 +1,11 @@
-/* The ways in which a program ends: exit, quick_exit, _exit and exec. */
+/* Finishes the recording when the program ends by exit, quick_exit, _exit or exec. */
 #ifndef WARPTRACE_PRELOAD_EXITS_H
 #define WARPTRACE_PRELOAD_EXITS_H
 
 #include <stdbool.h>
 
-/* Registers our exit handlers, to run last. `is_late` if other code may have registered its own. */
-void endings_watch(bool is_late);
+/* Registers our exit handlers so that they run last. `is_late` means that other code may have
+ * registered its handlers already. */
+void exits_watch(bool is_late);
 
 #endif

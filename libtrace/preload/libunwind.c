@@ -8,48 +8,48 @@
 #include "libtrace/format/libraries.h"
 #include "libtrace/preload/bindings.h"
 
-#define PRETENDED_FD INT_MAX /* which the kernel never hands out */
+#define FAKE_FD INT_MAX /* the kernel never gives out this number */
 
-static int pretend_pipe(int ends[2], int flags)
+static int fake_pipe(int ends[2], int flags)
 {
     (void)flags;
-    ends[0] = ends[1] = PRETENDED_FD;
+    ends[0] = ends[1] = FAKE_FD;
     return 0;
 }
 
-static ssize_t pretend_read(int fd, void *buffer, size_t size)
+static ssize_t fake_read(int fd, void *buffer, size_t size)
 {
-    if (fd != PRETENDED_FD)
+    if (fd != FAKE_FD)
         return syscall(SYS_read, fd, buffer, size);
     errno = EAGAIN;
     return -1;
 }
 
-static ssize_t pretend_write(int fd, const void *buffer, size_t size)
+static ssize_t fake_write(int fd, const void *buffer, size_t size)
 {
-    if (fd != PRETENDED_FD)
+    if (fd != FAKE_FD)
         return syscall(SYS_write, fd, buffer, size);
     return signals_can_read(buffer) ? (ssize_t)size : -1;
 }
 
-static long pretend_syscall(long number, long a, long b, long c, long d, long e, long f)
+static long fake_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-    return number == SYS_write ? pretend_write((int)a, (const void *)b, (size_t)c)
+    return number == SYS_write ? fake_write((int)a, (const void *)b, (size_t)c)
                                : syscall(number, a, b, c, d, e, f);
 }
 
-static void *to_pretence(const struct binding *binding)
+static void *to_fake(const struct binding *binding)
 {
     static const struct {
         const char *name;
         void *function;
-    } pretences[] = {{"pipe2", (void *)pretend_pipe},
-                     {"read", (void *)pretend_read},
-                     {"write", (void *)pretend_write},
-                     {"syscall", (void *)pretend_syscall}};
-    for (size_t i = 0; i < sizeof pretences / sizeof *pretences; i++)
-        if (strcmp(binding->name, pretences[i].name) == 0)
-            return pretences[i].function;
+    } fakes[] = {{"pipe2", (void *)fake_pipe},
+                 {"read", (void *)fake_read},
+                 {"write", (void *)fake_write},
+                 {"syscall", (void *)fake_syscall}};
+    for (size_t i = 0; i < sizeof fakes / sizeof *fakes; i++)
+        if (strcmp(binding->name, fakes[i].name) == 0)
+            return fakes[i].function;
     return binding->target;
 }
 
@@ -60,5 +60,5 @@ bool libunwind_is(const struct dl_phdr_info *object)
 
 void libunwind_replace_pipe(const struct dl_phdr_info *object)
 {
-    bindings_change(object, to_pretence, true);
+    bindings_change(object, to_fake, true);
 }

@@ -1,8 +1,9 @@
-/* Keeps libunwind off the program's descriptors.
+/* Keeps libunwind from using the program's file descriptors.
  *
- * It learns whether memory can be read by writing a byte of it into a pipe. That pipe would take
- * two numbers that the program expects. And if the program closed and reused them, libunwind would
- * read, write and close the program's files. So it gets a pretended pipe. */
+ * libunwind tests whether memory is readable by writing a byte of it into a pipe. That pipe would
+ * take two descriptor numbers that the program expects to get. If the program closed and reused
+ * those numbers, libunwind would read, write and close the program's files. So libunwind gets a
+ * fake pipe that has no descriptor. */
 #ifndef WARPTRACE_PRELOAD_LIBUNWIND_H
 #define WARPTRACE_PRELOAD_LIBUNWIND_H
 

@@ -42,7 +42,8 @@ void lookups_hide_absent(const struct dl_phdr_info *object)
     bindings_change(object, unless_absent, false);
 }
 
-/* For a library that was linked without the start files, and so has not announced itself. */
+/* A library that was linked without the start files never calls __gmon_start__. So we learn of it
+ * when the program takes a symbol from it. */
 static void note_library(void *handle)
 {
     static _Atomic uintptr_t last; /* a program takes many symbols from one library in a row */
@@ -60,7 +61,7 @@ static void note_library(void *handle)
 static void *find_nothing(void *handle, const char *name)
 {
     (void)handle;
-    void *volatile result = interpose_dlsym()(RTLD_NEXT, name); /* no jump: we are the caller */
+    void *volatile result = interpose_dlsym()(RTLD_NEXT, name); /* volatile prevents a tail call */
     return result;
 }
 
@@ -87,13 +88,13 @@ symbol_lookup *lookups_route(void *handle, const char *name, void *caller)
         return interpose_visible(name, is_library ? NULL : caller) ? usual : find_nothing;
     if (!found || !is_library || !is_mpi(name))
         return usual;
-    /* Ours stands in only for the function that it would call. */
+    /* Give out our function only if it would forward to the function that was found. */
     interpose_adopt(found);
     return interpose_next(name, caller, (const char *[]){NULL}) == found ? find_own : usual;
 }
 
-/* What libc's dlsym finds depends on its return address. So ours must jump to it, which C cannot
- * promise. */
+/* The result of libc's dlsym depends on its return address. So our dlsym must jump to it, and C
+ * cannot guarantee such a tail call. */
 #define DEFINE_DLSYM(code)                                                           \
     __asm__(".pushsection .text\n.balign 16\n.globl dlsym\n.type dlsym, %function\n" \
             "dlsym:\n.cfi_startproc\n" code ".cfi_endproc\n.size dlsym, . - dlsym\n" \
@@ -121,7 +122,7 @@ DEFINE_DLSYM("hint 34\n" /* bti c */
              "ldp x29, x30, [sp], 32\n.cfi_adjust_cfa_offset -32\n.cfi_restore x30\n"
              "br x16\n");
 #elif defined __powerpc64__ && _CALL_ELF == 2
-/* The jump may change the TOC pointer, which a caller through the PLT restores. */
+/* The jump may change the TOC pointer. A caller that comes through the PLT restores it. */
 DEFINE_DLSYM("addis 2, 12, .TOC. - dlsym@ha\n"
              "addi 2, 2, .TOC. - dlsym@l\n"
              ".localentry dlsym, . - dlsym\n"

@@ -1,8 +1,9 @@
-/* Makes look-ups of MPI's and CUPTI's functions come out right, although the preload exports them.
+/* Keeps the program's look-ups of MPI and CUPTI functions correct, although the preload exports
+ * those functions.
  *
- * A program may ask whether it has such a function, by a weak reference or with dlsym. Where no
- * library behind the preload has it, the answer must be no. And a program that takes MPI's
- * functions from the library's own handle, as Julia does, must get ours. */
+ * A program may ask whether such a function exists, by a weak reference or with dlsym. If only the
+ * preload has the function, the answer must be no. A program may also take MPI functions from the
+ * handle of the MPI library, as Julia does. It must then get the preload's functions. */
 #ifndef WARPTRACE_PRELOAD_LOOKUPS_H
 #define WARPTRACE_PRELOAD_LOOKUPS_H
 

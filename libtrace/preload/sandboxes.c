@@ -1,7 +1,8 @@
-/* The calls with which a program confines itself. The recorder makes way before each.
+/* Intercepts the calls with which a program enters a sandbox, so that the recorder can prepare for
+ * it first.
  *
- * They go straight to the kernel. An allocator may make one while it starts, when looking up libc's
- * function would call that allocator again. */
+ * These functions enter the kernel directly. An allocator may call one of them while it starts.
+ * Looking up libc's function would then call that allocator again. */
 #include <errno.h>
 #include <linux/seccomp.h>
 #include <sched.h>
@@ -68,7 +69,8 @@ static enum confinement confinement_after(long number, const long a[ARGUMENTS])
     const unsigned mode = (unsigned)a[by_prctl];
     if (mode == (by_prctl ? SECCOMP_MODE_FILTER : SECCOMP_SET_MODE_FILTER) && a[2])
         return confinement_of_filter((const struct sock_fprog *)a[2]);
-    /* libseccomp learns what the kernel offers from calls with flags that make them fail. */
+    /* libseccomp tests the kernel's features with calls whose flags make them fail. Those calls
+     * confine nothing. */
     const bool is_strict =
         by_prctl ? mode == SECCOMP_MODE_STRICT : mode == SECCOMP_SET_MODE_STRICT && !(unsigned)a[1];
     return is_strict ? confinement_of_filter(NULL) : CONFINED_NOT;
@@ -78,7 +80,7 @@ static long call(long number, const long a[ARGUMENTS])
 {
     const int saved_errno = errno;
     const enum confinement level = confinement_after(number, a);
-    if (level > CONFINED_NOT && sandbox_expect(level) && level == CONFINED_NO_CALLS)
+    if (level > CONFINED_NOT && sandbox_prepare(level) && level == CONFINED_NO_CALLS)
         hooks_remove();
     long result = enter_kernel(number, a);
     /* Only a process with a single thread may enter a user or mount namespace. */

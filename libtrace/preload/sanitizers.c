@@ -13,7 +13,8 @@
 extern void __tsan_init(void) __attribute__((weak));
 extern void __msan_init(void) __attribute__((weak));
 
-/* A sanitizer owns the heap, and must know each thread that uses it. */
+/* These calls stay with the sanitizer. It owns the heap, and must know each thread that uses the
+ * heap. */
 static const char *const shared[] = {"malloc",
                                      "calloc",
                                      "realloc",

@@ -24,8 +24,8 @@ void start_note_object(const struct dl_phdr_info *object)
     lookups_hide_absent(object);
 }
 
-/* Not so if the program is built for gprof and has a __gmon_start__ of its own, or if a probe has
- * brought us into a process that lacks the preload. */
+/* False if the program is built for gprof, and so has its own __gmon_start__. Also false if a probe
+ * has loaded us into a process that was started without the preload. */
 static bool is_first_to_start(void)
 {
     return dlsym(dlopen(NULL, RTLD_LAZY), "__gmon_start__") == (void *)__gmon_start__;
@@ -42,16 +42,16 @@ static void start(void)
         sanitizers_bypass(&object);
     const bool is_late = !is_first_to_start();
     session_configure();
-    endings_watch(is_late);
+    exits_watch(is_late);
     hooks_install(is_late);
     for (unsigned index = 0; object_numbered(index, &object); index++)
         lookups_hide_absent(&object);
     dlerror(); /* the program must not find our errors */
 }
 
-/* glibc's start files make every library and program call this function, if there is one, just
- * before its constructors. A preload's own constructor comes after those of the libraries that the
- * program links, which may use CUDA or NVTX. */
+/* glibc's start files make every library and program call this function just before its
+ * constructors. A constructor of the preload would be too late: it runs after the constructors of
+ * the program's libraries, which may already use CUDA or NVTX. */
 void __gmon_start__(void)
 {
     struct dl_phdr_info object;

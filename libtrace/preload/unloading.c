@@ -1,4 +1,5 @@
-/* Notices when a library goes, since the next one may be loaded at the same addresses. */
+/* Notices when a library is unloaded, since the next library may be loaded at the same
+ * addresses. */
 #include <dlfcn.h>
 #include <errno.h>
 
@@ -12,7 +13,7 @@ EXPORTED int dlclose(void *handle)
     static __typeof__(dlclose) *_Atomic next;
     if (!next)
         next = (__typeof__(dlclose) *)dlsym(RTLD_NEXT, "dlclose");
-    sampler_store(); /* while their addresses still mean what they did */
+    sampler_store(); /* before the addresses in the samples lose their meaning */
     int result = next(handle);
     int saved_errno = errno;
     forks_hold();

@@ -98,7 +98,7 @@ TEST(a_broadcast_is_free_to_load_and_not_to_update)
     assert_int_equal(shared_cost(~0U, same, 4, ACCESS_ATOMIC).actual, WARP_LANES);
 }
 
-TEST(a_stray_is_any_access_with_a_byte_outside_the_allocations)
+TEST(an_access_with_any_byte_outside_the_allocations_is_out_of_bounds)
 {
     static const struct extent extents[] = {{16, 32}, {32, 40}, {64, 70}, {100, 101}};
     for (uint64_t count = 0; count <= G_N_ELEMENTS(extents); count++) {
@@ -106,14 +106,14 @@ TEST(a_stray_is_any_access_with_a_byte_outside_the_allocations)
             bool is_inside = false;
             for (uint64_t i = 0; i < count; i++)
                 is_inside |= address >= extents[i].start && address + 4 <= extents[i].end;
-            assert_int_equal(stray_distance(extents, count, address, 4) == 0, is_inside);
+            assert_int_equal(distance_out_of_bounds(extents, count, address, 4) == 0, is_inside);
         }
     }
-    assert_int_equal(stray_distance(extents, 4, 44, 4), 1 + 4);
-    assert_int_equal(stray_distance(extents, 4, 56, 4), 1 + 8);
+    assert_int_equal(distance_out_of_bounds(extents, 4, 44, 4), 1 + 4);
+    assert_int_equal(distance_out_of_bounds(extents, 4, 56, 4), 1 + 8);
 }
 
 SUITE(cost, CASE(sectors_agree_with_counting_bytes),
       CASE(wavefronts_agree_with_counting_each_bank_s_words),
       CASE(a_broadcast_is_free_to_load_and_not_to_update),
-      CASE(a_stray_is_any_access_with_a_byte_outside_the_allocations));
+      CASE(an_access_with_any_byte_outside_the_allocations_is_out_of_bounds));

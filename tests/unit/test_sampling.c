@@ -39,7 +39,7 @@ static int measure(uint64_t kernel, uint64_t place, uint64_t arguments, int64_t 
 {
     struct variant *variant = sampling_ask(kernel, place, arguments, 1);
     if (variant)
-        sampling_met(variant, cost_ns);
+        sampling_measured(variant, cost_ns);
     return variant != NULL;
 }
 
@@ -55,19 +55,19 @@ TEST(few_launches_are_measured_however_many_there_are)
     }
     assert_int_equal(cheap, 5);
     assert_int_equal(dear, 1);
-    assert_int_equal(growing, PLACES_OWED);
+    assert_int_equal(growing, REQUIRED_SITES);
     assert_true(measure(1, 0, 7, 1000));
     assert_true(measure(2, 1, 0, 100 * MS));
     assert_non_null(sampling_ask(4, 0, 0, 1));
-    assert_int_equal(sampling_unmet(), 1);
+    assert_int_equal(sampling_missed(), 1);
 }
 
 TEST(a_kernel_that_is_very_slow_to_measure_is_measured_at_one_place)
 {
-    const uint64_t unmet = sampling_unmet();
+    const uint64_t unmet = sampling_missed();
     assert_true(measure(5, 0, 0, 2000 * MS));
     assert_false(measure(5, 1, 0, 2000 * MS));
-    assert_int_equal(sampling_unmet(), unmet + 1);
+    assert_int_equal(sampling_missed(), unmet + 1);
 }
 
 SUITE(sampling, CASE(sampled_blocks_stand_for_the_whole_grid_and_reach_its_every_side),

@@ -17,8 +17,9 @@
 #define OWN_ARCHITECTURE AUDIT_ARCH_PPC64LE
 #endif
 
-/* Those of the recorder, libc's loader and allocator, and the unwinder, on the program's threads
- * and on ours. We cope if one fails, but not if it kills. */
+/* The system calls that the recorder makes, directly or through libc's loader, the allocator and
+ * the unwinder. The recorder survives if such a call fails, but not if the filter kills the
+ * thread. */
 static const uint32_t recording_calls[] = {
     SYS_openat,
     SYS_close,
@@ -115,7 +116,8 @@ static uint8_t held_after(const struct sock_filter *step, uint8_t held)
     return class == BPF_LD || class == BPF_ALU || class == BPF_MISC ? HELD_UNKNOWN : held;
 }
 
-/* With any arguments. A filter jumps only forward, so one pass follows all of its paths. */
+/* True if the filter kills this system call for some arguments. A filter jumps only forward, so one
+ * pass follows all its paths. */
 static bool may_kill(const struct sock_fprog *filter, uint32_t call)
 {
     uint8_t held[BPF_MAXINSNS + UINT8_MAX + 1] = {HELD_UNKNOWN};
@@ -179,7 +181,7 @@ enum confinement confinement_level(void)
     return reached;
 }
 
-/* A process must give up new privileges before it confines itself, unless it is root's. */
+/* A process must set no_new_privs before it confines itself, unless it belongs to root. */
 bool confinement_is_own(void)
 {
     return reached > CONFINED_NOT || prctl(PR_GET_SECCOMP, 0, 0, 0, 0) != first_mode ||

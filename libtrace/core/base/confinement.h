@@ -1,5 +1,7 @@
-/* What the program's own sandbox still lets us do. A sandbox that the process has inherited, as a
- * container's, has let it start programs, and is taken to allow the recorder too. */
+/* Works out what the recorder may still do inside a sandbox that the program has set up.
+ *
+ * An inherited sandbox, such as that of a container, has allowed this program to start. We assume
+ * that it allows the recorder too. */
 #ifndef WARPTRACE_CORE_BASE_CONFINEMENT_H
 #define WARPTRACE_CORE_BASE_CONFINEMENT_H
 
@@ -9,21 +11,22 @@
 enum confinement {
     CONFINED_NOT,
     CONFINED_NO_IMPORT,  /* we start no process */
-    CONFINED_NO_THREADS, /* nor a thread */
+    CONFINED_NO_THREADS, /* we start no process and no thread */
     CONFINED_NO_CALLS    /* we make no system call that can be avoided */
 };
 
 /* Call it when the library loads. */
 void confinement_configure(void);
 
-/* What would follow from this seccomp filter. NULL stands for seccomp's strict mode. */
+/* Returns the level that this seccomp filter would impose. NULL means the strict mode of
+ * seccomp. */
 enum confinement confinement_of_filter(const struct sock_fprog *filter);
 
-/* Confinement only ever grows, and a forked child keeps it. */
+/* The level never falls, and a forked child keeps it. */
 void confinement_raise(enum confinement level);
 enum confinement confinement_level(void);
 
-/* True above CONFINED_NOT. Also notices a sandbox that was set up past libc. */
+/* True if the program has confined itself. Also notices a sandbox that was set up without libc. */
 bool confinement_is_own(void);
 
 #endif

@@ -1,4 +1,4 @@
-/* Makes the directories on the way to a file. */
+/* Creates the missing parent directories of a file. */
 #ifndef WARPTRACE_CORE_BASE_DIRECTORIES_H
 #define WARPTRACE_CORE_BASE_DIRECTORIES_H
 
@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* `path` is changed meanwhile. Sets errno on failure. */
+/* Changes `path` while it works, and restores it. Sets errno on failure. */
 static inline bool directories_make_for(char *path, mode_t mode)
 {
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {

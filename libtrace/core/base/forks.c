@@ -4,22 +4,24 @@
 
 #include "libtrace/core/recorder.h"
 
-#define PATIENCE_NS NS_PER_S
-#define NAP_NS 100000
+#define TIMEOUT_NS NS_PER_S
+#define POLL_NS 100000
 
-/* Each side counts itself in before it looks at the other, so at least one of them gives way. */
+/* `forks` counts the threads inside fork, and `holds` counts the holds. Each side raises its own
+ * counter before it reads the other. So if both start at once, at least one of them sees the other
+ * and waits. */
 static atomic_int forks, holds;
 static pid_t process;
 
-/* The calling thread's share of both, since it must not wait for itself. */
+/* The calling thread's part of both counters. A thread must not wait for itself. */
 static _Thread_local int own __attribute__((tls_model("initial-exec")));
 
 static void before_fork(void)
 {
     int own_holds = own++;
     forks++;
-    for (int64_t deadline = now_ns() + PATIENCE_NS; holds > own_holds && now_ns() < deadline;)
-        nap_ns(NAP_NS);
+    for (int64_t deadline = now_ns() + TIMEOUT_NS; holds > own_holds && now_ns() < deadline;)
+        sleep_ns(POLL_NS);
 }
 
 static void in_parent(void)
@@ -59,8 +61,8 @@ bool forks_try_hold(void)
 
 void forks_hold(void)
 {
-    for (int64_t deadline = 0; !forks_try_hold(); nap_ns(NAP_NS)) {
-        deadline = deadline ? deadline : now_ns() + PATIENCE_NS;
+    for (int64_t deadline = 0; !forks_try_hold(); sleep_ns(POLL_NS)) {
+        deadline = deadline ? deadline : now_ns() + TIMEOUT_NS;
         if (own || now_ns() > deadline) {
             holds++;
             own++;

@@ -1,8 +1,8 @@
-/* Holds a fork back while another thread takes or defines a stack.
+/* Delays a fork while another thread unwinds or defines a stack.
  *
- * That work takes the loader's lock and the unwinder's. A child would inherit them locked, and hang
- * in its next dlopen. Neither side waits for more than a second, since it may hold a lock that the
- * other needs. Holds nest. */
+ * That work takes the locks of the loader and of the unwinder. A child would inherit them locked,
+ * and hang in its next dlopen. Neither side waits longer than a second, since it may hold a lock
+ * that the other side needs. Holds can be nested. */
 #ifndef WARPTRACE_CORE_BASE_FORKS_H
 #define WARPTRACE_CORE_BASE_FORKS_H
 
@@ -14,10 +14,12 @@ void forks_configure(void);
 /* False in a child of vfork or of a raw clone, for which no fork handler has run. */
 bool forks_is_own_process(void);
 
-/* Waits for a fork that is under way. May change errno. */
+/* Waits until no fork is in progress, and delays new forks until forks_release. May change
+ * errno. */
 void forks_hold(void);
 
-/* For a signal handler. False if a fork is under way, and then nothing is held. */
+/* For a signal handler, which must not wait. Returns false and holds nothing if a fork is in
+ * progress. */
 bool forks_try_hold(void);
 
 void forks_release(void);

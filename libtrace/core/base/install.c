@@ -9,7 +9,8 @@
 
 static char directory[PATH_MAX];
 
-/* First called from the constructor, while a relative LD_PRELOAD still means what it did. */
+/* This first runs when the preload starts. Later the program may change its directory, and a
+ * relative LD_PRELOAD would lead elsewhere. */
 static void locate(void)
 {
     Dl_info self;

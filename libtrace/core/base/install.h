@@ -1,4 +1,5 @@
-/* Finds the rest of the installed tree from where the preload itself lies, so the tree can move. */
+/* Finds the other installed files relative to the preload's own file, so that the tree can be
+ * moved. */
 #ifndef WARPTRACE_CORE_BASE_INSTALL_H
 #define WARPTRACE_CORE_BASE_INSTALL_H
 

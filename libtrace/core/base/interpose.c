@@ -7,7 +7,7 @@
 
 #include "libtrace/core/base/objects.h"
 
-/* The version that glibc has had on this processor from the start. */
+/* The symbol version that dlsym has had on this processor since glibc first supported it. */
 #ifdef __x86_64__
 #define DLSYM_VERSION "GLIBC_2.2.5"
 #else
@@ -21,12 +21,12 @@ symbol_lookup *interpose_dlsym(void)
     static symbol_lookup *_Atomic next;
     if (!next) {
         symbol_lookup *found = (symbol_lookup *)dlvsym(RTLD_NEXT, "dlsym", DLSYM_VERSION);
-        next = found ? found : dlsym; /* on a processor where the preload exports none */
+        next = found ? found : dlsym; /* on other processors the preload does not replace dlsym */
     }
     return next;
 }
 
-/* A library that has the function stays loaded, since the caller will keep the address. */
+/* If the library has the function, it stays loaded, because the caller will keep the address. */
 static any_function look_in(const char *loaded, const char *name)
 {
     void *library = loaded && *loaded ? dlopen(loaded, RTLD_LAZY | RTLD_NOLOAD) : NULL;
@@ -42,7 +42,7 @@ static const char *name_at(const void *address)
     return object_at(address, &object) ? object.dlpi_name : NULL;
 }
 
-static any_function without_a_trace(any_function function, int saved_errno)
+static any_function clear_errors(any_function function, int saved_errno)
 {
     dlerror();
     errno = saved_errno;
@@ -52,17 +52,18 @@ static any_function without_a_trace(any_function function, int saved_errno)
 any_function interpose_own(const char *name)
 {
     int saved_errno = errno;
-    return without_a_trace(look_in(name_at(&adopted), name), saved_errno);
+    return clear_errors(look_in(name_at(&adopted), name), saved_errno);
 }
 
-/* A library that was loaded with RTLD_LOCAL, as Python does, is found only through its user. */
+/* Python loads libraries with RTLD_LOCAL. Such a library can be found only through the object that
+ * uses it. */
 any_function interpose_visible(const char *name, const void *caller)
 {
     int saved_errno = errno;
     any_function function = (any_function)interpose_dlsym()(RTLD_NEXT, name);
     if (!function && (function = look_in(name_at(caller), name)) == interpose_own(name))
         function = NULL; /* the caller is linked with the preload */
-    return without_a_trace(function, saved_errno);
+    return clear_errors(function, saved_errno);
 }
 
 any_function interpose_next(const char *name, const void *caller, const char *const *sonames)
@@ -73,7 +74,7 @@ any_function interpose_next(const char *name, const void *caller, const char *co
         function = look_in(adopted, name);
     for (; !function && *sonames; sonames++)
         function = look_in(*sonames, name);
-    return without_a_trace(function, saved_errno);
+    return clear_errors(function, saved_errno);
 }
 
 void interpose_adopt(any_function function)
@@ -82,5 +83,5 @@ void interpose_adopt(any_function function)
     const char *name = name_at((const void *)function);
     if (!adopted && name && *name && dlopen(name, RTLD_LAZY | RTLD_NOLOAD))
         atomic_compare_exchange_strong(&adopted, &(const char *){NULL}, name);
-    without_a_trace(NULL, saved_errno);
+    clear_errors(NULL, saved_errno);
 }

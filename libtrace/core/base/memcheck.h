@@ -1,5 +1,5 @@
-/* Tells valgrind that bytes which we copy without knowing their meaning, such as padding, are no
- * fault of the program's. Outside valgrind this costs a few instructions. */
+/* Keeps valgrind from reporting uninitialised bytes that we only copy, such as padding. Outside
+ * valgrind this costs a few instructions. */
 #ifndef WARPTRACE_CORE_BASE_MEMCHECK_H
 #define WARPTRACE_CORE_BASE_MEMCHECK_H
 

@@ -14,7 +14,7 @@ bool object_holds(const struct dl_phdr_info *object, const void *address)
 }
 
 struct search {
-    const void *address; /* or NULL, to count */
+    const void *address; /* or NULL, to search by index */
     unsigned index;
     struct dl_phdr_info *found;
 };

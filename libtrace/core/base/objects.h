@@ -11,7 +11,8 @@ bool object_holds(const struct dl_phdr_info *object, const void *address);
 /* False if the address lies in no object. */
 bool object_at(const void *address, struct dl_phdr_info *object);
 
-/* Counts in the loader's order, from the executable at 0. False past the last object. */
+/* Finds an object by its position in the loader's list, where the executable is 0. False if there
+ * is no such position. */
 bool object_numbered(unsigned index, struct dl_phdr_info *object);
 
 /* The value of an entry in the object's dynamic section, or 0. */

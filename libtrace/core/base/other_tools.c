@@ -10,7 +10,7 @@ extern void __tsan_init(void) __attribute__((weak));
 
 static bool has_valgrind, has_early_code;
 
-/* Done early: an exiting thread must not wait for the loader's lock. */
+/* The search is done early, since an exiting thread must not wait for the loader's lock. */
 void other_tools_find(void)
 {
     struct dl_phdr_info object;
@@ -44,8 +44,8 @@ static bool is_debugged(void)
     return found && found[sizeof field - 1] != '0';
 }
 
-/* Code that runs before all libraries, as a sanitizer's does, may have registered an exit handler
- * before ours. */
+/* A sanitizer runs code before all libraries start. Such code may have registered an exit handler
+ * before ours, and that handler runs after ours. */
 bool other_tools_see_the_exit(void)
 {
     return has_valgrind || has_early_code || __sanitizer_set_report_path || is_debugged();

@@ -1,4 +1,4 @@
-/* Notices the tools that run a program beside us: valgrind, the sanitizers and debuggers. */
+/* Detects other tools that are attached to the program: valgrind, the sanitizers and debuggers. */
 #ifndef WARPTRACE_CORE_BASE_OTHER_TOOLS_H
 #define WARPTRACE_CORE_BASE_OTHER_TOOLS_H
 
@@ -9,8 +9,8 @@ void other_tools_find(void);
 
 bool other_tools_have_valgrind(void);
 
-/* True if a thread of ours would change what a tool reports. ThreadSanitizer, for one, ends a
- * forked child that starts a thread, if its parent had more than one. */
+/* True if a thread of ours would change what a tool reports. For example, ThreadSanitizer kills a
+ * forked child that starts a thread, if the parent had more than one thread. */
 bool other_tools_watch_threads(void);
 
 /* How many threads a tool may run in this process. */

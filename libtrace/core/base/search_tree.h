@@ -1,4 +1,5 @@
-/* Search trees of structs that begin with a uint64_t. */
+/* Maps from a uint64_t to a struct that begins with that number, built on tsearch. The caller does
+ * the locking. */
 #ifndef WARPTRACE_CORE_BASE_SEARCH_TREE_H
 #define WARPTRACE_CORE_BASE_SEARCH_TREE_H
 
@@ -13,7 +14,8 @@ static inline int compare_keys(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-/* The struct with this key, zeroed but for the key if it is new. NULL without memory. */
+/* Returns the struct with this key. A new struct is zero except for its key. Returns NULL if there
+ * is no memory. */
 static inline void *find_or_add(void **tree, uint64_t key, size_t size)
 {
     void **known = tfind(&key, tree, compare_keys);

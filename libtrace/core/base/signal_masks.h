@@ -1,4 +1,5 @@
-/* Keeps our code from meeting the program's signal handlers, and from raising signals. */
+/* Helpers that keep the program's signal handlers from interrupting the recorder, and keep the
+ * recorder from raising signals. */
 #ifndef WARPTRACE_CORE_BASE_SIGNAL_MASKS_H
 #define WARPTRACE_CORE_BASE_SIGNAL_MASKS_H
 
@@ -27,7 +28,8 @@ static inline void signals_restore(const sigset_t *before)
     pthread_sigmask(SIG_SETMASK, before, NULL);
 }
 
-/* These go past the program's handlers, our stand-ins and any sanitizer's. */
+/* The next functions call the kernel directly. They bypass our own sigaction, and that of any
+ * sanitizer. */
 #define KERNEL_MASK_BYTES 8
 
 static inline void signals_reset(int number)
@@ -44,23 +46,24 @@ static inline void signals_reset_all(void)
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &(uint64_t){0}, NULL, KERNEL_MASK_BYTES);
 }
 
-/* Also those that libc keeps for itself. */
-static inline void signals_block_for_good(void)
+/* Blocks all signals, including those that libc reserves for itself. */
+static inline void signals_block_permanently(void)
 {
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &(uint64_t){UINT64_MAX}, NULL, KERNEL_MASK_BYTES);
 }
 
-/* For work that passes cancellation points, inside a call of the program's that has none. Returns
- * the state to restore. */
-static inline int hold_off_cancellation(void)
+/* Our work may pass a cancellation point inside a call that the program expects to have none.
+ * Returns the state to restore. */
+static inline int disable_cancellation(void)
 {
     int before;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
     return before;
 }
 
-/* False if reading there would raise a signal. The kernel reads a signal set before it finds that
- * the request makes no sense. Changes errno. */
+/* False if reading this address would raise a signal. It passes the address as the signal set of an
+ * invalid sigprocmask call: the kernel reads the set first, and then fails with EINVAL. Changes
+ * errno. */
 static inline bool signals_can_read(const void *address)
 {
     const uintptr_t word = (uintptr_t)address / KERNEL_MASK_BYTES * KERNEL_MASK_BYTES;

@@ -11,22 +11,22 @@
 
 #include "libtrace/core/base/signal_masks.h"
 
-static struct stat first_stderr;
+static struct stat original_stderr;
 
-void trouble_note_stderr(void)
+void warnings_remember_stderr(void)
 {
-    fstat(STDERR_FILENO, &first_stderr);
+    fstat(STDERR_FILENO, &original_stderr);
 }
 
-static bool is_first_stderr(struct stat *now)
+static bool is_original_stderr(struct stat *now)
 {
-    return fstat(STDERR_FILENO, now) == 0 && now->st_dev == first_stderr.st_dev &&
-           now->st_ino == first_stderr.st_ino;
+    return fstat(STDERR_FILENO, now) == 0 && now->st_dev == original_stderr.st_dev &&
+           now->st_ino == original_stderr.st_ino;
 }
 
-bool trouble_has_first_stderr(void)
+bool warnings_have_original_stderr(void)
 {
-    return is_first_stderr(&(struct stat){0});
+    return is_original_stderr(&(struct stat){0});
 }
 
 /* A closed pipe would kill the program with SIGPIPE, and a full one would block it. */
@@ -34,12 +34,12 @@ static bool stderr_is_safe(void)
 {
     struct stat now;
     struct pollfd out = {.fd = STDERR_FILENO, .events = POLLOUT};
-    return is_first_stderr(&now) &&
+    return is_original_stderr(&now) &&
            (!S_ISREG(now.st_mode) || signals_allow_file_size((size_t)now.st_size + 1)) &&
            poll(&out, 1, 100) == 1 && out.revents == POLLOUT;
 }
 
-void trouble_warn(const char *format, ...)
+void warnings_print(const char *format, ...)
 {
     int saved_errno = errno;
     char text[MESSAGE_MAX];

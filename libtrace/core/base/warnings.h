@@ -1,4 +1,5 @@
-/* Warnings on the program's stderr. They bypass stdio, whose state is the program's. */
+/* Prints warnings on the program's stderr. They bypass stdio, because its buffers and locks belong
+ * to the program. */
 #ifndef WARPTRACE_CORE_BASE_WARNINGS_H
 #define WARPTRACE_CORE_BASE_WARNINGS_H
 
@@ -6,11 +7,14 @@
 
 #define MESSAGE_MAX 1024
 
-/* Remembers what stderr is. A program that closes it may get its descriptor back as a data file. */
-void trouble_note_stderr(void);
+/* Remembers which file stderr is. If the program closes stderr, a data file may get its descriptor,
+ * and no warning must go there. */
+void warnings_remember_stderr(void);
 
-bool trouble_has_first_stderr(void);
+bool warnings_have_original_stderr(void);
 
-void trouble_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Prints nothing if stderr has changed, or if writing could block or raise a signal. Keeps
+ * errno. */
+void warnings_print(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #endif

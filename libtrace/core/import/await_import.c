@@ -1,9 +1,9 @@
 /* await-import STATUS IMPORTER WARNS LOG
  *
- * A traced process becomes this program when it exits. That ends its threads and timers, and frees
- * its memory and its GPU. This program waits for the importer, its child, and exits with STATUS
- * whatever comes of the import. It starts with all signals blocked, and links libc alone so that
- * nothing can keep it from starting. */
+ * A traced process executes this program, the *waiter*, when it exits. The exec ends the process's
+ * threads and timers, and frees its memory and its GPU. The waiter waits for its child, the
+ * importer, and then exits with STATUS, whether or not the import has succeeded. It starts with all
+ * signals blocked. It links libc alone, so that no missing library can keep it from starting. */
 #include <dirent.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -27,8 +27,9 @@ static int number(const char *text)
     return (int)strtol(text, NULL, 10);
 }
 
-/* Sockets stay open until the status is there. MPICH's launcher kills the whole job as soon as a
- * rank's socket closes without MPI_Finalize, and would report that kill as the rank's status. */
+/* Sockets stay open until the process has its exit status. MPICH's launcher kills the whole job as
+ * soon as a rank's socket closes without MPI_Finalize, and would report that kill as the rank's
+ * status. */
 static void close_files(void)
 {
     DIR *descriptors = opendir("/proc/self/fd");
@@ -43,7 +44,7 @@ static void close_files(void)
         closedir(descriptors);
 }
 
-/* They were meant for the program. */
+/* Pending signals were meant for the program, and must not stop the import. */
 static void discard_pending_signals(void)
 {
     sigset_t all;
@@ -59,13 +60,13 @@ int main(int argc, char **argv)
     close_files();
     setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
     discard_pending_signals();
-    signal(SIGCHLD, SIG_DFL); /* while it is ignored, a child leaves no status */
+    signal(SIGCHLD, SIG_DFL); /* a child leaves no status while SIGCHLD is ignored */
     kill(number(argv[IMPORTER]), PROGRAM_GONE_SIGNAL);
     if (!supervision_await(number(argv[IMPORTER]), argv[LOG])) {
         leftovers_remove_drafts(argv[LOG]);
-        trouble_note_stderr();
+        warnings_remember_stderr();
         if (number(argv[WARNS]))
-            trouble_warn(IMPORT_FAILURE, argv[LOG]);
+            warnings_print(IMPORT_FAILURE, argv[LOG]);
     }
     return number(argv[STATUS]);
 }

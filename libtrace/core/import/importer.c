@@ -21,28 +21,28 @@
 
 #define STACK_BYTES ((size_t)128 * 1024)
 #define LIBRARY_PATH "LD_LIBRARY_PATH="
-#define PARENT_PATIENCE_MS 10000
+#define PARENT_TIMEOUT_MS 10000
 #define PARENT_POLL_MS 5
-#define DESCRIPTORS_MAX (1 << 20) /* that are closed one by one */
+#define DESCRIPTORS_MAX (1 << 20) /* the most descriptors that are closed one by one */
 
-/* Less than this might keep the waiter from loading libc. */
+/* With lower limits than these, the waiter might be unable to load libc. */
 #define DESCRIPTORS_MIN 2
 #define ADDRESS_SPACE_MIN (32 << 20)
 
-/* clone, under a name that no sanitizer takes for a fork. */
+/* This is clone. Sanitizers treat `clone` as a fork, but they do not intercept this name. */
 extern int __clone(int (*run)(void *), void *stack, int flags, void *argument, ...);
 
 static struct {
     const char *log_path;
     char program[PATH_MAX];
-    char *library_path; /* the variable as the process got it, or NULL */
+    char *library_path; /* LD_LIBRARY_PATH as it was when the process started, or NULL */
     pid_t parent;
     bool (*finish_log)(void);
     bool has_imported;
     _Alignas(64) char importer_stack[STACK_BYTES], supervisor_stack[STACK_BYTES];
 } job;
 
-void handover_configure(void)
+void importer_configure(void)
 {
     const char *value = getenv("LD_LIBRARY_PATH");
     if (value && asprintf(&job.library_path, LIBRARY_PATH "%s", value) < 0)
@@ -56,7 +56,7 @@ static bool find_importer(void)
     return is_installed || install_find("../bin/warptrace", job.program);
 }
 
-/* All but stderr. */
+/* Closes all descriptors except stderr. */
 static void close_descriptors(void)
 {
     struct rlimit limit;
@@ -79,7 +79,8 @@ static int become_importer(void *unused)
     size_t count = 0;
     while (environ && environ[count])
         count++;
-    /* Libraries such as UCX hook mmap, under a lock that an ended thread may hold. */
+    /* Libraries such as UCX hook mmap and take a lock there. A thread that was ended may hold
+     * it. */
     char **environment =
         (char **)syscall(SYS_mmap, NULL, (count + 2) * sizeof(char *), PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
@@ -96,26 +97,28 @@ static int become_importer(void *unused)
     return 1;
 }
 
-/* In a PID namespace of its own, a child sees no parent at all. */
+/* Waits for the waiter's signal, or for the end of the parent. In a new PID namespace getppid
+ * always returns 0, which does not mean that the parent has ended. */
 static void await_end_of_program(void)
 {
     sigset_t gone;
     sigemptyset(&gone);
     sigaddset(&gone, PROGRAM_GONE_SIGNAL);
-    for (int waited = 0; waited < PARENT_PATIENCE_MS; waited += PARENT_POLL_MS)
+    for (int waited = 0; waited < PARENT_TIMEOUT_MS; waited += PARENT_POLL_MS)
         if (sigtimedwait(&gone, NULL, &(struct timespec){.tv_nsec = PARENT_POLL_MS * NS_PER_MS}) >
                 0 ||
             (getppid() != job.parent && getppid() != 0))
             return;
 }
 
-/* Its copies of the descriptors would hold the GPU, the program's pipes and its locks. */
+/* Runs in the child. It closes its copies of the descriptors first, since they would keep the GPU,
+ * the program's pipes and its file locks in use. */
 static int finish_and_import(void *unused)
 {
     close_descriptors();
     await_end_of_program();
     if (!job.finish_log())
-        return 0; /* it has warned, and the tail holds the rest */
+        return 0; /* finish_log has warned, and the tail holds the rest */
     return find_importer() ? become_importer(unused) : 1;
 }
 
@@ -135,11 +138,11 @@ static void become_waiter(const char *waiter, int status, pid_t importer)
     fcntl(STDOUT_FILENO, F_SETFD, FD_CLOEXEC);
     syscall(SYS_execve, waiter,
             (const char *[]){waiter, status_text, importer_text,
-                             trouble_has_first_stderr() ? "1" : "0", job.log_path, NULL},
+                             warnings_have_original_stderr() ? "1" : "0", job.log_path, NULL},
             (const char *[]){NULL});
 }
 
-bool handover_at_exit(const char *log_path, int status, bool (*finish_log)(void))
+bool importer_start_at_exit(const char *log_path, int status, bool (*finish_log)(void))
 {
     static char waiter[PATH_MAX];
     if (confinement_is_own() || other_tools_see_the_exit() ||
@@ -149,7 +152,8 @@ bool handover_at_exit(const char *log_path, int status, bool (*finish_log)(void)
     job.log_path = log_path;
     job.finish_log = finish_log;
     job.parent = getpid();
-    /* The importer borrows this thread's state in libc, whose locks fail once its id is cleared. */
+    /* The child uses this thread's state in libc. The exec would clear the thread id in that state,
+     * and libc's locks would then fail. So the kernel is told to clear another word. */
     static pid_t cleared_instead;
     syscall(SYS_set_tid_address, &cleared_instead);
     pid_t importer = __clone(finish_and_import, job.importer_stack + STACK_BYTES, CLONE_VM, NULL);
@@ -167,15 +171,16 @@ static pid_t start_importer(void)
 static int supervise(void *unused)
 {
     (void)unused;
-    signals_reset(SIGCHLD); /* while it is ignored, a child leaves no status */
+    signals_reset(SIGCHLD); /* a child leaves no status while SIGCHLD is ignored */
     pid_t importer = start_importer();
     job.has_imported = importer > 0 && supervision_await(importer, job.log_path);
     return 0;
 }
 
-/* The supervisor sends no signal when it ends, which hides it from the program's wait and SIGCHLD
- * handler. exec would undo that, so the importer is its child. */
-static void supervise_unseen(void)
+/* The supervisor is a clone that sends no signal when it ends. That hides it from the program's
+ * wait and SIGCHLD handler. An exec would make it visible, so the supervisor starts the importer as
+ * its own child. */
+static void supervise_hidden(void)
 {
     pid_t supervisor =
         __clone(supervise, job.supervisor_stack + STACK_BYTES, CLONE_VM | CLONE_VFORK, NULL);
@@ -189,9 +194,9 @@ static bool is_only_thread(void)
     return process_status_read(getpid(), &status) && status.threads <= 1 + other_tools_threads();
 }
 
-void handover_import(const char *log_path, bool is_exiting)
+void importer_run(const char *log_path, bool is_exiting)
 {
-    /* Valgrind would report on the supervisor as on one more program. */
+    /* Valgrind would report on the supervisor as if it were another program. */
     if (confinement_is_own() || (!is_exiting && other_tools_have_valgrind()))
         return;
     sigset_t before = signals_block_all();
@@ -199,7 +204,7 @@ void handover_import(const char *log_path, bool is_exiting)
     job.has_imported = false;
     if (find_importer()) {
         if (!is_exiting)
-            supervise_unseen();
+            supervise_hidden();
         else if (is_only_thread())
             supervise(NULL);
         else /* the other threads would run on while we waited */
@@ -207,7 +212,7 @@ void handover_import(const char *log_path, bool is_exiting)
     }
     if (!job.has_imported) {
         leftovers_remove_drafts(log_path);
-        trouble_warn(IMPORT_FAILURE, log_path);
+        warnings_print(IMPORT_FAILURE, log_path);
     }
     signals_restore(&before);
 }

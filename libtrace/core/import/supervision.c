@@ -5,7 +5,7 @@
 #include "libtrace/core/recorder.h"
 #include "libtrace/format/leftovers.h"
 
-/* The wait is at most this long: a base, and more for a larger log. */
+/* The timeout is a base time, plus a time that grows with the size of the log. */
 #define TIMEOUT_BASE_S 60
 #define TIMEOUT_BYTES_PER_S 1000000
 
@@ -29,5 +29,6 @@ bool supervision_await(pid_t importer, const char *log_path)
         if (number > 0 && number != SIGCHLD)
             kill(importer, SIGTERM);
     }
-    return status == 0 || leftovers_log_bytes(log_path) == 0; /* a reader may have been faster */
+    /* another command may have imported it */
+    return status == 0 || leftovers_log_bytes(log_path) == 0;
 }

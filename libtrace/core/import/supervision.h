@@ -1,4 +1,4 @@
-/* What the preload and the waiter share to look after an importer. */
+/* Waits for an importer. Both the preload and the waiter use this. */
 #ifndef WARPTRACE_CORE_IMPORT_SUPERVISION_H
 #define WARPTRACE_CORE_IMPORT_SUPERVISION_H
 
@@ -12,9 +12,9 @@
 #define IMPORT_FAILURE \
     "could not import %s here; it is kept, and any warptrace command on the trace will import it"
 
-/* Waits for the importer, a child that has the log in hand. All signals must be blocked. SIGTERM,
- * SIGINT, SIGHUP and SIGQUIT are passed on, and the importer is killed if it takes too long. True
- * if it has succeeded. */
+/* Waits for the importer, which must be a child of this process. All signals must be blocked.
+ * SIGTERM, SIGINT, SIGHUP and SIGQUIT are forwarded as SIGTERM. The importer is killed if it takes
+ * too long. Returns true if the log was imported. */
 bool supervision_await(pid_t importer, const char *log_path);
 
 #endif

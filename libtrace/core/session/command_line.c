@@ -1,6 +1,6 @@
-/* The hash of the arguments tells whether two runs are of the same command, so it covers the
- * secrets too. A plain hash would let the reader of a trace try passwords. So it is keyed with a
- * random number that stays in the user's home directory. */
+/* The hash of the arguments shows whether two runs had the same command, so it must cover the
+ * secrets too. A plain hash would let the reader of a trace test guessed passwords. So the hash is
+ * keyed with a random number that stays in the user's home directory. */
 #include "libtrace/core/session/command_line.h"
 
 #include <fcntl.h>
@@ -24,7 +24,8 @@ static bool read_key(const char *path, uint64_t *key)
     return *key != 0;
 }
 
-/* Many ranks may try at once. The first link wins. */
+/* Many ranks may try at once. Each writes a temporary file, and the first link to the final name
+ * wins. */
 static void create_key(char *path)
 {
     static char fresh[PATH_MAX + 32];

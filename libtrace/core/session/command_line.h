@@ -2,7 +2,7 @@
 #ifndef WARPTRACE_CORE_SESSION_COMMAND_LINE_H
 #define WARPTRACE_CORE_SESSION_COMMAND_LINE_H
 
-/* For the one thread that opens the recording. */
+/* Only the thread that opens the recording may call it. */
 void command_line_emit(void);
 
 #endif

@@ -1,15 +1,16 @@
-/* Makes way for a program that confines itself. */
+/* Adapts the recording to a program that enters a sandbox or a namespace. */
 #ifndef WARPTRACE_CORE_SESSION_SANDBOX_H
 #define WARPTRACE_CORE_SESSION_SANDBOX_H
 
 #include "libtrace/core/base/confinement.h"
 
-/* The program is about to confine itself. Ends the recording if that cannot go on there. False in
- * a child of vfork, which must not change its parent's state. */
-bool sandbox_expect(enum confinement level);
+/* Call it just before the program confines itself. Ends the recording if the sandbox would not
+ * allow it. Returns false and does nothing in a child of vfork, which must not change its parent's
+ * state. */
+bool sandbox_prepare(enum confinement level);
 
-/* Leaves the calling thread alone in the process. False, and nothing is done, unless all others
- * are ours. */
+/* Stops our threads, so that the calling thread is the only one. Returns false and does nothing if
+ * the program has other threads. */
 bool sandbox_stop_threads(void);
 void sandbox_restart_threads(void);
 

@@ -47,7 +47,7 @@ static struct {
     enum pass pass;
     int64_t start;
     struct choices choices;
-    char bad_choice[CHOICE_PROBLEM_MAX]; /* or empty */
+    char bad_options[CHOICE_PROBLEM_MAX]; /* or empty */
     bool run_was_invalid;
     char run[RUN_NAME_MAX + 1];
     char output[PATH_MAX];
@@ -63,14 +63,14 @@ static void reset_in_child(void)
     session.lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     session.state = UNOPENED;
     session.start = now_ns();
-    writer_forget();
-    drafts_forget();
-    sampler_forget();
-    last_words_forget();
-    window_forget();
-    chunks_forget();
-    names_forget();
-    modules_forget();
+    writer_reset_in_child();
+    live_records_reset_in_child();
+    sampler_reset_in_child();
+    crash_record_reset_in_child();
+    window_reset_in_child();
+    chunks_reset_in_child();
+    key_cache_clear();
+    modules_reset_in_child();
 }
 
 /* bash has a setenv of its own, which does not work before its main has run. */
@@ -93,7 +93,7 @@ static void choose_run(void)
         run_name_choose(session.run);
         session_export(INHERITED_RUN_VARIABLE, session.run);
     }
-    /* sbatch hands its environment to jobs, each of which is a launch of its own. */
+    /* sbatch passes its environment to jobs, and each job must be a run of its own. */
     if (strcmp(program_invocation_short_name, "sbatch") == 0)
         session_export(INHERITED_RUN_VARIABLE, "");
 }
@@ -114,16 +114,16 @@ static void configure_once(void)
 {
     session.start = now_ns();
     session.pass = pass_from_settings();
-    choices_read(&session.choices, session.bad_choice);
+    choices_read(&session.choices, session.bad_options);
     window_configure(&session.choices, session.pass, session.start);
     sampler_configure(pass_is_timed(session.pass) && !setting_is_on(SETTING_NO_SAMPLING));
-    trouble_note_stderr();
+    warnings_remember_stderr();
     choose_run();
     choose_output();
     forks_configure();
     confinement_configure();
     other_tools_find();
-    handover_configure();
+    importer_configure();
     pthread_atfork(NULL, NULL, reset_in_child);
 }
 
@@ -181,26 +181,26 @@ static void emit_cores(void)
     EMIT(RECORD_CORES, &record);
 }
 
-static void tell_troubles(void)
+static void warn_of_setup(void)
 {
     if (!session.header.tail_path[0])
-        warptrace_trouble(NOTE_SPOOL, "spool",
-                          "cannot use %s, so a kill would lose the last second; set %s to a "
-                          "node-local directory",
-                          setting_text(SETTING_SPOOL_DIR), settings[SETTING_SPOOL_DIR].variable);
+        warptrace_warn(NOTE_SPOOL, "spool",
+                       "cannot use %s, so a kill would lose the last second; set %s to a "
+                       "node-local directory",
+                       setting_text(SETTING_SPOOL_DIR), settings[SETTING_SPOOL_DIR].variable);
     if (session.run_was_invalid)
-        warptrace_trouble(NOTE_SETTING_IGNORED, "settings",
-                          "%s must be " RUN_NAME_RULE "; this run is called %s",
-                          settings[SETTING_RUN].variable, session.run);
-    if (session.bad_choice[0])
-        warptrace_trouble(NOTE_SETTING_IGNORED, "settings", "ignored: %s", session.bad_choice);
+        warptrace_warn(NOTE_SETTING_IGNORED, "settings",
+                       "%s must be " RUN_NAME_RULE "; this run is called %s",
+                       settings[SETTING_RUN].variable, session.run);
+    if (session.bad_options[0])
+        warptrace_warn(NOTE_SETTING_IGNORED, "settings", "ignored: %s", session.bad_options);
     for (enum probe probe = 0; probe < PROBE_COUNT; probe++) {
         const struct probe_info *info = &probe_table[probe];
         if (session.is_displaced[probe] && warptrace_listens(probe))
-            warptrace_trouble(info->missing, info->name,
-                              "%s not recorded: %s names another tool, and the first tool wins; "
-                              "run without it",
-                              info->subject, info->variable);
+            warptrace_warn(info->missing, info->name,
+                           "%s not recorded: %s names another tool, and the first tool wins; "
+                           "run without it",
+                           info->subject, info->variable);
     }
 }
 
@@ -211,11 +211,11 @@ static void open_spool(void)
     bool ok = prepare_log_path(header) &&
               chunks_open(header, setting_text(SETTING_SPOOL_DIR), session.log_path);
     header->checksum = spool_header_checksum(header);
-    /* The memory pass is small however long the run, and its records need each other. */
+    /* A pass that is not timed stays small in a long run, and its records depend on each other. */
     uint64_t max_bytes = pass_is_timed(session.pass) ? session.choices.max_bytes : 0;
-    if (!ok || !mirror_start(session.log_path, header, max_bytes)) {
-        trouble_warn("not recording: cannot write to %s: %s; set %s to a writable directory",
-                     session.output, strerror(errno), settings[SETTING_OUTPUT].variable);
+    if (!ok || !log_thread_open(session.log_path, header, max_bytes)) {
+        warnings_print("not recording: cannot write to %s: %s; set %s to a writable directory",
+                       session.output, strerror(errno), settings[SETTING_OUTPUT].variable);
         if (header->tail_path[0])
             unlink(header->tail_path);
         session.state = CLOSED;
@@ -226,9 +226,9 @@ static void open_spool(void)
     emit_cores();
     EMIT(RECORD_LAUNCHER, (&(struct launcher_record){launcher_rank(), launcher_size()}));
     modules_emit_executable();
-    window_introduce(session.start);
-    tell_troubles();
-    last_words_watch_exit();
+    window_emit_initial_state(session.start);
+    warn_of_setup();
+    crash_record_watch_exit();
     if (!setting_is_on(SETTING_NO_SIGNALS))
         fatal_watch();
 }
@@ -236,7 +236,7 @@ static void open_spool(void)
 bool session_open(void)
 {
     if (session.state == UNOPENED && confinement_level() < CONFINED_NO_CALLS) {
-        int cancel_state = hold_off_cancellation();
+        int cancel_state = disable_cancellation();
         session_configure();
         pthread_mutex_lock(&session.lock);
         bool opens = session.state == UNOPENED;
@@ -264,14 +264,14 @@ static void flush_probes(void)
             session.flushes[i]();
 }
 
-/* Exit handlers that were registered before this point run only among the libraries' destructors,
- * when the CUDA driver may be gone. */
+/* An exit handler that was registered before this point runs only among the destructors of the
+ * libraries, when the CUDA driver may be gone. So the handlers are registered again. */
 void session_program_starts(void)
 {
     if (session.flush_count)
         atexit(flush_probes);
     if (session_is_ours())
-        last_words_watch_exit();
+        crash_record_watch_exit();
 }
 
 void session_note_displaced(enum probe probe)
@@ -285,18 +285,18 @@ bool session_is_ours(void)
     return session.state == OPEN && session.header.identity.pid == getpid();
 }
 
-/* That stack may be too small for the work. */
+/* A signal stack may be too small for ending the recording. */
 static bool is_on_signal_stack(void)
 {
     stack_t stack;
     return sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_ONSTACK;
 }
 
-/* True if it is the calling thread's part to end the log. The chunks stay mapped: other threads may
- * be in the middle of a record. */
+/* Returns true for the one thread that must end the log. The chunks stay mapped, because other
+ * threads may be in the middle of a record. */
 static bool stop_recording(void)
 {
-    last_words_await_death();
+    crash_record_wait_if_crashing();
     if (!session_is_ours() || is_on_signal_stack())
         return false;
     flush_probes();
@@ -312,15 +312,15 @@ static bool drop_tail_if(bool log_has_all)
 
 static bool finish_after_program(void)
 {
-    return drop_tail_if(mirror_finish_after_program());
+    return drop_tail_if(log_thread_finish_after_program());
 }
 
 bool session_close(void)
 {
-    int cancel_state = hold_off_cancellation();
+    int cancel_state = disable_cancellation();
     bool had_log = stop_recording();
-    if (had_log && drop_tail_if(mirror_finish()))
-        handover_import(session.log_path, false);
+    if (had_log && drop_tail_if(log_thread_finish()))
+        importer_run(session.log_path, false);
     pthread_setcancelstate(cancel_state, NULL);
     return had_log;
 }
@@ -329,14 +329,14 @@ void session_exit(int status, bool is_last_act)
 {
     if (!session_is_ours())
         return;
-    hold_off_cancellation();
+    disable_cancellation();
     if (!stop_recording())
         return;
-    signals_block_for_good();
-    if (is_last_act && handover_at_exit(session.log_path, status, finish_after_program))
+    signals_block_permanently();
+    if (is_last_act && importer_start_at_exit(session.log_path, status, finish_after_program))
         return;
-    if (drop_tail_if(mirror_finish()))
-        handover_import(session.log_path, true);
+    if (drop_tail_if(log_thread_finish()))
+        importer_run(session.log_path, true);
 }
 
 bool warptrace_spawn(pthread_t *thread, void *(*run)(void *), const char *name)
@@ -347,7 +347,8 @@ bool warptrace_spawn(pthread_t *thread, void *(*run)(void *), const char *name)
     bool started = pthread_create(thread, NULL, run, NULL) == 0;
     signals_restore(&before);
     if (started) {
-        /* A launcher binds each rank to a core, which the thread would take from it. */
+        /* A launcher binds each rank to a core. Our thread must not take that core from the
+         * rank. */
         cpu_set_t all;
         memset(&all, 0xff, sizeof all);
         pthread_setaffinity_np(*thread, sizeof all, &all);

@@ -1,5 +1,5 @@
-/* The life of one process's recording: configured at load, opened by the first record, and
- * closed at exit. A forked child starts a recording of its own. */
+/* The session is the recording of one process. It is configured when the preload starts, opened by
+ * the first record, and closed at exit. A forked child starts a session of its own. */
 #ifndef WARPTRACE_CORE_SESSION_SESSION_H
 #define WARPTRACE_CORE_SESSION_SESSION_H
 
@@ -7,13 +7,14 @@
 
 #include "libtrace/format/choices.h"
 
-/* Reads the settings and hands them on to child processes. Touches no file. Repeatable. */
+/* Reads the settings, and exports what child processes need. Creates no file. Only the first call
+ * has an effect. */
 void session_configure(void);
 
 /* Sets an environment variable. Only for use while the library loads. */
 void session_export(const char *variable, const char *value);
 
-/* The libraries have run their constructors, and the program's own come next. */
+/* Call it after the constructors of the libraries, and before those of the program. */
 void session_program_starts(void);
 
 /* Opens the spool if need be. False if this process does not record, or no longer does. */
@@ -24,14 +25,14 @@ enum pass session_pass(void);
 /* Another tool has taken the probe's variable. The spool gets a note about it when it opens. */
 void session_note_displaced(enum probe probe);
 
-/* True if this very process has an open spool. */
+/* True if the spool is open and belongs to this process, and not to its parent. */
 bool session_is_ours(void);
 
-/* Ends the log and has it imported, while the program goes on. False if there was none. */
+/* Ends the log and imports it, while the program continues. Returns false if no log was open. */
 bool session_close(void);
 
-/* The same for a process that exits. If no exit handler can follow, `is_last_act`, it does not
- * return as a rule: see handover.h. */
+/* Ends the log and imports it, for a process that exits. `is_last_act` means that no other exit
+ * handler follows. Then it usually does not return: see importer_start_at_exit. */
 void session_exit(int status, bool is_last_act);
 
 #endif

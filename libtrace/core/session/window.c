@@ -12,8 +12,8 @@ static struct {
     enum pass pass;
     int64_t from, until;
     bool is_ranged;
-    atomic_bool has_rank, is_paused, is_shut;
-    atomic_bool was_open; /* as the spool knows it */
+    atomic_bool has_rank, is_paused, is_closed_permanently;
+    atomic_bool was_open; /* the state that the spool last recorded */
     atomic_int open_ranges;
     _Atomic uint64_t instances;
     pthread_mutex_t lock;
@@ -46,7 +46,7 @@ bool window_has_rank(void)
     return window.has_rank;
 }
 
-void window_introduce(int64_t start)
+void window_emit_initial_state(int64_t start)
 {
     if (!window.was_open)
         EMIT(RECORD_WINDOW, (&(struct window_record){.time = start}));
@@ -58,7 +58,8 @@ bool warptrace_listens(enum probe probe)
            !(pass_is_timed(window.pass) && window.choices->probes_off >> probe & 1);
 }
 
-/* The times of changes never go back, though a thread's `now` may be stale. */
+/* Records that the window has opened or closed. A thread's `now` may be out of date, so the lock
+ * makes the recorded times increase. */
 static bool change(int64_t now)
 {
     sigset_t before = signals_block_all();
@@ -66,10 +67,10 @@ static bool change(int64_t now)
     window.changed = now > window.changed ? now : window.changed + 1;
     struct window_record record = {window.changed < window.until ? window.changed : window.until,
                                    is_open(window.changed)};
-    bool is_news = atomic_exchange(&window.was_open, record.is_open) != record.is_open;
+    bool has_changed = atomic_exchange(&window.was_open, record.is_open) != record.is_open;
     pthread_mutex_unlock(&window.lock);
     signals_restore(&before);
-    if (is_news)
+    if (has_changed)
         EMIT(RECORD_WINDOW, &record);
     return record.is_open;
 }
@@ -80,15 +81,15 @@ bool warptrace_window(int64_t now)
     return open == window.was_open ? open : change(now);
 }
 
-void window_shut(void)
+void window_close_permanently(void)
 {
     window.has_rank = false;
-    window.is_shut = true;
+    window.is_closed_permanently = true;
     window.was_open = window.was_open && session_is_ours();
     warptrace_window(now_ns());
 }
 
-void window_forget(void)
+void window_reset_in_child(void)
 {
     window.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }
@@ -101,7 +102,8 @@ void warptrace_pause(bool on)
 
 void warptrace_rank_is(int rank)
 {
-    window.has_rank = !window.is_shut && choices_list_has(window.choices->ranks, (uint64_t)rank);
+    window.has_rank =
+        !window.is_closed_permanently && choices_list_has(window.choices->ranks, (uint64_t)rank);
     warptrace_window(now_ns());
 }
 

@@ -1,4 +1,5 @@
-/* Decides what is recorded: which probes and ranks, and when. recorder.h has what probes call. */
+/* Decides what is recorded: which probes, which ranks, and at which times. Probes use the functions
+ * in recorder.h. */
 #ifndef WARPTRACE_CORE_SESSION_WINDOW_H
 #define WARPTRACE_CORE_SESSION_WINDOW_H
 
@@ -11,13 +12,13 @@ void window_configure(const struct choices *choices, enum pass pass, int64_t sta
 /* False if the launcher's rank for this process is not among the chosen ones. */
 bool window_has_rank(void);
 
-/* Closes the window for good, and keeps further probes from starting. */
-void window_shut(void);
+/* Closes the window permanently, and keeps further probes from starting. */
+void window_close_permanently(void);
 
 /* Frees the lock in a forked child. */
-void window_forget(void);
+void window_reset_in_child(void);
 
-/* Tells a new spool if the window is closed. */
-void window_introduce(int64_t start);
+/* Records in a new spool that the window is closed, if it is. */
+void window_emit_initial_state(int64_t start);
 
 #endif

@@ -14,22 +14,25 @@
 #include "libtrace/core/stacks/interrupted.h"
 #include "libtrace/core/stacks/stacks.h"
 
-#define PATIENCE_MS 1000           /* for unwinding, and again for the log */
-#define UNWINDING_BYTES (48 << 10) /* of a signal stack */
+#define TIMEOUT_MS 1000            /* the limit for unwinding, and also for the write to the log */
+#define UNWINDING_BYTES (48 << 10) /* the room that unwinding needs on a signal stack */
 
 enum progress {
-    UNSAID,
-    SAID,
-    RECORDED
+    NO_CRASH,
+    STACK_TAKEN,
+    STACK_LOGGED
 };
 
+/* The first thread that crashes stores its id in `thread`, and owns this struct from then on. Other
+ * crashing threads only sleep. The owner fills `addresses`, sets STACK_TAKEN and wakes the log
+ * thread. The log thread writes the record and sets STACK_LOGGED, for which the owner waits. */
 static struct {
     _Atomic int progress;
-    _Atomic pid_t dying; /* the thread, or 0 */
+    _Atomic pid_t thread; /* the crashing thread, or 0 */
     sigjmp_buf escape;
     int depth;
     void *addresses[STACK_MAX_DEPTH];
-} words;
+} crash;
 
 static void note_in_tail(struct ending_record ending)
 {
@@ -39,8 +42,9 @@ static void note_in_tail(struct ending_record ending)
     chunks_ending()->time = now_ns();
 }
 
-/* A signal is blocked while its handler runs, unless the handler has asked otherwise. */
-static bool may_be_dying(void)
+/* Guesses whether the caller is inside the handler of a fatal signal. A signal is blocked while its
+ * handler runs, unless the handler has SA_NODEFER. */
+static bool may_be_in_crash_handler(void)
 {
     static const int fatal[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE,  SIGABRT, SIGTERM, SIGINT,
                                 SIGHUP,  SIGQUIT, SIGALRM, SIGXCPU, SIGUSR1, SIGUSR2, SIGPIPE};
@@ -54,12 +58,12 @@ static bool may_be_dying(void)
     return false;
 }
 
-void last_words_at_exit(int status)
+void crash_record_at_exit(int status)
 {
-    if (!session_is_ours() || words.dying || chunks_ending()->time)
+    if (!session_is_ours() || crash.thread || chunks_ending()->time)
         return;
     note_in_tail((struct ending_record){.status = status & 0xff});
-    if (may_be_dying())
+    if (may_be_in_crash_handler())
         return;
     struct ending_record ending = *chunks_ending();
     ending.stack = warptrace_stack();
@@ -69,37 +73,37 @@ void last_words_at_exit(int status)
 static void at_exit(int status, void *unused)
 {
     (void)unused;
-    last_words_at_exit(status);
+    crash_record_at_exit(status);
 }
 
-void last_words_watch_exit(void)
+void crash_record_watch_exit(void)
 {
     on_exit(at_exit, NULL);
 }
 
-bool last_words_at_sudden_exit(int status)
+bool crash_record_at_immediate_exit(int status)
 {
-    bool is_orderly = status == 0 || !may_be_dying();
+    bool is_orderly = status == 0 || !may_be_in_crash_handler();
     if (is_orderly)
-        last_words_at_exit(status);
+        crash_record_at_exit(status);
     else
-        last_words_at_death((struct ending_record){.status = status & 0xff}, NULL);
+        crash_record_at_crash((struct ending_record){.status = status & 0xff}, NULL);
     return is_orderly;
 }
 
-void last_words_await_death(void)
+void crash_record_wait_if_crashing(void)
 {
-    if (words.dying && words.dying != thread_id() && session_is_ours())
-        for (int waited = 0; waited < 3 * PATIENCE_MS; waited += 10)
-            nap_ns(10 * NS_PER_MS);
+    if (crash.thread && crash.thread != thread_id() && session_is_ours())
+        for (int waited = 0; waited < 3 * TIMEOUT_MS; waited += 10)
+            sleep_ns(10 * NS_PER_MS);
 }
 
-static void on_mishap(int number)
+static void on_unwind_failure(int number)
 {
     (void)number;
-    if (words.dying == thread_id())
-        siglongjmp(words.escape, 1);
-    last_words_await_death();
+    if (crash.thread == thread_id())
+        siglongjmp(crash.escape, 1);
+    crash_record_wait_if_crashing();
 }
 
 static bool has_room_to_unwind(void)
@@ -109,7 +113,8 @@ static bool has_room_to_unwind(void)
            (char *)__builtin_frame_address(0) - (char *)stack.ss_sp >= UNWINDING_BYTES;
 }
 
-/* A fault, or a timer that sends SIGBUS, gets us out of an unwinder that has gone astray. */
+/* A corrupt stack can make the unwinder crash or loop. A fault, or SIGBUS from a timer, then jumps
+ * back here. */
 static void take_stack(const void *context)
 {
     static int timer;
@@ -117,16 +122,16 @@ static void take_stack(const void *context)
     event._sigev_un._tid = thread_id();
     if (!has_room_to_unwind() || syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) != 0)
         return;
-    if (sigsetjmp(words.escape, true) == 0) {
+    if (sigsetjmp(crash.escape, true) == 0) {
         void *addresses[STACK_MAX_DEPTH];
-        fatal_divert(SIGSEGV, on_mishap);
-        fatal_divert(SIGBUS, on_mishap);
+        fatal_divert(SIGSEGV, on_unwind_failure);
+        fatal_divert(SIGBUS, on_unwind_failure);
         syscall(SYS_timer_settime, timer, 0,
-                &(struct itimerspec){.it_value.tv_sec = PATIENCE_MS / 1000}, NULL);
+                &(struct itimerspec){.it_value.tv_sec = TIMEOUT_MS / 1000}, NULL);
         int depth =
             context ? interrupted_stack_anyway(context, addresses) : stacks_unwind(addresses);
-        for (words.depth = 0; words.depth < depth; words.depth++)
-            words.addresses[words.depth] = addresses[words.depth];
+        for (crash.depth = 0; crash.depth < depth; crash.depth++)
+            crash.addresses[crash.depth] = addresses[crash.depth];
         syscall(SYS_timer_settime, timer, 0, &(struct itimerspec){0}, NULL);
         sigset_t all;
         sigfillset(&all);
@@ -135,40 +140,41 @@ static void take_stack(const void *context)
     syscall(SYS_timer_delete, timer);
 }
 
-void last_words_at_death(struct ending_record ending, const void *context)
+void crash_record_at_crash(struct ending_record ending, const void *context)
 {
-    pid_t nobody = 0;
+    pid_t no_thread = 0;
     if (!session_is_ours())
         return;
-    if (!atomic_compare_exchange_strong(&words.dying, &nobody, thread_id())) {
-        last_words_await_death();
+    if (!atomic_compare_exchange_strong(&crash.thread, &no_thread, thread_id())) {
+        crash_record_wait_if_crashing();
         return;
     }
-    note_in_tail(ending); /* over that of an exit, if one of its handlers has crashed */
-    if (!mirror_has_threads())
+    /* This overwrites the record of an exit, if an exit handler has crashed. */
+    note_in_tail(ending);
+    if (!log_thread_is_running())
         return;
-    words.depth = context != NULL;
-    words.addresses[0] = context ? interrupted_place(context) : NULL;
+    crash.depth = context != NULL;
+    crash.addresses[0] = context ? interrupted_place(context) : NULL;
     take_stack(context);
-    words.progress = SAID;
+    crash.progress = STACK_TAKEN;
     chunks_wake();
-    for (int waited = 0; words.progress != RECORDED && waited < PATIENCE_MS; waited++)
-        nap_ns(NS_PER_MS);
+    for (int waited = 0; crash.progress != STACK_LOGGED && waited < TIMEOUT_MS; waited++)
+        sleep_ns(NS_PER_MS);
 }
 
-void last_words_record(void (*flush)(void))
+void crash_record_write(void (*flush)(void))
 {
-    if (words.progress != SAID)
+    if (crash.progress != STACK_TAKEN)
         return;
     struct ending_record ending = *chunks_ending();
-    ending.stack = words.depth ? stacks_key(words.addresses, words.depth) : 0;
+    ending.stack = crash.depth ? stacks_key(crash.addresses, crash.depth) : 0;
     EMIT(RECORD_ENDING, &ending);
     flush();
-    words.progress = RECORDED;
+    crash.progress = STACK_LOGGED;
 }
 
-void last_words_forget(void)
+void crash_record_reset_in_child(void)
 {
-    words.progress = UNSAID;
-    words.dying = 0;
+    crash.progress = NO_CRASH;
+    crash.thread = 0;
 }

@@ -1,7 +1,7 @@
-/* Notes how the process ends, and where.
+/* Records how and where the process ends, by a crash or by an exit.
  *
- * A thread that dies may be in a signal handler, or inside malloc. So it only puts the facts
- * into the tail and its return addresses aside, and the log's thread makes records of them. */
+ * A crashing thread may be in a signal handler, or inside malloc. So it only writes the signal into
+ * the tail and saves its return addresses. The log thread then turns them into records. */
 #ifndef WARPTRACE_CORE_SIGNALS_CRASH_RECORD_H
 #define WARPTRACE_CORE_SIGNALS_CRASH_RECORD_H
 
@@ -10,26 +10,28 @@
 #include "libtrace/format/records.h"
 
 /* Call it when the recording has opened. */
-void last_words_watch_exit(void);
+void crash_record_watch_exit(void);
 
-/* Notes an orderly exit, unless an ending is noted already. */
-void last_words_at_exit(int status);
+/* Records a normal exit, unless the end of the process is recorded already. */
+void crash_record_at_exit(int status);
 
-/* For _exit. False if that seems to come from a crash handler. */
-bool last_words_at_sudden_exit(int status);
+/* For _exit. Returns false if the call seems to come from a crash handler. */
+bool crash_record_at_immediate_exit(int status);
 
-/* The process will be gone at once, and its stack may be ruined. Returns when the log has the
- * ending, or after two seconds. It takes over SIGSEGV and SIGBUS. `context` is that of a signal
- * handler, or NULL for the caller's own place. */
-void last_words_at_death(struct ending_record ending, const void *context);
+/* For a process that is about to die, and whose stack may be corrupt. Returns when the log has the
+ * record, or after two seconds. It replaces the handlers of SIGSEGV and SIGBUS. `context` is the
+ * context of a signal handler, or NULL to take the caller's own stack. */
+void crash_record_at_crash(struct ending_record ending, const void *context);
 
-/* Holds back a thread that would exit while another one dies, and so change the exit status. */
-void last_words_await_death(void);
+/* Delays the caller while another thread crashes. An exit at that moment would change the exit
+ * status. */
+void crash_record_wait_if_crashing(void);
 
-/* For the log's thread. `flush` copies the records so far to the log. It may
- * hang on a lock that the dying thread holds, so the log should have the tail's ending first. */
-void last_words_record(void (*flush)(void));
+/* For the log thread. `flush` copies all records so far to the log. This function may hang on a
+ * lock that the crashing thread holds, so copy the tail's ending record to the log before calling
+ * it. */
+void crash_record_write(void (*flush)(void));
 
-void last_words_forget(void); /* in a forked child */
+void crash_record_reset_in_child(void); /* in a forked child */
 
 #endif

@@ -13,15 +13,15 @@
 #include "libtrace/format/libraries.h"
 #include "libtrace/format/signal_names.h"
 
-typedef sighandler_t simple_setter(int number, sighandler_t handler);
+typedef sighandler_t handler_setter(int number, sighandler_t handler);
 
 static struct {
     int (*sigaction)(int number, const struct sigaction *wanted, struct sigaction *before);
-    simple_setter *signal, *strict_signal;
+    handler_setter *signal, *strict_signal;
 } next;
 
 static atomic_bool is_watching, has_small_stack;
-static struct sigaction defaults[NSIG]; /* with the flags and mask that the program gave them */
+static struct sigaction defaults[NSIG]; /* with the flags and the mask that the program has set */
 
 /* Another library's constructor may get here before ours. */
 __attribute__((constructor)) static void find_next(void)
@@ -57,11 +57,12 @@ static struct ending_record ending_of(int number, const siginfo_t *cause)
     return ending;
 }
 
-/* The signal is sent again as it came, and arrives when we have returned. So a core dump shows the
- * program's place and not ours.
+/* Records the crash, and sends the signal again with its original siginfo. That signal arrives
+ * after this handler has returned, so a core dump shows the program's code and not ours.
  *
- * Code that gets past our stand-ins for sigaction and signal may put this handler back without its
- * flags, or call it from its own as the one that was there before. */
+ * Code that bypasses our sigaction and signal can see this handler. It may reinstall the handler
+ * without SA_SIGINFO, or call it from its own handler as the previous one. In both cases the
+ * arguments are not valid. */
 static void on_signal(int number, siginfo_t *cause, void *context)
 {
     int saved_errno = errno;
@@ -69,7 +70,7 @@ static void on_signal(int number, siginfo_t *cause, void *context)
     next.sigaction(number, NULL, &now);
     bool is_from_kernel = is_ours(now.sa_handler) && now.sa_flags & SA_SIGINFO;
     if (is_from_kernel) {
-        last_words_at_death(ending_of(number, cause), context);
+        crash_record_at_crash(ending_of(number, cause), context);
         sigdelset(&((ucontext_t *)context)->uc_sigmask, number);
     }
     if (is_ours(now.sa_handler) || now.sa_handler == SIG_DFL || is_fault(number)) {
@@ -81,8 +82,8 @@ static void on_signal(int number, siginfo_t *cause, void *context)
     errno = saved_errno;
 }
 
-/* The first process of a container ignores what it does not handle, so it is left alone. */
-static void stand_in(int number)
+/* Process 1 of a container ignores each signal that has no handler, so we install none there. */
+static void replace_default_action(int number)
 {
     struct sigaction now;
     struct sigaction ours = {.sa_sigaction = on_signal,
@@ -98,7 +99,7 @@ static void stand_in(int number)
     errno = saved_errno;
 }
 
-static void tell_of_small_stack(void)
+static void note_small_stack(void)
 {
     warptrace_note(NOTE_CRASH_PLACE_MISSING, "signals",
                    "a signal that ends the process is not noted with its place, "
@@ -110,9 +111,9 @@ void fatal_watch(void)
     find_next();
     is_watching = !has_small_stack;
     if (!is_watching)
-        tell_of_small_stack();
+        note_small_stack();
     for (int number = 1; number < NSIG; number++)
-        stand_in(number);
+        replace_default_action(number);
 }
 
 bool fatal_withdraw(void)
@@ -131,7 +132,7 @@ void fatal_note_small_stack(void)
 {
     int saved_errno = errno;
     if (!atomic_exchange(&has_small_stack, true) && session_is_ours() && fatal_withdraw())
-        tell_of_small_stack();
+        note_small_stack();
     errno = saved_errno;
 }
 
@@ -152,29 +153,29 @@ EXPORTED int sigaction(int number, const struct sigaction *wanted, struct sigact
     if (result == 0 && before && is_ours(before->sa_handler))
         *before = defaults[number];
     if (result == 0 && wants_default)
-        stand_in(number);
+        replace_default_action(number);
     return result;
 }
 
-static sighandler_t set_simply(simple_setter *set, int number, sighandler_t wanted)
+static sighandler_t set_handler(handler_setter *set, int number, sighandler_t wanted)
 {
     sighandler_t before = set(number, wanted);
     if (before != SIG_ERR && wanted == SIG_DFL)
-        stand_in(number);
+        replace_default_action(number);
     return is_ours(before) ? SIG_DFL : before;
 }
 
 EXPORTED sighandler_t signal(int number, sighandler_t wanted)
 {
     find_next();
-    return set_simply(next.signal, number, wanted);
+    return set_handler(next.signal, number, wanted);
 }
 
-/* What `signal` is in strict ISO C. */
+/* In strict ISO C, a call of `signal` goes to this function. */
 EXPORTED sighandler_t __sysv_signal(int number, sighandler_t wanted)
 {
     find_next();
-    return set_simply(next.strict_signal, number, wanted);
+    return set_handler(next.strict_signal, number, wanted);
 }
 
 EXPORTED sighandler_t sysv_signal(int number, sighandler_t wanted)

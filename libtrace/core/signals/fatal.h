@@ -1,8 +1,8 @@
-/* Catches the signals that are about to end the process, and then lets them end it.
+/* Catches the signals that are about to end the process, records them, and lets them end it.
  *
- * Our handler only ever stands in for the default action, and the program is told that it is that.
- * It never comes between the kernel and a handler of the program's. Such a handler, as Open MPI and
- * gfortran install, usually ends by raising the signal again, and then we see it. */
+ * Our handler replaces only the default action, and sigaction still reports the default action to
+ * the program. It never runs in place of a handler of the program's. Open MPI and gfortran install
+ * such handlers. They usually end by raising the signal again, and then our handler runs. */
 #ifndef WARPTRACE_CORE_SIGNALS_FATAL_H
 #define WARPTRACE_CORE_SIGNALS_FATAL_H
 
@@ -12,14 +12,15 @@
 /* Call it when the recording has opened. */
 void fatal_watch(void);
 
-/* Gives the signals back to their default actions. False if we had none. */
+/* Restores the default actions. Returns false if our handler was not installed. */
 bool fatal_withdraw(void);
 
-/* A thread is about to get a signal stack with room for only one handler. A signal that such a
- * handler raises, as abort does, would overflow it on the way to ours. So we withdraw. */
+/* Call it before a thread gets a signal stack with room for only one handler. If that handler
+ * raises a signal, as abort does, our handler would overflow the stack. So this removes our
+ * handlers. */
 void fatal_note_small_stack(void);
 
-/* For a dying process: gives a signal to this handler, and unblocks it on the calling thread. */
+/* For a crashing process: installs this handler, and unblocks the signal on the calling thread. */
 void fatal_divert(int number, void (*handler)(int number));
 
 #endif

@@ -6,49 +6,51 @@
 #include "libtrace/core/recorder.h"
 #include "libtrace/core/stacks/stacks.h"
 
-#define PLACES 16 /* threads that share one take turns */
+#define SLOTS 16 /* threads that share a slot overwrite each other's samples */
 
+/* Only the thread that has changed a slot's state to BUSY may touch the slot. No thread waits: a
+ * sampled thread that finds a slot BUSY drops its sample, and the log thread skips the slot. */
 enum state {
     EMPTY,
     BUSY,
     FULL
 };
 
-static struct place {
+static struct slot {
     _Atomic int state;
     int depth;
     struct sighting_record record;
     void *addresses[STACK_MAX_DEPTH];
-} places[PLACES];
+} slots[SLOTS];
 
-void sightings_leave(uint32_t thread, int64_t time, void *const *addresses, int depth)
+void latest_samples_publish(uint32_t thread, int64_t time, void *const *addresses, int depth)
 {
-    struct place *place = &places[thread % PLACES];
-    if (atomic_exchange(&place->state, BUSY) == BUSY)
+    struct slot *slot = &slots[thread % SLOTS];
+    if (atomic_exchange(&slot->state, BUSY) == BUSY)
         return;
-    place->record = (struct sighting_record){.time = time, .thread = thread};
-    place->depth = depth;
-    memcpy(place->addresses, addresses, (size_t)depth * sizeof *addresses);
-    place->state = FULL;
+    slot->record = (struct sighting_record){.time = time, .thread = thread};
+    slot->depth = depth;
+    memcpy(slot->addresses, addresses, (size_t)depth * sizeof *addresses);
+    slot->state = FULL;
 }
 
-bool sightings_record(void)
+bool latest_samples_write(void)
 {
     bool has_any = false;
-    for (struct place *place = places; place < places + PLACES; place++) {
+    for (struct slot *slot = slots; slot < slots + SLOTS; slot++) {
         int full = FULL;
-        if (!atomic_compare_exchange_strong(&place->state, &full, BUSY))
+        if (!atomic_compare_exchange_strong(&slot->state, &full, BUSY))
             continue;
-        place->record.stack = stacks_key(place->addresses, place->depth);
-        has_any |= EMIT(RECORD_SIGHTING, &place->record);
-        place->state = EMPTY;
+        slot->record.stack = stacks_key(slot->addresses, slot->depth);
+        has_any |= EMIT(RECORD_SIGHTING, &slot->record);
+        slot->state = EMPTY;
     }
     return has_any;
 }
 
-void sightings_forget(void)
+void latest_samples_reset_in_child(void)
 {
-    for (struct place *place = places; place < places + PLACES; place++)
-        if (place->state != EMPTY)
-            place->state = EMPTY;
+    for (struct slot *slot = slots; slot < slots + SLOTS; slot++)
+        if (slot->state != EMPTY)
+            slot->state = EMPTY;
 }

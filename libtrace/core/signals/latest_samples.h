@@ -1,5 +1,8 @@
-/* A thread stores its samples at its next call, which a hung or killed one never makes. So it also
- * leaves the newest one here, where the log's thread picks it up. */
+/* Shows where a hung or killed thread last was.
+ *
+ * A thread stores its samples at its next recorded call, but a hung or killed thread never makes
+ * that call. So each thread also publishes its latest sample here, and the log thread records
+ * it. */
 #ifndef WARPTRACE_CORE_SIGNALS_LATEST_SAMPLES_H
 #define WARPTRACE_CORE_SIGNALS_LATEST_SAMPLES_H
 
@@ -7,11 +10,11 @@
 #include <stdint.h>
 
 /* Safe in a signal handler. */
-void sightings_leave(uint32_t thread, int64_t time, void *const *addresses, int depth);
+void latest_samples_publish(uint32_t thread, int64_t time, void *const *addresses, int depth);
 
-/* For the log's thread. False if there were none. */
-bool sightings_record(void);
+/* For the log thread. Returns false if there was no new sample. */
+bool latest_samples_write(void);
 
-void sightings_forget(void); /* in a forked child */
+void latest_samples_reset_in_child(void); /* in a forked child */
 
 #endif

@@ -1,6 +1,6 @@
-/* glibc keeps this signal to tell threads of a setuid, and takes it out of every set and call of
- * the program's. Its handler ignores a timer, so no harm is done if that handler ever comes back.
- */
+/* glibc reserves this signal to tell threads about a setuid, and removes it from every signal set
+ * and call of the program. glibc's own handler ignores signals from a timer, so no harm is done if
+ * glibc installs that handler again. */
 #include "libtrace/core/signals/private_signal.h"
 
 #include <signal.h>

@@ -6,8 +6,9 @@
 
 #define PRIVATE_SIGNAL 33
 
-/* Has `on_timer` called, with all signals blocked and on the signal stack, when a timer sends the
- * signal. Call it once, after the process has started a thread. False if libc is not glibc. */
+/* Installs `on_timer` for the signals that a timer sends. It runs on the signal stack, with all
+ * signals blocked. Call this once, after the process has started a thread. Returns false if libc is
+ * not glibc. */
 bool private_signal_catch(void (*on_timer)(const void *context));
 
 #endif

@@ -1,8 +1,11 @@
-/* Each thread has a timer on its own time in user mode. That runs out only while the thread
- * computes, and its signal cannot be blocked, so no system call is interrupted.
+/* Each thread has a timer on its own CPU time in user mode. The timer expires only while the thread
+ * computes, and its signal cannot be blocked, so it never interrupts a system call.
  *
- * The handler only fills the thread's buffer. The thread records that at its next call. An empty
- * sample says that sampling has begun, so that having no others means something. */
+ * The signal handler only fills the thread's buffer, and only while `is_on`. The thread clears
+ * `is_on` before it reads the buffer at its next recorded call, so no lock is needed.
+ *
+ * An empty sample marks the start of sampling. With it, a reader can distinguish a thread that did
+ * not compute from a thread that was not sampled. */
 #include "libtrace/core/signals/sampler.h"
 
 #include <errno.h>
@@ -21,8 +24,8 @@
 
 #define PERIOD_NS (4 * NS_PER_MS)
 #define THREAD_USER_CLOCK ((clockid_t)-3) /* Linux's CPUCLOCK_VIRT of the calling thread */
-#define SIGHTED_FROM 8                    /* samples between two calls */
-#define SAMPLES_MAX 32                    /* between two calls; then they are thinned out */
+#define PUBLISHED_FROM 8 /* the samples between two calls from which on the latest is published */
+#define SAMPLES_MAX 32   /* the samples between two calls; then pairs of them are merged */
 
 struct sample {
     struct host_sample_record record;
@@ -34,7 +37,7 @@ struct buffer {
     int timer;
     uint32_t thread;
     int64_t clock;          /* at the last signal */
-    int64_t unclaimed_ns;   /* since the last sample */
+    int64_t unsampled_ns;   /* since the last sample */
     unsigned signals, step; /* every step-th signal makes a sample */
     struct sample samples[SAMPLES_MAX];
 };
@@ -43,7 +46,7 @@ static _Thread_local struct {
     struct buffer *buffer;
     volatile uint8_t count;
     volatile bool is_on;
-    bool is_awake; /* `start` has run, and nothing has suspended the thread since */
+    bool has_started; /* `start` has run, and nothing has suspended the thread since */
 } thread __attribute__((tls_model("initial-exec")));
 
 static atomic_bool wanted;
@@ -55,7 +58,7 @@ void sampler_configure(bool is_wanted)
     wanted = is_wanted;
 }
 
-/* It runs out once, or never for 0. */
+/* The timer expires once, after `ns`. A value of 0 stops it. */
 static void set_timer(const struct buffer *buffer, long ns)
 {
     syscall(SYS_timer_settime, buffer->timer, 0, &(struct itimerspec){.it_value.tv_nsec = ns},
@@ -76,11 +79,12 @@ static void thin_out(struct buffer *buffer)
 static void take_sample(struct buffer *buffer, const void *context)
 {
     struct sample *sample = &buffer->samples[thread.count++];
-    sample->record = (struct host_sample_record){now_ns(), buffer->unclaimed_ns, 0};
+    sample->record = (struct host_sample_record){now_ns(), buffer->unsampled_ns, 0};
     sample->depth = interrupted_stack(context, sample->addresses);
-    buffer->unclaimed_ns = buffer->signals = 0;
-    if (thread.count >= SIGHTED_FROM)
-        sightings_leave(buffer->thread, sample->record.time, sample->addresses, sample->depth);
+    buffer->unsampled_ns = buffer->signals = 0;
+    if (thread.count >= PUBLISHED_FROM)
+        latest_samples_publish(buffer->thread, sample->record.time, sample->addresses,
+                               sample->depth);
     if (thread.count == SAMPLES_MAX)
         thin_out(buffer);
 }
@@ -88,12 +92,12 @@ static void take_sample(struct buffer *buffer, const void *context)
 static void on_timer(const void *context)
 {
     struct buffer *buffer = thread.buffer;
-    if (!buffer || !thread.is_awake || !wanted)
+    if (!buffer || !thread.has_started || !wanted)
         return;
     int saved_errno = errno;
     int64_t clock = clock_ns(THREAD_USER_CLOCK);
     if (thread.is_on) {
-        buffer->unclaimed_ns += clock - buffer->clock;
+        buffer->unsampled_ns += clock - buffer->clock;
         if (++buffer->signals >= buffer->step)
             take_sample(buffer, context);
     }
@@ -124,10 +128,10 @@ static void install_handler(void)
                        "glibc on x86-64, Arm or POWER");
 }
 
-/* Until the thread's next call. */
+/* Stops the thread's timer until the thread's next recorded call. */
 static void suspend(void)
 {
-    thread.is_awake = false;
+    thread.has_started = false;
     atomic_signal_fence(memory_order_seq_cst);
     if (thread.buffer)
         set_timer(thread.buffer, 0);
@@ -170,9 +174,9 @@ static void start(void)
 
 void warptrace_sampling_on(void)
 {
-    if (!thread.is_awake) {
+    if (!thread.has_started) {
         int saved_errno = errno;
-        thread.is_awake = true;
+        thread.has_started = true;
         start();
         errno = saved_errno;
     }
@@ -191,11 +195,11 @@ void warptrace_sampling_off(void)
         sample->record.stack = stacks_key(sample->addresses, sample->depth);
         EMIT(RECORD_HOST_SAMPLE, &sample->record);
     }
-    buffer->unclaimed_ns = buffer->signals = thread.count = 0;
+    buffer->unsampled_ns = buffer->signals = thread.count = 0;
     buffer->step = 1;
 }
 
-void sampler_shut(void)
+void sampler_stop_all(void)
 {
     sampler_store();
     wanted = false;
@@ -209,10 +213,10 @@ void sampler_store(void)
     thread.is_on = was_on;
 }
 
-void sampler_forget(void)
+void sampler_reset_in_child(void)
 {
     if (thread.buffer)
         pthread_setspecific(exit_key, NULL);
     thread = (__typeof__(thread)){0};
-    sightings_forget();
+    latest_samples_reset_in_child();
 }

@@ -1,5 +1,5 @@
-/* Samples the stacks of threads while they compute between two calls. recorder.h has what probes
- * call. */
+/* Samples the stacks of threads while they compute between two recorded calls. Probes use the
+ * functions in recorder.h. */
 #ifndef WARPTRACE_CORE_SIGNALS_SAMPLER_H
 #define WARPTRACE_CORE_SIGNALS_SAMPLER_H
 
@@ -10,10 +10,10 @@ void sampler_configure(bool is_wanted);
 /* Records the samples that the calling thread has taken so far. */
 void sampler_store(void);
 
-/* Stops all threads' samples for good. */
-void sampler_shut(void);
+/* Stops the sampling of all threads permanently. */
+void sampler_stop_all(void);
 
 /* A forked child has no timer. */
-void sampler_forget(void);
+void sampler_reset_in_child(void);
 
 #endif

@@ -9,16 +9,16 @@
 #include "libtrace/core/signals/fatal.h"
 
 #define GUARD_BYTES (64 << 10)
-#define SPARE_BYTES (256 << 10)     /* the program's handlers may come to run on it too */
-#define SHARED_BYTES_MIN (16 << 10) /* for a handler of the program's, and ours on top */
+#define SPARE_BYTES (256 << 10)     /* the program's handlers may run on it too */
+#define SHARED_BYTES_MIN (16 << 10) /* room for a handler of the program's, with ours on top */
 
 static _Thread_local struct {
     char *spare;
     void (*on_change)(void);
-    bool is_cramped;
+    bool is_too_small;
 } thread __attribute__((tls_model("initial-exec")));
 
-static bool is_cramped(const stack_t *stack)
+static bool is_too_small(const stack_t *stack)
 {
     return !(stack->ss_flags & SS_DISABLE) && stack->ss_size < SHARED_BYTES_MIN;
 }
@@ -26,9 +26,9 @@ static bool is_cramped(const stack_t *stack)
 EXPORTED int sigaltstack(const stack_t *wanted, stack_t *before)
 {
     const stack_t spare = {.ss_sp = thread.spare, .ss_size = SPARE_BYTES};
-    if (wanted && is_cramped(wanted))
+    if (wanted && is_too_small(wanted))
         fatal_note_small_stack();
-    if (thread.spare && wanted && (thread.is_cramped || is_cramped(wanted)))
+    if (thread.spare && wanted && (thread.is_too_small || is_too_small(wanted)))
         thread.on_change();
     if (thread.spare && wanted && wanted->ss_flags == SS_DISABLE)
         wanted = &spare;
@@ -55,9 +55,9 @@ bool signal_stack_provide(void (*on_change)(void))
     thread.spare = thread.spare ? thread.spare : new_spare();
     if (!thread.spare || syscall(SYS_sigaltstack, NULL, &now) != 0)
         return false;
-    thread.is_cramped = is_cramped(&now);
+    thread.is_too_small = is_too_small(&now);
     if (!(now.ss_flags & SS_DISABLE))
-        return !thread.is_cramped;
+        return !thread.is_too_small;
     now = (stack_t){.ss_sp = thread.spare, .ss_size = SPARE_BYTES};
     return syscall(SYS_sigaltstack, &now, NULL) == 0;
 }

@@ -1,15 +1,16 @@
-/* Keeps our signal handler off the program's stacks, which may be small. A thread with no signal
- * stack gets a spare one, of which sigaltstack tells the program nothing. */
+/* Keeps our signal handler off the program's stacks, which may be small. A thread without a signal
+ * stack gets a spare one. The program's calls of sigaltstack do not show the spare stack. */
 #ifndef WARPTRACE_CORE_SIGNALS_SIGNAL_STACK_H
 #define WARPTRACE_CORE_SIGNALS_SIGNAL_STACK_H
 
 #include <stdbool.h>
 
-/* For the calling thread. False if the program's own is too small to share. `on_change` is called,
- * maybe in a handler, before the program sets or leaves such a one later. */
+/* Makes sure that the calling thread has a signal stack. Returns false if the program has set one
+ * that is too small to share. `on_change` is called before the program later sets or removes such a
+ * small stack; that call may come from a signal handler. */
 bool signal_stack_provide(void (*on_change)(void));
 
-/* When the thread ends. */
+/* Frees the spare stack when the thread ends. */
 void signal_stack_release(void);
 
 #endif

@@ -12,8 +12,8 @@
 
 #define POOL_BYTES (TAIL_HEADER_SIZE + CHUNK_LIMIT * CHUNK_SIZE)
 #define GROWTH 8        /* chunks allocated at a time */
-#define WAKE_RETIRED 16 /* retired chunks that are worth waking the log's thread for */
-#define PATIENCE_S 2    /* how long a thread waits for a free chunk before it drops records */
+#define WAKE_RETIRED 16 /* this many retired chunks wake the log thread */
+#define TIMEOUT_S 2     /* how long a thread waits for a free chunk before it drops records */
 
 enum state {
     FREE,
@@ -30,12 +30,13 @@ static struct pool {
     size_t allocated, retired;
     uint64_t sequence;
     bool woken;
-    atomic_bool stalled; /* a wait for a free chunk timed out, and none has been freed since */
+    atomic_bool stalled; /* a wait for a free chunk has timed out, and none was freed since */
     uint8_t state[CHUNK_LIMIT];
     uint32_t logged[CHUNK_LIMIT];
 } pool;
 
-/* Storage is reserved before it is touched, so a full disk is an error here and no SIGBUS. */
+/* Storage is reserved before it is touched. So a full disk gives an error here, and no SIGBUS
+ * later. */
 static bool reserve(int fd, size_t chunks)
 {
     size_t bytes = TAIL_HEADER_SIZE + chunks * CHUNK_SIZE;
@@ -97,14 +98,15 @@ void chunks_take_over(void)
     pool.freed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
 }
 
-void chunks_forget(void)
+void chunks_reset_in_child(void)
 {
     if (pool.header)
         munmap(pool.header, POOL_BYTES);
     memset(&pool, 0, sizeof pool);
 }
 
-/* The file is opened anew each time: a program may close descriptors that it does not know. */
+/* The file is opened again each time, because a program may close descriptors that it does not
+ * know. */
 static bool grow(void)
 {
     if (pool.allocated == CHUNK_LIMIT)
@@ -128,10 +130,11 @@ static void wake_locked(void)
     pthread_cond_signal(&pool.work);
 }
 
-/* The index of a free chunk, or CHUNK_LIMIT. */
+/* Returns the index of a free chunk, or CHUNK_LIMIT if none becomes free in time. The caller holds
+ * the lock. */
 static size_t find_free(void)
 {
-    struct timespec deadline = deadline_after(CLOCK_MONOTONIC, PATIENCE_S * NS_PER_S);
+    struct timespec deadline = deadline_after(CLOCK_MONOTONIC, TIMEOUT_S * NS_PER_S);
     for (;;) {
         const uint8_t *found = memchr(pool.state, FREE, pool.allocated);
         if (found)
@@ -195,7 +198,7 @@ void chunks_note_exit(void)
     pool.header->exited = true;
 }
 
-struct drafts *chunks_drafts(void)
+struct drafts *chunks_live_slots(void)
 {
     return pool.header->drafts;
 }
@@ -252,7 +255,7 @@ void chunks_logged(const struct chunk_view *views, size_t count)
         ptrdiff_t index = views[i].chunk - pool.chunks;
         pool.logged[index] = views[i].logged;
         if (views[i].retired && views[i].logged == views[i].chunk->length) {
-            views[i].chunk->sequence = 0; /* a size cap may drop the log's copy, for good */
+            views[i].chunk->sequence = 0; /* else records that a size cap deletes could come back */
             pool.state[index] = FREE;
             pool.retired--;
             freed_any = true;

@@ -1,7 +1,8 @@
 /* The pool of chunks in the tail file.
  *
- * A chunk is free, then owned by one thread, then retired, and free again once the log has all of
- * it. One mutex guards those changes; appending to an owned chunk takes none. */
+ * A chunk is free, then owned by one thread, then retired. It becomes free again once the log has
+ * all its records. One mutex guards these changes of state. The owner appends to its chunk without
+ * that mutex. */
 #ifndef WARPTRACE_CORE_SPOOL_CHUNKS_H
 #define WARPTRACE_CORE_SPOOL_CHUNKS_H
 
@@ -11,7 +12,7 @@
 
 struct chunk_view {
     struct chunk *chunk;
-    uint32_t logged; /* bytes of its data that the log has */
+    uint32_t logged; /* how many bytes of the chunk's data the log has */
     bool retired;
 };
 
@@ -19,15 +20,15 @@ struct chunk_view {
  * live in anonymous memory and the path stays empty. False if there is no memory either. */
 bool chunks_open(struct spool_header *header, const char *directory, const char *log_path);
 
-/* Frees the lock when all other threads have been ended, at any moment. */
+/* Resets the lock after an exec has ended all other threads, one of which may have held it. */
 void chunks_take_over(void);
 
 /* Drops the parent's pool in a forked child. */
-void chunks_forget(void);
+void chunks_reset_in_child(void);
 
 /* Returns a chunk for the calling thread, or NULL if the log cannot keep up. */
 struct chunk *chunks_take(void);
-bool chunks_are_stalled(void); /* so that chunks_take would return NULL at once */
+bool chunks_are_stalled(void); /* true if chunks_take would return NULL at once */
 void chunks_retire(struct chunk *chunk);
 
 void chunks_count_dropped(uint64_t records);
@@ -35,20 +36,20 @@ uint64_t chunks_dropped(void);
 
 void chunks_note_exit(void);
 
-struct drafts *chunks_drafts(void); /* DRAFT_THREADS of them */
+struct drafts *chunks_live_slots(void); /* DRAFT_THREADS of them */
 struct ending_record *chunks_ending(void);
 
-/* For the one thread that writes the log: */
+/* The functions below are for the one thread that writes the log. */
 
-/* Sleeps until retired chunks pile up, someone calls chunks_wake, or a heartbeat is due. Meanwhile
- * it keeps the tail's pulse going. */
+/* Sleeps until enough chunks are retired, a thread calls chunks_wake, or a heartbeat is due.
+ * Meanwhile it keeps the `pulse` in the tail up to date. */
 void chunks_wait(void);
 void chunks_wake(void);
 
 /* Lists the chunks in use, oldest first, which keeps each thread's records in order. */
 size_t chunks_list(struct chunk_view views[CHUNK_LIMIT]);
 
-/* Stores the views' progress, and frees the retired chunks that the log has all of. */
+/* Stores how much of each chunk the log has, and frees the retired chunks that are fully logged. */
 void chunks_logged(const struct chunk_view *views, size_t count);
 
 #endif

@@ -14,12 +14,12 @@
 static _Atomic uint64_t known[BUCKETS][WAYS];
 static atomic_bool used;
 
-uint64_t names_key(const void *data, size_t size, uint64_t seed)
+uint64_t key_of_bytes(const void *data, size_t size, uint64_t seed)
 {
     return XXH3_64bits_withSeed(data, size, seed) | UINT64_C(1) << 63;
 }
 
-bool names_known(uint64_t key)
+bool key_cache_has(uint64_t key)
 {
     for (int way = 0; way < WAYS; way++)
         if (atomic_load_explicit(&known[key % BUCKETS][way], memory_order_relaxed) == key)
@@ -27,7 +27,7 @@ bool names_known(uint64_t key)
     return false;
 }
 
-void names_remember(uint64_t key)
+void key_cache_add(uint64_t key)
 {
     _Atomic uint64_t *bucket = known[key % BUCKETS];
     uint64_t way = 0;
@@ -37,7 +37,7 @@ void names_remember(uint64_t key)
     bucket[way < WAYS ? way : key / BUCKETS % WAYS] = key;
 }
 
-void names_forget(void)
+void key_cache_clear(void)
 {
     if (atomic_exchange(&used, false)) /* a shell forks often and has nothing to clear */
         memset(known, 0, sizeof known);
@@ -48,9 +48,9 @@ uint64_t warptrace_name(const char *text)
     if (!text)
         return 0;
     size_t length = strnlen(text, RECORD_MAX_TAIL);
-    struct name_record record = {names_key(text, length, RECORD_NAME)};
-    if (!names_known(record.key) &&
+    struct name_record record = {key_of_bytes(text, length, RECORD_NAME)};
+    if (!key_cache_has(record.key) &&
         warptrace_emit(RECORD_NAME, &record, sizeof record, text, length))
-        names_remember(record.key);
+        key_cache_add(record.key);
     return record.key;
 }

@@ -1,7 +1,7 @@
-/* Remembers which keys the spool defines already, so that a name or a stack is written once.
+/* Remembers which keys the spool has defined already, so that a name or a stack is written once.
  *
- * The set is a fixed-size cache without locks. Forgetting a key, or two threads racing for one,
- * costs a repeated definition and nothing else. */
+ * The cache has a fixed size and no lock. If it evicts a key, or two threads race to add one, the
+ * only cost is a repeated definition. */
 #ifndef WARPTRACE_CORE_SPOOL_KEY_CACHE_H
 #define WARPTRACE_CORE_SPOOL_KEY_CACHE_H
 
@@ -9,13 +9,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Never 0. Keys of different seeds do not meet. */
-uint64_t names_key(const void *data, size_t size, uint64_t seed);
+/* Hashes the bytes into a key, which is never 0. Each kind of definition uses its own seed. */
+uint64_t key_of_bytes(const void *data, size_t size, uint64_t seed);
 
-bool names_known(uint64_t key);
-void names_remember(uint64_t key);
+bool key_cache_has(uint64_t key);
+void key_cache_add(uint64_t key);
 
-/* Empties the set: in a forked child, or when a size cap is about to drop definitions. */
-void names_forget(void);
+/* Empties the cache. Call it in a forked child, and when a size cap is about to delete
+ * definitions. */
+void key_cache_clear(void);
 
 #endif

@@ -11,15 +11,17 @@ static _Thread_local struct drafts *own __attribute__((tls_model("initial-exec")
 static struct drafts *claim(void)
 {
     uint32_t thread = (uint32_t)thread_id();
-    for (struct drafts *place = chunks_drafts(); place < chunks_drafts() + DRAFT_THREADS; place++) {
-        uint32_t nobody = 0;
-        if (atomic_compare_exchange_strong(&place->thread, &nobody, thread))
-            return place;
+    for (struct drafts *slot = chunks_live_slots(); slot < chunks_live_slots() + DRAFT_THREADS;
+         slot++) {
+        uint32_t no_thread = 0;
+        if (atomic_compare_exchange_strong(&slot->thread, &no_thread, thread))
+            return slot;
     }
     return NULL;
 }
 
-void warptrace_draft(unsigned index, enum record_type type, const void *body, size_t body_size)
+void warptrace_live_record(unsigned index, enum record_type type, const void *body,
+                           size_t body_size)
 {
     uint32_t size = (uint32_t)record_size(body_size, 0);
     uint32_t end = (index + 1) * size;
@@ -32,21 +34,21 @@ void warptrace_draft(unsigned index, enum record_type type, const void *body, si
         atomic_store_explicit(&own->length, end, memory_order_release);
 }
 
-void warptrace_drafts_clear(void)
+void warptrace_live_records_clear(void)
 {
     if (own)
         atomic_store_explicit(&own->length, 0, memory_order_release);
 }
 
-void drafts_release(void)
+void live_records_release(void)
 {
-    warptrace_drafts_clear();
+    warptrace_live_records_clear();
     if (own)
         own->thread = 0;
     own = NULL;
 }
 
-void drafts_forget(void)
+void live_records_reset_in_child(void)
 {
     own = NULL;
 }

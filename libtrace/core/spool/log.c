@@ -12,13 +12,13 @@
 #include "libtrace/core/spool/key_cache.h"
 #include "libtrace/format/records.h"
 
-/* One part in so many of the cap is for the records that outlast a piece. */
+/* One eighth of the cap is for the records that outlast their piece. */
 #define LASTING_SHARE 8
 
 struct file {
     const char *path;
     int fd;
-    uint64_t size; /* of its whole segments; a torn one is written over */
+    uint64_t size; /* the size of its whole segments; a partly written one is overwritten */
 };
 
 static struct logs {
@@ -27,8 +27,8 @@ static struct logs {
     uint64_t main_bytes, piece_bytes; /* 0 without a cap */
     struct piece current, next;
     uint64_t marked; /* the last ordinal that the main file names */
-    atomic_bool ends_with_beat;
-    bool has_lost_names; /* a definition found no room in the main file */
+    atomic_bool ends_with_heartbeat;
+    bool has_lost_definitions; /* a definition found no room in the main file */
 } logs;
 
 static bool write_whole(struct file *file, const void *head, size_t head_size, const void *rest,
@@ -74,7 +74,7 @@ static void close_file(struct file *file)
     errno = saved_errno;
 }
 
-void log_rest(void)
+void log_close_files(void)
 {
     close_file(&logs.main);
     close_file(&logs.piece);
@@ -82,7 +82,7 @@ void log_rest(void)
 
 void log_take_over(void)
 {
-    logs.main.fd = logs.piece.fd = -1; /* they were in that thread's own table */
+    logs.main.fd = logs.piece.fd = -1; /* they were in the ended thread's own descriptor table */
 }
 
 static bool create_file(struct file *file, const char *path)
@@ -102,14 +102,15 @@ bool log_create(const char *path, const struct spool_header *header, uint64_t ma
         return false;
     bool ok = write_whole(&logs.main, header, sizeof *header, "", 0);
     int error = errno;
-    log_rest();
+    log_close_files();
     if (!ok)
         unlink(path);
     errno = error;
     return ok;
 }
 
-/* The oldest piece is unlinked and not written over, so a reader that has it open is unharmed. */
+/* The oldest piece is unlinked and not overwritten, so a reader that has it open can still read
+ * it. */
 static bool start_piece(void)
 {
     close_file(&logs.piece);
@@ -120,27 +121,29 @@ static bool start_piece(void)
         return false;
     logs.current = logs.next;
     logs.next.ordinal++;
-    if (logs.has_lost_names)
-        names_forget(); /* so that each piece defines what it uses */
+    if (logs.has_lost_definitions)
+        key_cache_clear(); /* so that each piece defines what it uses */
     return true;
 }
 
-/* Definitions leave a quarter of the room to the few records that nothing would repeat. */
+/* Copies a record into the main file. Definitions may fill only three quarters of that file. The
+ * rest is kept for state records, which cannot be written again. */
 static void keep_lasting(struct segment segment, const void *record, enum record_life life)
 {
     uint64_t room = life == LIFE_DEFINITION ? logs.main_bytes / 4 * 3 : logs.main_bytes;
-    uint64_t marks = 2 * (sizeof segment + sizeof logs.current); /* one now, and the end */
+    /* a piece's mark, and the end mark */
+    uint64_t marks = 2 * (sizeof segment + sizeof logs.current);
     bool fits = logs.main.size + sizeof segment + segment.size + marks <= room;
     if (fits && logs.marked != logs.current.ordinal && write_piece_mark(&logs.main, &logs.current))
         logs.marked = logs.current.ordinal;
     if (!fits || logs.marked != logs.current.ordinal ||
         !write_segment(&logs.main, segment, record)) {
-        logs.has_lost_names |= life == LIFE_DEFINITION;
+        logs.has_lost_definitions |= life == LIFE_DEFINITION;
         logs.next.lost_before += life == LIFE_STATE;
     }
 }
 
-static void sift_records(const struct segment *segment, const unsigned char *records)
+static void scan_records(const struct segment *segment, const unsigned char *records)
 {
     struct segment one = *segment;
     for (uint32_t at = 0; at < segment->size; at += one.size) {
@@ -165,15 +168,16 @@ bool log_append(struct segment segment, const void *payload)
 {
     if (!logs.piece_bytes || segment.kind == SEGMENT_END)
         return write_segment(&logs.main, segment, payload);
-    /* A heartbeat replaces one right before it, or a long pause would push the events out. */
-    if (atomic_exchange(&logs.ends_with_beat, false) && segment.kind == SEGMENT_HEARTBEAT)
+    /* A heartbeat replaces a heartbeat right before it. Otherwise a long pause would push the
+     * events out of the ring. */
+    if (atomic_exchange(&logs.ends_with_heartbeat, false) && segment.kind == SEGMENT_HEARTBEAT)
         logs.piece.size -= sizeof segment + segment.size;
     bool has_room =
         logs.piece.size && logs.piece.size + sizeof segment + segment.size <= logs.piece_bytes;
     if (!(has_room || start_piece()) || !write_segment(&logs.piece, segment, payload))
         return false;
-    logs.ends_with_beat = segment.kind == SEGMENT_HEARTBEAT;
+    logs.ends_with_heartbeat = segment.kind == SEGMENT_HEARTBEAT;
     if (segment.kind == SEGMENT_RECORDS)
-        sift_records(&segment, payload);
+        scan_records(&segment, payload);
     return true;
 }

@@ -1,6 +1,7 @@
-/* Writes the log in the trace directory, and under a size cap its ring of pieces.
+/* Writes the log in the trace directory, and its ring of pieces if there is a size cap.
  *
- * For one thread. A function that fails sets errno, and may be called again with the same data. */
+ * Only one thread may call these functions at a time. A function that fails sets errno, and may be
+ * called again with the same data. */
 #ifndef WARPTRACE_CORE_SPOOL_LOG_H
 #define WARPTRACE_CORE_SPOOL_LOG_H
 
@@ -14,11 +15,12 @@ bool log_create(const char *path, const struct spool_header *header, uint64_t ma
 /* Fills in the segment's magic and checksum. */
 bool log_append(struct segment segment, const void *payload);
 
-/* Closes the files until the next append: a network file system shows other hosts the new data at
- * close, and on an old kernel the program could close them. */
-void log_rest(void);
+/* Closes the files until the next append. A network file system shows new data to other hosts only
+ * after a close. And before Linux 5.9 the program could close our descriptors. */
+void log_close_files(void);
 
-/* For the successor of a thread that may have been ended in the middle of an append. */
+/* Call it before continuing the log of a thread that was ended, perhaps in the middle of an
+ * append. */
 void log_take_over(void);
 
 #endif

@@ -22,15 +22,15 @@
 #define CLOSE_RANGE_UNSHARE 2U
 #endif
 
-static struct mirror {
+static struct logger {
     const char *path;
     pthread_t copier, keeper;
-    pthread_mutex_t turn; /* of the program's threads, when we have none */
-    sem_t news;           /* for the keeper: the copier's first failure, or its end */
+    pthread_mutex_t inline_lock; /* held by a thread of the program while it copies */
+    sem_t wake_keeper;           /* posted at the copier's first failure, and at its end */
     atomic_int error;
-    atomic_bool stopping, finishing; /* the second ends the log too */
+    atomic_bool stopping, finishing; /* `finishing` also writes the end mark */
     bool has_threads, has_copier, has_warned, ended;
-} mirror;
+} logger;
 
 static bool append_records(void)
 {
@@ -53,15 +53,16 @@ static bool append_records(void)
     return ok;
 }
 
-static bool append_drafts(void)
+static bool append_live_records(void)
 {
     bool ok = true;
     for (int i = 0; ok && i < DRAFT_THREADS; i++) {
-        const struct drafts *drafts = &chunks_drafts()[i];
+        const struct drafts *slot = &chunks_live_slots()[i];
         struct segment segment = {
-            .kind = SEGMENT_DRAFTS, .thread = drafts->thread, .size = drafts->length};
-        unsigned char copy[sizeof drafts->data]; /* which holds still for its checksum */
-        ok = segment.size == 0 || log_append(segment, memcpy(copy, drafts->data, segment.size));
+            .kind = SEGMENT_DRAFTS, .thread = slot->thread, .size = slot->length};
+        /* the slot may change while its checksum is computed */
+        unsigned char copy[sizeof slot->data];
+        ok = segment.size == 0 || log_append(segment, memcpy(copy, slot->data, segment.size));
     }
     return ok;
 }
@@ -79,26 +80,26 @@ static bool append_ending(void)
 static bool copy_round(enum segment_kind mark)
 {
     struct heartbeat now = {.time = now_ns(), .dropped = chunks_dropped()};
-    bool ok = append_records() && append_drafts() && append_ending() &&
+    bool ok = append_records() && append_live_records() && append_ending() &&
               log_append((struct segment){.kind = mark, .size = sizeof now}, &now);
-    log_rest();
-    if (!ok && !mirror.error) {
-        mirror.error = errno;
-        sem_post(&mirror.news);
+    log_close_files();
+    if (!ok && !logger.error) {
+        logger.error = errno;
+        sem_post(&logger.wake_keeper);
     }
     return ok;
 }
 
-/* A process ends with its last thread, and ours must not keep it alive: `main` may leave through
- * pthread_exit. The main thread then stays in the count, as a zombie. */
+/* A process ends with its last thread, and our threads must not keep it alive after `main` has
+ * called pthread_exit. The kernel then still counts the main thread, as a zombie. */
 static bool has_program_ended(void)
 {
     struct process_status status;
     return process_status_read(getpid(), &status) && status.state == 'Z' &&
-           status.threads == 1 + MIRROR_THREADS;
+           status.threads == 1 + LOG_THREADS;
 }
 
-static void beat(void)
+static void copy_with_heartbeat(void)
 {
     copy_round(SEGMENT_HEARTBEAT);
 }
@@ -106,120 +107,121 @@ static void beat(void)
 static void end_log(void)
 {
     chunks_note_exit();
-    mirror.ended = copy_round(SEGMENT_END);
+    logger.ended = copy_round(SEGMENT_END);
 }
 
 static void warn_of_error(void)
 {
-    if (mirror.error && !mirror.has_warned) {
-        mirror.has_warned = true;
-        trouble_warn("cannot write %s: %s; records that find no room are counted as dropped",
-                     mirror.path, strerror(mirror.error));
+    if (logger.error && !logger.has_warned) {
+        logger.has_warned = true;
+        warnings_print("cannot write %s: %s; records that find no room are counted as dropped",
+                       logger.path, strerror(logger.error));
     }
 }
 
-/* It starts with an empty table of descriptors, so that the program can neither close its files nor
- * find their numbers taken. Before Linux 5.9 that fails, and it shares the program's table. */
+/* The copier starts with an empty descriptor table of its own. So the program cannot close the
+ * copier's files, and does not find descriptor numbers taken. Before Linux 5.9 that call fails, and
+ * the copier shares the program's table. */
 static void *copy(void *unused)
 {
     syscall(SYS_close_range, 0U, ~0U, CLOSE_RANGE_UNSHARE);
-    mirror.copier = pthread_self();
-    mirror.has_copier = true;
-    while (!mirror.stopping && !has_program_ended()) {
-        if (copy_round(SEGMENT_HEARTBEAT) && sightings_record())
-            beat();
-        last_words_record(beat);
+    logger.copier = pthread_self();
+    logger.has_copier = true;
+    while (!logger.stopping && !has_program_ended()) {
+        if (copy_round(SEGMENT_HEARTBEAT) && latest_samples_write())
+            copy_with_heartbeat();
+        crash_record_write(copy_with_heartbeat);
         chunks_wait();
     }
-    if (mirror.finishing || !mirror.stopping)
+    if (logger.finishing || !logger.stopping)
         end_log();
-    sem_post(&mirror.news);
+    sem_post(&logger.wake_keeper);
     return unused;
 }
 
-/* Does what needs the program's descriptors. It warns, and it outlives the copier, since libc runs
- * exit on the last thread. */
+/* The keeper does the work that needs the program's descriptors. It prints the warning. It also
+ * outlives the copier, because libc runs exit on the last thread. */
 static void *keep(void *unused)
 {
-    while (sem_wait(&mirror.news) != 0)
+    while (sem_wait(&logger.wake_keeper) != 0)
         continue;
     warn_of_error();
-    if (mirror.has_copier)
-        pthread_join(mirror.copier, NULL);
+    if (logger.has_copier)
+        pthread_join(logger.copier, NULL);
     return unused;
 }
 
-bool mirror_start_threads(void)
+bool log_thread_start(void)
 {
     pthread_t copier;
-    mirror.stopping = mirror.has_copier = false;
-    sem_init(&mirror.news, 0, 0);
-    if (!warptrace_spawn(&mirror.keeper, keep, "warptrace-keep"))
+    logger.stopping = logger.has_copier = false;
+    sem_init(&logger.wake_keeper, 0, 0);
+    if (!warptrace_spawn(&logger.keeper, keep, "warptrace-keep"))
         return false;
-    mirror.has_threads = warptrace_spawn(&copier, copy, "warptrace-log");
-    if (!mirror.has_threads) {
-        sem_post(&mirror.news);
-        pthread_join(mirror.keeper, NULL);
+    logger.has_threads = warptrace_spawn(&copier, copy, "warptrace-log");
+    if (!logger.has_threads) {
+        sem_post(&logger.wake_keeper);
+        pthread_join(logger.keeper, NULL);
     }
-    return mirror.has_threads;
+    return logger.has_threads;
 }
 
-bool mirror_start(const char *path, const struct spool_header *header, uint64_t max_bytes)
+bool log_thread_open(const char *path, const struct spool_header *header, uint64_t max_bytes)
 {
-    mirror = (struct mirror){.path = path, .turn = PTHREAD_MUTEX_INITIALIZER};
+    logger = (struct logger){.path = path, .inline_lock = PTHREAD_MUTEX_INITIALIZER};
     if (!log_create(path, header, max_bytes))
         return false;
     if (!other_tools_watch_threads())
-        mirror_start_threads();
+        log_thread_start();
     return true;
 }
 
-bool mirror_has_threads(void)
+bool log_thread_is_running(void)
 {
-    return mirror.has_threads;
+    return logger.has_threads;
 }
 
-static void copy_here(void (*round)(void))
+static void copy_inline(void (*round)(void))
 {
-    pthread_mutex_lock(&mirror.turn);
-    if (!mirror.ended)
+    pthread_mutex_lock(&logger.inline_lock);
+    if (!logger.ended)
         round();
     warn_of_error();
-    pthread_mutex_unlock(&mirror.turn);
+    pthread_mutex_unlock(&logger.inline_lock);
 }
 
-void mirror_copy_without_threads(void)
+void log_thread_copy_inline(void)
 {
-    copy_here(beat);
+    copy_inline(copy_with_heartbeat);
 }
 
-bool mirror_stop_threads(void)
+bool log_thread_stop(void)
 {
-    mirror.stopping = true;
+    logger.stopping = true;
     chunks_wake();
     struct timespec deadline = deadline_after(CLOCK_REALTIME, FINISH_TIMEOUT_S * NS_PER_S);
-    mirror.has_threads = pthread_timedjoin_np(mirror.keeper, NULL, &deadline) != 0;
-    return !mirror.has_threads;
+    logger.has_threads = pthread_timedjoin_np(logger.keeper, NULL, &deadline) != 0;
+    return !logger.has_threads;
 }
 
-bool mirror_finish_after_program(void)
+bool log_thread_finish_after_program(void)
 {
     chunks_take_over();
     log_take_over();
-    if (!mirror.ended)
+    if (!logger.ended)
         end_log();
     warn_of_error();
-    return mirror.ended;
+    return logger.ended;
 }
 
-bool mirror_finish(void)
+bool log_thread_finish(void)
 {
-    if (!mirror.has_threads) {
-        copy_here(end_log);
-        return mirror.ended;
+    if (!logger.has_threads) {
+        copy_inline(end_log);
+        return logger.ended;
     }
-    if (pthread_equal(pthread_self(), mirror.keeper))
-        return mirror.ended; /* it was the last thread */
-    mirror.finishing = true;
-    return mirror_stop_threads() && mirror.ended;
+    if (pthread_equal(pthread_self(), logger.keeper))
+        return logger.ended; /* the keeper was the last thread, and is running exit */
+    logger.finishing = true;
+    return log_thread_stop() && logger.ended;
 }

@@ -1,4 +1,8 @@
-/* Copies new records from the chunks to the log in the background, with a heartbeat. */
+/* Copies new records from the chunks to the log in the background, and adds a heartbeat.
+ *
+ * There are two threads. The *copier* is the only thread that writes the log. The *keeper* shares
+ * the program's descriptors and mostly sleeps. To stop them, a thread sets a flag, wakes the copier
+ * and joins the keeper, which joins the copier. */
 #ifndef WARPTRACE_CORE_SPOOL_LOG_THREAD_H
 #define WARPTRACE_CORE_SPOOL_LOG_THREAD_H
 
@@ -6,24 +10,27 @@
 
 #include "libtrace/format/spool.h"
 
-#define MIRROR_THREADS 2
+#define LOG_THREADS 2
 
 /* Creates the log, as log_create does, and starts the threads. Sets errno on failure. */
-bool mirror_start(const char *path, const struct spool_header *header, uint64_t max_bytes);
+bool log_thread_open(const char *path, const struct spool_header *header, uint64_t max_bytes);
 
-/* Where the process cannot have threads of ours, a thread that has filled a chunk does the copying.
- * It must hold off signals and cancellation. */
-bool mirror_has_threads(void);
-void mirror_copy_without_threads(void);
+/* If the process cannot have our threads, the thread that has filled a chunk copies it inline. That
+ * thread must block signals and disable cancellation first. */
+bool log_thread_is_running(void);
+void log_thread_copy_inline(void);
 
-/* Copies the rest and writes the end mark. False if the log did not take it all in time. */
-bool mirror_finish(void);
+/* Copies the remaining records, and writes the end mark. Returns false if that failed or timed
+ * out. */
+bool log_thread_finish(void);
 
-/* The same on the calling thread, when the others have been ended at any moment. */
-bool mirror_finish_after_program(void);
+/* Does the same on the calling thread, after an exec has ended all other threads at any point of
+ * their work. */
+bool log_thread_finish_after_program(void);
 
-/* For a moment in which the process must have no thread of ours. False on failure. */
-bool mirror_stop_threads(void);
-bool mirror_start_threads(void);
+/* Stop and restart the threads, for a system call that needs a process with one thread. They return
+ * false on failure. */
+bool log_thread_stop(void);
+bool log_thread_start(void);
 
 #endif

@@ -1,4 +1,4 @@
-/* Remarks for the reader of the trace. recorder.h has what probes call. */
+/* Writes the notes that every report on the trace shows. Probes use the functions in recorder.h. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,7 +12,7 @@ static void note(bool warn, enum note_code code, const char *probe, const char *
     char text[MESSAGE_MAX];
     vsnprintf(text, sizeof text, format, arguments);
     if (warn)
-        trouble_warn("%s: %s", probe, text);
+        warnings_print("%s: %s", probe, text);
     struct note_record record = {.probe = warptrace_name(probe), .code = code};
     warptrace_emit(RECORD_NOTE, &record, sizeof record, text, strlen(text));
 }
@@ -25,7 +25,7 @@ void warptrace_note(enum note_code code, const char *probe, const char *format, 
     va_end(arguments);
 }
 
-void warptrace_trouble(enum note_code code, const char *probe, const char *format, ...)
+void warptrace_warn(enum note_code code, const char *probe, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

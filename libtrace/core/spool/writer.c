@@ -14,23 +14,25 @@
 
 static _Thread_local struct {
     struct chunk *chunk;
-    volatile bool busy; /* a signal handler that records would tear the record in progress */
+    /* Set during an append. A signal handler that finds it set drops its own record, which would
+     * corrupt the one in progress. */
+    volatile bool busy;
 } writer __attribute__((tls_model("initial-exec")));
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
-/* Runs with signals and cancellation held off. A handler that calls exit would otherwise wait for
- * the pool's lock, which this thread holds. */
+/* Signals and cancellation are blocked meanwhile. Otherwise a handler that calls exit would wait
+ * for the pool's lock, which this thread holds. */
 static void change_chunk(bool wants_another)
 {
     int saved_errno = errno;
     sigset_t before = signals_block_all();
-    int cancel_state = hold_off_cancellation();
+    int cancel_state = disable_cancellation();
     if (writer.chunk)
         chunks_retire(writer.chunk);
-    if (writer.chunk && !mirror_has_threads() && session_is_ours())
-        mirror_copy_without_threads();
+    if (writer.chunk && !log_thread_is_running() && session_is_ours())
+        log_thread_copy_inline();
     writer.chunk = wants_another ? chunks_take() : NULL;
     pthread_setcancelstate(cancel_state, NULL);
     signals_restore(&before);
@@ -40,7 +42,7 @@ static void change_chunk(bool wants_another)
 static void on_thread_exit(void *unused)
 {
     (void)unused;
-    drafts_release();
+    live_records_release();
     change_chunk(false);
 }
 
@@ -73,8 +75,8 @@ static bool has_room(uint32_t size)
     return writer.chunk && writer.chunk->length + size <= sizeof writer.chunk->data;
 }
 
-/* The program's next store, such as the one that sends a message, waits for ours. So the lines that
- * later records will go to are fetched ahead. */
+/* The program's next store, such as one that sends a message, has to wait for our stores. So the
+ * cache lines for later records are prefetched. */
 static void append(struct record_head head, const void *body, const void *tail, uint32_t size)
 {
     struct chunk *chunk = writer.chunk;
@@ -121,7 +123,7 @@ void warptrace_dropped(uint64_t records)
         chunks_count_dropped(records);
 }
 
-void writer_forget(void)
+void writer_reset_in_child(void)
 {
     writer.chunk = NULL;
 }

@@ -2,7 +2,7 @@
 #ifndef WARPTRACE_CORE_SPOOL_WRITER_H
 #define WARPTRACE_CORE_SPOOL_WRITER_H
 
-/* Lets go of the parent's chunk in a forked child. */
-void writer_forget(void);
+/* A forked child must not write to its parent's chunk. */
+void writer_reset_in_child(void);
 
 #endif

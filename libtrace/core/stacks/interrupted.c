@@ -1,5 +1,5 @@
-/* libunwind takes the loader's lock and one of its own. So it must not run on top of code that is
- * taking or holding either, nor while a library is half loaded. */
+/* libunwind takes the loader's lock and a lock of its own. So a signal handler must not unwind if
+ * the interrupted code is taking or holding one of them, or while a library is half loaded. */
 #include "libtrace/core/stacks/interrupted.h"
 
 #include <dlfcn.h>
@@ -36,20 +36,20 @@
 #define LINK(machine) 0
 #endif
 
-#define ITERATOR_BYTES 1024 /* more than dl_iterate_phdr has */
-#define LOCKING_WORDS 24    /* of stack, between a lock's innermost function and its user */
+#define ITERATOR_BYTES 1024 /* more than the size of dl_iterate_phdr */
+#define LOCKING_WORDS 24    /* stack words between a lock's innermost function and its caller */
 #define PAGE_BYTES_MIN 4096
-#define UNWINDING_BYTES (64 << 10) /* of stack, and more than libunwind takes */
+#define UNWINDING_BYTES (64 << 10) /* more stack than libunwind needs */
 
 enum {
     LOADER,
     ITERATOR,
     LIBUNWIND,
     LIBGCC,
-    DELICATE_COUNT
+    LOCKING_CODE_COUNT
 };
 
-static struct extent delicate[DELICATE_COUNT], libc, locks;
+static struct extent locking_code[LOCKING_CODE_COUNT], libc, locks;
 static const struct r_debug *loader_state;
 
 static void *symbol_in(void *handle, const char *name)
@@ -67,11 +67,12 @@ static void *symbol_of(const char *library, const char *name)
 bool interrupted_prepare(void)
 {
     uintptr_t iterator = (uintptr_t)symbol_of("libc.so.6", "dl_iterate_phdr");
-    delicate[LOADER] = modules_code_at(getauxval(AT_BASE));
-    delicate[ITERATOR] = (struct extent){iterator, iterator + ITERATOR_BYTES};
-    delicate[LIBUNWIND] =
+    locking_code[LOADER] = modules_code_at(getauxval(AT_BASE));
+    locking_code[ITERATOR] = (struct extent){iterator, iterator + ITERATOR_BYTES};
+    locking_code[LIBUNWIND] =
         modules_code_at((uintptr_t)symbol_in(stacks_libunwind(), "unw_backtrace"));
-    delicate[LIBGCC] = modules_code_at((uintptr_t)symbol_of(LIBGCC_SONAME, "_Unwind_Backtrace"));
+    locking_code[LIBGCC] =
+        modules_code_at((uintptr_t)symbol_of(LIBGCC_SONAME, "_Unwind_Backtrace"));
     libc = modules_code_at(iterator);
     locks = modules_code_at((uintptr_t)symbol_of("libpthread.so.0", "pthread_mutex_lock"));
     loader_state = symbol_of(NULL, "_r_debug");
@@ -87,30 +88,31 @@ static bool holds(struct extent extent, uintptr_t address)
     return address >= extent.start && address < extent.end;
 }
 
-static bool is_delicate(uintptr_t address)
+static bool is_locking_code(uintptr_t address)
 {
     bool found = false;
-    for (int i = 0; i < DELICATE_COUNT; i++)
-        found |= holds(delicate[i], address);
+    for (int i = 0; i < LOCKING_CODE_COUNT; i++)
+        found |= holds(locking_code[i], address);
     return found;
 }
 
-/* The signal stack may be the program's. Code that blocks even SIGURG has blocked all signals, as
- * libunwind does while it holds a lock. */
-static bool has_leave(const ucontext_t *context)
+/* The signal stack may be the program's own, and too small. If the interrupted code has blocked
+ * even SIGURG, it has blocked all signals, as libunwind does while it holds a lock. */
+static bool handler_may_unwind(const ucontext_t *context)
 {
     uintptr_t room = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)context->uc_stack.ss_sp;
     return room >= UNWINDING_BYTES && room < context->uc_stack.ss_size &&
            !sigismember(&context->uc_sigmask, SIGURG);
 }
 
-/* Without libunwind there is only libc's unwinder, which is not made for
- * handlers. */
+/* Inside libc, the interrupted code may be taking a lock for the loader or the unwinder. The top of
+ * its stack then has a return address into their code. Without libunwind nothing is unwound,
+ * because libc's unwinder is not safe in a signal handler. */
 static bool may_unwind(const mcontext_t *machine)
 {
     uintptr_t pc = (uintptr_t)PC(machine);
-    bool is_safe = delicate[LIBUNWIND].end && !unloads_vacated(pc) &&
-                   loader_state->r_state == RT_CONSISTENT && !is_delicate(pc);
+    bool is_safe = locking_code[LIBUNWIND].end && !unloads_vacated(pc) &&
+                   loader_state->r_state == RT_CONSISTENT && !is_locking_code(pc);
     if (!is_safe || !(holds(libc, pc) || holds(locks, pc)))
         return is_safe;
     const uintptr_t *words = (const uintptr_t *)SP(machine);
@@ -118,8 +120,8 @@ static bool may_unwind(const mcontext_t *machine)
         !signals_can_read(&words[LOCKING_WORDS - 1]))
         return false; /* the stack ends there */
     for (int i = 0; i < LOCKING_WORDS; i++)
-        is_safe &= !is_delicate(words[i]);
-    return is_safe && !is_delicate(LINK(machine));
+        is_safe &= !is_locking_code(words[i]);
+    return is_safe && !is_locking_code(LINK(machine));
 }
 
 void *interrupted_place(const void *context)
@@ -142,7 +144,7 @@ static int stack_from(const void *context, bool unwinds, void *addresses[STACK_M
 int interrupted_stack(const void *context, void *addresses[STACK_MAX_DEPTH])
 {
     const mcontext_t *machine = &((const ucontext_t *)context)->uc_mcontext;
-    bool unwinds = has_leave(context) && may_unwind(machine) && forks_try_hold();
+    bool unwinds = handler_may_unwind(context) && may_unwind(machine) && forks_try_hold();
     int depth = stack_from(context, unwinds, addresses);
     if (unwinds)
         forks_release();

@@ -6,14 +6,15 @@
 
 #include "libtrace/format/records.h"
 
-/* Call it once, outside any handler. False on a processor whose registers we do not know. */
+/* Call it once, outside any signal handler. Returns false on a processor whose registers we do not
+ * know. */
 bool interrupted_prepare(void);
 
-/* For a handler, with its context. Returns the depth, which is 1 where unwinding is not safe. The
- * first address is given as if it were a return address too. */
+/* For a signal handler. Returns the depth of the stack, which is 1 if unwinding is not safe. The
+ * first address is the interrupted instruction plus 1, so that it reads like a return address. */
 int interrupted_stack(const void *context, void *addresses[STACK_MAX_DEPTH]);
 
-/* That first address alone. */
+/* Returns only that first address, without unwinding. */
 void *interrupted_place(const void *context);
 
 /* Unwinds even where that may crash or hang. */

@@ -63,8 +63,8 @@ static struct module_record describe(const struct dl_phdr_info *module)
     return record;
 }
 
-/* The kernel's name for the file, since the loader's may be relative to a directory that the
- * program has left. The caller frees it. NULL if there is none. */
+/* Returns the kernel's path for the file that is mapped here, or NULL. The caller frees it. The
+ * loader's own path may be relative to a directory that the program has left. */
 static char *mapped_path(uint64_t address)
 {
     FILE *maps = fopen("/proc/self/maps", "rce"); /* c: no cancellation point */
@@ -97,8 +97,8 @@ static void stamp_if_without_id(struct module_record *record, const char *path)
 
 static uint64_t key_of(const struct module_record *record)
 {
-    return names_key(record, sizeof *record,
-                     RECORD_MODULE + ((uint64_t)unloads_generation() << 32));
+    return key_of_bytes(record, sizeof *record,
+                        RECORD_MODULE + ((uint64_t)unloads_generation() << 32));
 }
 
 static struct extent code_of(const struct dl_phdr_info *module)
@@ -108,14 +108,15 @@ static struct extent code_of(const struct dl_phdr_info *module)
         const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
         if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
             continue;
-        uintptr_t start = module->dlpi_addr + segment->p_vaddr; /* they ascend */
+        /* the segments are sorted by address */
+        uintptr_t start = module->dlpi_addr + segment->p_vaddr;
         code = (struct extent){code.end ? code.start : start, start + segment->p_memsz};
     }
     return code;
 }
 
-/* Runs under the loader's lock, so it must not allocate: the sampler may have interrupted a thread
- * that holds the allocator's lock, and be waiting for this one. */
+/* Runs under the loader's lock, so it must not allocate. The sampler may have interrupted a thread
+ * that holds the allocator's lock, and may be waiting for the loader's lock. */
 static int stop_if_wanted(struct dl_phdr_info *module, size_t size, void *data)
 {
     (void)size;
@@ -128,7 +129,7 @@ static int stop_if_wanted(struct dl_phdr_info *module, size_t size, void *data)
         uint64_t address = (uintptr_t)search->addresses[i];
         wanted |= address >= search->found.start && address < search->found.end;
     }
-    if (!wanted || (!search->wants_known && names_known(key_of(&search->found))))
+    if (!wanted || (!search->wants_known && key_cache_has(key_of(&search->found))))
         return 0;
     search->code = code_of(module);
     size_t length = strnlen(module->dlpi_name, sizeof search->name - 1);
@@ -145,7 +146,7 @@ static void emit_module(struct module_record record, const char *name)
     record.ordinal = ++last_ordinal;
     unloads_watch(record.start, record.end);
     if (warptrace_emit(RECORD_MODULE, &record, sizeof record, path, strlen(path)))
-        names_remember(key);
+        key_cache_add(key);
     free(absolute);
 }
 
@@ -169,7 +170,7 @@ void modules_emit_executable(void)
     modules_emit_for(&entry, 1);
 }
 
-void modules_forget(void)
+void modules_reset_in_child(void)
 {
     last_ordinal = 0;
 }

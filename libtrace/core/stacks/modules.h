@@ -1,5 +1,5 @@
-/* Records which file is mapped where, with its build id, for the modules that stacks run through.
- */
+/* Records the path, the addresses and the build id of each module (executable or shared library)
+ * that appears in a stack. */
 #ifndef WARPTRACE_CORE_STACKS_MODULES_H
 #define WARPTRACE_CORE_STACKS_MODULES_H
 
@@ -19,6 +19,6 @@ struct extent {
 struct extent modules_code_at(uintptr_t address);
 
 /* Starts the ordinals again in a forked child. */
-void modules_forget(void);
+void modules_reset_in_child(void);
 
 #endif

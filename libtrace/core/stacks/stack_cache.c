@@ -16,30 +16,32 @@
 #define KNOWS_FRAMES false
 #endif
 
-#define ROUTE_LIMIT 1024 /* further stacks are unwound each time */
+#define ENTRIES_MAX 1024 /* further stacks are unwound each time */
 #define INDEX_SLOTS 8192
-#define FOLLOWERS 2
-#define STEPS_MAX (2 * STACK_MAX_DEPTH)
+#define SUCCESSORS 2
+#define CHECKS_MAX (2 * STACK_MAX_DEPTH)
 #define RBP 6 /* its number in DWARF */
 #define SAVED_REGISTERS 8
 
-/* Constant once published, but for the followers. */
-struct route {
-    struct route *_Atomic followers[FOLLOWERS];
+/* Only `successors` changes after an entry is published. An entry is filled by one thread, which
+ * then stores it in `by_key`. Entries are never freed, so readers need no lock. If two threads race
+ * for a slot of `by_key`, one entry is lost and its stack is learnt again. */
+struct cached_stack {
+    struct cached_stack *_Atomic successors[SUCCESSORS];
     const void *frame;
     uint64_t key;
-    uint32_t generation; /* of the modules */
+    uint32_t generation; /* as from unloads_generation */
     unsigned depth;      /* 0 if the return addresses are not where we look for them */
-    struct step {
-        const uintptr_t *place;
+    struct check {
+        const uintptr_t *location;
         uintptr_t address;
-    } steps[STEPS_MAX];
+    } checks[CHECKS_MAX];
 };
 
-static struct route routes[ROUTE_LIMIT];
-static struct route *_Atomic by_key[INDEX_SLOTS];
-static atomic_uint route_count;
-static _Thread_local struct route *last __attribute__((tls_model("initial-exec")));
+static struct cached_stack entries[ENTRIES_MAX];
+static struct cached_stack *_Atomic by_key[INDEX_SLOTS];
+static atomic_uint entry_count;
+static _Thread_local struct cached_stack *last __attribute__((tls_model("initial-exec")));
 
 static struct {
     __typeof__(_Unwind_GetCFA) *frame_end;
@@ -48,90 +50,93 @@ static struct {
     __typeof__(_Unwind_Backtrace) *walk;
 } libgcc;
 
-/* In order from the innermost, so that each place is read only if its frame exists. */
-static bool is_taken(const struct route *route, const void *frame, uint32_t generation)
+/* Checks from the innermost frame outwards, so that a location is read only if its frame exists. */
+static bool matches(const struct cached_stack *entry, const void *frame, uint32_t generation)
 {
-    if (!route || route->frame != frame || route->generation != generation)
+    if (!entry || entry->frame != frame || entry->generation != generation)
         return false;
-    for (unsigned i = 0; i < route->depth; i++)
-        if (*route->steps[i].place != route->steps[i].address)
+    for (unsigned i = 0; i < entry->depth; i++)
+        if (*entry->checks[i].location != entry->checks[i].address)
             return false;
-    return route->depth > 0;
+    return entry->depth > 0;
 }
 
-uint64_t routes_predict(const void *frame)
+uint64_t stack_cache_predict(const void *frame)
 {
     const uint32_t generation = unloads_generation();
-    for (int i = 0; last && i < FOLLOWERS; i++) {
-        struct route *route = atomic_load_explicit(&last->followers[i], memory_order_acquire);
-        if (is_taken(route, frame, generation)) {
-            last = route;
-            return route->key;
+    for (int i = 0; last && i < SUCCESSORS; i++) {
+        struct cached_stack *entry =
+            atomic_load_explicit(&last->successors[i], memory_order_acquire);
+        if (matches(entry, frame, generation)) {
+            last = entry;
+            return entry->key;
         }
     }
     return 0;
 }
 
 struct walk {
-    struct route *route;
+    struct cached_stack *entry;
     unsigned frames;
-    const uintptr_t *sp, *rbp; /* of the frame before */
-    /* Where the frames since the last frame pointer may have saved the next one: among the
-     * registers that each has pushed, or where the last one points. */
+    const uintptr_t *sp, *rbp; /* the registers of the previous frame */
+    /* Where the next frame pointer may be saved: among the registers that each frame since the last
+     * frame pointer has pushed, or at the address in that last frame pointer. */
     const uintptr_t *ends[STACK_MAX_DEPTH], *last_pointer;
     unsigned end_count;
     bool has_failed;
 };
 
-static void add_places(struct walk *walk, const uintptr_t *from, const uintptr_t *to,
+static void add_checks(struct walk *walk, const uintptr_t *from, const uintptr_t *to,
                        uintptr_t value)
 {
-    for (struct route *route = walk->route; from < to; from++) {
-        walk->has_failed |= *from == value && route->depth == STEPS_MAX;
+    for (struct cached_stack *entry = walk->entry; from < to; from++) {
+        walk->has_failed |= *from == value && entry->depth == CHECKS_MAX;
         if (*from == value && !walk->has_failed)
-            route->steps[route->depth++] = (struct step){from, value};
+            entry->checks[entry->depth++] = (struct check){from, value};
     }
 }
 
-/* A frame with a frame pointer may vary in size, as when it aligns its variables. It is pinned by
- * that pointer, which a callee has saved, and by the stack pointer that it has saved. */
+/* A frame with a frame pointer may vary in size, as when it aligns its variables. So two more
+ * values are checked for it: its frame pointer, which a callee has saved, and the stack pointer
+ * that it has saved itself. */
 static void pin_frame(struct walk *walk, const uintptr_t *sp)
 {
-    const unsigned depth = walk->route->depth;
+    const unsigned depth = walk->entry->depth;
     const uintptr_t *searched = walk->last_pointer + 1;
-    add_places(walk, walk->last_pointer, searched, (uintptr_t)walk->rbp);
+    add_checks(walk, walk->last_pointer, searched, (uintptr_t)walk->rbp);
     for (unsigned i = 0; i < walk->end_count; i++) {
         const uintptr_t *pushed = walk->ends[i] - SAVED_REGISTERS;
-        add_places(walk, pushed > searched ? pushed : searched, walk->ends[i],
+        add_checks(walk, pushed > searched ? pushed : searched, walk->ends[i],
                    (uintptr_t)walk->rbp);
         searched = walk->ends[i];
     }
-    walk->has_failed |= walk->route->depth == depth;
-    add_places(walk, walk->rbp - SAVED_REGISTERS, walk->rbp, (uintptr_t)sp);
+    walk->has_failed |= walk->entry->depth == depth;
+    add_checks(walk, walk->rbp - SAVED_REGISTERS, walk->rbp, (uintptr_t)sp);
     walk->last_pointer = walk->rbp;
     walk->end_count = 0;
 }
 
-/* On x86-64 a call leaves its return address just below the caller's stack pointer; across a signal
- * it does not. */
+/* On x86-64 a call leaves its return address just below the caller's stack pointer. A signal does
+ * not, so a stack with a signal frame cannot be cached. */
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *data)
 {
     struct walk *walk = data;
     const uintptr_t *sp = (const uintptr_t *)libgcc.frame_end(context);
     uintptr_t address = libgcc.address(context);
-    if (sp <= (const uintptr_t *)walk->route->frame + 1 || !address)
+    if (sp <= (const uintptr_t *)walk->entry->frame + 1 || !address)
         return _URC_NO_REASON; /* one of our own frames, or past the outermost */
     walk->has_failed |= sp[-1] != address;
     if (!walk->has_failed && walk->sp && walk->rbp >= walk->sp && walk->rbp < sp)
         pin_frame(walk, sp);
-    add_places(walk, sp - 1, sp, address);
+    add_checks(walk, sp - 1, sp, address);
     walk->sp = walk->ends[walk->end_count++] = sp;
     walk->rbp = (const uintptr_t *)libgcc.value_of(context, RBP);
     return walk->has_failed || ++walk->frames == STACK_MAX_DEPTH ? _URC_END_OF_STACK
                                                                  : _URC_NO_REASON;
 }
 
-/* Threads may race here: a lock could deadlock against the dynamic loader's. */
+/* Threads may race here, and all store the same values. A lock could deadlock with the loader's
+ * lock. */
 static bool load_libgcc(void)
 {
     static atomic_int verdict;
@@ -148,33 +153,33 @@ static bool load_libgcc(void)
     return verdict > 0;
 }
 
-static struct route *route_for(const void *frame, uint64_t key)
+static struct cached_stack *entry_for(const void *frame, uint64_t key)
 {
     size_t slot = (key ^ (uintptr_t)frame / 16 * 31) % INDEX_SLOTS;
-    struct route *route;
-    for (; (route = by_key[slot]); slot = (slot + 1) % INDEX_SLOTS)
-        if (route->key == key && route->frame == frame)
-            return route;
-    unsigned index = route_count < ROUTE_LIMIT ? route_count++ : ROUTE_LIMIT;
-    if (index >= ROUTE_LIMIT || !load_libgcc())
+    struct cached_stack *entry;
+    for (; (entry = by_key[slot]); slot = (slot + 1) % INDEX_SLOTS)
+        if (entry->key == key && entry->frame == frame)
+            return entry;
+    unsigned index = entry_count < ENTRIES_MAX ? entry_count++ : ENTRIES_MAX;
+    if (index >= ENTRIES_MAX || !load_libgcc())
         return NULL;
-    route = &routes[index];
-    route->frame = frame;
-    route->key = key;
-    route->generation = unloads_generation();
-    struct walk walk = {route, .last_pointer = frame};
+    entry = &entries[index];
+    entry->frame = frame;
+    entry->key = key;
+    entry->generation = unloads_generation();
+    struct walk walk = {entry, .last_pointer = frame};
     libgcc.walk(add_frame, &walk);
-    route->depth = walk.has_failed ? 0 : route->depth;
-    by_key[slot] = route;
-    return route;
+    entry->depth = walk.has_failed ? 0 : entry->depth;
+    by_key[slot] = entry;
+    return entry;
 }
 
-void routes_learn(const void *frame, uint64_t key)
+void stack_cache_learn(const void *frame, uint64_t key)
 {
-    struct route *route = KNOWS_FRAMES ? route_for(frame, key) : NULL;
-    if (last && route && route != last->followers[0]) {
-        last->followers[1] = last->followers[0];
-        last->followers[0] = route;
+    struct cached_stack *entry = KNOWS_FRAMES ? entry_for(frame, key) : NULL;
+    if (last && entry && entry != last->successors[0]) {
+        last->successors[1] = last->successors[0];
+        last->successors[0] = entry;
     }
-    last = route;
+    last = entry;
 }

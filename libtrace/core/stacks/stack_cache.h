@@ -1,19 +1,21 @@
-/* Recognises a call stack that the thread has had before, several times faster than unwinding.
+/* Recognises a call stack that the thread has had before. That is several times faster than
+ * unwinding. It works only on x86-64.
  *
- * A route lists where on the stack each return address lay. If the stack pointer is the same and
- * those places hold the same addresses, then frame by frame it is the same stack. A loop takes its
- * routes in the same order each time, so each route remembers the ones that followed it. */
+ * An entry lists each return address, and its location on the stack. If the stack pointer is the
+ * same and those locations hold the same addresses, then the stack is the same. A loop goes through
+ * its stacks in the same order each time, so each entry remembers the entries that came after
+ * it. */
 #ifndef WARPTRACE_CORE_STACKS_STACK_CACHE_H
 #define WARPTRACE_CORE_STACKS_STACK_CACHE_H
 
 #include <stdint.h>
 
-/* `frame` is the frame address of the one function that calls both of these. */
+/* `frame` is the frame address of the caller. Both calls must come from the same function. */
 
-/* The key of the present stack, or 0 if it is not the expected one. */
-uint64_t routes_predict(const void *frame);
+/* Returns the key of the current stack, or 0 if that stack is not one of the predicted ones. */
+uint64_t stack_cache_predict(const void *frame);
 
-/* Tells which stack it was instead. */
-void routes_learn(const void *frame, uint64_t key);
+/* After a failed prediction, gives the key that unwinding has found. */
+void stack_cache_learn(const void *frame, uint64_t key);
 
 #endif

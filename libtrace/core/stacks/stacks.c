@@ -21,10 +21,13 @@ void *stacks_libunwind(void)
     return other_tools_have_valgrind() ? NULL : libunwind_open();
 }
 
-/* libunwind exports _Unwind_*, which would shadow libgcc's and break C++ exceptions if it were
- * linked or in the global scope. Where it is missing, libc's slower unwinder gives the same
- * stacks. It also serves under valgrind, which reports how libunwind and the routes probe the
- * stack. Threads may race here: a lock could deadlock against the dynamic loader's. */
+/* libunwind exports _Unwind_*. If it were linked or in the global scope, those would hide libgcc's
+ * functions and break C++ exceptions. If libunwind is missing, libc's slower unwinder gives the
+ * same stacks. libc's is also used under valgrind, which would report how libunwind and the stack
+ * cache read the stack.
+ *
+ * Threads may race here, and all store the same value. A lock could deadlock with the loader's
+ * lock. */
 static unwinder *find_unwinder(void)
 {
     static unwinder *_Atomic chosen;
@@ -40,34 +43,36 @@ static unwinder *find_unwinder(void)
     return unwind;
 }
 
-/* False if the spool had it already. */
+/* Sets the record's key, and writes the stack to the spool. Returns false if the spool had the
+ * stack already. */
 static bool define(struct stack_record *record, void *const *addresses, size_t depth)
 {
     _Static_assert(sizeof(void *) == sizeof(uint64_t), "addresses are stored as 64 bits");
     size_t size = depth * sizeof *addresses;
-    record->key = names_key(addresses, size, RECORD_STACK + ((uint64_t)unloads_generation() << 32));
-    if (names_known(record->key))
+    record->key =
+        key_of_bytes(addresses, size, RECORD_STACK + ((uint64_t)unloads_generation() << 32));
+    if (key_cache_has(record->key))
         return false;
     record->modules_known = modules_emit_for(addresses, depth);
     if (warptrace_emit(RECORD_STACK, record, sizeof *record, addresses, size))
-        names_remember(record->key);
+        key_cache_add(record->key);
     return true;
 }
 
 uint64_t warptrace_stack(void)
 {
     const void *frame = __builtin_frame_address(0);
-    struct stack_record record = {.key = routes_predict(frame)};
-    if (record.key && names_known(record.key))
+    struct stack_record record = {.key = stack_cache_predict(frame)};
+    if (record.key && key_cache_has(record.key))
         return record.key;
     int saved_errno = errno;
     void *addresses[STACK_MAX_DEPTH];
     forks_hold();
-    /* libunwind remembers the layout of the frame at each address, also after its code has gone. */
+    /* libunwind caches the frame layout for each address, also after that code is unloaded. */
     int depth = (unloads_reused() ? backtrace : find_unwinder())(addresses, STACK_MAX_DEPTH);
-    /* Most stacks occur once, and are not worth a route. */
+    /* Most stacks occur only once, so a stack is cached when it occurs again. */
     if (depth > 0 && !define(&record, addresses, (size_t)depth) && !other_tools_have_valgrind())
-        routes_learn(frame, record.key);
+        stack_cache_learn(frame, record.key);
     forks_release();
     errno = saved_errno;
     return record.key;

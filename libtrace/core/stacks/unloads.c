@@ -4,7 +4,8 @@
 
 #include "libtrace/core/base/objects.h"
 
-#define WATCHED_MAX 1024 /* beyond it, every dlclose and every address counts */
+/* with more modules, every dlclose and every address counts as an unload */
+#define WATCHED_MAX 1024
 
 static struct watched {
     _Atomic uintptr_t start, end; /* `end` is 0 while the entry is being filled */

@@ -17,7 +17,7 @@ struct device_record { /* tail: the name */
     uint32_t registers_per_multiprocessor, shared_bytes_per_multiprocessor;
     uint32_t l2_bytes;
     uint32_t copy_engines;
-    uint64_t visible_devices; /* to this process */
+    uint64_t visible_devices; /* how many GPUs this process can see */
 };
 
 #define LEGACY_STREAM_HANDLE 1 /* the default stream, which the program did not create */
@@ -60,7 +60,7 @@ struct cuda_memory_record {
     uint32_t is_free;
 };
 
-struct cuda_refusal_record { /* an allocation found no room */
+struct cuda_refusal_record { /* an allocation has failed for lack of memory */
     uint64_t bytes;
 };
 
@@ -80,18 +80,18 @@ struct cuda_sync_record {
     uint32_t kind; /* enum sync_kind */
 };
 
-struct cuda_launch_record { /* for work that never ends, CUPTI has no record of its own */
+struct cuda_launch_record { /* CUPTI writes no record for work that never ends */
     uint64_t name;          /* key, mangled; 0 for a graph */
     uint32_t stream;
-    uint32_t correlation; /* that its kernels will have */
+    uint32_t correlation; /* the id that the launch's kernels will have */
 };
 
 struct cuda_addresses_record {
     uint64_t source, destination;
 };
 
-struct hash_record {    /* of the data that a copy moved */
-    int64_t start, end; /* of the hashing, which is our overhead on this thread */
+struct hash_record {    /* a hash of the data that a copy has moved */
+    int64_t start, end; /* the time spent on hashing, which is our overhead on this thread */
     uint64_t correlation;
     uint64_t hash;
 };
@@ -103,8 +103,9 @@ struct gpu_span {
     uint64_t graph_node; /* or 0 */
 };
 
-struct retraction_record { /* work whose times were read too early; it is recorded again */
-    int64_t time_sum;      /* of its start and its end */
+/* Cancels GPU work whose times were read too early. A later record has the right times. */
+struct retraction_record {
+    int64_t time_sum; /* the start plus the end of the cancelled record */
     uint64_t correlation;
 };
 
@@ -141,7 +142,7 @@ struct memset_record {
     uint64_t bytes;
 };
 
-enum managed_kind { /* the first three are directions, and equal those of a copy */
+enum managed_kind { /* the first three values equal those of enum copy_direction */
     MANAGED_HTOD,
     MANAGED_DTOH,
     MANAGED_DTOD,
@@ -153,7 +154,7 @@ enum migration_cause {
     CAUSE_UNKNOWN,
     CAUSE_REQUEST, /* cudaMemPrefetchAsync */
     CAUSE_FAULT,
-    CAUSE_PREFETCH, /* the driver's own, around a fault */
+    CAUSE_PREFETCH, /* the driver prefetches around a fault */
     CAUSE_EVICTION,
     CAUSE_ACCESS_COUNTERS
 };

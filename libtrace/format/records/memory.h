@@ -35,11 +35,11 @@ enum access_op {
     ACCESS_ATOMIC
 };
 
-struct warp_example { /* one real request */
+struct warp_example { /* one request that a warp really made */
     uint64_t addresses[WARP_LANES];
-    uint32_t lanes; /* a bit for each that took part */
+    uint32_t lanes; /* a bit for each active lane */
     uint32_t block[3];
-    uint64_t first_thread; /* lane 0's, counted through its block */
+    uint64_t first_thread; /* the index of lane 0's thread in its block */
 };
 
 enum step_along {
@@ -52,13 +52,15 @@ enum step_along {
     STEP_KINDS
 };
 
-/* Where an instruction went. Databases hold this as it is. */
+/* The addresses that an instruction has accessed. Databases store this struct as it is. */
 struct footprint {
     uint64_t lowest, end;
-    uint64_t anchor; /* the address of one thread in the middle of the grid, or all ones */
-    int64_t steps[STEP_KINDS];   /* bytes from there; 0 also if unknown */
-    uint64_t alignments;         /* a bit for each place in a sector at which a warp has started */
-    struct warp_example example; /* the most wasteful */
+    /* The address that one thread in the middle of the grid has accessed, or all ones if
+     * unknown. */
+    uint64_t anchor;
+    int64_t steps[STEP_KINDS];   /* bytes from the anchor; 0 also if unknown */
+    uint64_t alignments;         /* a bit for each offset in a sector at which a warp started */
+    struct warp_example example; /* the most wasteful request */
 };
 
 struct array { /* an allocation */
@@ -73,26 +75,29 @@ struct access_record { /* one instruction; the counts are scaled up to all block
     uint64_t requests, lanes, bytes, sectors, ideal_sectors, excess_sectors;
     uint16_t space, op; /* enum access_space, enum access_op */
     uint32_t width;     /* bytes per lane */
-    struct array array; /* that the example lies in, or zeroed */
+    struct array array; /* the allocation that holds the example, or all zeros */
     struct footprint footprint;
 };
 
-struct stray_access { /* one thread's, outside all allocations */
+struct stray_access { /* one thread's access outside all allocations */
     uint64_t address;
     uint32_t block[3], thread[3];
     uint32_t op; /* enum access_op */
     uint32_t width;
 };
 
-struct stray_record { /* of one instruction's strays, the nearest to an allocation */
+/* Of the out-of-bounds accesses of one instruction, the one that is nearest to an allocation. */
+struct stray_record {
     struct launch_shape shape;
     uint64_t launch_stack;            /* key */
     uint64_t cubin, function, offset; /* as in struct access_record */
     struct stray_access access;
-    struct array array;                 /* that was most likely meant, or zeroed */
-    uint64_t accesses, lowest, highest; /* of all of them; 0 if the launch did not finish */
+    struct array array; /* the allocation that was most likely meant, or all zeros */
+    /* These describe all such accesses of the instruction. They are 0 if the launch did not
+     * finish. */
+    uint64_t accesses, lowest, highest;
     uint32_t is_freed;
-    int32_t error; /* that ended the launch, or 0 */
+    int32_t error; /* the CUDA error that ended the launch, or 0 */
 };
 
 #endif

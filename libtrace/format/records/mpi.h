@@ -21,13 +21,14 @@ struct mpi_comm_record { /* tail: the world ranks of peers first, first + 1, ...
 struct mpi_enter_record { /* tail: what it posts, as struct mpi_post */
     int64_t time;
     uint64_t name, stack; /* keys */
-    uint64_t digest;      /* of those and the posts */
+    uint64_t digest;      /* a hash of the name, the stack and the posts */
 };
 
 #define POSTS_MAX 2 /* MPI_Sendrecv */
 #define AGAIN_SLOTS 64
 
-/* Enters a call like the thread's last one whose digest fell into the same slot. */
+/* Enters a call that repeats an earlier one. The earlier call is the thread's last one whose digest
+ * is the same modulo AGAIN_SLOTS. */
 struct mpi_again_record {
     int64_t time;
     uint64_t digest;
@@ -35,17 +36,18 @@ struct mpi_again_record {
 
 struct mpi_exit_record {
     int64_t time;
-    int64_t result; /* left off if it is 0 */
+    int64_t result; /* omitted from the record if it is 0 */
 };
 
 #define CALLBACK_DEPTH_MAX 8
 
-/* The thread's next calls are made inside so many others, from their callbacks. */
+/* The thread's next calls come from a callback, inside `depth` other MPI calls. */
 struct mpi_callback_record {
     uint64_t depth;
 };
 
-/* Calls from one place that found nothing. RECORD_MPI_POLLS_SO_FAR is a draft of the same. */
+/* Sums up the polling calls from one call site that found nothing. RECORD_MPI_POLLS_SO_FAR is a
+ * live record with the same body, for a sum that is still growing. */
 struct mpi_polls_record {
     int64_t start, end;
     uint64_t name, stack; /* keys */
@@ -64,12 +66,13 @@ enum post_kind {
 #define PEER_ANY (-1) /* a wildcard source, or a collective with no root */
 #define TAG_ANY (-1)
 
+/* One operation that a call starts: a send, a receive, a probe or a part in a collective. */
 struct mpi_post {
     int64_t comm;
-    uint64_t bytes; /* sent, or room to receive */
+    uint64_t bytes; /* the bytes sent, or the size of the receive buffer */
     union {
         uint64_t buffer;
-        uint64_t ordinal; /* of a collective on its communicator, recorded or not, from 1 */
+        uint64_t ordinal; /* counts the communicator's collectives from 1, recorded or not */
     };
     int32_t peer; /* rank in `comm` */
     int32_t tag;
@@ -77,12 +80,12 @@ struct mpi_post {
 };
 
 enum request_kind {
-    REQUEST_ACTIVE, /* the call's posts run on under this handle */
+    REQUEST_ACTIVE, /* the call's posts continue under this handle */
     REQUEST_STARTED,
     REQUEST_FREED,
-    REQUESTS_UNSEEN, /* some began or ended outside the window: handles may have changed hands */
+    REQUESTS_UNSEEN, /* requests began or ended outside the window, so handles may be reused */
     REQUEST_WITHOUT_STATUS, /* active; its status will not say what was received */
-    REQUEST_READY           /* some partitions of a started send are */
+    REQUEST_READY           /* some partitions of a started send are ready */
 };
 
 struct mpi_request_record {
@@ -99,8 +102,8 @@ struct mpi_persistent_record { /* the post runs each time this handle is started
     struct mpi_post post;
 };
 
-/* Source, tag and bytes mean something for receives only. A blocking receive that got just what it
- * posted has no such record. */
+/* A request has completed. The source, the tag and the bytes are valid only for receives. A
+ * blocking receive that got exactly what it posted has no such record. */
 struct mpi_done_record {
     uint64_t handle; /* 0 for the call's own blocking receive */
     uint64_t bytes;

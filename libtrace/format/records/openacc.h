@@ -8,7 +8,7 @@ struct acc_begin_record {
     int64_t time;
     uint64_t kind, construct;  /* keys */
     uint64_t file, function;   /* keys, where the runtime gives them */
-    uint64_t variable, kernel; /* likewise */
+    uint64_t variable, kernel; /* keys, where the runtime gives them */
     uint64_t stack;            /* key */
     int64_t bytes;             /* -1 if the event moves no data */
     int64_t queue;             /* negative if synchronous or on the default queue */

@@ -51,33 +51,33 @@ struct window_record { /* recording pauses or resumes; a process with none recor
     uint64_t is_open;
 };
 
-struct launcher_record { /* the children of a rank inherit this too */
+struct launcher_record { /* the child processes of a rank have the same values */
     int32_t rank;        /* or -1 */
     int32_t size;        /* or 0 */
 };
 
 #define CORES_MAX 2048
 
-struct cores_record { /* those that the main thread may run on */
+struct cores_record { /* the cores that the main thread may run on */
     uint8_t bits[CORES_MAX / 8];
 };
 
 struct host_sample_record { /* where a thread was, between two calls */
     int64_t time;
-    int64_t cpu_ns; /* that it stands for, in user mode */
+    int64_t cpu_ns; /* the CPU time in user mode that the sample stands for */
     uint64_t stack; /* key */
 };
 
-struct sighting_record { /* a thread's newest sample, which it has not stored yet */
+struct sighting_record { /* a thread's latest sample, before the thread stores it */
     int64_t time;
     uint64_t stack; /* key */
     uint64_t thread;
 };
 
-struct ending_record { /* may be repeated, with the stack */
+struct ending_record { /* how the process ended; a second record may add the stack */
     int64_t time;
     uint64_t stack;   /* key */
-    uint64_t address; /* of a fault */
+    uint64_t address; /* the address that caused a fault */
     uint32_t thread;
     int32_t signal; /* or 0 for an exit */
     int32_t status;

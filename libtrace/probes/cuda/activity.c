@@ -89,7 +89,7 @@ void activity_emit(const CUpti_Activity *activity)
 {
     if (activity->kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER) {
         managed_emit((const cupti_managed *)activity);
-    } else if (!gate_admits((uint32_t)activity_span(activity).correlation)) {
+    } else if (!window_was_open_for((uint32_t)activity_span(activity).correlation)) {
         return;
     } else if (activity->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
         emit_kernel((const cupti_kernel *)activity);
@@ -130,7 +130,7 @@ static uint64_t CUPTIAPI on_timestamp(void)
     return (uint64_t)now_ns();
 }
 
-/* Waits for the next flush. False once the program exits. */
+/* Waits until the next flush is due. Returns false once the program exits. */
 static bool sleep_until_due(void)
 {
     struct timespec deadline = deadline_after(CLOCK_REALTIME, FLUSH_PERIOD_NS);
@@ -142,7 +142,7 @@ static bool sleep_until_due(void)
     return running;
 }
 
-/* Only the last flush is forced: forcing takes the times of kernels in flight away for good. */
+/* Only the last flush is forced, because a forced flush loses the times of running kernels. */
 static void *flush_regularly(void *unused)
 {
     (void)unused;
@@ -155,8 +155,8 @@ static void *flush_regularly(void *unused)
     return NULL;
 }
 
-/* Runs before the driver's own exit handlers. The last flush is left to the other thread, so that
- * one that hangs cannot hold the program. */
+/* Runs before the driver's own exit handlers. The flusher thread makes the last flush, so that a
+ * flush that hangs cannot keep the program from exiting. */
 static void finish(void)
 {
     if (flusher.pid != getpid() || flusher.exiting)
@@ -167,9 +167,9 @@ static void finish(void)
     pthread_mutex_unlock(&flusher.lock);
     struct timespec deadline = {.tv_sec = time(NULL) + LAST_FLUSH_TIMEOUT_S};
     if (pthread_timedjoin_np(flusher.thread, NULL, &deadline) != 0) {
-        warptrace_trouble(NOTE_EVENTS_MISSING, PROBE,
-                          "CUPTI did not hand over its last records within %d s",
-                          LAST_FLUSH_TIMEOUT_S);
+        warptrace_warn(NOTE_EVENTS_MISSING, PROBE,
+                       "CUPTI did not hand over its last records within %d s",
+                       LAST_FLUSH_TIMEOUT_S);
         warptrace_dropped(1);
     }
 }
@@ -185,8 +185,8 @@ bool activity_start(void)
     flusher.pid = getpid();
     if (!warptrace_spawn(&flusher.thread, flush_regularly, "warptrace-cupti") ||
         atexit(finish) != 0) {
-        warptrace_trouble(NOTE_EVENTS_MISSING, PROBE,
-                          "GPU activity is not recorded: no thread could be started");
+        warptrace_warn(NOTE_EVENTS_MISSING, PROBE,
+                       "GPU activity is not recorded: no thread could be started");
         return false;
     }
     warptrace_before_close(finish);

@@ -1,7 +1,8 @@
-/* Records what a call allocated, launched, copied or waited for.
+/* Records what a call has allocated, launched, copied or waited for.
  *
- * The runtime does its work through the driver API, so decoding the driver's calls covers both.
- * A call's _ptsz and _ptds twins take the same arguments and mean the per-thread default stream. */
+ * The CUDA runtime works through the driver API, so decoding the driver's calls covers both APIs.
+ * The _ptsz and _ptds variants of a call take the same arguments, but their default stream is the
+ * per-thread one. */
 #include <stdatomic.h>
 #include <string.h>
 
@@ -110,7 +111,8 @@ static void created(const CUpti_CallbackData *call, CUstream stream, unsigned fl
                                    .non_blocking = (flags & CU_STREAM_NON_BLOCKING) != 0};
     EMIT(RECORD_STREAM, &record);
     streams_created++;
-    static _Atomic uint64_t contexts_seen; /* the default stream matters once there is another */
+    /* The default stream of a context is recorded with the first other stream of that context. */
+    static _Atomic uint64_t contexts_seen;
     uint64_t context = UINT64_C(1) << call->contextUid % 64;
     record = (struct stream_record){LEGACY_STREAM_HANDLE, stream_id(call, NULL), false};
     if (!(atomic_fetch_or(&contexts_seen, context) & context))
@@ -191,7 +193,8 @@ static void record_copy(CUpti_CallbackId id, const CUpti_CallbackData *call, uin
     }
 }
 
-/* Most launches go where the last one went. A new stream may get the handle of an old one. */
+/* Caches the id of the thread's last stream, since most launches use the same one again. A new
+ * stream may reuse the handle of an old one, so creating a stream invalidates the cache. */
 static uint32_t launch_stream_id(CUpti_CallbackId id, const CUpti_CallbackData *call,
                                  CUstream stream)
 {
@@ -260,7 +263,7 @@ static uint64_t bytes_asked_for(CUpti_CallbackId id, const CUpti_CallbackData *c
     }
 }
 
-void arguments_record_refusal(CUpti_CallbackId id, const CUpti_CallbackData *call)
+void arguments_record_failed_allocation(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     struct cuda_refusal_record record = {bytes_asked_for(id, call)};
     if (record.bytes)
@@ -275,7 +278,7 @@ void arguments_record(CUpti_CallbackId id, const CUpti_CallbackData *call, uint3
     record_copy(id, call, outermost);
 }
 
-void arguments_follow(CUpti_CallbackId id, const CUpti_CallbackData *call)
+void arguments_track_state(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     switch (id) {
     case ID(cuStreamCreate):

@@ -1,12 +1,13 @@
-/* The buffers that CUPTI fills with activity records.
+/* Manages the buffers that CUPTI fills with activity records.
  *
- * CUPTI hands a buffer back only when all of its records are finished, so one kernel that hangs
- * would take its finished neighbours with it. Those are read out of a buffer that CUPTI still
- * holds. CUPTI does not document that. So it is done only to a buffer that is overdue, a record
- * counts only if its times are plausible, and it is retracted if it comes back with other times.
+ * CUPTI returns a buffer only when all its records are finished. So one kernel that hangs would
+ * hide the finished kernels in the same buffer. To keep those, we read them from a buffer that
+ * CUPTI still holds. CUPTI does not document that this works. So we read only a buffer that is
+ * overdue, and accept only records with plausible times. If a record later comes back with other
+ * times, the early copy is retracted.
  *
- * CUPTI finishes records in the order of their launches, so work that was launched after the hung
- * kernel stays out of reach, even on another stream. */
+ * CUPTI finishes records in the order of their launches. So work that was launched after the hung
+ * kernel cannot be read, even if it ran on another stream. */
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,21 +17,25 @@
 
 #define BUFFER_BYTES ((size_t)256 * 1024)
 #define RECORD_MIN_BYTES 64
-#define RECORD_MAX_BYTES 512 /* one that starts this near the end can be read whole */
+#define RECORD_MAX_BYTES 512 /* spare room, so that a record at the very end can be read whole */
 #define WATCHED_MAX 256
 #define SPARES_MAX 4
 #define OVERDUE_NS (100 * NS_PER_MS)
 
 struct buffer {
-    int64_t lent;
+    int64_t requested_at;
     _Atomic(struct buffer *) *slot; /* or NULL */
     size_t read_count;
-    int64_t read_early[BUFFER_BYTES / RECORD_MIN_BYTES]; /* each such record's start plus end */
+    int64_t read_early[BUFFER_BYTES / RECORD_MIN_BYTES]; /* start + end, or 0 if not read */
     _Alignas(8) uint8_t data[BUFFER_BYTES + RECORD_MAX_BYTES];
 };
 
-/* Lending happens inside the program's launches. So it takes no lock, and mostly finds a spare
- * that another thread has zeroed. */
+/* CUPTI requests buffers inside the program's launch calls. So a request takes no lock, and usually
+ * finds a spare buffer that another thread has zeroed.
+ *
+ * `watched` lists the buffers that CUPTI holds. The flusher thread reads such a buffer only while
+ * it holds `reading`. A completed buffer is removed from the list under the same lock, before it is
+ * reused or freed. */
 static _Atomic(struct buffer *) watched[WATCHED_MAX], spares[SPARES_MAX];
 static pthread_mutex_t reading = PTHREAD_MUTEX_INITIALIZER;
 
@@ -46,17 +51,18 @@ static _Atomic(struct buffer *) *put(_Atomic(struct buffer *) *slots, int count,
     return NULL;
 }
 
-static void CUPTIAPI lend(uint8_t **data, size_t *size, size_t *most_records)
+static void CUPTIAPI on_buffer_requested(uint8_t **data, size_t *size, size_t *max_records)
 {
     struct buffer *buffer = NULL;
     for (int i = 0; i < SPARES_MAX && !buffer; i++)
         buffer = atomic_exchange(&spares[i], NULL);
     buffer = buffer ? buffer : calloc(1, sizeof *buffer);
     *data = buffer ? buffer->data : NULL;
-    *size = buffer ? BUFFER_BYTES : 0; /* CUPTI counts what it then has to drop */
-    *most_records = BUFFER_BYTES / RECORD_MIN_BYTES;
+    /* without a buffer, CUPTI counts the records that it drops */
+    *size = buffer ? BUFFER_BYTES : 0;
+    *max_records = BUFFER_BYTES / RECORD_MIN_BYTES;
     if (buffer) {
-        buffer->lent = now_ns();
+        buffer->requested_at = now_ns();
         buffer->slot = put(watched, WATCHED_MAX, buffer);
     }
 }
@@ -76,8 +82,8 @@ static void read_early(struct buffer *buffer)
          activity->kind != CUPTI_ACTIVITY_KIND_INVALID;
          i++) {
         struct gpu_span span = activity_span(activity);
-        if (buffer->read_early[i] || span.start <= 0 || span.start < buffer->lent - NS_PER_S ||
-            span.end < span.start || span.end > now)
+        if (buffer->read_early[i] || span.start <= 0 ||
+            span.start < buffer->requested_at - NS_PER_S || span.end < span.start || span.end > now)
             continue;
         buffer->read_early[i] = time_sum(&span);
         buffer->read_count = i + 1 > buffer->read_count ? i + 1 : buffer->read_count;
@@ -110,8 +116,8 @@ static void recycle(struct buffer *buffer, size_t used)
         free(buffer);
 }
 
-static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *data, size_t size,
-                               size_t valid_size)
+static void CUPTIAPI on_buffer_completed(CUcontext context, uint32_t stream, uint8_t *data,
+                                         size_t size, size_t valid_size)
 {
     (void)size;
     if (data) {
@@ -133,7 +139,8 @@ bool buffers_register(void)
     uint8_t yes = 1; /* else CUPTI zeroes each buffer again, in the program's thread */
     cupti.ActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER,
                                &(size_t){sizeof yes}, &yes);
-    return cupti_check(cupti.ActivityRegisterCallbacks(lend, take_back), "take our buffers");
+    return cupti_check(cupti.ActivityRegisterCallbacks(on_buffer_requested, on_buffer_completed),
+                       "take our buffers");
 }
 
 void buffers_read_overdue(void)
@@ -141,7 +148,7 @@ void buffers_read_overdue(void)
     for (int i = 0; i < WATCHED_MAX; i++) {
         pthread_mutex_lock(&reading);
         struct buffer *buffer = watched[i];
-        if (buffer && now_ns() - buffer->lent >= OVERDUE_NS)
+        if (buffer && now_ns() - buffer->requested_at >= OVERDUE_NS)
             read_early(buffer);
         pthread_mutex_unlock(&reading);
     }

@@ -1,4 +1,5 @@
-/* Records each outermost runtime or driver call, from its entry, with its call stack. */
+/* Records each outermost call of the CUDA runtime or driver, with its call stack. The record is
+ * written on entry, so a call that never returns is in the trace. */
 #include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -14,9 +15,11 @@ static _Thread_local struct {
     unsigned depth, hidden;
     uint32_t correlation; /* of the outermost call */
     bool in_window;
-    bool is_recorded; /* false also while the outermost call is a query */
+    bool is_recorded; /* also false during a query that has not failed */
     int64_t start;
-} thread __attribute__((tls_model("initial-exec"))); /* small enough for a late library */
+    /* This struct must stay small: the loader has little static TLS for libraries that load late.
+     */
+} thread __attribute__((tls_model("initial-exec")));
 
 /* Calls that only read host-side state. Programs and runtimes make them by the million, so they
  * are recorded only when they fail. */
@@ -93,7 +96,7 @@ static void on_enter(CUpti_CallbackDomain domain, CUpti_CallbackId id,
         thread.correlation = call->correlationId;
         thread.is_recorded = false;
         thread.start = now_ns();
-        thread.in_window = gate_pass(thread.correlation, thread.start);
+        thread.in_window = window_history_add(thread.correlation, thread.start);
         if (thread.in_window && !is_query(domain, id, call->functionName))
             emit_enter(call);
     } else if (thread.is_recorded && call->correlationId != thread.correlation &&
@@ -107,15 +110,15 @@ static void on_exit_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
 {
     if (thread.depth == 0)
         return; /* the call during which the driver loaded us */
-    /* Both APIs return an int, but for chatter. */
+    /* All functions of both APIs return an int, except some that get no callback. */
     int result = call->functionReturnValue ? *(const int *)call->functionReturnValue : 0;
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API && result == 0) {
-        arguments_follow(id, call);
+        arguments_track_state(id, call);
         if (thread.is_recorded)
             arguments_record(id, call, thread.correlation);
     } else if (domain == CUPTI_CB_DOMAIN_DRIVER_API && result == CUDA_ERROR_OUT_OF_MEMORY &&
                thread.is_recorded) {
-        arguments_record_refusal(id, call);
+        arguments_record_failed_allocation(id, call);
     }
     if (--thread.depth > 0)
         return;
@@ -137,16 +140,16 @@ static void on_context(const CUpti_ResourceData *resource)
     calls_hide(true);
     if (cupti.GetDeviceId(resource->context, &device) == CUPTI_SUCCESS)
         device_describe((int)device);
-    managed_start(); /* before any module, which may have __managed__ variables */
+    managed_start(); /* before a module loads, since it may have __managed__ variables */
     calls_hide(false);
 }
 
-/* `result` is how a CUpti_StateData begins. */
+/* The callback's data is a CUpti_StateData, whose first member is the result. */
 static void on_fatal_error(const CUptiResult *result)
 {
-    warptrace_trouble(NOTE_EVENTS_MISSING, PROBE,
-                      "no further GPU activity is recorded: CUPTI has given up (%s)",
-                      cupti_reason(*result));
+    warptrace_warn(NOTE_EVENTS_MISSING, PROBE,
+                   "no further GPU activity is recorded: CUPTI has given up (%s)",
+                   cupti_reason(*result));
     warptrace_dropped(1);
 }
 
@@ -174,7 +177,7 @@ void calls_hide(bool on)
     thread.hidden += on ? 1 : -1U;
 }
 
-static void silence_chatter(CUpti_SubscriberHandle subscriber)
+static void disable_ignored_callbacks(CUpti_SubscriberHandle subscriber)
 {
     for (CUpti_CallbackId id = 1; id < CALLBACK_ID_LIMIT; id++) {
         for (CUpti_CallbackDomain domain = CUPTI_CB_DOMAIN_DRIVER_API;
@@ -199,7 +202,7 @@ bool calls_subscribe(void)
         result = cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                                       CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
     if (result == CUPTI_SUCCESS)
-        silence_chatter(subscriber);
+        disable_ignored_callbacks(subscriber);
     cupti.EnableCallback(1, subscriber, STATE_DOMAIN, STATE_FATAL_ERROR);
     if (result != CUPTI_SUCCESS)
         cupti.Unsubscribe(subscriber);

@@ -49,7 +49,8 @@ static double pci_number(const char *bus_id, const char *file)
     return read_small_file(path, text, sizeof text) > 0 ? (double)strtol(text, NULL, 10) : 0;
 }
 
-/* The most speed, since an idle link slows down, times the lanes in use. */
+/* Multiplies the link's maximum speed by the lanes in use. The current speed is of no use, since an
+ * idle link slows down. */
 static uint64_t link_bandwidth(const struct driver *driver, CUdevice device)
 {
     char bus_id[32] = "";

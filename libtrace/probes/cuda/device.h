@@ -1,8 +1,8 @@
-/* Records a GPU's properties, for the timeline probe and the memory probe alike. */
+/* Records the properties of a GPU. Both the CUDA probe and the memory probe use this. */
 #ifndef WARPTRACE_PROBES_CUDA_DEVICE_H
 #define WARPTRACE_PROBES_CUDA_DEVICE_H
 
-/* Describes the device on the first call for its ordinal. Calls the CUDA driver. */
+/* Writes the device's record on the first call for its ordinal. Calls the CUDA driver. */
 void device_describe(int ordinal);
 
 #endif

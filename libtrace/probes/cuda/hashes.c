@@ -1,7 +1,7 @@
-/* Fingerprints the host's side of each copy between host and GPU, for --hash-transfers.
+/* Hashes the host buffer of each copy between host and GPU, for --hash-transfers.
  *
- * A buffer is read only after its copy has been accepted, which proves it readable. One that an
- * asynchronous copy fills must wait for the synchronization of its stream. */
+ * A buffer is read only after the driver has accepted its copy, which proves that it is readable. A
+ * buffer that an asynchronous copy fills is read only after its stream is synchronized. */
 #include <dlfcn.h>
 #include <string.h>
 
@@ -13,12 +13,12 @@
 #include "libtrace/format/settings.h"
 #include "libtrace/probes/cuda/probe.h"
 
-#define WAITING_MAX 256 /* further copies get no fingerprint */
+#define WAITING_MAX 256 /* further copies get no hash */
 
 struct buffer {
     uint64_t address, bytes;
     uint32_t correlation, stream;
-    pthread_t owner; /* which made the copy, and will hash it */
+    pthread_t owner; /* the thread that made the copy, and will hash it */
     bool is_ready;
 };
 
@@ -75,18 +75,18 @@ void hashes_copied(uint32_t correlation, const cuMemcpy_params *copy, uint32_t a
                          async_stream,
                          pthread_self(),
                          to != MEMORY_PINNED || async_stream == NO_STREAM};
-    bool is_in_flux = false;
+    bool is_being_written = false;
     pthread_mutex_lock(&waiting.lock);
     for (unsigned i = waiting.count; i-- > 0;) {
         const struct buffer *other = &waiting.all[i];
         if (own.address >= other->address + other->bytes ||
             other->address >= own.address + own.bytes)
             continue;
-        is_in_flux |= is_upload && !other->is_ready;
-        if (!is_upload) /* its data is overwritten before we can see it */
+        is_being_written |= is_upload && !other->is_ready;
+        if (!is_upload) /* this copy overwrites the other buffer before it is hashed */
             waiting.all[i] = waiting.all[--waiting.count];
     }
-    if (!is_in_flux && waiting.count < WAITING_MAX)
+    if (!is_being_written && waiting.count < WAITING_MAX)
         waiting.all[waiting.count++] = own;
     pthread_mutex_unlock(&waiting.lock);
 }

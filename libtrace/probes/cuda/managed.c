@@ -15,7 +15,7 @@ static const CUpti_ActivityUnifiedMemoryCounterKind kinds[] = {
     [MANAGED_GPU_FAULT] = KIND(GPU_PAGE_FAULT)};
 #define KIND_COUNT (sizeof kinds / sizeof *kinds)
 
-static _Atomic CUptiResult refusal;
+static _Atomic CUptiResult start_error;
 
 void managed_start(void)
 {
@@ -29,12 +29,13 @@ void managed_start(void)
             .kind = kinds[i],
             .enable = 1};
     CUptiResult result = cupti.ActivityConfigureUnifiedMemoryCounter(configs, KIND_COUNT);
-    refusal = result ? result : cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+    start_error =
+        result ? result : cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
 }
 
 void managed_allocated(void)
 {
-    CUptiResult result = atomic_exchange(&refusal, CUPTI_SUCCESS);
+    CUptiResult result = atomic_exchange(&start_error, CUPTI_SUCCESS);
     if (result != CUPTI_SUCCESS)
         warptrace_note(NOTE_MIGRATIONS_MISSING, PROBE,
                        "the migrations and faults of managed memory are not recorded (%s)",
@@ -60,9 +61,9 @@ void managed_emit(const cupti_managed *event)
                                     .device = event->srcId};
     while (record.kind < KIND_COUNT && kinds[record.kind] != event->counterKind)
         record.kind++;
-    if (record.kind == KIND_COUNT || !gate_was_open_at(record.start))
+    if (record.kind == KIND_COUNT || !window_was_open_at(record.start))
         return;
-    if (record.kind == MANAGED_CPU_FAULT) { /* its value is the instruction's address */
+    if (record.kind == MANAGED_CPU_FAULT) { /* the event's value is the instruction's address */
         record.end = record.start;
         record.amount = 1;
         record.stack = warptrace_place(event->value);

@@ -1,9 +1,10 @@
-/* Part of the preload: notices a CUPTI client in the program that comes after our probe, which
- * CUPTI refuses without telling us. The probe itself calls CUPTI's function directly. */
+/* Part of the preload. CUPTI allows one subscriber, and refuses a profiler in the program that
+ * subscribes after our probe. CUPTI does not tell us about that, so the preload intercepts
+ * cuptiSubscribe to print a warning. Our own probe calls CUPTI directly. */
 #include "libtrace/core/base/interpose.h"
 #include "libtrace/core/recorder.h"
 
-enum { /* of CUptiResult; the preload includes no CUDA header */
+enum { /* values of CUptiResult; the preload includes no CUDA header */
     NOT_INITIALIZED = 15,
     MULTIPLE_SUBSCRIBERS = 39
 };
@@ -13,17 +14,17 @@ typedef int subscriber(void *handle, void *callback, void *user, void *parameter
 static int subscribe(const char *name, void *caller, void *const arguments[4])
 {
     static const char *const sonames[] = {"libcupti.so.13", "libcupti.so.12", NULL};
-    static bool has_told;
+    static bool has_warned;
     subscriber *next = (subscriber *)interpose_next(name, caller, sonames);
     int result =
         next ? next(arguments[0], arguments[1], arguments[2], arguments[3]) : NOT_INITIALIZED;
     if (result == MULTIPLE_SUBSCRIBERS &&
-        (warptrace_listens(PROBE_CUDA) || warptrace_listens(PROBE_MEMORY)) && !has_told) {
-        has_told = true;
-        warptrace_trouble(NOTE_EVENTS_MISSING, "cuda",
-                          "a profiler in the program gets no GPU events: the first "
-                          "subscriber wins; if that was warptrace, leave cuda out of "
-                          "--probes to let the other one have CUPTI");
+        (warptrace_listens(PROBE_CUDA) || warptrace_listens(PROBE_MEMORY)) && !has_warned) {
+        has_warned = true;
+        warptrace_warn(NOTE_EVENTS_MISSING, "cuda",
+                       "a profiler in the program gets no GPU events: the first "
+                       "subscriber wins; if that was warptrace, leave cuda out of "
+                       "--probes to let the other one have CUPTI");
     }
     return result;
 }

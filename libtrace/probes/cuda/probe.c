@@ -1,4 +1,4 @@
-/* The entry of the timeline probe, which the CUDA driver calls while it initialises. */
+/* The entry point of the CUDA probe. The CUDA driver calls it while it initialises. */
 #include "libtrace/probes/cuda/probe.h"
 
 #include "libtrace/core/recorder.h"
@@ -16,14 +16,14 @@ const char *cupti_reason(CUptiResult result)
 bool cupti_check(CUptiResult result, const char *doing)
 {
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
-        warptrace_trouble(NOTE_EVENTS_MISSING, PROBE,
-                          "GPU activity is not recorded: another profiler has CUPTI, and "
-                          "the first subscriber wins; run without it");
+        warptrace_warn(NOTE_EVENTS_MISSING, PROBE,
+                       "GPU activity is not recorded: another profiler has CUPTI, and "
+                       "the first subscriber wins; run without it");
     else if (result != CUPTI_SUCCESS)
-        warptrace_trouble(NOTE_EVENTS_MISSING, PROBE,
-                          "GPU activity is not recorded: CUPTI could not %s (%s); run `warptrace "
-                          "doctor` on this host",
-                          doing, cupti_reason(result));
+        warptrace_warn(NOTE_EVENTS_MISSING, PROBE,
+                       "GPU activity is not recorded: CUPTI could not %s (%s); run `warptrace "
+                       "doctor` on this host",
+                       doing, cupti_reason(result));
     return result == CUPTI_SUCCESS;
 }
 
@@ -36,10 +36,10 @@ static bool load_cupti(void)
     const char *missing =
         library ? symbols_load(library, symbols, sizeof symbols / sizeof *symbols) : "CUPTI";
     if (missing)
-        warptrace_trouble(NOTE_EVENTS_MISSING, PROBE,
-                          "GPU activity is not recorded: %s was not found; set "
-                          "WARPTRACE_CUDA_HOME to a toolkit that has libcupti.so.%d",
-                          missing, major);
+        warptrace_warn(NOTE_EVENTS_MISSING, PROBE,
+                       "GPU activity is not recorded: %s was not found; set "
+                       "WARPTRACE_CUDA_HOME to a toolkit that has libcupti.so.%d",
+                       missing, major);
     return !missing;
 }
 

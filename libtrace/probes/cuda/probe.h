@@ -1,8 +1,8 @@
-/* The parts of the timeline probe for CUDA.
+/* The CUDA probe, which records the timeline through CUPTI.
  *
- * Callbacks on the calling thread give each API call with its stack (calls.c) and arguments
- * (arguments.c). CUPTI's activity buffers give what then ran on the GPU (buffers.c, activity.c).
- * The importer joins the two by correlation id. */
+ * Callbacks on the calling thread give each API call with its stack (calls.c) and its arguments
+ * (arguments.c). CUPTI's activity buffers give the work that then ran on the GPU (buffers.c,
+ * activity.c). The importer joins the two by correlation id. */
 #ifndef WARPTRACE_PROBES_CUDA_PROBE_H
 #define WARPTRACE_PROBES_CUDA_PROBE_H
 
@@ -13,7 +13,8 @@
 
 #define PROBE "cuda"
 
-/* CUPTI is loaded, not linked, so that the program's own copy wins and a missing one is named. */
+/* CUPTI is loaded at run time. So the program's own copy is used if it has one, and a missing CUPTI
+ * gets a message. */
 #define CUPTI_FUNCTIONS(X)                   \
     X(ActivityConfigureUnifiedMemoryCounter) \
     X(ActivitySetAttribute)                  \
@@ -44,19 +45,20 @@ bool cupti_check(CUptiResult result, const char *doing);
 
 bool calls_subscribe(void);
 
-/* While on, the calling thread's CUDA calls are ours and not recorded. */
+/* While `on`, the calling thread's CUDA calls are the probe's own, and are not recorded. */
 void calls_hide(bool on);
 
-/* Records the arguments of a driver call that has succeeded, inside that outermost call. */
+/* Records the arguments of a driver call that has succeeded. `outermost` is the correlation id of
+ * the program's call around it. */
 void arguments_record(CUpti_CallbackId id, const CUpti_CallbackData *call, uint32_t outermost);
 
-/* Likewise for one that has run out of memory. */
-void arguments_record_refusal(CUpti_CallbackId id, const CUpti_CallbackData *call);
+/* Records the size that a driver call has asked for, if it failed for lack of memory. */
+void arguments_record_failed_allocation(CUpti_CallbackId id, const CUpti_CallbackData *call);
 
-/* Acts on what a successful call changes for later ones, also outside the window. */
-void arguments_follow(CUpti_CallbackId id, const CUpti_CallbackData *call);
+/* Tracks what a successful driver call changes for later calls, also while the window is closed. */
+void arguments_track_state(CUpti_CallbackId id, const CUpti_CallbackData *call);
 
-/* hashes.c. All but the first are called only if `hashes_are_on`. */
+/* hashes.c. Call the functions after hashes_start only if `hashes_are_on`. */
 void hashes_start(void);
 extern bool hashes_are_on;
 void hashes_before_call(const char *name);
@@ -64,23 +66,25 @@ void hashes_copied(uint32_t correlation, const cuMemcpy_params *copy, uint32_t a
 void hashes_synchronized(uint32_t stream); /* NO_STREAM for all */
 void hashes_after_call(void);
 
-/* True if the outermost call that starts now is in the window. The others ask about the past. */
-bool gate_pass(uint32_t correlation, int64_t now);
-bool gate_admits(uint32_t correlation);
-bool gate_was_open_at(int64_t time);
+/* window_history.c. The first function is for an outermost call that starts now, and returns true
+ * if the window is open. The other two look up the window for earlier GPU work. */
+bool window_history_add(uint32_t correlation, int64_t now);
+bool window_was_open_for(uint32_t correlation);
+bool window_was_open_at(int64_t time);
 
 typedef CUpti_ActivityUnifiedMemoryCounter2 cupti_managed; /* later versions only append fields */
 
 void managed_start(void);
 
-/* The program has managed memory, so the trace must say if that cannot be watched. */
+/* Call it when the program allocates managed memory. It adds a note to the trace if CUPTI cannot
+ * record migrations. */
 void managed_allocated(void);
 void managed_emit(const cupti_managed *event);
 
 bool activity_start(void);
 void activity_emit(const CUpti_Activity *activity);
 
-/* All zero for a kind that we did not ask for. */
+/* Returns all zeros for a kind of activity that the probe has not enabled. */
 struct gpu_span activity_span(const CUpti_Activity *activity);
 
 bool buffers_register(void);

@@ -1,7 +1,7 @@
-/* What the probe needs of CUPTI that the headers of some CUDA 12 lack.
+/* Definitions that the CUPTI headers of some CUDA 12 releases lack.
  *
- * The CUPTI that is loaded is the program's, which may be newer than the headers. Its ids never
- * change, so these stand as numbers, and headers that know them check them. */
+ * The probe uses the program's CUPTI, which may be newer than our headers. CUPTI's ids never
+ * change, so they are written as numbers here, and are checked when the headers have them. */
 #ifndef WARPTRACE_PROBES_CUDA_VERSIONS_H
 #define WARPTRACE_PROBES_CUDA_VERSIONS_H
 

@@ -1,12 +1,14 @@
-/* GPU work is recorded if its launch was in the window. CUPTI reports the work much later, so the
- * correlation ids at which the window changed are kept. */
+/* GPU work is recorded if the window was open at its launch. CUPTI reports the work much later. So
+ * this file keeps the correlation id and the time of each recent change of the window.
+ *
+ * The lock guards `changes`. A call takes it only if it sees that the window has changed. */
 #include <stdatomic.h>
 
 #include "libtrace/core/recorder.h"
 #include "libtrace/probes/cuda/probe.h"
 
 #define CHANGES_KEPT 4096    /* more than a stream can have launches queued */
-#define IDS_AHEAD (1U << 24) /* that inner calls and other threads may be */
+#define IDS_AHEAD (1U << 24) /* how far the ids of inner calls and other threads may be ahead */
 
 static struct {
     pthread_mutex_t lock;
@@ -17,49 +19,49 @@ static struct {
         uint32_t correlation;
         int64_t time;
     } changes[CHANGES_KEPT];
-} gate = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} history = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-bool gate_pass(uint32_t correlation, int64_t now)
+bool window_history_add(uint32_t correlation, int64_t now)
 {
     bool is_open = warptrace_window(now);
-    if (gate.count || !is_open)
-        atomic_store_explicit(&gate.latest, correlation, memory_order_relaxed);
-    if (is_open == gate.is_closed) {
-        pthread_mutex_lock(&gate.lock);
-        if (is_open == gate.is_closed) {
-            gate.changes[gate.count % CHANGES_KEPT] = (struct change){correlation, now};
-            gate.count++;
-            gate.is_closed = !is_open;
+    if (history.count || !is_open)
+        atomic_store_explicit(&history.latest, correlation, memory_order_relaxed);
+    if (is_open == history.is_closed) {
+        pthread_mutex_lock(&history.lock);
+        if (is_open == history.is_closed) {
+            history.changes[history.count % CHANGES_KEPT] = (struct change){correlation, now};
+            history.count++;
+            history.is_closed = !is_open;
         }
-        pthread_mutex_unlock(&gate.lock);
+        pthread_mutex_unlock(&history.lock);
     }
     return is_open;
 }
 
-/* The gate starts open, so it is open after an even number of changes. Ids wrap around, so
- * their ages are compared. */
+/* The history starts with an open window, so the window is open after an even number of changes.
+ * Correlation ids wrap around, so they are compared by their distance from a horizon. */
 static bool was_open(uint32_t correlation, int64_t time)
 {
-    if (gate.count == 0)
+    if (history.count == 0)
         return true;
-    pthread_mutex_lock(&gate.lock);
-    uint64_t before = gate.count;
-    uint32_t horizon = gate.latest + IDS_AHEAD;
-    for (; before > 0 && gate.count - before < CHANGES_KEPT; before--) {
-        const struct change *change = &gate.changes[(before - 1) % CHANGES_KEPT];
+    pthread_mutex_lock(&history.lock);
+    uint64_t before = history.count;
+    uint32_t horizon = history.latest + IDS_AHEAD;
+    for (; before > 0 && history.count - before < CHANGES_KEPT; before--) {
+        const struct change *change = &history.changes[(before - 1) % CHANGES_KEPT];
         if (time ? change->time <= time : horizon - change->correlation >= horizon - correlation)
             break;
     }
-    pthread_mutex_unlock(&gate.lock);
+    pthread_mutex_unlock(&history.lock);
     return before % 2 == 0;
 }
 
-bool gate_admits(uint32_t correlation)
+bool window_was_open_for(uint32_t correlation)
 {
     return was_open(correlation, 0);
 }
 
-bool gate_was_open_at(int64_t time)
+bool window_was_open_at(int64_t time)
 {
     return was_open(0, time);
 }

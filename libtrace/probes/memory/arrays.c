@@ -1,4 +1,4 @@
-/* Remembers which allocation lies where, and the call stack that made it. */
+/* Remembers the addresses of each allocation, and the call stack that made it. */
 #include <search.h>
 #include <stdlib.h>
 
@@ -8,7 +8,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *arrays; /* of struct known_array */
 static uint64_t changes = 1;
 
-/* Those that overlap are equal. */
+/* Two arrays compare as equal if they overlap. */
 static int compare_arrays(const void *a, const void *b)
 {
     const struct array *left = a;
@@ -26,8 +26,9 @@ static void forget(const struct array *overlapped)
     }
 }
 
-/* A freed array stays until another takes its place, since a kernel's counters may be read after
- * it has gone. The loading of a module is not where its variables were made. */
+/* A freed array stays in the tree until another array takes its addresses, because a kernel's
+ * counters may be read after the free. The variables of a module get no stack, since the call that
+ * loads the module does not say where they are declared. */
 void array_allocated(const Sanitizer_ResourceMemoryData *memory, bool is_on_host)
 {
     struct known_array *known = memory->size ? malloc(sizeof *known) : NULL;
@@ -85,7 +86,7 @@ struct known_array array_at(uint64_t address)
     return copy;
 }
 
-/* twalk passes no state, so that lies here, under the lock. */
+/* twalk passes no argument to its callback, so the state of a walk is here, under the lock. */
 static struct {
     struct extent *extents;
     uint64_t count;
@@ -134,7 +135,7 @@ static void keep_nearest(const void *node, VISIT visit, int depth)
     if (!known)
         return;
     struct extent extent = extent_of(known);
-    uint64_t distance = stray_distance(&extent, 1, walk.address, 1);
+    uint64_t distance = distance_out_of_bounds(&extent, 1, walk.address, 1);
     if (!walk.nearest || distance < walk.distance) {
         walk.nearest = known;
         walk.distance = distance;

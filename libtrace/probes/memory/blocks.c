@@ -12,7 +12,8 @@ static uint64_t common_divisor(uint64_t a, uint64_t b)
     return a;
 }
 
-/* Modulo 2^64. Each of Newton's steps doubles the bits that are right. */
+/* Returns the multiplicative inverse modulo 2^64. Each step of Newton's method doubles the number
+ * of correct bits. */
 static uint64_t inverse_of(uint64_t odd)
 {
     uint64_t inverse = odd;
@@ -39,7 +40,8 @@ uint64_t blocks_plan(struct block_plan *plan, const uint32_t grid[3], bool takes
         uint64_t size = box_size(grid, box);
         uint64_t longest = size / BOX_SAMPLES_MIN;
         uint64_t stride = (usual_stride < longest ? usual_stride : longest) | 1;
-        /* With no factor of the box's sides, the samples do not all fall into one row. */
+        /* The stride shares no factor with the box's size, so the samples do not all fall into one
+         * row. */
         while (size && common_divisor(stride, size) != 1)
             stride += 2;
         uint64_t count = (size + stride - 1) / stride;

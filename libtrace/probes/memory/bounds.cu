@@ -4,7 +4,7 @@
 namespace
 {
 
-#define SPINS_MAX 2000000 /* about a second; then a thread goes on without its evidence */
+#define SPINS_MAX 2000000 /* about a second; then a thread continues without the evidence */
 #define DISTANCE_BITS 24
 #define ORDER_BITS (64 - DISTANCE_BITS)
 
@@ -13,13 +13,14 @@ template <typename T> PORTABLE T current(const T &shared_with_other_blocks)
     return const_cast<const volatile T &>(shared_with_other_blocks);
 }
 
-PORTABLE void raise_to(unsigned long long *most, unsigned long long value)
+PORTABLE void raise_to(unsigned long long *maximum, unsigned long long value)
 {
-    if (value > current(*most))
-        atomicMax(most, value);
+    if (value > current(*maximum))
+        atomicMax(maximum, value);
 }
 
-/* The nearest stray tells best which allocation was meant. Of equal ones the first thread wins. */
+/* Ranks a violation; higher is better. The violation that is nearest to an allocation shows best
+ * which allocation was meant. At equal distances the thread with the lowest index wins. */
 PORTABLE unsigned long long closeness_of(unsigned long long distance)
 {
     unsigned long long block =
@@ -30,7 +31,8 @@ PORTABLE unsigned long long closeness_of(unsigned long long distance)
     return ~(distance << ORDER_BITS | min(order, (1ULL << ORDER_BITS) - 1));
 }
 
-PORTABLE void write_evidence(stray_slot *slot, stray_evidence *evidence, const stray_access &access)
+PORTABLE void write_evidence(violation_slot *slot, violation_evidence *evidence,
+                             const stray_access &access)
 {
     unsigned writes = current(slot->writes) + 1;
     evidence->pc = slot->pc;
@@ -42,20 +44,22 @@ PORTABLE void write_evidence(stray_slot *slot, stray_evidence *evidence, const s
     __threadfence();
 }
 
-/* No stray goes ahead until the host has evidence of one. */
-PORTABLE void report_stray(bounds *all, uint64_t pc, unsigned long long distance,
-                           const stray_access &access)
+/* Each instruction claims a slot with a compare-and-swap. A thread whose violation is the nearest
+ * so far takes the slot's lock and writes the evidence. Every other violating thread spins until
+ * some evidence is on the host, because its own access may kill the context. */
+PORTABLE void report_violation(bounds *all, uint64_t pc, unsigned long long distance,
+                               const stray_access &access)
 {
     unsigned index = 0;
-    for (; index < STRAY_SLOTS; index++) {
+    for (; index < VIOLATION_SLOTS; index++) {
         unsigned long long owner = current(all->slots[index].pc);
         owner = owner ? owner : atomicCAS(&all->slots[index].pc, 0, pc);
         if (owner == 0 || owner == pc)
             break;
     }
-    if (index == STRAY_SLOTS)
+    if (index == VIOLATION_SLOTS)
         return;
-    stray_slot *slot = &all->slots[index];
+    violation_slot *slot = &all->slots[index];
     unsigned long long closeness = closeness_of(distance);
     atomicAdd(&slot->accesses, 1);
     raise_to(&slot->highest, access.address + access.width);
@@ -73,21 +77,21 @@ PORTABLE void report_stray(bounds *all, uint64_t pc, unsigned long long distance
     }
 }
 
-/* The lanes that `arrived` all call this, and leave together. */
+/* All lanes in `arrived` call this function, and they leave it together. */
 PORTABLE void check_bounds(bounds *all, unsigned arrived, uint64_t pc, uint64_t address,
                            unsigned width, access_op op, bool takes_part)
 {
     unsigned long long distance =
         takes_part && all->evidence
-            ? stray_distance(all->extents, all->extent_count, address, width)
+            ? distance_out_of_bounds(all->extents, all->extent_count, address, width)
             : 0;
     if (distance)
-        report_stray(all, pc, distance,
-                     {address,
-                      {blockIdx.x, blockIdx.y, blockIdx.z},
-                      {threadIdx.x, threadIdx.y, threadIdx.z},
-                      (uint32_t)op,
-                      width});
+        report_violation(all, pc, distance,
+                         {address,
+                          {blockIdx.x, blockIdx.y, blockIdx.z},
+                          {threadIdx.x, threadIdx.y, threadIdx.z},
+                          (uint32_t)op,
+                          width});
     __syncwarp(arrived);
 }
 

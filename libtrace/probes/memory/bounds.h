@@ -1,38 +1,40 @@
-/* What the patch needs to check accesses against the allocations, and what it finds.
+/* The data with which the patch checks accesses against the allocations, and its results.
  *
- * A *stray* is an access outside all allocations. The fault that it may cause takes device memory
- * with it, so the patch writes the evidence to pinned host memory before the access is made. */
+ * A *violation* is an access outside all allocations. It may cause a fault, after which device
+ * memory cannot be read. So the patch writes the evidence to pinned host memory before the access
+ * is made. */
 #ifndef WARPTRACE_PROBES_MEMORY_BOUNDS_H
 #define WARPTRACE_PROBES_MEMORY_BOUNDS_H
 
 #include "libtrace/format/warp.h"
 
-#define EXTENTS_MAX 65536 /* with more allocations nothing is checked */
-#define STRAY_SLOTS 32    /* instructions of one launch */
+#define EXTENTS_MAX 65536  /* with more allocations nothing is checked */
+#define VIOLATION_SLOTS 32 /* how many instructions of one launch can report violations */
 
 struct extent {
     uint64_t start, end;
 };
 
-struct stray_slot {        /* on the device */
+struct violation_slot {    /* on the device */
     unsigned long long pc; /* 0 while free */
     unsigned long long closeness;
     unsigned long long accesses, highest, lowest_inverted;
     unsigned lock, writes;
 };
 
-/* On the host. A fault may cut a write short, so writes take turns between two copies. */
-struct stray_evidence {
+/* In pinned host memory. A fault may interrupt a write, so the writes alternate between two
+ * copies. */
+struct violation_evidence {
     uint64_t pc;
-    uint64_t writes; /* that are whole; the last is in copies[writes % 2] */
+    uint64_t writes; /* completed writes; the last is in copies[writes % 2] */
     struct stray_access copies[2];
 };
 
 struct bounds {
-    const struct extent *extents; /* ascending */
+    const struct extent *extents; /* sorted by address */
     uint64_t extent_count;
-    struct stray_evidence *evidence; /* for each slot; NULL if nothing is checked */
-    struct stray_slot slots[STRAY_SLOTS];
+    struct violation_evidence *evidence; /* for each slot; NULL if nothing is checked */
+    struct violation_slot slots[VIOLATION_SLOTS];
 };
 
 /* How many extents start at or below the address. */
@@ -49,9 +51,10 @@ PORTABLE uint64_t extents_below(const struct extent *extents, uint64_t count, ui
     return below;
 }
 
-/* 0 if the access lies in an extent, and else 1 more than the bytes between it and the nearest. */
-PORTABLE uint64_t stray_distance(const struct extent *extents, uint64_t count, uint64_t address,
-                                 uint64_t width)
+/* Returns 0 if the access lies inside an extent. Otherwise returns 1 plus the number of bytes
+ * between the access and the nearest extent. */
+PORTABLE uint64_t distance_out_of_bounds(const struct extent *extents, uint64_t count,
+                                         uint64_t address, uint64_t width)
 {
     const uint64_t below = extents_below(extents, count, address);
     uint64_t past = UINT64_MAX - 1;

@@ -1,6 +1,8 @@
-/* What one request costs: one memory instruction of one warp. Compiles for the GPU and the host.
+/* Computes the cost of a *request*, which is one memory instruction of one warp. Compiles for the
+ * GPU and for the host.
  *
- * `width` is the bytes per lane, a power of two, and each address is a multiple of it. */
+ * `width` is the number of bytes for each lane. It is a power of two, and each address is a
+ * multiple of it. */
 #ifndef WARPTRACE_PROBES_MEMORY_COST_H
 #define WARPTRACE_PROBES_MEMORY_COST_H
 
@@ -8,8 +10,8 @@
 
 struct cost {
     unsigned actual, ideal; /* sectors, or wavefronts of shared memory */
-    unsigned excess;        /* beyond what its lanes would need if none shared its bytes */
-    unsigned bytes;         /* distinct ones */
+    unsigned excess;        /* the part of `actual` that lanes with distinct bytes would not need */
+    unsigned bytes;         /* how many distinct bytes the lanes access */
 };
 
 PORTABLE struct cost global_cost(unsigned lanes, lane_values addresses, unsigned width)
@@ -23,9 +25,10 @@ PORTABLE struct cost global_cost(unsigned lanes, lane_values addresses, unsigned
     return cost;
 }
 
-/* Shared memory serves a warp in groups of lanes whose data fits one row of banks. A load whose
- * lanes want the same data in pairs has half as much, so its groups are twice as large. In a
- * wavefront each bank gives one word to all lanes of a group that want it, or takes one atomic. */
+/* Shared memory serves a warp in groups of lanes whose data fits into one row of banks. If the
+ * lanes of a load read the same data in pairs, the groups are twice as large. In one wavefront,
+ * each bank delivers one word to all lanes of a group that read it, or performs one atomic
+ * operation. */
 PORTABLE struct cost shared_cost(unsigned lanes, lane_values addresses, unsigned width,
                                  enum access_op op)
 {

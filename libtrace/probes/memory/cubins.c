@@ -1,3 +1,5 @@
+/* Keeps the image of each loaded module, and writes it to the spool when one of its kernels is
+ * first measured. */
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +13,7 @@ struct cubin {
     uint64_t module;
     uint64_t hash; /* 0 until it is in the spool */
     size_t size;
-    char *image; /* our copy until then: the driver's is only valid in its callback */
+    char *image; /* our copy until then; the driver's is valid only during its callback */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

@@ -1,5 +1,8 @@
-/* Synchronizing would hang a program whose kernel waits for a later action of the host. So each
- * stream is asked to set a flag in pinned memory when it gets there, and we poll the flags. */
+/* Waits for the streams of a context, with a timeout.
+ *
+ * cuStreamSynchronize would hang a program whose kernel waits for a later action of the host. So
+ * each stream gets a memset that sets a flag in pinned memory, and the host polls the flags. Each
+ * wait is a *round*, and the memsets write the round's number. */
 #include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
@@ -7,14 +10,16 @@
 #include "libtrace/probes/memory/probe.h"
 
 #define POLL_US 20
-#define POLLS_PER_QUESTION 64
+#define POLLS_PER_FAULT_CHECK 64
 #define GONE_MAX 64
-#define PATIENCE_NS (5 * NS_PER_S)
-#define POLLING_PATIENCE_NS (100 * NS_PER_MS) /* the kernel may wait for its own blocks instead */
-#define GLANCE_NS (3 * NS_PER_MS)
-#define TIMEOUTS_ALLOWED 3 /* then the program's kernels are taken to wait for the host */
+#define TIMEOUT_NS (5 * NS_PER_S)
+#define SPINNING_TIMEOUT_NS (100 * NS_PER_MS) /* a spinning kernel may wait for its own blocks */
+#define BRIEF_TIMEOUT_NS (3 * NS_PER_MS)
+#define TIMEOUTS_ALLOWED 3 /* then we assume that the kernels wait for the host */
 
-/* Each side writes its own before it reads the other's, so no stream is used after its end. */
+/* A thread may destroy a stream without the probe's lock. It adds the stream to `gone`, and then
+ * reads `in_use`. The lock's holder sets `in_use`, and then reads `gone`. So at least one of them
+ * sees the other, and no stream is used after it is destroyed. */
 static _Atomic(Sanitizer_StreamHandle) gone[GONE_MAX], in_use;
 
 static unsigned index_of(const struct drain *drain, Sanitizer_StreamHandle stream)
@@ -72,7 +77,7 @@ static bool has_faulted(struct drain *drain)
     return drain->fault;
 }
 
-/* What fails because the program's kernel has faulted is no trouble of ours. */
+/* Does not warn if the call has failed because a kernel of the program has faulted. */
 static bool check(struct drain *drain, SanitizerResult result, const char *doing)
 {
     return result == SANITIZER_SUCCESS || (!has_faulted(drain) && sanitizer_check(result, doing));
@@ -118,21 +123,21 @@ static bool start_round(struct drain *drain, CUcontext context)
     return true;
 }
 
-static bool seems_to_poll(const struct drain *drain)
+static bool seems_to_spin(const struct drain *drain)
 {
-    return drain->is_impatient || drain->flags->has_polled;
+    return drain->has_seen_spinning || drain->flags->has_polled;
 }
 
 /* Returns the flag of a stream that is still busy, or NULL. */
-static volatile unsigned char *await_round(struct drain *drain, int64_t patience_ns)
+static volatile unsigned char *await_round(struct drain *drain, int64_t timeout_ns)
 {
     const int64_t start = now_ns();
     for (unsigned i = 0, polls = 0; i < drain->count; i++) {
         for (; *flag_of(drain, i) != drain->round; usleep(POLL_US)) {
             const int64_t waited_ns = now_ns() - start;
-            if (waited_ns > patience_ns ||
-                (waited_ns > POLLING_PATIENCE_NS && seems_to_poll(drain)) ||
-                (++polls % POLLS_PER_QUESTION == 0 && has_faulted(drain)))
+            if (waited_ns > timeout_ns ||
+                (waited_ns > SPINNING_TIMEOUT_NS && seems_to_spin(drain)) ||
+                (++polls % POLLS_PER_FAULT_CHECK == 0 && has_faulted(drain)))
                 return flag_of(drain, i);
         }
     }
@@ -146,13 +151,13 @@ bool drain_wait(struct drain *drain, CUcontext context)
     static unsigned timeouts;
     if (!start_round(drain, context))
         return false;
-    drain->overdue = await_round(drain, PATIENCE_NS);
+    drain->overdue = await_round(drain, TIMEOUT_NS);
     if (drain->overdue)
-        drain->is_impatient = seems_to_poll(drain) || ++timeouts >= TIMEOUTS_ALLOWED;
+        drain->has_seen_spinning = seems_to_spin(drain) || ++timeouts >= TIMEOUTS_ALLOWED;
     return !drain->overdue;
 }
 
-bool drain_glance(struct drain *drain, CUcontext context)
+bool drain_wait_briefly(struct drain *drain, CUcontext context)
 {
-    return start_round(drain, context) && !await_round(drain, GLANCE_NS);
+    return start_round(drain, context) && !await_round(drain, BRIEF_TIMEOUT_NS);
 }

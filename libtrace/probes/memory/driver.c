@@ -40,8 +40,8 @@ static bool load_driver(void)
     return driver.child_of;
 }
 
-/* The runtime passes a CUkernel in place of the function. Asking for its function loads the module,
- * which the launch would do next anyway. */
+/* The CUDA runtime passes a CUkernel in place of a CUfunction. Asking for its function loads the
+ * module, which the launch would do next anyway. */
 void modules_add(struct modules *modules, CUfunction handle)
 {
     CUmodule module;
@@ -103,23 +103,23 @@ size_t driver_parameter_size(CUfunction handle, size_t index)
                : 0;
 }
 
-static _Thread_local bool is_asking;
+static _Thread_local bool is_checking_fault;
 
 bool driver_is_fault(CUresult result)
 {
     return result >= CUDA_ERROR_ILLEGAL_ADDRESS && result <= CUDA_ERROR_LAUNCH_FAILED;
 }
 
-/* Asking does not use the error up: the program gets it from its next call all the same. */
+/* The query does not clear the error, so the program still gets it from its next call. */
 int driver_fault(void)
 {
-    is_asking = true;
+    is_checking_fault = true;
     CUresult result = load_driver() ? driver.query(NULL) : CUDA_SUCCESS;
-    is_asking = false;
+    is_checking_fault = false;
     return driver_is_fault(result) ? (int)result : 0;
 }
 
-bool driver_is_asking(void)
+bool driver_is_checking_fault(void)
 {
-    return is_asking;
+    return is_checking_fault;
 }

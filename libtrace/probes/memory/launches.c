@@ -10,7 +10,8 @@
 
 #define PARAMETERS_MAX 32
 
-/* How the calls' arguments begin. The header that declares them compiles only beside CUPTI's. */
+/* The first arguments of the launch calls. The header that declares them compiles only together
+ * with CUPTI's headers. */
 struct plain_arguments {
     CUfunction f;
     unsigned gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes;
@@ -30,10 +31,11 @@ struct signature {
     uint8_t sizes[PARAMETERS_MAX + 1]; /* ends with 0 */
 };
 
-/* A mangled name holds a function's own name as it is, but not its namespace or its arguments. */
+/* A mangled name contains the function's own name unchanged, but not its namespace or its
+ * arguments. So only that part of each entry of --kernels is matched. */
 static bool is_chosen(const char *name)
 {
-    for (const char *entry = wants.kernels; *(entry += strspn(entry, ", "));) {
+    for (const char *entry = options.kernels; *(entry += strspn(entry, ", "));) {
         const char *end = entry + strcspn(entry, ",<(");
         const char *colon = memrchr(entry, ':', (size_t)(end - entry));
         const char *start = colon ? colon + 1 : entry;
@@ -45,10 +47,10 @@ static bool is_chosen(const char *name)
             depth += (strchr("<(", *end) != NULL) - (depth && strchr(">)", *end));
         entry = end;
     }
-    return !wants.kernels[0];
+    return !options.kernels[0];
 }
 
-/* Inside a graph's launch the driver must not be called, so there is no `function` then. */
+/* The driver must not be called during the launch of a graph, so `function` is NULL then. */
 static const struct signature *signature_of(uint64_t key, const char *name, CUfunction function)
 {
     static void *signatures;
@@ -66,7 +68,8 @@ static const struct signature *signature_of(uint64_t key, const char *name, CUfu
     return signature;
 }
 
-/* Of the small numbers among them, which may be sizes and strides, and no pointers. */
+/* Hashes the kernel's arguments that are small numbers, since they may be sizes or strides.
+ * Pointers are left out. */
 static uint64_t hash_arguments(const struct signature *signature, void *const *parameters)
 {
     uint64_t hash = 0;
@@ -92,7 +95,7 @@ static void note_pointers(struct launch *launch, const struct signature *signatu
     }
 }
 
-/* NULL if the user has left the kernel, or this time, out. */
+/* Returns NULL if --kernels excludes the kernel, or if the window is closed. */
 static const struct signature *chosen(struct launch *launch, const char *name, int64_t now)
 {
     launch->sample.shape.name = warptrace_name(name);
@@ -101,31 +104,31 @@ static const struct signature *chosen(struct launch *launch, const char *name, i
     return signature && signature->is_chosen && warptrace_window(now) ? signature : NULL;
 }
 
-/* Where the driver has no query for it, a function's name is that of its last launch. */
-static struct learnt_name {
+/* If the driver cannot tell a function's name, the name from the function's last launch is used. */
+static struct last_name {
     uint64_t function;
     char *name;
-} * learning;
+} * awaits_name;
 
 static uint64_t unnamed;
 
-/* The callback for cuLaunchKernelEx has a symbolName too, which is not the kernel's. */
+/* The callback for cuLaunchKernelEx has a symbolName too, but that is not the kernel's name. */
 static const char *name_of(CUfunction function)
 {
     static void *names;
     const char *name = driver_function_name(function);
-    learning = name ? NULL : find_or_add(&names, (uintptr_t)function, sizeof *learning);
-    return learning ? learning->name : name;
+    awaits_name = name ? NULL : find_or_add(&names, (uintptr_t)function, sizeof *awaits_name);
+    return awaits_name ? awaits_name->name : name;
 }
 
 void launch_named(const char *name)
 {
-    if (learning && name && (!learning->name || strcmp(learning->name, name) != 0)) {
+    if (awaits_name && name && (!awaits_name->name || strcmp(awaits_name->name, name) != 0)) {
         unnamed += is_chosen(name);
-        free(learning->name);
-        learning->name = strdup(name);
+        free(awaits_name->name);
+        awaits_name->name = strdup(name);
     }
-    learning = NULL;
+    awaits_name = NULL;
 }
 
 uint64_t launches_unnamed(void)
@@ -154,7 +157,7 @@ struct launch launch_of_call(const Sanitizer_CallbackData *call, bool is_extende
         launch =
             (struct launch){extended->f, .sample.shape = DIMENSIONS(extended->config, X, Y, Z)};
     int64_t now = now_ns();
-    learning = NULL;
+    awaits_name = NULL;
     const struct signature *signature =
         call->context && launch.function
             ? chosen(&launch, is_extended ? name_of(launch.function) : call->symbolName, now)

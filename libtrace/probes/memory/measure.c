@@ -1,4 +1,4 @@
-/* Measures one launch, of a kernel or a graph, at a time in each context. */
+/* Measures launches of kernels and graphs. Each context measures one launch at a time. */
 #include <inttypes.h>
 #include <stdatomic.h>
 
@@ -17,10 +17,10 @@ struct context {
     struct context *next;
     CUcontext handle;
     struct drain drain;
-    struct tables tables;   /* they outlast their call if the launch did not finish in time */
-    struct modules patched; /* likewise */
+    struct tables tables;   /* kept after the launch call if the launch has not finished */
+    struct modules patched; /* kept as long as the tables */
     Sanitizer_StreamHandle stream;
-    struct variant *variant; /* of the last measured launch, or NULL for a graph */
+    struct variant *variant; /* the last measured launch's variant, or NULL for a graph */
 };
 
 /* The launch call in progress. The probe's lock is held throughout. */
@@ -30,7 +30,7 @@ static struct call {
     struct graph *graph;
     bool is_armed;
     int64_t armed_at;
-    unsigned first_without_room; /* of the graph's shapes, or 0 */
+    unsigned first_without_room; /* the index of the graph's first shape without a table, or 0 */
 } call;
 
 static struct context *contexts;
@@ -91,7 +91,7 @@ static void restore_if_idle(struct context *context)
         restore(context);
 }
 
-/* False if the GPU is still busy, or a kernel has faulted. */
+/* Returns false if the GPU is still busy, or if a kernel has faulted. */
 static bool wait_for_gpu(struct context *context, bool (*wait)(struct drain *, CUcontext))
 {
     if (context->drain.fault)
@@ -100,7 +100,7 @@ static bool wait_for_gpu(struct context *context, bool (*wait)(struct drain *, C
     if (wait(&context->drain, context->handle))
         return true;
     if (context->drain.fault || (context->drain.overdue && !was_overdue))
-        tables_salvage(&context->tables, context->drain.fault);
+        tables_emit_without_device(&context->tables, context->drain.fault);
     if (!context->drain.fault)
         return false;
     warptrace_note(NOTE_EVENTS_MISSING, PROBE,
@@ -111,7 +111,8 @@ static bool wait_for_gpu(struct context *context, bool (*wait)(struct drain *, C
     return false;
 }
 
-/* Without its stream, only a synchronization of the whole context tells that a launch is over. */
+/* Once a measured launch's stream is gone, only a synchronization of the whole context shows that
+ * the launch has finished. */
 static void forget_stream(struct context *context, Sanitizer_StreamHandle stream)
 {
     context->drain.overflowed |= context->tables.count && context->stream == stream;
@@ -141,7 +142,7 @@ static void read_and_restore(struct context *context, bool (*wait)(struct drain 
     note_pending();
 }
 
-static void settle(struct context *context)
+static void collect_pending(struct context *context)
 {
     if (!context->tables.count && !context->patched.count)
         return;
@@ -158,15 +159,16 @@ bool measure_is_pending(void)
     return is_pending;
 }
 
-void measure_settle(CUcontext handle)
+void measure_collect_pending(CUcontext handle)
 {
     forget_gone_streams();
     for (struct context *context = contexts; context && !call.context; context = context->next)
         if (!handle || context->handle == handle)
-            settle(context);
+            collect_pending(context);
 }
 
-/* Loading and patching wait for the whole GPU, without a limit. So it must be idle first. */
+/* Loading the patch and patching a module wait for the whole GPU, without a timeout. So the GPU
+ * must be idle first. */
 static bool make_ready(struct context *context)
 {
     if (context->patched.count || context->tables.count || !wait_for_gpu(context, drain_wait))
@@ -193,7 +195,7 @@ static bool begin_call(CUcontext context, bool may_wait)
     forget_gone_streams();
     call = (struct call){.context = open_context(context)};
     if (call.context && may_wait)
-        settle(call.context);
+        collect_pending(call.context);
     return call.context && may_wait;
 }
 
@@ -225,14 +227,15 @@ void measure_graph_call(CUcontext context, struct graph *graph, bool may_wait)
         graph_count_launch(graph);
     else
         may_measure = false;
-    bool is_due = may_measure && (graph->launches >= graph->due || wants.is_exhaustive);
+    bool is_due = may_measure && (graph->launches >= graph->due || options.is_exhaustive);
     if (is_due && (sampling_affords(graph->cost_ns, now) || !graph->was_measured) &&
         make_ready(call.context)) {
         call.graph = graph;
         call.kernel.sample.stack = warptrace_stack();
         arm(&graph->modules);
     } else if (call.context) {
-        restore(call.context); /* even if that waits for a slow kernel: the graph would crash */
+        /* This may wait for a slow kernel, but the graph would crash in a patched module. */
+        restore(call.context);
     }
 }
 
@@ -243,8 +246,9 @@ void measure_stream_busy(CUcontext handle, Sanitizer_StreamHandle stream)
         drain_add(&context->drain, stream);
 }
 
-/* Every kernel of a patched module must be told where its counters are, or that it has none. */
-static void hand_over(const Sanitizer_LaunchData *data)
+/* Every kernel of a patched module must get the address of its counters, or NULL if it is not
+ * measured. */
+static void pass_counters(const Sanitizer_LaunchData *data)
 {
     device_describe(data->device);
     if (call.context && modules_have(&call.context->patched, data->module))
@@ -266,7 +270,7 @@ void measure_kernel(const Sanitizer_LaunchData *data)
         call.context->stream = data->hStream;
         tables_add(&call.context->tables, data, false, &call.kernel);
     }
-    hand_over(data);
+    pass_counters(data);
 }
 
 static void note_large_graph(void)
@@ -296,13 +300,13 @@ void measure_node(const Sanitizer_GraphNodeLaunchData *node)
     }
     if (call.graph && call.graph->modules.count == MODULES_MAX && !is_measurable(data))
         note_large_graph();
-    hand_over(data);
+    pass_counters(data);
 }
 
-static void settle_accounts(int64_t cost_ns)
+static void account_cost(int64_t cost_ns)
 {
-    if (call.kernel.variant) /* also if the launch failed, as it would again */
-        sampling_met(call.kernel.variant, cost_ns);
+    if (call.kernel.variant) /* also if the launch has failed, since it would fail again */
+        sampling_measured(call.kernel.variant, cost_ns);
     if (!call.graph)
         return;
     sampling_spend(call.graph->was_measured ? cost_ns : 0);
@@ -317,8 +321,8 @@ void measure_call_ends(void)
     struct context *context = call.context;
     if (call.is_armed) {
         context->variant = call.kernel.variant;
-        read_and_restore(context, drain_glance);
-        settle_accounts(now_ns() - call.armed_at);
+        read_and_restore(context, drain_wait_briefly);
+        account_cost(now_ns() - call.armed_at);
     }
     call = (struct call){0};
 }
@@ -360,7 +364,7 @@ void measure_context_gone(CUcontext handle)
         struct context *context = *link;
         if (context->handle == handle) {
             unread += context->tables.count;
-            tables_salvage(&context->tables, 0);
+            tables_emit_without_device(&context->tables, 0);
             *link = context->next;
             free(context);
             return;
@@ -374,12 +378,12 @@ void measure_finish(bool may_wait)
     for (struct context *context = contexts; context && may_wait; context = context->next)
         if (context->tables.count && wait_for_gpu(context, drain_wait))
             tables_read(&context->tables, context->stream);
-    uint64_t missed = sampling_unmet() + unread + launches_unnamed();
+    uint64_t missed = sampling_missed() + unread + launches_unnamed();
     bool has_fault = false;
     for (const struct context *context = contexts; context; context = context->next) {
         missed += context->tables.count;
         has_fault |= context->drain.fault != 0;
-        tables_salvage(&context->tables, context->tables.count ? driver_fault() : 0);
+        tables_emit_without_device(&context->tables, context->tables.count ? driver_fault() : 0);
     }
     if (graphs_unmeasured())
         warptrace_note(

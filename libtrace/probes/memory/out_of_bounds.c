@@ -1,8 +1,9 @@
-/* Tells the patch where the allocations lie, and records the strays that are sure to be wrong.
+/* Gives the patch the list of allocations, and records the violations that are certainly errors.
  *
- * Some memory is valid though no allocation is known there: the device's heap, or pageable memory
- * on a system that shares it. So a stray counts only if its kernel has faulted, or if it lies in a
- * page of a live, plain allocation, or in an array that has gone back to its pool. */
+ * Some memory is valid although we know of no allocation there: the device's heap, and pageable
+ * memory on a system that shares it with the GPU. So a violation is recorded only in three cases:
+ * its kernel has faulted, it lies in a page of a live and plain allocation, or it lies in an array
+ * that was returned to its memory pool. */
 #include <string.h>
 
 #include "libtrace/probes/memory/probe.h"
@@ -10,44 +11,45 @@
 #define PAGE_BYTES (UINT64_C(2) << 20) /* of device memory */
 #define BESIDE_BYTES 32
 
-bool strays_prepare(struct strays *strays, CUcontext context)
+bool out_of_bounds_prepare(struct out_of_bounds *out_of_bounds, CUcontext context)
 {
-    return sanitizer_check(sanitizer.Alloc(context, (void **)&strays->on_device,
-                                           sizeof strays->on_host->extents),
+    return sanitizer_check(sanitizer.Alloc(context, (void **)&out_of_bounds->on_device,
+                                           sizeof out_of_bounds->on_host->extents),
                            "allocate its list of allocations") &&
-           sanitizer_check(
-               sanitizer.AllocHost(context, (void **)&strays->on_host, sizeof *strays->on_host),
-               "allocate pinned memory");
+           sanitizer_check(sanitizer.AllocHost(context, (void **)&out_of_bounds->on_host,
+                                               sizeof *out_of_bounds->on_host),
+                           "allocate pinned memory");
 }
 
-static bool upload(const struct strays *strays, Sanitizer_StreamHandle stream)
+static bool upload(const struct out_of_bounds *out_of_bounds, Sanitizer_StreamHandle stream)
 {
     static bool has_noted;
-    if (strays->extent_count > EXTENTS_MAX && !has_noted) {
+    if (out_of_bounds->extent_count > EXTENTS_MAX && !has_noted) {
         has_noted = true;
         warptrace_note(NOTE_EVENTS_MISSING, PROBE,
                        "bounds were not checked while there were more than %d allocations",
                        EXTENTS_MAX);
     }
-    return !strays->extent_count || strays->extent_count > EXTENTS_MAX ||
+    return !out_of_bounds->extent_count || out_of_bounds->extent_count > EXTENTS_MAX ||
            sanitizer_check(sanitizer.MemcpyHostToDeviceAsync(
-                               strays->on_device, strays->on_host->extents,
-                               strays->extent_count * sizeof(struct extent), stream),
+                               out_of_bounds->on_device, out_of_bounds->on_host->extents,
+                               out_of_bounds->extent_count * sizeof(struct extent), stream),
                            "list the allocations");
 }
 
-bool strays_arm(struct strays *strays, size_t index, struct bounds *bounds,
-                Sanitizer_StreamHandle stream)
+bool out_of_bounds_arm(struct out_of_bounds *out_of_bounds, size_t index, struct bounds *bounds,
+                       Sanitizer_StreamHandle stream)
 {
     if (index == 0 &&
-        arrays_list(strays->on_host->extents, &strays->extent_count, &strays->version) &&
-        !upload(strays, stream))
+        arrays_list(out_of_bounds->on_host->extents, &out_of_bounds->extent_count,
+                    &out_of_bounds->version) &&
+        !upload(out_of_bounds, stream))
         return false;
-    bounds->extents = strays->on_device;
-    bounds->extent_count = strays->extent_count;
-    if (strays->extent_count <= EXTENTS_MAX)
-        bounds->evidence =
-            memset(strays->on_host->evidence[index], 0, sizeof strays->on_host->evidence[index]);
+    bounds->extents = out_of_bounds->on_device;
+    bounds->extent_count = out_of_bounds->extent_count;
+    if (out_of_bounds->extent_count <= EXTENTS_MAX)
+        bounds->evidence = memset(out_of_bounds->on_host->evidence[index], 0,
+                                  sizeof out_of_bounds->on_host->evidence[index]);
     return true;
 }
 
@@ -66,11 +68,12 @@ static bool is_wrong(const struct stray_access *access, const struct known_array
 
 static uint64_t distance_to(const struct array *array, uint64_t address)
 {
-    return stray_distance(&(struct extent){array->address, array->address + array->bytes}, 1,
-                          address, 1);
+    return distance_out_of_bounds(&(struct extent){array->address, array->address + array->bytes},
+                                  1, address, 1);
 }
 
-/* Of the arrays that the kernel's arguments point into, freed ones too. Zeroed if there is none. */
+/* Returns the nearest of the arrays that the kernel's arguments point into. A freed array counts
+ * only if it contains the address. The result is all zeros if there is no such array. */
 static struct known_array nearest_argument(const struct table *table, uint64_t address)
 {
     struct known_array nearest = {0};
@@ -84,10 +87,10 @@ static struct known_array nearest_argument(const struct table *table, uint64_t a
     return nearest;
 }
 
-/* An access that is not right beside an allocation more likely meant one that the kernel was given.
- */
-static struct known_array meant_by(const struct table *table, uint64_t address,
-                                   struct known_array nearest)
+/* Guesses which array the access was meant for. Unless the access is right beside an allocation, an
+ * array from the kernel's arguments is more likely. */
+static struct known_array intended_array(const struct table *table, uint64_t address,
+                                         struct known_array nearest)
 {
     struct known_array given = nearest_argument(table, address);
     struct known_array holder = array_at(address);
@@ -96,10 +99,10 @@ static struct known_array meant_by(const struct table *table, uint64_t address,
     return given.array.bytes ? given : holder.is_freed ? holder : nearest;
 }
 
-void strays_record(const struct table *table, const struct stray_slot *slots, int error)
+void out_of_bounds_emit(const struct table *table, const struct violation_slot *slots, int error)
 {
-    for (int i = 0; table->evidence && i < STRAY_SLOTS; i++) {
-        const struct stray_evidence *evidence = &table->evidence[i];
+    for (int i = 0; table->evidence && i < VIOLATION_SLOTS; i++) {
+        const struct violation_evidence *evidence = &table->evidence[i];
         uint64_t writes = __atomic_load_n(&evidence->writes, __ATOMIC_ACQUIRE);
         if (!writes)
             continue;
@@ -116,9 +119,9 @@ void strays_record(const struct table *table, const struct stray_slot *slots, in
             .highest = slots ? slots[i].highest : 0,
             .error = error};
         struct known_array nearest = array_nearest(record.access.address);
-        struct known_array meant = meant_by(table, record.access.address, nearest);
-        record.array = meant.array;
-        record.is_freed = meant.is_freed;
+        struct known_array intended = intended_array(table, record.access.address, nearest);
+        record.array = intended.array;
+        record.is_freed = intended.is_freed;
         if (is_wrong(&record.access, &nearest, error))
             EMIT(RECORD_STRAY, &record);
     }

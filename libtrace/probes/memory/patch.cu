@@ -1,7 +1,7 @@
-/* The device code that runs before each memory instruction of a measured launch.
+/* The *patch*: the device code that runs before each memory instruction of a measured launch.
  *
- * The lanes that arrive together are one request. They work out its cost by warp votes, and the
- * first of them adds that to the instruction's slot. */
+ * The lanes that arrive together make one request. They compute its cost with warp votes, and the
+ * first of these lanes adds the cost to the instruction's slot. */
 #include <sanitizer_patching.h>
 
 #include "libtrace/probes/memory/bounds.cu"
@@ -19,17 +19,16 @@ struct request {
     unsigned long long address; /* this lane's */
     unsigned lanes, leader, width;
     access_op op;
-    cost price;
+    cost total;
 };
 
-/* The anchor is the middle index that still has a next one. */
+/* Along each axis the anchor is the middle index, or 0 if the middle index has no next one. */
 PORTABLE unsigned past_anchor(unsigned size, unsigned index)
 {
     return index - (size > 2 ? size / 2 : 0);
 }
 
-/* From the anchor, of one step in x, y and z: 0 for none, 1 to 3 for one along that axis, and else
- * more. */
+/* Returns 0 at the anchor, 1 to 3 at one step from it along x, y or z, and 4 anywhere else. */
 PORTABLE unsigned step_from(dim3 size, uint3 index)
 {
     unsigned x = past_anchor(size.x, index.x), y = past_anchor(size.y, index.y),
@@ -45,7 +44,8 @@ PORTABLE bool is_for(const counters *table, uint64_t pc)
            table->block[2] == blockDim.z;
 }
 
-/* NULL if the table is full. */
+/* Claims a free slot with a compare-and-swap if the key is new. Returns NULL if the table is
+ * full. */
 PORTABLE counter *find_slot(counters *table, unsigned long long key)
 {
     for (unsigned tries = 0; tries < table->slot_count; tries++) {
@@ -66,11 +66,11 @@ PORTABLE void add_up(counter *slot, const request &made, unsigned long long weig
     slot->width = made.width;
     atomicAdd(&slot->requests, weight);
     atomicAdd(&slot->lanes, weight * warp_count(made.lanes));
-    atomicAdd(&slot->bytes, weight * made.price.bytes);
-    atomicAdd(&slot->sectors, weight * made.price.actual);
-    atomicAdd(&slot->ideal_sectors, weight * made.price.ideal);
-    if (made.price.excess)
-        atomicAdd(&slot->excess, weight * made.price.excess);
+    atomicAdd(&slot->bytes, weight * made.total.bytes);
+    atomicAdd(&slot->sectors, weight * made.total.actual);
+    atomicAdd(&slot->ideal_sectors, weight * made.total.ideal);
+    if (made.total.excess)
+        atomicAdd(&slot->excess, weight * made.total.excess);
     unsigned alignment = 1U << (made.address - made.leader * made.width) % SECTOR_BYTES;
     if (!(current(slot->alignments) & alignment))
         atomicOr(&slot->alignments, alignment);
@@ -110,7 +110,7 @@ PORTABLE void thin_out(counters *first, const counters *table, counter *slot, co
                      space == SPACE_LOCAL ? 0 : open_steps(slot)};
 }
 
-/* True once in 2^halvings times. */
+/* Returns true at random, with a probability of 1 / 2^halvings. */
 PORTABLE bool is_drawn(unsigned halvings, unsigned long long address)
 {
     unsigned mixed = ((unsigned)clock() + (unsigned)address) * 0x9e3779b1U;
@@ -134,11 +134,12 @@ PORTABLE void note_poll(counters *table, const request &made)
     }
 }
 
-/* The request with the most waste, and then the most lanes. A warp that finds another one writing
- * goes on without waiting. */
+/* Keeps the request with the most waste, and of those the one with the most lanes. The leader lane
+ * tries the slot's lock for its whole warp. If another warp has the lock, this warp does not
+ * wait. */
 PORTABLE void keep_example(counter *slot, const request &made)
 {
-    unsigned score = made.price.excess * 2 * WARP_LANES + warp_count(made.lanes);
+    unsigned score = made.total.excess * 2 * WARP_LANES + warp_count(made.lanes);
     bool is_leader = warp_lane() == made.leader;
     bool has_lock = is_leader && score > current(slot->example_score) &&
                     atomicCAS(&slot->example_lock, 0, 1) == 0;
@@ -171,7 +172,7 @@ PORTABLE unsigned own_steps(void)
                                                         : 0;
 }
 
-/* Each of these places has one thread that writes it. */
+/* Each of these addresses is written by only one thread, so no lock is needed. */
 PORTABLE void note_steps(counter *slot, unsigned long long address)
 {
     const unsigned own = own_steps();
@@ -203,14 +204,14 @@ __device__ __noinline__ void examine(counters *first, unsigned arrived, uint64_t
     unsigned long long weight = times * block_weight(&table->plan, grid, block);
     if (!weight && step_from(gridDim, blockIdx) > 3) {
         if (__any_sync(arrived, is_drawn(REFRESH_HALVINGS, 0)))
-            __threadfence(); /* which drops a stale busy_instruction from the cache */
+            __threadfence(); /* this drops a stale busy_instruction from the cache */
         __syncwarp(arrived);
         return;
     }
     request made = {address, __match_any_sync(arrived, takes_part ? pc : 0), 0, width, op};
     if (takes_part) {
         made.leader = __ffs(made.lanes) - 1;
-        made.price = space == SPACE_GLOBAL   ? global_cost(made.lanes, address, width)
+        made.total = space == SPACE_GLOBAL   ? global_cost(made.lanes, address, width)
                      : space == SPACE_SHARED ? shared_cost(made.lanes, address, width, op)
                                              : cost{0, 0, 0, width * warp_count(made.lanes)};
         counter *slot = warp_lane() == made.leader ? find_slot(table, pc + space) : nullptr;
@@ -230,11 +231,12 @@ __device__ __noinline__ void examine(counters *first, unsigned arrived, uint64_t
             }
         }
     }
-    __syncwarp(arrived); /* the lanes must reach the next instruction together, as they came */
+    __syncwarp(arrived); /* the lanes must reach the patched instruction together */
 }
 
-/* Most requests of a long loop end here, so this must stay small. `arrived` must be taken before
- * any branch, which could let the lanes drift apart. `width` is 0 for a lane that takes no part. */
+/* Most requests of a long loop end in this function, so it must stay small. Read `arrived` before
+ * any branch, because a branch could let the lanes diverge. `width` is 0 for a lane that makes no
+ * access. */
 template <access_space space>
 PORTABLE void count(counters *first, unsigned arrived, uint64_t pc, unsigned long long address,
                     unsigned width, access_op op)
@@ -246,17 +248,18 @@ PORTABLE void count(counters *first, unsigned arrived, uint64_t pc, unsigned lon
     const unsigned times = __shfl_sync(
         arrived, !halvings || is_drawn(halvings, address) ? 1U << halvings : 0, __ffs(arrived) - 1);
     const uint64_t offset = address - busy.valid.start;
-    const bool is_dull =
+    const bool is_routine =
         (!width || (offset < busy.valid.bytes && offset + width <= busy.valid.bytes)) &&
         !(busy.thinning.open_steps & own_steps());
-    if (!__all_sync(arrived, !times && is_dull))
+    if (!__all_sync(arrived, !times && is_routine))
         examine<space>(first, arrived, pc, address, width, op, times);
 }
 
-/* For an instruction with a generic address, the Sanitizer sets a predicate for each space, and
- * then calls the three callbacks in a row, each under its predicate. A callback may change
- * predicates, so a later one can be called by mistake, with the earlier one's result where its
- * first argument belongs. That is why success is returned in all 64 bits: it reads as no table. */
+/* For an instruction with a generic address, the Sanitizer sets a predicate for each memory space.
+ * It then calls the three callbacks in a row, each under its predicate. A callback may change the
+ * predicates, so a later callback can be called by mistake. Its first argument is then the result
+ * of the earlier callback. So success is returned in all 64 bits, which the later callback reads as
+ * a null table. */
 typedef uint64_t patch_result;
 static_assert(SANITIZER_PATCH_SUCCESS == 0, "success must read as a null pointer");
 

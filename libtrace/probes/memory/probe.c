@@ -1,5 +1,5 @@
-/* The entry of the memory probe, which the CUDA driver calls while it initialises, and the
- * dispatch of the Sanitizer API's callbacks. */
+/* The entry point of the memory probe, which the CUDA driver calls while it initialises. Also
+ * dispatches the callbacks of the Sanitizer API. */
 #include "libtrace/probes/memory/probe.h"
 
 #include <errno.h>
@@ -10,7 +10,7 @@
 #include "libtrace/format/libraries.h"
 
 struct sanitizer_functions sanitizer;
-struct choices wants;
+struct choices options;
 
 static _Thread_local unsigned launch_depth;
 static atomic_bool failed;
@@ -22,24 +22,25 @@ bool sanitizer_check(SanitizerResult result, const char *doing)
     if (result != SANITIZER_SUCCESS && !atomic_exchange(&failed, true)) {
         const char *reason = "unknown error";
         sanitizer.GetResultString(result, &reason);
-        warptrace_trouble(NOTE_EVENTS_MISSING, PROBE,
-                          "no further kernels are measured: the pass could not %s (%s)", doing,
-                          reason);
+        warptrace_warn(NOTE_EVENTS_MISSING, PROBE,
+                       "no further kernels are measured: the pass could not %s (%s)", doing,
+                       reason);
     }
     return result == SANITIZER_SUCCESS;
 }
 
-/* The holder may be waiting for a lock that the driver holds around this callback. */
+/* The wait has a timeout, because the holder of our lock may be waiting for a lock that the driver
+ * holds around this callback. */
 static bool lock_in_time(void)
 {
     if (owner != getpid())
-        return false; /* the child of a fork lacks the threads that hold it */
-    if (failed ? turn_take() : turn_await())
+        return false; /* in a forked child, the thread that holds the lock is missing */
+    if (failed ? probe_trylock() : probe_lock())
         return true;
     if (!atomic_exchange(&failed, true))
-        warptrace_trouble(NOTE_EVENTS_MISSING, PROBE,
-                          "no further kernels are measured: a launch and another thread's "
-                          "CUDA call were waiting for each other");
+        warptrace_warn(NOTE_EVENTS_MISSING, PROBE,
+                       "no further kernels are measured: a launch and another thread's "
+                       "CUDA call were waiting for each other");
     return false;
 }
 
@@ -54,8 +55,7 @@ static void on_allocation(Sanitizer_CallbackId id, const void *data)
     array_allocated(data, id == SANITIZER_CBID_RESOURCE_HOST_MEMORY_ALLOC);
 }
 
-/* A free in the order of a stream counts from its call, since no later launch can be ahead of it.
- */
+/* A stream-ordered free counts from its call, since no later launch can run before it. */
 static void on_free(Sanitizer_CallbackId id, const void *data)
 {
     (void)id;
@@ -67,12 +67,13 @@ static bool may_wait(void)
     return !failed && captures == 0;
 }
 
-/* For the entry of a call that waits for the GPU, or that changes what the counters mean. */
-static void settle(const Sanitizer_CallbackData *call)
+/* Reads the counters of an unfinished measurement. Call it at the entry of a call that waits for
+ * the GPU, or that changes the meaning of the counters. */
+static void collect_pending(const Sanitizer_CallbackData *call)
 {
-    if (measure_is_pending() && !driver_is_asking() && may_wait() && lock_in_time()) {
-        measure_settle(call->context);
-        turn_end();
+    if (measure_is_pending() && !driver_is_checking_fault() && may_wait() && lock_in_time()) {
+        measure_collect_pending(call->context);
+        probe_unlock();
     }
 }
 
@@ -80,7 +81,7 @@ static void on_waiting_call(Sanitizer_CallbackId id, const void *data)
 {
     (void)id;
     if (((const Sanitizer_CallbackData *)data)->callbackSite == SANITIZER_API_ENTER)
-        settle(data);
+        collect_pending(data);
 }
 
 /* A program that learns of a fault may abort, and the evidence must be in the trace by then. */
@@ -90,7 +91,7 @@ static void on_query(Sanitizer_CallbackId id, const void *data)
     const Sanitizer_CallbackData *call = data;
     if (call->callbackSite == SANITIZER_API_EXIT &&
         driver_is_fault(*(const CUresult *)call->functionReturnValue))
-        settle(call);
+        collect_pending(call);
 }
 
 static void on_pool_gone(Sanitizer_CallbackId id, const void *data)
@@ -99,29 +100,31 @@ static void on_pool_gone(Sanitizer_CallbackId id, const void *data)
     arrays_forget_pools();
 }
 
-/* The driver tells of a resource's end under its own lock, which a launch needs while it holds
- * ours. So ours is taken first, at the entry of the call. */
+/* The driver reports the end of a resource while it holds its own lock. A launch needs the driver's
+ * lock while it holds ours. To keep one lock order, ours is taken first, at the entry of the
+ * destroying call. */
 static void on_destroying_call(Sanitizer_CallbackId id, const void *data)
 {
     static _Thread_local unsigned held;
     (void)id;
     if (((const Sanitizer_CallbackData *)data)->callbackSite == SANITIZER_API_ENTER) {
-        settle(data);
+        collect_pending(data);
         held += lock_in_time();
     } else if (held > 0) {
         held--;
-        turn_end();
+        probe_unlock();
     }
 }
 
-/* A thread's default stream ends with the thread and in no such call, so it must not wait here. */
+/* A per-thread default stream ends with its thread, outside any destroying call. So this callback
+ * must avoid waiting for our lock. */
 static void on_stream_gone(Sanitizer_CallbackId id, const void *data)
 {
     (void)id;
     const Sanitizer_ResourceStreamData *stream = data;
-    if (turn_take() || (!drain_note_gone(stream->hStream) && lock_in_time())) {
+    if (probe_trylock() || (!drain_note_gone(stream->hStream) && lock_in_time())) {
         measure_stream_gone(stream->context, stream->hStream);
-        turn_end();
+        probe_unlock();
     }
 }
 
@@ -132,7 +135,7 @@ static void on_module_gone(Sanitizer_CallbackId id, const void *data)
     cubin_unloaded(module->module);
     if (lock_in_time()) {
         measure_module_gone(module->context, module->module);
-        turn_end();
+        probe_unlock();
     }
 }
 
@@ -141,7 +144,7 @@ static void on_context_gone(Sanitizer_CallbackId id, const void *data)
     on_pool_gone(id, data);
     if (lock_in_time()) {
         measure_context_gone(((const Sanitizer_ResourceContextData *)data)->context);
-        turn_end();
+        probe_unlock();
     }
 }
 
@@ -153,7 +156,8 @@ static bool has_succeeded(const Sanitizer_CallbackData *call)
            *(const CUresult *)call->functionReturnValue == CUDA_SUCCESS;
 }
 
-/* True at the entry of a call, if the lock could be had. The exit gives it back. */
+/* Returns true at the entry of a call, if it got the lock. At the exit of that call, it ends the
+ * measurement and releases the lock. */
 static bool enters_with_lock(const Sanitizer_CallbackData *call)
 {
     if (call->callbackSite == SANITIZER_API_ENTER && lock_in_time()) {
@@ -163,7 +167,7 @@ static bool enters_with_lock(const Sanitizer_CallbackData *call)
     if (call->callbackSite == SANITIZER_API_EXIT && launch_depth > 0) {
         measure_call_ends();
         launch_depth--;
-        turn_end();
+        probe_unlock();
     }
     return false;
 }
@@ -239,7 +243,7 @@ static void on_graph_change(Sanitizer_CallbackId id, const void *data)
         graph->may_be_patched = false;
     if (id == CALL(cuGraphExecDestroy))
         graph_forget(graph_of(call));
-    turn_end();
+    probe_unlock();
 }
 
 static void on_capture_begin(Sanitizer_CallbackId id, const void *data)
@@ -261,12 +265,13 @@ static void on_profiler_call(Sanitizer_CallbackId id, const void *data)
         warptrace_pause(id == CALL(cuProfilerStop));
 }
 
-/* Missing one only makes the next measurement wait for a stream that is idle. */
+/* It does not wait for the lock. If a synchronization is missed, the next measurement only waits
+ * for a stream that is already idle. */
 static void on_synchronized(Sanitizer_CallbackId id, const void *data)
 {
-    if (!driver_is_asking() && turn_take()) {
+    if (!driver_is_checking_fault() && probe_trylock()) {
         measure_synchronized(data, id == SANITIZER_CBID_SYNCHRONIZE_CONTEXT_SYNCHRONIZED);
-        turn_end();
+        probe_unlock();
     }
 }
 
@@ -378,28 +383,27 @@ static bool load_sanitizer(void)
 {
 #define SANITIZER_SYMBOL(name) {"sanitizer" #name, &sanitizer.name},
     static const struct symbol symbols[] = {SANITIZER_FUNCTIONS(SANITIZER_SYMBOL)};
-    void *library = sanitizer_library_open(SANITIZER_LIBDIR, release_is_ours);
+    void *library = sanitizer_library_open(SANITIZER_LIBDIR, release_matches_headers);
     const char *missing = library ? symbols_load(library, symbols, sizeof symbols / sizeof *symbols)
                                   : SANITIZER_SONAME;
     if (missing)
-        warptrace_trouble(
-            NOTE_EVENTS_MISSING, PROBE,
-            "memory accesses are not measured: %s was not found in the release that "
-            "warptrace was built with; set WARPTRACE_CUDA_HOME to a toolkit with that "
-            "Compute Sanitizer, or build warptrace on this host",
-            missing);
+        warptrace_warn(NOTE_EVENTS_MISSING, PROBE,
+                       "memory accesses are not measured: %s was not found in the release that "
+                       "warptrace was built with; set WARPTRACE_CUDA_HOME to a toolkit with that "
+                       "Compute Sanitizer, or build warptrace on this host",
+                       missing);
     return !missing;
 }
 
-/* At exit while the driver still answers, or else as the recording ends, as at _exit. */
+/* Runs at exit, while the driver still works. After _exit it runs when the recording ends. */
 static void finish(void)
 {
     static bool is_done;
-    if (owner == getpid() && turn_take()) {
+    if (owner == getpid() && probe_trylock()) {
         if (!is_done)
             measure_finish(may_wait());
         is_done = true;
-        turn_end();
+        probe_unlock();
     }
 }
 
@@ -410,8 +414,9 @@ int InitializeInjection(void)
     bool is_first = !owner;
     owner = getpid();
     if (is_first && warptrace_listens(PROBE_MEMORY) && load_sanitizer()) {
-        choices_read(&wants, (char[CHOICE_PROBLEM_MAX]){0}); /* the preload tells of problems */
-        sampling_configure(wants.is_exhaustive);
+        /* The preload has already warned of invalid settings. */
+        choices_read(&options, (char[CHOICE_PROBLEM_MAX]){0});
+        sampling_configure(options.is_exhaustive);
         subscribe();
         atexit(finish);
         warptrace_before_close(finish);

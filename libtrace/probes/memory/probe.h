@@ -1,15 +1,16 @@
-/* The parts of the memory probe, on the Compute Sanitizer API.
+/* The memory probe, which measures memory accesses through the Compute Sanitizer API.
  *
  * A patched kernel is about 20 times slower, so only a few launches are measured (launches.c). For
- * each, the GPU is left to finish its work, the module is patched, the launch runs, its counters
- * are read and the module is restored (measure.c). The kernel may wait for what the host does next.
- * So unless it is over at once, the last two steps are left to the program's next launch or wait.
+ * each of them, measure.c waits for the GPU, patches the module, lets the launch run, reads the
+ * counters and restores the module. The kernel may wait for a later action of the host. So if it
+ * does not finish at once, the last two steps are left to the program's next launch or wait.
  *
- * Patching happens at the entry and exit of the launch call. In the launch callback between them
- * the driver holds a lock that patching needs, and the program would hang.
+ * Modules are patched and restored at the entry and the exit of the launch call. During the launch
+ * callback between the two, the driver holds a lock that patching needs, and the program would
+ * hang.
  *
- * probe.c holds the lock of turns.c around all of these functions but those of cubins.c and
- * arrays.c, which have their own, and drain_note_gone. */
+ * probe.c holds the probe's lock (lock.c) around all functions in this header. The exceptions are
+ * drain_note_gone, and cubins.c and arrays.c, which have their own locks. */
 #ifndef WARPTRACE_PROBES_MEMORY_PROBE_H
 #define WARPTRACE_PROBES_MEMORY_PROBE_H
 
@@ -45,14 +46,13 @@ extern struct sanitizer_functions {
     SANITIZER_FUNCTIONS(SANITIZER_MEMBER)
 } sanitizer;
 
-extern struct choices wants;
+extern struct choices options;
 
-/* Unless `result` is success: warns, stops further measuring, and returns false. */
+/* If `result` is an error, this warns, stops all further measuring and returns false. */
 bool sanitizer_check(SanitizerResult result, const char *doing);
 
-/* release.c: true if the library in this file has the structs of the headers that we were built
- * with */
-bool release_is_ours(const char *path);
+/* release.c: True if the Sanitizer library at `path` has the same structs as our headers. */
+bool release_matches_headers(const char *path);
 
 /* cubins.c: the images of loaded modules, which the importer reads source lines from */
 
@@ -68,28 +68,30 @@ struct known_array {
     struct array array;
     bool is_freed;
     bool is_plain;  /* device or managed memory that the program has allocated */
-    bool is_pooled; /* it stays mapped when it is freed, so using it then causes no fault */
+    bool is_pooled; /* it stays mapped after its free, so a later access causes no fault */
 };
 
 void array_allocated(const Sanitizer_ResourceMemoryData *memory, bool is_on_host);
 void array_freed(const Sanitizer_ResourceMemoryData *memory);
 
-/* A pool or a context goes, so the addresses of freed arrays may come to hold anything. */
+/* Call it when a memory pool or a context is destroyed. The addresses of freed arrays may then be
+ * reused for anything. */
 void arrays_forget_pools(void);
 
-/* Unless the live allocations are still those of `version`, lists them and updates it. `count` may
- * come out above EXTENTS_MAX. */
+/* Lists the live allocations and updates `version`. Returns false and does nothing if they have not
+ * changed since `version`. `count` may exceed EXTENTS_MAX. */
 bool arrays_list(struct extent extents[EXTENTS_MAX], uint64_t *count, uint64_t *version);
 
-/* Of the live ones. Zeroed if there is none. */
+/* Returns the nearest live allocation, or all zeros if there is none. */
 struct known_array array_nearest(uint64_t address);
 
-/* It may have been freed. Zeroed if no allocation is known there. */
+/* Returns the allocation at this address, which may be freed already, or all zeros if none is
+ * known. */
 struct known_array array_at(uint64_t address);
 
 /* driver.c */
 
-#define MODULES_MAX 64 /* of one graph */
+#define MODULES_MAX 64 /* in one graph */
 
 struct modules {
     unsigned count;
@@ -104,16 +106,17 @@ static inline bool modules_have(const struct modules *modules, CUmodule module)
     return index < modules->count;
 }
 
-/* Adds nothing if the driver does not know the function. */
+/* Adds the function's module. Adds nothing if the driver does not know the function. */
 void modules_add(struct modules *modules, CUfunction handle);
 
-/* False if the graph has kernels that are out of reach, as behind a condition. */
+/* Adds the modules of the graph's kernels. Returns false if it cannot find all kernels, as behind a
+ * conditional node. */
 bool modules_add_graph(struct modules *modules, CUgraph graph);
 
-/* Mangled. NULL if the driver cannot tell, as before CUDA 12.3. */
+/* Returns the mangled name, or NULL if the driver cannot tell it, as before CUDA 12.3. */
 const char *driver_function_name(CUfunction handle);
 
-/* 0 past the last parameter, or if the driver cannot tell. */
+/* Returns the size in bytes. Returns 0 after the last parameter, or if the driver cannot tell. */
 size_t driver_parameter_size(CUfunction handle, size_t index);
 
 bool driver_is_fault(CUresult result);
@@ -121,8 +124,9 @@ bool driver_is_fault(CUresult result);
 /* The error with which a kernel has killed the current context, or 0. */
 int driver_fault(void);
 
-/* True while the calling thread is in that function, whose callbacks are not the program's. */
-bool driver_is_asking(void);
+/* True while the calling thread is in driver_fault. The callbacks during that query do not come
+ * from the program. */
+bool driver_is_checking_fault(void);
 
 /* launches.c */
 
@@ -132,41 +136,44 @@ struct launch {
     CUfunction function;
     struct variant *variant; /* NULL if it is not to be measured */
     struct sample_record sample;
-    uint64_t pointers[POINTERS_MAX]; /* the arguments that may be, if it is measured; then 0 */
+    uint64_t pointers[POINTERS_MAX]; /* the arguments that may be pointers, ended by 0 */
 };
 
-/* Each counts a launch. A node has no variant, and an ordinal only if it may be measured. */
+/* Both functions count the launch. The launch of a graph node has no variant, and has an ordinal
+ * only if it may be measured. */
 struct launch launch_of_call(const Sanitizer_CallbackData *call, bool is_extended);
 struct launch launch_of_node(const Sanitizer_GraphNodeLaunchData *node, uint64_t stack);
 
-/* Tells the kernel's name in the launch that the last launch_of_call was about. */
+/* Gives the kernel's name for the launch that launch_of_call has last read. */
 void launch_named(const char *name);
 
-/* How many launches went by before their kernel's name was known. */
+/* How many launches were not measured because their kernel's name was not known yet. */
 uint64_t launches_unnamed(void);
 
 /* graphs.c */
 
 #define GRAPH_SHAPES_MAX 4096 /* further kernels and shapes of one graph are not measured */
 
-/* The driver fixes a node's registers and stack when it instantiates or changes the graph. Only if
- * the kernel was patched then may it run patched later. */
+/* The driver fixes the registers and the stack size of a node when it instantiates or updates the
+ * graph. A node may run patched only if its kernel was patched at that moment. */
 struct graph {
     uint64_t key;
     struct modules modules;
     bool may_be_patched, was_measured;
     uint64_t launches, due;
     int64_t cost_ns;
-    unsigned next; /* of its shapes: the first that the present round has not measured */
+    unsigned next; /* the index of the first shape that this round has not measured */
     unsigned shape_count;
     uint64_t shapes[GRAPH_SHAPES_MAX]; /* hashes, in order of launch */
 };
 
-void graph_instantiated(CUgraphExec handle, const struct modules *patched); /* which may be NULL */
+/* `patched` may be NULL */
+void graph_instantiated(CUgraphExec handle, const struct modules *patched);
 void graph_forget(CUgraphExec handle);
 struct graph *graph_find(CUgraphExec handle); /* or NULL */
 
-/* The place of a node's kernel and shape among the graph's. */
+/* Returns the index of a node's kernel and shape in the graph's `shapes`, and adds it if it is new.
+ * Returns GRAPH_SHAPES_MAX if there is no room. */
 unsigned graph_index_of(struct graph *graph, const struct launch_shape *shape);
 
 /* How many graphs were launched and not measured whole. */
@@ -174,36 +181,36 @@ uint64_t graphs_unmeasured(void);
 void graph_set_measured(struct graph *graph);
 void graph_count_launch(struct graph *graph);
 
-/* strays.c: the host's side of bounds.h */
+/* out_of_bounds.c: the host's side of bounds.h */
 
-#define TABLES_MAX 64 /* kernels of a graph that one launch of it measures */
+#define TABLES_MAX 64 /* how many kernels one launch of a graph can measure */
 
 struct table {
     struct sample_record sample;
     uint64_t launches; /* the nodes of a graph with one kernel and shape share a table */
     size_t offset;
     uint64_t cubin, function_start, function_size;
-    struct stray_evidence *evidence;
+    struct violation_evidence *evidence;
     uint64_t pointers[POINTERS_MAX];
 };
 
-struct strays {
+struct out_of_bounds {
     struct extent *on_device;
-    struct pinned_strays {
+    struct out_of_bounds_pinned {
         struct extent extents[EXTENTS_MAX];
-        struct stray_evidence evidence[TABLES_MAX][STRAY_SLOTS];
+        struct violation_evidence evidence[TABLES_MAX][VIOLATION_SLOTS];
     } * on_host;
     uint64_t extent_count, version;
 };
 
-bool strays_prepare(struct strays *strays, CUcontext context);
+bool out_of_bounds_prepare(struct out_of_bounds *out_of_bounds, CUcontext context);
 
-/* Sets `bounds` up for the launch's table with that index, in the order of the stream. */
-bool strays_arm(struct strays *strays, size_t index, struct bounds *bounds,
-                Sanitizer_StreamHandle stream);
+/* Sets up `bounds` for the launch's table with this index. The upload is queued on `stream`. */
+bool out_of_bounds_arm(struct out_of_bounds *out_of_bounds, size_t index, struct bounds *bounds,
+                       Sanitizer_StreamHandle stream);
 
 /* `slots` is NULL unless the launch has finished, and `error` 0 unless it has faulted. */
-void strays_record(const struct table *table, const struct stray_slot *slots, int error);
+void out_of_bounds_emit(const struct table *table, const struct violation_slot *slots, int error);
 
 /* tables.c */
 
@@ -212,45 +219,46 @@ struct tables {
     volatile unsigned char *has_polled;
     size_t count, used;
     struct table all[TABLES_MAX];
-    struct strays strays;
+    struct out_of_bounds out_of_bounds;
 };
 
-/* A kernel that waits in a loop for another writer sets `has_polled`, which is pinned. */
+/* `has_polled` is a flag in pinned memory. A kernel sets it when it spins on a memory word. */
 bool tables_prepare(struct tables *tables, CUcontext context, volatile unsigned char *has_polled);
 
-/* Sets a table up in the order of the launch's stream. False if there is no room. */
+/* Adds a table, and queues its upload on the launch's stream. Returns false if there is no room. */
 bool tables_add(struct tables *tables, const Sanitizer_LaunchData *launch, bool is_in_graph,
                 const struct launch *own);
 
 /* Counts one more launch into the table for this kernel and shape. False if there is none. */
 bool tables_join(struct tables *tables, const struct launch_shape *shape);
 
-/* On the device. NULL if there is none. */
+/* Returns the device address of the last table that was added, or NULL if there is none. */
 void *tables_newest(const struct tables *tables);
 
-/* Records and empties them. Their kernels must have finished, and `stream` must be idle. */
+/* Records the tables and removes them. Their kernels must have finished, and `stream` must be
+ * idle. */
 void tables_read(struct tables *tables, Sanitizer_StreamHandle stream);
 
-/* Records what is known without the device: the strays so far. */
-void tables_salvage(const struct tables *tables, int error);
+/* Records what is known without reading device memory, which is the violations so far. */
+void tables_emit_without_device(const struct tables *tables, int error);
 
-/* turns.c: the probe's lock. It is held from the entry of a launch call to its exit, so that no
- * other thread starts a kernel meanwhile, and is recursive, because other callbacks come during
+/* lock.c: the probe's lock. A thread holds it from the entry of a launch call to the exit, so that
+ * no other thread starts a kernel meanwhile. It is recursive, because other callbacks arrive during
  * that call. */
 
-/* False if another thread has it. */
-bool turn_take(void);
+/* Returns false if another thread holds the lock. */
+bool probe_trylock(void);
 
-/* False if another thread keeps it for too long. */
-bool turn_await(void);
+/* Returns false if another thread holds the lock for 15 s. */
+bool probe_lock(void);
 
-void turn_end(void);
+void probe_unlock(void);
 
-/* drain.c: waiting for a context's kernels, never for ever */
+/* drain.c: waits for the kernels of a context, with a timeout */
 
 #define DRAIN_STREAMS 256
 
-#define DRAIN_ROUNDS 8 /* a request that timed out may land while later ones are under way */
+#define DRAIN_ROUNDS 8 /* the memset of a round that timed out may arrive in a later round */
 
 struct drain {
     volatile struct drain_flags { /* pinned */
@@ -260,8 +268,8 @@ struct drain {
     Sanitizer_StreamHandle streams[DRAIN_STREAMS];
     unsigned count;
     unsigned char round;
-    volatile unsigned char *overdue; /* the flag that the last patient wait gave up on, or NULL */
-    bool is_impatient;               /* a kernel has been seen to wait for the host */
+    volatile unsigned char *overdue; /* the flag on which drain_wait last timed out, or NULL */
+    bool has_seen_spinning;          /* a kernel has seemed to wait for the host */
     bool overflowed;
     int fault; /* see driver_fault */
 };
@@ -269,31 +277,32 @@ struct drain {
 void drain_add(struct drain *drain, Sanitizer_StreamHandle stream);
 void drain_remove(struct drain *drain, Sanitizer_StreamHandle stream);
 
-/* For a thread that lacks the probe's lock, about a stream that is being destroyed. False if it
- * must take the lock after all: the stream is in use at this instant, or there is no room. */
+/* Reports that a stream is being destroyed, without the probe's lock. Returns false if the caller
+ * must take the lock after all, because the stream is in use right now or the list is full. */
 bool drain_note_gone(Sanitizer_StreamHandle stream);
 
-/* Takes one of those off the list. NULL if there is none. */
+/* Takes one destroyed stream off that list. Returns NULL if the list is empty. */
 Sanitizer_StreamHandle drain_next_gone(void);
 
-/* True once every stream that was added has finished all its work. It gives up after 5 s, and much
- * sooner on a kernel that seems to wait for the host. Then it does not wait for that work again. */
+/* Returns true once every added stream has finished its work. It gives up after 5 s, or much sooner
+ * if a kernel seems to wait for the host. After giving up, it does not wait for the same work
+ * again. */
 bool drain_wait(struct drain *drain, CUcontext context);
 
-/* The same, for a few milliseconds. */
-bool drain_glance(struct drain *drain, CUcontext context);
+/* Like drain_wait, but gives up after a few milliseconds. */
+bool drain_wait_briefly(struct drain *drain, CUcontext context);
 
 /* measure.c */
 
-/* At the entry of a launch call. Without `may_wait` nothing is measured. */
+/* Call these at the entry of a launch call. Without `may_wait` nothing is measured. */
 void measure_kernel_call(CUcontext context, const struct launch *launch, bool may_wait);
 void measure_graph_call(CUcontext context, struct graph *graph, bool may_wait);
 
-/* At the entry of a call that instantiates a graph. Returns the modules that it has patched, which
- * measure_call_ends restores, or NULL. */
+/* Call it at the entry of a call that instantiates a graph. Returns the modules that it has
+ * patched, or NULL. measure_call_ends restores them. */
 const struct modules *measure_instantiation(CUcontext context, CUgraph model, bool may_wait);
 
-/* While the driver carries that call out. */
+/* Call these from the callbacks that arrive during the launch call. */
 void measure_stream_busy(CUcontext handle, Sanitizer_StreamHandle stream);
 void measure_kernel(const Sanitizer_LaunchData *data);
 void measure_node(const Sanitizer_GraphNodeLaunchData *node);
@@ -303,9 +312,9 @@ void measure_call_ends(void);
 /* True if some measured launch has not been read yet. Needs no lock. */
 bool measure_is_pending(void);
 
-/* Reads that launch, if it ends in time and is the context's, or that is NULL. For a call's entry.
- */
-void measure_settle(CUcontext context);
+/* Reads the context's pending launch, if it finishes in time. A NULL context means all contexts.
+ * Call it only at the entry of a CUDA call. */
+void measure_collect_pending(CUcontext context);
 
 void measure_synchronized(const Sanitizer_SynchronizeData *sync, bool whole_context);
 void measure_stream_gone(CUcontext context, Sanitizer_StreamHandle stream);

@@ -1,7 +1,8 @@
-/* The Sanitizer API's structs change between releases, as Sanitizer_LaunchData does from 13.0 to
- * 13.1. Its library has no version in its name, and no function that tells one. From CUDA 12.8 on,
- * the file names the compiler that built it, which has changed whenever those structs have. An
- * older one is known by its size. configure takes both from the library beside our headers. */
+/* The structs of the Sanitizer API change between releases, as Sanitizer_LaunchData does from 13.0
+ * to 13.1. The library has no version in its name, and no function that returns one. From CUDA 12.8
+ * on, its file names the compiler that built it, and that compiler has changed whenever the structs
+ * have. An older library is recognised by its file size. configure takes both values from the
+ * library that belongs to our headers. */
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -9,7 +10,7 @@
 
 #include "libtrace/probes/memory/probe.h"
 
-bool release_is_ours(const char *path)
+bool release_matches_headers(const char *path)
 {
     struct stat file = {0};
     int fd = open(path, O_RDONLY | O_CLOEXEC);

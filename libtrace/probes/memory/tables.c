@@ -4,7 +4,7 @@
 #include "libtrace/probes/memory/probe.h"
 
 #define SLOTS_MAX 8192 /* memory instructions of one kernel; more are counted as lost */
-#define SLOTS_MIN 128  /* for what it calls outside its own code */
+#define SLOTS_MIN 128  /* room for the functions that a small kernel calls */
 #define ARENA_BYTES (TABLES_MAX * sizeof(struct counters) + SLOTS_MAX * sizeof(struct counter))
 
 bool tables_prepare(struct tables *tables, CUcontext context, volatile unsigned char *has_polled)
@@ -14,7 +14,7 @@ bool tables_prepare(struct tables *tables, CUcontext context, volatile unsigned 
                            "allocate its counters") &&
            sanitizer_check(sanitizer.AllocHost(context, (void **)&tables->on_host, ARENA_BYTES),
                            "allocate pinned memory") &&
-           strays_prepare(&tables->strays, context);
+           out_of_bounds_prepare(&tables->out_of_bounds, context);
 }
 
 void *tables_newest(const struct tables *tables)
@@ -54,16 +54,16 @@ bool tables_add(struct tables *tables, const Sanitizer_LaunchData *launch, bool 
     struct counters *head = (struct counters *)(tables->on_host + table.offset);
     *head = (struct counters){is_in_graph, tables_newest(tables), table.function_start,
                               table.function_size, .slot_count = slots};
-    head->counts_all = wants.is_exhaustive;
+    head->counts_all = options.is_exhaustive;
     head->has_polled = tables->has_polled;
     table.sample.blocks = (uint64_t)grid[0] * grid[1] * grid[2];
-    table.sample.sampled_blocks = blocks_plan(&head->plan, grid, wants.is_exhaustive);
+    table.sample.sampled_blocks = blocks_plan(&head->plan, grid, options.is_exhaustive);
     for (int axis = 0; axis < 3; axis++) {
         head->grid[axis] = grid[axis];
         head->block[axis] = sample.shape.block[axis];
     }
     char *on_device = tables->on_device + table.offset;
-    if (!strays_arm(&tables->strays, tables->count, &head->bounds, stream) ||
+    if (!out_of_bounds_arm(&tables->out_of_bounds, tables->count, &head->bounds, stream) ||
         !sanitizer_check(sanitizer.Memset(on_device, 0, bytes, stream), "clear its counters") ||
         !sanitizer_check(sanitizer.MemcpyHostToDeviceAsync(on_device, head, sizeof *head, stream),
                          "set up its counters"))
@@ -124,14 +124,14 @@ void tables_read(struct tables *tables, Sanitizer_StreamHandle stream)
         for (uint64_t i = 0; i < head->slot_count; i++)
             if (slots[i].requests)
                 emit_counter(table, &slots[i]);
-        strays_record(table, head->bounds.slots, 0);
+        out_of_bounds_emit(table, head->bounds.slots, 0);
         warptrace_dropped(head->lost_requests);
     }
     tables->count = tables->used = 0;
 }
 
-void tables_salvage(const struct tables *tables, int error)
+void tables_emit_without_device(const struct tables *tables, int error)
 {
     for (const struct table *table = tables->all; table < tables->all + tables->count; table++)
-        strays_record(table, NULL, error);
+        out_of_bounds_emit(table, NULL, error);
 }

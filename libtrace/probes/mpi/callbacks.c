@@ -1,8 +1,9 @@
-/* Tells the calls that the program makes from a callback apart from others inside a recorded call.
+/* Decides who has made an MPI call that arrives inside another MPI call.
  *
- * MPI runs the program's code to copy and delete attributes, to handle errors and to serve
- * generalized requests. The other calls come from the library itself, or from another tool. The
- * return address cannot tell these apart, since a callback may end with a jump to its call. */
+ * MPI calls back into the program to copy and delete attributes, to handle errors and to serve
+ * generalized requests. The program's calls from such a callback are recorded. All other inner
+ * calls come from the MPI library or from another tool. The return address cannot distinguish the
+ * two, because a callback may end with a tail call. */
 #include <dlfcn.h>
 #include <link.h>
 
@@ -31,7 +32,7 @@ static bool is_in_fortran_binding(const void *address)
     return (uintptr_t)address - fortran_binding.start < fortran_binding.size;
 }
 
-/* A binding that is part of the library cannot be told from it. */
+/* If the Fortran binding is part of the MPI library itself, its calls cannot be recognised. */
 __attribute__((constructor)) static void find_fortran_binding(void)
 {
     dl_iterate_phdr(find_segment, dlsym(RTLD_DEFAULT, "pmpi_init_"));
@@ -39,10 +40,10 @@ __attribute__((constructor)) static void find_fortran_binding(void)
         fortran_binding.size = 0;
 }
 
-/* Libraries and tools call PMPI_*, and so do Fortran bindings for the program. The exception is
- * ROMIO, the code behind file calls. It also uses some MPI_* names, and goes on inside any call
- * while one of its requests is open. */
-bool callback_has_made(const struct origin *origin, enum mpi_call_id outer)
+/* The MPI library and other tools call PMPI_*. The Fortran binding does too, but on behalf of the
+ * program. The exception is ROMIO, which implements the file calls. It also calls some MPI_*
+ * functions, and it runs inside any MPI call while one of its requests is open. */
+bool is_call_from_callback(const struct origin *origin, enum mpi_call_id outer)
 {
     if (origin->is_profiling && !is_in_fortran_binding(origin->caller))
         return false;

@@ -1,4 +1,5 @@
-/* Records the entry and exit of MPI calls, and folds polls that found nothing. */
+/* Records the entry and the exit of MPI calls. Polling calls that found nothing are *folded*: one
+ * record sums up all such calls from a call site. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,9 +8,9 @@
 
 #include "libtrace/probes/mpi/probe.h"
 
-#define FOLD_SITES 8                  /* places in a thread's polling loop */
-#define FOLD_AGE_NS (100 * NS_PER_MS) /* so that a rank that spins for ever shows where */
-#define MEMO_AGE_NS NS_PER_MS
+#define FOLD_SITES 8                  /* call sites in a thread's polling loop */
+#define FOLD_AGE_NS (100 * NS_PER_MS) /* a rank that polls for ever still writes records */
+#define REPEAT_AGE_NS NS_PER_MS
 
 static bool listens = true;
 
@@ -20,21 +21,22 @@ struct claim {
     bool in_window;
 };
 
-/* The loader keeps under 2 KiB for such variables of all late libraries together. All of a
- * library's count if one does, so the rest of a thread's state is on the heap. */
+/* The loader has less than 2 KiB of static TLS for all libraries that load late. If one variable of
+ * a library uses it, all its thread-local variables count. So the rest of a thread's state is on
+ * the heap. */
 static _Thread_local struct {
-    struct claim call; /* the innermost */
-    struct memo *memo; /* from the thread's first claim on */
+    struct claim call;          /* the innermost */
+    struct thread_state *state; /* allocated at the thread's first claimed call */
     uint8_t fold_count;
     uint8_t depth; /* of claimed calls */
 } thread __attribute__((tls_model("initial-exec")));
 
-struct memo {
+struct thread_state {
     struct mpi_post posts[POSTS_MAX];
-    /* A tight loop repeats its calls, which are then recorded in a third of the bytes. They are
-     * spelled out again from time to time, so that little depends on records that a size cap has
-     * dropped. */
-    struct mpi_again_record spelled_out[AGAIN_SLOTS];
+    /* A tight loop repeats its calls. A repeated call gets a short record, a third of the full
+     * size, that refers to an earlier record. The full record is written again every millisecond,
+     * so that few calls depend on a record that a size cap has deleted. */
+    struct mpi_again_record last_full_records[AGAIN_SLOTS];
     struct fold {
         const void *caller;
         const char *name;
@@ -51,19 +53,19 @@ static void flush_folds(void)
     if (thread.fold_count == 0)
         return;
     for (unsigned i = 0; i < thread.fold_count; i++)
-        EMIT(RECORD_MPI_POLLS, &thread.memo->folds[i].record);
-    warptrace_drafts_clear();
+        EMIT(RECORD_MPI_POLLS, &thread.state->folds[i].record);
+    warptrace_live_records_clear();
     thread.fold_count = 0;
 }
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
-static void on_thread_exit(void *memo)
+static void on_thread_exit(void *state)
 {
     flush_folds();
-    thread.memo = NULL;
-    free(memo);
+    thread.state = NULL;
+    free(state);
 }
 
 __attribute__((constructor)) static void load(void)
@@ -72,14 +74,14 @@ __attribute__((constructor)) static void load(void)
     has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
 }
 
-static bool make_memo(void)
+static bool make_state(void)
 {
-    thread.memo = calloc(1, sizeof *thread.memo);
-    if (!thread.memo)
+    thread.state = calloc(1, sizeof *thread.state);
+    if (!thread.state)
         warptrace_dropped(1);
     else if (has_exit_key)
-        pthread_setspecific(exit_key, thread.memo);
-    return thread.memo;
+        pthread_setspecific(exit_key, thread.state);
+    return thread.state;
 }
 
 static void note_depth(unsigned callbacks)
@@ -88,18 +90,19 @@ static void note_depth(unsigned callbacks)
     EMIT(RECORD_MPI_CALLBACK, &(struct mpi_callback_record){callbacks});
 }
 
-/* Puts the present call aside, if the program makes one more inside it. */
+/* Saves the current call if the program makes another call inside it, from a callback. Returns
+ * false if the inner call is not to be recorded. */
 __attribute__((cold, noinline)) static bool suspend(const struct origin *origin)
 {
-    if (!callback_has_made(origin, thread.call.id))
+    if (!is_call_from_callback(origin, thread.call.id))
         return false;
     if (thread.depth > CALLBACK_DEPTH_MAX) {
         warptrace_dropped(1);
         return false;
     }
-    struct suspended *outer = &thread.memo->outer[thread.depth - 1];
+    struct suspended *outer = &thread.state->outer[thread.depth - 1];
     outer->call = thread.call;
-    memcpy(outer->posts, thread.memo->posts, sizeof outer->posts);
+    memcpy(outer->posts, thread.state->posts, sizeof outer->posts);
     if (outer->call.in_window)
         note_depth(thread.depth);
     return true;
@@ -107,9 +110,9 @@ __attribute__((cold, noinline)) static bool suspend(const struct origin *origin)
 
 __attribute__((cold, noinline)) static void resume(void)
 {
-    const struct suspended *outer = &thread.memo->outer[thread.depth - 1];
+    const struct suspended *outer = &thread.state->outer[thread.depth - 1];
     thread.call = outer->call;
-    memcpy(thread.memo->posts, outer->posts, sizeof outer->posts);
+    memcpy(thread.state->posts, outer->posts, sizeof outer->posts);
     if (outer->call.in_window)
         note_depth(thread.depth - 1U);
 }
@@ -122,7 +125,7 @@ static inline void begin_now(void)
 
 static inline unsigned claim(const struct origin *origin)
 {
-    if (!thread.memo && !make_memo())
+    if (!thread.state && !make_state())
         return 0;
     warptrace_sampling_off();
     thread.depth++;
@@ -151,22 +154,22 @@ bool call_is_in_window(void)
 
 void call_post(struct mpi_post post)
 {
-    thread.memo->posts[thread.call.post_count++] = post;
+    thread.state->posts[thread.call.post_count++] = post;
 }
 
 const struct mpi_post *call_last_post(void)
 {
-    return thread.call.post_count ? &thread.memo->posts[thread.call.post_count - 1] : NULL;
+    return thread.call.post_count ? &thread.state->posts[thread.call.post_count - 1] : NULL;
 }
 
 __attribute__((always_inline)) static inline void write_entry(const char *name, uint64_t stack)
 {
-    struct memo *own = thread.memo;
+    struct thread_state *own = thread.state;
     size_t post_bytes = thread.call.post_count * sizeof *own->posts;
     struct mpi_again_record again = {
         thread.call.start, XXH3_64bits_withSeed(own->posts, post_bytes, stack ^ (uintptr_t)name)};
-    struct mpi_again_record *last = &own->spelled_out[again.digest % AGAIN_SLOTS];
-    if (last->digest == again.digest && again.time - last->time < MEMO_AGE_NS) {
+    struct mpi_again_record *last = &own->last_full_records[again.digest % AGAIN_SLOTS];
+    if (last->digest == again.digest && again.time - last->time < REPEAT_AGE_NS) {
         EMIT(RECORD_MPI_AGAIN, &again);
         return;
     }
@@ -216,7 +219,7 @@ void call_unwound(const unsigned *claimed)
 
 static struct fold *fold_for(const char *name, const void *caller, int64_t start)
 {
-    struct fold *folds = thread.memo->folds;
+    struct fold *folds = thread.state->folds;
     for (unsigned i = 0; i < thread.fold_count; i++)
         if (folds[i].caller == caller && folds[i].name == name)
             return &folds[i];
@@ -236,8 +239,8 @@ static void fold_poll(const char *name, const void *caller)
     polls->calls++;
     polls->end = end;
     polls->inside += end - thread.call.start;
-    warptrace_draft((unsigned)(fold - thread.memo->folds), RECORD_MPI_POLLS_SO_FAR, polls,
-                    sizeof *polls);
+    warptrace_live_record((unsigned)(fold - thread.state->folds), RECORD_MPI_POLLS_SO_FAR, polls,
+                          sizeof *polls);
     if (end - polls->start > FOLD_AGE_NS)
         flush_folds();
 }
@@ -252,8 +255,8 @@ int poll_leave(const char *name, const struct origin *origin)
     return MPI_SUCCESS;
 }
 
-/* The standard gives levels 0 and 1 a meaning, and 2 asks for a flush, which is under way anyway.
- */
+/* The MPI standard defines level 0 as a pause and level 1 as recording. Level 2 asks for a flush,
+ * which the log thread does anyway. */
 int wrap_Pcontrol(const struct origin *origin, int level, void *a, void *b, void *c, void *d,
                   void *e)
 {

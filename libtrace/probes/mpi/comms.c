@@ -1,10 +1,10 @@
-/* Gives each communicator an id that its members agree on without a message.
+/* Gives each communicator an id on which all its members agree, without sending a message.
  *
- * The id hashes the members' world ranks and the communicator's origin. That is the parent's id and
- * the ordinal of the collective call on the parent, since only the calls on one communicator come
- * in the same order on all ranks. Without a common parent it is the tag, and how many communicators
- * with those members and that tag this process has met before. The id is cached on the communicator
- * as an attribute. */
+ * The id is a hash of the members' world ranks and of the communicator's *ancestry*. Usually that
+ * is the parent's id, and the ordinal of the creating call among the parent's collectives. (Only
+ * the collectives of one communicator have the same order on all ranks.) Without a common parent,
+ * it is the tag, and the number of communicators that this process has seen with the same members
+ * and tag. The id is cached in an attribute of the communicator. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,17 +22,17 @@ static int keyval = MPI_KEYVAL_INVALID;
 
 struct membership {
     uint64_t hash;
-    uint64_t met;
+    uint64_t count;
 };
 
-struct lineage {
-    uint64_t tag;     /* a hash of it, or the parent's id */
+struct ancestry {
+    uint64_t tag;     /* a hash of the tag, or the parent's id */
     uint64_t ordinal; /* 0 without a parent */
 };
 
 struct known_comm {
     int64_t id;
-    uint64_t collectives; /* the program orders these, also between threads */
+    uint64_t collectives; /* no lock: MPI requires the program to order its collectives */
 };
 
 static int forget_comm(MPI_Comm comm, int key, void *known, void *unused)
@@ -97,7 +97,7 @@ bool comm_is_root(MPI_Comm comm, int root)
     return is_inter(comm) ? root == MPI_ROOT : root == comm_rank(comm);
 }
 
-/* The world ranks of a group, which is freed. The caller frees the result; it may be NULL. */
+/* Returns the world ranks of a group, or NULL, and frees the group. The caller frees the result. */
 static int *world_ranks(MPI_Group group, int *size)
 {
     MPI_Group world;
@@ -116,21 +116,21 @@ static int *world_ranks(MPI_Group group, int *size)
     return ranks;
 }
 
-/* Called with the lock held. */
-static int64_t next_id(uint64_t members, struct lineage lineage)
+/* The caller holds the lock. */
+static int64_t next_id(uint64_t members, struct ancestry ancestry)
 {
     static void *memberships;
-    struct membership unique = {XXH3_64bits_withSeed(&lineage, sizeof lineage, members), 0};
-    if (!lineage.ordinal) {
+    struct membership unique = {XXH3_64bits_withSeed(&ancestry, sizeof ancestry, members), 0};
+    if (!ancestry.ordinal) {
         struct membership *known = find_or_add(&memberships, unique.hash, sizeof *known);
         if (!known)
             return COMM_NONE;
-        unique.met = ++known->met;
+        unique.count = ++known->count;
     }
     return (int64_t)(XXH3_64bits(&unique, sizeof unique) >> (64 - ID_BITS) | 1);
 }
 
-static int64_t introduce(MPI_Comm comm, struct lineage lineage)
+static int64_t define_comm(MPI_Comm comm, struct ancestry ancestry)
 {
     MPI_Group group;
     int size = 0;
@@ -143,7 +143,7 @@ static int64_t introduce(MPI_Comm comm, struct lineage lineage)
         ranks = world_ranks(group, &size);
         hash += ranks ? XXH3_64bits(ranks, size * sizeof *ranks) : 0; /* the same on both sides */
     }
-    int64_t id = ranks ? next_id(hash, lineage) : COMM_NONE;
+    int64_t id = ranks ? next_id(hash, ancestry) : COMM_NONE;
     for (int first = 0; id != COMM_NONE && first < size; first += RANKS_PER_RECORD) {
         struct mpi_comm_record record = {id, (uint32_t)first, (uint32_t)size};
         int count = size - first < RANKS_PER_RECORD ? size - first : RANKS_PER_RECORD;
@@ -154,52 +154,54 @@ static int64_t introduce(MPI_Comm comm, struct lineage lineage)
     return id;
 }
 
-static struct promise {
-    struct promise *next;
+static struct reservation {
+    struct reservation *next;
     MPI_Comm comm;
     int64_t id;
-} * promises;
+} * reservations;
 
-/* Called with the lock held. COMM_NONE if there is none. */
-static int64_t take_promise(MPI_Comm comm)
+/* The caller holds the lock. Returns COMM_NONE if no id is reserved for this communicator. */
+static int64_t take_reserved_id(MPI_Comm comm)
 {
-    for (struct promise **link = &promises; *link; link = &(*link)->next) {
-        struct promise *promise = *link;
-        if (promise->comm == comm) {
-            int64_t id = promise->id;
-            *link = promise->next;
-            free(promise);
+    for (struct reservation **link = &reservations; *link; link = &(*link)->next) {
+        struct reservation *reservation = *link;
+        if (reservation->comm == comm) {
+            int64_t id = reservation->id;
+            *link = reservation->next;
+            free(reservation);
             return id;
         }
     }
     return COMM_NONE;
 }
 
-static struct lineage lineage_of(const struct mpi_post *collective)
+static struct ancestry ancestry_of(const struct mpi_post *collective)
 {
-    return (struct lineage){(uint64_t)collective->comm, collective->ordinal};
+    return (struct ancestry){(uint64_t)collective->comm, collective->ordinal};
 }
 
 int64_t comm_derive_id(MPI_Comm parent, const struct mpi_post *collective)
 {
     pthread_mutex_lock(&lock);
-    int64_t id = introduce(parent, lineage_of(collective));
+    int64_t id = define_comm(parent, ancestry_of(collective));
     pthread_mutex_unlock(&lock);
     return id;
 }
 
-void comm_promise(MPI_Comm parent, MPI_Comm duplicate, const struct mpi_post *collective)
+void comm_reserve_id(MPI_Comm parent, MPI_Comm duplicate, const struct mpi_post *collective)
 {
-    struct promise *promise = malloc(sizeof *promise);
+    struct reservation *reservation = malloc(sizeof *reservation);
     pthread_mutex_lock(&lock);
-    if (promise) {
-        *promise = (struct promise){promises, duplicate, introduce(parent, lineage_of(collective))};
-        promises = promise;
+    if (reservation) {
+        *reservation = (struct reservation){reservations, duplicate,
+                                            define_comm(parent, ancestry_of(collective))};
+        reservations = reservation;
     }
     pthread_mutex_unlock(&lock);
 }
 
-/* False if this is no communicator, which is the call's own to complain about. */
+/* Returns false if the handle is not a communicator. The program's own call will report that
+ * error. */
 static bool look_up(MPI_Comm comm, struct known_comm **known)
 {
     void *value = NULL;
@@ -209,8 +211,9 @@ static bool look_up(MPI_Comm comm, struct known_comm **known)
     return is_valid;
 }
 
-/* NULL for no communicator, or without memory. The lineage counts if it is new to us. */
-static struct known_comm *know(MPI_Comm comm, struct lineage lineage)
+/* Returns NULL for an invalid communicator, or if there is no memory. The ancestry is used only for
+ * a communicator that we have not seen before. */
+static struct known_comm *find_or_define(MPI_Comm comm, struct ancestry ancestry)
 {
     static struct known_comm world = {.id = COMM_WORLD};
     if (comm == MPI_COMM_WORLD)
@@ -221,8 +224,8 @@ static struct known_comm *know(MPI_Comm comm, struct lineage lineage)
     pthread_mutex_lock(&lock);
     look_up(comm, &known);
     if (!known && (known = calloc(1, sizeof *known))) {
-        int64_t promised = take_promise(comm);
-        known->id = promised == COMM_NONE ? introduce(comm, lineage) : promised;
+        int64_t reserved = take_reserved_id(comm);
+        known->id = reserved == COMM_NONE ? define_comm(comm, ancestry) : reserved;
         PMPI_Comm_set_attr(comm, keyval, known);
     }
     pthread_mutex_unlock(&lock);
@@ -231,23 +234,24 @@ static struct known_comm *know(MPI_Comm comm, struct lineage lineage)
 
 int64_t comm_id(MPI_Comm comm)
 {
-    const struct known_comm *known = know(comm, (struct lineage){0});
+    const struct known_comm *known = find_or_define(comm, (struct ancestry){0});
     return known ? known->id : COMM_NONE;
 }
 
 void comm_name_by_origin(MPI_Comm comm, const struct mpi_post *collective)
 {
-    know(comm, lineage_of(collective));
+    find_or_define(comm, ancestry_of(collective));
 }
 
 void comm_name_by_tag(MPI_Comm comm, int64_t number, const char *text)
 {
-    know(comm, (struct lineage){
-                   XXH3_64bits_withSeed(text, text ? strlen(text) : 0, (uint64_t)number), 0});
+    find_or_define(comm,
+                   (struct ancestry){
+                       XXH3_64bits_withSeed(text, text ? strlen(text) : 0, (uint64_t)number), 0});
 }
 
 uint64_t comm_count_collective(MPI_Comm comm)
 {
-    struct known_comm *known = know(comm, (struct lineage){0});
+    struct known_comm *known = find_or_define(comm, (struct ancestry){0});
     return known ? ++known->collectives : 0;
 }

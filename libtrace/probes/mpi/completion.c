@@ -1,7 +1,8 @@
-/* The wrappers of calls that wait for requests, test them, or probe for messages.
+/* The wrappers of the calls that wait for requests, test requests, or probe for messages.
  *
- * MPI overwrites a finished request's handle, so the handles are saved first. Where the program
- * ignores statuses we pass our own, to learn the source, tag and size of what arrived. */
+ * MPI overwrites the handle of a finished request, so the handles are saved first. If the program
+ * ignores the statuses, we pass our own, to learn the source, the tag and the size of each
+ * message. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,7 +16,7 @@ struct batch {
     unsigned claimed;
     bool is_poll;
     int count;
-    const MPI_Request *variables; /* the program's */
+    const MPI_Request *variables; /* the program's own array of handles */
     MPI_Request *saved;
     MPI_Status *statuses;
     void *allocated;
@@ -37,7 +38,8 @@ enum mode {
     PROBE /* waits, and leaves call_enter to the wrapper */
 };
 
-/* `statuses` is NULL if the program ignores them. False if the call is not to be recorded. */
+/* `statuses` is NULL if the program ignores them. Returns false if the call is not to be
+ * recorded. */
 static bool batch_begin(struct batch *batch, const char *name, const struct origin *origin,
                         enum mode mode, int count, const MPI_Request *requests,
                         MPI_Status *statuses)
@@ -76,7 +78,7 @@ static bool batch_begin(struct batch *batch, const char *name, const struct orig
     return true;
 }
 
-/* `done` requests have finished: those that `indices` lists, or without it the first ones. */
+/* `done` requests have finished. `indices` lists them; if it is NULL, they are the first ones. */
 static int batch_end(struct batch *batch, int result, int done, const int *indices)
 {
     if (batch->is_poll && result == MPI_SUCCESS && done <= 0)
@@ -91,7 +93,7 @@ static int batch_end(struct batch *batch, int result, int done, const int *indic
         message_done(HANDLE(batch->saved[index]), &batch->variables[index], &batch->statuses[i]);
         batch->saved[index] = MPI_REQUEST_NULL;
     }
-    /* MPI also frees a request that has failed, as a receive does that was too short. */
+    /* MPI also frees a request that has failed, such as a receive whose buffer was too small. */
     for (int i = 0; result != MPI_SUCCESS && i < batch->count; i++)
         if (batch->saved[i] != MPI_REQUEST_NULL && batch->variables[i] == MPI_REQUEST_NULL)
             requests_note(REQUEST_FREED, &batch->saved[i], 1);
@@ -104,7 +106,7 @@ static int batch_end(struct batch *batch, int result, int done, const int *indic
 /* A call's outputs mean something only if it succeeded. */
 #define IF_OK(value) (result == MPI_SUCCESS ? (value) : 0)
 
-/* A call on many requests may fail for some, and say in each status whether that one did. */
+/* A call on many requests may fail for some of them. Each status then has its own error code. */
 #define IF_ANY_OK(value) (result == MPI_SUCCESS || result == MPI_ERR_IN_STATUS ? (value) : 0)
 
 int wrap_Wait(const struct origin *origin, MPI_Request *request, MPI_Status *status)

@@ -1,5 +1,5 @@
-/* How the preload's MPI trampolines hand a call to the probe that was built for the program's
- * MPI library. Knows no MPI types. */
+/* The interface between the preload's MPI trampolines and the probe that was built for the
+ * program's MPI library. It uses no MPI types. */
 #ifndef WARPTRACE_PROBES_MPI_DISPATCH_H
 #define WARPTRACE_PROBES_MPI_DISPATCH_H
 
@@ -23,7 +23,7 @@ enum mpi_call_id {
 /* What a trampoline knows about one call. */
 struct origin {
     any_function next;     /* the function that the program would have called without us */
-    void *caller;          /* its return address */
+    void *caller;          /* the return address of the call */
     uint16_t id;           /* enum mpi_call_id */
     uint16_t is_profiling; /* it was called by its PMPI_ name */
 };

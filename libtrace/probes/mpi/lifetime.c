@@ -1,7 +1,7 @@
-/* Follows the start and the end of MPI: MPI_Init and MPI_Finalize, and MPI 4's sessions.
+/* Tracks the start and the end of MPI: MPI_Init and MPI_Finalize, and the sessions of MPI 4.
  *
- * MPI is running while the world or a session is open. Open MPI forgets its attribute keys in
- * between, so each start makes a new one. */
+ * MPI is running while the world or a session is open. Open MPI forgets its attribute keys when it
+ * stops, so each start creates a new key. `lock` guards `has_world` and `sessions`. */
 #include <dlfcn.h>
 #include <stdlib.h>
 
@@ -16,7 +16,7 @@ static struct session {
     session_handle handle;
 } * sessions;
 
-/* The header that the probe is built with may lack it. */
+/* This function is looked up at run time, because the MPI header of the build may lack it. */
 static int (*group_from_session_pset)(session_handle session, const char *name, MPI_Group *group);
 
 static bool get_world_group(MPI_Group *group)
@@ -35,7 +35,7 @@ bool lifetime_world_group(MPI_Group *group)
     return has_group;
 }
 
-/* Called with the lock held, once the world or a session has been opened. */
+/* Call it with the lock held, after the world or a session has been opened. */
 static void start(void)
 {
     MPI_Group group;
@@ -59,19 +59,19 @@ static void stop_if_closed(void)
     pthread_mutex_unlock(&lock);
 }
 
-/* MPI_Finalize first deletes the attributes of MPI_COMM_SELF, the oldest last. Libraries use that
- * to finish their communication, so a rank has not stopped communicating until ours is deleted.
- * The call is recorded from then on. */
+/* MPI_Finalize first deletes the attributes of MPI_COMM_SELF, and the oldest attribute last.
+ * Libraries use those callbacks to finish their communication. So a rank may still communicate
+ * until our own attribute is deleted, and MPI_Finalize is recorded from that moment on. */
 static struct {
-    bool is_owed;
+    bool is_pending;
     uint64_t stack;
 } finalize_entry;
 
 static void enter_finalize(void)
 {
-    if (finalize_entry.is_owed)
+    if (finalize_entry.is_pending)
         call_enter_late("MPI_Finalize", finalize_entry.stack);
-    finalize_entry.is_owed = false;
+    finalize_entry.is_pending = false;
 }
 
 static int after_callbacks(MPI_Comm comm, int key, void *value, void *unused)
@@ -95,7 +95,7 @@ static void open_world(void)
     pthread_mutex_unlock(&lock);
 }
 
-/* False if MPI_Init has not been called. */
+/* Returns false if MPI_Init has not been called. */
 static bool notice_world(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -108,18 +108,18 @@ static bool notice_world(void)
     return initialized || finalized;
 }
 
-static void tell_of_unseen_start(void)
+static void warn_of_unseen_start(void)
 {
-    warptrace_trouble(NOTE_EVENTS_MISSING, "mpi",
-                      "some MPI calls are not recorded, since no call of MPI_Init or "
-                      "MPI_Session_init was seen before them");
+    warptrace_warn(NOTE_EVENTS_MISSING, "mpi",
+                   "some MPI calls are not recorded, since no call of MPI_Init or "
+                   "MPI_Session_init was seen before them");
 }
 
 bool lifetime_notice_start(void)
 {
-    static pthread_once_t told = PTHREAD_ONCE_INIT;
+    static pthread_once_t warned = PTHREAD_ONCE_INIT;
     if (!notice_world() && warptrace_listens(PROBE_MPI))
-        pthread_once(&told, tell_of_unseen_start);
+        pthread_once(&warned, warn_of_unseen_start);
     return lifetime_is_running;
 }
 
@@ -153,7 +153,7 @@ int wrap_Finalize(const struct origin *origin)
     CLAIM claimed = call_claim(origin);
     if (claimed) {
         finalize_entry.stack = warptrace_stack();
-        finalize_entry.is_owed = true;
+        finalize_entry.is_pending = true;
     }
     int result = NEXT(Finalize)();
     pthread_mutex_lock(&lock);

@@ -16,7 +16,8 @@ static struct {
     } slots[MATCHED_LIMIT];
 } matched = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-/* A null type is the call's own to complain about, and with a count of 0 it may be anything. */
+/* The program's own call will report a null datatype. With a count of 0, the datatype may be any
+ * value. */
 uint64_t bytes_of(MPI_Count count, MPI_Datatype type)
 {
     MPI_Count size = 0;
@@ -61,8 +62,8 @@ void post_collective(MPI_Comm comm, int root, uint64_t bytes)
     call_post(post);
 }
 
-/* Ranks may start their persistent collectives in different orders. So the starts of each count on
- * a communicator of its own. */
+/* Ranks may start their persistent collectives in different orders. So each persistent collective
+ * gets a communicator id of its own, on which its starts are counted. */
 void post_persistent_collective(MPI_Comm comm, uint64_t bytes, MPI_Request request)
 {
     const struct mpi_post *making = call_last_post();
@@ -101,7 +102,8 @@ void post_matched(const void *buffer, MPI_Count count, MPI_Datatype type,
     call_post(post_of(POST_RECV, comm, buffer, bytes_of(count, type), PEER_ANY, TAG_ANY));
 }
 
-/* False outside the window. */
+/* Returns false outside the window. The next call inside the window records that requests were
+ * missed. */
 static bool follows_requests(void)
 {
     static atomic_bool has_missed_some;
@@ -139,7 +141,7 @@ void message_done(uint64_t handle, const MPI_Request *variable, const MPI_Status
         return;
     MPI_Count bytes = 0;
     int cancelled = 0;
-    MARK_DEFINED(status, sizeof *status); /* MPI leaves most of a send's unset */
+    MARK_DEFINED(status, sizeof *status); /* MPI leaves most of a send's status unset */
     PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
     const struct mpi_post *post = handle ? NULL : call_last_post();
     if (post && post->kind == POST_RECV && post->peer == status->MPI_SOURCE &&

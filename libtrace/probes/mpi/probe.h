@@ -1,8 +1,8 @@
-/* The parts of the MPI probe.
+/* The MPI probe.
  *
- * It records handles and local ranks as they are. Matching requests with their completion and
- * translating ranks is the importer's work, so threads share no table of requests. It asks MPI only
- * through PMPI_*, and sends no message of its own. */
+ * It records handles and local ranks as they are. The importer matches requests with their
+ * completions and translates the ranks, so threads share no table of requests. The probe queries
+ * MPI only through PMPI_*, and sends no message of its own. */
 #ifndef WARPTRACE_PROBES_MPI_PROBE_H
 #define WARPTRACE_PROBES_MPI_PROBE_H
 
@@ -15,8 +15,8 @@
 /* Calls the function that the program meant. */
 #define NEXT(name) ((__typeof__(MPI_##name) *)origin->next)
 
-/* Likewise, by its parameters. A probe that is built with the header of Open MPI 4 also serves
- * Open MPI 5, so MPI 4's functions and types are never named. */
+/* Like NEXT, but takes the parameter types. A probe that is built with the header of Open MPI 4
+ * also serves Open MPI 5, so it must not name the functions and types of MPI 4. */
 #define NEXT_AS(...) ((int (*)(__VA_ARGS__))origin->next)
 typedef MPI_Group session_handle; /* a library's handles are all pointers, or all ints */
 
@@ -26,10 +26,10 @@ typedef MPI_Group session_handle; /* a library's handles are all pointers, or al
 
 /* calls.c: the entry and exit of a call */
 
-/* 0 if this call is none of ours: MPI is not running, the probe does not listen, or the MPI library
- * itself is calling. Otherwise it is the number of claimed calls that the thread is now in, and
- * call_leave or poll_leave must follow. A claimed call outside the recording window runs the same
- * steps, and only what later calls need is kept. */
+/* Returns 0 if the call is only to be forwarded: MPI is not running, the probe is off, or the MPI
+ * library itself is calling. Otherwise the call is *claimed*, and call_leave or poll_leave must
+ * follow. The result is then the number of claimed calls that the thread is in. A claimed call
+ * outside the window runs the same steps, but records only what later calls need. */
 unsigned call_claim(const struct origin *origin);
 unsigned call_claim_always(const struct origin *origin); /* for the calls that start MPI */
 void call_post(struct mpi_post post);                    /* before call_enter */
@@ -42,11 +42,12 @@ const struct mpi_post *call_last_post(void);
 
 bool call_is_in_window(void);
 
-/* The cleanup of call_claim's result: ends the call if an error handler threw through it. */
+/* The cleanup function for the result of call_claim. It ends the call if an error handler has
+ * thrown an exception through it. */
 void call_unwound(const unsigned *claimed);
 #define CLAIM __attribute__((cleanup(call_unwound))) const unsigned
 
-/* Ends a claimed call that found nothing, in place of call_enter and call_leave. */
+/* Ends a claimed polling call that found nothing. It replaces both call_enter and call_leave. */
 int poll_leave(const char *name, const struct origin *origin);
 
 int wrap_Pcontrol(AFTER_ORIGIN(int level, void *a, void *b, void *c, void *d, void *e));
@@ -54,16 +55,18 @@ int wrap_Pcontrol(AFTER_ORIGIN(int level, void *a, void *b, void *c, void *d, vo
 /* callbacks.c: calls inside calls */
 
 /* True if the program makes this call, while the thread is in the call `outer`. */
-bool callback_has_made(const struct origin *origin, enum mpi_call_id outer);
+bool is_call_from_callback(const struct origin *origin, enum mpi_call_id outer);
 
 /* lifetime.c: the start and the end of MPI */
 
 extern __attribute__((visibility("hidden"))) atomic_bool lifetime_is_running;
 
-/* For a call while that is false: notices an MPI_Init that went past us, and returns it anew. */
+/* For a call that arrives while lifetime_is_running is false. Detects an MPI_Init that has bypassed
+ * the preload, and returns the new value of lifetime_is_running. */
 __attribute__((cold)) bool lifetime_notice_start(void);
 
-/* All processes of the job, by world rank. The caller frees the group. */
+/* Gets the group of all processes of the job, in the order of their world ranks. The caller frees
+ * it. */
 bool lifetime_world_group(MPI_Group *group);
 
 int wrap_Init(AFTER_ORIGIN(int *argc, char ***argv));
@@ -76,24 +79,27 @@ int wrap_Session_finalize(AFTER_ORIGIN(session_handle *session));
 
 void comms_start(void); /* each time that MPI starts */
 
-/* An id that all members agree on. The first call for a communicator records its members. */
+/* Returns an id on which all members agree. The first call for a communicator records its
+ * members. */
 int64_t comm_id(MPI_Comm comm);
 
 /* Counts a collective call on the communicator, and returns the count. */
 uint64_t comm_count_collective(MPI_Comm comm);
 
-/* These give a new communicator its id, from the collective call that made it or from the tag that
- * its members gave. `text` may be NULL. */
+/* These give a new communicator its id. The id comes from the collective call that has created the
+ * communicator, or from the tag that its members have passed. `text` may be NULL. */
 void comm_name_by_origin(MPI_Comm comm, const struct mpi_post *collective);
 void comm_name_by_tag(MPI_Comm comm, int64_t number, const char *text);
 
-/* A new id with the members of `parent`, for what a collective call on that has made. */
+/* Returns a new id with the members of `parent`, for an object that this collective call has
+ * created. */
 int64_t comm_derive_id(MPI_Comm parent, const struct mpi_post *collective);
 
-/* Gives a duplicate its id now, though it is not usable yet. */
-void comm_promise(MPI_Comm parent, MPI_Comm duplicate, const struct mpi_post *collective);
+/* Reserves an id for the result of MPI_Comm_idup, which cannot be used until its request
+ * completes. */
+void comm_reserve_id(MPI_Comm parent, MPI_Comm duplicate, const struct mpi_post *collective);
 
-int comm_neighbours(MPI_Comm comm); /* that this rank sends to in its topology */
+int comm_neighbours(MPI_Comm comm); /* how many neighbours this rank sends to */
 int comm_rank(MPI_Comm comm);
 int comm_size(MPI_Comm comm);
 int comm_peers(MPI_Comm comm); /* the size of the remote group, if there is one */
@@ -109,7 +115,8 @@ void post_persistent(enum post_kind kind, const void *buffer, MPI_Count count, M
                      int peer, int tag, MPI_Comm comm, MPI_Request request);
 void post_collective(MPI_Comm comm, int root, uint64_t bytes);
 
-/* After the call that has made the request, and has posted a collective on `comm` for that. */
+/* Call it after the call that has created the request. That call must have posted a collective on
+ * `comm`. */
 void post_persistent_collective(MPI_Comm comm, uint64_t bytes, MPI_Request request);
 
 /* Remembers the communicator of a probed message, for the receive that takes it. */

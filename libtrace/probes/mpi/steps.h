@@ -1,10 +1,11 @@
-/* What the regular rows of calls.def are made of. The steps use the row's parameter names. */
+/* The macros that the regular rows of calls.def consist of. They use the parameter names of the
+ * row. */
 #ifndef WARPTRACE_PROBES_MPI_STEPS_H
 #define WARPTRACE_PROBES_MPI_STEPS_H
 
 #include "libtrace/probes/mpi/probe.h"
 
-struct counts { /* of int, or in a call with 64-bit counts of MPI_Count */
+struct counts { /* an array of int, or of MPI_Count in a call with large counts */
     const void *array;
     size_t width;
 };
@@ -58,7 +59,7 @@ static inline uint64_t bytes_of_each(struct counts counts, int length, const MPI
 #define FREED requests_note(REQUEST_FREED, &saved, 1)
 #define READY requests_note(REQUEST_READY, &request, 1)
 #define CREATED comm_name_by_origin(*created, call_last_post())
-#define PROMISED (comm_promise(comm, *created, call_last_post()), ACTIVE)
+#define RESERVED (comm_reserve_id(comm, *created, call_last_post()), ACTIVE)
 
 /* Defines `function`, which records its call as MPI_name. */
 #define WRAPPER(function, name, parameters, arguments, before, after) \

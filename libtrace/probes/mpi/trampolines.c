@@ -1,9 +1,9 @@
-/* The MPI_* and PMPI_* functions that the preload exports. Fortran bindings translate their handles
- * and sentinels and then call one or the other, so this records them too.
+/* The MPI_* and PMPI_* functions that the preload exports. A Fortran binding translates its handles
+ * and sentinels, and then calls one of these. So Fortran calls are recorded too.
  *
- * Handles are pointers in Open MPI and integers in MPICH, but every argument of these calls
- * travels in one machine word. So a trampoline can forward words without knowing the library. The
- * first call loads the probe, if there is one for that library. */
+ * Handles are pointers in Open MPI and integers in MPICH, but each argument of these calls is
+ * passed in one machine word. So a trampoline can forward words without knowing the library. The
+ * first call loads the probe that was built for the program's library, if there is one. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdatomic.h>
@@ -30,9 +30,11 @@ static const char *const sonames[] = {MPI_SONAME,
 
 enum prefix {
     PMPI,
-    MPI /* also how many letters of the profiling name to skip */
+    MPI /* the value is also the number of letters to skip in "PMPI_" */
 };
 
+/* A thread stores into `next` only after the probe has loaded. So a thread that finds a function in
+ * `next` also sees the final value of `wrappers`. */
 static _Atomic any_function next[2][MPI_CALL_COUNT];
 static const any_function *wrappers; /* NULL without a probe */
 
@@ -47,15 +49,15 @@ static void load_probe(void)
         wrappers = probe ? dlsym(probe, MPI_WRAPPERS) : NULL;
         const char *reason = wrappers ? NULL : dlerror();
         if (!wrappers)
-            warptrace_trouble(NOTE_EVENTS_MISSING, "mpi",
-                              "MPI calls are not recorded: %s could not be loaded (%s); run "
-                              "`warptrace doctor` on this host",
-                              probes[i], reason ? reason : "it is missing");
+            warptrace_warn(NOTE_EVENTS_MISSING, "mpi",
+                           "MPI calls are not recorded: %s could not be loaded (%s); run "
+                           "`warptrace doctor` on this host",
+                           probes[i], reason ? reason : "it is missing");
         return;
     }
-    warptrace_trouble(NOTE_EVENTS_MISSING, "mpi",
-                      "MPI calls are not recorded: warptrace was built for another MPI library "
-                      "(" MPI_SONAME "); build it with the program's mpicc");
+    warptrace_warn(NOTE_EVENTS_MISSING, "mpi",
+                   "MPI calls are not recorded: warptrace was built for another MPI library "
+                   "(" MPI_SONAME "); build it with the program's mpicc");
 }
 
 __attribute__((cold, noinline)) static any_function look_up(enum prefix prefix, enum mpi_call_id id,
@@ -101,7 +103,8 @@ static inline any_function resolve(enum prefix prefix, enum mpi_call_id id, void
 #define WORDS_AFTER_ORIGIN(...) WORDS(origin, ##__VA_ARGS__)
 #define AFTER_ORIGIN(...) (uintptr_t) & origin, ##__VA_ARGS__
 
-/* MPI_Pcontrol is variadic, and on POWER may write to room that only such a call leaves it. */
+/* MPI_Pcontrol is variadic. On POWER, such a function may write to stack space that the caller
+ * reserves only for a variadic or unprototyped call. */
 typedef int (*unprototyped)();
 
 #define TRAMPOLINE(prefix, name, arguments)                                                      \

@@ -5,7 +5,7 @@
 #define PLACE int
 #define CUSTOM(...)
 #define CALL(name, ...) WRAPPER(wrap_##name, name, __VA_ARGS__)
-#define TWINS CALL
+#define WITH_LARGE_COUNT CALL
 #include "libtrace/probes/mpi/calls.def"
 
 /* The twins with 64-bit counts are recorded under the plain name. */
@@ -15,7 +15,7 @@
 #define PLACE MPI_Aint
 #define CUSTOM(...)
 #define CALL(...)
-#define TWINS(name, ...) WRAPPER(wrap_##name##_c, name, __VA_ARGS__)
+#define WITH_LARGE_COUNT(name, ...) WRAPPER(wrap_##name##_c, name, __VA_ARGS__)
 #include "libtrace/probes/mpi/calls.def"
 
 EXPORTED const any_function warptrace_mpi_wrappers[MPI_CALL_COUNT] = {

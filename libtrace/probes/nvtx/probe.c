@@ -1,7 +1,8 @@
-/* The NVTX 3 probe. Each library that uses NVTX calls the entries at the end once, and gets its
- * function tables filled. Needs no GPU.
+/* The NVTX 3 probe. Each library that uses NVTX calls the Initialize functions of this file once,
+ * and they fill that library's function tables. Needs no GPU.
  *
- * The handle of a domain or a registered string is a pointer to its text, which is never freed. */
+ * The handle of a domain or of a registered string is a pointer to its text, which is never
+ * freed. */
 #include <errno.h>
 #include <search.h>
 #include <stdatomic.h>
@@ -15,7 +16,7 @@
 #include "libtrace/core/recorder.h"
 
 #define WIDE_TEXT_MAX 4096 /* bytes of UTF-8 */
-#define PUSHES_MAX 1024    /* open on one thread; deeper ones are dropped and counted */
+#define PUSHES_MAX 1024    /* open ranges of one thread; deeper ones are dropped and counted */
 
 /* wcstombs would follow the program's locale, which is often ASCII. */
 static const char *to_utf8(const wchar_t *wide, char text[WIDE_TEXT_MAX])
@@ -84,16 +85,16 @@ static const char *message_text(int32_t type, nvtxMessageValue_t message, char r
     return type == NVTX_MESSAGE_TYPE_UNICODE ? to_utf8(message.unicode, room) : NULL;
 }
 
-static bool listens; /* else ranges only steer the window */
+static bool listens; /* if false, ranges only open and close the window */
 
-/* What the end of a range must know about its beginning. */
+/* Flags that the end of a range needs to know from its beginning. */
 enum {
     WAS_RECORDED = 1,
     HOLDS_WINDOW = 2,
     FLAG_BITS = 2
 };
 
-/* Returns those flags. A start's `serial` makes its id together with them. */
+/* Returns those flags. The id of a start/end range is made of `serial` and the flags. */
 static unsigned begin(enum nvtx_kind kind, nvtxDomainHandle_t domain,
                       const nvtxEventAttributes_t *event, uint64_t serial)
 {
@@ -167,7 +168,7 @@ static void domain_end(nvtxDomainHandle_t domain, nvtxRangeId_t range)
     finish(NVTX_END, domain, range % (1 << FLAG_BITS), range >> FLAG_BITS);
 }
 
-/* Push and pop return what they do with no tool, so the program sees no difference. */
+/* Push and pop return the same value as without a tool, so the program sees no difference. */
 static int domain_push(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
 {
     if (pushes.count < PUSHES_MAX) {
@@ -312,8 +313,9 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
     return 1;
 }
 
-/* The payload extension, which the headers of most CUDA 12 lack. Its events keep their names in
- * payloads, and are recorded without one: either half of a range may be a plain call. */
+/* The payload extension, which the headers of most CUDA 12 releases lack. Its events keep their
+ * names in payloads, so they are recorded without a name. They must still be recorded, because
+ * either end of a range may be a plain NVTX call. */
 #define PAYLOAD_MODULE 2
 #define PAYLOAD_OLDEST 0x0103
 #define PAYLOAD_NEWEST 0x0104
@@ -332,7 +334,8 @@ struct extension {
 ADAPT_VOID(payload_mark, (nvtxDomainHandle_t domain), domain_mark(domain, NULL))
 ADAPT(int, payload_push, (nvtxDomainHandle_t domain), domain_push(domain, NULL))
 ADAPT(nvtxRangeId_t, payload_start, (nvtxDomainHandle_t domain), domain_start(domain, NULL))
-/* Where this is left unanswered, some versions of NVTX say no, and their users emit nothing. */
+/* Without this entry, some versions of NVTX report the domain as disabled, and the program emits
+ * nothing. */
 ADAPT(uint8_t, domain_is_enabled, (void), true)
 
 static const NvtxFunctionPointer payload_entries[] = {

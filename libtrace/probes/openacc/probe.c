@@ -1,9 +1,9 @@
-/* The OpenACC probe, on the profiling interface of OpenACC 2.6 and later.
+/* The OpenACC probe, which uses the profiling interface of OpenACC 2.6 and later.
  *
- * A runtime says with `valid_bytes` how much of each struct it fills. libgomp gives no file, line
- * or variable, so every event also gets a call stack, whose first user frame is the directive.
+ * A runtime says in `valid_bytes` how much of each struct it has filled. libgomp gives no file,
+ * line or variable. So every event also gets a call stack, whose first user frame is the directive.
  *
- * The header is GCC's, and the runtime may be anyone's. */
+ * The probe is built with GCC's header, but it must work with the runtime of any vendor. */
 #include <acc_prof.h>
 #include <dlfcn.h>
 #include <stddef.h>
@@ -69,14 +69,15 @@ static const struct kind *kind_of(acc_event_t event)
     return NULL;
 }
 
-/* The size of acc_device_t is the runtime's choice. Cray's has 64 bits, which moves all that
- * follows it and shows only in the struct's length. */
+/* Each runtime chooses the size of acc_device_t. In Cray's runtime it has 64 bits, which shifts all
+ * later members. Only the size of the struct shows that. */
 static bool has_our_layout(const acc_prof_info *info)
 {
     return (size_t)info->valid_bytes <= sizeof *info;
 }
 
-/* The value of acc_async_sync is its choice too. NVIDIA's is what libgomp calls acc_async_noval. */
+/* Each runtime also chooses the value of acc_async_sync. NVIDIA's value is the one that libgomp
+ * uses for acc_async_noval. */
 static bool is_libgomp;
 
 static bool is_async(const acc_prof_info *info)
@@ -116,7 +117,7 @@ static void add_details(struct acc_begin_record *record, enum details details,
         record->kernel = warptrace_name(event->launch_event.kernel_name);
 }
 
-/* The outermost event decides for those inside it. */
+/* An inner event is recorded if the window was open at the start of the outermost event. */
 static bool is_recorded(const struct kind *kind, bool is_end)
 {
     static _Thread_local unsigned depth;
