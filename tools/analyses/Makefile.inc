@@ -4,30 +4,28 @@ TOOL_FILES += \
 	%D%/common/path_table.c %D%/common/path_table.h \
 	%D%/common/spread.c %D%/common/spread.h \
 	%D%/common/tally.c %D%/common/tally.h \
-	%D%/debug/blocking.c %D%/debug/blocking.h \
-	%D%/debug/callers.c \
-	%D%/debug/collectives.c %D%/debug/collectives.h \
+	%D%/debug/coverage.c \
 	%D%/debug/cuda_errors.c %D%/debug/cuda_errors.h \
-	%D%/debug/deadlock.c \
-	%D%/debug/deaths.c \
-	%D%/debug/exhaustion.c \
-	%D%/debug/failures.c \
-	%D%/debug/faults.c \
-	%D%/debug/holdings.c %D%/debug/holdings.h \
-	%D%/debug/job.c %D%/debug/job.h \
-	%D%/debug/launches.c \
+	%D%/debug/device_memory.c %D%/debug/device_memory.h \
+	%D%/debug/exit_state.c %D%/debug/exit_state.h \
+	%D%/debug/failed_calls.c \
+	%D%/debug/fault.c %D%/debug/fault.h \
+	%D%/debug/job/collectives.c \
+	%D%/debug/job/deadlock.c \
+	%D%/debug/job/first_death.c \
+	%D%/debug/job/job.c %D%/debug/job/job.h \
+	%D%/debug/job/outcome.c \
+	%D%/debug/job/pending_messages.c \
+	%D%/debug/job/phrases.c \
+	%D%/debug/job/rank_outline.c \
+	%D%/debug/job/rank_table.c \
+	%D%/debug/job/threads.c \
+	%D%/debug/job/unmatched.c \
+	%D%/debug/job/wait_graph.c \
+	%D%/debug/launches.c %D%/debug/launches.h \
 	%D%/debug/leaks.c \
-	%D%/debug/leftovers.c \
-	%D%/debug/obstacles.c \
 	%D%/debug/out_of_bounds.c \
-	%D%/debug/parts.h \
-	%D%/debug/pending_messages.c %D%/debug/pending_messages.h \
-	%D%/debug/reading.c \
-	%D%/debug/roll_call.c \
-	%D%/debug/standings_table.c \
-	%D%/debug/story.c %D%/debug/story.h \
-	%D%/debug/threads.c \
-	%D%/debug/wording.c \
+	%D%/debug/process_reader.c %D%/debug/process_reader.h \
 	%D%/gaps/gaps.c \
 	%D%/gaps/stalls.c \
 	%D%/gaps/strips.c \

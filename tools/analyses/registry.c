@@ -3,16 +3,20 @@
 #include "tools/base/arrays.h"
 
 /* ROW(name) stands for the `const struct analysis name_analysis` of some file. */
-#define ANALYSES(ROW) \
-    ROW(faults)       \
-    ROW(coalescing)   \
-    ROW(stalls)       \
-    ROW(transfers)    \
-    ROW(managed)      \
-    ROW(ranks)        \
-    ROW(waits)        \
-    ROW(strips)       \
-    ROW(gaps)         \
+#define ANALYSES(ROW)  \
+    ROW(out_of_bounds) \
+    ROW(failed_calls)  \
+    ROW(job)           \
+    ROW(leaks)         \
+    ROW(coverage)      \
+    ROW(coalescing)    \
+    ROW(stalls)        \
+    ROW(transfers)     \
+    ROW(managed)       \
+    ROW(ranks)         \
+    ROW(waits)         \
+    ROW(strips)        \
+    ROW(gaps)          \
     ROW(summary)
 
 #define DECLARE(name) extern const struct analysis name##_analysis;

@@ -1,128 +1,98 @@
-/* The GPU reports a kernel's end late, and after a fault not at all. So a launch is also taken to
- * have finished if the host has waited for it, or later work on its stream has finished. */
-#include "tools/analyses/debug/job.h"
+/* The GPU reports a kernel's end late, and after a fault not at all. So a launch also counts as
+ * finished if the host has waited for it, or if later work on its stream has finished.
+ * The nodes of a graph prove nothing about the graph, since one may finish and the next hang. */
+#include "tools/analyses/debug/launches.h"
 
-struct proof { /* of the ids of calls, those below which all is done */
-    int64_t before;
-    int64_t on_device;
-    GHashTable *on_stream;
-    GHashTable *events; /* the stream and the call of each one's last record */
+/* Keyed by a stream or an event. All work on `stream` before `call` is known to have finished, or
+ * for an event, will have finished once the host has waited for the event. */
+struct progress {
+    struct group_key key;
+    int64_t stream, call;
 };
 
-static void prove(struct proof *proof, int64_t stream, int64_t call)
+static struct progress *progress_of(struct groups *all, int64_t handle)
 {
-    if (call > AS_NUMBER(g_hash_table_lookup(proof->on_stream, AS_POINTER(stream))))
-        g_hash_table_insert(proof->on_stream, AS_POINTER(stream), AS_POINTER(call));
+    return groups_get(all, (struct group_key){.kind = handle});
 }
 
-static void take_work(void *state, const int64_t *cells)
+static void advance(struct groups *streams, int64_t stream, int64_t call)
 {
-    prove(state, cells[0], cells[1]);
+    struct progress *progress = progress_of(streams, db_or(stream, 0));
+    progress->call = MAX(progress->call, call);
 }
 
-enum {
-    CALL,
-    KIND,
-    STREAM,
-    EVENT
-};
-
-static void take_sync(void *state, const int64_t *cells)
+/* A blocking copy to the host is over once its call has returned, even if it has no times. */
+static bool is_finished_copy(struct process_reader *reader, const struct copy_row *copy)
 {
-    struct proof *proof = state;
-    int64_t *record = g_hash_table_lookup(proof->events, AS_POINTER(cells[EVENT]));
-    if (cells[CALL] >= proof->before)
-        return;
-    if (cells[KIND] == SYNC_DEVICE) {
-        proof->on_device = MAX(proof->on_device, cells[CALL]);
-    } else if (cells[KIND] == SYNC_STREAM) {
-        prove(proof, cells[STREAM], cells[CALL]);
-    } else if (cells[KIND] == SYNC_EVENT && record) {
-        prove(proof, record[0], record[1]);
-    } else if (cells[KIND] == SYNC_EVENT_RECORD) {
-        if (!record)
-            g_hash_table_insert(proof->events, AS_POINTER(cells[EVENT]),
-                                record = g_new(int64_t, 2));
-        record[0] = cells[STREAM];
-        record[1] = cells[CALL];
-    }
+    if (copy->duration_ns != DB_NULL || copy->direction != COPY_DTOH)
+        return copy->duration_ns != DB_NULL;
+    struct api_call_row call = reader_call(reader, copy->call);
+    const struct function *function = lookup_function(reader->lookup, call.function);
+    return call.result == 0 && function->role == FUNCTION_COPY && !function_is(function, FN_ASYNC);
 }
 
-struct capture {
-    int64_t first, last; /* calls */
-};
-
-/* A launch into a graph that is being captured starts nothing. */
-static GArray *read_captures(struct reading *reading)
+/* Fills `streams`, and returns the last call that waited for the whole device. */
+static int64_t read_progress(struct process_reader *reader, int64_t until_call,
+                             struct groups *streams)
 {
-    GArray *captures = ARRAY_OF(struct capture);
-    sqlite3_stmt *row =
-        DB_QUERY(reading->db,
-                 "SELECT id, name FROM cuda_call WHERE name IN (SELECT id FROM string "
-                 "WHERE (text GLOB 'cu*StreamBeginCapture*' OR text GLOB 'cu*StreamEndCapture') "
-                 "AND " OF_PROCESS("id") ") AND " OF_PROCESS("id") " ORDER BY id",
-                 INT(reading->process->base));
-    while (db_next(reading->db, row)) {
-        if (strstr(reading_text(reading, db_int(row, 1)), "Begin")) {
-            g_array_append_val(captures, ((struct capture){db_int(row, 0), INT64_MAX}));
+    g_auto(Groups) events = groups_new(sizeof(struct progress));
+    int64_t device_call = 0;
+    DB_EACH (reader->db, kernel, kernel, reader->base,
+             .columns = DB_COLUMN(kernel, call) | DB_COLUMN(kernel, stream) |
+                        DB_COLUMN(kernel, duration_ns))
+        if (kernel.duration_ns != DB_NULL)
+            advance(streams, kernel.stream, kernel.call);
+    DB_EACH (reader->db, copy, copy, reader->base)
+        if (is_finished_copy(reader, &copy))
+            advance(streams, copy.stream, copy.call);
+    DB_EACH (reader->db, synchronization, sync, reader->base) {
+        struct progress *event = progress_of(&events, sync.event);
+        if (sync.call >= until_call)
             continue;
-        }
-        for (guint i = captures->len; i > 0; i--) {
-            struct capture *capture = &g_array_index(captures, struct capture, i - 1);
-            if (capture->last == INT64_MAX) {
-                capture->last = db_int(row, 0);
-                break;
-            }
-        }
+        if (sync.kind == SYNC_DEVICE)
+            device_call = MAX(device_call, sync.call);
+        else if (sync.kind == SYNC_STREAM)
+            advance(streams, sync.stream, sync.call);
+        else if (sync.kind == SYNC_EVENT)
+            advance(streams, event->stream, event->call);
+        else if (sync.kind == SYNC_EVENT_RECORD)
+            *event = (struct progress){event->key, sync.stream, sync.call};
     }
-    return captures;
+    return device_call;
 }
 
-#define TIMED(table) \
-    "SELECT scan(stream, call) FROM " table " WHERE duration_ns IS NOT NULL AND " OF_PROCESS("id")
-
-/* A blocking copy to the host that has returned is over, with or without its times. */
-#define DOWNLOADS                                                                        \
-    "SELECT scan(x.stream, x.call) FROM copy x CROSS JOIN cuda_call c ON c.id = x.call " \
-    "WHERE x.duration_ns IS NULL AND x.direction = 1 AND c.result = 0 AND " STRING(      \
-        "c.name") " NOT GLOB '*Async*' AND " STRING("c.name") " GLOB '*Memcpy*' AND " OF_PROCESS("x.id")
-
-/* A graph's own nodes prove nothing about it, since one may finish and the next hang. */
-GArray *launches_unfinished(struct reading *reading, int64_t before)
+GArray *launches_unfinished(struct process_reader *reader, int64_t until_call)
 {
     GArray *launches = ARRAY_OF(struct launch);
-    int64_t base = reading->process->base;
-    if (!reading_number(reading, "SELECT EXISTS (SELECT 1 FROM launch WHERE " OF_PROCESS("id") ")",
-                        0))
+    if (!DB_ANY(reader->db, pending_launch, reader->base))
         return launches;
-    struct proof proof = {before, 0, g_hash_table_new(NULL, NULL),
-                          g_hash_table_new_full(NULL, NULL, NULL, g_free)};
-    g_autoptr(GArray) captures = read_captures(reading);
-    db_scan(reading->db, TIMED("kernel"), base, take_work, &proof);
-    db_scan(reading->db, TIMED("copy"), base, take_work, &proof);
-    db_scan(reading->db, DOWNLOADS, base, take_work, &proof);
-    db_scan(reading->db,
-            "SELECT scan(call, kind, stream, event) FROM cuda_sync WHERE " OF_PROCESS("id"), base,
-            take_sync, &proof);
-    sqlite3_stmt *row =
-        DB_QUERY(reading->db,
-                 "SELECT x.call, x.stream, s.text, c.stack, c.start_ns FROM launch x "
-                 "JOIN cuda_call c ON c.id = x.call LEFT JOIN string s ON s.id = x.name "
-                 "WHERE x.call BETWEEN ?2 AND ?3 AND " OF_PROCESS("x.id") " ORDER BY x.call",
-                 INT(base), INT(proof.on_device), INT(before));
-    for (guint capture = 0; db_next(reading->db, row);) {
-        struct launch launch = {db_text(row, 2), reading_site(reading, db_int(row, 3)),
-                                db_int(row, 0), db_int(row, 4), db_int(row, 1)};
-        while (capture < captures->len &&
-               g_array_index(captures, struct capture, capture).last < launch.call_id)
-            capture++;
-        bool is_captured = capture < captures->len &&
-                           g_array_index(captures, struct capture, capture).first < launch.call_id;
-        if (!is_captured && launch.call_id >= AS_NUMBER(g_hash_table_lookup(
-                                                  proof.on_stream, AS_POINTER(launch.stream))))
+    g_auto(Groups) streams = groups_new(sizeof(struct progress));
+    int64_t device_call = read_progress(reader, until_call, &streams);
+    /* A launch during a stream capture starts nothing, so a second cursor counts open captures. */
+    bool uses_captures = reader_uses(reader, DOMAIN_CUDA, FN_BEGINS_CAPTURE);
+    g_auto(db_cursor) calls = db_cursor_open(
+        reader->db, TABLE_api_call,
+        (struct db_query){.base = reader->base, .columns = DB_COLUMN(api_call, function)});
+    struct api_call_row passed = {0};
+    int64_t captures = 0;
+    DB_EACH (reader->db, pending_launch, row, reader->base,
+             .order_by = DB_COLUMN(pending_launch, call)) {
+        int64_t stream = db_or(row.stream, 0);
+        if (row.call < MAX(device_call, progress_of(&streams, stream)->call) ||
+            row.call > until_call)
+            continue;
+        while (uses_captures && passed.id < row.call &&
+               (uses_captures = db_cursor_next(&calls, &passed))) {
+            const struct function *function = lookup_function(reader->lookup, passed.function);
+            captures += function_is(function, FN_BEGINS_CAPTURE);
+            captures -= captures && function_is(function, FN_ENDS_CAPTURE);
+        }
+        struct api_call_row call = reader_call(reader, row.call);
+        struct launch launch = {lookup_string(reader->lookup, row.name),
+                                lookup_site(reader->lookup, call.stack, call.context),
+                                call.start_ns, stream};
+        if (call.id && !captures)
             g_array_append_val(launches, launch);
     }
-    g_hash_table_destroy(proof.on_stream);
-    g_hash_table_destroy(proof.events);
     return launches;
 }

@@ -1,228 +1,169 @@
-/* Makes an `out-of-bounds` of the stray accesses of one kind that a kernel makes on one line. */
+/* Makes an `out-of-bounds` of the bad accesses of one kind that a kernel makes on one line. */
 #include "tools/analyses/debug/cuda_errors.h"
-#include "tools/analyses/debug/parts.h"
+#include "tools/analyses/debug/fault.h"
 #include "tools/analyses/memory/advice.h"
-#include "tools/base/texts.h"
-#include "tools/base/units.h"
 
-#define NEAR_BYTES \
-    (2 << 20) /* further away, the nearest allocation may not be the one that was meant */
+#define NEAR_BYTES (2 << 20) /* from further away, another allocation may have been meant */
 
-struct stray { /* keyed by site, kernel and op; the details are those of the nearest */
+struct bad_access { /* keyed by site, kernel and enum access_op */
     struct group_key key;
-    GPtrArray *standings;
+    GPtrArray *processes;
+    struct out_of_bounds_row nearest;
     const struct site *launch, *array_site; /* the second is NULL for a variable of a module */
-    int64_t block[3], thread[3];
-    uint64_t address, width, array, bytes;
-    uint64_t accesses, lowest, highest;
-    bool is_freed;
-    bool is_update; /* a load and a store of the same place */
-    int error;
+    bool is_update;                         /* a load and a store of the same address */
 };
 
-struct groups strays_new(void)
+static void *start(const struct analysis_context *context)
 {
-    return groups_new(sizeof(struct stray));
+    (void)context;
+    struct groups accesses = process_groups_new(sizeof(struct bad_access));
+    return copy_of(&accesses, sizeof accesses);
 }
 
-static bool is_before(const struct stray *stray)
+static bool is_before(const struct out_of_bounds_row *row)
 {
-    return stray->address < stray->array;
+    return (uint64_t)row->address < (uint64_t)row->array_address;
 }
 
-/* From the array's start, or from its end. */
-static uint64_t distance_of(const struct stray *stray)
+/* In bytes from the start of the array. */
+static int64_t offset_of(const struct out_of_bounds_row *row, int64_t address)
 {
-    uint64_t end = stray->array + stray->bytes;
-    return is_before(stray)       ? stray->array - stray->address
-           : stray->address > end ? stray->address - end
-                                  : 0;
+    return (int64_t)((uint64_t)address - (uint64_t)row->array_address);
 }
 
-enum {
-    KERNEL,
-    STACK,
-    OP,
-    LAUNCH_STACK,
-    ARRAY_STACK,
-    ADDRESS,
-    WIDTH,
-    ARRAY,
-    BYTES,
-    ACCESSES,
-    LOWEST,
-    HIGHEST,
-    IS_FREED,
-    ERROR,
-    BLOCK,
-    THREAD = BLOCK + 3
-};
-
-static struct stray stray_of(sqlite3_stmt *row, struct reading *reading)
+/* In bytes before the start of the array, or past its end. */
+static uint64_t distance_of(const struct out_of_bounds_row *row)
 {
-    struct stray stray = {{reading_site(reading, db_int(row, STACK)),
-                           reading_text(reading, db_int(row, KERNEL)), db_int(row, OP), 0},
-                          .launch = reading_site(reading, db_int(row, LAUNCH_STACK)),
-                          .array_site = db_is_null(row, ARRAY_STACK)
-                                            ? NULL
-                                            : reading_site(reading, db_int(row, ARRAY_STACK)),
-                          .address = (uint64_t)db_int(row, ADDRESS),
-                          .width = (uint64_t)db_int(row, WIDTH),
-                          .array = (uint64_t)db_int(row, ARRAY),
-                          .bytes = (uint64_t)db_int(row, BYTES),
-                          .accesses = (uint64_t)db_int(row, ACCESSES),
-                          .lowest = (uint64_t)db_int(row, LOWEST),
-                          .highest = (uint64_t)db_int(row, HIGHEST),
-                          .is_freed = db_int(row, IS_FREED),
-                          .error = (int)db_int(row, ERROR)};
-    for (int axis = 0; axis < 3; axis++) {
-        stray.block[axis] = db_int(row, BLOCK + axis);
-        stray.thread[axis] = db_int(row, THREAD + axis);
-    }
-    return stray;
+    uint64_t offset = offset_of(row, row->address);
+    return is_before(row) ? -offset : offset - MIN(offset, (uint64_t)row->array_bytes);
 }
 
-void strays_read(struct groups *strays, const struct standing *standing, struct reading *reading)
+static void visit(void *accesses, const struct batch *batch)
 {
-    sqlite3_stmt *row =
-        DB_QUERY(reading->db,
-                 "SELECT h.short_name, x.stack, x.op, x.launch_stack, x.array_stack, x.address, "
-                 "x.width, x.array_address, x.array_bytes, "
-                 "x.accesses, x.lowest, x.highest, x.is_freed, x.error, x.block_x, x.block_y, "
-                 "x.block_z, x.thread_x, x.thread_y, x.thread_z "
-                 "FROM stray x LEFT JOIN shape h ON h.id = x.shape WHERE " OF_PROCESS("x.id"),
-                 INT(standing->process->base));
-    while (db_next(reading->db, row)) {
-        struct stray own = stray_of(row, reading);
-        struct stray *stray = groups_get(strays, own.key);
-        if (!stray->standings || distance_of(&own) < distance_of(stray) ||
-            (distance_of(&own) == distance_of(stray) && own.error > stray->error)) {
-            own.standings = stray->standings;
-            *stray = own;
-        }
-        standings_add(&stray->standings, standing);
+    g_auto(ProcessReader) reader = reader_of_batch(batch);
+    DB_EACH (reader.db, out_of_bounds, row, reader.base) {
+        struct shape_row shape;
+        DB_GET(reader.db, shape, row.shape, &shape);
+        struct group_key key = {lookup_site(reader.lookup, row.stack, 0),
+                                reader_name(&reader, shape.short_name), row.op, 0};
+        struct bad_access *access = process_groups_add(accesses, key, batch->process);
+        int order = COMPARE(distance_of(&row), distance_of(&access->nearest));
+        if (access->launch && (order > 0 || (order == 0 && row.error <= access->nearest.error)))
+            continue;
+        access->nearest = row;
+        access->launch = lookup_site(reader.lookup, row.launch_stack, 0);
+        access->array_site =
+            row.array_stack ? lookup_site(reader.lookup, row.array_stack, 0) : NULL;
     }
 }
 
-static const char *index_in_words(const int64_t index[3])
+static const char *position_text(const struct out_of_bounds_row *row)
 {
-    return interned("(%" G_GINT64_FORMAT ",%" G_GINT64_FORMAT ",%" G_GINT64_FORMAT ")", index[0],
-                    index[1], index[2]);
-}
-
-static const char *where_in_words(const struct stray *stray)
-{
-    uint64_t distance = distance_of(stray);
-    const char *array = interned("an allocation of %s", wording_bytes(stray->bytes));
-    if (stray->is_freed)
-        return interned("at byte %s of %s that has been freed",
-                        words_count((int64_t)(stray->address - stray->array)).text, array);
-    if (!stray->bytes || stray->address < NEAR_BYTES)
-        return interned("at address 0x%" G_GINT64_MODIFIER "x, %s", stray->address,
-                        stray->address < NEAR_BYTES ? "through a null pointer"
-                                                    : "where nothing is allocated");
-    const char *side = is_before(stray)
-                           ? interned("%s before the start of", wording_bytes(distance))
-                       : distance ? interned("%s past the end of", wording_bytes(distance))
-                       : stray->address == stray->array + stray->bytes ? "just past the end of"
-                                                                       : "across the end of";
-    int64_t offset = (int64_t)(stray->address - stray->array);
-    if (distance >= NEAR_BYTES || !stray->width || stray->width > SECTOR_BYTES ||
-        stray->bytes % stray->width)
+    const uint64_t distance = distance_of(row);
+    const int64_t offset = offset_of(row, row->address);
+    const bool is_null = (uint64_t)row->address < NEAR_BYTES;
+    const char *array = interned("an allocation of %s", exact_bytes_text(row->array_bytes));
+    if (row->is_freed)
+        return interned("at byte %s of %s that has been freed", words_count(offset).text, array);
+    if (!row->array_bytes || is_null)
+        return interned("at address 0x%" G_GINT64_MODIFIER "x, %s", row->address,
+                        is_null ? "through a null pointer" : "where nothing is allocated");
+    const char *side = is_before(row)
+                           ? interned("%s before the start of", exact_bytes_text(distance))
+                       : distance ? interned("%s past the end of", exact_bytes_text(distance))
+                       : offset == row->array_bytes ? "just past the end of"
+                                                    : "across the end of";
+    if (distance >= NEAR_BYTES || row->width <= 0 || row->width > SECTOR_BYTES ||
+        row->array_bytes < 0 || row->array_bytes % row->width)
         return interned("%s %s", side, array);
     return interned("%s %s: at index %s, where 0 to %s are valid", side, array,
-                    words_count(offset / (int64_t)stray->width).text,
-                    words_count((int64_t)(stray->bytes / stray->width) - 1).text);
+                    words_count(offset / row->width).text,
+                    words_count(row->array_bytes / row->width - 1).text);
 }
 
-static const char *extent_in_words(const struct stray *stray)
+static const char *consequence_text(const struct out_of_bounds_row *row)
 {
-    uint64_t reach = is_before(stray) ? stray->array - stray->lowest
-                                      : stray->highest - stray->array - stray->bytes;
-    if (stray->error)
-        return interned(" The kernel faulted with %s.", cuda_error_of(stray->error).name
-                                                            ? cuda_error_of(stray->error).name
-                                                            : "an error");
-    if (!stray->accesses)
+    const char *error = cuda_error_of((int)row->error).name;
+    uint64_t reach = is_before(row) ? -(uint64_t)offset_of(row, row->lowest)
+                                    : (uint64_t)offset_of(row, row->highest) - row->array_bytes;
+    if (row->error)
+        return interned(" The kernel faulted with %s.", error ? error : "an error");
+    if (!row->accesses)
         return "";
-    const char *count =
-        interned(" The launch made %s",
-                 words_of((int64_t)stray->accesses, "such access", "such accesses").text);
-    return interned("%s%s, and CUDA reported no error.", count,
-                    stray->accesses > 1 && !stray->is_freed && reach < NEAR_BYTES
-                        ? interned(", up to %s out", wording_bytes(reach))
+    return interned(" The launch made %s%s, and CUDA reported no error.",
+                    words_of(row->accesses, "such access", "such accesses").text,
+                    row->accesses > 1 && !row->is_freed && reach < NEAR_BYTES
+                        ? interned(", up to %s out", exact_bytes_text(reach))
                         : "");
 }
 
-static json_t *index_json(const int64_t index[3])
+static json_t *evidence_of(const struct bad_access *access, const char *op)
 {
-    return json_pack("[III]", (json_int_t)index[0], (json_int_t)index[1], (json_int_t)index[2]);
-}
-
-static json_t *evidence_of(const struct stray *stray, const char *op)
-{
-    json_t *array =
-        !stray->bytes
-            ? json_null()
-            : with_place(
-                  json_pack("{sI sb}", "bytes", (json_int_t)stray->bytes, "freed", stray->is_freed),
-                  &(stray->array_site ? stray->array_site : site_of(NULL, 0))->place);
+    const struct out_of_bounds_row *row = &access->nearest;
+    json_t *array = json_null();
+    if (row->array_bytes)
+        array = with_place(
+            json_pack("{sI sb}", "bytes", (json_int_t)row->array_bytes, "freed", !!row->is_freed),
+            &(access->array_site ? access->array_site : site_unknown())->place);
     return json_pack(
-        "{so ss sI so so so so so so so so}", "kernel", cell_text(stray->key.second), "op", op,
-        "bytes", (json_int_t)stray->width, "block", index_json(stray->block), "thread",
-        index_json(stray->thread), "offset",
-        cell_if(stray->bytes, (int64_t)(stray->address - stray->array)), "bytes_past_end",
-        cell_if(stray->bytes && !is_before(stray) && !stray->is_freed, (int64_t)distance_of(stray)),
-        "allocation", array, "accesses", cell_if(stray->accesses, (int64_t)stray->accesses),
-        "error", cell_if(stray->error, stray->error), "launch", place_json(&stray->launch->place));
+        "{so ss si s[iii] s[iii] so so so so so so}", "kernel", cell_text(access->key.second), "op",
+        op, "bytes", (int)row->width, "block", (int)row->block_x, (int)row->block_y,
+        (int)row->block_z, "thread", (int)row->thread_x, (int)row->thread_y, (int)row->thread_z,
+        "offset", cell_if(row->array_bytes, offset_of(row, row->address)), "bytes_past_end",
+        cell_if(row->array_bytes && !is_before(row) && !row->is_freed, (int64_t)distance_of(row)),
+        "allocation", array, "accesses", cell_if(row->accesses, row->accesses), "error",
+        cell_if(row->error, row->error), "launch", place_json(&access->launch->place));
 }
 
-static void tell_stray(const struct stray *stray, const struct job *job,
-                       struct analysis_results *results)
+static void add_finding(const struct bad_access *access, struct analysis_results *results)
 {
-    const char *op = op_name(MIN((uint64_t)stray->key.kind, ACCESS_ATOMIC));
-    struct finding finding =
-        fault_new(job, FINDING_OUT_OF_BOUNDS, stray->standings, stray->key.first);
-    bool is_far = distance_of(stray) >= NEAR_BYTES;
-    finding.site.place.function =
-        finding.site.place.function ? finding.site.place.function : stray->key.second;
-    finding.message = g_strdup_printf(
-        "In the kernel %s, thread %s of block %s makes a %d-byte %s %s.%s",
-        (const char *)stray->key.second, index_in_words(stray->thread),
-        index_in_words(stray->block), (int)stray->width, stray->is_update ? "load and store" : op,
-        where_in_words(stray), extent_in_words(stray));
-    if (stray->array_site && stray->address >= NEAR_BYTES)
-        finding_mention(&finding, stray->array_site->place, "That was allocated at %s.%s",
-                        site_label(stray->array_site),
+    const struct out_of_bounds_row *row = &access->nearest;
+    const char *op = op_name(MIN((uint64_t)row->op, ACCESS_ATOMIC));
+    const char *kernel = access->key.second;
+    bool is_far = distance_of(row) >= NEAR_BYTES;
+    struct finding *finding =
+        fault_add(results, FINDING_OUT_OF_BOUNDS, access->processes, access->key.first);
+    if (!finding->site.place.function)
+        finding->site.place.function = kernel;
+    finding->message = g_strdup_printf(
+        "In the kernel %s, thread (%d,%d,%d) of block (%d,%d,%d) makes a %d-byte %s %s.%s", kernel,
+        (int)row->thread_x, (int)row->thread_y, (int)row->thread_z, (int)row->block_x,
+        (int)row->block_y, (int)row->block_z, (int)row->width,
+        access->is_update ? "load and store" : op, position_text(row), consequence_text(row));
+    if (access->array_site && (uint64_t)row->address >= NEAR_BYTES)
+        finding_mention(finding, access->array_site->place, "That was allocated at %s.%s",
+                        site_label(access->array_site),
                         is_far ? " So far out, another may have been meant." : "");
-    finding_mention(&finding, stray->launch->place, "The launch is at %s.",
-                    site_label(stray->launch));
-    finding.fix = g_strconcat(
-        stray->is_freed ? "Free the memory only after the last launch that uses it."
+    finding_mention(finding, access->launch->place, "The launch is at %s.",
+                    site_label(access->launch));
+    finding->fix = g_strconcat(
+        row->is_freed ? "Free the memory only after the last launch that uses it."
         : is_far ? "Check that the pointer is set and points to device memory, and that the index "
                    "does not overflow."
-        : is_before(stray) ? "Keep the index from going below 0, as at the first cell of a stencil."
-                           : "Let threads beyond the array's length do nothing, or allocate as "
-                             "many elements as are used.",
+        : is_before(row) ? "Keep the index from going below 0, as at the first cell of a stencil."
+                         : "Let threads beyond the array's length do nothing, or allocate as "
+                           "many elements as are used.",
         " The memory pass samples launches, so it may have missed more.", NULL);
-    finding.evidence = evidence_of(stray, op);
-    analysis_add_fault(results, finding);
+    finding->evidence = evidence_of(access, op);
 }
 
-void strays_tell(struct groups *strays, const struct job *job, struct analysis_results *results)
+static void finish(void *state, struct analysis_results *results)
 {
-    EACH_POINTER (struct stray, load, strays->all) {
-        struct group_key key = load->key;
-        key.kind = ACCESS_STORE;
-        struct stray *store = load->key.kind == ACCESS_LOAD ? groups_find(strays, key) : NULL;
-        if (store && store->address == load->address && store->width == load->width &&
-            store->standings->len == load->standings->len)
+    g_autofree struct groups *accesses = state;
+    EACH_POINTER (struct bad_access, load, accesses->all) {
+        struct bad_access *store = groups_find(
+            accesses, (struct group_key){load->key.first, load->key.second, ACCESS_STORE, 0});
+        if (load->key.kind == ACCESS_LOAD && store &&
+            store->nearest.address == load->nearest.address &&
+            store->nearest.width == load->nearest.width &&
+            store->processes->len == load->processes->len)
             load->is_update = store->is_update = true;
     }
-    EACH_POINTER (struct stray, stray, strays->all) {
-        if (!stray->is_update || stray->key.kind == ACCESS_STORE)
-            tell_stray(stray, job, results);
-        g_ptr_array_unref(stray->standings);
-    }
-    groups_clear(strays);
+    EACH_POINTER (const struct bad_access, access, accesses->all)
+        if (!access->is_update || access->key.kind == ACCESS_STORE)
+            add_finding(access, results);
+    groups_clear(accesses);
 }
+
+const struct analysis out_of_bounds_analysis = {
+    "out-of-bounds", SUBJECT_DEBUGGING, INPUT_MEMORY_PASS, DETAIL_FINDINGS, start, visit, finish};

@@ -1,0 +1,23 @@
+/* The device and managed memory that a process holds, by the site that allocated it. */
+#ifndef WARPTRACE_ANALYSES_DEBUG_DEVICE_MEMORY_H
+#define WARPTRACE_ANALYSES_DEBUG_DEVICE_MEMORY_H
+
+#include "tools/analyses/debug/fault.h"
+
+struct site_memory { /* keyed by site */
+    struct group_key key;
+    int64_t stack; /* one of the stacks that have this site */
+    int64_t live_bytes, peak_bytes;
+    GArray *calls;      /* int64_t: the ids of the calls that allocated, ascending */
+    GArray *live_calls; /* the same for the allocations that are live */
+};
+
+struct device_memory {
+    struct groups sites; /* those with the most live bytes come first */
+    int64_t live_bytes, peak_bytes;
+};
+
+/* The memory at the time `until`. Free it with groups_clear on its sites. */
+struct device_memory device_memory_read(struct process_reader *reader, int64_t until);
+
+#endif

@@ -1,0 +1,135 @@
+#include "tools/analyses/debug/exit_state.h"
+
+#define SILENT_NS INT64_C(10000000000) /* ten heartbeats, or a wall clock that is far off */
+
+static enum signal_kind signal_kind_of(const char *signal)
+{
+    static const struct {
+        const char *signal;
+        enum signal_kind kind;
+    } kinds[] = {{"SIGKILL", SIGNAL_KILL},  {"SIGSEGV", SIGNAL_SEGV},  {"SIGPIPE", SIGNAL_PIPE},
+                 {"SIGBUS", SIGNAL_FAULT},  {"SIGILL", SIGNAL_FAULT},  {"SIGFPE", SIGNAL_FAULT},
+                 {"SIGABRT", SIGNAL_FAULT}, {"SIGTRAP", SIGNAL_FAULT}, {"SIGSYS", SIGNAL_FAULT},
+                 {"SIGXFSZ", SIGNAL_FAULT}};
+    for (size_t i = 0; signal && i < G_N_ELEMENTS(kinds); i++)
+        if (strcmp(signal, kinds[i].signal) == 0)
+            return kinds[i].kind;
+    return signal ? SIGNAL_EXTERNAL : SIGNAL_NONE;
+}
+
+/* Counts the calls of MPI functions with the flag, from the last one back, up to `limit`. A session
+ * that failed to open does not count. */
+static int64_t count_calls(struct process_reader *reader, uint64_t flag, int64_t limit)
+{
+    int64_t count = 0;
+    DB_EACH (reader->db, function, function, reader->base) {
+        if (!function_is(lookup_function(reader->lookup, function.id), flag))
+            continue;
+        DB_EACH (reader->db, api_call, call, reader->base, .where = DB_COLUMN(api_call, function),
+                 .equals = function.id, .is_reversed = true)
+            if ((flag != FN_OPENS_SESSION || call.result == 0) && ++count == limit)
+                return count;
+    }
+    return count;
+}
+
+/* A process may communicate while the world or any of its sessions is open. It may open another
+ * session for as long as it lives. */
+static void read_finalizing(struct exit_state *exit, struct process_reader *reader)
+{
+    exit->finalizes = count_calls(reader, FN_FINALIZE, 1);
+    if (!reader_uses(reader, DOMAIN_MPI, FN_SESSION))
+        return;
+    bool are_closed = count_calls(reader, FN_OPENS_SESSION, INT64_MAX) <=
+                      count_calls(reader, FN_CLOSES_SESSION, INT64_MAX);
+    exit->has_only_sessions = !exit->finalizes && !reader_uses(reader, DOMAIN_MPI, FN_INIT);
+    if (exit->has_only_sessions)
+        exit->finalizes = are_closed && reader->process->exited;
+    else
+        exit->finalizes &= are_closed || reader->process->exited;
+}
+
+static bool was_recording_at_end(struct process_reader *reader)
+{
+    const struct process *process = reader->process;
+    bool is_in_window = !process->is_partial;
+    DB_EACH (reader->db, recorded_window, window, reader->base)
+        is_in_window |= window.end_ns >= process->end;
+    return is_in_window && process->pass != PASS_MEMORY && process_has(process, HAS_ENDING);
+}
+
+static bool skips_finalize(const struct exit_state *exit)
+{
+    return exit->has_mpi && !exit->finalizes && !exit->is_unwatched;
+}
+
+static enum process_state state_of(const struct exit_state *exit, const struct process *process)
+{
+    if (exit->signal)
+        return STATE_SIGNALLED;
+    if (exit->ending.status > 0)
+        return STATE_EXITED;
+    if (process->exited || exit->ending.status == 0)
+        return skips_finalize(exit) && !process->dropped ? STATE_EXITED : STATE_FINISHED;
+    if (!process->may_be_live)
+        return STATE_VANISHED;
+    return exit->age_ns > SILENT_NS ? STATE_SILENT : STATE_RUNNING;
+}
+
+struct exit_state exit_state_missing(void)
+{
+    return (struct exit_state){
+        .ending = {.slack_ns = HEARTBEAT_NS, .status = DB_NULL, .address = DB_NULL},
+        .site = site_unknown()};
+}
+
+struct exit_state exit_state_read(struct process_reader *reader, int64_t now)
+{
+    const struct process *process = reader->process;
+    struct exit_state exit = exit_state_missing();
+    exit.age_ns = MAX(now - process_end_date(process), 0);
+    exit.has_mpi = process->rank >= 0 && reader_uses(reader, DOMAIN_MPI, 0);
+    if (exit.has_mpi)
+        read_finalizing(&exit, reader);
+    exit.is_unwatched = !was_recording_at_end(reader);
+    exit.is_exact = exit.has_mpi && process_is_whole(process) && !exit.is_unwatched;
+    exit.ending.time_ns = process->end;
+    DB_EACH (reader->db, ending, row, reader->base)
+        exit.ending = row;
+    const struct ending_row *ending = &exit.ending;
+    bool has_failed = db_or(ending->status, 0) != 0;
+    exit.signal = signal_kind_of(ending->signal);
+    exit.is_by_mpi =
+        has_failed && ending->thread != process->pid && reader_is_mpi_stack(reader, ending->stack);
+    if (!process->exited || has_failed || exit.signal || (exit.has_mpi && !exit.finalizes))
+        exit.site = lookup_site(reader->lookup, ending->stack, ending->context);
+    exit.state = state_of(&exit, process);
+    return exit;
+}
+
+const char *exit_state_text(const struct exit_state *exit)
+{
+    static const char *const texts[] = {[STATE_MISSING] = "not in the trace",
+                                        [STATE_RUNNING] = "running",
+                                        [STATE_SILENT] =
+                                            "silent: stopped, or killed without warning",
+                                        [STATE_FINISHED] = "finished",
+                                        [STATE_VANISHED] = "killed without warning, as by SIGKILL",
+                                        [STATE_ABORTED] = "ended by MPI_Abort"};
+    const struct ending_row *ending = &exit->ending;
+    if (exit->state == STATE_SIGNALLED && ending->address == DB_NULL)
+        return interned("killed by %s", ending->signal);
+    if (exit->state == STATE_SIGNALLED)
+        return interned("killed by %s at address 0x%" G_GINT64_MODIFIER "x", ending->signal,
+                        ending->address);
+    if (exit->state != STATE_EXITED)
+        return intern(texts[exit->state]);
+    const char *status =
+        ending->status >= 0 ? interned(" with status %d", (int)ending->status) : "";
+    if (exit->is_by_mpi)
+        return interned("ended by the MPI library%s", status);
+    return interned("exited%s%s", status,
+                    !skips_finalize(exit)     ? ""
+                    : exit->has_only_sessions ? " without MPI_Session_finalize"
+                                              : " without MPI_Finalize");
+}

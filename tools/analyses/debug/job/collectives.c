@@ -1,0 +1,259 @@
+/* Compares the collective calls that the members of each communicator have made, by ordinal. */
+#include "tools/analyses/debug/job/job.h"
+
+#define COMMS_REPORTED 8 /* mismatches on further communicators mostly follow from the first */
+#define VARIANTS_SHOWN 4
+
+struct signature {                   /* what the ranks of a collective must agree on */
+    const struct function *function; /* NULL for a rank that went on to MPI_Finalize */
+    int64_t root;                    /* or -1 */
+    int64_t bytes;                   /* -1 if the ranks may differ */
+};
+
+struct collective { /* keyed by its struct comm and its ordinal */
+    struct group_key key;
+    struct signature signature; /* of the first rank that made the call */
+};
+
+struct comm { /* keyed by id and API */
+    struct group_key key;
+    GPtrArray *ranks; /* that use it */
+    int64_t latest;   /* the highest ordinal of any rank */
+    int64_t mismatch; /* the first ordinal at which the ranks disagree, or 0 */
+};
+
+struct comm_user { /* keyed by its struct rank_state, and by the id and API of a communicator */
+    struct group_key key;
+    struct comm *comm;
+    bool is_member; /* false in an intercommunicator, where it talks to another group */
+    int64_t latest; /* ordinal */
+    struct signature at_mismatch;
+};
+
+struct collectives {
+    struct groups comms, users, calls;
+};
+
+struct collectives *collectives_new(void)
+{
+    struct collectives all = {process_groups_new(sizeof(struct comm)),
+                              groups_new(sizeof(struct comm_user)),
+                              groups_new(sizeof(struct collective))};
+    return copy_of(&all, sizeof all);
+}
+
+void collectives_free(struct collectives *collectives)
+{
+    groups_clear(&collectives->comms);
+    groups_clear(&collectives->users);
+    groups_clear(&collectives->calls);
+    g_free(collectives);
+}
+
+static struct comm_user *user_of(struct job *job, const struct rank_state *rank, int64_t comm,
+                                 int64_t domain)
+{
+    struct collectives *all = job->collectives;
+    struct comm_user *user = groups_get(&all->users, (struct group_key){rank, NULL, comm, domain});
+    if (!user->comm)
+        user->comm =
+            process_groups_add(&all->comms, (struct group_key){NULL, NULL, comm, domain}, rank);
+    return user;
+}
+
+void collectives_add_rank(struct job *job, struct rank_state *rank, struct process_reader *reader)
+{
+    user_of(job, rank, COMM_WORLD, DOMAIN_MPI)->is_member = true;
+    DB_EACH (reader->db, comm_member, member, reader->base,
+             .where = DB_COLUMN(comm_member, world_rank), .equals = rank->process.rank)
+        user_of(job, rank, member.comm, member.domain)->is_member = true;
+}
+
+static struct signature signature_of(struct process_reader *reader, const struct comm_user *user,
+                                     const struct comm_op_row *op)
+{
+    const struct function *function = reader_call_function(reader, op->post_call);
+    if (function_is(function, FN_STARTS)) /* ranks may mix MPI_Start and MPI_Startall */
+        function = function_of(DOMAIN_MPI, "MPI_Start");
+    bool is_uniform = user->is_member && function_is(function, FN_UNIFORM);
+    return (struct signature){function, db_or(op->peer, -1), is_uniform ? op->bytes : -1};
+}
+
+static bool is_same_call(const struct signature *a, const struct signature *b)
+{
+    return a->function == b->function && (a->root == b->root || a->root < 0 || b->root < 0);
+}
+
+static void mark_mismatch(struct comm *comm, int64_t ordinal)
+{
+    comm->mismatch = comm->mismatch ? MIN(comm->mismatch, ordinal) : ordinal;
+}
+
+void collectives_add(struct job *job, struct rank_state *rank, struct process_reader *reader,
+                     const struct comm_op_row *op)
+{
+    struct comm_user *user = user_of(job, rank, op->comm, op->domain);
+    struct signature own = signature_of(reader, user, op);
+    struct collective *call =
+        groups_get(&job->collectives->calls, (struct group_key){user->comm, .kind = op->ordinal});
+    struct signature *first = &call->signature;
+    user->latest = MAX(user->latest, op->ordinal);
+    user->comm->latest = MAX(user->comm->latest, op->ordinal);
+    if (first->function && (!is_same_call(first, &own) || first->bytes != own.bytes))
+        mark_mismatch(user->comm, op->ordinal);
+    else if (!first->function || first->root < 0)
+        *first = own;
+}
+
+/* True if the rank went on to MPI_Finalize without making the call with that ordinal. */
+static bool has_skipped(const struct comm_user *user, int64_t ordinal)
+{
+    const struct rank_state *rank = user->key.first;
+    return rank->exit.is_exact && rank->exit.finalizes && user->latest < ordinal;
+}
+
+struct variant { /* the ranks that made the same call at a mismatch; keyed by site and signature */
+    struct group_key key;
+    GPtrArray *ranks;
+    struct signature signature;
+};
+
+static void read_variant(struct groups *variants, struct comm_user *user, struct document *document)
+{
+    const struct rank_state *rank = user->key.first;
+    g_auto(ProcessReader) reader = reader_reopen(&rank->process, document);
+    const struct site *site = site_unknown();
+    struct signature own = {NULL, -1, -1};
+    DB_EACH (reader.db, comm_op, op, reader.base, .where = DB_COLUMN(comm_op, ordinal),
+             .equals = user->comm->mismatch) {
+        if (op.comm == user->key.kind && op.domain == user->key.detail) {
+            own = signature_of(&reader, user, &op);
+            site = reader_call_site(&reader, op.post_call);
+        }
+    }
+    user->at_mismatch = own;
+    struct group_key key = {site, own.function, own.root, own.bytes};
+    if (own.function || has_skipped(user, user->comm->mismatch))
+        ((struct variant *)process_groups_add(variants, key, rank))->signature = own;
+}
+
+static int smallest_first(gconstpointer a, gconstpointer b)
+{
+    return COMPARE((*(const struct variant *const *)a)->ranks->len,
+                   (*(const struct variant *const *)b)->ranks->len);
+}
+
+enum mismatch { /* the most severe is last */
+    MISMATCH_SIZE,
+    MISMATCH_ROOT,
+    MISMATCH_CALL,
+    MISMATCH_ABSENCE
+};
+
+static const struct {
+    const char *kind, *what, *fix;
+} mismatches[] = {
+    {"size", "give it different sizes", "Give the same count and type on all ranks."},
+    {"root", "name different roots",
+     "Pass the same root on all ranks. It is a rank in the communicator, and the roots above "
+     "are ranks of MPI_COMM_WORLD."},
+    {"collective", "make different calls",
+     "Let all ranks make the same collective calls in the same order. Look for one under a "
+     "condition that depends on the rank."},
+    {"absent", "do not all make it",
+     "Let all ranks of the communicator make the call. Look for a condition, a loop count or "
+     "an early return that depends on the rank."}};
+
+static enum mismatch mismatch_of(const struct signature *own, const struct signature *first)
+{
+    if (!own->function || own->function != first->function)
+        return own->function ? MISMATCH_CALL : MISMATCH_ABSENCE;
+    return is_same_call(own, first) ? MISMATCH_SIZE : MISMATCH_ROOT;
+}
+
+static void mention_variant(struct finding *finding, const struct variant *variant,
+                            enum mismatch mismatch)
+{
+    const struct site *site = variant->key.first;
+    const struct signature *own = &variant->signature;
+    const char *who = capitalized(process_set_text(variant->ranks));
+    const char *detail = mismatch == MISMATCH_ROOT ? interned(" with root %d", (int)own->root)
+                         : mismatch == MISMATCH_SIZE
+                             ? interned(" with %s", exact_bytes_text(own->bytes))
+                             : "";
+    bool is_shown = site->place.file == finding->site.place.file &&
+                    site->place.line == finding->site.place.line;
+    if (own->function)
+        finding_mention(finding, is_shown ? (struct place){0} : site->place,
+                        "%s called %s%s at %s.", who, own->function->name, detail,
+                        site_label(site));
+    else
+        finding_mention(finding, site->place, "%s went on to MPI_Finalize without it.", who);
+}
+
+static void add_finding(const struct comm *comm, GPtrArray *variants,
+                        struct analysis_results *results)
+{
+    g_ptr_array_sort(variants, smallest_first);
+    const struct variant *smallest = variants->pdata[0];
+    enum mismatch mismatch = MISMATCH_SIZE;
+    g_autoptr(GPtrArray) ranks = g_ptr_array_new();
+    const struct site *site = NULL;
+    json_t *calls = json_array();
+    EACH_POINTER (const struct variant, variant, variants) {
+        const struct signature *own = &variant->signature;
+        const struct site *own_site = variant->key.first;
+        mismatch = MAX(mismatch, mismatch_of(own, &smallest->signature));
+        site = site || !own->function ? site : own_site;
+        EACH_POINTER (struct rank_state, rank, variant->ranks)
+            g_ptr_array_add(ranks, rank);
+        json_t *call = json_pack("{so so so so}", "ranks", process_set_json(variant->ranks), "call",
+                                 cell_text(own->function ? own->function->name : NULL), "root",
+                                 cell_if(own->root >= 0, own->root), "bytes",
+                                 cell_if(own->bytes >= 0, own->bytes));
+        json_array_append_new(calls, with_place(call, &own_site->place));
+    }
+    struct finding *finding =
+        fault_add(results, FINDING_MPI_MISMATCH, ranks, site ? site : site_unknown());
+    finding->message = g_strdup_printf(
+        "At collective call number %s on %s, the ranks %s.", words_count(comm->mismatch).text,
+        comm->key.kind == COMM_WORLD ? "MPI_COMM_WORLD" : "one communicator",
+        mismatches[mismatch].what);
+    for (guint i = 0; i < MIN(variants->len, VARIANTS_SHOWN); i++)
+        mention_variant(finding, variants->pdata[i + 1 == VARIANTS_SHOWN ? variants->len - 1 : i],
+                        mismatch);
+    finding->fix = g_strdup(mismatches[mismatch].fix);
+    finding->evidence = json_pack("{ss sI sI so}", "kind", mismatches[mismatch].kind, "comm",
+                                  (json_int_t)comm->key.kind, "ordinal", (json_int_t)comm->mismatch,
+                                  "calls", calls);
+}
+
+void collectives_report(struct job *job, struct analysis_results *results)
+{
+    int reported = 0;
+    EACH_POINTER (const struct comm_user, user, job->collectives->users.all)
+        if (has_skipped(user, user->comm->latest))
+            mark_mismatch(user->comm, user->latest + 1);
+    EACH_POINTER (const struct comm, comm, job->collectives->comms.all) {
+        if (!comm->mismatch || reported++ >= COMMS_REPORTED)
+            continue;
+        g_auto(Groups) variants = process_groups_new(sizeof(struct variant));
+        EACH_POINTER (const struct rank_state, rank, comm->ranks)
+            read_variant(&variants, user_of(job, rank, comm->key.kind, comm->key.detail),
+                         results->document);
+        if (variants.all->len > 1)
+            add_finding(comm, variants.all, results);
+    }
+}
+
+bool collectives_has_joined(const struct job *job, const struct rank_state *member,
+                            const struct operation *operation)
+{
+    struct group_key key = {member, NULL, operation->comm, operation->function->domain};
+    const struct comm_user *user = groups_find(&job->collectives->users, key);
+    if (!user || user->latest < operation->ordinal)
+        return false;
+    return operation->ordinal != user->comm->mismatch || !user->at_mismatch.function ||
+           is_same_call(&user->at_mismatch,
+                        &(struct signature){operation->function, operation->peer, -1});
+}

@@ -1,0 +1,182 @@
+/* Works out how the job ended, and which rank died first. */
+#include "tools/analyses/debug/job/job.h"
+#include "tools/trace/clocks.h"
+
+#define TOGETHER_NS 300000000      /* a launcher or scheduler needs this long to end all ranks */
+#define HEARTBEAT_LATE_NS 50000000 /* by which a heartbeat may come late */
+
+static bool caused_own_death(const struct rank_state *rank)
+{
+    const struct exit_state *exit = &rank->exit;
+    return exit->state >= STATE_ABORTED || exit->signal >= SIGNAL_FAULT;
+}
+
+/* The earliest time at which the process may have ended, in nanoseconds since the run began. */
+static int64_t earliest_end(const struct job *job, const struct rank_state *rank)
+{
+    const struct process *process = &rank->process;
+    int64_t time =
+        rank->exit.state == STATE_ABORTED ? first_thread(rank)->since : rank->exit.ending.time_ns;
+    if (process->pass == PASS_MEMORY)
+        return time + process->realtime_offset - job->run->start;
+    return clock_time(&process->clock, time) + job->run->realtime_offset - job->run->start;
+}
+
+static int64_t latest_end(const struct job *job, const struct rank_state *rank)
+{
+    return earliest_end(job, rank) +
+           (rank->exit.state == STATE_ABORTED ? 0 : rank->exit.ending.slack_ns);
+}
+
+static bool has_outlived(const struct job *job, const struct rank_state *other,
+                         const struct rank_state *first)
+{
+    bool only_first_vanished = first->exit.ending.slack_ns && !other->exit.ending.slack_ns;
+    int64_t margin = only_first_vanished ? HEARTBEAT_LATE_NS : TOGETHER_NS;
+    return other->exit.state == STATE_RUNNING ||
+           earliest_end(job, other) > latest_end(job, first) + margin;
+}
+
+/* Where the process died, or was last seen. */
+static const struct site *last_site(const struct rank_state *rank)
+{
+    const struct thread *thread = first_thread(rank);
+    if (rank->exit.state == STATE_ABORTED ||
+        (thread && thread->activity != ACTIVITY_OWN_CODE && !rank->exit.site->place.function))
+        return thread->call_site;
+    return thread && thread->sample ? thread->sample : rank->exit.site;
+}
+
+static const char *death_place_text(const struct rank_state *rank)
+{
+    const struct thread *thread = first_thread(rank);
+    const struct site *site = last_site(rank);
+    const char *call = thread && thread->function ? thread->function->name : NULL;
+    if (!site->place.function)
+        return call ? interned(", some time after %s at %s", call, site_label(thread->call_site))
+                    : "";
+    if (call && thread->activity != ACTIVITY_OWN_CODE && rank->exit.state != STATE_ABORTED)
+        return interned(", inside %s %s", call, place_text(site));
+    return interned(", %s", place_text(site));
+}
+
+/* Also marks the first rank, and those that died in the same way and place. */
+static char *describe_first_death(struct job *job, const struct rank_state *first)
+{
+    const struct exit_state *exit = &first->exit;
+    g_autoptr(GPtrArray) alike = g_ptr_array_new();
+    EACH_POINTER (struct rank_state, other, job->processes) {
+        other->has_died_first = other->is_blamed =
+            other == first ||
+            (other->exit.state == exit->state && other->exit.ending.signal == exit->ending.signal &&
+             last_site(other) == last_site(first) &&
+             (caused_own_death(first) || !has_outlived(job, other, first)));
+        if (other->has_died_first && other != first)
+            g_ptr_array_add(alike, other);
+    }
+    bool is_alone = job->processes->len == 1;
+    char *text =
+        g_strdup_printf("%s died%s, %s into the run: %s%s.",
+                        is_alone ? "The program" : capitalized(process_text(&first->process)),
+                        is_alone ? "" : " first", duration_text(earliest_end(job, first)),
+                        exit_state_text(exit), death_place_text(first));
+    if (exit->state == STATE_VANISHED || exit->signal == SIGNAL_KILL)
+        text_append(&text, " If nobody killed it, memory may have run out%s.",
+                    exit->signal ? "" : ", or its stack overflowed");
+    if (alike->len)
+        text_append(&text, " %s went the same way.", capitalized(process_set_text(alike)));
+    return text;
+}
+
+json_t *first_death_json(const struct job *job, const struct rank_state *first)
+{
+    if (!first)
+        return json_null();
+    const struct ending_row *ending = &first->exit.ending;
+    json_t *object = json_pack(
+        "{so sI so so so sI}", "rank", cell_if(first->process.rank >= 0, first->process.rank),
+        "pid", (json_int_t)first->process.pid, "how", cell_text(exit_state_text(&first->exit)),
+        "signal", cell_text(ending->signal), "status", cell_if(ending->status >= 0, ending->status),
+        "time_ns", (json_int_t)earliest_end(job, first));
+    return with_place(object, &last_site(first)->place);
+}
+
+/* The helper processes of an MPI job may end in any way, so in such a job only ranks count. */
+static bool counts(const struct job *job, const struct rank_state *rank)
+{
+    return rank->exit.state != STATE_MISSING &&
+           (rank->process.rank >= 0 || run_leader(job->run)->rank < 0);
+}
+
+/* False if most ranks died together. A scheduler that ends a job reaches its hosts in turn. */
+static bool died_alone(const struct job *job, const struct rank_state *first)
+{
+    int later = 0;
+    int together = 0;
+    int confirmed = 0;
+    EACH_POINTER (const struct rank_state, other, job->processes) {
+        if (!counts(job, other))
+            continue;
+        *(has_outlived(job, other, first) ? &later : &together) += 1;
+        confirmed += !other->exit.ending.slack_ns;
+    }
+    /* Only a `record` that has outlived its rank can confirm SIGKILL. */
+    return later >= together ||
+           (first->exit.signal == SIGNAL_KILL && confirmed == 1 && together > 1);
+}
+
+/* When its launcher is gone, Open MPI ends each rank from a thread of its own. A rank may get
+ * SIGPIPE first, from writing the message about that. */
+static bool has_lost_launcher(const struct job *job)
+{
+    int ranks = 0;
+    int broken = 0;
+    int ended = 0;
+    EACH_POINTER (const struct rank_state, rank, job->ranks) {
+        ranks += rank->exit.state != STATE_MISSING;
+        broken += rank->exit.signal == SIGNAL_PIPE;
+        ended += rank->exit.is_by_mpi;
+    }
+    return broken + ended == ranks && (ended || broken > 1);
+}
+
+static char *describe_kill(const struct job *job, const struct rank_state *first)
+{
+    EACH_POINTER (const struct rank_state, other, job->processes)
+        if (!first->exit.signal && other->exit.signal && counts(job, other))
+            first = other;
+    char *text = g_strdup_printf(
+        "The %s %s %s, %s into the run.", job->processes->len > 1 ? "whole job" : "program",
+        first->exit.state == STATE_SILENT ? "went" : "was", exit_state_text(&first->exit),
+        duration_text(earliest_end(job, first)));
+    if (has_lost_launcher(job))
+        text_append(&text, " That happens when the launcher is killed.");
+    else if (!first->exit.signal && job->ranks->len > 1)
+        text_append(&text, " If one rank died and the launcher killed the rest, only `warptrace "
+                           "record` inside the launcher can tell which.");
+    return text;
+}
+
+/* A silent rank counts as dead. */
+struct job_ending job_ending_find(struct job *job)
+{
+    const struct rank_state *first = NULL;
+    bool is_running = false;
+    if (!process_has(run_leader(job->run), HAS_ENDING))
+        return (struct job_ending){JOB_UNKNOWN, NULL, NULL};
+    EACH_POINTER (const struct rank_state, rank, job->processes) {
+        enum process_state state = rank->exit.state;
+        is_running |= state == STATE_RUNNING;
+        if (state != STATE_RUNNING && state != STATE_FINISHED && counts(job, rank) &&
+            (!first || latest_end(job, rank) < latest_end(job, first)))
+            first = rank;
+    }
+    if (!first && is_running)
+        return (struct job_ending){JOB_RUNNING, NULL, g_strdup("The job is still running.")};
+    if (!first)
+        return (struct job_ending){JOB_FINISHED, NULL, NULL};
+    if (has_lost_launcher(job) || !(caused_own_death(first) || died_alone(job, first)))
+        return (struct job_ending){JOB_KILLED, NULL, describe_kill(job, first)};
+    return (struct job_ending){is_running ? JOB_RUNNING : JOB_CRASHED, first,
+                               describe_first_death(job, first)};
+}

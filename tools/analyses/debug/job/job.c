@@ -1,0 +1,151 @@
+/* The analysis of why a job hangs or has crashed. It reads the state of each process. */
+#include "tools/analyses/debug/job/job.h"
+
+static struct rank_state *add_process(struct job *job, const struct process *process)
+{
+    struct rank_state rank = {*process, exit_state_missing(), .threads = ARRAY_OF(struct thread),
+                              .operations = ARRAY_OF(struct operation),
+                              .launches = ARRAY_OF(struct launch)};
+    struct rank_state *copy = copy_of(&rank, sizeof rank);
+    g_ptr_array_add(job->processes, copy);
+    return copy;
+}
+
+static void free_process(gpointer data)
+{
+    struct rank_state *rank = data;
+    EACH (struct thread, thread, rank->threads) {
+        g_ptr_array_unref(thread->ranges);
+        g_array_unref(thread->acc_events);
+        g_array_unref(thread->needs);
+    }
+    g_array_unref(rank->threads);
+    g_array_unref(rank->operations);
+    g_array_unref(rank->launches);
+    g_free(rank);
+}
+
+static void *start(const struct analysis_context *context)
+{
+    struct job job = {.run = selection_main_run(context->selection),
+                      .now = 1000 * g_get_real_time(),
+                      .processes = g_ptr_array_new_with_free_func(free_process),
+                      .ranks = g_ptr_array_new(),
+                      .members = process_groups_new(sizeof(struct members)),
+                      .balances = channel_balances_new(),
+                      .pending = ARRAY_OF(struct pending_channel),
+                      .collectives = collectives_new(),
+                      .rank_sets = process_groups_new(sizeof(struct process_group))};
+    int world_size = run_world_size(job.run);
+    g_ptr_array_set_size(job.world.ranks = job.ranks, world_size);
+    EACH (const struct process, process, job.run->processes) {
+        struct rank_state *rank = add_process(&job, process);
+        if (process->rank >= 0 && process->rank < world_size)
+            job.ranks->pdata[process->rank] = rank;
+    }
+    for (int rank = 0; rank < world_size; rank++)
+        if (!job.ranks->pdata[rank])
+            job.ranks->pdata[rank] = add_process(&job, &(struct process){.rank = rank});
+    return copy_of(&job, sizeof job);
+}
+
+static const struct members *members_of(struct job *job, struct process_reader *reader,
+                                        const struct pending_op_row *op)
+{
+    struct group_key key = {reader->process, NULL, op->comm, op->domain};
+    struct members *members =
+        op->comm == COMM_WORLD ? &job->world : groups_find(&job->members, key);
+    if (members)
+        return members;
+    members = process_groups_add(&job->members, key, NULL);
+    DB_EACH (reader->db, comm_member, member, reader->base, .where = DB_COLUMN(comm_member, comm),
+             .equals = op->comm) {
+        process_groups_add(&job->members, key, job_rank(job, member.world_rank));
+        members->has_outsiders |= !job_rank(job, member.world_rank);
+    }
+    return members;
+}
+
+static void read_operations(struct job *job, struct rank_state *rank, struct process_reader *reader)
+{
+    DB_EACH (reader->db, pending_op, op, reader->base) {
+        struct api_call_row call = reader_call(reader, op.post_call);
+        struct operation operation = {.time = call.start_ns,
+                                      .kind = (enum post_kind)op.kind,
+                                      .function = lookup_function(reader->lookup, call.function),
+                                      .site = lookup_site(reader->lookup, call.stack, call.context),
+                                      .post_call = op.post_call,
+                                      .wait_call = op.wait_call,
+                                      .comm = db_or(op.comm, UNKNOWN),
+                                      .ordinal = db_or(op.ordinal, 0),
+                                      .peer = (int)db_or(op.peer, UNKNOWN),
+                                      .tag = (int)op.tag,
+                                      .members = members_of(job, reader, &op),
+                                      .is_freed = op.is_freed,
+                                      .is_unsure = op.is_unsure};
+        if (call.id)
+            g_array_append_val(rank->operations, operation);
+    }
+    array_order(rank->operations, by_int64);
+}
+
+static void read_communication(struct job *job, struct rank_state *rank,
+                               struct process_reader *reader)
+{
+    struct channel_key key;
+    collectives_add_rank(job, rank, reader);
+    DB_EACH (reader->db, comm_op, op, reader->base,
+             .columns =
+                 CHANNEL_COLUMNS | DB_COLUMN(comm_op, post_call) | DB_COLUMN(comm_op, bytes)) {
+        if (!channel_key_of(&op, rank->process.rank, &key))
+            continue;
+        if (op.kind == POST_COLLECTIVE)
+            collectives_add(job, rank, reader, &op);
+        else if (rank->exit.is_exact)
+            channel_balances_add(job->balances, key, op.kind == POST_SEND ? 1 : -1);
+    }
+}
+
+/* The memory pass counts only if there is no timeline run. */
+static void visit(void *state, const struct batch *batch)
+{
+    struct job *job = state;
+    if (batch->process->pass != job->run->pass)
+        return;
+    struct rank_state *rank = job->processes->pdata[batch->process - run_leader(job->run)];
+    g_auto(ProcessReader) reader = reader_of_batch(batch);
+    rank->exit = exit_state_read(&reader, job->now);
+    read_operations(job, rank, &reader);
+    if (rank->exit.state != STATE_FINISHED && !rank->exit.is_unwatched)
+        threads_read(rank, &reader);
+    if (job_rank(job, rank->process.rank) && rank->exit.has_mpi)
+        read_communication(job, rank, &reader);
+}
+
+static void finish(void *state, struct analysis_results *results)
+{
+    g_autofree struct job *job = state;
+    if (shows_debug_details(results))
+        json_object_set_new(results->document->fields, "notes", json_array());
+    if (!results->error) {
+        messages_match(job);
+        collectives_report(job, results);
+        wait_graph_build(job);
+        unmatched_report(job, results);
+        deadlocks_report(job, results);
+        outcome_report(job, results);
+    }
+    if (!results->error && shows_debug_details(results))
+        ranks_report(job, results);
+    g_ptr_array_unref(job->processes);
+    g_ptr_array_unref(job->ranks);
+    groups_clear(&job->members);
+    g_hash_table_destroy(job->balances);
+    g_array_unref(job->pending);
+    collectives_free(job->collectives);
+    groups_clear(&job->rank_sets);
+}
+
+const struct analysis job_analysis = {
+    "job", SUBJECT_DEBUGGING, INPUT_MEMORY_PASS | INPUT_TABLES, DETAIL_FINDINGS, start, visit,
+    finish};

@@ -1,0 +1,221 @@
+/* Works out what each thread of a process is doing, from its last calls and samples. */
+#include "tools/analyses/debug/cuda_errors.h"
+#include "tools/analyses/debug/job/job.h"
+
+#define POLL_PAUSE_NS 1200000000 /* after a longer pause, a thread no longer counts as polling */
+#define COMPUTING_SHARE 0.05     /* of the time between polls; from there on it is real work */
+
+struct last_call {
+    int64_t id, start, end;
+    bool is_open;
+    int64_t polls, polls_since; /* of the unbroken series of polls that ends with this call */
+};
+
+struct thread_history { /* keyed by thread id */
+    struct group_key key;
+    struct last_call last[DOMAIN_COUNT];
+    bool communicates, probes;
+    struct last_sample_row sample;
+};
+
+static struct thread_history *history_of(struct groups *histories, int64_t thread)
+{
+    return groups_get(histories, (struct group_key){.kind = thread});
+}
+
+/* A thread's calls to one API come in order, but rows that each stand for many polls overlap. */
+static void add_call(struct thread_history *history, struct process_reader *reader,
+                     const struct api_call_row *row)
+{
+    const struct function *function = lookup_function(reader->lookup, row->function);
+    const bool is_cuda = function->domain == DOMAIN_CUDA;
+    struct last_call *last = &history->last[function->domain];
+    struct last_call call = {.id = row->id,
+                             .start = row->start_ns,
+                             .end = row->start_ns + db_or(row->duration_ns, 0),
+                             .is_open = row->duration_ns == DB_NULL,
+                             .polls = is_cuda ? row->result == ERROR_NOT_READY : row->polls,
+                             .polls_since = row->start_ns};
+    if (!is_cuda && (call.polls || !history->communicates)) {
+        history->probes = (history->probes && last->polls) || function_is(function, FN_PROBES);
+        history->communicates |= !function_is(function, FN_SETS_UP);
+    }
+    /* A call that returns inside an open MPI call was made by a callback. But if records are lost,
+     * the open call may only lack its end. */
+    if (!is_cuda && last->is_open && !call.is_open && process_is_whole(reader->process))
+        return;
+    if (call.polls && last->polls && call.start - last->end < POLL_PAUSE_NS) {
+        call.polls += last->polls;
+        call.polls_since = MIN(call.start, last->polls_since);
+        call.end = MAX(call.end, last->end);
+    }
+    if (call.end >= last->end)
+        *last = call;
+}
+
+/* Polling counts as waiting only if the thread does no other work between the polls. */
+static bool only_polls(struct process_reader *reader, uint32_t thread, const struct last_call *call)
+{
+    if (call->polls <= 0 || reader->process->end - call->end > POLL_PAUSE_NS)
+        return false;
+    bool is_sampled = false;
+    int64_t computed = 0;
+    DB_EACH (reader->db, host_sample, sample, reader->base, .where = DB_COLUMN(host_sample, thread),
+             .equals = thread) {
+        is_sampled = true;
+        if (sample.time_ns > call->polls_since)
+            computed = MIN(computed + CLAMP(sample.cpu_ns, 0, DURATION_MAX), DURATION_MAX);
+    }
+    int64_t elapsed = call->end - call->polls_since;
+    computed = is_sampled ? computed : elapsed;
+    return computed / call->polls < HOST_WORK_MIN_NS ||
+           (double)computed < COMPUTING_SHARE * (double)elapsed;
+}
+
+static struct thread thread_of(struct process_reader *reader, const struct thread_history *history,
+                               const struct exit_state *exit)
+{
+    struct thread thread = {.id = (uint32_t)history->key.kind,
+                            .communicates = history->communicates,
+                            .probes = history->probes,
+                            .ranges = g_ptr_array_new(),
+                            .acc_events = ARRAY_OF(struct acc_event),
+                            .needs = ARRAY_OF(struct need)};
+    const int64_t end = reader->process->end;
+    const struct last_call *cuda = &history->last[DOMAIN_CUDA];
+    const struct last_call *mpi = &history->last[DOMAIN_MPI];
+    const struct last_call *call = cuda->end > mpi->end ? cuda : mpi;
+    const struct site *sample =
+        lookup_site(reader->lookup, history->sample.stack, history->sample.context);
+    thread.since = call->id ? call->end : reader->process->start;
+    if (cuda->is_open || mpi->is_open) {
+        /* MPI itself makes short CUDA calls while it waits. */
+        call = cuda->is_open && (!mpi->is_open || end - cuda->start >= BLOCKED_NS) ? cuda : mpi;
+        thread.activity = ACTIVITY_CALL;
+        thread.since = call->start;
+    } else if (only_polls(reader, thread.id, cuda)) {
+        call = cuda;
+        thread.activity = ACTIVITY_POLLING;
+        thread.since = call->polls_since;
+    } else if (cuda->end < end - BLOCKED_NS && only_polls(reader, thread.id, mpi)) {
+        call = mpi;
+        thread.activity = ACTIVITY_POLLING;
+        thread.since = MAX(call->polls_since, cuda->end);
+    } else if (exit->ending.thread == thread.id && exit->site->place.function) {
+        thread.sample = exit->site;
+        thread.sample_time = exit->ending.time_ns;
+    } else if (history->sample.time_ns > thread.since && sample->place.function) {
+        thread.sample = sample;
+        thread.sample_time = history->sample.time_ns;
+    }
+    thread.duration_ns = MAX(end - thread.since, 0);
+    thread.call = call->id;
+    thread.function = call->id || thread.activity ? reader_call_function(reader, call->id) : NULL;
+    thread.call_site = reader_call_site(reader, call->id);
+    return thread;
+}
+
+static struct thread *find_thread(const GArray *threads, int64_t id)
+{
+    EACH (struct thread, thread, threads)
+        if (thread->id == id)
+            return thread;
+    return NULL;
+}
+
+/* An NVTX start/end range belongs to no thread, so it is listed with the first thread. */
+static void read_open_events(const GArray *threads, struct process_reader *reader)
+{
+    DB_EACH (reader->db, nvtx_event, row, reader->base, .where = DB_COLUMN(nvtx_event, duration_ns),
+             .equals = DB_NULL, .order_by = DB_COLUMN(nvtx_event, start_ns)) {
+        struct thread *thread = row.depth == DB_NULL ? &g_array_index(threads, struct thread, 0)
+                                                     : find_thread(threads, row.thread);
+        if (thread && !row.is_mark)
+            g_ptr_array_add(thread->ranges, (gpointer)reader_name(reader, row.name));
+    }
+    DB_EACH (reader->db, acc_event, row, reader->base, .where = DB_COLUMN(acc_event, duration_ns),
+             .equals = DB_NULL) {
+        struct thread *thread = find_thread(threads, row.thread);
+        struct acc_event event = {reader_name(reader, row.kind),
+                                  lookup_site(reader->lookup, row.stack, 0)};
+        struct place place = {.file = lookup_string(reader->lookup, row.file),
+                              .line = (int)row.line};
+        if (place.file)
+            event.site = site_moved(event.site, place, process_start_date(reader->process));
+        if (thread)
+            g_array_append_val(thread->acc_events, event);
+    }
+}
+
+/* Only a thread that waits for the GPU shows that a graph has not ended. */
+static void read_launches(struct rank_state *rank, struct process_reader *reader)
+{
+    bool waits = false;
+    EACH (const struct thread, thread, rank->threads)
+        waits |= thread_waits_in(thread, DOMAIN_CUDA);
+    g_autoptr(GArray) launches = launches_unfinished(reader, INT64_MAX);
+    EACH (const struct launch, launch, launches)
+        if (waits || launch->kernel)
+            g_array_append_val(rank->launches, *launch);
+    if (!rank->launches->len)
+        return;
+    DB_EACH (reader->db, kernel, kernel, reader->base,
+             .columns = DB_COLUMN(kernel, shape) | DB_COLUMN(kernel, duration_ns)) {
+        const struct shape *shape = lookup_shape(reader->lookup, kernel.shape);
+        if (shape && shape->short_name == oldest_launch(rank)->kernel)
+            rank->usual_ns = MAX(rank->usual_ns, kernel.duration_ns);
+    }
+}
+
+/* The thread that ended the process. It is 0 if the cause came from outside, because then it does
+ * not matter which thread got the signal. */
+static int64_t ending_thread(const struct rank_state *rank)
+{
+    const struct exit_state *exit = &rank->exit;
+    bool is_own = !exit->signal || exit->signal == SIGNAL_SEGV || exit->ending.address != DB_NULL ||
+                  exit->ending.sender == rank->process.pid;
+    return is_own && !exit->is_by_mpi ? exit->ending.thread : 0;
+}
+
+static bool aborts(const struct thread *thread)
+{
+    return thread->activity == ACTIVITY_CALL && function_is(thread->function, FN_ABORT);
+}
+
+static int weight_of(const struct thread *thread, const struct rank_state *rank)
+{
+    return 16 * aborts(thread) + 8 * (thread->id == ending_thread(rank)) +
+           4 * (thread->activity != ACTIVITY_OWN_CODE) + 2 * (thread->sample != NULL) +
+           (thread->id == rank->process.pid);
+}
+
+static int by_weight(gconstpointer a, gconstpointer b, gpointer rank)
+{
+    int order = COMPARE(weight_of(b, rank), weight_of(a, rank));
+    return order ? order
+                 : COMPARE(((const struct thread *)b)->since, ((const struct thread *)a)->since);
+}
+
+void threads_read(struct rank_state *rank, struct process_reader *reader)
+{
+    g_auto(Groups) histories = groups_new(sizeof(struct thread_history));
+    history_of(&histories, ending_thread(rank) ? ending_thread(rank) : rank->process.pid);
+    DB_EACH (reader->db, api_call, call, reader->base,
+             .columns = DB_COLUMN(api_call, function) | DB_COLUMN(api_call, thread) |
+                        DB_COLUMN(api_call, start_ns) | DB_COLUMN(api_call, duration_ns) |
+                        DB_COLUMN(api_call, result) | DB_COLUMN(api_call, polls))
+        add_call(history_of(&histories, call.thread), reader, &call);
+    DB_EACH (reader->db, last_sample, sample, reader->base)
+        history_of(&histories, sample.thread)->sample = sample;
+    if (!groups_find(&histories, (struct group_key){.kind = rank->exit.ending.thread}))
+        rank->exit.site = site_unknown();
+    EACH_POINTER (const struct thread_history, history, histories.all) {
+        struct thread thread = thread_of(reader, history, &rank->exit);
+        g_array_append_val(rank->threads, thread);
+    }
+    g_array_sort_with_data(rank->threads, by_weight, rank);
+    if (aborts(first_thread(rank)))
+        rank->exit.state = STATE_ABORTED;
+    read_open_events(rank->threads, reader);
+    read_launches(rank, reader);
+}
