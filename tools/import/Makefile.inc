@@ -1,10 +1,12 @@
 TOOL_FILES += \
+	%D%/containers.h \
 	%D%/format1/convert.c \
 	%D%/format1/format1.h \
-	%D%/nsys/chains.c \
+	%D%/nsys/callchains.c \
 	%D%/nsys/convert.c \
 	%D%/nsys/converter.h \
 	%D%/nsys/cuda_calls.c \
+	%D%/nsys/functions.c %D%/nsys/functions.h \
 	%D%/nsys/gcc_directives.c \
 	%D%/nsys/gpu.c \
 	%D%/nsys/jobs.c \
@@ -24,19 +26,17 @@ TOOL_FILES += \
 	%D%/spool/cuda.c \
 	%D%/spool/ending.c \
 	%D%/spool/import.c %D%/spool/import.h \
-	%D%/spool/importer.h \
-	%D%/spool/launches.c \
+	%D%/spool/importer.c %D%/spool/importer.h \
 	%D%/spool/members.c %D%/spool/members.h \
 	%D%/spool/memory.c \
 	%D%/spool/mpi.c \
+	%D%/spool/names.c \
 	%D%/spool/nvtx.c \
 	%D%/spool/process.c \
 	%D%/spool/requests.c %D%/spool/requests.h \
-	%D%/spool/shapes.c \
 	%D%/spool/spool_reader.c %D%/spool/spool_reader.h \
 	%D%/spool/stacks.c \
 	%D%/spool/steps.c %D%/spool/steps.h \
-	%D%/spool/strings.c \
 	%D%/spool/tails.c %D%/spool/tails.h \
 	%D%/spool/windows.c \
 	%D%/symbols/cubin.c %D%/symbols/cubin.h \
@@ -49,7 +49,8 @@ TOOL_FILES += \
 	%D%/symbols/scopes.c %D%/symbols/scopes.h \
 	%D%/symbols/sections.h \
 	%D%/symbols/source_lines.c %D%/symbols/source_lines.h \
-	%D%/symbols/symbols.c %D%/symbols/symbols.h
+	%D%/symbols/symbols.c %D%/symbols/symbols.h \
+	%D%/writer.c %D%/writer.h
 
 # convert.c embeds these files, which the compiler's dependency tracking does not see.
 FORMAT1_SQL = %D%/format1/tables.sql %D%/format1/upgrade.sql

@@ -225,16 +225,3 @@ static bool identify(struct import_context *context, const char *path, GError **
 }
 
 const struct source format1_source = {"format1", identify, convert};
-
-/* TRANSITION: for the importers that still write format 1. */
-struct db *format1_create(const char *path)
-{
-    struct db *db = db_create(path);
-    sqlite3_stmt *row = db_bind(
-        db, "SELECT group_concat('DROP ' || type || ' ' || name, ';') FROM sqlite_master", NULL, 0);
-    const char *drops = "";
-    while (db_next(db, row))
-        drops = db_text(row, 0);
-    db_execute(db, "%s; %s; PRAGMA user_version = 1", drops, format1_tables);
-    return db;
-}

@@ -7,6 +7,4 @@
 /* Format 1 gave notes no code, in spools as in databases. Both arguments may be NULL. */
 enum note_code format1_note_code(const char *probe, const char *text);
 
-struct db *format1_create(const char *path); /* TRANSITION */
-
 #endif

@@ -1,30 +1,9 @@
 /* Converts exports, each on a thread, by running the steps of converter.h on their processes. */
 
-#include "tools/base/errors.h"
 #include "tools/base/progress.h"
-#include "tools/db/schema.h"
-#include "tools/import/format1/format1.h"
 #include "tools/import/nsys/converter.h"
 
-#define FEW_PROCESSES 8 /* for which scanning is quicker than indexing */
-
-int64_t convert_id(struct converter *converter, const char *table)
-{
-    int64_t count = AS_NUMBER(g_hash_table_lookup(converter->counts, table)) + 1;
-    g_hash_table_insert(converter->counts, (gpointer)table, AS_POINTER(count));
-    return converter->base + count;
-}
-
-int64_t convert_string(struct converter *converter, const char *text)
-{
-    int64_t id = text ? AS_NUMBER(g_hash_table_lookup(converter->strings, text)) : 0;
-    if (text && !id) {
-        id = convert_id(converter, "string");
-        g_hash_table_insert(converter->strings, g_strdup(text), AS_POINTER(id));
-        DB_RUN(converter->out, "INSERT INTO string VALUES (?, ?)", INT(id), TEXT(text));
-    }
-    return id;
-}
+#define FEW_PROCESSES 8 /* for so few, scanning the tables is quicker than indexing them */
 
 const char *convert_text(struct converter *converter, sqlite3_stmt *row, int column)
 {
@@ -36,7 +15,7 @@ const char *convert_text(struct converter *converter, sqlite3_stmt *row, int col
         text = (gpointer)tables_text(
             converter->in,
             DB_QUERY(converter->in, "SELECT value FROM strings WHERE id = ?", INT(id)));
-        g_hash_table_insert(converter->texts, AS_POINTER(id), text);
+        TABLE_SET(converter->texts, id, text);
     }
     return text;
 }
@@ -44,54 +23,58 @@ const char *convert_text(struct converter *converter, sqlite3_stmt *row, int col
 int64_t convert_time(const struct converter *converter, sqlite3_stmt *row, int column)
 {
     const int64_t time = db_int(row, column);
-    return time && time >= converter->subject->first && time <= converter->subject->last
+    return time && time >= converter->process->first && time <= converter->process->last
                ? time + converter->export->shift
                : 0;
 }
 
-static int by_start(gconstpointer a, gconstpointer b)
+uint32_t convert_correlation(const struct converter *converter, sqlite3_stmt *row, int column)
 {
-    return COMPARE((*(const struct api_call *const *)a)->start,
-                   (*(const struct api_call *const *)b)->start);
+    return (uint32_t)TABLE_NUMBER(converter->correlations, db_int(row, column));
 }
 
-GPtrArray *convert_all_calls(const struct converter *converter)
+struct api_call convert_call(struct converter *converter, sqlite3_stmt *row, enum domain domain,
+                             const char *name)
 {
-    GPtrArray *all = g_ptr_array_new();
-    EACH (struct api_call, call, converter->cuda)
-        g_ptr_array_add(all, call);
-    EACH (struct api_call, call, converter->mpi)
-        g_ptr_array_add(all, call);
-    if (converter->cuda->len && converter->mpi->len)
-        g_ptr_array_sort(all, by_start);
-    return all;
+    const uintptr_t key[] = {domain, (uintptr_t)name};
+    struct call_type *type = table_entry(converter->types, HASH_OF(key), sizeof *type);
+    if (!type->function)
+        *type = call_type_of(domain, name ? name : "(unnamed call)");
+    const struct api_call call = {convert_time(converter, row, 0), convert_time(converter, row, 1),
+                                  type, .callchain = NO_CALLCHAIN,
+                                  .thread = (uint32_t)db_int(row, 2)};
+    converter->writer->process.dropped += !call.start;
+    return call;
 }
 
-static void convert_process(struct converter converter)
+GArray *open_intervals(GHashTable *stacks, uint64_t key, size_t interval_size, int64_t time)
+{
+    GArray *stack = table_array(stacks, key, interval_size);
+    while (stack->len &&
+           *(const int64_t *)(void *)(stack->data + (stack->len - 1) * interval_size) <= time)
+        g_array_set_size(stack, stack->len - 1);
+    return stack;
+}
+
+static void convert_process(struct converter converter, struct db *out, int64_t base)
 {
     static void (*const steps[])(struct converter *) = {
         nvtx_convert, cuda_calls_read, gpu_convert,      openacc_convert,
         mpi_read,     places_convert,  stand_ins_assign, cuda_calls_write,
         mpi_write,    samples_convert, process_write};
-    converter.counts = g_hash_table_new(g_str_hash, g_str_equal);
-    converter.strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    converter.correlations = g_hash_table_new(NULL, NULL);
-    converter.cuda = ARRAY_OF(struct api_call);
-    converter.mpi = ARRAY_OF(struct api_call);
-    converter.ranges = ARRAY_OF(struct nvtx_range);
-    converter.messages = ARRAY_OF(struct mpi_end);
-    converter.directives = g_ptr_array_new_with_free_func(g_free);
-    converter.lacks = LACKS_LINES | LACKS_MEMORY_PASS | LACKS_ADDRESSES | LACKS_ENDING;
+    struct writer writer;
+    writer_start(&writer, out, base);
+    writer.capabilities = HAS_ALLOCATIONS | HAS_GRAPH_NODES | HAS_CUDA | HAS_MPI; /* at most */
+    converter.writer = &writer;
+    converter.pool = writer.pool;
+    converter.types = pool_table(writer.pool, g_free);
+    converter.correlations = pool_table(writer.pool, NULL);
+    converter.calls = POOL_ARRAY(writer.pool, struct api_call);
+    converter.ranges = POOL_ARRAY(writer.pool, struct nvtx_range);
+    converter.messages = POOL_ARRAY(writer.pool, struct message_end);
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
         steps[i](&converter);
-    g_hash_table_destroy(converter.counts);
-    g_hash_table_destroy(converter.strings);
-    g_hash_table_destroy(converter.correlations);
-    g_array_unref(converter.cuda);
-    g_array_unref(converter.mpi);
-    g_array_unref(converter.ranges);
-    g_array_unref(converter.messages);
-    g_ptr_array_unref(converter.directives);
+    writer_finish(&writer);
 }
 
 static bool survey_export(void *exports, guint index, GError **error)
@@ -102,17 +85,17 @@ static bool survey_export(void *exports, guint index, GError **error)
 static bool convert_export(void *exports, guint index, GError **error)
 {
     const struct export *export = (struct export *)exports + index;
-    struct db *in = tables_open(export->path, export->subjects->len > FEW_PROCESSES, error);
+    struct db *in = tables_open(export->path, export->processes->len > FEW_PROCESSES, error);
     if (!in)
         return false;
     g_autoptr(GHashTable) texts = g_hash_table_new(NULL, NULL);
-    struct db *out = format1_create(export->database);
-    db_execute(out, "BEGIN");
-    for (guint i = 0; i < export->subjects->len; i++, progress_add(1))
-        convert_process((struct converter){in, out, export,
-                                           &g_array_index(export->subjects, struct subject, i),
-                                           i * IDS_PER_PROCESS, .texts = texts});
-    db_execute(out, "COMMIT");
+    struct db *out = db_create(export->database);
+    int64_t count = 0;
+    EACH (const struct export_process, process, export->processes) {
+        convert_process((struct converter){in, export, process, .texts = texts}, out,
+                        count++ * IDS_PER_PROCESS);
+        progress_add(1);
+    }
     const bool was_read = db_close(in, error);
     const bool was_written = source_close_scratch(out, export->database, error);
     if (was_read && !was_written)
@@ -125,14 +108,15 @@ bool convert_exports(struct import_context *context, const GPtrArray *paths, GEr
     g_autoptr(GArray) exports = ARRAY_OF(struct export);
     g_array_set_clear_func(exports, (GDestroyNotify)survey_clear);
     EACH_POINTER (const char, path, paths)
-        g_array_append_val(exports, ((struct export){path, .subjects = ARRAY_OF(struct subject)}));
+        g_array_append_val(exports,
+                           ((struct export){path, .processes = ARRAY_OF(struct export_process)}));
     if (!source_for_each(exports->len, survey_export, exports->data, error))
         return false;
     int64_t processes = 0;
     for (guint i = exports->len; i-- > 0;) {
         const struct export *export = &g_array_index(exports, struct export, i);
-        processes += export->subjects->len;
-        if (export->subjects->len)
+        processes += export->processes->len;
+        if (export->processes->len)
             continue;
         source_warn(context,
                     "%s is an export of Nsight Systems without CUDA, MPI or NVTX events; profile "
@@ -141,14 +125,13 @@ bool convert_exports(struct import_context *context, const GPtrArray *paths, GEr
         g_array_remove_index(exports, i);
     }
     g_autoptr(GPtrArray) comms = survey_join(exports);
-    g_autoptr(GPtrArray) written = g_ptr_array_new(); /* TRANSITION: they are of format 1 */
     EACH (struct export, export, exports) {
         if (!(export->database = source_scratch_path(context, &nsys_source, export->path, error)))
             return false;
-        g_ptr_array_add(written, (gpointer) export->database);
+        source_add(context, export->database, false);
     }
     progress_start("converting processes", processes);
     const bool ok = source_for_each(exports->len, convert_export, exports->data, error);
     progress_stop();
-    return ok && sources_import(context, written, error);
+    return ok;
 }

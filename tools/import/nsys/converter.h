@@ -1,85 +1,90 @@
-/* The conversion of one process, and its steps in their order.
+/* The conversion of one process of an export, which belongs to one thread.
  *
- * The calls stay in memory until the last step, since the others add to them. Everything else goes
- * from row to row. Texts are interned, or NULL. */
+ * The calls stay in memory until the last steps, since other steps add to them. Everything else is
+ * converted row by row. Times are nanoseconds, and texts are interned or NULL. */
 #ifndef WARPTRACE_IMPORT_NSYS_CONVERTER_H
 #define WARPTRACE_IMPORT_NSYS_CONVERTER_H
 
 #include "libtrace/format/records.h"
-#include "libtrace/format/spool.h"
-#include "tools/base/arrays.h"
+#include "tools/import/nsys/functions.h"
 #include "tools/import/nsys/survey.h"
 #include "tools/import/nsys/tables.h"
 #include "tools/import/sources.h"
-#include "tools/import/symbols/frames.h"
+#include "tools/import/writer.h"
 
-#define NO_CHAIN (-1)
-#define STAND_IN (INT64_C(1) << 61) /* no real address is as high; see stand_ins.c */
+#define NO_CALLCHAIN (-1)
 
 struct api_call {
-    int64_t start, end;
-    const char *name;
-    const char *kernel; /* the first that it launched */
-    int64_t chain;      /* Nsight's id of its backtrace */
+    int64_t start, end; /* `end` is less than `start` if the call did not finish */
+    const struct call_type *type;
+    const char *kernel; /* the first kernel that it launched */
+    int64_t callchain;  /* Nsight's id of its backtrace */
     int64_t bytes;      /* of the one copy that it made between host and GPU, or 0 */
     int64_t source, destination;
-    const struct acc_place *directive; /* or NULL */
+    const struct directive *directive; /* or NULL */
     uint32_t thread;
-    uint32_t stack, acc_event; /* numbers of rows, or 0 */
+    uint32_t stack, acc_event; /* ids, or 0 */
     int result;
-    bool is_upload : 1, launches_graph : 1, is_unfinished : 1;
-    bool maps_data : 1; /* for an OpenACC construct or data region */
+    bool is_upload, launches_graph;
+    bool maps_data; /* it was made for an OpenACC construct or data region */
 };
 
-/* Where an OpenACC directive stands, or else what it did. */
-struct acc_place {
-    const char *function, *file;
-    int line;
-    const char *description;
+/* Where an OpenACC directive stands. Without a file, `description` says what it did. */
+struct directive {
+    const char *function, *file, *description;
+    int64_t line;
 };
 
 struct nvtx_range {
-    int64_t start, end;
-    const char *name; /* its numbers blanked, so that "step 1" and "step 2" are one place */
+    int64_t end, start;
+    const char *name; /* with its numbers blanked, so that "step 1" and "step 2" are one place */
     uint32_t thread;
 };
 
-struct mpi_end { /* of a message */
+struct message_end {
     int64_t comm, tag, bytes, buffer;
-    uint32_t post, done; /* numbers of calls; `done` may be 0 */
+    uint32_t post, done; /* ids of calls; `done` may be 0 */
     int peer;            /* negative, like `comm` and `tag`, if it is unknown */
     bool is_send;
 };
 
 struct converter {
-    struct db *in, *out;
+    struct db *in;
     const struct export *export;
-    const struct subject *subject;
-    int64_t base;             /* of the ids */
-    GHashTable *counts;       /* of rows, by table */
-    GHashTable *texts;        /* by Nsight's id */
-    GHashTable *strings;      /* our ids, by text */
-    GArray *cuda, *mpi;       /* struct api_call, by start; a row's number is its index + 1 */
-    GHashTable *correlations; /* numbers of CUDA calls */
-    GArray *ranges;           /* that were pushed, by start */
-    GArray *messages;
-    GPtrArray *directives;
-    unsigned lacks; /* enum lack */
-    int64_t dropped;
-    bool is_partial;
+    const struct export_process *process;
+    GHashTable *texts; /* by Nsight's id */
+    struct writer *writer;
+    GPtrArray *pool;          /* the writer's */
+    GHashTable *types;        /* struct call_type, by the hash of a domain and a name */
+    GArray *calls;            /* struct api_call; an id is the index + 1 */
+    guint cuda_calls;         /* how many; they come first, then MPI's, each in order of start */
+    GHashTable *correlations; /* ids of CUDA calls */
+    GArray *ranges;           /* struct nvtx_range: the pushed ones, by start */
+    GArray *messages;         /* struct message_end */
 };
 
-/* A query on the export, with the process as ?1. */
-#define ROWS(converter, sql) DB_QUERY((converter)->in, sql, INT((converter)->subject->key))
+/* Loops `row` over a query on the export. Its first parameter is the process, and more may follow.
+ */
+#define EACH_ROW(converter, row, sql, ...)                                                  \
+    for (sqlite3_stmt *row =                                                                \
+             DB_QUERY((converter)->in, sql, INT((converter)->process->key), ##__VA_ARGS__); \
+         db_next((converter)->in, row);)
 
-/* Of a row of `nvtx`. Older versions record some or all MPI calls as ranges of a domain "MPI". */
+/* For a row of `nvtx`. Older versions record some or all MPI calls as ranges of a domain "MPI". */
 #define NVTX_NAME "coalesce(text, (SELECT value FROM strings WHERE id = textId))"
 #define NVTX_IS_MPI                                                                           \
     "(eventType IS 59 AND coalesce(domainId, 0) IN (SELECT coalesce(domainId, -1) FROM nvtx " \
     "WHERE process = ?1 AND eventType = 75 AND " NVTX_NAME " = 'MPI'))"
 
-/* The id of a row that has this number, or NULL for 0. */
-#define ROW(converter, number) INT_IF(number, (converter)->base + (number))
+/* Adds a note on what had to be left out or inferred. */
+#define CONVERT_NOTE(converter, ...) \
+    writer_note((converter)->writer, NOTE_IMPORT, "import", __VA_ARGS__)
+
+/* NULL for the id 0. */
+static inline struct api_call *call_with_id(const struct converter *converter, int64_t id)
+{
+    return id ? &g_array_index(converter->calls, struct api_call, id - 1) : NULL;
+}
 
 /* convert.c */
 
@@ -87,23 +92,25 @@ struct converter {
  * one job become one run. */
 bool convert_exports(struct import_context *context, const GPtrArray *paths, GError **error);
 
-/* The id for a table's next row. The name must be a literal or interned. */
-int64_t convert_id(struct converter *converter, const char *table);
-int64_t convert_string(struct converter *converter, const char *text); /* 0 for NULL */
-
 /* The text whose id in StringIds stands in the column. */
 const char *convert_text(struct converter *converter, sqlite3_stmt *row, int column);
 
-/* The time in the column. 0 if there is none or it is impossible. */
+/* The time in the column, or 0 if there is none or it is impossible. */
 int64_t convert_time(const struct converter *converter, sqlite3_stmt *row, int column);
 
-/* The calls of both APIs (struct api_call), by start. The caller frees the array. */
-GPtrArray *convert_all_calls(const struct converter *converter);
+/* The id of the outermost CUDA call to which the correlation id in the column belongs, or 0. */
+uint32_t convert_correlation(const struct converter *converter, sqlite3_stmt *row, int column);
 
-/* process.c: adds a note, which reports show as a warning */
-void convert_note(struct converter *converter, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* A call without a callchain, from a row that begins with its start, its end and its thread. If it
+ * has no valid start, that is 0, and the call counts as dropped. `name` may be NULL. */
+struct api_call convert_call(struct converter *converter, sqlite3_stmt *row, enum domain domain,
+                             const char *name);
 
-/* The steps, each in the file of its name */
+/* The stack of nested intervals under `key` in a POOL_ARRAY_TABLE, less those that have ended by
+ * `time`. An interval is a struct that begins with its end. */
+GArray *open_intervals(GHashTable *stacks, uint64_t key, size_t interval_size, int64_t time);
+
+/* The steps in their order, each in the file of its name */
 
 void nvtx_convert(struct converter *converter);
 void cuda_calls_read(struct converter *converter);
@@ -117,25 +124,20 @@ void mpi_write(struct converter *converter);
 void samples_convert(struct converter *converter);
 void process_write(struct converter *converter);
 
-/* cuda_calls.c: the number of the outermost call that the correlation id in the column is part of
- */
-uint32_t cuda_calls_number(const struct converter *converter, sqlite3_stmt *row, int column);
+/* callchains.c */
 
-/* chains.c */
+/* Reads a backtrace from a table. Equal ones get the same array of frames from `known`, which must
+ * be a POOL_ARRAY_TABLE. `query` is CALLCHAINS(table). */
+GArray *callchain_read(struct converter *converter, const char *query, GHashTable *known,
+                       int64_t id);
+#define CALLCHAINS(table)                                                                         \
+    "SELECT CASE WHEN unresolved THEN NULL ELSE symbol END, module FROM " table " WHERE id = ?2 " \
+    "AND NOT coalesce(kernelMode, 0) ORDER BY stackDepth LIMIT ?3"
 
-/* Reads backtraces from a table, and gives equal ones the same array of frames, which it owns. */
-struct chains *chains_new(struct converter *converter, const char *table);
-GArray *chains_read(struct chains *chains, int64_t id);
-void chains_free(struct chains *chains);
-
-/* Writes a stack, and returns its number. `description` goes with the blamed frame. */
-uint32_t chains_write(struct converter *converter, const GArray *frames, int blamed,
-                      const char *library, const char *description);
-
-/* The same for frames as chains_read gives them. */
-uint32_t chains_write_plain(struct converter *converter, GArray *frames);
+/* Writes the frames as a stack, and returns its id. */
+int64_t callchain_write(struct converter *converter, GArray *frames);
 
 /* A function's name as Nsight gives it, without its signature. */
-const char *chains_function(const char *symbol);
+const char *callchain_function(const char *symbol);
 
 #endif

@@ -1,8 +1,6 @@
 /* Decides which exports belong to one job, and puts its communicators together. */
 
 #include "libtrace/format/records.h"
-#include "libtrace/format/spool.h"
-#include "tools/base/arrays.h"
 #include "tools/base/texts.h"
 #include "tools/import/nsys/survey.h"
 
@@ -16,7 +14,7 @@ enum origin {
 
 struct job {
     struct export *first, *end;
-    const struct export *ranked; /* one that has a rank, or NULL */
+    const struct export *ranked; /* an export that has a rank, or NULL */
     GHashTable *ranks;
     int world_size;
     int64_t last_date;
@@ -26,70 +24,60 @@ int comm_world_rank(const struct comm *comm, int rank)
 {
     if (!comm || rank < 0 || rank >= comm->size)
         return -1;
-    return comm->members ? (int)AS_NUMBER(g_hash_table_lookup(comm->members, AS_POINTER(rank))) - 1
-                         : rank;
-}
-
-static void free_comm(gpointer data)
-{
-    struct comm *comm = data;
-    g_clear_pointer(&comm->members, g_hash_table_unref);
-    g_free(comm);
+    return comm->members ? (int)TABLE_NUMBER(comm->members, rank) - 1 : rank;
 }
 
 static int64_t id_of(enum origin origin, int64_t first, int64_t second)
 {
     const int64_t identity[] = {origin, first, second};
-    return (int64_t)(XXH3_64bits(identity, sizeof identity) & ID_MASK) | 1;
+    return (int64_t)(HASH_OF(identity) & ID_MASK) | 1;
 }
 
-/* Takes a reference to `members` if it is new. */
+/* The communicator with that id. The other arguments count only if it is new. */
 static struct comm *comm_of(GHashTable *comms, int64_t id, int size, GHashTable *members)
 {
-    struct comm *comm = g_hash_table_lookup(comms, AS_POINTER(id));
-    if (!comm) {
-        comm = g_new(struct comm, 1);
-        *comm = (struct comm){id, members ? g_hash_table_ref(members) : NULL, size};
-        g_hash_table_insert(comms, AS_POINTER(id), comm);
-    }
+    const bool is_new = !TABLE_GET(comms, id);
+    struct comm *comm = table_entry(comms, id, sizeof *comm);
+    if (is_new)
+        *comm = (struct comm){id, members, size};
     return comm;
 }
 
 /* Nsight names a new group by its root and a number. Duplicates are collective, so all members make
  * those of one parent in the same order. */
-static void name_comms(GHashTable *comms, const struct subject *subject, int world_size)
+static void name_comms(GPtrArray *pool, GHashTable *comms, const struct export_process *process,
+                       int world_size)
 {
     g_autoptr(GHashTable) by_handle = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) duplicates = g_hash_table_new(NULL, NULL); /* how many, by parent */
-    EACH (struct birth, birth, subject->births) {
-        struct comm *parent = g_hash_table_lookup(by_handle, AS_POINTER(birth->parent));
+    EACH (struct comm_creation, creation, process->creations) {
+        struct comm *parent = TABLE_GET(by_handle, creation->parent);
         struct comm *comm = NULL;
-        if (!birth->size && parent) {
+        if (!creation->size && parent) {
             int64_t count = AS_NUMBER(g_hash_table_lookup(duplicates, parent)) + 1;
             g_hash_table_insert(duplicates, parent, AS_POINTER(count));
             comm = comm_of(comms, id_of(FROM_DUPLICATING, parent->id, count), parent->size,
                            parent->members);
-        } else if (!birth->parent && birth->root < 0 && birth->size == world_size) {
+        } else if (!creation->parent && creation->root < 0 && creation->size == world_size) {
             comm = comm_of(comms, COMM_WORLD, world_size, NULL);
-        } else if (birth->own_rank >= 0 && (birth->root >= 0 || birth->size == 1)) {
-            g_autoptr(GHashTable) members = g_hash_table_new(NULL, NULL);
+        } else if (creation->own_rank >= 0 && (creation->root >= 0 || creation->size == 1)) {
             comm = comm_of(comms,
-                           birth->root >= 0 ? id_of(FROM_GROUP, birth->root, birth->serial)
-                                            : id_of(FROM_SELF, subject->rank, birth->handle),
-                           birth->size, members);
-            g_hash_table_insert(comm->members, AS_POINTER(birth->own_rank),
-                                AS_POINTER(subject->rank + 1));
+                           creation->root >= 0 ? id_of(FROM_GROUP, creation->root, creation->serial)
+                                               : id_of(FROM_SELF, process->rank, creation->handle),
+                           creation->size, NULL);
+            comm->members = comm->members ? comm->members : pool_table(pool, NULL);
+            TABLE_SET(comm->members, creation->own_rank, process->rank + 1);
         }
-        birth->comm = comm;
-        g_hash_table_insert(by_handle, AS_POINTER(birth->handle), comm);
+        creation->comm = comm;
+        TABLE_SET(by_handle, creation->handle, comm);
     }
 }
 
 static int64_t first_date(const struct export *export)
 {
-    int64_t first = TIME_MAX;
-    EACH (const struct subject, subject, export->subjects)
-        first = MIN(first, subject->first);
+    int64_t first = EXPORT_TIME_MAX;
+    EACH (const struct export_process, process, export->processes)
+        first = MIN(first, process->first);
     return export->date + first;
 }
 
@@ -98,13 +86,13 @@ static int by_date(gconstpointer a, gconstpointer b)
     return COMPARE(first_date(a), first_date(b));
 }
 
-/* Ranks belong together until one comes again, and other processes if they ran at once. */
+/* Exports with ranks belong to one job until a rank repeats. Others do if they overlap in time. */
 static bool belongs_to(const struct job *job, const struct export *export)
 {
     bool has_rank = false;
-    EACH (const struct subject, subject, export->subjects) {
-        has_rank |= subject->rank >= 0;
-        if (g_hash_table_contains(job->ranks, AS_POINTER(subject->rank)))
+    EACH (const struct export_process, process, export->processes) {
+        has_rank |= process->rank >= 0;
+        if (g_hash_table_contains(job->ranks, AS_POINTER(process->rank)))
             return false;
     }
     if (has_rank && job->ranked)
@@ -116,17 +104,18 @@ static void add_to(struct job *job, struct export *export)
 {
     job->end = export + 1;
     job->world_size = MAX(job->world_size, export->world_size);
-    EACH (const struct subject, subject, export->subjects) {
-        job->last_date = MAX(job->last_date, export->date + subject->last);
-        job->world_size = MAX(job->world_size, subject->rank + 1);
-        if (subject->rank >= 0) {
+    EACH (const struct export_process, process, export->processes) {
+        job->last_date = MAX(job->last_date, export->date + process->last);
+        job->world_size = MAX(job->world_size, process->rank + 1);
+        if (process->rank >= 0) {
             job->ranked = export;
-            g_hash_table_add(job->ranks, AS_POINTER(subject->rank));
+            g_hash_table_add(job->ranks, AS_POINTER(process->rank));
         }
     }
 }
 
-/* What the names of its files have in common, as "halo" for halo-0.sqlite and halo-1.sqlite. */
+/* The name of the run: what the names of its files have in common, as "halo" for halo-0.sqlite and
+ * halo-1.sqlite. */
 static const char *name_of(const struct job *job, GHashTable *taken)
 {
     g_autofree char *name = g_path_get_basename(job->first->path);
@@ -149,10 +138,11 @@ static const char *name_of(const struct job *job, GHashTable *taken)
 }
 
 /* Nsight's dates on one host agree better than messages could align them, so the exports of a job
- * get one origin. It lies early enough for other hosts' times to stay positive when aligned. */
+ * get one origin. The origin lies early enough for other hosts' times to stay positive when
+ * aligned. */
 static void share_origin(const struct job *job)
 {
-    int64_t origin = TIME_MAX;
+    int64_t origin = EXPORT_TIME_MAX;
     for (const struct export *export = job->first; export < job->end; export ++)
         origin = MIN(origin, export->date - export->shift);
     for (struct export *export = job->first; export < job->end; export ++)
@@ -161,7 +151,7 @@ static void share_origin(const struct job *job)
 
 GPtrArray *survey_join(GArray *exports)
 {
-    GPtrArray *owner = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
+    GPtrArray *pool = POOL_NEW();
     g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
     g_array_sort(exports, by_date);
     for (guint next = 0; next < exports->len;) {
@@ -174,14 +164,13 @@ GPtrArray *survey_join(GArray *exports)
         const char *name = name_of(&job, names);
         if (job.end > job.first + 1)
             share_origin(&job);
-        GHashTable *comms = g_hash_table_new_full(NULL, NULL, NULL, free_comm);
-        g_ptr_array_add(owner, comms);
+        GHashTable *comms = pool_table(pool, g_free);
         for (struct export *export = job.first; export < job.end; export ++) {
             export->run = name;
             export->world_size = job.world_size;
-            EACH (const struct subject, subject, export->subjects)
-                name_comms(comms, subject, job.world_size);
+            EACH (const struct export_process, process, export->processes)
+                name_comms(pool, comms, process, job.world_size);
         }
     }
-    return owner;
+    return pool;
 }

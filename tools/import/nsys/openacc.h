@@ -4,37 +4,33 @@
 
 #include "tools/import/nsys/converter.h"
 
-enum kind { /* CUPTI's */
+enum acc_kind { /* the numbers are CUPTI's */
     COMPUTE = 9,
     UPDATE,
     ENTER_DATA,
     EXIT_DATA
 };
 
-struct event {
-    int64_t start, end;
-    const struct acc_place *directive;
-    uint32_t number, parent, root, thread;
+struct acc_event {
+    int64_t end, start;
+    const struct directive *directive;
+    uint32_t id, parent, root, thread;
     int kind;
-    bool maps_data; /* as its root does */
+    bool maps_data; /* its root is a construct or a data directive */
     const char *construct, *variable, *kernel;
     int64_t bytes;
     bool on_host;
 };
 
-/* openacc.c */
+/* Gives equal directives one address. `known` comes from pool_table, and frees its values. */
+const struct directive *openacc_share(GHashTable *known, struct directive directive);
 
-/* The one that equals it, which the converter owns. `known` has texts as keys, and frees them. */
-const struct acc_place *openacc_share(struct converter *converter, GHashTable *known,
-                                      struct acc_place directive);
+/* Writes the event, and sets its id. An event without a root becomes its own root. */
+void openacc_write(struct converter *converter, struct acc_event *event);
 
-/* Sets its number, and where it has no root, that too. */
-void openacc_write(struct converter *converter, struct event *event);
+/* Records in the call that it was made for this event. */
+void openacc_assign(const struct acc_event *event, struct api_call *call);
 
-/* Tells the call that it was made for this event. */
-void openacc_adopt(const struct event *event, struct api_call *call);
-
-/* gcc_directives.c */
 void gcc_directives_infer(struct converter *converter);
 
 #endif

@@ -6,82 +6,59 @@
 #include "tools/base/texts.h"
 #include "tools/import/nsys/converter.h"
 #include "tools/import/symbols/demangle.h"
-#include "tools/timeline/timeline.h"
 
-#define NAME_SHOWN 60 /* characters */
+#define NAME_SHOWN 60          /* characters */
+#define SMALL_COPY_BYTES 65536 /* below it a copy costs mostly latency */
 
-struct surroundings { /* hashed as bytes */
-    const char *name, *kernel, *range;
-    const char *manner, *direction, *relation, *neighbour;
+/* The parts of a description, in the order in which it has them. */
+struct surroundings {
+    const char *manner, *subject, *direction, *relation, *neighbour, *range;
 };
 
-struct spot {
-    struct {
-        const char *description;
-        const GArray *chain;
-        const struct acc_place *directive;
-    } key;
-    GArray *frames;
-    int blamed;
-    const char *library;
+/* What the calls with one stack have in common. */
+struct place_key {
+    const char *description;
+    const GArray *callchain;
+    const struct directive *directive;
+};
+
+struct place {
     uint32_t stack;
+    struct frame blamed;
+    const char *library;
 };
 
 struct thread {
-    const struct api_call *launch;  /* the latest */
-    const char *name, *name_before; /* of the latest call, and the last that differs from it */
-    GPtrArray *ranges;              /* that have begun; the innermost may have ended */
+    const struct api_call *launch;  /* the latest one */
+    const char *name, *name_before; /* of the latest call, and of the last call with another name */
 };
 
 struct placer {
     struct converter *converter;
-    GHashTable *threads, *descriptions, *spots;
-    GHashTable *traced; /* by description: the spot of its backtraces, or NULL if they differ */
+    GHashTable *threads, *ranges;      /* by thread: struct thread, and the stack of open ranges */
+    GHashTable *descriptions, *places; /* by the hash of their surroundings, and of their key */
+    GHashTable *traced; /* by description: the place of its callchains, or NULL if they differ */
     guint next_range;
 };
 
-static void free_thread(gpointer data)
-{
-    g_ptr_array_unref(((struct thread *)data)->ranges);
-    g_free(data);
-}
-
-static void free_spot(gpointer data)
-{
-    g_array_unref(((struct spot *)data)->frames);
-    g_free(data);
-}
-
 static struct thread *thread_of(struct placer *placer, uint32_t id)
 {
-    struct thread *thread = g_hash_table_lookup(placer->threads, AS_POINTER(id));
-    if (!thread) {
-        thread = g_new0(struct thread, 1);
-        thread->ranges = g_ptr_array_new();
-        g_hash_table_insert(placer->threads, AS_POINTER(id), thread);
-    }
-    return thread;
-}
-
-static const struct nvtx_range *innermost(GPtrArray *ranges, int64_t time)
-{
-    while (ranges->len && ((const struct nvtx_range *)ranges->pdata[ranges->len - 1])->end <= time)
-        g_ptr_array_set_size(ranges, (int)ranges->len - 1);
-    return ranges->len ? ranges->pdata[ranges->len - 1] : NULL;
+    return table_entry(placer->threads, id, sizeof(struct thread));
 }
 
 static const struct nvtx_range *range_around(struct placer *placer, const struct api_call *call)
 {
     const GArray *all = placer->converter->ranges;
-    for (; placer->next_range < all->len; placer->next_range++) {
-        struct nvtx_range *range = &g_array_index(all, struct nvtx_range, placer->next_range);
-        if (range->start > call->start)
-            break;
-        GPtrArray *ranges = thread_of(placer, range->thread)->ranges;
-        innermost(ranges, range->start);
-        g_ptr_array_add(ranges, range);
+    const struct nvtx_range *range;
+    while (placer->next_range < all->len &&
+           (range = &g_array_index(all, struct nvtx_range, placer->next_range))->start <=
+               call->start) {
+        g_array_append_vals(
+            open_intervals(placer->ranges, range->thread, sizeof *range, range->start), range, 1);
+        placer->next_range++;
     }
-    return innermost(thread_of(placer, call->thread)->ranges, call->start);
+    const GArray *open = open_intervals(placer->ranges, call->thread, sizeof *range, call->start);
+    return open->len ? &g_array_index(open, struct nvtx_range, open->len - 1) : NULL;
 }
 
 static void append_name(GString *words, const char *name, size_t bytes)
@@ -95,7 +72,7 @@ static void append_name(GString *words, const char *name, size_t bytes)
 static const char *in_words(const struct surroundings *around)
 {
     g_autoptr(GString) words = g_string_new(around->manner);
-    g_string_append(words, around->kernel ? around->kernel : around->name);
+    g_string_append(words, around->subject);
     g_string_append(words, around->direction);
     if (around->neighbour) {
         g_string_append_printf(words, " %s ", around->relation);
@@ -117,16 +94,17 @@ static const char *kernel_within(const struct api_call *launch, const struct nvt
                : NULL;
 }
 
-/* What prepares a kernel is named after the next one, so a loop's first round is like the rest. */
+/* A call that prepares a kernel is named after the next kernel, so that it has the same description
+ * in the first round of a loop as in the others. */
 static void find_neighbour(struct surroundings *around, const struct api_call *call,
                            const char *last, const char *next)
 {
-    const bool prepares = call->bytes ? call->is_upload : strstr(call->name, "lloc") != NULL;
+    const bool prepares = call->bytes ? call->is_upload : call->type->flags & CALL_PREPARES;
     const bool looks_ahead = next && (prepares || !last);
     around->manner = call->bytes && call->bytes < SMALL_COPY_BYTES ? "a small " : "";
-    around->direction = !call->bytes || strstr(call->name, "to") ? ""
-                        : call->is_upload                        ? " to the GPU"
-                                                                 : " to the host";
+    around->direction = !call->bytes || call->type->flags & CALL_NAMES_DIRECTION ? ""
+                        : call->is_upload                                        ? " to the GPU"
+                                                                                 : " to the host";
     around->relation = looks_ahead ? "before" : "after";
     around->neighbour = looks_ahead ? next : last;
 }
@@ -136,110 +114,107 @@ static const char *describe(struct placer *placer, const struct api_call *call,
 {
     struct thread *thread = thread_of(placer, call->thread);
     const struct nvtx_range *range = range_around(placer, call);
-    struct surroundings around = {call->name, call->kernel, range ? range->name : NULL, "", "",
-                                  NULL,       NULL};
-    if (thread->name != call->name)
-        *thread = (struct thread){thread->launch, call->name, thread->name, thread->ranges};
+    const char *name = call->type->function->name;
+    struct surroundings around = {"", name, "", .range = range ? range->name : NULL};
+    if (thread->name != name)
+        *thread = (struct thread){thread->launch, name, thread->name};
     if (call->directive && call->directive->description) {
-        around.name = call->directive->description;
-        around.kernel = NULL;
+        around.subject = call->directive->description;
     } else if (call->kernel) {
         around.manner = call->launches_graph ? "the launch of the graph with " : "the launch of ";
+        around.subject = call->kernel;
     } else {
         find_neighbour(&around, call, kernel_within(thread->launch, range),
                        kernel_within(next_launch, range));
         around.neighbour = around.neighbour || range ? around.neighbour : thread->name_before;
     }
     thread->launch = call->kernel ? call : thread->launch;
-    g_autoptr(GBytes) key = g_bytes_new_static(&around, sizeof around);
-    const char *words = g_hash_table_lookup(placer->descriptions, key);
-    if (!words) {
-        words = in_words(&around);
-        g_hash_table_insert(placer->descriptions, g_bytes_new(&around, sizeof around),
-                            (gpointer)words);
-    }
+    const char *words = TABLE_GET(placer->descriptions, HASH_OF(around));
+    if (!words)
+        TABLE_SET(placer->descriptions, HASH_OF(around), words = in_words(&around));
     return words;
 }
 
-static const struct frame *blamed_frame(const struct spot *spot)
-{
-    return &g_array_index(spot->frames, struct frame, spot->blamed);
-}
-
 /* nvcc launches a kernel through a host function of the same name, which is not the user's. */
-static void blame(struct spot *spot, const char *kernel)
+static int blame(GArray *frames, const char *kernel)
 {
-    spot->blamed = frames_blame(spot->frames);
-    if (spot->blamed >= 0 && kernel && blamed_frame(spot)->function) {
-        g_autofree char *brief = name_in_brief(blamed_frame(spot)->function);
-        if (strcmp(brief, kernel) == 0)
-            spot->blamed = frames_blame(g_array_remove_index(spot->frames, (guint)spot->blamed));
-    }
-    g_autofree char *library = frames_library(spot->frames);
-    spot->library = intern(library);
+    const int blamed = frames_blame(frames);
+    const char *function =
+        blamed >= 0 ? g_array_index(frames, struct frame, blamed).function : NULL;
+    g_autofree char *brief = function && kernel ? name_in_brief(function) : NULL;
+    return brief && strcmp(brief, kernel) == 0
+               ? frames_blame(g_array_remove_index(frames, (guint)blamed))
+               : blamed;
 }
 
-/* Nsight takes backtraces only of slow calls. The others borrow their function, where all agree. */
-static struct spot *make_spot(struct placer *placer, struct spot made, const char *kernel)
+/* Nsight takes backtraces only of slow calls. A call without one gets the function of the calls
+ * that have the same description, if all of those agree. */
+static void write_place(struct placer *placer, struct place *place, struct place_key key,
+                        const char *kernel)
 {
-    const struct acc_place *directive = made.key.directive;
-    const struct spot *like = g_hash_table_lookup(placer->traced, made.key.description);
-    struct frame own = {.is_user = true};
-    made.frames = ARRAY_OF(struct frame);
-    made.blamed = -1;
-    if (made.key.chain) {
-        g_array_append_vals(made.frames, made.key.chain->data, made.key.chain->len);
-        blame(&made, kernel);
-    } else if (directive) {
-        own = (struct frame){directive->function, directive->file, .line = directive->line,
-                             .is_user = true};
-    } else if (like) {
-        own = *blamed_frame(like);
-        made.library = like->library;
+    const struct place *similar = TABLE_GET(placer->traced, key.description);
+    g_autoptr(GArray) frames = ARRAY_OF(struct frame);
+    struct frame own = {.is_user = true, .has_no_address = true};
+    int blamed = -1;
+    if (key.callchain) {
+        blamed =
+            blame(g_array_append_vals(frames, key.callchain->data, key.callchain->len), kernel);
+        place->library = frames_library(frames);
+    } else if (key.directive) {
+        own.function = key.directive->function;
+        own.file = key.directive->file;
+        own.line = (int)key.directive->line;
+    } else if (similar) {
+        own = similar->blamed;
+        place->library = similar->library;
     }
-    if (made.blamed < 0)
-        made.blamed = (int)g_array_append_val(made.frames, own)->len - 1;
-    made.stack = chains_write(placer->converter, made.frames, made.blamed, made.library,
-                              own.file ? NULL : made.key.description);
-    struct spot *spot = copy_of(&made, sizeof made);
-    if (made.key.chain && !g_hash_table_contains(placer->traced, made.key.description))
-        g_hash_table_insert(placer->traced, (gpointer)made.key.description, spot);
-    else if (made.key.chain && like && blamed_frame(like)->function != blamed_frame(spot)->function)
-        g_hash_table_insert(placer->traced, (gpointer)made.key.description, NULL);
-    return spot;
+    if (blamed < 0)
+        blamed = (int)g_array_append_val(frames, own)->len - 1;
+    g_array_index(frames, struct frame, blamed).source = key.description;
+    place->blamed = g_array_index(frames, struct frame, blamed);
+    place->stack =
+        (uint32_t)writer_stack(placer->converter->writer, 0, frames, blamed, place->library);
+    if (key.callchain && !g_hash_table_contains(placer->traced, key.description))
+        TABLE_SET(placer->traced, key.description, place);
+    else if (key.callchain && similar && similar->blamed.function != place->blamed.function)
+        TABLE_SET(placer->traced, key.description, NULL);
 }
 
-static void place(struct placer *placer, struct api_call *call, const char *description,
-                  const GArray *chain)
+static void place_call(struct placer *placer, struct api_call *call, struct place_key key)
 {
-    const struct acc_place *directive =
-        call->directive && (call->directive->file || call->directive->function) ? call->directive
-                                                                                : NULL;
-    struct spot wanted = {.key = {directive && directive->file ? NULL : description,
-                                  directive ? NULL : chain, directive}};
-    g_autoptr(GBytes) key = g_bytes_new_static(&wanted.key, sizeof wanted.key);
-    struct spot *spot = g_hash_table_lookup(placer->spots, key);
-    if (!spot) {
-        spot = make_spot(placer, wanted, call->kernel);
-        g_hash_table_insert(placer->spots, g_bytes_new(&wanted.key, sizeof wanted.key), spot);
-    }
-    call->stack = spot->stack;
+    const struct directive *directive = call->directive;
+    if (directive && (directive->file || directive->function))
+        key = (struct place_key){directive->file ? NULL : key.description, NULL, directive};
+    struct place *place = table_entry(placer->places, HASH_OF(key), sizeof *place);
+    if (!place->stack)
+        write_place(placer, place, key, call->kernel);
+    call->stack = place->stack;
+}
+
+static int by_start(gconstpointer a, gconstpointer b)
+{
+    return by_int64(*(const struct api_call *const *)a, *(const struct api_call *const *)b);
 }
 
 void places_convert(struct converter *converter)
 {
-    const GDestroyNotify free_key = (GDestroyNotify)g_bytes_unref;
+    g_autoptr(GPtrArray) pool = POOL_NEW();
     struct placer placer = {converter,
-                            g_hash_table_new_full(NULL, NULL, NULL, free_thread),
-                            g_hash_table_new_full(g_bytes_hash, g_bytes_equal, free_key, NULL),
-                            g_hash_table_new_full(g_bytes_hash, g_bytes_equal, free_key, free_spot),
-                            g_hash_table_new(NULL, NULL),
-                            0};
-    struct chains *chains = chains_new(converter, "call_chains");
-    g_autoptr(GPtrArray) all = convert_all_calls(converter);
+                            pool_table(pool, g_free),
+                            POOL_ARRAY_TABLE(pool),
+                            pool_table(pool, NULL),
+                            pool_table(pool, g_free),
+                            .traced = pool_table(pool, NULL)};
+    GHashTable *callchains = POOL_ARRAY_TABLE(pool);
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    EACH (struct api_call, call, converter->calls)
+        g_ptr_array_add(all, call);
+    if (converter->cuda_calls && converter->cuda_calls < all->len)
+        g_ptr_array_sort(all, by_start);
     struct api_call **calls = (struct api_call **)all->pdata;
-    const struct api_call **next_launches = g_new(const struct api_call *, all->len);
-    const char **texts = g_new(const char *, all->len);
+    const struct api_call **next_launches =
+        pool_keep(pool, g_new(const struct api_call *, all->len), g_free);
+    const char **texts = pool_keep(pool, g_new(const char *, all->len), g_free);
     for (guint i = all->len; i-- > 0;) {
         struct thread *thread = thread_of(&placer, calls[i]->thread);
         next_launches[i] = thread->launch;
@@ -248,17 +223,13 @@ void places_convert(struct converter *converter)
     g_hash_table_remove_all(placer.threads);
     for (guint i = 0; i < all->len; i++) {
         texts[i] = describe(&placer, calls[i], next_launches[i]);
-        if (calls[i]->chain != NO_CHAIN)
-            place(&placer, calls[i], texts[i], chains_read(chains, calls[i]->chain));
+        if (calls[i]->callchain == NO_CALLCHAIN)
+            continue;
+        const GArray *frames =
+            callchain_read(converter, CALLCHAINS("call_chains"), callchains, calls[i]->callchain);
+        place_call(&placer, calls[i], (struct place_key){texts[i], frames, NULL});
     }
     for (guint i = 0; i < all->len; i++)
-        if (calls[i]->chain == NO_CHAIN)
-            place(&placer, calls[i], texts[i], NULL);
-    g_free(next_launches);
-    g_free(texts);
-    chains_free(chains);
-    g_hash_table_destroy(placer.threads);
-    g_hash_table_destroy(placer.descriptions);
-    g_hash_table_destroy(placer.spots);
-    g_hash_table_destroy(placer.traced);
+        if (calls[i]->callchain == NO_CALLCHAIN)
+            place_call(&placer, calls[i], (struct place_key){.description = texts[i]});
 }

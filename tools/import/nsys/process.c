@@ -1,4 +1,5 @@
-/* Writes what describes a process as a whole: its row, its notes, and the recorder's own time. */
+/* Writes what describes a process as a whole: its row, its calls, its notes, and the time that
+ * Nsight itself took. */
 #include "libtrace/format/secrets.h"
 #include "tools/import/nsys/converter.h"
 #include "tools/import/nsys/lacks.h"
@@ -7,58 +8,54 @@
 #define SEVERITY_WARNING 2
 #define SEVERITY_ERROR 3
 
-static void add_note(struct converter *converter, const char *probe, const char *text)
-{
-    DB_RUN(converter->out, "INSERT INTO note VALUES (?, ?, ?)", INT(convert_id(converter, "note")),
-           TEXT(probe), TEXT(text));
-}
-
-void convert_note(struct converter *converter, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    add_note(converter, "import", text);
-}
-
 /* Nsight says that not all events "might have been collected" when it stops before the process. */
 static void read_diagnostics(struct converter *converter)
 {
-    sqlite3_stmt *row = DB_QUERY(
-        converter->in,
+    EACH_ROW (
+        converter, row,
         "SELECT DISTINCT substr(text, 1, ?2), text GLOB 'Not all *', severity = ?4 OR "
         "text LIKE '%dropped%' OR text LIKE '% lost%' OR text LIKE '%overflow%' FROM diagnostics "
         "WHERE severity IN (?3, ?4) AND (process = ?1 OR process & 16777215 = 0) AND text NOTNULL",
-        INT(converter->subject->key), INT(DIAGNOSTIC_BYTES_MAX), INT(SEVERITY_WARNING),
-        INT(SEVERITY_ERROR));
-    while (db_next(converter->in, row)) {
+        INT(DIAGNOSTIC_BYTES_MAX), INT(SEVERITY_WARNING), INT(SEVERITY_ERROR)) {
         const char *text = db_text(row, 0);
         if (db_int(row, 1))
-            converter->is_partial |= strstr(text, "CUDA") || strstr(text, "MPI");
+            converter->writer->process.is_partial |= strstr(text, "CUDA") || strstr(text, "MPI");
         else if (db_int(row, 2))
-            convert_note(converter, "Nsight Systems reported: %s", text);
+            CONVERT_NOTE(converter, "Nsight Systems reported: %s", text);
     }
 }
 
-/* Such time between two calls is the recorder's own, as that of our hashing is. */
+static void write_calls(struct converter *converter)
+{
+    EACH (const struct api_call, call, converter->calls) {
+        const struct function *function = call->type->function;
+        const bool has_ended = call->end >= call->start;
+        WRITE(converter->writer, api_call,
+              .function = WRITE_UNIQUE(converter->writer, function, .name = function->name,
+                                       .domain = function->domain),
+              .stack = call->stack, .thread = call->thread, .start_ns = call->start,
+              .duration_ns = db_if(has_ended, call->end - call->start),
+              .result = db_if(has_ended, call->result), .acc_event = call->acc_event,
+              .inside_ns = DB_NULL, .source = null_if_zero(call->source),
+              .destination = null_if_zero(call->destination));
+    }
+}
+
+/* Nsight's own time between two calls is stored like the time in which our recorder hashes a copy,
+ * but with an id that no call has. */
 static void convert_overheads(struct converter *converter)
 {
-    g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
-    EACH (const struct api_call, call, converter->cuda)
+    GHashTable *threads = pool_table(converter->pool, NULL); /* those that launch kernels */
+    EACH (const struct api_call, call, converter->calls)
         if (call->kernel)
-            g_hash_table_add(threads, AS_POINTER(call->thread));
-    int64_t id = converter->base + converter->cuda->len; /* that no call has */
-    sqlite3_stmt *row =
-        ROWS(converter, "SELECT start, end, thread FROM overheads WHERE process = ?");
-    while (db_next(converter->in, row)) {
-        int64_t start = convert_time(converter, row, 0);
-        int64_t end = convert_time(converter, row, 1);
-        if (start && end > start && g_hash_table_contains(threads, AS_POINTER(db_int(row, 2)))) {
-            id++;
-            DB_RUN(converter->out, "INSERT INTO fingerprint VALUES (?, NULL, ?,?,?)", INT(id),
-                   INT(db_int(row, 2)), INT(start), INT(end - start));
-        }
+            TABLE_SET(threads, call->thread, true);
+    int64_t id = converter->calls->len;
+    EACH_ROW (converter, row, "SELECT start, end, thread FROM overheads WHERE process = ?") {
+        const int64_t start = convert_time(converter, row, 0);
+        const int64_t end = convert_time(converter, row, 1);
+        if (start && end > start && TABLE_GET(threads, db_int(row, 2)))
+            WRITE(converter->writer, copy_hash, ++id, .hash = DB_NULL, .thread = db_int(row, 2),
+                  .start_ns = start, .duration_ns = end - start);
     }
 }
 
@@ -71,12 +68,12 @@ static bool was_asked_for(struct converter *converter, const char *setting)
                  TEXT(setting)));
 }
 
-/* Only the command that nsys started is known. The program may be that, or a word of it. */
+/* Only the command that nsys started is known. The program is its first word, or a later one. */
 static char *command_of(struct converter *converter)
 {
     struct db *in = converter->in;
-    const char *name =
-        tables_text(in, ROWS(converter, "SELECT name FROM programs WHERE process = ?"));
+    const char *name = tables_text(in, DB_QUERY(in, "SELECT name FROM programs WHERE process = ?",
+                                                INT(converter->process->key)));
     g_autofree char *program = g_path_get_basename(name ? name : "?");
     g_autoptr(GString) words = g_string_new(NULL);
     sqlite3_stmt *row = db_bind(in,
@@ -99,42 +96,47 @@ static char *command_of(struct converter *converter)
     return command;
 }
 
-/* Without a `boot_id`, the processes of one host are on one clock. An undated export is not. */
-static void write_row(struct converter *converter)
+static void describe_process(struct converter *converter, struct process_row *row)
 {
     const struct export *export = converter->export;
-    const struct subject *subject = converter->subject;
-    const char *host = export->host ? export->host : "";
-    const int64_t start = subject->first + export->shift;
-    const int64_t end = subject->last + export->shift;
-    g_autofree char *command = command_of(converter);
-    const char *clock = export->date || subject->first >= DATE_MIN ? NULL : export->path;
-    const int64_t identity[] = {subject->key, subject->rank, subject->first, subject->last,
+    const struct export_process *process = converter->process;
+    const int64_t identity[] = {process->key, process->rank, process->first, process->last,
                                 export->date};
-    uint64_t id = XXH3_64bits_withSeed(identity, sizeof identity, XXH3_64bits(host, strlen(host)));
-    DB_RUN(converter->out,
-           "INSERT INTO process (id, process_id, run, pass, host, boot_id, pid, rank, world_size, "
-           "command, build_id, arguments_hash, start_ns, end_ns, realtime_offset_ns, exited, "
-           "dropped, is_partial, is_aligned, clock_error_ns) "
-           "VALUES (?,?,?, 'timeline', ?,?,?,?,?, ?, 'nsys', ?, ?,?,?, 1, ?,?, 0, 0)",
-           INT(converter->base), INT(id & ID_MASK), TEXT(export->run), TEXT(host), TEXT(clock),
-           INT(PID_OF(subject->key)), INT_IF(subject->rank >= 0, subject->rank),
-           INT_IF(subject->rank >= 0, export->world_size), TEXT(command),
-           INT(XXH3_64bits(command, strlen(command))), INT(start), INT(end),
-           INT(export->date - export->shift), INT(converter->dropped), INT(converter->is_partial));
-    if (converter->is_partial)
-        DB_RUN(converter->out, "INSERT INTO recorded_window VALUES (?, ?, ?)",
-               INT(convert_id(converter, "recorded_window")), INT(start), INT(end));
-    if (!converter->cuda->len && !was_asked_for(converter, "COLLECT_CUDA_TRACE"))
-        converter->lacks |= LACKS_CUDA;
-    if (!converter->mpi->len && !was_asked_for(converter, "COLLECT_MPI_TRACE"))
-        converter->lacks |= LACKS_MPI;
-    add_note(converter, "nsys", lacks_note(converter->lacks));
+    row->host = export->host ? export->host : "";
+    const uint64_t seed = XXH3_64bits(row->host, strlen(row->host));
+    row->process_id = (int64_t)(XXH3_64bits_withSeed(identity, sizeof identity, seed) & ID_MASK);
+    row->run = export->run;
+    row->pass = pass_name(PASS_TIMELINE);
+    /* Processes of one host without a `boot_id` count as being on one clock. That is wrong for an
+     * export without dates, so it gets a `boot_id` of its own. */
+    row->boot_id = export->date || process->first >= DATE_MIN ? NULL : export->path;
+    row->pid = PID_OF(process->key);
+    row->rank = null_if_negative(process->rank);
+    row->world_size = process->rank >= 0 ? export->world_size : 0;
+    row->command = pool_keep(converter->pool, command_of(converter), g_free);
+    row->build_id = "nsys";
+    row->arguments_hash = (int64_t)XXH3_64bits(row->command, strlen(row->command));
+    row->start_ns = process->first + export->shift;
+    row->end_ns = process->last + export->shift;
+    row->realtime_offset_ns = export->date - export->shift;
+    row->exited = true;
 }
 
 void process_write(struct converter *converter)
 {
+    struct writer *writer = converter->writer;
+    write_calls(converter);
     convert_overheads(converter);
     read_diagnostics(converter);
-    write_row(converter);
+    describe_process(converter, &writer->process);
+    if (writer->process.is_partial)
+        WRITE(writer, recorded_window, .start_ns = writer->process.start_ns,
+              .end_ns = writer->process.end_ns);
+    if (!converter->cuda_calls && !was_asked_for(converter, "COLLECT_CUDA_TRACE"))
+        writer->capabilities &= ~HAS_CUDA;
+    if (converter->calls->len == converter->cuda_calls &&
+        !was_asked_for(converter, "COLLECT_MPI_TRACE"))
+        writer->capabilities &= ~HAS_MPI;
+    writer_note(writer, NOTE_FOREIGN, "nsys", "%s",
+                lacks_note(ALL_CAPABILITIES & ~writer->capabilities));
 }

@@ -1,38 +1,41 @@
 /* Finds the processes of one export. */
 #include "tools/import/nsys/survey.h"
 
-#include "tools/base/arrays.h"
 #include "tools/base/texts.h"
 #include "tools/import/nsys/tables.h"
 
 #define RANKS_MAX (1 << 24)
 
 struct finder {
-    GArray *subjects;
+    GArray *processes;
     GHashTable *indices; /* + 1, by key */
-    bool adds;
+    bool adds;           /* an event of an unknown process adds that process */
 };
 
-static void see_event(void *state, const int64_t *cells)
+/* The cells are the process, the start and the end. */
+static void add_event(void *state, const int64_t *cells)
 {
     struct finder *finder = state;
     const int64_t start = cells[1];
     const int64_t end = MAX(start, cells[2]);
     int64_t number = AS_NUMBER(g_hash_table_lookup(finder->indices, AS_POINTER(cells[0])));
-    if (start < -TIME_MAX || end > TIME_MAX || !cells[0] || (!number && !finder->adds))
+    if (start < -EXPORT_TIME_MAX || end > EXPORT_TIME_MAX || !cells[0] ||
+        (!number && !finder->adds))
         return;
     if (!number) {
-        g_array_append_val(finder->subjects,
-                           ((struct subject){cells[0], start, end, -1, ARRAY_OF(struct birth)}));
-        number = finder->subjects->len;
+        g_array_append_val(
+            finder->processes,
+            ((struct export_process){cells[0], start, end, -1, ARRAY_OF(struct comm_creation)}));
+        number = finder->processes->len;
         g_hash_table_insert(finder->indices, AS_POINTER(cells[0]), AS_POINTER(number));
     }
-    struct subject *subject = &g_array_index(finder->subjects, struct subject, number - 1);
-    subject->first = MIN(subject->first, start);
-    subject->last = MAX(subject->last, end);
+    struct export_process *process =
+        &g_array_index(finder->processes, struct export_process, number - 1);
+    process->first = MIN(process->first, start);
+    process->last = MAX(process->last, end);
 }
 
-static void find_subjects(struct db *db, struct finder *finder)
+static void find_processes(struct db *db, struct finder *finder)
 {
     static const char *const tables[] = {
         "calls",    "kernels",      "graphs",          "copies",    "memsets",
@@ -41,16 +44,16 @@ static void find_subjects(struct db *db, struct finder *finder)
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         const char *query =
             interned("SELECT scan(process, start, end) FROM %s WHERE start <> ?1", tables[i]);
-        db_scan(db, query, 0, see_event, finder);
+        db_scan(db, query, 0, add_event, finder);
     }
     finder->adds = false;
-    db_scan(db, "SELECT scan(process, start, start) FROM samples WHERE start <> ?1", 0, see_event,
+    db_scan(db, "SELECT scan(process, start, start) FROM samples WHERE start <> ?1", 0, add_event,
             finder);
     db_scan(db, "SELECT scan(process, start, start) FROM cpu_faults WHERE start <> ?1", 0,
-            see_event, finder);
+            add_event, finder);
 }
 
-/* Of the environment that the profiled command got. -1 if it has none of them. */
+/* The number in the first of these variables that the profiled command had, or -1. */
 static int variable(struct db *db, const char *const *names)
 {
     for (; *names; names++) {
@@ -72,7 +75,7 @@ static void guess_rank(struct db *db, struct export *export)
     static const char *const ranks[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID", NULL};
     static const char *const sizes[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS",
                                         NULL};
-    struct subject *only = &g_array_index(export->subjects, struct subject, 0);
+    struct export_process *only = &g_array_index(export->processes, struct export_process, 0);
     int size = variable(db, sizes);
     if (only->rank < 0 && size > 1)
         only->rank = variable(db, ranks);
@@ -80,7 +83,7 @@ static void guess_rank(struct db *db, struct export *export)
         export->world_size = MAX(size, 0);
 }
 
-static void read_births(struct db *db, struct export *export, GHashTable *by_rank)
+static void read_creations(struct db *db, struct export *export, GHashTable *by_rank)
 {
     sqlite3_stmt *row =
         DB_QUERY(db,
@@ -89,15 +92,15 @@ static void read_births(struct db *db, struct export *export, GHashTable *by_ran
                  "WHERE coalesce(size, 0) BETWEEN 0 AND ? ORDER BY timestamp",
                  INT(RANKS_MAX));
     while (db_next(db, row)) {
-        struct subject *subject = g_hash_table_lookup(by_rank, AS_POINTER(db_int(row, 0)));
-        struct birth birth = {
+        struct export_process *process = TABLE_GET(by_rank, db_int(row, 0));
+        struct comm_creation creation = {
             db_int(row, 1),      db_int(row, 2), db_int(row, 3), (int)db_int(row, 4),
             (int)db_int(row, 5), db_int(row, 6), db_int(row, 7), NULL};
-        if (!subject)
+        if (!process)
             continue;
-        if (!birth.parent && birth.root < 0 && birth.own_rank == subject->rank)
-            export->world_size = MAX(export->world_size, birth.size);
-        g_array_append_val(subject->births, birth);
+        if (!creation.parent && creation.root < 0 && creation.own_rank == process->rank)
+            export->world_size = MAX(export->world_size, creation.size);
+        g_array_append_val(process->creations, creation);
     }
 }
 
@@ -108,27 +111,28 @@ static void read_ranks(struct db *db, struct export *export, GHashTable *indices
     sqlite3_stmt *row =
         DB_QUERY(db, "SELECT process, rank FROM ranks WHERE rank BETWEEN 0 AND ?", INT(RANKS_MAX));
     while (db_next(db, row)) {
-        int64_t number = AS_NUMBER(g_hash_table_lookup(indices, AS_POINTER(db_int(row, 0))));
-        struct subject *subject =
-            number ? &g_array_index(export->subjects, struct subject, number - 1) : NULL;
-        if (subject && subject->rank < 0) {
-            subject->rank = (int)db_int(row, 1);
-            is_one_job &= g_hash_table_insert(by_rank, AS_POINTER(subject->rank), subject);
+        int64_t number = TABLE_NUMBER(indices, db_int(row, 0));
+        struct export_process *process =
+            number ? &g_array_index(export->processes, struct export_process, number - 1) : NULL;
+        if (process && process->rank < 0) {
+            process->rank = (int)db_int(row, 1);
+            is_one_job &= TABLE_SET(by_rank, process->rank, process);
         }
     }
-    if (is_one_job) /* else the rows do not say whose they are */
-        read_births(db, export, by_rank);
-    if (export->subjects->len == 1)
+    if (is_one_job) /* with a rank twice, the rows do not say which process they belong to */
+        read_creations(db, export, by_rank);
+    if (export->processes->len == 1)
         guess_rank(db, export);
 }
 
 static void set_clock(struct db *db, struct export *export)
 {
-    int64_t first = TIME_MAX;
-    EACH (const struct subject, subject, export->subjects)
-        first = MIN(first, subject->first);
-    sqlite3_stmt *row = DB_QUERY(
-        db, "SELECT utcEpochNs FROM session WHERE utcEpochNs BETWEEN 0 AND ?", INT(TIME_MAX));
+    int64_t first = EXPORT_TIME_MAX;
+    EACH (const struct export_process, process, export->processes)
+        first = MIN(first, process->first);
+    sqlite3_stmt *row =
+        DB_QUERY(db, "SELECT utcEpochNs FROM session WHERE utcEpochNs BETWEEN 0 AND ?",
+                 INT(EXPORT_TIME_MAX));
     while (db_next(db, row))
         export->date = db_int(row, 0);
     if (first >= DATE_MIN) {
@@ -145,7 +149,7 @@ bool survey_read(struct export *export, GError **error)
     if (!db)
         return false;
     g_autoptr(GHashTable) indices = g_hash_table_new(NULL, NULL);
-    find_subjects(db, &(struct finder){export->subjects, indices, true});
+    find_processes(db, &(struct finder){export->processes, indices, true});
     read_ranks(db, export, indices);
     set_clock(db, export);
     export->host = tables_text(
@@ -158,7 +162,7 @@ bool survey_read(struct export *export, GError **error)
 
 void survey_clear(struct export *export)
 {
-    EACH (struct subject, subject, export->subjects)
-        g_array_unref(subject->births);
-    g_array_unref(export->subjects);
+    EACH (struct export_process, process, export->processes)
+        g_array_unref(process->creations);
+    g_array_unref(export->processes);
 }

@@ -3,19 +3,20 @@
 #ifndef WARPTRACE_IMPORT_NSYS_SURVEY_H
 #define WARPTRACE_IMPORT_NSYS_SURVEY_H
 
-#include "tools/trace/trace.h"
+#include "tools/import/writer.h"
 
-#define ID_MASK ((UINT64_C(1) << 53) - 1)     /* exact as a JSON number */
+#define EXPORT_TIME_MAX \
+    (INT64_MAX / 4) /* a later time is damage; this keeps sums from overflowing */
 #define DATE_MIN INT64_C(1000000000000000000) /* a later time is a date, from --ts-normalize */
 
 struct comm {
-    int64_t id;          /* as in mpi_message */
+    int64_t id;          /* as in comm_op */
     GHashTable *members; /* world rank + 1, by rank in it; NULL for the world */
     int size;
 };
 
-/* A handle stands for a communicator from this time until it is born again. */
-struct birth {
+/* From this time on, the handle stands for a communicator, until the handle is used for another. */
+struct comm_creation {
     int64_t time, handle, parent;
     int own_rank, size; /* -1 and 0 for a duplicate */
     int64_t root, serial;
@@ -23,32 +24,32 @@ struct birth {
 };
 
 /* A process with events of CUDA, MPI, NVTX or OpenACC. */
-struct subject {
-    int64_t key; /* the column `process` */
-    int64_t first, last;
-    int rank; /* or -1 */
-    GArray *births;
+struct export_process {
+    int64_t key;         /* the column `process` */
+    int64_t first, last; /* the times of its events, before the shift */
+    int rank;            /* or -1 */
+    GArray *creations;   /* struct comm_creation, by time */
 };
 
 struct export
 {
     const char *path, *host, *run;
     const char *database; /* the scratch file that it is converted into */
-    int64_t date;         /* of its time 0, in nanoseconds since 1970 */
-    int64_t shift;        /* to add to its times, which makes them positive and small */
+    int64_t date;         /* the date of its time 0, in nanoseconds since 1970 */
+    int64_t shift;        /* is added to its times, to make them positive and small */
     int world_size;       /* or 0 */
-    GArray *subjects;
+    GArray *processes;
 };
 
-/* Fills in an export of which only `path` is set. */
+/* Fills in an export of which only `path` and an empty `processes` are set. */
 bool survey_read(struct export *export, GError **error);
 void survey_clear(struct export *export);
 
-/* Sorts the exports, and sets their run, their world_size and the communicators of their births.
- * Those belong to the array that is returned. */
+/* Sorts the exports, and sets their run, their world_size and the communicators of their creations.
+ * The communicators belong to the pool that is returned. */
 GPtrArray *survey_join(GArray *exports);
 
-/* -1 if it is unknown. */
+/* The world rank of a member, or -1 if it is unknown. `comm` may be NULL. */
 int comm_world_rank(const struct comm *comm, int rank);
 
 #endif

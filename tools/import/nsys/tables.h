@@ -1,4 +1,4 @@
-/* An export behind temporary tables of a fixed shape, whichever version wrote it.
+/* Shows an export as temporary tables of a fixed shape, whichever version of Nsight wrote it.
  *
  * Nsight creates a table only when it has rows for it, and its versions differ in their columns.
  * Here a missing table is empty and a missing column NULL. tables.c lists them. A column `process`
@@ -10,8 +10,8 @@
 
 #define PID_OF(process) ((process)&0xffffff)
 
-/* NULL, with the error, if a table lacks its times. `by_process` makes it quick to read many
- * processes in turn, at the cost of a temporary copy. */
+/* Returns NULL, with the error, if a table lacks a required column. `by_process` makes it quick to
+ * read many processes in turn, at the cost of a temporary copy. */
 struct db *tables_open(const char *path, bool by_process, GError **error);
 
 /* False for a view or a virtual table of that name, since reading one could run for ever. */

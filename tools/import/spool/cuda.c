@@ -1,127 +1,151 @@
-/* Imports CUDA calls and what ran on the GPU. A call's row id is its correlation id, so a kernel
- * can point at its call before that has been read. */
+/* Imports CUDA calls and what ran on the GPU. A kernel's record comes from another thread than the
+ * records of its launch, so either may be read first. */
 #include "tools/import/spool/importer.h"
+#include "tools/import/symbols/demangle.h"
 
 struct open_call {
-    bool is_open;
-    uint32_t thread;
-    struct cuda_enter_record enter;
-    int64_t acc_event;
-    struct cuda_addresses_record addresses;
+    struct api_call_row row; /* its id is 0 between calls */
+    uint64_t name;           /* key */
+};
+
+struct launch {
+    struct cuda_launch_record record;
+    int64_t call;
+};
+
+struct call_count {
+    uint64_t name; /* key */
+    int64_t successes;
 };
 
 struct cuda_part {
-    GHashTable *calls; /* struct open_call, by thread */
-    GHashTable *names; /* how many calls succeeded, by the key of their name */
-    uint64_t untimed, kernels;
+    GHashTable *calls;         /* struct open_call, by thread */
+    GHashTable *counts;        /* struct call_count, by name */
+    GHashTable *launches;      /* struct launch whose kernel has not ended, by correlation id */
+    GHashTable *early_kernels; /* the correlation ids of kernels whose launch is still to be read */
+    int64_t last_call, untimed;
 };
 
 static void start(struct importer *importer)
 {
-    importer->cuda = g_new(struct cuda_part, 1);
-    *importer->cuda = (struct cuda_part){g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                                         g_hash_table_new(NULL, NULL), 0, 0};
-    db_execute(importer->db, "CREATE TEMP TABLE alias (id INTEGER PRIMARY KEY, call INTEGER); "
-                             "CREATE TEMP TABLE retraction (time_sum INTEGER, call INTEGER, "
-                             "PRIMARY KEY (time_sum, call))");
+    GPtrArray *pool = importer->pool;
+    importer->cuda =
+        POOL_STRUCT(pool, struct cuda_part, pool_table(pool, g_free), pool_table(pool, g_free),
+                    pool_table(pool, g_free), .early_kernels = pool_table(pool, NULL));
+    db_execute(importer->writer->db,
+               "CREATE TEMP TABLE alias (id INTEGER PRIMARY KEY, call INTEGER); "
+               "CREATE TEMP TABLE retraction (time_sum INTEGER, call INTEGER, "
+               "PRIMARY KEY (time_sum, call))");
 }
 
 static struct open_call *call_of(struct importer *importer, const struct record *record)
 {
-    return thread_state(importer->cuda->calls, record, sizeof(struct open_call));
+    return table_entry(importer->cuda->calls, record->thread, sizeof(struct open_call));
 }
 
-static int64_t call_id(const struct open_call *call)
-{
-    return call->is_open ? (uint32_t)call->enter.correlation : 0;
-}
-
-int64_t cuda_open_call(struct importer *importer, const struct record *record)
-{
-    return call_id(call_of(importer, record));
-}
-
-static void write_call(struct importer *importer, struct open_call *call,
+/* `exit` is NULL if the call never returned. A second call with the same id counts as lost. */
+static void close_call(struct importer *importer, struct open_call *call,
                        const struct cuda_exit_record *exit)
 {
-    int64_t start_time = call->enter.time;
-    int64_t duration = import_duration(importer, start_time, exit ? exit->time : start_time);
-    gpointer name = AS_POINTER(call->enter.name);
-    int64_t successes = AS_NUMBER(g_hash_table_lookup(importer->cuda->names, name));
-    g_hash_table_insert(importer->cuda->names, name,
-                        AS_POINTER(successes + (exit && !exit->result)));
-    DB_RUN(importer->db, "INSERT OR IGNORE INTO cuda_call VALUES (?, ?,?,?, ?,?,?, ?,?,?)",
-           INT(call_id(call)), REF(string_of_key(importer, call->enter.name)),
-           REF(stack_of_key(importer, call->enter.stack)), INT(call->thread), INT(start_time),
-           INT_IF(exit, duration), INT_IF(exit, exit ? exit->result : 0), REF(call->acc_event),
-           REF((int64_t)call->addresses.source), REF((int64_t)call->addresses.destination));
-    importer->lost += sqlite3_changes(db_handle(importer->db)) == 0;
-    call->is_open = false;
+    struct cuda_part *cuda = importer->cuda;
+    struct api_call_row *row = &call->row;
+    if (!row->id)
+        return;
+    struct call_count *count = table_entry(cuda->counts, call->name, sizeof *count);
+    *count = (struct call_count){call->name, count->successes + (exit && !exit->result)};
+    row->duration_ns = import_duration(importer, row->start_ns, exit ? exit->time : 0);
+    row->result = exit ? exit->result : DB_NULL;
+    if (row->id <= cuda->last_call &&
+        DB_GET(importer->writer->db, api_call, row->id, &(struct api_call_row){0}))
+        importer->lost++;
+    else
+        writer_put(importer->writer, TABLE_api_call, row);
+    cuda->last_call = MAX(cuda->last_call, row->id);
+    row->id = 0;
 }
 
 static void on_enter(struct importer *importer, const struct record *record)
 {
+    const struct cuda_enter_record *enter = record->body;
     struct open_call *call = call_of(importer, record);
-    if (call->is_open)
-        write_call(importer, call, NULL);
-    *call = (struct open_call){.is_open = true,
-                               .thread = record->thread,
-                               .enter = *(const struct cuda_enter_record *)record->body,
-                               .acc_event = acc_open_event(importer, record)};
+    close_call(importer, call, NULL);
+    call->name = enter->name;
+    call->row = (struct api_call_row){CUDA_CALL_ID(enter->correlation),
+                                      function_of_key(importer, DOMAIN_CUDA, enter->name),
+                                      stack_of_key(importer, enter->stack),
+                                      .thread = record->thread,
+                                      .start_ns = enter->time,
+                                      .acc_event = acc_open_event(importer, record->thread),
+                                      .inside_ns = DB_NULL,
+                                      .source = DB_NULL,
+                                      .destination = DB_NULL};
 }
 
 static void on_exit_call(struct importer *importer, const struct record *record)
 {
     const struct cuda_exit_record *exit = record->body;
     struct open_call *call = call_of(importer, record);
-    if (call->is_open && call_id(call) == exit->correlation)
-        write_call(importer, call, exit);
+    if (call->row.id == CUDA_CALL_ID(exit->correlation))
+        close_call(importer, call, exit);
 }
 
 static void on_alias(struct importer *importer, const struct record *record)
 {
     const struct cuda_alias_record *alias = record->body;
-    DB_RUN(importer->db, "INSERT OR IGNORE INTO alias VALUES (?, ?)", INT(alias->correlation),
-           REF(cuda_open_call(importer, record)));
+    DB_RUN(importer->writer->db, "INSERT OR IGNORE INTO alias (id, call) VALUES (?, ?)",
+           INT(CUDA_CALL_ID(alias->correlation)), REF(call_of(importer, record)->row.id));
 }
 
 static void on_addresses(struct importer *importer, const struct record *record)
 {
-    call_of(importer, record)->addresses = *(const struct cuda_addresses_record *)record->body;
+    const struct cuda_addresses_record *addresses = record->body;
+    struct api_call_row *call = &call_of(importer, record)->row;
+    call->source = null_if_zero(addresses->source);
+    call->destination = null_if_zero(addresses->destination);
 }
 
 static void on_memory(struct importer *importer, const struct record *record)
 {
-    static const char *const kinds[] = {
-        [MEMORY_PINNED] = "pinned", [MEMORY_DEVICE] = "device", [MEMORY_MANAGED] = "managed"};
     const struct cuda_memory_record *memory = record->body;
-    DB_RUN(importer->db, "INSERT INTO cuda_memory VALUES (NULL, ?,?,?,?,?)",
-           REF(cuda_open_call(importer, record)), INT(memory->is_free != 0),
-           TEXT(memory->kind < G_N_ELEMENTS(kinds) ? kinds[memory->kind] : NULL),
-           INT(memory->address), INT_IF(!memory->is_free, memory->bytes));
+    WRITE(importer->writer, allocation, .call = call_of(importer, record)->row.id,
+          .is_free = memory->is_free != 0, .kind = memory->kind, .address = memory->address,
+          .bytes = db_if(!memory->is_free, memory->bytes), .device = DB_NULL);
 }
 
-static void on_refusal(struct importer *importer, const struct record *record)
+static void on_failed_allocation(struct importer *importer, const struct record *record)
 {
-    DB_RUN(importer->db, "INSERT INTO refusal VALUES (NULL, ?,?)",
-           REF(cuda_open_call(importer, record)),
-           INT(((const struct cuda_refusal_record *)record->body)->bytes));
+    const RECORD_BODY(RECORD_CUDA_REFUSAL) *failure = record->body;
+    WRITE(importer->writer, failed_allocation, .call = call_of(importer, record)->row.id,
+          .bytes = failure->bytes);
+}
+
+static int64_t stream_or_null(uint32_t stream)
+{
+    return db_if(stream != NO_STREAM, stream);
 }
 
 static void on_sync(struct importer *importer, const struct record *record)
 {
     const struct cuda_sync_record *sync = record->body;
-    DB_RUN(importer->db, "INSERT INTO cuda_sync VALUES (NULL, ?,?,?,?)",
-           REF(cuda_open_call(importer, record)), INT(sync->kind),
-           INT_IF(sync->stream != NO_STREAM, sync->stream), REF((int64_t)sync->event));
+    WRITE(importer->writer, synchronization, .call = call_of(importer, record)->row.id,
+          .kind = sync->kind, .stream = stream_or_null(sync->stream), .event = sync->event,
+          .device = DB_NULL);
+}
+
+static void on_launch(struct importer *importer, const struct record *record)
+{
+    const struct cuda_launch_record *body = record->body;
+    const struct launch launch = {*body, call_of(importer, record)->row.id};
+    if (!g_hash_table_remove(importer->cuda->early_kernels, AS_POINTER(body->correlation)) &&
+        launch.call)
+        TABLE_SET(importer->cuda->launches, body->correlation, copy_of(&launch, sizeof launch));
 }
 
 static void on_stream(struct importer *importer, const struct record *record)
 {
     const struct stream_record *stream = record->body;
-    DB_RUN(importer->db, "INSERT INTO stream VALUES (NULL, ?,?,?)",
-           INT_IF(stream->stream != NO_STREAM, stream->stream), INT(stream->handle),
-           INT(stream->non_blocking));
+    WRITE(importer->writer, stream, .stream = stream_or_null(stream->stream),
+          .handle = stream->handle, .non_blocking = stream->non_blocking);
 }
 
 static void on_device(struct importer *importer, const struct record *record)
@@ -132,117 +156,116 @@ static void on_device(struct importer *importer, const struct record *record)
     for (int i = 0; i < (int)sizeof device->uuid; i++)
         g_string_append_printf(uuid, i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-%02x" : "%02x",
                                device->uuid[i]);
-    DB_RUN(importer->db, "INSERT INTO device VALUES (NULL, ?,?,?,?,?, ?,?,?, ?,?,?,?,?, ?,?,?, ?)",
-           INT(device->device), TEXT(name), TEXT(uuid->str), INT(device->major), INT(device->minor),
-           INT(device->memory_bytes), REF((int64_t)device->memory_bandwidth),
-           REF((int64_t)device->link_bandwidth), INT(device->multiprocessors),
-           INT(device->threads_per_multiprocessor), INT(device->blocks_per_multiprocessor),
-           INT(device->registers_per_multiprocessor), INT(device->shared_bytes_per_multiprocessor),
-           INT(device->l2_bytes), INT(device->copy_engines), INT(device->clock_hz),
-           INT(device->visible_devices));
+    WRITE(importer->writer, device, .device = device->device, .name = name, .uuid = uuid->str,
+          .major = device->major, .minor = device->minor, .memory_bytes = device->memory_bytes,
+          .memory_bandwidth = device->memory_bandwidth, .link_bandwidth = device->link_bandwidth,
+          .multiprocessors = device->multiprocessors,
+          .threads_per_multiprocessor = device->threads_per_multiprocessor,
+          .blocks_per_multiprocessor = device->blocks_per_multiprocessor,
+          .registers_per_multiprocessor = device->registers_per_multiprocessor,
+          .shared_bytes_per_multiprocessor = device->shared_bytes_per_multiprocessor,
+          .l2_bytes = device->l2_bytes, .copy_engines = device->copy_engines,
+          .clock_hz = device->clock_hz, .visible_devices = device->visible_devices);
 }
 
-/* Work with missing or reversed times is kept, so that counts stay right, but has no end. */
+/* Work with missing or reversed times is kept, so that counts stay right, but has no duration. */
 static int64_t span_duration(struct importer *importer, const struct gpu_span *span)
 {
-    if (span->start > 0 && span->end >= span->start)
-        return import_duration(importer, span->start, span->end);
-    importer->cuda->untimed++;
-    return -1;
+    const bool is_timed = span->start > 0 && span->end >= span->start;
+    importer->cuda->untimed += !is_timed;
+    return is_timed ? import_duration(importer, span->start, span->end) : DB_NULL;
 }
 
-#define SPAN_VALUES(span, duration)                                            \
-    REF((uint32_t)(span).correlation), INT((span).device), INT((span).stream), \
-        INT_IF((span).start > 0, (span).start), INT_IF((duration) >= 0, duration)
+/* The columns that kernels, copies and memsets share. */
+#define SPAN_COLUMNS(span, duration)                                              \
+    .call = (uint32_t)(span).correlation ? CUDA_CALL_ID((span).correlation) : 0,  \
+    .device = (span).device, .stream = (span).stream,                             \
+    .start_ns = db_if((span).start > 0, (span).start), .duration_ns = (duration), \
+    .graph_node = (span).graph_node
 
 static void on_kernel(struct importer *importer, const struct record *record)
 {
     const struct kernel_record *kernel = record->body;
-    int64_t duration = span_duration(importer, &kernel->span);
-    importer->cuda->kernels++;
-    if (duration >= 0 && !kernel->span.graph_node)
-        launch_finished(importer, (uint32_t)kernel->span.correlation);
-    DB_RUN(importer->db, "INSERT INTO kernel VALUES (NULL, ?,?,?,?,?, ?,?)",
-           SPAN_VALUES(kernel->span, duration), INT(shape_id(importer, &kernel->shape)),
-           REF((int64_t)kernel->span.graph_node));
+    const int64_t duration = span_duration(importer, &kernel->span);
+    gpointer correlation = AS_POINTER((uint32_t)kernel->span.correlation);
+    if (duration >= 0 && !kernel->span.graph_node &&
+        !g_hash_table_remove(importer->cuda->launches, correlation))
+        g_hash_table_add(importer->cuda->early_kernels, correlation);
+    WRITE(importer->writer, kernel, SPAN_COLUMNS(kernel->span, duration),
+          .shape = shape_id(importer, &kernel->shape));
 }
 
 static void on_copy(struct importer *importer, const struct record *record)
 {
     const struct copy_record *copy = record->body;
-    int64_t duration = span_duration(importer, &copy->span);
-    DB_RUN(importer->db, "INSERT INTO copy VALUES (NULL, ?,?,?,?,?, ?,?,?,?,?)",
-           SPAN_VALUES(copy->span, duration), INT(copy->bytes), INT(copy->direction),
-           INT(copy->source_kind), INT(copy->destination_kind),
-           REF((int64_t)copy->span.graph_node));
-}
-
-static void on_hash(struct importer *importer, const struct record *record)
-{
-    const struct hash_record *data = record->body;
-    DB_RUN(importer->db, "INSERT OR IGNORE INTO fingerprint VALUES (?, ?,?,?,?)",
-           INT((uint32_t)data->correlation), INT(data->hash), INT(record->thread), INT(data->start),
-           INT(import_duration(importer, data->start, data->end)));
+    WRITE(importer->writer, copy, SPAN_COLUMNS(copy->span, span_duration(importer, &copy->span)),
+          .bytes = copy->bytes, .direction = copy->direction, .source_kind = copy->source_kind,
+          .destination_kind = copy->destination_kind, .source_device = DB_NULL,
+          .destination_device = DB_NULL);
 }
 
 static void on_memset(struct importer *importer, const struct record *record)
 {
     const struct memset_record *set = record->body;
-    int64_t duration = span_duration(importer, &set->span);
-    DB_RUN(importer->db, "INSERT INTO memset VALUES (NULL, ?,?,?,?,?, ?,?)",
-           SPAN_VALUES(set->span, duration), INT(set->bytes), REF((int64_t)set->span.graph_node));
+    WRITE(importer->writer, memset, SPAN_COLUMNS(set->span, span_duration(importer, &set->span)),
+          .bytes = set->bytes);
+}
+
+static void on_hash(struct importer *importer, const struct record *record)
+{
+    const struct hash_record *data = record->body;
+    WRITE(importer->writer, copy_hash, CUDA_CALL_ID(data->correlation), .hash = data->hash,
+          .thread = record->thread, .start_ns = data->start,
+          .duration_ns = db_or(import_duration(importer, data->start, data->end), 0));
 }
 
 static void on_managed(struct importer *importer, const struct record *record)
 {
     const struct managed_record *event = record->body;
-    int64_t duration = import_duration(importer, event->start, event->end);
-    DB_RUN(importer->db, "INSERT INTO managed_event VALUES (NULL, ?,?,?, ?,?, ?,?,?)",
-           INT(event->kind), REF(event->cause),
-           INT_IF(event->kind != MANAGED_CPU_FAULT, event->device), INT(event->start),
-           INT(duration), INT(event->address), INT(event->amount),
-           REF(stack_of_key(importer, event->stack)));
+    WRITE(importer->writer, managed_event, .kind = event->kind, .cause = event->cause,
+          .device = db_if(event->kind != MANAGED_CPU_FAULT, event->device),
+          .start_ns = event->start,
+          .duration_ns = db_or(import_duration(importer, event->start, event->end), 0),
+          .address = event->address, .amount = event->amount,
+          .stack = stack_of_key(importer, event->stack));
 }
 
 static void on_retraction(struct importer *importer, const struct record *record)
 {
     const struct retraction_record *early = record->body;
-    DB_RUN(importer->db, "INSERT OR IGNORE INTO retraction VALUES (?, ?)", INT(early->time_sum),
-           INT((uint32_t)early->correlation));
+    DB_RUN(importer->writer->db, "INSERT OR IGNORE INTO retraction (time_sum, call) VALUES (?, ?)",
+           INT(early->time_sum), INT(CUDA_CALL_ID(early->correlation)));
 }
 
-/* Calls get the name that the programmer wrote: cuMemcpyHtoD_v2_ptds is cuMemcpyHtoD. */
-static void respell_names(struct importer *importer)
+static void write_pending_launches(struct importer *importer)
 {
-    g_autoptr(GRegex) suffix = g_regex_new("(_v[0-9]+|_ptsz|_ptds)+$", 0, 0, NULL);
-    GHashTableIter names;
-    g_hash_table_iter_init(&names, importer->cuda->names);
-    for (gpointer key; g_hash_table_iter_next(&names, &key, NULL);) {
-        char *name = text_of_key(importer, (uint64_t)AS_NUMBER(key));
-        g_autoptr(GMatchInfo) match = NULL;
-        int end;
-        if (name && g_regex_match(suffix, name, 0, &match) &&
-            g_match_info_fetch_pos(match, 0, &end, NULL))
-            name[end] = '\0';
+    g_autoptr(GPtrArray) launches = table_values(importer->cuda->launches);
+    EACH_POINTER (const struct launch, launch, launches) {
+        const char *mangled = text_of_key(importer, launch->record.name);
+        g_autofree char *name = mangled ? demangle(mangled) : NULL;
+        g_autofree char *brief = name ? name_in_short(name) : NULL;
+        WRITE(importer->writer, pending_launch, launch->record.correlation, .call = launch->call,
+              .name = writer_string(importer->writer, brief),
+              .stream = stream_or_null(launch->record.stream));
     }
 }
 
-/* A launch during graph capture starts no kernel, so such a process is not judged. */
+/* A launch during graph capture starts no kernel, so a process that captures is not judged. */
 static void note_missing_kernels(struct importer *importer)
 {
-    int64_t missing = -(int64_t)importer->cuda->kernels;
-    GHashTableIter names;
-    g_hash_table_iter_init(&names, importer->cuda->names);
-    for (gpointer key, successes; g_hash_table_iter_next(&names, &key, &successes);) {
-        const char *name = text_of_key(importer, (uint64_t)AS_NUMBER(key));
-        if (name && strstr(name, "Capture"))
+    int64_t missing = -importer->writer->last_ids[TABLE_kernel];
+    g_autoptr(GPtrArray) counts = table_values(importer->cuda->counts);
+    EACH_POINTER (const struct call_count, count, counts) {
+        const struct function *function =
+            function_of(DOMAIN_CUDA, text_of_key(importer, count->name));
+        if (function_is(function, FN_BEGINS_CAPTURE | FN_ENDS_CAPTURE))
             return;
-        missing +=
-            name && g_pattern_match_simple("*Launch*Kernel*", name) ? AS_NUMBER(successes) : 0;
+        if (function_is(function, FN_LAUNCHES) && !function_is(function, FN_GRAPH | FN_HOST_MEMORY))
+            missing += count->successes; /* of a kernel, and not of a graph or a host function */
     }
     if (missing > 0 && importer->outcome.exited && !importer->window_changes->len &&
         !importer->outcome.oldest.events_before)
-        import_note(importer, "cuda",
+        writer_note(importer->writer, NOTE_EVENTS_MISSING, "cuda",
                     "%" G_GINT64_FORMAT " launches have no kernel, as when another profiler has "
                     "taken CUPTI's buffers or an earlier kernel has faulted",
                     missing);
@@ -251,48 +274,42 @@ static void note_missing_kernels(struct importer *importer)
 static void finish(struct importer *importer)
 {
     static const char *const gpu_tables[] = {"kernel", "copy", "memset"};
-    struct cuda_part *cuda = importer->cuda;
-    GHashTableIter threads;
-    g_hash_table_iter_init(&threads, cuda->calls);
-    for (gpointer call; g_hash_table_iter_next(&threads, NULL, &call);)
-        if (((struct open_call *)call)->is_open)
-            write_call(importer, call, NULL);
+    g_autoptr(GPtrArray) calls = table_values(importer->cuda->calls);
+    EACH_POINTER (struct open_call, call, calls)
+        close_call(importer, call, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(gpu_tables); i++)
-        db_execute(importer->db,
+        db_execute(importer->writer->db,
                    "DELETE FROM %s WHERE EXISTS (SELECT 1 FROM retraction) AND "
                    "(2 * start_ns + duration_ns, call) IN (SELECT * FROM retraction); "
                    "UPDATE %s AS x SET call = (SELECT call FROM alias WHERE alias.id = x.call) "
                    "WHERE EXISTS (SELECT 1 FROM alias) AND call IN (SELECT id FROM alias)",
                    gpu_tables[i], gpu_tables[i]);
-    respell_names(importer);
+    write_pending_launches(importer);
     note_missing_kernels(importer);
-    if (cuda->untimed)
-        import_note(importer, "cuda",
-                    "%" G_GUINT64_FORMAT
-                    " kernels or copies have no valid times, as when a program "
+    if (importer->cuda->untimed)
+        writer_note(importer->writer, NOTE_EVENTS_MISSING, "cuda",
+                    "%" G_GINT64_FORMAT " kernels or copies have no valid times, as when a program "
                     "exits without waiting for them or one faults; the analyses leave them out",
-                    cuda->untimed);
-    g_hash_table_destroy(cuda->calls);
-    g_hash_table_destroy(cuda->names);
-    g_free(cuda);
+                    importer->cuda->untimed);
 }
 
 static const struct handler handlers[] = {
-    {RECORD_CUDA_ENTER, sizeof(struct cuda_enter_record), on_enter},
-    {RECORD_CUDA_EXIT, sizeof(struct cuda_exit_record), on_exit_call},
-    {RECORD_CUDA_ALIAS, sizeof(struct cuda_alias_record), on_alias},
-    {RECORD_CUDA_ADDRESSES, sizeof(struct cuda_addresses_record), on_addresses},
-    {RECORD_CUDA_MEMORY, sizeof(struct cuda_memory_record), on_memory},
-    {RECORD_CUDA_REFUSAL, sizeof(struct cuda_refusal_record), on_refusal},
-    {RECORD_CUDA_SYNC, sizeof(struct cuda_sync_record), on_sync},
-    {RECORD_STREAM, sizeof(struct stream_record), on_stream},
-    {RECORD_DEVICE, sizeof(struct device_record), on_device},
-    {RECORD_KERNEL, sizeof(struct kernel_record), on_kernel},
-    {RECORD_COPY, sizeof(struct copy_record), on_copy},
-    {RECORD_HASH, sizeof(struct hash_record), on_hash},
-    {RECORD_MEMSET, sizeof(struct memset_record), on_memset},
-    {RECORD_MANAGED, sizeof(struct managed_record), on_managed},
-    {RECORD_RETRACTION, sizeof(struct retraction_record), on_retraction},
+    HANDLER(RECORD_CUDA_ENTER, on_enter),
+    HANDLER(RECORD_CUDA_EXIT, on_exit_call),
+    HANDLER(RECORD_CUDA_ALIAS, on_alias),
+    HANDLER(RECORD_CUDA_ADDRESSES, on_addresses),
+    HANDLER(RECORD_CUDA_MEMORY, on_memory),
+    HANDLER(RECORD_CUDA_REFUSAL, on_failed_allocation),
+    HANDLER(RECORD_CUDA_SYNC, on_sync),
+    HANDLER(RECORD_CUDA_LAUNCH, on_launch),
+    HANDLER(RECORD_STREAM, on_stream),
+    HANDLER(RECORD_DEVICE, on_device),
+    HANDLER(RECORD_KERNEL, on_kernel),
+    HANDLER(RECORD_COPY, on_copy),
+    HANDLER(RECORD_HASH, on_hash),
+    HANDLER(RECORD_MEMSET, on_memset),
+    HANDLER(RECORD_MANAGED, on_managed),
+    HANDLER(RECORD_RETRACTION, on_retraction),
     {0},
 };
 

@@ -3,13 +3,13 @@
 
 struct ending_part {
     struct ending_record record; /* zeroed if there is none */
-    GHashTable *sightings;       /* each thread's latest */
+    GHashTable *last_samples;    /* struct last_sample_row, by thread */
 };
 
 static void start(struct importer *importer)
 {
-    importer->ending = g_new0(struct ending_part, 1);
-    importer->ending->sightings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    importer->ending = POOL_STRUCT(importer->pool, struct ending_part,
+                                   .last_samples = pool_table(importer->pool, g_free));
 }
 
 static void on_ending(struct importer *importer, const struct record *record)
@@ -20,50 +20,41 @@ static void on_ending(struct importer *importer, const struct record *record)
         *known = *ending;
 }
 
-static void on_sighting(struct importer *importer, const struct record *record)
+static void on_last_sample(struct importer *importer, const struct record *record)
 {
-    const struct sighting_record *sighting = record->body;
-    struct record of_its_thread = {.thread = (uint32_t)sighting->thread};
-    *(struct sighting_record *)thread_state(importer->ending->sightings, &of_its_thread,
-                                            sizeof *sighting) = *sighting;
+    const RECORD_BODY(RECORD_SIGHTING) *sample = record->body;
+    struct last_sample_row *row =
+        table_entry(importer->ending->last_samples, (uint32_t)sample->thread, sizeof *row);
+    row->thread = (int64_t)sample->thread;
+    row->time_ns = sample->time;
+    row->stack = stack_of_key(importer, sample->stack);
 }
 
-static void write_ending(struct importer *importer, const struct ending_record *ending)
+static void finish(struct importer *importer)
 {
+    const struct ending_record *ending = &importer->ending->record;
+    g_autoptr(GPtrArray) samples = table_values(importer->ending->last_samples);
+    EACH_POINTER (const struct last_sample_row, sample, samples)
+        writer_put(importer->writer, TABLE_last_sample, sample);
     if (!ending->time) {
-        DB_RUN(importer->db, "INSERT INTO ending (time_ns, slack_ns) VALUES (?,?)",
-               INT(import_end(importer)),
-               INT(importer->outcome.has_pulse ? PULSE_NS : HEARTBEAT_NS));
+        WRITE(importer->writer, ending, .time_ns = import_end(importer),
+              .slack_ns = importer->outcome.has_pulse ? PULSE_NS : HEARTBEAT_NS, .status = DB_NULL,
+              .sender = DB_NULL, .address = DB_NULL);
         return;
     }
     g_autofree char *name = g_strndup(ending->signal_name, sizeof ending->signal_name);
     g_autofree char *signal = ending->signal ? g_utf8_make_valid(name, -1) : NULL;
     importer->latest = MAX(importer->latest, ending->time);
-    DB_RUN(importer->db, "INSERT INTO ending VALUES (NULL, ?,0, ?,?, ?,?,?,?)", INT(ending->time),
-           TEXT(signal), INT_IF(!signal, ending->status),
-           INT_IF(signal && ending->sender >= 0, ending->sender),
-           INT_IF(ending->is_fault, ending->address), REF(ending->thread),
-           REF(stack_of_key(importer, ending->stack)));
-}
-
-static void finish(struct importer *importer)
-{
-    struct ending_part *ending = importer->ending;
-    GHashTableIter threads;
-    g_hash_table_iter_init(&threads, ending->sightings);
-    for (gpointer value; g_hash_table_iter_next(&threads, NULL, &value);) {
-        const struct sighting_record *sighting = value;
-        DB_RUN(importer->db, "INSERT INTO sighting VALUES (NULL, ?,?,?)", INT(sighting->thread),
-               INT(sighting->time), REF(stack_of_key(importer, sighting->stack)));
-    }
-    write_ending(importer, &ending->record);
-    g_hash_table_destroy(ending->sightings);
-    g_free(ending);
+    WRITE(importer->writer, ending, .time_ns = ending->time, .signal = signal,
+          .status = db_if(!signal, ending->status),
+          .sender = db_if(signal && ending->sender >= 0, ending->sender),
+          .address = db_if(ending->is_fault, ending->address), .thread = ending->thread,
+          .stack = stack_of_key(importer, ending->stack));
 }
 
 static const struct handler handlers[] = {
-    {RECORD_ENDING, sizeof(struct ending_record), on_ending},
-    {RECORD_SIGHTING, sizeof(struct sighting_record), on_sighting},
+    HANDLER(RECORD_ENDING, on_ending),
+    HANDLER(RECORD_SIGHTING, on_last_sample),
     {0},
 };
 

@@ -7,72 +7,8 @@
 #include "tools/base/errors.h"
 #include "tools/base/texts.h"
 #include "tools/db/schema.h"
-#include "tools/import/format1/format1.h"
 #include "tools/import/sources.h"
 #include "tools/import/spool/importer.h"
-#include "tools/import/symbols/source_lines.h"
-
-/* They finish in this order, each before the parts that it adds rows to. */
-static const struct part *const parts[] = {
-    &launches_part, &cuda_part,   &acc_part,    &nvtx_part,    &mpi_part,     &memory_part,
-    &shapes_part,   &ending_part, &stacks_part, &windows_part, &process_part, &strings_part};
-
-struct dispatcher {
-    struct importer importer;
-    const struct handler *handlers[RECORD_TYPE_COUNT];
-};
-
-char *record_text(const struct record *record)
-{
-    return g_utf8_make_valid(record->tail, (gssize)record->head.tail_size);
-}
-
-void *thread_state(GHashTable *table, const struct record *record, size_t size)
-{
-    void *state = g_hash_table_lookup(table, AS_POINTER(record->thread));
-    if (!state) {
-        state = g_malloc0(size);
-        g_hash_table_insert(table, AS_POINTER(record->thread), state);
-    }
-    return state;
-}
-
-int64_t import_duration(struct importer *importer, int64_t start, int64_t end)
-{
-    importer->latest = MAX(importer->latest, end);
-    return start >= 0 && end > start ? end - start : 0;
-}
-
-static void dispatch(void *context, const struct record *record)
-{
-    struct dispatcher *dispatcher = context;
-    const struct handler *handler =
-        record->head.type < RECORD_TYPE_COUNT ? dispatcher->handlers[record->head.type] : NULL;
-    if (handler && record->head.body_size >= handler->body_size)
-        handler->handle(&dispatcher->importer, record);
-    else
-        dispatcher->importer.lost++;
-}
-
-static bool import_spool(const char *spool, const struct spool_header *header, struct db *db,
-                         GError **error)
-{
-    struct dispatcher dispatcher = {.importer = {.db = db, .header = header}};
-    struct importer *importer = &dispatcher.importer;
-    db_execute(importer->db, "BEGIN");
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        parts[i]->start(importer);
-        for (const struct handler *handler = parts[i]->handlers; handler->handle; handler++)
-            dispatcher.handlers[handler->type] = handler;
-    }
-    bool ok = db_check(importer->db, error) &&
-              spool_read(spool, header, dispatch, &dispatcher, &importer->outcome, error);
-    importer->source_date = source_date_of_spool(spool, header, import_end(importer));
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        parts[i]->finish(importer);
-    db_execute(importer->db, "COMMIT");
-    return ok;
-}
 
 enum spool_state import_spool_state(const char *spool)
 {
@@ -106,6 +42,12 @@ char *import_database_path(const char *spool)
     return g_strdup_printf("%.*s" DB_SUFFIX, (int)stem, spool);
 }
 
+static bool is_database(const char *path)
+{
+    const enum file_kind kind = schema_identify(path, NULL);
+    return kind == FILE_TRACE || kind == FILE_FORMAT_1;
+}
+
 bool import_in_place(const char *spool, GError **error)
 {
     g_autofree char *database = import_database_path(spool);
@@ -114,15 +56,13 @@ bool import_in_place(const char *spool, GError **error)
     bool has_header = spool_read_header(spool, &header, &problem);
     if (has_header && !spool_is_all_readable(spool, &header, error))
         return false;
-    /* A database that is there is whole, and may hold a tail that is gone by now. */
-    if (has_header && schema_identify(database, NULL) > FILE_FORMAT_1) {
-        struct db *db = format1_create(database);
-        if (import_spool(spool, &header, db, &problem))
-            db_close(db, &problem);
-        else
-            db_abandon(db);
+    /* An existing database is complete, and may hold the records of a tail that is gone by now. */
+    if (has_header && !is_database(database)) {
+        struct db *db = db_create(database);
+        import_spool(spool, &header, db, &problem);
+        db_close(db, &problem);
     }
-    if (schema_identify(database, NULL) > FILE_FORMAT_1)
+    if (!is_database(database))
         return fail(error, "%s", problem ? problem->message : "the new database has vanished");
     if (!has_header)
         return true; /* another importer was faster */
@@ -152,11 +92,9 @@ static bool import_to_scratch(struct import_context *context, const char *spool,
                     "a process's newest events are missing: %s; any warptrace "
                     "command that the trace's owner runs on it adds them",
                     lack->message);
-    struct db *db = format1_create(copy);
-    if (import_spool(spool, &header, db, error))
-        return db_close(db, error);
-    db_abandon(db);
-    return false;
+    struct db *db = db_create(copy);
+    import_spool(spool, &header, db, error);
+    return source_close_scratch(db, copy, error);
 }
 
 /* A spool is imported in place if it is due and the trace is writable. Otherwise it is only read,
@@ -176,12 +114,8 @@ static bool convert_spool(struct import_context *context, const char *spool, GEr
     if (!copy)
         return false;
     if (import_to_scratch(context, spool, copy, &problem)) {
-        g_ptr_array_index(beside, 0) = (gpointer)copy; /* TRANSITION: it is of format 1 */
-        const bool ok = sources_import(context, beside, error);
-        if (ok)
-            g_array_index(context->databases, struct imported_database, context->databases->len - 1)
-                .may_be_live = state == SPOOL_MAY_GROW;
-        return ok;
+        source_add(context, copy, state == SPOOL_MAY_GROW);
+        return true;
     }
     if (access(database, F_OK) == 0) /* its process has just ended and imported it */
         return sources_import(context, beside, error);

@@ -1,113 +1,92 @@
-/* The state of one import, and the parts that it is made of.
+/* The state of the import of one spool, and the parts that the importer is made of.
  *
- * Each part (CUDA, MPI, ...) handles its own record types and writes its own tables. Names and
- * stacks may be defined after their first use, so a key gets its row id on first sight, and its
- * row is written at the end. */
+ * Each part (CUDA, MPI, ...) handles its own record types and writes its own tables. A name or a
+ * stack may be defined after its first use, so its key gets a row id when it is first seen. */
 #ifndef WARPTRACE_IMPORT_SPOOL_IMPORTER_H
 #define WARPTRACE_IMPORT_SPOOL_IMPORTER_H
 
-#include "tools/base/arrays.h"
-#include "tools/db/db.h"
 #include "tools/import/spool/spool_reader.h"
-#include "tools/import/symbols/frames.h"
+#include "tools/import/writer.h"
 
-#define LOST_NAME "(lost name)"
+/* CUDA and MPI calls share a table. A CUDA call has an odd id, made from its correlation id, so
+ * that a kernel can refer to its call before that has been read. MPI calls have the even ids. */
+#define CUDA_CALL_ID(correlation) ((uint32_t)(2 * (correlation) + 1))
+#define MPI_CALL_ID_STEP 2
 
 struct importer {
-    struct db *db;
+    struct writer *writer;
+    GPtrArray *pool; /* the writer's; it owns the state of all parts */
     const struct spool_header *header;
     struct spool_outcome outcome;
-    int64_t latest;      /* time seen in any record */
-    uint64_t lost;       /* records that could not be placed */
+    int64_t latest;      /* the latest time in any record */
+    uint64_t lost;       /* how many records could not be placed */
     int64_t source_date; /* for source_line; see source_date_of_spool */
-    bool aborted;
-    int rank, world_size;
+    bool aborted;        /* in MPI_Abort */
     struct launcher_record launcher;
-    char *command, *build_id, *cores;
-    uint64_t arguments_hash;
-
-    bool is_partial;
-
     GArray *window_changes; /* struct window_record */
-    struct strings *strings;
-    struct stacks *stacks;
-    struct shapes *shapes;
+
+    struct names_part *names;
+    struct stacks_part *stacks;
     struct cuda_part *cuda;
     struct acc_part *acc;
     struct nvtx_part *nvtx;
     struct mpi_part *mpi;
     struct memory_part *memory;
     struct ending_part *ending;
-    struct launches_part *launches;
 };
 
 struct handler {
     enum record_type type;
-    size_t body_size;
+    size_t body_size; /* a record with a smaller body counts as lost */
     void (*handle)(struct importer *importer, const struct record *record);
 };
 
-/* `finish` writes what is left and frees the part's state. */
+#define HANDLER(type, handle)                   \
+    {                                           \
+        type, sizeof(RECORD_BODY(type)), handle \
+    }
+
 struct part {
     void (*start)(struct importer *importer);
-    void (*finish)(struct importer *importer);
-    const struct handler *handlers; /* ends with a zeroed one */
+    void (*finish)(struct importer *importer); /* writes the rows that are left */
+    const struct handler *handlers;            /* ends with a zeroed one */
 };
 
-extern const struct part process_part, strings_part, stacks_part, shapes_part, cuda_part, acc_part,
-    nvtx_part, mpi_part, memory_part, windows_part, ending_part, launches_part;
+extern const struct part process_part, names_part, stacks_part, cuda_part, acc_part, nvtx_part,
+    mpi_part, memory_part, windows_part, ending_part;
 
-/* import.c */
+/* Imports the spool into a new database, which the caller closes. */
+bool import_spool(const char *spool, const struct spool_header *header, struct db *db,
+                  GError **error);
 
 /* A record's tail as valid UTF-8. The caller frees it. */
 char *record_text(const struct record *record);
 
-/* A part's state for the record's thread, zeroed at first, from a table that frees its values. */
-void *thread_state(GHashTable *table, const struct record *record, size_t size);
-
-/* Notes the time, and returns how long after `start` it is. Never negative. */
+/* Returns the nanoseconds from `start` to `end`, at least 0. With an `end` of 0 it returns DB_NULL.
+ * It also notes that the process was alive at that time. */
 int64_t import_duration(struct importer *importer, int64_t start, int64_t end);
 
-/* process.c */
+/* The last time at which the process is known to have been alive. */
+static inline int64_t import_end(const struct importer *importer)
+{
+    return MAX(importer->latest, importer->outcome.last_beat);
+}
 
-void import_note(struct importer *importer, const char *probe, const char *format, ...)
-    G_GNUC_PRINTF(3, 4);
-
-/* The last time at which the process is known to have lived. */
-int64_t import_end(const struct importer *importer);
-
-/* strings.c: ids are rows of `string`, and 0 stands for key 0 and for NULL */
-
+/* These give ids of rows of `string`, `function`, `shape` and `stack`. Key 0 has no string or
+ * stack.
+ */
 int64_t string_of_key(struct importer *importer, uint64_t key);
-int64_t string_of_text(struct importer *importer, const char *text);
-
-/* The key's text, or NULL if it is not defined yet. It may be shortened in place. */
-char *text_of_key(struct importer *importer, uint64_t key);
-
-/* stacks.c: ids are rows of `stack` */
-
+int64_t function_of_key(struct importer *importer, enum domain domain, uint64_t key);
+int64_t shape_id(struct importer *importer, const struct launch_shape *shape);
 int64_t stack_of_key(struct importer *importer, uint64_t key);
 
-/* Writes a stack whose frames are known already, as those of device code are. */
+/* The key's text, interned. It is "(lost name)" if it is not defined yet, and NULL for key 0. */
+const char *text_of_key(struct importer *importer, uint64_t key);
+
+/* Writes a stack of device code, whose frames are known already. Returns its id. */
 int64_t stack_of_frames(struct importer *importer, GArray *frames);
 
-/* shapes.c: ids are rows of `shape` */
-
-int64_t shape_id(struct importer *importer, const struct launch_shape *shape);
-
-/* cuda.c */
-
-/* The CUDA call that is open on the record's thread, or 0. */
-int64_t cuda_open_call(struct importer *importer, const struct record *record);
-
-/* launches.c */
-
-/* The GPU has reported the end of a kernel that is no node of a graph. */
-void launch_finished(struct importer *importer, uint32_t correlation);
-
-/* acc.c */
-
-/* The innermost OpenACC event that is open on the record's thread, or 0. */
-int64_t acc_open_event(struct importer *importer, const struct record *record);
+/* The innermost OpenACC event that is open on the thread, or 0. */
+int64_t acc_open_event(struct importer *importer, uint32_t thread);
 
 #endif

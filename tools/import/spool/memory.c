@@ -10,15 +10,15 @@ struct image {
 };
 
 struct pending_access {
-    int64_t sample;
+    int64_t launch;
     struct access_record record;
 };
 
 struct memory_part {
-    GHashTable *images;  /* by hash */
-    GHashTable *samples; /* each thread's latest */
-    GArray *accesses, *strays;
-    int64_t last_sample;
+    GHashTable *images;   /* by hash */
+    GHashTable *launches; /* the id of each thread's latest measured launch */
+    GHashTable *stacks;   /* ids, by the hash of an instruction */
+    GArray *accesses, *out_of_bounds;
 };
 
 static void free_image(gpointer data)
@@ -31,53 +31,49 @@ static void free_image(gpointer data)
 
 static void start(struct importer *importer)
 {
-    importer->memory = g_new(struct memory_part, 1);
-    *importer->memory = (struct memory_part){
-        g_hash_table_new_full(NULL, NULL, NULL, free_image), g_hash_table_new(NULL, NULL),
-        ARRAY_OF(struct pending_access), ARRAY_OF(struct stray_record), 0};
+    GPtrArray *pool = importer->pool;
+    importer->memory =
+        POOL_STRUCT(pool, struct memory_part, pool_table(pool, free_image), pool_table(pool, NULL),
+                    pool_table(pool, NULL), POOL_ARRAY(pool, struct pending_access),
+                    POOL_ARRAY(pool, RECORD_BODY(RECORD_STRAY)));
 }
 
 static void on_cubin(struct importer *importer, const struct record *record)
 {
     const struct cubin_record *piece = record->body;
-    struct image *image = g_hash_table_lookup(importer->memory->images, AS_POINTER(piece->cubin));
-    if (!image) {
-        image = g_new(struct image, 1);
+    struct image *image = table_entry(importer->memory->images, piece->cubin, sizeof *image);
+    if (!image->bytes)
         *image = (struct image){.bytes = g_byte_array_new(), .size = piece->size};
-        g_hash_table_insert(importer->memory->images, AS_POINTER(piece->cubin), image);
-    }
     if (piece->offset == image->bytes->len)
         g_byte_array_append(image->bytes, (const guint8 *)record->tail, record->head.tail_size);
 }
 
-static void on_sample(struct importer *importer, const struct record *record)
+static void on_launch(struct importer *importer, const struct record *record)
 {
-    const struct sample_record *sample = record->body;
-    int64_t id = ++importer->memory->last_sample;
-    g_hash_table_insert(importer->memory->samples, AS_POINTER(record->thread), AS_POINTER(id));
-    DB_RUN(importer->db, "INSERT INTO sample VALUES (?,?,?,?,?,?)", INT(id),
-           INT(shape_id(importer, &sample->shape)), INT(sample->blocks),
-           INT(sample->sampled_blocks), REF(stack_of_key(importer, sample->stack)),
-           INT(sample->ordinal));
+    const struct sample_record *launch = record->body;
+    const int64_t id =
+        WRITE(importer->writer, measured_launch, .shape = shape_id(importer, &launch->shape),
+              .blocks = launch->blocks, .sampled_blocks = launch->sampled_blocks,
+              .stack = stack_of_key(importer, launch->stack), .ordinal = launch->ordinal);
+    TABLE_SET(importer->memory->launches, record->thread, id);
 }
 
 static void on_access(struct importer *importer, const struct record *record)
 {
-    struct pending_access access = {
-        AS_NUMBER(g_hash_table_lookup(importer->memory->samples, AS_POINTER(record->thread))),
-        *(const struct access_record *)record->body};
-    if (access.sample)
+    struct pending_access access = {TABLE_NUMBER(importer->memory->launches, record->thread),
+                                    *(const struct access_record *)record->body};
+    if (access.launch)
         g_array_append_val(importer->memory->accesses, access);
 }
 
-static void on_stray(struct importer *importer, const struct record *record)
+static void on_out_of_bounds(struct importer *importer, const struct record *record)
 {
-    g_array_append_vals(importer->memory->strays, record->body, 1);
+    g_array_append_vals(importer->memory->out_of_bounds, record->body, 1);
 }
 
 static struct cubin *cubin_of(struct importer *importer, uint64_t hash)
 {
-    struct image *image = g_hash_table_lookup(importer->memory->images, AS_POINTER(hash));
+    struct image *image = TABLE_GET(importer->memory->images, hash);
     if (image && !image->was_opened && image->size && image->bytes->len == image->size) {
         image->was_opened = true;
         image->cubin = cubin_open(image->bytes->data, image->size);
@@ -85,77 +81,68 @@ static struct cubin *cubin_of(struct importer *importer, uint64_t hash)
     return image ? image->cubin : NULL;
 }
 
-struct instruction {
-    uint64_t cubin, function, offset;
-};
-
-#define INSTRUCTION_OF(record) \
-    ((struct instruction){(record)->cubin, (record)->function, (record)->offset})
-
-static int64_t instruction_stack(struct importer *importer, struct instruction instruction,
-                                 GHashTable *known)
+/* `image` is the hash of a cubin, and `function` is a key. Returns 0 if there is no line. */
+static int64_t instruction_stack(struct importer *importer, uint64_t image, uint64_t function,
+                                 uint64_t offset)
 {
-    gpointer key = AS_POINTER(XXH3_64bits(&instruction, sizeof instruction));
+    const uint64_t instruction[] = {image, function, offset};
     gpointer id;
-    if (g_hash_table_lookup_extended(known, key, NULL, &id))
+    if (g_hash_table_lookup_extended(importer->memory->stacks, AS_POINTER(HASH_OF(instruction)),
+                                     NULL, &id))
         return AS_NUMBER(id);
     g_autoptr(GArray) frames = ARRAY_OF(struct frame);
-    struct cubin *cubin = cubin_of(importer, instruction.cubin);
-    const char *function = text_of_key(importer, instruction.function);
-    if (cubin && function)
-        cubin_resolve(cubin, function, instruction.offset, frames);
+    struct cubin *cubin = cubin_of(importer, image);
+    const char *name = text_of_key(importer, function);
+    if (cubin && name)
+        cubin_resolve(cubin, name, offset, frames);
     id = AS_POINTER(frames->len ? stack_of_frames(importer, frames) : 0);
-    g_hash_table_insert(known, key, id);
+    TABLE_SET(importer->memory->stacks, HASH_OF(instruction), id);
     return AS_NUMBER(id);
 }
 
-static void write_stray(struct importer *importer, const struct stray_record *stray,
-                        GHashTable *stacks)
+/* The columns that accesses inside and outside of allocations share. */
+#define PLACE_COLUMNS(record)                                                                    \
+    .stack = instruction_stack(importer, (record)->cubin, (record)->function, (record)->offset), \
+    .array_stack = stack_of_key(importer, (record)->array.stack),                                \
+    .array_address = (record)->array.address, .array_bytes = (record)->array.bytes
+
+static void write_access(struct importer *importer, int64_t launch,
+                         const struct access_record *access)
 {
-    const struct stray_access *access = &stray->access;
-    DB_RUN(importer->db,
-           "INSERT INTO stray VALUES (NULL, ?,?,?, ?,?,?, ?,?,?, ?,?,?, ?,?,?,?, ?,?,?,?)",
-           INT(shape_id(importer, &stray->shape)), REF(stack_of_key(importer, stray->launch_stack)),
-           REF(instruction_stack(importer, INSTRUCTION_OF(stray), stacks)), INT(access->op),
-           INT(access->width), INT(access->address), INT(access->block[0]), INT(access->block[1]),
-           INT(access->block[2]), INT(access->thread[0]), INT(access->thread[1]),
-           INT(access->thread[2]), REF(stack_of_key(importer, stray->array.stack)),
-           REF((int64_t)stray->array.address), REF((int64_t)stray->array.bytes),
-           INT(stray->is_freed != 0), REF((int64_t)stray->accesses),
-           INT_IF(stray->accesses, stray->lowest), INT_IF(stray->accesses, stray->highest),
-           REF(stray->error));
+    g_autoptr(GBytes) footprint = g_bytes_new_static(&access->footprint, sizeof access->footprint);
+    WRITE(importer->writer, access, .launch = launch, PLACE_COLUMNS(access), .space = access->space,
+          .op = access->op, .width = access->width, .requests = access->requests,
+          .lanes = access->lanes, .bytes = access->bytes, .sectors = access->sectors,
+          .ideal_sectors = access->ideal_sectors, .excess_sectors = access->excess_sectors,
+          .footprint = access->space == SPACE_LOCAL ? NULL : footprint);
+}
+
+static void write_out_of_bounds(struct importer *importer, const RECORD_BODY(RECORD_STRAY) * all)
+{
+    const struct stray_access *one = &all->access;
+    WRITE(importer->writer, out_of_bounds, .shape = shape_id(importer, &all->shape),
+          PLACE_COLUMNS(all), .launch_stack = stack_of_key(importer, all->launch_stack),
+          .op = one->op, .width = one->width, .address = one->address, .block_x = one->block[0],
+          .block_y = one->block[1], .block_z = one->block[2], .thread_x = one->thread[0],
+          .thread_y = one->thread[1], .thread_z = one->thread[2], .is_freed = all->is_freed != 0,
+          .accesses = all->accesses, .lowest = db_if(all->accesses, all->lowest),
+          .highest = db_if(all->accesses, all->highest), .error = all->error);
 }
 
 static void finish(struct importer *importer)
 {
-    struct memory_part *memory = importer->memory;
-    g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
-    EACH (const struct pending_access, pending, memory->accesses) {
-        const struct access_record *access = &pending->record;
-        DB_RUN(importer->db, "INSERT INTO access VALUES (NULL, ?,?, ?,?,?, ?,?,?,?,?,?, ?,?,?, ?)",
-               INT(pending->sample),
-               REF(instruction_stack(importer, INSTRUCTION_OF(access), stacks)), INT(access->space),
-               INT(access->op), INT(access->width), INT(access->requests), INT(access->lanes),
-               INT(access->bytes), INT(access->sectors), INT(access->ideal_sectors),
-               INT(access->excess_sectors), REF(stack_of_key(importer, access->array.stack)),
-               REF((int64_t)access->array.address), REF((int64_t)access->array.bytes),
-               BLOB(access->space == SPACE_LOCAL ? NULL : &access->footprint,
-                    sizeof access->footprint));
-    }
-    EACH (const struct stray_record, stray, memory->strays)
-        write_stray(importer, stray, stacks);
-    g_array_unref(memory->strays);
-    g_hash_table_destroy(memory->images);
-    g_hash_table_destroy(memory->samples);
-    g_array_unref(memory->accesses);
-    g_free(memory);
+    EACH (const struct pending_access, pending, importer->memory->accesses)
+        write_access(importer, pending->launch, &pending->record);
+    EACH (const RECORD_BODY(RECORD_STRAY), record, importer->memory->out_of_bounds)
+        write_out_of_bounds(importer, record);
+    g_hash_table_remove_all(importer->memory->images); /* before the host's debug data is read */
 }
 
 static const struct handler handlers[] = {
-    {RECORD_CUBIN, sizeof(struct cubin_record), on_cubin},
-    {RECORD_SAMPLE, sizeof(struct sample_record), on_sample},
-    {RECORD_ACCESS, sizeof(struct access_record), on_access},
-    {RECORD_STRAY, sizeof(struct stray_record), on_stray},
+    HANDLER(RECORD_CUBIN, on_cubin),
+    HANDLER(RECORD_SAMPLE, on_launch),
+    HANDLER(RECORD_ACCESS, on_access),
+    HANDLER(RECORD_STRAY, on_out_of_bounds),
     {0},
 };
 

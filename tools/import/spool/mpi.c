@@ -1,7 +1,7 @@
 /* Imports MPI calls, and collects what they did to requests for requests.c. */
 #include "tools/import/spool/requests.h"
 
-struct entry {
+struct call_entry {
     struct mpi_enter_record enter;
     int post_count;
     struct mpi_post posts[POSTS_MAX];
@@ -10,27 +10,28 @@ struct entry {
 struct open_call {
     int64_t id; /* 0 between calls */
     uint32_t thread;
-    struct entry entry;
+    struct call_entry entry;
     struct mpi_done_record received;
-    GArray *steps;   /* on handles; they wait here for the call's end */
+    GArray *steps;   /* struct request_step; they wait here until the call ends */
     GArray *awaited; /* handles */
 };
 
 struct mpi_thread {
     struct open_call calls[CALLBACK_DEPTH_MAX + 1]; /* the outermost first */
-    unsigned depth; /* the index of the one that records are about */
-    struct entry earlier[AGAIN_SLOTS];
-    int64_t last_fold; /* the start of the thread's latest finished fold of polls */
+    unsigned depth; /* the index of the call that the next records describe */
+    struct call_entry earlier[AGAIN_SLOTS];
+    int64_t last_polls; /* the start of the thread's latest finished series of polls */
 };
 
-struct draft {
+/* Empty polls from one place, while their count may still grow. */
+struct open_polls {
     uint32_t thread;
     struct mpi_polls_record polls;
 };
 
 struct mpi_part {
-    GHashTable *drafts;  /* the latest of each fold, by its start and thread */
-    GHashTable *threads; /* struct mpi_thread */
+    GHashTable *open_polls; /* the latest state of each, by its start and thread */
+    GHashTable *threads;    /* struct mpi_thread */
     struct members *members;
     struct steps *steps;
     int64_t last_id;
@@ -38,15 +39,15 @@ struct mpi_part {
 
 static void start(struct importer *importer)
 {
-    importer->mpi = g_new(struct mpi_part, 1);
-    *importer->mpi = (struct mpi_part){g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                                       g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                                       members_new(importer->db), steps_new(importer->db), 0};
+    GPtrArray *pool = importer->pool;
+    importer->mpi =
+        POOL_STRUCT(pool, struct mpi_part, pool_table(pool, g_free), pool_table(pool, g_free),
+                    members_new(importer->writer), steps_new(importer->writer), 0);
 }
 
 static struct mpi_thread *thread_of(struct importer *importer, const struct record *record)
 {
-    return thread_state(importer->mpi->threads, record, sizeof(struct mpi_thread));
+    return table_entry(importer->mpi->threads, record->thread, sizeof(struct mpi_thread));
 }
 
 static struct open_call *call_of(struct importer *importer, const struct record *record)
@@ -54,26 +55,29 @@ static struct open_call *call_of(struct importer *importer, const struct record 
     struct mpi_thread *thread = thread_of(importer, record);
     struct open_call *call = &thread->calls[thread->depth];
     if (!call->steps) {
-        call->steps = ARRAY_OF(struct request_step);
-        call->awaited = ARRAY_OF(uint64_t);
+        call->steps = POOL_ARRAY(importer->pool, struct request_step);
+        call->awaited = POOL_ARRAY(importer->pool, uint64_t);
     }
     return call;
 }
+
+/* The columns that calls and series of polls share. `record` has the keys. */
+#define CALL_COLUMNS(record)                                           \
+    .function = function_of_key(importer, DOMAIN_MPI, (record)->name), \
+    .stack = stack_of_key(importer, (record)->stack), .source = DB_NULL, .destination = DB_NULL
 
 /* `exit` is NULL if the call never returned. */
 static void close_call(struct importer *importer, struct open_call *call,
                        const struct mpi_exit_record *exit)
 {
-    int64_t start_time = call->entry.enter.time;
-    int64_t end = exit ? exit->time : start_time;
-    int64_t duration = import_duration(importer, start_time, end);
-    DB_RUN(importer->db, "INSERT INTO mpi_call VALUES (?,?,?, ?,?,?,?, 1, NULL)", INT(call->id),
-           REF(string_of_key(importer, call->entry.enter.name)),
-           REF(stack_of_key(importer, call->entry.enter.stack)), INT(call->thread), INT(start_time),
-           INT_IF(exit, duration), INT_IF(exit, exit ? exit->result : 0));
-    if (!exit && g_strcmp0(text_of_key(importer, call->entry.enter.name), "MPI_Abort") == 0)
+    const struct mpi_enter_record *enter = &call->entry.enter;
+    WRITE(importer->writer, api_call, call->id, CALL_COLUMNS(enter), .thread = call->thread,
+          .start_ns = enter->time,
+          .duration_ns = import_duration(importer, enter->time, exit ? exit->time : 0),
+          .result = exit ? exit->result : DB_NULL, .inside_ns = DB_NULL);
+    if (!exit && function_is(function_of(DOMAIN_MPI, text_of_key(importer, enter->name)), FN_ABORT))
         importer->aborted = true;
-    /* Posts that no handle took over belong to a blocking call. One that failed moved nothing. */
+    /* Posts without a request handle belong to a blocking call. A failed call moved nothing. */
     for (int i = 0; i < call->entry.post_count && !(exit && exit->result); i++) {
         struct request_step step = {.kind = exit ? STEP_BLOCKING : STEP_UNFINISHED,
                                     .post = call->entry.posts[i],
@@ -86,20 +90,21 @@ static void close_call(struct importer *importer, struct open_call *call,
                                ((struct request_step){.kind = STEP_AWAITED, .handle = *handle}));
     EACH (struct request_step, step, call->steps) {
         step->call = call->id;
-        step->start = start_time;
-        step->end = end;
+        step->start = enter->time;
+        step->end = exit ? exit->time : enter->time;
         steps_add(importer->mpi->steps, step);
     }
     call->id = 0;
 }
 
-static void open_call(struct importer *importer, const struct record *record, struct entry entry)
+static void open_call(struct importer *importer, const struct record *record,
+                      struct call_entry entry)
 {
     struct open_call *call = call_of(importer, record);
     if (call->id)
         close_call(importer, call, NULL);
     const struct mpi_post *last = &entry.posts[MAX(entry.post_count, 1) - 1];
-    call->id = ++importer->mpi->last_id;
+    call->id = importer->mpi->last_id += MPI_CALL_ID_STEP;
     call->thread = record->thread;
     call->entry = entry;
     call->received =
@@ -110,9 +115,9 @@ static void open_call(struct importer *importer, const struct record *record, st
 
 static void on_enter(struct importer *importer, const struct record *record)
 {
-    struct entry entry = {.enter = *(const struct mpi_enter_record *)record->body,
-                          .post_count =
-                              (int)MIN(record->head.tail_size / sizeof *entry.posts, POSTS_MAX)};
+    struct call_entry entry = {
+        .enter = *(const struct mpi_enter_record *)record->body,
+        .post_count = (int)MIN(record->head.tail_size / sizeof *entry.posts, POSTS_MAX)};
     memcpy(entry.posts, record->tail, entry.post_count * sizeof *entry.posts);
     thread_of(importer, record)->earlier[entry.enter.digest % AGAIN_SLOTS] = entry;
     open_call(importer, record, entry);
@@ -121,12 +126,12 @@ static void on_enter(struct importer *importer, const struct record *record)
 static void on_again(struct importer *importer, const struct record *record)
 {
     const struct mpi_again_record *again = record->body;
-    struct entry entry = thread_of(importer, record)->earlier[again->digest % AGAIN_SLOTS];
+    struct call_entry entry = thread_of(importer, record)->earlier[again->digest % AGAIN_SLOTS];
     struct piece *oldest = &importer->outcome.oldest;
     entry.enter.time = again->time;
     if (entry.enter.digest == again->digest) {
         open_call(importer, record, entry);
-    } else if (oldest->events_before) { /* it goes with the record that it repeats */
+    } else if (oldest->events_before) { /* the size cap has discarded the record that it repeats */
         oldest->events_before++;
         oldest->latest_before = MAX(oldest->latest_before, again->time);
     } else {
@@ -143,7 +148,7 @@ static void on_exit_call(struct importer *importer, const struct record *record)
         close_call(importer, call, &exit);
 }
 
-/* Those calls never returned. */
+/* Closes the calls from that depth on, as calls that never returned. */
 static void close_from(struct importer *importer, struct mpi_thread *thread, unsigned depth)
 {
     for (; depth < G_N_ELEMENTS(thread->calls); depth++)
@@ -174,7 +179,7 @@ static void on_request(struct importer *importer, const struct record *record)
                                 .variable = request->variable,
                                 .lacks_status = request->kind == REQUEST_WITHOUT_STATUS};
     if (step.kind == STEP_ACTIVE) {
-        /* With no post it moves no message. The handle must still be followed. */
+        /* A request without a post moves no message, but its handle must still be followed. */
         step.post =
             call->entry.post_count ? call->entry.posts[0] : (struct mpi_post){.kind = POST_NOTHING};
         if (call->entry.post_count > 1) {
@@ -213,7 +218,8 @@ static void on_persistent(struct importer *importer, const struct record *record
                                 .end = request->time,
                                 .handle = request->handle,
                                 .post = request->post};
-    /* If a size cap has lost a later definition, this one may be of a handle's earlier life. */
+    /* If a size cap has lost a later definition, this one may be of an earlier use of the handle.
+     */
     if (!importer->outcome.oldest.lost_before ||
         request->time > importer->outcome.oldest.latest_before)
         steps_add(importer->mpi->steps, &step);
@@ -222,51 +228,33 @@ static void on_persistent(struct importer *importer, const struct record *record
 static void write_polls(struct importer *importer, uint32_t thread,
                         const struct mpi_polls_record *polls)
 {
-    int64_t duration = import_duration(importer, polls->start, polls->end);
-    int64_t id = ++importer->mpi->last_id;
-    DB_RUN(importer->db, "INSERT INTO mpi_call VALUES (?,?,?, ?,?,?,0, ?,?)", INT(id),
-           REF(string_of_key(importer, polls->name)), REF(stack_of_key(importer, polls->stack)),
-           INT(thread), INT(polls->start), INT(duration), INT(polls->calls), INT(polls->inside));
+    WRITE(importer->writer, api_call, importer->mpi->last_id += MPI_CALL_ID_STEP,
+          CALL_COLUMNS(polls), .thread = thread, .start_ns = polls->start,
+          .duration_ns = import_duration(importer, polls->start, polls->end), .polls = polls->calls,
+          .inside_ns = polls->inside);
 }
 
 static void on_polls(struct importer *importer, const struct record *record)
 {
     const struct mpi_polls_record *polls = record->body;
-    thread_of(importer, record)->last_fold = polls->start;
+    thread_of(importer, record)->last_polls = polls->start;
     write_polls(importer, record->thread, polls);
 }
 
 static void on_polls_so_far(struct importer *importer, const struct record *record)
 {
     const struct mpi_polls_record *polls = record->body;
-    gpointer key =
-        AS_POINTER(XXH3_64bits_withSeed(&polls->start, sizeof polls->start, record->thread));
-    struct draft *draft = g_hash_table_lookup(importer->mpi->drafts, key);
-    if (!draft)
-        g_hash_table_insert(importer->mpi->drafts, key, draft = g_new0(struct draft, 1));
-    if (polls->calls > draft->polls.calls)
-        *draft = (struct draft){record->thread, *polls};
-}
-
-/* The folds that the process did not live to finish. */
-static void write_drafts(struct importer *importer)
-{
-    GHashTableIter drafts;
-    g_hash_table_iter_init(&drafts, importer->mpi->drafts);
-    for (gpointer value; g_hash_table_iter_next(&drafts, NULL, &value);) {
-        const struct draft *draft = value;
-        const struct mpi_thread *thread =
-            g_hash_table_lookup(importer->mpi->threads, AS_POINTER(draft->thread));
-        if (draft->polls.start > (thread ? thread->last_fold : 0))
-            write_polls(importer, draft->thread, &draft->polls);
-    }
+    const int64_t key[] = {polls->start, record->thread};
+    struct open_polls *known = table_entry(importer->mpi->open_polls, HASH_OF(key), sizeof *known);
+    if (polls->calls > known->polls.calls)
+        *known = (struct open_polls){record->thread, *polls};
 }
 
 static void on_world(struct importer *importer, const struct record *record)
 {
     const struct mpi_world_record *world = record->body;
-    importer->rank = world->rank;
-    importer->world_size = world->size;
+    importer->writer->process.rank = null_if_negative(world->rank);
+    importer->writer->process.world_size = world->rank >= 0 ? world->size : 0;
 }
 
 static void on_comm(struct importer *importer, const struct record *record)
@@ -277,37 +265,32 @@ static void on_comm(struct importer *importer, const struct record *record)
 static void finish(struct importer *importer)
 {
     struct mpi_part *mpi = importer->mpi;
-    GHashTableIter threads;
-    g_hash_table_iter_init(&threads, mpi->threads);
-    for (gpointer value; g_hash_table_iter_next(&threads, NULL, &value);) {
-        struct mpi_thread *thread = value;
+    g_autoptr(GPtrArray) threads = table_values(mpi->threads);
+    EACH_POINTER (struct mpi_thread, thread, threads)
         close_from(importer, thread, 0);
-        for (size_t i = 0; i < G_N_ELEMENTS(thread->calls); i++) {
-            g_clear_pointer(&thread->calls[i].steps, g_array_unref);
-            g_clear_pointer(&thread->calls[i].awaited, g_array_unref);
-        }
+    /* A series of polls is left open if the process has died during it. */
+    g_autoptr(GPtrArray) series = table_values(mpi->open_polls);
+    EACH_POINTER (const struct open_polls, open, series) {
+        const struct mpi_thread *thread = TABLE_GET(mpi->threads, open->thread);
+        if (open->polls.start > (thread ? thread->last_polls : 0))
+            write_polls(importer, open->thread, &open->polls);
     }
-    write_drafts(importer);
     requests_write(importer, mpi->steps, mpi->members);
-    g_hash_table_destroy(mpi->drafts);
-    g_hash_table_destroy(mpi->threads);
-    members_free(mpi->members);
-    g_free(mpi);
 }
 
 static const struct handler handlers[] = {
-    {RECORD_MPI_ENTER, sizeof(struct mpi_enter_record), on_enter},
+    HANDLER(RECORD_MPI_ENTER, on_enter),
     {RECORD_MPI_EXIT, sizeof(int64_t), on_exit_call},
-    {RECORD_MPI_AGAIN, sizeof(struct mpi_again_record), on_again},
-    {RECORD_MPI_CALLBACK, sizeof(struct mpi_callback_record), on_callback},
-    {RECORD_MPI_REQUEST, sizeof(struct mpi_request_record), on_request},
-    {RECORD_MPI_DONE, sizeof(struct mpi_done_record), on_done},
+    HANDLER(RECORD_MPI_AGAIN, on_again),
+    HANDLER(RECORD_MPI_CALLBACK, on_callback),
+    HANDLER(RECORD_MPI_REQUEST, on_request),
+    HANDLER(RECORD_MPI_DONE, on_done),
     {RECORD_MPI_AWAITS, 0, on_awaits},
-    {RECORD_MPI_POLLS, sizeof(struct mpi_polls_record), on_polls},
-    {RECORD_MPI_POLLS_SO_FAR, sizeof(struct mpi_polls_record), on_polls_so_far},
-    {RECORD_MPI_PERSISTENT, sizeof(struct mpi_persistent_record), on_persistent},
-    {RECORD_MPI_WORLD, sizeof(struct mpi_world_record), on_world},
-    {RECORD_MPI_COMM, sizeof(struct mpi_comm_record), on_comm},
+    HANDLER(RECORD_MPI_POLLS, on_polls),
+    HANDLER(RECORD_MPI_POLLS_SO_FAR, on_polls_so_far),
+    HANDLER(RECORD_MPI_PERSISTENT, on_persistent),
+    HANDLER(RECORD_MPI_WORLD, on_world),
+    HANDLER(RECORD_MPI_COMM, on_comm),
     {0},
 };
 

@@ -1,8 +1,8 @@
-/* Imports NVTX events. Pushes nest per thread and domain. A start may end on any thread, so its
- * end may be read first. */
+/* Imports NVTX events. Pushed ranges nest for each thread and domain. A started range may end on
+ * any thread, so its end may be read first. */
 #include "tools/import/spool/importer.h"
 
-struct half {
+struct half { /* the beginning or the end of a range, or a mark */
     struct nvtx_record record;
     uint32_t thread;
     int64_t id; /* 0 for an end */
@@ -11,37 +11,31 @@ struct half {
 struct nvtx_part {
     GHashTable *pushed;  /* arrays of struct half, by thread and domain */
     GHashTable *started; /* struct half, by range */
-    int64_t last_id;
 };
 
 static void start(struct importer *importer)
 {
-    importer->nvtx = g_new(struct nvtx_part, 1);
-    *importer->nvtx =
-        (struct nvtx_part){g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
-                           g_hash_table_new_full(NULL, NULL, NULL, g_free), 0};
+    GPtrArray *pool = importer->pool;
+    importer->nvtx =
+        POOL_STRUCT(pool, struct nvtx_part, POOL_ARRAY_TABLE(pool), pool_table(pool, g_free));
 }
 
-/* `end` is 0 if there is none, and `depth` -1 outside the push/pop stack. */
+/* `end` is 0 if there is none. `depth` is DB_NULL unless the range was pushed. */
 static void write_event(struct importer *importer, const struct half *begin, int64_t end,
                         int64_t depth)
 {
     const struct nvtx_record *event = &begin->record;
-    int64_t duration = import_duration(importer, event->time, end ? end : event->time);
-    DB_RUN(importer->db, "INSERT INTO nvtx_event VALUES (?,?, ?,?,?, ?,?, ?,?)", INT(begin->id),
-           INT(event->kind == NVTX_MARK), REF(string_of_key(importer, event->domain)),
-           REF(string_of_key(importer, event->name)), REF(event->category), INT(begin->thread),
-           INT_IF(depth >= 0, depth), INT(event->time), INT_IF(end, duration));
+    WRITE(importer->writer, nvtx_event, begin->id, .is_mark = event->kind == NVTX_MARK,
+          .domain = string_of_key(importer, event->domain),
+          .name = string_of_key(importer, event->name), .category = event->category,
+          .thread = begin->thread, .depth = depth, .start_ns = event->time,
+          .duration_ns = import_duration(importer, event->time, end));
 }
 
 static void push_or_pop(struct importer *importer, const struct half *half)
 {
-    gpointer key = AS_POINTER(half->record.domain ^ half->thread); /* the domain is a hash */
-    GArray *stack = g_hash_table_lookup(importer->nvtx->pushed, key);
-    if (!stack) {
-        stack = ARRAY_OF(struct half);
-        g_hash_table_insert(importer->nvtx->pushed, key, stack);
-    }
+    const uint64_t key = half->record.domain ^ half->thread; /* the domain is a hash */
+    GArray *stack = table_array(importer->nvtx->pushed, key, sizeof *half);
     if (half->record.kind == NVTX_PUSH) {
         g_array_append_val(stack, *half);
     } else if (stack->len > 0) {
@@ -53,15 +47,13 @@ static void push_or_pop(struct importer *importer, const struct half *half)
 
 static void start_or_end(struct importer *importer, const struct half *half)
 {
-    gpointer key = AS_POINTER(half->record.range);
-    const struct half *other = g_hash_table_lookup(importer->nvtx->started, key);
+    const struct half *other = TABLE_GET(importer->nvtx->started, half->record.range);
     if (!other) {
-        struct half *kept = g_new(struct half, 1);
-        *kept = *half;
-        g_hash_table_insert(importer->nvtx->started, key, kept);
+        TABLE_SET(importer->nvtx->started, half->record.range, copy_of(half, sizeof *half));
     } else if (!half->id != !other->id) {
-        write_event(importer, half->id ? half : other, (half->id ? other : half)->record.time, -1);
-        g_hash_table_remove(importer->nvtx->started, key);
+        write_event(importer, half->id ? half : other, (half->id ? other : half)->record.time,
+                    DB_NULL);
+        g_hash_table_remove(importer->nvtx->started, AS_POINTER(half->record.range));
     }
 }
 
@@ -70,44 +62,38 @@ static void on_event(struct importer *importer, const struct record *record)
     struct half half = {*(const struct nvtx_record *)record->body, record->thread, 0};
     enum nvtx_kind kind = half.record.kind;
     if (kind != NVTX_POP && kind != NVTX_END)
-        half.id = ++importer->nvtx->last_id;
+        half.id = RESERVE_ID(importer->writer, nvtx_event);
     if (kind == NVTX_PUSH || kind == NVTX_POP)
         push_or_pop(importer, &half);
     else if (kind == NVTX_START || kind == NVTX_END)
         start_or_end(importer, &half);
     else
-        write_event(importer, &half, 0, -1);
+        write_event(importer, &half, 0, DB_NULL);
 }
 
 static void on_resource_name(struct importer *importer, const struct record *record)
 {
     const struct resource_name_record *name = record->body;
-    DB_RUN(importer->db, "INSERT INTO resource_name VALUES (NULL, ?,?,?,?)",
-           REF(string_of_key(importer, name->kind)), REF(string_of_key(importer, name->domain)),
-           INT(name->handle), REF(string_of_key(importer, name->name)));
+    WRITE(importer->writer, resource_name, .kind = string_of_key(importer, name->kind),
+          .domain = string_of_key(importer, name->domain), .handle = name->handle,
+          .name = string_of_key(importer, name->name));
 }
 
 static void finish(struct importer *importer)
 {
-    GHashTableIter open;
-    g_hash_table_iter_init(&open, importer->nvtx->pushed);
-    for (gpointer value; g_hash_table_iter_next(&open, NULL, &value);) {
-        const GArray *stack = value;
+    g_autoptr(GPtrArray) stacks = table_values(importer->nvtx->pushed);
+    EACH_POINTER (const GArray, stack, stacks)
         for (guint depth = 0; depth < stack->len; depth++)
             write_event(importer, &g_array_index(stack, struct half, depth), 0, depth);
-    }
-    g_hash_table_iter_init(&open, importer->nvtx->started);
-    for (gpointer half; g_hash_table_iter_next(&open, NULL, &half);)
-        if (((struct half *)half)->id)
-            write_event(importer, half, 0, -1);
-    g_hash_table_destroy(importer->nvtx->pushed);
-    g_hash_table_destroy(importer->nvtx->started);
-    g_free(importer->nvtx);
+    g_autoptr(GPtrArray) halves = table_values(importer->nvtx->started);
+    EACH_POINTER (const struct half, half, halves)
+        if (half->id)
+            write_event(importer, half, 0, DB_NULL);
 }
 
 static const struct handler handlers[] = {
-    {RECORD_NVTX, sizeof(struct nvtx_record), on_event},
-    {RECORD_RESOURCE_NAME, sizeof(struct resource_name_record), on_resource_name},
+    HANDLER(RECORD_NVTX, on_event),
+    HANDLER(RECORD_RESOURCE_NAME, on_resource_name),
     {0},
 };
 

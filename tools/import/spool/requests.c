@@ -4,83 +4,82 @@
 
 struct posting {
     int64_t call, time;
-    int64_t turn; /* of its step, from 1; 0 while a persistent request is idle */
+    int64_t step_number; /* the number of its step, from 1; 0 while a persistent request is idle */
 };
 
-/* MPI libraries give all sends that finish at once the same handle, so a handle has a stack. The
- * program's variable tells them apart, unless it has been copied, as by the Fortran bindings. */
+/* MPI libraries give all sends that finish at once the same handle, so a handle has a stack of
+ * requests. The address of the program's variable tells them apart, unless the handle was copied,
+ * as the Fortran bindings do. */
 struct request {
     struct request *earlier;
     struct mpi_post posts[POSTS_MAX];
     int post_count;
     struct posting posting;
-    int64_t made; /* the turn of the step that made it */
+    int64_t made; /* the number of the step that made it */
     int64_t awaited_by;
     uint32_t variable;
     bool is_persistent, lacks_status;
-    bool is_unsure; /* a completion that was taken for another's may have been this one's */
+    bool is_unsure; /* the completion of another request may really have been of this one */
 };
 
 struct replay {
     struct importer *importer;
     struct members *members;
     GHashTable *requests;
-    int64_t turn;   /* of the step in hand */
-    int64_t unseen; /* the turn of the latest STEP_UNSEEN, or 0 */
+    int64_t step_number; /* the number of the current step */
+    int64_t unseen;      /* the number of the latest STEP_UNSEEN, or 0 */
 };
+
+/* The columns that finished and pending operations share. */
+#define POST_COLUMNS(post, posting)                                               \
+    .domain = DOMAIN_MPI, .comm = db_if((post)->comm != COMM_NONE, (post)->comm), \
+    .post_call = (posting)->call
 
 /* `completion` is NULL if there was none. A send counts once posted, a receive once delivered. */
 static void write_operation(const struct replay *replay, const struct mpi_post *post,
                             const struct posting *posting, const struct request_step *completion)
 {
-    struct db *db = replay->importer->db;
-    int64_t completed_by = completion ? completion->call : 0;
+    struct comm_op_row row = {POST_COLUMNS(post, posting), .kind = (int64_t)post->kind,
+                              .bytes = (int64_t)post->bytes,
+                              .done_call = completion ? completion->call : 0, .time_ns = DB_NULL};
+    int peer = post->peer;
     if (post->kind == POST_COLLECTIVE) {
-        int root = members_world_rank(replay->members, post->comm, post->peer);
-        DB_RUN(db, "INSERT INTO mpi_collective VALUES (NULL, ?,?, ?,?,?,?)", INT(posting->call),
-               REF(completed_by), INT_IF(post->comm != COMM_NONE, post->comm),
-               INT_IF(root >= 0, root), INT(post->bytes), REF((int64_t)post->ordinal));
+        row.ordinal = (int64_t)post->ordinal;
+    } else if (post->kind == POST_SEND && !(completion && completion->done.cancelled)) {
+        row.tag = post->tag;
+        row.time_ns = posting->time;
+    } else if (post->kind == POST_RECV && completion && !completion->done.cancelled) {
+        peer = completion->done.source;
+        row.tag = completion->done.tag;
+        row.bytes = (int64_t)completion->done.bytes;
+        row.time_ns = completion->end;
+    } else {
         return;
     }
-    bool is_send = post->kind == POST_SEND;
-    if (post->kind == POST_PROBE)
-        return;
-    if (completion ? completion->done.cancelled : !is_send)
-        return;
-    int peer = members_world_rank(replay->members, post->comm,
-                                  is_send ? post->peer : completion->done.source);
-    DB_RUN(db, "INSERT INTO mpi_message VALUES (NULL, ?,?,?, ?,?, ?,?,?, ?)", INT(posting->call),
-           REF(completed_by), INT(is_send), INT_IF(post->comm != COMM_NONE, post->comm),
-           INT(is_send ? posting->time : completion->end), INT_IF(peer >= 0, peer),
-           INT(is_send ? post->tag : completion->done.tag),
-           INT(is_send ? post->bytes : completion->done.bytes), INT(post->buffer));
+    row.buffer = post->kind == POST_COLLECTIVE ? 0 : (int64_t)post->buffer;
+    row.peer = null_if_negative(members_world_rank(replay->members, post->comm, peer));
+    writer_put(replay->importer->writer, TABLE_comm_op, &row);
 }
 
-static void write_pending_post(const struct replay *replay, const struct request *request,
-                               const struct mpi_post *post, bool is_freed)
-{
-    int peer = members_world_rank(replay->members, post->comm, post->peer);
-    DB_RUN(replay->importer->db, "INSERT INTO mpi_operation VALUES (NULL, ?,?,?, ?,?,?,?,?, ?,?)",
-           INT(request->posting.call), REF(request->awaited_by), INT(post->kind),
-           INT_IF(post->comm != COMM_NONE, post->comm),
-           INT_IF(peer >= 0 || post->peer == PEER_ANY, peer), INT(post->tag), INT(post->bytes),
-           INT_IF(post->kind == POST_COLLECTIVE, post->ordinal), INT(is_freed),
-           INT(request->is_unsure));
-}
-
-/* Of a request that is freed, only a receive counts: it will still take a message. */
+/* Of a freed request, only a receive is pending, since it will still take a message. */
 static void write_pending(const struct replay *replay, const struct request *request, bool is_freed)
 {
-    for (int i = 0; i < request->post_count && request->posting.turn > replay->unseen; i++)
-        if (!is_freed || request->posts[i].kind == POST_RECV)
-            write_pending_post(replay, request, &request->posts[i], is_freed);
+    for (int i = 0; i < request->post_count && request->posting.step_number > replay->unseen; i++) {
+        const struct mpi_post *post = &request->posts[i];
+        const int peer = members_world_rank(replay->members, post->comm, post->peer);
+        if (!is_freed || post->kind == POST_RECV)
+            WRITE(replay->importer->writer, pending_op, POST_COLUMNS(post, &request->posting),
+                  .kind = post->kind, .peer = db_if(peer >= 0 || post->peer == PEER_ANY, peer),
+                  .tag = post->tag, .bytes = post->bytes, .wait_call = request->awaited_by,
+                  .ordinal = db_if(post->kind == POST_COLLECTIVE, post->ordinal),
+                  .is_freed = is_freed, .is_unsure = request->is_unsure);
+    }
 }
 
 /* Brings the request that the step means to the top of its handle's stack. */
 static struct request *request_of(const struct replay *replay, const struct request_step *step)
 {
-    gpointer handle = AS_POINTER(step->handle);
-    struct request *top = g_hash_table_lookup(replay->requests, handle);
+    struct request *top = TABLE_GET(replay->requests, step->handle);
     if (!top || !top->earlier || step->kind != STEP_DONE || top->variable == step->variable)
         return top;
     struct request *later = top;
@@ -89,7 +88,7 @@ static struct request *request_of(const struct replay *replay, const struct requ
         if (request->variable == step->variable) {
             later->earlier = request->earlier;
             request->earlier = top;
-            g_hash_table_insert(replay->requests, handle, request);
+            TABLE_SET(replay->requests, step->handle, request);
             return request;
         }
     }
@@ -97,8 +96,8 @@ static struct request *request_of(const struct replay *replay, const struct requ
     return top;
 }
 
-/* A receive is taken to have got what it asked for. With a wildcard that is unknown, and the
- * message is put on no communicator, so that no message to this rank is called lost. */
+/* For a request without a status: assumes that a receive got what it asked for. With a wildcard,
+ * the message gets no communicator, so that no message to this rank is reported as lost. */
 static void write_as_posted(const struct replay *replay, struct mpi_post post,
                             const struct posting *posting, struct request_step completion)
 {
@@ -109,21 +108,21 @@ static void write_as_posted(const struct replay *replay, struct mpi_post post,
     write_operation(replay, &post, posting, &completion);
 }
 
-static void settle(const struct replay *replay, struct request *request,
-                   const struct request_step *completion)
+static void end_posting(const struct replay *replay, struct request *request,
+                        const struct request_step *completion)
 {
-    for (int i = 0; i < request->post_count && request->posting.turn; i++) {
+    for (int i = 0; i < request->post_count && request->posting.step_number; i++) {
         if (completion && request->lacks_status)
             write_as_posted(replay, request->posts[i], &request->posting, *completion);
-        else if (request->posts[i].kind != POST_NOTHING)
+        else
             write_operation(replay, &request->posts[i], &request->posting, completion);
     }
-    request->posting.turn = 0;
+    request->posting.step_number = 0;
 }
 
 static struct posting posting_of(const struct replay *replay, const struct request_step *step)
 {
-    return (struct posting){step->call, step->start, replay->turn};
+    return (struct posting){step->call, step->start, replay->step_number};
 }
 
 static void replay_call(const struct replay *replay, const struct request_step *step)
@@ -149,18 +148,18 @@ static void push(const struct replay *replay, const struct request_step *step)
                               .posts = {step->post},
                               .post_count = 1,
                               .variable = step->variable,
-                              .made = replay->turn,
+                              .made = replay->step_number,
                               .lacks_status = step->lacks_status,
                               .is_persistent = step->kind == STEP_PERSISTENT};
     if (!fresh->is_persistent)
         fresh->posting = posting_of(replay, step);
-    g_hash_table_insert(replay->requests, AS_POINTER(step->handle), fresh);
+    TABLE_SET(replay->requests, step->handle, fresh);
 }
 
 static void pop(const struct replay *replay, uint64_t handle, struct request *top)
 {
     if (top->earlier)
-        g_hash_table_insert(replay->requests, AS_POINTER(handle), top->earlier);
+        TABLE_SET(replay->requests, handle, top->earlier);
     else
         g_hash_table_remove(replay->requests, AS_POINTER(handle));
     g_free(top);
@@ -190,14 +189,14 @@ static void change(const struct replay *replay, struct request *request,
         return;
     }
     if (step->kind == STEP_READY) {
-        if (request->posting.turn > replay->unseen)
+        if (request->posting.step_number > replay->unseen)
             request->posting = posting_of(replay, step);
         return;
     }
     if (step->kind == STEP_FREED)
         write_pending(replay, request, true);
-    bool completes = step->kind == STEP_DONE && request->posting.turn > replay->unseen;
-    settle(replay, request, completes ? step : NULL);
+    bool completes = step->kind == STEP_DONE && request->posting.step_number > replay->unseen;
+    end_posting(replay, request, completes ? step : NULL);
     if (step->kind == STEP_STARTED)
         start(replay, request, step);
     else if (step->kind == STEP_FREED || !request->is_persistent)
@@ -207,13 +206,13 @@ static void change(const struct replay *replay, struct request *request,
 static void replay_step(void *state, const struct request_step *step)
 {
     struct replay *replay = state;
-    replay->turn++;
+    replay->step_number++;
     if (step->kind == STEP_BLOCKING || step->kind == STEP_UNFINISHED) {
         replay_call(replay, step);
     } else if (step->kind == STEP_ACTIVE || step->kind == STEP_PERSISTENT) {
         push(replay, step);
     } else if (step->kind == STEP_UNSEEN) {
-        replay->unseen = replay->turn;
+        replay->unseen = replay->step_number;
     } else {
         struct request *request = request_of(replay, step);
         if (request)
@@ -223,17 +222,15 @@ static void replay_step(void *state, const struct request_step *step)
 
 void requests_write(struct importer *importer, struct steps *steps, struct members *members)
 {
-    struct replay replay = {importer, members, g_hash_table_new(NULL, NULL), 0, 0};
+    struct replay replay = {importer, members, pool_table(importer->pool, NULL), 0, 0};
     steps_replay(steps, replay_step, &replay);
-    GHashTableIter handles;
-    g_hash_table_iter_init(&handles, replay.requests);
-    for (gpointer value; g_hash_table_iter_next(&handles, NULL, &value);) {
-        for (struct request *request = value, *earlier; request; request = earlier) {
+    g_autoptr(GPtrArray) tops = table_values(replay.requests);
+    EACH_POINTER (struct request, top, tops) {
+        for (struct request *request = top, *earlier; request; request = earlier) {
             earlier = request->earlier;
             write_pending(&replay, request, false);
-            settle(&replay, request, NULL);
+            end_posting(&replay, request, NULL);
             g_free(request);
         }
     }
-    g_hash_table_destroy(replay.requests);
 }

@@ -7,7 +7,6 @@
 #include "tools/import/spool/members.h"
 #include "tools/import/spool/steps.h"
 
-/* Frees `steps`. */
 void requests_write(struct importer *importer, struct steps *steps, struct members *members);
 
 #endif

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "libtrace/format/signal_names.h"
-#include "tools/base/arrays.h"
 #include "tools/base/errors.h"
 #include "tools/base/files.h"
+#include "tools/import/containers.h"
 
 #define CHUNK_DATA_SIZE sizeof(((struct chunk *)NULL)->data)
 
@@ -18,9 +18,9 @@ struct reader {
     struct spool_outcome *outcome;
     GHashTable *consumed; /* bytes of each chunk that were read, by sequence */
     GHashTable *newest;   /* the sequence of each thread's latest chunk */
-    uint64_t first_piece; /* the ordinal of the oldest that is there */
+    uint64_t first_piece; /* the ordinal of the oldest piece that exists */
     bool has_marks, has_end;
-    bool is_copy; /* the log's present records are in such a piece too */
+    bool is_copy; /* the log's next records are also in a piece that exists */
 };
 
 static bool read_at(int fd, void *buffer, size_t size, uint64_t offset)
@@ -28,17 +28,12 @@ static bool read_at(int fd, void *buffer, size_t size, uint64_t offset)
     return pread(fd, buffer, size, (off_t)offset) == (ssize_t)size;
 }
 
-static int open_file(const char *path)
-{
-    return open_regular(path);
-}
-
 #define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
 
 bool spool_read_header(const char *path, struct spool_header *header, GError **error)
 {
     *header = (struct spool_header){0};
-    int fd = open_file(path);
+    int fd = open_regular(path);
     if (fd < 0)
         return fail(error, "cannot read %s: %s", path, g_strerror(errno));
     bool whole = read_at(fd, header, sizeof *header, 0);
@@ -60,7 +55,7 @@ bool spool_read_header(const char *path, struct spool_header *header, GError **e
     return true;
 }
 
-/* For a segment whose payload follows it in memory. */
+/* The segment's payload must follow it in memory. */
 static bool is_whole(const struct segment *segment, enum segment_kind kind, size_t size)
 {
     return segment->magic == SEGMENT_MAGIC && segment->kind == kind && segment->size == size &&
@@ -73,7 +68,7 @@ bool spool_has_ended(const char *path)
         struct segment segment;
         struct heartbeat beat;
     } last;
-    int fd = open_file(path);
+    int fd = open_regular(path);
     if (fd < 0)
         return false;
     off_t size = lseek(fd, 0, SEEK_END);
@@ -85,7 +80,7 @@ bool spool_has_ended(const char *path)
 /* Returns -1 if the file is gone or is another process's tail. */
 static int open_tail(const char *path, const struct spool_header *header, struct tail_header *tail)
 {
-    int fd = *path ? open_file(path) : -1;
+    int fd = *path ? open_regular(path) : -1;
     if (fd >= 0 && !(read_at(fd, tail, sizeof *tail, 0) && tail->magic == TAIL_MAGIC &&
                      tail->process_id == header->process_id)) {
         close(fd);
@@ -160,13 +155,12 @@ static void deliver(struct reader *reader, uint32_t thread, const unsigned char 
 static void take_chunk_part(struct reader *reader, uint64_t sequence, uint32_t thread,
                             uint32_t offset, const unsigned char *data, uint32_t size)
 {
-    uint64_t consumed = AS_NUMBER(g_hash_table_lookup(reader->consumed, AS_POINTER(sequence)));
+    uint64_t consumed = TABLE_NUMBER(reader->consumed, sequence);
     uint64_t skip = consumed > offset ? consumed - offset : 0;
     if (skip >= size || skip % 8)
         return;
-    g_hash_table_insert(reader->consumed, AS_POINTER(sequence),
-                        AS_POINTER((uint64_t)offset + size));
-    g_hash_table_insert(reader->newest, AS_POINTER(thread), AS_POINTER(sequence));
+    TABLE_SET(reader->consumed, sequence, (uint64_t)offset + size);
+    TABLE_SET(reader->newest, thread, sequence);
     deliver(reader, thread, data + skip, size - skip);
 }
 
@@ -189,8 +183,8 @@ static void take_segment(struct reader *reader, const struct segment *segment, c
     }
 }
 
-/* False if the file ends in damage. That is not counted here, since a kill or a live writer leaves
- * it too, and the missing end mark says so. */
+/* Returns false if the file ends in damage. That damage is not counted here: a killed or a live
+ * writer leaves it too, and the missing end mark already shows that. */
 static bool read_segments(struct reader *reader, FILE *log, off_t at)
 {
     void *payload = g_malloc(CHUNK_DATA_SIZE);
@@ -221,7 +215,7 @@ struct piece_start {
 struct ring {
     FILE *files[PIECE_COUNT]; /* NULL where there is none */
     struct piece pieces[PIECE_COUNT];
-    uint64_t first, last; /* the newest ordinals that follow each other */
+    uint64_t first, last; /* the ordinals of the newest unbroken series of pieces */
 };
 
 /* An open piece stays whole, even if a live process drops it meanwhile. */
@@ -232,7 +226,7 @@ static void open_ring(struct ring *ring, const char *log_path)
         char path[PATH_MAX];
         struct piece_start start;
         piece_path(path, log_path, slot);
-        int fd = open_file(path);
+        int fd = open_regular(path);
         if (fd >= 0 && read_at(fd, &start, sizeof start, 0) &&
             is_whole(&start.segment, SEGMENT_PIECE, sizeof start.piece) &&
             start.piece.ordinal % PIECE_COUNT == slot && (ring->files[slot] = fdopen(fd, "rb"))) {
@@ -252,7 +246,7 @@ static void read_ring(struct reader *reader, struct ring *ring)
 {
     reader->is_copy = false;
     if (!ring->last)
-        reader->outcome->damaged += reader->has_marks; /* the log was copied without them */
+        reader->outcome->damaged += reader->has_marks; /* the log was copied without its pieces */
     for (uint64_t ordinal = ring->first; ordinal <= ring->last; ordinal++) {
         bool is_finished = ordinal < ring->last || reader->has_end;
         if (!read_segments(reader, ring->files[ordinal % PIECE_COUNT], sizeof(struct piece_start)))
@@ -327,11 +321,9 @@ bool spool_read(const char *path, const struct spool_header *header, record_hand
     fclose(log);
     read_ring(&reader, &ring);
     outcome->exited = reader.has_end || tail.exited;
-    for (guint i = 0; i < chunks->len; i++) {
-        const struct chunk *chunk = chunks->pdata[i];
-        /* A live process may have logged and dropped it since the tail was copied. */
-        if (chunk->sequence >=
-            (uint64_t)AS_NUMBER(g_hash_table_lookup(reader.newest, AS_POINTER(chunk->thread))))
+    EACH_POINTER (const struct chunk, chunk, chunks) {
+        /* A live process may have logged and discarded the chunk since the tail was copied. */
+        if (chunk->sequence >= (uint64_t)TABLE_NUMBER(reader.newest, chunk->thread))
             take_chunk_part(&reader, chunk->sequence, chunk->thread, 0, chunk->data, chunk->length);
     }
     for (const struct drafts *drafts = tail.drafts; drafts < tail.drafts + DRAFT_THREADS; drafts++)

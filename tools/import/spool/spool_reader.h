@@ -23,11 +23,11 @@ typedef void record_handler(void *context, const struct record *record);
 
 struct spool_outcome {
     bool exited;         /* the end mark was there */
-    int64_t last_beat;   /* or 0 */
-    bool has_pulse;      /* that came from the tail */
-    uint64_t dropped;    /* by the recorder */
-    uint64_t damaged;    /* stretches that could not be read */
-    struct piece oldest; /* that a size cap has kept, or zeroed */
+    int64_t last_beat;   /* the time of the last heartbeat, or 0 */
+    bool has_pulse;      /* `last_beat` came from the tail, which has it more exactly */
+    uint64_t dropped;    /* how many records the recorder dropped */
+    uint64_t damaged;    /* how many stretches could not be read */
+    struct piece oldest; /* the oldest piece that a size cap has kept, or zeroed */
 };
 
 bool spool_read_header(const char *path, struct spool_header *header, GError **error);

@@ -1,7 +1,5 @@
 #include "tools/import/spool/steps.h"
 
-#include "tools/base/arrays.h"
-
 #define BLOCK_STEPS 1024
 #define STEP_WORDS (sizeof(struct request_step) / sizeof(uint64_t))
 
@@ -20,19 +18,19 @@ struct steps {
     uint8_t packed[BLOCK_STEPS * (sizeof(word_mask) + sizeof(union packable))];
 };
 
-struct block {        /* that is being read */
+struct block {        /* a block that is being read */
     int64_t time, id; /* of `next`, and of the block's row */
     union packable next;
     size_t at, size;
     uint8_t packed[];
 };
 
-struct steps *steps_new(struct db *db)
+struct steps *steps_new(struct writer *writer)
 {
-    struct steps *steps = g_new(struct steps, 1);
-    steps->db = db;
-    steps->newest = ARRAY_OF(union packable);
-    db_execute(db,
+    struct steps *steps = pool_keep(writer->pool, g_new(struct steps, 1), g_free);
+    steps->db = writer->db;
+    steps->newest = POOL_ARRAY(writer->pool, union packable);
+    db_execute(writer->db,
                "CREATE TEMP TABLE step_block (id INTEGER PRIMARY KEY, time INTEGER, steps BLOB);"
                "CREATE INDEX temp.step_block_by_time ON step_block (time)");
     return steps;
@@ -68,7 +66,7 @@ static void write_block(struct steps *steps)
         memcpy(head, &mask, sizeof mask);
         before = each;
     }
-    DB_RUN(steps->db, "INSERT INTO temp.step_block VALUES (NULL, ?, ?)",
+    DB_RUN(steps->db, "INSERT INTO temp.step_block (time, steps) VALUES (?, ?)",
            INT(time_of(&g_array_index(steps->newest, union packable, 0).step)),
            BLOB(steps->packed, end - steps->packed));
     g_array_set_size(steps->newest, 0);
@@ -81,7 +79,7 @@ void steps_add(struct steps *steps, const struct request_step *step)
         write_block(steps);
 }
 
-/* False at the block's end. */
+/* Unpacks the next step. Returns false at the end of the block. */
 static bool advance(struct block *block)
 {
     word_mask mask;
@@ -99,7 +97,7 @@ static bool advance(struct block *block)
     return true;
 }
 
-/* NULL after the last row. */
+/* Returns NULL after the last row. */
 static struct block *read_block(struct db *db, sqlite3_stmt *row)
 {
     if (!db_next(db, row))
@@ -151,6 +149,4 @@ void steps_replay(struct steps *steps, void (*take)(void *state, const struct re
         }
     }
     g_sequence_free(open);
-    g_array_unref(steps->newest);
-    g_free(steps);
 }

@@ -10,7 +10,7 @@
 #define WARPTRACE_IMPORT_SPOOL_STEPS_H
 
 #include "libtrace/format/records.h"
-#include "tools/db/db.h"
+#include "tools/import/writer.h"
 
 enum step_kind {
     STEP_BLOCKING,   /* posted and completed by one call */
@@ -36,12 +36,12 @@ struct request_step {
     struct mpi_done_record done;
 };
 
-/* A database can have one. */
-struct steps *steps_new(struct db *db);
+/* Call it once for a database. The writer's pool owns the result. */
+struct steps *steps_new(struct writer *writer);
 
 void steps_add(struct steps *steps, const struct request_step *step);
 
-/* Also frees `steps`. A step is valid only while it is being taken. */
+/* A step is valid only during the call of `take`. */
 void steps_replay(struct steps *steps, void (*take)(void *state, const struct request_step *step),
                   void *state);
 

@@ -19,7 +19,7 @@ static bool write_all(int from, int to)
     return length == 0 && (fsync(to) == 0 || errno == EINVAL);
 }
 
-/* It may be read by whoever may read the log. */
+/* The copy gets the permissions of the log. */
 static bool copy_beside(int tail, const char *log_path, mode_t mode)
 {
     g_autofree char *path = g_strconcat(log_path, TAIL_SUFFIX, NULL);
@@ -37,8 +37,7 @@ static bool copy_beside(int tail, const char *log_path, mode_t mode)
     return is_copied;
 }
 
-/* Writing through a mapping need not change a file's time, so a live process may have an old one.
- */
+/* Writing through a mapping need not change a file's time, so the pulse counts too. */
 static bool is_abandoned(const struct tail_header *tail, const struct stat *file)
 {
     const int64_t silent_s = (1000 * g_get_monotonic_time() - MAX(tail->pulse, 0)) / 1000000000;
@@ -46,7 +45,8 @@ static bool is_abandoned(const struct tail_header *tail, const struct stat *file
            (!tail->pulse || silent_s < 0 || silent_s > ABANDONED_S);
 }
 
-static bool may_go(int fd, const struct stat *file)
+/* Returns true if the tail can be deleted, after copying it if its log needs it. */
+static bool prepare_deletion(int fd, const struct stat *file)
 {
     g_autofree struct tail_header *tail = g_new0(struct tail_header, 1);
     (void)!pread(fd, tail, sizeof *tail, 0);
@@ -75,7 +75,7 @@ void tails_collect(const char *directory)
         struct stat file;
         int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
         if (fd >= 0 && fstat(fd, &file) == 0 && S_ISREG(file.st_mode) && file.st_uid == geteuid() &&
-            may_go(fd, &file))
+            prepare_deletion(fd, &file))
             unlink(path);
         if (fd >= 0)
             close(fd);

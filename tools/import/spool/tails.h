@@ -2,9 +2,9 @@
 #ifndef WARPTRACE_IMPORT_SPOOL_TAILS_H
 #define WARPTRACE_IMPORT_SPOOL_TAILS_H
 
-/* Looks at the user's own tails alone. One whose log is there moves beside that log, where any host
- * can import it. One whose log is gone is deleted. Where we cannot tell, as for a container's, the
- * tail is deleted a week after its process last lived. */
+/* Looks only at the user's own tails. A tail whose log exists moves beside that log, where any host
+ * can import it. A tail whose log is gone is deleted. If we cannot tell, as for a process in a
+ * container, the tail is deleted a week after its process was last alive. */
 void tails_collect(const char *directory);
 
 #endif

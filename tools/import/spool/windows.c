@@ -1,13 +1,14 @@
-/* Imports the stretches of time that were recorded, where that was not all of it. */
+/* Imports the windows of time that were recorded, for a process that was not recorded throughout.
+ */
 #include "tools/base/units.h"
 #include "tools/import/spool/importer.h"
 
 static void start(struct importer *importer)
 {
-    importer->window_changes = ARRAY_OF(struct window_record);
+    importer->window_changes = POOL_ARRAY(importer->pool, struct window_record);
 }
 
-/* They come nearly in order, but for those of different threads. */
+/* Only the changes of different threads can come out of order, so the search is short. */
 static void on_change(struct importer *importer, const struct record *record)
 {
     const struct window_record *change = record->body;
@@ -22,8 +23,7 @@ static void write_window(struct importer *importer, int64_t start_time, int64_t 
 {
     start_time = MAX(start_time, importer->outcome.oldest.latest_before);
     if (end > start_time)
-        DB_RUN(importer->db, "INSERT INTO recorded_window VALUES (NULL, ?,?)", INT(start_time),
-               INT(end));
+        WRITE(importer->writer, recorded_window, .start_ns = start_time, .end_ns = end);
 }
 
 static void finish(struct importer *importer)
@@ -33,14 +33,15 @@ static void finish(struct importer *importer)
     uint64_t discarded = oldest->events_before;
     importer->lost += oldest->lost_before;
     if (oldest->lost_before)
-        import_note(
-            importer, "spool",
+        writer_note(
+            importer->writer, NOTE_SPOOL, "spool",
             "the size cap had no room for all communicators, persistent "
             "requests and streams, so some messages lack their peer or are missing; raise it");
     if (discarded)
-        import_note(importer, "spool", "the size cap kept the latest events and discarded %s",
+        writer_note(importer->writer, NOTE_SPOOL, "spool",
+                    "the size cap kept the latest events and discarded %s",
                     words_of((int64_t)(discarded & INT64_MAX), "older one", "older ones").text);
-    importer->is_partial = changes->len || discarded || oldest->was_paused;
+    importer->writer->process.is_partial = changes->len || discarded || oldest->was_paused;
     bool is_open = changes->len ? !g_array_index(changes, struct window_record, 0).is_open
                                 : !oldest->was_paused;
     int64_t opened = importer->header->start;
@@ -50,12 +51,10 @@ static void finish(struct importer *importer)
         opened = is_open ? opened : change->time;
         is_open = change->is_open;
     }
-    if (is_open && importer->is_partial)
+    if (is_open && importer->writer->process.is_partial)
         write_window(importer, opened, import_end(importer));
-    g_array_unref(changes);
 }
 
-static const struct handler handlers[] = {{RECORD_WINDOW, sizeof(struct window_record), on_change},
-                                          {0}};
+static const struct handler handlers[] = {HANDLER(RECORD_WINDOW, on_change), {0}};
 
 const struct part windows_part = {start, finish, handlers};

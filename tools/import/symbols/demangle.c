@@ -102,3 +102,10 @@ char *name_in_short(const char *name)
     g_autofree char *bare = name_without_signature(name);
     return name_in_brief(bare);
 }
+
+const char *cuda_name_as_written(const char *name)
+{
+    g_autoptr(GRegex) suffix = g_regex_new("(_v[0-9]+|_ptsz|_ptds)+$", 0, 0, NULL);
+    g_autofree char *plain = g_regex_replace_literal(suffix, name, -1, 0, "", 0, NULL);
+    return intern(plain ? plain : name);
+}

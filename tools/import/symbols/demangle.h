@@ -2,6 +2,8 @@
 #ifndef WARPTRACE_IMPORT_SYMBOLS_DEMANGLE_H
 #define WARPTRACE_IMPORT_SYMBOLS_DEMANGLE_H
 
+#define GCC_KERNEL_MARK "$_omp_fn$" /* in the name of what GCC makes of a directive's body */
+
 /* A C++ name with its signature. Any other name stays as it is. */
 char *demangle(const char *symbol);
 
@@ -15,7 +17,10 @@ const char *function_of_symbol(const char *symbol);
 /* A long name loses its innermost template arguments, as "f<g<...>, 2>", until it is short. */
 char *name_in_brief(const char *name);
 
-/* Both of those, for a demangled kernel. */
+/* name_without_signature and then name_in_brief, for the demangled name of a kernel. */
 char *name_in_short(const char *name);
+
+/* The name that the programmer wrote: cuMemcpyHtoD_v2_ptds becomes cuMemcpyHtoD. Interned. */
+const char *cuda_name_as_written(const char *name);
 
 #endif

@@ -4,8 +4,9 @@
 #include <string.h>
 
 #include "tools/base/arrays.h"
+#include "tools/base/texts.h"
 
-/* Their kernels are not the user's to change. */
+/* The user cannot change the kernels of these libraries. */
 static const char *const kernel_libraries[] = {
     "libcublas*", "libcufft*",    "libcudnn*", "libcusparse*", "libcusolver*",
     "libcurand*", "libcutensor*", "libnccl*",  "libnvshmem*",  "libtorch*",
@@ -84,7 +85,7 @@ bool module_is_runtime(const char *path)
            matches(kernel_libraries, name_of(path)) || matches(runtime_paths, path);
 }
 
-char *frames_library(const GArray *frames)
+const char *frames_library(const GArray *frames)
 {
     const char *library = NULL;
     EACH (const struct frame, frame, frames) {
@@ -93,7 +94,9 @@ char *frames_library(const GArray *frames)
         if (frame->owner == OWNER_KERNEL_LIBRARY)
             library = name_of(frame->module);
     }
-    return library ? g_utf8_make_valid(library, (gssize)strcspn(library, "._")) : NULL;
+    g_autofree char *stem =
+        library ? g_utf8_make_valid(library, (gssize)strcspn(library, "._")) : NULL;
+    return intern(stem);
 }
 
 static enum frame_owner owner_of(const struct frame *frame)
@@ -118,7 +121,7 @@ void frame_classify(struct frame *frame)
 
 /* For a <<<launch>>>, nvcc calls a host function with the kernel's own name and line, which calls
  * a stub whose name contains the kernel's. */
-static bool is_kernel_twin(const struct frame *frame, const struct frame *callee)
+static bool is_kernel_wrapper(const struct frame *frame, const struct frame *callee)
 {
     if (!callee || callee->owner != OWNER_STUB || !callee->function || !frame->function)
         return false;
@@ -137,7 +140,7 @@ int frames_blame(GArray *frames)
     const struct frame *callee = NULL;
     EACH (struct frame, frame, frames) {
         frame_classify(frame);
-        frame->is_user = frame->owner == OWNER_USER && !is_kernel_twin(frame, callee);
+        frame->is_user = frame->owner == OWNER_USER && !is_kernel_wrapper(frame, callee);
         int detail = frame->file ? 3 : frame->function ? 2 : 1;
         if (frame->is_user && detail > best_detail) {
             best = (int)(frame - &g_array_index(frames, struct frame, 0));

@@ -19,26 +19,27 @@ enum frame_owner {
 struct frame {
     const char *function, *file, *module;
     int line;
-    int line_before;  /* of the code before this line's, or 0 */
+    int line_before;  /* the line of the code just before this line's code, or 0 */
     uint64_t address; /* in the module's file */
     enum frame_owner owner;
     bool is_user;
+    bool has_no_address; /* the recording tool gave none that means anything in the file */
+    const char *source;  /* the text of the line; without a file, a description of the call */
 };
 
 /* True for the libraries of CUDA, MPI, compilers, the system and warptrace itself. */
 bool module_is_runtime(const char *path);
 bool module_is_probe(const char *path); /* of warptrace */
 
-/* Sets `owner`, if it is unknown. That is slow, so do it before a frame is copied to many stacks.
- */
+/* Sets `owner` if it is unknown. That is slow, so do it before a frame is copied to many stacks. */
 void frame_classify(struct frame *frame);
 
 /* Sets `is_user` in an array of frames, innermost first. Returns the index of the one to blame:
  * the first user frame with a line, else with a name, else at all, else -1. */
 int frames_blame(GArray *frames);
 
-/* After that: the outermost library with kernels of its own that the user's code called, as in
- * "libcublas", or NULL. To be freed. */
-char *frames_library(const GArray *frames);
+/* After frames_blame: the outermost library with kernels of its own that the user's code called, as
+ * in "libcublas". It is interned, or NULL. */
+const char *frames_library(const GArray *frames);
 
 #endif

@@ -161,6 +161,8 @@ static GArray *frames_in(struct file *file, uint64_t address)
         symbols_resolve(file->symbols, address, frames);
     else
         g_array_append_val(frames, ((struct frame){.module = file->path, .address = address}));
+    EACH (struct frame, frame, frames)
+        frame_classify(frame);
     g_hash_table_insert(file->resolved, AS_POINTER(address), frames);
     return frames;
 }
@@ -204,10 +206,10 @@ static const char *problem_of(const struct file *file)
 GPtrArray *modules_problems(const struct modules *modules)
 {
     GPtrArray *problems = g_ptr_array_new();
-    g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) reported = g_hash_table_new(NULL, NULL);
     EACH_POINTER (const struct file, file, modules->files) {
         const char *problem = problem_of(file);
-        if (problem && g_hash_table_add(told, (gpointer)problem))
+        if (problem && g_hash_table_add(reported, (gpointer)problem))
             g_ptr_array_add(problems, (gpointer)problem);
     }
     return problems;

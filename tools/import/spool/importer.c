@@ -1,0 +1,59 @@
+/* Hands each record of a spool to the part that handles its type. */
+#include "tools/import/spool/importer.h"
+
+#include "tools/import/symbols/source_lines.h"
+
+/* They finish in this order, each before the parts that it adds rows to. */
+static const struct part *const parts[] = {&cuda_part,    &acc_part,    &nvtx_part,  &mpi_part,
+                                           &memory_part,  &ending_part, &names_part, &stacks_part,
+                                           &windows_part, &process_part};
+
+struct dispatcher {
+    struct importer importer;
+    const struct handler *handlers[RECORD_TYPE_COUNT];
+};
+
+char *record_text(const struct record *record)
+{
+    return g_utf8_make_valid(record->tail, (gssize)record->head.tail_size);
+}
+
+int64_t import_duration(struct importer *importer, int64_t start, int64_t end)
+{
+    importer->latest = MAX(importer->latest, end ? end : start);
+    return db_if(end, start >= 0 && end > start ? end - start : 0);
+}
+
+static void dispatch(void *context, const struct record *record)
+{
+    struct dispatcher *dispatcher = context;
+    const struct handler *handler =
+        record->head.type < RECORD_TYPE_COUNT ? dispatcher->handlers[record->head.type] : NULL;
+    if (handler && record->head.body_size >= handler->body_size)
+        handler->handle(&dispatcher->importer, record);
+    else
+        dispatcher->importer.lost++;
+}
+
+bool import_spool(const char *spool, const struct spool_header *header, struct db *db,
+                  GError **error)
+{
+    struct writer writer;
+    writer_start(&writer, db, 0);
+    struct dispatcher dispatcher = {.importer = {&writer, writer.pool, .header = header}};
+    struct importer *importer = &dispatcher.importer;
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        parts[i]->start(importer);
+        for (const struct handler *handler = parts[i]->handlers; handler->handle; handler++)
+            dispatcher.handlers[handler->type] = handler;
+    }
+    const bool ok = db_check(db, error) &&
+                    spool_read(spool, header, dispatch, &dispatcher, &importer->outcome, error);
+    importer->source_date = source_date_of_spool(spool, header, import_end(importer));
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        parts[i]->finish(importer);
+    writer_finish(&writer);
+    if (!ok)
+        db_fail(db, "its spool could not be read");
+    return ok;
+}
