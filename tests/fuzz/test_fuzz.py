@@ -17,10 +17,9 @@ pytestmark = needs("nvtx", "mpi", "openacc")
 def build(shell):
     libraries = ("glib-2.0", "sqlite3", "libdw", "libelf")
     flags = shell.execute("pkg-config", "--cflags", "--libs", *libraries).stdout.split()
-    patterns = "tools/import/spool/*.c tools/import/symbols/*.c tools/db/db.c tools/db/schema.c"
-    patterns += " tools/db/budget.c tools/base/errors.c tools/base/texts.c tools/base/files.c"
-    patterns += " tools/base/units.c libtrace/format/identity.c libtrace/format/launcher.c"
-    patterns += " libtrace/format/leftovers.c tests/fuzz/spool.c"
+    patterns = "tools/import/**/*.c tools/db/*.c libtrace/format/*.c tests/fuzz/spool.c"
+    for name in "arrays errors files functions progress scratch_dir task texts units".split():
+        patterns += f" tools/base/{name}.c"
     files = [file for pattern in patterns.split() for file in SOURCE.glob(pattern)]
     checks = ("-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all")
     compiler = ("clang-14", "-g", "-D_GNU_SOURCE", "-I", SOURCE, *checks)

@@ -20,7 +20,7 @@ static GArray *random_ranges(guint32 seed)
     return ranges;
 }
 
-/* Of the ranges whose priority is at most `limit`. */
+/* The range that ranges_find must give, among those whose priority is at most `limit`. */
 static const struct range *highest_at(const GArray *ranges, uint64_t address, uint32_t limit)
 {
     const struct range *best = NULL;

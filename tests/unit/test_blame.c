@@ -24,7 +24,7 @@ TEST(a_launch_is_blamed_past_what_nvcc_generates)
                   FRAME("helper", "/opt/x/targets/x86_64-linux/include/crt/host.h", "/app"),
                   FRAME("__device_stub__Z4stepPf", "/tmp/a.cudafe1.stub.c", "/app"),
                   FRAME("step", "/src/a.cu", "/app"), FRAME("main", "/src/a.cu", "/app")));
-    /* The kernel's host twin was a tail call. */
+    /* The host function with the kernel's name has made a tail call. */
     assert_int_equal(1, BLAMED(FRAME("__device_stub__Z4stepPf", NULL, "/app"),
                                FRAME("main", "/src/a.cu", "/app")));
     assert_int_equal(

@@ -1,6 +1,8 @@
-/* Orders of records that real runs give only by chance, or only with runtimes that we lack. */
+/* Imports records in orders that real runs give only by chance, or only with other runtimes. */
+#include "libtrace/format/notes.h"
 #include "tests/unit/made_spool.h"
 #include "tests/unit/unit.h"
+#include "tools/db/capabilities.h"
 
 TEST(a_kernel_finds_its_call_through_an_inner_call_read_later)
 {
@@ -90,7 +92,7 @@ TEST(threads_that_are_read_one_after_the_other_are_replayed_in_order_of_time)
     assert_string_equal(
         made_query(&spool,
                    "SELECT count(*), sum(id = tag AND comm = 1 + tag % 500 AND peer = comm) "
-                   "FROM mpi_message"),
+                   "FROM comm_op"),
         "3000|3000");
     made_clear(&spool);
 }
@@ -191,7 +193,80 @@ TEST(launches_without_a_kernel_are_noted)
     made_clear(&spool);
 }
 
-SUITE(import, CASE(a_repeated_call_is_its_model_again_or_is_counted_as_lost),
+TEST(a_host_function_is_no_missing_kernel)
+{
+    struct made_spool spool;
+    made_start(&spool);
+    uint64_t launch = made_name(&spool, "cudaLaunchHostFunc");
+    MADE(&spool, 1, RECORD_CUDA_ENTER, cuda_enter_record, .time = 10, .name = launch,
+         .correlation = 5);
+    MADE(&spool, 1, RECORD_CUDA_EXIT, cuda_exit_record, 11, 5, 0);
+    made_import(&spool);
+    assert_string_equal(made_query(&spool, "SELECT count(*) FROM notes"), "0");
+    made_clear(&spool);
+}
+
+TEST(calls_of_both_apis_are_kept_and_a_repeated_correlation_id_is_lost)
+{
+    const uint32_t correlations[] = {1, 2, UINT32_MAX, 2};
+    struct made_spool spool;
+    made_start(&spool);
+    for (int i = 0; i < 4; i++) {
+        MADE(&spool, 1, RECORD_CUDA_ENTER, cuda_enter_record, 10 + i, 7, 0, correlations[i]);
+        MADE(&spool, 1, RECORD_CUDA_EXIT, cuda_exit_record, 20, correlations[i], 0);
+        MADE(&spool, 1, RECORD_MPI_ENTER, mpi_enter_record, .time = 30 + i, .name = 7);
+    }
+    made_add(&spool, 2, RECORD_NAME, &(struct name_record){7}, sizeof(struct name_record), "late",
+             4);
+    made_import(&spool);
+    assert_string_equal(made_query(&spool, "SELECT name, start_ns FROM cuda_calls ORDER BY 2"),
+                        "late|10;late|11;late|12");
+    assert_string_equal(made_query(&spool, "SELECT name, count(*) FROM mpi_calls"), "late|4");
+    assert_string_equal(
+        made_query(&spool, "SELECT dropped, max(id) >> 32 FROM processes, api_call"), "1|0");
+    made_clear(&spool);
+}
+
+TEST(stacks_share_their_frames_and_their_callers)
+{
+    const uint64_t stacks[][3] = {
+        {0x101, 0x201, 0x301}, {0x401, 0x201, 0x301}, {0x101, 0x101, 0x301}};
+    struct made_spool spool;
+    made_start(&spool);
+    struct module_record module = {.end = UINT64_MAX, .ordinal = 1};
+    made_add(&spool, 1, RECORD_MODULE, &module, sizeof module, "gone", 4);
+    for (uint64_t i = 0; i < G_N_ELEMENTS(stacks); i++)
+        made_add(&spool, 1, RECORD_STACK, &(struct stack_record){i + 1, 1},
+                 sizeof(struct stack_record), stacks[i], sizeof *stacks);
+    made_import(&spool);
+    assert_string_equal(
+        made_query(&spool, "SELECT address >> 8 FROM frames ORDER BY stack_id, depth"),
+        "1;2;3;4;2;3;1;1;3");
+    assert_string_equal(made_query(&spool, "SELECT count(*) FROM frame"), "4");
+    assert_string_equal(made_query(&spool, "SELECT count(*), sum(parent < id) FROM callsite"),
+                        "6|5");
+    made_clear(&spool);
+}
+
+TEST(a_note_keeps_its_code_and_one_of_format_1_gets_a_code)
+{
+    struct made_spool spool;
+    made_start(&spool);
+    const struct note_record note = {made_name(&spool, "nvtx"), NOTE_ENDED_EARLY};
+    made_add(&spool, 1, RECORD_NOTE, &note, sizeof note, "new", 3);
+    made_add(&spool, 1, RECORD_NOTE, &note, sizeof note.probe, "old", 3);
+    made_import(&spool);
+    assert_string_equal(made_query(&spool, "SELECT text, code FROM notes"),
+                        "new|recording-ended-early;old|ranges-missing");
+    assert_int_equal(capabilities_read(spool.db, 0), ALL_CAPABILITIES);
+    made_clear(&spool);
+}
+
+SUITE(import, CASE(a_host_function_is_no_missing_kernel),
+      CASE(calls_of_both_apis_are_kept_and_a_repeated_correlation_id_is_lost),
+      CASE(stacks_share_their_frames_and_their_callers),
+      CASE(a_note_keeps_its_code_and_one_of_format_1_gets_a_code),
+      CASE(a_repeated_call_is_its_model_again_or_is_counted_as_lost),
       CASE(a_kernel_that_was_read_too_early_is_replaced), CASE(launches_without_a_kernel_are_noted),
       CASE(a_kernel_finds_its_call_through_an_inner_call_read_later),
       CASE(work_with_bad_times_is_kept_without_an_end),
