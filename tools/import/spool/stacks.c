@@ -60,7 +60,7 @@ static void on_module(struct importer *importer, const struct record *record)
 
 static int64_t write_stack(struct importer *importer, int64_t id, GArray *frames)
 {
-    fortran_mend_lines(frames, importer->source_date);
+    fortran_correct_lines(frames, importer->source_date);
     const int blamed = frames_blame(frames);
     EACH (struct frame, frame, frames)
         if (frame->is_user)

@@ -64,7 +64,8 @@ static void relocate(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, Elf_Sc
     for (int i = 0; read_relocation(entries, header, i, &entry); i++) {
         GElf_Sym symbol;
         GElf_Shdr home;
-        /* The others refer to the names of inlined functions, and are right as they are. */
+        /* Only addresses of code need this. Other entries refer to the names of inlined functions.
+         */
         if (!gelf_getsym(symbols, (int)GELF_R_SYM(entry.r_info), &symbol) ||
             !gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &home) ||
             !(home.sh_flags & SHF_EXECINSTR) || entry.r_offset > table->d_size - sizeof(uint64_t))

@@ -14,7 +14,7 @@ struct debug_data {
     Dwarf_Addr bias;
     GArray *units;  /* Dwarf_Die; with split DWARF, the skeletons */
     GArray *ranges; /* of the units' code, since clang writes no such index */
-    struct scopes *scopes;
+    GHashTable *scopes;
     const char *problem;
 };
 
@@ -32,31 +32,24 @@ static Dwarf_Word die_number(Dwarf_Die *die, unsigned name)
     return number;
 }
 
+/* Only the first problem of a module is reported. */
+#define REPORT(data, ...) \
+    ((data)->problem = (data)->problem ? (data)->problem : interned(__VA_ARGS__))
+
 static void report_unreadable(struct debug_data *data)
 {
-    if (!data->problem)
-        data->problem = interned(
-            "the debug data of %s could not be read, so its lines are unknown; it is damaged, or "
-            "too new for libdw %s (zstd compression needs 0.189): rebuild it with plain -g",
-            data->path, dwfl_version(NULL));
+    REPORT(data,
+           "the debug data of %s could not be read, so its lines are unknown; it is damaged, or "
+           "too new for libdw %s (zstd compression needs 0.189): rebuild it with plain -g",
+           data->path, dwfl_version(NULL));
 }
 
 static void report_missing(struct debug_data *data, const char *file, const char *consequence)
 {
-    if (!data->problem)
-        data->problem = interned("the debug file %s of %s was missing or from another build when "
-                                 "the trace was imported, so %s",
-                                 file, data->path, consequence);
-}
-
-/* libdw sorts a unit's lines into one list, in which those of both functions are then mixed. */
-static void report_discarded(struct debug_data *data)
-{
-    if (!data->problem)
-        data->problem = interned(
-            "some lines of %s are unknown, because the lines of a long function that the linker "
-            "discarded lie at the same addresses; link it with -no-pie or without --gc-sections",
-            data->path);
+    REPORT(data,
+           "the debug file %s of %s was missing or from another build when the trace was imported, "
+           "so %s",
+           file, data->path, consequence);
 }
 
 /* A distribution's files name debug files that few people install, and are not the user's code. */
@@ -125,7 +118,7 @@ void debug_data_close(struct debug_data *data)
 {
     g_array_unref(data->units);
     g_array_unref(data->ranges);
-    scopes_free(data->scopes);
+    g_hash_table_unref(data->scopes);
     g_free(data);
 }
 
@@ -202,8 +195,12 @@ const char *debug_data_resolve(struct debug_data *data, struct frame *frame, GAr
     if (dwarf_getsrcfiles(unit, &files, NULL) != 0)
         report_unreadable(data);
     Dwarf_Die functions = unit_with_functions(data, unit);
+    /* libdw sorts a unit's lines into one list, which mixes those of a discarded function in. */
     if (scopes_discarded_at(data->scopes, &functions, address))
-        report_discarded(data);
+        REPORT(data,
+               "some lines of %s are unknown, because the lines of a long function that the linker "
+               "discarded lie at the same addresses; link it with -no-pie or without --gc-sections",
+               data->path);
     else
         set_innermost_place(frame, unit, address);
     struct scope *scope = scope_at(data->scopes, &functions, address);

@@ -5,7 +5,8 @@
 #define LINES_SEARCHED 40
 #define CONTINUATIONS_MAX 20
 
-/* "wait" for the binding ompi_wait_f, pmpi_wait__ or mpi_wait_f08_, else NULL. To be freed. */
+/* "wait" for the binding ompi_wait_f, pmpi_wait__ or mpi_wait_f08_, else NULL. The caller frees it.
+ */
 static char *bound_call(const char *function)
 {
     static GRegex *binding;
@@ -23,8 +24,8 @@ static bool calls(const char *source, const char *call)
     return found && !g_ascii_isalnum(found[strlen(name)]) && found[strlen(name)] != '_';
 }
 
-/* A statement that is continued has the number of its last line. In fixed form, where the mark may
- * be any character, the closing parenthesis shows that. */
+/* A statement that is continued has the number of its last line. In fixed form the continuation
+ * mark may be any character, so an unmatched closing parenthesis is taken as the sign. */
 static bool statement_calls(const struct frame *frame, const char *call, int64_t recorded)
 {
     int unopened = 0;
@@ -40,7 +41,7 @@ static bool statement_calls(const struct frame *frame, const char *call, int64_t
     return false;
 }
 
-void fortran_mend_lines(GArray *frames, int64_t recorded)
+void fortran_correct_lines(GArray *frames, int64_t recorded)
 {
     for (guint i = 1; i < frames->len; i++) {
         struct frame *frame = &g_array_index(frames, struct frame, i);

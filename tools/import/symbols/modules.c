@@ -1,14 +1,14 @@
 #include "tools/import/symbols/modules.h"
 
-#include "tools/base/arrays.h"
 #include "tools/base/texts.h"
+#include "tools/import/containers.h"
 #include "tools/import/symbols/symbols.h"
 
 /* One build of an executable or a library. */
 struct file {
     const char *path;
-    struct module_record record; /* the first one, for its build id */
-    bool is_ours;
+    struct module_record record; /* of its first loading, for the build id */
+    bool is_recorders;
     struct symbols *symbols; /* NULL until opened, or if that failed */
     GHashTable *resolved;    /* arrays of frames, by address in the file; NULL until opened */
 };
@@ -21,71 +21,49 @@ struct mapping {
 };
 
 struct modules {
-    GPtrArray *files;
-    GHashTable *by_build; /* the same files, by path and build id */
+    GPtrArray *pool;
+    GPtrArray *files;     /* in the order in which they were added */
+    GHashTable *by_build; /* the same files, by the hash of their path and build id */
     struct file *executable;
     GArray *mappings;
     bool is_sorted;    /* by ordinal */
-    guint loaded;      /* how many of the mappings */
+    guint loaded;      /* how many of the mappings are loaded */
     GArray *visible;   /* the parts of the loaded mappings that no later one hides, by address */
-    GHashTable *paths; /* completed ones, by relative path */
+    GHashTable *paths; /* full paths, by relative path */
 };
-
-static void free_file(gpointer data)
-{
-    struct file *file = data;
-    g_clear_pointer(&file->symbols, symbols_close);
-    g_clear_pointer(&file->resolved, g_hash_table_destroy);
-    g_free(file);
-}
 
 struct modules *modules_new(void)
 {
-    struct modules *modules = g_new(struct modules, 1);
-    *modules =
-        (struct modules){.files = g_ptr_array_new_with_free_func(free_file),
-                         .by_build = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                         .mappings = ARRAY_OF(struct mapping),
-                         .visible = ARRAY_OF(struct mapping),
-                         .paths = g_hash_table_new(NULL, NULL)};
-    return modules;
+    GPtrArray *pool = POOL_NEW();
+    return POOL_STRUCT(pool, struct modules, pool,
+                       pool_keep(pool, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref),
+                       pool_table(pool, g_free), .mappings = POOL_ARRAY(pool, struct mapping),
+                       .visible = POOL_ARRAY(pool, struct mapping),
+                       .paths = pool_table(pool, NULL));
 }
 
 void modules_free(struct modules *modules)
 {
-    g_ptr_array_unref(modules->files);
-    g_hash_table_destroy(modules->by_build);
-    g_array_unref(modules->mappings);
-    g_array_unref(modules->visible);
-    g_hash_table_destroy(modules->paths);
-    g_free(modules);
+    g_ptr_array_unref(modules->pool);
 }
 
-static bool is_ours(const char *path)
+/* True for the libraries that warptrace loads into a program. */
+static bool is_recorders(const char *path)
 {
     return strstr(path, "/libwarptrace.so") || strstr(path, "/libcupti.so") ||
            strstr(path, "/libsanitizer-public.so") || module_is_probe(path);
 }
 
-static struct file *file_of(struct modules *modules, const struct module_record *record,
-                            const char *path)
-{
-    g_autofree char *id = g_base64_encode(record->build_id, record->build_id_size);
-    g_autofree char *key = g_strconcat(id, " ", path, NULL);
-    struct file *file = g_hash_table_lookup(modules->by_build, key);
-    if (!file) {
-        file = g_new(struct file, 1);
-        *file = (struct file){intern(path), *record, is_ours(path), NULL, NULL};
-        g_ptr_array_add(modules->files, file);
-        g_hash_table_insert(modules->by_build, g_steal_pointer(&key), file);
-    }
-    return file;
-}
-
 void modules_add(struct modules *modules, const struct module_record *record, const char *path)
 {
+    const uint64_t key = XXH3_64bits_withSeed(path, strlen(path),
+                                              XXH3_64bits(record->build_id, record->build_id_size));
     struct mapping mapping = {record->start, record->end, record->bias, record->ordinal,
-                              file_of(modules, record, path)};
+                              table_entry(modules->by_build, key, sizeof(struct file))};
+    if (!mapping.file->path) {
+        *mapping.file = (struct file){intern(path), *record, is_recorders(path), NULL, NULL};
+        g_ptr_array_add(modules->files, mapping.file);
+    }
     if (record->is_executable && !modules->executable)
         modules->executable = mapping.file;
     if (mapping.start < mapping.end)
@@ -142,28 +120,25 @@ void modules_load_until(struct modules *modules, uint64_t ordinal)
     }
 }
 
-static void open_file(struct file *file)
+static void open_file(struct modules *modules, struct file *file)
 {
     if (file->resolved)
         return;
-    file->resolved = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    file->symbols = symbols_open(file->path, &file->record);
+    file->resolved = POOL_ARRAY_TABLE(modules->pool);
+    if ((file->symbols = symbols_open(file->path, &file->record)))
+        pool_keep(modules->pool, file->symbols, (GDestroyNotify)symbols_close);
 }
 
-static GArray *frames_in(struct file *file, uint64_t address)
+static GArray *frames_in(struct modules *modules, struct file *file, uint64_t address)
 {
-    open_file(file);
-    GArray *frames = g_hash_table_lookup(file->resolved, AS_POINTER(address));
-    if (frames)
-        return frames;
-    frames = ARRAY_OF(struct frame);
-    if (file->symbols)
+    open_file(modules, file);
+    GArray *frames = table_array(file->resolved, address, sizeof(struct frame));
+    if (!frames->len && file->symbols)
         symbols_resolve(file->symbols, address, frames);
-    else
+    else if (!frames->len)
         g_array_append_val(frames, ((struct frame){.module = file->path, .address = address}));
     EACH (struct frame, frame, frames)
         frame_classify(frame);
-    g_hash_table_insert(file->resolved, AS_POINTER(address), frames);
     return frames;
 }
 
@@ -173,8 +148,8 @@ GArray *modules_resolve(struct modules *modules, uint64_t address)
     if (at == modules->visible->len)
         return NULL;
     const struct mapping *mapping = &g_array_index(modules->visible, struct mapping, at);
-    return mapping->start <= address && !mapping->file->is_ours
-               ? frames_in(mapping->file, address - mapping->bias)
+    return mapping->start <= address && !mapping->file->is_recorders
+               ? frames_in(modules, mapping->file, address - mapping->bias)
                : NULL;
 }
 
@@ -185,9 +160,9 @@ const char *modules_complete_path(struct modules *modules, const char *relative)
         return relative;
     const char *whole = g_hash_table_lookup(modules->paths, relative);
     if (!whole) {
-        open_file(file);
+        open_file(modules, file);
         whole = file->symbols ? symbols_complete_path(file->symbols, relative) : relative;
-        g_hash_table_insert(modules->paths, (gpointer)relative, (gpointer)whole);
+        TABLE_SET(modules->paths, relative, whole);
     }
     return whole;
 }

@@ -18,7 +18,7 @@ void modules_add(struct modules *modules, const struct module_record *record, co
 void modules_load_until(struct modules *modules, uint64_t ordinal);
 
 /* The frames at an address in the process, inlined ones first. They belong to `modules`. NULL if no
- * loaded module lies there, or one of the recorder's does. */
+ * loaded module lies there, or if the module is one of the recorder's. */
 GArray *modules_resolve(struct modules *modules, uint64_t address);
 
 /* As symbols_complete_path, for the executable. The path must be interned. */

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 struct range {
-    uint64_t start, end; /* `end` is outside */
+    uint64_t start, end; /* `end` is the first address after it */
     uint32_t index;      /* of the thing that lies there, in a table of the caller's */
     uint32_t priority;
     uint32_t outer; /* set by ranges_sort */

@@ -12,7 +12,7 @@
 #include "tools/import/symbols/ranges.h"
 
 #define NO_SCOPE UINT32_MAX
-/* These two end the cycles that damaged data may have. */
+/* These two limits end the cycles that damaged data may have. */
 #define REFERENCES_MAX 16
 #define QUALIFIERS_MAX 64
 
@@ -20,10 +20,6 @@ struct unit {
     GArray *scopes; /* in the order of the file */
     GArray *ranges;
     uint64_t discarded_end;
-};
-
-struct scopes {
-    GHashTable *units; /* by Dwarf_CU */
 };
 
 /* An entry that the walk has yet to visit, with its later siblings. */
@@ -41,17 +37,9 @@ static void free_unit(gpointer data)
     g_free(unit);
 }
 
-struct scopes *scopes_new(void)
+GHashTable *scopes_new(void)
 {
-    struct scopes *scopes = g_new(struct scopes, 1);
-    scopes->units = g_hash_table_new_full(NULL, NULL, NULL, free_unit);
-    return scopes;
-}
-
-void scopes_free(struct scopes *scopes)
-{
-    g_hash_table_destroy(scopes->units);
-    g_free(scopes);
+    return g_hash_table_new_full(NULL, NULL, NULL, free_unit);
 }
 
 uint64_t die_append_ranges(Dwarf_Die *die, uint32_t index, uint32_t priority, GArray *ranges)
@@ -121,9 +109,9 @@ static void walk(struct unit *unit, Dwarf_Die *root)
     }
 }
 
-static struct unit *unit_of(struct scopes *scopes, Dwarf_Die *die)
+static struct unit *unit_of(GHashTable *scopes, Dwarf_Die *die)
 {
-    struct unit *unit = g_hash_table_lookup(scopes->units, die->cu);
+    struct unit *unit = g_hash_table_lookup(scopes, die->cu);
     if (unit)
         return unit;
     unit = g_new(struct unit, 1);
@@ -132,18 +120,18 @@ static struct unit *unit_of(struct scopes *scopes, Dwarf_Die *die)
     if (dwarf_diecu(die, &root, NULL, NULL))
         walk(unit, &root);
     ranges_sort(unit->ranges);
-    g_hash_table_insert(scopes->units, die->cu, unit);
+    g_hash_table_insert(scopes, die->cu, unit);
     return unit;
 }
 
-struct scope *scope_at(struct scopes *scopes, Dwarf_Die *unit, Dwarf_Addr address)
+struct scope *scope_at(GHashTable *scopes, Dwarf_Die *unit, Dwarf_Addr address)
 {
     const struct unit *walked = unit_of(scopes, unit);
     const struct range *range = ranges_find(walked->ranges, address);
     return range ? &g_array_index(walked->scopes, struct scope, range->index) : NULL;
 }
 
-bool scopes_discarded_at(struct scopes *scopes, Dwarf_Die *unit, Dwarf_Addr address)
+bool scopes_discarded_at(GHashTable *scopes, Dwarf_Die *unit, Dwarf_Addr address)
 {
     return address <= unit_of(scopes, unit)->discarded_end;
 }
@@ -155,7 +143,7 @@ static int by_position(const void *a, const void *b)
 }
 
 /* The scope in which the source declares the entry, or NULL at the top level. */
-static struct scope *declaring_scope(struct scopes *scopes, Dwarf_Die *die)
+static struct scope *declaring_scope(GHashTable *scopes, Dwarf_Die *die)
 {
     struct scope declaration = {.die = *die};
     Dwarf_Attribute link;
@@ -208,7 +196,7 @@ static const char *qualifier(Dwarf_Die *die, const char *member)
 }
 
 /* GCC gives no linkage name to static functions, lambdas and private module procedures. */
-static const char *qualified_name(struct scopes *scopes, Dwarf_Die *die)
+static const char *qualified_name(GHashTable *scopes, Dwarf_Die *die)
 {
     const char *name = die_text(die, DW_AT_name);
     for (int i = 0; name && i < QUALIFIERS_MAX; i++) {
@@ -224,7 +212,7 @@ static const char *qualified_name(struct scopes *scopes, Dwarf_Die *die)
     return intern(name);
 }
 
-const char *scope_name(struct scopes *scopes, struct scope *scope)
+const char *scope_name(GHashTable *scopes, struct scope *scope)
 {
     if (!scope->name)
         scope->name = linkage_name(&scope->die);

@@ -15,13 +15,11 @@ struct scope {
     const char *name;         /* set by scope_name */
 };
 
-struct scopes;
-
-struct scopes *scopes_new(void);
-void scopes_free(struct scopes *scopes);
+/* The scopes of each unit that has been walked, by Dwarf_CU. The caller frees the table. */
+GHashTable *scopes_new(void);
 
 /* The innermost function or inlined call at an address in the unit, or NULL. */
-struct scope *scope_at(struct scopes *scopes, Dwarf_Die *unit, Dwarf_Addr address);
+struct scope *scope_at(GHashTable *scopes, Dwarf_Die *unit, Dwarf_Addr address);
 
 static inline struct scope *scope_parent(struct scope *scope)
 {
@@ -29,11 +27,11 @@ static inline struct scope *scope_parent(struct scope *scope)
 }
 
 /* The function's name, with its namespaces, classes or module. Interned, or NULL. */
-const char *scope_name(struct scopes *scopes, struct scope *scope);
+const char *scope_name(GHashTable *scopes, struct scope *scope);
 
 /* Linkers move the debug data of code that they discard to address 0. True if such a function of
  * the unit is long enough to reach the address. */
-bool scopes_discarded_at(struct scopes *scopes, Dwarf_Die *unit, Dwarf_Addr address);
+bool scopes_discarded_at(GHashTable *scopes, Dwarf_Die *unit, Dwarf_Addr address);
 
 /* Appends a struct range for each piece of the entry's code. Returns the size of the longest piece
  * that the linker discarded, or 0. */

@@ -16,7 +16,7 @@
 #define CLOCK_SLACK_S 2  /* between a file server and the recording host */
 #define WRITE_SLACK_S 30 /* between a spool's last record and the last write to its file */
 
-/* In lower case. */
+/* The suffixes of source files, in lower case. */
 static const char *const suffixes[] = {
     "c",   "cc",  "cp",   "cpp", "cxx", "c++", "cppm", "ixx", "cu",  "hip", "cl",   "ptx",
     "s",   "h",   "hh",   "hp",  "hpp", "hxx", "h++",  "cuh", "inc", "inl", "ipp",  "tcc",
@@ -97,8 +97,9 @@ const char *source_line(const char *file, int line, int64_t recorded)
     return text;
 }
 
-/* As by a job on another host that shares the file system. A copy does not pass: it was either
- * modified long after its last record, or its time was set, which changes the status time. */
+/* True if a job wrote this very file, as one on another host does through a shared file system. A
+ * copy was either modified long after its last record, or its time was set, which changes its
+ * status time. */
 static bool was_written_in_place(const struct stat *file, double end_s)
 {
     return file->st_ctim.tv_sec == file->st_mtim.tv_sec &&

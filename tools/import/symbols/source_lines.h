@@ -18,7 +18,7 @@ const char *source_real_path(const char *file);
 const char *source_line(const char *file, int line, int64_t recorded);
 
 /* The `recorded` for the import of a spool whose last record has the time `end`. It is
- * SOURCE_DATE_NONE unless this user made the recording: the spool of a stranger must not copy local
+ * SOURCE_DATE_NONE unless this user made the recording: someone else's spool must not copy local
  * files into a database. */
 int64_t source_date_of_spool(const char *spool, const struct spool_header *header, int64_t end);
 

@@ -15,7 +15,7 @@ struct symbols {
     Dwfl *session;
     Dwfl_Module *module;
     const char *path;
-    GArray *ranges;                /* of the symbol table, which libdw would search linearly */
+    GArray *ranges;                /* of the symbols, which libdw would search linearly */
     struct debug_data *debug_data; /* NULL for a runtime: its data is large, and never blamed */
 };
 
@@ -111,10 +111,10 @@ void symbols_resolve(struct symbols *symbols, uint64_t address, GArray *frames)
     struct frame frame = {.function = range ? function_in(symbols, range) : NULL,
                           .module = symbols->path,
                           .address = address};
-    const char *owner_of_lines =
+    const char *function_of_lines =
         symbols->debug_data ? debug_data_resolve(symbols->debug_data, &frame, frames) : NULL;
-    if (owner_of_lines && (!frame.function || is_shared(symbols, range, frame.function)))
-        frame.function = owner_of_lines;
+    if (function_of_lines && (!frame.function || is_shared(symbols, range, frame.function)))
+        frame.function = function_of_lines;
     g_array_append_val(frames, frame);
 }
 
