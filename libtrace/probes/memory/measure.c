@@ -10,7 +10,7 @@ extern const unsigned char patch_image[];
 __asm__(".pushsection .rodata\n"
         ".balign 16\n"
         ".hidden patch_image\n"
-        "patch_image: .incbin \"libtrace/memory/patch.fatbin\"\n"
+        "patch_image: .incbin \"libtrace/probes/memory/patch.fatbin\"\n"
         ".popsection");
 
 struct context {
