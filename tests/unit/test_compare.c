@@ -1,5 +1,5 @@
 #include "tests/unit/unit.h"
-#include "tools/compare/match.h"
+#include "tools/compare/diff.h"
 
 static double error_of(const double *values)
 {

@@ -13,13 +13,13 @@ import harness
 
 NAIVE = harness.TRACES / "fdtd-cuda-naive.db"
 ROW_KINDS = "ranges openacc thread idle stream managed messages path".split()
-Mark = collections.namedtuple("Mark", "label start end count busy source lead target bytes")
-Label = collections.namedtuple("Label", "hue line name detail file function source")
-Row = collections.namedtuple("Row", "id kind title rank marks")
+Slice = collections.namedtuple("Slice", "label start end count busy source lead target bytes")
+Label = collections.namedtuple("Label", "is_failure hue line name detail file function source")
+Row = collections.namedtuple("Row", "id kind title rank slices")
 
 HOSTILE = (
     "</script><img src=x onerror=alert(1)><!--<script>'\"`${alert(2)}`&amp;"
-    "@MARKS@\\\x1b[31m\u202e\u2028\U0001f600"
+    "@SLICES@\\\x1b[31m\u202e\u2028\U0001f600"
 )
 POISON = [
     "UPDATE string SET text = text || :name WHERE id IN (SELECT name FROM shape UNION "
@@ -43,32 +43,32 @@ def numbers_in(data):
 
 
 class Page:
-    """A second reader of the format that tools/output/view/marks.h describes."""
+    """A second reader of the format that tools/output/view/slices.h describes."""
 
     def __init__(self, path, said=""):
         self.path, self.said = path, said  # `said` is the standard error of `view`
         self.html = path.read_text(encoding="utf-8")
         self.parts = dict(re.findall(r'<script id="(\w+)-data"[^>]*>([^<]*)</script>', self.html))
-        self.study = json.loads(self.parts["study"])
+        self.report = json.loads(self.parts["report"])
         self.timeline = json.loads(self.parts["timeline"])
 
     def labels(self):
         texts = base64.b64decode(self.parts["texts"]).decode().split("\0")
         numbers = numbers_in(base64.b64decode(self.parts["labels"]))
-        return [Label(*n[:2], *(texts[at] for at in n[2:])) for n in zip(*[numbers] * 7)]
+        return [Label(*n[:3], *(texts[at] for at in n[3:])) for n in zip(*[numbers] * 8)]
 
     def rows(self, *kinds):
-        labels, data, at = self.labels(), base64.b64decode(self.parts["marks"]), 0
+        labels, data, at = self.labels(), base64.b64decode(self.parts["slices"]), 0
         packed = [(one["rank"], row) for one in self.timeline["processes"] for row in one["rows"]]
         packed += [(None, self.timeline["path"])] if self.timeline["path"] else []
         for rank, (number, kind, title, _, size, _) in packed:
             at += size
             if ROW_KINDS[kind] in kinds:
-                marks = list(self.unpack(numbers_in(data[at - size : at]), labels))
-                yield Row(number, ROW_KINDS[kind], title, rank, marks)
+                slices = list(self.unpack(numbers_in(data[at - size : at]), labels))
+                yield Row(number, ROW_KINDS[kind], title, rank, slices)
 
-    def marks(self, *kinds):
-        return [mark for row in self.rows(*kinds) for mark in row.marks]
+    def slices(self, *kinds):
+        return [one for row in self.rows(*kinds) for one in row.slices]
 
     @staticmethod
     def unpack(numbers, labels):
@@ -79,7 +79,7 @@ class Page:
             bundle = (next(numbers), next(numbers)) if head & 1 else (1, ns)
             launch = (next(numbers), next(numbers)) if head & 2 else (0, 0)
             rest = [next(numbers) if head & flag else 0 for flag in (4, 8)]
-            yield Mark(labels[head >> 4], time, time + ns, *bundle, *launch, *rest)
+            yield Slice(labels[head >> 4], time, time + ns, *bundle, *launch, *rest)
 
 
 def view(shell, trace, *flags, program=harness.ANALYZER):

@@ -22,20 +22,20 @@ class TestContent:
     )
     def test_findings_warnings_and_verdict_are_those_of_report(self, shell, name):
         trace = harness.TRACES / f"{name}.db"
-        study, report = pages.view(shell, trace).study, shell.json("report", trace)
+        data, report = pages.view(shell, trace).report, shell.json("report", trace)
         keys = ("id", "saving_ns", "file", "line", "source", "message", "fix", "mentions")
-        assert [[finding[key] for key in keys] for finding in study["findings"]] == [
+        assert [[finding[key] for key in keys] for finding in data["findings"]] == [
             [finding[key] for key in keys] for finding in report["findings"]
         ]
-        assert study["warnings"] == report["warnings"]
-        assert ("is healthy" in str(study["closing"])) == report["healthy"]
+        assert data["warnings"] == report["warnings"]
+        assert ("is healthy" in str(data["closing"])) == report["healthy"]
 
     def test_every_kernel_and_copy_is_there_with_its_launch(self, shell):
         page = pages.view(shell, NAIVE)
-        calls = {(row.id, mark.start) for row in page.rows("thread") for mark in row.marks}
+        calls = {(row.id, mark.start) for row in page.rows("thread") for mark in row.slices}
         shown = collections.Counter()
         for row in page.rows("stream"):
-            for mark in row.marks:
+            for mark in row.slices:
                 assert (mark.source, mark.start - mark.lead) in calls
                 shown[row.rank, mark.end - mark.start, mark.bytes] += 1
         recorded = shell.sql(
@@ -51,12 +51,12 @@ class TestContent:
     def test_gaps_fill_the_idle_time_and_overlap_no_work(self, shell):
         page = pages.view(shell, NAIVE)
         causes = {row["cause"]: row["idle_ns"] for row in shell.json("gaps", NAIVE)["causes"]}
-        gaps = page.marks("idle")
+        gaps = page.slices("idle")
         assert sum(mark.busy for mark in gaps) == sum(causes.values())
         host = sum(mark.busy for mark in gaps if mark.label.name == "host work")
         assert host / causes["host work"] == pytest.approx(1, abs=0.1)
         rows = [row for row in page.rows("idle", "stream") if row.rank == 0]
-        spans = sorted((mark.start, mark.end, row.kind) for row in rows for mark in row.marks)
+        spans = sorted((mark.start, mark.end, row.kind) for row in rows for mark in row.slices)
         for before, after in zip(spans, spans[1:]):
             if "idle" in (before[2], after[2]):
                 assert before[1] <= after[0]
@@ -65,17 +65,17 @@ class TestContent:
         page = pages.view(shell, NAIVE)
         threads = {row.id: row for row in page.rows("thread")}
         sent = collections.Counter()
-        for arrow in page.marks("messages"):
+        for arrow in page.slices("messages"):
             source, target = threads[arrow.source], threads[arrow.target]
-            assert arrow.start in [m.start for m in source.marks if "MPI_" in m.label.name]
-            assert arrow.end in [m.end for m in target.marks if "MPI_" in m.label.name]
+            assert arrow.start in [m.start for m in source.slices if "MPI_" in m.label.name]
+            assert arrow.end in [m.end for m in target.slices if "MPI_" in m.label.name]
             assert arrow.start < arrow.end
             sent[source.rank, target.rank] += arrow.bytes
         matrix = {
             (row["from"], row["to"]): row["bytes"] for row in shell.json("mpi", NAIVE)["matrix"]
         }
         assert sent == matrix
-        assert {tuple(cell[:2]): cell[3] for cell in page.study["matrix"]["cells"]} == matrix
+        assert {tuple(cell[:2]): cell[3] for cell in page.report["matrix"]["cells"]} == matrix
 
     def test_messages_are_not_paired_by_guess_when_records_are_lost(self, shell):
         lose = "DELETE FROM mpi_message WHERE id < 1 << 32 AND is_send AND id % 3 = 0"
@@ -83,24 +83,24 @@ class TestContent:
             shell, pages.changed(shell, [lose, "UPDATE process SET dropped = 1 WHERE id = 0"])
         )
         ranks = {row.id: row.rank for row in page.rows("thread")}
-        assert {ranks[arrow.source] for arrow in page.marks("messages")} == {1}
+        assert {ranks[arrow.source] for arrow in page.slices("messages")} == {1}
         assert page.timeline["unpaired"] > 0
 
     def test_filters_narrow_the_rows(self, shell):
         page = pages.view(shell, NAIVE, "--rank", "1", "--time", "700ms-760ms")
         rows = list(page.rows("stream"))
         assert {row.rank for row in rows} == {1}
-        assert all(700e6 <= mark.start < 760e6 for row in rows for mark in row.marks)
-        assert "step" in [mark.label.name for mark in page.marks("ranges")]
-        assert re.search("rank 1.* 700 ms", " ".join(page.study["opening"]))
+        assert all(700e6 <= mark.start < 760e6 for row in rows for mark in row.slices)
+        assert "step" in [mark.label.name for mark in page.slices("ranges")]
+        assert re.search("rank 1.* 700 ms", " ".join(page.report["opening"]))
         page = pages.view(shell, NAIVE, "--kernel", "update_strided<true>")
-        assert {m.label.name for m in page.marks("stream")} == {"update_strided<true>"}
+        assert {m.label.name for m in page.slices("stream")} == {"update_strided<true>"}
 
     def test_hostile_names_cannot_leave_their_element(self, shell):
         page = pages.view(shell, pages.changed(shell, pages.POISON))
         assert len(re.findall("<script", page.html)) == len(page.parts) + 1
         assert "<img" not in page.html
-        assert pages.HOSTILE in page.study["findings"][0]["source"]
+        assert pages.HOSTILE in page.report["findings"][0]["source"]
         assert "\x1b" not in page.said
 
     def test_hues_stay_apart_for_colour_blind_readers(self, shell):
@@ -139,7 +139,7 @@ class TestBounds:
         assert page.path.stat().st_size < 10e6
         assert "are aggregated" in page.said
         rows = {row.id: row for row in page.rows("stream")}
-        work = [mark for row in rows.values() for mark in row.marks]
+        work = [mark for row in rows.values() for mark in row.slices]
         query = (
             "SELECT count(*), sum(end_ns - start_ns), sum(bytes) FROM (SELECT start_ns, end_ns, "
             "0 AS bytes FROM kernels UNION ALL SELECT start_ns, end_ns, bytes FROM transfers)"
@@ -150,7 +150,7 @@ class TestBounds:
         ] == [int(cell) for cell in printed.splitlines()[1].split(",")]
         bundles = [mark for mark in work if mark.count > 1]
         assert all(m.end - m.start < 2 * page.timeline["grain_ns"] for m in bundles)
-        example = page.study["findings"][0]["example"]
+        example = page.report["findings"][0]["example"]
         assert min(abs(m.start - example["start"]) for m in bundles) > 10e6
 
     def test_a_flood_of_long_names_streams_and_threads_stays_small(self, shell):

@@ -49,7 +49,7 @@ class TestFindings:
         assert "sharing a GPU" in tab.text("#warnings")
         for at, finding in enumerate(report):
             tab.click(f".finding:nth-child({at + 1}) > button")
-            example = page.study["findings"][at]["example"]
+            example = page.report["findings"][at]["example"]
             assert state(tab, "start") <= example["start"]
             assert state(tab, "end") >= example["end"]
             assert shown_span(tab) < 5 * (example["end"] - example["start"]) + 50000
@@ -70,10 +70,10 @@ class TestFindings:
 
     def test_a_fault_of_an_unknown_kind_needs_no_place_and_no_example(self, shell, tab):
         page = open_page(shell, tab)
-        fault = {**page.study["findings"][0], "severity": "fault", "id": "of-a-new-kind"}
+        fault = {**page.report["findings"][0], "severity": "fault", "id": "of-a-new-kind"}
         fault.update(dict.fromkeys("saving_ns example evidence file line source".split()))
-        study = json.dumps({**page.study, "findings": [fault], "finding_count": 1})
-        html = page.html.replace(page.parts["study"], study.replace("<", "\\u003c"))
+        data = json.dumps({**page.report, "findings": [fault], "finding_count": 1})
+        html = page.html.replace(page.parts["report"], data.replace("<", "\\u003c"))
         page.path.write_text(html, encoding="utf-8")
         tab.open(page.path)
         tab.press("j")
@@ -90,7 +90,7 @@ class TestTimeline:
         tab.press("d")
         assert (state(tab, "start") - start) / shown_span(tab) == pytest.approx(0.2, abs=5e-8)
         tab.press("0")
-        assert shown_span(tab) == page.study["wall_ns"]
+        assert shown_span(tab) == page.report["wall_ns"]
         tab.press("1")
         assert shown_span(tab) == pytest.approx(steady, abs=1)
         tab.evaluate("document.getElementById('scroller').focus()")
@@ -128,7 +128,7 @@ class TestTimeline:
     def test_search_counts_dims_and_steps_in_order_of_time(self, shell, tab):
         page = open_page(shell, tab)
         name = "update_strided<true>"
-        starts = sorted(m.start for m in page.marks("stream") if m.label.name == name)
+        starts = sorted(m.start for m in page.slices("stream") if m.label.name == name)
         assert painted(tab, "hue-host") > 0.01
         tab.press("0", "/", *name)
         assert tab.text("#matches") == f"{len(starts)} matches"
@@ -173,7 +173,7 @@ class TestCharts:
         assert f"{causes[0]['idle_ns'] / 1e6:.0f} ms" in rows[0]
         for cell in shell.json("mpi", NAIVE)["matrix"]:
             assert f"{cell['bytes'] / 1e6:.2f} MB" in tab.text("#matrix")
-        points = page.study["bandwidth"]["points"]
+        points = page.report["bandwidth"]["points"]
         copies = sum(kind["copies"] for kind in shell.json("transfers", NAIVE)["kinds"])
         assert sum(point["copies"] for point in points) == copies
         assert len(tab.texts("#bandwidth .point")) == len(points)
@@ -208,7 +208,7 @@ class TestTraces:
         assert tab.each("#charts > *", "it.id") == ["waiting"]
         assert painted(tab, "hue-mpi") > 0.01
         tab.press("j")
-        assert page.study["findings"][0]["function"] in tab.text("#details")
+        assert page.report["findings"][0]["function"] in tab.text("#details")
 
     def test_openacc_constructs_have_a_row(self, shell, tab):
         open_page(shell, tab, harness.TRACES / "fdtd-openacc-naive.db")

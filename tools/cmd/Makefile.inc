@@ -1,36 +1,29 @@
 TOOL_FILES += \
-	%D%/arguments.c \
 	%D%/check.c \
-	%D%/child.c %D%/child.h \
-	%D%/coalescing.c \
+	%D%/child.c \
 	%D%/command.h \
 	%D%/commands.c \
 	%D%/complete.c \
-	%D%/counts.c %D%/counts.h \
+	%D%/counts.c \
 	%D%/debug.c \
 	%D%/diff.c \
 	%D%/doctor.c \
-	%D%/empty.c %D%/empty.h \
+	%D%/empty.c \
 	%D%/explain.c \
 	%D%/export.c \
-	%D%/gaps.c \
-	%D%/help.c \
 	%D%/import.c \
-	%D%/launch.c %D%/launch.h \
+	%D%/launch.c \
 	%D%/merge.c \
 	%D%/model.c \
-	%D%/mpi.c \
-	%D%/options.c %D%/options.h \
+	%D%/options.c \
 	%D%/quantities.c %D%/quantities.h \
 	%D%/reading.c \
 	%D%/record.c \
+	%D%/recording.h \
 	%D%/report.c \
-	%D%/sides.c %D%/sides.h \
-	%D%/spelling.c %D%/spelling.h \
+	%D%/self_test.c \
+	%D%/spelling.c \
 	%D%/sql.c \
-	%D%/summary.c \
-	%D%/transfers.c \
-	%D%/trial.c %D%/trial.h \
 	%D%/view.c
 
 # bash-completion looks for a file with the program's name.

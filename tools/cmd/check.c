@@ -1,11 +1,7 @@
 #include <math.h>
 
-#include "tools/base/arrays.h"
-#include "tools/base/errors.h"
-#include "tools/base/texts.h"
+#include "tools/cmd/command.h"
 #include "tools/cmd/quantities.h"
-#include "tools/cmd/sides.h"
-#include "tools/cmd/spelling.h"
 #include "tools/compare/budgets.h"
 
 enum option {
@@ -97,7 +93,7 @@ static bool reaches_beyond_mpi(const char *pattern)
     return false;
 }
 
-/* An id that several patterns match has one budget, as strict as the strictest makes it. */
+/* An id that several patterns match gets one budget, which follows the strictest pattern. */
 static void forbid_id(enum finding_id id, bool is_incidental, GArray *budgets)
 {
     EACH (struct budget, known, budgets) {
@@ -148,96 +144,89 @@ static bool read_budgets(const char *const *values, GArray *budgets, GError **er
                        "--max-idle 10%% run`; `warptrace check --help` lists them");
 }
 
-/* After a change to the program, a new memory pass alone leaves the old timeline the latest. */
-static const char *staleness(const struct invocation *invocation, const struct selection *selection)
+/* If a changed program was recorded only in the memory pass, the latest timeline is out of date. */
+static const char *why_stale(const struct invocation *invocation, const struct selection *selection)
 {
     const struct selection *whole = selection_whole(selection);
     const struct run *last = whole->trace->runs->pdata[whole->trace->runs->len - 1];
-    if (invocation->run || last == whole->timeline || last == whole->memory)
+    if (invocation->run || last == whole->runs[last->pass])
         return NULL;
-    return interned(
-        "the latest run, %d, is the memory pass of another build or command; record its "
-        "timeline too, or choose with --run",
-        last->number);
+    return interned("the latest run, %d, is the %s pass of another build or command; record its "
+                    "timeline too, or choose with --run",
+                    last->number, pass_name(last->pass));
 }
 
-static void introduce(const struct examination *examination)
+static void introduce(const struct check *check)
 {
-    struct document *document = examination->document;
-    const struct side *side = examination->side;
-    json_object_update_new(document->fields, side_introduce(side, "", document));
+    struct document *document = check->document;
+    const struct profile *profile = check->profile;
+    json_object_update_new(document->fields, reading_add_profile(profile, "", document));
     json_object_del(document->fields, "healthy");
-    if (examination->baseline)
+    if (check->baseline)
         json_object_set_new(document->fields, "baseline",
-                            side_introduce(examination->baseline, "Baseline: ", document));
-    reading_tell_filter(side->selection.filter, document);
-    document->wall_ns = side->report.wall_ns;
-    document->steady_ns = side->report.steady_ns;
-    EACH (const struct warning, warning, side->report.warnings)
+                            reading_add_profile(check->baseline, "Baseline: ", document));
+    reading_add_filter(profile->selection.filter, document);
+    document->wall_ns = profile->report.wall_ns;
+    document->steady_ns = profile->report.steady_ns;
+    EACH (const struct warning, warning, profile->report.warnings)
         if (warning->code != WARNING_MEMORY_NOT_MEASURED)
             warnings_add(document->warnings, warning->code, "%s", warning->text);
-    if (examination->baseline)
-        sides_warn(examination->baseline, side, document->warnings);
-    EACH (const struct budget, budget, examination->budgets)
-        if (budget->id == FINDING_TRANSFER_REDUNDANT && !side->facts.has_hashes)
+    if (check->baseline)
+        profiles_warn(check->baseline, profile, document->warnings);
+    EACH (const struct budget, budget, check->budgets)
+        if (budget->id == FINDING_TRANSFER_REDUNDANT && !profile->has_hashes)
             warnings_add(document->warnings, WARNING_FINDING_UNMEASURED,
                          "without `record --hash-transfers`, a redundant copy may go unseen");
 }
 
-/* A filter that matches nothing may be the program's fault, so it fails the check. */
-static int examine(const struct invocation *invocation, const GArray *budgets,
-                   const struct trace *trace, const struct trace *other, GError **error)
+/* A filter that matches nothing may be the program's fault. So it fails the check, and is not a
+ * usage error. */
+static bool judge(struct invocation *invocation, struct check *check, struct profile *profile,
+                  struct profile *baseline, GError **error)
 {
-    struct side side = {0};
-    struct side baseline = {0};
-    struct document document;
-    document_init(&document);
-    struct examination examination = {budgets, .counts_all = invocation->all,
-                                      .document = &document};
+    const char *const *own = invocation->own;
+    const struct trace *trace = reading_trace(invocation, invocation->operands[0], error);
+    const struct trace *other =
+        trace && own[BASELINE] ? reading_trace(invocation, own[BASELINE], error) : trace;
     g_autoptr(GError) failure = NULL;
-    if (!side_read(&side, trace, invocation->run, invocation, &failure)) {
-        examination.objection = failure->domain == FILTER_ERROR ? failure->message : NULL;
-    } else if (!invocation->own[MAX_SLOWDOWN] ||
-               side_read(&baseline, other ? other : trace, invocation->own[BASELINE_RUN],
-                         invocation, &failure)) {
-        examination.side = &side;
-        examination.baseline = invocation->own[MAX_SLOWDOWN] ? &baseline : NULL;
-        examination.objection = staleness(invocation, &side.selection);
-        introduce(&examination);
+    if (!other)
+        return false;
+    if (!reading_profile(invocation, trace, invocation->run, profile, &failure)) {
+        if (failure->domain != FILTER_ERROR)
+            return fail(error, "%s", failure->message);
+        check->invalidity = intern(failure->message);
+    } else if (baseline &&
+               !reading_profile(invocation, other, own[BASELINE_RUN], baseline, &failure)) {
+        return fail(error, "in the baseline: %s", failure->message);
     } else {
-        g_prefix_error(&failure, "in the baseline: ");
+        check->profile = profile;
+        check->baseline = baseline;
+        check->invalidity = why_stale(invocation, &profile->selection);
+        introduce(check);
     }
-    int status = EXIT_USAGE;
-    if (examination.side || examination.objection) {
-        bool passes = budgets_judge(&examination);
-        if (reading_print(invocation, &document, error))
-            status = passes ? EXIT_SUCCESS : EXIT_FAILURE;
-    } else {
-        fail(error, "%s", failure->message);
-    }
-    if (status != EXIT_USAGE && examination.side)
-        reading_remark_runs(invocation, "", &side.selection);
-    if (status != EXIT_USAGE && examination.baseline)
-        reading_remark_runs(invocation, "baseline: ", &baseline.selection);
-    document_clear(&document);
-    side_clear(&side);
-    side_clear(&baseline);
-    return status;
+    invocation->status = budgets_judge(check) ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (!reading_print(invocation, error))
+        return false;
+    if (check->profile)
+        reading_remark_runs(invocation, "", &profile->selection);
+    if (check->baseline)
+        reading_remark_runs(invocation, "baseline: ", &baseline->selection);
+    return true;
 }
 
-static int run(const struct invocation *invocation, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
     g_autoptr(GArray) budgets = ARRAY_OF(struct budget);
-    const char *baseline = invocation->own[BASELINE];
-    struct trace *trace = read_budgets(invocation->own, budgets, error)
-                              ? trace_open(invocation->operands[0], error)
-                              : NULL;
-    struct trace *other = trace && baseline ? trace_open(baseline, error) : NULL;
-    int status = trace && (other || !baseline) ? examine(invocation, budgets, trace, other, error)
-                                               : EXIT_USAGE;
-    g_clear_pointer(&trace, trace_close);
-    g_clear_pointer(&other, trace_close);
-    return status;
+    struct check check = {budgets, .counts_all = invocation->all,
+                          .document = &invocation->document};
+    struct profile profile = {0};
+    struct profile baseline = {0};
+    bool ok = read_budgets(invocation->own, budgets, error) &&
+              judge(invocation, &check, &profile, invocation->own[MAX_SLOWDOWN] ? &baseline : NULL,
+                    error);
+    profile_clear(&profile);
+    profile_clear(&baseline);
+    return ok;
 }
 
 const struct command check_command = {
@@ -258,6 +247,6 @@ const struct command check_command = {
                "warptrace check --baseline before --max-slowdown 5% run",
     .tables = "findings, budgets",
     .csv_table = "budgets",
-    .offers = (const struct offer[]){{"forbid", FINDING_IDS}, {0}},
+    .completions = (const struct completion[]){{"forbid", .make_words = finding_ids}, {0}},
     .run = run,
 };

@@ -1,18 +1,15 @@
-#include "tools/cmd/child.h"
-
+/* Runs the recorded program as a child, and forwards our signals to it. */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "libtrace/format/identity.h"
+#include "tools/cmd/recording.h"
 
-#define WITNESS_DELAY_US 20000 /* for a sender that goes through the processes one by one */
+#define SENTINEL_DELAY_US 20000 /* a sender may signal the processes one by one */
 
 static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 
@@ -39,60 +36,60 @@ static void start(struct child *child, char **arguments, char **environment, con
     close(report[0]);
 }
 
-/* A signal to our whole process group or Slurm step has reached the child already, and must not
- * be forwarded too. Nothing in a signal says so. A witness beside the child, which inherits our
- * blocked signals, shows it: it then has the signal pending. */
-struct witness {
+/* A signal that was sent to our whole process group or Slurm step has reached the child already,
+ * and must not be forwarded too. A signal does not say whom it was sent to. So a sentinel process
+ * runs beside the child with these signals blocked: a signal to the group is then pending in it. */
+struct sentinel {
     pid_t pid;
-    int input; /* it ends when this is closed */
+    int input; /* the sentinel ends when this pipe is closed */
 };
 
-static struct witness witness_start(void)
+static struct sentinel sentinel_start(void)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
-        return (struct witness){-1, -1};
+        return (struct sentinel){-1, -1};
     pid_t pid = fork();
     if (pid == 0) {
         /* Our own stdin or stdout may be closed, of which cat would complain. */
         dup2(ends[0], STDIN_FILENO);
         fcntl(STDIN_FILENO, F_SETFD, 0);
         dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
-        execlp("cat", "cat", NULL); /* under our name, `pkill warptrace` would fool it */
+        execlp("cat", "cat", NULL); /* under our name, `pkill warptrace` would reach it too */
         _exit(127);
     }
     close(ends[0]);
-    return (struct witness){pid, ends[1]};
+    return (struct sentinel){pid, ends[1]};
 }
 
-static void witness_end(struct witness *witness)
+static void sentinel_end(struct sentinel *sentinel)
 {
-    if (witness->pid > 0) {
-        kill(witness->pid, SIGKILL);
-        waitpid(witness->pid, NULL, 0);
+    if (sentinel->pid > 0) {
+        kill(sentinel->pid, SIGKILL);
+        waitpid(sentinel->pid, NULL, 0);
     }
-    close(witness->input);
+    close(sentinel->input);
 }
 
-static bool witness_got(struct witness *witness, int number)
+static bool sentinel_got(struct sentinel *sentinel, int number)
 {
     char path[64];
     char status[4096];
-    usleep(WITNESS_DELAY_US);
-    snprintf(path, sizeof path, "/proc/%d/status", (int)witness->pid);
+    usleep(SENTINEL_DELAY_US);
+    snprintf(path, sizeof path, "/proc/%d/status", (int)sentinel->pid);
     read_small_file(path, status, sizeof status);
     const char *pending = strstr(status, "ShdPnd:");
     return pending && strtoull(pending + strlen("ShdPnd:"), NULL, 16) >> (number - 1) & 1;
 }
 
-static void forward(const struct child *child, struct witness *witness, int number)
+static void forward(const struct child *child, struct sentinel *sentinel, int number)
 {
-    bool reached_all = witness_got(witness, number);
+    bool reached_all = sentinel_got(sentinel, number);
     if (!reached_all || getpgid(child->pid) != getpgrp())
         kill(child->pid, number);
     if (reached_all) {
-        witness_end(witness);
-        *witness = witness_start();
+        sentinel_end(sentinel);
+        *sentinel = sentinel_start();
     }
 }
 
@@ -124,14 +121,14 @@ struct child child_run(char **arguments, char **environment)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
 
     struct child child = {0};
-    struct witness witness = witness_start();
+    struct sentinel sentinel = sentinel_start();
     start(&child, arguments, environment, &before, &on_child);
     while (child.pid > 0 && waitpid(child.pid, &child.status, WNOHANG) == 0) {
         int number = sigwaitinfo(&awaited, NULL);
         if (number > 0 && number != SIGCHLD)
-            forward(&child, &witness, number);
+            forward(&child, &sentinel, number);
     }
-    witness_end(&witness);
+    sentinel_end(&sentinel);
     unblock_awaited(&awaited, &before);
     return child;
 }
@@ -143,7 +140,8 @@ bool child_call(void (*function)(void *data), void *data)
     const pid_t pid = fork();
     if (pid == 0) {
         sigprocmask(SIG_SETMASK, &before, NULL);
-        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* ours would overwrite the program's */
+        setrlimit(RLIMIT_CORE,
+                  &(struct rlimit){0, 0}); /* our core file would replace the program's */
         function(data);
         _exit(0);
     }
@@ -164,7 +162,7 @@ int child_pass_on(const struct child *child)
     if (!WIFSIGNALED(child->status))
         return WEXITSTATUS(child->status);
     int number = WTERMSIG(child->status);
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* ours would overwrite the child's */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* our core file would replace the child's */
     signal(number, SIG_DFL);
     raise(number);
     return 128 + number;

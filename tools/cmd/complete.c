@@ -1,19 +1,15 @@
 /* Answers the shell's completion, from the tables that also give the help. */
-#include "tools/base/arrays.h"
-#include "tools/cmd/options.h"
-#include "tools/results/findings.h"
-
-static const struct offer common_offers[] = {{"format", "text json csv"}, {0}};
+#include "tools/cmd/command.h"
 
 /* Where the cursor stands in a command's arguments. */
 struct position {
-    const struct row *flag; /* whose value is being typed, or NULL */
-    int operands;           /* before the cursor */
-    int first_operand;      /* its index among the words */
+    const struct option_row *flag; /* the flag whose value is being typed, or NULL */
+    int operands;                  /* before the cursor */
+    int first_operand;             /* its index among the words */
     bool has_options_ended;
 };
 
-/* Prints a word if it goes on from what is typed, of which the first `kept` bytes are done. */
+/* Prints a word if it continues the typed text. The first `kept` bytes are earlier list items. */
 static void offer_word(const char *typed, int kept, const char *word)
 {
     if (g_str_has_prefix(word, typed + kept))
@@ -25,11 +21,6 @@ static void offer_words(const char *typed, bool is_list, const char *words)
     const char *comma = is_list ? strrchr(typed, ',') : NULL;
     int kept = comma ? (int)(comma + 1 - typed) : 0;
     puts("words");
-    if (strcmp(words, FINDING_IDS) == 0) {
-        EACH_FINDING_ID (id)
-            offer_word(typed, kept, finding_name(id));
-        return;
-    }
     g_auto(GStrv) all = g_strsplit_set(words, ", ", -1);
     for (char **word = all; *word; word++)
         if (**word)
@@ -47,26 +38,23 @@ static void offer_commands(const char *typed)
 static void offer_flags(const GArray *rows, const char *typed)
 {
     puts("words");
-    EACH (const struct row, row, rows) {
-        g_autofree char *flag = g_strconcat("--", row->option.flag, NULL);
-        offer_word(typed, 0, flag);
-    }
+    EACH (const struct option_row, row, rows)
+        offer_word(typed, 0, interned("--%s", row->option.flag));
 }
 
-static const char *words_for(const struct offer *offers, const char *flag)
+static const char *words_for(const struct command *command, const char *flag)
 {
-    for (const struct offer *offer = offers; offer && offer->words; offer++)
-        if (g_strcmp0(offer->flag, flag) == 0)
-            return offer->words;
-    return NULL;
+    const struct completion *own = completion_of(command, flag);
+    return !own ? NULL : own->words ? own->words : own->make_words();
 }
 
-static void offer_values(const struct command *command, const struct row *row, const char *typed)
+static void offer_values(const struct command *command, const struct option_row *row,
+                         const char *typed)
 {
     const char *argument = row->option.argument;
-    const char *words =
-        row->set == TAKES_TABLE ? command->tables : words_for(command->offers, row->option.flag);
-    words = words ? words : words_for(common_offers, row->option.flag);
+    const char *words = row->set == TAKES_TABLE    ? command->tables
+                        : row->set == TAKES_FORMAT ? "text json csv"
+                                                   : words_for(command, row->option.flag);
     if (strcmp(argument, "FILE") == 0 || strcmp(argument, "TRACE") == 0)
         puts("files");
     else if (strcmp(argument, "DIR") == 0)
@@ -76,9 +64,9 @@ static void offer_values(const struct command *command, const struct row *row, c
 }
 
 /* NULL unless the word is a flag that takes a value. */
-static const struct row *row_with_value(const GArray *rows, const char *word)
+static const struct option_row *row_with_value(const GArray *rows, const char *word)
 {
-    EACH (const struct row, row, rows) {
+    EACH (const struct option_row, row, rows) {
         const struct setting *option = &row->option;
         char letter[] = {'-', option->letter, '\0'};
         if ((g_str_has_prefix(word, "--") && strcmp(word + 2, option->flag) == 0) ||
@@ -88,12 +76,7 @@ static const struct row *row_with_value(const GArray *rows, const char *word)
     return NULL;
 }
 
-static bool runs_a_program(const struct command *command)
-{
-    return strstr(command->operands, "-- ") != NULL;
-}
-
-/* Bash makes three words of --flag=value. */
+/* Bash splits --flag=value into three words. */
 static struct position cursor_after(const struct command *command, const GArray *rows, char **words,
                                     int count)
 {
@@ -103,7 +86,7 @@ static struct position cursor_after(const struct command *command, const GArray 
             cursor.flag = strcmp(words[i], "=") == 0 ? cursor.flag : NULL;
         } else if (cursor.has_options_ended || words[i][0] != '-' || !words[i][1]) {
             cursor.first_operand = cursor.operands++ ? cursor.first_operand : i;
-            cursor.has_options_ended |= runs_a_program(command);
+            cursor.has_options_ended |= command->runs_program;
         } else {
             cursor.has_options_ended = strcmp(words[i], "--") == 0;
             cursor.flag = row_with_value(rows, words[i]);
@@ -117,12 +100,12 @@ static void complete_arguments(const struct command *command, char **words, int 
     g_autoptr(GArray) rows = options_of(command);
     struct position cursor = cursor_after(command, rows, words, count);
     const char *typed = words[count];
-    const char *operands = words_for(command->offers, NULL);
+    const char *operands = words_for(command, NULL);
     if (cursor.flag)
         offer_values(command, cursor.flag, typed);
     else if (*typed == '-' && !cursor.has_options_ended)
         offer_flags(rows, typed);
-    else if (runs_a_program(command))
+    else if (command->runs_program)
         printf("program %d\n", cursor.first_operand + 1);
     else if (cursor.operands >= command->most_operands)
         puts("words");
@@ -132,9 +115,8 @@ static void complete_arguments(const struct command *command, char **words, int 
         puts("files");
 }
 
-static int run(const struct invocation *invocation, GError **error)
+static bool run(struct invocation *invocation, GError **error G_GNUC_UNUSED)
 {
-    (void)error;
     char **words = invocation->operands;
     int count = (int)g_strv_length(words) - 1;
     const struct command *command = command_find(words[0], NULL);
@@ -144,7 +126,7 @@ static int run(const struct invocation *invocation, GError **error)
         complete_arguments(command, words, count);
     else
         puts("words");
-    return EXIT_SUCCESS;
+    return true;
 }
 
 const struct command complete_command = {

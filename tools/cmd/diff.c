@@ -1,8 +1,6 @@
-#include "tools/base/arrays.h"
-#include "tools/base/errors.h"
-#include "tools/base/texts.h"
-#include "tools/cmd/sides.h"
-#include "tools/compare/changes.h"
+#include "tools/compare/diff.h"
+
+#include "tools/cmd/command.h"
 
 static const struct setting options[] = {
     {"run", 0, NULL, "LIST", NULL,
@@ -10,7 +8,7 @@ static const struct setting options[] = {
      "both in two"},
     {0}};
 
-/* By its number, unless another run has that for its name. */
+/* Refers to a run by its number, unless that number is the name of a run. */
 static const char *run_reference(const struct trace *trace, const struct run *run)
 {
     const char *number = interned("%d", run->number);
@@ -20,11 +18,11 @@ static const char *run_reference(const struct trace *trace, const struct run *ru
     return number;
 }
 
-/* The last two timeline runs, or without any, memory runs. `a` may be given already. */
-static bool choose_runs(const struct trace *trace, const char **a, const char **b, GError **error)
+/* Unless `*a` is given, it becomes the last run before B that has the same pass as B. */
+static bool choose_run_a(const struct trace *trace, const char **a, const char *b, GError **error)
 {
     struct selection of_b;
-    if (!selection_make(&of_b, trace, *b, false, error))
+    if (!selection_make(&of_b, trace, b, false, error))
         return false;
     const struct run *last = selection_main_run(&of_b);
     for (int number = last->number - 1; !*a && number > 0; number--) {
@@ -38,13 +36,13 @@ static bool choose_runs(const struct trace *trace, const char **a, const char **
                       trace->path, last->number);
 }
 
-static void merge_warnings(const struct side *a, const struct side *b, GArray *warnings)
+static void merge_warnings(const struct profile *a, const struct profile *b, GArray *warnings)
 {
-    const struct side *sides[] = {a, b};
+    const struct profile *profiles[] = {a, b};
     for (int i = 0; i < 2; i++) {
-        EACH (const struct warning, warning, sides[i]->report.warnings) {
+        EACH (const struct warning, warning, profiles[i]->report.warnings) {
             bool is_in_both = false;
-            EACH (const struct warning, other, sides[!i]->report.warnings)
+            EACH (const struct warning, other, profiles[!i]->report.warnings)
                 is_in_both = is_in_both || strcmp(other->text, warning->text) == 0;
             if (!is_in_both || (i == 0 && warning->code != WARNING_MEMORY_NOT_MEASURED))
                 warnings_add(warnings, warning->code, "%s: %s",
@@ -53,63 +51,53 @@ static void merge_warnings(const struct side *a, const struct side *b, GArray *w
                                         : "A",
                              warning->text);
         }
-        if (side_flaw(sides[i]))
+        if (profile_why_incomplete(profiles[i]))
             warnings_add(warnings, WARNING_INCOMPLETE,
                          "%s is not complete (%s), so what it lacks may seem %s", i ? "B" : "A",
-                         side_flaw(sides[i]), i ? "gone" : "new");
+                         profile_why_incomplete(profiles[i]), i ? "gone" : "new");
     }
-    sides_warn(a, b, warnings);
+    profiles_warn(a, b, warnings);
 }
 
-static bool compare(const struct invocation *invocation, const struct side *a, const struct side *b,
+static bool compare(struct invocation *invocation, const struct profile *a, const struct profile *b,
                     GError **error)
 {
-    struct document document;
-    document_init(&document);
-    json_object_set_new(document.fields, "a", side_introduce(a, "A: ", &document));
-    json_object_set_new(document.fields, "b", side_introduce(b, "B: ", &document));
-    reading_tell_filter(b->selection.filter, &document);
-    merge_warnings(a, b, document.warnings);
-    changes_tell(&(struct comparison){a, b, invocation->all, &document});
-    bool ok = reading_print(invocation, &document, error);
-    if (ok) {
-        reading_remark_runs(invocation, "A: ", &a->selection);
-        reading_remark_runs(invocation, "B: ", &b->selection);
-    }
-    document_clear(&document);
-    return ok;
+    struct document *document = &invocation->document;
+    json_object_set_new(document->fields, "a", reading_add_profile(a, "A: ", document));
+    json_object_set_new(document->fields, "b", reading_add_profile(b, "B: ", document));
+    reading_add_filter(b->selection.filter, document);
+    merge_warnings(a, b, document->warnings);
+    diff_run(&(struct diff){a, b, invocation->all, .document = document});
+    if (!reading_print(invocation, error))
+        return false;
+    reading_remark_runs(invocation, "A: ", &a->selection);
+    reading_remark_runs(invocation, "B: ", &b->selection);
+    return true;
 }
 
-static bool read_sides(const struct invocation *invocation, const struct trace *first,
-                       const struct trace *second, struct side *sides, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
+    char **paths = invocation->operands;
+    const struct trace *first = reading_trace(invocation, paths[0], error);
+    const struct trace *second =
+        first && paths[1] ? reading_trace(invocation, paths[1], error) : first;
+    if (!second)
+        return false;
     g_auto(GStrv) named = g_strsplit(invocation->own[0] ? invocation->own[0] : "", ",", -1);
     guint count = g_strv_length(named);
-    const char *a = count > 0 && *named[0] ? named[0] : NULL;
-    const char *b = count > 1 ? (*named[1] ? named[1] : NULL) : second ? a : NULL;
-    if (count > 2) {
-        fail(error, "--run takes the runs for A and B, and not %u", count);
-        return false;
-    }
-    return (second || choose_runs(first, &a, &b, error)) &&
-           side_read(&sides[0], first, a, invocation, error) &&
-           side_read(&sides[1], second ? second : first, b, invocation, error);
-}
-
-static int run(const struct invocation *invocation, GError **error)
-{
-    struct trace *first = trace_open(invocation->operands[0], error);
-    struct trace *second =
-        first && invocation->operands[1] ? trace_open(invocation->operands[1], error) : NULL;
-    struct side sides[2] = {0};
-    bool ok = first && (second || !invocation->operands[1]) &&
-              read_sides(invocation, first, second, sides, error) &&
-              compare(invocation, &sides[0], &sides[1], error);
-    side_clear(&sides[0]);
-    side_clear(&sides[1]);
-    g_clear_pointer(&first, trace_close);
-    g_clear_pointer(&second, trace_close);
-    return ok ? EXIT_SUCCESS : EXIT_USAGE;
+    if (count > 2)
+        return fail(error, "--run takes the runs for A and B, and not %u", count);
+    const char *run_a = count > 0 && *named[0] ? named[0] : NULL;
+    const char *run_b = count > 1 ? (*named[1] ? named[1] : NULL) : paths[1] ? run_a : NULL;
+    struct profile a = {0};
+    struct profile b = {0};
+    bool ok = (paths[1] || choose_run_a(first, &run_a, run_b, error)) &&
+              reading_profile(invocation, first, run_a, &a, error) &&
+              reading_profile(invocation, second, run_b, &b, error) &&
+              compare(invocation, &a, &b, error);
+    profile_clear(&a);
+    profile_clear(&b);
+    return ok;
 }
 
 const struct command diff_command = {

@@ -5,30 +5,19 @@
 #include <unistd.h>
 
 #include "libtrace/format/libraries.h"
-#include "libtrace/format/settings.h"
-#include "tools/base/arrays.h"
-#include "tools/base/units.h"
-#include "tools/cmd/command.h"
-#include "tools/cmd/launch.h"
-#include "tools/cmd/trial.h"
-#include "tools/output/terminal.h"
-
-struct doctor {
-    struct document document;
-    json_t *rows;
-};
+#include "tools/cmd/recording.h"
 
 G_GNUC_PRINTF(4, 5)
-static void verdict(struct doctor *doctor, const char *check, bool works, const char *format, ...)
+static void verdict(json_t *rows, const char *check, bool works, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *detail = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    TABLE_ADD(doctor->rows, cell_text(check), json_boolean(works), cell_text(detail));
+    TABLE_ADD(rows, cell_text(check), json_boolean(works), cell_text(detail));
 }
 
-static bool check_gpu(struct doctor *doctor)
+static bool check_gpu(json_t *rows)
 {
     int (*init)(unsigned);
     int (*count_devices)(int *);
@@ -40,7 +29,7 @@ static bool check_gpu(struct doctor *doctor)
                                      {"cuDriverGetVersion", &get_version}};
     void *driver = dlopen(CUDA_DRIVER_SONAME, RTLD_LAZY);
     if (!driver || symbols_load(driver, symbols, G_N_ELEMENTS(symbols))) {
-        verdict(doctor, "GPU", false, "no NVIDIA driver here; traces can still be analysed");
+        verdict(rows, "GPU", false, "no NVIDIA driver here; traces can still be analysed");
         return false;
     }
     int devices = 0;
@@ -49,168 +38,164 @@ static bool check_gpu(struct doctor *doctor)
     int status = init(0);
     if (status == 0 && count_devices(&devices) == 0 && devices > 0 &&
         get_name(name, sizeof name - 1, 0) == 0 && get_version(&version) == 0)
-        verdict(doctor, "GPU", true, "%d x %s, driver for CUDA %d.%d", devices, name,
-                version / 1000, version % 1000 / 10);
+        verdict(rows, "GPU", true, "%d x %s, driver for CUDA %d.%d", devices, name, version / 1000,
+                version % 1000 / 10);
     else
-        verdict(doctor, "GPU", false, "the driver finds no GPU (error %d); see nvidia-smi", status);
+        verdict(rows, "GPU", false, "the driver finds no GPU (error %d); see nvidia-smi", status);
     return *name;
 }
 
-static void check_host(struct doctor *doctor)
+static void check_host(json_t *rows)
 {
 #ifdef __powerpc64__
     const char *otherwise = "with libc's unwinder, as always on POWER";
 #else
     const char *otherwise = "with libc's slower unwinder; install libunwind";
 #endif
-    verdict(doctor, "call stacks", true, "%s", libunwind_open() ? "with libunwind" : otherwise);
+    verdict(rows, "call stacks", true, "%s", libunwind_open() ? "with libunwind" : otherwise);
     const char *spool = setting_text(SETTING_SPOOL_DIR);
     bool is_writable = g_file_test(spool, G_FILE_TEST_IS_DIR) && access(spool, W_OK) == 0;
-    verdict(doctor, "spool", is_writable,
+    verdict(rows, "spool", is_writable,
             is_writable ? "in %s" : "cannot write to %s; set WARPTRACE_SPOOL_DIR", spool);
 }
 
 static const struct probe_check {
     const char *name;
-    const char *option; /* of configure */
+    const char *option; /* the option of configure that builds it */
     const char *backend;
-    int count;
+    enum pass pass;
+    enum count_kind count; /* the events that show that the probe works */
     bool is_built, needs_gpu;
 } probe_checks[] = {
-    {"MPI", "mpi", "cpu", COUNT_MPI_CALLS, HAVE_MPI, false},
-    {"NVTX", "nvtx", "cpu", COUNT_NVTX_EVENTS, HAVE_NVTX, false},
-    {"OpenACC", "openacc", "openacc", COUNT_ACC_EVENTS, HAVE_OPENACC, false},
-    {"OpenACC on the GPU", "openacc-offload", "openacc", COUNT_KERNELS, HAVE_OPENACC_OFFLOAD, true},
-    {"CUDA timeline", "cupti", "cuda", COUNT_KERNELS, HAVE_CUPTI, true},
-    {"memory pass", "sanitizer", "cuda", COUNT_SAMPLES, HAVE_SANITIZER, true},
+    {"MPI", "mpi", "cpu", PASS_TIMELINE, COUNT_MPI_CALLS, HAVE_MPI, false},
+    {"NVTX", "nvtx", "cpu", PASS_TIMELINE, COUNT_NVTX_EVENTS, HAVE_NVTX, false},
+    {"OpenACC", "openacc", "openacc", PASS_TIMELINE, COUNT_ACC_EVENTS, HAVE_OPENACC, false},
+    {"OpenACC on the GPU", "openacc-offload", "openacc", PASS_TIMELINE, COUNT_KERNELS,
+     HAVE_OPENACC_OFFLOAD, true},
+    {"CUDA timeline", "cupti", "cuda", PASS_TIMELINE, COUNT_KERNELS, HAVE_CUPTI, true},
+    {"memory pass", "sanitizer", "cuda", PASS_MEMORY, COUNT_MEASURED_LAUNCHES, HAVE_SANITIZER,
+     true},
 };
 
-static void tell_events(struct doctor *doctor, const char *check, struct trial *trial, int kind)
+static void report_events(json_t *rows, const char *check, struct self_test *test,
+                          enum count_kind kind)
 {
-    if (trial->counts[kind] > 0)
-        verdict(doctor, check, true, "recorded %" G_GINT64_FORMAT " events of the solver",
-                trial->counts[kind]);
+    self_test_run(test);
+    if (test->counts[kind] > 0)
+        verdict(rows, check, true, "recorded %" G_GINT64_FORMAT " events of the solver",
+                test->counts[kind]);
     else
-        verdict(doctor, check, false, "%s",
-                trial->problem ? trial->problem : "the solver ran, but without such events");
-    g_free(trial->problem);
+        verdict(rows, check, false, "%s",
+                test->problem ? test->problem : "the solver ran, but without such events");
 }
 
-static void check_probe(struct doctor *doctor, const struct probe_check *check, bool has_gpu)
+static void check_probe(json_t *rows, const struct probe_check *check, bool has_gpu)
 {
     if (!check->is_built) {
-        verdict(doctor, check->name, false, "not built; `configure --with-%s` says what is missing",
+        verdict(rows, check->name, false, "not built; `configure --with-%s` says what is missing",
                 check->option);
     } else if (check->needs_gpu && !has_gpu) {
-        verdict(doctor, check->name, false, "built, but needs a GPU");
+        verdict(rows, check->name, false, "built, but needs a GPU");
     } else {
-        struct trial trial = {.backend = check->backend,
-                              .is_memory_pass = check->count == COUNT_SAMPLES};
-        trial_run(&trial);
-        tell_events(doctor, check->name, &trial, check->count);
+        struct self_test test = {.backend = check->backend, .pass = check->pass};
+        report_events(rows, check->name, &test, check->count);
     }
 }
 
 /* NULL if the launch was recorded as one run with all its ranks. */
-static char *launch_fault(const struct trial *trial)
+static const char *launch_problem(const struct self_test *test)
 {
-    const char *remedy = trial->records_inside
+    const char *remedy = test->records_inside
                              ? "all hosts must see this directory and the installed tree"
                              : "the launcher does not pass the preload to all ranks; put "
                                "`warptrace record` after the launcher";
-    if (trial->runs == 0 && trial->problem)
-        return g_strdup(trial->problem);
-    if (trial->runs > 1)
-        return g_strdup_printf("the ranks made %d runs; give the launch a name with --run",
-                               trial->runs);
-    bool has_preload = trial->runs && (!HAVE_MPI || trial->counts[COUNT_MPI_CALLS]);
-    if (!has_preload || trial->processes < trial->world_size)
-        return g_strdup_printf("%s recorded: %s",
-                               has_preload ? "only some ranks were" : "no rank was", remedy);
-    if (trial->processes > MAX(trial->world_size, 1))
-        return g_strdup("each task was an MPI job of its own: the launcher does not belong to the "
-                        "MPI that warptrace was built with, or needs an option such as --mpi=pmix");
+    if (test->runs == 0 && test->problem)
+        return test->problem;
+    if (test->runs > 1)
+        return interned("the ranks made %d runs; give the launch a name with --run", test->runs);
+    bool has_preload = test->runs && (!HAVE_MPI || test->counts[COUNT_MPI_CALLS]);
+    if (!has_preload || test->processes < test->world_size)
+        return interned("%s recorded: %s", has_preload ? "only some ranks were" : "no rank was",
+                        remedy);
+    if (test->processes > MAX(test->world_size, 1))
+        return "each task was an MPI job of its own: the launcher does not belong to the "
+               "MPI that warptrace was built with, or needs an option such as --mpi=pmix";
     return NULL;
 }
 
-static void check_launch(struct doctor *doctor, char **launcher, bool records_inside)
+static void check_launch(json_t *rows, char **launcher, bool records_inside)
 {
     const char *name = records_inside ? "record inside" : "record outside";
-    struct trial trial = {.backend = "cpu", .launcher = launcher, .records_inside = records_inside};
-    trial_run(&trial);
-    g_autofree char *fault = launch_fault(&trial);
-    g_autofree char *clocks =
-        trial.clock_error < 0 ? g_strdup("clocks not aligned")
-        : trial.clock_error
-            ? g_strdup_printf("clocks within %s", words_ns((double)trial.clock_error).text)
-            : g_strdup("one clock");
+    struct self_test test = {
+        .backend = "cpu", .launcher = launcher, .records_inside = records_inside};
+    self_test_run(&test);
+    const char *fault = launch_problem(&test);
+    const char *clocks = test.clock_error < 0 ? "clocks not aligned"
+                         : test.clock_error
+                             ? interned("clocks within %s", words_ns((double)test.clock_error).text)
+                             : "one clock";
     if (fault)
-        verdict(doctor, name, false, "%s", fault);
+        verdict(rows, name, false, "%s", fault);
     else
-        verdict(doctor, name, true, "%s on %s, one run, %s",
-                words_of(trial.processes, "rank", "ranks").text,
-                words_of(trial.hosts, "host", "hosts").text, clocks);
-    g_free(trial.problem);
+        verdict(rows, name, true, "%s on %s, one run, %s",
+                words_of(test.processes, "rank", "ranks").text,
+                words_of(test.hosts, "host", "hosts").text, clocks);
 }
 
-static void check_launcher(struct doctor *doctor, char **launcher)
+static void check_launcher(json_t *rows, char **launcher)
 {
-    check_launch(doctor, launcher, true);
-    check_launch(doctor, launcher, false);
-    if (!HAVE_CUPTI)
-        return;
-    struct trial trial = {.backend = "cuda", .launcher = launcher, .records_inside = true};
-    trial_run(&trial);
-    tell_events(doctor, "CUDA timeline", &trial, COUNT_KERNELS);
+    check_launch(rows, launcher, true);
+    check_launch(rows, launcher, false);
+    struct self_test test = {.backend = "cuda", .launcher = launcher, .records_inside = true};
+    if (HAVE_CUPTI)
+        report_events(rows, "CUDA timeline", &test, COUNT_KERNELS);
 }
 
-static void check_machine(struct doctor *doctor)
+static void check_machine(json_t *rows)
 {
-    check_host(doctor);
-    bool has_gpu = check_gpu(doctor);
+    check_host(rows);
+    bool has_gpu = check_gpu(rows);
     for (size_t i = 0; i < G_N_ELEMENTS(probe_checks); i++)
-        check_probe(doctor, &probe_checks[i], has_gpu);
+        check_probe(rows, &probe_checks[i], has_gpu);
 }
 
 /* A table would cut the remedies short. */
-static void print_verdicts(const struct doctor *doctor)
+static void print_verdicts(const json_t *rows, const GArray *warnings)
 {
     puts("warptrace " PACKAGE_VERSION);
-    for (size_t i = 0; i < json_array_size(doctor->rows); i++) {
-        const json_t *row = json_array_get(doctor->rows, i);
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
         g_autofree char *lead =
             g_strdup_printf("  %-4s%-20s", json_is_true(json_array_get(row, 1)) ? "ok" : "no",
                             json_string_value(json_array_get(row, 0)));
         terminal_paragraph(stdout, lead, json_string_value(json_array_get(row, 2)));
     }
-    EACH (const struct warning, warning, doctor->document.warnings)
+    EACH (const struct warning, warning, warnings)
         terminal_paragraph(stdout, "Warning: ", warning->text);
 }
 
-static int run(const struct invocation *invocation, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
     static const struct column columns[] = {{.key = "check"}, {.key = "works"}, {.key = "detail"}};
-    struct doctor doctor;
-    document_init(&doctor.document);
-    json_object_set_new(doctor.document.fields, "version", json_string(PACKAGE_VERSION));
-    doctor.rows = DOCUMENT_TABLE(&doctor.document, "checks", NULL, columns);
-    launch_check_variables(doctor.document.warnings);
+    struct document *document = &invocation->document;
+    json_object_set_new(document->fields, "version", json_string(PACKAGE_VERSION));
+    json_t *rows = DOCUMENT_TABLE(document, "checks", NULL, columns);
+    launch_check_variables(document->warnings);
     if (invocation->operands[0])
-        check_launcher(&doctor, invocation->operands);
+        check_launcher(rows, invocation->operands);
     else
-        check_machine(&doctor);
-    if (invocation->format == FORMAT_TEXT)
-        print_verdicts(&doctor);
-    else
-        reading_print(invocation, &doctor.document, error);
-    document_clear(&doctor.document);
-    return EXIT_SUCCESS;
+        check_machine(rows);
+    if (invocation->format != FORMAT_TEXT)
+        return reading_print(invocation, error);
+    print_verdicts(rows, document->warnings);
+    return true;
 }
 
 const struct command doctor_command = {
     .name = "doctor",
     .operands = "[-- LAUNCHER...]",
     .most_operands = G_MAXINT,
+    .runs_program = true,
     .options = TAKES_FORMAT,
     .summary = "what works on this machine",
     .description = "Records a tiny run of the bundled solver with each probe, and says what worked "

@@ -1,17 +1,15 @@
+/* Finds the likeliest reason why a recording is empty. */
 #include "config.h"
-
-#include "tools/cmd/empty.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <gelf.h>
-#include <glib.h>
-#include <stdbool.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libtrace/format/choices.h"
 #include "libtrace/format/libraries.h"
-#include "libtrace/format/settings.h"
+#include "tools/cmd/recording.h"
 
 #define INSIDE "put `warptrace record` inside it, right before the program"
 
@@ -29,7 +27,7 @@ static bool is_static(const char *path)
     return lacks_loader;
 }
 
-static char *about_word(const char *word, bool is_last)
+static const char *reason_in_word(const char *word, bool is_last)
 {
     static const struct {
         const char *name, *reason;
@@ -47,25 +45,25 @@ static char *about_word(const char *word, bool is_last)
     g_autofree char *name = g_path_get_basename(word);
     for (size_t i = 0; i < G_N_ELEMENTS(barriers); i++)
         if (!is_last && strcmp(name, barriers[i].name) == 0)
-            return g_strdup_printf("%s %s", name, barriers[i].reason);
+            return interned("%s %s", name, barriers[i].reason);
     if (g_ascii_strcasecmp(word, "--export=NONE") == 0)
-        return g_strdup_printf("%s keeps the launcher from passing the preload on; " INSIDE, word);
+        return interned("%s keeps the launcher from passing the preload on; " INSIDE, word);
     g_autofree char *path = g_find_program_in_path(word);
     struct stat file;
     if (!path || stat(path, &file) != 0 || !S_ISREG(file.st_mode))
         return NULL;
     if (file.st_mode & (S_ISUID | S_ISGID))
-        return g_strdup_printf("%s is set-user-ID or set-group-ID, so it ignores a preload; record "
-                               "a plain copy",
-                               word);
+        return interned("%s is set-user-ID or set-group-ID, so it ignores a preload; record "
+                        "a plain copy",
+                        word);
     if (is_static(path))
-        return g_strdup_printf("%s is linked statically, so nothing can be preloaded into it; link "
-                               "it without -static",
-                               word);
+        return interned("%s is linked statically, so nothing can be preloaded into it; link "
+                        "it without -static",
+                        word);
     return NULL;
 }
 
-static char *about_settings(void)
+static const char *reason_in_settings(void)
 {
     static const struct {
         enum setting_id id;
@@ -82,31 +80,29 @@ static char *about_settings(void)
     for (size_t i = 0; i < G_N_ELEMENTS(limits); i++) {
         const struct setting *setting = &settings[limits[i].id];
         if (setting->argument ? setting_text(limits[i].id) != NULL : setting_is_on(limits[i].id))
-            return g_strdup_printf("with --%s%s%s, %s; change that or leave it out", setting->flag,
-                                   setting->argument ? " " : "",
-                                   setting->argument ? setting_text(limits[i].id) : "",
-                                   limits[i].reason);
+            return interned("with --%s%s%s, %s; change that or leave it out", setting->flag,
+                            setting->argument ? " " : "",
+                            setting->argument ? setting_text(limits[i].id) : "", limits[i].reason);
     }
     return NULL;
 }
 
-char *empty_reason(char **command)
+const char *empty_reason(char **command)
 {
-    char *reason = NULL;
+    const char *reason = NULL;
     for (char **word = command; *word && !reason; word++)
-        reason = about_word(*word, !word[1]);
-    reason = reason ? reason : about_settings();
+        reason = reason_in_word(*word, !word[1]);
+    reason = reason ? reason : reason_in_settings();
     if (reason)
         return reason;
-    bool is_memory_pass = setting_is_on(SETTING_MEMORY);
-    const char *rival = g_getenv("CUDA_INJECTION64_PATH");
+    const bool is_timed = pass_is_timed(pass_from_settings());
+    const char *other_tool = g_getenv("CUDA_INJECTION64_PATH");
     const char *cuda =
-        rival && *rival                  ? ", and CUDA_INJECTION64_PATH gives CUDA to another tool"
-        : !is_memory_pass && !HAVE_CUPTI ? ", and this warptrace was built without CUDA"
+        other_tool && *other_tool ? ", and CUDA_INJECTION64_PATH gives CUDA to another tool"
+        : is_timed && !HAVE_CUPTI ? ", and this warptrace was built without CUDA"
         : !dlopen(CUDA_DRIVER_SONAME, RTLD_LAZY) ? ", and this host has no NVIDIA driver"
                                                  : "";
-    return g_strdup_printf("no process that had the preload %s%s; `warptrace doctor` tests this "
-                           "machine, and `warptrace doctor -- LAUNCHER...` a launch",
-                           is_memory_pass ? "launched a kernel" : "used CUDA, OpenACC, MPI or NVTX",
-                           cuda);
+    return interned("no process that had the preload %s%s; `warptrace doctor` tests this "
+                    "machine, and `warptrace doctor -- LAUNCHER...` a launch",
+                    is_timed ? "used CUDA, OpenACC, MPI or NVTX" : "launched a kernel", cuda);
 }

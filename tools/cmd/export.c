@@ -1,10 +1,6 @@
-#include "tools/output/export/export.h"
-
-#include "tools/base/errors.h"
-#include "tools/base/units.h"
 #include "tools/cmd/command.h"
+#include "tools/output/export/exporter.h"
 #include "tools/output/output_file.h"
-#include "tools/output/terminal.h"
 
 enum option {
     KIND,
@@ -13,100 +9,116 @@ enum option {
 };
 
 static const struct setting options[OPTION_COUNT + 1] = {
-    [KIND] = {"kind", .argument = "KIND",
-              .help = "json (Trace Event) or folded; by default folded for a FILE that ends with "
-                      ".folded, .collapsed, .stacks or .txt, and else json"},
+    [KIND] = {"kind", .argument = "KIND"},
     [STACKS] = {"stacks", .argument = "LIST",
                 .help = "the folded stacks to write, of gpu, host and mpi; all by default"},
 };
 
-static const char *const json_suffixes[] = {".json", NULL};
-static const char *const folded_suffixes[] = {".folded", ".collapsed", ".stacks", ".txt", NULL};
-
-/* Sets the parts of the folded stacks, or 0 for JSON. */
-static bool read_options(const struct invocation *invocation, unsigned *parts, GError **error)
+/* Extends a list such as "a, b or c", which starts as NULL. */
+static const char *listed(const char *list, const char *word, bool is_last)
 {
-    static const char *const names[] = {"gpu", "host", "mpi"};
+    return list ? interned("%s%s%s", list, is_last ? " or " : ", ", word) : word;
+}
+
+static const char *kind_words(void)
+{
+    const char *words = NULL;
+    for (const struct exporter *const *each = exporters; *each; each++)
+        words = listed(words, (*each)->name, false);
+    return words;
+}
+
+static const char *kind_help(void)
+{
+    const char *kinds = NULL;
+    const char *defaults = "";
+    for (const struct exporter *const *each = exporters; *each; each++) {
+        const char *name = (*each)->name;
+        const char *suffixes = NULL;
+        kinds =
+            listed(kinds, (*each)->long_name ? interned("%s (%s)", name, (*each)->long_name) : name,
+                   !each[1]);
+        for (const char *const *suffix = (*each)->suffixes; *suffix; suffix++)
+            suffixes = listed(suffixes, *suffix, !suffix[1]);
+        if (each != exporters)
+            defaults = interned("%s%s for a FILE that ends with %s, ", defaults, name, suffixes);
+    }
+    return interned("%s; by default %sand else %s", kinds, defaults, exporters[0]->name);
+}
+
+/* --kind decides, else the file's suffix, else --stacks. NULL on an error. */
+static const struct exporter *choose_exporter(const struct invocation *invocation, GError **error)
+{
     const char *kind = invocation->own[KIND];
-    const char *stacks = invocation->own[STACKS];
-    if (!invocation->output)
-        return fail(error, "export needs -o FILE, as in `warptrace export -o run.json run`");
-    if (kind && strcmp(kind, "json") != 0 && strcmp(kind, "folded") != 0)
-        return fail(error, "--kind takes json or folded, not '%s'", kind);
-    bool folds = stacks && !g_str_has_suffix(invocation->output, json_suffixes[0]);
-    for (const char *const *suffix = folded_suffixes; *suffix; suffix++)
-        folds |= g_str_has_suffix(invocation->output, *suffix);
-    folds = kind ? strcmp(kind, "folded") == 0 : folds;
-    if (!folds)
-        return !stacks || fail(error, "--stacks goes with --kind folded");
-    g_auto(GStrv) words = g_strsplit(stacks ? stacks : "gpu,host,mpi", ",", -1);
+    const struct exporter *chosen = NULL;
+    const struct exporter *of_stacks = exporters[0];
+    const char *names = NULL;
+    for (const struct exporter *const *each = exporters; *each; each++) {
+        if (kind ? strcmp(kind, (*each)->name) == 0
+                 : output_has_suffix(invocation->output, (*each)->suffixes))
+            chosen = *each;
+        of_stacks = (*each)->takes_stacks ? *each : of_stacks;
+        names = listed(names, (*each)->name, !each[1]);
+    }
+    if (!chosen && !kind)
+        return invocation->own[STACKS] ? of_stacks : exporters[0];
+    if (!chosen)
+        fail(error, "--kind takes %s, not '%s'", names, kind);
+    else if (invocation->own[STACKS] && !chosen->takes_stacks)
+        fail(error, "--stacks goes with --kind %s", of_stacks->name);
+    else
+        return chosen;
+    return NULL;
+}
+
+static bool read_stacks(const char *list, unsigned *kinds, GError **error)
+{
+    static const struct {
+        const char *name;
+        unsigned kinds;
+    } roots[] = {{"gpu", EVENTS_OF_STREAMS | EVENT_MIGRATION},
+                 {"host", EVENT_SAMPLE},
+                 {"mpi", EVENT_MPI_CALL | EVENT_POLLS}};
+    g_auto(GStrv) words = g_strsplit(list, ",", -1);
+    *kinds = 0;
     for (char **word = words; *word; word++) {
         size_t i = 0;
-        while (i < G_N_ELEMENTS(names) && g_ascii_strcasecmp(*word, names[i]) != 0)
+        while (i < G_N_ELEMENTS(roots) && g_ascii_strcasecmp(*word, roots[i].name) != 0)
             i++;
-        if (i == G_N_ELEMENTS(names))
+        if (i == G_N_ELEMENTS(roots))
             return fail(error, "--stacks takes gpu, host and mpi, not '%s'", *word);
-        *parts |= 1U << i;
+        *kinds |= roots[i].kinds;
     }
-    return *parts || fail(error, "--stacks takes gpu, host and mpi, with commas between them");
+    return true;
 }
 
-static bool write_events(const struct selection *selection, struct draft *draft, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
-    const char *path = draft->path;
-    struct event_counts counts = {0};
-    g_autoptr(GArray) warnings = warnings_new();
-    if (!selection_warnings(selection_whole(selection), warnings, error) ||
-        !export_events(selection, warnings, draft->out, &counts, error) ||
-        !draft_publish(draft, error))
+    const struct exporter *exporter = choose_exporter(invocation, error);
+    if (!exporter)
         return false;
-    if (counts.shortened)
+    const struct selection *selection = &invocation->selection;
+    struct export_job job = {selection, .kinds = exporter->kinds};
+    if ((invocation->own[STACKS] && !read_stacks(invocation->own[STACKS], &job.kinds, error)) ||
+        !output_check(invocation->output, exporter->suffixes, error) ||
+        !reading_select(invocation, error))
+        return false;
+    const enum pass pass = selection_main_run(selection)->pass;
+    if (!pass_is_timed(pass))
+        return fail(error, "%s has only a %s pass, which has no times; record without --%s",
+                    selection->trace->path, pass_name(pass), pass_name(pass));
+    g_auto(output_file) file = {0};
+    if (!reading_remark(selection, error) || !output_open(&file, invocation->output, error))
+        return false;
+    job.out = file.out;
+    const char *written = export_run(exporter, &job, error);
+    if (!written || !output_publish(&file, error))
+        return false;
+    if (job.shortened)
         terminal_remark("warning: %s overlapped others without nesting, and had to be shortened",
-                        words_of(counts.shortened, "event", "events").text);
-    terminal_remark("wrote %s and %s to %s; open it in Perfetto, at ui.perfetto.dev",
-                    words_of(counts.events, "event", "events").text,
-                    words_of(counts.flows, "flow", "flows").text, path);
+                        words_of(job.shortened, "event", "events").text);
+    terminal_remark("wrote %s to %s; %s", written, invocation->output, exporter->advice);
     return true;
-}
-
-static bool write_folded(const struct selection *selection, unsigned parts, struct draft *draft,
-                         GError **error)
-{
-    const char *path = draft->path;
-    int64_t lines;
-    if (!export_folded(selection, parts, draft->out, &lines, error))
-        return false;
-    if (!lines)
-        return fail(error, "%s has no time for these stacks; `warptrace summary` shows what it has",
-                    selection->trace->path);
-    if (!draft_publish(draft, error))
-        return false;
-    terminal_remark("wrote %s to %s; draw them with `flamegraph.pl --countname ns`",
-                    words_of(lines, "stack", "stacks").text, path);
-    return true;
-}
-
-static int run(const struct invocation *invocation, GError **error)
-{
-    unsigned parts = 0;
-    struct selection selection;
-    struct draft draft = {0};
-    if (!read_options(invocation, &parts, error) ||
-        !draft_check(invocation->output, parts ? folded_suffixes : json_suffixes, error))
-        return EXIT_USAGE;
-    struct trace *trace = reading_open(invocation, &selection, error);
-    if (!trace)
-        return EXIT_USAGE;
-    const bool ok =
-        (selection.timeline ||
-         fail(error, "%s has only a memory pass, which has no times; record without --memory",
-              trace->path)) &&
-        reading_remark(&selection, error) && draft_open(&draft, invocation->output, error) &&
-        (parts ? write_folded(&selection, parts, &draft, error)
-               : write_events(&selection, &draft, error));
-    draft_abandon(&draft);
-    trace_close(trace);
-    return ok ? EXIT_SUCCESS : EXIT_USAGE;
 }
 
 const struct command export_command = {
@@ -124,6 +136,9 @@ const struct command export_command = {
         "samples, and time in MPI. A FILE of - is standard output.",
     .example = "warptrace export -o run.json run\nwarptrace export --stacks gpu -o - run | "
                "flamegraph.pl > gpu.svg",
-    .offers = (const struct offer[]){{"kind", "json folded"}, {"stacks", "gpu host mpi"}, {0}},
+    .completions =
+        (const struct completion[]){{"kind", .make_words = kind_words, .make_help = kind_help},
+                                    {"stacks", .words = "gpu host mpi"},
+                                    {0}},
     .run = run,
 };

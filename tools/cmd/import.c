@@ -1,17 +1,14 @@
 #include "tools/import/spool/import.h"
 
-#include "tools/base/errors.h"
 #include "tools/cmd/command.h"
 
-static int run(const struct invocation *invocation, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
     const char *spool = invocation->operands[0];
     if (import_spool_state(spool) == SPOOL_MAY_GROW)
-        fail(error, "%s has no end mark and may still grow; other commands read it as it is",
-             spool);
-    else if (import_in_place(spool, error))
-        return EXIT_SUCCESS;
-    return EXIT_USAGE;
+        return fail(error, "%s has no end mark and may still grow; other commands read it as it is",
+                    spool);
+    return import_in_place(spool, error);
 }
 
 const struct command import_command = {

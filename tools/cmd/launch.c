@@ -1,13 +1,8 @@
-#include "tools/cmd/launch.h"
-
-#include "libtrace/format/settings.h"
-#include "tools/base/errors.h"
+/* The environment in which a program runs under the preload. */
 #include "tools/base/installed.h"
 #include "tools/base/scratch.h"
 #include "tools/base/task.h"
-#include "tools/base/warnings.h"
-#include "tools/cmd/spelling.h"
-#include "tools/results/document.h"
+#include "tools/cmd/recording.h"
 
 #define PRELOAD "libwarptrace.so"
 

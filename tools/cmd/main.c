@@ -5,9 +5,7 @@
 #include <malloc.h>
 #include <signal.h>
 
-#include "tools/base/errors.h"
 #include "tools/cmd/command.h"
-#include "tools/output/terminal.h"
 
 /* argv[0] is the command's name. */
 static int dispatch(int argc, char **argv, GError **error)
@@ -27,20 +25,26 @@ static int dispatch(int argc, char **argv, GError **error)
         return EXIT_SUCCESS;
     }
     struct invocation invocation = {.command = command_find(argv[0], error)};
-    enum parse_result parsed =
-        invocation.command ? arguments_parse(&invocation, argc, argv, error) : PARSE_FAILED;
-    if (parsed == PARSE_RUN)
-        return invocation.command->run(&invocation, error);
-    return parsed == PARSE_HELPED ? EXIT_SUCCESS : EXIT_USAGE;
+    if (!invocation.command || !options_parse(&invocation, argc, argv, error))
+        return EXIT_USAGE;
+    if (invocation.wants_help) {
+        help_print(invocation.command);
+        return EXIT_SUCCESS;
+    }
+    invocation.traces = g_ptr_array_new_with_free_func((GDestroyNotify)trace_close);
+    document_init(&invocation.document);
+    const bool ok = invocation.command->run(&invocation, error);
+    document_clear(&invocation.document);
+    g_ptr_array_unref(invocation.traces);
+    return ok ? invocation.status : EXIT_USAGE;
 }
 
-static void do_nothing(int number)
+static void do_nothing(int number G_GNUC_UNUSED)
 {
-    (void)number;
 }
 
-/* A write beyond `ulimit -f` then fails as on a full disk. Unlike ignoring the signal, a handler
- * does not pass on to the programs that we start. */
+/* Makes a write beyond `ulimit -f` fail as on a full disk. A handler is used because the programs
+ * that we start would inherit an ignored signal. */
 static void survive_file_size_limit(void)
 {
     if (signal(SIGXFSZ, do_nothing) == SIG_IGN)

@@ -2,44 +2,25 @@
 
 #include <sys/stat.h>
 
-#include "tools/base/errors.h"
-#include "tools/base/units.h"
 #include "tools/cmd/command.h"
-#include "tools/output/terminal.h"
 
-static bool merge(const struct selection *selection, const char *output, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
-    struct db *db = db_create(output);
-    int count = merge_selection(db, selection, error);
-    if (count < 0) {
-        db_abandon(db);
+    const char *output = invocation->output;
+    struct stat existing;
+    /* An empty file, as mktemp leaves, may be replaced. */
+    if (lstat(output, &existing) == 0 && !(S_ISREG(existing.st_mode) && existing.st_size == 0))
+        return fail(error, "%s exists already; delete it or choose another name", output);
+    if (!reading_select(invocation, error) || !reading_remark(&invocation->selection, error))
         return false;
-    }
-    if (!db_close(db, error))
+    struct db *db = db_create(output);
+    int count = merge_selection(db, &invocation->selection, error);
+    if (count < 0)
+        db_abandon(db);
+    if (count < 0 || !db_close(db, error))
         return false;
     terminal_remark("wrote %s to %s", words_of(count, "process", "processes").text, output);
     return true;
-}
-
-static int run(const struct invocation *invocation, GError **error)
-{
-    struct stat existing;
-    if (!invocation->output) {
-        fail(error, "merge needs -o FILE, as in `warptrace merge -o run.db run`");
-        return EXIT_USAGE;
-    }
-    /* An empty file, as mktemp leaves, holds nothing to lose. */
-    if (lstat(invocation->output, &existing) == 0 &&
-        !(S_ISREG(existing.st_mode) && existing.st_size == 0)) {
-        fail(error, "%s exists already; delete it or choose another name", invocation->output);
-        return EXIT_USAGE;
-    }
-    struct selection selection;
-    struct trace *trace = reading_open(invocation, &selection, error);
-    bool ok =
-        trace && reading_remark(&selection, error) && merge(&selection, invocation->output, error);
-    g_clear_pointer(&trace, trace_close);
-    return ok ? EXIT_SUCCESS : EXIT_USAGE;
 }
 
 const struct command merge_command = {

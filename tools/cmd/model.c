@@ -1,6 +1,3 @@
-#include "tools/base/arrays.h"
-#include "tools/base/errors.h"
-#include "tools/base/units.h"
 #include "tools/cmd/command.h"
 #include "tools/cmd/quantities.h"
 
@@ -47,7 +44,6 @@ struct request {
     struct scenario scenario;
     int64_t ranks, steps;
     enum split split;
-    GPtrArray *traces;
     GArray *samples;
     struct anchor anchor;
 };
@@ -74,26 +70,24 @@ static bool read_options(const struct invocation *invocation, struct request *re
            quantity_time(GIVEN(NETWORK_LATENCY), &scenario->network_latency_ns, error);
 }
 
-/* Every timeline run of every trace, in the order given and then by start. */
-static bool find_runs(const struct invocation *invocation, struct request *request,
-                      GArray *warnings, GError **error)
+/* Adds a sample for each timeline run: trace by trace, and within a trace in order of start. */
+static bool find_runs(struct invocation *invocation, struct request *request, GError **error)
 {
     for (char **path = invocation->operands; *path; path++) {
-        struct trace *trace = trace_open(*path, error);
+        const struct trace *trace = reading_trace(invocation, *path, error);
         const guint known = request->samples->len;
         if (!trace)
             return false;
-        g_ptr_array_add(request->traces, trace);
         EACH_POINTER (const struct run, run, trace->runs) {
             g_autoptr(GArray) own = warnings_new();
-            if (run->pass != PASS_TIMELINE)
+            if (!pass_is_timed(run->pass))
                 continue;
-            if (!selection_warnings(&(struct selection){.trace = trace, .timeline = run}, own,
-                                    error))
+            if (!selection_warnings(&(struct selection){.trace = trace, .runs[PASS_TIMELINE] = run},
+                                    own, error))
                 return false;
             EACH (const struct warning, warning, own)
-                warnings_add(warnings, warning->code, "%s, run %d: %s", *path, run->number,
-                             warning->text);
+                warnings_add(invocation->document.warnings, warning->code, "%s, run %d: %s", *path,
+                             run->number, warning->text);
             g_array_append_val(request->samples, ((struct sample){.step.run = run}));
         }
         if (request->samples->len == known)
@@ -162,29 +156,24 @@ static bool observe(struct request *request, GError **error)
     return ok;
 }
 
-static int run(const struct invocation *invocation, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
-    struct request request = {.traces = g_ptr_array_new_with_free_func((GDestroyNotify)trace_close),
-                              .samples = ARRAY_OF(struct sample)};
-    struct document document;
-    document_init(&document);
-    bool ok = read_options(invocation, &request, error) &&
-              find_runs(invocation, &request, document.warnings, error) &&
+    struct request request = {.samples = ARRAY_OF(struct sample)};
+    bool ok = read_options(invocation, &request, error) && find_runs(invocation, &request, error) &&
               read_sizes(invocation->own[SIZES], &request, error) && observe(&request, error);
     if (ok) {
         struct model model = model_fit(&g_array_index(request.samples, struct sample, 0),
                                        request.samples->len, request.split);
-        model_tell(&model, &request.scenario, request.steps, &request.anchor, &document);
-        ok = reading_print(invocation, &document, error);
+        model_tell(&model, &request.scenario, request.steps, &request.anchor,
+                   &invocation->document);
+        ok = reading_print(invocation, error);
         model_clear(&model);
     }
     EACH (struct sample, sample, request.samples)
         if (sample->step.parts.all)
             groups_clear(&sample->step.parts);
-    document_clear(&document);
     g_array_unref(request.samples);
-    g_ptr_array_unref(request.traces);
-    return ok ? EXIT_SUCCESS : EXIT_USAGE;
+    return ok;
 }
 
 const struct command model_command = {
@@ -203,6 +192,6 @@ const struct command model_command = {
                "warptrace model --sizes 256^3 --ranks 64 --network-bandwidth 25GB/s np1 np2 np4",
     .tables = "parts, runs, scaling",
     .csv_table = "parts",
-    .offers = (const struct offer[]){{"split", "slabs blocks"}, {0}},
+    .completions = (const struct completion[]){{"split", .words = "slabs blocks"}, {0}},
     .run = run,
 };

@@ -10,10 +10,56 @@
 #define ELEMENTS_MAX 1e18
 #define VALUE_MAX 1e18
 
-struct unit_factor {
+/* Letter case matters, because it tells bytes from bits. */
+static const struct {
     const char *name;
+    enum quantity kind;
     double factor;
-};
+} all_units[] = {{"", QUANTITY_PLAIN, 1},           {"%", QUANTITY_SHARE, 0.01},
+                 {"x", QUANTITY_FACTOR, 1},         {"ns", QUANTITY_NS, 1},
+                 {"us", QUANTITY_NS, 1e3},          {"\u00b5s", QUANTITY_NS, 1e3},
+                 {"\u03bcs", QUANTITY_NS, 1e3},     {"ms", QUANTITY_NS, 1e6},
+                 {"s", QUANTITY_NS, 1e9},           {"min", QUANTITY_NS, 60e9},
+                 {"h", QUANTITY_NS, 3600e9},        {"B", QUANTITY_BYTES, 1},
+                 {"kB", QUANTITY_BYTES, 1e3},       {"KB", QUANTITY_BYTES, 1e3},
+                 {"MB", QUANTITY_BYTES, 1e6},       {"GB", QUANTITY_BYTES, 1e9},
+                 {"TB", QUANTITY_BYTES, 1e12},      {"KiB", QUANTITY_BYTES, 0x1p10},
+                 {"MiB", QUANTITY_BYTES, 0x1p20},   {"GiB", QUANTITY_BYTES, 0x1p30},
+                 {"TiB", QUANTITY_BYTES, 0x1p40},   {"k", QUANTITY_BYTES, 1e3},
+                 {"K", QUANTITY_BYTES, 1e3},        {"M", QUANTITY_BYTES, 1e6},
+                 {"G", QUANTITY_BYTES, 1e9},        {"MB/s", QUANTITY_RATE, 1e6},
+                 {"GB/s", QUANTITY_RATE, 1e9},      {"TB/s", QUANTITY_RATE, 1e12},
+                 {"GiB/s", QUANTITY_RATE, 0x1p30},  {"Gb/s", QUANTITY_RATE, 1.25e8},
+                 {"Gbit/s", QUANTITY_RATE, 1.25e8}, {"Gbps", QUANTITY_RATE, 1.25e8}};
+
+static size_t number_length(const char *text)
+{
+    size_t length = strspn(text, "0123456789.");
+    bool has_exponent =
+        length && g_ascii_tolower(text[length]) == 'e' && g_ascii_isdigit(text[length + 1]);
+    return has_exponent ? length + 1 + strspn(text + length + 1, "0123456789") : length;
+}
+
+/* Returns the kind of the unit that follows the number, or 0 if it is none of `kinds`. */
+static enum quantity apply_unit(double number, const char *unit, unsigned kinds, double *value)
+{
+    unit += strspn(unit, " ");
+    for (size_t i = 0; i < G_N_ELEMENTS(all_units); i++) {
+        *value = number * all_units[i].factor;
+        if (kinds & all_units[i].kind && strcmp(unit, all_units[i].name) == 0)
+            return all_units[i].kind;
+    }
+    return 0;
+}
+
+enum quantity quantity_of(const char *text, unsigned kinds, double *value)
+{
+    g_autofree char *digits = g_strndup(text, number_length(text));
+    char *end;
+    double number = g_ascii_strtod(digits, &end);
+    enum quantity kind = apply_unit(number, text + strlen(digits), kinds, value);
+    return *digits && !*end && *value <= VALUE_MAX ? kind : 0;
+}
 
 /* A plain decimal number above 0, or NAN. */
 static double number_of(const char *text, const char **rest)
@@ -49,26 +95,16 @@ bool quantity_size(const char *flag, const char *text, struct size *size, GError
         flag, DIMENSIONS_MAX, text);
 }
 
-/* Letter case tells bytes from bits, so it matters. */
-static bool with_unit(const char *text, const struct unit_factor *units, double *value)
+static bool positive_with_unit(const char *text, enum quantity kind, double *value)
 {
-    const char *rest;
-    double number = number_of(text, &rest);
-    for (rest += strspn(rest, " "); units->name; units++) {
-        if (strcmp(rest, units->name) == 0 && number > 1e-6 && number < 1e9) {
-            *value = number * units->factor;
-            return true;
-        }
-    }
-    return false;
+    const char *unit;
+    double number = number_of(text, &unit);
+    return number > 1e-6 && number < 1e9 && apply_unit(number, unit, kind, value);
 }
 
 bool quantity_rate(const char *flag, const char *text, double *bytes_per_second, GError **error)
 {
-    static const struct unit_factor units[] = {
-        {"MB/s", 1e6},    {"GB/s", 1e9},      {"TB/s", 1e12},   {"GiB/s", 1 << 30},
-        {"Gb/s", 1.25e8}, {"Gbit/s", 1.25e8}, {"Gbps", 1.25e8}, {0}};
-    return !text || with_unit(text, units, bytes_per_second) ||
+    return !text || positive_with_unit(text, QUANTITY_RATE, bytes_per_second) ||
            fail(error,
                 "--%s takes a rate with its unit, such as 25GB/s, 4.2TB/s or 400Gb/s, not '%s'",
                 flag, text);
@@ -76,9 +112,7 @@ bool quantity_rate(const char *flag, const char *text, double *bytes_per_second,
 
 bool quantity_time(const char *flag, const char *text, double *ns, GError **error)
 {
-    static const struct unit_factor units[] = {{"ns", 1},        {"us", 1e3}, {"\u00b5s", 1e3},
-                                               {"\u03bcs", 1e3}, {"ms", 1e6}, {0}};
-    return !text || with_unit(text, units, ns) ||
+    return !text || positive_with_unit(text, QUANTITY_NS, ns) ||
            fail(error, "--%s takes a time with its unit, such as 2us or 800ns, not '%s'", flag,
                 text);
 }
@@ -107,49 +141,7 @@ bool quantity_ranks(const char *flag, const char *text, GArray **ranks, GError *
     return true;
 }
 
-static const struct {
-    const char *name;
-    enum quantity kind;
-    double factor;
-} all_units[] = {{"", QUANTITY_PLAIN, 1},         {"%", QUANTITY_SHARE, 0.01},
-                 {"x", QUANTITY_FACTOR, 1},       {"ns", QUANTITY_NS, 1},
-                 {"us", QUANTITY_NS, 1e3},        {"\u00b5s", QUANTITY_NS, 1e3},
-                 {"\u03bcs", QUANTITY_NS, 1e3},   {"ms", QUANTITY_NS, 1e6},
-                 {"s", QUANTITY_NS, 1e9},         {"min", QUANTITY_NS, 60e9},
-                 {"h", QUANTITY_NS, 3600e9},      {"B", QUANTITY_BYTES, 1},
-                 {"kB", QUANTITY_BYTES, 1e3},     {"KB", QUANTITY_BYTES, 1e3},
-                 {"MB", QUANTITY_BYTES, 1e6},     {"GB", QUANTITY_BYTES, 1e9},
-                 {"TB", QUANTITY_BYTES, 1e12},    {"KiB", QUANTITY_BYTES, 0x1p10},
-                 {"MiB", QUANTITY_BYTES, 0x1p20}, {"GiB", QUANTITY_BYTES, 0x1p30},
-                 {"TiB", QUANTITY_BYTES, 0x1p40}, {"k", QUANTITY_BYTES, 1e3},
-                 {"K", QUANTITY_BYTES, 1e3},      {"M", QUANTITY_BYTES, 1e6},
-                 {"G", QUANTITY_BYTES, 1e9}};
-
-static size_t number_length(const char *text)
-{
-    size_t length = strspn(text, "0123456789.");
-    bool has_exponent =
-        length && g_ascii_tolower(text[length]) == 'e' && g_ascii_isdigit(text[length + 1]);
-    return has_exponent ? length + 1 + strspn(text + length + 1, "0123456789") : length;
-}
-
-enum quantity quantity_of(const char *text, unsigned kinds, double *value)
-{
-    g_autofree char *digits = g_strndup(text, number_length(text));
-    const char *unit = text + strlen(digits);
-    char *end;
-    double number = g_ascii_strtod(digits, &end);
-    unit += strspn(unit, " ");
-    for (size_t i = 0; *digits && !*end && i < G_N_ELEMENTS(all_units); i++) {
-        *value = number * all_units[i].factor;
-        if (kinds & all_units[i].kind && strcmp(unit, all_units[i].name) == 0 &&
-            *value <= VALUE_MAX)
-            return all_units[i].kind;
-    }
-    return 0;
-}
-
-/* `unit` is what stands for a missing one. An empty text leaves `*ns` as it is. */
+/* `unit` applies if the text has none. An empty text leaves `*ns` as it is. */
 static bool end_of_stretch(const char *text, const char *unit, int64_t *ns)
 {
     g_autofree char *whole = g_strconcat(text, text[number_length(text)] ? "" : unit, NULL);

@@ -25,7 +25,8 @@ enum quantity {
     QUANTITY_NS = 1 << 1,
     QUANTITY_BYTES = 1 << 2,
     QUANTITY_FACTOR = 1 << 3, /* "1.5x" */
-    QUANTITY_PLAIN = 1 << 4
+    QUANTITY_PLAIN = 1 << 4,
+    QUANTITY_RATE = 1 << 5 /* in bytes per second */
 };
 
 /* A number of 0 or more with a unit of one of these kinds. Returns its kind, or 0. */

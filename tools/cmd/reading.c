@@ -1,38 +1,43 @@
 /* The steps that the commands which read a trace share. */
-#include "tools/base/arrays.h"
-#include "tools/base/errors.h"
-#include "tools/base/units.h"
 #include "tools/cmd/command.h"
 #include "tools/engine/engine.h"
-#include "tools/output/terminal.h"
 #include "tools/trace/source_search.h"
 
-#define COMMAND_SHOWN 160 /* characters */
+#define COMMAND_SHOWN 160 /* characters of the recorded command line */
 
-struct trace *reading_open(const struct invocation *invocation, struct selection *selection,
-                           GError **error)
+const struct trace *reading_trace(struct invocation *invocation, const char *path, GError **error)
 {
-    struct trace *trace = trace_open(invocation->operands[0], error);
-    if (trace && !(selection_make(selection, trace, invocation->run,
-                                  invocation->command->options & TAKES_ANY_RUN, error) &&
-                   filter_apply(selection, invocation->filter, error)))
-        g_clear_pointer(&trace, trace_close);
+    struct trace *trace = trace_open(path, error);
+    if (trace)
+        g_ptr_array_add(invocation->traces, trace);
     return trace;
 }
 
-char *reading_runs_in_words(const struct selection *selection)
+bool reading_select(struct invocation *invocation, GError **error)
+{
+    const struct trace *trace = reading_trace(invocation, invocation->operands[0], error);
+    return trace &&
+           selection_make(&invocation->selection, trace, invocation->run,
+                          invocation->command->options & TAKES_ANY_RUN, error) &&
+           filter_apply(&invocation->selection, invocation->filter, error);
+}
+
+/* As in "run 1 of 2 (slow) and memory run 2". */
+static const char *runs_in_words(const struct selection *selection)
 {
     selection = selection_whole(selection);
-    const struct run *run = selection_main_run(selection);
+    const struct run *main_run = selection_main_run(selection);
     guint total = selection->trace->runs->len;
     if (selection->is_all)
-        return g_strdup_printf("all runs (%u)", total);
-    GString *words = g_string_new(NULL);
-    g_string_printf(words, "run %d of %u (%s%s)", run->number, total, run->name,
-                    selection->timeline ? "" : ", a memory pass");
-    if (selection->timeline && selection->memory)
-        g_string_append_printf(words, " and memory run %d", selection->memory->number);
-    return g_string_free(words, FALSE);
+        return interned("all runs (%u)", total);
+    const char *words = interned(
+        "run %d of %u (%s%s)", main_run->number, total, main_run->name,
+        pass_is_timed(main_run->pass) ? "" : interned(", a %s pass", pass_name(main_run->pass)));
+    g_autoptr(GPtrArray) runs = selection_runs(selection);
+    EACH_POINTER (const struct run, run, runs)
+        if (run != main_run)
+            words = interned("%s and %s run %d", words, pass_name(run->pass), run->number);
+    return words;
 }
 
 static bool collect_warnings(const struct selection *selection, GArray *warnings, GError **error)
@@ -46,25 +51,24 @@ static bool collect_warnings(const struct selection *selection, GArray *warnings
 bool reading_remark(const struct selection *selection, GError **error)
 {
     g_autoptr(GArray) warnings = warnings_new();
-    g_autofree char *runs = reading_runs_in_words(selection);
     if (!collect_warnings(selection, warnings, error))
         return false;
     if (selection->trace->runs->len > 1)
-        terminal_remark("reading %s", runs);
+        terminal_remark("reading %s", runs_in_words(selection));
     if (selection->filter)
         terminal_remark("filter: %s", selection->filter->words);
     terminal_warnings(warnings);
     return true;
 }
 
-void reading_tell_filter(const struct filter *filter, struct document *document)
+void reading_add_filter(const struct filter *filter, struct document *document)
 {
     json_object_set_new(document->fields, "filters", filter_as_object(filter));
     if (filter)
         document_say(document->opening, "Filter: %s", filter->words);
 }
 
-char *reading_source_advice(const struct document *document)
+const char *reading_source_advice(const struct document *document)
 {
     for (guint i = 0; document->findings && i < document->findings->len; i++) {
         const struct place *place =
@@ -73,11 +77,10 @@ char *reading_source_advice(const struct document *document)
         if (!file)
             continue;
         g_autofree char *directory = g_path_get_dirname(file);
-        g_autofree char *map = g_strconcat(directory, "=", directory, NULL);
-        g_autofree char *quoted = g_shell_quote(map);
-        return g_strdup_printf("The trace does not hold the lines of %s. To read them from this "
-                               "machine, add `--source-map %s`.",
-                               file, quoted);
+        g_autofree char *quoted = g_shell_quote(interned("%s=%s", directory, directory));
+        return interned("The trace does not hold the lines of %s. To read them from this "
+                        "machine, add `--source-map %s`.",
+                        file, quoted);
     }
     return NULL;
 }
@@ -91,9 +94,9 @@ static bool fail_with_tables(const struct document *document, const char *wanted
     return fail(error, "there is no table '%s'; choose from: %s", wanted, keys->str);
 }
 
-bool reading_print(const struct invocation *invocation, const struct document *document,
-                   GError **error)
+bool reading_print(const struct invocation *invocation, GError **error)
 {
+    const struct document *document = &invocation->document;
     const char *table = invocation->table ? invocation->table : invocation->command->csv_table;
     if (invocation->format == FORMAT_TEXT) {
         print_text(document, invocation->all);
@@ -114,16 +117,14 @@ bool reading_print(const struct invocation *invocation, const struct document *d
 void reading_remark_runs(const struct invocation *invocation, const char *label,
                          const struct selection *selection)
 {
-    g_autofree char *runs = reading_runs_in_words(selection);
     if (invocation->format == FORMAT_CSV && selection->trace->runs->len > 1)
-        terminal_remark("%sread %s", label, runs);
+        terminal_remark("%sread %s", label, runs_in_words(selection));
 }
 
 static void introduce(const struct selection *selection, struct document *document)
 {
     const struct run *run = selection_main_run(selection);
     const struct process *leader = run_leader(run);
-    g_autofree char *runs = reading_runs_in_words(selection);
     /* The program's directory says little, and a long argument list would fill the screen. */
     g_autofree char *program = g_strndup(leader->command, strcspn(leader->command, " "));
     const char *slash = *program == '\'' ? NULL : strrchr(program, '/');
@@ -136,7 +137,8 @@ static void introduce(const struct selection *selection, struct document *docume
                  leader->world_size ? words_of(leader->world_size, "rank", "ranks").text
                                     : words_of(run->processes->len, "process", "processes").text,
                  words_ns((double)document->wall_ns).text);
-    document_say(document->opening, "Read from %s: %s", selection->trace->path, runs);
+    document_say(document->opening, "Read from %s: %s", selection->trace->path,
+                 runs_in_words(selection));
     int64_t clock_error = 0;
     EACH (const struct process, process, run->processes)
         clock_error = MAX(clock_error, process->clock.error);
@@ -144,18 +146,20 @@ static void introduce(const struct selection *selection, struct document *docume
         document_say(document->opening, "Clocks aligned from messages, to within %s",
                      words_ns((double)clock_error).text);
     json_decref(document->fields);
-    document->fields = json_pack(
-        "{sI sn sn so so so}", "wall_ns", (json_int_t)document->wall_ns, "steady_ns", "overhead_ns",
-        "run", cell_text(selection->timeline ? selection->timeline->name : NULL), "memory_run",
-        cell_text(selection->memory ? selection->memory->name : NULL), "command",
-        cell_text(leader->command));
+    document->fields = json_pack("{sI sn sn}", "wall_ns", (json_int_t)document->wall_ns,
+                                 "steady_ns", "overhead_ns");
+    for (enum pass pass = 0; pass < PASS_COUNT; pass++)
+        json_object_set_new(document->fields,
+                            pass == PASS_TIMELINE ? "run" : interned("%s_run", pass_name(pass)),
+                            cell_text(selection->runs[pass] ? selection->runs[pass]->name : NULL));
+    json_object_set_new(document->fields, "command", cell_text(leader->command));
 }
 
 bool reading_run(const struct analysis_context *context, const struct analysis_instance *extra,
                  struct document *document, GError **error)
 {
     introduce(selection_whole(context->selection), document);
-    reading_tell_filter(context->selection->filter, document);
+    reading_add_filter(context->selection->filter, document);
     return collect_warnings(context->selection, document->warnings, error) &&
            engine_run(context, extra, document, error);
 }
@@ -164,7 +168,7 @@ static void adapt_to_command(const struct invocation *invocation, struct documen
 {
     const struct command *command = invocation->command;
     if (command->subject == SUBJECT_DEBUGGING) {
-        /* Unfinished processes are what `debug` describes, and it has no savings to miss. */
+        /* `debug` itself describes unfinished processes, and it estimates no savings. */
         if (invocation->format == FORMAT_TEXT) {
             warnings_remove(document->warnings, WARNING_INCOMPLETE);
             warnings_remove(document->warnings, WARNING_MEMORY_PASS_ALONE);
@@ -174,30 +178,45 @@ static void adapt_to_command(const struct invocation *invocation, struct documen
     if (command->subject == SUBJECT_ALL && document->findings->len)
         document_say(document->closing, "`warptrace explain %s` shows a before and after.",
                      finding_name(g_array_index(document->findings, struct finding, 0).id));
-    g_autofree char *advice = reading_source_advice(document);
+    const char *advice = reading_source_advice(document);
     if (advice && command->options & TAKES_SOURCE_MAP)
         document_say(document->closing, "%s", advice);
 }
 
-int reading_analyse(const struct invocation *invocation, GError **error)
+bool reading_profile(const struct invocation *invocation, const struct trace *trace,
+                     const char *run, struct profile *profile, GError **error)
 {
-    struct selection selection;
-    struct trace *trace = reading_open(invocation, &selection, error);
-    if (!trace)
-        return EXIT_USAGE;
-    struct document document;
-    document_init(&document);
-    struct analysis_context context = {&selection, invocation->command->subject,
+    const struct analysis_context context = {&profile->selection, SUBJECT_ALL, .shows_all = true};
+    const struct analysis_instance extra = profile_start(profile);
+    return selection_make(&profile->selection, trace, run, false, error) &&
+           filter_apply(&profile->selection, invocation->filter, error) &&
+           reading_run(&context, &extra, &profile->report, error);
+}
+
+json_t *reading_add_profile(const struct profile *profile, const char *label,
+                            struct document *document)
+{
+    char **opening = (char **)profile->report.opening->pdata; /* from introduce */
+    document_say(document->opening, "%s%s", label, opening[0]);
+    document_say(document->opening, "%s", opening[1]);
+    json_t *fields = json_copy(profile->report.fields);
+    json_object_del(fields, "filters");
+    json_object_set_new(fields, "trace", cell_text(profile->selection.trace->path));
+    return fields;
+}
+
+bool reading_analyse(struct invocation *invocation, GError **error)
+{
+    struct analysis_context context = {&invocation->selection, invocation->command->subject,
                                        .shows_all = invocation->all};
     if (context.subject != SUBJECT_ALL)
         context.detail = invocation->format == FORMAT_TEXT ? DETAIL_CHARTS : DETAIL_TABLES;
-    bool ok = reading_run(&context, NULL, &document, error);
-    if (ok)
-        adapt_to_command(invocation, &document);
-    ok = ok && reading_print(invocation, &document, error);
-    if (ok)
-        reading_remark_runs(invocation, "", &selection);
-    document_clear(&document);
-    trace_close(trace);
-    return ok ? EXIT_SUCCESS : EXIT_USAGE;
+    if (!reading_select(invocation, error) ||
+        !reading_run(&context, NULL, &invocation->document, error))
+        return false;
+    adapt_to_command(invocation, &invocation->document);
+    if (!reading_print(invocation, error))
+        return false;
+    reading_remark_runs(invocation, "", &invocation->selection);
+    return true;
 }

@@ -7,20 +7,10 @@
 
 #include "libtrace/format/choices.h"
 #include "libtrace/format/launcher.h"
-#include "libtrace/format/settings.h"
-#include "tools/base/arrays.h"
-#include "tools/base/errors.h"
-#include "tools/base/texts.h"
-#include "tools/base/units.h"
-#include "tools/cmd/child.h"
-#include "tools/cmd/command.h"
-#include "tools/cmd/counts.h"
-#include "tools/cmd/empty.h"
-#include "tools/cmd/launch.h"
+#include "tools/cmd/recording.h"
 #include "tools/db/schema.h"
 #include "tools/import/spool/import.h"
 #include "tools/import/spool/tails.h"
-#include "tools/output/terminal.h"
 
 #define RUNS_SEARCHED_MAX 8
 
@@ -28,18 +18,18 @@ struct recording {
     const char *output;
     char run[RUN_NAME_MAX + 1];
     const char *directory; /* of the run */
-    bool is_memory_pass;
+    enum pass pass;
     struct child child;
     char **command;
     int64_t start; /* nanoseconds since 1970 */
 };
 
-/* What is wrong is said now, not after a job of hours. */
+/* Checks the settings before the program starts, so that a mistake does not waste a long job. */
 static bool prepare(struct recording *recording, GError **error)
 {
     const char *name = setting_text(SETTING_RUN);
     recording->output = setting_text(SETTING_OUTPUT);
-    recording->is_memory_pass = setting_is_on(SETTING_MEMORY);
+    recording->pass = pass_from_settings();
     if (name && !run_name_is_valid(name))
         return fail(error, "a run's name must be " RUN_NAME_RULE ", not '%s'", name);
     struct choices choices;
@@ -50,7 +40,7 @@ static bool prepare(struct recording *recording, GError **error)
         g_strlcpy(recording->run, name, sizeof recording->run);
     else
         run_name_choose(recording->run);
-    if (recording->is_memory_pass && !HAVE_SANITIZER)
+    if (recording->pass == PASS_MEMORY && !HAVE_SANITIZER)
         return fail(error, "this warptrace was built without %s",
                     HAVE_CUDA ? "the Compute Sanitizer API, which --memory needs; `./bootstrap "
                                 "deps` fetches it, then build again"
@@ -65,7 +55,7 @@ static bool prepare(struct recording *recording, GError **error)
     return true;
 }
 
-/* As an operand that can be pasted into a shell. To be freed. */
+/* Quotes a path so that it can be pasted into a shell as an operand. To be freed. */
 static char *path_for_shell(const char *path)
 {
     g_autofree char *operand = g_strconcat(*path == '-' ? "./" : "", path, NULL);
@@ -75,7 +65,7 @@ static char *path_for_shell(const char *path)
 
 static void suggest_next(const struct recording *recording, bool lacks_memory_pass)
 {
-    if (g_getenv(TRIAL_VARIABLE))
+    if (g_getenv(SELF_TEST_VARIABLE))
         return;
     g_autofree char *trace = path_for_shell(recording->output);
     terminal_remark("next: warptrace %s %s", recording->child.status ? "debug" : "report", trace);
@@ -85,32 +75,32 @@ static void suggest_next(const struct recording *recording, bool lacks_memory_pa
 
 static void explain_empty(const struct recording *recording)
 {
-    g_autofree char *reason = empty_reason(recording->command);
     terminal_remark("%s: %s",
-                    recording->is_memory_pass ? "no kernel was measured" : "nothing was recorded",
-                    reason);
+                    pass_is_timed(recording->pass) ? "nothing was recorded"
+                                                   : "no kernel was measured",
+                    empty_reason(recording->command));
 }
 
-/* False if it holds no event. */
+/* Returns false if the run holds no event. */
 static bool sum_up_run(const struct recording *recording, const struct trace *trace,
                        struct run *run, bool *has_kernels)
 {
     struct selection selection = {.trace = trace};
-    *(recording->is_memory_pass ? &selection.memory : &selection.timeline) = run;
+    selection.runs[run->pass] = run;
     g_autoptr(GArray) warnings = warnings_new();
     selection_warnings(&selection, warnings, NULL);
     terminal_warnings(warnings);
     int64_t counts[COUNT_KINDS];
-    g_autofree char *events = counts_read(run, counts);
-    if (*events && !g_getenv(TRIAL_VARIABLE))
+    const char *events = counts_read(run, counts);
+    if (events && !g_getenv(SELF_TEST_VARIABLE))
         terminal_remark("recorded %s into %s: %s",
                         words_of(run->processes->len, "process", "processes").text,
                         recording->output, events);
     *has_kernels |= counts[COUNT_KERNELS] > 0;
-    return *events;
+    return events;
 }
 
-/* Reading a trace with many runs would hold the job up, for the sake of a hint. */
+/* A trace with many runs is not searched, because that would delay the job only for a hint. */
 static bool has_memory_pass(const struct recording *recording)
 {
     g_autoptr(GDir) directory = g_dir_open(recording->output, 0, NULL);
@@ -120,15 +110,16 @@ static bool has_memory_pass(const struct recording *recording)
     struct trace *trace =
         runs > 1 && runs <= RUNS_SEARCHED_MAX ? trace_open(recording->output, NULL) : NULL;
     struct selection selection;
-    bool has_one =
-        trace && selection_make(&selection, trace, recording->run, false, NULL) && selection.memory;
+    bool has_one = trace && selection_make(&selection, trace, recording->run, false, NULL) &&
+                   selection.runs[PASS_MEMORY];
     g_clear_pointer(&trace, trace_close);
     return has_one;
 }
 
 /* Opening the run also collects the spools of processes that were killed. */
-static void sum_up(const struct recording *recording, const char *directory)
+static void sum_up(const struct recording *recording)
 {
+    const char *directory = recording->directory;
     g_autoptr(GError) error = NULL;
     struct trace *trace = trace_open(directory, &error);
     if (!trace) {
@@ -145,7 +136,7 @@ static void sum_up(const struct recording *recording, const char *directory)
     bool has_events = false;
     bool has_kernels = false;
     EACH_POINTER (struct run, run, trace->runs)
-        if ((run->pass == PASS_MEMORY) == recording->is_memory_pass && run->end >= recording->start)
+        if (run->pass == recording->pass && run->end >= recording->start)
             has_events |= sum_up_run(recording, trace, run, &has_kernels);
     if (has_events)
         suggest_next(recording, has_kernels && !has_memory_pass(recording));
@@ -158,33 +149,9 @@ static bool is_empty(const char *database)
 {
     struct trace *trace = trace_open(database, NULL);
     int64_t counts[COUNT_KINDS];
-    g_autofree char *events = trace ? counts_read(trace->runs->pdata[0], counts) : NULL;
+    const bool has_no_events = trace && !counts_read(trace->runs->pdata[0], counts);
     g_clear_pointer(&trace, trace_close);
-    return events && !*events;
-}
-
-/* One of many ranks, which may still be running: it looks after its own process alone. */
-static void sum_up_rank(const struct recording *recording, const char *directory, pid_t pid)
-{
-    g_autofree char *mark = g_strdup_printf("-%d-", (int)pid);
-    g_autoptr(GDir) files = g_dir_open(directory, 0, NULL);
-    bool has_nothing = !files;
-    for (const char *name; files && (name = g_dir_read_name(files));) {
-        g_autofree char *file = g_build_filename(directory, name, NULL);
-        if (!strstr(name, mark))
-            continue;
-        if (g_str_has_suffix(name, SPOOL_SUFFIX))
-            import_if_due(file);
-        has_nothing |= launcher_rank() == 0 && g_str_has_suffix(name, DB_SUFFIX) && is_empty(file);
-    }
-    if (launcher_rank() == 0 && has_nothing) {
-        explain_empty(recording);
-    } else if (launcher_rank() == 0 && !g_getenv(TRIAL_VARIABLE)) {
-        terminal_remark("each %srank recorded itself into %s, as run %s",
-                        setting_text(SETTING_RANKS) ? "chosen " : "", recording->output,
-                        recording->run);
-        suggest_next(recording, false);
-    }
+    return has_no_events;
 }
 
 static bool is_one_of_many(void)
@@ -192,36 +159,56 @@ static bool is_one_of_many(void)
     return launcher_job_key() && launcher_rank() >= 0;
 }
 
-/* Those of one process, or of all for pid 0. */
-static GPtrArray *spools_in(const char *directory, pid_t pid)
+/* Lists the run's files with that suffix: those of the child, or those of all processes. */
+static GPtrArray *files_of(const struct recording *recording, bool only_child, const char *suffix)
 {
-    g_autofree char *own = g_strdup_printf("*-%d-*" SPOOL_SUFFIX, (int)pid);
-    GPtrArray *spools = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GDir) files = g_dir_open(directory, 0, NULL);
+    const char *pattern = only_child ? interned("*-%d-*%s", (int)recording->child.pid, suffix)
+                                     : interned("*%s", suffix);
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GDir) files = g_dir_open(recording->directory, 0, NULL);
     for (const char *name; files && (name = g_dir_read_name(files));)
-        if (g_pattern_match_simple(pid ? own : "*" SPOOL_SUFFIX, name))
-            g_ptr_array_add(spools, g_build_filename(directory, name, NULL));
-    return spools;
+        if (g_pattern_match_simple(pattern, name))
+            g_ptr_array_add(paths, g_build_filename(recording->directory, name, NULL));
+    return paths;
+}
+
+/* The other ranks may still be running, so rank 0 judges the recording by its own process. */
+static void sum_up_first_rank(const struct recording *recording)
+{
+    g_autoptr(GPtrArray) databases = files_of(recording, true, DB_SUFFIX);
+    bool has_nothing = !g_file_test(recording->directory, G_FILE_TEST_IS_DIR);
+    EACH_POINTER (const char, database, databases)
+        has_nothing |= is_empty(database);
+    if (has_nothing) {
+        explain_empty(recording);
+    } else if (!g_getenv(SELF_TEST_VARIABLE)) {
+        terminal_remark("each %srank recorded itself into %s, as run %s",
+                        setting_text(SETTING_RANKS) ? "chosen " : "", recording->output,
+                        recording->run);
+        suggest_next(recording, false);
+    }
 }
 
 static void follow_up(void *data)
 {
     const struct recording *recording = data;
     const struct child *child = &recording->child;
-    g_autoptr(GPtrArray) spools = spools_in(recording->directory, child->pid);
-    EACH_POINTER (const char, spool, spools)
-        if (WIFSIGNALED(child->status)) /* SIGKILL leaves a process no time to say so itself */
+    g_autoptr(GPtrArray) spools = files_of(recording, true, SPOOL_SUFFIX);
+    EACH_POINTER (const char, spool, spools) {
+        if (WIFSIGNALED(child->status)) /* a process cannot record its own SIGKILL */
             import_note_death(spool, child->pid, WTERMSIG(child->status));
-    if (is_one_of_many())
-        sum_up_rank(recording, recording->directory, child->pid);
-    else
-        sum_up(recording, recording->directory);
+        if (is_one_of_many())
+            import_if_due(spool);
+    }
+    if (!is_one_of_many())
+        sum_up(recording);
+    else if (launcher_rank() == 0)
+        sum_up_first_rank(recording);
 }
 
 static void clear_up_failure(const struct recording *recording)
 {
-    g_autoptr(GPtrArray) spools =
-        spools_in(recording->directory, is_one_of_many() ? recording->child.pid : 0);
+    g_autoptr(GPtrArray) spools = files_of(recording, is_one_of_many(), SPOOL_SUFFIX);
     EACH_POINTER (const char, spool, spools)
         leftovers_remove_drafts(spool);
     terminal_remark("the import was cut short; nothing is lost, and any warptrace command on %s "
@@ -229,13 +216,13 @@ static void clear_up_failure(const struct recording *recording)
                     recording->output);
 }
 
-static int run(const struct invocation *invocation, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
     struct recording recording = {.command = invocation->operands,
                                   .start = 1000 * g_get_real_time()};
     g_auto(GStrv) environment = launch_environment(error);
     if (!environment || !prepare(&recording, error))
-        return EXIT_USAGE;
+        return false;
     g_autofree char *output = absolute_path(recording.output, NULL);
     environment = g_environ_setenv(environment, settings[SETTING_OUTPUT].variable, output, TRUE);
     environment = g_environ_setenv(environment, INHERITED_RUN_VARIABLE, recording.run, TRUE);
@@ -250,7 +237,8 @@ static int run(const struct invocation *invocation, GError **error)
                         g_strerror(recording.child.exec_error));
     else if (!child_call(follow_up, &recording))
         clear_up_failure(&recording);
-    return child_pass_on(&recording.child);
+    invocation->status = child_pass_on(&recording.child);
+    return true;
 }
 
 const struct command record_command = {
@@ -258,6 +246,7 @@ const struct command record_command = {
     .operands = "-- PROGRAM [ARGUMENT]...",
     .least_operands = 1,
     .most_operands = G_MAXINT,
+    .runs_program = true,
     .options = TAKES_SETTINGS,
     .summary = "run a program and record it",
     .description =
@@ -268,6 +257,6 @@ const struct command record_command = {
                "warptrace record --memory -o run -- mpirun -np 4 ./app\n"
                "srun warptrace record -o run -- ./app\n"
                "srun warptrace record -o run --range step --instances 100-110 -- ./app",
-    .offers = (const struct offer[]){{"probes", "cuda mpi nvtx openacc"}, {0}},
+    .completions = (const struct completion[]){{"probes", .words = OPTIONAL_PROBE_NAMES}, {0}},
     .run = run,
 };

@@ -1,3 +1,4 @@
+/* `report`, and the commands that show one of its subjects in detail. */
 #include "tools/cmd/command.h"
 #include "tools/engine/distributed/workers.h"
 
@@ -5,14 +6,14 @@ static const struct setting options[] = {
     {.flag = "alone", .help = "under mpirun or srun, report from this process, whatever its rank"},
     {0}};
 
-static int run(const struct invocation *invocation, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
     if (!invocation->own[0] && !workers_join())
-        return EXIT_SUCCESS;
-    int status = reading_analyse(invocation, error);
+        return true;
+    const bool ok = reading_analyse(invocation, error);
     fflush(stdout);
     workers_leave();
-    return status;
+    return ok;
 }
 
 const struct command report_command = {
@@ -34,4 +35,87 @@ const struct command report_command = {
     .csv_table = FINDINGS_TABLE,
     .subject = SUBJECT_ALL,
     .run = run,
+};
+
+const struct command summary_command = {
+    .name = "summary",
+    .operands = "TRACE",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options = TAKES_FORMAT | TAKES_TABLE | TAKES_RUN | TAKES_ALL | TAKES_FILTERS,
+    .summary = "time by kernel, transfer, API call, NVTX range and rank",
+    .description = "Adds up where the time went, over all ranks. It makes no findings.",
+    .example = "warptrace summary run\nwarptrace summary --format csv --table kernels run",
+    .tables = "kernels, transfers, cuda_calls, mpi_calls, acc_events, nvtx_ranges, ranks",
+    .csv_table = NULL,
+    .subject = SUBJECT_SUMMARY,
+    .run = reading_analyse,
+};
+
+const struct command coalescing_command = {
+    .name = "coalescing",
+    .operands = "TRACE",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options = ANALYSIS_OPTIONS,
+    .summary = "how well each source line accesses GPU memory",
+    .description =
+        "Shows what bounds each kernel, and for each line how many 32-byte sectors or "
+        "shared-memory wavefronts its accesses take, against the fewest that would do. Its "
+        "findings name the pattern, the array and the fix. Needs a run of `warptrace record "
+        "--memory`. Compile with nvcc -lineinfo or gcc -g to get lines.",
+    .example = "warptrace coalescing run",
+    .tables = "findings, kernels, accesses, critical_path",
+    .csv_table = "accesses",
+    .subject = SUBJECT_MEMORY,
+    .run = reading_analyse,
+};
+
+const struct command gaps_command = {
+    .name = "gaps",
+    .operands = "TRACE",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options = ANALYSIS_OPTIONS,
+    .summary = "when the GPU stood idle, and why",
+    .description = "Draws a timeline of each GPU. Splits the time in which it had nothing to do by "
+                   "what the host was doing meanwhile, and names the lines. Start-up and shutdown "
+                   "are kept apart.",
+    .example = "warptrace gaps run\nwarptrace gaps --rank 0 --time 600ms-700ms run",
+    .tables = "findings, devices, causes, lines, streams, critical_path",
+    .csv_table = "causes",
+    .subject = SUBJECT_GAPS,
+    .run = reading_analyse,
+};
+
+const struct command transfers_command = {
+    .name = "transfers",
+    .operands = "TRACE",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options = ANALYSIS_OPTIONS & ~TAKES_KERNELS,
+    .summary = "copies between host and GPU, and what slows them",
+    .description = "Shows the copies by direction, size, kind of memory and source line, with the "
+                   "bandwidth that they reached and the time in which no kernel ran beside them.",
+    .example = "warptrace transfers run",
+    .tables = "findings, kinds, sites, migrations, critical_path",
+    .csv_table = "sites",
+    .subject = SUBJECT_TRANSFERS,
+    .run = reading_analyse,
+};
+
+const struct command mpi_command = {
+    .name = "mpi",
+    .operands = "TRACE",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options = ANALYSIS_OPTIONS & ~TAKES_KERNELS,
+    .summary = "which rank waits for which, and why",
+    .description = "Shows where each rank runs, what it sends, how much of that is hidden behind "
+                   "compute, and for each wait the rank and the code that caused it.",
+    .example = "warptrace mpi run\nwarptrace mpi --format csv --table matrix run",
+    .tables = "findings, ranks, matrix, waiting, waits, critical_path",
+    .csv_table = "waits",
+    .subject = SUBJECT_MPI,
+    .run = reading_analyse,
 };

@@ -1,14 +1,10 @@
-#include "tools/cmd/spelling.h"
-
-#include <string.h>
-
-#include "tools/base/errors.h"
-#include "tools/results/findings.h"
+/* Suggests what a mistyped command, flag or finding id was meant to be. */
+#include "tools/cmd/command.h"
 
 static size_t edit_distance(const char *a, const char *b)
 {
     size_t length = strlen(b);
-    size_t *costs = g_new(size_t, length + 1);
+    g_autofree size_t *costs = g_new(size_t, length + 1);
     for (size_t j = 0; j <= length; j++)
         costs[j] = j;
     for (; *a; a++) {
@@ -19,9 +15,7 @@ static size_t edit_distance(const char *a, const char *b)
             costs[j] = MIN(replaced, MIN(costs[j], costs[j - 1]) + 1);
         }
     }
-    size_t distance = costs[length];
-    g_free(costs);
-    return distance;
+    return costs[length];
 }
 
 const char *closest_word(const char *typed, const char *const *known, size_t count)
@@ -38,23 +32,23 @@ const char *closest_word(const char *typed, const char *const *known, size_t cou
     return closest;
 }
 
+const char *finding_ids(void)
+{
+    const char *ids = NULL;
+    EACH_FINDING_ID (id)
+        ids = ids ? interned("%s, %s", ids, finding_name(id)) : finding_name(id);
+    return ids;
+}
+
 bool fail_with_ids(const char *typed, GError **error)
 {
     g_autofree char *plain = g_strdelimit(g_ascii_strdown(typed, -1), "_ ", '-');
-    g_autoptr(GPtrArray) ids = g_ptr_array_new();
-    g_autoptr(GString) containing = g_string_new(NULL);
-    EACH_FINDING_ID (id) {
-        const char *name = finding_name(id);
-        g_ptr_array_add(ids, (gpointer)name);
-        if (*plain && strstr(name, plain))
-            g_string_append_printf(containing, "%s%s", containing->len ? " or " : "", name);
-    }
-    const char *meant = containing->len
-                            ? containing->str
-                            : closest_word(plain, (const char *const *)ids->pdata, ids->len);
-    if (meant)
-        return fail(error, "there is no finding '%s'; did you mean %s?", typed, meant);
-    g_ptr_array_add(ids, NULL);
-    g_autofree char *all = g_strjoinv(", ", (char **)ids->pdata);
-    return fail(error, "there is no finding '%s'; choose from: %s", typed, all);
+    g_auto(GStrv) ids = g_strsplit(finding_ids(), ", ", -1);
+    const char *meant = NULL;
+    for (char **id = ids; *plain && *id; id++)
+        if (strstr(*id, plain))
+            meant = meant ? interned("%s or %s", meant, *id) : *id;
+    meant = meant ? meant : closest_word(plain, (const char *const *)ids, g_strv_length(ids));
+    return meant ? fail(error, "there is no finding '%s'; did you mean %s?", typed, meant)
+                 : fail(error, "there is no finding '%s'; choose from: %s", typed, finding_ids());
 }

@@ -1,9 +1,9 @@
-#include "tools/base/arrays.h"
-#include "tools/base/errors.h"
+/* The only code outside db/ and import/ that uses SQLite directly: it runs the user's query. */
 #include "tools/base/progress.h"
-#include "tools/base/texts.h"
 #include "tools/cmd/command.h"
 #include "tools/trace/merge.h"
+
+#define ROWS_PER_PAGE 10000 /* text is aligned and gets its headings page by page */
 
 /* One process's file, or one that `merge` has made of this run, is queried as it is. */
 static const char *file_of_all(const struct selection *selection)
@@ -16,8 +16,8 @@ static const char *file_of_all(const struct selection *selection)
     return is_one ? run_leader(run)->file : NULL;
 }
 
-struct needs {  /* of a query */
-    char *text; /* in lower case */
+struct needs {  /* the tables that a query reads */
+    char *text; /* the query, in lower case */
     GHashTable *tables;
 };
 
@@ -31,9 +31,10 @@ static int note_table(void *state, int action, const char *table, const char *co
     return SQLITE_OK;
 }
 
-/* SQLite does not tell of a table that is only joined with USING, so any that is named counts. */
-static int pass_over_others(void *state, int action, const char *table, const char *column,
-                            const char *database, const char *view)
+/* SQLite reports no read of a table that is only joined with USING. So every table that the query
+ * names is filled too. */
+static int skip_other_tables(void *state, int action, const char *table, const char *column,
+                             const char *database, const char *view)
 {
     const struct needs *needs = state;
     (void)column, (void)database, (void)view;
@@ -43,7 +44,7 @@ static int pass_over_others(void *state, int action, const char *table, const ch
                : SQLITE_OK;
 }
 
-/* Only the tables that the query reads are filled, so a wrong one fails at once. */
+/* Only the tables that the query reads are filled, so a wrong query fails at once. */
 static struct db *merged_for(const struct selection *selection, const char *text, GError **error)
 {
     struct db *db = db_create(NULL);
@@ -53,7 +54,7 @@ static struct db *merged_for(const struct selection *selection, const char *text
     if (ok) {
         sqlite3_set_authorizer(db_handle(db), note_table, &needs);
         sqlite3_prepare_v2(db_handle(db), text, -1, &statement, NULL);
-        sqlite3_set_authorizer(db_handle(db), pass_over_others, &needs);
+        sqlite3_set_authorizer(db_handle(db), skip_other_tables, &needs);
         ok = !statement || !sqlite3_stmt_readonly(statement) ||
              merge_selection(db, selection, error) >= 0;
         sqlite3_set_authorizer(db_handle(db), NULL, NULL);
@@ -63,13 +64,6 @@ static struct db *merged_for(const struct selection *selection, const char *text
     g_hash_table_destroy(needs.tables);
     if (!ok)
         g_clear_pointer(&db, db_abandon);
-    return db;
-}
-
-static struct db *opened_for_query(const char *file)
-{
-    struct db *db = db_open(file);
-    db_allow_user_query(db);
     return db;
 }
 
@@ -108,6 +102,28 @@ static struct column *columns_of(sqlite3_stmt *query, enum format format)
     return columns;
 }
 
+static void print_page(const struct table *table)
+{
+    print_text_rows(table, ROWS_PER_PAGE, terminal_has_width() ? terminal_width() : 0, true);
+    json_array_clear(table->rows);
+}
+
+static void print_row(const struct table *table, json_t *row, enum format format, bool is_first)
+{
+    if (format == FORMAT_CSV) {
+        print_csv_row(row);
+    } else if (format == FORMAT_JSON) {
+        json_auto_t *object = row_as_object(table, row);
+        fputs(is_first ? "[\n  " : ",\n  ", stdout);
+        json_dumpf(object, stdout, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(REAL_DIGITS));
+    } else {
+        if (json_array_size(table->rows) == ROWS_PER_PAGE)
+            print_page(table);
+        json_array_append(table->rows, row);
+    }
+}
+
+/* Rows are printed as they come, so memory does not grow with their number. */
 static bool print_rows(sqlite3_stmt *query, enum format format)
 {
     progress_start("running the query", 0);
@@ -115,18 +131,22 @@ static bool print_rows(sqlite3_stmt *query, enum format format)
     progress_stop();
     if (status != SQLITE_ROW && status != SQLITE_DONE)
         return false;
-    struct column *columns = columns_of(query, format);
-    struct results results = {format, {.columns = columns}, 0};
-    results.table.column_count = (size_t)sqlite3_column_count(query);
-    results_begin(&results);
-    for (; status == SQLITE_ROW; status = sqlite3_step(query)) {
-        json_t *row = json_array();
-        for (int i = 0; i < (int)results.table.column_count; i++)
+    g_autofree struct column *columns = columns_of(query, format);
+    json_auto_t *page = json_array();
+    const struct table table = {NULL, NULL, columns, sqlite3_column_count(query), .rows = page};
+    bool is_first = true;
+    if (format == FORMAT_CSV)
+        print_csv_header(&table);
+    for (; status == SQLITE_ROW; status = sqlite3_step(query), is_first = false) {
+        json_auto_t *row = json_array();
+        for (int i = 0; i < (int)table.column_count; i++)
             json_array_append_new(row, cell_of(query, i));
-        results_add(&results, row);
+        print_row(&table, row, format, is_first);
     }
-    results_end(&results);
-    g_free(columns);
+    if (format == FORMAT_TEXT)
+        print_page(&table);
+    if (format == FORMAT_JSON)
+        puts(is_first ? "[]" : "\n]");
     return status == SQLITE_DONE;
 }
 
@@ -160,21 +180,19 @@ static bool query(struct db *db, const char *text, enum format format, GError **
     return ok;
 }
 
-static int run(const struct invocation *invocation, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
-    struct selection selection;
-    struct trace *trace = reading_open(invocation, &selection, error);
-    if (!trace)
-        return EXIT_USAGE;
-    const char *file = file_of_all(&selection);
-    struct db *db = !reading_remark(&selection, error) ? NULL
-                    : file                             ? opened_for_query(file)
-                           : merged_for(&selection, invocation->operands[1], error);
+    if (!reading_select(invocation, error) || !reading_remark(&invocation->selection, error))
+        return false;
+    const char *file = file_of_all(&invocation->selection);
+    struct db *db =
+        file ? db_open(file) : merged_for(&invocation->selection, invocation->operands[1], error);
+    if (file)
+        db_allow_user_query(db);
     bool ok =
         db && db_check(db, error) && query(db, invocation->operands[1], invocation->format, error);
     g_clear_pointer(&db, db_abandon);
-    trace_close(trace);
-    return ok ? EXIT_SUCCESS : EXIT_USAGE;
+    return ok;
 }
 
 const struct command sql_command = {

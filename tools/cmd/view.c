@@ -1,63 +1,48 @@
-#include "tools/base/errors.h"
-#include "tools/base/units.h"
 #include "tools/cmd/command.h"
 #include "tools/output/output_file.h"
-#include "tools/output/terminal.h"
 #include "tools/output/view/page.h"
 #include "tools/trace/source_search.h"
 
-static bool write_page(struct gathering *gathering, const char *path, GError **error)
+static bool write_page(struct page *page, const struct document *report, const char *path,
+                       GError **error)
 {
-    const struct document *document = gathering->document;
-    const struct page page = page_make(gathering);
-    struct draft draft;
-    g_autoptr(GString) html = page.html;
-    if (!draft_open(&draft, path, error))
+    int64_t grain_ns;
+    g_autoptr(GString) html = page_html(page, &grain_ns);
+    g_auto(output_file) file = {0};
+    if (!output_open(&file, path, error))
         return false;
-    fwrite(html->str, 1, html->len, draft.out);
-    if (!draft_publish(&draft, error))
+    fwrite(html->str, 1, html->len, file.out);
+    if (!output_publish(&file, error))
         return false;
-    terminal_warnings(document->warnings);
-    g_autofree char *advice = reading_source_advice(document);
+    terminal_warnings(report->warnings);
+    const char *advice = reading_source_advice(report);
     if (advice)
         terminal_remark("%s", advice);
-    if (page.grain_ns)
+    if (grain_ns)
         terminal_remark("events shorter than %s are aggregated, except around the findings' "
                         "examples; --time and --rank keep more of them",
-                        words_ns((double)page.grain_ns).text);
+                        words_ns((double)grain_ns).text);
     terminal_remark("wrote %s (%s, %s); open it in a browser", path,
-                    words_of(document->findings->len, "finding", "findings").text,
+                    words_of(report->findings->len, "finding", "findings").text,
                     words_bytes((double)html->len).text);
     return true;
 }
 
-static int run(const struct invocation *invocation, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
     static const char *const suffixes[] = {".html", ".htm", NULL};
-    if (!invocation->output) {
-        fail(error, "view needs -o FILE, as in `warptrace view -o run.html run`");
-        return EXIT_USAGE;
-    }
-    source_search_skip_project(); /* a page is made to be passed on */
-    struct selection selection;
-    struct trace *trace = draft_check(invocation->output, suffixes, error)
-                              ? reading_open(invocation, &selection, error)
-                              : NULL;
-    if (!trace)
-        return EXIT_USAGE;
-    struct document document;
-    struct gathering gathering;
-    document_init(&document);
-    const struct analysis_context context = {&selection, SUBJECT_ALL, DETAIL_TABLES,
+    source_search_skip_project(); /* pages are shared, so they must not quote private files */
+    if (!output_check(invocation->output, suffixes, error) || !reading_select(invocation, error))
+        return false;
+    struct document *report = &invocation->document;
+    struct page *page = page_new(&invocation->selection, report);
+    const struct analysis_context context = {&invocation->selection, SUBJECT_ALL, DETAIL_TABLES,
                                              invocation->all, .has_episodes = true};
-    const struct analysis_instance extra = gathering_analysis(&gathering);
-    gathering_init(&gathering, &selection, &document);
-    bool ok = reading_run(&context, &extra, &document, error) &&
-              write_page(&gathering, invocation->output, error);
-    gathering_clear(&gathering);
-    document_clear(&document);
-    trace_close(trace);
-    return ok ? EXIT_SUCCESS : EXIT_USAGE;
+    bool ok =
+        reading_run(&context, &(struct analysis_instance){&page_analysis, page}, report, error) &&
+        write_page(page, report, invocation->output, error);
+    page_free(page);
+    return ok;
 }
 
 const struct command view_command = {

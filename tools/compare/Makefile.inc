@@ -1,8 +1,8 @@
 TOOL_FILES += \
 	%D%/budgets.c %D%/budgets.h \
-	%D%/changes.c %D%/changes.h \
-	%D%/facts.c %D%/facts.h \
-	%D%/match.c %D%/match.h \
-	%D%/outcome.c \
-	%D%/series.c %D%/series.h \
-	%D%/side.c %D%/side.h
+	%D%/diff.c %D%/diff.h \
+	%D%/diff_findings.c \
+	%D%/evidence.c \
+	%D%/match.c \
+	%D%/profile.c %D%/profile.h \
+	%D%/series.c %D%/series.h

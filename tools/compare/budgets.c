@@ -7,38 +7,37 @@
 #include "tools/base/units.h"
 #include "tools/trace/filter.h"
 
-#define KERNEL_SHARE_MIN 0.02 /* of all kernel time, that a forbidden memory finding wastes */
+#define KERNEL_SHARE_MIN 0.02 /* a memory finding counts if it wastes this share of kernel time */
 #define STARTUP_SLACK_NS 1e9
 #define ROUNDING 1e-9
 
 struct measure {
-    const char *unmet; /* why it could not be taken, or NULL */
+    const char *unmet; /* why it could not be measured, or NULL */
     double value;
     const char *words, *detail;
-    bool fails; /* whatever its value */
+    bool fails; /* the budget fails even if the value is within the limit */
 };
 
-/* Slow host code can push a kernel's waste under what `report` shows, so that is also set against
- * the kernels' time alone. */
-static bool counts(const struct examination *examination, const struct finding *finding)
+/* Slow host code can make a kernel's waste too small for `report`. So a finding also counts if its
+ * waste is a large share of the kernel time alone. */
+static bool counts(const struct check *check, const struct finding *finding)
 {
     const json_t *wasted = json_object_get(finding->evidence, "kernel_saving_ns");
-    return examination->counts_all || side_shows(examination->side, finding) ||
-           (!finding->is_minor && json_number_value(wasted) >
-                                      KERNEL_SHARE_MIN * examination->side->facts.kernel_ns.total);
+    return check->counts_all || profile_shows(check->profile, finding) ||
+           (!finding->is_minor &&
+            json_number_value(wasted) > KERNEL_SHARE_MIN * check->profile->kernel_ns.total);
 }
 
-static struct measure of_findings(const struct examination *examination,
-                                  const struct budget *budget)
+static struct measure of_findings(const struct check *check, const struct budget *budget)
 {
-    const struct side *side = examination->side;
+    const struct profile *profile = check->profile;
     const struct finding *first = NULL;
     int64_t count = 0;
     int64_t small = 0;
-    EACH (const struct finding, finding, side->report.findings) {
+    EACH (const struct finding, finding, profile->report.findings) {
         if (finding->id != budget->id)
             continue;
-        bool is_counted = counts(examination, finding);
+        bool is_counted = counts(check, finding);
         first = first || !is_counted ? first : finding;
         count += is_counted;
         small += !is_counted;
@@ -48,12 +47,12 @@ static struct measure of_findings(const struct examination *examination,
                                 .words = interned("%s, at %s",
                                                   words_of(count, "finding", "findings").text,
                                                   site_label(&first->site))};
-    const struct run *run = selection_whole(&side->selection)->timeline;
-    if (budget->is_incidental && run && !side->facts.ranks &&
+    const struct run *run = selection_whole(&profile->selection)->runs[PASS_TIMELINE];
+    if (budget->is_incidental && run && !profile->ranks &&
         (run_leader(run)->world_size < 2 || run_leader(run)->is_ranked_without_mpi))
         return (struct measure){NULL, 0, .words = "none", .detail = "this is no MPI job"};
-    const char *unmet = side_blind_to(side, budget->id);
-    if (!unmet && side->report.unweighed)
+    const char *unmet = profile_unmet(profile, finding_kinds[budget->id].needs);
+    if (!unmet && profile->report.unweighed)
         unmet = "the trace is too large for all findings to be weighed";
     return (struct measure){
         unmet, 0, .words = "none",
@@ -61,67 +60,67 @@ static struct measure of_findings(const struct examination *examination,
                         : NULL};
 }
 
-static struct measure of_idle_time(const struct side *side, const struct budget *budget)
+static struct measure of_idle_time(const struct profile *profile, const struct budget *budget)
 {
-    const struct facts *facts = &side->facts;
-    const char *unmet = side_unmet(side, NEEDS_KERNELS);
-    if (unmet || facts->gpu_ns <= 0)
+    const char *unmet = profile_unmet(profile, NEEDS_KERNELS);
+    if (unmet || profile->gpu_ns <= 0)
         return (struct measure){.unmet = unmet ? unmet : "nothing of steady state is left"};
-    double ns = (double)facts->idle_ns / (double)facts->gpus;
-    double share = (double)facts->idle_ns / (double)facts->gpu_ns;
-    const char *per_gpu = facts->gpus > 1 ? " for each GPU" : "";
+    double ns = (double)profile->idle_ns / (double)profile->gpus;
+    double share = (double)profile->idle_ns / (double)profile->gpu_ns;
+    const char *per_gpu = profile->gpus > 1 ? " for each GPU" : "";
     if (budget->kind == BUDGET_IDLE_NS)
         return (struct measure){NULL, ns, .words = interned("%s%s", words_ns(ns).text, per_gpu)};
     return (struct measure){NULL, share, .words = interned("%.3g%%", 100 * share),
                             .detail = interned("%s of steady state%s", words_ns(ns).text, per_gpu)};
 }
 
-static const char *baseline_unmet(const struct side *side, const struct side *baseline)
+static const char *baseline_unmet(const struct profile *profile, const struct profile *baseline)
 {
-    const char *flaw = side_flaw(baseline);
-    const char *unmet = side_unmet(baseline, NEEDS_TIMELINE);
-    if (flaw || unmet)
-        return interned("the baseline will not do: %s", flaw ? flaw : unmet);
+    const char *reason = profile_why_incomplete(baseline);
+    const char *unmet = profile_unmet(baseline, NEEDS_TIMELINE);
+    if (reason || unmet)
+        return interned("the baseline will not do: %s", reason ? reason : unmet);
     unmet =
-        side_unmet(side, NEEDS_TIMELINE | (baseline->facts.kernel_ns.count ? NEEDS_KERNELS : 0) |
-                             (baseline->facts.ranks ? NEEDS_MPI : 0));
-    if (!unmet && !(side_steady_ns(side) && side_steady_ns(baseline)))
+        profile_unmet(profile, NEEDS_TIMELINE | (baseline->kernel_ns.count ? NEEDS_KERNELS : 0) |
+                                   (baseline->ranks ? NEEDS_MPI : 0));
+    if (!unmet && !(profile->report.steady_ns && baseline->report.steady_ns))
         return interned("the %s has no steady state, which takes kernels or MPI calls",
-                        side_steady_ns(side) ? "baseline" : "run");
+                        profile->report.steady_ns ? "baseline" : "run");
     return unmet;
 }
 
-/* Work that moves out of steady state must not vanish from the bill. Start-up varies much, though.
- */
-static struct measure of_slowdown(const struct side *side, const struct side *baseline,
+/* Work that only moved out of steady state must still count, so the whole run has a limit too.
+ * That limit is loose, because start-up time varies much. */
+static struct measure of_slowdown(const struct profile *profile, const struct profile *baseline,
                                   const struct budget *budget)
 {
-    const char *unmet = baseline_unmet(side, baseline);
+    const char *unmet = baseline_unmet(profile, baseline);
     if (unmet)
         return (struct measure){.unmet = unmet};
-    double before = (double)side_steady_ns(baseline);
-    double after = (double)side_steady_ns(side);
+    double before = (double)baseline->report.steady_ns;
+    double after = (double)profile->report.steady_ns;
     double wall = (double)baseline->report.wall_ns;
     double wall_most = wall + budget->limit * before + fmax(STARTUP_SLACK_NS, wall - before);
     struct measure measure = {NULL, after / before - 1,
                               .words = interned("%+.1f%%", 100 * (after / before - 1))};
-    measure.fails = !filter_hides_events(side->selection.filter) &&
-                    (double)side->report.wall_ns > wall_most && measure.value <= budget->limit;
+    measure.fails = !filter_hides_events(profile->selection.filter) &&
+                    (double)profile->report.wall_ns > wall_most && measure.value <= budget->limit;
     measure.detail =
-        measure.fails ? interned("but the whole run takes %s against %s",
-                                 words_ns((double)side->report.wall_ns).text, words_ns(wall).text)
-                      : interned("%s against %s, with a noise of %s", words_ns(after).text,
-                                 words_ns(before).text,
-                                 words_share(side_steady_noise(baseline, side), before).text);
+        measure.fails
+            ? interned("but the whole run takes %s against %s",
+                       words_ns((double)profile->report.wall_ns).text, words_ns(wall).text)
+            : interned("%s against %s, with a noise of %s", words_ns(after).text,
+                       words_ns(before).text,
+                       words_share(profiles_noise(baseline, profile), before).text);
     return measure;
 }
 
-/* Of the worst kernel, so that a large good one cannot hide it. */
-static struct measure of_accesses(const struct side *side, int space)
+/* Measures the worst kernel, so that a large good kernel cannot hide it. */
+static struct measure of_accesses(const struct profile *profile, int space)
 {
-    struct measure measure = {.unmet = side_unmet(side, NEEDS_MEMORY_PASS)};
-    EACH_POINTER (const struct item, kernel, side->facts.kernels.all) {
-        if (side_has_kernel(side, kernel) && kernel->ideal[space] > 0 &&
+    struct measure measure = {.unmet = profile_unmet(profile, NEEDS_MEMORY_PASS)};
+    EACH_POINTER (const struct work_stats, kernel, profile->kernels.all) {
+        if (profile_has_kernel(profile, kernel) && kernel->ideal[space] > 0 &&
             (!measure.words || kernel->sectors[space] / kernel->ideal[space] > measure.value)) {
             measure.value = kernel->sectors[space] / kernel->ideal[space];
             measure.words = interned("%.4gx", measure.value);
@@ -134,54 +133,53 @@ static struct measure of_accesses(const struct side *side, int space)
     return measure;
 }
 
-static struct measure of_count(const struct side *side, enum budget_kind kind)
+static struct measure of_count(const struct profile *profile, enum budget_kind kind)
 {
-    const struct facts *facts = &side->facts;
-    const int64_t kernels = facts->kernel_ns.count;
-    const struct filter *filter = side->selection.filter;
-    const char *unmet = side_unmet(
-        side, NEEDS_KERNELS | (kind == BUDGET_BYTES ? NEEDS_MIGRATIONS : 0) | NEEDS_GRAPH_NODES);
+    const int64_t kernels = profile->kernel_ns.count;
+    const struct filter *filter = profile->selection.filter;
+    const char *unmet = profile_unmet(
+        profile, NEEDS_KERNELS | (kind == BUDGET_BYTES ? NEEDS_MIGRATIONS : 0) | NEEDS_GRAPH_NODES);
     if (kind == BUDGET_KERNELS_MIN)
-        return (struct measure){unmet, (double)kernels,
-                                .words = interned("%s", words_count(kernels).text)};
+        return (struct measure){unmet, (double)kernels, .words = intern(words_count(kernels).text)};
     if (kind == BUDGET_LAUNCHES)
         return (struct measure){
-            unmet, (double)facts->launches, interned("%s", words_count(facts->launches).text),
-            .detail = kernels > facts->launches
+            unmet, (double)profile->launches, intern(words_count(profile->launches).text),
+            .detail = kernels > profile->launches
                           ? interned("graphs make that %s kernels", words_count(kernels).text)
                           : NULL};
     if (filter && filter->wish.kernels)
         unmet = "--kernel hides all copies";
-    else if (unmet && filter_hides_events(filter) && facts->copy_ns.count)
-        unmet = side_unmet(side, NEEDS_MIGRATIONS | NEEDS_GRAPH_NODES);
+    else if (unmet && filter_hides_events(filter) && profile->copy_ns.count)
+        unmet = profile_unmet(profile, NEEDS_MIGRATIONS | NEEDS_GRAPH_NODES);
     return (struct measure){
-        unmet, (double)facts->link_bytes, interned("%s B", words_count(facts->link_bytes).text),
-        .detail = facts->migrated_bytes ? interned("%s of them in managed memory",
-                                                   words_bytes((double)facts->migrated_bytes).text)
-                                        : NULL};
+        unmet, (double)profile->link_bytes, interned("%s B", words_count(profile->link_bytes).text),
+        .detail = profile->migrated_bytes
+                      ? interned("%s of them in managed memory",
+                                 words_bytes((double)profile->migrated_bytes).text)
+                      : NULL};
 }
 
-static struct measure measure_of(const struct examination *examination, const struct budget *budget)
+static struct measure measure_of(const struct check *check, const struct budget *budget)
 {
-    const struct side *side = examination->side;
-    if (!side)
+    const struct profile *profile = check->profile;
+    if (!profile)
         return (struct measure){.unmet = "the filter matches nothing"};
-    int size = run_leader(selection_main_run(&side->selection))->world_size;
+    int size = run_leader(selection_main_run(&profile->selection))->world_size;
     switch (budget->kind) {
     case BUDGET_FORBID:
-        return of_findings(examination, budget);
+        return of_findings(check, budget);
     case BUDGET_IDLE_SHARE:
     case BUDGET_IDLE_NS:
-        return of_idle_time(side, budget);
+        return of_idle_time(profile, budget);
     case BUDGET_SLOWDOWN:
-        return of_slowdown(side, examination->baseline, budget);
+        return of_slowdown(profile, check->baseline, budget);
     case BUDGET_SECTORS:
     case BUDGET_WAVEFRONTS:
-        return of_accesses(side, budget->kind == BUDGET_SECTORS ? SPACE_GLOBAL : SPACE_SHARED);
+        return of_accesses(profile, budget->kind == BUDGET_SECTORS ? SPACE_GLOBAL : SPACE_SHARED);
     case BUDGET_RANKS_MIN:
         return (struct measure){NULL, size, .words = interned("%d", size)};
     default:
-        return of_count(side, budget->kind);
+        return of_count(profile, budget->kind);
     }
 }
 
@@ -211,9 +209,9 @@ static json_t *number_cell(const struct budget *budget, double value)
     return is_real ? json_real(value) : json_integer(llround(value));
 }
 
-static bool judge(const struct examination *examination, const struct budget *budget, json_t *rows)
+static bool judge(const struct check *check, const struct budget *budget, json_t *rows)
 {
-    struct measure measure = measure_of(examination, budget);
+    struct measure measure = measure_of(check, budget);
     bool is_least = budget->kind == BUDGET_KERNELS_MIN || budget->kind == BUDGET_RANKS_MIN;
     bool is_within =
         is_least ? measure.value >= budget->limit : measure.value <= budget->limit + ROUNDING;
@@ -230,38 +228,38 @@ static bool judge(const struct examination *examination, const struct budget *bu
     return passes;
 }
 
-/* Failed launches, or a job that hung, leave little behind to measure. */
-static const char *objection_of(const struct examination *examination)
+/* A run that hung or whose launches failed did less work, and must not pass because of that. */
+static const char *why_invalid(const struct check *check)
 {
-    const struct side *side = examination->side;
-    if (examination->objection)
-        return examination->objection;
-    if (side_flaw(side))
-        return side_flaw(side);
-    EACH (const struct finding, finding, side->report.findings)
+    const struct profile *profile = check->profile;
+    if (check->invalidity)
+        return check->invalidity;
+    if (profile_why_incomplete(profile))
+        return profile_why_incomplete(profile);
+    EACH (const struct finding, finding, profile->report.findings)
         if (finding->severity == SEVERITY_FAULT && finding->id == FINDING_CUDA_ERROR)
             return interned("CUDA failed at %s, so work may be missing",
                             site_label(&finding->site));
-    const struct filter *filter = side->selection.filter;
+    const struct filter *filter = profile->selection.filter;
     return filter && filter->unmatched->len ? filter->unmatched->pdata[0] : NULL;
 }
 
-static bool is_forbidden(const struct examination *examination, const struct finding *finding)
+static bool is_forbidden(const struct check *check, const struct finding *finding)
 {
-    EACH (const struct budget, budget, examination->budgets)
+    EACH (const struct budget, budget, check->budgets)
         if (budget->kind == BUDGET_FORBID && budget->id == finding->id)
-            return counts(examination, finding);
+            return counts(check, finding);
     return false;
 }
 
-static void take_findings(const struct examination *examination)
+static void take_findings(const struct check *check)
 {
-    struct document *document = examination->document;
-    GArray *all = examination->side ? examination->side->report.findings : NULL;
+    struct document *document = check->document;
+    GArray *all = check->profile ? check->profile->report.findings : NULL;
     document->findings = ARRAY_OF(struct finding);
     for (guint i = 0; all && i < all->len;) {
         struct finding *finding = &g_array_index(all, struct finding, i);
-        if (is_forbidden(examination, finding)) {
+        if (is_forbidden(check, finding)) {
             g_clear_pointer(&finding->rivals, g_array_unref);
             g_array_append_val(document->findings, *finding);
             g_array_remove_index(all, i);
@@ -271,7 +269,7 @@ static void take_findings(const struct examination *examination)
     }
 }
 
-bool budgets_judge(const struct examination *examination)
+bool budgets_judge(const struct check *check)
 {
     static const struct column columns[] = {{"passed", "", UNIT_PASSED},
                                             {.key = "result"},
@@ -281,25 +279,25 @@ bool budgets_judge(const struct examination *examination)
                                             {.key = "id"},
                                             {.key = "limit"},
                                             {.key = "measured"}};
-    struct document *document = examination->document;
+    struct document *document = check->document;
     json_t *rows = DOCUMENT_TABLE(document, "budgets", "Budgets", columns);
-    const char *objection = objection_of(examination);
-    TABLE_ADD(rows, json_boolean(!objection), cell_text(objection ? "fail" : "pass"),
-              cell_text("a complete run"), cell_text(objection ? objection : "yes"), NULL, NULL,
+    const char *invalidity = why_invalid(check);
+    TABLE_ADD(rows, json_boolean(!invalidity), cell_text(invalidity ? "fail" : "pass"),
+              cell_text("a complete run"), cell_text(invalidity ? invalidity : "yes"), NULL, NULL,
               NULL, NULL);
     guint failed = 0;
-    EACH (const struct budget, budget, examination->budgets)
-        failed += !judge(examination, budget, rows);
-    take_findings(examination);
-    const guint count = examination->budgets->len;
-    json_object_set_new(document->fields, "passed", json_boolean(!failed && !objection));
+    EACH (const struct budget, budget, check->budgets)
+        failed += !judge(check, budget, rows);
+    take_findings(check);
+    const guint count = check->budgets->len;
+    json_object_set_new(document->fields, "passed", json_boolean(!failed && !invalidity));
     if (failed)
         document_say(document->closing, "FAIL: %u of %s not met.", failed,
                      words_of(count, "budget", "budgets").text);
-    else if (objection)
+    else if (invalidity)
         document_say(document->closing,
                      "FAIL: the run is not complete, so no budget counts as met.");
     else
         document_say(document->closing, "PASS: %s met.", words_of(count, "budget", "budgets").text);
-    return !failed && !objection;
+    return !failed && !invalidity;
 }

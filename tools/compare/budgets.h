@@ -1,8 +1,8 @@
-/* What `check` says: each budget beside what was measured. One that cannot be judged is not met. */
+/* The results of `check`: each budget beside what was measured. A budget without data fails. */
 #ifndef WARPTRACE_COMPARE_BUDGETS_H
 #define WARPTRACE_COMPARE_BUDGETS_H
 
-#include "tools/compare/side.h"
+#include "tools/compare/profile.h"
 
 enum budget_kind {
     BUDGET_FORBID,
@@ -21,20 +21,20 @@ struct budget {
     enum budget_kind kind;
     const char *flag;
     double limit;
-    enum finding_id id; /* that is forbidden */
-    bool is_incidental; /* it is about MPI, and came with a pattern that is not */
+    enum finding_id id; /* the forbidden finding */
+    bool is_incidental; /* the finding is about MPI, and its pattern also matches other findings */
 };
 
-struct examination {
+struct check {
     const GArray *budgets;
-    const struct side *side;     /* NULL if the filter matches nothing */
-    const struct side *baseline; /* or NULL */
-    const char *objection;       /* why nothing can pass, or NULL */
-    bool counts_all;             /* findings, however small */
+    const struct profile *profile;  /* NULL if the filter matches nothing */
+    const struct profile *baseline; /* or NULL */
+    const char *invalidity;         /* why the run cannot pass any budget, or NULL */
+    bool counts_all;                /* small findings count too */
     struct document *document;
 };
 
-/* True if all pass. The forbidden findings move from the side's report to the document. */
-bool budgets_judge(const struct examination *examination);
+/* True if all budgets pass. Forbidden findings move from the profile's report to the document. */
+bool budgets_judge(const struct check *check);
 
 #endif

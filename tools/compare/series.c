@@ -5,7 +5,7 @@
 
 #include "tools/base/arrays.h"
 
-#define MEDIAN_STEP 0.954 /* between two normal values, in standard deviations */
+#define MEDIAN_STEP 0.954 /* the median distance of two normal values, in standard deviations */
 
 void series_add(struct series *series, double value, int64_t index, int64_t count)
 {
@@ -30,7 +30,7 @@ double series_error(const struct series *series)
     }
     if (parts < SERIES_PARTS_MIN || series->total <= 0)
         return -1;
-    qsort(steps + 1, (size_t)parts - 1, sizeof *steps, by_double); /* the first is from nothing */
+    qsort(steps + 1, (size_t)parts - 1, sizeof *steps, by_double); /* steps[0] is not a step */
     double median = (steps[parts / 2] + steps[(parts + 1) / 2]) / 2;
     return median / MEDIAN_STEP / sqrt(parts) / series_mean(series);
 }
@@ -56,5 +56,5 @@ double pool_noise(double a, const struct pool *of_a, double b, const struct pool
     double error_a = pool_error(of_a);
     double error_b = pool_error(of_b);
     return fmax(NOISE_ERRORS * hypot(a * fmax(error_a, 0), b * fmax(error_b, 0)),
-                (error_a < 0 || error_b < 0 ? NOISE_BLIND : NOISE_MIN) * fmin(a, b));
+                (error_a < 0 || error_b < 0 ? NOISE_UNMEASURED : NOISE_MIN) * fmin(a, b));
 }

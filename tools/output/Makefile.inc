@@ -1,29 +1,28 @@
 TOOL_FILES += \
 	%D%/csv.c \
+	%D%/events.c %D%/events.h \
 	%D%/explain/explanation.c %D%/explain/explanation.h \
-	%D%/export/events.c \
-	%D%/export/export.h \
+	%D%/export/export.c \
+	%D%/export/exporter.h \
 	%D%/export/folded.c \
-	%D%/export/layers.c %D%/export/layers.h \
-	%D%/export/tracks.c %D%/export/tracks.h \
+	%D%/export/trace_event.c \
 	%D%/json.c \
 	%D%/output_file.c %D%/output_file.h \
 	%D%/print.h \
-	%D%/query_rows.c \
 	%D%/terminal.c %D%/terminal.h \
 	%D%/text.c \
 	%D%/text_sketch.c \
 	%D%/text_strips.c \
 	%D%/text_table.c \
-	%D%/view/charts.c %D%/view/charts.h \
-	%D%/view/content.c %D%/view/content.h \
-	%D%/view/fit.c %D%/view/fit.h \
-	%D%/view/gather.c %D%/view/gather.h \
+	%D%/view/charts.c \
+	%D%/view/collect.c \
+	%D%/view/content.c \
+	%D%/view/downsample.c \
 	%D%/view/gpu_rows.c \
 	%D%/view/host_rows.c \
-	%D%/view/marks.c %D%/view/marks.h \
 	%D%/view/page.c %D%/view/page.h \
-	%D%/view/scene.c %D%/view/scene.h
+	%D%/view/rows.c %D%/view/rows.h \
+	%D%/view/slices.c %D%/view/slices.h
 
 # page.c embeds these files, which the compiler's dependency tracking does not see.
 PAGE_FILES = %D%/view/page/frame.html \
@@ -31,7 +30,7 @@ PAGE_FILES = %D%/view/page/frame.html \
 	%D%/view/page/timeline.css \
 	%D%/view/page/arrows.js %D%/view/page/bandwidth.js %D%/view/page/bars.js %D%/view/page/details.js %D%/view/page/dom.js \
 	%D%/view/page/findings.js %D%/view/page/idle.js %D%/view/page/keys.js %D%/view/page/lanes.js %D%/view/page/main.js \
-	%D%/view/page/marks.js %D%/view/page/matrix.js %D%/view/page/overview.js %D%/view/page/paint.js %D%/view/page/palette.js \
+	%D%/view/page/slices.js %D%/view/page/matrix.js %D%/view/page/overview.js %D%/view/page/paint.js %D%/view/page/palette.js \
 	%D%/view/page/pointer.js %D%/view/page/search.js %D%/view/page/source.js %D%/view/page/tables.js \
 	%D%/view/page/timeline.js %D%/view/page/trace.js %D%/view/page/view.js %D%/view/page/warp.js %D%/view/page/words.js
 %D%/view/libtools_a-page.$(OBJEXT): $(PAGE_FILES)

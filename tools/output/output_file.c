@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "tools/base/errors.h"
-#include "tools/db/schema.h"
+#include "tools/db/db.h"
 
 static bool fail_to_write(const char *path, GError **error)
 {
@@ -34,21 +34,25 @@ static char *target_of(const char *path)
     return target;
 }
 
-bool draft_check(const char *path, const char *const *suffixes, GError **error)
+bool output_has_suffix(const char *path, const char *const *suffixes)
+{
+    while (*suffixes && !g_str_has_suffix(path, *suffixes))
+        suffixes++;
+    return *suffixes;
+}
+
+bool output_check(const char *path, const char *const *suffixes, GError **error)
 {
     if (strcmp(path, "-") == 0)
         return true;
-    struct stat file;
+    struct stat info;
     g_autofree char *target = target_of(path);
     g_autofree char *directory = g_path_get_dirname(target);
-    bool exists = stat(path, &file) == 0;
-    bool is_named_so = false;
-    for (const char *const *suffix = suffixes; *suffix; suffix++)
-        is_named_so |= g_str_has_suffix(target, *suffix);
-    if (exists && S_ISDIR(file.st_mode))
+    bool exists = stat(path, &info) == 0;
+    if (exists && S_ISDIR(info.st_mode))
         return fail(error, "%s is a directory; give -o the name of a file, such as run%s", path,
                     suffixes[0]);
-    if (exists && !S_ISREG(file.st_mode))
+    if (exists && !S_ISREG(info.st_mode))
         return true;
     if (exists && is_database(path))
         return fail(error, "%s is a database, and would be lost; give -o a name such as run%s",
@@ -56,60 +60,57 @@ bool draft_check(const char *path, const char *const *suffixes, GError **error)
     if (g_str_has_suffix(target, DB_SUFFIX))
         return fail(error, "%s would pass for a trace; give -o a name such as run%s", path,
                     suffixes[0]);
-    if (exists && file.st_size > 0 && !is_named_so)
+    if (exists && info.st_size > 0 && !output_has_suffix(target, suffixes))
         return fail(error, "%s exists already; delete it, or choose a name that ends with %s", path,
                     suffixes[0]);
     errno = ENOENT;
     return (*path && access(directory, W_OK) == 0) || fail_to_write(path, error);
 }
 
-bool draft_open(struct draft *draft, const char *path, GError **error)
+bool output_open(output_file *file, const char *path, GError **error)
 {
-    struct stat file;
+    struct stat info;
     int fd;
-    *draft = (struct draft){.path = path};
+    *file = (output_file){.path = path};
     if (strcmp(path, "-") == 0) {
         fd = dup(STDOUT_FILENO);
-    } else if (stat(path, &file) == 0 && !S_ISREG(file.st_mode)) {
+    } else if (stat(path, &info) == 0 && !S_ISREG(info.st_mode)) {
         fd = open(path, O_WRONLY | O_CLOEXEC);
     } else {
-        draft->target = target_of(path);
-        draft->name = g_strconcat(draft->target, DB_DRAFT_MARK "XXXXXX", NULL);
-        fd = g_mkstemp_full(draft->name, O_WRONLY | O_CLOEXEC, 0666);
+        file->target = target_of(path);
+        file->temporary = g_strconcat(file->target, DB_DRAFT_MARK "XXXXXX", NULL);
+        fd = g_mkstemp_full(file->temporary, O_WRONLY | O_CLOEXEC, 0666);
     }
-    draft->out = fd >= 0 ? fdopen(fd, "w") : NULL;
-    if (draft->out)
+    file->out = fd >= 0 ? fdopen(fd, "w") : NULL;
+    if (file->out)
         return true;
     fail_to_write(path, error);
     if (fd >= 0)
         close(fd);
     else
-        g_clear_pointer(&draft->name, g_free);
-    draft_abandon(draft);
+        g_clear_pointer(&file->temporary, g_free);
     return false;
 }
 
-bool draft_publish(struct draft *draft, GError **error)
+bool output_publish(output_file *file, GError **error)
 {
-    /* Flushing first brings back the reason of an earlier failure. */
-    bool ok = fflush(draft->out) == 0 && !ferror(draft->out) &&
-              fclose(g_steal_pointer(&draft->out)) == 0 &&
-              (!draft->name || rename(draft->name, draft->target) == 0);
+    /* After an earlier write error, the flush fails again and so sets errno. */
+    bool ok = fflush(file->out) == 0 && !ferror(file->out) &&
+              fclose(g_steal_pointer(&file->out)) == 0 &&
+              (!file->temporary || rename(file->temporary, file->target) == 0);
     if (ok)
-        g_clear_pointer(&draft->name, g_free);
+        g_clear_pointer(&file->temporary, g_free);
     else
-        fail_to_write(draft->path, error);
-    draft_abandon(draft);
+        fail_to_write(file->path, error);
     return ok;
 }
 
-void draft_abandon(struct draft *draft)
+void output_clear(output_file *file)
 {
-    if (draft->out)
-        fclose(draft->out);
-    if (draft->name)
-        unlink(draft->name);
-    g_free(draft->name);
-    g_free(draft->target);
-    *draft = (struct draft){0};
+    if (file->out)
+        fclose(file->out);
+    if (file->temporary)
+        unlink(file->temporary);
+    g_free(file->temporary);
+    g_free(file->target);
 }

@@ -1,5 +1,5 @@
-/* Writes a file that a command makes from a trace: under another name first, so that a failure
- * leaves what was there, and never over a trace. */
+/* Writes the file that a command makes from a trace. It is written under a temporary name and then
+ * renamed, so a failure leaves the old file. It never replaces a trace. */
 #ifndef WARPTRACE_OUTPUT_OUTPUT_FILE_H
 #define WARPTRACE_OUTPUT_OUTPUT_FILE_H
 
@@ -7,22 +7,26 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* Before long work: whether `path` can be written and may be replaced. "-" is stdout. A file that
- * holds anything is replaced only if its name has one of the `suffixes`, a list that ends with
- * NULL, and never if it is a database. */
-bool draft_check(const char *path, const char *const *suffixes, GError **error);
-
-struct draft {
+typedef struct {
     FILE *out;
     const char *path;
-    char *target, *name; /* NULL for stdout, a pipe or a device, which are written in place */
-};
+    char *target, *temporary; /* NULL for stdout, a pipe or a device, which are written in place */
+} output_file;
 
-bool draft_open(struct draft *draft, const char *path, GError **error);
+/* `suffixes` ends with NULL, here and below. */
+bool output_has_suffix(const char *path, const char *const *suffixes);
 
-/* Closes it, and gives it its name if all was written. */
-bool draft_publish(struct draft *draft, GError **error);
+/* Checks, before long work, that `path` can be written and may be replaced. "-" is stdout. A file
+ * with content is replaced only if it has one of the suffixes, and never if it is a database. */
+bool output_check(const char *path, const char *const *suffixes, GError **error);
 
-void draft_abandon(struct draft *draft);
+bool output_open(output_file *file, const char *path, GError **error);
+
+/* Closes the file, and gives it its name if all was written. */
+bool output_publish(output_file *file, GError **error);
+
+/* Deletes the file unless it was published. Call this in any case; the struct may be zeroed. */
+void output_clear(output_file *file);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(output_file, output_clear)
 
 #endif

@@ -45,16 +45,4 @@ bool print_csv(const struct document *document, const char *key);
 void print_csv_header(const struct table *table);
 void print_csv_row(const json_t *row);
 
-/* results.c: a table of any length, row by row */
-
-struct results {
-    enum format format;
-    struct table table;
-    size_t printed;
-};
-
-void results_begin(struct results *results);
-void results_add(struct results *results, json_t *row);
-void results_end(struct results *results);
-
 #endif

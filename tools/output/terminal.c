@@ -59,16 +59,17 @@ bool terminal_has_unicode(void)
     return false;
 }
 
-void terminal_write(FILE *out, enum ink ink, const char *text, size_t length)
+void terminal_write(FILE *out, enum style style, const char *text, size_t length)
 {
-    static const char *const codes[] = {[INK_BOLD] = "1",     [INK_FAINT] = "2", [INK_BAD] = "1;31",
-                                        [INK_WARNING] = "33", [INK_GOOD] = "32", [INK_COOL] = "36"};
+    static const char *const codes[] = {
+        [STYLE_BOLD] = "1",     [STYLE_FAINT] = "2", [STYLE_BAD] = "1;31",
+        [STYLE_WARNING] = "33", [STYLE_GOOD] = "32", [STYLE_COOL] = "36"};
     const char *refusal = g_getenv("NO_COLOR");
-    bool is_inked = ink != INK_PLAIN && length && !(refusal && *refusal) && is_capable(out);
-    if (is_inked)
-        fprintf(out, "\033[%sm", codes[ink]);
+    bool is_styled = style != STYLE_PLAIN && length && !(refusal && *refusal) && is_capable(out);
+    if (is_styled)
+        fprintf(out, "\033[%sm", codes[style]);
     fwrite(text, 1, length, out);
-    if (is_inked)
+    if (is_styled)
         fputs("\033[0m", out);
 }
 
@@ -133,66 +134,69 @@ char *terminal_shortened(const char *text, int columns, int tail)
     return g_strdup_printf("%.*s" ELLIPSIS "%s", (int)terminal_fitting(text, room), text, end);
 }
 
-struct pen {
+struct wrapper {
     FILE *out;
-    enum ink ink;
+    enum style style;
     int width, indent, column;
     GString *line; /* after the indent */
 };
 
-static void end_line(struct pen *pen, bool goes_on)
+static void end_line(struct wrapper *wrapper, bool goes_on)
 {
-    terminal_write(pen->out, pen->ink, pen->line->str, pen->line->len);
-    fprintf(pen->out, "\n%*s", goes_on ? pen->indent : 0, "");
-    g_string_truncate(pen->line, 0);
-    pen->column = pen->indent;
+    terminal_write(wrapper->out, wrapper->style, wrapper->line->str, wrapper->line->len);
+    fprintf(wrapper->out, "\n%*s", goes_on ? wrapper->indent : 0, "");
+    g_string_truncate(wrapper->line, 0);
+    wrapper->column = wrapper->indent;
 }
 
-static void put(struct pen *pen, const char *text, size_t length)
+static void put(struct wrapper *wrapper, const char *text, size_t length)
 {
-    g_string_append_len(pen->line, text, (gssize)length);
-    pen->column += terminal_columns(text, (gssize)length);
+    g_string_append_len(wrapper->line, text, (gssize)length);
+    wrapper->column += terminal_columns(text, (gssize)length);
 }
 
 /* A word that is longer than a line is broken, best after a slash or a comma. */
-static void put_word(struct pen *pen, const char *word, size_t length)
+static void put_word(struct wrapper *wrapper, const char *word, size_t length)
 {
-    if (pen->line->len && pen->column + 1 + terminal_columns(word, (gssize)length) > pen->width)
-        end_line(pen, true);
-    if (pen->line->len)
-        put(pen, " ", 1);
-    for (size_t fitting; (fitting = terminal_fitting(word, pen->width - pen->column)) < length;) {
+    if (wrapper->line->len &&
+        wrapper->column + 1 + terminal_columns(word, (gssize)length) > wrapper->width)
+        end_line(wrapper, true);
+    if (wrapper->line->len)
+        put(wrapper, " ", 1);
+    for (size_t fitting;
+         (fitting = terminal_fitting(word, wrapper->width - wrapper->column)) < length;) {
         size_t part = fitting;
         while (part > fitting / 2 && !strchr("/,", word[part - 1]))
             part--;
         part = part > fitting / 2 ? part : fitting;
-        put(pen, word, part);
-        end_line(pen, true);
+        put(wrapper, word, part);
+        end_line(wrapper, true);
         word += part;
         length -= part;
     }
-    put(pen, word, length);
+    put(wrapper, word, length);
 }
 
 /* To a shell a backslash joins two lines anywhere but between single quotes, and an indent would
  * part them again. So a word that must be broken goes on at the margin, and its quotes are closed
  * meanwhile. */
-static void put_long_argument(struct pen *pen, const char *word, size_t length)
+static void put_long_argument(struct wrapper *wrapper, const char *word, size_t length)
 {
     bool is_quoted = false;
-    for (size_t part; (part = terminal_fitting(word, pen->width - pen->column - 2)) < length;) {
+    for (size_t part;
+         (part = terminal_fitting(word, wrapper->width - wrapper->column - 2)) < length;) {
         for (size_t i = 0; i < part; i++)
             is_quoted ^= word[i] == '\'';
-        put(pen, word, part);
-        put(pen, "'", is_quoted);
-        put(pen, "\\", 1);
-        end_line(pen, false);
-        pen->column = 0;
-        put(pen, "'", is_quoted);
+        put(wrapper, word, part);
+        put(wrapper, "'", is_quoted);
+        put(wrapper, "\\", 1);
+        end_line(wrapper, false);
+        wrapper->column = 0;
+        put(wrapper, "'", is_quoted);
         word += part;
         length -= part;
     }
-    put(pen, word, length);
+    put(wrapper, word, length);
 }
 
 /* Up to the next space outside a pair of these quotes. */
@@ -206,76 +210,78 @@ static size_t word_length(const char *text, const char *end, char quote)
     return (size_t)(at - text);
 }
 
-static void put_command(struct pen *pen, const char *command, size_t length)
+static void put_command(struct wrapper *wrapper, const char *command, size_t length)
 {
     const char *end = command + length;
-    if (pen->line->len)
-        end_line(pen, true);
+    if (wrapper->line->len)
+        end_line(wrapper, true);
     for (const char *word = command; word < end; word += strspn(word, " ")) {
         size_t own = word_length(word, end, '\'');
         int needed = terminal_columns(word, (gssize)own) + (word + own < end ? 2 : 0);
-        if (pen->line->len && pen->column + 1 + needed > pen->width) {
-            put(pen, CONTINUATION, strlen(CONTINUATION));
-            end_line(pen, true);
-            put(pen, " ", 1);
+        if (wrapper->line->len && wrapper->column + 1 + needed > wrapper->width) {
+            put(wrapper, CONTINUATION, strlen(CONTINUATION));
+            end_line(wrapper, true);
+            put(wrapper, " ", 1);
         }
-        put(pen, " ", pen->line->len > 0);
-        if (pen->column + needed > pen->width)
-            put_long_argument(pen, word, own);
+        put(wrapper, " ", wrapper->line->len > 0);
+        if (wrapper->column + needed > wrapper->width)
+            put_long_argument(wrapper, word, own);
         else
-            put(pen, word, own);
+            put(wrapper, word, own);
         word += own;
     }
 }
 
 /* A long lead gets a line of its own. */
-static struct pen pen_new(FILE *out, enum ink lead_ink, const char *lead, enum ink ink)
+static struct wrapper wrapper_new(FILE *out, enum style lead_style, const char *lead,
+                                  enum style style)
 {
     int width = MIN(width_of(out), PROSE_WIDTH_MAX);
     int indent = terminal_columns(lead, -1);
     bool is_long = indent > width / 2;
     g_autofree char *shown =
         is_long ? g_strchomp(terminal_shortened(lead, width, 0)) : g_strdup(lead);
-    struct pen pen = {out, ink, width, is_long ? 8 : indent, indent, g_string_new(NULL)};
-    terminal_write(out, lead_ink, shown, strlen(shown));
+    struct wrapper wrapper = {out, style, width, is_long ? 8 : indent, indent, g_string_new(NULL)};
+    terminal_write(out, lead_style, shown, strlen(shown));
     if (is_long)
-        end_line(&pen, true);
-    return pen;
+        end_line(&wrapper, true);
+    return wrapper;
 }
 
-static void pen_finish(struct pen *pen)
+static void wrapper_finish(struct wrapper *wrapper)
 {
-    end_line(pen, false);
-    g_string_free(pen->line, TRUE);
+    end_line(wrapper, false);
+    g_string_free(wrapper->line, TRUE);
 }
 
-void terminal_inked(FILE *out, enum ink lead_ink, const char *lead, enum ink ink, const char *text)
+void terminal_styled(FILE *out, enum style lead_style, const char *lead, enum style style,
+                     const char *text)
 {
     g_autofree char *safe = terminal_safe(text);
     const char *end = safe + strlen(safe);
-    struct pen pen = pen_new(out, lead_ink, lead, ink);
+    struct wrapper wrapper = wrapper_new(out, lead_style, lead, style);
     for (const char *word = safe; *word; word += strspn(word, " ")) {
         size_t length = word_length(word, end, '`');
-        if (*word == '`' && terminal_columns(word, (gssize)length) > pen.width - pen.indent)
-            put_command(&pen, word, length);
+        if (*word == '`' && terminal_columns(word, (gssize)length) > wrapper.width - wrapper.indent)
+            put_command(&wrapper, word, length);
         else
-            put_word(&pen, word, length);
+            put_word(&wrapper, word, length);
         word += length;
     }
-    pen_finish(&pen);
+    wrapper_finish(&wrapper);
 }
 
 void terminal_paragraph(FILE *out, const char *lead, const char *text)
 {
-    terminal_inked(out, INK_PLAIN, lead, INK_PLAIN, text);
+    terminal_styled(out, STYLE_PLAIN, lead, STYLE_PLAIN, text);
 }
 
 void terminal_command(FILE *out, const char *lead, const char *command)
 {
     g_autofree char *safe = terminal_safe(command);
-    struct pen pen = pen_new(out, INK_PLAIN, lead, INK_PLAIN);
-    put_command(&pen, safe, strlen(safe));
-    pen_finish(&pen);
+    struct wrapper wrapper = wrapper_new(out, STYLE_PLAIN, lead, STYLE_PLAIN);
+    put_command(&wrapper, safe, strlen(safe));
+    wrapper_finish(&wrapper);
 }
 
 void terminal_remark(const char *format, ...)

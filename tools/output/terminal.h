@@ -17,19 +17,19 @@ bool terminal_has_width(void);
 bool terminal_has_unicode(void);
 
 /* Colour never carries a meaning that the text lacks. */
-enum ink {
-    INK_PLAIN,
-    INK_BOLD,
-    INK_FAINT,
-    INK_BAD,
-    INK_WARNING,
-    INK_GOOD,
-    INK_COOL
+enum style {
+    STYLE_PLAIN,
+    STYLE_BOLD,
+    STYLE_FAINT,
+    STYLE_BAD,
+    STYLE_WARNING,
+    STYLE_GOOD,
+    STYLE_COOL
 };
 
 /* Writes safe text, in colour if `out` is a terminal, NO_COLOR is unset or empty, and TERM is not
  * dumb. */
-void terminal_write(FILE *out, enum ink ink, const char *text, size_t length);
+void terminal_write(FILE *out, enum style style, const char *text, size_t length);
 
 /* With control characters, direction overrides and broken UTF-8 written as escapes. To be freed. */
 char *terminal_safe(const char *text);
@@ -48,8 +48,9 @@ char *terminal_shortened(const char *text, int columns, int tail);
  * continued with backslashes. */
 void terminal_paragraph(FILE *out, const char *lead, const char *text);
 
-/* The same with inks for the lead and for the text. */
-void terminal_inked(FILE *out, enum ink lead_ink, const char *lead, enum ink ink, const char *text);
+/* The same with styles for the lead and for the text. */
+void terminal_styled(FILE *out, enum style lead_style, const char *lead, enum style style,
+                     const char *text);
 
 /* A command on lines of its own, likewise. */
 void terminal_command(FILE *out, const char *lead, const char *command);

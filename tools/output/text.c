@@ -26,8 +26,8 @@ static void print_checklist(const struct table *table)
             if (table->columns[column].heading)
                 g_string_append_printf(text, text->len ? ": %s" : "%s",
                                        json_string_value(json_array_get(row, column)));
-        terminal_inked(stdout, has_passed ? INK_GOOD : INK_BAD,
-                       has_passed ? "  pass  " : "  FAIL  ", INK_PLAIN, text->str);
+        terminal_styled(stdout, has_passed ? STYLE_GOOD : STYLE_BAD,
+                        has_passed ? "  pass  " : "  FAIL  ", STYLE_PLAIN, text->str);
     }
 }
 
@@ -55,7 +55,7 @@ static void print_table(const struct table *table, bool all)
     if ((rows == 0 && table->key) || !table->title)
         return;
     putchar('\n');
-    terminal_inked(stdout, INK_PLAIN, "", INK_BOLD, table->title);
+    terminal_styled(stdout, STYLE_PLAIN, "", STYLE_BOLD, table->title);
     if (table->outline) {
         print_outline(table->outline);
         return;
@@ -183,15 +183,15 @@ static void print_finding(const struct finding *finding, guint number,
     g_autofree char *indent = g_strnfill(strlen(lead), ' ');
     g_autofree char *fix_lead = g_strconcat(indent, "Fix: ", NULL);
     g_autofree char *heading = heading_of(finding, document);
-    enum ink ink = finding->severity == SEVERITY_FAULT ? INK_BAD : INK_BOLD;
+    enum style style = finding->severity == SEVERITY_FAULT ? STYLE_BAD : STYLE_BOLD;
     putchar('\n');
-    terminal_inked(stdout, ink, lead, ink, heading);
+    terminal_styled(stdout, style, lead, style, heading);
     print_place(finding, indent);
     terminal_paragraph(stdout, indent, finding->message);
     if (finding->mentions)
         print_mentions(finding->mentions, indent);
     print_sketch(finding->sketch, (int)strlen(indent));
-    terminal_inked(stdout, INK_GOOD, fix_lead, INK_PLAIN, finding->fix);
+    terminal_styled(stdout, STYLE_GOOD, fix_lead, STYLE_PLAIN, finding->fix);
     if (finding->rivals)
         print_rivals(finding->rivals, indent);
 }
@@ -200,7 +200,7 @@ void print_text(const struct document *document, bool all)
 {
     print_paragraphs(document->opening);
     EACH (const struct warning, warning, document->warnings)
-        terminal_inked(stdout, INK_WARNING, "Warning: ", INK_PLAIN, warning->text);
+        terminal_styled(stdout, STYLE_WARNING, "Warning: ", STYLE_PLAIN, warning->text);
     EACH (const struct table, table, document->tables)
         print_table(table, all);
     for (guint i = 0; document->findings && i < document->findings->len; i++)

@@ -16,7 +16,7 @@ void print_folded(const char *first_lead, const char *lead, const char *text, in
     for (const char *own = first_lead; own == first_lead || *text; own = lead) {
         int room = terminal_width() - terminal_columns(own, -1);
         size_t length = terminal_fitting(text, room);
-        terminal_write(stdout, strspn(own, " ") < strlen(own) ? INK_FAINT : INK_PLAIN, own,
+        terminal_write(stdout, strspn(own, " ") < strlen(own) ? STYLE_FAINT : STYLE_PLAIN, own,
                        strlen(own));
         if (--lines_most == 0) {
             g_autofree char *rest = terminal_shortened(text, room, 0);

@@ -13,23 +13,23 @@
 static const char letters[STRIP_COUNT + 1] = " hlasmcp?o"; /* by enum strip_state */
 
 struct drawing {
-    GString *text, *inks; /* an enum ink for each byte of the text */
+    GString *text, *styles; /* an enum style for each byte of the text */
     double start, end;
     int columns, label_width;
     unsigned states; /* a bit for each that is named */
 };
 
-static void draw(struct drawing *drawing, enum ink ink, const char *format, ...)
+static void draw(struct drawing *drawing, enum style style, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
-static void draw(struct drawing *drawing, enum ink ink, const char *format, ...)
+static void draw(struct drawing *drawing, enum style style, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_string_append_vprintf(drawing->text, format, arguments);
     va_end(arguments);
-    while (drawing->inks->len < drawing->text->len)
-        g_string_append_c(drawing->inks, (char)ink);
+    while (drawing->styles->len < drawing->text->len)
+        g_string_append_c(drawing->styles, (char)style);
 }
 
 static void end_line(struct drawing *drawing)
@@ -38,8 +38,8 @@ static void end_line(struct drawing *drawing)
     while (length && drawing->text->str[length - 1] == ' ')
         length--;
     g_string_truncate(drawing->text, length);
-    g_string_truncate(drawing->inks, length);
-    draw(drawing, INK_PLAIN, "\n");
+    g_string_truncate(drawing->styles, length);
+    draw(drawing, STYLE_PLAIN, "\n");
 }
 
 /* Returns the sum of all states. */
@@ -82,14 +82,14 @@ static void draw_strip(struct drawing *drawing, const struct strip *strip)
     const char *const *marks = levels(&count);
     g_autofree char *label = label_of(strip);
     double ns[STRIP_COUNT];
-    draw(drawing, INK_PLAIN, "%-*s busy ", drawing->label_width, label);
+    draw(drawing, STYLE_PLAIN, "%-*s busy ", drawing->label_width, label);
     for (int column = 0; column < drawing->columns; column++) {
         double all = column_of(drawing, strip, column, ns);
-        draw(drawing, INK_COOL, "%s",
+        draw(drawing, STYLE_COOL, "%s",
              all > 0 ? marks[lround((count - 1) * ns[STRIP_BUSY] / all)] : " ");
     }
     end_line(drawing);
-    draw(drawing, INK_PLAIN, "%*s idle ", drawing->label_width, "");
+    draw(drawing, STYLE_PLAIN, "%*s idle ", drawing->label_width, "");
     for (int column = 0; column < drawing->columns; column++) {
         double all = column_of(drawing, strip, column, ns);
         enum strip_state most = STRIP_HOST;
@@ -97,7 +97,7 @@ static void draw_strip(struct drawing *drawing, const struct strip *strip)
             most = ns[state] > ns[most] ? state : most;
         bool is_named = all - ns[STRIP_BUSY] > IDLE_WORTH_NAMING * all;
         drawing->states |= (unsigned)is_named << most;
-        draw(drawing, INK_WARNING, "%c", is_named ? letters[most] : ' ');
+        draw(drawing, STYLE_WARNING, "%c", is_named ? letters[most] : ' ');
     }
     end_line(drawing);
 }
@@ -108,18 +108,18 @@ static void draw_axis(struct drawing *drawing)
     double step = (drawing->end - drawing->start) / drawing->columns;
     double unit = drawing->end >= 1e9 ? 1e9 : 1e6;
     int decimals = (int)CLAMP(ceil(-log10(step / unit)), 0, 9);
-    draw(drawing, INK_PLAIN, "%*s      ", drawing->label_width, "");
+    draw(drawing, STYLE_PLAIN, "%*s      ", drawing->label_width, "");
     for (int column = 0; column < drawing->columns; column += TICK_COLUMNS) {
         g_autofree char *tick =
             g_strdup_printf("|%.*f %s", decimals, (drawing->start + step * column) / unit,
                             unit == 1e9 ? "s" : "ms");
         if (column + (int)strlen(tick) <= drawing->columns)
-            draw(drawing, INK_FAINT, "%-*s", TICK_COLUMNS, tick);
+            draw(drawing, STYLE_FAINT, "%-*s", TICK_COLUMNS, tick);
     }
     end_line(drawing);
 }
 
-static void draw_item(struct drawing *drawing, int *column, const char *mark, enum ink ink,
+static void draw_item(struct drawing *drawing, int *column, const char *mark, enum style style,
                       const char *words)
 {
     int width = terminal_columns(mark, -1) + 1 + (int)strlen(words);
@@ -127,8 +127,8 @@ static void draw_item(struct drawing *drawing, int *column, const char *mark, en
         end_line(drawing);
         *column = 0;
     }
-    draw(drawing, ink, "%s%s", *column ? "   " : "", mark);
-    draw(drawing, INK_PLAIN, " %s", words);
+    draw(drawing, style, "%s%s", *column ? "   " : "", mark);
+    draw(drawing, STYLE_PLAIN, " %s", words);
     *column += (*column ? 3 : 0) + width;
 }
 
@@ -140,23 +140,23 @@ static void draw_legend(struct drawing *drawing)
     int column = 0;
     for (int i = 0; i < count; i++)
         g_string_append(scale, marks[i]);
-    draw_item(drawing, &column, scale->str, INK_COOL, "0 to 100% busy");
+    draw_item(drawing, &column, scale->str, STYLE_COOL, "0 to 100% busy");
     for (enum strip_state state = STRIP_HOST; state < STRIP_COUNT; state++)
         if (drawing->states >> state & 1)
-            draw_item(drawing, &column, (char[]){letters[state], '\0'}, INK_WARNING,
+            draw_item(drawing, &column, (char[]){letters[state], '\0'}, STYLE_WARNING,
                       state == STRIP_OTHER ? "other causes" : idle_cause_name(strip_causes[state]));
     end_line(drawing);
 }
 
-static void print_drawing(const char *text, const char *inks)
+static void print_drawing(const char *text, const char *styles)
 {
     for (size_t at = 0, length; text[at]; at += length) {
         if (at == 0 || text[at - 1] == '\n')
             printf("%*s", TABLE_INDENT, "");
         for (length = 1; text[at] != '\n' && text[at + length] && text[at + length] != '\n' &&
-                         inks[at + length] == inks[at];)
+                         styles[at + length] == styles[at];)
             length++;
-        terminal_write(stdout, text[at] == '\n' ? INK_PLAIN : (enum ink)inks[at], text + at,
+        terminal_write(stdout, text[at] == '\n' ? STYLE_PLAIN : (enum style)styles[at], text + at,
                        length);
     }
 }
@@ -184,8 +184,8 @@ void print_strip_chart(const struct strip_chart *chart)
         g_string_append_printf(title, " (the %u most idle of %s GPUs; see --rank and --all)",
                                chart->strips->len, words_count(chart->gpus).text);
     putchar('\n');
-    terminal_inked(stdout, INK_PLAIN, "", INK_BOLD, title->str);
-    print_drawing(drawing.text->str, drawing.inks->str);
+    terminal_styled(stdout, STYLE_PLAIN, "", STYLE_BOLD, title->str);
+    print_drawing(drawing.text->str, drawing.styles->str);
     g_string_free(drawing.text, TRUE);
-    g_string_free(drawing.inks, TRUE);
+    g_string_free(drawing.styles, TRUE);
 }

@@ -140,7 +140,7 @@ static void print_notes(const struct table *table, size_t row)
     for (size_t i = 0; i < table->column_count; i++) {
         const char *note = json_string_value(json_array_get(json_array_get(table->rows, row), i));
         if (note && table->columns[i].unit == UNIT_NOTE)
-            terminal_inked(stdout, INK_PLAIN, NOTE_INDENT, INK_FAINT, note);
+            terminal_styled(stdout, STYLE_PLAIN, NOTE_INDENT, STYLE_FAINT, note);
     }
 }
 
@@ -163,7 +163,7 @@ static void print_panel(const GArray *columns, long rows, bool is_indented,
         }
         if (!*g_strchomp(line->str) && row == UPPER_HEADING)
             continue;
-        terminal_write(stdout, row < 0 ? INK_FAINT : INK_PLAIN, line->str, strlen(line->str));
+        terminal_write(stdout, row < 0 ? STYLE_FAINT : STYLE_PLAIN, line->str, strlen(line->str));
         putchar('\n');
         if (noted && row >= 0)
             print_notes(noted, (size_t)row);

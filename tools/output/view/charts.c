@@ -1,17 +1,15 @@
-#include "tools/output/view/charts.h"
-
+/* The data of the charts: bandwidth by size of copy, requests of warps, and the MPI matrix. */
 #include "tools/analyses/memory/advice.h"
 #include "tools/analyses/memory/sketch.h"
-#include "tools/base/arrays.h"
 #include "tools/base/texts.h"
-#include "tools/db/schema.h"
 #include "tools/output/print.h"
+#include "tools/output/view/rows.h"
 
 #define SIZES_PER_DOUBLING 4
 #define WARPS_MAX 60
 #define MATRIX_SIDE_MAX 128
 
-struct size { /* keyed by direction, size class, and whether it is pageable */
+struct copy_size { /* keyed by direction, size class, and whether it is pageable */
     struct group_key key;
     double copies, bytes, ns, slowest, fastest;
 };
@@ -19,34 +17,29 @@ struct size { /* keyed by direction, size class, and whether it is pageable */
 struct warp { /* keyed by kernel, file, line, and space and op */
     struct group_key key;
     struct instruction instruction;
-    double weight;
+    double weight; /* the line shows its instruction with the most excess sectors */
 };
 
-void charts_init(struct charts *charts)
+void charts_init(struct page *page)
 {
-    *charts = (struct charts){groups_new(sizeof(struct size)), groups_new(sizeof(struct warp)), 0};
+    page->copy_sizes = groups_new(sizeof(struct copy_size));
+    page->warps = groups_new(sizeof(struct warp));
 }
 
-void charts_clear(struct charts *charts)
+void charts_add_copies(struct page *page)
 {
-    groups_clear(&charts->sizes);
-    groups_clear(&charts->warps);
-}
-
-void charts_add_copies(struct charts *charts, const struct timeline *timeline)
-{
-    EACH (const struct device, device, timeline->devices)
-        charts->link_rate = MAX(charts->link_rate, device->link_bandwidth);
-    EACH (const struct work, work, timeline->work) {
+    EACH (const struct device, device, page->timeline->devices)
+        page->link_rate = MAX(page->link_rate, device->link_bandwidth);
+    EACH (const struct work, work, page->timeline->work) {
         if (work->kind != WORK_COPY || work->is_hidden || !work->copy->bytes ||
             work->end <= work->start)
             continue;
         double bytes = (double)work->copy->bytes;
         double ns = (double)(work->end - work->start);
-        struct size *size =
-            groups_get(&charts->sizes, (struct group_key){direction_name(work->direction), NULL,
-                                                          llround(SIZES_PER_DOUBLING * log2(bytes)),
-                                                          work->is_pageable});
+        struct copy_size *size = groups_get(
+            &page->copy_sizes,
+            (struct group_key){direction_name(work->direction), NULL,
+                               llround(SIZES_PER_DOUBLING * log2(bytes)), work->is_pageable});
         size->slowest = size->copies > 0 ? MIN(size->slowest, bytes / ns) : bytes / ns;
         size->fastest = MAX(size->fastest, bytes / ns);
         size->copies++;
@@ -55,50 +48,48 @@ void charts_add_copies(struct charts *charts, const struct timeline *timeline)
     }
 }
 
-json_t *charts_bandwidth(const struct charts *charts)
+json_t *charts_bandwidth(const struct page *page)
 {
     json_t *points = json_array();
-    EACH_POINTER (const struct size, size, charts->sizes.all)
+    EACH_POINTER (const struct copy_size, size, page->copy_sizes.all)
         json_array_append_new(
             points, json_pack("{ss sb sf sf sf sf sf}", "direction", size->key.first, "pageable",
                               size->key.detail != 0, "copies", size->copies, "bytes",
                               size->bytes / size->copies, "rate", 1e9 * size->bytes / size->ns,
                               "slowest", 1e9 * size->slowest, "fastest", 1e9 * size->fastest));
     return json_pack("{so so}", "points", points, "link_rate",
-                     cell_quotient(charts->link_rate, charts->link_rate > 0));
+                     cell_quotient(page->link_rate, page->link_rate > 0));
 }
 
-static struct group_key warp_key(const char *kernel, const char *file, int64_t line, bool is_shared,
-                                 const char *op)
+/* Joins requests to the rows of the table `accesses`, which has names for spaces and operations. */
+static struct group_key warp_key(const char *kernel, const char *file, int64_t line,
+                                 const char *space, const char *op)
 {
-    return (struct group_key){intern(kernel), intern(file), 2 * (file ? line : 0) + is_shared,
-                              AS_NUMBER(intern(op))};
+    return (struct group_key){intern(kernel), intern(file), file ? line : 0,
+                              AS_NUMBER(interned("%s %s", space, op))};
 }
 
-void charts_add_warps(struct charts *charts, struct db *db, const struct process *process)
+void charts_add_warps(struct page *page)
 {
-    g_autoptr(GHashTable) sites = sites_read(db, process);
-    g_autoptr(GHashTable) shapes = shapes_read(db, process);
-    sqlite3_stmt *row = DB_QUERY(
-        db,
-        "SELECT m.shape, a.stack, space, op, width, excess_sectors + 1e-9 * requests, footprint "
-        "FROM access a JOIN sample m ON m.id = a.sample WHERE requests > 0 AND space IN (?2, ?3) "
-        "AND op BETWEEN 0 AND ?4 AND " OF_PROCESS("a.id"),
-        INT(process->base), INT(SPACE_GLOBAL), INT(SPACE_SHARED), INT(ACCESS_ATOMIC));
-    while (db_next(db, row)) {
-        const struct shape *shape = g_hash_table_lookup(shapes, AS_POINTER(db_int(row, 0)));
-        struct instruction own = {.site = site_of(sites, db_int(row, 1)),
-                                  .width = CLAMP(db_int(row, 4), 1, LANE_BYTES_MAX)};
-        if (!shape || sqlite3_column_bytes(row, 6) < (int)sizeof own.footprint)
+    const struct event_reader *reader = &page->reader;
+    DB_EACH (reader->db, access, row, reader->process->base) {
+        struct measured_launch_row launch;
+        DB_GET(reader->db, measured_launch, row.launch, &launch);
+        const struct shape *shape = lookup_shape(reader->lookup, launch.shape);
+        struct instruction own = {.site = lookup_site(reader->lookup, row.stack, 0),
+                                  .width = CLAMP(row.width, 1, LANE_BYTES_MAX)};
+        if (!shape || !filter_shows_shape(reader->filter, launch.shape) || row.requests <= 0 ||
+            (uint64_t)row.space > SPACE_SHARED || (uint64_t)row.op > ACCESS_ATOMIC ||
+            !row.footprint || g_bytes_get_size(row.footprint) < sizeof own.footprint)
             continue;
-        memcpy(&own.footprint, sqlite3_column_blob(row, 6), sizeof own.footprint);
-        struct warp *warp = groups_get(
-            &charts->warps, warp_key(shape->name, own.site->place.file, own.site->place.line,
-                                     db_int(row, 2) == SPACE_SHARED, op_name(db_int(row, 3))));
-        if (!warp->instruction.site || sqlite3_column_double(row, 5) > warp->weight) {
-            warp->instruction = own;
-            warp->weight = sqlite3_column_double(row, 5);
-        }
+        memcpy(&own.footprint, g_bytes_get_data(row.footprint, NULL), sizeof own.footprint);
+        struct warp *warp =
+            groups_get(&page->warps,
+                       warp_key(shape->name, own.site->place.file, own.site->place.line,
+                                row.space == SPACE_SHARED ? "shared" : "global", op_name(row.op)));
+        const double weight = (double)row.excess_sectors + 1e-9 * (double)row.requests;
+        if (!warp->instruction.site || weight > warp->weight)
+            *warp = (struct warp){warp->key, own, weight};
     }
 }
 
@@ -107,29 +98,22 @@ static const char *text_at(const json_t *object, const char *key)
     return json_string_value(json_object_get(object, key));
 }
 
-static int64_t number_at(const json_t *object, const char *key)
+json_t *charts_warps(const struct page *page)
 {
-    return json_integer_value(json_object_get(object, key));
-}
-
-json_t *charts_warps(const struct charts *charts, const struct document *document)
-{
-    const struct table *table = document_find(document, "accesses");
+    const struct table *table = document_find(page->report, "accesses");
     json_t *lines = json_array();
     for (size_t i = 0;
          table && i < json_array_size(table->rows) && json_array_size(lines) < WARPS_MAX; i++) {
-        json_t *line = row_as_object(table, json_array_get(table->rows, i));
-        const char *space = text_at(line, "space");
-        const struct warp *warp = groups_find(
-            &charts->warps,
-            warp_key(text_at(line, "kernel"), text_at(line, "file"), number_at(line, "line"),
-                     strcmp(space, "shared") == 0, text_at(line, "op")));
-        if (warp && strcmp(space, "local") != 0) {
+        json_auto_t *line = row_as_object(table, json_array_get(table->rows, i));
+        const struct warp *warp =
+            groups_find(&page->warps, warp_key(text_at(line, "kernel"), text_at(line, "file"),
+                                               json_integer_value(json_object_get(line, "line")),
+                                               text_at(line, "space"), text_at(line, "op")));
+        if (warp) {
             json_object_set_new(line, "source", cell_text(warp->instruction.site->place.source));
             json_object_set_new(line, "warp", sketch_json(&warp->instruction));
             json_array_append(lines, line);
         }
-        json_decref(line);
     }
     return lines;
 }
@@ -148,9 +132,9 @@ static int64_t cell_at(const struct table *table, size_t row, size_t column)
     return MAX(number, 0);
 }
 
-json_t *charts_matrix(const struct document *document)
+json_t *charts_matrix(const struct document *report)
 {
-    const struct table *table = document_find(document, "matrix");
+    const struct table *table = document_find(report, "matrix");
     size_t pairs = table ? json_array_size(table->rows) : 0;
     int64_t ranks = 1;
     for (size_t i = 0; i < pairs; i++)

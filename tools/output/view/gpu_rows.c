@@ -1,23 +1,20 @@
 /* The rows of a process's GPUs: idle time by cause, each stream's work, and managed memory. */
-#include "tools/base/arrays.h"
 #include "tools/base/texts.h"
-#include "tools/db/schema.h"
-#include "tools/output/view/scene.h"
+#include "tools/output/view/rows.h"
 #include "tools/timeline/idle.h"
 
 #define STREAM_ROWS_MAX 32 /* of a device; further streams share a row */
 #define PART_SHARE_MIN 0.1 /* of a gap; a smaller cause is drawn as the largest one */
 #define PART_MIN_NS 2000
 
-struct part { /* of a gap */
+struct part { /* the time of one cause in a gap */
     enum idle_cause cause;
     int64_t ns;
     struct idle_slice largest;
 };
 
 struct gap {
-    struct scene *scene;
-    const struct process *process;
+    struct page *page;
     int device;
     int64_t start, end;
     struct part parts[IDLE_CAUSE_COUNT];
@@ -26,36 +23,28 @@ struct gap {
 
 static enum hue hue_of(enum idle_cause cause)
 {
-    switch (cause) {
-    case IDLE_HOST_WORK:
-        return HUE_HOST;
-    case IDLE_LAUNCH:
-        return HUE_LAUNCH;
-    case IDLE_ALLOCATION:
-    case IDLE_PAGING:
-        return HUE_ALLOCATION;
-    case IDLE_SYNC:
-    case IDLE_STREAM:
-    case IDLE_DEFAULT_STREAM:
-        return HUE_SYNC;
-    case IDLE_MPI:
-        return HUE_MPI;
-    case IDLE_COPY:
-        return HUE_COPY;
-    default:
-        return HUE_OTHER;
-    }
+    static const enum hue hues[IDLE_CAUSE_COUNT] = {[IDLE_HOST_WORK] = HUE_HOST,
+                                                    [IDLE_LAUNCH] = HUE_LAUNCH,
+                                                    [IDLE_ALLOCATION] = HUE_ALLOCATION,
+                                                    [IDLE_PAGING] = HUE_ALLOCATION,
+                                                    [IDLE_SYNC] = HUE_SYNC,
+                                                    [IDLE_STREAM] = HUE_SYNC,
+                                                    [IDLE_DEFAULT_STREAM] = HUE_SYNC,
+                                                    [IDLE_MPI] = HUE_MPI,
+                                                    [IDLE_COPY] = HUE_COPY};
+    return hues[cause] == HUE_KERNEL ? HUE_OTHER : hues[cause]; /* the causes that are left out */
 }
 
-enum hue gpu_rows_cause_hue(const char *cause)
+json_t *gpu_rows_cause_hues(void)
 {
-    for (enum idle_cause known = 0; known < IDLE_CAUSE_COUNT; known++)
-        if (g_strcmp0(cause, idle_cause_name(known)) == 0)
-            return hue_of(known);
-    return HUE_OTHER;
+    json_t *hues = json_object();
+    for (enum idle_cause cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
+        json_object_set_new(hues, idle_cause_name(cause), json_integer(hue_of(cause)));
+    return hues;
 }
 
-/* Roughly when, which is all that a slice tells. Host work comes before the call that it names. */
+/* Estimates when a part of a gap happened, from the call that it is blamed on. Host work comes
+ * before that call. */
 static int64_t moment_of(const struct part *part)
 {
     const struct call *call = part->largest.call;
@@ -89,34 +78,34 @@ static int64_t merge_small_parts(struct gap *gap)
     return total;
 }
 
-/* The causes share the gap in proportion. */
+/* Each cause gets a share of the gap's width in proportion to its time. */
 static void draw_gap(struct gap *gap)
 {
     if (!gap->count)
         return;
-    struct row *row = *scene_place(gap->scene, gap->process, ROW_IDLE, gap->device);
+    struct row *row = *page_row_slot(gap->page, ROW_IDLE, gap->device);
     double stretch = (double)(gap->end - gap->start) / (double)merge_small_parts(gap);
     int64_t done = 0;
     qsort(gap->parts, (size_t)gap->count, sizeof *gap->parts, by_moment);
     for (const struct part *part = gap->parts; part < gap->parts + gap->count; part++) {
         const struct call *call = part->largest.call;
         struct label label = {idle_cause_name(part->cause), NULL, call ? call->site : NULL,
-                              hue_of(part->cause)};
+                              .hue = hue_of(part->cause)};
         if (call)
             label.detail = part->cause == IDLE_HOST_WORK || part->cause == IDLE_PAGING
                                ? "before the call at this line"
                                : call->function->name;
         if (part->ns)
-            scene_add_mark(gap->scene, row,
-                           (struct mark){gap->start + llround(stretch * (double)done),
-                                         gap->start + llround(stretch * (double)(done + part->ns)),
-                                         .label = scene_label(gap->scene, label)});
+            page_add_slice(
+                gap->page, row, label,
+                (struct slice){.start = gap->start + llround(stretch * (double)done),
+                               .end = gap->start + llround(stretch * (double)(done + part->ns))});
         done += part->ns;
     }
     gap->count = 0;
 }
 
-static void add_slice(void *state, const struct idle_slice *slice)
+static void add_idle_slice(void *state, const struct idle_slice *slice)
 {
     struct gap *gap = state;
     if (slice->device != gap->device || slice->gap_start != gap->start)
@@ -134,41 +123,31 @@ static void add_slice(void *state, const struct idle_slice *slice)
         part->largest = *slice;
 }
 
-static struct row *add_stream_row(struct scene *scene, const struct timeline *timeline, int stream)
+static struct row *add_stream_row(struct page *page, int stream)
 {
-    const char *name = NULL;
-    sqlite3_stmt *row =
-        DB_QUERY(timeline->db, "SELECT handle FROM stream WHERE stream = ?2 AND " OF_PROCESS("id"),
-                 INT(timeline->process->base), INT(stream));
-    while (db_next(timeline->db, row))
-        name = host_rows_given_name(timeline, "stream", db_int(row, 0));
-    if (!name && timeline_stream_kind(timeline, stream) == STREAM_DEFAULT)
+    const char *name = events_stream_name(&page->reader, stream);
+    if (!name && timeline_stream_kind(page->timeline, stream) == STREAM_DEFAULT)
         name = "default";
-    return scene_add_row(scene, timeline->process, ROW_STREAM, "stream %d%s%s", stream,
-                         name ? ", " : "", name ? name : "");
+    return page_add_row(page, ROW_STREAM,
+                        interned("stream %d%s%s", stream, name ? ", " : "", name ? name : ""));
 }
 
-static void add_device_rows(struct scene *scene, const struct timeline *timeline, int device)
+static void add_device_rows(struct page *page, int device)
 {
-    const struct process *process = timeline->process;
-    struct row *idle = scene_add_row(scene, process, ROW_IDLE, "GPU %d idle", device);
+    struct row *idle = page_add_row(page, ROW_IDLE, interned("GPU %d idle", device));
     struct row *others = NULL;
     int count = 0;
-    *scene_place(scene, process, ROW_IDLE, device) = idle;
-    EACH (const struct work, work, timeline->work) {
+    *page_row_slot(page, ROW_IDLE, device) = idle;
+    EACH (const struct work, work, page->timeline->work) {
         if (work->device != device || work->is_hidden)
             continue;
-        struct row **row =
-            scene_place(scene, process, ROW_STREAM, stream_number(device, work->stream));
-        if (*row)
-            continue;
-        if (count++ < STREAM_ROWS_MAX) {
-            *row = add_stream_row(scene, timeline, work->stream);
-            continue;
+        struct row **row = page_row_slot(page, ROW_STREAM, stream_number(device, work->stream));
+        if (!*row && count++ < STREAM_ROWS_MAX) {
+            *row = add_stream_row(page, work->stream);
+        } else if (!*row) {
+            *row = others = others ? others : page_add_row(page, ROW_STREAM, "other streams");
+            page->folded_streams++;
         }
-        others = others ? others : scene_add_row(scene, process, ROW_STREAM, "other streams");
-        *row = others;
-        scene->folded_streams++;
     }
 }
 
@@ -186,75 +165,63 @@ static const char *describe(GHashTable *known, const struct shape *shape)
     return words;
 }
 
-static void add_work(struct scene *scene, const struct timeline *timeline, GHashTable *descriptions,
-                     const struct work *work)
+static void add_work(struct page *page, GHashTable *descriptions, const struct work *work)
 {
     static const char *const copies[] = {[COPY_HTOD] = "copy to GPU",
                                          [COPY_DTOH] = "copy to host",
                                          [COPY_DTOD] = "copy on GPU",
                                          [COPY_PTOP] = "copy between GPUs",
                                          [COPY_HTOH] = "copy on host"};
-    const struct process *process = timeline->process;
-    struct label label = {"memset", NULL, work->call ? work->call->site : NULL, HUE_COPY};
-    struct mark mark = {.start = work->start, .end = work->end};
+    const struct process *process = page->reader.process;
+    struct label label = {"memset", NULL, work->call ? work->call->site : NULL, .hue = HUE_COPY};
+    struct slice slice = {.start = work->start, .end = work->end};
     if (work->kind == WORK_COPY) {
         label.name = copies[work->direction];
         label.detail = work->is_pageable ? "through pageable host memory" : NULL;
-        mark.bytes = work->copy->bytes;
+        slice.bytes = work->copy->bytes;
     } else if (work->kind != WORK_MEMSET) {
         label.name = work->shape->short_name;
         label.detail = describe(descriptions, work->shape);
         label.hue = work->kind == WORK_KERNEL ? HUE_KERNEL : HUE_MPI;
     }
-    mark.label = scene_label(scene, label);
     if (work->call && !work->call->is_hidden) {
-        mark.from = (*scene_place(scene, process, ROW_THREAD, work->call->thread))->id;
-        mark.lead_ns =
-            scene_time(scene, process, work->start) - scene_time(scene, process, work->call->start);
+        slice.from = (*page_row_slot(page, ROW_THREAD, work->call->thread))->id;
+        slice.lead_ns =
+            page_time(page, process, work->start) - page_time(page, process, work->call->start);
     }
-    scene_add_mark(
-        scene, *scene_place(scene, process, ROW_STREAM, stream_number(work->device, work->stream)),
-        mark);
+    page_add_slice(page,
+                   *page_row_slot(page, ROW_STREAM, stream_number(work->device, work->stream)),
+                   label, slice);
 }
 
-static void add_managed_row(struct scene *scene, const struct timeline *timeline)
+static void add_managed_event(void *state, const struct event *event)
 {
     static const char *const names[] = {[MANAGED_HTOD] = "pages move to GPU",
                                         [MANAGED_DTOH] = "pages move to host",
                                         [MANAGED_DTOD] = "pages move between GPUs",
                                         [MANAGED_CPU_FAULT] = "page fault on host",
                                         [MANAGED_GPU_FAULT] = "page faults on GPU"};
-    struct row *managed = NULL;
-    sqlite3_stmt *row =
-        DB_QUERY(timeline->db,
-                 "SELECT kind, start_ns, duration_ns, amount, stack FROM managed_event "
-                 "WHERE start_ns BETWEEN ?2 AND ?3 AND kind BETWEEN 0 AND ?4 "
-                 "AND " OF_PROCESS("id") " ORDER BY 2",
-                 INT(timeline->process->base), INT(timeline->process->start), INT(TIME_MAX),
-                 INT(MANAGED_GPU_FAULT));
-    while (db_next(timeline->db, row)) {
-        bool moves = db_int(row, 0) < MANAGED_CPU_FAULT;
-        struct label label = {names[db_int(row, 0)], NULL, site_of(timeline->sites, db_int(row, 4)),
-                              moves ? HUE_COPY : HUE_ALLOCATION};
-        if (!managed)
-            managed = scene_add_row(scene, timeline->process, ROW_MANAGED, "managed memory");
-        scene_add_mark(
-            scene, managed,
-            (struct mark){db_int(row, 1), db_int(row, 1) + CLAMP(db_int(row, 2), 0, DURATION_MAX),
-                          scene_label(scene, label), .bytes = moves ? db_int(row, 3) : 0});
-    }
+    struct page *page = state;
+    struct row **row = page_row_slot(page, ROW_MANAGED, 0);
+    struct label label = {names[event->managed_kind],
+                          .site = lookup_site(page->reader.lookup, event->stack, event->context),
+                          .hue = event->kind == EVENT_MIGRATION ? HUE_COPY : HUE_ALLOCATION};
+    *row = *row ? *row : page_add_row(page, ROW_MANAGED, "managed memory");
+    page_add_slice(
+        page, *row, label,
+        (struct slice){event->start, event->start + event->busy_ns, .bytes = event->bytes});
 }
 
-void gpu_rows_add(struct scene *scene, const struct timeline *timeline)
+void gpu_rows_add(struct page *page)
 {
     g_autoptr(GHashTable) descriptions = g_hash_table_new(NULL, NULL);
-    struct gap gap = {.scene = scene, .process = timeline->process};
-    EACH (const struct device, device, timeline->devices)
-        add_device_rows(scene, timeline, device->ordinal);
-    idle_explain(timeline, add_slice, &gap);
+    struct gap gap = {.page = page};
+    EACH (const struct device, device, page->timeline->devices)
+        add_device_rows(page, device->ordinal);
+    idle_explain(page->timeline, add_idle_slice, &gap);
     draw_gap(&gap);
-    EACH (const struct work, work, timeline->work)
+    EACH (const struct work, work, page->timeline->work)
         if (!work->is_hidden)
-            add_work(scene, timeline, descriptions, work);
-    add_managed_row(scene, timeline);
+            add_work(page, descriptions, work);
+    events_each(&page->reader, EVENT_MIGRATION | EVENT_PAGE_FAULT, true, add_managed_event, page);
 }

@@ -1,10 +1,9 @@
 #include "tools/output/view/page.h"
 
-#include "tools/base/arrays.h"
-#include "tools/output/view/content.h"
+#include "tools/output/view/rows.h"
 
-#define PAGE_BYTES 9000000         /* what a large trace's page aims at */
-#define TIMELINE_BYTES_MIN 1000000 /* whatever the rest takes */
+#define PAGE_BYTES 9000000         /* the intended size of a large trace's page */
+#define TIMELINE_BYTES_MIN 1000000 /* even if the findings and tables take more than the rest */
 #define PAGE_REAL_DIGITS 9
 
 #define FILE_OF_PAGE(name) ".incbin \"tools/output/view/page/" name "\"\n"
@@ -18,10 +17,10 @@ EMBED(page_frame, FILE_OF_PAGE("frame.html"));
 EMBED(page_style,
       FILE_OF_PAGE("theme.css") FILE_OF_PAGE("layout.css") FILE_OF_PAGE("findings.css")
       FILE_OF_PAGE("timeline.css") FILE_OF_PAGE("charts.css"));
-/* Each comes after those that it imports. */
+/* Each module comes after those that it imports. */
 EMBED(page_modules,
       FILE_OF_PAGE("words.js") FILE_OF_PAGE("dom.js") FILE_OF_PAGE("palette.js")
-      FILE_OF_PAGE("marks.js") FILE_OF_PAGE("trace.js") FILE_OF_PAGE("source.js")
+      FILE_OF_PAGE("slices.js") FILE_OF_PAGE("trace.js") FILE_OF_PAGE("source.js")
       FILE_OF_PAGE("lanes.js") FILE_OF_PAGE("view.js") FILE_OF_PAGE("bars.js")
       FILE_OF_PAGE("arrows.js") FILE_OF_PAGE("paint.js") FILE_OF_PAGE("overview.js")
       FILE_OF_PAGE("details.js") FILE_OF_PAGE("search.js") FILE_OF_PAGE("pointer.js")
@@ -30,14 +29,14 @@ EMBED(page_modules,
       FILE_OF_PAGE("warp.js") FILE_OF_PAGE("findings.js") FILE_OF_PAGE("main.js"));
 /* clang-format on */
 
-/* A page without files cannot import, so the modules become one, and share their names. */
+/* A single HTML file cannot import modules. So they are joined, and share one set of names. */
 static char *join_modules(void)
 {
     g_autoptr(GRegex) links = g_regex_new("^(import [^;]*;\n|export )", G_REGEX_MULTILINE, 0, NULL);
     return g_regex_replace_literal(links, page_modules, -1, 0, "", 0, NULL);
 }
 
-/* By which the page's policy lets this text run, and nothing else. */
+/* The page's content security policy allows only the script and the style with these hashes. */
 static char *hash_of(const char *text)
 {
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
@@ -52,16 +51,10 @@ static char *hash_of(const char *text)
 static char *json_for_html(json_t *value)
 {
     char *json = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(PAGE_REAL_DIGITS));
-    GString *safe = g_string_new(NULL);
-    for (const char *at = json; *at; at++) {
-        if (*at == '<')
-            g_string_append(safe, "\\u003c");
-        else
-            g_string_append_c(safe, *at);
-    }
+    g_auto(GStrv) parts = g_strsplit(json, "<", -1);
     free(json);
     json_decref(value);
-    return g_string_free(safe, FALSE);
+    return g_strjoinv("\\u003c", parts);
 }
 
 static char *base64_of(const GByteArray *bytes)
@@ -69,47 +62,46 @@ static char *base64_of(const GByteArray *bytes)
     return bytes->len ? g_base64_encode(bytes->data, bytes->len) : g_strdup("");
 }
 
-struct blank {
-    const char *name; /* as it stands in the frame */
+struct placeholder {
+    const char *name; /* as written in frame.html */
     char *text;
 };
 
 /* Frees the texts. */
-static GString *fill_frame(struct blank *blanks, size_t count)
+static GString *fill_template(struct placeholder *placeholders, size_t count)
 {
     GString *html = g_string_new(NULL);
     for (const char *at = page_frame; *at;) {
         size_t i = 0;
-        while (i < count && !g_str_has_prefix(at, blanks[i].name))
+        while (i < count && !g_str_has_prefix(at, placeholders[i].name))
             i++;
-        g_string_append_len(html, i < count ? blanks[i].text : at, i < count ? -1 : 1);
-        at += i < count ? strlen(blanks[i].name) : 1;
+        g_string_append_len(html, i < count ? placeholders[i].text : at, i < count ? -1 : 1);
+        at += i < count ? strlen(placeholders[i].name) : 1;
     }
     for (size_t i = 0; i < count; i++)
-        g_free(blanks[i].text);
+        g_free(placeholders[i].text);
     return html;
 }
 
-struct page page_make(struct gathering *gathering)
+GString *page_html(struct page *page, int64_t *grain_ns)
 {
-    struct scene *scene = &gathering->scene;
     g_autoptr(GArray) examples = ARRAY_OF(struct episode);
-    struct fit fit;
-    gathering_add_path(gathering);
-    char *study = json_for_html(content_of_study(gathering, examples));
-    size_t room = PAGE_BYTES - MIN(strlen(study), PAGE_BYTES - TIMELINE_BYTES_MIN);
-    fit_scene(&fit, scene, examples, room / 4 * 3);
+    page_add_path(page);
+    char *report = json_for_html(content_of_report(page, examples));
+    size_t room = PAGE_BYTES - MIN(strlen(report), PAGE_BYTES - TIMELINE_BYTES_MIN);
+    struct packed_timeline packed = downsample(page, examples, room / 4 * 3); /* for base64 */
     char *script = join_modules();
-    struct blank blanks[] = {{"@STYLE_HASH@", hash_of(page_style)},
-                             {"@STYLE@", g_strdup(page_style)},
-                             {"@SCRIPT_HASH@", hash_of(script)},
-                             {"@SCRIPT@", script},
-                             {"@STUDY@", study},
-                             {"@TIMELINE@", json_for_html(content_of_timeline(scene, &fit))},
-                             {"@TEXTS@", base64_of(fit.texts)},
-                             {"@LABELS@", base64_of(fit.labels)},
-                             {"@MARKS@", base64_of(fit.marks)}};
-    struct page page = {fill_frame(blanks, G_N_ELEMENTS(blanks)), fit.bundled ? fit.grain_ns : 0};
-    fit_clear(&fit);
-    return page;
+    struct placeholder placeholders[] = {
+        {"@STYLE_HASH@", hash_of(page_style)},
+        {"@STYLE@", g_strdup(page_style)},
+        {"@SCRIPT_HASH@", hash_of(script)},
+        {"@SCRIPT@", script},
+        {"@REPORT@", report},
+        {"@TIMELINE@", json_for_html(content_of_timeline(page, &packed))},
+        {"@TEXTS@", base64_of(packed.texts)},
+        {"@LABELS@", base64_of(packed.labels)},
+        {"@SLICES@", base64_of(packed.slices)}};
+    *grain_ns = packed.bundled ? packed.grain_ns : 0;
+    packed_timeline_clear(&packed);
+    return fill_template(placeholders, G_N_ELEMENTS(placeholders));
 }

@@ -1,15 +1,18 @@
-/* Puts the page together: the files of page/, which are embedded here, and the trace's data. */
+/* Makes the HTML page of `view`: the files of page/, which are embedded, and the trace's data. */
 #ifndef WARPTRACE_OUTPUT_VIEW_PAGE_H
 #define WARPTRACE_OUTPUT_VIEW_PAGE_H
 
-#include "tools/output/view/gather.h"
+#include "tools/analyses/analysis.h"
 
-struct page {
-    GString *html;
-    int64_t grain_ns; /* below which events are bundled, or 0 */
-};
+/* The analyses will fill `report`. Both arguments must outlive the page. */
+struct page *page_new(const struct selection *selection, const struct document *report);
+void page_free(struct page *page);
 
-/* After the gathering's analysis has run. */
-struct page page_make(struct gathering *gathering);
+/* The analysis that collects the page's timeline and charts. Its state is the page. */
+extern const struct analysis page_analysis;
+
+/* Call this after the analyses. `*grain_ns` is the duration below which events were bundled, or 0.
+ */
+GString *page_html(struct page *page, int64_t *grain_ns);
 
 #endif

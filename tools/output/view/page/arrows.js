@@ -51,14 +51,14 @@ function paintArrows(context, arrows, colour, width) {
  * An opacity at which crowded arrows do not hide what lies under them.
  * @param {Arrow[]} arrows @param {number} abreast how many may end at one place without crowding
  */
-function airiness(arrows, abreast) {
+function arrowOpacity(arrows, abreast) {
   const places = new Set(arrows.map(([, , x]) => Math.round(x / PIXELS_PER_LAUNCH)));
   return clamp((abreast * places.size) / (arrows.length || 1), 0.2, 1);
 }
 
 /** @param {View} view @param {Row} row @param {number} index */
 function launchOf(view, row, index) {
-  const { start, from, lead } = row.marks;
+  const { start, from, lead } = row.slices;
   const [source, target] = [view.lanes.ofRow.get(from[index]), view.lanes.ofRow.get(row.id)];
   return source && target && source !== target
     ? [arrowBetween(view, source, start[index] - lead[index], target, start[index])]
@@ -67,15 +67,15 @@ function launchOf(view, row, index) {
 
 /** @param {View} view @param {Row} row @param {number} index */
 function messageOf(view, row, index) {
-  const { start, end, from, to } = row.marks;
+  const { start, end, from, to } = row.slices;
   const [source, target] = [view.lanes.ofRow.get(from[index]), view.lanes.ofRow.get(to[index])];
   return source && target ? [arrowBetween(view, source, start[index], target, end[index])] : [];
 }
 
 /** Those of one stream, or null if they are too many. @param {View} view @param {Row} row */
 function launchesInSight(view, row) {
-  const { start, lead, length } = row.marks;
-  const [first, stop] = [row.marks.after(view.start - 1), row.marks.after(view.end)];
+  const { start, lead, length } = row.slices;
+  const [first, stop] = [row.slices.after(view.start - 1), row.slices.after(view.end)];
   if (stop - first > view.width / PIXELS_PER_LAUNCH) return null;
   const arrows = [];
   for (let i = first; i < Math.min(length, stop + QUEUED_MAX); i++)
@@ -93,8 +93,8 @@ export function messagesInSight(view) {
   );
   const found = [];
   for (const row of view.trace.messages) {
-    const { end, from, to } = row.marks;
-    for (let [index, stop] = row.marks.between(view.start, view.end); index < stop; index++) {
+    const { end, from, to } = row.slices;
+    for (let [index, stop] = row.slices.between(view.start, view.end); index < stop; index++) {
       if (end[index] < view.start || !(visible.has(from[index]) || visible.has(to[index])))
         continue;
       found.push(...messageOf(view, row, index).map((arrow) => ({ row, index, arrow })));
@@ -109,11 +109,11 @@ export function messagesInSight(view) {
  * @param {View} view @param {Row} path
  */
 function pathShares(view, path) {
-  const { start, end, to } = path.marks;
+  const { start, end, to } = path.slices;
   const [scale, columns] = [view.pixelsPerNs, view.width - view.left];
   const ofLane = new Map(view.visibleLanes.map((lane) => [lane, new Float32Array(columns + 1)]));
   const ofRow = new Map([...view.lanes.ofRow].map(([id, lane]) => [id, ofLane.get(lane)]));
-  for (let [i, stop] = path.marks.between(view.start, view.end); i < stop; i++) {
+  for (let [i, stop] = path.slices.between(view.start, view.end); i < stop; i++) {
     const shares = ofRow.get(to[i]);
     const left = Math.max(0, (start[i] - view.start) * scale);
     const right = Math.min(columns, (end[i] - view.start) * scale);
@@ -124,7 +124,7 @@ function pathShares(view, path) {
 }
 
 /**
- * A line under the marks that it runs through, fainter where it is there only part of the time.
+ * A line under the slices that it runs through, fainter where it is there only part of the time.
  * @param {CanvasRenderingContext2D} context @param {View} view @param {Row} path
  */
 function paintPath(context, view, path) {
@@ -139,12 +139,12 @@ function paintPath(context, view, path) {
     }
   }
   context.globalAlpha = 1;
-  const [first, stop] = path.marks.between(view.start, view.end);
+  const [first, stop] = path.slices.between(view.start, view.end);
   if (stop - first > view.width / PIXELS_PER_STEP) return;
   for (let i = first + 1; i < stop; i++) {
-    const [from, to] = [i - 1, i].map((at) => view.lanes.ofRow.get(path.marks.to[at]));
+    const [from, to] = [i - 1, i].map((at) => view.lanes.ofRow.get(path.slices.to[at]));
     if (from && to && from !== to)
-      context.fillRect(view.xOf(path.marks.start[i]) - 0.5, yOf(from) + 1, 1, yOf(to) - yOf(from));
+      context.fillRect(view.xOf(path.slices.start[i]) - 0.5, yOf(from) + 1, 1, yOf(to) - yOf(from));
   }
 }
 
@@ -161,16 +161,16 @@ export function paintLinks(context, view, palette) {
   const messages = shows.messages ? messagesInSight(view) : [];
   const launchArrows = launches.flatMap((arrows) => arrows ?? []);
   const messageArrows = messages?.map(({ arrow }) => arrow) ?? [];
-  context.fillStyle = palette.ink;
+  context.fillStyle = palette.foreground;
   if (shows.path && trace.path) paintPath(context, view, trace.path);
-  context.globalAlpha = 0.75 * airiness(launchArrows, streams.length);
+  context.globalAlpha = 0.75 * arrowOpacity(launchArrows, streams.length);
   paintArrows(context, launchArrows, palette.muted, 0.8);
-  context.globalAlpha = airiness(messageArrows, 4);
+  context.globalAlpha = arrowOpacity(messageArrows, 4);
   paintArrows(context, messageArrows, palette.message, 1.2);
   context.globalAlpha = 1;
   if (selected) {
     const arrowOf = selected.row.kind === "messages" ? messageOf : launchOf;
-    paintArrows(context, arrowOf(view, selected.row, selected.index), palette.ink, 1.6);
+    paintArrows(context, arrowOf(view, selected.row, selected.index), palette.foreground, 1.6);
   }
   return {
     launches: launchArrows.length,

@@ -1,5 +1,5 @@
 // Bandwidth against the size of a copy, on logarithmic axes.
-/** @import {CopySize, Study} from "./types.js" */
+/** @import {CopySize, Report} from "./types.js" */
 import { caption, card, chart, el, explainOnHover, svg } from "./dom.js";
 import { byteWords, plural, rateWords } from "./words.js";
 
@@ -51,7 +51,7 @@ function logAxis(values, from, to) {
   };
 }
 
-/** @param {Study} study */
+/** @param {Report} report */
 export function bandwidthCard({ bandwidth: { points, link_rate: linkRate } }) {
   if (!points.length) return null;
   const { left, right, top, bottom } = PLOT;

@@ -1,19 +1,18 @@
-// Paints the marks of one lane.
+// Paints the slices of one lane.
 //
-// A mark that is wide enough is a bar with its name. The others, and all bundles, are summed for
+// A slice that is wide enough is a bar with its name. The others, and all bundles, are summed for
 // each column of pixels. That is filled as high as it is busy, and split among the hues by their
 // time; the rest of it is pale. So no event vanishes, and none looks longer than it is.
 /** @import {Palette} from "./palette.js" */
 /** @import {Row, Trace} from "./trace.js" */
-import { FAILURES } from "./marks.js";
 import { DIMMED } from "./palette.js";
-import { countWords, tamed } from "./words.js";
+import { countWords, escaped } from "./words.js";
 
 const BAR_MIN = 2; // pixels
 const NAMED_MIN = 26;
 const FILLED_MIN = 3;
 const SHADES = DIMMED + 1;
-const TRACE_OF_AN_EVENT = 1e-6; // of a column: what an instant counts for
+const INSTANT_SHARE = 1e-6; // of a column: what an instant counts for
 
 /**
  * @typedef {object} Strip a place to paint, and the time that it shows
@@ -56,11 +55,11 @@ export class Bars {
 
   /** @param {Row} row @param {Strip} strip */
   paintRow(row, strip) {
-    const { start, end, label, count, busy } = row.marks;
+    const { start, end, label, count, busy } = row.slices;
     const { hues, labels } = this.trace;
     const { matches, width } = strip;
     const scale = width / (strip.end - strip.start);
-    const [first, stop] = row.marks.between(strip.start, strip.end);
+    const [first, stop] = row.slices.between(strip.start, strip.end);
     for (let i = first; i < stop; i++) {
       if (end[i] < strip.start) continue;
       const left = Math.max(0, (start[i] - strip.start) * scale);
@@ -76,8 +75,8 @@ export class Bars {
         this.paintBar(strip, strip.left + left, right - left, hue, row.kind === "idle");
       }
       if (right - left >= NAMED_MIN) {
-        const { name: bare, detail } = labels[label[i]];
-        const name = FAILURES.includes(detail) ? `${bare} (${detail})` : bare;
+        const { name: bare, detail, isFailure } = labels[label[i]];
+        const name = isFailure ? `${bare} (${detail})` : bare;
         const text = count[i] ? `${countWords(count[i])} × ${name}` : name;
         this.names.push({
           x: strip.left + left,
@@ -94,7 +93,7 @@ export class Bars {
   spread(left, right, hue, density) {
     for (let column = Math.floor(left); column <= right; column++) {
       const covered = Math.min(right, column + 1) - Math.max(left, column);
-      this.shares[column * SHADES + hue] += covered * density + TRACE_OF_AN_EVENT;
+      this.shares[column * SHADES + hue] += covered * density + INSTANT_SHARE;
     }
   }
 
@@ -134,7 +133,7 @@ export class Bars {
       const isPale = level >= filled || (isGap && (column + y) % 6 === 0);
       pixels[y * columns + column] = isPale ? palette.palePixels[main] : palette.pixels[hue];
     }
-    if (this.bundled[column] && column % 4 < 2) pixels[column] = palette.inkPixel;
+    if (this.bundled[column] && column % 4 < 2) pixels[column] = palette.foregroundPixel;
   }
 
   /** @param {Strip} strip @param {boolean} isGap */
@@ -155,14 +154,14 @@ export class Bars {
     let free = 0;
     context.font = palette.font;
     for (const { x, width, text, hue, isPlated } of this.names.sort((a, b) => a.x - b.x)) {
-      const shown = x + 1 >= free ? fitted(context, text, width - 9) : "";
+      const shown = x + 1 >= free ? truncatedToFit(context, text, width - 9) : "";
       if (!shown) continue;
       free = x + width;
       if (isPlated) {
         context.fillStyle = palette.hues[hue];
         context.fillRect(x + 2, top + height / 2 - 6, context.measureText(shown).width + 4, 12);
       }
-      context.fillStyle = palette.inks[hue];
+      context.fillStyle = palette.textColours[hue];
       context.fillText(shown, x + 4, top + height / 2 + 0.5);
     }
   }
@@ -172,8 +171,8 @@ export class Bars {
  * As much of a text as fits, or nothing if that is too little to read.
  * @param {CanvasRenderingContext2D} context @param {string} text @param {number} room
  */
-export function fitted(context, text, room) {
-  const head = tamed(text.slice(0, room / 2));
+export function truncatedToFit(context, text, room) {
+  const head = escaped(text.slice(0, room / 2));
   const { width } = context.measureText(head);
   if (width <= room && text.length <= room / 2) return head;
   for (let length = Math.floor((head.length * room) / width); length >= 3; length--) {

@@ -18,9 +18,9 @@ function rowWords(row) {
 function titleOf(trace, event) {
   const { row, index } = event;
   const { name } = trace.labelOf(event);
-  const count = row.marks.count[index];
+  const count = row.slices.count[index];
   if (row.kind === "messages") {
-    const [from, to] = [row.marks.from, row.marks.to].map(
+    const [from, to] = [row.slices.from, row.slices.to].map(
       (ids) => trace.rows.get(ids[index])?.process?.title,
     );
     return `Message from ${from} to ${to}`;
@@ -36,11 +36,11 @@ function titleOf(trace, event) {
 
 /** @param {Event} event */
 function measuresOf({ row, index }) {
-  const { marks } = row;
+  const { slices } = row;
   const [ns, bytes, count] = [
-    marks.end[index] - marks.start[index],
-    marks.bytes[index],
-    marks.count[index],
+    slices.end[index] - slices.start[index],
+    slices.bytes[index],
+    slices.count[index],
   ];
   if (row.kind === "messages") {
     const size = count
@@ -48,13 +48,13 @@ function measuresOf({ row, index }) {
       : byteWords(bytes);
     return `${size}, ${timeWords(ns)} from the send to the end of the receive`;
   }
-  const busy = count ? marks.busy[index] : ns;
+  const busy = count ? slices.busy[index] : ns;
   return [
     count ? `${timeWords(busy)} within ${timeWords(ns)}` : ns ? timeWords(ns) : "an instant",
     bytes &&
       byteWords(bytes) +
         (busy && row.kind === "stream" ? ` at ${rateWords((1e9 * bytes) / busy)}` : ""),
-    marks.from[index] && `started ${timeWords(marks.lead[index])} after its call`,
+    slices.from[index] && `started ${timeWords(slices.lead[index])} after its call`,
   ]
     .filter(Boolean)
     .join(", ");
@@ -85,7 +85,7 @@ export function showDetails({ trace, selected, cursor }) {
   const where =
     row.kind === "messages"
       ? "Sent"
-      : rowWords(row.kind === "path" ? trace.rows.get(row.marks.to[index]) : row);
+      : rowWords(row.kind === "path" ? trace.rows.get(row.slices.to[index]) : row);
   const [note, ...fullName] = label.detail.split("\n");
   fill(
     part("details"),
@@ -102,7 +102,7 @@ export function showDetails({ trace, selected, cursor }) {
       el(
         "p",
         "muted",
-        `${where}, at ${momentWords(row.marks.start[index], 100)}${note && `; ${note}`}`,
+        `${where}, at ${momentWords(row.slices.start[index], 100)}${note && `; ${note}`}`,
       ),
       fullName.length > 0 && el("code", "", fullName.join("\n")),
     ),

@@ -1,5 +1,5 @@
 // Builds elements. All text goes in as text nodes: nothing on this page parses HTML.
-import { clamp, tamed } from "./words.js";
+import { clamp, escaped } from "./words.js";
 
 /** @typedef {Node | string | null | undefined | false} Child nothing is added for the last three */
 
@@ -7,7 +7,7 @@ import { clamp, tamed } from "./words.js";
 export function fill(parent, ...children) {
   parent.replaceChildren();
   for (const child of children)
-    if (child) parent.append(typeof child === "string" ? tamed(child) : child);
+    if (child) parent.append(typeof child === "string" ? escaped(child) : child);
 }
 
 /**

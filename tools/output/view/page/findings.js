@@ -1,5 +1,5 @@
 // The ranked findings. One is open at a time, and the timeline then shows its example.
-/** @import {Finding, Study} from "./types.js" */
+/** @import {Finding, Report} from "./types.js" */
 /** @import {Timeline} from "./timeline.js" */
 import { el, fill, part, prose } from "./dom.js";
 import { bindKeys } from "./keys.js";
@@ -39,11 +39,11 @@ function savingWords({ severity, saving_ns: ns, is_suspicion: isSuspicion }) {
   return ns !== null ? `saves ${timeWords(ns)}` : isSuspicion ? "suspected" : "saving unknown";
 }
 
-/** @param {Finding} finding @param {number} number @param {Study} study */
-function headOf(finding, number, study) {
+/** @param {Finding} finding @param {number} number @param {Report} report */
+function headOf(finding, number, report) {
   const ns = finding.saving_ns;
-  const isOfRun = finding.is_one_off || (ns ?? 0) > study.steady_ns; // as in output/text.c
-  const share = ns === null ? null : ns / Math.max(1, isOfRun ? study.wall_ns : study.steady_ns);
+  const isOfRun = finding.is_one_off || (ns ?? 0) > report.steady_ns; // as in output/text.c
+  const share = ns === null ? null : ns / Math.max(1, isOfRun ? report.wall_ns : report.steady_ns);
   const bar = el("span", "");
   bar.style.width = `${100 * Math.min(1, share ?? 0)}%`;
   return el(
@@ -92,13 +92,13 @@ function bodyOf(finding) {
 }
 
 export class Findings {
-  /** @param {Study} study @param {Timeline | null} timeline */
-  constructor(study, timeline) {
-    const { findings } = study;
+  /** @param {Report} report @param {Timeline | null} timeline */
+  constructor(report, timeline) {
+    const { findings } = report;
     this.timeline = timeline;
     this.openAt = -1;
     this.items = findings.map((finding, at) => {
-      const [head, body] = [headOf(finding, at + 1, study), bodyOf(finding)];
+      const [head, body] = [headOf(finding, at + 1, report), bodyOf(finding)];
       const absence = el("p", "muted", "The timeline has no example of this.");
       body.append(absence);
       head.addEventListener("click", () => this.open(at === this.openAt ? -1 : at));
@@ -119,9 +119,9 @@ export class Findings {
       `Click one to see its line${timeline ? ", its fix and an example" : " and its fix"}.`,
     );
     part("findings-lead").hidden = !findings.length;
-    const left = study.finding_count - findings.length;
+    const left = report.finding_count - findings.length;
     const closing = [
-      ...study.closing.map((text) => text.replace(/^--all /, "`warptrace view --all` ")),
+      ...report.closing.map((text) => text.replace(/^--all /, "`warptrace view --all` ")),
       ...(left ? [`\`warptrace report\` has ${plural(left, "further finding")}.`] : []),
     ];
     fill(part("closing"), ...closing.map((text) => el("p", "", ...prose(text))));

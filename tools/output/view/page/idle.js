@@ -1,5 +1,5 @@
 // The breakdowns of idle time: why the GPUs stand still, and what the ranks wait for.
-/** @import {Place, Study} from "./types.js" */
+/** @import {Place, Report} from "./types.js" */
 import { card, el } from "./dom.js";
 import { HUES, swatch } from "./palette.js";
 import { entriesOf } from "./tables.js";
@@ -14,12 +14,12 @@ function barOf(hue, share, classes) {
   return bar;
 }
 
-/** @param {Study} study @param {(cause: string) => void} findCause */
-export function idleCard(study, findCause) {
+/** @param {Report} report @param {(cause: string) => void} findCause */
+export function idleCard(report, findCause) {
   /** @type {{cause: string, idle_ns: number, share: number | null}[]} */
-  const causes = entriesOf(study, "causes");
+  const causes = entriesOf(report, "causes");
   /** @type {(Place & {cause: string})[]} */
-  const lines = entriesOf(study, "lines");
+  const lines = entriesOf(report, "lines");
   if (!causes.length) return null;
   const rows = causes.map(({ cause, idle_ns: ns, share }) => {
     const line = lines.find((one) => one.cause === cause);
@@ -37,7 +37,7 @@ export function idleCard(study, findCause) {
             `most at ${placeWords(line)}${line.function ? `, in ${line.function}` : ""}`,
           ),
       ),
-      el("span", "track", barOf(study.cause_hues[cause], ns / causes[0].idle_ns, "striped")),
+      el("span", "track", barOf(report.cause_hues[cause], ns / causes[0].idle_ns, "striped")),
       el("span", "amount", `${timeWords(ns)}, ${shareWords(share ?? 0)}`),
     );
     row.addEventListener("click", () => findCause(cause));
@@ -56,10 +56,10 @@ const WAITS = /** @type {const} */ ([
   ["collective_ns", "in a collective", "kernel"],
 ]);
 
-/** @param {Study} study */
-export function waitingCard(study) {
+/** @param {Report} report */
+export function waitingCard(report) {
   /** @type {Record<string, number>[]} */
-  const entries = entriesOf(study, "waiting");
+  const entries = entriesOf(report, "waiting");
   const ranks = entries
     .map((entry) => ({ entry, ns: WAITS.reduce((sum, [key]) => sum + entry[key], 0) }))
     .sort((a, b) => b.ns - a.ns)

@@ -79,8 +79,8 @@ export function watchKeys(view, search) {
       const { selected } = view;
       if (selected)
         view.frame(
-          selected.row.marks.start[selected.index],
-          selected.row.marks.end[selected.index],
+          selected.row.slices.start[selected.index],
+          selected.row.slices.end[selected.index],
         );
     },
     "/": () => {

@@ -1,5 +1,5 @@
 // Fills the page.
-/** @import {Study} from "./types.js" */
+/** @import {Report} from "./types.js" */
 import { bandwidthCard } from "./bandwidth.js";
 import { el, fill, part, prose, typedPart } from "./dom.js";
 import { Findings } from "./findings.js";
@@ -10,15 +10,15 @@ import { showTables } from "./tables.js";
 import { Timeline } from "./timeline.js";
 import { Trace } from "./trace.js";
 import { warpCard } from "./warp.js";
-import { plural, tamed } from "./words.js";
+import { plural, escaped } from "./words.js";
 
-/** @param {Study} study */
+/** @param {Report} report */
 function showOpening({ opening: [headline, ...rest], warnings, warning_count: count }) {
-  document.title = `${tamed(headline)} · warptrace`;
+  document.title = `${escaped(headline)} · warptrace`;
   fill(part("headline"), headline);
-  part("headline").title = tamed(headline);
-  const lineOf = (/** @type {string} */ text) => {
-    const at = text.startsWith("Read from") ? 0 : text.indexOf(": ") + 1;
+  part("headline").title = escaped(headline);
+  const lineOf = (/** @type {string} */ text, /** @type {number} */ index) => {
+    const at = index ? text.indexOf(": ") + 1 : 0; // the first line names the trace, and has no label
     return el("li", "", at > 0 && el("b", "", text.slice(0, at)), ...prose(text.slice(at)));
   };
   fill(part("opening"), ...rest.map(lineOf));
@@ -55,9 +55,9 @@ function offerHelp() {
 }
 
 function showPage() {
-  /** @type {Study} */
-  const study = JSON.parse(part("study-data").textContent ?? "");
-  const trace = new Trace(study.wall_ns);
+  /** @type {Report} */
+  const report = JSON.parse(part("report-data").textContent ?? "");
+  const trace = new Trace(report.wall_ns);
   const timeline = trace.processes.length ? new Timeline(trace) : null;
   if (!timeline)
     fill(
@@ -67,8 +67,8 @@ function showPage() {
     );
   offerThemes(() => timeline?.changeTheme());
   offerHelp();
-  showOpening(study);
-  new Findings(study, timeline);
+  showOpening(report);
+  new Findings(report, timeline);
   const findCause = (/** @type {string} */ cause) => {
     timeline?.search.set(cause);
     timeline?.search.step(1);
@@ -76,13 +76,13 @@ function showPage() {
   };
   fill(
     part("charts"),
-    idleCard(study, findCause),
-    bandwidthCard(study),
-    waitingCard(study),
-    matrixCard(study),
-    warpCard(study),
+    idleCard(report, findCause),
+    bandwidthCard(report),
+    waitingCard(report),
+    matrixCard(report),
+    warpCard(report),
   );
-  showTables(study);
+  showTables(report);
   requestAnimationFrame(
     () => (document.body.dataset.readyMs = String(Math.round(performance.now()))),
   );

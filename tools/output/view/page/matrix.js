@@ -1,5 +1,5 @@
 // The communication matrix: what each rank sends to each other.
-/** @import {Matrix, Study} from "./types.js" */
+/** @import {Matrix, Report} from "./types.js" */
 import { caption, card, chart, el, explainOnHover, fill, svg } from "./dom.js";
 import { byteWords, countWords, plural } from "./words.js";
 
@@ -70,14 +70,14 @@ function matrixPlot(matrix, { name, at, words }) {
     );
   }
   for (const cell of count <= NUMBERED_MAX ? matrix.cells : []) {
-    const ink = levelOf(cell[at]) > (2 * LEVELS) / 3 ? "reversed" : "strong";
+    const textClass = levelOf(cell[at]) > (2 * LEVELS) / 3 ? "reversed" : "strong";
     plot.append(
       caption(
         left + (cell[1] + 0.5) * size,
         top + (cell[0] + 0.5) * size + 4,
         "middle",
         words(cell[at]),
-        ink,
+        textClass,
       ),
     );
   }
@@ -98,7 +98,7 @@ function matrixPlot(matrix, { name, at, words }) {
   return plot;
 }
 
-/** @param {Study} study */
+/** @param {Report} report */
 export function matrixCard({ matrix }) {
   if (!matrix.cells.length) return null;
   const choice = el("select", "", ...MEASURES.map(({ name }) => el("option", "", name)));

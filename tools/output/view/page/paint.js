@@ -4,7 +4,7 @@
 /** @import {Palette} from "./palette.js" */
 /** @import {View} from "./view.js" */
 import { paintLinks } from "./arrows.js";
-import { Bars, fitted } from "./bars.js";
+import { Bars, truncatedToFit } from "./bars.js";
 import { RULER_HEIGHT } from "./lanes.js";
 import { clamp, momentWords, timeWords } from "./words.js";
 
@@ -46,7 +46,7 @@ export class Painter {
   text(text, font, colour, x, y, room) {
     this.context.font = font;
     this.context.fillStyle = colour;
-    this.context.fillText(fitted(this.context, text, room), x, y + 0.5);
+    this.context.fillText(truncatedToFit(this.context, text, room), x, y + 0.5);
   }
 
   /** The part of a stretch that is in sight, as its x and width. @param {number} start @param {number} end */
@@ -78,7 +78,7 @@ export class Painter {
       this.text(
         lane.title,
         process ? palette.titleFont : palette.boldFont,
-        process ? palette.muted : palette.ink,
+        process ? palette.muted : palette.foreground,
         18,
         middle,
         room,
@@ -92,15 +92,15 @@ export class Painter {
     this.text(
       lane.title + (process.isComplete || isUnfolded ? "" : " (incomplete)"),
       palette.boldFont,
-      palette.ink,
+      palette.foreground,
       18,
       y,
       room,
     );
-    const facts = `${process.host}, pid ${process.pid}${process.isComplete ? "" : ", incomplete"}`;
+    const about = `${process.host}, pid ${process.pid}${process.isComplete ? "" : ", incomplete"}`;
     this.context.textAlign = "right";
     if (isUnfolded)
-      this.text(facts, palette.font, palette.muted, view.width - 6, y, view.width - view.left);
+      this.text(about, palette.font, palette.muted, view.width - 6, y, view.width - view.left);
     this.context.textAlign = "left";
   }
 
@@ -165,7 +165,7 @@ export class Painter {
     const [x, width] = this.extent(start, end);
     if (!lane || !width) return;
     const [top, height] = [this.view.topOf(lane), lane.height - (lane.height > 20 ? 3 : 1)];
-    this.context.strokeStyle = this.palette.ink;
+    this.context.strokeStyle = this.palette.foreground;
     this.context.lineWidth = 2;
     this.context.strokeRect(x - 1, top, width + 1, height);
   }
@@ -180,7 +180,7 @@ export class Painter {
     )
       return;
     const { row, index } = selected;
-    this.outline(lanes.ofRow.get(row.id), row.marks.start[index], row.marks.end[index]);
+    this.outline(lanes.ofRow.get(row.id), row.slices.start[index], row.slices.end[index]);
   }
 
   /** Points out a stretch, with a flag on the ruler. @param {number} start @param {number} end @param {string} text */

@@ -1,7 +1,7 @@
 // The colours of theme.css, for the canvas and the legends.
 import { el } from "./dom.js";
 
-/** In the order of `enum hue` in scene.h. */
+/** In the order of `enum hue` in rows.h. */
 export const HUES = [
   { key: "kernel", name: "kernel" },
   { key: "copy", name: "copy" },
@@ -32,7 +32,7 @@ const pixelOf = (colour, alpha) =>
   new Uint32Array(Uint8Array.of(...channelsOf(colour), alpha).buffer)[0];
 
 /** Black or white, whichever stands out more. @param {string} colour as #rrggbb */
-function inkOn(colour) {
+function textColourOn(colour) {
   const [red, green, blue] = channelsOf(colour).map((value) => (value / 255) ** 2.2);
   return 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.18 ? "#000000" : "#ffffff";
 }
@@ -55,16 +55,16 @@ export function readPalette() {
   const hues = [...HUES.map(({ key }) => value(`hue-${key}`)), value("dimmed")];
   return {
     hues,
-    inks: hues.map((colour, hue) => (hue === DIMMED ? value("muted") : inkOn(colour))),
+    textColours: hues.map((colour, hue) => (hue === DIMMED ? value("muted") : textColourOn(colour))),
     pixels: hues.map((colour) => pixelOf(colour, 255)),
     palePixels: hues.map((colour) => pixelOf(colour, 64)),
-    inkPixel: pixelOf(value("ink"), 255),
+    foregroundPixel: pixelOf(value("foreground"), 255),
     gapStripes: stripes(value("card")),
     blankStripes: stripes(value("line")),
     card: value("card"),
     band: value("band"),
     line: value("line"),
-    ink: value("ink"),
+    foreground: value("foreground"),
     muted: value("muted"),
     accent: value("accent"),
     message: value("message"),

@@ -7,7 +7,7 @@ import { explainOnHover } from "./dom.js";
 import { RULER_HEIGHT } from "./lanes.js";
 import { eventNear } from "./trace.js";
 
-const SLACK = 3; // pixels by which a click may miss, or move
+const CLICK_TOLERANCE = 3; // pixels by which a click may miss, or move
 
 /** @param {View} view @param {number} x @param {number} y @returns {Event | null} */
 function messageAt(view, x, y) {
@@ -17,7 +17,7 @@ function messageAt(view, x, y) {
     if (
       along >= 0 &&
       along <= 1 &&
-      Math.hypot(arrow[0] + along * dx - x, arrow[1] + along * dy - y) < SLACK
+      Math.hypot(arrow[0] + along * dx - x, arrow[1] + along * dy - y) < CLICK_TOLERANCE
     )
       return { row, index };
   }
@@ -29,7 +29,7 @@ function eventAt(view, { offsetX, offsetY }) {
   const lane = view.laneAt(offsetY);
   if (!lane || offsetX < view.left) return null;
   const message = lane.process && messageAt(view, offsetX, offsetY);
-  return message ?? eventNear(lane.rows, view.timeAt(offsetX), SLACK / view.pixelsPerNs);
+  return message ?? eventNear(lane.rows, view.timeAt(offsetX), CLICK_TOLERANCE / view.pixelsPerNs);
 }
 
 /** @param {View} view @param {MouseEvent} mouse */
@@ -66,7 +66,7 @@ export function watchPointer(view, canvas) {
     canvas.setPointerCapture(event.pointerId);
   });
   canvas.addEventListener("pointermove", (event) => {
-    if (!drag || !(drag.hasMoved ||= Math.abs(event.offsetX - drag.x) > SLACK)) return;
+    if (!drag || !(drag.hasMoved ||= Math.abs(event.offsetX - drag.x) > CLICK_TOLERANCE)) return;
     const time = view.timeAt(event.offsetX);
     if (drag.isSweep) view.sweep = [Math.min(time, drag.time), Math.max(time, drag.time)];
     view.pan(drag.isSweep ? 0 : drag.time - time);
@@ -83,7 +83,7 @@ export function watchPointer(view, canvas) {
   canvas.addEventListener("pointercancel", release);
   canvas.addEventListener("dblclick", (mouse) => {
     const event = eventAt(view, mouse);
-    if (event) view.frame(event.row.marks.start[event.index], event.row.marks.end[event.index]);
+    if (event) view.frame(event.row.slices.start[event.index], event.row.slices.end[event.index]);
   });
   canvas.addEventListener("wheel", (wheel) => turn(view, wheel), { passive: false });
   explainOnHover(canvas, (mouse) => {

@@ -1,5 +1,5 @@
 // Finds events by name, function or place, dims the rest, and steps through the matches in time.
-/** @import {Label} from "./marks.js" */
+/** @import {Label} from "./slices.js" */
 /** @import {Event, Row, Trace} from "./trace.js" */
 /** @import {View} from "./view.js" */
 import { fill, part, typedPart } from "./dom.js";
@@ -17,18 +17,18 @@ export const labelsWhere = (trace, test) =>
  */
 export function nextMatch(rows, matches, from, way) {
   const own = typeof from === "number" ? null : from;
-  const time = typeof from === "number" ? from : from.row.marks.start[from.index];
+  const time = typeof from === "number" ? from : from.row.slices.start[from.index];
   /** @type {Event | null} */
   let best = null;
   let bestTime = way * Infinity;
   for (const row of rows) {
     if (row.kind === "path" || row.kind === "messages") continue;
-    const { start, label, length } = row.marks;
+    const { start, label, length } = row.slices;
     const isEarlierRow = own !== null && row.id < own.row.id;
     let index =
       row === own?.row
         ? own.index + way
-        : row.marks.after(isEarlierRow ? time : time - 1) - Number(way < 0);
+        : row.slices.after(isEarlierRow ? time : time - 1) - Number(way < 0);
     while (index >= 0 && index < length && !matches[label[index]]) index += way;
     if (way > 0 ? start[index] < bestTime : start[index] >= bestTime)
       [best, bestTime] = [{ row, index }, start[index]];
@@ -77,10 +77,10 @@ export class Search {
   tally(matches) {
     let found = 0;
     for (const row of this.view.trace.processes.flatMap((process) => process.rows)) {
-      const { label, count, length } = row.marks;
+      const { label, count, length } = row.slices;
       for (let i = 0; i < length; i++) if (matches[label[i]]) found += count[i] || 1;
     }
-    const isRough = this.view.trace.facts.bundled > 0;
+    const isRough = this.view.trace.data.bundled > 0;
     if (!found) return isRough ? "no match, unless aggregated" : "no match";
     return (isRough ? "about " : "") + plural(found, "match", "matches");
   }
@@ -91,7 +91,7 @@ export class Search {
     const { matches, selected, trace } = view;
     if (!matches) return;
     const from =
-      selected && matches[selected.row.marks.label[selected.index]]
+      selected && matches[selected.row.slices.label[selected.index]]
         ? selected
         : way > 0
           ? view.start
@@ -100,7 +100,7 @@ export class Search {
       nextMatch(trace.rows.values(), matches, from, way) ??
       nextMatch(trace.rows.values(), matches, way > 0 ? 0 : Infinity, way);
     if (!event) return;
-    const [start, end] = [event.row.marks.start[event.index], event.row.marks.end[event.index]];
+    const [start, end] = [event.row.slices.start[event.index], event.row.slices.end[event.index]];
     view.reveal(event.row);
     view.visit(event);
     if ((end - start) * view.pixelsPerNs < VISIBLE_PIXELS)

@@ -1,5 +1,5 @@
 // The analyses' tables, as `gaps`, `transfers`, `mpi` and `coalescing` print them.
-/** @import {Cell, Study, Table} from "./types.js" */
+/** @import {Cell, Report, Table} from "./types.js" */
 import { el, part } from "./dom.js";
 import {
   byteWords,
@@ -22,12 +22,12 @@ const UNIT_WORDS = {
 };
 
 /**
- * The rows of a table, with their cells by key. There are none if the study lacks it.
+ * The rows of a table, with their cells by key. There are none if the report lacks it.
  * @template Entry
- * @param {Study} study @param {string} key @returns {Entry[]}
+ * @param {Report} report @param {string} key @returns {Entry[]}
  */
-export function entriesOf(study, key) {
-  const table = study.tables.find((one) => one.key === key);
+export function entriesOf(report, key) {
+  const table = report.tables.find((one) => one.key === key);
   const entries = table?.rows.map((row) =>
     Object.fromEntries(table.columns.map((column, at) => [column.key, row[at]])),
   );
@@ -62,7 +62,7 @@ function gridOf({ columns, rows }) {
   );
 }
 
-/** @param {Study} study */
+/** @param {Report} report */
 export function showTables({ tables }) {
   part("tables").hidden = !tables.length;
   for (const table of tables) {

@@ -1,6 +1,6 @@
 // The timeline's card: joins its parts, and says what it leaves out.
 /** @import {Example, Finding, PackedTimeline} from "./types.js" */
-/** @import {Label} from "./marks.js" */
+/** @import {Label} from "./slices.js" */
 /** @import {Event, Row, Trace} from "./trace.js" */
 import { showDetails } from "./details.js";
 import { el, fill, freshContext, part, prose, typedPart } from "./dom.js";
@@ -9,28 +9,27 @@ import { Overview } from "./overview.js";
 import { Painter } from "./paint.js";
 import { HUES, readPalette, swatch } from "./palette.js";
 import { watchPointer } from "./pointer.js";
-import { FAILURES } from "./marks.js";
 import { labelsWhere, nextMatch, Search } from "./search.js";
 import { View } from "./view.js";
 import { countWords, momentWords, plural, shareWords, timeWords } from "./words.js";
 
-/** @param {PackedTimeline} facts */
-function omissions(facts) {
+/** @param {PackedTimeline} data */
+function omissions(data) {
   return [
-    facts.bundled &&
-      `Aggregated to keep this page small: ${shareWords(Math.min(facts.bundled / facts.total, 0.99))} of the ${countWords(facts.total)} ` +
-        `bars and arrows, each shorter than ${timeWords(facts.grain_ns)}, are drawn as bundles. Their rows are marked ≈, and ` +
+    data.bundled &&
+      `Aggregated to keep this page small: ${shareWords(Math.min(data.bundled / data.total, 0.99))} of the ${countWords(data.total)} ` +
+        `bars and arrows, each shorter than ${timeWords(data.grain_ns)}, are drawn as bundles. Their rows are marked ≈, and ` +
         "a dotted line runs over them. Events around each finding's example are exact, and findings and charts count all.",
-    facts.processes.length < facts.process_count &&
-      `Only ${countWords(facts.processes.length)} of ${countWords(facts.process_count)} processes have rows; \`--rank\` chooses others.`,
-    facts.folded_threads &&
-      `${plural(facts.folded_threads, "thread is", "threads are")} in rows named "other threads".`,
-    facts.folded_streams &&
-      `${plural(facts.folded_streams, "stream is", "streams are")} in rows named "other streams".`,
-    facts.deep_ranges &&
-      `${plural(facts.deep_ranges, "range is", "ranges are")} nested too deeply to be shown.`,
-    facts.unpaired &&
-      `${plural(facts.unpaired, "send or receive has", "sends or receives have")} no known partner, and so no arrow.`,
+    data.processes.length < data.process_count &&
+      `Only ${countWords(data.processes.length)} of ${countWords(data.process_count)} processes have rows; \`--rank\` chooses others.`,
+    data.folded_threads &&
+      `${plural(data.folded_threads, "thread is", "threads are")} in rows named "other threads".`,
+    data.folded_streams &&
+      `${plural(data.folded_streams, "stream is", "streams are")} in rows named "other streams".`,
+    data.deep_ranges &&
+      `${plural(data.deep_ranges, "range is", "ranges are")} nested too deeply to be shown.`,
+    data.unpaired &&
+      `${plural(data.unpaired, "send or receive has", "sends or receives have")} no known partner, and so no arrow.`,
   ].flatMap((text) => (text ? [el("p", "", ...prose(text))] : []));
 }
 
@@ -47,7 +46,7 @@ function legendOf(trace) {
     trace.path && el("li", "", el("span", "swatch path"), "critical path"),
     trace.processes.some((process) => process.windows) &&
       el("li", "", el("span", "swatch striped blank"), "not recorded"),
-    trace.facts.bundled > 0 && el("li", "", el("span", "swatch bundled"), "aggregated"),
+    trace.data.bundled > 0 && el("li", "", el("span", "swatch bundled"), "aggregated"),
   ];
 }
 
@@ -58,8 +57,8 @@ function legendOf(trace) {
 function mainEventOf(trace, row, { start, end }, finding) {
   let best = null;
   let bestScore = 0;
-  for (let [index, stop] = row.marks.between(start, end); index < stop; index++) {
-    const overlap = Math.min(end, row.marks.end[index]) - Math.max(start, row.marks.start[index]);
+  for (let [index, stop] = row.slices.between(start, end); index < stop; index++) {
+    const overlap = Math.min(end, row.slices.end[index]) - Math.max(start, row.slices.start[index]);
     const isOwn =
       overlap > (end - start) / 20 && trace.labelOf({ row, index }).function === finding.function;
     const score = overlap + (isOwn ? end - start : 0);
@@ -92,7 +91,7 @@ export class Timeline {
     );
     this.offer("messages", trace.messages.length > 0);
     fill(part("legend"), ...legendOf(trace));
-    fill(part("aggregation"), ...omissions(trace.facts));
+    fill(part("aggregation"), ...omissions(trace.data));
     part("aggregation").hidden = !part("aggregation").hasChildNodes();
 
     view.unfold([], true);
@@ -152,7 +151,7 @@ export class Timeline {
     const isThere = (/** @type {Label} */ label) =>
       label.file === file && label.line === line && HUES[label.hue].key !== "host";
     const matches = [
-      labelsWhere(trace, (label) => isThere(label) && FAILURES.includes(label.detail)),
+      labelsWhere(trace, (label) => isThere(label) && label.isFailure),
       labelsWhere(trace, isThere),
     ].find((labels) => labels.includes(1));
     const rows = [...trace.rows.values()].filter((row) => row.kind !== "idle");
@@ -184,9 +183,9 @@ export class Timeline {
     }
     const event = this.eventAtLine(finding);
     if (event) {
-      const { id, marks } = event.row;
+      const { id, slices } = event.row;
       this.pointOut(
-        { row: id, start: marks.start[event.index], end: marks.end[event.index] },
+        { row: id, start: slices.start[event.index], end: slices.end[event.index] },
         event,
         `At the line of finding ${number}`,
       );

@@ -1,9 +1,9 @@
 // Reads the timeline that the page holds. A row is unpacked when it is first needed.
 /** @import {PackedProcess, PackedRow, PackedTimeline, Span} from "./types.js" */
 import { part } from "./dom.js";
-import { fromBase64, Marks, unpackLabels } from "./marks.js";
+import { fromBase64, Slices, unpackLabels } from "./slices.js";
 
-/** In the order of `enum row_kind` in scene.h. */
+/** In the order of `enum row_kind` in rows.h. */
 const ROW_KINDS = /** @type {const} */ ([
   "ranges",
   "openacc",
@@ -16,8 +16,8 @@ const ROW_KINDS = /** @type {const} */ ([
 ]);
 
 export class Row {
-  /** @type {Marks | null} */
-  #marks = null;
+  /** @type {Slices | null} */
+  #slices = null;
 
   /** @param {PackedRow} packed @param {Uint8Array} bytes @param {Process | null} process */
   constructor([id, kind, title, length, , bundled], bytes, process) {
@@ -30,12 +30,12 @@ export class Row {
     this.process = process;
   }
 
-  get marks() {
-    return (this.#marks ??= new Marks(this.bytes, this.length));
+  get slices() {
+    return (this.#slices ??= new Slices(this.bytes, this.length));
   }
 }
 
-/** @typedef {{row: Row, index: number}} Event one mark */
+/** @typedef {{row: Row, index: number}} Event one slice */
 
 export class Process {
   /** @param {PackedProcess} packed */
@@ -66,18 +66,18 @@ export class Trace {
   constructor(wallNs) {
     const bytesOf = (/** @type {string} */ id) => fromBase64(part(id).textContent ?? "");
     /** @type {PackedTimeline} */
-    this.facts = JSON.parse(part("timeline-data").textContent ?? "");
+    this.data = JSON.parse(part("timeline-data").textContent ?? "");
     this.labels = unpackLabels(bytesOf("labels-data"), bytesOf("texts-data"));
     this.hues = new Uint8Array(this.labels.map((label) => label.hue));
-    this.bytes = bytesOf("marks-data");
+    this.bytes = bytesOf("slices-data");
     /** @type {Map<number, Row>} by id, in the order in which they are shown */
     this.rows = new Map();
     /** @type {Row[]} */
     this.messages = [];
-    this.processes = this.facts.processes.map((packed) => this.addProcess(packed));
-    this.path = this.facts.path && this.addRow(this.facts.path, null);
+    this.processes = this.data.processes.map((packed) => this.addProcess(packed));
+    this.path = this.data.path && this.addRow(this.data.path, null);
 
-    const [from, until] = this.facts.chosen;
+    const [from, until] = this.data.chosen;
     const steady = this.processes
       .map((process) => process.steady)
       .filter(([start, end]) => end > Math.max(start, from) && start < until);
@@ -114,12 +114,12 @@ export class Trace {
 
   /** @param {Event} event */
   labelOf({ row, index }) {
-    return this.labels[row.marks.label[index]];
+    return this.labels[row.slices.label[index]];
   }
 }
 
 /**
- * The mark of those rows that is nearest to a time, and of several the shortest.
+ * The slice of those rows that is nearest to a time. Of equally near slices, it is the shortest.
  * @param {Row[]} rows @param {number} time @param {number} most how far it may be
  * @returns {Event | null}
  */
@@ -127,11 +127,11 @@ export function eventNear(rows, time, most) {
   let best = null;
   let bestScore = Infinity;
   for (const row of rows) {
-    const { marks } = row;
-    const [first, end] = marks.between(time, time);
-    for (let index = Math.max(0, first - 1); index < Math.min(marks.length, end + 1); index++) {
-      const distance = Math.max(0, marks.start[index] - time, time - marks.end[index]);
-      const score = distance - 0.5 / (1 + marks.end[index] - marks.start[index]);
+    const { slices } = row;
+    const [first, end] = slices.between(time, time);
+    for (let index = Math.max(0, first - 1); index < Math.min(slices.length, end + 1); index++) {
+      const distance = Math.max(0, slices.start[index] - time, time - slices.end[index]);
+      const score = distance - 0.5 / (1 + slices.end[index] - slices.start[index]);
       if (distance <= most && score < bestScore) [best, bestScore] = [{ row, index }, score];
     }
   }

@@ -18,7 +18,7 @@
 /** @typedef {{row: number, start: number, end: number}} Example */
 
 /**
- * @typedef {object} Judgement
+ * @typedef {object} FindingDetails
  * @property {string} id
  * @property {"time" | "fault"} severity
  * @property {string | null} who
@@ -35,7 +35,7 @@
  * @property {Example | null} example
  */
 
-/** @typedef {Place & Judgement} Finding */
+/** @typedef {Place & FindingDetails} Finding */
 
 /** @typedef {string | number | boolean | null} Cell */
 
@@ -67,7 +67,7 @@
  */
 
 /**
- * @typedef {object} Traffic of one line of a kernel
+ * @typedef {object} LineAccesses of one line of a kernel
  * @property {string} short_name
  * @property {string} space
  * @property {string} op
@@ -78,7 +78,7 @@
  */
 
 /**
- * @typedef {object} Study
+ * @typedef {object} Report
  * @property {number} wall_ns
  * @property {number} steady_ns
  * @property {string[]} opening
@@ -91,13 +91,13 @@
  * @property {Record<string, number>} cause_hues
  * @property {{points: CopySize[], link_rate: number | null}} bandwidth
  * @property {Matrix} matrix
- * @property {(Place & Traffic)[]} warps
+ * @property {(Place & LineAccesses)[]} warps
  */
 
 /** @typedef {[start: number, end: number]} Span */
 
 /**
- * @typedef {[id: number, kind: number, title: string, marks: number, bytes: number,
+ * @typedef {[id: number, kind: number, title: string, slices: number, bytes: number,
  *            bundled: number]} PackedRow
  */
 
@@ -119,7 +119,7 @@
  * @property {number} process_count with those that had no room
  * @property {PackedRow | null} path
  * @property {number} grain_ns
- * @property {number} total marks before bundling
+ * @property {number} total slices before bundling
  * @property {number} bundled
  * @property {number} folded_threads
  * @property {number} folded_streams

@@ -20,7 +20,7 @@ export class View {
     this.paint = paint;
     this.lanes = new Lanes(trace);
     this.scroller = part("scroller");
-    /** In CSS pixels: where the titles end and the marks begin, and the size of all. */
+    /** In CSS pixels: where the titles end and the slices begin, and the size of all. */
     this.left = 0;
     this.width = 1;
     this.height = 1;
@@ -150,7 +150,7 @@ export class View {
   get pointOfInterest() {
     const { selected, start, end } = this;
     const middle = selected
-      ? (selected.row.marks.start[selected.index] + selected.row.marks.end[selected.index]) / 2
+      ? (selected.row.slices.start[selected.index] + selected.row.slices.end[selected.index]) / 2
       : -1;
     return middle >= start && middle <= end ? middle : (start + end) / 2;
   }
@@ -196,7 +196,7 @@ export class View {
 
   /** Selects an event, and moves to it unless it is in sight. @param {Event} event */
   visit(event) {
-    const [start, end] = [event.row.marks.start[event.index], event.row.marks.end[event.index]];
+    const [start, end] = [event.row.slices.start[event.index], event.row.slices.end[event.index]];
     this.select(event);
     if (end < this.start || start > this.end) this.pan(start - this.start - this.span / 3);
   }

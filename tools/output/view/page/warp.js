@@ -1,5 +1,5 @@
 // One real request of a warp: over the sectors that it fetches, or the banks that it meets in.
-/** @import {Study, Warp} from "./types.js" */
+/** @import {Report, Warp} from "./types.js" */
 import { caption, card, chart, el, fill, svg } from "./dom.js";
 import { sourceLines } from "./source.js";
 import { countWords, placeWords, plural, ratioWords, shareWords } from "./words.js";
@@ -8,7 +8,7 @@ const SECTOR_BYTES = 32;
 const BANKS = 32;
 const WORD_BYTES = 4;
 const PICTURE = { width: 416, pitch: 13, lanesTop: 16, memoryTop: 72, memoryHeight: 40 };
-const LYING_MAX = 8; // sectors whose bytes run from left to right; more have them from top to bottom
+const HORIZONTAL_SECTORS_MAX = 8; // sectors whose bytes run from left to right; more have them from top to bottom
 
 /** @param {string} kind @param {number} x @param {number} y @param {number} width @param {number} height */
 const block = (kind, x, y, width, height) => svg("rect", { class: kind, x, y, width, height });
@@ -56,7 +56,7 @@ function sectorsFigure(warp) {
   const addresses = [...new Set(activeLanes(warp).map(({ address }) => address))];
   const sectorOf = (/** @type {number} */ address) => Math.floor(address / SECTOR_BYTES);
   const sectors = [...new Set(addresses.map(sectorOf))].sort((a, b) => a - b);
-  const isLying = sectors.length <= LYING_MAX;
+  const isLying = sectors.length <= HORIZONTAL_SECTORS_MAX;
   const pitch = width / Math.max(sectors.length, 4);
   const inner = pitch - (isLying ? 8 : 4);
   const leftOf = (/** @type {number} */ at) =>
@@ -160,7 +160,7 @@ export function warpFigure(warp, isShared, op) {
   return el("figure", "warp", picture, el("ul", "key", ...items), el("figcaption", "", words));
 }
 
-/** @param {Study} study */
+/** @param {Report} report */
 export function warpCard({ warps }) {
   if (!warps.length) return null;
   const names = warps.map((line) =>

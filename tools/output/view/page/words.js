@@ -53,7 +53,7 @@ export const placeWords = ({ file, line, source }) =>
  * itself or turn the text around it.
  * @param {string} text
  */
-export function tamed(text) {
+export function escaped(text) {
   return text.replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, (character) =>
     character === "\t" ? " " : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );

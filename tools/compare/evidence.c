@@ -1,32 +1,31 @@
-#include "tools/compare/side.h"
-
+/* Says what can be concluded from a profile, and why not if its run lacks the data. */
 #include "tools/base/arrays.h"
 #include "tools/base/texts.h"
 #include "tools/base/units.h"
-#include "tools/import/nsys/lacks.h"
+#include "tools/compare/profile.h"
 #include "tools/trace/filter.h"
 
-int64_t side_saving_ns(const struct finding *finding)
+int64_t possible_saving_ns(const struct finding *finding)
 {
     const json_t *possible = json_object_get(finding->evidence, "possible_saving_ns");
     return possible ? json_integer_value(possible) : finding->saving_ns;
 }
 
-bool side_shows(const struct side *side, const struct finding *finding)
+bool profile_shows(const struct profile *profile, const struct finding *finding)
 {
-    struct finding weighed = {.saving_ns = side_saving_ns(finding),
+    struct finding weighed = {.saving_ns = possible_saving_ns(finding),
                               .is_one_off = finding->is_one_off};
     return finding->severity != SEVERITY_TIME ||
-           (!finding->is_minor && finding_is_large(&weighed, &side->report));
+           (!finding->is_minor && finding_is_large(&weighed, &profile->report));
 }
 
-bool side_has_kernel(const struct side *side, const struct item *kernel)
+bool profile_has_kernel(const struct profile *profile, const struct work_stats *kernel)
 {
-    return kernel->ns.count || !side->selection.timeline ||
-           !filter_hides_events(side->selection.filter);
+    return kernel->ns.count || !profile->selection.runs[PASS_TIMELINE] ||
+           !filter_hides_events(profile->selection.filter);
 }
 
-static const char *process_flaw(const struct process *process)
+static const char *why_process_incomplete(const struct process *process)
 {
     if (process->may_be_live)
         return "is still running, or was killed";
@@ -37,56 +36,59 @@ static const char *process_flaw(const struct process *process)
     return process->is_partial ? "was recorded for only a part of the time" : NULL;
 }
 
-static const char *run_flaw(const struct run *run, const struct facts *facts)
+static const char *why_run_incomplete(const struct run *run, const struct profile *profile)
 {
     const int size = run_leader(run)->world_size;
     int ranks = 0;
     EACH (const struct process, process, run->processes) {
-        const char *flaw = process_flaw(process);
-        if (flaw)
+        const char *reason = why_process_incomplete(process);
+        if (reason)
             return process->rank >= 0
-                       ? interned("rank %d %s", process->rank, flaw)
-                       : interned("process %" G_GINT64_FORMAT " %s", process->pid, flaw);
+                       ? interned("rank %d %s", process->rank, reason)
+                       : interned("process %" G_GINT64_FORMAT " %s", process->pid, reason);
         ranks += process->rank >= 0;
     }
     if (run_has_rank_twice(run))
         return "it holds several MPI jobs";
     return ranks < size ? interned("only %d of %d ranks are in it", ranks, size)
-                        : facts->flaws[run->pass];
+                        : profile->incomplete[run->pass];
 }
 
-const char *side_flaw(const struct side *side)
+const char *profile_why_incomplete(const struct profile *profile)
 {
-    const struct selection *whole = selection_whole(&side->selection);
-    const char *flaw = whole->timeline ? run_flaw(whole->timeline, &side->facts) : NULL;
-    if (flaw || !whole->memory)
-        return flaw;
-    flaw = run_flaw(whole->memory, &side->facts);
-    return flaw ? interned("in the memory pass, %s", flaw) : NULL;
+    const struct selection *whole = selection_whole(&profile->selection);
+    for (enum pass pass = 0; pass < PASS_COUNT; pass++) {
+        const char *reason =
+            whole->runs[pass] ? why_run_incomplete(whole->runs[pass], profile) : NULL;
+        if (reason)
+            return pass_is_timed(pass) ? reason
+                                       : interned("in the %s pass, %s", pass_name(pass), reason);
+    }
+    return NULL;
 }
 
-bool side_has_ended(const struct side *side)
+bool profile_has_ended(const struct profile *profile)
 {
-    const struct run *run = selection_whole(&side->selection)->timeline;
+    const struct run *run = selection_whole(&profile->selection)->runs[PASS_TIMELINE];
     for (guint i = 0; run && i < run->processes->len; i++)
         if (!g_array_index(run->processes, struct process, i).exited)
             return false;
     return true;
 }
 
-static const char *memory_unmet(const struct side *side)
+static const char *memory_unmet(const struct profile *profile)
 {
-    const struct selection *selection = &side->selection;
+    const struct selection *selection = &profile->selection;
     if (selection->stale_memory)
         return interned("the memory pass of run %d does not count, because %s; record it again",
                         selection->stale_memory->number, selection->stale_reason);
-    if (!selection->memory)
+    if (!selection->runs[PASS_MEMORY])
         return "there is no memory pass; record the same command with --memory into the same trace";
     int64_t measured = 0;
     int64_t missed = 0;
     const char *name = NULL;
-    EACH_POINTER (const struct item, kernel, side->facts.kernels.all) {
-        measured += kernel->is_measured && side_has_kernel(side, kernel);
+    EACH_POINTER (const struct work_stats, kernel, profile->kernels.all) {
+        measured += kernel->is_measured && profile_has_kernel(profile, kernel);
         missed += !kernel->is_measured;
         name = name || kernel->is_measured ? name : kernel->short_name;
     }
@@ -97,35 +99,29 @@ static const char *memory_unmet(const struct side *side)
     return measured ? NULL : "the memory pass saw no kernel";
 }
 
-const char *side_unmet(const struct side *side, unsigned needs)
+const char *profile_unmet(const struct profile *profile, unsigned needs)
 {
-    const struct facts *facts = &side->facts;
-    const struct run *run = selection_main_run(selection_whole(&side->selection));
-    const char *lacking = lacks_reason(run, lacks_of_needs(needs));
+    const struct run *run = selection_main_run(selection_whole(&profile->selection));
+    const char *lacking = run_missing_capability(run, lacks_of_needs(needs));
     if (lacking)
         return interned("this export of Nsight Systems has %s", lacking);
-    if (needs & ~NEEDS_MEMORY_PASS && !side->selection.timeline)
+    if (needs & ~NEEDS_MEMORY_PASS && !profile->selection.runs[PASS_TIMELINE])
         return "this is a memory pass alone; record the same command without --memory into the "
                "same trace";
-    if (needs & NEEDS_KERNELS && !facts->kernel_ns.count)
+    if (needs & NEEDS_KERNELS && !profile->kernel_ns.count)
         return "no kernel ran on a GPU";
-    if (needs & NEEDS_CUDA_CALLS && !facts->has_cuda_calls)
+    if (needs & NEEDS_CUDA_CALLS && !profile->has_cuda_calls)
         return "no CUDA call was recorded";
-    if (needs & NEEDS_MPI && !facts->ranks)
+    if (needs & NEEDS_MPI && !profile->ranks)
         return "no MPI call was recorded";
     if (needs & NEEDS_TWO_RANKS && run_leader(run)->world_size < 2)
         return "that takes two ranks or more";
-    if (needs & NEEDS_MIGRATIONS && facts->lacks_migrations)
+    if (needs & NEEDS_MIGRATIONS && profile->lacks_migrations)
         return "the migrations of managed memory were not recorded";
-    return needs & NEEDS_MEMORY_PASS ? memory_unmet(side) : NULL;
+    return needs & NEEDS_MEMORY_PASS ? memory_unmet(profile) : NULL;
 }
 
-const char *side_blind_to(const struct side *side, enum finding_id id)
-{
-    return side_unmet(side, finding_kinds[id].needs);
-}
-
-void sides_warn(const struct side *a, const struct side *b, GArray *warnings)
+void profiles_warn(const struct profile *a, const struct profile *b, GArray *warnings)
 {
     const struct process *first = run_leader(selection_main_run(selection_whole(&a->selection)));
     const struct process *second = run_leader(selection_main_run(selection_whole(&b->selection)));
@@ -134,16 +130,16 @@ void sides_warn(const struct side *a, const struct side *b, GArray *warnings)
     if (first->world_size != second->world_size)
         warnings_add(warnings, WARNING_RUNS_DIFFER, "one run has %s and the other %d",
                      words_of(first->world_size, "rank", "ranks").text, second->world_size);
-    if (a->facts.device && b->facts.device && a->facts.device != b->facts.device)
+    if (a->device && b->device && a->device != b->device)
         warnings_add(warnings, WARNING_RUNS_DIFFER, "one run was on %s and the other on %s",
-                     a->facts.device, b->facts.device);
-    if (!first->lacks != !second->lacks)
+                     a->device, b->device);
+    if (process_has(first, ALL_CAPABILITIES) != process_has(second, ALL_CAPABILITIES))
         warnings_add(warnings, WARNING_RUNS_DIFFER,
                      "the runs come from different recorders, whose overheads differ");
 }
 
-double side_steady_noise(const struct side *a, const struct side *b)
+double profiles_noise(const struct profile *a, const struct profile *b)
 {
-    return pool_noise((double)side_steady_ns(a), &a->facts.steps, (double)side_steady_ns(b),
-                      &b->facts.steps);
+    return pool_noise((double)a->report.steady_ns, &a->steps, (double)b->report.steady_ns,
+                      &b->steps);
 }

@@ -1,57 +1,60 @@
-/* Says which findings went, came and changed, and whether the fix saved what A said it would. */
+/* Says which findings are gone, new or changed, and whether the fix saved what run A predicted. */
 #include <math.h>
 
 #include "tools/base/arrays.h"
 #include "tools/base/texts.h"
 #include "tools/base/units.h"
-#include "tools/compare/changes.h"
+#include "tools/compare/diff.h"
 
-#define ESTIMATE_NOISE 0.2 /* of a saving, which is a model's and no measurement */
-#define UNFORESEEN_TIMES 3
+#define ESTIMATE_NOISE 0.2 /* a share of a saving, which is estimated and not measured */
+#define UNFORESEEN_TIMES 3 /* a real saving so many times the predicted one has other causes */
 
 struct fix {
-    const struct finding *finding; /* of A */
+    const struct finding *finding; /* in run A */
     int64_t predicted_ns;
-    bool is_gone; /* and not only smaller */
+    bool is_gone; /* false if the finding only became smaller */
     json_t *row;
 };
 
 static int64_t saving_or_0(const struct finding *finding)
 {
-    return finding ? MAX(side_saving_ns(finding), 0) : 0;
+    return finding ? MAX(possible_saving_ns(finding), 0) : 0;
 }
 
-static enum status finding_status(const struct comparison *comparison, const struct finding *a,
+static enum status finding_status(const struct diff *diff, const struct finding *a,
                                   const struct finding *b)
 {
     if (!a || !b) {
         const struct finding *own = a ? a : b;
-        const struct side *other = a ? comparison->b : comparison->a;
-        return side_blind_to(other, own->id) ? STATUS_UNKNOWN : a ? STATUS_GONE : STATUS_NEW;
+        const struct profile *other = a ? diff->b : diff->a;
+        return profile_unmet(other, finding_kinds[own->id].needs) ? STATUS_UNKNOWN
+               : a                                                ? STATUS_GONE
+                                                                  : STATUS_NEW;
     }
     if (a->severity != b->severity)
         return b->severity == SEVERITY_FAULT ? STATUS_WORSE : STATUS_BETTER;
-    if (side_saving_ns(a) == SAVING_UNKNOWN || side_saving_ns(b) == SAVING_UNKNOWN)
+    if (possible_saving_ns(a) == SAVING_UNKNOWN || possible_saving_ns(b) == SAVING_UNKNOWN)
         return STATUS_SAME;
     double before = (double)saving_or_0(a);
     double after = (double)saving_or_0(b);
     double noise =
         fmax(before, after) *
         fmax(ESTIMATE_NOISE,
-             side_steady_noise(comparison->a, comparison->b) /
-                 (double)MAX(MAX(side_steady_ns(comparison->a), side_steady_ns(comparison->b)), 1));
+             diff->noise_ns /
+                 (double)MAX(MAX(diff->a->report.steady_ns, diff->b->report.steady_ns), 1));
     enum status status = status_of(before, after, noise);
-    if (status == STATUS_BETTER && side_shows(comparison->a, a) && !side_shows(comparison->b, b))
+    if (status == STATUS_BETTER && profile_shows(diff->a, a) && !profile_shows(diff->b, b))
         return STATUS_GONE;
-    if (status == STATUS_WORSE && !side_shows(comparison->a, a) && side_shows(comparison->b, b))
+    if (status == STATUS_WORSE && !profile_shows(diff->a, a) && profile_shows(diff->b, b))
         return STATUS_NEW;
     return status;
 }
 
 static json_t *saving_cell(const struct finding *finding)
 {
-    return finding ? cell_if(side_saving_ns(finding) != SAVING_UNKNOWN, side_saving_ns(finding))
-                   : NULL;
+    return finding
+               ? cell_if(possible_saving_ns(finding) != SAVING_UNKNOWN, possible_saving_ns(finding))
+               : NULL;
 }
 
 static const struct column columns[] = {{"status", "", UNIT_TEXT},
@@ -73,8 +76,8 @@ enum {
     REAL_COLUMN
 };
 
-static json_t *add_row(json_t *rows, enum status status, const struct finding *a,
-                       const struct finding *b)
+static void add_row(json_t *rows, enum status status, const struct finding *a,
+                    const struct finding *b)
 {
     const struct finding *own = !b || (a && status == STATUS_GONE) ? a : b;
     const struct place in_a = a ? a->site.place : (struct place){0};
@@ -84,12 +87,10 @@ static json_t *add_row(json_t *rows, enum status status, const struct finding *a
               cell_text(severity_name(own->severity)), cell_text(in_a.file),
               cell_if(in_a.file, in_a.line), cell_text(in_b.file), cell_if(in_b.file, in_b.line),
               cell_text(own->message), NULL, NULL);
-    return json_array_get(rows, json_array_size(rows) - 1);
 }
 
-/* Fixes that compete for the same time save less together than their sum. They come largest first.
- */
-static int64_t together_ns(const struct side *a, const GArray *fixes)
+/* Fixes that compete for the same time save less than their sum. `fixes` has the largest first. */
+static int64_t together_ns(const struct profile *a, const GArray *fixes)
 {
     const struct finding *first = &g_array_index(a->report.findings, struct finding, 0);
     int64_t sum = 0;
@@ -107,11 +108,12 @@ static int64_t together_ns(const struct side *a, const GArray *fixes)
     return sum;
 }
 
-/* A fix also shrinks the findings beside it. Those count only where they are the larger part, and
- * a suspicion only where nothing else does. */
+/* Chooses the fixes that were made. A fix also shrinks nearby findings, so findings that only
+ * shrank count only if they save more than those that are gone. A suspicion counts if nothing else
+ * does. */
 static GArray *made_fixes(const GArray *fixes, bool with_one_offs)
 {
-    int64_t sure_ns[2] = {0}; /* of those that shrank, and those that went */
+    int64_t sure_ns[2] = {0}; /* indexed by `is_gone` */
     EACH (const struct fix, fix, fixes)
         if (!fix->finding->is_suspicion && (with_one_offs || !fix->finding->is_one_off))
             sure_ns[fix->is_gone] += fix->predicted_ns;
@@ -133,30 +135,29 @@ static const char *change_words(double saved_ns, double of_ns, double noise_ns)
                     saved_ns > 0 ? "less" : "more", words_change(-saved_ns / of_ns).text);
 }
 
-static void tell_prediction(const struct comparison *comparison, const GArray *fixes, int64_t came)
+static void add_prediction(const struct diff *diff, const GArray *fixes, int64_t grown)
 {
-    const struct side *a = comparison->a;
-    const struct side *b = comparison->b;
-    struct document *document = comparison->document;
+    const struct profile *a = diff->a;
+    const struct profile *b = diff->b;
+    struct document *document = diff->document;
     bool is_one_off = fixes->len > 0;
     EACH (const struct fix, fix, fixes)
         is_one_off &= fix->finding->is_one_off;
-    const bool is_timed = changes_are_timed(comparison);
-    const bool is_whole = is_one_off || !side_steady_ns(a) || !side_steady_ns(b);
-    const int64_t before = is_whole ? a->report.wall_ns : side_steady_ns(a);
-    const int64_t real = before - (is_whole ? b->report.wall_ns : side_steady_ns(b));
-    const double noise = is_whole ? NOISE_BLIND * (double)MIN(before, before - real)
-                                  : side_steady_noise(comparison->a, comparison->b);
+    const bool is_whole = is_one_off || !a->report.steady_ns || !b->report.steady_ns;
+    const int64_t before = is_whole ? a->report.wall_ns : a->report.steady_ns;
+    const int64_t real = before - (is_whole ? b->report.wall_ns : b->report.steady_ns);
+    const double noise =
+        is_whole ? NOISE_UNMEASURED * (double)MIN(before, before - real) : diff->noise_ns;
     g_autoptr(GArray) counted = made_fixes(fixes, is_whole);
     const int64_t predicted = counted->len ? MIN(together_ns(a, counted), before) : 0;
     json_object_update_new(
         document->fields,
         json_pack("{so ss so so so}", "status",
-                  status_cell(is_timed ? status_of((double)real, 0, noise) : STATUS_UNKNOWN),
+                  status_cell(diff->is_timed ? status_of((double)real, 0, noise) : STATUS_UNKNOWN),
                   "basis", is_whole ? "wall_ns" : "steady_ns", "predicted_saving_ns",
-                  cell_if(counted->len, predicted), "real_saving_ns", cell_if(is_timed, real),
-                  "noise_ns", cell_if(is_timed, llround(noise))));
-    if (!is_timed)
+                  cell_if(counted->len, predicted), "real_saving_ns", cell_if(diff->is_timed, real),
+                  "noise_ns", cell_if(diff->is_timed, llround(noise))));
+    if (!diff->is_timed)
         return;
     if (counted->len == 1)
         json_array_set_new(g_array_index(counted, struct fix, 0).row, REAL_COLUMN,
@@ -175,43 +176,42 @@ static void tell_prediction(const struct comparison *comparison, const GArray *f
         : real > UNFORESEEN_TIMES * predicted
             ? ", so most of it had no finding"
             : interned(", or %s of that", words_share((double)real, (double)predicted).text),
-        came && (double)real + noise < (double)predicted
+        grown && (double)real + noise < (double)predicted
             ? " What came or grew may have taken the rest."
             : "");
 }
 
-void outcome_tell(const struct comparison *comparison, const GArray *findings)
+void diff_findings(struct diff *diff, const GArray *findings)
 {
-    json_t *rows = DOCUMENT_TABLE(comparison->document, "findings", NULL, columns);
+    json_t *rows = DOCUMENT_TABLE(diff->document, "findings", NULL, columns);
     g_autoptr(GArray) fixes = ARRAY_OF(struct fix);
-    g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
-    int64_t came = 0;
+    g_autoptr(GHashTable) warned = g_hash_table_new(NULL, NULL);
+    int64_t grown = 0;
     EACH (const struct match, match, findings) {
         const struct finding *a = match->a;
         const struct finding *b = match->b;
         g_assert(a || b);
-        const bool shows_a = a && side_shows(comparison->a, a);
-        if (!shows_a && !(b && side_shows(comparison->b, b)) && !comparison->wants_all)
+        const bool shows_a = a && profile_shows(diff->a, a);
+        if (!shows_a && !(b && profile_shows(diff->b, b)) && !diff->shows_all)
             continue;
-        enum status status = finding_status(comparison, a, b);
-        json_t *row = add_row(rows, status, a, b);
-        came +=
-            b && (status == STATUS_NEW || status == STATUS_WORSE) && side_shows(comparison->b, b);
+        enum status status = finding_status(diff, a, b);
+        add_row(rows, status, a, b);
+        json_t *row = diff_mark_row(diff, rows, status);
+        grown += b && (status == STATUS_NEW || status == STATUS_WORSE) && profile_shows(diff->b, b);
         if (shows_a && (status == STATUS_GONE || status == STATUS_BETTER) && saving_or_0(a)) {
             struct fix fix = {a, saving_or_0(a) - (status == STATUS_GONE ? 0 : saving_or_0(b)),
                               status == STATUS_GONE, row};
             json_array_set_new(row, PREDICTED_COLUMN, json_integer(fix.predicted_ns));
             g_array_append_val(fixes, fix);
         }
-        const char *reason = status != STATUS_UNKNOWN ? NULL
-                             : a                      ? side_blind_to(comparison->b, a->id)
-                             : b                      ? side_blind_to(comparison->a, b->id)
-                                                      : NULL;
-        if (reason && g_hash_table_add(told, (gpointer)reason))
-            warnings_add(comparison->document->warnings, WARNING_FINDING_UNMEASURED,
-                         "%s cannot show %s: %s", a ? "B" : "A", finding_name((a ? a : b)->id),
-                         reason);
+        const enum finding_id id = (a ? a : b)->id;
+        const char *reason = status == STATUS_UNKNOWN
+                                 ? profile_unmet(a ? diff->b : diff->a, finding_kinds[id].needs)
+                                 : NULL;
+        if (reason && g_hash_table_add(warned, (gpointer)reason))
+            warnings_add(diff->document->warnings, WARNING_FINDING_UNMEASURED,
+                         "%s cannot show %s: %s", a ? "B" : "A", finding_name(id), reason);
     }
-    changes_show(comparison, "Findings, and what each would save");
-    tell_prediction(comparison, fixes, came);
+    diff_end_table(diff, "Findings, and what each would save");
+    add_prediction(diff, fixes, grown);
 }

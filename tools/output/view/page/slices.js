@@ -1,13 +1,10 @@
-// Unpacks what tools/output/view/marks.c and fit.c have packed.
+// Unpacks what tools/output/view/slices.c and downsample.c have packed.
 
 const IS_BUNDLE = 1;
 const HAS_FROM = 2;
 const HAS_TO = 4;
 const HAS_BYTES = 8;
 const FLAG_VALUES = 16;
-
-/** The details that host_rows.c gives a call that went wrong. */
-export const FAILURES = ["never returned", "returned an error"];
 
 /** @param {string} text @returns {Uint8Array} */
 export function fromBase64(text) {
@@ -39,7 +36,8 @@ class NumberReader {
 }
 
 /**
- * @typedef {object} Label what many marks have in common; a text that it lacks is empty
+ * @typedef {object} Label what many slices have in common; a text that it lacks is empty
+ * @property {boolean} isFailure a call returned an error, or never returned
  * @property {number} hue
  * @property {number} line
  * @property {string} name
@@ -57,6 +55,7 @@ export function unpackLabels(packedLabels, packedTexts) {
   const labels = [];
   while (reader.at < packedLabels.length) {
     labels.push({
+      isFailure: reader.next() > 0,
       hue: reader.next(),
       line: reader.next(),
       name: texts[reader.next()],
@@ -80,14 +79,14 @@ function firstAbove(values, limit) {
   return low;
 }
 
-/** The marks of one row, in order of start. The fields are those of `struct mark`. */
-export class Marks {
+/** The slices of one row, in order of start. The fields are those of `struct slice`. */
+export class Slices {
   /** @param {Uint8Array} packed @param {number} length */
   constructor(packed, length) {
     this.length = length;
     this.start = new Float64Array(length);
     this.end = new Float64Array(length);
-    /** The latest end so far, for marks may overlap. */
+    /** The latest end so far, for slices may overlap. */
     this.reach = new Float64Array(length);
     this.label = new Uint32Array(length);
     /** 0 unless it is a bundle. */
@@ -123,7 +122,7 @@ export class Marks {
     }
   }
 
-  /** The first mark that may lie between two times, and the one after the last. @param {number} start @param {number} end */
+  /** The first slice that may lie between two times, and the one after the last. @param {number} start @param {number} end */
   between(start, end) {
     return [firstAbove(this.reach, start - 1), firstAbove(this.start, end)];
   }
