@@ -4,14 +4,14 @@
 
 #include "tools/graph/graph.h"
 
-/* A stretch of the chain. It lies before its node's own time if `is_gap`. */
+/* A stretch of the critical path. If `is_gap` is set, it lies before the node's own time. */
 struct link {
     uint32_t node;
     bool is_gap;
     double ns, end;
 };
 
-/* Follows the chain back from a node, until a time or for so many nodes. */
+/* Follows the path back from a node, until the time `since` or for at most `most` nodes. */
 void critical_path_walk(const struct graph *graph, uint32_t node, double since, uint32_t most,
                         void (*take)(void *state, struct link link), void *state);
 

@@ -1,10 +1,10 @@
-/* Work on different streams may run at once only where the GPU has room. A replay keeps the
- * recorded order on each copy engine, behind a kernel that fills the GPU, and among processes, to
- * which the driver gives turns. */
+/* Work on different streams can run at once only if the GPU has room for it. So a replay keeps the
+ * recorded order in three cases: on each copy engine, behind a kernel that fills the GPU, and among
+ * processes, to which the driver gives turns. */
 #include "tools/base/arrays.h"
 #include "tools/graph/links.h"
 
-#define LATE_NS 20000    /* work that starts later than its known reasons allow has another */
+#define LATE_NS 20000    /* work that starts later has an unknown dependency */
 #define SWITCH_NS 150000 /* between the kernels of two processes; measured on an H100 */
 
 enum engine {
@@ -23,16 +23,16 @@ struct use {
 };
 
 struct engines {
-    struct use last[ENGINE_COUNT]; /* of the work so far, what ends last */
+    struct use last[ENGINE_COUNT]; /* on each engine, the work so far that ends last */
     struct use before;
-    struct use yielder; /* the last kernel of the process whose turn has ended */
+    struct use preempted; /* the last kernel of the process whose turn has ended */
     double turn_start;
 };
 
 struct shared {
     struct group_key key;
     struct sequence uses;
-    GArray *ends; /* uint64_t: of those of each process */
+    GArray *ends; /* a uint64_t for each process: where its uses end */
 };
 
 static void take_turns(struct links *links, const struct use *use, const struct use *other)
@@ -49,7 +49,7 @@ static void take_turns(struct links *links, const struct use *use, const struct 
     }
 }
 
-/* As for a branch of a CUDA graph, whose edges are not recorded. */
+/* Guesses what late work has waited for. The edges of a CUDA graph, for one, are not recorded. */
 static void guess_reason(struct graph *graph, const struct engines *engines, const struct use *use)
 {
     const struct node *node = NODE(graph, use->node);
@@ -70,16 +70,16 @@ static void follow(struct links *links, struct engines *engines, const struct us
     struct use *last = &engines->last[use->engine];
     const bool is_new_turn = last->node && last->member != use->member;
     if (is_new_turn && use->engine == ENGINE_KERNELS) {
-        engines->yielder = *last;
+        engines->preempted = *last;
         engines->turn_start = use->start;
     }
     /* The kernels of several streams may have waited for the same turn. */
     if (is_new_turn)
         take_turns(links, use, last);
-    else if (use->engine == ENGINE_KERNELS && engines->yielder.node &&
+    else if (use->engine == ENGINE_KERNELS && engines->preempted.node &&
              last->stream != use->stream &&
              use->start < MIN(engines->turn_start + LATE_NS, TIME(links->graph, last->node)))
-        take_turns(links, use, &engines->yielder);
+        take_turns(links, use, &engines->preempted);
     else if (last->node && last->stream != use->stream && last->fills)
         graph_depend(links->graph, use->node, last->node, SPACING_NS);
     guess_reason(links->graph, engines, use);
@@ -135,7 +135,7 @@ static int by_next_use(gconstpointer a, gconstpointer b, gpointer unused)
     return left->start != right->start ? by_start(left, right) : COMPARE(left->node, right->node);
 }
 
-/* Merges the uses of its processes by their start. */
+/* Links the uses of all the GPU's processes, merged in order of their start. */
 static void link_gpu(struct links *links, struct shared *gpu)
 {
     struct cursor *cursors = g_new(struct cursor, gpu->ends->len);

@@ -22,7 +22,7 @@ static gboolean same_activity(gconstpointer a, gconstpointer b)
     return memcmp(a, b, sizeof(struct activity)) == 0;
 }
 
-/* Loops repeat themselves, so the one that followed the last activity before is tried first. */
+/* Programs loop, so the activity that followed the last one before is tried first. */
 static uint32_t activity_id(struct graph *graph, const struct activity *activity)
 {
     gpointer id = AS_POINTER(graph->followers->len
@@ -41,7 +41,7 @@ static uint32_t activity_id(struct graph *graph, const struct activity *activity
     return graph->last_activity = (uint32_t)AS_NUMBER(id);
 }
 
-/* These are inlined, which fmin and fmax are not. */
+/* These two are inlined, unlike fmin and fmax. */
 static double earlier(double a, double b)
 {
     return MIN(a, b);
@@ -149,7 +149,7 @@ void graph_free(struct graph *graph)
     g_free(graph);
 }
 
-/* With many members, it holds the few pages that each has at one time. */
+/* The view has room for the few pages that each member needs at one time. */
 struct graph graph_view(const struct graph *graph)
 {
     struct graph view = *graph;
@@ -217,7 +217,7 @@ uint32_t graph_depend_apart(struct graph *graph, uint32_t node, uint32_t dep, do
     return depend(graph, node, dep, delay, true);
 }
 
-/* The latest are tried first, and only so many, since a program may make streams without end. */
+/* Only the newest lanes are searched, because a program may create streams without end. */
 void graph_set_lane(struct graph *graph, struct lane lane)
 {
     const struct member *member = &g_array_index(graph->members, struct member, 0);

@@ -28,7 +28,7 @@ enum role {
     ROLE_WORK    /* prev: its launch; dep: what the GPU must finish first */
 };
 
-/* What all nodes from one place in the program have in common. */
+/* An *activity* is what all nodes from one place in the program have in common. */
 struct activity {
     const char *name;
     const struct site *site;
@@ -39,7 +39,7 @@ struct activity {
     bool is_steady;
     bool ends_run;        /* false for a thread that only watches, and may outlast the others */
     bool is_acc;          /* a part of an OpenACC directive */
-    uint16_t overhead_ns; /* ours: in a call's own time, or before work starts */
+    uint16_t overhead_ns; /* the recorder's, in a call's own time or before work starts */
 };
 
 struct node {
@@ -52,21 +52,21 @@ struct node {
 
 struct lane {           /* where a node happens */
     int device, stream; /* -1 on the host */
-    uint32_t thread;    /* there */
+    uint32_t thread;    /* on the host */
 };
 
 struct member { /* a process */
     const struct process *process;
     uint32_t first, end;  /* its nodes, in the order of its calls; no page has two members */
     GArray *lanes;        /* or NULL */
-    GArray *lane_numbers; /* uint16_t, by node from the first: an index into those, plus 1 */
+    GArray *lane_numbers; /* a uint16_t for each node: an index into `lanes`, plus 1 */
 };
 
 struct page_facts {
     uint32_t member; /* an index, plus 1 */
     uint32_t slab;
     double time;       /* of the node in its middle */
-    uint64_t last_run; /* in the order, that needs it */
+    uint64_t last_run; /* the index of the last run in the order that needs this page */
 };
 
 struct run_of_nodes { /* within one page */
@@ -75,20 +75,20 @@ struct run_of_nodes { /* within one page */
 
 struct graph {
     struct pages *pages;
-    uint32_t count;     /* of nodes, with those that only fill a page up */
-    uint32_t real;      /* without them */
+    uint32_t count;     /* of nodes, with the unused ones at the end of a member's page */
+    uint32_t real;      /* of nodes, without the unused ones */
     GArray *activities; /* the first is that of joins */
     GHashTable *activity_ids;
-    GArray *followers; /* by activity: the one that was added after it last */
+    GArray *followers; /* for each activity, the one that last came after it */
     uint32_t last_activity;
     GArray *members;
     GArray *page_facts;
     GArray *slab_ends; /* double; see graph_cut */
 
     /* Once sealed: */
-    struct sequence order; /* of runs, each node after those that it follows */
+    struct sequence order; /* struct run_of_nodes; each node comes after those it follows */
     uint32_t last;         /* the node that ends the recorded run */
-    double latest;         /* the recorded time of any */
+    double latest;         /* the latest recorded time of any node */
 };
 
 static inline const struct node *graph_node(const struct graph *graph, uint32_t id)
@@ -107,13 +107,14 @@ static inline struct node *graph_change(struct graph *graph, uint32_t id)
 #define ACTIVITY_OF(graph, node) ACTIVITY(graph, NODE(graph, node)->activity)
 #define PAGE_FACTS(graph, page) (&g_array_index((graph)->page_facts, struct page_facts, page))
 
-/* Of a run. */
+/* Returns the empty graph of a run. */
 struct graph *graph_new(void);
 
-/* Of one process, all in memory. Its member is its only one, and ends where the caller says. */
+/* Returns a *part*: the graph of one process, which stays in memory. The caller sets the `end` of
+ * its only member. */
 struct graph *graph_new_part(const struct process *process, bool with_lanes);
 
-/* Takes over a part, and frees it. Returns what must be added to the part's nodes but ORIGIN. */
+/* Moves a part into the graph, and frees it. Returns the offset of its nodes, for graph_moved. */
 uint32_t graph_take(struct graph *graph, struct graph *part);
 
 static inline uint32_t graph_moved(uint32_t node, uint32_t by)
@@ -123,27 +124,29 @@ static inline uint32_t graph_moved(uint32_t node, uint32_t by)
 
 void graph_free(struct graph *graph);
 
-#define VIEWS_MAX 8 /* at once, since each takes memory */
+#define VIEWS_MAX 8 /* at one time, because each takes memory */
 
-/* Threads may read a graph at once, each through a view, while nothing else uses it. */
+/* Several threads may read a graph at once, each through its own view, while nothing changes it. */
 struct graph graph_view(const struct graph *graph);
 void graph_view_close(struct graph *view);
 
-/* A node that was recorded to end at `time`. `lead` is what is usual, and is cut to what the times
- * allow. A return's own time is found when the graph is sealed. */
+/* Adds a node that was recorded to end at `time`. `lead` is the usual value, and is shortened to
+ * fit the recorded times. The own time of a return is found when the graph is sealed. */
 uint32_t graph_add(struct graph *graph, struct activity activity, uint32_t prev, double lead,
                    double own, double time);
 
-/* Makes a node also follow `dep`, likewise. Returns the node that has this as its `dep`. */
+/* Makes a node also follow `dep`. `delay` is shortened to fit the recorded times. Returns the node
+ * that has received `dep`, which may be a new join. */
 uint32_t graph_depend(struct graph *graph, uint32_t node, uint32_t dep, double delay);
 
-/* The same through a join, so that no change to the node's own delay shortens this one. */
+/* Like graph_depend, but always through a join. A change to the node's own delay then does not
+ * shorten this delay. */
 uint32_t graph_depend_apart(struct graph *graph, uint32_t node, uint32_t dep, double delay);
 
-/* The later of two. */
+/* Returns a node that follows both nodes. */
 uint32_t graph_join(struct graph *graph, uint32_t first, uint32_t second);
 
-/* Says where the node that was added to a part last happens. */
+/* Sets the lane of the node that was last added to a part. */
 void graph_set_lane(struct graph *graph, struct lane lane);
 
 /* The member must have lanes. */
@@ -151,10 +154,12 @@ struct lane graph_lane_of(const struct member *member, uint32_t node);
 
 /* order.c */
 
-/* Cuts the members' pages into slabs, once the last is in. A small graph is one slab. */
+/* Cuts the members' pages into slabs. Call it after the last part is taken. A small graph is one
+ * slab. */
 void graph_cut(struct graph *graph);
 
-/* Orders the nodes, and gives the time that nothing explains to what each waited for last. */
+/* Orders the nodes. Time that nothing explains is added to the edge that each node waited for
+ * last. */
 void graph_seal(struct graph *graph);
 
 static inline guint graph_slab_of(const struct graph *graph, uint32_t node)

@@ -19,7 +19,7 @@ struct links *links_make_part(const struct links *links, struct timeline *timeli
         if (message->done)
             timeline_call(timeline, message->done)->waits = true;
     streams_link(part, timeline);
-    g_array_unref(timeline->syncs); /* they have served, and memory is short now */
+    g_array_unref(timeline->syncs); /* no longer needed, and memory use peaks now */
     timeline->syncs = ARRAY_OF(struct sync);
     g_array_index(part->graph->members, struct member, 0).end = part->graph->count;
     gpus_link_own(part, timeline);

@@ -1,5 +1,5 @@
 /* Builds the graph of a run from its timelines. Each process is linked by itself into a *part*, on
- * any thread. The run's links then take the parts in order. */
+ * any thread. One thread then adds the parts to the run's links, in the order of the processes. */
 #ifndef WARPTRACE_GRAPH_LINKS_H
 #define WARPTRACE_GRAPH_LINKS_H
 
@@ -7,7 +7,7 @@
 #include "tools/trace/channels.h"
 #include "tools/trace/clocks.h"
 
-#define SPACING_NS 900 /* between two operations that the GPU has at hand */
+#define SPACING_NS 900 /* between two operations that are already queued on a GPU */
 
 enum wait_kind {
     WAIT_LATE_SENDER,
@@ -16,7 +16,7 @@ enum wait_kind {
     WAIT_KIND_COUNT
 };
 
-struct wait {        /* of one MPI call, for the last of its partners */
+struct wait {        /* an MPI call's wait for the last of its partners */
     uint32_t waiter; /* the node of its return */
     uint32_t late;   /* the node at which the partner's call began */
     enum wait_kind kind;
@@ -25,17 +25,17 @@ struct wait {        /* of one MPI call, for the last of its partners */
 struct links {
     const struct run *run;
     struct graph *graph;
-    struct remedy overhead; /* ours, beyond that of each call */
+    struct remedy overhead; /* removes the recorder's overhead, beyond that of each call */
     bool has_lanes;
 
-    struct groups gpus;    /* that processes share */
+    struct groups gpus;    /* the GPUs that processes share */
     struct remedy sharing; /* gives each of those processes a GPU of its own */
 
     struct process_ends ends;  /* only in a part */
     struct channels *channels; /* only in the run's links, until they are finished */
     GArray *waits;             /* a sequence for each slab; see links_waits */
-    struct sequence meetings;  /* of all ranks in a collective: for each, a node of each in turn */
-    guint ranks;               /* that have a part in those */
+    struct sequence meetings;  /* for each collective of all ranks, the node of each rank */
+    guint ranks;               /* how many processes have a rank */
     int64_t messages, unmatched;
 };
 
@@ -43,16 +43,16 @@ struct links {
 struct links *links_new(const struct run *run, bool has_lanes);
 void links_free(struct links *links);
 
-/* Sets the work's holders. It only reads `links`. */
+/* Links one process, and sets the `holder` of its work. It does not change `links`. */
 struct links *links_make_part(const struct links *links, struct timeline *timeline);
 
-/* Frees the part, and sets the nodes of the timeline's calls and work. */
+/* Takes over and frees the part, and updates the nodes of the timeline's calls and work. */
 void links_take(struct links *links, struct links *part, struct timeline *timeline);
 
 /* Links the processes to each other, and seals the graph. */
 void links_finish(struct links *links);
 
-/* Takes a time on a process's clock to nanoseconds since the run began. */
+/* Converts a time on a process's clock to nanoseconds since the run began. */
 static inline double run_time(const struct run *run, const struct process *process, int64_t time)
 {
     return (double)(clock_time(&process->clock, time) + run->realtime_offset - run->start);
@@ -76,7 +76,7 @@ void ends_take(struct links *links, struct links *part, uint32_t by);
 /* messages.c */
 void messages_link(struct links *links);
 
-/* The waits in a slab, by node, to be freed. `graph` may be a view. */
+/* Returns a new array of the waits in a slab, ordered by node. `graph` may be a view. */
 GArray *links_waits(const struct links *links, const struct graph *graph, guint slab);
 
 #endif

@@ -19,9 +19,9 @@ struct sorter {
     uint8_t *states;
     uint32_t *path;
     size_t room;
-    struct run_of_nodes run; /* that is not yet in the order */
+    struct run_of_nodes run; /* the run that is being built */
     double last_time;
-    double until; /* the end of the slab in hand */
+    double until; /* the end of the current slab */
 };
 
 void graph_cut(struct graph *graph)
@@ -82,7 +82,8 @@ static void put_next(struct sorter *sorter, uint32_t id, struct node *node)
     }
 }
 
-/* Those that lie next to each other go together where they can, which makes a pass quick. */
+/* Adds the neighbouring nodes to the run for as long as they are ready. Long runs make a pass
+ * quick. */
 static void put_following(struct sorter *sorter, uint32_t id)
 {
     const uint8_t *states = sorter->states;
@@ -95,7 +96,8 @@ static void put_following(struct sorter *sorter, uint32_t id)
     }
 }
 
-/* Depth first. Wrong times or a wrong match can close a circle, which is cut where it is found. */
+/* Orders a node and all that it follows, depth first. Wrong times or a wrong match can close a
+ * cycle, which is cut where it is found. */
 static void order_from(struct sorter *sorter, uint32_t id)
 {
     uint8_t *states = sorter->states;
@@ -125,7 +127,7 @@ static void order_from(struct sorter *sorter, uint32_t id)
     }
 }
 
-/* Returns the first node that it has left for later. */
+/* Orders a member's nodes up to the end of the slab. Returns the first node that is left. */
 static uint32_t order_until(struct sorter *sorter, uint32_t id, uint32_t end)
 {
     for (; id < end; id++) {

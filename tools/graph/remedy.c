@@ -9,7 +9,7 @@
 
 struct bucket {            /* few enough edits to be sorted in memory */
     struct sequence edits; /* their targets count from its first node */
-    GArray *starts;        /* uint32_t: once sorted, where each page's begin, and the last's end */
+    GArray *starts;        /* once sorted: a uint32_t index where each page's edits begin */
 };
 
 static struct bucket *bucket_of(struct remedy *remedy, guint number)

@@ -1,24 +1,25 @@
-/* What a fix would change in the graph. */
+/* A *remedy* lists what a fix would change in the graph. Values are nanoseconds, or a factor for
+ * SCALE_OWN. One thread may edit a remedy at a time. */
 #ifndef WARPTRACE_GRAPH_REMEDY_H
 #define WARPTRACE_GRAPH_REMEDY_H
 
 #include "tools/graph/graph.h"
 
 enum change {
-    CAP_LEAD, /* to at most this much */
+    CAP_LEAD, /* a CAP_ shortens that time to at most the value */
     CAP_DELAY,
     CAP_OWN,
     SCALE_OWN,
-    ADD_LEAD, /* this and the rest are for single nodes only; no time falls below 0 by it */
+    ADD_LEAD, /* this and the rest apply to single nodes; the sum stays at least 0 */
     ADD_OWN,
-    ADD_DELAY,  /* which may */
+    ADD_DELAY,  /* the sum may be negative */
     ERASE,      /* the node waits for its `prev` alone, and takes no time */
-    DROP_CALL,  /* nor does it wait after that */
-    DROP_LAUNCH /* the work starts at once, and takes at most this long */
+    DROP_CALL,  /* like ERASE, and the lead becomes 0 too */
+    DROP_LAUNCH /* the work starts at once, and takes at most the value */
 };
 
 struct edit {
-    uint32_t target : 28; /* an activity, or a node's place in its page or beyond */
+    uint32_t target : 28; /* an activity, or a node's index in its page or bucket */
     unsigned change : 4;  /* enum change */
     float value;
 };
@@ -30,16 +31,16 @@ struct remedy {      /* zeroed is empty */
 
 void remedy_edit(struct remedy *remedy, uint32_t node, enum change change, double value);
 
-/* The call is not made, nor the few instructions before it. */
+/* Removes the call, and the few instructions before it. */
 void remedy_drop_call(struct remedy *remedy, const struct call *call);
 
-/* For all nodes of an activity. */
+/* Applies a change to all nodes of an activity. */
 void remedy_rule(struct remedy *remedy, uint32_t activity, enum change change, double value);
 
 /* Moves all of `more` into `remedy`. */
 void remedy_take(struct remedy *remedy, struct remedy *more);
 
-/* Likewise for that of a part of the graph, whose nodes have moved by so much. */
+/* Like remedy_take, for the remedy of a part whose nodes have moved by the offset `by`. */
 void remedy_take_part(struct remedy *remedy, struct remedy *more, uint32_t by);
 
 void remedy_clear(struct remedy *remedy);
@@ -47,8 +48,8 @@ void remedy_clear(struct remedy *remedy);
 /* Must be called between an edit and remedy_edits_of. */
 void remedy_sort(struct remedy *remedy);
 
-/* Replaces `edits` by those of a page, in the order in which they were made. Their targets count
- * from its first node. Any thread may ask. */
+/* Fills `edits` with the edits of a page, in the order in which they were made. Their targets count
+ * from the page's first node. Any thread may call this. */
 void remedy_edits_of(const struct remedy *remedy, guint page, GArray *edits);
 
 static inline float time_plus(float time, float more)

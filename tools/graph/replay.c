@@ -1,6 +1,6 @@
-/* A pass over a large graph costs more in fetching it than in adding up, so one pass works out
- * several replays, each in a *track*. It has a copy of each page only from its first node in the
- * order until the last node that follows one of it. */
+/* Fetching a large graph costs more than adding up its times. So one pass works out several
+ * replays, each in a *track*. A pass keeps its copy of a page only from the page's first node in
+ * the order until the last node that depends on the page. */
 #include "tools/graph/replay.h"
 
 #include <math.h>
@@ -31,7 +31,7 @@ static void discount_page(struct graph *graph, guint page, const struct remedy *
     }
 }
 
-static void note_run(uint64_t number)
+static void report_progress(uint64_t number)
 {
     if (number % RUNS_PER_PROGRESS == 0)
         progress_add(RUNS_PER_PROGRESS);
@@ -47,7 +47,7 @@ uint32_t replay_discount(struct graph *graph, struct remedy *more)
     uint64_t number = 0;
     remedy_sort(more);
     progress_start("finding the critical path", (int64_t)graph->order.len);
-    for (const struct run_of_nodes *run; (run = cursor_next(&runs)); note_run(++number)) {
+    for (const struct run_of_nodes *run; (run = cursor_next(&runs)); report_progress(++number)) {
         if (!is_discounted[run->first / PAGE_NODES])
             discount_page(graph, run->first / PAGE_NODES, more, edits);
         is_discounted[run->first / PAGE_NODES] = true;
@@ -80,12 +80,12 @@ struct copy_of_page {
     const struct node *nodes;
     struct values *edited;
     guint edited_count, edited_room;
-    uint16_t edited_at[PAGE_NODES]; /* an index into those, plus 1 */
+    uint16_t edited_at[PAGE_NODES]; /* an index into `edited`, plus 1 */
     double times[PAGE_NODES][TRACKS];
     struct node block[PAGE_NODES];
 };
 
-struct player {
+struct replay_pass {
     const struct graph *graph;
     struct replay *replays;
     guint tracks;
@@ -126,7 +126,7 @@ static void edit_copy(struct copy_of_page *copy, const struct edit *edit, guint 
     edit_apply(edit, &values->lead[track], &values->delay[track], &values->own[track]);
 }
 
-static struct copy_of_page *copy_page(struct player *pass, guint page)
+static struct copy_of_page *copy_page(struct replay_pass *pass, guint page)
 {
     struct copy_of_page *copy = g_queue_pop_tail(&pass->spares);
     copy = copy ? copy : g_new0(struct copy_of_page, 1);
@@ -151,7 +151,7 @@ static void free_copy(gpointer copy)
     g_free(copy);
 }
 
-static void set_limits(struct player *pass)
+static void set_limits(struct replay_pass *pass)
 {
     const struct graph *graph = pass->graph;
     for (guint i = 0; i < graph->activities->len; i++) {
@@ -171,12 +171,12 @@ static void set_limits(struct player *pass)
     }
 }
 
-static const double *times_of(const struct player *pass, uint32_t id)
+static const double *times_of(const struct replay_pass *pass, uint32_t id)
 {
     return pass->copies[id / PAGE_NODES]->times[id % PAGE_NODES];
 }
 
-static void play(struct player *pass, struct run_of_nodes run, double *restrict ends)
+static void replay_run(struct replay_pass *pass, struct run_of_nodes run, double *restrict ends)
 {
     const guint page = run.first / PAGE_NODES;
     struct copy_of_page *copy = pass->copies[page] ? pass->copies[page] : copy_page(pass, page);
@@ -202,8 +202,9 @@ static void play(struct player *pass, struct run_of_nodes run, double *restrict 
     }
 }
 
-/* With many ranks each run is somewhere else in memory, and waiting for it would take most time. */
-static void fetch_ahead(const struct player *pass, const struct cursor *runs)
+/* With many ranks, consecutive runs lie far apart in memory. Without prefetching, cache misses
+ * would take most of the time. */
+static void fetch_ahead(const struct replay_pass *pass, const struct cursor *runs)
 {
     const struct run_of_nodes *run = (const struct run_of_nodes *)(void *)runs->at + RUNS_AHEAD;
     const struct copy_of_page *copy =
@@ -222,13 +223,13 @@ static void *run_pass(void *state, guint item)
 {
     const struct passes *passes = state;
     const struct graph *graph = passes->graph;
-    struct player pass = {graph,
-                          passes->replays + item * TRACKS,
-                          MIN(TRACKS, passes->count - item * TRACKS),
-                          g_new0(struct limits, graph->activities->len),
-                          g_new0(struct copy_of_page *, graph->pages->count),
-                          g_array_new(FALSE, FALSE, sizeof(struct edit)),
-                          G_QUEUE_INIT};
+    struct replay_pass pass = {graph,
+                               passes->replays + item * TRACKS,
+                               MIN(TRACKS, passes->count - item * TRACKS),
+                               g_new0(struct limits, graph->activities->len),
+                               g_new0(struct copy_of_page *, graph->pages->count),
+                               g_array_new(FALSE, FALSE, sizeof(struct edit)),
+                               G_QUEUE_INIT};
     const guint *expiries = (const guint *)(void *)passes->expiries->data;
     struct cursor runs = cursor_of(&graph->order);
     double ends[TRACKS] = {0};
@@ -236,9 +237,9 @@ static void *run_pass(void *state, guint item)
     guint expired = 0;
     set_limits(&pass);
     copy_page(&pass, ORIGIN);
-    for (const struct run_of_nodes *run; (run = cursor_next(&runs)); note_run(++number)) {
+    for (const struct run_of_nodes *run; (run = cursor_next(&runs)); report_progress(++number)) {
         fetch_ahead(&pass, &runs);
-        play(&pass, *run, ends);
+        replay_run(&pass, *run, ends);
         for (; expired < passes->expiries->len &&
                PAGE_FACTS(graph, expiries[expired])->last_run <= number;
              expired++)

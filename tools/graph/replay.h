@@ -4,16 +4,16 @@
 
 #include "tools/graph/remedy.h"
 
-/* Takes our own overhead out for good, with `more` of it, and gives all nodes their times without
- * it. Returns the node that then ends the run. */
+/* Removes the recorder's overhead from the graph for good: that of each activity, and the edits in
+ * `more`. Recomputes the times of all nodes, and returns the node that then ends the run. */
 uint32_t replay_discount(struct graph *graph, struct remedy *more);
 
 struct replay {
     struct remedy *remedies[2]; /* either may be NULL */
-    double end;                 /* of the run with both */
+    double end;                 /* of the run, with both remedies applied */
 };
 
-/* Sets the end of each, on all cores. The graph stays as it is. */
+/* Sets the `end` of each replay, using all cores. The graph does not change. */
 void replay_all(const struct graph *graph, struct replay *replays, guint count);
 
 #endif

@@ -4,8 +4,8 @@
 #include "tools/graph/links.h"
 
 #define LAUNCH_LATENCY_NS 2000
-#define WAKING_NS 20000    /* of a thread, or of a call that has waited */
-#define QUEUE_FULL_MIN 256 /* operations, behind which a launch may have to wait */
+#define WAKING_NS 20000    /* how long a call may take to return after its wait */
+#define QUEUE_FULL_MIN 256 /* behind so many operations, a launch may have to wait */
 #define QUEUE_WAIT_MIN_NS 8000
 #define ENTRY_OVERHEAD_NS 400 /* of a call that waits; the rest comes after the wait */
 #define WORK_OVERHEAD_NS 800  /* of CUPTI's timing, before each operation outside a graph */
@@ -14,10 +14,10 @@ struct stream {
     struct group_key key;
     enum stream_kind kind;
     int device;
-    uint32_t tail;          /* all that its next work must wait for */
+    uint32_t tail;          /* the node that its next work must wait for */
     uint32_t barrier;       /* the default stream's tail, when it last waited for that */
-    enum holder holder;     /* of the tail */
-    bool is_unsynchronized; /* with its device's `tail` */
+    enum holder holder;     /* why the stream waits for `tail` */
+    bool is_unsynchronized; /* its `tail` is not yet a part of its device's */
 };
 
 struct gpu {
@@ -34,12 +34,12 @@ struct linker {
     GHashTable *events;  /* nodes, by handle */
     GHashTable *threads; /* the last nodes of those that launch work or call MPI */
     int device;          /* of the latest work */
-    uint32_t thread,
-        last; /* the latest call's thread, and its entry, which is kept here meanwhile */
+    uint32_t thread;     /* of the latest call */
+    uint32_t last;       /* that thread's last node, which is newer than its entry in `threads` */
     bool is_worker;
     GArray *order;          /* see issue_order */
-    guint issued, finished; /* how many pieces of work */
-    guint searched;         /* likewise, for those without a call */
+    guint issued, finished; /* how many pieces of work have been issued, and have finished */
+    guint searched;         /* how far the work was searched for pieces without a call */
 };
 
 static double time_at(const struct linker *linker, int64_t time)
@@ -120,7 +120,7 @@ static void add_work(struct linker *linker, struct work *work)
     stream->device = work->device;
     uint32_t tail = tail_of(linker, stream);
     struct activity activity = {.name = is_kernel ? work->shape->short_name : NULL,
-                                .site = call ? call->site : site_of(NULL, 0),
+                                .site = call ? call->site : site_unknown(),
                                 .role = ROLE_WORK,
                                 .kind = work->kind,
                                 .is_steady = timeline_is_steady(linker->timeline, work->start) &&
@@ -145,7 +145,7 @@ static void add_work(struct linker *linker, struct work *work)
 }
 
 /* Work whose launch was not recorded takes its turn by its start. */
-static void add_orphans(struct linker *linker, int64_t before)
+static void add_unlaunched_work(struct linker *linker, int64_t before)
 {
     GArray *all = linker->timeline->work;
     for (; linker->order->len < all->len && linker->searched < all->len; linker->searched++) {
@@ -157,7 +157,7 @@ static void add_orphans(struct linker *linker, int64_t before)
     }
 }
 
-/* What seems to have ended after the call cannot have been waited for. */
+/* Makes the call wait for a node, unless that node ended after the call. */
 static void wait_for(struct linker *linker, const struct call *call, uint32_t node)
 {
     if (call->waits && TIME(linker->graph, node) <= TIME(linker->graph, call->node + 1) + WAKING_NS)
@@ -182,9 +182,9 @@ static void add_sync(struct linker *linker, const struct call *call, const struc
         hold(linker, stream, event, HELD_BY_EVENT);
 }
 
-/* Some calls wait without saying so: loading a kernel, freeing, a launch into a full queue. Returns
- * the work that this one seems to have waited for. */
-static uint32_t hidden_wait(struct linker *linker, const struct call *call)
+/* Some calls wait for the GPU implicitly: loading a kernel, freeing, or a launch into a full queue.
+ * Returns the work that this call seems to have waited for, or ORIGIN. */
+static uint32_t implicit_wait(struct linker *linker, const struct call *call)
 {
     const GArray *all = linker->timeline->work;
     while (linker->finished < all->len &&
@@ -217,7 +217,8 @@ static void switch_thread(struct linker *linker, uint32_t thread)
     linker->last = (uint32_t)AS_NUMBER(last);
 }
 
-/* As the copy of the result does, which the host may begin while the last kernels still run. */
+/* True for a call such as the copy of the result, which the host may begin while the last kernels
+ * still run. */
 static bool outlasts_steady_state(const struct timeline *timeline, const struct call *call)
 {
     return call->kind != CALL_MPI && call->end > timeline->steady_end + WAKING_NS;
@@ -320,14 +321,15 @@ static bool waits_to_pass_arguments(const struct linker *linker, const struct ca
            issued_work(linker, linker->issued - 1)->end > call->start;
 }
 
-/* A graph ends when all its branches have, on whichever of their streams it was launched. */
+/* Adds the work of one call. A CUDA graph ends when all its branches have ended, on whichever of
+ * their streams it was launched. */
 static void add_all_work(struct linker *linker, const struct call *call, bool passes_arguments)
 {
     const guint first = linker->issued;
     struct work *last = NULL;
     for (struct work *work; (work = issued_work(linker, linker->issued)) && work->call == call;
          linker->issued++) {
-        add_orphans(linker, work->start);
+        add_unlaunched_work(linker, work->start);
         add_work(linker, work);
         last = last && last->end > work->end ? last : work;
     }
@@ -347,12 +349,12 @@ static void link_calls(struct linker *linker)
     for (guint index = 0; index < timeline->calls->len; index++) {
         struct call *call = &g_array_index(timeline->calls, struct call, index);
         bool frees = call->waits && call->kind != CALL_MPI;
-        add_orphans(linker, call->end);
-        uint32_t hidden = hidden_wait(linker, call);
+        add_unlaunched_work(linker, call->end);
+        uint32_t implicit = implicit_wait(linker, call);
         bool passes_arguments = waits_to_pass_arguments(linker, call);
-        call->waits |= hidden != ORIGIN || passes_arguments;
+        call->waits |= implicit != ORIGIN || passes_arguments;
         add_call(linker, call);
-        wait_for(linker, call, frees ? tail_of_device(linker) : hidden);
+        wait_for(linker, call, frees ? tail_of_device(linker) : implicit);
         add_all_work(linker, call, passes_arguments);
         for (; next_sync < timeline->syncs->len && syncs[next_sync].call == index; next_sync++)
             add_sync(linker, call, &syncs[next_sync]);

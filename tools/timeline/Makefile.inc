@@ -1,7 +1,7 @@
 TOOL_FILES += \
 	%D%/calls.c \
 	%D%/classify.c \
-	%D%/focus.c \
+	%D%/filter_marks.c \
 	%D%/idle.c %D%/idle.h \
 	%D%/matching.c %D%/matching.h \
 	%D%/reader.c %D%/reader.h \

@@ -40,7 +40,7 @@ static int by_id(gconstpointer a, gconstpointer b)
 
 /* Searches an array of such structs, from the index `*hint`, and moves the hint to the result.
  * Ids rise by at least 1 from each element to the next, which bounds how far away it can be. */
-static void *find_id(const GArray *array, size_t size, uint32_t id, guint *hint)
+static inline void *find_id(const GArray *array, size_t size, uint32_t id, guint *hint)
 {
     if (!id || !array->len)
         return NULL;
@@ -101,6 +101,10 @@ static struct call call_of_row(struct reader *reader, const struct api_call_row 
     const int64_t cuda_result = function->domain == DOMAIN_CUDA ? db_or(row->result, 0) : 0;
     reader->timeline->untimed += db_or(row->duration_ns, 0) < 0;
     g_array_append_val(reader->call_ids, ((struct call_id){(uint32_t)row->id, 0}));
+    if (row->source != DB_NULL || row->destination != DB_NULL)
+        g_array_append_val(reader->addresses,
+                           ((struct copy_addresses){(uint32_t)row->id, db_or(row->source, 0),
+                                                    db_or(row->destination, 0)}));
     return (struct call){.start = row->start_ns,
                          .end = row->start_ns + (is_unfinished ? 0 : row->duration_ns),
                          .function = function,
@@ -128,7 +132,7 @@ static void add_sleeping_polls(struct timeline *timeline, GArray *rare)
             polls->site->cpu_ns += (double)samples[i].cpu_ns;
     }
     EACH (struct rare_polls, polls, rare) {
-        polls->call.naps = true;
+        polls->call.sleeps = true;
         if (timeline->is_sampled && polls->site->ns >= SAMPLED_POLLING_MIN_NS &&
             polls->site->cpu_ns < polls->site->ns / 4)
             g_array_append_val(timeline->calls, polls->call);
@@ -158,8 +162,9 @@ static void read_rows(struct reader *reader)
         apis[domain] = (struct api_calls){.calls = ARRAY_OF(struct call)};
     DB_EACH (reader->db, api_call, row, reader->base,
              .columns = CALL(function) | CALL(stack) | CALL(context) | CALL(thread) |
-                        CALL(start_ns) | CALL(duration_ns) | CALL(result) | CALL(acc_event) |
-                        CALL(inside_ns)) {
+                        CALL(start_ns) | CALL(duration_ns) | CALL(result) |
+                        (events->len ? CALL(acc_event) : 0) | CALL(inside_ns) | CALL(source) |
+                        CALL(destination)) {
         const struct function *function = lookup_function(reader->lookup, row.function);
         struct api_calls *api = &apis[function->domain];
         if (row.start_ns < MAX(timeline->process->start, 1) || row.start_ns > TIME_MAX) {
@@ -186,16 +191,16 @@ static void read_rows(struct reader *reader)
 
 static bool ends_polling(const struct call *polls, const struct call *call)
 {
-    int64_t nap_ns = polls->naps && polls->site == call->site ? polls->end - polls->start : 0;
+    int64_t sleep_ns = polls->sleeps && polls->site == call->site ? polls->end - polls->start : 0;
     return polls->is_poll && polls->function->domain == call->function->domain &&
-           call->start - polls->end < HOST_WORK_MIN_NS + 2 * nap_ns &&
+           call->start - polls->end < HOST_WORK_MIN_NS + 2 * sleep_ns &&
            (call->kind == CALL_MPI || call_is(call, FN_POLLS));
 }
 
 /* True if `call` has become part of the thread's last one. */
-static bool absorb(struct timeline *timeline, struct call *last, const struct call *call)
+static bool merge_into(struct timeline *timeline, struct call *last, const struct call *call)
 {
-    if (last->is_unfinished) { /* its end is lost, or it is the MPI call around this one */
+    if (last->is_unfinished) { /* the end of `last` was lost, or `call` is inside it */
         spans_add(&timeline->unknown, last->start, call->start);
         last->end = call->start;
     } else if (call->start < last->end) {
@@ -226,9 +231,9 @@ static void merge_calls(struct reader *reader)
             g_hash_table_insert(lasts, AS_POINTER(last->thread), last);
             last = g_hash_table_lookup(lasts, AS_POINTER(call.thread));
         }
-        if (!last || !absorb(reader->timeline, last, &call)) {
+        if (!last || !merge_into(reader->timeline, last, &call)) {
             all[kept] = call;
-            all[kept].node = call.distance; /* for the next call to compare with */
+            all[kept].node = call.distance; /* its OpenACC event, for the next call */
             all[kept].continues_directive = last && call.distance && call.distance == last->node;
             all[kept].distance = last ? (uint32_t)(all + kept - last) : 0;
             last = all + kept++;
@@ -242,6 +247,7 @@ static void merge_calls(struct reader *reader)
 void calls_read(struct reader *reader)
 {
     reader->call_ids = ARRAY_OF(struct call_id);
+    reader->addresses = ARRAY_OF(struct copy_addresses);
     read_rows(reader);
     merge_calls(reader);
 }
@@ -249,11 +255,19 @@ void calls_read(struct reader *reader)
 uint32_t calls_find(struct reader *reader, int64_t id)
 {
     const struct call_id *found =
-        find_id(reader->call_ids, sizeof *found, (uint32_t)id, &reader->last_found);
+        find_id(reader->call_ids, sizeof *found, (uint32_t)id, &reader->last_call);
     return found ? found->number : 0;
 }
 
-/* Measured beside an H100, as the time that a recorded loop of such calls takes longer. */
+struct copy_addresses calls_find_addresses(struct reader *reader, int64_t id)
+{
+    const struct copy_addresses *found =
+        find_id(reader->addresses, sizeof *found, (uint32_t)id, &reader->last_addresses);
+    return found ? *found : (struct copy_addresses){0};
+}
+
+/* These figures were measured on a host with an H100, by timing a loop of such calls with and
+ * without recording. */
 int64_t call_overhead_ns(const struct call *call)
 {
     if (call->kind == CALL_MPI)

@@ -19,7 +19,7 @@ static bool is_small_copy(const struct work *work)
            work->call->kind == CALL_COPY;
 }
 
-static bool belong_together(const struct work *a, const struct work *b)
+static bool are_batched(const struct work *a, const struct work *b)
 {
     return a->direction == b->direction && a->device == b->device && is_small_copy(a) &&
            is_small_copy(b);
@@ -30,7 +30,7 @@ static void classify_copies(struct timeline *timeline)
     struct work *all = (struct work *)(void *)timeline->work->data;
     guint count = timeline->work->len;
     for (guint i = 1; i < count; i++)
-        all[i].is_batched = belong_together(&all[i - 1], &all[i]);
+        all[i].is_batched = are_batched(&all[i - 1], &all[i]);
     for (guint i = 0; i < count; i++) {
         struct call *call = all[i].call;
         if (all[i].kind != WORK_COPY || !call || call->kind != CALL_COPY)
@@ -43,7 +43,8 @@ static void classify_copies(struct timeline *timeline)
     }
 }
 
-/* A wait right after a copy belongs to that, if one line makes both or the next copy follows. */
+/* A wait right after a copy belongs to that copy, if one source line makes both or if the next copy
+ * follows at once. */
 static void classify_waits(struct timeline *timeline)
 {
     EACH (const struct work, work, timeline->work) {
@@ -59,8 +60,8 @@ static void classify_waits(struct timeline *timeline)
     }
 }
 
-/* Without a copy to the host or managed memory, the host has nothing to wait for. */
-static void find_guards(struct timeline *timeline)
+/* A wait guards data only after a copy to the host, or in a program that has managed memory. */
+static void find_data_guards(struct timeline *timeline)
 {
     EACH (const struct work, work, timeline->work)
         if (work->kind == WORK_COPY && work->direction == COPY_DTOH && work->call)
@@ -89,13 +90,14 @@ static bool uses_several_streams(const struct timeline *timeline)
     return false;
 }
 
-/* Nothing shows which kernel reads what another wrote, so any work after a wait may need it. */
+/* The trace does not show which kernel reads what another wrote. So any work after a wait, on
+ * another stream, may depend on that wait. */
 static void find_waits_between_streams(struct timeline *timeline)
 {
     if (!uses_several_streams(timeline))
         return;
     struct call *calls = (struct call *)(void *)timeline->calls->data;
-    struct latest {    /* as of a call, on its thread; 0 is none */
+    struct latest {    /* the latest on a call's thread, up to that call; 0 is none */
         uint32_t work; /* an index, plus 1 */
         uint32_t wait; /* see timeline_call */
     } *all = g_new0(struct latest, timeline->calls->len);
@@ -116,7 +118,7 @@ static void find_waits_between_streams(struct timeline *timeline)
     g_free(all);
 }
 
-static void find_company(struct timeline *timeline)
+static void find_concurrent_kernels(struct timeline *timeline)
 {
     EACH (const struct device, device, timeline->devices) {
         struct work *longest = NULL; /* of the kernels so far, the one that ends last */
@@ -197,9 +199,9 @@ void timeline_classify(struct timeline *timeline)
     find_blocking_calls(timeline);
     classify_copies(timeline);
     classify_waits(timeline);
-    find_guards(timeline);
+    find_data_guards(timeline);
     find_waits_between_streams(timeline);
-    find_company(timeline);
+    find_concurrent_kernels(timeline);
     if (timeline->work->len)
         find_steady_state(timeline);
     else

@@ -8,8 +8,8 @@
 
 #include "tools/base/arrays.h"
 
-#define LAUNCH_LATENCY_MAX_NS 10000 /* work that starts later was waiting for something */
-#define RUNTIME_MIN_NS 50000 /* between two constructs; more is the OpenACC runtime's doing */
+#define LAUNCH_LATENCY_MAX_NS 10000 /* work that starts later was waiting for something else */
+#define RUNTIME_MIN_NS 50000        /* a longer restart is the OpenACC runtime's own work */
 
 struct walker {
     const struct timeline *timeline;
@@ -21,8 +21,8 @@ struct walker {
     int64_t gap_start, gap_end;
     const struct work *next;
     int64_t restart_ns;
-    struct idle_slice blocker; /* the last that held the host up, if it has a call */
-    struct idle_slice sync;    /* one that nothing but host work has followed, likewise */
+    struct idle_slice blocker; /* what last held the host up; unset if it has no call */
+    struct idle_slice sync;    /* a wait that only host work has followed; unset likewise */
 };
 
 const char *idle_cause_name(enum idle_cause cause)
@@ -47,7 +47,7 @@ const char *idle_cause_name(enum idle_cause cause)
     return names[cause];
 }
 
-static void give(const struct walker *walker, struct idle_slice slice)
+static void emit(const struct walker *walker, struct idle_slice slice)
 {
     slice.device = walker->device->ordinal;
     slice.gap_start = walker->gap_start;
@@ -57,14 +57,16 @@ static void give(const struct walker *walker, struct idle_slice slice)
         walker->take(walker->state, &slice);
 }
 
-static int64_t set_aside(const struct walker *walker, enum idle_cause cause, int64_t ns, int64_t of)
+static int64_t charge_first(const struct walker *walker, enum idle_cause cause, int64_t ns,
+                            int64_t of)
 {
     if (ns > 0)
-        give(walker, (struct idle_slice){.cause = cause, .ns = MIN(ns, of)});
+        emit(walker, (struct idle_slice){.cause = cause, .ns = MIN(ns, of)});
     return of - MIN(ns, of);
 }
 
-/* The part of an interval that is the program's own to answer for. */
+/* Charges other processes and the recorder their parts of an interval. Returns the rest, which the
+ * program itself is responsible for. */
 static int64_t own_part(const struct walker *walker, int64_t start, int64_t end, int64_t overhead)
 {
     const struct shared_gpu *shared = walker->device->shared;
@@ -76,19 +78,19 @@ static int64_t own_part(const struct walker *walker, int64_t start, int64_t end,
         claimed += shared ? spans_within(&shared->claimed, start + offset, until + offset) : 0;
         shown += until - start;
     }
-    int64_t ns = set_aside(walker, IDLE_OTHER_PROCESS, claimed, shown);
-    return set_aside(walker, IDLE_OVERHEAD, overhead, ns);
+    int64_t ns = charge_first(walker, IDLE_OTHER_PROCESS, claimed, shown);
+    return charge_first(walker, IDLE_OVERHEAD, overhead, ns);
 }
 
-static void give_sync(struct walker *walker, bool could_go)
+static void emit_sync(struct walker *walker, bool is_removable)
 {
-    if (!could_go)
+    if (!is_removable)
         walker->sync.last = NULL;
-    give(walker, walker->sync);
+    emit(walker, walker->sync);
     walker->sync = (struct idle_slice){0};
 }
 
-static void block(struct walker *walker, struct idle_slice slice)
+static void set_blocker(struct walker *walker, struct idle_slice slice)
 {
     struct idle_slice *blocker = &walker->blocker;
     if (slice.cause == IDLE_SYNC && blocker->cause == IDLE_SYNC) {
@@ -97,11 +99,11 @@ static void block(struct walker *walker, struct idle_slice slice)
         return;
     }
     if (slice.cause != IDLE_HOST_WORK)
-        give_sync(walker, false);
+        emit_sync(walker, false);
     if (blocker->cause == IDLE_SYNC && slice.cause == IDLE_HOST_WORK && !blocker->last->guards_data)
         walker->sync = *blocker;
     else
-        give(walker, (struct idle_slice){blocker->cause, .ns = blocker->ns, .call = blocker->call});
+        emit(walker, (struct idle_slice){blocker->cause, .ns = blocker->ns, .call = blocker->call});
     *blocker = slice;
     blocker->last = slice.cause == IDLE_SYNC ? slice.call : NULL;
 }
@@ -118,7 +120,8 @@ static void charge_stretch(struct walker *walker, const struct call *call, int64
     if (call->stretch == STRETCH_SHORT)
         walker->restart_ns += ns;
     else
-        block(walker, (struct idle_slice){.cause = causes[call->stretch], .ns = ns, .call = call});
+        set_blocker(walker,
+                    (struct idle_slice){.cause = causes[call->stretch], .ns = ns, .call = call});
 }
 
 static void charge_call(struct walker *walker, const struct call *call, int64_t start, int64_t end)
@@ -134,9 +137,9 @@ static void charge_call(struct walker *walker, const struct call *call, int64_t 
         (call->kind == CALL_OTHER && call->end - call->start < HOST_WORK_MIN_NS))
         walker->restart_ns += ns;
     else if (call->blocks)
-        block(walker, slice);
+        set_blocker(walker, slice);
     else
-        give(walker, slice);
+        emit(walker, slice);
 }
 
 /* Walks the launching thread from `start` to `end`, which is no later than the launch's return. */
@@ -169,13 +172,13 @@ static void explain(struct walker *walker, const struct work *next, int64_t star
     if (launched > start)
         charge_thread(walker, launch, start, launched);
     walker->restart_ns += own_part(walker, launched, due, 0);
-    give(walker, (struct idle_slice){.cause = waits[next->holder],
+    emit(walker, (struct idle_slice){.cause = waits[next->holder],
                                      .ns = own_part(walker, due, end, 0),
                                      .call = launch});
     if (walker->blocker.cause == IDLE_SYNC &&
         walker->blocker.call->directive == DIRECTIVE_COMPUTE &&
         walker->restart_ns > RUNTIME_MIN_NS) {
-        give(walker, walker->blocker);
+        emit(walker, walker->blocker);
         walker->blocker = (struct idle_slice){0};
     }
     if (!walker->blocker.call && launch)
@@ -184,11 +187,12 @@ static void explain(struct walker *walker, const struct work *next, int64_t star
                                                                                   : IDLE_LAUNCH,
                                               .call = launch};
     walker->blocker.ns += walker->restart_ns;
-    give_sync(walker, true);
-    give(walker, walker->blocker);
+    emit_sync(walker, true);
+    emit(walker, walker->blocker);
 }
 
-/* A gap is explained whole even where a filter hides a part, which may hold its cause. */
+/* The whole gap is explained even if a filter hides a part of it, because that part may hold the
+ * cause. */
 static void explain_gap(struct walker *walker, const struct work *next, int64_t start, int64_t end)
 {
     const struct timeline *timeline = walker->timeline;
@@ -203,9 +207,9 @@ static void explain_gap(struct walker *walker, const struct work *next, int64_t 
         return;
     walker->next = next;
     if (!next)
-        give(walker, (struct idle_slice){.cause = IDLE_FINISHED, .ns = ns});
+        emit(walker, (struct idle_slice){.cause = IDLE_FINISHED, .ns = ns});
     else if (spans_within(&timeline->unknown, start, end))
-        give(walker, (struct idle_slice){.cause = IDLE_UNKNOWN, .ns = ns});
+        emit(walker, (struct idle_slice){.cause = IDLE_UNKNOWN, .ns = ns});
     else
         explain(walker, next, start, end);
 }

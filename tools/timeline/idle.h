@@ -28,16 +28,16 @@ struct idle_slice {
     enum idle_cause cause;
     int device;
     int64_t ns;
-    const struct call *call;    /* to blame, or NULL; for host work, the call after it */
-    const struct call *last;    /* of synchronizations in a row that could go, else NULL */
-    int64_t gap_start, gap_end; /* of the whole gap that it is a part of, on the process's clock */
-    const struct work *next;    /* that ends the gap; NULL after the last */
+    const struct call *call;    /* the call to blame, or NULL; for host work, the call after it */
+    const struct call *last;    /* the last of a series of waits that could be removed, or NULL */
+    int64_t gap_start, gap_end; /* of the whole gap, on the process's clock */
+    const struct work *next;    /* the work that ends the gap; NULL after the last work */
 };
 
 const char *idle_cause_name(enum idle_cause cause);
 
-/* The slices add up to the idle time. None is empty. They come device by device and gap by gap,
- * in order of time, but in no order within a gap. */
+/* Calls `take` for each slice. The slices add up to the idle time, and none is empty. They come
+ * device by device and gap by gap in order of time, but in no order within a gap. */
 void idle_explain(const struct timeline *timeline,
                   void (*take)(void *state, const struct idle_slice *slice), void *state);
 

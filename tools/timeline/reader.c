@@ -4,11 +4,11 @@
 #include "tools/base/task.h"
 #include "tools/timeline/reader.h"
 
-#define MOMENT_NS 5000      /* between two kernels */
-#define FAULT_RUN_NS 500000 /* between two signs of one run of page faults */
+#define KERNEL_GAP_NS 5000  /* a shorter gap between two kernels is bridged */
+#define FAULT_RUN_NS 500000 /* page faults that are closer belong to one stall */
 #define GPU_FAULT_RUN_NS 100000
 #define SAMPLE_CPU_MAX_NS (INT64_C(1) << 44) /* keeps sums from overflowing */
-#define SECOND_THREAD_BYTES (8 << 20) /* of a file; smaller ones are read several at a time */
+#define SECOND_THREAD_BYTES (8 << 20)        /* smaller files are read side by side instead */
 
 /* TRANSITION */
 GHashTable *timeline_strings(const struct timeline *timeline)
@@ -34,7 +34,7 @@ static void find_devices(struct timeline *timeline)
             device = device_of(timeline, work->device);
         if (work->kind == WORK_KERNEL &&
             (timeline->copies.all->len || timeline->process->rank >= 0))
-            spans_extend(&device->kernels, work->start, work->end, MOMENT_NS);
+            spans_extend(&device->kernels, work->start, work->end, KERNEL_GAP_NS);
     }
     EACH (struct device, each, timeline->devices)
         spans_seal(&each->kernels);
@@ -66,14 +66,6 @@ static void read_devices(struct reader *reader, struct sharing *sharing)
     }
 }
 
-static int by_thread_and_start(gconstpointer a, gconstpointer b)
-{
-    const struct range *left = a;
-    const struct range *right = b;
-    return left->thread != right->thread ? COMPARE(left->thread, right->thread)
-                                         : COMPARE(left->start, right->start);
-}
-
 static void read_ranges(struct reader *reader)
 {
     GArray *ranges = reader->timeline->ranges;
@@ -83,11 +75,10 @@ static void read_ranges(struct reader *reader)
                                 ? reader->timeline->process->end
                                 : start + CLAMP(row.duration_ns, 0, DURATION_MAX);
         if (row.depth != DB_NULL)
-            g_array_append_val(ranges,
-                               ((struct range){start, end, lookup_string(reader->lookup, row.name),
-                                               (uint32_t)row.thread, -1}));
+            g_array_append_val(ranges, ((struct range){start, (uint32_t)row.thread, -1, end,
+                                                       lookup_string(reader->lookup, row.name)}));
     }
-    array_order(ranges, by_thread_and_start);
+    array_order(ranges, by_thread_and_time);
     struct range *all = (struct range *)(void *)ranges->data;
     for (int i = 0; i < (int)ranges->len; i++) {
         int parent = i - 1;
@@ -98,7 +89,7 @@ static void read_ranges(struct reader *reader)
     }
 }
 
-/* Between two windows the GPU may have run anything, and the host too. */
+/* Nothing is known about the GPU or the host between two recorded windows. */
 static void read_windows(struct reader *reader)
 {
     struct timeline *timeline = reader->timeline;
@@ -124,14 +115,6 @@ static void read_windows(struct reader *reader)
     spans_seal(&timeline->unrecorded);
 }
 
-static int by_thread_and_time(gconstpointer a, gconstpointer b)
-{
-    const struct host_sample *left = a;
-    const struct host_sample *right = b;
-    return left->thread != right->thread ? COMPARE(left->thread, right->thread)
-                                         : COMPARE(left->time, right->time);
-}
-
 static void read_samples(struct reader *reader)
 {
     struct timeline *timeline = reader->timeline;
@@ -140,9 +123,9 @@ static void read_samples(struct reader *reader)
         if (row.cpu_ns > 0)
             g_array_append_val(
                 timeline->samples,
-                ((struct host_sample){row.time_ns, MIN(row.cpu_ns, SAMPLE_CPU_MAX_NS),
-                                      lookup_site(reader->lookup, row.stack, row.context),
-                                      (uint32_t)row.thread}));
+                ((struct host_sample){row.time_ns, (uint32_t)row.thread,
+                                      MIN(row.cpu_ns, SAMPLE_CPU_MAX_NS),
+                                      lookup_site(reader->lookup, row.stack, row.context)}));
     }
     array_order(timeline->samples, by_thread_and_time);
 }
@@ -212,6 +195,7 @@ struct timeline *timeline_read(struct db *db, const struct process *process,
         db_absorb(db, second.db);
     work_join(&reader);
     g_array_unref(reader.call_ids);
+    g_array_unref(reader.addresses);
     find_devices(timeline);
     read_devices(&reader, sharing);
     read_streams(&reader);

@@ -13,8 +13,14 @@ struct reader {
     struct db *db;
     int64_t base;
     struct lookup *lookup;
-    GArray *call_ids; /* says which call each row of api_call has become a part of */
-    guint last_found; /* an index into call_ids */
+    GArray *call_ids;                /* says which call each row of api_call has become a part of */
+    GArray *addresses;               /* struct copy_addresses, by id */
+    guint last_call, last_addresses; /* the indices that were found last in those two */
+};
+
+struct copy_addresses { /* from a row of api_call */
+    uint32_t id;
+    uint64_t source, destination;
 };
 
 struct shared_copy {
@@ -36,14 +42,20 @@ static inline int64_t earliest_start(const struct process *process, int64_t call
 /* timeline.c: returns an empty timeline. */
 struct timeline *timeline_new(struct db *db, const struct process *process);
 
+/* Compares two ranges, or two host samples. */
+int by_thread_and_time(gconstpointer a, gconstpointer b);
+
 /* calls.c */
 void calls_read(struct reader *reader);
 
 /* Takes the id of a row of api_call to a number for timeline_call, which is 0 if there is none. */
 uint32_t calls_find(struct reader *reader, int64_t id);
 
-/* work.c: reads GPU work, synchronizations and messages. They hold the ids of their calls until
- * work_join replaces those. */
+/* The addresses that were given to a copy call. They are 0 if unknown. */
+struct copy_addresses calls_find_addresses(struct reader *reader, int64_t id);
+
+/* work.c: work_read reads kernels, memsets, synchronizations and messages, which hold the ids of
+ * their calls for now. work_join adds copies and frees, and replaces the ids. */
 void work_read(struct timeline *timeline, struct db *db);
 void work_join(struct reader *reader);
 const struct copy *timeline_share_copy(struct timeline *timeline, struct copy copy);

@@ -4,7 +4,7 @@
 #include "tools/base/task.h"
 #include "tools/timeline/reader.h"
 
-#define SPANS_KEPT_MAX 4000000 /* of other hosts than the one in hand */
+#define CACHED_SPANS_MAX 4000000 /* beyond this, the GPUs of other hosts are dropped */
 
 struct user {
     const struct process *process;
@@ -13,11 +13,11 @@ struct user {
 };
 
 struct host {
-    GMutex lock;   /* while anything of it is read */
-    GArray *users; /* NULL until then */
+    GMutex lock;   /* held while the host's files are read */
+    GArray *users; /* NULL until they are read */
 };
 
-struct kept {
+struct cached {
     const char *host, *uuid;
     const struct shared_gpu *gpu;
 };
@@ -26,26 +26,26 @@ struct sharing {
     const struct run *run;
     GHashTable *hosts; /* by name */
     GMutex lock;
-    GArray *kept; /* the oldest first; ranks of one host are mostly neighbours */
+    GArray *cached; /* the oldest first; ranks of one host are mostly neighbours */
 };
 
 struct shared_gpu *shared_gpu_new(void)
 {
     struct shared_gpu *gpu = g_new0(struct shared_gpu, 1);
-    gpu->holders = 1;
+    gpu->references = 1;
     return gpu;
 }
 
-static const struct shared_gpu *hold(const struct shared_gpu *gpu)
+static const struct shared_gpu *add_reference(const struct shared_gpu *gpu)
 {
-    ((struct shared_gpu *)gpu)->holders++;
+    ((struct shared_gpu *)gpu)->references++;
     return gpu;
 }
 
 void shared_gpu_release(const struct shared_gpu *gpu)
 {
     struct shared_gpu *own = (struct shared_gpu *)gpu;
-    if (--own->holders > 0)
+    if (--own->references > 0)
         return;
     spans_clear(&own->claimed);
     spans_clear(&own->kernels);
@@ -65,7 +65,7 @@ struct sharing *sharing_new(const struct run *run)
 {
     struct sharing *sharing = g_new(struct sharing, 1);
     *sharing = (struct sharing){run, g_hash_table_new_full(NULL, NULL, NULL, free_host),
-                                .kept = ARRAY_OF(struct kept)};
+                                .cached = ARRAY_OF(struct cached)};
     g_mutex_init(&sharing->lock);
     EACH (const struct process, process, run->processes) {
         struct host *host = g_new0(struct host, 1);
@@ -77,15 +77,15 @@ struct sharing *sharing_new(const struct run *run)
 
 void sharing_free(struct sharing *sharing)
 {
-    EACH (const struct kept, kept, sharing->kept)
-        shared_gpu_release(kept->gpu);
-    g_array_unref(sharing->kept);
+    EACH (const struct cached, cached, sharing->cached)
+        shared_gpu_release(cached->gpu);
+    g_array_unref(sharing->cached);
     g_hash_table_destroy(sharing->hosts);
     g_mutex_clear(&sharing->lock);
     g_free(sharing);
 }
 
-/* A file that cannot be read is passed over here, and reported when its own turn comes. */
+/* A file that cannot be read is skipped here. The error is reported when its timeline is read. */
 static GArray *read_users(const struct run *run, const char *host)
 {
     GArray *users = ARRAY_OF(struct user);
@@ -102,22 +102,22 @@ static GArray *read_users(const struct run *run, const char *host)
     return users;
 }
 
-struct claims { /* of one table, over all users of a GPU */
+struct claims { /* the state of reading the kernels, or the copies, of all users of a GPU */
     const GArray *users;
     const char *uuid;
     struct spans *claimed;
     struct spans *running, *unknown; /* both NULL for copies, which take no turns */
     const struct user *user;
-    int64_t last_start;  /* of its work with valid times */
-    int64_t doubt_start; /* of its work without, since then; or 0 */
+    int64_t last_start;    /* of the user's last work with valid times */
+    int64_t unknown_start; /* of the user's work without valid times since then, or 0 */
 };
 
-static void end_doubt(struct claims *claims, int64_t end)
+static void end_unknown(struct claims *claims, int64_t end)
 {
     int64_t offset = claims->user->process->realtime_offset;
-    if (claims->unknown && claims->doubt_start)
-        spans_add(claims->unknown, claims->doubt_start + offset, end + offset);
-    claims->doubt_start = 0;
+    if (claims->unknown && claims->unknown_start)
+        spans_add(claims->unknown, claims->unknown_start + offset, end + offset);
+    claims->unknown_start = 0;
 }
 
 static void add_claim(struct claims *claims, struct db *db, int64_t call_id, int64_t start,
@@ -129,11 +129,11 @@ static void add_claim(struct claims *claims, struct db *db, int64_t call_id, int
     DB_GET(db, api_call, call_id, &call);
     const int64_t call_start = times_are_valid(call.start_ns, call.duration_ns) ? call.start_ns : 0;
     if (!times_are_valid(start, duration) || start < earliest_start(process, call_start)) {
-        if (!claims->doubt_start)
-            claims->doubt_start = call_start ? call_start : claims->last_start;
+        if (!claims->unknown_start)
+            claims->unknown_start = call_start ? call_start : claims->last_start;
         return;
     }
-    end_doubt(claims, start);
+    end_unknown(claims, start);
     claims->last_start = start;
     spans_add(claims->claimed,
               (call_start ? MIN(call_start + call.duration_ns, start) : start) + offset,
@@ -161,7 +161,7 @@ static void *add_claims(void *state)
                     add_claim(claims, db, row.call, row.start_ns, row.duration_ns);
         }
         db_close(db, NULL);
-        end_doubt(claims, user->process->end);
+        end_unknown(claims, user->process->end);
         spans_seal(claims->claimed);
         if (claims->running)
             spans_seal(claims->running);
@@ -190,30 +190,30 @@ static bool lived_together(const struct process *a, const struct process *b)
            process_start_date(b) < process_end_date(a);
 }
 
-static const struct shared_gpu *find_kept(struct sharing *sharing, const char *host,
-                                          const char *uuid)
+static const struct shared_gpu *find_cached(struct sharing *sharing, const char *host,
+                                            const char *uuid)
 {
     const struct shared_gpu *gpu = NULL;
     g_mutex_lock(&sharing->lock);
-    EACH (const struct kept, kept, sharing->kept)
-        if (kept->host == host && kept->uuid == uuid)
-            gpu = hold(kept->gpu);
+    EACH (const struct cached, cached, sharing->cached)
+        if (cached->host == host && cached->uuid == uuid)
+            gpu = add_reference(cached->gpu);
     g_mutex_unlock(&sharing->lock);
     return gpu;
 }
 
-static void keep(struct sharing *sharing, struct kept latest)
+static void add_to_cache(struct sharing *sharing, struct cached latest)
 {
     int64_t spans = 0;
     g_mutex_lock(&sharing->lock);
-    hold(latest.gpu);
-    g_array_append_val(sharing->kept, latest);
-    for (guint i = sharing->kept->len; i-- > 0;) {
-        const struct kept *kept = &g_array_index(sharing->kept, struct kept, i);
-        spans += kept->gpu->claimed.sealed + kept->gpu->kernels.sealed;
-        if (kept->host != latest.host && spans > SPANS_KEPT_MAX) {
-            shared_gpu_release(kept->gpu);
-            g_array_remove_index(sharing->kept, i);
+    add_reference(latest.gpu);
+    g_array_append_val(sharing->cached, latest);
+    for (guint i = sharing->cached->len; i-- > 0;) {
+        const struct cached *cached = &g_array_index(sharing->cached, struct cached, i);
+        spans += cached->gpu->claimed.sealed + cached->gpu->kernels.sealed;
+        if (cached->host != latest.host && spans > CACHED_SPANS_MAX) {
+            shared_gpu_release(cached->gpu);
+            g_array_remove_index(sharing->cached, i);
         }
     }
     g_mutex_unlock(&sharing->lock);
@@ -232,10 +232,10 @@ const struct shared_gpu *sharing_find(struct sharing *sharing, const struct proc
     EACH (const struct user, user, host->users)
         is_shared |= user->uuid == uuid && user->process->process_id != process->process_id &&
                      lived_together(user->process, process);
-    const struct shared_gpu *gpu = is_shared ? find_kept(sharing, process->host, uuid) : NULL;
+    const struct shared_gpu *gpu = is_shared ? find_cached(sharing, process->host, uuid) : NULL;
     if (is_shared && !gpu) {
         gpu = read_gpu(host->users, uuid);
-        keep(sharing, (struct kept){process->host, uuid, gpu});
+        add_to_cache(sharing, (struct cached){process->host, uuid, gpu});
     }
     g_mutex_unlock(&host->lock);
     return gpu;

@@ -1,5 +1,5 @@
-/* Finds the processes of a run that use one physical GPU, and when any of them had work on it.
- * The driver gives them turns, so what looks like a gap to one may be another's kernel. */
+/* Finds the processes of a run that use one physical GPU, and when any of them had work on it. The
+ * driver gives them turns, so what looks like a gap to one process may be another's kernel. */
 #ifndef WARPTRACE_TIMELINE_SHARING_H
 #define WARPTRACE_TIMELINE_SHARING_H
 
@@ -11,19 +11,19 @@ struct sharing;
 struct sharing *sharing_new(const struct run *run);
 void sharing_free(struct sharing *sharing);
 
-/* Over all processes on one GPU, in nanoseconds since 1970. */
+/* The times of all processes on one GPU, in nanoseconds since 1970. */
 struct shared_gpu {
     struct spans claimed; /* work was launched or running */
     struct spans kernels; /* a kernel was running */
     struct spans unknown; /* a kernel without valid times may have been running */
-    _Atomic int holders;
+    _Atomic int references;
 };
 
 struct shared_gpu *shared_gpu_new(void);
 void shared_gpu_release(const struct shared_gpu *gpu);
 
-/* NULL if the process had the GPU to itself, or if there is no UUID to tell it from the host's
- * others; else to be released. Any thread may ask. */
+/* Returns NULL if the process had the GPU to itself, or if the GPU has no UUID. The caller releases
+ * any other result. Any thread may call this. */
 const struct shared_gpu *sharing_find(struct sharing *sharing, const struct process *process,
                                       const char *uuid);
 

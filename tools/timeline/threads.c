@@ -12,7 +12,8 @@ static bool has_one_stream(const struct timeline *timeline)
     return true;
 }
 
-/* An empty copy or memset starts nothing either, so those count only where records were lost. */
+/* True if the call should have started GPU work that the trace lacks. An empty copy starts none, so
+ * a copy counts only if the process lost records. */
 static bool lacks_work(const struct timeline *timeline, const struct call *call, int *captures)
 {
     if (call->kind == CALL_OTHER)
@@ -24,8 +25,8 @@ static bool lacks_work(const struct timeline *timeline, const struct call *call,
            (timeline->process->dropped && call->function->role == FUNCTION_COPY);
 }
 
-/* Work that is missing may have run at any time until later work started and, if there are several
- * streams, the host had waited. It must not be taken for idle time. */
+/* Missing work must not be taken for idle time. It may have run at any time until later work
+ * started. With several streams it may have run until the host had waited too. */
 static void find_missing_work(struct timeline *timeline)
 {
     const bool is_in_order = has_one_stream(timeline);
@@ -51,8 +52,8 @@ static void find_missing_work(struct timeline *timeline)
         spans_add(&timeline->unknown, first->start, INT64_MAX / 2);
 }
 
-/* The recorder does not see threads wait for each other. It seems so where one that has been silent
- * makes a call just as another falls silent. */
+/* The recorder does not see threads wait for each other. We infer such a wait when a thread that
+ * has made no call for a while makes one just as another thread stops making calls. */
 static bool hands_over(const struct timeline *timeline, const struct call *other,
                        const struct call *call, const GArray *resumptions)
 {

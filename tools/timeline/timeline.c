@@ -54,14 +54,28 @@ struct device *timeline_device(const struct timeline *timeline, int ordinal)
     return NULL;
 }
 
-/* How many samples come before that time of that thread. */
-static guint samples_before(const GArray *samples, uint32_t thread, int64_t time)
+struct thread_time { /* how struct range and struct host_sample begin */
+    int64_t time;
+    uint32_t thread;
+} __attribute__((may_alias));
+
+int by_thread_and_time(gconstpointer a, gconstpointer b)
 {
+    const struct thread_time *left = a;
+    const struct thread_time *right = b;
+    return left->thread != right->thread ? COMPARE(left->thread, right->thread)
+                                         : COMPARE(left->time, right->time);
+}
+
+/* Counts the ranges or samples that sort before this time of this thread. */
+static guint count_before(GArray *events, uint32_t thread, int64_t time)
+{
+    const size_t size = g_array_get_element_size(events);
     guint low = 0;
-    for (guint high = samples->len; low < high;) {
+    for (guint high = events->len; low < high;) {
         guint middle = low + (high - low) / 2;
-        const struct host_sample *sample = &g_array_index(samples, struct host_sample, middle);
-        if (sample->thread < thread || (sample->thread == thread && sample->time < time))
+        if (by_thread_and_time(events->data + middle * size, &(struct thread_time){time, thread}) <
+            0)
             low = middle + 1;
         else
             high = middle;
@@ -72,8 +86,8 @@ static guint samples_before(const GArray *samples, uint32_t thread, int64_t time
 guint timeline_samples(const struct timeline *timeline, uint32_t thread, int64_t start, int64_t end,
                        const struct host_sample **first)
 {
-    guint from = samples_before(timeline->samples, thread, start);
-    guint to = samples_before(timeline->samples, thread, end);
+    guint from = count_before(timeline->samples, thread, start);
+    guint to = count_before(timeline->samples, thread, end);
     *first = to > from ? &g_array_index(timeline->samples, struct host_sample, from) : NULL;
     return to > from ? to - from : 0;
 }
@@ -81,15 +95,7 @@ guint timeline_samples(const struct timeline *timeline, uint32_t thread, int64_t
 const char *timeline_range_at(const struct timeline *timeline, uint32_t thread, int64_t time)
 {
     const struct range *ranges = (const struct range *)(void *)timeline->ranges->data;
-    int low = 0;
-    for (int high = (int)timeline->ranges->len; low < high;) {
-        int middle = low + (high - low) / 2;
-        if (ranges[middle].thread < thread ||
-            (ranges[middle].thread == thread && ranges[middle].start <= time))
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    const int low = (int)count_before(timeline->ranges, thread, time + 1);
     for (int at = low - 1; at >= 0 && ranges[at].thread == thread; at = ranges[at].parent)
         if (ranges[at].end > time)
             return ranges[at].name;

@@ -1,10 +1,11 @@
-/* One process's GPU work and host calls in memory, read once for all analyses.
+/* A *timeline* holds one process's GPU work and host calls in memory. It is read once for all
+ * analyses. One thread reads and links it; after that any thread may look at it.
  *
- * Times are on the process's own clock, and texts are interned. *Steady state* runs from the first
- * to the last launch of the kernels that repeat or take real time, or without a GPU from MPI_Init
- * to MPI_Finalize. Before it is start-up, and after it shutdown.
+ * Times are nanoseconds on the process's own clock, and texts are interned. *Steady state* runs
+ * from the first to the last launch of the kernels that repeat or take real time. Without a GPU it
+ * runs from MPI_Init to MPI_Finalize. Before it is start-up, and after it is shutdown.
  *
- * There are millions of calls and works, so their structs are kept small. */
+ * There are millions of calls and pieces of work, so their structs are kept small. */
 #ifndef WARPTRACE_TIMELINE_TIMELINE_H
 #define WARPTRACE_TIMELINE_TIMELINE_H
 
@@ -14,21 +15,22 @@
 #include "tools/timeline/sharing.h"
 #include "tools/trace/lookup.h"
 
-#define SMALL_COPY_BYTES 65536    /* below it a copy costs mostly latency */
+#define SMALL_COPY_BYTES 65536    /* a smaller copy costs mostly latency */
 #define HOST_WORK_MIN_NS 15000    /* a shorter stretch between calls is launch overhead */
 #define BANDWIDTH_EFFICIENCY 0.9  /* the share of the nominal rate that a copy reaches */
 #define LINK_EFFICIENCY 0.85      /* the share of PCIe's raw rate that is payload */
 #define ARGUMENT_BLOCK_BYTES 4096 /* what an OpenACC runtime allocates per launch is smaller */
-/* Of a wait for managed memory, what CUPTI takes to report it. Measured on an H100. */
+/* The share of a wait for managed memory that CUPTI needs to report it. Measured on an H100. */
 #define PAGING_OVERHEAD_SHARE 0.38
 
-/* What a call is for. That is its function's role, except as said here. */
+/* What a call is for. This is its function's role, with three exceptions. What an OpenACC runtime
+ * does to pass a kernel its arguments is a CALL_LAUNCH. A wait that belongs to a copy is a
+ * CALL_COPY. A lone small blocking copy is a CALL_SYNC, because its cost is the waiting. */
 enum call_kind {
     CALL_OTHER = FUNCTION_OTHER,
-    CALL_LAUNCH =
-        FUNCTION_LAUNCH, /* also what an OpenACC runtime does to pass a kernel its arguments */
-    CALL_COPY = FUNCTION_COPY, /* also the wait that belongs to one */
-    CALL_SYNC = FUNCTION_SYNC, /* also a lone small blocking copy, whose cost is the waiting */
+    CALL_LAUNCH = FUNCTION_LAUNCH,
+    CALL_COPY = FUNCTION_COPY,
+    CALL_SYNC = FUNCTION_SYNC,
     CALL_ALLOCATION = FUNCTION_ALLOCATION,
     CALL_LOADING = FUNCTION_LOADING,
     CALL_MPI = FUNCTION_COMMUNICATION
@@ -49,7 +51,8 @@ enum stretch {
     STRETCH_UNKNOWN
 };
 
-/* Polls are part of the call that ends them, and CUDA calls inside an MPI call are part of that. */
+/* A call of any API. A series of polls is merged into the call that ends it. A call inside another
+ * one, such as a CUDA call of the MPI library, is merged into the outer call. */
 struct call {
     int64_t start, end; /* first, for by_int64 */
     const struct function *function;
@@ -60,14 +63,14 @@ struct call {
     unsigned kind : 3, directive : 2, stretch : 2;
     bool continues_directive : 1; /* the call before was made for the same OpenACC event */
     bool blocks : 1;              /* the host could not run ahead of it */
-    bool waits : 1;               /* for something that the graph knows */
+    bool waits : 1;               /* it waits for an event that the graph knows */
     bool has_work : 1, has_failed : 1, is_poll : 1, is_unfinished : 1;
-    bool naps : 1;        /* between its polls */
-    bool guards_data : 1; /* a synchronization after which the host may read what the GPU wrote */
-    bool orders_streams : 1; /* one that work on another stream than the last may depend on */
+    bool sleeps : 1;         /* the thread slept between its polls */
+    bool guards_data : 1;    /* after this wait, the host may read what the GPU wrote */
+    bool orders_streams : 1; /* work on another stream may depend on this wait */
     bool is_doubtful : 1;    /* events near it are missing or have no valid times */
-    bool is_hidden : 1;      /* by a filter */
-    bool hides_work : 1;     /* the host work before it, likewise */
+    bool is_hidden : 1;      /* a filter hides the call */
+    bool hides_work : 1;     /* a filter hides the host work before the call */
 };
 
 /* True if its function has any of the flags, which are of enum function_flag. */
@@ -76,7 +79,8 @@ static inline bool call_is(const struct call *call, uint64_t flags)
     return function_is(call->function, flags);
 }
 
-/* On its thread, or on the thread that handed over to this one. NULL for the first. */
+/* Returns the previous call of the same thread, or of the thread that handed over to this one.
+ * Returns NULL for the first call. */
 static inline const struct call *call_before(const struct call *call)
 {
     return call->distance ? call - call->distance : NULL;
@@ -87,7 +91,7 @@ static inline bool call_maps_data(const struct call *call)
     return call->directive == DIRECTIVE_COMPUTE || call->directive == DIRECTIVE_DATA;
 }
 
-/* What recording adds to the call. */
+/* Estimates how many nanoseconds recording has added to the call. */
 int64_t call_overhead_ns(const struct call *call);
 
 enum work_kind {
@@ -97,18 +101,20 @@ enum work_kind {
     WORK_COMMUNICATION /* a kernel of NCCL */
 };
 
+/* What kept work from starting, besides earlier work on its own stream. */
 enum holder {
     HELD_BY_NOTHING,
-    HELD_BY_EVENT, /* of another stream */
+    HELD_BY_EVENT, /* an event of another stream */
     HELD_BY_DEFAULT_STREAM
 };
 
 struct copy {
     int64_t bytes;
     uint64_t source, destination; /* 0 if unknown */
-    uint64_t hash;                /* likewise */
+    uint64_t hash;                /* of the copied bytes; 0 if unknown */
 };
 
+/* A kernel, a copy or a memset on a GPU. */
 struct work {
     int64_t start, end; /* first, for by_int64 */
     struct call *call;  /* or NULL */
@@ -121,11 +127,11 @@ struct work {
     int16_t device;
     uint8_t kind;      /* enum work_kind */
     uint8_t direction; /* enum copy_direction */
-    uint8_t holder;    /* enum holder: what kept it from starting, besides its own stream */
+    uint8_t holder;    /* enum holder */
     bool is_pageable : 1, is_in_graph : 1;
-    bool has_company : 1; /* another kernel ran on the device for much of a kernel's time */
+    bool has_company : 1; /* another kernel overlapped much of this one */
     bool is_batched : 1;  /* a small copy right after another one in the same direction */
-    bool is_hidden : 1;   /* by a filter */
+    bool is_hidden : 1;   /* a filter hides the work */
 };
 
 static inline bool work_has_shape(const struct work *work)
@@ -163,22 +169,24 @@ struct device {
     struct multiprocessor {
         double threads, blocks, registers, shared_bytes;
     } multiprocessor;
-    struct spans
-        kernels; /* that compute, if there are copies or MPI; may bridge the moment between two */
+    /* When compute kernels ran, with short gaps bridged. Empty without copies or MPI. */
+    struct spans kernels;
     const struct shared_gpu *shared; /* or NULL */
 };
 
-struct range { /* of NVTX */
-    int64_t start, end;
-    const char *name;
+struct range { /* an NVTX range that was pushed and popped */
+    int64_t start;
     uint32_t thread;
-    int parent; /* an index, or -1 */
+    int parent; /* the index of the range around it, or -1 */
+    int64_t end;
+    const char *name;
 };
 
-struct host_sample {
-    int64_t time, cpu_ns;
-    const struct site *site;
+struct host_sample { /* its first two members must be like those of struct range */
+    int64_t time;
     uint32_t thread;
+    int64_t cpu_ns;
+    const struct site *site;
 };
 
 struct sync {
@@ -190,11 +198,11 @@ struct sync {
 
 struct allocation {
     const struct call *call;
-    const struct site *origin; /* of a free: where the memory was allocated, or NULL */
+    const struct site *origin; /* where the freed memory was allocated, or NULL */
 };
 
-struct message {         /* one end of it, or one rank's part in a collective */
-    uint32_t post, done; /* see timeline_call */
+struct message {         /* a send, a receive, or one rank's part in a collective */
+    uint32_t post, done; /* the numbers of two calls; see timeline_call */
     int64_t comm;
     int64_t bytes : 56;
     unsigned kind : 2, domain : 6; /* enum post_kind and enum domain */
@@ -202,11 +210,11 @@ struct message {         /* one end of it, or one rank's part in a collective */
         uint64_t buffer;
         int64_t ordinal;
     };
-    int peer; /* or the root; -1 if there is none */
+    int peer; /* a world rank, or a collective's root; -1 if there is none */
     int tag;
 };
 
-/* tools/engine/distributed/serialize.c sends all of this to another process, and must know of each
+/* engine/distributed/serialize.c sends a timeline to another process, and must know each
  * pointer. */
 struct timeline {
     const struct process *process;
@@ -214,17 +222,17 @@ struct timeline {
     GHashTable *sites;    /* TRANSITION: use lookup_site */
     GArray *work, *calls; /* by start */
     GArray *syncs;        /* by call */
-    struct groups copies; /* each struct copy once */
+    struct groups copies; /* holds each distinct struct copy once */
     GArray *frees, *messages;
     GArray *ranges, *samples; /* by thread, then time */
-    GArray *devices;          /* that have work */
+    GArray *devices;          /* only those that have work */
     GHashTable *streams;      /* enum stream_kind, by id */
     struct spans unrecorded;  /* between the work of one window and that of the next */
-    struct spans unknown;     /* those, and where events are missing or have no valid times */
-    struct spans hashing;     /* by us */
+    struct spans unknown;     /* `unrecorded`, and where events are missing or untimed */
+    struct spans hashing;     /* the recorder was hashing a copy */
     struct spans paging;      /* the host waited for managed memory */
-    struct spans faulting;    /* a GPU did */
-    struct spans hidden;      /* by a filter; these are part of `unrecorded` too */
+    struct spans faulting;    /* a GPU waited for managed memory */
+    struct spans hidden;      /* a filter hides these; they are in `unrecorded` too */
     /* No pointers from here on: */
     int64_t steady_start, steady_end;
     int64_t cut_start_ns, cut_end_ns; /* what --time takes off steady state */
@@ -240,18 +248,20 @@ enum stream_kind {
 
 enum stream_kind timeline_stream_kind(const struct timeline *timeline, int stream);
 
+/* `db` must stay open as long as the timeline, and holds any error. */
 struct timeline *timeline_read(struct db *db, const struct process *process,
                                struct sharing *sharing);
 void timeline_free(struct timeline *timeline);
 
-/* Marks what the filter hides, if there is one. Call this before the timeline is linked. */
 struct filter;
+
+/* Marks what the filter hides, if there is one. Call this before the timeline is linked. */
 void filter_timeline(const struct filter *filter, struct timeline *timeline);
 
 /* TRANSITION: use lookup_string. */
 GHashTable *timeline_strings(const struct timeline *timeline);
 
-/* By its number, which counts from 1. NULL for 0. */
+/* Returns the call with this number, which counts from 1. Returns NULL for 0. */
 static inline struct call *timeline_call(const struct timeline *timeline, uint32_t number)
 {
     return number ? &g_array_index(timeline->calls, struct call, number - 1) : NULL;
@@ -272,7 +282,7 @@ static inline int64_t timeline_steady_ns(const struct timeline *timeline)
            spans_within(&timeline->unrecorded, timeline->steady_start, timeline->steady_end);
 }
 
-/* How much of an interval lies in steady state, and is not hidden. */
+/* Returns how much of an interval lies in steady state and is not hidden. */
 static inline int64_t timeline_shown_ns(const struct timeline *timeline, int64_t start, int64_t end)
 {
     start = MAX(start, timeline->steady_start);
@@ -280,7 +290,8 @@ static inline int64_t timeline_shown_ns(const struct timeline *timeline, int64_t
     return MAX(0, end - start) - spans_within(&timeline->hidden, start, end);
 }
 
-/* How much of steady state the spans cover, within --time. They are `offset` ahead of its clock. */
+/* Returns how much of steady state, within --time, the spans cover. Their clock is `offset` ahead
+ * of the timeline's. */
 static inline int64_t timeline_covered_ns(const struct timeline *timeline,
                                           const struct spans *spans, int64_t offset)
 {
@@ -293,10 +304,10 @@ static inline bool timeline_is_steady(const struct timeline *timeline, int64_t t
     return time >= timeline->steady_start && time < timeline->steady_end;
 }
 
-/* The innermost NVTX range that was open, or NULL. */
+/* Returns the name of the innermost NVTX range that was open, or NULL. */
 const char *timeline_range_at(const struct timeline *timeline, uint32_t thread, int64_t time);
 
-/* The thread's samples between two times. Returns how many. */
+/* Counts the thread's samples from `start` until `end`, and points `*first` at the first one. */
 guint timeline_samples(const struct timeline *timeline, uint32_t thread, int64_t start, int64_t end,
                        const struct host_sample **first);
 

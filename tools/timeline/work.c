@@ -53,12 +53,7 @@ static void read_kernels(struct timeline *timeline, struct db *db)
             work.kind = WORK_COMMUNICATION;
         g_array_append_val(timeline->work, work);
     }
-}
-
-static void read_memsets(struct timeline *timeline, struct db *db)
-{
-    DB_EACH (db, memset, row, timeline->process->base)
-        g_array_append_vals(timeline->work, &WORK_OF(row, WORK_MEMSET), 1);
+    array_order(timeline->work, by_int64);
 }
 
 const struct copy *timeline_share_copy(struct timeline *timeline, struct copy copy)
@@ -70,13 +65,15 @@ const struct copy *timeline_share_copy(struct timeline *timeline, struct copy co
     return &shared->copy;
 }
 
-static void read_copies(struct timeline *timeline, struct db *db)
+static void read_copies(struct reader *reader)
 {
-    const bool is_hashed = DB_ANY(db, copy_hash, timeline->process->base);
-    DB_EACH (db, copy, row, timeline->process->base) {
-        struct api_call_row call;
+    struct timeline *timeline = reader->timeline;
+    struct db *db = reader->db;
+    const guint sorted = timeline->work->len;
+    const bool is_hashed = DB_ANY(db, copy_hash, reader->base);
+    DB_EACH (db, copy, row, reader->base) {
+        const struct copy_addresses call = calls_find_addresses(reader, row.call);
         struct copy_hash_row hash = {0};
-        DB_GET(db, api_call, row.call, &call);
         if (is_hashed)
             DB_GET(db, copy_hash, row.call, &hash);
         struct work work = WORK_OF(row, WORK_COPY);
@@ -84,11 +81,12 @@ static void read_copies(struct timeline *timeline, struct db *db)
         work.is_pageable =
             row.source_kind == MEMORY_PAGEABLE || row.destination_kind == MEMORY_PAGEABLE;
         work.copy = timeline_share_copy(
-            timeline, (struct copy){CLAMP(row.bytes, 0, EVENT_BYTES_MAX), db_or(call.source, 0),
-                                    db_or(call.destination, 0), db_or(hash.hash, 0)});
+            timeline, (struct copy){CLAMP(row.bytes, 0, EVENT_BYTES_MAX), call.source,
+                                    call.destination, db_or(hash.hash, 0)});
         timeline->has_hashes |= work.copy->hash != 0;
         g_array_append_val(timeline->work, work);
     }
+    array_merge(timeline->work, sorted, by_int64);
 }
 
 static void read_messages(struct timeline *timeline, struct db *db)
@@ -110,13 +108,11 @@ static void read_messages(struct timeline *timeline, struct db *db)
 
 void work_read(struct timeline *timeline, struct db *db)
 {
-    void (*const steps[])(struct timeline *, struct db *) = {read_kernels, read_memsets,
-                                                             read_copies};
-    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
-        const guint sorted = timeline->work->len;
-        steps[i](timeline, db);
-        array_merge(timeline->work, sorted, by_int64);
-    }
+    read_kernels(timeline, db);
+    const guint sorted = timeline->work->len;
+    DB_EACH (db, memset, row, timeline->process->base)
+        g_array_append_vals(timeline->work, &WORK_OF(row, WORK_MEMSET), 1);
+    array_merge(timeline->work, sorted, by_int64);
     DB_EACH (db, synchronization, row, timeline->process->base) {
         struct sync sync = {row.event, (uint32_t)row.call, (int)db_or(row.stream, -1), row.kind};
         g_array_append_val(timeline->syncs, sync);
@@ -124,7 +120,8 @@ void work_read(struct timeline *timeline, struct db *db)
     read_messages(timeline, db);
 }
 
-/* Work without valid times is left out, and casts doubt on its call. */
+/* Finds the work's call. Returns false for work without valid times, and marks its call as
+ * doubtful. */
 static bool join_work(struct reader *reader, struct work *work)
 {
     struct call *call = work->call =
@@ -153,13 +150,14 @@ void work_join(struct reader *reader)
 {
     struct timeline *timeline = reader->timeline;
     guint kept = 0;
+    read_copies(reader);
     read_allocations(reader);
     EACH (struct work, work, timeline->work)
         if (join_work(reader, work))
             g_array_index(timeline->work, struct work, kept++) = *work;
     g_array_set_size(timeline->work, kept);
     EACH (struct sync, sync, timeline->syncs)
-        sync->call = calls_find(reader, sync->call) - 1; /* those without one sort last */
+        sync->call = calls_find(reader, sync->call) - 1; /* without a call it sorts last */
     array_order(timeline->syncs, by_call);
     EACH (struct message, message, timeline->messages) {
         message->post = calls_find(reader, message->post);

@@ -1,7 +1,8 @@
-/* Each message bounds how far its receiver's clock can be moved back against its sender's. For
- * clocks of steady pace only the lower convex hull of a link's delays matters, and that hull gives
- * a bound at any instant. Shortest paths then give the interval that each clock may lie in. Its
- * middles at two instants make the line, and its widths the error. */
+/* Each message limits how far its receiver's clock can be moved back against its sender's clock.
+ * For clocks of steady pace, only the lower convex hull of a link's delays matters, and that hull
+ * gives a limit at any instant. Shortest paths then give the interval in which each clock may lie.
+ * The middles of the intervals at two instants give the clock's line, and their widths its
+ * error. */
 #include "tools/trace/clock_fit.h"
 
 #include <math.h>
@@ -24,7 +25,7 @@ struct link {
     int from, to;
     GArray *hull; /* by time, once trimmed */
     guint trimmed;
-    double slack; /* at the instant in hand */
+    double slack; /* the shortest delay at the instant that is being solved */
 };
 
 struct clock_fit {
@@ -95,8 +96,9 @@ void clock_fit_add(struct clock_fit *fit, int from, double sent, int to, double 
         trim(link);
 }
 
-/* The message as the present lines place it. */
-static struct message placed(const struct clock_fit *fit, const struct link *link, guint index)
+/* Returns a message's time and delay on the reference clock, by the current lines. */
+static struct message on_reference(const struct clock_fit *fit, const struct link *link,
+                                   guint index)
 {
     struct message raw = g_array_index(link->hull, struct message, index);
     const struct clock_line *from = &fit->lines[link->from];
@@ -111,8 +113,8 @@ static void find_span(struct clock_fit *fit)
     fit->first = INFINITY;
     fit->last = -INFINITY;
     EACH_POINTER (const struct link, link, fit->links) {
-        fit->first = fmin(fit->first, placed(fit, link, 0).sent);
-        fit->last = fmax(fit->last, placed(fit, link, link->hull->len - 1).sent);
+        fit->first = fmin(fit->first, on_reference(fit, link, 0).sent);
+        fit->last = fmax(fit->last, on_reference(fit, link, link->hull->len - 1).sent);
     }
 }
 
@@ -121,7 +123,7 @@ static double slack_at(const struct clock_fit *fit, const struct link *link, dou
     double least = INFINITY;
     struct message before = {0};
     for (guint i = 0; i < link->hull->len; i++) {
-        struct message at = placed(fit, link, i);
+        struct message at = on_reference(fit, link, i);
         least = fmin(least, at.delay + DRIFT_MAX * fabs(instant - at.sent));
         if (i > 0 && before.sent < instant && instant < at.sent)
             least = fmin(least, before.delay + (at.delay - before.delay) * (instant - before.sent) /
@@ -131,24 +133,24 @@ static double slack_at(const struct clock_fit *fit, const struct link *link, dou
     return least;
 }
 
-struct room { /* for moving a clock at one instant */
+struct bounds { /* how far a clock may be moved at one instant */
     double back, forward;
 };
 
-/* The caller frees the result. */
-static struct room *rooms_at(struct clock_fit *fit, double part_of_span)
+/* Finds the bounds of all clocks by Bellman-Ford. The caller frees the result. */
+static struct bounds *bounds_at(struct clock_fit *fit, double part_of_span)
 {
-    struct room *rooms = g_new0(struct room, fit->clocks);
+    struct bounds *all = g_new0(struct bounds, fit->clocks);
     for (int i = 1; i < fit->clocks; i++)
-        rooms[i] = (struct room){INFINITY, INFINITY};
+        all[i] = (struct bounds){INFINITY, INFINITY};
     EACH_POINTER (struct link, link, fit->links)
         link->slack = slack_at(fit, link, fit->first + part_of_span * (fit->last - fit->first));
     bool changed = true;
     for (int round = 0; changed && round < fit->clocks; round++) {
         changed = false;
         EACH_POINTER (const struct link, link, fit->links) {
-            struct room *from = &rooms[link->from];
-            struct room *to = &rooms[link->to];
+            struct bounds *from = &all[link->from];
+            struct bounds *to = &all[link->to];
             if (link->to && from->back + link->slack < to->back) {
                 to->back = from->back + link->slack;
                 changed = true;
@@ -159,19 +161,19 @@ static struct room *rooms_at(struct clock_fit *fit, double part_of_span)
             }
         }
     }
-    return rooms;
+    return all;
 }
 
-static bool is_bounded(struct room room)
+static bool is_bounded(struct bounds bounds)
 {
-    return isfinite(room.back) && isfinite(room.forward);
+    return isfinite(bounds.back) && isfinite(bounds.forward);
 }
 
 /* A clock that is bounded on one side only is moved no further than it must be. */
-static double move_within(struct room room)
+static double move_within(struct bounds bounds)
 {
-    return is_bounded(room) ? (room.forward - room.back) / 2
-                            : fmin(fmax(0, -room.back), room.forward);
+    return is_bounded(bounds) ? (bounds.forward - bounds.back) / 2
+                              : fmin(fmax(0, -bounds.back), bounds.forward);
 }
 
 /* Moves a clock by `shift` at an instant of the reference, and tilts it around that instant. */
@@ -187,8 +189,8 @@ static void centre(struct clock_fit *fit, bool with_drift)
     find_span(fit);
     double span = fit->last - fit->first;
     with_drift &= span >= DRIFT_SPAN_MIN_NS;
-    struct room *early = rooms_at(fit, with_drift ? 0.25 : 0.5);
-    struct room *late = rooms_at(fit, with_drift ? 0.75 : 0.5);
+    struct bounds *early = bounds_at(fit, with_drift ? 0.25 : 0.5);
+    struct bounds *late = bounds_at(fit, with_drift ? 0.75 : 0.5);
     for (int i = 1; i < fit->clocks; i++) {
         double first = move_within(early[i]);
         double second = move_within(late[i]);
@@ -201,8 +203,8 @@ static void centre(struct clock_fit *fit, bool with_drift)
     g_free(late);
 }
 
-/* Moves both clocks of each early message apart, which converges if any lines fit. False if there
- * was none. */
+/* For each message that arrives too early, moves its two clocks apart. This converges if any lines
+ * fit the messages. Returns false if no message was early. */
 static bool repair(struct clock_fit *fit)
 {
     double middle = (fit->first + fit->last) / 2;
@@ -210,7 +212,7 @@ static bool repair(struct clock_fit *fit)
     bool has_moved = false;
     EACH_POINTER (const struct link, link, fit->links) {
         for (guint i = 0; i < link->hull->len; i++) {
-            struct message message = placed(fit, link, i);
+            struct message message = on_reference(fit, link, i);
             if (message.delay >= MARGIN_NS / 2.0)
                 continue;
             has_moved = true;
@@ -233,7 +235,7 @@ static double earliest_arrival(const struct clock_fit *fit)
     double early = 0;
     EACH_POINTER (const struct link, link, fit->links)
         for (guint i = 0; i < link->hull->len; i++)
-            early = fmax(early, ceil(-placed(fit, link, i).delay));
+            early = fmax(early, ceil(-on_reference(fit, link, i).delay));
     return early;
 }
 
@@ -252,8 +254,8 @@ double clock_fit_solve(struct clock_fit *fit, struct clock_line *lines)
             continue;
         early = earliest_arrival(fit);
         /* A line that is off by at most e at both quarters is off by at most 2e at the ends. */
-        g_autofree struct room *first = rooms_at(fit, 0.25);
-        g_autofree struct room *second = rooms_at(fit, 0.75);
+        g_autofree struct bounds *first = bounds_at(fit, 0.25);
+        g_autofree struct bounds *second = bounds_at(fit, 0.75);
         for (int i = 1; i < fit->clocks; i++)
             lines[i].error = early + 2 * fmax(fmax(fabs(first[i].back), fabs(first[i].forward)),
                                               fmax(fabs(second[i].back), fabs(second[i].forward)));

@@ -10,15 +10,14 @@
 /* A clock's time t is t + offset + drift * t on the reference. */
 struct clock_line {
     double offset, drift;
-    double error; /* at most, from the first message to the last; infinite if they do not tell */
+    double error; /* the largest during the messages; infinite if they give no bound */
 };
 
 struct clock_fit;
 
 struct clock_fit *clock_fit_new(int clocks);
 
-/* Something happened at `sent` on one clock, and because of it something at `received` on another.
- */
+/* Records that an event at `sent` on one clock caused an event at `received` on another. */
 void clock_fit_add(struct clock_fit *fit, int from, double sent, int to, double received);
 
 /* Fills a line for each clock and frees the fit. Returns by how much a message still arrives

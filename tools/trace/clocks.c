@@ -195,7 +195,7 @@ static void set_span(struct run *run)
     }
 }
 
-/* Its processes may also come from several merges, or only some of them from one. */
+/* A run's processes may also come from several merges, or only some of them from a merge. */
 static bool is_merged_onto_one_clock(const struct run *run)
 {
     EACH (const struct process, process, run->processes)

@@ -9,10 +9,10 @@
 
 #include "tools/trace/trace.h"
 
-/* Sets each process's clock, and the run's facts about them. */
+/* Sets the clock of each process, and the run's `start`, `end` and `early_ns`. */
 bool clocks_align(struct run *run, GError **error);
 
-/* A time of the process, on the run's clock. */
+/* Converts a time of a process to the run's clock. */
 static inline int64_t clock_time(const struct clock *clock, int64_t time)
 {
     int64_t drifted =

@@ -1,4 +1,4 @@
-/* Makes a filter for a selection, and sees to it that something is left. */
+/* Makes a filter for a selection, and fails if the filter would hide everything. */
 #include "tools/trace/filter.h"
 
 #include "tools/base/arrays.h"
@@ -84,7 +84,8 @@ static void append_patterns(GString *words, const GPtrArray *patterns, const cha
     }
 }
 
-/* As it was typed, since three digits may not tell a short stretch's two ends apart. */
+/* Prints all digits that the user typed. Three digits might not tell the ends of a short stretch
+ * apart. */
 static void append_time(GString *words, int64_t ns)
 {
     bool is_long = ns >= 1000000000;
@@ -122,7 +123,7 @@ static bool shows_something(const struct filter *filter, struct db *db,
     return false;
 }
 
-/* Each part may match something, and all together nothing. */
+/* Each flag may match something by itself, while all of them together match nothing. */
 static bool check_together(const struct filter *filter, const struct run *run, GError **error)
 {
     bool found = false;

@@ -26,26 +26,25 @@ struct filter_wish {
 
 struct filter {
     struct filter_wish wish;
-    GHashTable *kernel_names; /* interned and in full: those that match; NULL for all */
-    GPtrArray *unmatched;     /* a text for each part of the wish that matches nothing */
+    GHashTable *kernel_names; /* the interned full names that match; NULL for all */
+    GPtrArray *unmatched;     /* a text for each rank or pattern that matches nothing */
     char *words;              /* as in "rank 1; NVTX range 'step'" */
     struct selection whole;
     struct run runs[PASS_COUNT]; /* with the chosen ranks only */
 };
 
-#define FILTER_ERROR g_quark_from_static_string("warptrace-filter") /* it matches nothing */
+#define FILTER_ERROR g_quark_from_static_string("warptrace-filter") /* nothing matches */
 
-/* Narrows a selection, whose runs then hold the chosen ranks only. `wish` may be NULL.
- * Its lists must stay valid.
- */
+/* Narrows a selection, whose runs then hold the chosen ranks only. Without options it does nothing.
+ * The arrays of the options must stay valid. */
 bool filter_apply(struct selection *selection, const struct filter_wish *wish, GError **error);
 
-/* For the JSON output. Null without a filter. */
+/* Describes the filter for the JSON output. Returns a JSON null if there is no filter. */
 json_t *filter_as_object(const struct filter *filter);
 
 bool filter_has_rank(const struct filter *filter, int rank);
 
-/* True if it hides events of a rank that it shows. `filter` may be NULL, here and below. */
+/* True if the filter hides some events of a rank that it shows. `filter` may be NULL. */
 static inline bool filter_hides_events(const struct filter *filter)
 {
     return filter && (filter->wish.has_time || filter->wish.ranges || filter->wish.kernels);

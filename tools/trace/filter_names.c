@@ -6,7 +6,7 @@
 #define NAMES_LISTED 20
 #define NAME_SHOWN 60 /* characters */
 
-/* Of a set of texts. To be freed. */
+/* Lists the first names of a set, for a message. The caller frees the text. */
 static char *list_of(GHashTable *names)
 {
     g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_keys(names), (GCompareFunc)strcmp);
@@ -24,7 +24,7 @@ static char *list_of(GHashTable *names)
     return g_string_free(list, FALSE);
 }
 
-/* `missed` holds some of `patterns`. */
+/* Adds a text to `unmatched` for each pattern in `missed`. Fails if those are all of `patterns`. */
 static bool report_missed(struct filter *filter, const GPtrArray *patterns, const GPtrArray *missed,
                           const char *what, GHashTable *names, GError **error)
 {
@@ -73,7 +73,8 @@ static bool read_kernels(const struct selection *selection, GHashTable *kernels,
     return true;
 }
 
-/* So `add` means add alone if there is such a kernel, and else add_rows and add_columns. */
+/* An exact match wins. The pattern `add` means only the kernel `add` if there is one, and otherwise
+ * it means `add_rows` and `add_columns`. */
 static bool choose_kernels(const char *pattern, const GList *shapes, GHashTable *chosen)
 {
     bool found = false;

@@ -1,4 +1,4 @@
-/* Copies processes into one database. */
+/* Copies the selected processes into one database, and puts their times on their run's clock. */
 #ifndef WARPTRACE_TRACE_MERGE_H
 #define WARPTRACE_TRACE_MERGE_H
 

@@ -30,29 +30,30 @@ static int by_rank(gconstpointer a, gconstpointer b)
 
 struct launch {
     int64_t job;
-    const char *name;    /* of its run */
-    int64_t end;         /* of its processes so far, in nanoseconds since 1970 */
-    GHashTable *holders; /* the process that has each rank, by holder_key */
+    const char *name;   /* of its run */
+    int64_t end;        /* of its processes so far, in nanoseconds since 1970 */
+    GHashTable *owners; /* the process that has each rank, by rank_key */
 };
 
 static void free_launch(gpointer data)
 {
     struct launch *launch = data;
-    g_hash_table_destroy(launch->holders);
+    g_hash_table_destroy(launch->owners);
     g_free(launch);
 }
 
-static gpointer holder_key(const struct process *process)
+static gpointer rank_key(const struct process *process)
 {
     return AS_POINTER(PASS_COUNT * (int64_t)process->rank + process->pass);
 }
 
-/* Where keys repeat, a rank that comes again after the whole launch has ended begins a new one. */
+/* Some launchers reuse their job keys. A rank that appears again after the whole launch has ended
+ * then begins a new launch. */
 static bool comes_after(const struct launch *launch, const struct process *process)
 {
     return launcher_key_may_repeat((uint64_t)launch->job) &&
            process_start_date(process) > launch->end &&
-           g_hash_table_contains(launch->holders, holder_key(process));
+           g_hash_table_contains(launch->owners, rank_key(process));
 }
 
 /* A recorded script may make several launches, which inherit its run. Their ranks must not be
@@ -78,22 +79,23 @@ static struct launch *launch_of(GHashTable *launches, const struct process *proc
     return launch;
 }
 
-static bool has_better_claim(const struct process *process, const struct process *than)
+static bool deserves_rank_more(const struct process *process, const struct process *than)
 {
     return process->is_ranked_without_mpi != than->is_ranked_without_mpi
                ? than->is_ranked_without_mpi
                : process->end - process->start > than->end - than->start;
 }
 
-/* A rank's children and the other commands of its script inherit its number from the launcher. It
- * stays with the process that calls MPI, or else with the one that lived longest. */
+/* The children of a rank, and the other commands of its script, inherit its number from the
+ * launcher. The process that calls MPI keeps the number. If none does, the longest-lived one keeps
+ * it. */
 static void claim_rank(struct launch *launch, struct process *process)
 {
-    struct process *holder = g_hash_table_lookup(launch->holders, holder_key(process));
+    struct process *owner = g_hash_table_lookup(launch->owners, rank_key(process));
     struct process *loser = process;
-    if (!holder || has_better_claim(process, holder)) {
-        g_hash_table_insert(launch->holders, holder_key(process), process);
-        loser = holder;
+    if (!owner || deserves_rank_more(process, owner)) {
+        g_hash_table_insert(launch->owners, rank_key(process), process);
+        loser = owner;
     }
     if (loser && loser->is_ranked_without_mpi) {
         loser->rank = -1;
@@ -101,7 +103,7 @@ static void claim_rank(struct launch *launch, struct process *process)
     }
 }
 
-/* For processes in the order of their start. */
+/* The processes must be in the order of their start. */
 static void sort_into_launches(GArray *processes)
 {
     g_autoptr(GHashTable) launches =

@@ -4,11 +4,12 @@
 
 #include "tools/trace/trace.h"
 
-/* Returns the runs (struct run) of an array of processes, by number. The array owns them. */
+/* Sorts an array of struct process into runs. Returns an array of struct run, ordered by number,
+ * which owns the runs. */
 GPtrArray *runs_of(const GArray *processes);
 
-/* Has the system fetch the file of a process, if there is one of that index, while others are read.
- * SQLite's small reads would each wait for the disk. */
+/* Asks the system to prefetch the file of the run's process with this index, if there is one.
+ * Without that, each of SQLite's small reads would wait for the disk. */
 void run_read_ahead(const struct run *run, guint index);
 
 #endif

@@ -8,7 +8,8 @@
 #define RUNS_LISTED 10
 #define LABEL_PARTS 8
 
-static bool has_twin(const struct run *run, const struct process *wanted, bool same_arguments)
+static bool has_equal_process(const struct run *run, const struct process *wanted,
+                              bool same_arguments)
 {
     EACH (const struct process, process, run->processes)
         if (process->build_id == wanted->build_id && process->rank == wanted->rank &&
@@ -25,9 +26,9 @@ static const char *mismatch(const struct run *chosen, const struct run *other)
     if (run_leader(chosen)->world_size != run_leader(other)->world_size)
         return "it had another number of ranks";
     EACH (const struct process, process, other->processes) {
-        if (has_twin(chosen, process, true))
+        if (has_equal_process(chosen, process, true))
             return NULL;
-        same_build |= has_twin(chosen, process, false);
+        same_build |= has_equal_process(chosen, process, false);
     }
     return same_build ? "it had other arguments" : "it ran another build of the program";
 }

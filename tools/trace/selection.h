@@ -1,4 +1,5 @@
-/* Which runs of a trace a command reads, and what the reader must know about them. */
+/* Chooses the runs of a trace that a command reads, and collects the warnings about them. A
+ * selection borrows its runs from the trace. */
 #ifndef WARPTRACE_TRACE_SELECTION_H
 #define WARPTRACE_TRACE_SELECTION_H
 
@@ -40,13 +41,14 @@ static inline const struct run *selection_main_run(const struct selection *selec
     return selection->runs[pass];
 }
 
-/* The selected runs (struct run), the timeline first. */
+/* Returns a new array of the selected runs (struct run), with the timeline run first. */
 GPtrArray *selection_runs(const struct selection *selection);
 
 /* Adds warnings about lost records, dead or missing ranks, and the probes' notes. */
 bool selection_warnings(const struct selection *selection, GArray *warnings, GError **error);
 
-/* "rank 3", "ranks 0-2, 5" or, outside MPI, "process 4711", for an array of struct process *. */
+/* Describes an array of processes, as in "rank 3", "ranks 0-2, 5" or, outside MPI, "process 4711".
+ * The caller frees the text. */
 char *processes_label(const GPtrArray *processes);
 
 #endif

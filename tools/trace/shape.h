@@ -1,4 +1,5 @@
-/* A kernel with the grid, block and resources of a launch. Texts are interned, and never NULL. */
+/* A *shape* is a kernel with the grid, block and resources of a launch. Its texts are interned and
+ * never NULL. */
 #ifndef WARPTRACE_TRACE_SHAPE_H
 #define WARPTRACE_TRACE_SHAPE_H
 

@@ -38,7 +38,8 @@ static gboolean same_site(gconstpointer a, gconstpointer b)
     return same;
 }
 
-/* Some processes may lack the text of a line, and it must not matter which is read first. */
+/* Some processes may lack the text of a line. The shared site gets it whichever process is read
+ * first. */
 static void add_source(struct place *shared, const struct place *place)
 {
     if (!shared->source && place->source)

@@ -1,10 +1,11 @@
-/* The place in the user's code that an event is blamed on. All texts are interned, or NULL. */
+/* A *site* is the place in the user's code that an event is blamed on, with its callers. All texts
+ * are interned or NULL. */
 #ifndef WARPTRACE_TRACE_SITE_H
 #define WARPTRACE_TRACE_SITE_H
 
 #include "tools/db/stacks.h"
 
-#define GCC_KERNEL_MARK "$_omp_fn$" /* in the name of what GCC makes of a directive's body */
+#define GCC_KERNEL_MARK "$_omp_fn$" /* in the name of a directive's body, as GCC compiles it */
 
 #define SITE_CALLERS 12
 
@@ -18,11 +19,12 @@ struct site {
     struct place place;
     int caller_count;
     struct place callers[SITE_CALLERS]; /* in the user's code and with a line, innermost first */
-    const char *library;                /* with kernels of its own, that the place calls; or NULL */
+    const char *library;                /* the GPU library that the place calls, or NULL */
 };
 
-/* Call this before any site is read. The text must stay valid. */
-void sites_skip(const char *pattern); /* of a function's name or a file's; blames its caller */
+/* Blames the caller in place of any function or file that matches the pattern. Call this before any
+ * site is read. The pattern must stay valid. */
+void sites_skip(const char *pattern);
 
 /* Returns the shared copy, which is never freed: equal sites are equal pointers. This function and
  * all below it return shared sites, and any thread may call them. */
@@ -43,10 +45,10 @@ const struct site *site_of(GHashTable *sites, int64_t stack);
 /* The same line, without its callers. */
 const struct site *site_alone(const struct site *site);
 
-/* The site as its caller `levels` further out sees it. */
+/* Returns the site of the caller that is `levels` frames further out. */
 const struct site *site_outer(const struct site *site, int levels);
 
-/* The site at another place, for a runtime that names the directive itself. */
+/* Replaces the site's place, for a runtime that names the directive's line itself. */
 const struct site *site_moved(const struct site *site, struct place place, int64_t recorded);
 
 /* Follows two call paths outwards to the innermost function that both are in, and replaces each
@@ -56,7 +58,7 @@ void sites_meet(const struct site **first, const struct site **second);
 /* "solver.c:12", else its description or function, else "an unknown place". Interned. */
 const char *site_label(const struct site *site);
 
-/* The same for its nearest caller. NULL without one. */
+/* Returns the label of the site's nearest caller, or NULL if it has none. */
 const char *site_caller_label(const struct site *site);
 
 #endif

@@ -49,7 +49,7 @@ static bool is_too_wide(const char *directory)
     return strcmp(directory, "/") == 0 || path_below(real_path(g_get_home_dir()), directory);
 }
 
-/* The nearest checkout around the current directory, or else that directory. */
+/* The project is the nearest checkout around the current directory, or else that directory. */
 static gpointer find_project(gpointer result)
 {
     struct project *project = result;

@@ -16,8 +16,8 @@ void source_search_skip_project(void);
  * nanoseconds since 1970. Any thread may call this. */
 struct place source_search(struct place place, int64_t recorded);
 
-/* The real path of a source file that is on this machine but outside the places that are searched.
- * Else NULL. */
+/* Returns the real path of a source file that is on this machine but outside the places that are
+ * searched. Returns NULL for any other file. */
 const char *source_search_passed_over(const char *file);
 
 #endif

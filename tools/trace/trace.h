@@ -1,4 +1,5 @@
-/* A trace as the commands see it: runs, each made of processes, each stored in some file. */
+/* A trace as the commands see it: a list of runs, each made of processes. Each process is stored in
+ * a database. Once the runs are selected, nothing here changes, and any thread may read it. */
 #ifndef WARPTRACE_TRACE_TRACE_H
 #define WARPTRACE_TRACE_TRACE_H
 
@@ -7,12 +8,12 @@
 
 #define TRACE_MAX_DEPTH 32 /* of directories */
 
-/* What lies beyond these is damage. They keep sums from overflowing. */
+/* A value beyond these limits is treated as damage. The limits keep sums from overflowing. */
 #define TIME_MAX (INT64_MAX / 4)           /* on a monotonic clock: 73 years */
 #define DURATION_MAX (INT64_C(1) << 52)    /* of one event: 52 days */
 #define EVENT_BYTES_MAX (INT64_C(1) << 48) /* of a copy or a message */
 
-/* Takes a process's times to its run's clock: see clocks.h. */
+/* Converts a process's times to its run's clock; see clocks.h. */
 struct clock {
     int64_t origin, offset;
     double drift;
@@ -71,13 +72,13 @@ static inline int64_t process_end_date(const struct process *process)
     return process->end + process->realtime_offset;
 }
 
-/* It ended by itself, and lost no records. */
+/* True if the process ended by itself and lost no records. */
 static inline bool process_is_complete(const struct process *process)
 {
     return process->exited && !process->dropped;
 }
 
-/* All that it did until its end, or until now, is in the trace. */
+/* True if everything that the process did, until its end or until now, is in the trace. */
 static inline bool process_is_whole(const struct process *process)
 {
     return !process->is_partial && !process->dropped;
@@ -89,14 +90,14 @@ struct run {
     int number;              /* from 1, in order of start */
     GArray *processes;       /* struct process, by rank */
     int64_t start, end;      /* nanoseconds since 1970 */
-    int64_t realtime_offset; /* from its clock to those; a filter may take away that clock's rank */
-    int64_t early_ns;        /* by which messages arrive before they were sent, on aligned clocks */
+    int64_t realtime_offset; /* add it to a time on the run's clock to get a date */
+    int64_t early_ns;        /* how early a message still arrives after aligning the clocks */
 };
 
 /* The process whose command line stands for the run. */
 const struct process *run_leader(const struct run *run);
 
-/* True if several MPI jobs were given its name. */
+/* True if several MPI jobs were given the name of this run. */
 bool run_has_rank_twice(const struct run *run);
 
 /* Names one of the needed capabilities that a process of the run lacks, as in "no MPI calls".

@@ -1,4 +1,5 @@
-/* What the reader of a selection must know about it: lost records, dead ranks, unsure clocks. */
+/* Collects the warnings about a selection: lost records, dead ranks, unsure clocks and stored
+ * notes. */
 #include "tools/base/arrays.h"
 #include "tools/base/texts.h"
 #include "tools/base/units.h"

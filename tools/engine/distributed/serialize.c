@@ -1,4 +1,4 @@
-/* A struct goes as it is, and then each of its pointers once more as what it points to. */
+/* A struct is sent as plain bytes. Then the target of each of its pointers is sent. */
 #include "tools/engine/distributed/serialize.h"
 
 #include "tools/base/texts.h"
@@ -12,21 +12,21 @@ struct wire wire_to_write(void)
 
 struct wire wire_to_read(size_t size)
 {
-    return (struct wire){g_malloc(size), size, .things = g_ptr_array_new()};
+    return (struct wire){g_malloc(size), size, .objects = g_ptr_array_new()};
 }
 
 void wire_close(struct wire *wire)
 {
     g_clear_pointer(&wire->data, g_free);
     g_clear_pointer(&wire->numbers, g_hash_table_destroy);
-    g_clear_pointer(&wire->things, g_ptr_array_unref);
+    g_clear_pointer(&wire->objects, g_ptr_array_unref);
 }
 
 void wire_bytes(struct wire *wire, void *bytes, size_t count)
 {
     if (!count)
         return;
-    if (wire->things) {
+    if (wire->objects) {
         g_assert(count <= wire->size - wire->at);
         memcpy(bytes, wire->data + wire->at, count);
     } else {
@@ -41,35 +41,37 @@ static void wire_array(struct wire *wire, GArray *array)
 {
     guint count = array->len;
     WIRE(wire, count);
-    if (wire->things)
+    if (wire->objects)
         g_array_set_size(array, count);
     wire_bytes(wire, array->data, (size_t)count * g_array_get_element_size(array));
 }
 
-/* `contents` writes the thing, or reads it and returns ours. */
-static const void *shared(struct wire *wire, const void *thing,
-                          const void *(*contents)(struct wire *, const void *, void *), void *state)
+/* Sends a shared object. The first time, `contents` writes the object, or reads it and returns this
+ * process's copy. */
+static const void *wire_shared(struct wire *wire, const void *object,
+                               const void *(*contents)(struct wire *, const void *, void *),
+                               void *state)
 {
     uint32_t number = 0;
     bool is_new = false;
-    if (wire->numbers && thing) {
-        number = (uint32_t)AS_NUMBER(g_hash_table_lookup(wire->numbers, thing));
+    if (wire->numbers && object) {
+        number = (uint32_t)AS_NUMBER(g_hash_table_lookup(wire->numbers, object));
         is_new = !number;
         number = is_new ? g_hash_table_size(wire->numbers) + 1 : number;
     }
     WIRE(wire, number);
     if (is_new) {
-        g_hash_table_insert(wire->numbers, (gpointer)thing, AS_POINTER(number));
-        contents(wire, thing, state);
+        g_hash_table_insert(wire->numbers, (gpointer)object, AS_POINTER(number));
+        contents(wire, object, state);
     }
     if (wire->numbers || !number)
-        return number ? thing : NULL;
-    if (number > wire->things->len) {
-        g_ptr_array_add(wire->things, NULL);
-        thing = contents(wire, NULL, state);
-        wire->things->pdata[number - 1] = (gpointer)thing;
+        return number ? object : NULL;
+    if (number > wire->objects->len) {
+        g_ptr_array_add(wire->objects, NULL);
+        object = contents(wire, NULL, state);
+        wire->objects->pdata[number - 1] = (gpointer)object;
     }
-    return wire->things->pdata[number - 1];
+    return wire->objects->pdata[number - 1];
 }
 
 static const void *text_contents(struct wire *wire, const void *text, void *unused)
@@ -87,7 +89,7 @@ static const void *text_contents(struct wire *wire, const void *text, void *unus
 
 static void wire_text(struct wire *wire, const char **text)
 {
-    *text = shared(wire, *text, text_contents, NULL);
+    *text = wire_shared(wire, *text, text_contents, NULL);
 }
 
 static void wire_place(struct wire *wire, struct place *place)
@@ -97,48 +99,48 @@ static void wire_place(struct wire *wire, struct place *place)
     wire_text(wire, &place->source);
 }
 
-static const void *site_contents(struct wire *wire, const void *thing, void *unused)
+static const void *site_contents(struct wire *wire, const void *object, void *unused)
 {
-    struct site site = thing ? *(const struct site *)thing : (struct site){0};
+    struct site site = object ? *(const struct site *)object : (struct site){0};
     (void)unused;
     WIRE(wire, site);
     wire_text(wire, &site.library);
     wire_place(wire, &site.place);
     for (int i = 0; i < site.caller_count; i++)
         wire_place(wire, &site.callers[i]);
-    return thing ? thing : site_share(&site);
+    return object ? object : site_share(&site);
 }
 
 static void wire_site(struct wire *wire, const struct site **site)
 {
-    *site = shared(wire, *site, site_contents, NULL);
+    *site = wire_shared(wire, *site, site_contents, NULL);
 }
 
-static const void *shape_contents(struct wire *wire, const void *thing, void *unused)
+static const void *shape_contents(struct wire *wire, const void *object, void *unused)
 {
-    struct shape shape = thing ? *(const struct shape *)thing : (struct shape){0};
+    struct shape shape = object ? *(const struct shape *)object : (struct shape){0};
     (void)unused;
     WIRE(wire, shape);
     wire_text(wire, &shape.name);
     wire_text(wire, &shape.short_name);
     wire_text(wire, &shape.mangled_name);
-    return thing ? thing : shape_share(&shape);
+    return object ? object : shape_share(&shape);
 }
 
-static const void *function_contents(struct wire *wire, const void *thing, void *unused)
+static const void *function_contents(struct wire *wire, const void *object, void *unused)
 {
-    struct function function = thing ? *(const struct function *)thing : (struct function){0};
+    struct function function = object ? *(const struct function *)object : (struct function){0};
     (void)unused;
     WIRE(wire, function.domain);
     wire_text(wire, &function.name);
     return function_of(function.domain, function.name);
 }
 
-static const void *copy_contents(struct wire *wire, const void *thing, void *timeline)
+static const void *copy_contents(struct wire *wire, const void *object, void *timeline)
 {
-    struct copy copy = thing ? *(const struct copy *)thing : (struct copy){0};
+    struct copy copy = object ? *(const struct copy *)object : (struct copy){0};
     WIRE(wire, copy);
-    return thing ? thing : timeline_share_copy(timeline, copy);
+    return object ? object : timeline_share_copy(timeline, copy);
 }
 
 static struct call *wire_call(struct wire *wire, const struct timeline *timeline,
@@ -154,7 +156,7 @@ static void wire_spans(struct wire *wire, struct spans *spans)
     guint size = wire->numbers && spans->items ? g_array_get_element_size(spans->items) : 0;
     WIRE(wire, size);
     WIRE(wire, spans->sealed);
-    if (wire->things)
+    if (wire->objects)
         spans->items = size ? g_array_new(FALSE, TRUE, size) : NULL;
     if (size)
         wire_array(wire, spans->items);
@@ -167,7 +169,7 @@ static void wire_device(struct wire *wire, struct device *device)
     wire_spans(wire, &device->kernels);
     if (!device->shared)
         return;
-    struct shared_gpu *gpu = wire->things ? shared_gpu_new() : (struct shared_gpu *)device->shared;
+    struct shared_gpu *gpu = wire->objects ? shared_gpu_new() : (struct shared_gpu *)device->shared;
     wire_spans(wire, &gpu->claimed);
     wire_spans(wire, &gpu->kernels);
     wire_spans(wire, &gpu->unknown);
@@ -187,10 +189,10 @@ static void wire_table(struct wire *wire, GHashTable *table, bool has_sites)
             g_hash_table_iter_next(&entries, &key, &value);
         WIRE(wire, key);
         if (has_sites)
-            value = (gpointer)shared(wire, value, site_contents, NULL);
+            value = (gpointer)wire_shared(wire, value, site_contents, NULL);
         else
             WIRE(wire, value);
-        if (wire->things)
+        if (wire->objects)
             g_hash_table_insert(table, key, value);
     }
 }
@@ -202,15 +204,15 @@ static void wire_events(struct wire *wire, struct timeline *timeline)
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         wire_array(wire, arrays[i]);
     EACH (struct call, call, timeline->calls) {
-        call->function = shared(wire, call->function, function_contents, NULL);
+        call->function = wire_shared(wire, call->function, function_contents, NULL);
         wire_site(wire, &call->site);
     }
     EACH (struct work, work, timeline->work) {
         work->call = wire_call(wire, timeline, work->call);
         if (work->kind == WORK_COPY)
-            work->copy = shared(wire, work->copy, copy_contents, timeline);
+            work->copy = wire_shared(wire, work->copy, copy_contents, timeline);
         else
-            work->shape = shared(wire, work->shape, shape_contents, NULL);
+            work->shape = wire_shared(wire, work->shape, shape_contents, NULL);
     }
     EACH (struct allocation, freed, timeline->frees) {
         freed->call = wire_call(wire, timeline, freed->call);
@@ -244,7 +246,7 @@ void wire_processes(struct wire *wire, GArray *processes)
     wire_array(wire, processes);
     EACH (struct process, process, processes) {
         struct process written = *process; /* other threads read the run's */
-        struct process *own = wire->things ? process : &written;
+        struct process *own = wire->objects ? process : &written;
         const char **texts[] = {&own->file,    &own->run,      &own->host, &own->boot_id,
                                 &own->command, &own->build_id, &own->cores};
         for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)

@@ -1,15 +1,15 @@
-/* Marks the parts of a timeline that a filter hides. They stay in it, so the gaps are the true ones
- * and each message keeps its partner.
+/* Marks the parts of a timeline that a filter hides. They stay in the timeline, because an analysis
+ * would otherwise take a hidden kernel for a gap, and a message would lose its partner.
  *
- * The time that is shown is that in which a chosen range is open or work from it runs. With chosen
- * kernels it is that in which they run, and the gaps that they end. */
+ * With --range, the shown time is that in which a chosen range is open or work from it runs. With
+ * --kernel, it is the time in which the chosen kernels run, and the gaps that they end. */
 #include "tools/base/arrays.h"
 #include "tools/timeline/timeline.h"
 #include "tools/trace/process_filter.h"
 
-#define RANGE_SHARE_MIN 0.1 /* of some host work, for a range to answer for its saving */
+#define RANGE_SHARE_MIN 0.1 /* of a stretch of host work, for a range to get its saving */
 
-static struct spans opposite(const struct spans *spans)
+static struct spans complement(const struct spans *spans)
 {
     struct spans rest = {0};
     for (int64_t start = 0, end; spans_next_free(spans, &start, &end, FILTER_OPEN_END); start = end)
@@ -21,7 +21,7 @@ static struct spans opposite(const struct spans *spans)
 /* A range that opens just before a call has no part in the host work before that. */
 static struct spans trimmed_ranges(const struct timeline *timeline, const struct spans *ranges)
 {
-    struct spans outside = opposite(ranges);
+    struct spans outside = complement(ranges);
     EACH (const struct call, call, timeline->calls) {
         int64_t since = call->stretch == STRETCH_HOST_WORK ? call_before(call)->end : call->start;
         int64_t inside = spans_within(ranges, since, call->start);
@@ -29,7 +29,7 @@ static struct spans trimmed_ranges(const struct timeline *timeline, const struct
             spans_add(&outside, since, call->start);
     }
     spans_seal(&outside);
-    struct spans trimmed = opposite(&outside);
+    struct spans trimmed = complement(&outside);
     spans_clear(&outside);
     return trimmed;
 }
@@ -42,7 +42,7 @@ static bool is_chosen(const struct process_filter *own, const struct work *work)
            filter_has_kernel(own->filter, work_has_shape(work) ? work->shape : NULL);
 }
 
-/* Adds the chosen work to `running`, and the idle time that it answers for to `waiting`. */
+/* Adds the chosen work to `running`, and the idle time that is blamed on that work to `waiting`. */
 static void mark_work(const struct filter *filter, const struct process_filter *own,
                       struct timeline *timeline, struct spans *running, struct spans *waiting)
 {
@@ -94,7 +94,7 @@ void filter_timeline(const struct filter *filter, struct timeline *timeline)
     mark_work(filter, own, timeline, &running, &shown);
     mark_calls(filter, own, timeline, &shown);
     spans_take(&shown, &running);
-    timeline->hidden = opposite(&shown);
+    timeline->hidden = complement(&shown);
     spans_add(&timeline->hidden, 0, own->from);
     spans_add(&timeline->hidden, own->until, FILTER_OPEN_END);
     spans_seal(&timeline->hidden);
