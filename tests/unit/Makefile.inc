@@ -1,6 +1,6 @@
 UNIT_FILES = libtrace/probes/memory/blocks.c libtrace/probes/memory/sampling.c \
 	%D%/made_spool.c %D%/made_spool.h %D%/main.c %D%/test_analysis.c \
-	%D%/test_clock_fit.c %D%/test_cost.c %D%/test_pattern.c \
+	%D%/test_clock_fit.c %D%/test_cost.c %D%/test_functions.c %D%/test_pattern.c \
 	%D%/test_cubin.c %D%/test_idle.c %D%/test_import.c %D%/test_names.c \
 	%D%/made_timeline.c %D%/made_timeline.h %D%/test_replay.c \
 	%D%/test_addresses.c %D%/test_blame.c %D%/test_compare.c %D%/test_sampling.c \

@@ -15,6 +15,8 @@ static void *start(const struct analysis_context *context)
 static void visit(void *state, const struct batch *batch)
 {
     struct coverage *coverage = state;
+    if (!batch->is_last)
+        return;
     g_auto(ProcessReader) reader = reader_of_batch(batch);
     /* A launch that faulted has no row in `measured_launch`. */
     coverage->checked_launches += DB_COUNT(reader.db, measured_launch, reader.base) +

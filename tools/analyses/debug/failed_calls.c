@@ -62,8 +62,7 @@ static enum caller caller_of(struct scan *scan, const struct api_call_row *call)
     return caller;
 }
 
-/* Libraries try calls that may fail. After a failed allocation they often free a cache and retry.
- */
+/* Libraries try calls that may fail. If an allocation fails, they often free a cache and retry. */
 static bool is_harmless(struct scan *scan, const struct function *function,
                         const struct api_call_row *call)
 {
@@ -118,6 +117,8 @@ static void add_call(struct scan *scan, const struct function *function,
 
 static void visit(void *failures, const struct batch *batch)
 {
+    if (!batch->is_last)
+        return;
     g_auto(ProcessReader) reader = reader_of_batch(batch);
     g_autoptr(GHashTable) callers = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) last = g_hash_table_new(NULL, NULL);

@@ -100,6 +100,8 @@ static int compare_usage(const struct usage *a, const struct usage *b)
 
 static void visit(void *sites, const struct batch *batch)
 {
+    if (!batch->is_last)
+        return;
     g_auto(ProcessReader) reader = reader_of_batch(batch);
     struct device_memory memory = device_memory_read(&reader, INT64_MAX);
     g_autoptr(GArray) launches = NULL;

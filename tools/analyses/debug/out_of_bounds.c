@@ -40,6 +40,8 @@ static uint64_t distance_of(const struct out_of_bounds_row *row)
 
 static void visit(void *accesses, const struct batch *batch)
 {
+    if (!batch->is_last)
+        return;
     g_auto(ProcessReader) reader = reader_of_batch(batch);
     DB_EACH (reader.db, out_of_bounds, row, reader.base) {
         struct shape_row shape;

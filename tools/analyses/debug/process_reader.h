@@ -16,6 +16,7 @@ typedef struct process_reader {
     GArray *warnings; /* NULL if the database belongs to the engine */
 } ProcessReader;
 
+/* The reader sees all events of the process, so an analysis reads only in the last batch. */
 struct process_reader reader_of_batch(const struct batch *batch);
 
 /* Opens a process again after all batches, for the evidence of a fault that involves several

@@ -30,34 +30,21 @@ struct comm_user { /* keyed by its struct rank_state, and by the id and API of a
     struct signature at_mismatch;
 };
 
-struct collectives {
-    struct groups comms, users, calls;
-};
-
-struct collectives *collectives_new(void)
+void collectives_init(struct job *job)
 {
-    struct collectives all = {process_groups_new(sizeof(struct comm)),
-                              groups_new(sizeof(struct comm_user)),
-                              groups_new(sizeof(struct collective))};
-    return copy_of(&all, sizeof all);
-}
-
-void collectives_free(struct collectives *collectives)
-{
-    groups_clear(&collectives->comms);
-    groups_clear(&collectives->users);
-    groups_clear(&collectives->calls);
-    g_free(collectives);
+    job->comms = process_groups_new(sizeof(struct comm));
+    job->comm_users = groups_new(sizeof(struct comm_user));
+    job->collectives = groups_new(sizeof(struct collective));
 }
 
 static struct comm_user *user_of(struct job *job, const struct rank_state *rank, int64_t comm,
                                  int64_t domain)
 {
-    struct collectives *all = job->collectives;
-    struct comm_user *user = groups_get(&all->users, (struct group_key){rank, NULL, comm, domain});
+    struct comm_user *user =
+        groups_get(&job->comm_users, (struct group_key){rank, NULL, comm, domain});
     if (!user->comm)
         user->comm =
-            process_groups_add(&all->comms, (struct group_key){NULL, NULL, comm, domain}, rank);
+            process_groups_add(&job->comms, (struct group_key){NULL, NULL, comm, domain}, rank);
     return user;
 }
 
@@ -95,7 +82,7 @@ void collectives_add(struct job *job, struct rank_state *rank, struct process_re
     struct comm_user *user = user_of(job, rank, op->comm, op->domain);
     struct signature own = signature_of(reader, user, op);
     struct collective *call =
-        groups_get(&job->collectives->calls, (struct group_key){user->comm, .kind = op->ordinal});
+        groups_get(&job->collectives, (struct group_key){user->comm, .kind = op->ordinal});
     struct signature *first = &call->signature;
     user->latest = MAX(user->latest, op->ordinal);
     user->comm->latest = MAX(user->comm->latest, op->ordinal);
@@ -231,10 +218,10 @@ static void add_finding(const struct comm *comm, GPtrArray *variants,
 void collectives_report(struct job *job, struct analysis_results *results)
 {
     int reported = 0;
-    EACH_POINTER (const struct comm_user, user, job->collectives->users.all)
+    EACH_POINTER (const struct comm_user, user, job->comm_users.all)
         if (has_skipped(user, user->comm->latest))
             mark_mismatch(user->comm, user->latest + 1);
-    EACH_POINTER (const struct comm, comm, job->collectives->comms.all) {
+    EACH_POINTER (const struct comm, comm, job->comms.all) {
         if (!comm->mismatch || reported++ >= COMMS_REPORTED)
             continue;
         g_auto(Groups) variants = process_groups_new(sizeof(struct variant));
@@ -250,7 +237,7 @@ bool collectives_has_joined(const struct job *job, const struct rank_state *memb
                             const struct operation *operation)
 {
     struct group_key key = {member, NULL, operation->comm, operation->function->domain};
-    const struct comm_user *user = groups_find(&job->collectives->users, key);
+    const struct comm_user *user = groups_find(&job->comm_users, key);
     if (!user || user->latest < operation->ordinal)
         return false;
     return operation->ordinal != user->comm->mismatch || !user->at_mismatch.function ||

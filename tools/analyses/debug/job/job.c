@@ -34,8 +34,8 @@ static void *start(const struct analysis_context *context)
                       .members = process_groups_new(sizeof(struct members)),
                       .balances = channel_balances_new(),
                       .pending = ARRAY_OF(struct pending_channel),
-                      .collectives = collectives_new(),
                       .rank_sets = process_groups_new(sizeof(struct process_group))};
+    collectives_init(&job);
     int world_size = run_world_size(job.run);
     g_ptr_array_set_size(job.world.ranks = job.ranks, world_size);
     EACH (const struct process, process, job.run->processes) {
@@ -110,7 +110,7 @@ static void read_communication(struct job *job, struct rank_state *rank,
 static void visit(void *state, const struct batch *batch)
 {
     struct job *job = state;
-    if (batch->process->pass != job->run->pass)
+    if (!batch->is_last || batch->process->pass != job->run->pass)
         return;
     struct rank_state *rank = job->processes->pdata[batch->process - run_leader(job->run)];
     g_auto(ProcessReader) reader = reader_of_batch(batch);
@@ -142,7 +142,9 @@ static void finish(void *state, struct analysis_results *results)
     groups_clear(&job->members);
     g_hash_table_destroy(job->balances);
     g_array_unref(job->pending);
-    collectives_free(job->collectives);
+    groups_clear(&job->comms);
+    groups_clear(&job->comm_users);
+    groups_clear(&job->collectives);
     groups_clear(&job->rank_sets);
 }
 

@@ -114,11 +114,11 @@ struct job {
     GPtrArray *processes; /* struct rank_state: as in the run, and then the missing ranks */
     GPtrArray *ranks;     /* the same by world rank; empty if MPI cannot be judged */
     struct members world;
-    struct groups members;           /* of the other communicators, for each process */
-    GHashTable *balances;            /* see channel_balances_new */
-    GArray *pending;                 /* struct pending_channel, sorted by key */
-    struct collectives *collectives; /* private to collectives.c */
-    struct groups rank_sets;         /* that the needs point to */
+    struct groups members;                        /* of the other communicators, for each process */
+    GHashTable *balances;                         /* see channel_balances_new */
+    GArray *pending;                              /* struct pending_channel, sorted by key */
+    struct groups comms, comm_users, collectives; /* private to collectives.c */
+    struct groups rank_sets;                      /* that the needs point to */
 };
 
 /* Returns NULL if the job has no such rank. */
@@ -164,8 +164,7 @@ void messages_match(struct job *job);
 struct pending_channel *pending_find(const struct job *job, struct channel_key key);
 
 /* collectives.c: compares the n-th collective calls of the members of each communicator. */
-struct collectives *collectives_new(void);
-void collectives_free(struct collectives *collectives);
+void collectives_init(struct job *job);
 
 /* Call the first once for each rank, and then the second for each of its collective operations. */
 void collectives_add_rank(struct job *job, struct rank_state *rank, struct process_reader *reader);
