@@ -72,6 +72,7 @@ probe_PROGRAMS += lib/warptrace/cuda.so
 lib_warptrace_cuda_so_SOURCES = $(FORMAT_FILES) \
 	%D%/probes/cuda/activity.c %D%/probes/cuda/arguments.c %D%/probes/cuda/buffers.c \
 	%D%/probes/cuda/calls.c %D%/probes/cuda/device.c %D%/probes/cuda/device.h \
+	%D%/probes/cuda/functions.c %D%/probes/cuda/functions.h \
 	%D%/probes/cuda/hashes.c %D%/probes/cuda/managed.c %D%/probes/cuda/probe.c \
 	%D%/probes/cuda/probe.h %D%/probes/cuda/versions.h %D%/probes/cuda/window_history.c
 lib_warptrace_cuda_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(CUPTI_CPPFLAGS) $(CUDA_CPPFLAGS)

@@ -43,6 +43,14 @@ def test_nvtx_payloads_whose_ranges_have_no_name(shell):
         shell.read(command, "-o", command, "run")
 
 
+@needs("mpi", "nvtx", "cupti")
+def test_each_probe_that_loses_its_variable_is_missed_aloud(shell):
+    env = {f"{api}_INJECTION64_PATH": str(shell.dir / "another.so") for api in ("CUDA", "NVTX")}
+    shell.record(*mpirun(1), SOLVER, "--size", 8, "--steps", 1, env=env)
+    warnings = " ".join(shell.json("summary", "run")["warnings"])
+    assert all(variable in warnings for variable in env)
+
+
 @needs("mpi", "nvtx")
 def test_nvtx_that_goes_to_another_tool_is_missed_aloud(shell):
     env = {"NVTX_INJECTION64_PATH": str(shell.dir / "another.so")}

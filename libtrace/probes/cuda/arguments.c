@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "libtrace/core/recorder.h"
+#include "libtrace/probes/cuda/functions.h"
 #include "libtrace/probes/cuda/probe.h"
 #include "libtrace/probes/cuda/versions.h"
 
@@ -15,16 +16,21 @@
 
 static _Atomic uint32_t streams_created;
 
-static uint32_t stream_id(const CUpti_CallbackData *call, CUstream stream)
+static bool has_trait(enum cuda_trait trait, CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
-    uint32_t id;
-    bool per_thread = strstr(call->functionName, "_pt") != NULL;
-    if (cupti.GetStreamIdEx(call->context, stream, per_thread, &id) == CUPTI_SUCCESS)
-        return id;
+    return cuda_function_has(trait, true, id, call->functionName);
+}
+
+static uint32_t stream_id(CUpti_CallbackId id, const CUpti_CallbackData *call, CUstream stream)
+{
+    uint32_t found;
+    bool per_thread = has_trait(TRAIT_PER_THREAD_STREAM, id, call);
+    if (cupti.GetStreamIdEx(call->context, stream, per_thread, &found) == CUPTI_SUCCESS)
+        return found;
     /* A program may wait for a stream of another device than its current one. */
     bool is_default = !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
-    return !is_default && cupti.GetStreamIdEx(NULL, stream, per_thread, &id) == CUPTI_SUCCESS
-               ? id
+    return !is_default && cupti.GetStreamIdEx(NULL, stream, per_thread, &found) == CUPTI_SUCCESS
+               ? found
                : NO_STREAM;
 }
 
@@ -104,17 +110,18 @@ static void synchronized(enum sync_kind kind, uint32_t stream, CUevent event)
         hashes_synchronized(stream);
 }
 
-static void created(const CUpti_CallbackData *call, CUstream stream, unsigned flags)
+static void created(CUpti_CallbackId id, const CUpti_CallbackData *call, CUstream stream,
+                    unsigned flags)
 {
     struct stream_record record = {.handle = (uintptr_t)stream,
-                                   .stream = stream_id(call, stream),
+                                   .stream = stream_id(id, call, stream),
                                    .non_blocking = (flags & CU_STREAM_NON_BLOCKING) != 0};
     EMIT(RECORD_STREAM, &record);
     streams_created++;
     /* The default stream of a context is recorded with the first other stream of that context. */
     static _Atomic uint64_t contexts_seen;
     uint64_t context = UINT64_C(1) << call->contextUid % 64;
-    record = (struct stream_record){LEGACY_STREAM_HANDLE, stream_id(call, NULL), false};
+    record = (struct stream_record){LEGACY_STREAM_HANDLE, stream_id(id, call, NULL), false};
     if (!(atomic_fetch_or(&contexts_seen, context) & context))
         EMIT(RECORD_STREAM, &record);
 }
@@ -130,7 +137,8 @@ static void record_streams(CUpti_CallbackId id, const CUpti_CallbackData *call)
     case ID(cuStreamQuery_ptsz):
     case ID(cuStreamSynchronize):
     case ID(cuStreamSynchronize_ptsz):
-        synchronized(SYNC_STREAM, stream_id(call, ARGUMENTS(cuStreamSynchronize)->hStream), NULL);
+        synchronized(SYNC_STREAM, stream_id(id, call, ARGUMENTS(cuStreamSynchronize)->hStream),
+                     NULL);
         break;
     case ID(cuEventQuery):
     case ID(cuEventSynchronize):
@@ -138,17 +146,19 @@ static void record_streams(CUpti_CallbackId id, const CUpti_CallbackData *call)
         break;
     case ID(cuEventRecord):
     case ID(cuEventRecord_ptsz):
-        synchronized(SYNC_EVENT_RECORD, stream_id(call, ARGUMENTS(cuEventRecord)->hStream),
+        synchronized(SYNC_EVENT_RECORD, stream_id(id, call, ARGUMENTS(cuEventRecord)->hStream),
                      ARGUMENTS(cuEventRecord)->hEvent);
         break;
     case ID(cuEventRecordWithFlags):
     case ID(cuEventRecordWithFlags_ptsz):
-        synchronized(SYNC_EVENT_RECORD, stream_id(call, ARGUMENTS(cuEventRecordWithFlags)->hStream),
+        synchronized(SYNC_EVENT_RECORD,
+                     stream_id(id, call, ARGUMENTS(cuEventRecordWithFlags)->hStream),
                      ARGUMENTS(cuEventRecordWithFlags)->hEvent);
         break;
     case ID(cuStreamWaitEvent):
     case ID(cuStreamWaitEvent_ptsz):
-        synchronized(SYNC_STREAM_WAIT_EVENT, stream_id(call, ARGUMENTS(cuStreamWaitEvent)->hStream),
+        synchronized(SYNC_STREAM_WAIT_EVENT,
+                     stream_id(id, call, ARGUMENTS(cuStreamWaitEvent)->hStream),
                      ARGUMENTS(cuStreamWaitEvent)->hEvent);
         break;
     default:
@@ -183,8 +193,8 @@ static void record_copy(CUpti_CallbackId id, const CUpti_CallbackData *call, uin
         EMIT(RECORD_CUDA_ADDRESSES, &record);
         if (hashes_are_on)
             hashes_copied(outermost, &copy,
-                          strstr(call->functionName, "Async")
-                              ? stream_id(call, ARGUMENTS(cuMemcpyAsync)->hStream)
+                          has_trait(TRAIT_ASYNC, id, call)
+                              ? stream_id(id, call, ARGUMENTS(cuMemcpyAsync)->hStream)
                               : NO_STREAM);
         break;
     }
@@ -206,8 +216,8 @@ static uint32_t launch_stream_id(CUpti_CallbackId id, const CUpti_CallbackData *
     uint32_t created_now = streams_created;
     if (last.stream != stream || last.id != id || last.context != call->contextUid ||
         last.streams_created != created_now)
-        last =
-            (__typeof__(last)){stream, id, call->contextUid, created_now, stream_id(call, stream)};
+        last = (__typeof__(last)){stream, id, call->contextUid, created_now,
+                                  stream_id(id, call, stream)};
     return last.stream_id;
 }
 
@@ -282,10 +292,10 @@ void arguments_track_state(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     switch (id) {
     case ID(cuStreamCreate):
-        created(call, *ARGUMENTS(cuStreamCreate)->phStream, ARGUMENTS(cuStreamCreate)->Flags);
+        created(id, call, *ARGUMENTS(cuStreamCreate)->phStream, ARGUMENTS(cuStreamCreate)->Flags);
         break;
     case ID(cuStreamCreateWithPriority):
-        created(call, *ARGUMENTS(cuStreamCreateWithPriority)->phStream,
+        created(id, call, *ARGUMENTS(cuStreamCreateWithPriority)->phStream,
                 ARGUMENTS(cuStreamCreateWithPriority)->flags);
         break;
     case ID(cuMemAllocManaged):

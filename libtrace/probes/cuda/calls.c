@@ -1,15 +1,12 @@
 /* Records each outermost call of the CUDA runtime or driver, with its call stack. The record is
  * written on entry, so a call that never returns is in the trace. */
 #include <errno.h>
-#include <stdatomic.h>
-#include <string.h>
 
 #include "libtrace/core/recorder.h"
 #include "libtrace/probes/cuda/device.h"
+#include "libtrace/probes/cuda/functions.h"
 #include "libtrace/probes/cuda/probe.h"
 #include "libtrace/probes/cuda/versions.h"
-
-#define CALLBACK_ID_LIMIT 2048
 
 static _Thread_local struct {
     unsigned depth, hidden;
@@ -21,59 +18,10 @@ static _Thread_local struct {
      */
 } thread __attribute__((tls_model("initial-exec")));
 
-/* Calls that only read host-side state. Programs and runtimes make them by the million, so they
- * are recorded only when they fail. */
-static const char *const query_prefixes[] = {"cuCtxPopCurrent",
-                                             "cuCtxPushCurrent",
-                                             "cuCtxSetCurrent",
-                                             "cuDeviceGet",
-                                             "cuDevicePrimaryCtxGetState",
-                                             "cuMemGetAddressRange",
-                                             "cudaDeviceGet",
-                                             "cudaGetDevice",
-                                             "cudaGetLastError",
-                                             "cudaPeekAtLast",
-                                             "cudaPointerGet",
-                                             "cudaStreamGet",
-                                             "cudaStreamIsCapturing",
-                                             NULL};
-
-/* Those that the runtime makes around a launch, that fail as a way to say no, or that return no
- * error code. Their callbacks alone would add 0.1 microseconds to a launch, so they get none. */
-static const char *const chatter_prefixes[] = {"__cuda",
-                                               "cuCtxGet",
-                                               "cuFuncGet",
-                                               "cuGetErr",
-                                               "cuGetProcAddress",
-                                               "cuKernelGet",
-                                               "cuPointerGet",
-                                               "cuStreamGet",
-                                               "cuStreamIsCapturing",
-                                               "cudaCreateChannelDesc",
-                                               "cudaGetErr",
-                                               NULL};
-
-static bool starts_with_any(const char *name, const char *const *prefixes)
+static bool has_trait(enum cuda_trait trait, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                      const CUpti_CallbackData *call)
 {
-    while (*prefixes && strncmp(name, *prefixes, strlen(*prefixes)) != 0)
-        prefixes++;
-    return *prefixes;
-}
-
-static bool is_query(CUpti_CallbackDomain domain, CUpti_CallbackId id, const char *name)
-{
-    enum {
-        UNSEEN,
-        QUERY,
-        WORK
-    };
-    static _Atomic unsigned char verdicts[2][CALLBACK_ID_LIMIT];
-    if (id >= CALLBACK_ID_LIMIT)
-        return false;
-    _Atomic unsigned char *known = &verdicts[domain == CUPTI_CB_DOMAIN_DRIVER_API][id];
-    if (*known == UNSEEN)
-        *known = starts_with_any(name, query_prefixes) ? QUERY : WORK;
-    return *known == QUERY;
+    return cuda_function_has(trait, domain == CUPTI_CB_DOMAIN_DRIVER_API, id, call->functionName);
 }
 
 static void emit_enter(const CUpti_CallbackData *call)
@@ -89,18 +37,18 @@ static void emit_enter(const CUpti_CallbackData *call)
 static void on_enter(CUpti_CallbackDomain domain, CUpti_CallbackId id,
                      const CUpti_CallbackData *call)
 {
-    if (hashes_are_on)
-        hashes_before_call(call->functionName);
+    if (hashes_are_on && has_trait(TRAIT_FREES_HOST_MEMORY, domain, id, call))
+        hashes_drop_waiting();
     if (thread.depth++ == 0) {
         warptrace_sampling_off();
         thread.correlation = call->correlationId;
         thread.is_recorded = false;
         thread.start = now_ns();
         thread.in_window = window_history_add(thread.correlation, thread.start);
-        if (thread.in_window && !is_query(domain, id, call->functionName))
+        if (thread.in_window && !has_trait(TRAIT_QUERY, domain, id, call))
             emit_enter(call);
     } else if (thread.is_recorded && call->correlationId != thread.correlation &&
-               !is_query(domain, id, call->functionName)) {
+               !has_trait(TRAIT_QUERY, domain, id, call)) {
         EMIT(RECORD_CUDA_ALIAS, &(struct cuda_alias_record){call->correlationId});
     }
 }
@@ -184,7 +132,7 @@ static void disable_ignored_callbacks(CUpti_SubscriberHandle subscriber)
              domain <= CUPTI_CB_DOMAIN_RUNTIME_API; domain++) {
             const char *name = NULL;
             if (cupti.GetCallbackName(domain, id, &name) == CUPTI_SUCCESS && name &&
-                starts_with_any(name, chatter_prefixes))
+                cuda_traits_of(name) & TRAIT_IGNORED)
                 cupti.EnableCallback(0, subscriber, domain, id);
         }
     }

@@ -3,7 +3,6 @@
  * A buffer is read only after the driver has accepted its copy, which proves that it is readable. A
  * buffer that an asynchronous copy fills is read only after its stream is synchronized. */
 #include <dlfcn.h>
-#include <string.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -100,17 +99,11 @@ void hashes_synchronized(uint32_t stream)
     pthread_mutex_unlock(&waiting.lock);
 }
 
-void hashes_before_call(const char *name)
+void hashes_drop_waiting(void)
 {
-    static const char *const freeing[] = {"cuMemFreeHost", "cuMemHostUnregister", "cuCtxDestroy",
-                                          "cuDevicePrimaryCtxRe", "cuMemUnmap"};
-    for (size_t i = 0; i < sizeof freeing / sizeof *freeing; i++) {
-        if (strncmp(name, freeing[i], strlen(freeing[i])) == 0) {
-            pthread_mutex_lock(&waiting.lock);
-            waiting.count = 0;
-            pthread_mutex_unlock(&waiting.lock);
-        }
-    }
+    pthread_mutex_lock(&waiting.lock);
+    waiting.count = 0;
+    pthread_mutex_unlock(&waiting.lock);
 }
 
 void hashes_after_call(void)

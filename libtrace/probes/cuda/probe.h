@@ -61,7 +61,7 @@ void arguments_track_state(CUpti_CallbackId id, const CUpti_CallbackData *call);
 /* hashes.c. Call the functions after hashes_start only if `hashes_are_on`. */
 void hashes_start(void);
 extern bool hashes_are_on;
-void hashes_before_call(const char *name);
+void hashes_drop_waiting(void); /* before a call that may free their buffers */
 void hashes_copied(uint32_t correlation, const cuMemcpy_params *copy, uint32_t async_stream);
 void hashes_synchronized(uint32_t stream); /* NO_STREAM for all */
 void hashes_after_call(void);
