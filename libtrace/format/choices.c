@@ -114,39 +114,39 @@ static bool read_probes(const char *text, unsigned *off)
 }
 
 /* Returns NULL if the value is valid. Otherwise returns the rule that the value breaks. */
-static const char *read_choice(struct choices *choices, enum setting_id id, const char *text)
+static const char *read_option(struct choices *options, enum setting_id id, const char *text)
 {
     double time = amount_of(text, time_units);
     double size = amount_of(text, size_units);
     switch (id) {
     case SETTING_DELAY:
-        choices->delay_ns = time > 0 ? (int64_t)time : 0;
+        options->delay_ns = time > 0 ? (int64_t)time : 0;
         return time >= 0 ? NULL : "a time, such as 30, 1.5s, 200ms, 10min or 2h";
     case SETTING_DURATION:
-        choices->duration_ns = time > 0 ? (int64_t)time : 0;
+        options->duration_ns = time > 0 ? (int64_t)time : 0;
         return time >= 1 ? NULL : "a time above 0, such as 30, 1.5s, 200ms, 10min or 2h";
     case SETTING_MAX_SIZE:
-        choices->max_bytes = size >= SIZE_MIN ? (uint64_t)size : 0;
-        return choices->max_bytes ? NULL : "a size of 1M or more, such as 200M or 2G";
+        options->max_bytes = size >= SIZE_MIN ? (uint64_t)size : 0;
+        return options->max_bytes ? NULL : "a size of 1M or more, such as 200M or 2G";
     case SETTING_RANGE:
-        return read_text(text, choices->range) ? NULL : "a name of at most 1023 bytes";
+        return read_text(text, options->range) ? NULL : "a name of at most 1023 bytes";
     case SETTING_INSTANCES:
         if (!setting_text(SETTING_RANGE))
             return "given together with --range";
-        return read_list(text, 1, choices->instances) ? NULL : "a list from 1, such as 2,100-110";
+        return read_list(text, 1, options->instances) ? NULL : "a list from 1, such as 2,100-110";
     case SETTING_KERNELS:
-        return read_text(text, choices->kernels) ? NULL : "a list of at most 1023 bytes";
+        return read_text(text, options->kernels) ? NULL : "a list of at most 1023 bytes";
     case SETTING_EXHAUSTIVE:
-        choices->is_exhaustive = setting_is_on(id);
+        options->is_exhaustive = setting_is_on(id);
         return NULL;
     case SETTING_RANKS:
-        return read_list(text, 0, choices->ranks) ? NULL : "a list such as 0,4-7";
+        return read_list(text, 0, options->ranks) ? NULL : "a list such as 0,4-7";
     case SETTING_PROBES:
-        return read_probes(text, &choices->probes_off) ? NULL : "some of " OPTIONAL_PROBE_NAMES;
+        return read_probes(text, &options->probes_off) ? NULL : "some of " OPTIONAL_PROBE_NAMES;
     case SETTING_START_PAUSED:
-        if (setting_is_on(id) && choices->ignores_pauses)
+        if (setting_is_on(id) && options->ignores_pauses)
             return "given without --ignore-pauses";
-        choices->starts_paused = setting_is_on(id);
+        options->starts_paused = setting_is_on(id);
         return NULL;
     default:
         return NULL;
@@ -164,13 +164,13 @@ enum pass pass_from_settings(void)
     return selected;
 }
 
-bool choices_read(struct choices *choices, char problem[CHOICE_PROBLEM_MAX])
+bool choices_read(struct choices *options, char problem[CHOICE_PROBLEM_MAX])
 {
-    *choices = (struct choices){.ignores_pauses = setting_is_on(SETTING_IGNORE_PAUSES)};
+    *options = (struct choices){.ignores_pauses = setting_is_on(SETTING_IGNORE_PAUSES)};
     problem[0] = '\0';
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
         const char *text = setting_text(id);
-        const char *rule = text ? read_choice(choices, id, text) : NULL;
+        const char *rule = text ? read_option(options, id, text) : NULL;
         size_t used = strlen(problem);
         if (rule)
             snprintf(problem + used, CHOICE_PROBLEM_MAX - used,

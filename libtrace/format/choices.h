@@ -22,7 +22,7 @@ struct choices {
 
 /* Reads the settings from the environment. An invalid value counts as unset. Then the result is
  * false, and `problem` describes each invalid value. */
-bool choices_read(struct choices *choices, char problem[CHOICE_PROBLEM_MAX]);
+bool choices_read(struct choices *options, char problem[CHOICE_PROBLEM_MAX]);
 
 /* The pass that the settings select. If they select several, the last in the table wins. */
 enum pass pass_from_settings(void);

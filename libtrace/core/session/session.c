@@ -46,7 +46,7 @@ static struct {
     _Atomic enum state state;
     enum pass pass;
     int64_t start;
-    struct choices choices;
+    struct choices options;
     char bad_options[CHOICE_PROBLEM_MAX]; /* or empty */
     bool run_was_invalid;
     char run[RUN_NAME_MAX + 1];
@@ -114,8 +114,8 @@ static void configure_once(void)
 {
     session.start = now_ns();
     session.pass = pass_from_settings();
-    choices_read(&session.choices, session.bad_options);
-    window_configure(&session.choices, session.pass, session.start);
+    choices_read(&session.options, session.bad_options);
+    window_configure(&session.options, session.pass, session.start);
     sampler_configure(pass_is_timed(session.pass) && !setting_is_on(SETTING_NO_SAMPLING));
     warnings_remember_stderr();
     choose_run();
@@ -212,7 +212,7 @@ static void open_spool(void)
               chunks_open(header, setting_text(SETTING_SPOOL_DIR), session.log_path);
     header->checksum = spool_header_checksum(header);
     /* A pass that is not timed stays small in a long run, and its records depend on each other. */
-    uint64_t max_bytes = pass_is_timed(session.pass) ? session.choices.max_bytes : 0;
+    uint64_t max_bytes = pass_is_timed(session.pass) ? session.options.max_bytes : 0;
     if (!ok || !log_thread_open(session.log_path, header, max_bytes)) {
         warnings_print("not recording: cannot write to %s: %s; set %s to a writable directory",
                        session.output, strerror(errno), settings[SETTING_OUTPUT].variable);

@@ -8,7 +8,7 @@
 #include "libtrace/format/launcher.h"
 
 static struct {
-    const struct choices *choices;
+    const struct choices *options;
     enum pass pass;
     int64_t from, until;
     bool is_ranged;
@@ -26,17 +26,17 @@ static bool is_open(int64_t now)
            (!window.is_ranged || window.open_ranges > 0);
 }
 
-void window_configure(const struct choices *choices, enum pass pass, int64_t start)
+void window_configure(const struct choices *options, enum pass pass, int64_t start)
 {
-    int rank = choices->ranks[0] ? launcher_rank() : -1;
-    window.choices = choices;
+    int rank = options->ranks[0] ? launcher_rank() : -1;
+    window.options = options;
     window.pass = pass;
-    window.from = choices->delay_ns ? start + choices->delay_ns : 0;
+    window.from = options->delay_ns ? start + options->delay_ns : 0;
     window.until =
-        choices->duration_ns ? start + choices->delay_ns + choices->duration_ns : INT64_MAX;
-    window.is_ranged = choices->range[0];
-    window.has_rank = rank < 0 || choices_list_has(choices->ranks, (uint64_t)rank);
-    window.is_paused = choices->starts_paused;
+        options->duration_ns ? start + options->delay_ns + options->duration_ns : INT64_MAX;
+    window.is_ranged = options->range[0];
+    window.has_rank = rank < 0 || choices_list_has(options->ranks, (uint64_t)rank);
+    window.is_paused = options->starts_paused;
     window.was_open = is_open(start);
 }
 
@@ -55,7 +55,7 @@ void window_emit_initial_state(int64_t start)
 bool warptrace_listens(enum probe probe)
 {
     return window_has_rank() && probe_table[probe].records_in & IN_PASS(window.pass) &&
-           !(pass_is_timed(window.pass) && window.choices->probes_off >> probe & 1);
+           !(pass_is_timed(window.pass) && window.options->probes_off >> probe & 1);
 }
 
 /* Records that the window has opened or closed. A thread's `now` may be out of date, so the lock
@@ -96,21 +96,21 @@ void window_reset_in_child(void)
 
 void warptrace_pause(bool on)
 {
-    window.is_paused = on && !window.choices->ignores_pauses;
+    window.is_paused = on && !window.options->ignores_pauses;
     warptrace_window(now_ns());
 }
 
 void warptrace_rank_is(int rank)
 {
     window.has_rank =
-        !window.is_closed_permanently && choices_list_has(window.choices->ranks, (uint64_t)rank);
+        !window.is_closed_permanently && choices_list_has(window.options->ranks, (uint64_t)rank);
     warptrace_window(now_ns());
 }
 
 bool warptrace_range_begins(const char *name)
 {
-    if (!window.is_ranged || !name || strcmp(name, window.choices->range) != 0 ||
-        !choices_list_has(window.choices->instances, ++window.instances))
+    if (!window.is_ranged || !name || strcmp(name, window.options->range) != 0 ||
+        !choices_list_has(window.options->instances, ++window.instances))
         return false;
     window.open_ranges++;
     return true;

@@ -6,8 +6,8 @@
 #include "libtrace/format/choices.h"
 #include "libtrace/format/spool.h"
 
-/* `choices` must stay valid. A delay counts from `start`. */
-void window_configure(const struct choices *choices, enum pass pass, int64_t start);
+/* `options` must stay valid. A delay counts from `start`. */
+void window_configure(const struct choices *options, enum pass pass, int64_t start);
 
 /* False if the launcher's rank for this process is not among the chosen ones. */
 bool window_has_rank(void);

@@ -166,16 +166,16 @@ __attribute__((always_inline)) static inline void write_entry(const char *name, 
 {
     struct thread_state *own = thread.state;
     size_t post_bytes = thread.call.post_count * sizeof *own->posts;
-    struct mpi_again_record again = {
+    struct mpi_again_record repeat = {
         thread.call.start, XXH3_64bits_withSeed(own->posts, post_bytes, stack ^ (uintptr_t)name)};
-    struct mpi_again_record *last = &own->last_full_records[again.digest % AGAIN_SLOTS];
-    if (last->digest == again.digest && again.time - last->time < REPEAT_AGE_NS) {
-        EMIT(RECORD_MPI_AGAIN, &again);
+    struct mpi_again_record *last = &own->last_full_records[repeat.digest % AGAIN_SLOTS];
+    if (last->digest == repeat.digest && repeat.time - last->time < REPEAT_AGE_NS) {
+        EMIT(RECORD_MPI_AGAIN, &repeat);
         return;
     }
-    struct mpi_enter_record record = {again.time, warptrace_name(name), stack, again.digest};
+    struct mpi_enter_record record = {repeat.time, warptrace_name(name), stack, repeat.digest};
     if (warptrace_emit(RECORD_MPI_ENTER, &record, sizeof record, own->posts, post_bytes))
-        *last = again;
+        *last = repeat;
 }
 
 void call_enter(const char *name)

@@ -8,7 +8,7 @@
 #define WITH_LARGE_COUNT CALL
 #include "libtrace/probes/mpi/calls.def"
 
-/* The twins with 64-bit counts are recorded under the plain name. */
+/* The variants with 64-bit counts are recorded under the plain name. */
 #undef COUNT
 #undef PLACE
 #define COUNT MPI_Count
