@@ -148,3 +148,10 @@ def test_an_abort_on_a_small_signal_stack(shell, moment, program):
     command = (program, "on_a_small_signal_stack", moment)
     building.same_as_untraced(shell, *command, trace=moment, preexec_fn=no_core)
     assert "signal stack" in shell.value("SELECT text FROM notes", moment)
+
+
+def test_every_probe_writes_its_last_records(shell):
+    shell.record(building.build(shell, "two_probes.c", PRELOAD))
+    warnings = " ".join(shell.json("summary", "run")["warnings"])
+    assert "flushed one" in warnings
+    assert "flushed two" in warnings
