@@ -158,9 +158,9 @@ class TestPreload:
         lines = shell.execute("nm", "-D", "--defined-only", PRELOAD).stdout.splitlines()
         names = {line.split()[2] for line in lines}
         mpi = {name for name in names if name.startswith("MPI_")}
-        own = "before_close draft drafts_clear dropped emit listens name note pause place "
-        own += "range_begins range_ends rank_is sampling_off sampling_on spawn stack "
-        own += "trouble window"
+        own = "before_close dropped emit listens live_record live_records_clear name note "
+        own += "pause place range_begins range_ends rank_is sampling_off sampling_on spawn stack "
+        own += "warn window"
         ends = "_exit _Exit execl execle execlp execv execve execvp execvpe fexecve quick_exit"
         signals = "sigaction sigaltstack signal sysv_signal __sysv_signal"
         loader = "__gmon_start__ dlclose dlsym"
