@@ -208,13 +208,13 @@ TEST(a_host_function_is_no_missing_kernel)
 
 TEST(calls_of_both_apis_are_kept_and_a_repeated_correlation_id_is_lost)
 {
-    const uint32_t correlations[] = {1, 2, UINT32_MAX, 2};
+    const uint32_t correlations[] = {0, 2, UINT32_MAX, 2};
     struct made_spool spool;
     made_start(&spool);
     for (int i = 0; i < 4; i++) {
+        MADE(&spool, 1, RECORD_MPI_ENTER, mpi_enter_record, .time = 30 + i, .name = 7);
         MADE(&spool, 1, RECORD_CUDA_ENTER, cuda_enter_record, 10 + i, 7, 0, correlations[i]);
         MADE(&spool, 1, RECORD_CUDA_EXIT, cuda_exit_record, 20, correlations[i], 0);
-        MADE(&spool, 1, RECORD_MPI_ENTER, mpi_enter_record, .time = 30 + i, .name = 7);
     }
     made_add(&spool, 2, RECORD_NAME, &(struct name_record){7}, sizeof(struct name_record), "late",
              4);

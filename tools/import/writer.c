@@ -31,7 +31,9 @@ int64_t writer_put(struct writer *writer, enum table_id id, const void *row)
     memcpy(cells, row, table->column_count * sizeof *cells);
     const int64_t row_id = cells[0] ? cells[0] : writer->last_ids[id] + 1;
     writer->last_ids[id] = MAX(writer->last_ids[id], row_id);
-    cells[0] = base + row_id;
+    /* SQLite appends a row faster if it chooses the id itself. */
+    cells[0] = row_id > 1 && row_id == writer->stored_ids[id] + 1 ? 0 : base + row_id;
+    writer->stored_ids[id] = MAX(writer->stored_ids[id], row_id);
     for (size_t i = 1; base && i < table->column_count; i++)
         if (table->columns[i].type == DB_TYPE_REFERENCE && cells[i])
             cells[i] += base;

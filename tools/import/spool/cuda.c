@@ -70,7 +70,7 @@ static void on_enter(struct importer *importer, const struct record *record)
     struct open_call *call = call_of(importer, record);
     close_call(importer, call, NULL);
     call->name = enter->name;
-    call->row = (struct api_call_row){CUDA_CALL_ID(enter->correlation),
+    call->row = (struct api_call_row){cuda_call_id(importer, enter->correlation),
                                       function_of_key(importer, DOMAIN_CUDA, enter->name),
                                       stack_of_key(importer, enter->stack),
                                       .thread = record->thread,
@@ -85,7 +85,7 @@ static void on_exit_call(struct importer *importer, const struct record *record)
 {
     const struct cuda_exit_record *exit = record->body;
     struct open_call *call = call_of(importer, record);
-    if (call->row.id == CUDA_CALL_ID(exit->correlation))
+    if (call->row.id == cuda_call_id(importer, exit->correlation))
         close_call(importer, call, exit);
 }
 
@@ -93,7 +93,7 @@ static void on_alias(struct importer *importer, const struct record *record)
 {
     const struct cuda_alias_record *alias = record->body;
     DB_RUN(importer->writer->db, "INSERT OR IGNORE INTO alias (id, call) VALUES (?, ?)",
-           INT(CUDA_CALL_ID(alias->correlation)), REF(call_of(importer, record)->row.id));
+           INT(cuda_call_id(importer, alias->correlation)), REF(call_of(importer, record)->row.id));
 }
 
 static void on_addresses(struct importer *importer, const struct record *record)
@@ -177,10 +177,10 @@ static int64_t span_duration(struct importer *importer, const struct gpu_span *s
 }
 
 /* The columns that kernels, copies and memsets share. */
-#define SPAN_COLUMNS(span, duration)                                              \
-    .call = (uint32_t)(span).correlation ? CUDA_CALL_ID((span).correlation) : 0,  \
-    .device = (span).device, .stream = (span).stream,                             \
-    .start_ns = db_if((span).start > 0, (span).start), .duration_ns = (duration), \
+#define SPAN_COLUMNS(span, duration)                                                       \
+    .call = (uint32_t)(span).correlation ? cuda_call_id(importer, (span).correlation) : 0, \
+    .device = (span).device, .stream = (span).stream,                                      \
+    .start_ns = db_if((span).start > 0, (span).start), .duration_ns = (duration),          \
     .graph_node = (span).graph_node
 
 static void on_kernel(struct importer *importer, const struct record *record)
@@ -214,8 +214,8 @@ static void on_memset(struct importer *importer, const struct record *record)
 static void on_hash(struct importer *importer, const struct record *record)
 {
     const struct hash_record *data = record->body;
-    WRITE(importer->writer, copy_hash, CUDA_CALL_ID(data->correlation), .hash = data->hash,
-          .thread = record->thread, .start_ns = data->start,
+    WRITE(importer->writer, copy_hash, cuda_call_id(importer, data->correlation),
+          .hash = data->hash, .thread = record->thread, .start_ns = data->start,
           .duration_ns = db_or(import_duration(importer, data->start, data->end), 0));
 }
 
@@ -234,7 +234,7 @@ static void on_retraction(struct importer *importer, const struct record *record
 {
     const struct retraction_record *early = record->body;
     DB_RUN(importer->writer->db, "INSERT OR IGNORE INTO retraction (time_sum, call) VALUES (?, ?)",
-           INT(early->time_sum), INT(CUDA_CALL_ID(early->correlation)));
+           INT(early->time_sum), INT(cuda_call_id(importer, early->correlation)));
 }
 
 static void write_pending_launches(struct importer *importer)

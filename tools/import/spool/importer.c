@@ -24,6 +24,20 @@ int64_t import_duration(struct importer *importer, int64_t start, int64_t end)
     return db_if(end, start >= 0 && end > start ? end - start : 0);
 }
 
+int64_t cuda_call_id(struct importer *importer, uint32_t correlation)
+{
+    if (!importer->first_cuda_call)
+        importer->first_cuda_call = (importer->last_mpi_call + 1) | 1;
+    return importer->first_cuda_call +
+           2 * (int64_t)correlation % (IDS_PER_PROCESS + 1 - importer->first_cuda_call);
+}
+
+int64_t next_mpi_call_id(struct importer *importer)
+{
+    return importer->last_mpi_call +=
+           importer->first_cuda_call && importer->last_mpi_call % 2 == 0 ? 2 : 1;
+}
+
 static void dispatch(void *context, const struct record *record)
 {
     struct dispatcher *dispatcher = context;

@@ -8,20 +8,16 @@
 #include "tools/import/spool/spool_reader.h"
 #include "tools/import/writer.h"
 
-/* CUDA and MPI calls share a table. A CUDA call has an odd id, made from its correlation id, so
- * that a kernel can refer to its call before that has been read. MPI calls have the even ids. */
-#define CUDA_CALL_ID(correlation) ((uint32_t)(2 * (correlation) + 1))
-#define MPI_CALL_ID_STEP 2
-
 struct importer {
     struct writer *writer;
     GPtrArray *pool; /* the writer's; it owns the state of all parts */
     const struct spool_header *header;
     struct spool_outcome outcome;
-    int64_t latest;      /* the latest time in any record */
-    uint64_t lost;       /* how many records could not be placed */
-    int64_t source_date; /* for source_line; see source_date_of_spool */
-    bool aborted;        /* in MPI_Abort */
+    int64_t latest;                         /* the latest time in any record */
+    uint64_t lost;                          /* how many records could not be placed */
+    int64_t source_date;                    /* for source_line; see source_date_of_spool */
+    int64_t last_mpi_call, first_cuda_call; /* ids, or 0 */
+    bool aborted;                           /* in MPI_Abort */
     struct launcher_record launcher;
     GArray *window_changes; /* struct window_record */
 
@@ -65,6 +61,12 @@ char *record_text(const struct record *record);
 /* Returns the nanoseconds from `start` to `end`, at least 0. With an `end` of 0 it returns DB_NULL.
  * It also notes that the process was alive at that time. */
 int64_t import_duration(struct importer *importer, int64_t start, int64_t end);
+
+/* CUDA and MPI calls share a table. A CUDA call has an odd id, made from its correlation id, so
+ * that a kernel can refer to its call before that has been read. From the first of these on, MPI
+ * calls leave out the odd ids. */
+int64_t cuda_call_id(struct importer *importer, uint32_t correlation);
+int64_t next_mpi_call_id(struct importer *importer);
 
 /* The last time at which the process is known to have been alive. */
 static inline int64_t import_end(const struct importer *importer)

@@ -3,6 +3,7 @@
 
 struct call_entry {
     struct mpi_enter_record enter;
+    int64_t function, stack; /* ids */
     int post_count;
     struct mpi_post posts[POSTS_MAX];
 };
@@ -17,6 +18,7 @@ struct open_call {
 };
 
 struct mpi_thread {
+    uint32_t id;
     struct open_call calls[CALLBACK_DEPTH_MAX + 1]; /* the outermost first */
     unsigned depth; /* the index of the call that the next records describe */
     struct call_entry earlier[AGAIN_SLOTS];
@@ -30,24 +32,29 @@ struct open_polls {
 };
 
 struct mpi_part {
-    GHashTable *open_polls; /* the latest state of each, by its start and thread */
-    GHashTable *threads;    /* struct mpi_thread */
+    GHashTable *open_polls;     /* the latest state of each, by its start and thread */
+    GHashTable *threads;        /* struct mpi_thread */
+    struct mpi_thread *current; /* the thread of the previous record, which saves a look-up */
     struct members *members;
     struct steps *steps;
-    int64_t last_id;
 };
 
 static void start(struct importer *importer)
 {
     GPtrArray *pool = importer->pool;
     importer->mpi =
-        POOL_STRUCT(pool, struct mpi_part, pool_table(pool, g_free), pool_table(pool, g_free),
-                    members_new(importer->writer), steps_new(importer->writer), 0);
+        POOL_STRUCT(pool, struct mpi_part, pool_table(pool, g_free), pool_table(pool, g_free), NULL,
+                    members_new(importer->writer), steps_new(importer->writer));
 }
 
 static struct mpi_thread *thread_of(struct importer *importer, const struct record *record)
 {
-    return table_entry(importer->mpi->threads, record->thread, sizeof(struct mpi_thread));
+    struct mpi_part *mpi = importer->mpi;
+    if (!mpi->current || mpi->current->id != record->thread) {
+        mpi->current = table_entry(mpi->threads, record->thread, sizeof *mpi->current);
+        mpi->current->id = record->thread;
+    }
+    return mpi->current;
 }
 
 static struct open_call *call_of(struct importer *importer, const struct record *record)
@@ -61,20 +68,16 @@ static struct open_call *call_of(struct importer *importer, const struct record 
     return call;
 }
 
-/* The columns that calls and series of polls share. `record` has the keys. */
-#define CALL_COLUMNS(record)                                           \
-    .function = function_of_key(importer, DOMAIN_MPI, (record)->name), \
-    .stack = stack_of_key(importer, (record)->stack), .source = DB_NULL, .destination = DB_NULL
-
 /* `exit` is NULL if the call never returned. */
 static void close_call(struct importer *importer, struct open_call *call,
                        const struct mpi_exit_record *exit)
 {
     const struct mpi_enter_record *enter = &call->entry.enter;
-    WRITE(importer->writer, api_call, call->id, CALL_COLUMNS(enter), .thread = call->thread,
-          .start_ns = enter->time,
+    WRITE(importer->writer, api_call, call->id, .function = call->entry.function,
+          .stack = call->entry.stack, .thread = call->thread, .start_ns = enter->time,
           .duration_ns = import_duration(importer, enter->time, exit ? exit->time : 0),
-          .result = exit ? exit->result : DB_NULL, .inside_ns = DB_NULL);
+          .result = exit ? exit->result : DB_NULL, .inside_ns = DB_NULL, .source = DB_NULL,
+          .destination = DB_NULL);
     if (!exit && function_is(function_of(DOMAIN_MPI, text_of_key(importer, enter->name)), FN_ABORT))
         importer->aborted = true;
     /* Posts without a request handle belong to a blocking call. A failed call moved nothing. */
@@ -104,7 +107,7 @@ static void open_call(struct importer *importer, const struct record *record,
     if (call->id)
         close_call(importer, call, NULL);
     const struct mpi_post *last = &entry.posts[MAX(entry.post_count, 1) - 1];
-    call->id = importer->mpi->last_id += MPI_CALL_ID_STEP;
+    call->id = next_mpi_call_id(importer);
     call->thread = record->thread;
     call->entry = entry;
     call->received =
@@ -118,6 +121,8 @@ static void on_enter(struct importer *importer, const struct record *record)
     struct call_entry entry = {
         .enter = *(const struct mpi_enter_record *)record->body,
         .post_count = (int)MIN(record->head.tail_size / sizeof *entry.posts, POSTS_MAX)};
+    entry.function = function_of_key(importer, DOMAIN_MPI, entry.enter.name);
+    entry.stack = stack_of_key(importer, entry.enter.stack);
     memcpy(entry.posts, record->tail, entry.post_count * sizeof *entry.posts);
     thread_of(importer, record)->earlier[entry.enter.digest % AGAIN_SLOTS] = entry;
     open_call(importer, record, entry);
@@ -228,10 +233,11 @@ static void on_persistent(struct importer *importer, const struct record *record
 static void write_polls(struct importer *importer, uint32_t thread,
                         const struct mpi_polls_record *polls)
 {
-    WRITE(importer->writer, api_call, importer->mpi->last_id += MPI_CALL_ID_STEP,
-          CALL_COLUMNS(polls), .thread = thread, .start_ns = polls->start,
+    WRITE(importer->writer, api_call, next_mpi_call_id(importer),
+          .function = function_of_key(importer, DOMAIN_MPI, polls->name),
+          .stack = stack_of_key(importer, polls->stack), .thread = thread, .start_ns = polls->start,
           .duration_ns = import_duration(importer, polls->start, polls->end), .polls = polls->calls,
-          .inside_ns = polls->inside);
+          .inside_ns = polls->inside, .source = DB_NULL, .destination = DB_NULL);
 }
 
 static void on_polls(struct importer *importer, const struct record *record)

@@ -50,7 +50,7 @@ static void write_block(struct steps *steps)
 {
     if (!steps->newest->len)
         return;
-    g_array_sort(steps->newest, by_time); /* stable */
+    array_order(steps->newest, by_time); /* stable */
     const union packable *before = &(const union packable){.words = {0}};
     uint8_t *end = steps->packed;
     EACH (const union packable, each, steps->newest) {
@@ -123,7 +123,17 @@ static int by_next_step(gconstpointer a, gconstpointer b, gpointer unused)
                                      : COMPARE(left->id, right->id);
 }
 
-/* Merges the blocks. Each is read only once its first step is due. */
+/* Returns NULL if there is none. */
+static struct block *take_first(GSequence *blocks)
+{
+    if (g_sequence_is_empty(blocks))
+        return NULL;
+    struct block *block = g_sequence_get(g_sequence_get_begin_iter(blocks));
+    g_sequence_remove(g_sequence_get_begin_iter(blocks));
+    return block;
+}
+
+/* Merges the blocks. Each is read only when the block before it has begun. */
 void steps_replay(struct steps *steps, void (*take)(void *state, const struct request_step *step),
                   void *state)
 {
@@ -131,22 +141,20 @@ void steps_replay(struct steps *steps, void (*take)(void *state, const struct re
     sqlite3_stmt *row =
         db_bind(steps->db, "SELECT id, steps FROM temp.step_block ORDER BY time, id", NULL, 0);
     GSequence *open = g_sequence_new(NULL);
-    struct block *unopened = read_block(steps->db, row);
-    while (unopened || !g_sequence_is_empty(open)) {
-        GSequenceIter *first = g_sequence_get_begin_iter(open);
-        struct block *block = g_sequence_iter_is_end(first) ? NULL : g_sequence_get(first);
-        if (!block || (unopened && by_next_step(unopened, block, NULL) < 0)) {
-            g_sequence_insert_sorted(open, unopened, by_next_step, NULL);
-            unopened = read_block(steps->db, row);
-            continue;
-        }
-        take(state, &block->next.step);
-        if (advance(block)) {
-            g_sequence_sort_changed(first, by_next_step, NULL);
-        } else {
-            g_sequence_remove(first);
+    struct block *latest = read_block(steps->db, row);
+    for (struct block *block = latest; block; block = take_first(open)) {
+        if (block == latest && (latest = read_block(steps->db, row)))
+            g_sequence_insert_sorted(open, latest, by_next_step, NULL);
+        const struct block *second =
+            g_sequence_is_empty(open) ? NULL : g_sequence_get(g_sequence_get_begin_iter(open));
+        bool has_more;
+        do
+            take(state, &block->next.step);
+        while ((has_more = advance(block)) && (!second || by_next_step(block, second, NULL) < 0));
+        if (has_more)
+            g_sequence_insert_sorted(open, block, by_next_step, NULL);
+        else
             g_free(block);
-        }
     }
     g_sequence_free(open);
 }
