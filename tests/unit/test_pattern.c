@@ -1,9 +1,7 @@
 /* Made-up kernels, run thread by thread on the host, whose pattern is known from how they index. */
 #include "libtrace/probes/memory/cost.h"
 #include "tests/unit/unit.h"
-#include "tools/analyses/memory/advice.h"
-#include "tools/analyses/memory/pattern.h"
-#include "tools/analyses/memory/sketch.h"
+#include "tools/analyses/memory/instruction.h"
 #include "tools/base/arrays.h"
 
 #define BASE (UINT64_C(1) << 40)
@@ -142,7 +140,7 @@ TEST(one_element_beside_a_vector_is_no_waste)
         run(kernel, &shape, (struct indexing){.start = 4, 4, 4 * SIDE}, 4, ACCESS_LOAD);
         patterns_find(kernel);
         EACH (const struct instruction, own, kernel)
-            assert_int_equal(pattern_is_fault(own->pattern.kind),
+            assert_int_equal(pattern_is_wasteful(own->pattern.kind),
                              own->width == 4 && op == ACCESS_STORE);
     }
 }
@@ -152,7 +150,7 @@ static void check_fix(const char *file, bool is_openacc, const char *words)
     struct instruction own =
         diagnose((struct indexing){.per_x = 128, .per_y = 1}, NULL, ACCESS_LOAD, 4);
     own.site = &(struct site){.place.file = file};
-    g_autofree char *fix = advice_fix(&own, is_openacc);
+    const char *fix = advice_fix(&own, is_openacc);
     assert_non_null(strstr(fix, words));
 }
 
@@ -173,7 +171,7 @@ TEST(an_array_is_named_from_its_allocation)
         {"thrust::device_vector<pair<int, int>> keys(n);", "keys"},
         {"ALLOCATE(u_d(n, n))", "u_d"}};
     for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
-        g_autofree char *name = advice_array_name(lines[i][0]);
+        const char *name = advice_array_name(lines[i][0]);
         assert_string_equal(name, lines[i][1]);
     }
     assert_null(advice_array_name("#pragma acc enter data create(a[0:n])"));
@@ -182,7 +180,7 @@ TEST(an_array_is_named_from_its_allocation)
 TEST(a_warp_is_drawn_over_its_sectors)
 {
     struct instruction own = {.width = 2, .footprint.example = {{64, 66, 100, 4096}, .lanes = 0xf}};
-    g_autofree char *text = sketch_text(&own, false);
+    g_autofree char *text = diagram_text(&own, false);
     assert_string_equal(strchr(text, '\n'),
                         "\n [#.......] [.+......]~[+.......]\n  lane 0+    lane 2     lane 3\n");
 }

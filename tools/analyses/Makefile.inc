@@ -1,9 +1,7 @@
 TOOL_FILES += \
-	%D%/analysis.c %D%/analysis.h \
+	%D%/analysis.h \
 	%D%/common/host_code.c %D%/common/host_code.h \
-	%D%/common/path_table.c %D%/common/path_table.h \
-	%D%/common/spread.c %D%/common/spread.h \
-	%D%/common/tally.c %D%/common/tally.h \
+	%D%/common/totals.c %D%/common/totals.h \
 	%D%/debug/coverage.c \
 	%D%/debug/cuda_errors.c %D%/debug/cuda_errors.h \
 	%D%/debug/device_memory.c %D%/debug/device_memory.h \
@@ -26,36 +24,35 @@ TOOL_FILES += \
 	%D%/debug/leaks.c \
 	%D%/debug/out_of_bounds.c \
 	%D%/debug/process_reader.c %D%/debug/process_reader.h \
-	%D%/gaps/gaps.c \
-	%D%/gaps/stalls.c \
-	%D%/gaps/strips.c \
+	%D%/gaps/chart.c \
+	%D%/gaps/findings.c \
+	%D%/gaps/tables.c \
+	%D%/memory/accesses.c \
 	%D%/memory/advice.c %D%/memory/advice.h \
-	%D%/memory/crowding.c \
-	%D%/memory/faults.c \
+	%D%/memory/diagram.c \
 	%D%/memory/instruction.h \
 	%D%/memory/kernels.c %D%/memory/kernels.h \
-	%D%/memory/layout.c %D%/memory/layout.h \
-	%D%/memory/measured.c \
+	%D%/memory/launches.c \
+	%D%/memory/memory_pass.c \
 	%D%/memory/model.c %D%/memory/model.h \
-	%D%/memory/occupancy.c %D%/memory/occupancy.h \
-	%D%/memory/pattern.c %D%/memory/pattern.h \
-	%D%/memory/sketch.c %D%/memory/sketch.h \
+	%D%/memory/occupancy.c \
+	%D%/memory/pattern.c \
+	%D%/memory/sketch.h \
 	%D%/memory/tables.c \
-	%D%/memory/timed.c \
-	%D%/model/anchor.c %D%/model/anchor.h \
 	%D%/model/fit.c %D%/model/fit.h \
-	%D%/model/laws.c \
+	%D%/model/marker.c %D%/model/marker.h \
 	%D%/model/model.h \
 	%D%/model/predict.c \
+	%D%/model/report.c \
 	%D%/model/step.c %D%/model/step.h \
-	%D%/model/tell.c \
-	%D%/mpi/balance.c %D%/mpi/balance.h \
+	%D%/model/terms.c \
+	%D%/mpi/imbalance.c \
 	%D%/mpi/ranks.c \
 	%D%/mpi/waits.c \
 	%D%/registry.c \
 	%D%/summary/overview.c \
 	%D%/summary/summary.c \
+	%D%/transfers/buffers.c \
 	%D%/transfers/managed.c \
 	%D%/transfers/problems.c %D%/transfers/problems.h \
-	%D%/transfers/repeats.c \
 	%D%/transfers/transfers.c

@@ -7,13 +7,13 @@
 #include "tools/analyses/common/host_code.h"
 #include "tools/graph/links.h"
 #include "tools/results/document.h"
-#include "tools/trace/selection.h"
+#include "tools/trace/process_filter.h"
 
 /* How much a command shows. Each level includes the levels before it. */
 enum detail {
     DETAIL_FINDINGS,
     DETAIL_TABLES,
-    DETAIL_CHARTS /* that only the terminal shows */
+    DETAIL_CHARTS /* charts, which only the terminal shows */
 };
 
 /* What a command asks for. It does not change while the analyses run. */
@@ -36,24 +36,47 @@ static inline bool analysis_has_tables(const struct analysis_context *context)
     return context->detail >= DETAIL_TABLES;
 }
 
+static inline bool analysis_hides_events(const struct analysis_context *context)
+{
+    return filter_hides_events(context->selection->filter);
+}
+
+/* NULL if the selection has only other passes. */
+static inline const struct run *analysis_timeline_run(const struct analysis_context *context)
+{
+    return context->selection->runs[PASS_TIMELINE];
+}
+
+/* Asks for the batches of a pass other than the timeline. They come first, and have tables. */
+#define INPUT_PASS(pass) (1 << (8 + (pass)))
+
 /* What the engine must read for an analysis. */
 enum input {
-    INPUT_MEMORY_PASS = 1 << 0, /* batches of the memory run, with `db`; these come first */
-    INPUT_TIMELINE = 1 << 1,    /* batches of the timeline run, with `timeline` */
-    INPUT_TABLES = 1 << 2,      /* batches of the timeline run, with `db` */
-    INPUT_GRAPH = 1 << 3,       /* `finish` uses `results->links` */
+    INPUT_MEMORY_PASS = INPUT_PASS(PASS_MEMORY), /* TRANSITION */
+    INPUT_TIMELINE = 1 << 1,                     /* batches of the timeline run, with `timeline` */
+    INPUT_TABLES = 1 << 2,                       /* batches of the timeline run, with tables */
+    INPUT_GRAPH = 1 << 3,                        /* `finish` uses `results->links` */
 
-    /* Only with INPUT_TABLES alone: `visit` is called for many processes at once. */
+    /* `visit` is called for many processes at once. It may be combined only with INPUT_TABLES. */
     INPUT_ANY_ORDER = 1 << 4
 };
 
-/* One process's share of the events, valid during one visit. The filter is applied already. The
- * batches of a process follow each other in order of time. At present each process is one batch. */
+/* Some events of one process, valid during one visit. The batches of a process follow each other in
+ * order of time. At present each process is one batch. */
 struct batch {
+    const struct analysis_context *context;
     const struct process *process;
-    struct db *db;                   /* NULL unless the analysis needs it */
-    const struct timeline *timeline; /* NULL in the memory pass, and if no analysis needs it */
-    bool is_first, is_last;          /* of its process */
+    bool is_first, is_last; /* of its process */
+
+    /* Events that the filter hides are marked in it. NULL outside the timeline run, and if no
+     * analysis needs it. */
+    const struct timeline *timeline;
+
+    /* Only for an analysis that needs tables. It must ask `filter` about each row that it counts.
+     */
+    struct db *db;
+    struct lookup *lookup;
+    struct process_filter *filter;
 };
 
 /* A finding whose saving the engine has yet to replay. */
@@ -66,19 +89,22 @@ struct candidate {
 struct analysis_results {
     const struct analysis_context *context;
     struct document *document;
-    GArray *candidates; /* see analysis_add */
+    GArray *candidates; /* struct candidate; see totals_finding */
     GError *error;      /* makes the command fail */
 
     /* The dependency graph with the recorded times. NULL without a timeline run. */
     struct links *links;
 
     /* From the overview, which finishes first: */
-    struct host_codes *host_codes;
+    struct host_codes *host_codes; /* The engine frees them. */
     bool shares_gpus;
-    bool has_doubts;  /* much time has no finding, or the trace is incomplete */
-    double mpi_share; /* of steady state, in which MPI holds up all compute */
+    bool is_inconclusive; /* much time has no finding, or the trace is incomplete */
+    double mpi_share;     /* the share of steady state in which MPI blocks all compute */
 
-    GHashTable *kernel_limits; /* what bounds each kernel, in words, by its interned short name */
+    /* What bounds each kernel, in words, by its interned short name. */
+    GHashTable *kernel_limits;
+    /* The call path at which ranks wait longest for each other, or NULL if none waits. */
+    const struct site *longest_wait;
 };
 
 /* An analysis gets its batches one at a time and in the order of the processes, so its results do
@@ -90,13 +116,16 @@ struct analysis {
     enum subject subject;
     unsigned needs;                                         /* enum input */
     enum detail detail;                                     /* the lowest level at which it runs */
-    void *(*start)(const struct analysis_context *context); /* returns the state; may be NULL */
+    void *(*start)(const struct analysis_context *context); /* makes the state, or is NULL */
     void (*visit)(void *state, const struct batch *batch);  /* NULL if it needs no batches */
-    void (*finish)(void *state, struct analysis_results *results); /* frees what `start` made */
+    void (*finish)(void *state, struct analysis_results *results); /* frees what it allocated */
+    size_t state_size; /* without `start`: the engine makes and frees a zeroed state of this size */
 };
 
-/* An analysis with its state. A command can bring one that is not in the registry and has no
- * `start`, to fill a struct of its own. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers" /* TRANSITION: for `state_size` */
+
+/* An analysis with its state. A command can bring an analysis that is not in the registry, with a
+ * state of the command's own. Such an analysis has no `start` and no `state_size`. */
 struct analysis_instance {
     const struct analysis *analysis;
     void *state;
@@ -104,9 +133,6 @@ struct analysis_instance {
 
 /* The registered analyses that the context asks for, as struct analysis_instance without states. */
 GArray *analyses_select(const struct analysis_context *context);
-
-/* Takes over a finding and its remedy. The finding's saving is a rough guess, or SAVING_UNKNOWN. */
-void analysis_add(struct analysis_results *results, struct finding finding, struct remedy *remedy);
 
 /* Takes over a finding that is a fault. Faults keep the order in which they come. */
 void analysis_add_fault(struct analysis_results *results, struct finding finding);

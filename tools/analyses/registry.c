@@ -1,6 +1,5 @@
 /* The list of all analyses. They finish in this order, so their tables appear in it. */
 #include "tools/analyses/analysis.h"
-#include "tools/base/arrays.h"
 
 /* ROW(name) stands for the `const struct analysis name_analysis` of some file. */
 #define ANALYSES(ROW)  \
@@ -10,13 +9,14 @@
     ROW(leaks)         \
     ROW(coverage)      \
     ROW(coalescing)    \
-    ROW(stalls)        \
+    ROW(gap_findings)  \
     ROW(transfers)     \
     ROW(managed)       \
     ROW(ranks)         \
     ROW(waits)         \
-    ROW(strips)        \
-    ROW(gaps)          \
+    ROW(imbalance)     \
+    ROW(gap_chart)     \
+    ROW(gap_tables)    \
     ROW(summary)
 
 #define DECLARE(name) extern const struct analysis name##_analysis;
@@ -41,4 +41,10 @@ GArray *analyses_select(const struct analysis_context *context)
     if (needs & (INPUT_TIMELINE | INPUT_GRAPH))
         g_array_prepend_val(selected, ((struct analysis_instance){&overview_analysis, NULL}));
     return selected;
+}
+
+void analysis_add_fault(struct analysis_results *results, struct finding finding)
+{
+    finding.saving_ns = SAVING_UNKNOWN;
+    g_array_append_val(results->document->findings, finding);
 }

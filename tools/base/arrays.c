@@ -12,6 +12,20 @@ int by_double(gconstpointer a, gconstpointer b)
     return COMPARE(*(const double *)a, *(const double *)b);
 }
 
+guint array_lower_bound(const GArray *array, int64_t key)
+{
+    const size_t size = g_array_get_element_size((GArray *)array);
+    guint low = 0;
+    for (guint high = array->len; low < high;) {
+        guint middle = low + (high - low) / 2;
+        if (by_int64(array->data + middle * size, &key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 static int call_compare(gconstpointer a, gconstpointer b, gpointer compare)
 {
     return (*(GCompareFunc *)compare)(a, b);
@@ -75,6 +89,6 @@ void array_sort_by_number(GArray *array)
         to = from;
         from = sorted;
     }
-    memcpy(array->data, from, bytes); /* after an odd number of rounds */
+    memcpy(array->data, from, bytes); /* The number of rounds is odd. */
     g_free(spare);
 }

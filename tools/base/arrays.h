@@ -1,4 +1,4 @@
-/* Shorthands for GLib's containers. */
+/* Shorthands for GLib's arrays and hash tables. A NULL array counts as empty in the loops. */
 #ifndef WARPTRACE_BASE_ARRAYS_H
 #define WARPTRACE_BASE_ARRAYS_H
 
@@ -8,16 +8,23 @@
 
 #define ARRAY_OF(type) g_array_new(FALSE, TRUE, sizeof(type))
 
+/* Appends to a GArray, and creates the array first if the variable is NULL. */
+#define ARRAY_ADD(array, value) \
+    ((array) = g_array_append_val((array) ? (array) : ARRAY_OF(__typeof__(value)), value))
+
 /* Loops a pointer over the elements of a GArray, which must not grow meanwhile. */
-#define EACH(type, item, array)                      \
-    for (type *item = (type *)(void *)(array)->data; \
+#define EACH(type, item, array)                                       \
+    for (type *item = (array) ? (type *)(void *)(array)->data : NULL; \
          item && item < (type *)(void *)(array)->data + (array)->len; item++)
 
 /* Loops over the pointers in a GPtrArray, none of which may be NULL. */
 #define EACH_POINTER(type, item, array)                                                          \
-    for (type * item, **item##_at = (type **)(array)->pdata;                                     \
+    for (type * item, **item##_at = (array) ? (type **)(array)->pdata : NULL;                    \
          item##_at && item##_at < (type **)(array)->pdata + (array)->len && (item = *item##_at); \
          item##_at++)
+
+/* Declares a local `struct name`, on which name_clear is called at the end of its block. */
+#define SCOPED(name) __attribute__((cleanup(name##_clear))) struct name
 
 /* A 64-bit number as the key or value of a hash table. */
 _Static_assert(sizeof(gpointer) == sizeof(uint64_t), "numbers are stored in pointers");
@@ -26,21 +33,24 @@ _Static_assert(sizeof(gpointer) == sizeof(uint64_t), "numbers are stored in poin
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* Ascending, for arrays of such numbers or of structs that begin with one. */
+/* These compare in ascending order. They take such numbers, or structs that begin with one. */
 int by_int64(gconstpointer a, gconstpointer b);
 int by_double(gconstpointer a, gconstpointer b);
 
-/* To be freed with g_free. */
+/* The caller frees the copy with g_free. */
 static inline void *copy_of(const void *value, size_t size)
 {
     return memcpy(g_malloc(size), value, size);
 }
 
-/* Sorts what follows the first `sorted` elements, and merges it with those. It is quick where that
- * is in order already. */
+/* Counts the elements below `key`, in an array that is sorted with by_int64. */
+guint array_lower_bound(const GArray *array, int64_t key);
+
+/* Sorts an array whose first `sorted` elements are in order already. It takes linear time if the
+ * other elements are in order too. */
 void array_merge(GArray *array, guint sorted, GCompareFunc compare);
 
-/* Stable and in linear time, for elements made of uint32_t. They are sorted by the first. */
+/* A stable radix sort for elements that consist of uint32_t. The first number is the key. */
 void array_sort_by_number(GArray *array);
 
 static inline void array_order(GArray *array, GCompareFunc compare)

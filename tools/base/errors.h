@@ -8,7 +8,7 @@
 /* Sets the error, unless one is set already. Returns false. */
 bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Hands a line for stderr to the handler that the command has set for this domain of GLib's log. */
+/* Logs one line for stderr. The command prints it, through the GLib log handler of this domain. */
 #define REMARK_DOMAIN "warptrace"
 #define log_remark(...) g_log(REMARK_DOMAIN, G_LOG_LEVEL_MESSAGE, __VA_ARGS__)
 

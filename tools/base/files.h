@@ -1,4 +1,4 @@
-/* For paths that come from a trace, and may therefore name anything. */
+/* Handles paths safely. A path that comes from a trace may name anything. */
 #ifndef WARPTRACE_BASE_FILES_H
 #define WARPTRACE_BASE_FILES_H
 
@@ -6,11 +6,11 @@
  * is not opened, since that can block or have side effects. For these, errno is ENODEV. */
 int open_regular(const char *path);
 
-/* The absolute path without links and `..`, interned. NULL if nothing is there. */
+/* Returns the absolute path without links and `..`, interned, or NULL if no file is there. */
 const char *real_path(const char *path);
 
-/* What follows the directory in the path: "" or a text that starts with a slash. NULL if the path
- * is not in the directory, or if either is NULL. This goes by the text alone. */
+/* Returns what follows the directory in the path: "" or a text that starts with a slash. Returns
+ * NULL if the path is not in the directory, or if either is NULL. Only the texts are compared. */
 const char *path_below(const char *path, const char *directory);
 
 #endif

@@ -5,8 +5,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "tools/base/arrays.h"
-
 static guint hash_key(gconstpointer key)
 {
     return (guint)XXH3_64bits(key, sizeof(struct group_key));
@@ -25,12 +23,15 @@ struct groups groups_new(size_t size)
 
 void *groups_find(const struct groups *groups, struct group_key key)
 {
-    return groups->last && same_key(groups->last, &key) ? groups->last
-                                                        : g_hash_table_lookup(groups->index, &key);
+    if (groups->last && same_key(groups->last, &key))
+        return groups->last;
+    return groups->index ? g_hash_table_lookup(groups->index, &key) : NULL;
 }
 
-void *groups_get(struct groups *groups, struct group_key key)
+void *groups_add(struct groups *groups, struct group_key key, size_t size)
 {
+    if (!groups->index)
+        *groups = groups_new(size);
     struct group_key *group = groups_find(groups, key);
     if (!group) {
         group = g_malloc0(groups->size);
@@ -41,10 +42,22 @@ void *groups_get(struct groups *groups, struct group_key key)
     return groups->last = group;
 }
 
+static int by_member(gconstpointer a, gconstpointer b, gpointer offset)
+{
+    return by_double(*(char *const *)b + AS_NUMBER(offset), *(char *const *)a + AS_NUMBER(offset));
+}
+
+void groups_sort(struct groups *groups, size_t member_offset)
+{
+    if (groups->all)
+        g_ptr_array_sort_with_data(groups->all, by_member, AS_POINTER(member_offset));
+}
+
 void groups_clear(struct groups *groups)
 {
-    g_hash_table_destroy(groups->index);
-    g_ptr_array_unref(groups->all);
+    g_clear_pointer(&groups->index, g_hash_table_destroy);
+    g_clear_pointer(&groups->all, g_ptr_array_unref);
+    groups->last = NULL;
 }
 
 const void *intern_value(GHashTable *all, const void *value, size_t size)

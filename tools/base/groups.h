@@ -1,34 +1,50 @@
-/* GROUP BY in C: a table of structs that each begin with their key. */
+/* Like SQL's GROUP BY: a hash table of structs, each of which begins with a struct group_key. The
+ * table owns the structs, and their addresses never change. One thread may use it at a time. */
 #ifndef WARPTRACE_BASE_GROUPS_H
 #define WARPTRACE_BASE_GROUPS_H
 
-#include <glib.h>
-#include <stdint.h>
+#include "tools/base/arrays.h"
 
-/* Interned texts and shared sites are compared as pointers. Unused parts stay 0. */
+/* Interned texts and shared sites are compared as pointers. */
 struct group_key {
     const void *first, *second;
     int64_t kind, detail;
 };
 
-struct groups {
-    size_t size;
+/* A key from its leading members. The other members are 0. */
+#define GROUP_KEY(...) ((struct group_key){.first = __VA_ARGS__})
+
+struct groups {  /* A zeroed struct is empty. */
+    size_t size; /* of each group, for groups_get */
     GHashTable *index;
-    GPtrArray *all; /* in order of first use */
-    void *last;     /* that groups_get has returned */
+    GPtrArray *all; /* in order of first use; may be NULL if there are none */
+    void *last;     /* the group that was asked for last */
 };
 
+/* Returns the group with that key. A new group has `size` bytes, and is zeroed except for its key.
+ */
+void *groups_add(struct groups *groups, struct group_key key, size_t size);
+#define GROUP(type, groups, ...) ((type *)groups_add(groups, GROUP_KEY(__VA_ARGS__), sizeof(type)))
+
+/* The same, for a table that is told the size once. Its `all` is never NULL. */
 struct groups groups_new(size_t size);
+#define groups_get(groups, ...) groups_add(groups, __VA_ARGS__, 0)
 
-/* The group with that key, zeroed but for the key if it is new. */
-void *groups_get(struct groups *groups, struct group_key key);
-
-/* NULL if there is none. */
+/* Returns NULL if no group has that key. */
 void *groups_find(const struct groups *groups, struct group_key key);
+
+/* Puts the groups with the largest value of a member first in `all`. The member is a double. */
+void groups_sort(struct groups *groups, size_t member_offset);
 
 void groups_clear(struct groups *groups);
 
-/* The one copy in the set `all` that equals `value`. It is added if there is none. */
+/* A group that only adds up one number. */
+struct group_sum {
+    struct group_key key;
+    double sum;
+};
+
+/* Returns the element of the set `all` that equals `value`. If there is none, it adds a copy. */
 const void *intern_value(GHashTable *all, const void *value, size_t size);
 
 #endif

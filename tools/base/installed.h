@@ -1,11 +1,11 @@
-/* Finds the files of the installed tree, wherever that has been moved. Paths are to be freed. */
+/* Finds the files of the installation, even if it was moved. The caller frees the paths. */
 #ifndef WARPTRACE_BASE_INSTALLED_H
 #define WARPTRACE_BASE_INSTALLED_H
 
-/* By its path from the program directory. */
+/* `name` is relative to the directory of the programs. */
 char *installed_file(const char *name);
 
-/* By its path from the library directory. */
+/* `name` is relative to the directory of the libraries. */
 char *installed_library(const char *name);
 
 #endif

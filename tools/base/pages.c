@@ -1,5 +1,6 @@
-/* Using a page costs no bookkeeping. Instead the older half of those in memory rests out of reach,
- * so that a use shows, and the page that has rested longest gives way. */
+/* Eviction approximates LRU with two lists. Using an active page costs no bookkeeping. The older
+ * half of the pages in memory is inactive, so a use of one goes through pages_fetch and makes it
+ * active again. The page that has been inactive longest is evicted. */
 #include "tools/base/pages.h"
 
 #include <string.h>
@@ -35,18 +36,18 @@ void pages_free(struct pages *pages)
         free_frame(pages->all[i].frame);
         scratch_free(pages->all[i].place);
     }
-    g_free(pages->at_hand);
+    g_free(pages->active_blocks);
     g_free(pages->is_changed);
     g_free(pages->all);
     g_free(pages);
 }
 
-/* NULL while there is room. */
+/* Returns the frame of the evicted page, or NULL while the cache has room. */
 static struct frame *evict(struct pages *pages)
 {
-    if (pages->used.length + pages->resting.length < pages->capacity)
+    if (pages->active.length + pages->inactive.length < pages->capacity)
         return NULL;
-    struct frame *frame = g_queue_pop_head_link(&pages->resting)->data;
+    struct frame *frame = g_queue_pop_head_link(&pages->inactive)->data;
     struct page *page = &pages->all[frame->number];
     if (pages->is_changed[frame->number])
         page->place = scratch_write(page->place, frame->block);
@@ -55,17 +56,17 @@ static struct frame *evict(struct pages *pages)
     return frame;
 }
 
-static void *hand_out(struct pages *pages, struct frame *frame, guint number)
+static void *activate(struct pages *pages, struct frame *frame, guint number)
 {
     *frame = (struct frame){{frame, NULL, NULL}, number, frame->block};
     pages->all[number].frame = frame;
-    g_queue_push_tail_link(&pages->used, &frame->link);
-    if (pages->used.length > pages->capacity / 2) {
-        GList *oldest = g_queue_pop_head_link(&pages->used);
-        pages->at_hand[((struct frame *)oldest->data)->number] = NULL;
-        g_queue_push_tail_link(&pages->resting, oldest);
+    g_queue_push_tail_link(&pages->active, &frame->link);
+    if (pages->active.length > pages->capacity / 2) {
+        GList *oldest = g_queue_pop_head_link(&pages->active);
+        pages->active_blocks[((struct frame *)oldest->data)->number] = NULL;
+        g_queue_push_tail_link(&pages->inactive, oldest);
     }
-    return pages->at_hand[number] = frame->block;
+    return pages->active_blocks[number] = frame->block;
 }
 
 static struct frame *free_or_new_frame(struct pages *pages)
@@ -82,13 +83,13 @@ static void append(struct pages *pages, struct frame *frame)
 {
     if (pages->count == pages->room) {
         pages->room = MAX(16, 2 * pages->room);
-        pages->at_hand = g_renew(void *, pages->at_hand, pages->room);
+        pages->active_blocks = g_renew(void *, pages->active_blocks, pages->room);
         pages->is_changed = g_renew(bool, pages->is_changed, pages->room);
         pages->all = g_renew(struct page, pages->all, pages->room);
     }
     pages->all[pages->count].place = 0;
     pages->is_changed[pages->count] = true;
-    hand_out(pages, frame, pages->count++);
+    activate(pages, frame, pages->count++);
 }
 
 void pages_add(struct pages *pages)
@@ -112,15 +113,15 @@ void *pages_fetch(struct pages *pages, guint number)
 {
     const struct page *page = &(pages->source ? pages->source : pages)->all[number];
     if (pages->source && page->frame)
-        return pages->at_hand[number] = page->frame->block;
+        return pages->active_blocks[number] = page->frame->block;
     struct frame *frame = pages->all[number].frame;
     if (frame) {
-        g_queue_unlink(&pages->resting, &frame->link);
+        g_queue_unlink(&pages->inactive, &frame->link);
     } else {
         frame = free_or_new_frame(pages);
         scratch_read(page->place, 0, BLOCK_BYTES, frame->block);
     }
-    return hand_out(pages, frame, number);
+    return activate(pages, frame, number);
 }
 
 const void *pages_peek(const struct pages *pages, guint number, void *block)
@@ -136,7 +137,7 @@ struct pages *pages_view(const struct pages *pages, int64_t capacity_bytes)
     struct pages *view = pages_new(capacity_bytes);
     view->source = pages;
     view->count = view->room = pages->count;
-    view->at_hand = g_new0(void *, view->count);
+    view->active_blocks = g_new0(void *, view->count);
     view->is_changed = g_new0(bool, view->count);
     view->all = g_new0(struct page, view->count);
     return view;

@@ -1,5 +1,6 @@
-/* Numbered blocks that are read and changed in any order. Those that were used last are in memory,
- * and the others in the scratch file. Only one thread may use them at a time; others take views. */
+/* A page cache: numbered blocks that are read and changed in any order. Recently used pages are in
+ * memory, and the others are in the scratch file. Only one thread may use the pages at a time. For
+ * several threads, see pages_view. */
 #ifndef WARPTRACE_BASE_PAGES_H
 #define WARPTRACE_BASE_PAGES_H
 
@@ -7,17 +8,17 @@
 
 #include "tools/base/scratch.h"
 
-/* A page's address stays valid while so many others are fetched. */
+/* A page's address stays valid until this many other pages have been fetched. */
 #define PAGES_HELD 32
 
 struct pages {
-    void **at_hand; /* by page; NULL where it takes pages_fetch */
+    void **active_blocks; /* by page number; NULL unless the page is active */
     bool *is_changed;
     struct page *all;
     guint count, room;
-    guint capacity;             /* of memory, in pages */
-    GQueue used, resting;       /* those in memory, the oldest first; the first are at hand */
-    const struct pages *source; /* of a view */
+    guint capacity;             /* pages in memory, at most */
+    GQueue active, inactive;    /* the pages in memory, oldest first */
+    const struct pages *source; /* of a view: the pages that it reads */
 };
 
 struct pages *pages_new(int64_t capacity_bytes);
@@ -26,15 +27,15 @@ void pages_free(struct pages *pages);
 /* Adds a zeroed page. */
 void pages_add(struct pages *pages);
 
-/* Takes over all of `more`, which are in memory, and frees that. The capacity grows to hold them.
- */
+/* Appends all pages of `more`, which must be in memory, and frees `more`. The capacity grows to
+ * hold them. */
 void pages_take(struct pages *pages, struct pages *more);
 
 void *pages_fetch(struct pages *pages, guint number);
 
 static inline const void *pages_read(struct pages *pages, guint number)
 {
-    void *page = pages->at_hand[number];
+    void *page = pages->active_blocks[number];
     return G_LIKELY(page) ? page : pages_fetch(pages, number);
 }
 
@@ -45,12 +46,11 @@ static inline void *pages_change(struct pages *pages, guint number)
     return page;
 }
 
-/* As long as the pages are not used otherwise, any threads may call these two. */
-
-/* The page where it is in memory, or else read into `block`. */
+/* Returns the page if it is in memory, and otherwise reads it into `block`. Several threads may
+ * call this and pages_view at once, while no thread calls any other function on the pages. */
 const void *pages_peek(const struct pages *pages, guint number, void *block);
 
-/* Pages that only read those, with memory of their own for the ones on disk. */
+/* A read-only view for one thread. It has its own cache for the pages that are on disk. */
 struct pages *pages_view(const struct pages *pages, int64_t capacity_bytes);
 
 #endif

@@ -7,7 +7,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#define PATIENCE_US G_USEC_PER_SEC
+#define DELAY_US G_USEC_PER_SEC
 #define TICK_US 200000
 
 static struct {
@@ -17,7 +17,7 @@ static struct {
     const char *what; /* NULL while no step runs */
     int64_t total, began;
     _Atomic int64_t done;
-    int shown; /* characters */
+    int shown; /* the number of characters on the screen */
 } line;
 
 static void show(const char *text)
@@ -37,7 +37,7 @@ static void draw(void)
     const pid_t foreground = tcgetpgrp(STDERR_FILENO);
     char share[32] = "";
     char text[160];
-    if (worked < PATIENCE_US || (foreground > 0 && foreground != getpgrp()))
+    if (worked < DELAY_US || (foreground > 0 && foreground != getpgrp()))
         return;
     if (line.total > 0)
         snprintf(share, sizeof share, ", %d%%", (int)MIN(100, 100 * line.done / line.total));

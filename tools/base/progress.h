@@ -1,5 +1,5 @@
-/* One line on stderr that says how far long work has come. It shows only on a terminal, only once
- * the command has worked for a second, and leaves nothing behind. Print nothing while it runs. */
+/* A progress line on stderr. It shows only on a terminal, after the command has worked for a
+ * second, and is erased at the end. Do not print anything else while a step runs. */
 #ifndef WARPTRACE_BASE_PROGRESS_H
 #define WARPTRACE_BASE_PROGRESS_H
 
@@ -9,10 +9,10 @@
  * `total` is in any unit, or 0 if it is not known. */
 void progress_start(const char *what, int64_t total);
 
-/* From any thread. */
+/* Any thread may call this. */
 void progress_add(int64_t done);
 
-/* Wipes the line. It does nothing if no step runs. */
+/* Erases the line. It does nothing if no step runs. */
 void progress_stop(void);
 
 #endif

@@ -60,13 +60,13 @@ static bool is_on_disk(const char *directory)
 
 static void make_file(void)
 {
-    const char *wish = g_getenv("TMPDIR");
-    scratch.directory = wish && *wish                                   ? wish
+    const char *requested = g_getenv("TMPDIR");
+    scratch.directory = requested && *requested                         ? requested
                         : !is_on_disk("/tmp") && is_on_disk("/var/tmp") ? "/var/tmp"
                                                                         : "/tmp";
     scratch.free = ARRAY_OF(uint32_t);
     scratch.file = open(scratch.directory, O_TMPFILE | O_RDWR | O_CLOEXEC | O_NOATIME, 0600);
-    if (scratch.file < 0) { /* not all file systems have such files */
+    if (scratch.file < 0) { /* Not all file systems have O_TMPFILE. */
         g_autofree char *path = g_build_filename(scratch.directory, "warptrace-XXXXXX", NULL);
         scratch.file = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
         if (scratch.file < 0)

@@ -1,8 +1,8 @@
-/* Room on disk for what a large trace would not fit into memory, in blocks of one size.
+/* The scratch file holds what a large trace would not fit into memory, in blocks of one size.
  *
  * The file is made on first use and has no name, so it vanishes however the command ends. It is
- * read and written, never mapped. If that fails, as on a full disk, the command ends with an error,
- * as it would without memory. Any thread may call these. */
+ * read and written, never mapped. If that fails, as on a full disk, the command ends with an error.
+ * Any thread may call these functions. */
 #ifndef WARPTRACE_BASE_SCRATCH_H
 #define WARPTRACE_BASE_SCRATCH_H
 
@@ -15,13 +15,13 @@
 /* How much of a run's graph stays in memory: 512 MiB, unless the variable says otherwise. */
 int64_t scratch_cache_bytes(void);
 
-/* Writes a block over an earlier one, or for 0 to a new place. Returns its place, which is not 0.
- */
+/* Overwrites the block at `place`, or writes a new block if `place` is 0. Returns the block's
+ * place, which is never 0. */
 uint32_t scratch_write(uint32_t place, const void *block);
 
 void scratch_read(uint32_t place, size_t offset, size_t bytes, void *to);
 
-/* Of a place, or of 0. */
+/* Makes a place available again. It does nothing for 0. */
 void scratch_free(uint32_t place);
 
 /* Ends the command with this error, from any thread. */

@@ -11,7 +11,7 @@
 
 #define DESCRIPTORS_MAX 4096 /* that may be open when a trace is opened */
 
-/* With system calls alone, since the child of a threaded process may not allocate. */
+/* This uses only system calls, because the child of a threaded process must not allocate. */
 static void delete_directory(const char *path)
 {
     _Alignas(struct dirent64) char entries[4096];
@@ -28,8 +28,8 @@ static void delete_directory(const char *path)
     rmdir(path);
 }
 
-/* The janitor waits for its pipe to close, which it does when we end, however that comes. It has a
- * session of its own, out of the reach of Ctrl-C, and holds nothing else open. */
+/* The cleaner process waits for its pipe to close, which happens however the command ends. It has
+ * its own session, so that Ctrl-C does not reach it, and it keeps no other descriptor open. */
 static void wait_and_delete(int pipe_end, const char *path, long descriptors)
 {
     char nothing;
@@ -45,7 +45,7 @@ static void wait_and_delete(int pipe_end, const char *path, long descriptors)
     _exit(0);
 }
 
-static void start_janitor(const char *path)
+static void start_cleaner(const char *path)
 {
     const long descriptors = CLAMP(sysconf(_SC_OPEN_MAX), 0, DESCRIPTORS_MAX);
     int ends[2];
@@ -64,7 +64,7 @@ char *scratch_dir_new(GError **error)
     g_autoptr(GError) problem = NULL;
     char *path = g_dir_make_tmp("warptrace-XXXXXX", &problem);
     if (path)
-        start_janitor(path);
+        start_cleaner(path);
     else
         fail(error, "%s; set TMPDIR to a directory with room", problem->message);
     return path;

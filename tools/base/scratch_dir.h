@@ -1,5 +1,4 @@
-/* A private directory under TMPDIR, which goes even if the command is killed. It holds only files.
- */
+/* A private directory under TMPDIR, for files only. It is removed even if the command is killed. */
 #ifndef WARPTRACE_BASE_SCRATCH_DIR_H
 #define WARPTRACE_BASE_SCRATCH_DIR_H
 

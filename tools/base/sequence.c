@@ -8,13 +8,13 @@
 #define FIRST_ROOM 4 /* elements */
 
 struct block {
-    char *data; /* or NULL */
+    char *data; /* NULL if the block is in the scratch file */
     uint32_t place;
 };
 
 static _Atomic int64_t bytes_in_memory;
 
-static void put_away(struct sequence *sequence)
+static void store_tail(struct sequence *sequence)
 {
     struct block block = {0};
     if (bytes_in_memory + BLOCK_BYTES <= scratch_cache_bytes() / SHARE_OF_CACHE) {
@@ -25,8 +25,7 @@ static void put_away(struct sequence *sequence)
         memset(sequence->tail + sequence->used, 0, BLOCK_BYTES - sequence->used);
         block.place = scratch_write(0, sequence->tail);
     }
-    sequence->blocks = sequence->blocks ? sequence->blocks : ARRAY_OF(struct block);
-    g_array_append_val(sequence->blocks, block);
+    ARRAY_ADD(sequence->blocks, block);
     sequence->used = 0;
 }
 
@@ -34,7 +33,7 @@ void sequence_grow(struct sequence *sequence, size_t size)
 {
     sequence->size = (uint32_t)size;
     if (sequence->room == BLOCK_BYTES) {
-        put_away(sequence);
+        store_tail(sequence);
         return;
     }
     sequence->room = (uint32_t)MAX(FIRST_ROOM * size, 2 * sequence->room);
@@ -74,14 +73,12 @@ void sequence_load(const struct sequence *sequence, uint64_t first, uint64_t cou
 
 void sequence_clear(struct sequence *sequence)
 {
-    if (sequence->blocks) {
-        EACH (const struct block, block, sequence->blocks) {
-            bytes_in_memory -= block->data ? BLOCK_BYTES : 0;
-            g_free(block->data);
-            scratch_free(block->place);
-        }
-        g_array_unref(sequence->blocks);
+    EACH (const struct block, block, sequence->blocks) {
+        bytes_in_memory -= block->data ? BLOCK_BYTES : 0;
+        g_free(block->data);
+        scratch_free(block->place);
     }
+    g_clear_pointer(&sequence->blocks, g_array_unref);
     g_free(sequence->tail);
     *sequence = (struct sequence){0};
 }

@@ -10,12 +10,12 @@
 
 #include "tools/base/scratch.h"
 
-struct sequence { /* zeroed is empty */
+struct sequence { /* A zeroed struct is empty. */
     uint64_t len;
     uint32_t size;       /* of an element */
-    uint32_t used, room; /* bytes of the tail */
+    uint32_t used, room; /* bytes of `tail` */
     char *tail;
-    GArray *blocks; /* the full ones before it, or NULL */
+    GArray *blocks; /* the full blocks before the tail, or NULL */
 };
 
 void sequence_grow(struct sequence *sequence, size_t size);
@@ -31,16 +31,17 @@ static inline void sequence_append(struct sequence *sequence, const void *elemen
 
 #define SEQUENCE_ADD(sequence, value) sequence_append(sequence, &(value), sizeof(value))
 
+/* Copies `count` elements, from the index `first` on. */
 void sequence_read(const struct sequence *sequence, uint64_t first, uint64_t count, void *to);
 
-/* Appends such a part to an array. */
+/* The same, but it appends them to an array. */
 void sequence_load(const struct sequence *sequence, uint64_t first, uint64_t count, GArray *to);
 
 void sequence_clear(struct sequence *sequence);
 
 struct cursor { /* reads a part of a sequence in order */
     const struct sequence *sequence;
-    uint64_t next, end; /* of what is not yet in the buffer */
+    uint64_t next, end; /* the indices that are not yet in the buffer */
     uint32_t room;      /* in elements */
     char *buffer, *at, *filled;
 };
@@ -55,13 +56,13 @@ static inline struct cursor cursor_of(const struct sequence *sequence)
 
 bool cursor_fill(struct cursor *cursor);
 
-/* The next element, or NULL. It is valid until the next call. */
+/* Returns the next element, or NULL at the end. The element is valid until the next call. */
 static inline const void *cursor_peek(struct cursor *cursor)
 {
     return cursor->at < cursor->filled || cursor_fill(cursor) ? cursor->at : NULL;
 }
 
-/* Likewise, and moves past it. */
+/* The same, but it also moves past the element. */
 static inline const void *cursor_next(struct cursor *cursor)
 {
     const void *element = cursor_peek(cursor);

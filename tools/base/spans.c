@@ -10,24 +10,20 @@ struct span {
 void spans_add(struct spans *spans, int64_t start, int64_t end)
 {
     struct span span = {start, end, 0};
-    if (!spans->items)
-        spans->items = ARRAY_OF(struct span);
     if (end > start)
-        g_array_append_val(spans->items, span);
+        ARRAY_ADD(spans->items, span);
 }
 
 void spans_add_all(struct spans *spans, const struct spans *more, int64_t shift)
 {
-    if (more->items)
-        EACH (const struct span, span, more->items)
-            spans_add(spans, span->start + shift, span->end + shift);
+    EACH (const struct span, span, more->items)
+        spans_add(spans, span->start + shift, span->end + shift);
 }
 
 void spans_extend(struct spans *spans, int64_t start, int64_t end, int64_t bridge)
 {
-    struct span *last = spans->items && spans->items->len
-                            ? &g_array_index(spans->items, struct span, spans->items->len - 1)
-                            : NULL;
+    struct span *last =
+        spans->items ? &g_array_index(spans->items, struct span, spans->items->len - 1) : NULL;
     if (last && start <= last->end + bridge)
         last->end = MAX(last->end, end);
     else
@@ -36,7 +32,7 @@ void spans_extend(struct spans *spans, int64_t start, int64_t end, int64_t bridg
 
 void spans_seal(struct spans *spans)
 {
-    if (!spans->items || spans->items->len == 0)
+    if (!spans->items)
         return;
     array_merge(spans->items, spans->sealed, by_int64);
     struct span *first = &g_array_index(spans->items, struct span, 0);
@@ -60,22 +56,9 @@ void spans_take(struct spans *spans, struct spans *more)
     spans_seal(spans);
 }
 
-static guint starts_before(const GArray *items, int64_t time)
-{
-    guint low = 0;
-    for (guint high = items->len; low < high;) {
-        guint middle = low + (high - low) / 2;
-        if (g_array_index(items, struct span, middle).start < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static int64_t covered_until(const GArray *items, int64_t time)
 {
-    guint low = starts_before(items, time);
+    guint low = array_lower_bound(items, time);
     if (low == 0)
         return 0;
     const struct span *span = &g_array_index(items, struct span, low - 1);
@@ -92,9 +75,8 @@ int64_t spans_within(const struct spans *spans, int64_t start, int64_t end)
 int64_t spans_common(const struct spans *first, const struct spans *second)
 {
     int64_t ns = 0;
-    if (first->items)
-        EACH (const struct span, span, first->items)
-            ns += spans_within(second, span->start, span->end);
+    EACH (const struct span, span, first->items)
+        ns += spans_within(second, span->start, span->end);
     return ns;
 }
 
@@ -102,7 +84,7 @@ bool spans_next_free(const struct spans *spans, int64_t *start, int64_t *end, in
 {
     *end = until;
     if (spans->items && *start < until) {
-        guint next = starts_before(spans->items, *start + 1);
+        guint next = array_lower_bound(spans->items, *start + 1);
         if (next > 0)
             *start = MAX(*start, g_array_index(spans->items, struct span, next - 1).end);
         if (next < spans->items->len)

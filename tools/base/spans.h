@@ -1,4 +1,5 @@
-/* A union of time intervals that can say quickly how much of any other interval it covers. */
+/* A union of intervals, mostly of time. It can tell in logarithmic time how much of any other
+ * interval it covers. A zeroed struct is empty. Several threads may query sealed spans. */
 #ifndef WARPTRACE_BASE_SPANS_H
 #define WARPTRACE_BASE_SPANS_H
 
@@ -8,27 +9,29 @@
 
 struct spans {
     GArray *items; /* NULL while empty */
-    guint sealed;  /* how many of them */
+    guint sealed;  /* the number of items that are sorted and merged */
 };
 
-/* In any order, and they may overlap. */
+/* Intervals may come in any order, and may overlap. */
 void spans_add(struct spans *spans, int64_t start, int64_t end);
 
-/* Adds each of `more`, moved by `shift`. */
+/* Adds each interval of `more`, moved by `shift`. */
 void spans_add_all(struct spans *spans, const struct spans *more, int64_t shift);
 
-/* In order of start. Also covers the time since the last one, if that is at most `bridge`. */
+/* Adds intervals that come in order of start. A gap of at most `bridge` after the previous interval
+ * is covered too. */
 void spans_extend(struct spans *spans, int64_t start, int64_t end, int64_t bridge);
 
-/* Must be called between an add and a query. */
+/* Sorts and merges the intervals. Call it after adding, and before any query. */
 void spans_seal(struct spans *spans);
 
-/* Moves all of `more` into `spans`, and seals that. */
+/* Moves all intervals of `more` into `spans`, and seals `spans`. */
 void spans_take(struct spans *spans, struct spans *more);
 
-/* Both must be sealed. */
+/* Takes the intervals of `less` out of `spans`. Both must be sealed. */
 void spans_remove(struct spans *spans, const struct spans *less);
 
+/* These return the length that `spans` shares with one interval, and with other spans. */
 int64_t spans_within(const struct spans *spans, int64_t start, int64_t end);
 int64_t spans_common(const struct spans *first, const struct spans *second);
 

@@ -5,11 +5,10 @@
 
 #include "tools/base/texts.h"
 
-#define UNDER_WAY_MAX 200 /* items, each of which may hold a file open */
+#define IN_FLIGHT_MAX 200 /* items; each may hold a file open */
 
-/* SQLite counts its memory under a lock that all threads share, unless it is told before any use.
- */
-__attribute__((constructor)) static void spare_a_lock(void)
+/* TRANSITION: SQLite counts its memory under a global lock, unless this comes before any use. */
+__attribute__((constructor)) static void disable_memory_status(void)
 {
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 }
@@ -41,23 +40,23 @@ void task_finish(GThread *thread)
 struct item {
     void *made;
     bool is_made;
-    guint passed; /* stages */
+    guint passed; /* the number of stages */
     int64_t bytes;
 };
 
 struct stage {
-    guint next; /* item */
+    guint next; /* the index of its next item */
     bool is_busy;
 };
 
-/* The lock guards all of this, and is let go for the length of each callback. */
+/* The lock guards all members. It is released during each callback. */
 struct flow {
     const struct pipeline *pipeline;
     GMutex lock;
     GCond changed;
     struct item *items;
     struct stage *stages;
-    guint wanted, begun, dropped, under_way_most;
+    guint wanted, begun, dropped, in_flight_max;
     int64_t bytes;
 };
 
@@ -73,7 +72,8 @@ static void release(struct flow *flow, struct item *item)
     flow->dropped++;
 }
 
-/* The oldest item goes first, since that frees memory. */
+/* Runs one stage on one item, if any is ready. The oldest item goes first, since that frees memory.
+ */
 static bool pass_one(struct flow *flow)
 {
     struct stage *best = NULL;
@@ -103,11 +103,11 @@ static bool pass_one(struct flow *flow)
 static bool make_one(struct flow *flow)
 {
     const guint number = flow->begun;
-    const guint under_way = flow->begun - flow->dropped;
-    if (number == flow->wanted || under_way >= flow->under_way_most)
+    const guint in_flight = flow->begun - flow->dropped;
+    if (number == flow->wanted || in_flight >= flow->in_flight_max)
         return false;
     struct item *item = &flow->items[number];
-    if (under_way && flow->bytes + item->bytes > flow->pipeline->bytes_most)
+    if (in_flight && flow->bytes + item->bytes > flow->pipeline->bytes_max)
         return false;
     flow->begun++;
     flow->bytes += item->bytes;
@@ -136,16 +136,17 @@ static void *work(void *state)
 
 void pipeline_run(const struct pipeline *pipeline)
 {
-    const guint wish = pipeline->threads ? MIN(pipeline->threads, THREADS_MAX) : task_threads();
-    const guint count = MIN(wish, pipeline->items * MAX(pipeline->stages, 1));
+    const guint requested =
+        pipeline->threads ? MIN(pipeline->threads, THREADS_MAX) : task_threads();
+    const guint count = MIN(requested, pipeline->items * MAX(pipeline->stages, 1));
     GThread *threads[THREADS_MAX] = {0};
     struct flow flow = {pipeline, .items = g_new0(struct item, pipeline->items),
                         .stages = g_new0(struct stage, pipeline->stages), .wanted = pipeline->items,
-                        .under_way_most = MIN(2 * count + 2, UNDER_WAY_MAX)};
+                        .in_flight_max = MIN(2 * count + 2, IN_FLIGHT_MAX)};
     g_mutex_init(&flow.lock);
     g_cond_init(&flow.changed);
     for (guint i = 0; pipeline->bytes && i < pipeline->items; i++)
-        flow.items[i].bytes = pipeline->bytes(pipeline->state, i);
+        flow.items[i].bytes = pipeline->bytes[i];
     for (guint i = 1; i < count; i++)
         threads[i] = g_thread_try_new("pipeline", work, &flow, NULL);
     work(&flow);

@@ -4,20 +4,21 @@
 
 #include <glib.h>
 
-/* A copy that is never freed, or NULL for NULL. Equal texts are equal pointers. Any thread may call
- * this. Do not use g_intern_string: it gives other pointers, and its memory grows with the square
- * of the number of texts. */
+/* Returns a copy that is never freed, or NULL for NULL. Equal texts are equal pointers. Any thread
+ * may call this. Do not use g_intern_string: it gives other pointers, and its memory grows with the
+ * square of the number of texts. */
 const char *intern(const char *text);
 
 /* Formats a text and interns it. */
 const char *interned(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-/* The whole number in an environment variable, or `otherwise` if it has none of at least `least`.
- */
+/* Returns the integer in an environment variable. Returns `otherwise` if the variable is not set,
+ * is no integer, or is below `least`. */
 int variable_number(const char *name, int least, int otherwise);
 
-/* Without `.`, `..` and doubled slashes. To be freed. With a `base`, where a relative one starts,
- * this goes by the text alone. With NULL it is a file of this machine, where `..` follows links. */
+/* Makes a path absolute, without `.`, `..` and doubled slashes. The caller frees it. A relative
+ * path starts at `base`, and only the text counts. With a NULL `base` the path is a file of this
+ * machine, and `..` follows symbolic links. */
 char *absolute_path(const char *path, const char *base);
 
 #endif

@@ -1,4 +1,4 @@
-/* Quantities in words, to three digits. Units are decimal: a kB is 1,000 bytes. */
+/* Formats quantities with three significant digits. Units are decimal: a kB is 1,000 bytes. */
 #ifndef WARPTRACE_BASE_UNITS_H
 #define WARPTRACE_BASE_UNITS_H
 

@@ -14,15 +14,6 @@ GArray *warnings_new(void)
     return warnings;
 }
 
-void warnings_add(GArray *warnings, enum warning_code code, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    struct warning warning = {code, g_strdup_vprintf(format, arguments)};
-    va_end(arguments);
-    g_array_append_val(warnings, warning);
-}
-
 void warnings_remove(GArray *warnings, enum warning_code code)
 {
     for (guint i = warnings->len; i-- > 0;)

@@ -23,8 +23,8 @@ struct warning {
 };
 
 GArray *warnings_new(void);
-void warnings_add(GArray *warnings, enum warning_code code, const char *format, ...)
-    G_GNUC_PRINTF(3, 4);
+#define warnings_add(warnings, code, ...) \
+    g_array_append_val(warnings, ((struct warning){code, g_strdup_printf(__VA_ARGS__)}))
 void warnings_remove(GArray *warnings, enum warning_code code);
 
 /* The name of a code in JSON, such as "records-lost". */

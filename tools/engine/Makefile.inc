@@ -1,12 +1,14 @@
 TOOL_FILES += \
-	%D%/distributed/launcher.c %D%/distributed/launcher.h \
+	%D%/distributed/launcher.c \
 	%D%/distributed/serialize.c %D%/distributed/serialize.h \
 	%D%/distributed/transport.h \
 	%D%/distributed/workers.c %D%/distributed/workers.h \
 	%D%/engine.c %D%/engine.h \
 	%D%/episodes.c %D%/episodes.h \
-	%D%/ranking.c %D%/ranking.h \
-	%D%/schedule.c %D%/schedule.h
+	%D%/internal.h \
+	%D%/path_table.c \
+	%D%/ranking.c \
+	%D%/schedule.c
 
 if HAVE_MPI
 probe_PROGRAMS += lib/warptrace/transport.so

@@ -1,55 +1,24 @@
-#include "tools/engine/engine.h"
-
-#include "tools/base/arrays.h"
-#include "tools/base/units.h"
-#include "tools/engine/schedule.h"
-#include "tools/trace/filter.h"
+#include "tools/analyses/model/step.h" /* TRANSITION */
+#include "tools/engine/internal.h"
 
 #define PATH_EXCESS_WORTH_SAYING 1.02 /* times steady state */
 
-/* Returns how many are dropped. */
-static int64_t keep_findings(struct document *document,
-                             bool (*keeps)(struct finding *, const void *), const void *state)
-{
-    GArray *findings = document->findings;
-    g_autoptr(GArray) numbers = ARRAY_OF(guint); /* the new ones, or 0 */
-    guint kept = 0;
-    EACH (struct finding, finding, findings) {
-        bool is_kept = keeps(finding, state);
-        if (is_kept)
-            g_array_index(findings, struct finding, kept++) = *finding;
-        else
-            finding_clear(finding);
-        g_array_append_val(numbers, (guint){is_kept ? kept : 0});
-    }
-    g_array_set_size(findings, kept);
-    EACH (struct finding, finding, findings) {
-        for (guint i = finding->rivals ? finding->rivals->len : 0; i-- > 0;) {
-            struct rival *rival = &g_array_index(finding->rivals, struct rival, i);
-            rival->number = g_array_index(numbers, guint, rival->number - 1);
-            if (!rival->number)
-                g_array_remove_index(finding->rivals, i);
-        }
-        if (finding->rivals && !finding->rivals->len)
-            g_clear_pointer(&finding->rivals, g_array_unref);
-    }
-    return numbers->len - kept;
-}
-
-/* The selection's own copy of a process of the whole run. NULL if it is hidden. */
+/* Returns the selection's own copy of a process of the whole run, or NULL if the filter hides it.
+ */
 static const struct process *shown_process(const struct selection *selection,
                                            const struct process *process)
 {
-    if (process && selection->timeline && filter_has_rank(selection->filter, process->rank))
-        EACH (const struct process, shown, selection->timeline->processes)
+    const struct run *run = selection->runs[PASS_TIMELINE];
+    if (process && run && filter_has_rank(selection->filter, process->rank))
+        EACH (const struct process, shown, run->processes)
             if (shown->process_id == process->process_id)
                 return shown;
     return NULL;
 }
 
-static bool is_on_shown_rank(struct finding *finding, const void *state)
+/* Leaves the finding only the ranks that the filter shows. False if that hides the finding. */
+static bool narrow_finding(struct finding *finding, const struct selection *selection)
 {
-    const struct selection *selection = state;
     json_t *all = json_array();
     guint kept = 0;
     EACH (const int, rank, finding->ranks) {
@@ -62,6 +31,29 @@ static bool is_on_shown_rank(struct finding *finding, const void *state)
     g_array_set_size(finding->ranks, kept);
     finding->example.process = shown_process(selection, finding->example.process);
     return is_shown;
+}
+
+/* Returns the number of findings that it drops. */
+static int64_t narrow_findings(GArray *findings, const struct selection *selection)
+{
+    g_autoptr(GArray) numbers = ARRAY_OF(guint); /* each finding's new number, or 0 */
+    guint kept = 0;
+    EACH (struct finding, finding, findings) {
+        bool is_kept = narrow_finding(finding, selection);
+        if (is_kept)
+            g_array_index(findings, struct finding, kept++) = *finding;
+        else
+            finding_clear(finding);
+        g_array_append_val(numbers, (guint){is_kept ? kept : 0});
+    }
+    g_array_set_size(findings, kept);
+    EACH (struct finding, finding, findings) {
+        g_autoptr(GArray) all = g_steal_pointer(&finding->rivals);
+        EACH (struct rival, rival, all)
+            if ((rival->number = g_array_index(numbers, guint, rival->number - 1)))
+                ARRAY_ADD(finding->rivals, *rival);
+    }
+    return numbers->len - kept;
 }
 
 static void narrow_path(GArray *path, const struct selection *selection)
@@ -95,7 +87,8 @@ static void keep_rows_of_ranks(struct table *table, const struct filter *filter)
     }
 }
 
-/* Gives the document the tables of the chosen ranks, but for those that need all ranks. */
+/* Gives the document the tables of `part`, which covers the chosen ranks. Tables that can be
+ * computed only from all ranks are kept, and lose the rows of other ranks. */
 static void take_tables(struct document *document, struct document *part,
                         const struct filter *filter)
 {
@@ -122,8 +115,7 @@ static bool run_with_rank_filter(const struct analysis_context *context, GArray 
 {
     const struct selection *selection = context->selection;
     struct selection wide = *selection;
-    wide.timeline = selection->whole->timeline;
-    wide.memory = selection->whole->memory;
+    memcpy(wide.runs, selection->whole->runs, sizeof wide.runs);
     struct analysis_context of_all = *context;
     of_all.selection = &wide;
     g_autoptr(GArray) finders = analyses_select(context);
@@ -132,7 +124,7 @@ static bool run_with_rank_filter(const struct analysis_context *context, GArray 
             g_array_remove_index(finders, i);
     if (!schedule_run(&of_all, finders, document, error))
         return false;
-    int64_t dropped = keep_findings(document, is_on_shown_rank, selection);
+    int64_t dropped = narrow_findings(document->findings, selection);
     if (dropped)
         document_say(document->closing, "%s on other ranks only.",
                      words_of(dropped, "finding is", "findings are").text);
@@ -142,43 +134,14 @@ static bool run_with_rank_filter(const struct analysis_context *context, GArray 
         narrow_path(document->path, selection);
     if (!needs_part)
         return true;
-    struct document part;
+    SCOPED(document) part;
     document_init(&part);
     part.wall_ns = document->wall_ns;
     struct analysis_context of_some = *context;
     of_some.has_episodes = false;
     bool ok = schedule_run(&of_some, instances, &part, error);
     take_tables(document, &part, selection->filter);
-    document_clear(&part);
     return ok;
-}
-
-static bool has_timed_kernel(struct finding *finding, const void *unused)
-{
-    (void)unused;
-    return !json_is_null(json_object_get(finding->evidence, "kernel_saving_ns"));
-}
-
-/* The memory pass has times of its own, so it is narrowed to the kernels that the timeline shows.
- */
-static void keep_timed_kernels(struct document *document)
-{
-    struct table *kernels = document_find(document, "kernels");
-    struct table *accesses = document_find(document, "accesses");
-    keep_findings(document, has_timed_kernel, NULL);
-    if (!kernels || !accesses)
-        return;
-    g_autoptr(GHashTable) timed = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t row = json_array_size(kernels->rows); row-- > 0;) {
-        if (json_is_null(table_cell(kernels, row, "launches")))
-            json_array_remove(kernels->rows, row);
-        else
-            g_hash_table_add(timed,
-                             (gpointer)json_string_value(table_cell(kernels, row, "kernel")));
-    }
-    for (size_t row = json_array_size(accesses->rows); row-- > 0;)
-        if (!g_hash_table_contains(timed, json_string_value(table_cell(accesses, row, "kernel"))))
-            json_array_remove(accesses->rows, row);
 }
 
 static void qualify_verdict(struct document *document)
@@ -207,9 +170,22 @@ bool engine_run(const struct analysis_context *context, const struct analysis_in
                   ? run_with_rank_filter(context, instances, extra || analysis_has_tables(context),
                                          document, error)
                   : schedule_run(context, instances, document, error);
-    if (ok && document->findings && context->selection->timeline && filter_hides_events(filter)) {
-        keep_timed_kernels(document);
+    if (ok && document->findings && analysis_timeline_run(context) && filter_hides_events(filter))
         qualify_verdict(document);
-    }
     return ok;
+}
+
+bool engine_visit(const struct run *run, struct analysis_instance instance, GError **error)
+{
+    const struct analysis_context context = {.selection =
+                                                 &(struct selection){.runs[PASS_TIMELINE] = run}};
+    g_autoptr(GArray) instances = NULL;
+    ARRAY_ADD(instances, instance);
+    return schedule_run(&context, instances, NULL, error);
+}
+
+bool step_observe(struct step *step, const struct run *run, struct anchor *anchor,
+                  GError **error) /* TRANSITION */
+{
+    return engine_visit(run, step_analysis(step, run, anchor), error);
 }

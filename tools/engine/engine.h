@@ -1,4 +1,4 @@
-/* Runs the analyses that a command asks for, and takes out of their document what the filter hides.
+/* Runs the analyses that a command asks for, and removes from the document what the filter hides.
  */
 #ifndef WARPTRACE_ENGINE_ENGINE_H
 #define WARPTRACE_ENGINE_ENGINE_H
@@ -9,5 +9,8 @@
  * on all the others, so the analyses that make findings see all ranks, whatever the filter says. */
 bool engine_run(const struct analysis_context *context, const struct analysis_instance *extra,
                 struct document *document, GError **error);
+
+/* Runs only this analysis, over one timed run without a filter. */
+bool engine_visit(const struct run *run, struct analysis_instance instance, GError **error);
 
 #endif

@@ -2,20 +2,19 @@
 
 #include <math.h>
 
-#include "tools/base/arrays.h"
+#define BUCKETS 64
 
-#define CLASSES 64 /* of sizes, each twice the one before */
-
-struct sizes { /* of a remedy's occurrences */
-    struct size_class {
-        double ns, distance; /* of all; of the one that is nearest to the middle of the run */
-        uint32_t node;
-        enum change change;
-    } of[CLASSES];
+/* A bucket of the histogram of a remedy's occurrences. Each bucket has occurrences twice as long as
+ * those of the bucket before it. */
+struct bucket {
+    double ns;       /* of all its occurrences */
+    double distance; /* from the middle of the run to the nearest occurrence, which follows */
+    uint32_t node;
+    enum change change;
 };
 
 struct rule {
-    struct sizes *sizes;
+    struct bucket *histogram;
     struct edit edit;
 };
 
@@ -34,7 +33,7 @@ static struct episode occurrence(const struct graph *graph, uint32_t id, enum ch
     const struct node *node = NODE(graph, id);
     const enum role role = ACTIVITY_OF(graph, id)->role;
     const double start = TIME(graph, id) - node->own;
-    if (role == ROLE_JOIN) /* of work that waits for its turn: the work that has it */
+    if (role == ROLE_JOIN) /* Work waits for its turn, so show the work that it waits for. */
         return episode_at(graph, node->dep, TIME(graph, node->dep) - NODE(graph, node->dep)->own,
                           TIME(graph, id));
     if (role == ROLE_RETURN)
@@ -52,7 +51,7 @@ static double gain_of(const struct graph *graph, uint32_t id, const struct edit 
     switch ((enum change)edit->change) {
     case CAP_LEAD:
         return node->lead - edit->value;
-    case CAP_DELAY: /* a wait that is dropped counts for as long as it lasted */
+    case CAP_DELAY: /* A dropped wait counts for as long as it lasted. */
         return fmin(node->delay - edit->value, TIME(graph, id) - TIME(graph, node->dep));
     case CAP_OWN:
         return node->own - edit->value;
@@ -69,76 +68,65 @@ static double gain_of(const struct graph *graph, uint32_t id, const struct edit 
     }
 }
 
-static void weigh(struct sizes *sizes, const struct graph *graph, uint32_t id,
-                  const struct edit *edit, double middle)
+static void count_edit(struct bucket *histogram, const struct graph *graph, uint32_t id,
+                       const struct edit *edit, double middle)
 {
     double ns = gain_of(graph, id, edit);
     if (!(ns >= 1))
         return;
-    struct size_class *class = &sizes->of[MIN(ilogb(ns), CLASSES - 1)];
+    struct bucket *bucket = &histogram[MIN(ilogb(ns), BUCKETS - 1)];
     double distance = fabs(TIME(graph, id) - middle);
-    if (!class->node || distance < class->distance)
-        *class = (struct size_class){class->ns, distance, id, edit->change};
-    class->ns += ns;
+    if (!bucket->node || distance < bucket->distance)
+        *bucket = (struct bucket){bucket->ns, distance, id, edit->change};
+    bucket->ns += ns;
 }
 
-static struct episode typical(const struct graph *graph, const struct sizes *sizes)
+static struct episode typical(const struct graph *graph, const struct bucket *histogram)
 {
     double total = 0;
     double larger = 0;
-    for (int i = 0; i < CLASSES; i++)
-        total += sizes->of[i].ns;
-    for (int i = CLASSES; total > 0 && i-- > 0;)
-        if ((larger += sizes->of[i].ns) >= total / 2)
-            return occurrence(graph, sizes->of[i].node, sizes->of[i].change);
+    for (int i = 0; i < BUCKETS; i++)
+        total += histogram[i].ns;
+    for (int i = BUCKETS; total > 0 && i-- > 0;)
+        if ((larger += histogram[i].ns) >= total / 2)
+            return occurrence(graph, histogram[i].node, histogram[i].change);
     return (struct episode){0};
-}
-
-static void free_rules(gpointer rules)
-{
-    if (rules)
-        g_array_unref(rules);
 }
 
 void episodes_of_remedies(const struct graph *graph, struct remedy *const *remedies,
                           struct episode *const *examples, guint count)
 {
-    struct sizes *sizes = g_new0(struct sizes, count);
-    g_autoptr(GPtrArray) rules = g_ptr_array_new_with_free_func(free_rules); /* by activity */
+    struct bucket(*histograms)[BUCKETS] = g_malloc0_n(count, sizeof *histograms);
+    g_autofree GArray **rules = g_new0(GArray *, graph->activities->len); /* by activity */
     g_autoptr(GArray) edits = ARRAY_OF(struct edit);
     const double middle = TIME(graph, graph->last) / 2;
-    g_ptr_array_set_size(rules, (int)graph->activities->len);
     for (guint i = 0; i < count; i++) {
         remedy_sort(remedies[i]);
-        if (!remedies[i]->rules)
-            continue;
-        EACH (const struct edit, edit, remedies[i]->rules) {
-            GArray *own = rules->pdata[edit->target];
-            rules->pdata[edit->target] = g_array_append_val(own ? own : ARRAY_OF(struct rule),
-                                                            ((struct rule){&sizes[i], *edit}));
-        }
+        EACH (const struct edit, edit, remedies[i]->rules)
+            ARRAY_ADD(rules[edit->target], ((struct rule){histograms[i], *edit}));
     }
     for (uint32_t first = 0; first < graph->count; first += PAGE_NODES) {
         for (guint i = 0; i < count; i++) {
             remedy_edits_of(remedies[i], first / PAGE_NODES, edits);
             EACH (const struct edit, edit, edits)
-                weigh(&sizes[i], graph, first + edit->target, edit, middle);
+                count_edit(histograms[i], graph, first + edit->target, edit, middle);
         }
         for (uint32_t id = first; id < first + PAGE_NODES; id++) {
-            const GArray *own = rules->pdata[NODE(graph, id)->activity];
-            if (own)
-                EACH (const struct rule, rule, own)
-                    weigh(rule->sizes, graph, id, &rule->edit, middle);
+            const GArray *own = rules[NODE(graph, id)->activity];
+            EACH (const struct rule, rule, own)
+                count_edit(rule->histogram, graph, id, &rule->edit, middle);
         }
     }
     for (guint i = 0; i < count; i++)
-        *examples[i] = typical(graph, &sizes[i]);
-    g_free(sizes);
+        *examples[i] = typical(graph, histograms[i]);
+    for (guint i = 0; i < graph->activities->len; i++)
+        g_clear_pointer(&rules[i], g_array_unref);
+    g_free(histograms);
 }
 
 struct walk {
     const struct graph *graph;
-    GArray *episodes; /* the last first */
+    GArray *episodes; /* in reverse order of time */
 };
 
 static void add_link(void *state, struct link link)

@@ -1,17 +1,18 @@
-/* Points into the recorded run: at an example of each finding, and along the critical path. All of
- * this needs the graph's times as recorded, and its lanes. */
+/* Finds intervals of the recorded run: an example of each finding, and the critical path. The graph
+ * must still have its recorded times, and must know the stream or thread of each node. */
 #ifndef WARPTRACE_ENGINE_EPISODES_H
 #define WARPTRACE_ENGINE_EPISODES_H
 
 #include "tools/graph/remedy.h"
 #include "tools/results/document.h"
 
-/* For each remedy, an occurrence of what it mends: half of the time that it takes away lies in
- * larger ones. One without any gets no process. */
+/* For each remedy, finds a typical occurrence of the problem: half of the time that the remedy
+ * removes lies in larger occurrences. If there is none, the example has no process. */
 void episodes_of_remedies(const struct graph *graph, struct remedy *const *remedies,
                           struct episode *const *examples, guint count);
 
-/* By time. Neighbours of one kind, process and stream or thread are one episode. */
+/* Returns the critical path in order of time. Neighbouring parts with the same kind, process, and
+ * stream or thread are merged. */
 GArray *episodes_of_path(const struct graph *graph);
 
 #endif

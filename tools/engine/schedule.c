@@ -1,20 +1,23 @@
-#include "tools/engine/schedule.h"
+/* Reads the selected runs once, and hands each batch to the analyses that need it.
+ *
+ * Many processes are read at once. Each analysis is a stage of a pipeline, and so runs beside the
+ * others. Only the analyses that read tables share a stage, because a batch has one connection.
+ * The processes' graphs are linked while the first analyses finish, until one needs the graph. */
 
 #include <malloc.h>
 #include <sys/stat.h>
 
-#include "tools/base/arrays.h"
+#include "libtrace/format/settings.h"
 #include "tools/base/progress.h"
 #include "tools/base/task.h"
 #include "tools/engine/distributed/workers.h"
-#include "tools/engine/ranking.h"
-#include "tools/trace/filter.h"
+#include "tools/engine/internal.h"
 #include "tools/trace/runs.h"
 
 #define BYTES_PER_THREAD (48 << 20) /* of timelines that are read ahead */
 #define BYTES_AHEAD_MAX (1 << 30)
 #define BYTES_PER_STORED_BYTE 4     /* in a timeline and its graph, roughly */
-#define REUSED_BYTES_MAX (32 << 20) /* of an array; malloc takes no more */
+#define REUSED_BYTES_MAX (32 << 20) /* the largest M_MMAP_THRESHOLD that malloc takes */
 
 enum stage {
     STAGE_GRAPH,
@@ -25,60 +28,91 @@ enum stage {
 struct scheduler {
     struct analysis_results results;
     const struct selection *selection;
+    const struct run *run, *whole_run; /* of the timeline: the chosen ranks, and all ranks */
     GArray *instances;
     GPtrArray *own_stages; /* the instances that need the timeline and no tables */
-    bool reads_timelines;
+    unsigned needs;        /* of all instances together */
     struct sharing *sharing;
-    int64_t *bytes; /* that each process will take */
 };
 
 struct visit {
-    const struct process *process;
-    struct db *db;
+    struct batch batch;
     struct timeline *timeline; /* or NULL */
-    struct links *part;
+    struct links *part;        /* or NULL */
 };
 
-/* Visits the analyses whose needs have the bits `wanted` and none of the bits `unwanted`. */
-static void visit_each(const struct scheduler *scheduler, const struct visit *visit,
-                       unsigned wanted, unsigned unwanted)
+static struct batch open_batch(const struct scheduler *scheduler, const struct process *process,
+                               bool with_tables)
 {
-    const struct batch batch = {visit->process, visit->db, visit->timeline, true, true};
-    EACH (const struct analysis_instance, instance, scheduler->instances)
-        if ((instance->analysis->needs & (wanted | unwanted)) == wanted)
-            instance->analysis->visit(instance->state, &batch);
+    struct batch batch = {scheduler->results.context, process, true, true,
+                          .db = db_open(process->file)};
+    if (with_tables) {
+        batch.lookup = lookup_new(batch.db, process);
+        batch.filter = process_filter_new(scheduler->selection->filter, batch.db, process);
+    }
+    return batch;
 }
 
-static void visit_memory_run(struct scheduler *scheduler)
+static bool close_batch(struct batch *batch, GError **error)
 {
-    EACH (const struct process, process, scheduler->selection->memory->processes) {
-        struct visit visit = {process, .db = db_open(process->file)};
-        filter_rows(scheduler->selection->filter, visit.db, process);
-        visit_each(scheduler, &visit, INPUT_MEMORY_PASS, 0);
-        if (!db_close(visit.db, &scheduler->results.error))
+    g_clear_pointer(&batch->lookup, lookup_free);
+    process_filter_free(batch->filter);
+    return db_close(batch->db, error);
+}
+
+/* Visits the analyses whose needs have the bits `wanted` and none of the bits `unwanted`. */
+static void visit_each(const struct scheduler *scheduler, const struct batch *batch,
+                       unsigned wanted, unsigned unwanted)
+{
+    EACH (const struct analysis_instance, instance, scheduler->instances)
+        if ((instance->analysis->needs & (wanted | unwanted)) == wanted)
+            instance->analysis->visit(instance->state, batch);
+}
+
+static void visit_other_pass(struct scheduler *scheduler, const struct run *run)
+{
+    EACH (const struct process, process, run->processes) {
+        if (scheduler->results.error)
             return;
+        struct batch batch = open_batch(scheduler, process, true);
+        filter_rows(scheduler->selection->filter, batch.db, process); /* TRANSITION */
+        visit_each(scheduler, &batch, INPUT_PASS(run->pass), 0);
+        close_batch(&batch, &scheduler->results.error);
     }
+}
+
+static void warn_of_no_timeline(struct document *document, enum pass pass)
+{
+#define PASS_SETTING(pass, number, name, setting, ...) [pass] = (setting),
+    static const enum setting_id switches[PASS_COUNT] = {PASSES(PASS_SETTING)};
+    warnings_add(document->warnings, WARNING_MEMORY_PASS_ALONE,
+                 "this is a %s pass alone, so there are no times and no savings; record the "
+                 "same command without --%s into the same trace",
+                 pass_name(pass), settings[switches[pass]].flag);
 }
 
 static void *prepare(void *state, guint index)
 {
     const struct scheduler *scheduler = state;
     const struct selection *selection = scheduler->selection;
-    const struct process *process = run_leader(selection->timeline) + index;
+    const struct process *process = run_leader(scheduler->run) + index;
     if (!workers_count())
-        run_read_ahead(selection->timeline, index + 2 * task_threads());
+        run_read_ahead(scheduler->run, index + 2 * task_threads());
     struct visit *visit = g_new(struct visit, 1);
-    *visit = (struct visit){process, .db = db_open(process->file)};
-    if (scheduler->reads_timelines) {
-        visit->timeline =
-            workers_read(selection_whole(selection)->timeline, index, visit->db, process);
+    *visit =
+        (struct visit){.batch = open_batch(scheduler, process, scheduler->needs & INPUT_TABLES)};
+    struct db *db = visit->batch.db;
+    if (scheduler->needs & (INPUT_TIMELINE | INPUT_GRAPH)) {
+        visit->timeline = workers_read(scheduler->whole_run, index, db, process);
         if (!visit->timeline)
-            visit->timeline = timeline_read(visit->db, process, scheduler->sharing);
+            visit->timeline = timeline_read(db, process, scheduler->sharing);
         filter_timeline(selection->filter, visit->timeline);
-        visit->part = links_make_part(scheduler->results.links, visit->timeline);
+        visit->batch.timeline = visit->timeline;
     }
-    filter_rows(selection->filter, visit->db, process);
-    visit_each(scheduler, visit, INPUT_ANY_ORDER, 0);
+    if (scheduler->results.links)
+        visit->part = links_make_part(scheduler->results.links, visit->timeline);
+    filter_rows(selection->filter, db, process); /* TRANSITION */
+    visit_each(scheduler, &visit->batch, INPUT_ANY_ORDER, 0);
     return visit;
 }
 
@@ -86,15 +120,16 @@ static bool pass(void *state, void *made, guint stage)
 {
     struct scheduler *scheduler = state;
     struct visit *visit = made;
+    struct batch batch = visit->batch;
     if (stage == STAGE_TABLES) {
-        visit_each(scheduler, visit, INPUT_TABLES, INPUT_ANY_ORDER);
-        return db_check(visit->db, &scheduler->results.error);
+        visit_each(scheduler, &batch, INPUT_TABLES, INPUT_ANY_ORDER);
+        return db_check(batch.db, &scheduler->results.error);
     }
     if (stage >= STAGE_OWN) {
         const struct analysis_instance *instance = scheduler->own_stages->pdata[stage - STAGE_OWN];
-        instance->analysis->visit(
-            instance->state, &(struct batch){visit->process, NULL, visit->timeline, true, true});
-    } else if (visit->timeline) {
+        batch.db = NULL;
+        instance->analysis->visit(instance->state, &batch);
+    } else if (visit->part) {
         links_take(scheduler->results.links, visit->part, visit->timeline);
     }
     return true;
@@ -105,74 +140,68 @@ static void drop(void *state, void *made)
     struct visit *visit = made;
     (void)state;
     g_clear_pointer(&visit->timeline, timeline_free);
-    db_close(visit->db, NULL);
+    close_batch(&visit->batch, NULL);
     g_free(visit);
     progress_add(1);
 }
 
-static int64_t bytes_of(void *state, guint index)
+/* Estimates the memory for each process's timeline, from the size of its file. A merged file holds
+ * several processes. Returns the largest estimate. */
+static int64_t estimate_bytes(const struct scheduler *scheduler, int64_t *bytes)
 {
-    return ((const struct scheduler *)state)->bytes[index];
-}
-
-/* By the size of its file, which it may share with others. Returns the most. */
-static int64_t guess_bytes(struct scheduler *scheduler)
-{
-    const struct selection *selection = scheduler->selection;
-    const struct run *run = selection->timeline;
-    g_autoptr(GHashTable) sharers = g_hash_table_new(NULL, NULL);
+    SCOPED(groups) files = {0};
     int64_t most = 0;
-    EACH (const struct process, process, selection_whole(selection)->timeline->processes)
-        g_hash_table_insert(sharers, (gpointer)process->file,
-                            AS_POINTER(AS_NUMBER(g_hash_table_lookup(sharers, process->file)) + 1));
-    scheduler->bytes = g_new0(int64_t, run->processes->len);
-    for (guint i = 0; scheduler->reads_timelines && i < run->processes->len; i++) {
-        const char *file = run_leader(run)[i].file;
+    EACH (const struct process, process, scheduler->whole_run->processes)
+        GROUP(struct group_sum, &files, process->file)->sum++;
+    EACH (const struct process, process, scheduler->run->processes) {
         struct stat info;
-        if (stat(file, &info) == 0)
-            scheduler->bytes[i] = BYTES_PER_STORED_BYTE * info.st_size /
-                                  MAX(1, AS_NUMBER(g_hash_table_lookup(sharers, file)));
-        most = MAX(most, scheduler->bytes[i]);
+        if (stat(process->file, &info) == 0)
+            *bytes = BYTES_PER_STORED_BYTE * info.st_size /
+                     (int64_t)GROUP(struct group_sum, &files, process->file)->sum;
+        most = MAX(most, *bytes);
+        bytes++;
     }
     return most;
 }
 
 static void visit_timeline_run(struct scheduler *scheduler)
 {
-    const struct selection *selection = scheduler->selection;
-    const guint count = selection->timeline->processes->len;
+    const guint count = scheduler->run->processes->len;
     const guint threads = task_threads() + workers_count();
-    /* Fresh pages for each of many small timelines would cost more than reading it. */
-    if (guess_bytes(scheduler) < REUSED_BYTES_MAX) {
+    g_autofree int64_t *bytes = g_new0(int64_t, count);
+    /* Make malloc reuse memory: page faults for a small timeline would cost more than reading it.
+     */
+    if (!(scheduler->needs & (INPUT_TIMELINE | INPUT_GRAPH)) ||
+        estimate_bytes(scheduler, bytes) < REUSED_BYTES_MAX) {
         mallopt(M_MMAP_THRESHOLD, REUSED_BYTES_MAX);
         mallopt(M_TRIM_THRESHOLD, 2 * REUSED_BYTES_MAX);
     }
-    scheduler->sharing = sharing_new(selection_whole(selection)->timeline);
+    scheduler->sharing = sharing_new(scheduler->whole_run);
     progress_start("reading processes", count);
     pipeline_run(&(struct pipeline){scheduler, count, STAGE_OWN + scheduler->own_stages->len,
-                                    threads, prepare, pass, drop, bytes_of,
+                                    threads, prepare, pass, drop, bytes,
                                     MIN((int64_t)threads * BYTES_PER_THREAD, BYTES_AHEAD_MAX)});
     sharing_free(scheduler->sharing);
-    g_free(scheduler->bytes);
     malloc_trim(0);
 }
 
 static void start_all(struct scheduler *scheduler)
 {
     struct analysis_results *results = &scheduler->results;
-    const struct run *run = scheduler->selection->timeline;
     EACH (struct analysis_instance, instance, scheduler->instances) {
         const struct analysis *analysis = instance->analysis;
         if (analysis->start)
             instance->state = analysis->start(results->context);
+        else if (analysis->state_size)
+            instance->state = g_malloc0(analysis->state_size);
         if ((analysis->needs & (INPUT_TIMELINE | INPUT_TABLES)) == INPUT_TIMELINE)
             g_ptr_array_add(scheduler->own_stages, instance);
         if (analysis->detail == DETAIL_FINDINGS && !results->document->findings)
             results->document->findings = ARRAY_OF(struct finding);
-        scheduler->reads_timelines |= (analysis->needs & (INPUT_TIMELINE | INPUT_GRAPH)) != 0;
+        scheduler->needs |= analysis->needs;
     }
-    if (scheduler->reads_timelines && run)
-        results->links = links_new(run, results->context->has_episodes);
+    if (scheduler->needs & INPUT_GRAPH && scheduler->run)
+        results->links = links_new(scheduler->run, results->context->has_episodes);
 }
 
 static void *finish_links(void *links)
@@ -189,12 +218,13 @@ static void finish_all(struct scheduler *scheduler)
         if (instance->analysis->needs & INPUT_GRAPH)
             g_clear_pointer(&linking, task_finish);
         instance->analysis->finish(instance->state, results);
+        if (instance->analysis->state_size)
+            g_free(instance->state);
     }
     task_finish(linking);
-    if (scheduler->reads_timelines)
+    if (scheduler->needs & INPUT_GRAPH)
         ranking_conclude(results);
     g_clear_pointer(&results->links, links_free);
-    g_clear_pointer(&results->host_codes, host_codes_free);
 }
 
 bool schedule_run(const struct analysis_context *context, GArray *instances,
@@ -203,18 +233,20 @@ bool schedule_run(const struct analysis_context *context, GArray *instances,
     g_autoptr(GArray) candidates = ARRAY_OF(struct candidate);
     g_autoptr(GHashTable) kernel_limits = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) own_stages = g_ptr_array_new();
-    struct scheduler scheduler = {{context, document, candidates, .kernel_limits = kernel_limits},
-                                  context->selection,
-                                  instances,
-                                  .own_stages = own_stages};
+    SCOPED(host_codes) host_codes = {0};
+    struct scheduler scheduler = {
+        {context, document, candidates, .host_codes = &host_codes, .kernel_limits = kernel_limits},
+        context->selection,
+        analysis_timeline_run(context),
+        selection_whole(context->selection)->runs[PASS_TIMELINE],
+        instances,
+        .own_stages = own_stages};
     start_all(&scheduler);
-    if (context->selection->memory)
-        visit_memory_run(&scheduler);
-    if (!context->selection->timeline)
-        warnings_add(
-            document->warnings, WARNING_MEMORY_PASS_ALONE,
-            "this is a memory pass alone, so there are no times and no savings; record the "
-            "same command without --memory into the same trace");
+    for (enum pass pass = 0; pass < PASS_COUNT; pass++)
+        if (pass != PASS_TIMELINE && context->selection->runs[pass])
+            visit_other_pass(&scheduler, context->selection->runs[pass]);
+    if (!analysis_timeline_run(context))
+        warn_of_no_timeline(document, selection_main_run(context->selection)->pass);
     else if (!scheduler.results.error)
         visit_timeline_run(&scheduler);
     finish_all(&scheduler);

@@ -1,4 +1,5 @@
 TOOL_FILES += \
+	%D%/cells.c %D%/cells.h \
 	%D%/document.c %D%/document.h \
 	%D%/findings.c %D%/findings.def %D%/findings.h \
-	%D%/strip_chart.h
+	%D%/gap_chart.h

@@ -2,6 +2,8 @@
 
 #include "tools/base/arrays.h"
 
+#define EXTREMES_RANKS_MIN 13
+
 void document_init(struct document *document)
 {
     *document = (struct document){.opening = g_ptr_array_new_with_free_func(g_free),
@@ -17,9 +19,7 @@ void finding_mention(struct finding *finding, struct place place, const char *fo
     va_start(arguments, format);
     struct mention mention = {g_strdup_vprintf(format, arguments), place};
     va_end(arguments);
-    if (!finding->mentions)
-        finding->mentions = ARRAY_OF(struct mention);
-    g_array_append_val(finding->mentions, mention);
+    ARRAY_ADD(finding->mentions, mention);
 }
 
 bool finding_is_large(const struct finding *finding, const struct document *document)
@@ -36,9 +36,8 @@ void finding_clear(struct finding *finding)
     g_free(finding->who);
     g_free(finding->message);
     g_free(finding->fix);
-    if (finding->mentions)
-        EACH (struct mention, mention, finding->mentions)
-            g_free(mention->words);
+    EACH (struct mention, mention, finding->mentions)
+        g_free(mention->words);
     g_clear_pointer(&finding->mentions, g_array_unref);
     g_free(finding->sketch);
     json_decref(finding->evidence);
@@ -54,11 +53,9 @@ void document_clear(struct document *document)
             g_ptr_array_unref(table->strips->strips);
         g_free(table->strips);
     }
-    if (document->findings) {
-        EACH (struct finding, finding, document->findings)
-            finding_clear(finding);
-        g_array_unref(document->findings);
-    }
+    EACH (struct finding, finding, document->findings)
+        finding_clear(finding);
+    g_clear_pointer(&document->findings, g_array_unref);
     g_array_unref(document->tables);
     g_clear_pointer(&document->path, g_array_unref);
     g_ptr_array_unref(document->opening);
@@ -67,28 +64,12 @@ void document_clear(struct document *document)
     json_decref(document->fields);
 }
 
-void document_say(GPtrArray *paragraphs, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_ptr_array_add(paragraphs, g_strdup_vprintf(format, arguments));
-    va_end(arguments);
-}
-
 json_t *document_table(struct document *document, const char *key, const char *title,
                        const struct column *columns, size_t column_count)
 {
     struct table table = {key, title, columns, column_count, .rows = json_array()};
     g_array_append_val(document->tables, table);
     return table.rows;
-}
-
-void table_add(json_t *rows, json_t *const *cells, size_t count)
-{
-    json_t *row = json_array();
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(row, cells[i] ? cells[i] : json_null());
-    json_array_append_new(rows, row);
 }
 
 struct table *document_find(const struct document *document, const char *key)
@@ -123,34 +104,28 @@ void table_sort(json_t *rows, size_t column)
         json_array_set_new(rows, i, sorted->pdata[i]);
 }
 
-json_t *cell_text(const char *text)
+void document_say_extremes(struct document *document, const json_t *rows, size_t column,
+                           const char *what)
 {
-    if (!text)
-        return json_null();
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return json_string(valid);
-}
-
-json_t *cell_if(bool known, int64_t number)
-{
-    return known ? json_integer(number) : json_null();
-}
-
-json_t *cell_quotient(double dividend, double divisor)
-{
-    json_t *quotient = divisor > 0 ? json_real(dividend / divisor) : NULL;
-    return quotient ? quotient : json_null();
-}
-
-json_t *with_place(json_t *object, const struct place *place)
-{
-    json_object_set_new(object, "function", cell_text(place->function));
-    json_object_set_new(object, "file", cell_text(place->file));
-    json_object_set_new(object, "line", cell_if(place->file, place->line));
-    return object;
-}
-
-json_t *place_json(const struct place *place)
-{
-    return with_place(json_object(), place);
+    struct value {
+        int64_t ns;
+        int rank;
+    };
+    g_autoptr(GArray) values = ARRAY_OF(struct value);
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        struct value value = {json_integer_value(json_array_get(row, column)),
+                              (int)json_integer_value(json_array_get(row, 0))};
+        if (json_is_integer(json_array_get(row, 0)))
+            g_array_append_val(values, value);
+    }
+    if (values->len < EXTREMES_RANKS_MIN)
+        return;
+    g_array_sort(values, by_int64);
+    const struct value *least = &g_array_index(values, struct value, 0);
+    const struct value *most = least + values->len - 1;
+    if (most->ns > 0)
+        document_say(document->opening, "%s: least %s (rank %d), median %s, most %s (rank %d)",
+                     what, words_ns(least->ns).text, least->rank,
+                     words_ns(least[values->len / 2].ns).text, words_ns(most->ns).text, most->rank);
 }

@@ -1,6 +1,8 @@
 #include "tools/results/findings.h"
 
-#include "tools/trace/trace.h"
+#include <string.h>
+
+#include "tools/db/capabilities.h"
 
 const struct finding_kind finding_kinds[FINDING_ID_END] = {
 #define FINDING(enumerator, id, subject, needs, title, meaning) \
@@ -26,11 +28,10 @@ const char *subject_name(enum subject subject)
 
 unsigned lacks_of_needs(unsigned needs)
 {
-    return (needs & (NEEDS_CUDA_CALLS | NEEDS_KERNELS | NEEDS_MIGRATIONS) ? LACKS_CUDA : 0) |
-           (needs & NEEDS_MEMORY_PASS ? LACKS_MEMORY_PASS : 0) |
-           (needs & NEEDS_MPI ? LACKS_MPI : 0) |
-           (needs & NEEDS_GRAPH_NODES ? LACKS_GRAPH_NODES : 0) |
-           (needs & NEEDS_ADDRESSES ? LACKS_ADDRESSES : 0) |
-           (needs & NEEDS_ALLOCATIONS ? LACKS_ALLOCATIONS : 0) |
-           (needs & NEEDS_ENDING ? LACKS_ENDING : 0);
+    return (needs & (NEEDS_CUDA_CALLS | NEEDS_KERNELS | NEEDS_MIGRATIONS) ? HAS_CUDA : 0) |
+           (needs & NEEDS_MEMORY_PASS ? HAS_MEMORY_PASS : 0) | (needs & NEEDS_MPI ? HAS_MPI : 0) |
+           (needs & NEEDS_GRAPH_NODES ? HAS_GRAPH_NODES : 0) |
+           (needs & NEEDS_ADDRESSES ? HAS_ADDRESSES : 0) |
+           (needs & NEEDS_ALLOCATIONS ? HAS_ALLOCATIONS : 0) |
+           (needs & NEEDS_ENDING ? HAS_ENDING : 0);
 }

@@ -58,7 +58,7 @@ enum finding_id finding_named(const char *name);
 
 const char *subject_name(enum subject subject);
 
-/* The bits of `process->lacks` (enum lack) that make these needs impossible to meet. */
+/* The set of enum capability that a recording must have to meet these needs. */
 unsigned lacks_of_needs(unsigned needs);
 
 #endif

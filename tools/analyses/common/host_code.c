@@ -1,49 +1,21 @@
 #include "tools/analyses/common/host_code.h"
 
-#include "tools/base/arrays.h"
-
 #define SAMPLES_MIN 2
-#define GUILTY_SHARE 0.6     /* of the samples, in a function or in what it calls */
-#define COMPUTING_SHARE 0.25 /* of the time; with less the samples miss what takes it */
-#define TELLING_NS 50000000  /* of host work, which samples cannot miss */
+#define HOT_SHARE 0.6        /* of the samples, that a blamed function and its callees must have */
+#define COMPUTING_SHARE 0.25 /* of the time; with less CPU time, the samples say little */
+#define SURELY_SAMPLED_NS 50000000 /* So much computing cannot go without samples. */
 
-struct host_codes {
-    struct groups all;
-    bool has_samples;
-};
-
-struct host_codes *host_codes_new(void)
-{
-    struct host_codes *codes = g_new(struct host_codes, 1);
-    *codes = (struct host_codes){groups_new(sizeof(struct host_code)), false};
-    return codes;
-}
-
-void host_codes_free(struct host_codes *codes)
+void host_codes_clear(struct host_codes *codes)
 {
     EACH_POINTER (struct host_code, code, codes->all.all)
-        if (code->samples.all)
-            groups_clear(&code->samples);
+        groups_clear(&code->samples);
     groups_clear(&codes->all);
-    g_free(codes);
 }
 
-struct weight { /* keyed by a site and a process, by a function, or by a line in it */
+struct function_time { /* keyed by the function's name */
     struct group_key key;
-    double ns, depth_ns; /* the second is weighted by how many frames lie below */
+    double ns, depth_ns; /* The second is weighted by the number of frames below the function. */
 };
-
-static void add_sample(struct host_code *code, const struct process *process,
-                       const struct host_sample *sample)
-{
-    if (!code->samples.all)
-        code->samples = groups_new(sizeof(struct weight));
-    struct weight *weight =
-        groups_get(&code->samples, (struct group_key){sample->site, process, 0, 0});
-    weight->ns += (double)sample->cpu_ns;
-    code->cpu_ns += sample->cpu_ns;
-    code->sample_count++;
-}
 
 void host_codes_add(struct host_codes *codes, const struct timeline *timeline)
 {
@@ -52,8 +24,7 @@ void host_codes_add(struct host_codes *codes, const struct timeline *timeline)
         if (call->stretch != STRETCH_HOST_WORK)
             continue;
         const struct call *before = call_before(call);
-        struct host_code *code =
-            groups_get(&codes->all, (struct group_key){before->site, call->site, 0, 0});
+        struct host_code *code = GROUP(struct host_code, &codes->all, before->site, call->site);
         int64_t ns = call->start - before->end;
         code->ns += ns;
         if (ns > code->longest_ns) {
@@ -61,14 +32,18 @@ void host_codes_add(struct host_codes *codes, const struct timeline *timeline)
             code->range = timeline_range_at(timeline, call->thread, before->end + ns / 2);
         }
         const struct host_sample *samples;
-        for (guint i = timeline_samples(timeline, call->thread, before->end, call->start, &samples);
-             i-- > 0;)
-            add_sample(code, timeline->process, &samples[i]);
+        guint count = timeline_samples(timeline, call->thread, before->end, call->start, &samples);
+        code->sample_count += count;
+        for (guint i = count; i-- > 0;) {
+            GROUP(struct group_sum, &code->samples, samples[i].site, timeline->process)->sum +=
+                (double)samples[i].cpu_ns;
+            code->cpu_ns += samples[i].cpu_ns;
+        }
     }
 }
 
-static void weigh_frames(const struct site *site, double ns, struct groups *functions,
-                         struct groups *lines)
+static void add_frames(const struct site *site, double ns, struct groups *functions,
+                       struct groups *lines)
 {
     for (int level = 0; level <= site->caller_count && site->place.function; level++) {
         const struct site *outer = site_outer(site, level);
@@ -77,67 +52,66 @@ static void weigh_frames(const struct site *site, double ns, struct groups *func
             recurs |= site_outer(site, inner)->place.function == outer->place.function;
         if (recurs)
             continue;
-        struct weight *function =
-            groups_get(functions, (struct group_key){.first = outer->place.function});
+        struct function_time *function =
+            GROUP(struct function_time, functions, outer->place.function);
         function->ns += ns;
         function->depth_ns += ns * level;
-        ((struct weight *)groups_get(lines, (struct group_key){.first = outer}))->ns += ns;
+        GROUP(struct group_sum, lines, outer)->sum += ns;
     }
 }
 
-/* The innermost function that has most of the samples, and its line with the most. If there are
- * `heavy` processes, the samples of the others count against theirs. */
-static void find_guilty_line(struct host_code *code, const GPtrArray *heavy, guint others)
+/* Blames the line with the most samples, in the innermost function that has most of the samples. If
+ * there are `heavy` processes, the samples of the other processes are subtracted from theirs. */
+static void find_hot_line(struct host_code *code, const GPtrArray *heavy, guint others)
 {
-    struct groups functions = groups_new(sizeof(struct weight));
-    struct groups lines = groups_new(sizeof(struct weight));
+    SCOPED(groups) functions = {0};
+    SCOPED(groups) lines = {0};
     double total = 0;
-    EACH_POINTER (const struct weight, sample, code->samples.all) {
+    EACH_POINTER (const struct group_sum, sample, code->samples.all) {
         double ns = !heavy || g_ptr_array_find((GPtrArray *)heavy, sample->key.second, NULL)
-                        ? sample->ns
-                        : -sample->ns * heavy->len / others;
-        weigh_frames(sample->key.first, ns, &functions, &lines);
+                        ? sample->sum
+                        : -sample->sum * heavy->len / others;
+        add_frames(sample->key.first, ns, &functions, &lines);
         total += ns;
     }
-    const struct weight *guilty = NULL;
-    EACH_POINTER (const struct weight, function, functions.all)
-        if (total > 0 && function->ns >= GUILTY_SHARE * total &&
-            (!guilty || function->depth_ns / function->ns < guilty->depth_ns / guilty->ns))
-            guilty = function;
+    const struct function_time *hot = NULL;
+    EACH_POINTER (const struct function_time, function, functions.all)
+        if (total > 0 && function->ns >= HOT_SHARE * total &&
+            (!hot || function->depth_ns / function->ns < hot->depth_ns / hot->ns))
+            hot = function;
     double most = 0;
-    EACH_POINTER (const struct weight, line, lines.all) {
+    EACH_POINTER (const struct group_sum, line, lines.all) {
         const struct site *site = line->key.first;
-        if (guilty && site->place.function == guilty->key.first &&
-            (line->ns > most || (line->ns == most && site->place.line < code->site->place.line))) {
-            most = line->ns;
+        if (hot && site->place.function == hot->key.first &&
+            (line->sum > most ||
+             (line->sum == most && site->place.line < code->site->place.line))) {
+            most = line->sum;
             code->site = site;
-            code->function_share = MIN(1, guilty->ns / total);
+            code->function_share = MIN(1, hot->ns / total);
         }
     }
-    groups_clear(&functions);
-    groups_clear(&lines);
 }
 
 const struct host_code *host_codes_find(struct host_codes *codes, const struct site *from,
                                         const struct site *to)
 {
-    struct host_code *code = groups_get(&codes->all, (struct group_key){from, to, 0, 0});
+    struct host_code *code = GROUP(struct host_code, &codes->all, from, to);
     if (code->site)
         return code;
     code->from = from;
     code->to = to;
     sites_meet(&code->from, &code->to);
     code->site = code->from;
-    code->identity = (struct group_key){code->from, code->to, 0, 0};
-    if (!codes->has_samples || code->ns < TELLING_NS)
+    code->identity = GROUP_KEY(code->from, code->to);
+    if (!codes->has_samples || code->ns < SURELY_SAMPLED_NS)
         code->ns = MIN(code->ns, code->cpu_ns);
     if (code->sample_count >= SAMPLES_MIN &&
         (double)code->cpu_ns >= COMPUTING_SHARE * (double)code->ns)
-        find_guilty_line(code, NULL, 0);
+        find_hot_line(code, NULL, 0);
     const struct site *site = code->site;
     if (code->function_share > 0 && site->place.function != code->from->place.function)
-        code->identity = (struct group_key){site->place.function,
-                                            site_outer(site, site->caller_count > 0), 1, 0};
+        code->identity =
+            GROUP_KEY(site->place.function, site_outer(site, site->caller_count > 0), 1);
     return code;
 }
 
@@ -146,7 +120,7 @@ struct host_code host_code_excess(const struct host_code *code, const GPtrArray 
 {
     struct host_code excess = *code;
     if (code->function_share > 0 && others > 0)
-        find_guilty_line(&excess, heavy, others);
+        find_hot_line(&excess, heavy, others);
     return excess;
 }
 
@@ -157,57 +131,44 @@ const char *host_code_remark(const struct host_code *code)
                : "";
 }
 
-static void append_calls(GString *words, const struct host_code *code)
+static const char *between_words(const struct host_code *code)
 {
     const struct place *from = &code->from->place;
     const struct place *to = &code->to->place;
-    if (!from->file && from->source && !to->file && to->source)
-        g_string_append_printf(words, "between %s and %s", from->source,
-                               from->source == to->source ? "the next one" : to->source);
-    else if (!from->file && !to->file && from->function == to->function)
-        g_string_append_printf(words, "between calls from %s", site_label(code->from));
-    else if (!from->file && !to->file)
-        g_string_append_printf(words, "between calls from %s and %s", site_label(code->from),
-                               site_label(code->to));
-    else if (site_alone(code->from) == site_alone(code->to))
-        g_string_append_printf(words, "between one call at %s and the next",
-                               site_label(code->from));
-    else if (from->file == to->file && from->file == code->site->place.file)
-        g_string_append_printf(words,
-                               from->line < to->line
-                                   ? "between the calls at lines %d and %d"
-                                   : "between the call at line %d and the next, at line %d",
-                               from->line, to->line);
-    else
-        g_string_append_printf(words, "between the calls at %s and %s", site_label(code->from),
-                               site_label(code->to));
+    const bool has_no_lines = !from->file && !to->file;
+    if (has_no_lines && from->source && to->source)
+        return interned("%s and %s", from->source,
+                        from->source == to->source ? "the next one" : to->source);
+    if (has_no_lines && from->function == to->function)
+        return interned("calls from %s", site_label(code->from));
+    if (has_no_lines)
+        return interned("calls from %s and %s", site_label(code->from), site_label(code->to));
+    if (site_alone(code->from) == site_alone(code->to))
+        return interned("one call at %s and the next", site_label(code->from));
+    if (from->file == to->file && from->file == code->site->place.file)
+        return interned(from->line < to->line ? "the calls at lines %d and %d"
+                                              : "the call at line %d and the next, at line %d",
+                        from->line, to->line);
+    return interned("the calls at %s and %s", site_label(code->from), site_label(code->to));
 }
 
-char *host_code_words(const struct host_code *code)
+const char *host_code_words(const struct host_code *code)
 {
-    GString *words = g_string_new(NULL);
-    if (code->function_share > 0)
-        g_string_printf(words, "in %s, ", code->site->place.function);
-    append_calls(words, code);
     const struct place *to = &code->to->place;
-    if (code->range && !(!to->file && to->source && strstr(to->source, code->range)))
-        g_string_append_printf(words, ", in the NVTX range \"%s\"", code->range);
-    return g_string_free(words, FALSE);
+    bool names_range = code->range && !(!to->file && to->source && strstr(to->source, code->range));
+    return interned("%sbetween %s%s",
+                    code->function_share > 0 ? interned("in %s, ", code->site->place.function) : "",
+                    between_words(code),
+                    names_range ? interned(", in the NVTX range \"%s\"", code->range) : "");
 }
 
 void host_code_blame(const struct host_code *code, struct finding *finding)
 {
-    const struct place *from = &code->from->place;
-    const struct place *to = &code->to->place;
     finding->site = *code->site;
     if (code->site == code->from)
-        finding->until = *to;
-    json_t *more =
-        json_pack("{so so so so so sI so}", "from_file", cell_text(from->file), "from_line",
-                  cell_if(from->file, from->line), "until_file", cell_text(to->file), "until_line",
-                  cell_if(to->file, to->line), "nvtx_range", cell_text(code->range), "samples",
-                  (json_int_t)code->sample_count, "function_share",
-                  cell_quotient(code->function_share, code->function_share > 0));
-    json_object_update(finding->evidence, more);
-    json_decref(more);
+        finding->until = code->to->place;
+    OBJECT_ADD(finding->evidence, LINE_MEMBERS("from_", code->from->place),
+               LINE_MEMBERS("until_", code->to->place), "nvtx_range", code->range, "samples",
+               code->sample_count, "function_share",
+               cell_quotient(code->function_share, code->function_share > 0));
 }

@@ -1,4 +1,4 @@
-/* What the host does between two calls, as far as samples and NVTX ranges tell, over all ranks. */
+/* Finds out what the host does between two calls, from the samples and NVTX ranges of all ranks. */
 #ifndef WARPTRACE_ANALYSES_COMMON_HOST_CODE_H
 #define WARPTRACE_ANALYSES_COMMON_HOST_CODE_H
 
@@ -8,33 +8,37 @@
 
 struct host_code {
     struct group_key key;         /* the sites of the two calls */
-    struct group_key identity;    /* equal for the same code between other calls */
+    struct group_key identity;    /* equal if the same code runs between other calls */
     const struct site *site;      /* the line with the most samples, else `from` */
     const struct site *from, *to; /* the calls, in the innermost function that makes both */
-    double function_share;        /* of the samples, in that line's function; 0 without any */
-    const char *range;            /* of NVTX, or NULL */
+    double function_share;        /* of the samples, in that line's function; or 0 */
+    const char *range;            /* the NVTX range, or NULL */
     int64_t ns, longest_ns, cpu_ns, sample_count;
-    struct groups samples; /* by site and process */
+    struct groups samples; /* struct group_sum: CPU time by site and process */
 };
 
-struct host_codes *host_codes_new(void);
-void host_codes_free(struct host_codes *codes);
+struct host_codes { /* A zeroed struct is empty. */
+    struct groups all;
+    bool has_samples;
+};
+
+void host_codes_clear(struct host_codes *codes);
 void host_codes_add(struct host_codes *codes, const struct timeline *timeline);
 
-/* Only after the last add. Never NULL. */
+/* Returns the code between two calls, never NULL. Call it only after the last host_codes_add. */
 const struct host_code *host_codes_find(struct host_codes *codes, const struct site *from,
                                         const struct site *to);
 
-/* The same, but with the line that the `heavy` processes have beyond the `others`, who are only
- * counted. Without telling samples, that is the line of `code`. */
+/* Returns a copy of `code` with the line in which the `heavy` processes spend more time than the
+ * others. `others` is the number of those. Without enough samples the line stays the same. */
 struct host_code host_code_excess(const struct host_code *code, const GPtrArray *heavy,
                                   guint others);
 
-/* A sentence with a space before it if the host hardly computes there, else an empty text. */
+/* Returns a sentence, with a space before it, if the host hardly computes there. Otherwise "". */
 const char *host_code_remark(const struct host_code *code);
 
-/* As "in smooth, between lines 12 and 19". To be freed. */
-char *host_code_words(const struct host_code *code);
+/* An interned text such as "in smooth, between the calls at lines 12 and 19". */
+const char *host_code_words(const struct host_code *code);
 
 /* Sets the finding's place, and adds to its evidence. */
 void host_code_blame(const struct host_code *code, struct finding *finding);

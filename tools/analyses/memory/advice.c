@@ -1,22 +1,21 @@
-#include "tools/analyses/memory/advice.h"
-
-#include "tools/analyses/memory/pattern.h"
+#include "tools/analyses/memory/instruction.h"
+#include "tools/base/texts.h"
 #include "tools/base/units.h"
 
 /* In the texts, @STRIDE is the bytes between threads, @X and @ALONG are thread indices, @FAST is
  * the array index that is fastest in the language, and @ROW is the run of elements along it. */
 static const struct advice {
     const char *name, *cause, *fix;
-    const char *acc_fix, *shared_fix; /* where they differ */
+    const char *acc_fix, *shared_fix; /* NULL if `fix` applies there too */
 } advices[PATTERN_COUNT] = {
     [PATTERN_CLEAN] = {.name = "coalesced"},
     [PATTERN_BROADCAST] = {.name = "broadcast"},
     [PATTERN_NEIGHBOURS] = {.name = "neighbours"},
     [PATTERN_MISALIGNED_START] = {"misaligned-start",
                                   "each warp starts @OFFSET bytes into a sector",
-                                  .fix = "Shift the index or pad the front of the array, so that "
-                                         "the first thread's element lies "
-                                         "on a multiple of 32 bytes."},
+                                  .fix =
+                                      "Shift the index or pad the front of the array, so that the "
+                                      "first thread's element lies on a multiple of 32 bytes."},
     [PATTERN_ROW_PITCH] =
         {"row-pitch", "the @ROWs start at uneven places@PITCH",
          "Pad each @ROW to a multiple of 32 bytes, as cudaMallocPitch does.",
@@ -75,8 +74,7 @@ static const struct advice {
                 "none."},
     [PATTERN_SAME_WORD] = {"same-word", "many threads update the same word, one after another",
                            .fix = "Combine the values within the warp first, with a shuffle "
-                                  "reduction, and let one thread "
-                                  "make the atomic."},
+                                  "reduction, and let one thread make the atomic."},
 };
 
 const char *pattern_name(enum pattern_kind kind)
@@ -90,10 +88,10 @@ const char *op_name(enum access_op op)
     return names[op];
 }
 
-/* Returns a copy of the text with each name of `words`, a list of pairs, replaced. */
-static char *fill(const char *text, const char *const *words)
+/* Replaces the placeholders in a text. `words` has each placeholder and its value in turn. */
+static const char *fill(const char *text, const char *const *words)
 {
-    GString *result = g_string_new(NULL);
+    g_autoptr(GString) result = g_string_new(NULL);
     while (*text) {
         const char *const *pair = words;
         while (*pair && !g_str_has_prefix(text, *pair))
@@ -104,33 +102,33 @@ static char *fill(const char *text, const char *const *words)
             g_string_append_c(result, *text);
         text += *pair ? strlen(*pair) : 1;
     }
-    return g_string_free(result, FALSE);
+    return intern(result->str);
 }
 
-static char *in_words(const char *text, const struct instruction *own, bool is_openacc)
+/* The source's name for the index that is contiguous in memory, or NULL. */
+static const char *index_name(enum step_along along, bool fortran, bool is_openacc)
 {
     static const char *const indices[STEP_KINDS + 1] = {[STEP_THREAD_Y] = "threadIdx.y",
                                                         [STEP_THREAD_Z] = "threadIdx.z",
                                                         [STEP_BLOCK_X] = "blockIdx.x",
                                                         [STEP_BLOCK_Y] = "blockIdx.y",
                                                         [STEP_BLOCK_Z] = "blockIdx.z"};
+    if (indices[along] && is_openacc)
+        return along < STEP_BLOCK_X ? "the worker loop" : "the gang loop";
+    return indices[along] && fortran ? fill(indices[along], (const char *[]){".", "%", NULL})
+                                     : indices[along];
+}
+
+static const char *in_words(const char *text, const struct instruction *own, bool is_openacc)
+{
     const bool fortran = is_fortran(own->site->place.file);
-    const enum step_along along = own->pattern.along;
+    const char *index = index_name(own->pattern.along, fortran, is_openacc);
+    const char *instead = index ? interned(", and it is %s that walks along memory", index) : "";
+    const char *swap = index ? interned(", in the place of %s", index) : "";
     const int64_t pitch = own->footprint.steps[STEP_THREAD_Y];
-    g_autofree char *index = g_strdup(indices[along]);
-    if (index && is_openacc)
-        g_strlcpy(index, along < STEP_BLOCK_X ? "worker" : "gang", strlen(index) + 1);
-    else if (index && fortran)
-        g_strdelimit(index, ".", '%');
-    g_autofree char *instead =
-        index ? g_strdup_printf(is_openacc ? ", and it is the %s loop that walks along memory"
-                                           : ", and it is %s that walks along memory",
-                                index)
-              : g_strdup("");
-    g_autofree char *swap = index ? g_strconcat(", in the place of ", index, NULL) : g_strdup("");
-    g_autofree char *pitches = pitch > 0 && pitch % SECTOR_BYTES
-                                   ? g_strdup_printf(", %s bytes apart", words_count(pitch).text)
-                                   : g_strdup("");
+    const char *pitches = pitch > 0 && pitch % SECTOR_BYTES
+                              ? interned(", %s bytes apart", words_count(pitch).text)
+                              : "";
     struct words stride = words_count((int64_t)(own->pattern.stride & INT64_MAX));
     struct words offset = words_count(g_bit_nth_lsf(own->footprint.alignments, -1));
     struct words width = words_of(own->shape->block[0], "thread", "threads");
@@ -148,12 +146,12 @@ static char *in_words(const char *text, const struct instruction *own, bool is_o
     return fill(text, words);
 }
 
-char *advice_cause(const struct instruction *instruction, bool is_openacc)
+const char *advice_cause(const struct instruction *instruction, bool is_openacc)
 {
     return in_words(advices[instruction->pattern.kind].cause, instruction, is_openacc);
 }
 
-char *advice_fix(const struct instruction *instruction, bool is_openacc)
+const char *advice_fix(const struct instruction *instruction, bool is_openacc)
 {
     const struct advice *advice = &advices[instruction->pattern.kind];
     const char *special = instruction->space == SPACE_SHARED ? advice->shared_fix
@@ -162,7 +160,7 @@ char *advice_fix(const struct instruction *instruction, bool is_openacc)
     return in_words(special ? special : advice->fix, instruction, is_openacc);
 }
 
-char *advice_array_name(const char *source)
+const char *advice_array_name(const char *source)
 {
     static const char allocation[] =
         "\\b(?:cuda|cu)\\w*(?:Malloc|Alloc)\\w*\\s*\\([^&,]*&\\s*\\(?([\\w.]+(?:->[\\w.]+)*(?:\\["
@@ -170,7 +168,8 @@ char *advice_array_name(const char *source)
         "|\\bdevice_vector<.*>\\s+(\\w+)\\s*[({]|\\b(?i:allocate)\\s*\\(\\s*([\\w%]+)";
     g_autoptr(GRegex) pattern = g_regex_new(allocation, 0, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    return source && g_regex_match(pattern, source, 0, &match)
-               ? g_match_info_fetch(match, g_match_info_get_match_count(match) - 1)
-               : NULL;
+    if (!source || !g_regex_match(pattern, source, 0, &match))
+        return NULL;
+    g_autofree char *name = g_match_info_fetch(match, g_match_info_get_match_count(match) - 1);
+    return intern(name);
 }

@@ -2,6 +2,8 @@
 #ifndef WARPTRACE_ANALYSES_MEMORY_INSTRUCTION_H
 #define WARPTRACE_ANALYSES_MEMORY_INSTRUCTION_H
 
+#include <jansson.h>
+
 #include "libtrace/format/records.h"
 #include "tools/trace/shape.h"
 #include "tools/trace/site.h"
@@ -12,7 +14,7 @@ enum pattern_kind {
     PATTERN_CLEAN,
     PATTERN_BROADCAST,
     PATTERN_NEIGHBOURS,       /* a stencil's shifted view of an array */
-    PATTERN_MISALIGNED_START, /* from here on they are faults */
+    PATTERN_MISALIGNED_START, /* this and all later patterns are wasteful */
     PATTERN_ROW_PITCH,
     PATTERN_NARROW_BLOCK,
     PATTERN_IDLE_LANES,
@@ -29,16 +31,17 @@ enum pattern_kind {
 
 struct pattern {
     enum pattern_kind kind;
-    uint64_t stride;       /* bytes from one thread to the next along x; 0 if there is no rule */
-    enum step_along along; /* what walks through memory in its place, or STEP_KINDS */
+    uint64_t stride;       /* bytes from one thread to the next along x; 0 if irregular */
+    enum step_along along; /* the index that is contiguous in memory, or STEP_KINDS */
 };
 
-static inline bool pattern_is_fault(enum pattern_kind kind)
+static inline bool pattern_is_wasteful(enum pattern_kind kind)
 {
     return kind >= PATTERN_MISALIGNED_START;
 }
 
-/* For shared memory a "sector" is a wavefront. Scaled up to all blocks. */
+/* Counts for all blocks, scaled up from the sampled ones. In shared memory, `sectors`, `ideal` and
+ * `excess` count wavefronts. */
 struct traffic {
     double requests, lanes, bytes, sectors, ideal, excess;
 };
@@ -62,5 +65,32 @@ struct instruction {
     struct footprint footprint;
     struct pattern pattern;
 };
+
+/* pattern.c */
+
+/* Sets the pattern of each struct instruction of one launch, and reorders the array. Returns the
+ * bytes of global memory that the launch must read and write. Bytes that several instructions share
+ * count once. */
+double patterns_find(GArray *instructions);
+
+bool is_fortran(const char *file);
+
+/* advice.c: describes a pattern in the words of the kernel's language. The texts are never freed.
+ */
+
+const char *pattern_name(enum pattern_kind kind);
+const char *op_name(enum access_op op);
+const char *advice_cause(const struct instruction *instruction, bool is_openacc);
+const char *advice_fix(const struct instruction *instruction, bool is_openacc);
+
+/* The variable that a line of source code allocates, or NULL. */
+const char *advice_array_name(const char *source);
+
+/* diagram.c: shows one real request of a warp, over its sectors or banks */
+
+/* Lines of ASCII, at most 90 wide, which the caller frees. Unless `is_whole`, only the first few
+ * sectors are drawn. */
+char *diagram_text(const struct instruction *instruction, bool is_whole);
+json_t *sketch_json(const struct instruction *instruction);
 
 #endif

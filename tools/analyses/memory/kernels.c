@@ -1,24 +1,14 @@
 /* The analysis of memory access and occupancy, as a whole. */
 #include "tools/analyses/memory/kernels.h"
 
-#include "tools/base/arrays.h"
-
-static void *start(const struct analysis_context *context)
-{
-    (void)context;
-    struct kernels *kernels = g_new(struct kernels, 1);
-    *kernels = (struct kernels){groups_new(sizeof(struct kernel)), groups_new(sizeof(struct line)),
-                                groups_new(sizeof(struct fault))};
-    return kernels;
-}
-
 struct kernel *kernel_of(struct kernels *kernels, const struct shape *shape,
                          const struct site *site)
 {
-    struct kernel *kernel = groups_get(&kernels->kernels, (struct group_key){.first = shape->name});
+    struct kernel *kernel = GROUP(struct kernel, &kernels->kernels, shape->name);
     if (!kernel->shape) {
         kernel->shape = shape;
-        kernel->is_openacc = strstr(shape->name, GCC_KERNEL_MARK) || /* GCC's mark, and NVHPC's */
+        /* GCC and NVHPC each mark the names of the kernels that they make of directives. */
+        kernel->is_openacc = strstr(shape->name, GCC_KERNEL_MARK) ||
                              g_regex_match_simple("_[0-9]+_gpu(__red)?$", shape->name, 0, 0);
     }
     if (site && site->library)
@@ -29,24 +19,24 @@ struct kernel *kernel_of(struct kernels *kernels, const struct shape *shape,
 static void visit(void *state, const struct batch *batch)
 {
     if (batch->timeline)
-        timed_visit(state, batch->timeline);
+        launches_visit(state, batch->timeline);
     else
-        measured_visit(state, batch->db, batch->process);
+        memory_pass_visit(state, batch);
 }
 
 static void say_if_unmeasured(const struct kernels *kernels, const struct analysis_results *results)
 {
     const struct selection *selection = results->context->selection;
-    if (run_leader(selection_main_run(selection))->lacks & LACKS_MEMORY_PASS)
+    if (!process_has(run_leader(selection_main_run(selection)), HAS_MEMORY_PASS))
         return;
-    if (!kernels->kernels.all->len && analysis_has_verdict(results->context) &&
-        !selection->memory && !selection->stale_memory)
+    if (!kernels->kernels.all && analysis_has_verdict(results->context) &&
+        !selection->runs[PASS_MEMORY] && !selection->stale_memory)
         return;
     GArray *warnings = results->document->warnings;
     bool has_samples = false;
     EACH_POINTER (const struct kernel, kernel, kernels->kernels.all)
         has_samples |= kernel->samples != NULL;
-    g_autofree char *remedy = g_strdup_printf(
+    const char *remedy = interned(
         "record the same command again with `warptrace record --memory -o %s -- COMMAND`",
         g_file_test(selection->trace->path, G_FILE_TEST_IS_DIR) ? selection->trace->path : "TRACE");
     if (selection->stale_memory)
@@ -54,7 +44,7 @@ static void say_if_unmeasured(const struct kernels *kernels, const struct analys
                      "coalescing was not measured: the memory pass of run %d does not count, "
                      "because %s; %s",
                      selection->stale_memory->number, selection->stale_reason, remedy);
-    else if (!selection->memory)
+    else if (!selection->runs[PASS_MEMORY])
         warnings_add(warnings, WARNING_MEMORY_NOT_MEASURED, "coalescing was not measured; %s",
                      remedy);
     else if (!has_samples)
@@ -64,13 +54,11 @@ static void say_if_unmeasured(const struct kernels *kernels, const struct analys
 
 static void clear_kernel(struct kernel *kernel)
 {
-    if (kernel->samples) {
-        EACH (struct sample, sample, kernel->samples)
-            g_array_unref(sample->parts);
-        g_array_unref(kernel->samples);
-    }
+    EACH (struct sample, sample, kernel->samples)
+        g_clear_pointer(&sample->parts, g_array_unref);
+    g_clear_pointer(&kernel->samples, g_array_unref);
     for (int limiter = 0; limiter < LIMITER_COUNT; limiter++)
-        tally_clear(&kernel->crowding[limiter].saving);
+        totals_clear(&kernel->low_occupancy[limiter].saving);
 }
 
 static void finish(void *state, struct analysis_results *results)
@@ -80,21 +68,20 @@ static void finish(void *state, struct analysis_results *results)
     if (analysis_has_tables(results->context))
         tables_add(kernels, results);
     tables_name_bounds(kernels, results->kernel_limits);
-    faults_add_findings(kernels, results);
-    crowding_add_findings(kernels, results);
+    access_add_findings(kernels, results);
+    occupancy_add_findings(kernels, results);
     EACH_POINTER (struct kernel, kernel, kernels->kernels.all)
         clear_kernel(kernel);
-    EACH_POINTER (struct fault, fault, kernels->faults.all) {
-        tally_clear(&fault->measured);
-        tally_clear(&fault->saving);
-        g_ptr_array_unref(fault->lines);
+    EACH_POINTER (struct problem, problem, kernels->problems.all) {
+        totals_clear(&problem->measured);
+        totals_clear(&problem->saving);
+        g_ptr_array_unref(problem->lines);
     }
     groups_clear(&kernels->kernels);
     groups_clear(&kernels->lines);
-    groups_clear(&kernels->faults);
-    g_free(kernels);
+    groups_clear(&kernels->problems);
 }
 
 const struct analysis coalescing_analysis = {
-    "coalescing",   SUBJECT_MEMORY, INPUT_MEMORY_PASS | INPUT_TIMELINE | INPUT_GRAPH,
-    .start = start, .visit = visit, .finish = finish};
+    "coalescing",   SUBJECT_MEMORY,   INPUT_PASS(PASS_MEMORY) | INPUT_TIMELINE | INPUT_GRAPH,
+    .visit = visit, .finish = finish, sizeof(struct kernels)};

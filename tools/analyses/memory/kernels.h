@@ -1,50 +1,54 @@
-/* What both passes say about each kernel. measured.c reads the memory pass into this, timed.c joins
- * the timeline, and the other files here put it into words. */
+/* What the memory pass and the timeline say about each kernel. memory_pass.c reads the measured
+ * launches, launches.c matches the timeline's launches with them, and the other files of this
+ * folder make findings and tables. */
 #ifndef WARPTRACE_ANALYSES_MEMORY_KERNELS_H
 #define WARPTRACE_ANALYSES_MEMORY_KERNELS_H
 
-#include "tools/analyses/common/tally.h"
+#include "tools/analyses/common/totals.h"
 #include "tools/analyses/memory/model.h"
-#include "tools/base/groups.h"
 
 /* Keyed by kernel, line, space and op. */
 struct line {
     struct group_key key;
     struct traffic traffic;
-    enum pattern_kind pattern; /* of its instruction with the most excess, else the most requests */
+
+    /* These describe its instruction with the most excess, or else with the most requests. */
+    enum pattern_kind pattern;
     double pattern_weight;
-    const struct site *array_site; /* likewise */
+    const struct site *array_site;
+
+    double urgency; /* orders the table */
 };
 
-/* Keyed by kernel, space and pattern: the instructions that one fix would mend. */
-struct fault {
+/* The wasteful instructions that have one fix. Keyed by kernel, space and pattern. */
+struct problem {
     struct group_key key;
     struct instruction worst;
     double worst_waste;
     struct traffic traffic;
     GPtrArray *lines;
     const struct site *launch_site;
-    bool is_notable; /* beside the rest of some launch's traffic */
-    struct tally measured, saving;
+    bool is_notable; /* compared with all the traffic of some launch */
+    struct totals measured, saving;
 };
 
-struct part {
-    struct fault *fault;
+struct part { /* of one measured launch's waste */
+    struct problem *problem;
     double waste, excess;
 };
 
-struct sample { /* a measured launch */
+struct sample {
     const struct shape *shape;
     const struct site *site;
-    int rank;
+    const struct process *process;
     int64_t ordinal;
     struct demand demand;
-    GArray *parts;
+    GArray *parts; /* struct part, or NULL */
 };
 
-struct crowding {
-    struct tally saving;
-    double worst_ns; /* of one launch, which the rest describes */
+struct low_occupancy {
+    struct totals saving;
+    double worst_ns; /* the largest saving of one launch, which the rest describes */
     const struct shape *shape;
     struct occupancy occupancy;
     double multiprocessors;
@@ -62,31 +66,40 @@ struct kernel {
     struct traffic traffic[3]; /* of the samples, by space */
 
     int64_t launches, ns;
-    const struct process *process; /* being read, and how many launches it has had */
-    int64_t ordinal;
+    const struct process *process; /* the one being visited */
+    int64_t ordinal;               /* counts the launches in that process */
     int64_t longest_ns, longest_ordinal;
     const struct process *longest_process;
-    struct occupancy occupancy; /* of that launch */
+    struct occupancy occupancy; /* of the longest launch */
     double requested_bytes, bandwidth;
     double bound_ns[BOUND_COUNT];
-    struct crowding crowding[LIMITER_COUNT];
+    struct low_occupancy low_occupancy[LIMITER_COUNT];
 };
 
 struct kernels {
-    struct groups kernels, lines, faults;
+    struct groups kernels, lines, problems;
 };
 
 struct kernel *kernel_of(struct kernels *kernels, const struct shape *shape,
                          const struct site *site);
 
-/* The steps of the analysis, whose state is a struct kernels. */
-void measured_visit(void *state, struct db *db, const struct process *process);
-void timed_visit(void *state, const struct timeline *timeline);
+void memory_pass_visit(struct kernels *kernels, const struct batch *batch);
+void launches_visit(struct kernels *kernels, const struct timeline *timeline);
 
-void faults_add_findings(const struct kernels *kernels, struct analysis_results *results);
-void crowding_add_findings(const struct kernels *kernels, struct analysis_results *results);
-const char *limiter_name(enum limiter limiter); /* NULL for none */
+/* The memory pass has no times of the timeline. So a filter on events hides all kernels of which
+ * the timeline shows no launch. */
+static inline bool kernel_is_shown(const struct kernel *kernel,
+                                   const struct analysis_context *context)
+{
+    return kernel->launches || !analysis_hides_events(context) || !analysis_timeline_run(context);
+}
+
+void access_add_findings(const struct kernels *kernels, struct analysis_results *results);
+void occupancy_add_findings(const struct kernels *kernels, struct analysis_results *results);
+const char *limiter_name(enum limiter limiter); /* NULL for LIMITER_NONE */
 void tables_add(struct kernels *kernels, struct analysis_results *results);
+
+/* Fills `results->kernel_limits`. */
 void tables_name_bounds(const struct kernels *kernels, GHashTable *bounds);
 
 #endif

@@ -4,27 +4,67 @@
 
 /* Measured on an H100. */
 #define WAVE_NS 650         /* for a block to start, load, store and end */
-#define BLOCK_CYCLES 1.2    /* the whole GPU starts one block in that time */
+#define BLOCK_CYCLES 1.2    /* The whole GPU starts one block in this time. */
 #define SECTORS_PER_CYCLE 4 /* of a multiprocessor's cache */
 #define CACHED_SPEEDUP 2    /* for data that fits half the L2 cache */
 #define FAR_STRIDE_BYTES 256
 
+/* How the hardware allocates its resources, from compute capability 7 on. */
+#define REGISTER_FILES 4
+#define REGISTER_UNIT 256
+#define SHARED_UNIT 128
+#define SHARED_RESERVED 1024 /* per block, from compute capability 8 on */
+
 #define LAUNCH_MIN_NS 1500
 #define SHORT_NS 5000
-#define CROWDED_MIN_NS 10000
+#define LOW_OCCUPANCY_MIN_NS 10000
 #define USUAL_BLOCK_THREADS 256
 #define WARPS_ENOUGH 8 /* to keep a multiprocessor's arithmetic busy */
-#define CROWDED_SHARE 0.34
+#define LOW_OCCUPANCY_SHARE 0.34
 #define EXPLAINED_SHARE 0.7
 #define NOTABLE_SHARE 0.2
 
-/* A sector that is not next to the last one costs up to twice a streamed one, and one that is alone
- * in its stretch of memory twice that. A part of one that is written must be read too. A misaligned
- * warp's spare sector is its neighbour's, and cached. */
+static double round_up(double amount, double unit)
+{
+    return ceil(amount / unit) * unit;
+}
+
+static struct occupancy occupancy_of(const struct shape *shape, const struct device *device)
+{
+    const struct multiprocessor *each = &device->multiprocessor;
+    if (device->multiprocessors <= 0 || each->threads <= 0)
+        return (struct occupancy){0};
+    double threads = shape_block_threads(shape);
+    double warps = ceil(threads / WARP_LANES);
+    double per_warp = round_up((double)MAX(shape->registers, 1) * WARP_LANES, REGISTER_UNIT);
+    double shared = round_up(
+        (double)shape->shared_bytes + (device->major >= 8 ? SHARED_RESERVED : 0), SHARED_UNIT);
+    const double limits[LIMITER_COUNT] = {
+        [LIMITER_NONE] = floor(each->threads / WARP_LANES / warps),
+        [LIMITER_REGISTERS] =
+            floor(floor(each->registers / REGISTER_FILES / per_warp) * REGISTER_FILES / warps),
+        [LIMITER_SHARED_MEMORY] = shared > 0 ? floor(each->shared_bytes / shared) : INFINITY,
+        [LIMITER_BLOCK_SIZE] = each->blocks,
+        [LIMITER_GRID_SIZE] = shape_blocks(shape) / device->multiprocessors};
+    struct occupancy occupancy = {0};
+    for (enum limiter limiter = 0; limiter < LIMITER_COUNT; limiter++) {
+        if (limiter == LIMITER_GRID_SIZE)
+            occupancy.blocks = MAX(limits[occupancy.limiter], 0);
+        if (limits[limiter] < limits[occupancy.limiter])
+            occupancy.limiter = limiter;
+    }
+    occupancy.warps = limits[occupancy.limiter] * warps;
+    occupancy.share = limits[occupancy.limiter] * threads / each->threads;
+    return occupancy;
+}
+
+/* An excess sector costs 1 in a dense stream, 2 elsewhere, and 4 if it is far from any other. A
+ * store doubles that, since a partly written sector must be read too. A misaligned warp costs
+ * little: its extra sector is also used by the next warp, and so is cached. */
 double model_waste(const struct instruction *instruction, const struct demand *demand)
 {
     const struct pattern *pattern = &instruction->pattern;
-    double excess = pattern_is_fault(pattern->kind) ? instruction->traffic.excess : 0;
+    double excess = pattern_is_wasteful(pattern->kind) ? instruction->traffic.excess : 0;
     if (instruction->space == SPACE_SHARED)
         return excess;
     if (pattern->kind == PATTERN_MISALIGNED_START || pattern->kind == PATTERN_ROW_PITCH)
@@ -35,7 +75,7 @@ double model_waste(const struct instruction *instruction, const struct demand *d
     return excess * (is_streamed ? 1 : is_alone ? 4 : 2) * (instruction->op == ACCESS_LOAD ? 1 : 2);
 }
 
-/* The times that a launch would need if each were all that it did. */
+/* The time that each resource would need for a launch, if it were the only limit. */
 struct times {
     double memory, on_chip[2], blocks, waves;
     double full_waves; /* with usual blocks that fill the GPU */
@@ -72,17 +112,17 @@ static struct times times_of(const struct demand *demand, const struct shape *sh
                   per(scale * demand->waste[SPACE_SHARED], cycles)}};
 }
 
-/* Waiting and streaming overlap only in part. */
+/* Latency and bandwidth overlap only in part. */
 static double floor_of(const struct times *times, double latency)
 {
     double on_chip = times->on_chip[SPACE_GLOBAL] + times->on_chip[SPACE_SHARED];
     return fmax(hypot(times->memory, fmax(latency, on_chip)), LAUNCH_MIN_NS);
 }
 
-/* A launch that takes much longer than memory explains is busy with something else, behind which
- * the waste hides. */
-static void share_out(struct estimate *estimate, const struct times *times, double floor_ns,
-                      double ns)
+/* Divides the saving between global and shared memory. If a launch takes much longer than memory
+ * explains, other work hides the waste, and the saving shrinks. */
+static void divide_saving(struct estimate *estimate, const struct times *times, double floor_ns,
+                          double ns)
 {
     double waste = times->waste[SPACE_GLOBAL] + times->waste[SPACE_SHARED];
     double explained = fmin(1, 1.25 * (floor_ns + waste) / ns);
@@ -91,7 +131,8 @@ static void share_out(struct estimate *estimate, const struct times *times, doub
         estimate->saving_ns[space] = saving * times->waste[space] / waste;
 }
 
-/* More warps help only a kernel whose time is what its loads take if each is awaited alone. */
+/* True if the launch takes about as long as its loads would, one after another. Only then do more
+ * warps hide latency. */
 static bool waits_for_memory(const struct demand *demand, const struct times *times, double ns)
 {
     double loads = fmax(1, demand->load_requests / (demand->threads / WARP_LANES));
@@ -99,17 +140,17 @@ static bool waits_for_memory(const struct demand *demand, const struct times *ti
     return in_a_row > ns / 2 && in_a_row < 2.5 * ns && times->on_chip[SPACE_SHARED] < ns / 4;
 }
 
-static double crowding(const struct demand *demand, const struct shape *shape,
-                       const struct estimate *estimate, const struct times *times, double ns)
+static double low_occupancy(const struct demand *demand, const struct shape *shape,
+                            const struct estimate *estimate, const struct times *times, double ns)
 {
     const struct occupancy *occupancy = &estimate->occupancy;
-    double most = shape_block_threads(shape) <= WARP_LANES ? 0.5 : CROWDED_SHARE;
+    double most = shape_block_threads(shape) <= WARP_LANES ? 0.5 : LOW_OCCUPANCY_SHARE;
     ns -= estimate->saving_ns[SPACE_GLOBAL] + estimate->saving_ns[SPACE_SHARED];
     if (occupancy->limiter == LIMITER_NONE || occupancy->share <= 0 || occupancy->share > most ||
-        ns < CROWDED_MIN_NS)
+        ns < LOW_OCCUPANCY_MIN_NS)
         return 0;
     double gain = 0;
-    /* A lone warp that hardly touches memory is there to wait or to signal. */
+    /* A kernel of one warp that hardly touches memory is meant to wait or to signal. */
     bool is_lone = shape_blocks(shape) * shape_block_threads(shape) <= WARP_LANES;
     if (demand && waits_for_memory(demand, times, ns))
         gain = 1 - (times->blocks > ns / 2 ? 0 : occupancy->share);
@@ -124,11 +165,11 @@ static enum bound bound_of(const struct demand *demand, const struct estimate *e
     double latency = fmax(times->blocks, times->waves);
     double on_chip = times->on_chip[SPACE_GLOBAL] + times->on_chip[SPACE_SHARED];
     double most = fmax(fmax(estimate->saving_ns[SPACE_GLOBAL], estimate->saving_ns[SPACE_SHARED]),
-                       estimate->crowding_ns);
+                       estimate->occupancy_ns);
     if (ns < SHORT_NS)
         return BOUND_TOO_SHORT;
     if (most >= NOTABLE_SHARE * ns)
-        return most == estimate->crowding_ns               ? BOUND_OCCUPANCY
+        return most == estimate->occupancy_ns              ? BOUND_OCCUPANCY
                : most == estimate->saving_ns[SPACE_GLOBAL] ? BOUND_WASTE
                                                            : BOUND_CONFLICTS;
     if (!demand)
@@ -143,7 +184,7 @@ static enum bound bound_of(const struct demand *demand, const struct estimate *e
 }
 
 struct estimate model_launch(const struct demand *demand, const struct shape *shape,
-                             const struct device *device, double ns, bool has_company)
+                             const struct device *device, double ns, bool may_underfill)
 {
     struct estimate estimate = {.occupancy = occupancy_of(shape, device)};
     if (demand)
@@ -151,8 +192,8 @@ struct estimate model_launch(const struct demand *demand, const struct shape *sh
     struct times times = times_of(demand ? demand : &(struct demand){0}, shape, device, &estimate);
     double floor_ns = floor_of(&times, fmax(times.blocks, times.waves));
     if (ns > 0)
-        share_out(&estimate, &times, floor_ns, ns);
-    estimate.crowding_ns = has_company ? 0 : crowding(demand, shape, &estimate, &times, ns);
+        divide_saving(&estimate, &times, floor_ns, ns);
+    estimate.occupancy_ns = may_underfill ? 0 : low_occupancy(demand, shape, &estimate, &times, ns);
     estimate.bound = bound_of(demand, &estimate, &times, floor_ns, ns);
     return estimate;
 }

@@ -1,43 +1,79 @@
-#include "tools/analyses/memory/occupancy.h"
+/* Makes the low-occupancy findings. */
+#include "tools/analyses/memory/kernels.h"
 
-#include <math.h>
+static const struct {
+    const char *name, *fix, *acc_fix;
+} limiters[LIMITER_COUNT] = {
+    [LIMITER_REGISTERS] =
+        {"registers",
+         "Use fewer registers: set __launch_bounds__ or -maxrregcount, or split the kernel.",
+         "Use fewer registers: split the loop's body, or set -gpu=maxregcount (NVHPC)."},
+    [LIMITER_SHARED_MEMORY] =
+        {"shared memory",
+         "Use less shared memory for each thread: a smaller tile, or more threads in a block.",
+         "Cache a smaller part of the arrays, or give each gang more workers."},
+    [LIMITER_BLOCK_SIZE] =
+        {"block size", "Launch blocks of 128 to 256 threads.",
+         "Give each gang 128 to 256 threads, with vector_length and num_workers."},
+    [LIMITER_GRID_SIZE] =
+        {"grid size",
+         "Spread the work over more blocks, several for each multiprocessor, or run "
+         "independent launches on different streams.",
+         "Expose more parallel work: collapse the loops, or raise num_gangs."},
+};
 
-/* How the hardware hands out its resources, from compute capability 7 on. */
-#define REGISTER_FILES 4
-#define REGISTER_UNIT 256
-#define SHARED_UNIT 128
-#define SHARED_RESERVED 1024 /* per block, from 8 on */
-
-static double round_up(double amount, double unit)
+const char *limiter_name(enum limiter limiter)
 {
-    return ceil(amount / unit) * unit;
+    return limiters[limiter].name;
 }
 
-struct occupancy occupancy_of(const struct shape *shape, const struct device *device)
+static const char *reason_for(const struct low_occupancy *low_occupancy)
 {
-    const struct multiprocessor *each = &device->multiprocessor;
-    if (device->multiprocessors <= 0 || each->threads <= 0)
-        return (struct occupancy){0};
-    double threads = shape_block_threads(shape);
-    double warps = ceil(threads / WARP_LANES);
-    double per_warp = round_up((double)MAX(shape->registers, 1) * WARP_LANES, REGISTER_UNIT);
-    double shared = round_up(
-        (double)shape->shared_bytes + (device->major >= 8 ? SHARED_RESERVED : 0), SHARED_UNIT);
-    const double limits[LIMITER_COUNT] = {
-        [LIMITER_NONE] = floor(each->threads / WARP_LANES / warps),
-        [LIMITER_REGISTERS] =
-            floor(floor(each->registers / REGISTER_FILES / per_warp) * REGISTER_FILES / warps),
-        [LIMITER_SHARED_MEMORY] = shared > 0 ? floor(each->shared_bytes / shared) : INFINITY,
-        [LIMITER_BLOCK_SIZE] = each->blocks,
-        [LIMITER_GRID_SIZE] = shape_blocks(shape) / device->multiprocessors};
-    struct occupancy occupancy = {0};
-    for (enum limiter limiter = 0; limiter < LIMITER_COUNT; limiter++) {
-        if (limiter == LIMITER_GRID_SIZE)
-            occupancy.blocks = MAX(limits[occupancy.limiter], 0);
-        if (limits[limiter] < limits[occupancy.limiter])
-            occupancy.limiter = limiter;
+    const struct shape *shape = low_occupancy->shape;
+    struct words blocks = words_of((int64_t)low_occupancy->occupancy.blocks, "block", "blocks");
+    struct words threads = words_of((int64_t)shape_block_threads(shape), "thread", "threads");
+    switch (low_occupancy->occupancy.limiter) {
+    case LIMITER_REGISTERS:
+        return interned("at %d registers a thread, a multiprocessor holds only %s of %s",
+                        (int)shape->registers, blocks.text, threads.text);
+    case LIMITER_SHARED_MEMORY:
+        return interned("at %s of shared memory a block, a multiprocessor holds only %s of %s",
+                        words_bytes((double)shape->shared_bytes).text, blocks.text, threads.text);
+    case LIMITER_BLOCK_SIZE:
+        return interned("its blocks have %s, and a multiprocessor holds at most %s", threads.text,
+                        blocks.text);
+    default:
+        return interned("its grid has %s of %s, for %g multiprocessors",
+                        words_of((int64_t)shape_blocks(shape), "block", "blocks").text,
+                        threads.text, low_occupancy->multiprocessors);
     }
-    occupancy.warps = limits[occupancy.limiter] * warps;
-    occupancy.share = limits[occupancy.limiter] * threads / each->threads;
-    return occupancy;
+}
+
+static void add_finding(const struct kernel *kernel, struct low_occupancy *low_occupancy,
+                        struct analysis_results *results)
+{
+    const struct occupancy *occupancy = &low_occupancy->occupancy;
+    const struct shape *shape = low_occupancy->shape;
+    struct finding *finding =
+        totals_finding(&low_occupancy->saving, results, FINDING_LOW_OCCUPANCY,
+                       kernel->is_openacc ? limiters[occupancy->limiter].acc_fix
+                                          : limiters[occupancy->limiter].fix);
+    finding->message = g_strdup_printf(
+        "The kernel %s fills %s of the GPU's thread slots, too few to hide its waiting: %s.",
+        shape->short_name, words_share(occupancy->share, 1).text, reason_for(low_occupancy));
+    finding->evidence = OBJECT_OF(
+        "kernel", shape->name, "limiter", limiter_name(occupancy->limiter), "occupancy",
+        occupancy->share, "blocks_per_multiprocessor", (int64_t)occupancy->blocks, "blocks",
+        (int64_t)shape_blocks(shape), "threads_per_block", (int64_t)shape_block_threads(shape),
+        "registers", shape->registers, "shared_bytes", shape->shared_bytes, "launches",
+        kernel->launches, "kernel_ns", kernel->ns, "kernel_saving_ns", finding->saving_ns);
+    finding->is_measured = true;
+}
+
+void occupancy_add_findings(const struct kernels *kernels, struct analysis_results *results)
+{
+    EACH_POINTER (struct kernel, kernel, kernels->kernels.all)
+        for (enum limiter limiter = 0; limiter < LIMITER_COUNT; limiter++)
+            if (kernel->low_occupancy[limiter].shape)
+                add_finding(kernel, &kernel->low_occupancy[limiter], results);
 }

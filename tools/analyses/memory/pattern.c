@@ -1,9 +1,11 @@
-#include "tools/analyses/memory/pattern.h"
-
-#include "tools/analyses/memory/layout.h"
+/* Classifies the access pattern of each memory instruction of a launch, from its addresses. */
+#include "libtrace/format/warp.h"
+#include "tools/analyses/memory/instruction.h"
 #include "tools/base/arrays.h"
 
-#define STRUCT_BYTES_MAX 256 /* a longer stride is more likely a row than a struct */
+#define MAJORITY 0.6         /* of the strides in a warp */
+#define FULL_SHARE 0.8       /* of the lanes */
+#define STRUCT_BYTES_MAX 256 /* A longer stride is more likely a row than a struct. */
 #define ELEMENT_BYTES_MAX 64
 #define DENSE_SHARE 0.6
 #define VECTOR_EXCESS_SHARE 0.1
@@ -14,6 +16,69 @@ struct cluster {
     struct instruction *first, *end;
     double bytes, span;
 };
+
+struct layout {        /* of the lanes of one real request */
+    uint64_t stride;   /* bytes between most neighbouring threads of a row; 0 if irregular */
+    unsigned distinct; /* addresses */
+    bool has_holes;    /* many lanes between the first and the last were inactive */
+};
+
+/* Stores the stride from each active lane to the next, in bytes per thread, and returns their
+ * number. It skips pairs of lanes that share an address, or lie in different rows of the block. */
+static int strides_of(const struct warp_example *example, uint64_t row_threads,
+                      uint64_t strides[WARP_LANES])
+{
+    int count = 0;
+    for (int lane = 0, before = -1; lane < WARP_LANES; lane++) {
+        if (!(example->lanes >> lane & 1))
+            continue;
+        uint64_t here = example->addresses[lane];
+        uint64_t there = before < 0 ? here : example->addresses[before];
+        uint64_t row = (example->first_thread + lane) / row_threads;
+        if (here != there &&
+            (row_threads == 1 || row == (example->first_thread + before) / row_threads))
+            strides[count++] = (MAX(here, there) - MIN(here, there)) / (lane - before);
+        before = lane;
+    }
+    return count;
+}
+
+static uint64_t usual_stride(const uint64_t *strides, int count)
+{
+    for (int i = 0; i < count; i++) {
+        int same = 0;
+        for (int j = 0; j < count; j++)
+            same += strides[j] == strides[i];
+        if (same >= MAJORITY * count)
+            return strides[i];
+    }
+    return 0;
+}
+
+/* `row_threads` is the block's size along x. */
+static struct layout layout_of(const struct warp_example *example, unsigned width,
+                               uint64_t row_threads)
+{
+    const unsigned lanes = example->lanes;
+    if (!lanes)
+        return (struct layout){0};
+    lane_values addresses;
+    uint64_t lowest = UINT64_MAX;
+    uint64_t highest = 0;
+    for (int lane = 0; lane < WARP_LANES; lane++) {
+        addresses.of[lane] = example->addresses[lane];
+        lowest = lanes >> lane & 1 ? MIN(lowest, addresses.of[lane]) : lowest;
+        highest = lanes >> lane & 1 ? MAX(highest, addresses.of[lane]) : highest;
+    }
+    uint64_t strides[WARP_LANES];
+    int reach = WARP_LANES - __builtin_clz(lanes) - __builtin_ctz(lanes);
+    struct layout layout = {usual_stride(strides, strides_of(example, row_threads, strides)),
+                            warp_count(warp_firsts(lanes, lanes, addresses)),
+                            warp_count(lanes) < FULL_SHARE * reach};
+    if (highest - lowest == (uint64_t)(layout.distinct - 1) * width) /* contiguous, in any order */
+        layout = (struct layout){width, layout.distinct, false};
+    return layout;
+}
 
 bool is_fortran(const char *file)
 {
@@ -115,8 +180,8 @@ static enum pattern_kind misaligned(const struct instruction *own, const struct 
     return PATTERN_MISALIGNED_START;
 }
 
-/* Where each thread loads a vector, the one element beside it lies in sectors that the warp has
- * just fetched whole. */
+/* True for a load of the one element beside a vector that each thread loads too. That element lies
+ * in sectors that the warp has just fetched whole, so it wastes nothing. */
 static bool is_beside_vector(const struct instruction *own, const struct cluster *cluster,
                              uint64_t stride)
 {
@@ -176,7 +241,7 @@ static void diagnose(struct instruction *own, const struct cluster *cluster)
             layout.stride, STEP_KINDS};
 }
 
-/* Swapping the indices is no cure where it would spoil about as many requests as it mends. */
+/* Finds transposes: swapping the indices would break about as many requests as it would fix. */
 static void find_transposes(GArray *instructions)
 {
     double wrong[STEP_KINDS + 1] = {0};
@@ -195,9 +260,9 @@ static void find_transposes(GArray *instructions)
             own->pattern.kind = PATTERN_TRANSPOSE;
 }
 
-/* Two patterns look like others from their addresses alone. The copy of a whole struct is like an
- * unrolled loop, and the late rounds of a reduction in shared memory are like a tile's column. */
-static void learn_from_others(GArray *instructions)
+/* Corrects two patterns that their own addresses do not show. The copy of a whole struct looks like
+ * an unrolled loop. The late rounds of a reduction in shared memory look like a tile's column. */
+static void refine_patterns(GArray *instructions)
 {
     g_autoptr(GHashTable) struct_sizes = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) strided_lines = g_hash_table_new(NULL, NULL);
@@ -251,12 +316,12 @@ double patterns_find(GArray *instructions)
     for (guint at = 0; at < instructions->len;) {
         struct instruction *all = &g_array_index(instructions, struct instruction, 0);
         struct cluster cluster = cluster_from(all + at, all + instructions->len - 1);
-        if (all[at].space == SPACE_GLOBAL) /* an atomic reads and writes */
+        if (all[at].space == SPACE_GLOBAL) /* An atomic both reads and writes. */
             needed += MIN(cluster.bytes, cluster.span) * (all[at].op == ACCESS_ATOMIC ? 2 : 1);
         for (; all + at < cluster.end; at++)
             diagnose(all + at, &cluster);
     }
     find_transposes(instructions);
-    learn_from_others(instructions);
+    refine_patterns(instructions);
     return needed;
 }

@@ -1,10 +1,6 @@
 /* Makes the tables of `coalescing`, and says what was sampled and what is left to Nsight Compute.
  */
-#include "tools/analyses/memory/advice.h"
 #include "tools/analyses/memory/kernels.h"
-#include "tools/base/arrays.h"
-#include "tools/base/texts.h"
-#include "tools/base/units.h"
 
 #define HOT_SHARE 0.05 /* of all kernel time */
 #define COMMANDS_SHOWN 3
@@ -30,8 +26,9 @@ static const char *bound_name(const struct kernel *kernel)
                                                                                : NULL;
 }
 
-/* For the kernel's longest launch. Under MPI that one rank is profiled. To be freed. */
-static char *ncu_command(const struct kernel *kernel)
+/* The command that profiles the kernel's longest launch, or NULL if memory explains the kernel's
+ * time. Under MPI, only the rank of that launch is profiled. */
+static const char *ncu_command(const struct kernel *kernel)
 {
     const struct process *process = kernel->longest_process;
     if (!process || !kernel->samples || main_bound(kernel) != BOUND_UNEXPLAINED)
@@ -39,16 +36,14 @@ static char *ncu_command(const struct kernel *kernel)
     g_autofree char *name = g_shell_quote(kernel->shape->mangled_name);
     const bool needs_mpirun = !process->is_ranked_without_mpi && process->world_size > 1;
     int after = needs_mpirun ? process->world_size - process->rank - 1 : 0;
-    GString *command = g_string_new(needs_mpirun ? "mpirun " : "");
-    if (needs_mpirun && process->rank > 0)
-        g_string_append_printf(command, "-np %d %s : ", process->rank, process->command);
-    g_string_append_printf(
-        command,
-        "%sncu --set full --kernel-name-base mangled -k %s -s %" G_GINT64_FORMAT " -c 1 %s",
-        needs_mpirun ? "-np 1 " : "", name, kernel->longest_ordinal - 1, process->command);
-    if (after > 0)
-        g_string_append_printf(command, " : -np %d %s", after, process->command);
-    return g_string_free(command, FALSE);
+    return interned(
+        "%s%s%sncu --set full --kernel-name-base mangled -k %s -s %" G_GINT64_FORMAT " -c 1 %s%s",
+        needs_mpirun ? "mpirun " : "",
+        needs_mpirun && process->rank > 0
+            ? interned("-np %d %s : ", process->rank, process->command)
+            : "",
+        needs_mpirun ? "-np 1 " : "", name, kernel->longest_ordinal - 1, process->command,
+        after > 0 ? interned(" : -np %d %s", after, process->command) : "");
 }
 
 static int by_time(gconstpointer a, gconstpointer b)
@@ -56,7 +51,7 @@ static int by_time(gconstpointer a, gconstpointer b)
     return COMPARE((*(struct kernel *const *)b)->ns, (*(struct kernel *const *)a)->ns);
 }
 
-static void add_kernels(const GPtrArray *kernels, struct document *document)
+static void add_kernels(const GPtrArray *kernels, struct analysis_results *results)
 {
     static const struct column columns[] = {
         {"kernel", NULL, UNIT_TEXT},
@@ -82,16 +77,16 @@ static void add_kernels(const GPtrArray *kernels, struct document *document)
         peak > 0 ? "Kernels (the peak is %s; cached data can pass it; local memory is per thread)"
                  : "Kernels",
         words_rate(peak).text);
-    json_t *rows = DOCUMENT_TABLE(document, "kernels", title, columns);
+    json_t *rows = DOCUMENT_TABLE(results->document, "kernels", title, columns);
     EACH_POINTER (const struct kernel, kernel, kernels) {
         const struct traffic *global = &kernel->traffic[SPACE_GLOBAL];
         const struct occupancy *occupancy = &kernel->occupancy;
         double seconds = kernel->samples ? 1e-9 * (double)kernel->ns : 0;
-        g_autofree char *command = ncu_command(kernel);
-        TABLE_ADD(rows, cell_text(kernel->shape->name), cell_text(kernel->shape->short_name),
+        if (!kernel_is_shown(kernel, results->context))
+            continue;
+        TABLE_ADD(rows, kernel->shape->name, kernel->shape->short_name,
                   cell_if(kernel->launches, kernel->ns),
-                  cell_if(kernel->launches, kernel->launches),
-                  json_integer((json_int_t)kernel->measured_launches),
+                  cell_if(kernel->launches, kernel->launches), (int64_t)kernel->measured_launches,
                   cell_quotient(kernel->sampled_blocks, kernel->blocks),
                   cell_quotient(kernel->requested_bytes, seconds),
                   cell_if(kernel->bandwidth > 0, (int64_t)kernel->bandwidth),
@@ -99,9 +94,9 @@ static void add_kernels(const GPtrArray *kernels, struct document *document)
                   cell_quotient(global->excess, global->sectors),
                   cell_quotient(occupancy->share, occupancy->blocks > 0),
                   cell_if(occupancy->blocks > 0, (int64_t)occupancy->blocks),
-                  cell_text(limiter_name(occupancy->limiter)),
-                  cell_if(kernel->launches, kernel->shape->local_bytes),
-                  cell_text(bound_name(kernel)), cell_text(command));
+                  limiter_name(occupancy->limiter),
+                  cell_if(kernel->launches, kernel->shape->local_bytes), bound_name(kernel),
+                  ncu_command(kernel));
     }
 }
 
@@ -115,12 +110,7 @@ static double urgency(const struct line *line)
     return share * (kernel->launches ? (double)kernel->ns : 1);
 }
 
-static int by_urgency(gconstpointer a, gconstpointer b)
-{
-    return COMPARE(urgency(*(struct line *const *)b), urgency(*(struct line *const *)a));
-}
-
-static void add_lines(GPtrArray *lines, struct document *document)
+static void add_lines(struct groups *lines, struct analysis_results *results)
 {
     static const char *const spaces[] = {"global", "shared", "local"};
     static const struct column columns[] = {{"kernel", NULL, UNIT_TEXT},
@@ -139,30 +129,33 @@ static void add_lines(GPtrArray *lines, struct document *document)
                                             {"array_file", NULL, UNIT_TEXT},
                                             {"array_line", NULL, UNIT_PLAIN}};
     json_t *rows = DOCUMENT_TABLE(
-        document, "accesses",
+        results->document, "accesses",
         "Lines, by waste: sectors for each request, or wavefronts of shared memory", columns);
-    g_ptr_array_sort(lines, by_urgency);
-    EACH_POINTER (const struct line, line, lines) {
+    EACH_POINTER (struct line, line, lines->all)
+        line->urgency = urgency(line);
+    groups_sort(lines, offsetof(struct line, urgency));
+    EACH_POINTER (const struct line, line, lines->all) {
+        if (!kernel_is_shown(line->key.first, results->context))
+            continue;
         const struct shape *shape = ((const struct kernel *)line->key.first)->shape;
         const struct traffic *traffic = &line->traffic;
         const struct place array = line->array_site ? line->array_site->place : (struct place){0};
         bool has_sectors = line->key.kind != SPACE_LOCAL;
-        TABLE_ADD(rows, cell_text(shape->name), cell_text(shape->short_name),
+        TABLE_ADD(rows, shape->name, shape->short_name,
                   PLACE_CELLS(((const struct site *)line->key.second)->place),
-                  cell_text(spaces[line->key.kind]), cell_text(op_name(line->key.detail)),
-                  json_integer((json_int_t)traffic->requests),
+                  spaces[line->key.kind], op_name(line->key.detail), (int64_t)traffic->requests,
                   cell_if(has_sectors, (int64_t)traffic->sectors),
                   cell_if(has_sectors, (int64_t)traffic->ideal),
                   cell_if(has_sectors, (int64_t)traffic->excess),
                   cell_quotient(traffic->sectors, has_sectors * traffic->requests),
                   cell_quotient(traffic->sectors, traffic->ideal),
                   cell_quotient(traffic->lanes, WARP_LANES * traffic->requests),
-                  cell_text(has_sectors ? pattern_name(line->pattern) : NULL),
-                  cell_text(array.file), cell_if(array.file, array.line));
+                  has_sectors ? pattern_name(line->pattern) : NULL, array.file,
+                  cell_if(array.file, array.line));
     }
 }
 
-static void tell_sampling(const GPtrArray *kernels, struct document *document)
+static void say_sampling(const GPtrArray *kernels, struct document *document)
 {
     double launches = 0;
     double blocks = 0;
@@ -189,7 +182,7 @@ static void suggest_ncu(const GPtrArray *kernels, struct document *document)
     EACH_POINTER (const struct kernel, kernel, kernels)
         all_ns += (double)kernel->ns;
     EACH_POINTER (const struct kernel, kernel, kernels) {
-        g_autofree char *command = ncu_command(kernel);
+        const char *command = ncu_command(kernel);
         if (command && (double)kernel->ns >= HOT_SHARE * all_ns && shown++ < COMMANDS_SHOWN)
             document_say(
                 document->closing,
@@ -201,10 +194,11 @@ static void suggest_ncu(const GPtrArray *kernels, struct document *document)
 
 void tables_add(struct kernels *kernels, struct analysis_results *results)
 {
-    g_ptr_array_sort(kernels->kernels.all, by_time);
-    tell_sampling(kernels->kernels.all, results->document);
-    add_kernels(kernels->kernels.all, results->document);
-    add_lines(kernels->lines.all, results->document);
+    if (kernels->kernels.all)
+        g_ptr_array_sort(kernels->kernels.all, by_time);
+    say_sampling(kernels->kernels.all, results->document);
+    add_kernels(kernels->kernels.all, results);
+    add_lines(&kernels->lines, results);
     suggest_ncu(kernels->kernels.all, results->document);
 }
 

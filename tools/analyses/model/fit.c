@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdbool.h>
 
-#define DEPENDENT 1e-9 /* a pivot below it means that a basis adds nothing to the others */
+#define DEPENDENT 1e-9 /* With a smaller pivot, the bases are linearly dependent. */
 #define GAIN_MIN 0.002 /* by which the error must fall for another choice of bases to win */
-#define GAIN_SHARE 0.3 /* and for more bases, also this share of it */
+#define GAIN_SHARE 0.3 /* and by this share of it, if that choice has more bases */
 
 /* Least squares on the bases in `mask`, by the normal equations. The columns are scaled to length 1
  * first, because they differ by many orders of magnitude. */

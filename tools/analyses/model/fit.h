@@ -7,18 +7,18 @@
 #define BASES 4
 
 struct point {
-    double basis[BASES]; /* 0 at every point for one that is not wanted */
+    double basis[BASES]; /* a basis that is 0 at every point is not used */
     double y;
-    double scale; /* against which its error counts; above 0 */
+    double scale; /* by which its error is divided; above 0 */
 };
 
 struct fit {
     double coefficients[BASES];
-    double error; /* the root of the mean square, as a share of the scales */
+    double error; /* the root mean square of the scaled errors */
 };
 
-/* A basis is left out unless it clearly helps, and among equally good fits the one with the earlier
- * bases wins. So points that cannot tell two bases apart use the first. */
+/* A basis is used only if it clearly improves the fit. Among equally good fits, the one with the
+ * earlier bases wins. So if the points cannot tell two bases apart, the first is used. */
 struct fit fit_points(const struct point *points, size_t count);
 
 static inline double fit_at(const struct fit *fit, const double basis[BASES])

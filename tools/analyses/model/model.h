@@ -1,12 +1,10 @@
-/* A semi-empirical model of one step: each part takes latency + amount / rate, the amounts follow
- * laws in the problem's size and the number of ranks, and the parts overlap as they were seen to.
- */
+/* A semi-empirical model of one step. Each part takes latency + amount / rate. The amounts follow
+ * power laws in the problem's size and the number of ranks. The parts overlap as in the runs. */
 #ifndef WARPTRACE_ANALYSES_MODEL_MODEL_H
 #define WARPTRACE_ANALYSES_MODEL_MODEL_H
 
 #include "tools/analyses/model/fit.h"
 #include "tools/analyses/model/step.h"
-#include "tools/results/document.h"
 
 struct size {
     double elements;
@@ -31,33 +29,33 @@ struct scenario {
     double memory_rate, traced_memory_rate, link_rate, network_rate, network_latency_ns;
 };
 
-/* y = a * elements^power / ranks^rank_power + b * a fixed amount + c * the same for a surface + d *
- * a surface that the ranks do not share. */
-struct law {
+/* y = a * elements^power / ranks^rank_power + b * fixed + c * s / ranks^rank_power + d * s, where s
+ * = elements^(power - surface) is the size of a surface. */
+struct power_law {
     double power, rank_power;
-    double surface; /* by which a surface's power is lower */
+    double surface; /* 1 / dimensions */
     struct fit fit;
 };
 
 struct term {
     struct group_key key; /* of its parts */
-    struct law count;
-    struct law amount; /* its bytes if it moves any, and else its time */
+    struct power_law count;
+    struct power_law amount; /* its bytes if it moves any, and else its time */
     double latency_ns, ns_per_byte;
-    double staging_ns_per_byte; /* the part of that which a faster link would leave */
+    double staging_ns_per_byte; /* the part of `ns_per_byte` that a faster link would not remove */
     double hidden;              /* the share that can run beside kernels */
     double error;
 };
 
 struct model {
-    const struct sample *samples;
+    const struct sample *samples, *end;
     size_t count;
     enum split split;
     struct groups terms;
     struct fit rest; /* of a step, that no term explains */
 };
 
-struct share { /* of a prediction */
+struct share { /* the prediction for one term */
     const struct term *term;
     const char *name; /* or NULL */
     double count, bytes, ns, exposed_ns;
@@ -77,21 +75,22 @@ static inline bool part_moves_bytes(enum part_kind kind)
     return kind >= PART_UPLOAD && kind <= PART_COLLECTIVE;
 }
 
-/* laws.c. The samples must outlive the model. */
+/* The samples must outlive the model. */
 struct model model_fit(const struct sample *samples, size_t count, enum split split);
 void model_clear(struct model *model);
-double law_at(const struct law *law, double elements, int ranks, double fixed);
+double law_at(const struct power_law *law, double elements, int ranks, double fixed);
 
 /* How many rounds a part of this kind takes on so many ranks. */
 double rounds_of(enum part_kind kind, int ranks);
 
-/* predict.c. The caller frees the shares. */
+/* The caller frees the prediction's array. */
 struct prediction model_predict(const struct model *model, const struct scenario *scenario);
 
-/* Only its time. */
+/* The same, but it returns only the time of the step. */
 double model_step_ns(const struct model *model, const struct scenario *scenario);
 
-/* tell.c: the prediction, the fit and its errors, and the scaling. `steps` is for the total. */
+/* Adds the prediction, the fit with its errors, and the scaling to a document. The total time is
+ * given for so many `steps`. */
 void model_tell(const struct model *model, const struct scenario *scenario, int64_t steps,
                 const struct anchor *anchor, struct document *document);
 

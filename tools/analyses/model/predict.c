@@ -2,17 +2,15 @@
 #include <math.h>
 
 #include "tools/analyses/model/model.h"
-#include "tools/base/arrays.h"
 
-/* Programs take other paths on one rank than on several, and libraries pick kernels by size. So a
- * step has the parts of the run that is most like it. */
+/* Programs take other paths on one rank than on several, and libraries choose kernels by size. So a
+ * predicted step has the parts of the most similar run. */
 static const struct sample *nearest_sample(const struct model *model,
                                            const struct scenario *scenario)
 {
     const struct sample *nearest = model->samples;
     double least = INFINITY;
-    for (const struct sample *sample = model->samples; sample < model->samples + model->count;
-         sample++) {
+    for (const struct sample *sample = model->samples; sample < model->end; sample++) {
         double distance = fabs(log(sample->size.elements / scenario->size.elements)) +
                           fabs(log((double)sample->step.ranks / scenario->ranks)) +
                           ((sample->step.ranks > 1) != (scenario->ranks > 1) ? 1000 : 0);
@@ -24,8 +22,8 @@ static const struct sample *nearest_sample(const struct model *model,
     return nearest;
 }
 
-static struct share share_of(const struct term *term, const struct scenario *scenario,
-                             double memory_speedup)
+static struct share predict_term(const struct term *term, const struct scenario *scenario,
+                                 double memory_speedup)
 {
     const enum part_kind kind = term->key.kind;
     const double elements = scenario->size.elements;
@@ -54,8 +52,9 @@ static int by_time(gconstpointer a, gconstpointer b)
     return COMPARE(((const struct share *)b)->ns, ((const struct share *)a)->ns);
 }
 
-/* Behind the kernels run three lanes, each in order: the host's own work, with its messages and the
- * copies that those wait for; other uploads; and other downloads. */
+/* Three lanes can overlap the kernels, and the work within a lane is serial. Lane 0 has the host's
+ * work, its messages, and the copies that messages wait for. Lanes 1 and 2 have the other uploads
+ * and downloads. */
 static int lane_of(enum part_kind kind, bool has_messages)
 {
     return has_messages || kind < PART_UPLOAD || kind > PART_DOWNLOAD ? 0
@@ -71,7 +70,7 @@ static void compose(struct prediction *prediction)
     double exposed[PART_KINDS] = {[PART_GAPS] = prediction->of[PART_GAPS]};
     EACH (struct share, share, prediction->shares) {
         const enum part_kind kind = share->term->key.kind;
-        /* Launches hide behind kernels, or show in the rest. */
+        /* The time of launch calls overlaps kernels, or is part of the gaps. */
         share->exposed_ns = share->ns * (kind == PART_KERNEL  ? 1
                                          : kind == PART_CALLS ? 0
                                                               : 1 - share->term->hidden);
@@ -107,15 +106,15 @@ struct prediction model_predict(const struct model *model, const struct scenario
         const enum part_kind kind = part->key.kind;
         if (part_is_mpi(kind) && scenario->ranks == 1 && like->ranks > 1)
             continue;
-        struct share share = share_of(groups_find(&model->terms, part->key), scenario, speedup);
+        struct share share = predict_term(groups_find(&model->terms, part->key), scenario, speedup);
         share.name = part->name;
         g_array_append_val(prediction.shares, share);
         prediction.of[kind] += share.ns;
         operations += kind == PART_HOST || kind == PART_CALLS ? 0 : share.count;
     }
     g_array_sort(prediction.shares, by_time);
-    /* Where the runs cannot tell, a GPU's gaps are latency and a host's are waits for other ranks.
-     */
+    /* If the runs cannot tell the two apart, gaps are latency on a GPU, and otherwise waits for
+     * other ranks. */
     prediction.rest_basis[!like->device] = operations;
     prediction.rest_basis[!!like->device] =
         scenario->ranks > 1 ? prediction.of[PART_KERNEL] + prediction.of[PART_HOST] : 0;

@@ -1,6 +1,5 @@
 #include "tools/analyses/model/step.h"
 
-#include "tools/base/arrays.h"
 #include "tools/base/errors.h"
 
 struct sums { /* of a part, over a window */
@@ -11,17 +10,12 @@ struct sums { /* of a part, over a window */
 static struct sums *add_part(struct groups *parts, struct group_key key, double ns,
                              double hidden_ns)
 {
-    struct sums *sums = groups_get(parts, key);
+    struct sums *sums = groups_add(parts, key, sizeof *sums);
     sums->part.name = key.second;
     sums->part.count++;
     sums->part.ns += ns;
     sums->part.hidden += hidden_ns;
     return sums;
-}
-
-static void keep_duration(struct sums *sums, double ns)
-{
-    sums->durations = g_array_append_val(sums->durations ? sums->durations : ARRAY_OF(double), ns);
 }
 
 static bool is_on_device(const struct work *work)
@@ -37,7 +31,8 @@ static bool is_launched_in(const struct work *work, const struct window *window)
            call->start < window->last.host_time;
 }
 
-/* Returns by how much to shorten each, so that kernels that run side by side share their time. */
+/* Collects the times of the window's kernels. Returns the factor by which to shorten each kernel,
+ * so that kernels that overlap share their time. */
 static double find_kernels(struct spans *kernels, const struct timeline *timeline,
                            const struct window *window)
 {
@@ -52,7 +47,7 @@ static double find_kernels(struct spans *kernels, const struct timeline *timelin
     return total > 0 ? (double)spans_within(kernels, 0, INT64_MAX) / total : 1;
 }
 
-/* A blocking copy costs its whole call, but for the wait for kernels. */
+/* A blocking copy costs its whole call, except for the time in which it waits for kernels. */
 static double cost_of(const struct work *work, const struct spans *kernels)
 {
     const struct call *call = work->call;
@@ -66,15 +61,14 @@ static void sum_work(struct groups *parts, const struct timeline *timeline,
                      const struct window *window, struct spans *kernels)
 {
     const double share = find_kernels(kernels, timeline, window);
-    struct groups names = kernel_names_new();
+    SCOPED(groups) names = {0};
     EACH (const struct work, work, timeline->work) {
         if (!work->call)
             continue;
         const bool has_shape = work_has_shape(work);
-        struct group_key key =
-            work->kind == WORK_KERNEL
-                ? kernel_key(&names, work)
-                : (struct group_key){work->call->site, work->call->function->name, 0, 0};
+        struct group_key key = work->kind == WORK_KERNEL
+                                   ? kernel_key(&names, work)
+                                   : GROUP_KEY(work->call->site, work->call->function->name);
         if (!is_launched_in(work, window))
             continue;
         key.kind = is_on_device(work)             ? PART_KERNEL
@@ -91,7 +85,6 @@ static void sum_work(struct groups *parts, const struct timeline *timeline,
         else if (work->kind == WORK_KERNEL)
             sums->part.amount += shape_blocks(work->shape) * shape_block_threads(work->shape);
     }
-    groups_clear(&names);
 }
 
 static bool is_within(const struct call *call, const struct window *window)
@@ -106,7 +99,7 @@ struct traffic { /* keyed by the call that completes it */
     bool is_collective;
 };
 
-/* Returns to how many ranks it sends. */
+/* Returns the number of ranks that the process sends to. */
 static int sum_traffic(struct groups *traffic, const struct timeline *timeline,
                        const struct window *window)
 {
@@ -115,7 +108,7 @@ static int sum_traffic(struct groups *traffic, const struct timeline *timeline,
         const struct call *done = timeline_call(timeline, message->done);
         if (!is_within(done, window) || (message->kind != POST_COLLECTIVE && message->peer < 0))
             continue;
-        struct traffic *own = groups_get(traffic, (struct group_key){.first = done});
+        struct traffic *own = GROUP(struct traffic, traffic, done);
         own->bytes[message->kind == POST_RECV] += (double)MAX(message->bytes, 0);
         own->is_collective |= message->kind == POST_COLLECTIVE;
         if (message->kind == POST_SEND)
@@ -127,15 +120,15 @@ static int sum_traffic(struct groups *traffic, const struct timeline *timeline,
 static int sum_calls(struct groups *parts, const struct timeline *timeline,
                      const struct window *window, const struct spans *kernels)
 {
-    struct groups traffic = groups_new(sizeof(struct traffic));
+    SCOPED(groups) traffic = {0};
     const int peers = sum_traffic(&traffic, timeline, window);
-    struct sums *host = groups_get(parts, (struct group_key){.kind = PART_HOST});
+    struct sums *host = GROUP(struct sums, parts, NULL, NULL, PART_HOST);
     int64_t since = window->first.host_time;
     EACH (const struct call, call, timeline->calls) {
         if (!is_within(call, window))
             continue;
         const double ns = (double)MAX(call->end - call->start - call_overhead_ns(call), 0);
-        const struct traffic *own = groups_find(&traffic, (struct group_key){.first = call});
+        const struct traffic *own = groups_find(&traffic, GROUP_KEY(call));
         host->part.ns += (double)MAX(call->start - since, 0);
         host->part.hidden += (double)spans_within(kernels, since, call->start);
         since = MAX(since, call->end);
@@ -145,19 +138,20 @@ static int sum_calls(struct groups *parts, const struct timeline *timeline,
             struct sums *sums =
                 add_part(parts, key, ns, (double)spans_within(kernels, call->start, call->end));
             sums->part.amount += MAX(own->bytes[0], own->bytes[1]);
-            keep_duration(sums, ns);
+            ARRAY_ADD(sums->durations, ns);
         } else if (!call->blocks && call->kind != CALL_SYNC) {
-            keep_duration(add_part(parts, (struct group_key){.kind = PART_CALLS}, ns, 0), ns);
+            struct sums *sums = add_part(parts, GROUP_KEY(NULL, NULL, PART_CALLS), ns, 0);
+            ARRAY_ADD(sums->durations, ns);
         }
     }
     host->part.ns += (double)MAX(window->last.host_time - since, 0);
     host->part.hidden += (double)spans_within(kernels, since, window->last.host_time);
     host->part.count = (double)window->steps;
-    groups_clear(&traffic);
     return peers;
 }
 
-/* A call's time includes its wait for a late partner or a full queue, which the quick ones lack. */
+/* A call's time includes its wait for a late partner or for a full queue. The quicker calls have no
+ * such wait, so the median or the lower quartile stands for all. */
 static struct part part_of_step(struct sums *sums, int64_t steps)
 {
     struct part part = sums->part;
@@ -178,7 +172,7 @@ static struct part part_of_step(struct sums *sums, int64_t steps)
 /* The rank that waits least for the others shows best what a transfer takes. */
 static void merge_part(struct step *step, struct part part)
 {
-    struct part *known = groups_get(&step->parts, part.key);
+    struct part *known = groups_add(&step->parts, part.key, sizeof *known);
     bool is_mpi = part_is_mpi(part.key.kind);
     if (!known->count || (is_mpi ? part.amount > known->amount ||
                                        (part.amount == known->amount && part.ns < known->ns)
@@ -186,15 +180,17 @@ static void merge_part(struct step *step, struct part part)
         *known = part;
 }
 
-static void observe_process(struct step *step, const struct timeline *timeline,
-                            const struct anchor *anchor)
+static void visit(void *state, const struct batch *batch)
 {
+    struct step *step = state;
+    const struct timeline *timeline = batch->timeline;
     int64_t count;
-    const struct window window = anchor_window(timeline, anchor, &count);
+    marker_choose(timeline, step->anchor);
+    const struct window window = marker_window(timeline, step->anchor, &count);
     if (window.steps < STEPS_MIN - 2)
         return;
-    struct groups parts = groups_new(sizeof(struct sums));
-    struct spans kernels = {0};
+    SCOPED(groups) parts = {0};
+    SCOPED(spans) kernels = {0};
     sum_work(&parts, timeline, &window, &kernels);
     const int peers = sum_calls(&parts, timeline, &window, &kernels);
     EACH_POINTER (struct sums, sums, parts.all)
@@ -208,40 +204,32 @@ static void observe_process(struct step *step, const struct timeline *timeline,
         step->link_rate = device->link_bandwidth;
         step->copy_rate = BANDWIDTH_EFFICIENCY * device->memory_bandwidth;
     }
-    spans_clear(&kernels);
-    groups_clear(&parts);
 }
 
-bool step_observe(struct step *step, const struct run *run, struct anchor *anchor, GError **error)
+static void finish(void *state, struct analysis_results *results)
 {
-    g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
-    struct sharing *sharing = sharing_new(run);
-    const bool had_anchor = anchor->kind;
-    bool ok = true;
-    *step = (struct step){run, MAX(run_leader(run)->world_size, 1),
+    struct step *step = state;
+    const char *command = run_leader(step->run)->command;
+    EACH (const struct process, process, step->run->processes)
+        step->spans_hosts |= process->host != run_leader(step->run)->host;
+    if (!step->steps && step->inherits_marker)
+        fail(&results->error,
+             "`%s` does not repeat %s %d times, as the largest run does; record all runs from "
+             "one build, with the same options but for the size",
+             command, step->anchor->name, STEPS_MIN);
+    else if (!step->steps)
+        fail(&results->error,
+             "`%s` repeats no kernel, NVTX range or MPI call %d times; record more steps, or "
+             "put an NVTX range round each",
+             command, STEPS_MIN);
+}
+
+struct analysis_instance step_analysis(struct step *step, const struct run *run,
+                                       struct anchor *anchor)
+{
+    static const struct analysis analysis = {"step",        SUBJECT_SUMMARY, INPUT_TIMELINE,
+                                             DETAIL_TABLES, .visit = visit,  .finish = finish};
+    *step = (struct step){run, anchor, anchor->kind, MAX(run_leader(run)->world_size, 1),
                           .parts = groups_new(sizeof(struct part))};
-    EACH (const struct process, process, run->processes) {
-        struct db *db = db_open(process->file);
-        struct timeline *timeline = timeline_read(db, process, sharing);
-        anchor_choose(timeline, anchor);
-        observe_process(step, timeline, anchor);
-        timeline_free(timeline);
-        ok = db_close(db, ok ? error : NULL) && ok;
-        g_hash_table_add(hosts, (gpointer)process->host);
-    }
-    sharing_free(sharing);
-    step->hosts = (int)g_hash_table_size(hosts);
-    if (ok && !step->steps && had_anchor)
-        return fail(
-            error,
-            "`%s` does not repeat %s %d times, as the largest run does; record all runs from "
-            "one build, with the same options but for the size",
-            run_leader(run)->command, anchor->name, STEPS_MIN);
-    if (ok && !step->steps)
-        return fail(
-            error,
-            "`%s` repeats no kernel, NVTX range or MPI call %d times; record more steps, or "
-            "put an NVTX range round each",
-            run_leader(run)->command, STEPS_MIN);
-    return ok;
+    return (struct analysis_instance){&analysis, step};
 }

@@ -2,7 +2,8 @@
 #ifndef WARPTRACE_ANALYSES_MODEL_STEP_H
 #define WARPTRACE_ANALYSES_MODEL_STEP_H
 
-#include "tools/analyses/model/anchor.h"
+#include "tools/analyses/analysis.h"
+#include "tools/analyses/model/marker.h"
 
 enum part_kind {
     PART_KERNEL, /* also copies and memsets within a GPU */
@@ -12,7 +13,7 @@ enum part_kind {
     PART_DOWNLOAD,
     PART_MESSAGE,
     PART_COLLECTIVE,
-    PART_GAPS, /* what the others leave of a step; only in predictions */
+    PART_GAPS, /* the rest of a step; only in predictions */
     PART_KINDS
 };
 
@@ -21,7 +22,7 @@ static inline bool part_is_mpi(enum part_kind kind)
     return kind == PART_MESSAGE || kind == PART_COLLECTIVE;
 }
 
-/* Keyed by its call path and kind. For one step, on the rank that has most of it. */
+/* One operation of a step, as on the rank that has most of it. Keyed by call path and kind. */
 struct part {
     struct group_key key;
     const char *name; /* or NULL */
@@ -32,18 +33,26 @@ struct part {
 
 struct step {
     const struct run *run;
-    int ranks, hosts;
+    struct anchor *anchor;
+    bool inherits_marker; /* an earlier run has chosen the marker */
+    int ranks;
+    bool spans_hosts;
     int64_t steps; /* in the run */
     double ns;     /* on the slowest rank */
     struct groups parts;
-    int peers;          /* the most that a rank sends to */
+    int peers;          /* the most ranks that one rank sends to */
     bool shares_gpus;   /* so `ns` is not what it would be on a GPU for each rank */
     const char *device; /* or NULL */
     double copy_rate;   /* of its memory, in bytes a second; or 0 */
-    double link_rate;   /* likewise, of its link to the host */
+    double link_rate;   /* of its link to the host, in bytes a second; or 0 */
 };
 
-/* Chooses the anchor if there is none yet, so that all runs of a program count the same steps. */
-bool step_observe(struct step *step, const struct run *run, struct anchor *anchor, GError **error);
+/* Returns the analysis that fills `step` from the batches of `run`. It chooses the marker unless an
+ * earlier run has, so that all runs count the same steps. The caller clears `step->parts`. */
+struct analysis_instance step_analysis(struct step *step, const struct run *run,
+                                       struct anchor *anchor);
+
+bool step_observe(struct step *step, const struct run *run, struct anchor *anchor,
+                  GError **error); /* TRANSITION */
 
 #endif

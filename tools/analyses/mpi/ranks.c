@@ -1,9 +1,5 @@
 /* Says where each rank runs and how it communicates, and makes the gpu-placement finding. */
-#include "tools/analyses/common/spread.h"
-#include "tools/analyses/common/tally.h"
-#include "tools/base/arrays.h"
-#include "tools/base/units.h"
-#include "tools/trace/filter.h"
+#include "tools/analyses/common/totals.h"
 
 #define GRID_RANKS_MAX 10
 
@@ -14,23 +10,14 @@ struct pair { /* keyed by sender and receiver */
 
 struct gpu { /* keyed by host and UUID */
     struct group_key key;
-    struct tally users;
-    int visible; /* the most that a user can see */
+    struct totals users;
+    int visible; /* the most GPUs that one of its users can see */
 };
 
 struct ranks {
-    const struct analysis_context *context;
     struct groups pairs, gpus;
-    json_t *rows;
+    json_t *rows; /* or NULL */
 };
-
-static void *start(const struct analysis_context *context)
-{
-    struct ranks *ranks = g_new(struct ranks, 1);
-    *ranks = (struct ranks){context, groups_new(sizeof(struct pair)),
-                            groups_new(sizeof(struct gpu)), json_array()};
-    return ranks;
-}
 
 static void add_steady(struct spans *spans, const struct timeline *timeline, int64_t start,
                        int64_t end)
@@ -45,12 +32,13 @@ static int64_t length_of(struct spans *spans, const struct timeline *timeline)
     return spans_within(spans, 0, INT64_MAX);
 }
 
-/* A rank communicates while it is in MPI, a request is under way, or NCCL has a kernel running.
- * That is hidden while a kernel computes or, without a GPU, while the host does. */
+/* A rank communicates while it is in an MPI call, has an open request, or runs an NCCL kernel.
+ * Communication is hidden while a kernel computes. Without a GPU, it is hidden while the host
+ * computes. */
 static void add_row(struct ranks *ranks, const struct timeline *timeline)
 {
     const struct process *process = timeline->process;
-    struct spans spans = {0};
+    SCOPED(spans) spans = {0};
     EACH (const struct call, call, timeline->calls)
         if (call->kind == CALL_MPI)
             add_steady(&spans, timeline, call->start, call->end);
@@ -70,14 +58,13 @@ static void add_row(struct ranks *ranks, const struct timeline *timeline)
         g_string_append_printf(gpus, "%s%d (%.12s)", gpus->len ? ", " : "", device->ordinal,
                                device->uuid ? device->uuid : "unknown");
     }
-    TABLE_ADD(ranks->rows, cell_if(process->rank >= 0, process->rank), json_integer(process->pid),
-              cell_text(process->host), cell_text(gpus->len ? gpus->str : NULL),
-              cell_text(process->cores), json_integer(mpi_ns), json_integer(communicating_ns),
-              json_integer(hidden_ns), cell_quotient((double)hidden_ns, (double)communicating_ns));
-    spans_clear(&spans);
+    ranks->rows = TABLE_ADD(ranks->rows, cell_if(process->rank >= 0, process->rank), process->pid,
+                            process->host, gpus->len ? gpus->str : NULL, process->cores, mpi_ns,
+                            communicating_ns, hidden_ns,
+                            cell_quotient((double)hidden_ns, (double)communicating_ns));
 }
 
-/* Best the call that chose the GPU, else the first that used one. */
+/* Returns the call that chose the GPU, or else the first CUDA call that has a line. */
 static const struct site *choice_of_gpu(const struct timeline *timeline)
 {
     const struct site *first = NULL;
@@ -94,13 +81,12 @@ static void visit(void *state, const struct batch *batch)
     const struct timeline *timeline = batch->timeline;
     struct ranks *ranks = state;
     EACH (const struct device, device, timeline->devices) {
-        struct gpu *gpu = groups_get(
-            &ranks->gpus, (struct group_key){timeline->process->host, device->uuid, 0, 0});
+        struct gpu *gpu = GROUP(struct gpu, &ranks->gpus, timeline->process->host, device->uuid);
         gpu->visible = MAX(gpu->visible, device->shared ? device->visible : 0);
-        tally_add(&gpu->users, timeline->process, device->shared ? choice_of_gpu(timeline) : NULL,
-                  timeline_steady_ns(timeline));
+        totals_add(&gpu->users, timeline->process, device->shared ? choice_of_gpu(timeline) : NULL,
+                   timeline_steady_ns(timeline));
     }
-    if (!analysis_has_tables(ranks->context))
+    if (!analysis_has_tables(batch->context))
         return;
     add_row(ranks, timeline);
     EACH (const struct message, message, timeline->messages) {
@@ -109,8 +95,7 @@ static void visit(void *state, const struct batch *batch)
             (post && spans_within(&timeline->hidden, post->start, post->start + 1)))
             continue;
         struct pair *pair =
-            groups_get(&ranks->pairs, (struct group_key){.kind = timeline->process->rank,
-                                                         .detail = message->peer});
+            GROUP(struct pair, &ranks->pairs, NULL, NULL, timeline->process->rank, message->peer);
         pair->messages++;
         pair->bytes += message->bytes;
     }
@@ -124,8 +109,7 @@ static char *grid_of(const struct groups *pairs, int size)
     for (int from = 0; from < size; from++) {
         g_string_append_printf(grid, "\n%9d", from);
         for (int to = 0; to < size; to++) {
-            const struct pair *pair =
-                groups_find(pairs, (struct group_key){.kind = from, .detail = to});
+            const struct pair *pair = groups_find(pairs, GROUP_KEY(NULL, NULL, from, to));
             g_string_append_printf(grid, " %7s",
                                    pair ? words_bytes((double)pair->bytes).text : ".");
         }
@@ -149,20 +133,18 @@ static void add_tables(const struct ranks *ranks, struct analysis_results *resul
                                                  {"messages", "messages", UNIT_COUNT},
                                                  {"bytes", "bytes", UNIT_BYTES}};
     struct document *document = results->document;
-    spread_tell(document, ranks->rows, 5, "A rank's time in MPI, in steady state");
-    json_array_extend(
-        DOCUMENT_TABLE(document, "ranks",
-                       "Ranks, and how much of their communication is hidden behind compute",
-                       rank_columns),
-        ranks->rows);
+    document_say_extremes(document, ranks->rows, 5, "A rank's time in MPI, in steady state");
+    table_take(DOCUMENT_TABLE(document, "ranks",
+                              "Ranks, and how much of their communication is hidden behind compute",
+                              rank_columns),
+               ranks->rows);
     json_t *rows = DOCUMENT_TABLE(document, "matrix",
-                                  filter_hides_events(results->context->selection->filter)
+                                  analysis_hides_events(results->context)
                                       ? "Point-to-point messages"
                                       : "Point-to-point messages, over the whole run",
                                   pair_columns);
     EACH_POINTER (const struct pair, pair, ranks->pairs.all)
-        TABLE_ADD(rows, json_integer(pair->key.kind), json_integer(pair->key.detail),
-                  json_integer(pair->messages), json_integer(pair->bytes));
+        TABLE_ADD(rows, pair->key.kind, pair->key.detail, pair->messages, pair->bytes);
     table_sort(rows, 3);
     int size = run_leader(selection_main_run(results->context->selection))->world_size;
     if (size <= GRID_RANKS_MAX)
@@ -172,10 +154,11 @@ static void add_tables(const struct ranks *ranks, struct analysis_results *resul
         warnings_add(document->warnings, WARNING_NO_MPI_RANKS, "this run has no MPI ranks");
 }
 
-/* The remedy gives each process a GPU of its own, of which there may be too few. */
-static void judge_placement(struct ranks *ranks, struct analysis_results *results)
+/* The remedy gives each process its own GPU. If there are too few GPUs, only a share of that saving
+ * can be reached. */
+static void check_placement(struct ranks *ranks, struct analysis_results *results)
 {
-    struct tally piled = {0};
+    SCOPED(totals) sharers = {0};
     int idle = 0;
     double share = 1;
     EACH_POINTER (struct gpu, gpu, ranks->gpus.all) {
@@ -186,25 +169,23 @@ static void judge_placement(struct ranks *ranks, struct analysis_results *result
         if (users > 1 && gpu->visible > used) {
             idle = MAX(idle, gpu->visible - used);
             share = MIN(share, (1 - (double)used / gpu->visible) / (1 - 1 / users));
-            tally_take(&piled, &gpu->users);
+            totals_merge(&sharers, &gpu->users);
         }
     }
-    if (!piled.count)
+    if (!sharers.count)
         return;
-    struct finding finding = tally_finding(&piled, results, FINDING_GPU_PLACEMENT);
-    g_autofree char *who = tally_who(&piled);
-    finding.attainable_share = share;
-    finding.is_measured = true;
-    finding.message = g_strdup_printf(
-        "One GPU is shared by %s, which take turns on it, while %s that they can see %s idle.", who,
-        words_of(idle, "other", "others").text, idle == 1 ? "stands" : "stand");
-    finding.fix = g_strdup(
+    remedy_take(&sharers.remedy, &results->links->sharing);
+    struct finding *finding = totals_finding(
+        &sharers, results, FINDING_GPU_PLACEMENT,
         "Choose the GPU by the rank on its host, with cudaSetDevice or acc_set_device_num, or "
         "let the launcher set CUDA_VISIBLE_DEVICES for each rank.");
-    finding.evidence =
-        json_pack("{si sI}", "idle_gpus", idle, "processes", (json_int_t)piled.count);
-    analysis_add(results, finding, &results->links->sharing);
-    tally_clear(&piled);
+    finding->attainable_share = share;
+    finding->is_measured = true;
+    finding->message = g_strdup_printf(
+        "One GPU is shared by %s, which take turns on it, while %s that they can see %s idle.",
+        totals_ranks(&sharers), words_of(idle, "other", "others").text,
+        idle == 1 ? "stands" : "stand");
+    finding->evidence = OBJECT_OF("idle_gpus", idle, "processes", sharers.count);
 }
 
 static void finish(void *state, struct analysis_results *results)
@@ -212,15 +193,13 @@ static void finish(void *state, struct analysis_results *results)
     struct ranks *ranks = state;
     if (analysis_has_tables(results->context))
         add_tables(ranks, results);
-    judge_placement(ranks, results);
+    check_placement(ranks, results);
     EACH_POINTER (struct gpu, gpu, ranks->gpus.all)
-        tally_clear(&gpu->users);
+        totals_clear(&gpu->users);
     groups_clear(&ranks->pairs);
     groups_clear(&ranks->gpus);
-    json_decref(ranks->rows);
-    g_free(ranks);
 }
 
 const struct analysis ranks_analysis = {
-    "ranks",        SUBJECT_MPI,    INPUT_TIMELINE | INPUT_GRAPH,
-    .start = start, .visit = visit, .finish = finish};
+    "ranks",        SUBJECT_MPI,      INPUT_TIMELINE | INPUT_GRAPH,
+    .visit = visit, .finish = finish, sizeof(struct ranks)};

@@ -2,19 +2,16 @@
  * findings. */
 #include <math.h>
 
-#include "tools/analyses/mpi/balance.h"
-#include "tools/base/arrays.h"
+#include "tools/analyses/common/totals.h"
 #include "tools/base/progress.h"
 #include "tools/base/task.h"
-#include "tools/base/units.h"
 #include "tools/graph/critical_path.h"
-#include "tools/trace/filter.h"
 
-#define NODES_LOOKED_AT 200 /* before a late call */
+#define NODES_MAX 200 /* on the critical path to a late call */
 #define CAUSES_MAX 16
 
 struct cause {
-    struct link link; /* with the time of all links like it */
+    struct link link; /* its `ns` covers all links of the same activity */
     uint32_t activity;
 };
 
@@ -24,13 +21,14 @@ struct causes {
     int count;
 };
 
-/* Keyed by the waiting call path, the cause's site, the kind of wait and the cause's kind. */
+/* The waits with one cause. Keyed by the waiting call path, the cause's site, the kind of wait and
+ * the cause's kind. */
 struct delay {
     struct group_key key;
     const char *call;
     const struct activity *cause;
     const struct host_code *code; /* or NULL */
-    struct tally waiters, late;
+    struct totals waiters, late;
 };
 
 struct rank { /* keyed by process */
@@ -41,7 +39,7 @@ struct rank { /* keyed by process */
 struct waits {
     struct analysis_results *results;
     struct groups delays, ranks;
-    struct tally all;
+    struct totals all;
 };
 
 static void add_link(void *state, struct link link)
@@ -62,29 +60,23 @@ static void add_link(void *state, struct link link)
             (struct cause){link, activity};
 }
 
-/* What took most of the wait on the path to the late call, which may lead to a third rank. */
+/* Returns what took most of the wait, on the critical path to the late call. That path may lead to
+ * a third rank. */
 static struct link cause_of(const struct graph *graph, const struct wait *wait, double since)
 {
     struct causes causes = {.graph = graph};
     struct link most = {wait->late, false, 0, 0};
-    critical_path_walk(graph, wait->late, since, NODES_LOOKED_AT, add_link, &causes);
+    critical_path_walk(graph, wait->late, since, NODES_MAX, add_link, &causes);
     for (int i = 0; i < causes.count; i++)
         most = causes.all[i].link.ns > most.ns ? causes.all[i].link : most;
     return most;
 }
 
-static struct rank *rank_of(struct waits *waits, const struct process *process)
-{
-    return groups_get(&waits->ranks, (struct group_key){.first = process});
-}
-
-struct explained { /* a wait, with all that it takes the graph to know */
+struct explained { /* a wait, with all that must be read from the graph's pages */
     struct wait wait;
     uint32_t call, cause; /* activities */
-    uint32_t culprit;     /* the node of the cause */
-    bool is_gap;
+    struct link link;     /* of the cause */
     int64_t ns;
-    double cause_ns;
 };
 
 static void *explain_slab(void *state, guint slab)
@@ -101,8 +93,8 @@ static void *explain_slab(void *state, guint slab)
         if (!ACTIVITY(graph, call)->is_steady || ns <= 0)
             continue;
         struct link link = cause_of(graph, wait, since);
-        g_array_append_val(all, ((struct explained){*wait, call, NODE(graph, link.node)->activity,
-                                                    link.node, link.is_gap, ns, link.ns}));
+        g_array_append_val(
+            all, ((struct explained){*wait, call, NODE(graph, link.node)->activity, link, ns}));
     }
     graph_view_close(&view);
     return all;
@@ -114,7 +106,7 @@ static void add_wait(struct waits *waits, const struct explained *explained)
     const struct wait *wait = &explained->wait;
     const struct activity *call = ACTIVITY(graph, explained->call);
     const struct activity *cause = ACTIVITY(graph, explained->cause);
-    const struct link link = {explained->culprit, explained->is_gap, explained->cause_ns, 0};
+    const struct link link = explained->link;
     const int64_t ns = explained->ns;
     const struct host_code *code =
         link.is_gap && cause->from
@@ -122,18 +114,18 @@ static void add_wait(struct waits *waits, const struct explained *explained)
             : NULL;
     const struct process *waiter = graph_member_of(graph, wait->waiter)->process;
     const struct process *late = graph_member_of(graph, link.node)->process;
-    struct delay *delay = groups_get(
-        &waits->delays, (struct group_key){call->site, code ? code->site : cause->site, wait->kind,
-                                           critical_path_kind(cause, link.is_gap)});
+    struct delay *delay =
+        GROUP(struct delay, &waits->delays, call->site, code ? code->site : cause->site, wait->kind,
+              critical_path_kind(cause, link.is_gap));
     delay->call = call->name;
     delay->cause = cause;
     delay->code =
         code && delay->code && delay->code->sample_count > code->sample_count ? delay->code : code;
-    tally_add(&delay->waiters, waiter, NULL, ns);
-    tally_add(&delay->late, late, delay->key.second, ns);
-    tally_add(&waits->all, waiter, call->site, ns);
-    rank_of(waits, waiter)->waited_ns[wait->kind] += ns;
-    rank_of(waits, late)->caused_ns += ns;
+    totals_add(&delay->waiters, waiter, NULL, ns);
+    totals_add(&delay->late, late, delay->key.second, ns);
+    totals_add(&waits->all, waiter, call->site, ns);
+    GROUP(struct rank, &waits->ranks, waiter)->waited_ns[wait->kind] += ns;
+    GROUP(struct rank, &waits->ranks, late)->caused_ns += ns;
     if (wait->kind == WAIT_LATE_SENDER && cause->is_steady &&
         late == graph_member_of(graph, wait->late)->process)
         remedy_edit(&delay->late.remedy, wait->waiter, ADD_DELAY, -link.ns);
@@ -149,46 +141,35 @@ static bool add_slab(void *waits, void *made, guint stage)
     return true;
 }
 
-static const char *cause_kind(const struct delay *delay)
-{
-    return path_kind_name((enum path_kind)delay->key.detail);
-}
-
 static void add_finding(struct delay *delay, struct analysis_results *results)
 {
     const struct site *waiting = delay->key.first;
-    struct finding finding = tally_finding(&delay->late, results, FINDING_MPI_LATE_SENDER);
-    g_autofree char *waiters = tally_who(&delay->waiters);
-    g_autofree char *late = tally_who(&delay->late);
-    g_autofree char *what = delay->code ? host_code_words(delay->code)
-                                        : g_strconcat("in the kernel ", delay->cause->name, NULL);
-    finding.message =
-        g_strdup_printf("A message comes late %s, by %s%s, because its sender (%s) is still %s.%s",
-                        words_of(delay->late.count, "time", "times").text,
-                        words_ns((double)delay->late.total_ns / (double)delay->late.count).text,
-                        delay->late.count > 1 ? " on average" : "", late, what,
-                        delay->code ? host_code_remark(delay->code) : "");
-    finding_mention(&finding, waiting->place, "It is awaited in %s at %s, by %s.", delay->call,
-                    site_label(waiting), waiters);
-    finding.fix = g_strdup(
+    struct finding *finding = totals_finding(
+        &delay->late, results, FINDING_MPI_LATE_SENDER,
         "Send before this work, or first do the part of it that the message needs. The saving "
         "assumes that the message needs none of it.");
+    finding->message =
+        g_strdup_printf("A message comes late %s, by %s, because its sender (%s) is still %s.%s",
+                        words_of(delay->late.count, "time", "times").text,
+                        totals_mean(&delay->late), totals_ranks(&delay->late),
+                        delay->code ? host_code_words(delay->code)
+                                    : interned("in the kernel %s", delay->cause->name),
+                        delay->code ? host_code_remark(delay->code) : "");
+    finding_mention(finding, waiting->place, "It is awaited in %s at %s, by %s.", delay->call,
+                    site_label(waiting), totals_ranks(&delay->waiters));
     json_t *ranks = json_array();
     EACH_POINTER (const struct process, process, delay->waiters.processes)
         json_array_append_new(ranks, json_integer(process->rank));
-    finding.evidence =
-        json_pack("{sI sI so so so so}", "waits", (json_int_t)delay->late.count, "wait_ns",
-                  (json_int_t)delay->late.total_ns, "waiting_ranks", ranks, "waiting_call",
-                  cell_text(delay->call), "waiting_file", cell_text(waiting->place.file),
-                  "waiting_line", cell_if(waiting->place.file, waiting->place.line));
+    finding->evidence =
+        OBJECT_OF("waits", delay->late.count, "wait_ns", delay->late.total_ns, "waiting_ranks",
+                  ranks, "waiting_call", delay->call, LINE_MEMBERS("waiting_", waiting->place));
     if (delay->code)
-        host_code_blame(delay->code, &finding);
-    analysis_add(results, finding, &delay->late.remedy);
+        host_code_blame(delay->code, finding);
 }
 
-static bool is_shown(const struct waits *waits, const struct tally *tally)
+static bool is_shown(const struct waits *waits, const struct totals *totals)
 {
-    EACH_POINTER (const struct process, process, tally->processes)
+    EACH_POINTER (const struct process, process, totals->processes)
         if (filter_has_rank(waits->results->context->selection->filter, process->rank))
             return true;
     return false;
@@ -215,23 +196,18 @@ static void add_tables(struct waits *waits, struct document *document)
     json_t *rows = DOCUMENT_TABLE(document, "waiting", "Waiting for other ranks, in steady state",
                                   rank_columns);
     EACH_POINTER (const struct rank, rank, waits->ranks.all)
-        TABLE_ADD(rows, json_integer(((const struct process *)rank->key.first)->rank),
-                  json_integer(rank->waited_ns[WAIT_LATE_SENDER]),
-                  json_integer(rank->waited_ns[WAIT_LATE_RECEIVER]),
-                  json_integer(rank->waited_ns[WAIT_COLLECTIVE]), json_integer(rank->caused_ns));
+        TABLE_ADD(rows, ((const struct process *)rank->key.first)->rank,
+                  rank->waited_ns[WAIT_LATE_SENDER], rank->waited_ns[WAIT_LATE_RECEIVER],
+                  rank->waited_ns[WAIT_COLLECTIVE], rank->caused_ns);
     table_sort(rows, 4);
     rows = DOCUMENT_TABLE(document, "waits", "Waiting by call path and cause, summed over ranks",
                           columns);
-    EACH_POINTER (const struct delay, delay, waits->delays.all) {
-        if (!is_shown(waits, &delay->waiters) && !is_shown(waits, &delay->late))
-            continue;
-        g_autofree char *late = tally_who(&delay->late);
-        TABLE_ADD(rows, cell_text(kinds[delay->key.kind]), json_integer(delay->late.total_ns),
-                  json_integer(delay->late.count), cell_text(delay->call),
-                  PLACE_CELLS(((const struct site *)delay->key.first)->place), cell_text(late),
-                  cell_text(cause_kind(delay)),
-                  PLACE_CELLS(((const struct site *)delay->key.second)->place));
-    }
+    EACH_POINTER (const struct delay, delay, waits->delays.all)
+        if (is_shown(waits, &delay->waiters) || is_shown(waits, &delay->late))
+            TABLE_ADD(rows, kinds[delay->key.kind], delay->late.total_ns, delay->late.count,
+                      delay->call, PLACE_CELLS(((const struct site *)delay->key.first)->place),
+                      totals_ranks(&delay->late), path_kind_name(delay->key.detail),
+                      PLACE_CELLS(((const struct site *)delay->key.second)->place));
     table_sort(rows, 1);
 }
 
@@ -254,8 +230,7 @@ static void finish(void *state, struct analysis_results *results)
     (void)state;
     if (!results->links)
         return;
-    struct waits waits = {results, groups_new(sizeof(struct delay)),
-                          .ranks = groups_new(sizeof(struct rank))};
+    struct waits waits = {.results = results};
     say_if_partial(results);
     progress_start("explaining waits", results->links->waits->len);
     pipeline_run(&(struct pipeline){&waits, results->links->waits->len, 1,
@@ -265,15 +240,14 @@ static void finish(void *state, struct analysis_results *results)
         add_tables(&waits, results->document);
     EACH_POINTER (struct delay, delay, waits.delays.all) {
         bool is_kernel = delay->cause->role == ROLE_WORK && delay->cause->kind == WORK_KERNEL;
-        /* On a shared GPU some rank's kernel always ends last. */
+        /* On a shared GPU some rank's kernel must end last, which is no finding. */
         if (delay->late.remedy.buckets && (delay->code || (is_kernel && !results->shares_gpus)))
             add_finding(delay, results);
-        tally_clear(&delay->waiters);
-        tally_clear(&delay->late);
+        totals_clear(&delay->waiters);
+        totals_clear(&delay->late);
     }
-    if (waits.all.count)
-        balance_add_findings(results, &waits.all);
-    tally_clear(&waits.all);
+    results->longest_wait = totals_site(&waits.all);
+    totals_clear(&waits.all);
     groups_clear(&waits.delays);
     groups_clear(&waits.ranks);
 }

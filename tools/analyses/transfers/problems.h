@@ -1,19 +1,19 @@
-/* What can be wrong with a copy. transfers.c goes through the copies, repeats.c follows their
- * data, and problems.c makes remedies and findings of both. */
+/* The parts of the transfer analysis: transfers.c goes through the copies, buffers.c follows their
+ * data, and problems.c makes the remedies and findings. */
 #ifndef WARPTRACE_ANALYSES_TRANSFERS_PROBLEMS_H
 #define WARPTRACE_ANALYSES_TRANSFERS_PROBLEMS_H
 
-#include "tools/analyses/common/tally.h"
+#include "tools/analyses/common/totals.h"
 
 enum problem {
     PROBLEM_NONE,
     PROBLEM_PAGEABLE,
     PROBLEM_SMALL,
     PROBLEM_NOT_OVERLAPPED,
-    PROBLEM_UNCHANGED, /* by its hash */
-    PROBLEM_SUSPECT,   /* of that, by its addresses */
-    PROBLEM_MAPPED,    /* by an OpenACC construct, each time that it runs */
-    PROBLEM_STAGED,
+    PROBLEM_UNCHANGED, /* the hash shows that the same data was copied before */
+    PROBLEM_SUSPECT,   /* only the addresses suggest that */
+    PROBLEM_MAPPED,    /* an OpenACC construct copies its arrays each time that it runs */
+    PROBLEM_STAGED,    /* the copy only serves an MPI message */
     PROBLEM_COUNT
 };
 
@@ -26,7 +26,7 @@ struct link_rate { /* of pinned copies */
 struct transfer {
     const struct timeline *timeline;
     const struct work *work;
-    int64_t cost_ns; /* in which it, or its blocking call, ran with no kernel beside it */
+    int64_t cost_ns; /* the time in which the copy, or its blocking call, overlaps no kernel */
     bool is_one_off;
     struct link_rate rate;
 };
@@ -43,33 +43,41 @@ static inline void sums_add(struct sums *sums, const struct transfer *transfer)
                       sums->copy_ns + work->end - work->start, sums->cost_ns + transfer->cost_ns};
 }
 
-/* repeats.c: for one process, whose copies must be shown to it in order */
+/* Follows the data of one process. It must be given the copies in order. */
+struct buffers {
+    const struct timeline *timeline;
+    struct groups all;
+    struct spans sent, received, downloaded, staged; /* ranges of host addresses */
+};
 
-struct repeats *repeats_new(const struct timeline *timeline);
-void repeats_free(struct repeats *repeats);
+struct buffers buffers_new(const struct timeline *timeline);
+void buffers_clear(struct buffers *buffers);
 
 /* True if an MPI call sends from or receives into the copy's buffer. */
-bool repeats_is_staged(struct repeats *repeats, const struct work *copy);
+bool buffers_is_staged(struct buffers *buffers, const struct work *copy);
 
-/* PROBLEM_NONE, _UNCHANGED, _SUSPECT or _MAPPED. */
-enum problem repeats_judge(struct repeats *repeats, const struct work *copy);
+/* Returns PROBLEM_NONE, PROBLEM_UNCHANGED, PROBLEM_SUSPECT or PROBLEM_MAPPED. */
+enum problem buffers_classify(struct buffers *buffers, const struct work *copy);
 
-/* True if staged copies have filled or emptied the message's buffer. Only after the last copy. */
-bool repeats_carries(struct repeats *repeats, const struct message *message);
+/* True if staged copies have filled or emptied the message's buffer. Seal `staged` first. */
+bool buffers_carries(const struct buffers *buffers, const struct message *message);
 
-/* problems.c */
-
-struct problems *problems_new(void);
+struct problems { /* A zeroed struct is empty. */
+    struct groups groups;
+    struct groups host_arrays;      /* the group that first copied each array of OpenACC */
+    struct copy_group *last_series; /* of small copies */
+    GArray *pinned;                 /* the current device's transfers that could overlap kernels */
+};
 void problems_add(struct problems *problems, enum problem problem, const struct transfer *transfer);
 
-/* A staged message that could go from GPU to GPU within one host. */
+/* Adds a staged message that could go from GPU to GPU within one host. */
 void problems_add_message(struct problems *problems, const struct call *done, int64_t bytes,
                           struct link_rate rate);
 
-/* After the last copy of each device. */
+/* Call this after the last copy of each device. */
 void problems_end_device(struct problems *problems, int64_t kernel_ns);
 
-/* Frees them. */
+/* Makes the findings, and clears the problems. */
 void problems_finish(struct problems *problems, struct analysis_results *results);
 
 #endif

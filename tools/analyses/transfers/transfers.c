@@ -1,9 +1,8 @@
 /* Goes through the copies: sums them by kind and by call path, and says what is wrong with each. */
 #include "tools/analyses/transfers/problems.h"
-#include "tools/base/arrays.h"
 
 #define ASSUMED_PINNED_RATE 25e9    /* PCIe 4.0 x16, where the trace says nothing better */
-#define RATE_SAMPLE_BYTES (8 << 20) /* a pinned copy this large shows the link's rate */
+#define RATE_SAMPLE_BYTES (8 << 20) /* A pinned copy this large shows the link's rate. */
 
 enum flag {
     IS_PAGEABLE = 1,
@@ -18,18 +17,9 @@ struct row {
 };
 
 struct transfers {
-    const struct run *run;
     struct groups kinds, sites;
-    struct problems *problems;
+    struct problems problems;
 };
-
-static void *start(const struct analysis_context *context)
-{
-    struct transfers *transfers = g_new(struct transfers, 1);
-    *transfers = (struct transfers){context->selection->timeline, groups_new(sizeof(struct row)),
-                                    groups_new(sizeof(struct row)), problems_new()};
-    return transfers;
-}
 
 static struct link_rate rate_of(const struct timeline *timeline, const struct device *device)
 {
@@ -51,8 +41,9 @@ static const char *size_class(int64_t bytes)
                                        : "8 MiB or more";
 }
 
-/* Copies that run at once must not each claim the same time. A copy that holds its host up costs
- * that even beside the kernel of another rank on the same GPU. */
+/* Returns the time in which a copy overlaps no kernel. `counted_until` keeps overlapping copies
+ * from counting the same time twice. A blocking copy also costs time while another rank's kernel
+ * runs on the same GPU. */
 static int64_t cost_of(const struct timeline *timeline, const struct work *copy,
                        const struct device *device, int64_t *counted_until)
 {
@@ -68,7 +59,7 @@ static int64_t cost_of(const struct timeline *timeline, const struct work *copy,
     return end - from - spans_within(&device->kernels, from, end);
 }
 
-static void judge(struct transfers *transfers, struct repeats *repeats, struct transfer *transfer)
+static void classify(struct problems *problems, struct buffers *buffers, struct transfer *transfer)
 {
     const struct work *work = transfer->work;
     const struct call *call = work->call;
@@ -76,24 +67,25 @@ static void judge(struct transfers *transfers, struct repeats *repeats, struct t
         return;
     bool crosses = copy_crosses_link(work);
     bool is_small = work->copy->bytes < SMALL_COPY_BYTES;
-    enum problem repeat = crosses ? repeats_judge(repeats, work) : PROBLEM_NONE;
-    /* The pieces of a row must be packed before MPI could take them, so that is their finding. */
+    enum problem repeat = crosses ? buffers_classify(buffers, work) : PROBLEM_NONE;
+    /* A series of small copies must be packed before MPI could take it, so that is its finding. */
     if (!repeat && crosses && !transfer->is_one_off && !copy_is_in_row(transfer->timeline, work) &&
-        repeats_is_staged(repeats, work))
+        buffers_is_staged(buffers, work))
         repeat = PROBLEM_STAGED;
     if (work->is_hidden)
         return;
     if (repeat)
-        problems_add(transfers->problems, repeat, transfer);
+        problems_add(problems, repeat, transfer);
     if (repeat == PROBLEM_MAPPED || call->kind == CALL_SYNC)
         return;
-    transfer->is_one_off |= call_maps_data(call); /* for the first time */
+    transfer->is_one_off |=
+        call_maps_data(call); /* The directive copies this array for the first time. */
     if (is_small)
-        problems_add(transfers->problems, PROBLEM_SMALL, transfer);
+        problems_add(problems, PROBLEM_SMALL, transfer);
     else if (crosses && work->is_pageable)
-        problems_add(transfers->problems, PROBLEM_PAGEABLE, transfer);
+        problems_add(problems, PROBLEM_PAGEABLE, transfer);
     else if (crosses && !transfer->is_one_off && (!repeat || repeat == PROBLEM_SUSPECT))
-        problems_add(transfers->problems, PROBLEM_NOT_OVERLAPPED, transfer);
+        problems_add(problems, PROBLEM_NOT_OVERLAPPED, transfer);
 }
 
 static void add_rows(struct transfers *transfers, const struct transfer *transfer,
@@ -101,21 +93,20 @@ static void add_rows(struct transfers *transfers, const struct transfer *transfe
 {
     const struct work *work = transfer->work;
     int64_t flags = work->is_pageable ? IS_PAGEABLE : 0;
-    struct row *kind =
-        groups_get(&transfers->kinds,
-                   (struct group_key){size_class(work->copy->bytes), NULL, work->direction, flags});
+    struct row *kind = GROUP(struct row, &transfers->kinds, size_class(work->copy->bytes), NULL,
+                             work->direction, flags);
     sums_add(&kind->sums, transfer);
     kind->link_rate = copy_crosses_link(work)        ? device->link_bandwidth
                       : work->direction == COPY_DTOD ? device->memory_bandwidth / 2
                                                      : 0;
-    struct row *site = groups_get(
-        &transfers->sites,
-        (struct group_key){work->call ? work->call->site : site_of(NULL, 0), NULL, work->direction,
-                           flags | (transfer->is_one_off ? IS_ONE_OFF : 0)});
+    struct row *site =
+        GROUP(struct row, &transfers->sites, work->call ? work->call->site : site_unknown(), NULL,
+              work->direction, flags | (transfer->is_one_off ? IS_ONE_OFF : 0));
     sums_add(&site->sums, transfer);
 }
 
-/* A loop's first upload comes before steady state and its last download after it. Both count. */
+/* Returns the sites that copy in steady state. All their copies count as steady, because a loop's
+ * first upload comes before steady state, and its last download after it. */
 static GHashTable *steady_sites(const struct timeline *timeline)
 {
     GHashTable *sites = g_hash_table_new(NULL, NULL);
@@ -127,27 +118,28 @@ static GHashTable *steady_sites(const struct timeline *timeline)
     return sites;
 }
 
-static void add_direct_messages(struct transfers *transfers, struct repeats *repeats,
-                                const struct timeline *timeline)
+static void add_direct_messages(struct problems *problems, struct buffers *buffers,
+                                const struct run *run)
 {
+    const struct timeline *timeline = buffers->timeline;
     g_autoptr(GHashTable) neighbours = g_hash_table_new(NULL, NULL);
     struct link_rate rate = rate_of(timeline, &g_array_index(timeline->devices, struct device, 0));
-    EACH (const struct process, process, transfers->run->processes)
+    EACH (const struct process, process, run->processes)
         if (process->host == timeline->process->host && process->rank >= 0)
             g_hash_table_add(neighbours, AS_POINTER(process->rank + 1));
     EACH (const struct message, message, timeline->messages)
         if (message->done && !timeline_call(timeline, message->done)->is_hidden &&
-            repeats_carries(repeats, message) &&
+            buffers_carries(buffers, message) &&
             g_hash_table_contains(neighbours, AS_POINTER(message->peer + 1)))
-            problems_add_message(transfers->problems, timeline_call(timeline, message->done),
-                                 message->bytes, rate);
+            problems_add_message(problems, timeline_call(timeline, message->done), message->bytes,
+                                 rate);
 }
 
 static void visit(void *state, const struct batch *batch)
 {
     const struct timeline *timeline = batch->timeline;
     struct transfers *transfers = state;
-    struct repeats *repeats = repeats_new(timeline);
+    SCOPED(buffers) buffers = buffers_new(timeline);
     g_autoptr(GHashTable) steady = steady_sites(timeline);
     EACH (const struct device, device, timeline->devices) {
         struct transfer transfer = {timeline, .rate = rate_of(timeline, device)};
@@ -161,14 +153,14 @@ static void visit(void *state, const struct batch *batch)
                                   !(work->call && g_hash_table_contains(steady, work->call->site));
             if (!work->is_hidden)
                 add_rows(transfers, &transfer, device);
-            judge(transfers, repeats, &transfer);
+            classify(&transfers->problems, &buffers, &transfer);
         }
-        problems_end_device(transfers->problems,
+        problems_end_device(&transfers->problems,
                             timeline_covered_ns(timeline, &device->kernels, 0));
     }
+    spans_seal(&buffers.staged);
     if (timeline->devices->len)
-        add_direct_messages(transfers, repeats, timeline);
-    repeats_free(repeats);
+        add_direct_messages(&transfers->problems, &buffers, analysis_timeline_run(batch->context));
 }
 
 #define ROW_COLUMNS                                                             \
@@ -178,10 +170,9 @@ static void visit(void *state, const struct batch *batch)
     {                                                                           \
         "bytes_per_second", "rate", UNIT_BYTES_PER_S                            \
     }
-#define ROW_CELLS(row)                                                                        \
-    cell_text(direction_name((row)->key.kind)), json_boolean((row)->key.detail &IS_PAGEABLE), \
-        json_integer((row)->sums.cost_ns), json_integer((row)->sums.count),                   \
-        json_integer((row)->sums.bytes), json_integer((row)->sums.copy_ns),                   \
+#define ROW_CELLS(row)                                                                  \
+    direction_name((row)->key.kind), json_boolean((row)->key.detail &IS_PAGEABLE),      \
+        (row)->sums.cost_ns, (row)->sums.count, (row)->sums.bytes, (row)->sums.copy_ns, \
         cell_quotient(1e9 * (double)(row)->sums.bytes, (double)(row)->sums.copy_ns)
 
 static void add_tables(const struct transfers *transfers, struct document *document)
@@ -206,7 +197,7 @@ static void add_tables(const struct transfers *transfers, struct document *docum
     EACH_POINTER (const struct row, row, transfers->sites.all)
         TABLE_ADD(rows, ROW_CELLS(row), json_boolean(!(row->key.detail & IS_ONE_OFF)),
                   PLACE_CELLS(((const struct site *)row->key.first)->place),
-                  cell_text(site_caller_label(row->key.first)));
+                  site_caller_label(row->key.first));
     table_sort(rows, 2);
 }
 
@@ -215,12 +206,11 @@ static void finish(void *state, struct analysis_results *results)
     struct transfers *transfers = state;
     if (analysis_has_tables(results->context))
         add_tables(transfers, results->document);
-    problems_finish(transfers->problems, results);
+    problems_finish(&transfers->problems, results);
     groups_clear(&transfers->kinds);
     groups_clear(&transfers->sites);
-    g_free(transfers);
 }
 
 const struct analysis transfers_analysis = {
     "transfers",    SUBJECT_TRANSFERS, INPUT_TIMELINE | INPUT_GRAPH,
-    .start = start, .visit = visit,    .finish = finish};
+    .visit = visit, .finish = finish,  sizeof(struct transfers)};

@@ -1,8 +1,7 @@
-/* MPI_Init waits for all ranks, and aborts under a launcher that it does not know. So it is only
- * tried where both are ruled out. */
+/* Finds out what a launcher such as mpirun has told this process. MPI_Init waits for all ranks, and
+ * aborts under a launcher that it does not know. So MPI is started only if every rank runs this
+ * command, and the launcher belongs to an MPI that we were built for. */
 #include "config.h"
-
-#include "tools/engine/distributed/launcher.h"
 
 #include <dlfcn.h>
 #include <glib.h>
@@ -12,10 +11,12 @@
 #include "libtrace/format/launcher.h"
 #include "tools/base/installed.h"
 #include "tools/base/texts.h"
+#include "tools/engine/distributed/transport.h"
 
 #define ANCESTORS_MAX 32
 
-/* Each of its words is followed by a line break. Empty if it cannot be read. To be freed. */
+/* Reads a file of /proc/PID, with a line break in place of each NUL. Returns "" if the file cannot
+ * be read. The caller frees the text. */
 static char *words_of_process(long pid, const char *file)
 {
     g_autofree char *path = g_strdup_printf("/proc/%ld/%s", pid, file);
@@ -35,9 +36,10 @@ static long parent_of(long pid)
     return line ? strtol(line + strlen("\nPPid:"), NULL, 10) : 0;
 }
 
-/* The launcher has started the oldest ancestor that has the variable. If that is a wrapper such as
- * `time`, it ends with our arguments. A shell that has replaced itself by us is gone, but Open MPI
- * still names it. */
+/* True if the launcher has started a script, and not this command. The launcher's child is our
+ * oldest ancestor that has the rank variable. If that is only a wrapper such as `time`, its command
+ * line ends with our arguments. A shell that has run us with `exec` is gone, but Open MPI still
+ * names it in OMPI_COMMAND. */
 static bool is_in_script(const char *variable)
 {
     g_autofree char *own = words_of_process(getpid(), "cmdline");
@@ -56,20 +58,13 @@ static bool is_in_script(const char *variable)
         return true;
     const char *program = g_getenv("OMPI_COMMAND");
     const char *given = g_getenv("OMPI_ARGV");
-    return program && (g_pattern_match_simple("*sh", program) && !strchr(program, '.')
-                           ? true
-                           : !g_str_has_suffix(given ? given : "",
-                                               g_strstrip(g_strdelimit(arguments, "\n", ' '))));
+    return program &&
+           ((g_pattern_match_simple("*sh", program) && !strchr(program, '.')) ||
+            !g_str_has_suffix(given ? given : "", g_strstrip(g_strdelimit(arguments, "\n", ' '))));
 }
 
-static const struct transport *load(const char *name)
-{
-    g_autofree char *path = installed_library(name);
-    void *library = dlopen(path, RTLD_NOW | RTLD_GLOBAL); /* MPI's own plug-ins need its symbols */
-    return library ? dlsym(library, TRANSPORT_SYMBOL) : NULL;
-}
-
-/* How the version of the launcher's own MPI begins, or NULL for any other launcher. */
+/* Returns how the version text of the launcher's own MPI begins, or NULL for an unknown launcher.
+ */
 static const char *version_wanted(const char *variable)
 {
     if (strcmp(variable, "PMI_RANK") == 0)
@@ -84,7 +79,7 @@ static const char *version_wanted(const char *variable)
     return "Open MPI v";
 }
 
-/* Open MPI 5 has the library name of 4, but another launcher. */
+/* Open MPI 5 has the same library name as Open MPI 4, but a different launcher. */
 static bool suits(const char *version, const char *wanted)
 {
     if (!g_str_has_prefix(version, wanted))
@@ -93,7 +88,7 @@ static bool suits(const char *version, const char *wanted)
     return *wanted != 'O' || has_old_launcher == (strtol(version + strlen(wanted), NULL, 10) < 5);
 }
 
-/* Two MPIs cannot be loaded at once, so the choice goes by their names. */
+/* Two MPIs cannot be loaded at once, so the library's name decides. MPICH's ends with ".12". */
 static const struct transport *find_transport(const char *wanted)
 {
     static const char *const built[][2] = {{MPI_SONAME, "warptrace/transport.so"},
@@ -101,7 +96,9 @@ static const struct transport *find_transport(const char *wanted)
     for (size_t i = 0; wanted && i < G_N_ELEMENTS(built); i++) {
         if (!*built[i][0] || g_str_has_suffix(built[i][0], ".12") != (*wanted == 'M'))
             continue;
-        const struct transport *transport = load(built[i][1]);
+        g_autofree char *path = installed_library(built[i][1]);
+        void *library = dlopen(path, RTLD_NOW | RTLD_GLOBAL); /* MPI's plug-ins need its symbols. */
+        const struct transport *transport = library ? dlsym(library, TRANSPORT_SYMBOL) : NULL;
         return transport && suits(transport->version(), wanted) ? transport : NULL;
     }
     return NULL;

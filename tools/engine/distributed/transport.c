@@ -3,7 +3,7 @@
 #include <mpi.h>
 #include <stdint.h>
 
-#define PIECE_BYTES (1 << 28) /* MPI counts in int */
+#define PIECE_BYTES (1 << 28) /* MPI's counts are of type int. */
 
 static const char *version(void)
 {
@@ -40,18 +40,15 @@ static void send_to(int to, const void *data, size_t bytes)
         MPI_Send((const char *)data + at, piece_of(bytes - at), MPI_BYTE, to, 0, MPI_COMM_WORLD);
 }
 
-static bool has_mail(int from)
+static bool probe(int from, size_t *bytes)
 {
-    int has;
-    MPI_Iprobe(from, 0, MPI_COMM_WORLD, &has, MPI_STATUS_IGNORE);
-    return has;
-}
-
-static size_t next_bytes(int from)
-{
-    uint64_t length;
-    MPI_Recv(&length, 1, MPI_UINT64_T, from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    return length;
+    int has_arrived;
+    uint64_t length = 0;
+    MPI_Iprobe(from, 0, MPI_COMM_WORLD, &has_arrived, MPI_STATUS_IGNORE);
+    if (has_arrived)
+        MPI_Recv(&length, 1, MPI_UINT64_T, from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    *bytes = length;
+    return has_arrived;
 }
 
 static void receive(int from, void *data, size_t bytes)
@@ -61,5 +58,5 @@ static void receive(int from, void *data, size_t bytes)
                  MPI_STATUS_IGNORE);
 }
 
-__attribute__((visibility("default"))) const struct transport warptrace_transport = {
-    version, join, leave, send_to, has_mail, next_bytes, receive};
+__attribute__((visibility("default")))
+const struct transport warptrace_transport = {version, join, leave, send_to, probe, receive};

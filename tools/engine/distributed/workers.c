@@ -1,66 +1,67 @@
-/* A request holds a process's id, and the first one about a run all its processes. The answer is
- * the timeline, or empty. An empty request ends a helper. */
+/* A request holds the id of a process. The first request about a run also holds all its processes.
+ * The reply is the timeline, or is empty on failure. An empty request tells a worker to end. */
 #include "tools/engine/distributed/workers.h"
 
 #include <unistd.h>
 
 #include "tools/base/arrays.h"
 #include "tools/base/errors.h"
-#include "tools/engine/distributed/launcher.h"
+#include "tools/db/rows.h"
 #include "tools/engine/distributed/serialize.h"
+#include "tools/engine/distributed/transport.h"
 
-#define NAP_MIN_US 50
-#define NAP_MAX_US 2000
+#define SLEEP_MIN_US 50
+#define SLEEP_MAX_US 2000
 
-struct helper {
-    GMutex lock; /* from a request until its answer */
-    const struct run *known;
+struct worker {
+    GMutex lock;             /* held from a request until its reply */
+    const struct run *known; /* the run whose processes it has received */
 };
 
 static struct {
     const struct transport *transport; /* NULL without helpers */
     int size;
     GMutex lock;            /* for MPI */
-    struct helper *helpers; /* by rank */
-} team;
+    struct worker *workers; /* by rank */
+} pool;
 
 static void send_to(int rank, struct wire *wire)
 {
-    g_mutex_lock(&team.lock);
-    team.transport->send(rank, wire->data, wire->at);
-    g_mutex_unlock(&team.lock);
+    g_mutex_lock(&pool.lock);
+    pool.transport->send(rank, wire->data, wire->at);
+    g_mutex_unlock(&pool.lock);
     wire_close(wire);
 }
 
 /* A blocking receive would spin on a core that others need. */
 static struct wire receive_from(int rank)
 {
-    g_mutex_lock(&team.lock);
-    for (gulong nap = NAP_MIN_US; !team.transport->has_mail(rank);
-         nap = MIN(nap + nap / 4, NAP_MAX_US)) {
-        g_mutex_unlock(&team.lock);
-        g_usleep(nap);
-        g_mutex_lock(&team.lock);
+    size_t bytes;
+    g_mutex_lock(&pool.lock);
+    for (gulong sleep_us = SLEEP_MIN_US; !pool.transport->probe(rank, &bytes);
+         sleep_us = MIN(sleep_us + sleep_us / 4, SLEEP_MAX_US)) {
+        g_mutex_unlock(&pool.lock);
+        g_usleep(sleep_us);
+        g_mutex_lock(&pool.lock);
     }
-    struct wire wire = wire_to_read(team.transport->next_bytes(rank));
-    team.transport->receive(rank, wire.data, wire.size);
-    g_mutex_unlock(&team.lock);
+    struct wire wire = wire_to_read(bytes);
+    pool.transport->receive(rank, wire.data, wire.size);
+    g_mutex_unlock(&pool.lock);
     return wire;
 }
 
-/* On another host the same path may be another file, or none. The processes that it shares a GPU
- * with are read too. */
+/* On another host, the same path may name another file, or none. The worker must also be able to
+ * read the processes that may share a GPU with this one. */
 static bool can_read(const struct run *run, const struct process *process, struct db *db)
 {
-    sqlite3_stmt *row = DB_QUERY(db, "SELECT 1 FROM process WHERE id = ?1 AND process_id = ?2",
-                                 INT(process->base), INT(process->process_id));
-    bool can = db_number(db, row);
+    struct process_row row;
+    bool can = DB_GET(db, process, process->base, &row) && row.process_id == process->process_id;
     EACH (const struct process, other, run->processes)
         can = can && (other->host != process->host || access(other->file, R_OK) == 0);
     return can;
 }
 
-static struct wire answer(const struct run *run, int64_t process_id, struct sharing *sharing)
+static struct wire reply_to(const struct run *run, int64_t process_id, struct sharing *sharing)
 {
     struct wire wire = wire_to_write();
     EACH (const struct process, process, run->processes) {
@@ -77,7 +78,7 @@ static struct wire answer(const struct run *run, int64_t process_id, struct shar
     return wire;
 }
 
-static void help(void)
+static void serve(void)
 {
     struct run run = {.processes = ARRAY_OF(struct process)};
     struct sharing *sharing = NULL;
@@ -91,7 +92,7 @@ static void help(void)
             sharing = sharing_new(&run);
         }
         wire_close(&request);
-        struct wire timeline = answer(&run, process_id, sharing);
+        struct wire timeline = reply_to(&run, process_id, sharing);
         send_to(0, &timeline);
     }
     wire_close(&request);
@@ -104,8 +105,8 @@ bool workers_join(void)
     const struct launch launch = launcher_inspect();
     int rank = 0;
     if (launch.transport)
-        launch.transport->join(&rank, &team.size);
-    if (team.size <= 1) {
+        launch.transport->join(&rank, &pool.size);
+    if (pool.size <= 1) {
         if (launch.transport)
             launch.transport->leave();
         if (launch.rank > 0 && launch.is_in_script)
@@ -113,34 +114,34 @@ bool workers_join(void)
                        launch.rank);
         return launch.rank == 0;
     }
-    team.transport = launch.transport;
+    pool.transport = launch.transport;
     if (rank > 0) {
-        help();
-        team.transport->leave();
+        serve();
+        pool.transport->leave();
         return false;
     }
-    team.helpers = g_new0(struct helper, team.size);
-    for (int i = 0; i < team.size; i++)
-        g_mutex_init(&team.helpers[i].lock);
+    pool.workers = g_new0(struct worker, pool.size);
+    for (int i = 0; i < pool.size; i++)
+        g_mutex_init(&pool.workers[i].lock);
     return true;
 }
 
 void workers_leave(void)
 {
-    if (!team.transport)
+    if (!pool.transport)
         return;
-    for (int rank = 1; rank < team.size; rank++) {
-        team.transport->send(rank, NULL, 0);
-        g_mutex_clear(&team.helpers[rank].lock);
+    for (int rank = 1; rank < pool.size; rank++) {
+        pool.transport->send(rank, NULL, 0);
+        g_mutex_clear(&pool.workers[rank].lock);
     }
-    g_clear_pointer(&team.helpers, g_free);
-    team.transport->leave();
-    team.transport = NULL;
+    g_clear_pointer(&pool.workers, g_free);
+    pool.transport->leave();
+    pool.transport = NULL;
 }
 
 guint workers_count(void)
 {
-    return team.transport ? (guint)team.size - 1 : 0;
+    return pool.transport ? (guint)pool.size - 1 : 0;
 }
 
 struct timeline *workers_read(const struct run *run, guint index, struct db *db,
@@ -149,16 +150,16 @@ struct timeline *workers_read(const struct run *run, guint index, struct db *db,
     const int rank = (int)(index % (workers_count() + 1));
     if (rank == 0)
         return NULL;
-    struct helper *helper = &team.helpers[rank];
+    struct worker *worker = &pool.workers[rank];
     struct wire request = wire_to_write();
     wire_bytes(&request, &(int64_t){process->process_id}, sizeof(int64_t));
-    g_mutex_lock(&helper->lock);
-    if (helper->known != run)
+    g_mutex_lock(&worker->lock);
+    if (worker->known != run)
         wire_processes(&request, run->processes);
-    helper->known = run;
+    worker->known = run;
     send_to(rank, &request);
     struct wire reply = receive_from(rank);
-    g_mutex_unlock(&helper->lock);
+    g_mutex_unlock(&worker->lock);
     struct timeline *timeline = reply.size ? timeline_new(db, process) : NULL;
     if (timeline)
         wire_timeline(&reply, timeline);

@@ -1,20 +1,20 @@
-/* Under mpirun the ranks share the processes of a run. Rank 0 leads: it opens the trace, asks the
- * others for timelines, analyses those in order and prints. So the findings are those of a single
- * process, and the helpers need nothing but to see the same files. */
+/* Under mpirun, the ranks share the work of reading a run. Rank 0 opens the trace, asks the other
+ * ranks (the workers) for timelines, analyses those in order, and prints. So the findings are the
+ * same as without mpirun. The workers only need to see the same files. */
 #ifndef WARPTRACE_ENGINE_DISTRIBUTED_WORKERS_H
 #define WARPTRACE_ENGINE_DISTRIBUTED_WORKERS_H
 
 #include "tools/timeline/timeline.h"
 
-/* True for the one process of a launch that is to do the command, and then call workers_leave. The
- * others return when they have helped as far as they can. */
+/* Returns true on the one rank that must run the command, and then call workers_leave. On the other
+ * ranks it returns false, after they have served rank 0. */
 bool workers_join(void);
 void workers_leave(void);
 
 guint workers_count(void);
 
-/* Has a helper read a process of the run, by its `index`. NULL if it falls to the lead, or the
- * helper cannot read it. Any thread may ask. */
+/* Asks a worker to read the process that has this `index` in the run. Returns NULL if rank 0 should
+ * read that process itself, or if the worker cannot. Any thread may call this. */
 struct timeline *workers_read(const struct run *run, guint index, struct db *db,
                               const struct process *process);
 

@@ -1,22 +1,22 @@
-/* Gives each launch of the timeline the measured launch that is most like it, and sums what the
- * model makes of the two. */
+/* Matches each launch of the timeline with the most similar measured launch, and adds up what the
+ * model estimates from the two. */
 #include "tools/analyses/memory/kernels.h"
-#include "tools/base/arrays.h"
 
-/* Keyed by shape and site: the samples that suit such a launch of this process equally well. */
+/* The measured launches that are equally similar to the launches with one shape and site, which are
+ * its key. */
 struct choice {
     struct group_key key;
     GPtrArray *samples; /* by ordinal */
-    guint at;
+    guint at;           /* the one that was chosen last */
 };
 
-static int likeness(const struct sample *sample, const struct work *launch, int rank)
+static int similarity(const struct sample *sample, const struct work *launch, int rank)
 {
     const struct shape *shape = launch->shape;
     return 8 * (memcmp(sample->shape->block, shape->block, sizeof shape->block) == 0) +
            4 * (launch->call && sample->site == launch->call->site) +
            2 * (memcmp(sample->shape->grid, shape->grid, sizeof shape->grid) == 0) +
-           (sample->rank == rank);
+           (sample->process->rank == rank);
 }
 
 static int by_ordinal(gconstpointer a, gconstpointer b)
@@ -24,19 +24,20 @@ static int by_ordinal(gconstpointer a, gconstpointer b)
     return COMPARE((*(struct sample *const *)a)->ordinal, (*(struct sample *const *)b)->ordinal);
 }
 
-/* Of those, the last one that was measured no later in the program. NULL if there is none. */
+/* Of the most similar measured launches, returns the last one that came no later in the program
+ * than this launch. Returns NULL if the kernel was not measured. */
 static const struct sample *sample_for(struct groups *choices, const struct kernel *kernel,
                                        const struct work *launch)
 {
     if (!kernel->samples)
         return NULL;
-    struct choice *choice = groups_get(
-        choices, (struct group_key){launch->shape, launch->call ? launch->call->site : NULL, 0, 0});
+    struct choice *choice =
+        GROUP(struct choice, choices, launch->shape, launch->call ? launch->call->site : NULL);
     if (!choice->samples) {
         int best = 0;
         choice->samples = g_ptr_array_new();
         EACH (struct sample, sample, kernel->samples) {
-            int score = likeness(sample, launch, kernel->process->rank);
+            int score = similarity(sample, launch, kernel->process->rank);
             if (score > best)
                 g_ptr_array_set_size(choice->samples, 0);
             best = MAX(best, score);
@@ -71,16 +72,17 @@ static void count_launch(struct kernel *kernel, const struct work *launch,
     }
 }
 
-static void add_crowding(struct kernel *kernel, const struct work *launch,
-                         const struct device *device, const struct estimate *estimate)
+static void add_low_occupancy(struct kernel *kernel, const struct work *launch,
+                              const struct device *device, const struct estimate *estimate)
 {
-    struct crowding *crowding = &kernel->crowding[estimate->occupancy.limiter];
-    tally_add(&crowding->saving, kernel->process, launch->call ? launch->call->site : NULL,
-              (int64_t)estimate->crowding_ns);
-    remedy_edit(&crowding->saving.remedy, launch->node, ADD_OWN, -estimate->crowding_ns);
-    if (estimate->crowding_ns > crowding->worst_ns)
-        *crowding = (struct crowding){crowding->saving, estimate->crowding_ns, launch->shape,
-                                      estimate->occupancy, device->multiprocessors};
+    struct low_occupancy *low_occupancy = &kernel->low_occupancy[estimate->occupancy.limiter];
+    totals_add(&low_occupancy->saving, kernel->process, launch->call ? launch->call->site : NULL,
+               (int64_t)estimate->occupancy_ns);
+    remedy_edit(&low_occupancy->saving.remedy, launch->node, ADD_OWN, -estimate->occupancy_ns);
+    if (estimate->occupancy_ns > low_occupancy->worst_ns)
+        *low_occupancy =
+            (struct low_occupancy){low_occupancy->saving, estimate->occupancy_ns, launch->shape,
+                                   estimate->occupancy, device->multiprocessors};
 }
 
 static void add_launch(struct kernels *kernels, struct groups *choices,
@@ -94,36 +96,36 @@ static void add_launch(struct kernels *kernels, struct groups *choices,
         return;
     const struct sample *sample = sample_for(choices, kernel, launch);
     double ns = (double)(launch->end - launch->start);
-    /* A kernel that runs beside others need not fill the GPU, and a library's is not the user's. */
-    bool has_company = launch->has_company || device->shared || kernel->library;
+    /* A kernel that runs beside others need not fill the GPU. The user cannot change a library's.
+     */
+    bool may_underfill = launch->has_company || device->shared || kernel->library;
     struct estimate estimate =
-        model_launch(sample ? &sample->demand : NULL, launch->shape, device, ns, has_company);
+        model_launch(sample ? &sample->demand : NULL, launch->shape, device, ns, may_underfill);
     kernel->bandwidth = device->memory_bandwidth;
     kernel->bound_ns[estimate.bound] += ns;
     if (kernel->shape == launch->shape)
         kernel->occupancy = estimate.occupancy;
-    if (estimate.crowding_ns > 0)
-        add_crowding(kernel, launch, device, &estimate);
+    if (estimate.occupancy_ns > 0)
+        add_low_occupancy(kernel, launch, device, &estimate);
     if (!sample)
         return;
     kernel->requested_bytes += estimate.scale * sample->demand.traffic[SPACE_GLOBAL].bytes;
     EACH (const struct part, part, sample->parts) {
-        enum access_space space = part->fault->worst.space;
+        enum access_space space = part->problem->worst.space;
         double share = part->waste > 0 ? part->waste / sample->demand.waste[space] : 0;
-        tally_add(&part->fault->saving, timeline->process, site,
-                  (int64_t)(share * estimate.saving_ns[space]));
-        remedy_edit(&part->fault->saving.remedy, launch->node, ADD_OWN,
+        totals_add(&part->problem->saving, timeline->process, site,
+                   (int64_t)(share * estimate.saving_ns[space]));
+        remedy_edit(&part->problem->saving.remedy, launch->node, ADD_OWN,
                     -share * estimate.saving_ns[space]);
     }
 }
 
-void timed_visit(void *state, const struct timeline *timeline)
+void launches_visit(struct kernels *kernels, const struct timeline *timeline)
 {
-    struct groups choices = groups_new(sizeof(struct choice));
+    SCOPED(groups) choices = {0};
     EACH (const struct work, launch, timeline->work)
         if (launch->kind == WORK_KERNEL)
-            add_launch(state, &choices, timeline, launch);
+            add_launch(kernels, &choices, timeline, launch);
     EACH_POINTER (struct choice, choice, choices.all)
         g_ptr_array_unref(choice->samples);
-    groups_clear(&choices);
 }

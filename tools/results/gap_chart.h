@@ -1,6 +1,6 @@
 /* The data for the timeline of `gaps`: for each GPU, how busy it was over time, and why not. */
-#ifndef WARPTRACE_RESULTS_STRIP_CHART_H
-#define WARPTRACE_RESULTS_STRIP_CHART_H
+#ifndef WARPTRACE_RESULTS_GAP_CHART_H
+#define WARPTRACE_RESULTS_GAP_CHART_H
 
 #include "tools/timeline/idle.h"
 

@@ -1,44 +1,36 @@
-#include "tools/analyses/memory/sketch.h"
-
-#include "tools/analyses/memory/advice.h"
+#include "tools/analyses/memory/instruction.h"
 #include "tools/base/arrays.h"
-#include "tools/results/document.h"
+#include "tools/base/texts.h"
+#include "tools/results/cells.h"
 
 #define SECTORS_PER_ROW 8
 #define CELL_BYTES 4
 #define CELLS (SECTOR_BYTES / CELL_BYTES)
 
 struct sector {
-    uint64_t index;
+    int64_t index; /* first, for by_int64 */
     uint32_t used; /* a bit for each byte */
     int first_lane, lanes;
 };
 
-static int by_index(gconstpointer a, gconstpointer b)
-{
-    return COMPARE(((const struct sector *)a)->index, ((const struct sector *)b)->index);
-}
-
+/* Returns the sectors that the example's lanes touch, by address. */
 static GArray *sectors_of(const struct instruction *instruction)
 {
     const struct warp_example *example = &instruction->footprint.example;
     GArray *sectors = ARRAY_OF(struct sector);
     for (int lane = 0; lane < WARP_LANES; lane++) {
-        uint64_t address = example->addresses[lane];
-        struct sector *own = NULL;
         if (!(example->lanes >> lane & 1))
             continue;
-        EACH (struct sector, sector, sectors)
-            own = sector->index == address / SECTOR_BYTES ? sector : own;
-        if (!own) {
-            g_array_append_val(sectors, ((struct sector){address / SECTOR_BYTES, 0, lane, 0}));
-            own = &g_array_index(sectors, struct sector, sectors->len - 1);
-        }
+        const uint64_t address = example->addresses[lane];
+        const struct sector fresh = {(int64_t)(address / SECTOR_BYTES), 0, lane, 0};
+        const guint at = array_lower_bound(sectors, fresh.index);
+        if (at == sectors->len || g_array_index(sectors, struct sector, at).index != fresh.index)
+            g_array_insert_val(sectors, at, fresh);
+        struct sector *own = &g_array_index(sectors, struct sector, at);
         own->used |=
             (uint32_t)(((UINT64_C(1) << instruction->width) - 1) << address % SECTOR_BYTES);
         own->lanes++;
     }
-    g_array_sort(sectors, by_index);
     return sectors;
 }
 
@@ -52,9 +44,9 @@ static void draw_row(GString *text, const struct sector *sectors, guint first, g
             g_string_append_c(text, used == 0xf ? '#' : used ? '+' : '.');
         }
         g_string_append_c(text, ']');
-        g_autofree char *label =
-            g_strdup_printf(sectors[i].lanes > 1 ? "lane %d+" : "lane %d", sectors[i].first_lane);
-        g_string_append_printf(labels, "  %-9s", label);
+        g_string_append_printf(
+            labels, "  %-9s",
+            interned(sectors[i].lanes > 1 ? "lane %d+" : "lane %d", sectors[i].first_lane));
     }
     g_string_append_printf(text, "\n%s\n", g_strchomp(labels->str));
 }
@@ -90,7 +82,7 @@ static void draw_banks(GString *text, const struct instruction *instruction)
     g_string_append_c(text, '\n');
 }
 
-char *sketch_text(const struct instruction *instruction, bool is_whole)
+char *diagram_text(const struct instruction *instruction, bool is_whole)
 {
     GString *text = g_string_new(NULL);
     g_string_printf(text, "One warp's %s, and ", op_name(instruction->op));
@@ -108,8 +100,8 @@ json_t *sketch_json(const struct instruction *instruction)
     for (int lane = 0; lane < WARP_LANES; lane++)
         json_array_append_new(
             addresses, cell_if(example->lanes >> lane & 1, (int64_t)example->addresses[lane]));
-    return json_pack("{s[III] sI si so}", "block", (json_int_t)example->block[0],
-                     (json_int_t)example->block[1], (json_int_t)example->block[2], "first_thread",
-                     (json_int_t)example->first_thread, "bytes_per_lane", (int)instruction->width,
-                     "addresses", addresses);
+    json_t *block = json_pack("[III]", (json_int_t)example->block[0], (json_int_t)example->block[1],
+                              (json_int_t)example->block[2]);
+    return OBJECT_OF("block", block, "first_thread", example->first_thread, "bytes_per_lane",
+                     instruction->width, "addresses", addresses);
 }

@@ -1,17 +1,10 @@
-#include "tools/analyses/common/path_table.h"
-
+/* Adds up the critical path in steady state, by kind and by place. */
 #include <math.h>
 
-#include "tools/base/arrays.h"
-#include "tools/base/units.h"
+#include "tools/engine/internal.h"
 
 #define SHARE_WORTH_NAMING 0.01
 #define ROW_SHARE_MIN 0.001
-
-struct share { /* keyed by site without its callers, name and kind */
-    struct group_key key;
-    double ns;
-};
 
 struct path {
     const struct graph *graph;
@@ -24,15 +17,8 @@ static void add_link(void *state, struct link link)
     path->ns[NODE(path->graph, link.node)->activity][link.is_gap] += link.ns;
 }
 
-static int by_time(gconstpointer a, gconstpointer b)
-{
-    return COMPARE((*(struct share *const *)b)->ns, (*(struct share *const *)a)->ns);
-}
-
-static const char *kind_of(const struct share *share)
-{
-    return path_kind_name((enum path_kind)share->key.kind);
-}
+/* Fills two tables of struct group_sum, and returns the total. `places` is keyed by the site
+ * without its callers, the name and the kind; `kinds` by the kind alone. */
 
 static double sum_up(const struct analysis_results *results, uint32_t last, struct groups *places,
                      struct groups *kinds)
@@ -55,62 +41,61 @@ static double sum_up(const struct analysis_results *results, uint32_t last, stru
             key.second = ((const struct site *)key.first)->place.function;
         }
         key.first = site_alone(key.first);
-        ((struct share *)groups_get(places, key))->ns += ns;
-        ((struct share *)groups_get(kinds, (struct group_key){.kind = key.kind}))->ns += ns;
+        GROUP(struct group_sum, places, key.first, key.second, key.kind)->sum += ns;
+        GROUP(struct group_sum, kinds, NULL, NULL, key.kind)->sum += ns;
         total += ns;
     }
     g_free(path.ns);
-    g_ptr_array_sort(places->all, by_time);
-    g_ptr_array_sort(kinds->all, by_time);
+    groups_sort(places, offsetof(struct group_sum, sum));
+    groups_sort(kinds, offsetof(struct group_sum, sum));
     return total;
 }
 
-static char *bound_in_words(const struct analysis_results *results, const struct share *top,
-                            double total)
+static const char *bottleneck_words(const struct analysis_results *results,
+                                    const struct group_sum *top, double total)
 {
     const char *name = top->key.second;
     const char *label = site_label(top->key.first);
-    struct words share = words_share(top->ns, total);
+    struct words share = words_share(top->sum, total);
     if (top->key.kind != PATH_KERNELS)
-        return g_strdup_printf("%s%s%s at %s, with %s of the critical path", kind_of(top),
-                               name ? ", mostly in " : "", name ? name : "", label, share.text);
+        return interned("%s%s%s at %s, with %s of the critical path", path_kind_name(top->key.kind),
+                        name ? ", mostly in " : "", name ? name : "", label, share.text);
     const char *bound = g_hash_table_lookup(results->kernel_limits, name);
-    return g_strdup_printf("the kernel %s, launched at %s, with %s of the critical path%s%s", name,
-                           label, share.text, bound ? "; " : "", bound ? bound : "");
+    return interned("the kernel %s, launched at %s, with %s of the critical path%s%s", name, label,
+                    share.text, bound ? "; " : "", bound ? bound : "");
 }
 
-struct bound path_table_add(const struct analysis_results *results, uint32_t last)
+struct bottleneck path_table_add(const struct analysis_results *results, uint32_t last)
 {
     static const struct column columns[] = {{"kind", "kind", UNIT_TEXT},
                                             {"name", "name", UNIT_TEXT},
                                             {"path_ns", "time", UNIT_NS},
                                             {"share", "share", UNIT_SHARE},
                                             PLACE_COLUMNS};
-    struct groups places = groups_new(sizeof(struct share));
-    struct groups kinds = groups_new(sizeof(struct share));
+    SCOPED(groups) places = {0};
+    SCOPED(groups) kinds = {0};
     double total = sum_up(results, last, &places, &kinds);
     json_t *rows = DOCUMENT_TABLE(results->document, "critical_path",
                                   analysis_has_tables(results->context)
                                       ? "The critical path in steady state, without our overhead"
                                       : NULL,
                                   columns);
-    EACH_POINTER (const struct share, share, places.all)
-        if (share->ns >= ROW_SHARE_MIN * total)
-            TABLE_ADD(rows, cell_text(kind_of(share)), cell_text(share->key.second),
-                      json_integer(llround(share->ns)), cell_quotient(share->ns, total),
-                      PLACE_CELLS(((const struct site *)share->key.first)->place));
+    EACH_POINTER (const struct group_sum, place, places.all)
+        if (place->sum >= ROW_SHARE_MIN * total)
+            TABLE_ADD(rows, path_kind_name(place->key.kind), cell_text(place->key.second),
+                      llround(place->sum), cell_quotient(place->sum, total),
+                      PLACE_CELLS(((const struct site *)place->key.first)->place));
     g_autoptr(GString) line = g_string_new(NULL);
-    EACH_POINTER (const struct share, share, kinds.all)
-        if (share->ns >= SHARE_WORTH_NAMING * total)
-            g_string_append_printf(line, "%s%s %s", line->len ? ", " : "", kind_of(share),
-                                   words_share(share->ns, total).text);
+    EACH_POINTER (const struct group_sum, kind, kinds.all)
+        if (kind->sum >= SHARE_WORTH_NAMING * total)
+            g_string_append_printf(line, "%s%s %s", line->len ? ", " : "",
+                                   path_kind_name(kind->key.kind),
+                                   words_share(kind->sum, total).text);
     if (line->len)
         document_say(results->document->opening, "Critical path: %s; %s", words_ns(total).text,
                      line->str);
-    const struct share *top = total > 0 ? places.all->pdata[0] : NULL;
-    struct bound bound = {top ? bound_in_words(results, top, total) : NULL, top ? top->ns : 0,
-                          total};
-    groups_clear(&places);
-    groups_clear(&kinds);
-    return bound;
+    if (total <= 0)
+        return (struct bottleneck){0};
+    const struct group_sum *top = places.all->pdata[0];
+    return (struct bottleneck){bottleneck_words(results, top, total), top->sum, total};
 }

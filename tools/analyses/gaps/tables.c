@@ -1,10 +1,8 @@
 /* Makes the tables of `gaps`: idle time by cause, by line and by stream. */
 #include "tools/analyses/analysis.h"
-#include "tools/analyses/common/spread.h"
-#include "tools/base/arrays.h"
 #include "tools/timeline/idle.h"
 
-struct line { /* keyed by site, the site of the call before for host work, and cause */
+struct line { /* keyed by site, the previous call's site (only for host work), and cause */
     struct group_key key;
     int64_t count, ns, longest_ns;
     const char *call;
@@ -14,17 +12,8 @@ struct gaps {
     struct groups lines;
     int64_t cause_ns[IDLE_CAUSE_COUNT];
     int64_t device_ns;
-    json_t *streams, *phases;
+    json_t *streams, *phases; /* rows, or NULL */
 };
-
-static void *start(const struct analysis_context *context)
-{
-    (void)context;
-    struct gaps *gaps = g_new(struct gaps, 1);
-    *gaps = (struct gaps){groups_new(sizeof(struct line)), .streams = json_array(),
-                          .phases = json_array()};
-    return gaps;
-}
 
 static void add_slice(void *state, const struct idle_slice *slice)
 {
@@ -34,9 +23,8 @@ static void add_slice(void *state, const struct idle_slice *slice)
     if (!call)
         return;
     bool is_host = slice->cause == IDLE_HOST_WORK;
-    struct line *line = groups_get(
-        &gaps->lines,
-        (struct group_key){call->site, is_host ? call_before(call)->site : NULL, slice->cause, 0});
+    struct line *line = GROUP(struct line, &gaps->lines, call->site,
+                              is_host ? call_before(call)->site : NULL, slice->cause);
     line->count++;
     line->ns += slice->ns;
     line->longest_ns = MAX(line->longest_ns, slice->ns);
@@ -46,7 +34,8 @@ static void add_slice(void *state, const struct idle_slice *slice)
 struct stream { /* keyed by device and stream */
     struct group_key key;
     int64_t count, busy_ns, busy_until, longest_gap_ns;
-    int64_t held_ns[HELD_BY_DEFAULT_STREAM + 1]; /* while the device was busy */
+    int64_t
+        held_ns[HELD_BY_DEFAULT_STREAM + 1]; /* by what held it back, while the device was busy */
 };
 
 static void add_work(struct stream *stream, const struct work *work,
@@ -73,8 +62,8 @@ static void add_device(struct gaps *gaps, const struct timeline *timeline,
                        const struct device *device)
 {
     const struct process *process = timeline->process;
-    struct groups streams = groups_new(sizeof(struct stream));
-    struct spans busy = {0};
+    SCOPED(groups) streams = {0};
+    SCOPED(spans) busy = {0};
     EACH (const struct work, work, timeline->work)
         if (work->device == device->ordinal)
             spans_extend(&busy, work->start, work->end, 0);
@@ -82,30 +71,25 @@ static void add_device(struct gaps *gaps, const struct timeline *timeline,
     spans_remove(&busy, &timeline->hidden);
     EACH (const struct work, work, timeline->work)
         if (work->device == device->ordinal)
-            add_work(groups_get(&streams, (struct group_key){.kind = work->stream}), work, timeline,
+            add_work(GROUP(struct stream, &streams, NULL, NULL, work->stream), work, timeline,
                      &busy);
     int64_t steady_ns = timeline_steady_ns(timeline);
     int64_t busy_ns = spans_within(&busy, timeline->steady_start, timeline->steady_end);
     EACH_POINTER (const struct stream, stream, streams.all) {
         const int64_t *held = stream->held_ns;
         if (stream->count)
-            TABLE_ADD(gaps->streams, cell_if(process->rank >= 0, process->rank),
-                      json_integer(process->pid), json_integer(device->ordinal),
-                      json_integer(stream->key.kind), json_integer(stream->count),
-                      json_integer(stream->busy_ns), json_integer(steady_ns - stream->busy_ns),
-                      json_integer(steady_ns - busy_ns), json_integer(held[HELD_BY_EVENT]),
-                      json_integer(held[HELD_BY_DEFAULT_STREAM]),
-                      json_integer(busy_ns - stream->busy_ns - held[HELD_BY_EVENT] -
-                                   held[HELD_BY_DEFAULT_STREAM]),
-                      json_integer(stream->longest_gap_ns));
+            gaps->streams = TABLE_ADD(
+                gaps->streams, cell_if(process->rank >= 0, process->rank), process->pid,
+                device->ordinal, stream->key.kind, stream->count, stream->busy_ns,
+                steady_ns - stream->busy_ns, steady_ns - busy_ns, held[HELD_BY_EVENT],
+                held[HELD_BY_DEFAULT_STREAM],
+                busy_ns - stream->busy_ns - held[HELD_BY_EVENT] - held[HELD_BY_DEFAULT_STREAM],
+                stream->longest_gap_ns);
     }
-    TABLE_ADD(gaps->phases, cell_if(process->rank >= 0, process->rank), json_integer(process->pid),
-              json_integer(device->ordinal), json_integer(timeline->steady_start - process->start),
-              json_integer(steady_ns), json_integer(steady_ns - busy_ns),
-              json_integer(MAX(0, process->end - timeline->steady_end)));
+    gaps->phases = TABLE_ADD(gaps->phases, cell_if(process->rank >= 0, process->rank), process->pid,
+                             device->ordinal, timeline->steady_start - process->start, steady_ns,
+                             steady_ns - busy_ns, MAX(0, process->end - timeline->steady_end));
     gaps->device_ns += steady_ns;
-    spans_clear(&busy);
-    groups_clear(&streams);
 }
 
 static void visit(void *state, const struct batch *batch)
@@ -137,7 +121,7 @@ static void add_causes(const struct gaps *gaps, struct analysis_results *results
                                   "Idle time by cause, summed over GPUs", cause_columns);
     for (enum idle_cause cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
         if (gaps->cause_ns[cause])
-            TABLE_ADD(rows, cell_text(idle_cause_name(cause)), json_integer(gaps->cause_ns[cause]),
+            TABLE_ADD(rows, idle_cause_name(cause), gaps->cause_ns[cause],
                       cell_quotient((double)gaps->cause_ns[cause], (double)gaps->device_ns));
     table_sort(rows, 1);
     rows = DOCUMENT_TABLE(results->document, "lines", "Idle time by call path", line_columns);
@@ -146,10 +130,9 @@ static void add_causes(const struct gaps *gaps, struct analysis_results *results
         const struct host_code *code =
             line->key.second ? host_codes_find(results->host_codes, line->key.second, site) : NULL;
         site = code ? code->site : site;
-        TABLE_ADD(rows, cell_text(idle_cause_name(line->key.kind)), json_integer(line->ns),
-                  json_integer(line->count), json_integer(line->longest_ns),
+        TABLE_ADD(rows, idle_cause_name(line->key.kind), line->ns, line->count, line->longest_ns,
                   PLACE_CELLS(site->place),
-                  cell_text(code && code->function_share > 0 ? site->place.function : line->call));
+                  code && code->function_share > 0 ? site->place.function : line->call);
     }
     table_sort(rows, 1);
 }
@@ -173,21 +156,17 @@ static void finish(void *state, struct analysis_results *results)
         {"others_busy_ns", "others busy", UNIT_NS},
         {"longest_gap_ns", "longest gap", UNIT_NS}};
     struct gaps *gaps = state;
-    json_array_extend(DOCUMENT_TABLE(results->document, "devices", "GPUs", phase_columns),
-                      gaps->phases);
-    spread_tell(results->document, gaps->phases, 5, "A GPU's idle time");
+    document_say_extremes(results->document, gaps->phases, 5, "A GPU's idle time");
+    table_take(DOCUMENT_TABLE(results->document, "devices", "GPUs", phase_columns), gaps->phases);
     add_causes(gaps, results);
-    json_array_extend(
+    table_take(
         DOCUMENT_TABLE(results->document, "streams",
                        "Streams, and why they were not busy (on a busy GPU that is no problem)",
                        stream_columns),
         gaps->streams);
     groups_clear(&gaps->lines);
-    json_decref(gaps->streams);
-    json_decref(gaps->phases);
-    g_free(gaps);
 }
 
-const struct analysis gaps_analysis = {"gaps",          SUBJECT_GAPS,   INPUT_TIMELINE,
-                                       DETAIL_TABLES,   .start = start, .visit = visit,
-                                       .finish = finish};
+const struct analysis gap_tables_analysis = {"gap tables",       SUBJECT_GAPS,   INPUT_TIMELINE,
+                                             DETAIL_TABLES,      .visit = visit, .finish = finish,
+                                             sizeof(struct gaps)};

@@ -1,0 +1,117 @@
+/* Collects the timeline of `gaps`: for each GPU, how busy it was and why not. */
+#include <math.h>
+
+#include "tools/analyses/analysis.h"
+
+#define GPUS_SHOWN 6
+
+struct charting {
+    struct strip_chart chart;
+    guint first; /* the index of the first row that belongs to the process being visited */
+};
+
+/* Spreads `ns` evenly over an interval. */
+static void add_to_bins(struct strip *row, enum strip_state state, int64_t start, int64_t end,
+                        double ns)
+{
+    double scale = STRIP_BINS / (double)(row->last - row->first);
+    double from = scale * (double)(start - row->first);
+    double to = scale * (double)(end - row->first);
+    for (int bin = (int)fmax(from, 0); bin < STRIP_BINS && bin < to; bin++)
+        row->ns[bin][state] += (float)(ns * (fmin(to, bin + 1) - fmax(from, bin)) / (to - from));
+}
+
+static void add_slice(void *state, const struct idle_slice *slice)
+{
+    const struct charting *charting = state;
+    const struct call *call = slice->call;
+    enum strip_state own = STRIP_HOST;
+    while (own < STRIP_OTHER && strip_causes[own] != slice->cause)
+        own++;
+    int64_t start = slice->gap_start;
+    int64_t end = slice->gap_end;
+    if (call) { /* The slice lies in that call, or just before it. */
+        bool is_before = slice->cause == IDLE_HOST_WORK || slice->cause == IDLE_PAGING;
+        start = MAX(start, MIN(is_before ? call->start - slice->ns : call->start, end - slice->ns));
+        end = MIN(end, start + slice->ns);
+    }
+    for (guint i = charting->first; i < charting->chart.strips->len; i++) {
+        struct strip *row = charting->chart.strips->pdata[i];
+        if (row->device == slice->device) {
+            add_to_bins(row, own, start, end, (double)slice->ns);
+            row->idle_ns += (double)slice->ns;
+        }
+    }
+}
+
+static void add_work(struct strip *row, const struct timeline *timeline)
+{
+    int64_t start = row->first;
+    EACH (const struct work, work, timeline->work) {
+        int64_t until = MIN(work->end, row->last);
+        if (work->device != row->device)
+            continue;
+        start = MAX(start, work->start);
+        for (int64_t at = start, end; spans_next_free(&timeline->hidden, &at, &end, until);
+             at = end)
+            add_to_bins(row, STRIP_BUSY, at, end, (double)(end - at));
+        start = MAX(start, until);
+    }
+}
+
+static void drop_busiest(GPtrArray *kept)
+{
+    guint busiest = 0;
+    for (guint i = 1; i < kept->len; i++)
+        if (((struct strip *)kept->pdata[i])->idle_ns <=
+            ((struct strip *)kept->pdata[busiest])->idle_ns)
+            busiest = i;
+    g_ptr_array_remove_index(kept, busiest);
+}
+
+static void visit(void *state, const struct batch *batch)
+{
+    const struct timeline *timeline = batch->timeline;
+    const struct run *run = analysis_timeline_run(batch->context);
+    struct charting *charting = state;
+    struct strip_chart *chart = &charting->chart;
+    int64_t first = 0;
+    int64_t last = 0;
+    for (int64_t at = timeline->steady_start, end;
+         spans_next_free(&timeline->hidden, &at, &end, timeline->steady_end); at = last = end)
+        first = first ? first : at;
+    if (last <= first)
+        return;
+    chart->strips = chart->strips ? chart->strips : g_ptr_array_new_with_free_func(g_free);
+    charting->first = chart->strips->len;
+    chart->gpus += timeline->devices->len;
+    EACH (const struct device, device, timeline->devices) {
+        struct strip *row = g_new(struct strip, 1);
+        *row = (struct strip){batch->process,
+                              device->ordinal,
+                              first,
+                              last,
+                              .start = run_time(run, batch->process, first),
+                              .end = run_time(run, batch->process, last)};
+        add_work(row, timeline);
+        g_ptr_array_add(chart->strips, row);
+    }
+    idle_explain(timeline, add_slice, charting);
+    while (!batch->context->shows_all && chart->strips->len > GPUS_SHOWN)
+        drop_busiest(chart->strips);
+}
+
+static void finish(void *state, struct analysis_results *results)
+{
+    struct strip_chart *chart = &((struct charting *)state)->chart;
+    if (chart->gpus) {
+        struct table table = {.rows = json_array(), .strips = copy_of(chart, sizeof *chart)};
+        g_array_append_val(results->document->tables, table);
+    } else {
+        g_clear_pointer(&chart->strips, g_ptr_array_unref);
+    }
+}
+
+const struct analysis gap_chart_analysis = {
+    "gap chart",    SUBJECT_GAPS,     INPUT_TIMELINE,         DETAIL_CHARTS,
+    .visit = visit, .finish = finish, sizeof(struct charting)};

@@ -1,0 +1,175 @@
+/* Makes the uncoalesced-access and bank-conflict findings. */
+#include "tools/analyses/memory/kernels.h"
+
+#define LINES_NAMED 6
+
+/* The problems with the same worst line and pattern, which are its key. They have one fix, as in
+ * the instances of one template. */
+struct shared_problem {
+    struct group_key key;
+    struct problem *problem; /* the one with the largest saving */
+    int kernel_count;
+    int64_t saving_ns;
+    struct remedy remedy;
+    bool is_notable;
+};
+
+static const struct place *place_of(const struct line *line)
+{
+    return &((const struct site *)line->key.second)->place;
+}
+
+static int by_excess(gconstpointer a, gconstpointer b)
+{
+    const struct line *left = *(const struct line *const *)a;
+    const struct line *right = *(const struct line *const *)b;
+    int order = COMPARE(right->traffic.excess, left->traffic.excess);
+    return order ? order : COMPARE(place_of(left)->line, place_of(right)->line);
+}
+
+static const char *other_lines(const struct problem *problem)
+{
+    g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) labels = g_ptr_array_new();
+    g_hash_table_add(named, (gpointer)site_alone(problem->worst.site));
+    EACH_POINTER (const struct line, line, problem->lines)
+        if (place_of(line)->file && g_hash_table_add(named, (gpointer)line->key.second))
+            g_ptr_array_add(labels,
+                            (gpointer)(place_of(line)->file == problem->worst.site->place.file
+                                           ? interned("%d", place_of(line)->line)
+                                           : site_label(line->key.second)));
+    return list_sentence(" Other lines like it: ", labels, LINES_NAMED);
+}
+
+static char *describe(const struct shared_problem *shared)
+{
+    const struct kernel *kernel = shared->problem->key.first;
+    const struct instruction *worst = &shared->problem->worst;
+    const struct traffic *traffic = &worst->traffic;
+    GString *message = g_string_new(NULL);
+    g_string_printf(message, "In %s%s kernel %s", kernel->library ? kernel->library : "the",
+                    kernel->library ? "'s" : "", kernel->shape->short_name);
+    if (shared->kernel_count > 1)
+        g_string_append_printf(message, " and %s like it",
+                               words_of(shared->kernel_count - 1, "other", "others").text);
+    g_string_append_printf(
+        message,
+        worst->space == SPACE_SHARED
+            ? ", a warp's %s takes %.3g turns at shared memory where %.3g would do: %s."
+            : ", a warp's %s touches %.3g sectors of 32 bytes where %.3g would do: %s.",
+        op_name(worst->op), traffic->sectors / traffic->requests,
+        (traffic->sectors - traffic->excess) / traffic->requests,
+        advice_cause(worst, kernel->is_openacc));
+    if (!worst->site->place.file && !kernel->library)
+        g_string_append_printf(message, " To see the line, compile with %s.",
+                               kernel->is_openacc ? "-g (GCC) or -gpu=lineinfo (NVHPC)"
+                                                  : "nvcc -lineinfo");
+    return g_string_free(g_string_append(message, other_lines(shared->problem)), FALSE);
+}
+
+/* Adds the array to the finding, and returns it for the evidence. */
+static json_t *add_array(struct finding *finding, const struct instruction *worst)
+{
+    if (!worst->array_bytes)
+        return json_null();
+    const struct place place = worst->array_site ? worst->array_site->place : (struct place){0};
+    const char *name = advice_array_name(place.source);
+    const char *caller = worst->array_site ? site_caller_label(worst->array_site) : NULL;
+    struct words size = words_bytes((double)worst->array_bytes);
+    if (!worst->array_site)
+        finding_mention(finding, place, "The array is a __device__ variable.");
+    else
+        finding_mention(finding, place, "The array%s%s lies in the %s allocated %s %s%s%s.",
+                        name ? " " : "", name ? name : "", size.text, place.file ? "at" : "in",
+                        site_label(worst->array_site), caller ? ", called from " : "",
+                        caller ? caller : "");
+    return OBJECT_OF("name", name, "function", place.function, LINE_MEMBERS("", place), "source",
+                     place.source, "bytes", worst->array_bytes);
+}
+
+static json_t *lines_of(const struct problem *problem)
+{
+    json_t *lines = json_array();
+    EACH_POINTER (const struct line, line, problem->lines)
+        json_array_append_new(lines, OBJECT_OF(LINE_MEMBERS("", *place_of(line)), "op",
+                                               op_name(line->key.detail), "requests",
+                                               (int64_t)line->traffic.requests, "sectors",
+                                               (int64_t)line->traffic.sectors, "ideal_sectors",
+                                               (int64_t)line->traffic.ideal));
+    return lines;
+}
+
+/* The line in the kernel, with the call path of the launch as its callers. */
+static struct site site_for(const struct problem *problem)
+{
+    const struct kernel *kernel = problem->key.first;
+    const struct site *launch = problem->launch_site;
+    if (kernel->library && !problem->worst.site->place.file)
+        return *launch;
+    struct site site = problem->worst.site->place.file
+                           ? *problem->worst.site
+                           : (struct site){.place.function = kernel->shape->short_name};
+    for (int i = -1; i < launch->caller_count && site.caller_count < SITE_CALLERS; i++)
+        if (i >= 0 || launch->place.file)
+            site.callers[site.caller_count++] = i < 0 ? launch->place : launch->callers[i];
+    return site;
+}
+
+static void add_finding(struct shared_problem *shared, struct analysis_results *results)
+{
+    struct problem *problem = shared->problem;
+    const struct kernel *kernel = problem->key.first;
+    const struct instruction *worst = &problem->worst;
+    const bool is_timed = problem->saving.count > 0;
+    const bool has_timeline = analysis_timeline_run(results->context);
+    struct totals *totals = is_timed ? &problem->saving : &problem->measured;
+    remedy_take(&totals->remedy, &shared->remedy);
+    if (!is_timed && has_timeline && analysis_hides_events(results->context))
+        return;
+    struct finding *finding = totals_finding(
+        totals, results,
+        worst->space == SPACE_SHARED ? FINDING_BANK_CONFLICT : FINDING_UNCOALESCED_ACCESS,
+        kernel->library ? "Pass the library contiguous, aligned arrays, with the index that it "
+                          "walks as the fastest."
+                        : advice_fix(worst, kernel->is_openacc));
+    g_ptr_array_sort(problem->lines, by_excess);
+    finding->site = site_for(problem);
+    finding->saving_ns = is_timed ? shared->saving_ns : SAVING_UNKNOWN;
+    finding->is_measured = true;
+    /* The user cannot fix a library's waste. But PyTorch's follows from the user's tensors. */
+    bool can_fix = !kernel->library ||
+                   (worst->space == SPACE_GLOBAL && g_str_has_prefix(kernel->library, "libtorch"));
+    finding->is_minor = !shared->is_notable || !can_fix || (!is_timed && has_timeline);
+    finding->message = describe(shared);
+    finding->sketch = diagram_text(worst, results->context->shows_all);
+    finding->evidence = OBJECT_OF(
+        "kernel", kernel->shape->name, "kernels", shared->kernel_count, "op", op_name(worst->op),
+        "pattern", pattern_name(worst->pattern.kind), "stride_bytes",
+        cell_if(worst->pattern.stride, (int64_t)worst->pattern.stride), "sectors_over_ideal",
+        cell_quotient(problem->traffic.sectors, problem->traffic.ideal), "launches",
+        cell_if(kernel->launches, kernel->launches), "kernel_ns",
+        cell_if(kernel->launches, kernel->ns));
+    OBJECT_ADD(finding->evidence, "array", add_array(finding, worst), "warp", sketch_json(worst),
+               "lines", lines_of(problem), "kernel_saving_ns",
+               cell_if(is_timed, shared->saving_ns));
+}
+
+void access_add_findings(const struct kernels *kernels, struct analysis_results *results)
+{
+    SCOPED(groups) all = {0};
+    EACH_POINTER (struct problem, problem, kernels->problems.all) {
+        const struct instruction *worst = &problem->worst;
+        struct shared_problem *shared = GROUP(struct shared_problem, &all, site_alone(worst->site),
+                                              worst->site->place.file ? NULL : problem->key.first,
+                                              worst->space, worst->pattern.kind);
+        int64_t saving_ns = problem->saving.total_ns;
+        if (!shared->problem || saving_ns > shared->problem->saving.total_ns)
+            shared->problem = problem;
+        remedy_take(&shared->remedy, &problem->saving.remedy);
+        shared->kernel_count++;
+        shared->saving_ns += saving_ns;
+        shared->is_notable |= problem->is_notable;
+    }
+    EACH_POINTER (struct shared_problem, shared, all.all)
+        add_finding(shared, results);
+}

@@ -1,0 +1,130 @@
+/* Reads the memory pass, one measured launch at a time, and sums it by line and by fault. */
+#include "tools/analyses/memory/kernels.h"
+
+#define NOTABLE_EXCESS 0.1 /* of what a launch needs; less comes from its boundary */
+
+struct launch_instructions { /* keyed by the id of a measured launch */
+    struct group_key key;
+    GArray *all; /* struct instruction */
+};
+
+static void add_to_line(struct kernels *kernels, struct kernel *kernel,
+                        const struct instruction *own, struct problem *problem)
+{
+    struct line *line =
+        GROUP(struct line, &kernels->lines, kernel, site_alone(own->site), own->space, own->op);
+    double weight = own->traffic.excess + own->traffic.requests * 1e-9;
+    traffic_add(&line->traffic, &own->traffic);
+    if (weight > line->pattern_weight) {
+        line->pattern_weight = weight;
+        line->pattern = own->pattern.kind;
+        line->array_site = own->array_site;
+    }
+    if (problem && !g_ptr_array_find(problem->lines, line, NULL))
+        g_ptr_array_add(problem->lines, line);
+}
+
+static struct problem *add_to_problem(struct kernels *kernels, struct kernel *kernel,
+                                      struct sample *sample, const struct instruction *own)
+{
+    struct problem *problem =
+        GROUP(struct problem, &kernels->problems, kernel, NULL, own->space, own->pattern.kind);
+    double waste = model_waste(own, &sample->demand);
+    if (!problem->lines)
+        problem->lines = g_ptr_array_new();
+    bool is_earlier =
+        problem->worst.site && own->site->place.line < problem->worst.site->place.line;
+    if (!problem->worst.site || waste > problem->worst_waste ||
+        (waste == problem->worst_waste && is_earlier)) {
+        problem->worst = *own;
+        problem->worst_waste = waste;
+        problem->launch_site = sample->site;
+    }
+    traffic_add(&problem->traffic, &own->traffic);
+    totals_add(&problem->measured, sample->process, NULL, 0);
+
+    struct part *part = NULL;
+    EACH (struct part, known, sample->parts)
+        part = known->problem == problem ? known : part;
+    if (!part) {
+        ARRAY_ADD(sample->parts, ((struct part){.problem = problem}));
+        part = &g_array_index(sample->parts, struct part, sample->parts->len - 1);
+    }
+    part->waste += waste;
+    part->excess += own->traffic.excess;
+    sample->demand.waste[own->space] += waste;
+    if (part->excess >= NOTABLE_EXCESS * sample->demand.traffic[own->space].ideal) {
+        problem->is_notable = true;
+        sample->demand.idles_lanes |= own->pattern.kind == PATTERN_IDLE_LANES;
+    }
+    return problem;
+}
+
+static void add_instructions(struct kernels *kernels, struct kernel *kernel, struct sample *sample,
+                             GArray *instructions)
+{
+    struct demand *demand = &sample->demand;
+    EACH (struct instruction, own, instructions) {
+        own->shape = sample->shape;
+        traffic_add(&demand->traffic[own->space], &own->traffic);
+        traffic_add(&kernel->traffic[own->space], &own->traffic);
+        if (own->space == SPACE_GLOBAL && own->op != ACCESS_STORE)
+            demand->load_requests += own->traffic.requests;
+    }
+    demand->needed_bytes = patterns_find(instructions);
+    EACH (const struct instruction, own, instructions) {
+        bool is_wasteful = own->space != SPACE_LOCAL && pattern_is_wasteful(own->pattern.kind);
+        add_to_line(kernels, kernel, own,
+                    is_wasteful ? add_to_problem(kernels, kernel, sample, own) : NULL);
+    }
+}
+
+static struct instruction instruction_of(struct lookup *lookup, const struct access_row *row)
+{
+    struct instruction own = {
+        .site = lookup_site(lookup, row->stack, 0),
+        .space = CLAMP(row->space, 0, SPACE_LOCAL),
+        .op = CLAMP(row->op, 0, ACCESS_ATOMIC),
+        .width = CLAMP(row->width, 1, LANE_BYTES_MAX),
+        .traffic = {row->requests, MAX(row->lanes, 0), MAX(row->bytes, 0), MAX(row->sectors, 0),
+                    MAX(row->ideal_sectors, 0), MAX(row->excess_sectors, 0)},
+        .array_site = row->array_stack ? lookup_site(lookup, row->array_stack, 0) : NULL,
+        .array_address = (uint64_t)row->array_address,
+        .array_bytes = (uint64_t)row->array_bytes};
+    if (row->footprint && g_bytes_get_size(row->footprint) >= sizeof own.footprint)
+        memcpy(&own.footprint, g_bytes_get_data(row->footprint, NULL), sizeof own.footprint);
+    return own;
+}
+
+void memory_pass_visit(struct kernels *kernels, const struct batch *batch)
+{
+    SCOPED(groups) launches = {0};
+    DB_EACH (batch->db, access, row, batch->process->base) {
+        if (row.requests <= 0)
+            continue;
+        struct launch_instructions *own =
+            GROUP(struct launch_instructions, &launches, AS_POINTER(row.launch));
+        const struct instruction instruction = instruction_of(batch->lookup, &row);
+        ARRAY_ADD(own->all, instruction);
+    }
+    DB_EACH (batch->db, measured_launch, row, batch->process->base) {
+        const struct shape *shape = lookup_shape(batch->lookup, row.shape);
+        if (!shape || !filter_shows_shape(batch->filter, row.shape))
+            continue;
+        const double blocks = (double)MAX(row.blocks, 1);
+        struct sample sample = {shape, lookup_site(batch->lookup, row.stack, row.context),
+                                batch->process, row.ordinal,
+                                .demand.threads = blocks * shape_block_threads(shape)};
+        struct kernel *kernel = kernel_of(kernels, shape, sample.site);
+        const struct launch_instructions *own =
+            groups_find(&launches, GROUP_KEY(AS_POINTER(row.id)));
+        if (own)
+            add_instructions(kernels, kernel, &sample, own->all);
+        ARRAY_ADD(kernel->samples, sample);
+        kernel->measured_launches += blocks / shape_blocks(shape);
+        kernel->blocks += blocks;
+        kernel->sampled_blocks += (double)MAX(row.sampled_blocks, 0);
+    }
+    EACH_POINTER (struct launch_instructions, own, launches.all)
+        g_array_unref(own->all);
+}

@@ -1,0 +1,104 @@
+/* Follows the data of one process from copy to copy, and into MPI's messages. */
+#include "tools/analyses/transfers/problems.h"
+
+#define UNMERGED_MAX 1000 /* address ranges */
+
+struct buffer_state { /* keyed by address, size and side */
+    struct group_key key;
+    uint64_t hash;    /* of what was last seen there */
+    uint64_t partner; /* the address on the other side of the last copy */
+};
+
+enum side {
+    ON_DEVICE,
+    UPLOADED_FROM,
+    DOWNLOADED_TO
+};
+
+static void add_buffer(struct spans *spans, uint64_t address, int64_t bytes)
+{
+    if (address && address < INT64_MAX / 2)
+        spans_add(spans, (int64_t)address, (int64_t)address + bytes);
+    if (spans->items && spans->items->len > 2 * spans->sealed + UNMERGED_MAX)
+        spans_seal(spans); /* This bounds the memory, since loops reuse their buffers. */
+}
+
+static int64_t part_of(const struct spans *spans, uint64_t address, int64_t bytes)
+{
+    return address && address < INT64_MAX / 2
+               ? spans_within(spans, (int64_t)address, (int64_t)address + bytes)
+               : 0;
+}
+
+struct buffers buffers_new(const struct timeline *timeline)
+{
+    struct buffers buffers = {.timeline = timeline};
+    EACH (const struct message, message, timeline->messages)
+        if (timeline->work->len && message->kind != POST_COLLECTIVE)
+            add_buffer(message->kind == POST_SEND ? &buffers.sent : &buffers.received,
+                       message->buffer, message->bytes);
+    EACH (const struct work, work, timeline->work)
+        if (work->kind == WORK_COPY && work->direction == COPY_DTOH)
+            add_buffer(&buffers.downloaded, work->copy->destination, work->copy->bytes);
+    spans_seal(&buffers.sent);
+    spans_seal(&buffers.received);
+    spans_seal(&buffers.downloaded);
+    return buffers;
+}
+
+void buffers_clear(struct buffers *buffers)
+{
+    groups_clear(&buffers->all);
+    spans_clear(&buffers->sent);
+    spans_clear(&buffers->received);
+    spans_clear(&buffers->downloaded);
+    spans_clear(&buffers->staged);
+}
+
+bool buffers_is_staged(struct buffers *buffers, const struct work *copy)
+{
+    const struct spans *messages =
+        copy->direction == COPY_DTOH ? &buffers->sent : &buffers->received;
+    bool is_staged =
+        2 * part_of(messages, copy_host_address(copy), copy->copy->bytes) > copy->copy->bytes;
+    if (is_staged)
+        add_buffer(&buffers->staged, copy_host_address(copy), copy->copy->bytes);
+    return is_staged;
+}
+
+bool buffers_carries(const struct buffers *buffers, const struct message *message)
+{
+    return message->kind != POST_COLLECTIVE &&
+           2 * part_of(&buffers->staged, message->buffer, message->bytes) > message->bytes;
+}
+
+/* An upload is redundant if the GPU already had that data, at this address or another. A download
+ * is redundant if the data is the same as in the last copy to or from that device buffer. Without
+ * hashes, an upload is suspect only if no known download or receive fills its buffer. */
+enum problem buffers_classify(struct buffers *buffers, const struct work *copy)
+{
+    const struct copy *data = copy->copy;
+    bool is_upload = copy->direction == COPY_HTOD;
+    uint64_t host = copy_host_address(copy);
+    uint64_t device = is_upload ? data->destination : data->source;
+    if (!host || !device)
+        return PROBLEM_NONE;
+    struct buffer_state *here = GROUP(struct buffer_state, &buffers->all, AS_POINTER(host), NULL,
+                                      data->bytes, is_upload ? UPLOADED_FROM : DOWNLOADED_TO);
+    struct buffer_state *there =
+        GROUP(struct buffer_state, &buffers->all, AS_POINTER(device), NULL, data->bytes, ON_DEVICE);
+    bool is_unchanged =
+        data->hash && (there->hash == data->hash || (is_upload && here->hash == data->hash));
+    uint64_t partner = here->partner;
+    here->hash = there->hash = data->hash;
+    here->partner = device;
+    if (partner && call_maps_data(copy->call))
+        return PROBLEM_MAPPED;
+    if (buffers->timeline->has_hashes)
+        return is_unchanged ? PROBLEM_UNCHANGED : PROBLEM_NONE;
+    return is_upload && partner == device && data->bytes >= SMALL_COPY_BYTES &&
+                   !part_of(&buffers->downloaded, host, data->bytes) &&
+                   !part_of(&buffers->received, host, data->bytes)
+               ? PROBLEM_SUSPECT
+               : PROBLEM_NONE;
+}
