@@ -20,8 +20,8 @@ enum probe_entry {
 struct probe_info {
     const char *name;    /* for --probes, and for the probe's notes */
     const char *library; /* relative to the directory of the preload */
-    enum probe_entry entry;
     const char *variable;
+    enum probe_entry entry;
     unsigned records_in; /* IN_PASS bits: the passes in which the probe records events */
     unsigned steers_in;  /* the passes in which it loads only to open and close the window */
     /* If another tool has taken the variable, the trace gets a note with this code. The text of the
@@ -32,15 +32,15 @@ struct probe_info {
 
 /* ROW(enumerator, then the members of struct probe_info). No file stores the enumerators. */
 #define PROBES(ROW)                                                                             \
-    ROW(PROBE_CUDA, "cuda", "warptrace/cuda.so", ENTRY_VARIABLE, "CUDA_INJECTION64_PATH",       \
+    ROW(PROBE_CUDA, "cuda", "warptrace/cuda.so", "CUDA_INJECTION64_PATH", ENTRY_VARIABLE,       \
         IN_PASS(PASS_TIMELINE), 0, NOTE_EVENTS_MISSING, "GPU activity is")                      \
-    ROW(PROBE_MPI, "mpi", "warptrace/mpi.so", ENTRY_RECORDER, NULL, IN_PASS(PASS_TIMELINE),     \
+    ROW(PROBE_MPI, "mpi", "warptrace/mpi.so", NULL, ENTRY_RECORDER, IN_PASS(PASS_TIMELINE),     \
         IN_PASS(PASS_MEMORY), NOTE_EVENTS_MISSING, "MPI calls are")                             \
-    ROW(PROBE_NVTX, "nvtx", "warptrace/nvtx.so", ENTRY_VARIABLE, "NVTX_INJECTION64_PATH",       \
+    ROW(PROBE_NVTX, "nvtx", "warptrace/nvtx.so", "NVTX_INJECTION64_PATH", ENTRY_VARIABLE,       \
         IN_PASS(PASS_TIMELINE), IN_PASS(PASS_MEMORY), NOTE_RANGES_MISSING, "NVTX ranges are")   \
-    ROW(PROBE_OPENACC, "openacc", "warptrace/openacc.so", ENTRY_VARIABLE_LIST, "ACC_PROFLIB",   \
+    ROW(PROBE_OPENACC, "openacc", "warptrace/openacc.so", "ACC_PROFLIB", ENTRY_VARIABLE_LIST,   \
         IN_PASS(PASS_TIMELINE), 0, NOTE_EVENTS_MISSING, "OpenACC events are")                   \
-    ROW(PROBE_MEMORY, "memory", "warptrace/memory.so", ENTRY_VARIABLE, "CUDA_INJECTION64_PATH", \
+    ROW(PROBE_MEMORY, "memory", "warptrace/memory.so", "CUDA_INJECTION64_PATH", ENTRY_VARIABLE, \
         IN_PASS(PASS_MEMORY), 0, NOTE_EVENTS_MISSING, "memory accesses are")
 
 /* The names that --probes takes, for its help. A unit test compares this list with the table. */

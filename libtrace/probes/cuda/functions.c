@@ -6,51 +6,51 @@ _Atomic uint8_t cuda_trait_cache[2][CALLBACK_ID_LIMIT];
 
 /* A function has the traits of all rows that match its name. */
 static const struct row {
+    const char *text;
     enum {
         AT_START,
         ANYWHERE
     } position;
-    const char *text;
     enum cuda_trait trait;
 } rows[] = {
     /* The runtime calls some of these around each launch, and their callbacks alone would add 0.1
      * microseconds to it. The others fail as a way to answer "no", or return no error code. */
-    {AT_START, "__cuda", TRAIT_IGNORED},
-    {AT_START, "cuCtxGet", TRAIT_IGNORED},
-    {AT_START, "cuFuncGet", TRAIT_IGNORED},
-    {AT_START, "cuGetErr", TRAIT_IGNORED},
-    {AT_START, "cuGetProcAddress", TRAIT_IGNORED},
-    {AT_START, "cuKernelGet", TRAIT_IGNORED},
-    {AT_START, "cuPointerGet", TRAIT_IGNORED},
-    {AT_START, "cuStreamGet", TRAIT_IGNORED},
-    {AT_START, "cuStreamIsCapturing", TRAIT_IGNORED},
-    {AT_START, "cudaCreateChannelDesc", TRAIT_IGNORED},
-    {AT_START, "cudaGetErr", TRAIT_IGNORED},
+    {"__cuda", AT_START, TRAIT_IGNORED},
+    {"cuCtxGet", AT_START, TRAIT_IGNORED},
+    {"cuFuncGet", AT_START, TRAIT_IGNORED},
+    {"cuGetErr", AT_START, TRAIT_IGNORED},
+    {"cuGetProcAddress", AT_START, TRAIT_IGNORED},
+    {"cuKernelGet", AT_START, TRAIT_IGNORED},
+    {"cuPointerGet", AT_START, TRAIT_IGNORED},
+    {"cuStreamGet", AT_START, TRAIT_IGNORED},
+    {"cuStreamIsCapturing", AT_START, TRAIT_IGNORED},
+    {"cudaCreateChannelDesc", AT_START, TRAIT_IGNORED},
+    {"cudaGetErr", AT_START, TRAIT_IGNORED},
 
     /* These only read or set state on the host. Programs and runtimes call them by the million. */
-    {AT_START, "cuCtxPopCurrent", TRAIT_QUERY},
-    {AT_START, "cuCtxPushCurrent", TRAIT_QUERY},
-    {AT_START, "cuCtxSetCurrent", TRAIT_QUERY},
-    {AT_START, "cuDeviceGet", TRAIT_QUERY},
-    {AT_START, "cuDevicePrimaryCtxGetState", TRAIT_QUERY},
-    {AT_START, "cuMemGetAddressRange", TRAIT_QUERY},
-    {AT_START, "cudaDeviceGet", TRAIT_QUERY},
-    {AT_START, "cudaGetDevice", TRAIT_QUERY},
-    {AT_START, "cudaGetLastError", TRAIT_QUERY},
-    {AT_START, "cudaPeekAtLast", TRAIT_QUERY},
-    {AT_START, "cudaPointerGet", TRAIT_QUERY},
-    {AT_START, "cudaStreamGet", TRAIT_QUERY},
-    {AT_START, "cudaStreamIsCapturing", TRAIT_QUERY},
+    {"cuCtxPopCurrent", AT_START, TRAIT_QUERY},
+    {"cuCtxPushCurrent", AT_START, TRAIT_QUERY},
+    {"cuCtxSetCurrent", AT_START, TRAIT_QUERY},
+    {"cuDeviceGet", AT_START, TRAIT_QUERY},
+    {"cuDevicePrimaryCtxGetState", AT_START, TRAIT_QUERY},
+    {"cuMemGetAddressRange", AT_START, TRAIT_QUERY},
+    {"cudaDeviceGet", AT_START, TRAIT_QUERY},
+    {"cudaGetDevice", AT_START, TRAIT_QUERY},
+    {"cudaGetLastError", AT_START, TRAIT_QUERY},
+    {"cudaPeekAtLast", AT_START, TRAIT_QUERY},
+    {"cudaPointerGet", AT_START, TRAIT_QUERY},
+    {"cudaStreamGet", AT_START, TRAIT_QUERY},
+    {"cudaStreamIsCapturing", AT_START, TRAIT_QUERY},
 
     /* cuDevicePrimaryCtxRe matches both Release and Reset. */
-    {AT_START, "cuMemFreeHost", TRAIT_FREES_HOST_MEMORY},
-    {AT_START, "cuMemHostUnregister", TRAIT_FREES_HOST_MEMORY},
-    {AT_START, "cuCtxDestroy", TRAIT_FREES_HOST_MEMORY},
-    {AT_START, "cuDevicePrimaryCtxRe", TRAIT_FREES_HOST_MEMORY},
-    {AT_START, "cuMemUnmap", TRAIT_FREES_HOST_MEMORY},
+    {"cuMemFreeHost", AT_START, TRAIT_FREES_HOST_MEMORY},
+    {"cuMemHostUnregister", AT_START, TRAIT_FREES_HOST_MEMORY},
+    {"cuCtxDestroy", AT_START, TRAIT_FREES_HOST_MEMORY},
+    {"cuDevicePrimaryCtxRe", AT_START, TRAIT_FREES_HOST_MEMORY},
+    {"cuMemUnmap", AT_START, TRAIT_FREES_HOST_MEMORY},
 
-    {ANYWHERE, "Async", TRAIT_ASYNC},
-    {ANYWHERE, "_pt", TRAIT_PER_THREAD_STREAM}, /* _ptds and _ptsz */
+    {"Async", ANYWHERE, TRAIT_ASYNC},
+    {"_pt", ANYWHERE, TRAIT_PER_THREAD_STREAM}, /* _ptds and _ptsz */
 };
 
 unsigned cuda_traits_of(const char *name)
