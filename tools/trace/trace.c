@@ -10,7 +10,6 @@
 #include "tools/base/scratch_dir.h"
 #include "tools/base/texts.h"
 #include "tools/db/capabilities.h"
-#include "tools/import/nsys/lacks.h"
 #include "tools/import/sources.h"
 #include "tools/trace/runs.h"
 
@@ -80,6 +79,15 @@ static bool is_ranked_without_mpi(struct db *db, const struct process_row *row)
                    .equals = DOMAIN_MPI);
 }
 
+/* A stored number that equals DB_NULL is damage, and must not pass as NULL. */
+static int64_t clock_error_of(struct db *db, const struct process_row *row)
+{
+    const bool is_null = row->clock_error_ns == DB_NULL &&
+                         DB_ANY(db, process, row->id, .where = DB_COLUMN(process, clock_error_ns),
+                                .equals = DB_NULL);
+    return is_null ? -1 : row->clock_error_ns;
+}
+
 static bool read_processes(struct search *search, const struct imported_database *database,
                            GError **error)
 {
@@ -107,7 +115,7 @@ static bool read_processes(struct search *search, const struct imported_database
             .job = row.job,
             .is_partial = row.is_partial,
             .is_aligned = row.is_aligned,
-            .clock.error = db_or(row.clock_error_ns, -1),
+            .clock.error = clock_error_of(db, &row),
             .cores = row.cores,
             .lacks = ALL_CAPABILITIES & ~capabilities_read(db, row.id),
             .is_ranked_without_mpi = is_ranked_without_mpi(db, &row),
@@ -169,13 +177,4 @@ void trace_close(struct trace *trace)
     g_ptr_array_unref(trace->runs);
     g_ptr_array_unref(trace->warnings);
     g_free(trace);
-}
-
-/* TRANSITION */
-const char *lacks_reason(const struct run *run, unsigned needed)
-{
-    unsigned lacks = 0;
-    EACH (const struct process, process, run->processes)
-        lacks |= process->lacks;
-    return lacks_phrase(lacks & needed);
 }

@@ -9,7 +9,4 @@ const char *lacks_note(unsigned lacks);
 /* The most important thing that is lacking, as in "no MPI calls". NULL for the empty set. */
 const char *lacks_phrase(unsigned lacks);
 
-struct run; /* TRANSITION: trace/trace.c has this for compare/side.c. */
-const char *lacks_reason(const struct run *run, unsigned needed);
-
 #endif
