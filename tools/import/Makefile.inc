@@ -10,7 +10,6 @@ TOOL_FILES += \
 	%D%/nsys/gcc_directives.c \
 	%D%/nsys/gpu.c \
 	%D%/nsys/jobs.c \
-	%D%/nsys/lacks.c %D%/nsys/lacks.h \
 	%D%/nsys/mpi.c \
 	%D%/nsys/nvtx.c \
 	%D%/nsys/openacc.c %D%/nsys/openacc.h \

@@ -2,7 +2,6 @@
  * Nsight itself took. */
 #include "libtrace/format/secrets.h"
 #include "tools/import/nsys/converter.h"
-#include "tools/import/nsys/lacks.h"
 
 #define DIAGNOSTIC_BYTES_MAX 300
 #define SEVERITY_WARNING 2
@@ -122,6 +121,32 @@ static void describe_process(struct converter *converter, struct process_row *ro
     row->exited = true;
 }
 
+/* This is only text for people. Programs read the table `capability`. */
+static void note_what_is_lacking(struct writer *writer)
+{
+    static const struct {
+        enum capability capability;
+        const char *text;
+    } parts[] = {
+        {HAS_CUDA, "CUDA calls (no gaps or transfers; profile with `-t cuda`)"},
+        {HAS_MPI, "MPI calls (no `mpi`, and waits count as host work; profile with `-t mpi`)"},
+        {HAS_GRAPH_NODES,
+         "graph nodes (a graph counts as one kernel; profile with `--cuda-graph-trace=node`)"},
+        {HAS_LINES, "source lines (findings name calls instead)"},
+        {HAS_MEMORY_PASS, "memory pass (no `coalescing`)"},
+        {HAS_ADDRESSES, "buffer addresses (data that is copied twice goes unseen)"},
+        {HAS_ALLOCATIONS, "allocation sizes (no leaks)"},
+    };
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        if (!(writer->capabilities & parts[i].capability))
+            g_string_append_printf(list, "%s no %s", list->len ? "," : "", parts[i].text);
+    writer_note(writer, NOTE_FOREIGN, "nsys",
+                "this export of Nsight Systems has%s and no unfinished calls (no hangs or crashes "
+                "in `debug`)",
+                list->str);
+}
+
 void process_write(struct converter *converter)
 {
     struct writer *writer = converter->writer;
@@ -137,6 +162,5 @@ void process_write(struct converter *converter)
     if (converter->calls->len == converter->cuda_calls &&
         !was_asked_for(converter, "COLLECT_MPI_TRACE"))
         writer->capabilities &= ~HAS_MPI;
-    writer_note(writer, NOTE_FOREIGN, "nsys", "%s",
-                lacks_note(ALL_CAPABILITIES & ~writer->capabilities));
+    note_what_is_lacking(writer);
 }
