@@ -10,15 +10,6 @@
 #define SAMPLE_CPU_MAX_NS (INT64_C(1) << 44) /* keeps sums from overflowing */
 #define SECOND_THREAD_BYTES (8 << 20)        /* smaller files are read side by side instead */
 
-/* TRANSITION */
-GHashTable *timeline_strings(const struct timeline *timeline)
-{
-    GHashTable *strings = g_hash_table_new(NULL, NULL);
-    DB_EACH (timeline->db, string, row, timeline->process->base)
-        g_hash_table_insert(strings, AS_POINTER(row.id), (gpointer)row.text);
-    return strings;
-}
-
 static struct device *device_of(struct timeline *timeline, int ordinal)
 {
     if (!timeline_device(timeline, ordinal))

@@ -258,9 +258,6 @@ struct filter;
 /* Marks what the filter hides, if there is one. Call this before the timeline is linked. */
 void filter_timeline(const struct filter *filter, struct timeline *timeline);
 
-/* TRANSITION: use lookup_string. */
-GHashTable *timeline_strings(const struct timeline *timeline);
-
 /* Returns the call with this number, which counts from 1. Returns NULL for 0. */
 static inline struct call *timeline_call(const struct timeline *timeline, uint32_t number)
 {

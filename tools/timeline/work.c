@@ -1,5 +1,9 @@
 /* Reads the GPU's work, and the other rows that refer to calls. */
 #include "tools/timeline/reader.h"
+#include "tools/trace/channels.h"
+
+#define COPY(column) DB_COLUMN(copy, column)
+#define OP(column) DB_COLUMN(comm_op, column)
 
 const char *direction_name(enum copy_direction direction)
 {
@@ -71,7 +75,10 @@ static void read_copies(struct reader *reader)
     struct db *db = reader->db;
     const guint sorted = timeline->work->len;
     const bool is_hashed = DB_ANY(db, copy_hash, reader->base);
-    DB_EACH (db, copy, row, reader->base) {
+    DB_EACH (db, copy, row, reader->base,
+             .columns = COPY(call) | COPY(device) | COPY(stream) | COPY(start_ns) |
+                        COPY(duration_ns) | COPY(graph_node) | COPY(bytes) | COPY(direction) |
+                        COPY(source_kind) | COPY(destination_kind)) {
         const struct copy_addresses call = calls_find_addresses(reader, row.call);
         struct copy_hash_row hash = {0};
         if (is_hashed)
@@ -91,7 +98,8 @@ static void read_copies(struct reader *reader)
 
 static void read_messages(struct timeline *timeline, struct db *db)
 {
-    DB_EACH (db, comm_op, row, timeline->process->base) {
+    DB_EACH (db, comm_op, row, timeline->process->base,
+             .columns = CHANNEL_COLUMNS | OP(post_call) | OP(done_call) | OP(bytes) | OP(buffer)) {
         struct message message = {.post = (uint32_t)row.post_call,
                                   .done = (uint32_t)row.done_call,
                                   .comm = db_or(row.comm, COMM_NONE),

@@ -95,18 +95,18 @@ static void append_time(GString *words, int64_t ns)
 
 static char *in_words(const struct filter *filter, const struct selection *selection)
 {
-    const struct filter_wish *wish = &filter->wish;
-    g_autofree char *ranks = wish->ranks ? ranks_label(selection_main_run(selection)) : NULL;
+    const struct filter_wish *options = &filter->wish;
+    g_autofree char *ranks = options->ranks ? ranks_label(selection_main_run(selection)) : NULL;
     GString *words = g_string_new(ranks);
-    if (wish->has_time) {
+    if (options->has_time) {
         g_string_append(words, words->len ? "; from " : "from ");
-        append_time(words, wish->from_ns);
-        g_string_append(words, wish->until_ns < FILTER_OPEN_END ? " to " : " to the end");
-        if (wish->until_ns < FILTER_OPEN_END)
-            append_time(words, wish->until_ns);
+        append_time(words, options->from_ns);
+        g_string_append(words, options->until_ns < FILTER_OPEN_END ? " to " : " to the end");
+        if (options->until_ns < FILTER_OPEN_END)
+            append_time(words, options->until_ns);
     }
-    append_patterns(words, wish->ranges, "NVTX range");
-    append_patterns(words, wish->kernels, "kernel");
+    append_patterns(words, options->ranges, "NVTX range");
+    append_patterns(words, options->kernels, "kernel");
     return g_string_free(words, FALSE);
 }
 
@@ -141,32 +141,33 @@ static bool check_together(const struct filter *filter, const struct run *run, G
                     filter->words, words_ns((double)(run->end - run->start)).text);
 }
 
-static struct filter *filter_new(const struct selection *selection, const struct filter_wish *wish)
+static struct filter *filter_new(const struct selection *selection,
+                                 const struct filter_wish *options)
 {
     static GSList *all;
     struct filter *filter = g_new(struct filter, 1);
     *filter = (struct filter){
-        .wish = *wish, .unmatched = g_ptr_array_new_with_free_func(g_free), .whole = *selection};
+        .wish = *options, .unmatched = g_ptr_array_new_with_free_func(g_free), .whole = *selection};
     all = g_slist_prepend(all, filter);
     return filter;
 }
 
-bool filter_apply(struct selection *selection, const struct filter_wish *wish, GError **error)
+bool filter_apply(struct selection *selection, const struct filter_wish *options, GError **error)
 {
-    if (!wish)
+    if (!options)
         return true;
     if (selection->is_all)
         return fail(error, "a filter goes with one run, and not with --run all");
-    if (!selection->runs[PASS_TIMELINE] && (wish->has_time || wish->ranges))
+    if (!selection->runs[PASS_TIMELINE] && (options->has_time || options->ranges))
         return NO_MATCH(error, "a memory pass alone has no times or ranges to filter by; record "
                                "the same command without --memory into the same trace");
-    struct filter *filter = filter_new(selection, wish);
+    struct filter *filter = filter_new(selection, options);
     selection->filter = filter;
     selection->whole = &filter->whole;
-    if ((wish->ranks && !narrow_ranks(filter, selection, error)) ||
-        (wish->has_time && !check_time(filter, selection->runs[PASS_TIMELINE], error)) ||
-        (wish->ranges && !filter_find_ranges(filter, selection, error)) ||
-        (wish->kernels && !filter_find_kernels(filter, selection, error)))
+    if ((options->ranks && !narrow_ranks(filter, selection, error)) ||
+        (options->has_time && !check_time(filter, selection->runs[PASS_TIMELINE], error)) ||
+        (options->ranges && !filter_find_ranges(filter, selection, error)) ||
+        (options->kernels && !filter_find_kernels(filter, selection, error)))
         return false;
     filter->words = in_words(filter, selection);
     return !selection->runs[PASS_TIMELINE] || !filter_hides_events(filter) ||
@@ -191,16 +192,16 @@ json_t *filter_as_object(const struct filter *filter)
 {
     if (!filter)
         return json_null();
-    const struct filter_wish *wish = &filter->wish;
-    const bool has_end = wish->has_time && wish->until_ns < FILTER_OPEN_END;
-    json_t *ranks = wish->ranks ? json_array() : json_null();
-    if (wish->ranks)
+    const struct filter_wish *options = &filter->wish;
+    const bool has_end = options->has_time && options->until_ns < FILTER_OPEN_END;
+    json_t *ranks = options->ranks ? json_array() : json_null();
+    if (options->ranks)
         EACH (const struct process, process, selection_main_run(&filter->whole)->processes)
             if (filter_has_rank(filter, process->rank))
                 json_array_append_new(ranks, json_integer(process->rank));
     return json_pack("{so so so so so so}", "ranks", ranks, "from_ns",
-                     wish->has_time ? json_integer(wish->from_ns) : json_null(), "until_ns",
-                     has_end ? json_integer(wish->until_ns) : json_null(), "ranges",
-                     patterns_as_array(wish->ranges), "kernels", patterns_as_array(wish->kernels),
-                     "words", text_as_json(filter->words));
+                     options->has_time ? json_integer(options->from_ns) : json_null(), "until_ns",
+                     has_end ? json_integer(options->until_ns) : json_null(), "ranges",
+                     patterns_as_array(options->ranges), "kernels",
+                     patterns_as_array(options->kernels), "words", text_as_json(filter->words));
 }

@@ -37,7 +37,7 @@ struct filter {
 
 /* Narrows a selection, whose runs then hold the chosen ranks only. Without options it does nothing.
  * The arrays of the options must stay valid. */
-bool filter_apply(struct selection *selection, const struct filter_wish *wish, GError **error);
+bool filter_apply(struct selection *selection, const struct filter_wish *options, GError **error);
 
 /* Describes the filter for the JSON output. Returns a JSON null if there is no filter. */
 json_t *filter_as_object(const struct filter *filter);

@@ -32,16 +32,16 @@ struct process_filter *process_filter_new(const struct filter *filter, struct db
 {
     if (!filter_hides_events(filter))
         return NULL;
-    const struct filter_wish *wish = &filter->wish;
+    const struct filter_wish *options = &filter->wish;
     const struct run *run = filter->whole.runs[process->pass];
-    const bool has_time = wish->has_time && pass_is_timed(process->pass);
+    const bool has_time = options->has_time && pass_is_timed(process->pass);
     struct process_filter own = {filter, .until = FILTER_OPEN_END, .db = db, .base = process->base,
                                  .lookup = lookup_new(db, process)};
     if (has_time)
-        own.from = on_own_clock(run, process, wish->from_ns);
-    if (has_time && wish->until_ns < FILTER_OPEN_END)
-        own.until = on_own_clock(run, process, wish->until_ns);
-    if (wish->ranges && pass_is_timed(process->pass))
+        own.from = on_own_clock(run, process, options->from_ns);
+    if (has_time && options->until_ns < FILTER_OPEN_END)
+        own.until = on_own_clock(run, process, options->until_ns);
+    if (options->ranges && pass_is_timed(process->pass))
         read_ranges(&own, process);
     else
         spans_add(&own.ranges, 0, FILTER_OPEN_END);
@@ -63,10 +63,10 @@ void process_filter_free(struct process_filter *filter)
 /* Applies --time to `start`, and --range to `launched`. */
 static bool is_within(const struct process_filter *filter, int64_t start, int64_t launched)
 {
-    const struct filter_wish *wish = &filter->filter->wish;
+    const struct filter_wish *options = &filter->filter->wish;
     launched = MIN(launched, FILTER_OPEN_END);
-    return (!wish->has_time || (start >= filter->from && start < filter->until)) &&
-           (!wish->ranges || spans_within(&filter->ranges, launched, launched + 1) > 0);
+    return (!options->has_time || (start >= filter->from && start < filter->until)) &&
+           (!options->ranges || spans_within(&filter->ranges, launched, launched + 1) > 0);
 }
 
 static bool work_is_within(const struct process_filter *filter, int64_t call, int64_t start)

@@ -8,9 +8,9 @@
 
 struct selection {
     const struct trace *trace;
-    union {
+    union {                                 /* TRANSITION: only `runs` stays */
         const struct run *runs[PASS_COUNT]; /* by pass; any may be NULL, but not all */
-        struct {                            /* TRANSITION: use `runs` */
+        struct {
             const struct run *timeline, *memory;
         };
     };
