@@ -43,7 +43,8 @@ static bool process_warnings(const struct process *process, GArray *shared, GErr
                    "across ranks are only as good as the hosts' wall clocks");
     struct db *db = db_open(process->file);
     DB_EACH (db, note, row, process->base)
-        add_shared(shared, process, (uint64_t)row.code < NOTE_CODE_COUNT ? row.code : NOTE_UNKNOWN,
+        add_shared(shared, process,
+                   (uint64_t)row.code < NOTE_CODE_COUNT ? row.code : WARNING_NOTE_UNKNOWN,
                    row.text ? row.text : "");
     if (process->is_partial)
         add_shared(shared, process, WARNING_PARTIAL_RECORDING,
