@@ -171,7 +171,6 @@ struct timeline *timeline_read(struct db *db, const struct process *process,
                                struct sharing *sharing)
 {
     struct timeline *timeline = timeline_new(db, process);
-    timeline->sites = sites_read(db, process); /* TRANSITION */
     g_autoptr(Lookup) lookup = lookup_new(db, process);
     struct reader reader = {timeline, db, process->base, .lookup = lookup};
     struct stat file;

@@ -36,7 +36,6 @@ void timeline_free(struct timeline *timeline)
     spans_clear(&timeline->hashing);
     spans_clear(&timeline->paging);
     spans_clear(&timeline->faulting);
-    g_hash_table_destroy(timeline->sites);
     g_hash_table_destroy(timeline->streams);
     g_free(timeline);
 }

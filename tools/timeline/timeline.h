@@ -219,7 +219,6 @@ struct message {         /* a send, a receive, or one rank's part in a collectiv
 struct timeline {
     const struct process *process;
     struct db *db;        /* open as long as the timeline */
-    GHashTable *sites;    /* TRANSITION: use lookup_site */
     GArray *work, *calls; /* by start */
     GArray *syncs;        /* by call */
     struct groups copies; /* holds each distinct struct copy once */

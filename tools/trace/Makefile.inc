@@ -4,7 +4,6 @@ TOOL_FILES += \
 	%D%/clocks.c %D%/clocks.h \
 	%D%/filter.c %D%/filter.h \
 	%D%/filter_names.c %D%/filter_names.h \
-	%D%/filter_rows.c \
 	%D%/lookup.c %D%/lookup.h \
 	%D%/merge.c %D%/merge.h \
 	%D%/process_filter.c %D%/process_filter.h \
@@ -14,5 +13,4 @@ TOOL_FILES += \
 	%D%/site.c %D%/site.h \
 	%D%/source_search.c %D%/source_search.h \
 	%D%/trace.c %D%/trace.h \
-	%D%/transition.c \
 	%D%/warnings.c

@@ -57,13 +57,7 @@ static inline bool filter_has_kernel(const struct filter *filter, const struct s
            (shape && g_hash_table_contains(filter->kernel_names, shape->name));
 }
 
-/* TRANSITION: use process_filter.h in place of these two functions. */
-void filter_rows(const struct filter *filter, struct db *db, const struct process *process);
-struct filter_times {
-    int64_t from, until;
-    struct spans ranges;
-};
-struct filter_times filter_times_read(const struct filter *filter, struct db *db,
-                                      const struct process *process);
+/* TRANSITION: does nothing, since all readers of rows now use process_filter.h. */
+#define filter_rows(filter, db, process) ((void)0)
 
 #endif

@@ -18,9 +18,6 @@ const struct shape *shape_share(const struct shape *shape);
 /* Returns a shared shape, or NULL if the row has no name. */
 const struct shape *shape_of_row(struct db *db, const struct shape_row *row);
 
-/* TRANSITION: use lookup_shape. */
-GHashTable *shapes_read(struct db *db, const struct process *process);
-
 static inline double shape_blocks(const struct shape *shape)
 {
     return (double)shape->grid[0] * (double)shape->grid[1] * (double)shape->grid[2];

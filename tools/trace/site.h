@@ -37,11 +37,6 @@ const struct site *site_of_frames(const GPtrArray *frames, const char *library, 
 /* The site whose members are all 0, for an event with no frame in the user's code. */
 const struct site *site_unknown(void);
 
-/* TRANSITION: use lookup_site and site_unknown. */
-struct process;
-GHashTable *sites_read(struct db *db, const struct process *process);
-const struct site *site_of(GHashTable *sites, int64_t stack);
-
 /* The same line, without its callers. */
 const struct site *site_alone(const struct site *site);
 

@@ -176,7 +176,8 @@ static void wire_device(struct wire *wire, struct device *device)
     device->shared = gpu;
 }
 
-static void wire_table(struct wire *wire, GHashTable *table, bool has_sites)
+/* Sends a hash table whose keys and values are numbers. */
+static void wire_numbers(struct wire *wire, GHashTable *table)
 {
     GHashTableIter entries;
     guint count = g_hash_table_size(table);
@@ -188,10 +189,7 @@ static void wire_table(struct wire *wire, GHashTable *table, bool has_sites)
         if (wire->numbers)
             g_hash_table_iter_next(&entries, &key, &value);
         WIRE(wire, key);
-        if (has_sites)
-            value = (gpointer)wire_shared(wire, value, site_contents, NULL);
-        else
-            WIRE(wire, value);
+        WIRE(wire, value);
         if (wire->objects)
             g_hash_table_insert(table, key, value);
     }
@@ -234,10 +232,7 @@ void wire_timeline(struct wire *wire, struct timeline *timeline)
                sizeof *timeline - offsetof(struct timeline, steady_start));
     for (size_t i = 0; i < G_N_ELEMENTS(spans); i++)
         wire_spans(wire, spans[i]);
-    if (!timeline->sites)
-        timeline->sites = g_hash_table_new(NULL, NULL);
-    wire_table(wire, timeline->sites, true);
-    wire_table(wire, timeline->streams, false);
+    wire_numbers(wire, timeline->streams);
     wire_events(wire, timeline);
 }
 
