@@ -1,12 +1,13 @@
 """`check`: each budget at its edge, and the ways in which a run must not pass by accident."""
 
 import json
+import lzma
 import re
 
 import pytest
 
 import pairs
-from altered import altered, of_run, stored_rows
+from altered import altered, altered_merge, change, of_run, stored_rows
 from harness import SOURCE, TRACES
 
 FIXED = of_run("fixed")
@@ -160,6 +161,36 @@ class TestAccidents:
             ),
         ):
             refused(shell, words, "--forbid", "mpi-imbalance", altered(shell, "pair-halo", script))
+
+    @pytest.mark.parametrize(
+        ("code", "text", "results"),
+        [
+            ("events-missing", "2 calls were not recorded", ["fail", "pass", "pass"]),
+            ("events-missing", "calls on managed memory are missing", ["fail", "pass", "pass"]),
+            ("migrations-missing", "no page movements were recorded", ["pass", "pass", "unknown"]),
+            ("ranges-missing", "managed memory: CUDA calls are missing", ["pass", "pass", "pass"]),
+        ],
+    )
+    def test_a_note_counts_by_its_code_and_not_by_its_wording(self, shell, code, text, results):
+        ids = re.findall(r'NOTE\(\w+, "(.+)"\)', (SOURCE / "libtrace/format/notes.h").read_text())
+        script = (
+            f"INSERT INTO note (id, code, probe, text) SELECT id + 999, {ids.index(code)}, 'cuda', "
+            f"'{text}' FROM process WHERE run = 'leaking-fixed'"
+        )
+        budgets = "--forbid=device-leak", "--max-bytes=1TB", "--run=leaking-fixed"
+        status = int(set(results) != {"pass"})
+        rows = check(shell, status, *budgets, altered_merge(shell, "faults", script))["budgets"]
+        assert [row["result"] for row in rows] == results
+
+    def test_a_reworded_note_cannot_hide_what_an_export_lacks(self, shell):
+        export = shell.dir / "export.sqlite"
+        packed = SOURCE / "tests/foreign/exports/pair-pageable.sqlite.xz"
+        export.write_bytes(lzma.decompress(packed.read_bytes()))
+        shell.read("merge", "-o", "merged.db", export)
+        for script in "", "UPDATE note SET text = 'Another tool made this recording.'":
+            merged = change(shell.dir / "merged.db", script)
+            rows = check(shell, 1, "--forbid=device-leak", merged)["budgets"]
+            assert [row["result"] for row in rows] == ["pass", "unknown"]
 
     def test_launches_that_failed_save_nothing(self, shell):
         refused(

@@ -7,18 +7,16 @@
 #include "tools/compare/diff.h"
 
 #define SCORE_MIN 2
-#define CANDIDATES_MAX 1000 /* in each run, besides kernels of equal names; the rest stay single \
-                             */
+#define CANDIDATES_MAX 1000 /* of each run, besides kernels with equal names */
 #define NAME_COMPARED 200   /* bytes */
 
-/* Kernel names of run B, by the names of their partners in run A. */
-typedef GHashTable renames;
-typedef double score_function(const void *a, const void *b, renames *kernels);
+/* `kernels` has the kernel names of run B, by the names of their partners in run A. */
+typedef double score_function(const void *a, const void *b, GHashTable *kernels);
 
 struct pairing {
     GArray *matches;   /* one for each member of A */
     GPtrArray *single; /* each member of B, or NULL once it is taken */
-    renames *kernels;
+    GHashTable *kernels;
 };
 
 struct candidate_pair {
@@ -143,7 +141,7 @@ static double site_score(const struct site *a, const struct site *b)
     return own + callers * own / 3;
 }
 
-static double kernel_score(const void *first, const void *second, renames *kernels G_GNUC_UNUSED)
+static double kernel_score(const void *first, const void *second, GHashTable *kernels G_GNUC_UNUSED)
 {
     const struct work_stats *a = first;
     const struct work_stats *b = second;
@@ -152,9 +150,9 @@ static double kernel_score(const void *first, const void *second, renames *kerne
            0.75 * (a->ns.count == b->ns.count);
 }
 
-/* Any two activities may replace each other if they are of one kind. Kernels are if both or neither
+/* Any two members may replace each other if they are of one kind. Kernels are if both or neither
  * have times. Copies are if they have one direction, and both or neither pass OpenACC arguments. */
-static double kind_score(const void *first, const void *second, renames *kernels G_GNUC_UNUSED)
+static double kind_score(const void *first, const void *second, GHashTable *kernels G_GNUC_UNUSED)
 {
     const struct work_stats *a = first;
     const struct work_stats *b = second;
@@ -182,7 +180,7 @@ GArray *match_kernels(const struct profile *a, const struct profile *b)
     return finish(&pairing);
 }
 
-static double copy_score(const void *first, const void *second, renames *kernels)
+static double copy_score(const void *first, const void *second, GHashTable *kernels)
 {
     const struct work_stats *a = first;
     const struct work_stats *b = second;
@@ -216,7 +214,7 @@ static bool cannot_be_told_apart(const struct place *a, const struct place *b)
     return !a->file != !b->file || !place_name(a) || !place_name(b);
 }
 
-static double finding_score(const void *first, const void *second, renames *kernels)
+static double finding_score(const void *first, const void *second, GHashTable *kernels)
 {
     const struct finding *a = first;
     const struct finding *b = second;

@@ -54,60 +54,50 @@ void print_csv_header(const struct table *table)
     putchar('\n');
 }
 
-static void print_table(const struct table *table)
-{
-    print_csv_header(table);
-    for (size_t i = 0; i < json_array_size(table->rows); i++)
-        print_csv_row(json_array_get(table->rows, i));
-}
-
 static void print_findings(const GArray *findings)
 {
-    static const struct column columns[] = {
-        {.key = "id"},   {.key = "ranks"}, {.key = "saving_ns"}, {.key = "function"},
-        {.key = "file"}, {.key = "line"},  {.key = "message"},   {.key = "fix"}};
-    struct table table = {NULL, NULL, columns, G_N_ELEMENTS(columns), .rows = json_array()};
+    puts("id,ranks,saving_ns,function,file,line,message,fix");
     EACH (const struct finding, finding, findings) {
         const struct place *place = &finding->site.place;
         g_autoptr(GString) ranks = g_string_new(NULL);
         EACH (const int, rank, finding->ranks)
             g_string_append_printf(ranks, ranks->len ? " %d" : "%d", *rank);
-        TABLE_ADD(table.rows, cell_text(finding_name(finding->id)), cell_text(ranks->str),
+        json_auto_t *rows = json_array();
+        TABLE_ADD(rows, cell_text(finding_name(finding->id)), cell_text(ranks->str),
                   cell_if(finding->saving_ns != SAVING_UNKNOWN, finding->saving_ns),
                   cell_text(place_name(place)), cell_text(place->file),
                   cell_if(place->file, place->line), cell_text(finding->message),
                   cell_text(finding->fix));
+        print_csv_row(json_array_get(rows, 0));
     }
-    print_table(&table);
-    json_decref(table.rows);
+}
+
+/* Prints an object's values, or with `is_header` its keys. */
+static void print_members(json_t *object, bool is_header)
+{
+    json_auto_t *row = json_array();
+    const char *key;
+    json_t *value;
+    json_object_foreach (object, key, value)
+        json_array_append_new(row, is_header ? json_string(key) : json_incref(value));
+    print_csv_row(row);
 }
 
 static void print_union(const GArray *tables)
 {
-    json_t *keys = json_pack("{sn}", "table"); /* an object, as an ordered set */
+    json_auto_t *empty = json_pack("{sn}", "table"); /* a row with the columns of all tables */
     EACH (const struct table, table, tables)
         for (size_t i = 0; table->key && i < table->column_count; i++)
-            json_object_set_new(keys, table->columns[i].key, json_null());
-    json_t *row = json_array();
-    const char *key;
-    json_t *none;
-    json_object_foreach (keys, key, none)
-        json_array_append_new(row, json_string(key));
-    print_csv_row(row);
+            json_object_set_new(empty, table->columns[i].key, json_null());
+    print_members(empty, true);
     EACH (const struct table, table, tables) {
         for (size_t i = 0; table->key && i < json_array_size(table->rows); i++) {
-            json_t *cells = row_as_object(table, json_array_get(table->rows, i));
-            json_object_set_new(cells, "table", json_string(table->key));
-            json_object_update_missing(cells, keys);
-            json_array_clear(row);
-            json_object_foreach (keys, key, none)
-                json_array_append(row, json_object_get(cells, key));
-            print_csv_row(row);
-            json_decref(cells);
+            json_auto_t *row = json_copy(empty);
+            json_object_update_new(row, row_as_object(table, json_array_get(table->rows, i)));
+            json_object_set_new(row, "table", json_string(table->key));
+            print_members(row, false);
         }
     }
-    json_decref(row);
-    json_decref(keys);
 }
 
 bool print_csv(const struct document *document, const char *key)
@@ -122,6 +112,8 @@ bool print_csv(const struct document *document, const char *key)
     }
     const struct table *table = document_find(document, key);
     if (table)
-        print_table(table);
+        print_csv_header(table);
+    for (size_t i = 0; table && i < json_array_size(table->rows); i++)
+        print_csv_row(json_array_get(table->rows, i));
     return table != NULL;
 }

@@ -19,146 +19,129 @@ union row {
     struct managed_event_row managed;
 };
 
-static struct event event_of(enum event_kind kind, const char *category, const char *name,
-                             int64_t start, int64_t duration)
-{
-    duration = duration == UNFINISHED ? UNFINISHED : CLAMP(duration, 0, DURATION_MAX);
-    return (struct event){
-        kind, start, duration, category, name, .bytes = DB_NULL, .busy_ns = MAX(duration, 0)};
-}
+#define HIDDEN ((struct event){0})
+#define STRING_OF(id) lookup_string(reader->lookup, id)
 
-static struct event_argument unless_zero(const char *key, int64_t number)
-{
-    return (struct event_argument){key, NULL, db_if(number, number)};
-}
+/* Each of the following functions makes an event of a row, or returns HIDDEN. */
 
-/* Each of the following functions makes an event of a row, and returns whether it is shown. */
-
-static bool of_nvtx(const struct event_reader *reader, const union row *any, struct event *event)
+static struct event of_nvtx(const struct event_reader *reader, const union row *any)
 {
     const struct nvtx_event_row *row = &any->nvtx;
-    *event = event_of(row->depth == DB_NULL ? EVENT_START_END_RANGE : EVENT_RANGE, "nvtx",
-                      lookup_string(reader->lookup, row->name), row->start_ns, row->duration_ns);
-    event->scope = lookup_string(reader->lookup, row->domain);
-    event->thread = row->thread;
-    if (row->is_mark) {
-        event->kind = EVENT_MARK;
-        event->duration = INSTANT;
-    } else {
-        event->arguments[0] = unless_zero("category", row->category);
-    }
-    if (event->kind == EVENT_START_END_RANGE)
-        event->arguments[1] = (struct event_argument){"thread", NULL, row->thread};
-    return filter_shows_time(reader->filter, row->start_ns);
+    if (!filter_shows_time(reader->filter, row->start_ns))
+        return HIDDEN;
+    const bool is_pushed = row->depth != DB_NULL;
+    if (row->is_mark)
+        return (struct event){EVENT_MARK,
+                              row->start_ns,
+                              INSTANT,
+                              "nvtx",
+                              STRING_OF(row->name),
+                              STRING_OF(row->domain),
+                              .thread = row->thread};
+    return (struct event){is_pushed ? EVENT_RANGE : EVENT_START_END_RANGE,
+                          row->start_ns,
+                          row->duration_ns,
+                          "nvtx",
+                          STRING_OF(row->name),
+                          STRING_OF(row->domain),
+                          row->thread,
+                          .arguments = {{"category", db_if(row->category, row->category)},
+                                        {"thread", db_if(!is_pushed, row->thread)}}};
 }
 
-static bool of_openacc(const struct event_reader *reader, const union row *any, struct event *event)
+static struct event of_openacc(const struct event_reader *reader, const union row *any)
 {
     const struct acc_event_row *row = &any->acc;
-    *event = event_of(EVENT_OPENACC, "openacc", lookup_string(reader->lookup, row->kind),
-                      row->start_ns, row->duration_ns);
-    event->scope = lookup_string(reader->lookup, row->construct);
-    event->thread = row->thread;
-    event->stack = row->stack;
-    event->bytes = row->bytes;
-    event->is_outermost = row->root == row->id;
-    event->arguments[0] =
-        (struct event_argument){"variable", lookup_string(reader->lookup, row->variable), DB_NULL};
-    return filter_shows_acc_event(reader->filter, row);
+    if (!filter_shows_acc_event(reader->filter, row))
+        return HIDDEN;
+    return (struct event){EVENT_OPENACC,
+                          row->start_ns,
+                          row->duration_ns,
+                          "openacc",
+                          STRING_OF(row->kind),
+                          STRING_OF(row->construct),
+                          row->thread,
+                          row->stack,
+                          .variable = STRING_OF(row->variable),
+                          .is_outermost = row->root == row->id,
+                          .arguments = {{"bytes", row->bytes}}};
 }
 
-static bool of_call(const struct event_reader *reader, const union row *any, struct event *event)
+static struct event of_call(const struct event_reader *reader, const union row *any)
 {
     const struct api_call_row *row = &any->call;
     const struct function *function = lookup_function(reader->lookup, row->function);
     const bool is_mpi = function->domain == DOMAIN_MPI;
-    *event = event_of(is_mpi ? EVENT_MPI_CALL : EVENT_CUDA_CALL, is_mpi ? "mpi" : "cuda",
-                      *function->name ? function->name : NULL, row->start_ns, row->duration_ns);
-    event->thread = row->thread;
-    event->stack = row->stack;
-    event->context = row->context;
-    event->arguments[0] = unless_zero("result", row->result);
+    struct event event = {is_mpi ? EVENT_MPI_CALL : EVENT_CUDA_CALL,
+                          row->start_ns,
+                          row->duration_ns,
+                          is_mpi ? "mpi" : "cuda",
+                          *function->name ? function->name : NULL,
+                          NULL,
+                          row->thread,
+                          row->stack,
+                          row->context,
+                          .arguments = {{"result", db_if(row->result, row->result)}}};
     if (row->inside_ns != DB_NULL) {
-        event->kind = EVENT_POLLS;
-        event->busy_ns = row->inside_ns;
-        event->arguments[0] = (struct event_argument){"calls", NULL, row->polls};
-        event->arguments[1] = (struct event_argument){"inside_ns", NULL, row->inside_ns};
-    } else if (event->duration == UNFINISHED && time_is_valid(reader->process, event->start)) {
-        event->busy_ns = MAX(reader->process->end, event->start) - event->start;
+        event.kind = EVENT_POLLS;
+        event.cpu_ns = row->inside_ns;
+        event.arguments[0] = (struct event_argument){"calls", row->polls};
+        event.arguments[1] = (struct event_argument){"inside_ns", row->inside_ns};
     }
-    return filter_shows_call(reader->filter, row);
+    return filter_shows_call(reader->filter, row) ? event : HIDDEN;
 }
 
-static bool of_ending(const struct event_reader *reader G_GNUC_UNUSED, const union row *any,
-                      struct event *event)
+static struct event of_ending(const struct event_reader *reader G_GNUC_UNUSED, const union row *any)
 {
     const struct ending_row *row = &any->ending;
-    *event = (struct event){EVENT_SIGNAL,
-                            row->time_ns,
-                            INSTANT,
-                            "signal",
-                            row->signal,
-                            .thread = row->thread,
-                            .stack = row->stack,
-                            .context = row->context,
-                            .bytes = DB_NULL};
-    return row->signal && row->thread;
+    if (!row->signal || !row->thread)
+        return HIDDEN;
+    return (struct event){EVENT_SIGNAL, row->time_ns, INSTANT,
+                          "signal",     row->signal,  NULL,
+                          row->thread,  row->stack,   .context = row->context};
 }
 
-static bool of_sample(const struct event_reader *reader, const union row *any, struct event *event)
+static struct event of_sample(const struct event_reader *reader, const union row *any)
 {
     const struct host_sample_row *row = &any->sample;
-    *event = (struct event){EVENT_SAMPLE,
-                            row->time_ns,
-                            INSTANT,
-                            "sample",
-                            .thread = row->thread,
-                            .stack = row->stack,
-                            .context = row->context,
-                            .bytes = DB_NULL,
-                            .busy_ns = row->cpu_ns};
-    return filter_shows_time(reader->filter, row->time_ns);
+    if (!filter_shows_time(reader->filter, row->time_ns))
+        return HIDDEN;
+    return (struct event){
+        EVENT_SAMPLE, row->time_ns, INSTANT,    "sample",     NULL,
+        NULL,         row->thread,  row->stack, row->context, .cpu_ns = row->cpu_ns};
 }
 
-static void add_launch(const struct event_reader *reader, int64_t id, struct event *event)
+static struct event with_launch(const struct event_reader *reader, int64_t id, struct event event)
 {
     struct api_call_row call;
     if (!id || !DB_GET(reader->db, api_call, id, &call))
-        return;
-    event->stack = call.stack;
-    event->context = call.context;
-    event->launch.name = lookup_function(reader->lookup, call.function)->name;
-    event->launch.start = call.start_ns;
-    event->launch.duration = call.duration_ns;
-    event->launch.thread = call.thread;
-    event->launch.is_hidden = !filter_shows_call(reader->filter, &call);
+        return event;
+    event.stack = call.stack;
+    event.context = call.context;
+    event.launch = (struct event_launch){lookup_function(reader->lookup, call.function)->name,
+                                         call.start_ns, call.duration_ns, call.thread,
+                                         !filter_shows_call(reader->filter, &call)};
+    return event;
 }
 
-/* The rows of kernels, copies and memsets begin with the same columns. Work without a known end
- * becomes an instant. */
-static void of_work(const struct event_reader *reader, const union row *any, enum event_kind kind,
-                    const char *category, const char *name, struct event *event)
+/* For a row of kernels, copies or memsets. Work without a known end becomes an instant. */
+#define OF_WORK(kind, row, category, name, ...)                                                  \
+    with_launch(reader, (row)->call,                                                             \
+                (struct event){kind, (row)->start_ns, db_or((row)->duration_ns, INSTANT),        \
+                               category, name, .device = (row)->device, .stream = (row)->stream, \
+                               __VA_ARGS__})
+
+static struct event of_kernel(const struct event_reader *reader, const union row *any)
 {
-    const struct memset_row *row = &any->memset;
-    *event = event_of(kind, category, name, row->start_ns, row->duration_ns);
-    event->duration = db_or(event->duration, INSTANT);
-    event->device = row->device;
-    event->stream = row->stream;
-    add_launch(reader, row->call, event);
-}
-_Static_assert(DB_COLUMN(memset, duration_ns) == DB_COLUMN(kernel, duration_ns) &&
-                   DB_COLUMN(memset, duration_ns) == DB_COLUMN(copy, duration_ns),
-               "of_work reads all three tables alike");
-
-static bool of_kernel(const struct event_reader *reader, const union row *any, struct event *event)
-{
-    const struct shape *shape = lookup_shape(reader->lookup, any->kernel.shape);
-    of_work(reader, any, EVENT_KERNEL, "kernel", shape ? shape->short_name : NULL, event);
-    event->shape = shape;
-    return filter_shows_kernel(reader->filter, &any->kernel);
+    const struct kernel_row *row = &any->kernel;
+    if (!filter_shows_kernel(reader->filter, row))
+        return HIDDEN;
+    const struct shape *shape = lookup_shape(reader->lookup, row->shape);
+    return OF_WORK(EVENT_KERNEL, row, "kernel", shape ? shape->short_name : NULL,
+                   .shape = row->shape);
 }
 
-static bool of_copy(const struct event_reader *reader, const union row *any, struct event *event)
+static struct event of_copy(const struct event_reader *reader, const union row *any)
 {
     static const char *const names[] = {[COPY_HTOD] = "copy HtoD",
                                         [COPY_DTOH] = "copy DtoH",
@@ -166,51 +149,55 @@ static bool of_copy(const struct event_reader *reader, const union row *any, str
                                         [COPY_PTOP] = "copy PtoP",
                                         [COPY_HTOH] = "copy HtoH"};
     const struct copy_row *row = &any->copy;
-    of_work(reader, any, EVENT_COPY, "copy", names[MIN((uint64_t)row->direction, COPY_HTOH)],
-            event);
-    event->bytes = row->bytes;
-    event->arguments[0] = (struct event_argument){"pageable", NULL,
-                                                  row->source_kind == MEMORY_PAGEABLE ||
-                                                      row->destination_kind == MEMORY_PAGEABLE};
-    return filter_shows_transfer(reader->filter, row->call, row->start_ns);
+    const bool is_pageable =
+        row->source_kind == MEMORY_PAGEABLE || row->destination_kind == MEMORY_PAGEABLE;
+    if (!filter_shows_transfer(reader->filter, row->call, row->start_ns))
+        return HIDDEN;
+    return OF_WORK(EVENT_COPY, row, "copy", names[MIN((uint64_t)row->direction, COPY_HTOH)],
+                   .arguments = {{"bytes", row->bytes}, {"pageable", is_pageable}});
 }
 
-static bool of_memset(const struct event_reader *reader, const union row *any, struct event *event)
+static struct event of_memset(const struct event_reader *reader, const union row *any)
 {
-    of_work(reader, any, EVENT_MEMSET, "memset", "memset", event);
-    event->bytes = any->memset.bytes;
-    return filter_shows_transfer(reader->filter, any->memset.call, event->start);
+    const struct memset_row *row = &any->memset;
+    if (!filter_shows_transfer(reader->filter, row->call, row->start_ns))
+        return HIDDEN;
+    return OF_WORK(EVENT_MEMSET, row, "memset", "memset", .arguments = {{"bytes", row->bytes}});
 }
 
-static bool of_pending(const struct event_reader *reader, const union row *any, struct event *event)
+static struct event of_pending(const struct event_reader *reader, const union row *any)
 {
     const struct pending_launch_row *row = &any->pending;
-    *event = event_of(EVENT_PENDING_KERNEL, "kernel", lookup_string(reader->lookup, row->name), 0,
-                      UNFINISHED);
-    add_launch(reader, row->call, event);
-    event->start = MIN(event->launch.start, TIME_MAX) + 1;
-    event->arguments[0] = (struct event_argument){"stream", NULL, row->stream};
-    return event->launch.name && !event->launch.is_hidden;
+    struct event event =
+        with_launch(reader, row->call,
+                    (struct event){EVENT_PENDING_KERNEL, 0, UNFINISHED, "kernel",
+                                   STRING_OF(row->name), .arguments = {{"stream", row->stream}}});
+    event.start = MIN(event.launch.start, TIME_MAX) + 1;
+    return event.launch.name && !event.launch.is_hidden ? event : HIDDEN;
 }
 
-static bool of_managed(const struct event_reader *reader, const union row *any, struct event *event)
+static struct event of_managed(const struct event_reader *reader, const union row *any)
 {
     static const char *const names[] = {[MANAGED_HTOD] = "migration HtoD",
                                         [MANAGED_DTOH] = "migration DtoH",
-                                        [MANAGED_DTOD] = "migration DtoD"};
+                                        [MANAGED_DTOD] = "migration DtoD",
+                                        [MANAGED_CPU_FAULT] = "page fault",
+                                        [MANAGED_GPU_FAULT] = "page fault"};
     const struct managed_event_row *row = &any->managed;
-    if (row->kind < 0 || row->kind > MANAGED_GPU_FAULT)
-        return false;
     const bool migrates = row->kind <= MANAGED_DTOD;
-    *event = event_of(migrates ? EVENT_MIGRATION : EVENT_PAGE_FAULT, "managed",
-                      migrates ? names[row->kind] : "page fault", row->start_ns,
-                      db_or(row->duration_ns, 0));
-    event->duration = row->kind == MANAGED_CPU_FAULT ? INSTANT : event->duration;
-    event->device = row->kind == MANAGED_CPU_FAULT ? -1 : db_or(row->device, 0);
-    event->stack = row->stack;
-    event->bytes = db_if(migrates, row->amount);
-    event->managed_kind = (int)row->kind;
-    return filter_shows_time(reader->filter, row->start_ns);
+    const bool is_on_host = row->kind == MANAGED_CPU_FAULT;
+    if ((uint64_t)row->kind > MANAGED_GPU_FAULT ||
+        !filter_shows_time(reader->filter, row->start_ns))
+        return HIDDEN;
+    return (struct event){migrates ? EVENT_MIGRATION : EVENT_PAGE_FAULT,
+                          row->start_ns,
+                          is_on_host ? INSTANT : db_or(row->duration_ns, 0),
+                          "managed",
+                          names[row->kind],
+                          .stack = row->stack,
+                          .device = is_on_host ? -1 : db_or(row->device, 0),
+                          .managed_kind = (int)row->kind,
+                          .arguments = {{"bytes", db_if(migrates, row->amount)}}};
 }
 
 #define BY_START(table) TABLE_##table, .query.order_by = DB_COLUMN(table, start_ns)
@@ -220,7 +207,7 @@ static bool of_managed(const struct event_reader *reader, const union row *any, 
 /* A source without `order_by` has few rows, which are sorted in memory. */
 static const struct source {
     unsigned kinds;
-    bool (*convert)(const struct event_reader *reader, const union row *row, struct event *event);
+    struct event (*convert)(const struct event_reader *reader, const union row *row);
     enum table_id table;
     struct db_query query;
 } sources[] = {
@@ -250,11 +237,13 @@ struct stream { /* an open source */
 
 static void advance(const struct event_reader *reader, struct stream *stream)
 {
+    struct event *event = &stream->next;
     for (union row row; db_cursor_next(&stream->cursor, &row);) {
-        if (stream->source->convert(reader, &row, &stream->next) &&
-            stream->next.kind & stream->kinds &&
-            time_is_valid(reader->process, stream->next.start)) {
-            stream->position = stream->source->query.order_by ? stream->next.start : 0;
+        *event = stream->source->convert(reader, &row);
+        if (event->duration > INSTANT)
+            event->duration = CLAMP(event->duration, 0, DURATION_MAX);
+        if (event->kind & stream->kinds && time_is_valid(reader->process, event->start)) {
+            stream->position = stream->source->query.order_by ? event->start : 0;
             return;
         }
     }

@@ -28,30 +28,31 @@ enum event_kind {
     EVENTS_OF_STREAMS = EVENT_KERNEL | EVENT_COPY | EVENT_MEMSET
 };
 
-#define UNFINISHED DB_NULL /* as a duration */
-#define INSTANT (-1)       /* likewise */
+#define UNFINISHED DB_NULL    /* as a duration */
+#define INSTANT (DB_NULL + 1) /* likewise */
 #define EVENT_ARGUMENTS_MAX 2
 
 struct event {
     enum event_kind kind;
     int64_t start, duration;
-    const char *category, *name;    /* the name may be NULL */
-    const char *scope;              /* an NVTX domain or an OpenACC construct, or NULL */
-    int64_t thread, device, stream; /* a page fault on the host has the device -1 */
-    int64_t stack, context;         /* ids, or 0; GPU work has those of its launch */
-    int64_t bytes;                  /* or DB_NULL */
-    int64_t busy_ns;                /* the time that it used, also if it is a sample or polls */
-    int managed_kind;               /* enum managed_kind, for migrations and page faults */
-    bool is_outermost;              /* for OpenACC events */
-    const struct shape *shape;      /* for kernels, or NULL */
-    struct {
+    const char *category, *name; /* the name may be NULL */
+    const char *scope;           /* an NVTX domain or an OpenACC construct, or NULL */
+    int64_t thread;
+    int64_t stack, context; /* ids, or 0; GPU work has those of its launch */
+    int64_t device, stream; /* a page fault on the host has the device -1 */
+    int64_t cpu_ns;         /* that a sample stands for, or that polls spent inside their calls */
+    int managed_kind;       /* enum managed_kind, for migrations and page faults */
+    bool is_outermost;      /* for OpenACC events */
+    const char *variable;   /* likewise, or NULL */
+    int64_t shape;          /* the id, for kernels */
+    struct event_launch {
         const char *name; /* NULL if no call is known to have launched the event */
         int64_t start, duration, thread;
         bool is_hidden; /* by the filter */
     } launch;
-    struct event_argument { /* a further fact, if `key` is set and a value is known */
-        const char *key, *text;
-        int64_t number; /* or DB_NULL */
+    struct event_argument { /* an event that can move data has its bytes first */
+        const char *key;    /* or NULL */
+        int64_t number;     /* or DB_NULL */
     } arguments[EVENT_ARGUMENTS_MAX];
 };
 
@@ -71,6 +72,13 @@ void events_each(const struct event_reader *reader, unsigned kinds, bool is_sort
 static inline bool time_is_valid(const struct process *process, int64_t time)
 {
     return time > 0 && time >= process->start && time < TIME_MAX;
+}
+
+/* An unfinished event lasts until its process ends. */
+static inline int64_t event_end(const struct event *event, const struct process *process)
+{
+    return event->duration == UNFINISHED ? CLAMP(process->end, event->start, TIME_MAX)
+                                         : event->start + MAX(event->duration, 0);
 }
 
 /* The names that the program gave through NVTX, or NULL. */

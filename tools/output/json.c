@@ -1,4 +1,4 @@
-/* Prints a document as one JSON object. All but ASCII is escaped, so it is safe on a terminal. */
+/* Prints a document as one JSON object. Only ASCII is written, so it is safe on a terminal. */
 #include "tools/base/arrays.h"
 #include "tools/output/print.h"
 
@@ -66,9 +66,9 @@ void json_set_warnings(json_t *object, const GArray *warnings)
     }
 }
 
-static json_t *document_as_object(const struct document *document)
+void print_json(const struct document *document)
 {
-    json_t *object = json_copy(document->fields);
+    json_auto_t *object = json_copy(document->fields);
     json_set_warnings(object, document->warnings);
     if (document->findings) {
         json_t *list = new_list(object, FINDINGS_TABLE);
@@ -82,14 +82,7 @@ static json_t *document_as_object(const struct document *document)
         for (size_t i = 0; i < json_array_size(table->rows); i++)
             json_array_append_new(list, row_as_object(table, json_array_get(table->rows, i)));
     }
-    return object;
-}
-
-void print_json(const struct document *document)
-{
-    json_t *object = document_as_object(document);
     json_dumpf(object, stdout,
                JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(REAL_DIGITS));
     putchar('\n');
-    json_decref(object);
 }

@@ -1,4 +1,4 @@
-/* Prints documents and query results to stdout. */
+/* Prints documents and tables to stdout, as text, JSON or CSV. */
 #ifndef WARPTRACE_OUTPUT_PRINT_H
 #define WARPTRACE_OUTPUT_PRINT_H
 
@@ -18,16 +18,15 @@ enum format {
 /* text.c. Long tables are cut unless `all`. */
 void print_text(const struct document *document, bool all);
 
-/* text_table.c: prints rows under their headings, in any width if `width` is 0. With `keeps_names`
- * it would rather make further panels than shorten one. */
+/* text_table.c prints rows under their headings. A `width` of 0 sets no limit. With `keeps_names`,
+ * a wide table is split into panels before any name is shortened. */
 void print_text_rows(const struct table *table, size_t limit, int width, bool keeps_names);
 
 /* text_sketch.c */
 void print_sketch(const char *sketch, int indent);
-bool sketch_is_wide_grid(const char *sketch, int indent); /* which folding would spoil */
+bool sketch_is_wide_grid(const char *sketch, int indent); /* a grid must not be folded */
 
-/* A safe line with its spaces, continued after `lead`, on at most so many lines or with -1 on any.
- */
+/* Prints safe text with its spaces. Further lines begin with `lead`. `lines_most` may be -1. */
 void print_folded(const char *first_lead, const char *lead, const char *text, int lines_most);
 
 /* text_strips.c */

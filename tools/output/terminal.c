@@ -10,11 +10,11 @@
 
 #define WIDTH_MIN 40
 #define WIDTH_MAX 1000
-#define PROSE_WIDTH_MAX 100 /* more is hard to read */
+#define PROSE_WIDTH_MAX 100 /* longer lines are hard to read */
 #define ELLIPSIS "..."
 #define CONTINUATION " \\"
 
-/* 0 if there is none. */
+/* The width that COLUMNS or the terminal gives, or 0. */
 static int given_width(FILE *out)
 {
     int width = variable_number("COLUMNS", 1, 0);
@@ -40,8 +40,8 @@ bool terminal_has_width(void)
     return given_width(stdout) > 0;
 }
 
-/* Open MPI gives a rank a terminal of its own, wherever the output goes from there. */
-static bool is_capable(FILE *out)
+/* Under Open MPI, a rank always seems to write to a terminal, even if the output goes to a file. */
+static bool understands_escapes(FILE *out)
 {
     return isatty(fileno(out)) && g_strcmp0(g_getenv("TERM"), "dumb") != 0 &&
            !g_getenv("OMPI_COMM_WORLD_RANK");
@@ -53,7 +53,7 @@ bool terminal_has_unicode(void)
     for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
         const char *locale = g_getenv(variables[i]);
         if (locale && *locale)
-            return is_capable(stdout) &&
+            return understands_escapes(stdout) &&
                    g_regex_match_simple("utf-?8", locale, G_REGEX_CASELESS, 0);
     }
     return false;
@@ -65,7 +65,8 @@ void terminal_write(FILE *out, enum style style, const char *text, size_t length
         [STYLE_BOLD] = "1",     [STYLE_FAINT] = "2", [STYLE_BAD] = "1;31",
         [STYLE_WARNING] = "33", [STYLE_GOOD] = "32", [STYLE_COOL] = "36"};
     const char *refusal = g_getenv("NO_COLOR");
-    bool is_styled = style != STYLE_PLAIN && length && !(refusal && *refusal) && is_capable(out);
+    bool is_styled =
+        style != STYLE_PLAIN && length && !(refusal && *refusal) && understands_escapes(out);
     if (is_styled)
         fprintf(out, "\033[%sm", codes[style]);
     fwrite(text, 1, length, out);
@@ -134,11 +135,11 @@ char *terminal_shortened(const char *text, int columns, int tail)
     return g_strdup_printf("%.*s" ELLIPSIS "%s", (int)terminal_fitting(text, room), text, end);
 }
 
-struct wrapper {
+struct wrapper { /* prints words, and wraps the lines */
     FILE *out;
     enum style style;
     int width, indent, column;
-    GString *line; /* after the indent */
+    GString *line; /* the text after the indent */
 };
 
 static void end_line(struct wrapper *wrapper, bool goes_on)
@@ -177,9 +178,8 @@ static void put_word(struct wrapper *wrapper, const char *word, size_t length)
     put(wrapper, word, length);
 }
 
-/* To a shell a backslash joins two lines anywhere but between single quotes, and an indent would
- * part them again. So a word that must be broken goes on at the margin, and its quotes are closed
- * meanwhile. */
+/* A shell joins lines at a backslash, but not between single quotes, and an indent would split the
+ * word. So a broken word continues in the first column, and its quotes are closed at the break. */
 static void put_long_argument(struct wrapper *wrapper, const char *word, size_t length)
 {
     bool is_quoted = false;
@@ -199,7 +199,7 @@ static void put_long_argument(struct wrapper *wrapper, const char *word, size_t 
     put(wrapper, word, length);
 }
 
-/* Up to the next space outside a pair of these quotes. */
+/* The bytes up to the next space that is not between two `quote` characters. */
 static size_t word_length(const char *text, const char *end, char quote)
 {
     const char *at = text;

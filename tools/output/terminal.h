@@ -1,4 +1,5 @@
-/* Text for people. Names come from traces, so all of it goes through here. */
+/* Prints text for people. Names in a trace may hold control characters, so all such text must go
+ * through these functions. *Safe* text is what terminal_safe returns. */
 #ifndef WARPTRACE_OUTPUT_TERMINAL_H
 #define WARPTRACE_OUTPUT_TERMINAL_H
 
@@ -6,8 +7,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* For tables and pictures: COLUMNS, else the width of stdout if that is a terminal, else 100. It is
- * at least 40. */
+/* The width for tables and charts: COLUMNS, else that of the terminal, else 100. At least 40. */
 int terminal_width(void);
 
 /* True if that width was given, by COLUMNS or by a terminal. */
@@ -52,13 +52,13 @@ void terminal_paragraph(FILE *out, const char *lead, const char *text);
 void terminal_styled(FILE *out, enum style lead_style, const char *lead, enum style style,
                      const char *text);
 
-/* A command on lines of its own, likewise. */
+/* Prints a shell command on lines of its own, continued with backslashes. */
 void terminal_command(FILE *out, const char *lead, const char *command);
 
 /* Safe text on stderr, after "warptrace: ". It is one line, unless stderr is a terminal. */
 void terminal_remark(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-/* One such remark for each struct warning. */
+/* Prints a remark for each struct warning. */
 void terminal_warnings(const GArray *warnings);
 
 #endif

@@ -15,7 +15,7 @@ static void print_paragraphs(const GPtrArray *paragraphs)
         terminal_paragraph(stdout, "", paragraphs->pdata[i]);
 }
 
-/* Why something failed must not be cut short, so this is no table. */
+/* A checklist is printed as paragraphs, because a table would truncate the reason of a failure. */
 static void print_checklist(const struct table *table)
 {
     for (size_t i = 0; i < json_array_size(table->rows); i++) {
@@ -77,7 +77,7 @@ static void print_table(const struct table *table, bool all)
     }
 }
 
-static const char *from_here(const char *file)
+static const char *relative_to_cwd(const char *file)
 {
     g_autofree char *here = g_get_current_dir();
     size_t length = strlen(here);
@@ -92,10 +92,10 @@ static void print_source(const struct place *place, const char *indent)
     print_folded(first, rest, safe, SOURCE_LINES_MAX);
 }
 
-/* Rather than break it, this leaves out the directories at its start. */
+/* A path that is too long for one line loses its first directories. */
 static void append_path(GString *text, const struct place *place, int room)
 {
-    g_autofree char *safe = terminal_safe(from_here(place->file));
+    g_autofree char *safe = terminal_safe(relative_to_cwd(place->file));
     g_string_printf(text, "%s:%d", safe, place->line);
     for (const char *rest = safe; terminal_has_width() && terminal_columns(text->str, -1) > room &&
                                   *rest && (rest = strchr(rest + 1, '/'));)
@@ -139,7 +139,7 @@ static void print_mentions(const GArray *mentions, const char *indent)
     }
 }
 
-static void print_rivals(const GArray *rivals, const char *indent)
+static void print_competitors(const GArray *rivals, const char *indent)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     EACH (const struct rival, rival, rivals) {
@@ -193,7 +193,7 @@ static void print_finding(const struct finding *finding, guint number,
     print_sketch(finding->sketch, (int)strlen(indent));
     terminal_styled(stdout, STYLE_GOOD, fix_lead, STYLE_PLAIN, finding->fix);
     if (finding->rivals)
-        print_rivals(finding->rivals, indent);
+        print_competitors(finding->rivals, indent);
 }
 
 void print_text(const struct document *document, bool all)

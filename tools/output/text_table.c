@@ -48,7 +48,7 @@ static char *cell_words(const json_t *row, size_t index, enum unit unit)
     }
 }
 
-struct laid_column {
+struct text_column {
     char *heading;
     size_t fold;      /* where the heading's second line starts, or 0 */
     GPtrArray *cells; /* texts */
@@ -57,38 +57,38 @@ struct laid_column {
     bool is_text;
 };
 
-static struct laid_column lay_out(const struct table *table, size_t index, size_t rows)
+static struct text_column lay_out(const struct table *table, size_t index, size_t rows)
 {
     const struct column *column = &table->columns[index];
-    struct laid_column laid = {
+    struct text_column shown = {
         terminal_safe(column->heading), .cells = g_ptr_array_new_with_free_func(g_free),
         .unit = column->unit, .is_text = column->unit == UNIT_TEXT || column->unit == UNIT_PLACE};
     for (size_t i = 0; i < rows; i++) {
         const json_t *row = json_array_get(table->rows, i);
         char *words = cell_words(row, index, column->unit);
-        g_ptr_array_add(laid.cells, words);
-        laid.cell_width = MAX(laid.cell_width, terminal_columns(words, -1));
-        laid.is_text |= column->unit != UNIT_WORDS && json_is_string(json_array_get(row, index));
+        g_ptr_array_add(shown.cells, words);
+        shown.cell_width = MAX(shown.cell_width, terminal_columns(words, -1));
+        shown.is_text |= column->unit != UNIT_WORDS && json_is_string(json_array_get(row, index));
     }
-    laid.width = MAX(laid.cell_width, terminal_columns(laid.heading, -1));
-    return laid;
+    shown.width = MAX(shown.cell_width, terminal_columns(shown.heading, -1));
+    return shown;
 }
 
 static int excess_of(const GArray *columns, int width)
 {
-    EACH (const struct laid_column, column, columns)
+    EACH (const struct text_column, column, columns)
         width -= GUTTER + column->width;
     return -width;
 }
 
-/* Takes what is too much from the widest columns of text. True if that is enough. */
+/* Narrows the widest text columns, but not below `least`. True if the table then fits. */
 static bool shorten(GArray *columns, int width, int least)
 {
-    EACH (struct laid_column, column, columns)
+    EACH (struct text_column, column, columns)
         column->width = MIN(column->width, width);
     for (int excess = excess_of(columns, width); excess > 0; excess--) {
-        struct laid_column *widest = NULL;
-        EACH (struct laid_column, column, columns)
+        struct text_column *widest = NULL;
+        EACH (struct text_column, column, columns)
             if ((column->is_text || column->width > column->cell_width + NAME_WIDTH_MIN) &&
                 column->width > (widest ? widest->width : least))
                 widest = column;
@@ -99,7 +99,7 @@ static bool shorten(GArray *columns, int width, int least)
     return true;
 }
 
-static void fold_heading(struct laid_column *column)
+static void fold_heading(struct text_column *column)
 {
     for (const char *space = column->heading; (space = strchr(space, ' ')); space++) {
         int width = MAX(terminal_columns(column->heading, space - column->heading),
@@ -111,17 +111,17 @@ static void fold_heading(struct laid_column *column)
     }
 }
 
-static bool fit(GArray *columns, int width, int name_width_least)
+static bool narrow_to_fit(GArray *columns, int width, int name_width_least)
 {
     if (shorten(columns, width, MAX(name_width_least, 2 * NAME_WIDTH_GOOD)))
         return true;
-    EACH (struct laid_column, column, columns)
+    EACH (struct text_column, column, columns)
         fold_heading(column);
     return shorten(columns, width, name_width_least);
 }
 
 /* Names often differ only at their ends, and a place must keep its line. */
-static void append_cell(GString *line, const struct laid_column *column, const char *text)
+static void append_cell(GString *line, const struct text_column *column, const char *text)
 {
     g_autofree char *shown = terminal_shortened(
         text, column->width, column->unit == UNIT_PLACE ? column->width / 2 : column->width / 3);
@@ -144,17 +144,17 @@ static void print_notes(const struct table *table, size_t row)
     }
 }
 
-/* With the notes of `noted`, unless that is NULL. */
+/* Also prints the notes of the table `noted`, unless that is NULL. */
 static void print_panel(const GArray *columns, long rows, bool is_indented,
                         const struct table *noted)
 {
     g_autoptr(GString) line = g_string_new(NULL);
     for (long row = UPPER_HEADING; row < rows; row++) {
         g_string_truncate(line, 0);
-        EACH (const struct laid_column, column, columns) {
+        EACH (const struct text_column, column, columns) {
             g_autofree char *upper =
                 g_strndup(column->heading, column->fold ? column->fold - 1 : 0);
-            if (is_indented || column != &g_array_index(columns, struct laid_column, 0))
+            if (is_indented || column != &g_array_index(columns, struct text_column, 0))
                 g_string_append_printf(line, "%*s", GUTTER, "");
             append_cell(line, column,
                         row == UPPER_HEADING   ? upper
@@ -170,11 +170,11 @@ static void print_panel(const GArray *columns, long rows, bool is_indented,
     }
 }
 
-/* The columns that say what a row is about: the numbers at its start, or else its first name. */
+/* The key columns, which every panel repeats: the leading numbers, or else the first name. */
 static GArray *keys_of(const GArray *columns, int width, guint *first)
 {
-    const struct laid_column *all = &g_array_index(columns, struct laid_column, 0);
-    GArray *keys = ARRAY_OF(struct laid_column);
+    const struct text_column *all = &g_array_index(columns, struct text_column, 0);
+    GArray *keys = ARRAY_OF(struct text_column);
     for (guint i = 0; i < MIN(KEYS_MAX, columns->len); i++) {
         if (all[i].unit != UNIT_PLAIN || all[i].is_text ||
             excess_of(keys, 0) + all[i].width > width / 3)
@@ -191,21 +191,21 @@ static GArray *keys_of(const GArray *columns, int width, guint *first)
     return keys;
 }
 
-static GArray *copy_with(const GArray *columns, const struct laid_column *more, guint count)
+static GArray *copy_with(const GArray *columns, const struct text_column *more, guint count)
 {
-    GArray *copy = g_array_append_vals(ARRAY_OF(struct laid_column), columns->data, columns->len);
+    GArray *copy = g_array_append_vals(ARRAY_OF(struct text_column), columns->data, columns->len);
     return g_array_append_vals(copy, more, count);
 }
 
-static bool would_fit(const GArray *keys, const struct laid_column *more, guint count, int width,
+static bool would_fit(const GArray *keys, const struct text_column *more, guint count, int width,
                       int name_width_least)
 {
     g_autoptr(GArray) panel = copy_with(keys, more, count);
-    return fit(panel, width, name_width_least);
+    return narrow_to_fit(panel, width, name_width_least);
 }
 
-/* How many of these columns fit beside the keys: at least one, if there is one. */
-static guint panel_size(const GArray *keys, const struct laid_column *rest, guint most, int width,
+/* How many of these columns narrow_to_fit beside the keys: at least one, if there is one. */
+static guint panel_size(const GArray *keys, const struct text_column *rest, guint most, int width,
                         int name_width_least)
 {
     guint count = MIN(1, most);
@@ -218,7 +218,7 @@ static guint panel_count(const GArray *keys, const GArray *others, int width, in
 {
     guint count = 0;
     for (guint done = 0; done < others->len; count++)
-        done += panel_size(keys, &g_array_index(others, struct laid_column, done),
+        done += panel_size(keys, &g_array_index(others, struct text_column, done),
                            others->len - done, width, name_width_least);
     return count;
 }
@@ -229,8 +229,8 @@ static void print_panels(const struct table *table, GArray *columns, long rows, 
     guint first;
     g_autoptr(GArray) keys = keys_of(columns, width, &first);
     g_autoptr(GArray) others = g_array_remove_range(copy_with(columns, NULL, 0), first, keys->len);
-    const struct laid_column *rest = (const struct laid_column *)(void *)others->data;
-    /* The names get all the room that takes no further panel. */
+    const struct text_column *rest = (const struct text_column *)(void *)others->data;
+    /* Names get as much room as is possible without a further panel. */
     guint panels = panel_count(keys, others, width, name_width_least);
     while (name_width_least < width &&
            panel_count(keys, others, width, name_width_least + 1) <= panels)
@@ -239,7 +239,7 @@ static void print_panels(const struct table *table, GArray *columns, long rows, 
     do {
         guint count = panel_size(keys, rest + done, others->len - done, width, name_width_least);
         g_autoptr(GArray) panel = copy_with(keys, rest + done, count);
-        fit(panel, width, 1);
+        narrow_to_fit(panel, width, 1);
         if (done)
             putchar('\n');
         print_panel(panel, rows, true, done ? NULL : table);
@@ -250,19 +250,19 @@ static void print_panels(const struct table *table, GArray *columns, long rows, 
 void print_text_rows(const struct table *table, size_t limit, int width, bool keeps_names)
 {
     size_t rows = MIN(limit, json_array_size(table->rows));
-    g_autoptr(GArray) columns = ARRAY_OF(struct laid_column);
+    g_autoptr(GArray) columns = ARRAY_OF(struct text_column);
     for (size_t i = 0; i < table->column_count; i++) {
         if (table->columns[i].heading) {
-            struct laid_column laid = lay_out(table, i, rows);
-            g_array_append_val(columns, laid);
+            struct text_column shown = lay_out(table, i, rows);
+            g_array_append_val(columns, shown);
         }
     }
     g_autoptr(GArray) fitted = copy_with(columns, NULL, 0);
-    if (!width || fit(fitted, width, keeps_names ? width : NAME_WIDTH_MIN))
+    if (!width || narrow_to_fit(fitted, width, keeps_names ? width : NAME_WIDTH_MIN))
         print_panel(fitted, (long)rows, width > 0, table);
     else
         print_panels(table, columns, (long)rows, width, keeps_names ? width / 2 : NAME_WIDTH_MIN);
-    EACH (struct laid_column, column, columns) {
+    EACH (struct text_column, column, columns) {
         g_free(column->heading);
         g_ptr_array_unref(column->cells);
     }

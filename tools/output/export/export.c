@@ -205,11 +205,9 @@ static void add_event(void *state, const struct event *event)
     if (ferror(walk->job->out))
         return;
     if (walk->exporter->track) {
-        /* An unfinished slice gets room for the ends of flows. */
-        end = since_start(walk, process,
-                          event->duration == UNFINISHED
-                              ? CLAMP(process->end, event->start + 3, TIME_MAX + 3)
-                              : event->start + MAX(event->duration, 0));
+        const int64_t least =
+            event->duration == UNFINISHED ? 3 : 0; /* room for the ends of flows */
+        end = since_start(walk, process, MAX(event_end(event, process), event->start + least));
         slice.start.time = since_start(walk, process, event->start);
         slice.start.track = place(walk, event, slice.start.time, &end);
         slice.duration = event->duration == INSTANT ? INSTANT : end - slice.start.time;

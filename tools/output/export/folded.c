@@ -94,7 +94,10 @@ static void add_slice(void *state, const struct export_slice *slice)
 {
     struct writer *writer = state;
     const struct event *event = slice->event;
-    if (event->busy_ns <= 0)
+    const int64_t ns = event->kind & (EVENT_SAMPLE | EVENT_POLLS)
+                           ? event->cpu_ns
+                           : event_end(event, slice->reader->process) - event->start;
+    if (ns <= 0)
         return;
     if (writer->process != slice->start.process) {
         writer->process = slice->start.process;
@@ -107,7 +110,7 @@ static void add_slice(void *state, const struct export_slice *slice)
         groups_get(&writer->paths,
                    (struct group_key){event->name, event->launch.name, event->stack, event->kind});
     path->sum = path->sum ? path->sum : sum_of(writer, slice);
-    *path->sum += MIN(event->busy_ns, INT64_MAX - *path->sum);
+    *path->sum += MIN(ns, INT64_MAX - *path->sum);
 }
 
 static const char *end(void *state, GError **error)

@@ -6,12 +6,13 @@
 #include "tools/output/print.h"
 
 #define CACHED_MAX 16384 /* texts in each cache */
+#define SIZES "\"%" G_GINT64_FORMAT "x%" G_GINT64_FORMAT "x%" G_GINT64_FORMAT "\""
 
 struct writer {
     const struct export_job *job;
     GString *line;
-    GHashTable *names;  /* JSON strings, by the address of a text */
-    GHashTable *places; /* JSON members, by the id of a stack of the current process */
+    GHashTable *names;           /* JSON strings, by the address of a text */
+    GHashTable *places, *shapes; /* JSON members, by an id of the current process */
 };
 
 static int append_bytes(const char *bytes, size_t size, void *line)
@@ -44,16 +45,22 @@ static void append_number(GString *line, const char *before, int64_t number, int
     g_string_append_len(line, at, digits + sizeof digits - at);
 }
 
+/* Appends what a cache has under that key. False if it has nothing. */
+static bool append_cached(GString *line, GHashTable *cache, gconstpointer key)
+{
+    const char *known = g_hash_table_lookup(cache, key);
+    if (known)
+        g_string_append(line, known);
+    else if (g_hash_table_size(cache) == CACHED_MAX)
+        g_hash_table_remove_all(cache);
+    return known;
+}
+
 static void append_name(struct writer *writer, const char *before, const char *name)
 {
-    const char *known = g_hash_table_lookup(writer->names, name);
     const gsize start = g_string_append(writer->line, before)->len;
-    if (known) {
-        g_string_append(writer->line, known);
+    if (append_cached(writer->line, writer->names, name))
         return;
-    }
-    if (g_hash_table_size(writer->names) == CACHED_MAX)
-        g_hash_table_remove_all(writer->names);
     append_text(writer->line, name);
     g_hash_table_insert(writer->names, (gpointer)name, g_strdup(writer->line->str + start));
 }
@@ -74,14 +81,9 @@ static void append_argument(struct writer *writer, const char *key, const char *
 
 static void append_place(struct writer *writer, const struct event_reader *reader, int64_t id)
 {
-    const char *known = g_hash_table_lookup(writer->places, AS_POINTER(id));
-    if (known) {
-        g_string_append(writer->line, known);
-        return;
-    }
-    if (g_hash_table_size(writer->places) == CACHED_MAX)
-        g_hash_table_remove_all(writer->places);
     const gsize start = writer->line->len;
+    if (append_cached(writer->line, writer->places, AS_POINTER(id)))
+        return;
     struct stack_row stack;
     struct frame_row frame;
     DB_GET(reader->db, stack, id, &stack);
@@ -92,13 +94,19 @@ static void append_place(struct writer *writer, const struct event_reader *reade
     g_hash_table_insert(writer->places, AS_POINTER(id), g_strdup(writer->line->str + start));
 }
 
-static void append_shape(GString *line, const struct shape *shape)
+/* A whole graph that another tool recorded as one kernel has no grid. */
+static void append_shape(struct writer *writer, const struct event_reader *reader, int64_t id)
 {
-    for (int i = 0; i < 3; i++)
-        append_number(line, i ? "x" : "\"grid\":\"", shape->grid[i], 0);
-    for (int i = 0; i < 3; i++)
-        append_number(line, i ? "x" : "\",\"block\":\"", shape->block[i], 0);
-    append_number(line, "\",\"registers\":", shape->registers, 0);
+    const gsize start = writer->line->len;
+    struct shape_row row;
+    if (append_cached(writer->line, writer->shapes, AS_POINTER(id)))
+        return;
+    if (DB_GET(reader->db, shape, id, &row) && row.grid_x)
+        g_string_append_printf(
+            writer->line, "\"grid\":" SIZES ",\"block\":" SIZES ",\"registers\":%" G_GINT64_FORMAT,
+            row.grid_x, row.grid_y, row.grid_z, row.block_x, row.block_y, row.block_z,
+            row.registers);
+    g_hash_table_insert(writer->shapes, AS_POINTER(id), g_strdup(writer->line->str + start));
 }
 
 static void begin_event(struct writer *writer, const char *phase, int process, int track)
@@ -120,6 +128,7 @@ static void *begin(const struct export_job *job)
 {
     struct writer writer = {job, g_string_new(NULL),
                             g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                            g_hash_table_new_full(NULL, NULL, NULL, g_free),
                             g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     fputs("{\"traceEvents\":[\n", job->out);
     return copy_of(&writer, sizeof writer);
@@ -129,8 +138,10 @@ static void write_track(void *state, int process, int track, const char *title)
 {
     struct writer *writer = state;
     const char *kind = track ? "thread" : "process";
-    if (!track)
+    if (!track) {
         g_hash_table_remove_all(writer->places);
+        g_hash_table_remove_all(writer->shapes);
+    }
     begin_event(writer, "\"M\"", process, track);
     g_string_append_printf(writer->line, ",\"name\":\"%s_name\",\"args\":{\"name\":", kind);
     append_text(writer->line, title);
@@ -159,12 +170,11 @@ static void write_slice(void *state, const struct export_slice *slice)
     g_string_append(line, is_unfinished ? ",\"args\":{\"unfinished\":true," : ",\"args\":{");
     if (event->stack && !event->launch.is_hidden)
         append_place(writer, slice->reader, event->stack);
-    append_argument(writer, "bytes", NULL, event->bytes);
-    for (const struct event_argument *argument = event->arguments;
-         argument < event->arguments + EVENT_ARGUMENTS_MAX; argument++)
-        append_argument(writer, argument->key, argument->text, argument->number);
+    for (int i = 0; i < EVENT_ARGUMENTS_MAX; i++)
+        append_argument(writer, event->arguments[i].key, NULL, event->arguments[i].number);
+    append_argument(writer, "variable", event->variable, DB_NULL);
     if (event->shape)
-        append_shape(line, event->shape);
+        append_shape(writer, slice->reader, event->shape);
     g_string_truncate(line, line->len - (line->str[line->len - 1] == ','));
     end_event(writer, "}}");
 }
@@ -199,6 +209,7 @@ static const char *end(void *state, GError **error)
     g_string_free(writer->line, TRUE);
     g_hash_table_destroy(writer->names);
     g_hash_table_destroy(writer->places);
+    g_hash_table_destroy(writer->shapes);
     return ok ? interned("%s and %s", words_of(job->slices, "event", "events").text,
                          words_of(job->flows, "flow", "flows").text)
               : NULL;

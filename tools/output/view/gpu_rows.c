@@ -207,9 +207,9 @@ static void add_managed_event(void *state, const struct event *event)
                           .site = lookup_site(page->reader.lookup, event->stack, event->context),
                           .hue = event->kind == EVENT_MIGRATION ? HUE_COPY : HUE_ALLOCATION};
     *row = *row ? *row : page_add_row(page, ROW_MANAGED, "managed memory");
-    page_add_slice(
-        page, *row, label,
-        (struct slice){event->start, event->start + event->busy_ns, .bytes = event->bytes});
+    page_add_slice(page, *row, label,
+                   (struct slice){event->start, event_end(event, page->reader.process),
+                                  .bytes = event->arguments[0].number});
 }
 
 void gpu_rows_add(struct page *page)

@@ -24,8 +24,7 @@ static void add_span(void *state, const struct event *event)
 {
     struct annotations *annotations = state;
     struct page *page = annotations->page;
-    const int64_t end = event->duration == UNFINISHED ? page->reader.process->end
-                                                      : event->start + MAX(event->duration, 0);
+    const int64_t end = event_end(event, page->reader.process);
     if ((event->kind == EVENT_OPENACC && !event->is_outermost) ||
         !page_shows(page, event->start, end))
         return;
@@ -36,7 +35,8 @@ static void add_span(void *state, const struct event *event)
         label.site = lookup_site(page->reader.lookup, event->stack, event->context);
     }
     struct span span = {event->start, end,
-                        event->kind == EVENT_START_END_RANGE ? -1 : event->thread, event->bytes,
+                        event->kind == EVENT_START_END_RANGE ? -1 : event->thread,
+                        event->kind == EVENT_OPENACC ? event->arguments[0].number : 0,
                         page_label_index(page, label)};
     g_array_append_val(annotations->spans, span);
 }

@@ -1,6 +1,7 @@
 #include "tools/output/view/page.h"
 
 #include "tools/output/view/rows.h"
+#include "tools/timeline/idle.h"
 
 #define PAGE_BYTES 9000000         /* the intended size of a large trace's page */
 #define TIMELINE_BYTES_MIN 1000000 /* even if the findings and tables take more than the rest */
@@ -97,6 +98,7 @@ GString *page_html(struct page *page, int64_t *grain_ns)
         {"@SCRIPT_HASH@", hash_of(script)},
         {"@SCRIPT@", script},
         {"@REPORT@", report},
+        {"@SHARED_GPU_CAUSE@", g_strdup(idle_cause_name(IDLE_OTHER_PROCESS))},
         {"@TIMELINE@", json_for_html(content_of_timeline(page, &packed))},
         {"@TEXTS@", base64_of(packed.texts)},
         {"@LABELS@", base64_of(packed.labels)},

@@ -5,7 +5,7 @@
 /** @import {View} from "./view.js" */
 import { clamp } from "./words.js";
 
-const PIXELS_PER_LAUNCH = 12; // with less room they would be a blur, and are left out
+const PIXELS_PER_LAUNCH = 12; // arrows that have less room each are left out
 const PIXELS_PER_MESSAGE = 4;
 const PIXELS_PER_STEP = 8; // of the critical path from one lane to another
 const QUEUED_MAX = 16; // launches in sight whose work starts later
@@ -13,16 +13,14 @@ const QUEUED_MAX = 16; // launches in sight whose work starts later
 /** @typedef {[x: number, y: number, toX: number, toY: number]} Arrow */
 
 /**
- * From the edge of one lane's bars to the nearer edge of another's.
+ * An arrow from the edge of one lane's bars to the nearer edge of another's.
  * @param {View} view @param {Lane} from @param {number} start @param {Lane} to @param {number} end
  * @returns {Arrow}
  */
 function arrowBetween(view, from, start, to, end) {
   const isDown = to.top > from.top;
-  const [y, toY] = [
-    view.topOf(from) + (isDown ? from.height - 4 : 2),
-    view.topOf(to) + (isDown ? 2 : to.height - 4),
-  ];
+  const y = view.topOf(from) + (isDown ? from.height - 4 : 2);
+  const toY = view.topOf(to) + (isDown ? 2 : to.height - 4);
   return [view.xOf(start), y, view.xOf(end), toY];
 }
 
@@ -30,6 +28,7 @@ function arrowBetween(view, from, start, to, end) {
 function paintArrows(context, arrows, colour, width) {
   context.strokeStyle = context.fillStyle = colour;
   context.lineWidth = width;
+  const head = 3 + 4 * width;
   for (const [x, y, toX, toY] of arrows) {
     const angle = Math.atan2(toY - y, toX - x);
     context.beginPath();
@@ -38,11 +37,8 @@ function paintArrows(context, arrows, colour, width) {
     context.stroke();
     context.beginPath();
     context.moveTo(toX, toY);
-    for (const turn of [-0.42, 0.42])
-      context.lineTo(
-        toX - (3 + 4 * width) * Math.cos(angle + turn),
-        toY - (3 + 4 * width) * Math.sin(angle + turn),
-      );
+    for (const wing of [angle - 0.42, angle + 0.42])
+      context.lineTo(toX - head * Math.cos(wing), toY - head * Math.sin(wing));
     context.fill();
   }
 }
@@ -72,7 +68,7 @@ function messageOf(view, row, index) {
   return source && target ? [arrowBetween(view, source, start[index], target, end[index])] : [];
 }
 
-/** Those of one stream, or null if they are too many. @param {View} view @param {Row} row */
+/** The launch arrows of one stream, or null if they are too many to draw. @param {View} view @param {Row} row */
 function launchesInSight(view, row) {
   const { start, lead, length } = row.slices;
   const [first, stop] = [row.slices.after(view.start - 1), row.slices.after(view.end)];
@@ -84,7 +80,7 @@ function launchesInSight(view, row) {
   return arrows.length > view.width / PIXELS_PER_LAUNCH ? null : arrows;
 }
 
-/** Null if they are too many. @param {View} view */
+/** The message arrows, or null if they are too many to draw. @param {View} view */
 export function messagesInSight(view) {
   const visible = new Set(
     view.visibleLanes
@@ -124,7 +120,7 @@ function pathShares(view, path) {
 }
 
 /**
- * A line under the slices that it runs through, fainter where it is there only part of the time.
+ * Underlines the critical path. The line is fainter where the path is in a lane only part of the time.
  * @param {CanvasRenderingContext2D} context @param {View} view @param {Row} path
  */
 function paintPath(context, view, path) {

@@ -1,6 +1,6 @@
 // Bandwidth against the size of a copy, on logarithmic axes.
 /** @import {CopySize, Report} from "./types.js" */
-import { caption, card, chart, el, explainOnHover, svg } from "./dom.js";
+import { caption, card, chart, el, explainOnHover, svg, svgPath } from "./dom.js";
 import { byteWords, plural, rateWords } from "./words.js";
 
 const PLOT = { left: 62, right: 454, top: 10, bottom: 226, width: 480, height: 262 };
@@ -19,7 +19,7 @@ const DIRECTIONS = {
 const seriesName = ({ direction, pageable }) =>
   DIRECTIONS[direction].name + (pageable ? ", pageable" : "");
 
-/** Hollow for pageable memory. @param {CopySize} size @param {number} x @param {number} y @param {number} radius */
+/** The marker is hollow for pageable memory. @param {CopySize} size @param {number} x @param {number} y @param {number} radius */
 function markerOf({ direction, pageable }, x, y, radius) {
   const { hue, shape } = DIRECTIONS[direction];
   const marker = svg("path", {
@@ -32,21 +32,19 @@ function markerOf({ direction, pageable }, x, y, radius) {
   return marker;
 }
 
-/** Over whole powers of ten. @param {number[]} values @param {number} from @param {number} to pixels */
+/** A logarithmic axis that spans whole powers of ten. @param {number[]} values @param {number} from @param {number} to pixels */
 function logAxis(values, from, to) {
   const low = Math.floor(Math.log10(Math.min(...values) / 1.2));
   const high = Math.ceil(Math.log10(Math.max(...values) * 1.2));
   const every = Math.ceil((high - low + 1) / POWERS_NAMED_MAX);
+  const factorsAt = (/** @type {number} */ power) =>
+    high - low <= 2 && power < high ? [1, 2, 5] : [1];
   return {
     at: (/** @type {number} */ value) =>
       from + ((to - from) * (Math.log10(value) - low)) / (high - low),
     ticks: Array.from({ length: high - low + 1 }, (_, i) => i)
       .filter((i) => i % every === 0)
-      .flatMap((i) =>
-        (high - low <= 2 && low + i < high ? [1, 2, 5] : [1]).map(
-          (factor) => factor * 10 ** (low + i),
-        ),
-      )
+      .flatMap((i) => factorsAt(low + i).map((factor) => factor * 10 ** (low + i)))
       .filter((tick) => tick >= 1),
   };
 }
@@ -56,36 +54,27 @@ export function bandwidthCard({ bandwidth: { points, link_rate: linkRate } }) {
   if (!points.length) return null;
   const { left, right, top, bottom } = PLOT;
   const round = (/** @type {string} */ words) => words.replace(/\.0+/, "");
-  const x = logAxis(
-    points.map((point) => point.bytes),
-    left,
-    right,
-  );
-  const y = logAxis(
-    [...points.flatMap((point) => [point.slowest, point.fastest]), ...(linkRate ? [linkRate] : [])],
-    bottom,
-    top,
-  );
-  const plot = chart(
-    PLOT.width,
-    PLOT.height,
-    "Bandwidth against the size of a copy. The tables under All numbers have the same by kind.",
-  );
+  const sizes = points.map((point) => point.bytes);
+  const rates = points.flatMap((point) => [point.slowest, point.fastest]);
+  const x = logAxis(sizes, left, right);
+  const y = logAxis(linkRate ? [...rates, linkRate] : rates, bottom, top);
+  const description =
+    "Bandwidth against the size of a copy. The tables under All numbers have the same by kind.";
+  const plot = chart(PLOT.width, PLOT.height, description);
   for (const tick of x.ticks)
     plot.append(
-      svg("path", { class: "grid", d: `M${x.at(tick)} ${top}V${bottom}` }),
+      svgPath("grid", `M${x.at(tick)} ${top}V${bottom}`),
       caption(x.at(tick), bottom + 15, "middle", round(byteWords(tick))),
     );
   for (const tick of y.ticks)
     plot.append(
-      svg("path", { class: "grid", d: `M${left} ${y.at(tick)}H${right}` }),
+      svgPath("grid", `M${left} ${y.at(tick)}H${right}`),
       caption(left - 6, y.at(tick) + 4, "end", round(rateWords(tick))),
     );
   plot.append(caption((left + right) / 2, bottom + 32, "middle", "size of one copy"));
-  if (linkRate) {
-    const line = svg("path", { class: "limit", d: `M${left} ${y.at(linkRate)}H${right}` });
+  if (linkRate)
     plot.append(
-      line,
+      svgPath("limit", `M${left} ${y.at(linkRate)}H${right}`),
       caption(
         left + 5,
         y.at(linkRate) + 13,
@@ -93,25 +82,15 @@ export function bandwidthCard({ bandwidth: { points, link_rate: linkRate } }) {
         `the link's raw rate, ${rateWords(linkRate)}`,
       ),
     );
-  }
   for (const point of [...points].sort((a, b) => b.copies - a.copies)) {
-    const spread = svg("path", {
-      class: "wire",
-      d: `M${x.at(point.bytes)} ${y.at(point.slowest)}V${y.at(point.fastest)}`,
-    });
-    const marker = markerOf(
-      point,
-      x.at(point.bytes),
-      y.at(point.rate),
-      4.5 + Math.min(5, Math.log10(point.copies)),
-    );
+    const { bytes, rate, slowest, fastest, copies } = point;
+    const spread = svgPath("wire", `M${x.at(bytes)} ${y.at(slowest)}V${y.at(fastest)}`);
+    const marker = markerOf(point, x.at(bytes), y.at(rate), 4.5 + Math.min(5, Math.log10(copies)));
     marker.classList.add("point");
     explainOnHover(marker, () => [
-      `${plural(point.copies, "copy", "copies")} ${seriesName(point)}`,
-      `${byteWords(point.bytes)} each, at ${rateWords(point.rate)}`,
-      ...(point.copies > 1
-        ? [`from ${rateWords(point.slowest)} to ${rateWords(point.fastest)}`]
-        : []),
+      `${plural(copies, "copy", "copies")} ${seriesName(point)}`,
+      `${byteWords(bytes)} each, at ${rateWords(rate)}`,
+      ...(copies > 1 ? [`from ${rateWords(slowest)} to ${rateWords(fastest)}`] : []),
     ]);
     plot.append(spread, marker);
   }

@@ -1,8 +1,8 @@
 // Paints the slices of one lane.
 //
-// A slice that is wide enough is a bar with its name. The others, and all bundles, are summed for
-// each column of pixels. That is filled as high as it is busy, and split among the hues by their
-// time; the rest of it is pale. So no event vanishes, and none looks longer than it is.
+// A wide slice is a bar with its name. Narrow slices and bundles are summed for each column of
+// pixels. A column is filled as high as it is busy, split among the hues by their time, and is pale
+// above that. So no event vanishes, and none looks longer than it is.
 /** @import {Palette} from "./palette.js" */
 /** @import {Row, Trace} from "./trace.js" */
 import { DIMMED } from "./palette.js";
@@ -26,7 +26,7 @@ const INSTANT_SHARE = 1e-6; // of a column: what an instant counts for
  * @property {boolean} isNamed
  */
 
-/** @typedef {{x: number, width: number, text: string, hue: number, isPlated: boolean}} Name */
+/** @typedef {{x: number, width: number, text: string, hue: number, hasBackground: boolean}} Name */
 
 export class Bars {
   /** @param {CanvasRenderingContext2D} context @param {Palette} palette @param {Trace} trace */
@@ -78,13 +78,8 @@ export class Bars {
         const { name: bare, detail, isFailure } = labels[label[i]];
         const name = isFailure ? `${bare} (${detail})` : bare;
         const text = count[i] ? `${countWords(count[i])} × ${name}` : name;
-        this.names.push({
-          x: strip.left + left,
-          width: right - left,
-          text,
-          hue,
-          isPlated: row.kind === "idle" || count[i] > 0,
-        });
+        const hasBackground = row.kind === "idle" || count[i] > 0;
+        this.names.push({ x: strip.left + left, width: right - left, text, hue, hasBackground });
       }
     }
   }
@@ -121,7 +116,7 @@ export class Bars {
       total += shares[at + hue];
       if (shares[at + hue] > shares[at + main]) main = hue;
     }
-    if (!total) [main, total] = [DIMMED, shares[at + DIMMED]]; // a match hides the rest
+    if (!total) [main, total] = [DIMMED, shares[at + DIMMED]]; // dimmed slices show only where nothing matches
     if (!total) return;
     const filled = Math.max(FILLED_MIN, Math.round(height * Math.min(1, total)));
     let hue = main === DIMMED ? main : 0;
@@ -153,11 +148,11 @@ export class Bars {
     const { context, palette } = this;
     let free = 0;
     context.font = palette.font;
-    for (const { x, width, text, hue, isPlated } of this.names.sort((a, b) => a.x - b.x)) {
+    for (const { x, width, text, hue, hasBackground } of this.names.sort((a, b) => a.x - b.x)) {
       const shown = x + 1 >= free ? truncatedToFit(context, text, width - 9) : "";
       if (!shown) continue;
       free = x + width;
-      if (isPlated) {
+      if (hasBackground) {
         context.fillStyle = palette.hues[hue];
         context.fillRect(x + 2, top + height / 2 - 6, context.measureText(shown).width + 4, 12);
       }

@@ -4,14 +4,20 @@
 import { el, fill, part } from "./dom.js";
 import { swatch } from "./palette.js";
 import { placeLine, sourceLines } from "./source.js";
-import { byteWords, momentWords, placeWords, plural, rateWords, timeWords } from "./words.js";
+import {
+  byteWords,
+  joined,
+  momentWords,
+  placeWords,
+  plural,
+  rateWords,
+  timeWords,
+} from "./words.js";
 
 /** @param {Row | undefined} row */
 function rowWords(row) {
   if (!row) return "a rank that is not shown";
-  return [row.process?.title, row.title || (row.kind === "ranges" ? "NVTX" : "OpenACC")]
-    .filter(Boolean)
-    .join(", ");
+  return joined([row.process?.title, row.title || (row.kind === "ranges" ? "NVTX" : "OpenACC")]);
 }
 
 /** @param {Trace} trace @param {Event} event */
@@ -27,21 +33,15 @@ function titleOf(trace, event) {
   }
   if (count)
     return `${plural(count, row.kind === "idle" ? "gap" : "event")}, aggregated; mostly ${name}`;
-  return row.kind === "idle"
-    ? `GPU idle: ${name}`
-    : row.kind === "path"
-      ? `Critical path: ${name}`
-      : name;
+  if (row.kind === "idle") return `GPU idle: ${name}`;
+  return row.kind === "path" ? `Critical path: ${name}` : name;
 }
 
 /** @param {Event} event */
 function measuresOf({ row, index }) {
   const { slices } = row;
-  const [ns, bytes, count] = [
-    slices.end[index] - slices.start[index],
-    slices.bytes[index],
-    slices.count[index],
-  ];
+  const ns = slices.end[index] - slices.start[index];
+  const [bytes, count] = [slices.bytes[index], slices.count[index]];
   if (row.kind === "messages") {
     const size = count
       ? `${plural(count, "message")} of ${byteWords(bytes)} in all, aggregated`
@@ -49,63 +49,41 @@ function measuresOf({ row, index }) {
     return `${size}, ${timeWords(ns)} from the send to the end of the receive`;
   }
   const busy = count ? slices.busy[index] : ns;
-  return [
+  const rate = busy && row.kind === "stream" ? ` at ${rateWords((1e9 * bytes) / busy)}` : "";
+  return joined([
     count ? `${timeWords(busy)} within ${timeWords(ns)}` : ns ? timeWords(ns) : "an instant",
-    bytes &&
-      byteWords(bytes) +
-        (busy && row.kind === "stream" ? ` at ${rateWords((1e9 * bytes) / busy)}` : ""),
+    bytes && byteWords(bytes) + rate,
     slices.from[index] && `started ${timeWords(slices.lead[index])} after its call`,
-  ]
-    .filter(Boolean)
-    .join(", ");
+  ]);
 }
 
 /** @param {Trace} trace @param {Event} event */
-export function tooltipOf(trace, event) {
-  return [titleOf(trace, event), measuresOf(event), placeWords(trace.labelOf(event))].filter(
-    Boolean,
-  );
-}
+export const tooltipOf = (trace, event) =>
+  [titleOf(trace, event), measuresOf(event), placeWords(trace.labelOf(event))].filter(Boolean);
 
 /** @param {View} view */
 export function showDetails({ trace, selected, cursor }) {
   if (!selected) {
     const hint =
       "Click an event, or reach it with the arrow keys, to see its time and its source line.";
-    const place =
-      cursor &&
-      (cursor.isHeading
-        ? `${cursor.title}: Enter folds and unfolds it. `
-        : `${rowWords(cursor.rows[0])}. `);
+    const heading = cursor?.isHeading && `${cursor.title}: Enter folds and unfolds it. `;
+    const place = heading || (cursor && `${rowWords(cursor.rows[0])}. `);
     fill(part("details"), el("p", "muted", place, hint));
     return;
   }
   const { row, index } = selected;
   const label = trace.labelOf(selected);
-  const where =
-    row.kind === "messages"
-      ? "Sent"
-      : rowWords(row.kind === "path" ? trace.rows.get(row.slices.to[index]) : row);
+  const ownRow = row.kind === "path" ? trace.rows.get(row.slices.to[index]) : row;
+  const where = row.kind === "messages" ? "Sent" : rowWords(ownRow);
+  const when = momentWords(row.slices.start[index], 100);
   const [note, ...fullName] = label.detail.split("\n");
-  fill(
-    part("details"),
-    el(
-      "div",
-      "",
-      el(
-        "p",
-        "",
-        swatch(label.hue, row.kind === "idle" ? "swatch striped" : "swatch"),
-        el("b", "", titleOf(trace, selected)),
-      ),
-      el("p", "", measuresOf(selected)),
-      el(
-        "p",
-        "muted",
-        `${where}, at ${momentWords(row.slices.start[index], 100)}${note && `; ${note}`}`,
-      ),
-      fullName.length > 0 && el("code", "", fullName.join("\n")),
-    ),
-    el("div", "", placeLine(label), sourceLines(label)),
-  );
+  const colour = swatch(label.hue, row.kind === "idle" ? "swatch striped" : "swatch");
+  const lines = [
+    el("p", "", colour, el("b", "", titleOf(trace, selected))),
+    el("p", "", measuresOf(selected)),
+    el("p", "muted", `${where}, at ${when}${note && `; ${note}`}`),
+    fullName.length > 0 && el("code", "", fullName.join("\n")),
+  ];
+  const place = el("div", "", placeLine(label), sourceLines(label));
+  fill(part("details"), el("div", "", ...lines), place);
 }

@@ -31,12 +31,23 @@ export function svg(tag, attributes, ...children) {
 
 /** @param {number} width @param {number} height @param {string} description */
 export function chart(width, height, description) {
-  return svg("svg", {
-    class: "chart",
-    viewBox: `0 0 ${width} ${height}`,
-    role: "img",
-    "aria-label": description,
-  });
+  const viewBox = `0 0 ${width} ${height}`;
+  return svg("svg", { class: "chart", viewBox, role: "img", "aria-label": description });
+}
+
+/** @param {string} classes @param {string} d the commands of an SVG path */
+export const svgPath = (classes, d) => svg("path", { class: classes, d });
+
+/**
+ * A menu, and below it what `show` makes for the chosen item.
+ * @param {string} label @param {string[]} names @param {(index: number) => Child[]} show
+ */
+export function chooser(label, names, show) {
+  const menu = el("select", "", ...names.map((name) => el("option", "", name)));
+  const holder = el("div", "", ...show(0));
+  menu.setAttribute("aria-label", label);
+  menu.addEventListener("change", () => fill(holder, ...show(menu.selectedIndex)));
+  return [menu, holder];
 }
 
 /** @param {number} x @param {number} y @param {string} anchor @param {string} text @param {string} [classes] */
@@ -64,22 +75,20 @@ export function typedPart(id, kind) {
 /** @param {string} id */
 export const part = (id) => typedPart(id, HTMLElement);
 
-/** A text whose `backquotes` mark code. @param {string} text */
+/** Turns what a text has in `backquotes` into code elements. @param {string} text */
 export function prose(text) {
   return text
     .split(/(`[^`]+`)/)
     .map((piece, at) => (at % 2 ? el("code", "", piece.slice(1, -1)) : piece));
 }
 
-/** Beside the pointer. Without lines it goes away. @param {MouseEvent} event @param {string[]} lines */
+/** Shows lines beside the pointer, or hides the tooltip if there are none. @param {MouseEvent} event @param {string[]} lines */
 export function showTooltip(event, lines) {
   const tooltip = part("tooltip");
   tooltip.hidden = !lines.length;
   if (tooltip.hidden) return;
-  fill(
-    tooltip,
-    ...lines.map((line) => el("div", "", line.length > 200 ? `${line.slice(0, 200)}…` : line)),
-  );
+  const shown = lines.map((line) => (line.length > 200 ? `${line.slice(0, 200)}…` : line));
+  fill(tooltip, ...shown.map((line) => el("div", "", line)));
   tooltip.style.left = "0";
   const isLow = event.clientY + 20 + tooltip.offsetHeight > innerHeight;
   tooltip.style.left = `${clamp(event.clientX + 12, 0, innerWidth - tooltip.offsetWidth - 4)}px`;
@@ -94,7 +103,7 @@ export function explainOnHover(element, linesAt) {
   target.addEventListener("pointerleave", (event) => showTooltip(event, []));
 }
 
-/** Clears it, for painting in CSS pixels. @param {HTMLCanvasElement} canvas */
+/** Clears a canvas, and returns a context that paints in CSS pixels. @param {HTMLCanvasElement} canvas */
 export function freshContext(canvas) {
   canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
   canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);

@@ -5,9 +5,9 @@ import { el, fill, part, prose } from "./dom.js";
 import { bindKeys } from "./keys.js";
 import { placeLine, sourceLines } from "./source.js";
 import { warpFigure } from "./warp.js";
-import { clamp, placeWords, plural, shareWords, timeWords } from "./words.js";
+import { clamp, joined, placeWords, plural, shareWords, timeWords } from "./words.js";
 
-/** A finding that is not here goes by its id. */
+/** A finding without a title here shows its id. */
 const TITLES = new Map([
   ["uncoalesced-access", "Uncoalesced memory access"],
   ["bank-conflict", "Bank conflicts in shared memory"],
@@ -46,22 +46,15 @@ function headOf(finding, number, report) {
   const share = ns === null ? null : ns / Math.max(1, isOfRun ? report.wall_ns : report.steady_ns);
   const bar = el("span", "");
   bar.style.width = `${100 * Math.min(1, share ?? 0)}%`;
+  const whole = isOfRun ? "the run" : "steady state";
   return el(
     "button",
     "",
     el("span", "rank", String(number)),
     el("span", "title", TITLES.get(finding.id) ?? finding.id),
     el("span", "saving", savingWords(finding)),
-    el(
-      "span",
-      "where",
-      [placeWords(finding), finding.function, finding.who].filter(Boolean).join(" · "),
-    ),
-    el(
-      "span",
-      "share",
-      share !== null && `${shareWords(share)} of ${isOfRun ? "the run" : "steady state"}`,
-    ),
+    el("span", "where", joined([placeWords(finding), finding.function, finding.who], " · ")),
+    el("span", "share", share !== null && `${shareWords(share)} of ${whole}`),
     share !== null && el("span", "meter", bar),
   );
 }
@@ -69,8 +62,8 @@ function headOf(finding, number, report) {
 /** @param {Finding} finding */
 function bodyOf(finding) {
   const { evidence } = finding;
-  const rivals = finding.competes_with.map(
-    (rival) => `${rival.index + 1} (together ${timeWords(rival.joint_saving_ns)})`,
+  const competitors = finding.competes_with.map(
+    (other) => `${other.index + 1} (together ${timeWords(other.joint_saving_ns)})`,
   );
   return el(
     "div",
@@ -85,8 +78,8 @@ function bodyOf(finding) {
     evidence?.warp?.addresses &&
       warpFigure(evidence.warp, finding.id === "bank-conflict", evidence.op),
     finding.fix && el("p", "fix", el("b", "", "Fix: "), ...prose(finding.fix)),
-    rivals.length > 0 &&
-      el("p", "muted", `Competes for the same time with finding ${rivals.join(" and ")}.`),
+    competitors.length > 0 &&
+      el("p", "muted", `Competes for the same time with finding ${competitors.join(" and ")}.`),
     el("p", "muted", "Its id is ", el("code", "", finding.id), "."),
   );
 }
@@ -102,13 +95,8 @@ export class Findings {
       const absence = el("p", "muted", "The timeline has no example of this.");
       body.append(absence);
       head.addEventListener("click", () => this.open(at === this.openAt ? -1 : at));
-      return {
-        finding,
-        head,
-        body,
-        absence,
-        element: el("li", `finding ${finding.severity}`, head, body),
-      };
+      const element = el("li", `finding ${finding.severity}`, head, body);
+      return { finding, head, body, absence, element };
     });
     fill(part("findings"), ...this.items.map((item) => item.element));
     fill(
@@ -130,7 +118,7 @@ export class Findings {
     addEventListener("hashchange", () => this.followAddress());
   }
 
-  /** As in run.html#finding-2. */
+  /** Opens the finding that the address names, as in run.html#finding-2. */
   followAddress() {
     this.open(Number(/^#finding-(\d+)$/.exec(location.hash)?.[1] ?? 0) - 1);
   }

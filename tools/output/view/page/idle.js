@@ -1,6 +1,6 @@
 // The breakdowns of idle time: why the GPUs stand still, and what the ranks wait for.
 /** @import {Place, Report} from "./types.js" */
-import { card, el } from "./dom.js";
+import { card, el, part } from "./dom.js";
 import { HUES, swatch } from "./palette.js";
 import { entriesOf } from "./tables.js";
 import { placeWords, shareWords, timeWords } from "./words.js";
@@ -23,20 +23,12 @@ export function idleCard(report, findCause) {
   if (!causes.length) return null;
   const rows = causes.map(({ cause, idle_ns: ns, share }) => {
     const line = lines.find((one) => one.cause === cause);
+    const inFunction = line?.function ? `, in ${line.function}` : "";
+    const place = line?.file && el("small", "", `most at ${placeWords(line)}${inFunction}`);
     const row = el(
       "button",
       "",
-      el(
-        "span",
-        "",
-        cause,
-        line?.file &&
-          el(
-            "small",
-            "",
-            `most at ${placeWords(line)}${line.function ? `, in ${line.function}` : ""}`,
-          ),
-      ),
+      el("span", "", cause, place),
       el("span", "track", barOf(report.cause_hues[cause], ns / causes[0].idle_ns, "striped")),
       el("span", "amount", `${timeWords(ns)}, ${shareWords(share ?? 0)}`),
     );
@@ -44,7 +36,8 @@ export function idleCard(report, findCause) {
     return row;
   });
   const share = causes.reduce((sum, cause) => sum + (cause.share ?? 0), 0);
-  const lent = causes.find(({ cause }) => cause === "another process on the GPU")?.share ?? 0;
+  const { sharedGpuCause } = part("charts").dataset;
+  const lent = causes.find(({ cause }) => cause === sharedGpuCause)?.share ?? 0;
   const others = lent ? `, and work for other ranks in ${shareWords(lent)}` : "";
   const lead = `The GPUs are idle in ${shareWords(share - lent)} of steady state${others}. Click a cause to see its gaps.`;
   return card("idle", "Idle time by cause", lead, el("div", "bars", ...rows));
@@ -66,28 +59,17 @@ export function waitingCard(report) {
     .slice(0, RANKS_SHOWN);
   if (!ranks[0]?.ns) return null;
   const hueOf = (/** @type {string} */ key) => HUES.findIndex((hue) => hue.key === key);
-  const rows = ranks.map(({ entry, ns }) =>
-    el(
-      "div",
-      "",
-      el("span", "", `rank ${entry.rank}`),
-      el(
-        "span",
-        "track",
-        ...WAITS.map(
-          ([key, , hue]) => entry[key] > 0 && barOf(hueOf(hue), entry[key] / ranks[0].ns, ""),
-        ),
-      ),
-      el("span", "amount", timeWords(ns)),
-    ),
-  );
+  const rows = ranks.map(({ entry, ns }) => {
+    const bars = WAITS.map(
+      ([key, , hue]) => entry[key] > 0 && barOf(hueOf(hue), entry[key] / ranks[0].ns, ""),
+    );
+    const [name, track] = [el("span", "", `rank ${entry.rank}`), el("span", "track", ...bars)];
+    return el("div", "", name, track, el("span", "amount", timeWords(ns)));
+  });
   const lead =
     `In steady state${entries.length > ranks.length ? `, for ${ranks.length} of the ranks` : ""}. ` +
     `Rank ${entries[0].rank} keeps the others waiting the longest, for ${timeWords(entries[0].caused_ns)} in all.`;
-  const key = el(
-    "ul",
-    "key",
-    ...WAITS.map(([, name, hue]) => el("li", "", swatch(hueOf(hue)), name)),
-  );
+  const items = WAITS.map(([, name, hue]) => el("li", "", swatch(hueOf(hue)), name));
+  const key = el("ul", "key", ...items);
   return card("waiting", "Waiting for other ranks", lead, el("div", "bars ranks", ...rows), key);
 }

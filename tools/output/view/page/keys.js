@@ -2,7 +2,7 @@
 /** @import {Search} from "./search.js" */
 /** @import {View} from "./view.js" */
 import { part } from "./dom.js";
-import { eventNear } from "./trace.js";
+import { eventNear, spanOf } from "./trace.js";
 import { clamp } from "./words.js";
 
 const ZOOM_STEP = 1.5;
@@ -14,9 +14,8 @@ const PAN_SHARE = 0.2; // of the screen
 export function bindKeys(target, keys) {
   target.addEventListener("keydown", (event) => {
     const name = event.key.toLowerCase();
-    const isTyping =
-      event.target instanceof Element &&
-      event.target.matches("input[type=search], select, dialog *");
+    const fields = "input[type=search], select, dialog *";
+    const isTyping = event.target instanceof Element && event.target.matches(fields);
     if (isTyping || event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(keys, name))
       return;
     event.preventDefault();
@@ -36,14 +35,9 @@ function stepLane(view, way) {
 /** @param {View} view @param {number} way */
 function stepEvent(view, way) {
   const { selected, cursor } = view;
-  if (selected) {
-    view.visit({
-      row: selected.row,
-      index: clamp(selected.index + way, 0, selected.row.length - 1),
-    });
-    return;
-  }
-  const event = eventNear(cursor?.rows ?? [], view.pointOfInterest, Infinity);
+  const event = selected
+    ? { row: selected.row, index: clamp(selected.index + way, 0, selected.row.length - 1) }
+    : eventNear(cursor?.rows ?? [], view.pointOfInterest, Infinity);
   if (event) view.visit(event);
   else view.pan(way * PAN_SHARE * view.span);
 }
@@ -75,14 +69,7 @@ export function watchKeys(view, search) {
     l: press("show-launches"),
     m: press("show-messages"),
     e: () => view.unfold(view.trace.processes, view.lanes.unfolded.size === 0),
-    f: () => {
-      const { selected } = view;
-      if (selected)
-        view.frame(
-          selected.row.slices.start[selected.index],
-          selected.row.slices.end[selected.index],
-        );
-    },
+    f: () => view.selected && view.frame(...spanOf(view.selected)),
     "/": () => {
       search.input.focus();
       search.input.select();

@@ -7,7 +7,7 @@ const HEADING_HEIGHT = 22;
 const LANE_HEIGHT = 24;
 const RANGE_HEIGHT = 19;
 const CROWDED_HEIGHT = 16; // of a folded process among many
-const UNFOLDED_LANES_MAX = 48; // at first
+const UNFOLDED_LANES_MAX = 48; // with more rows, the processes start folded
 const ROOMY_PROCESSES_MAX = 16;
 
 /**
@@ -32,7 +32,7 @@ export class Lanes {
     /** @type {Map<number, Lane>} by the id of a row */
     this.ofRow = new Map();
     this.height = 0;
-    /** Of the part that does not scroll. */
+    /** The height of the part that does not scroll. */
     this.pinnedHeight = 0;
     this.arrange();
   }
@@ -50,11 +50,8 @@ export class Lanes {
     const foldedHeight = processes.length > ROOMY_PROCESSES_MAX ? CROWDED_HEIGHT : LANE_HEIGHT;
     this.all = [];
     this.height = RULER_HEIGHT;
-    if (path)
-      this.add(
-        { process: null, isHeading: false, title: path.title, rows: [path], height: LANE_HEIGHT },
-        [path],
-      );
+    const pinned = { process: null, isHeading: false, height: LANE_HEIGHT };
+    if (path) this.add({ ...pinned, title: path.title, rows: [path] }, [path]);
     this.pinnedHeight = this.height;
     for (const process of processes) {
       const heading = { process, isHeading: true, title: process.title };

@@ -33,7 +33,7 @@ function showOpening({ opening: [headline, ...rest], warnings, warning_count: co
 }
 
 /** Follows the system's setting until the reader chooses. @param {() => void} changed */
-function offerThemes(changed) {
+function bindThemeButton(changed) {
   const system = matchMedia("(prefers-color-scheme: dark)");
   const { dataset } = document.documentElement;
   const choose = (/** @type {boolean} */ isDark) => {
@@ -47,7 +47,7 @@ function offerThemes(changed) {
   choose(system.matches);
 }
 
-function offerHelp() {
+function bindHelpDialog() {
   const help = typedPart("help", HTMLDialogElement);
   part("ask").addEventListener("click", () => help.showModal());
   part("close-help").addEventListener("click", () => help.close());
@@ -59,14 +59,10 @@ function showPage() {
   const report = JSON.parse(part("report-data").textContent ?? "");
   const trace = new Trace(report.wall_ns);
   const timeline = trace.processes.length ? new Timeline(trace) : null;
-  if (!timeline)
-    fill(
-      part("timeline"),
-      el("h2", "", "Timeline"),
-      el("p", "muted", "This trace has no timed events."),
-    );
-  offerThemes(() => timeline?.changeTheme());
-  offerHelp();
+  const absence = el("p", "muted", "This trace has no timed events.");
+  if (!timeline) fill(part("timeline"), el("h2", "", "Timeline"), absence);
+  bindThemeButton(() => timeline?.changeTheme());
+  bindHelpDialog();
   showOpening(report);
   new Findings(report, timeline);
   const findCause = (/** @type {string} */ cause) => {

@@ -1,6 +1,6 @@
 // The communication matrix: what each rank sends to each other.
 /** @import {Matrix, Report} from "./types.js" */
-import { caption, card, chart, el, explainOnHover, fill, svg } from "./dom.js";
+import { caption, card, chart, chooser, explainOnHover, svg } from "./dom.js";
 import { byteWords, countWords, plural } from "./words.js";
 
 const GRID = { left: 70, top: 34, side: 260, width: 480, height: 300 };
@@ -57,29 +57,17 @@ function matrixPlot(matrix, { name, at, words }) {
     const d = own
       .map(([from, to]) => `M${left + to * size} ${top + from * size}h${inner}v${inner}h${-inner}z`)
       .join("");
-    const y = top + (LEVELS - level) * 20;
+    const [y, limit] = [top + (LEVELS - level) * 20, Math.floor((most * level) / LEVELS)];
     plot.append(
       svg("path", { ...shadeOf(level), d }),
       svg("rect", { ...shadeOf(level), x: left + side + 18, y, width: 14, height: 19 }),
-      caption(
-        left + side + 38,
-        y + 13,
-        "start",
-        `up to ${words(Math.floor((most * level) / LEVELS))}`,
-      ),
+      caption(left + side + 38, y + 13, "start", `up to ${words(limit)}`),
     );
   }
   for (const cell of count <= NUMBERED_MAX ? matrix.cells : []) {
     const textClass = levelOf(cell[at]) > (2 * LEVELS) / 3 ? "reversed" : "strong";
-    plot.append(
-      caption(
-        left + (cell[1] + 0.5) * size,
-        top + (cell[0] + 0.5) * size + 4,
-        "middle",
-        words(cell[at]),
-        textClass,
-      ),
-    );
+    const [x, y] = [left + (cell[1] + 0.5) * size, top + (cell[0] + 0.5) * size + 4];
+    plot.append(caption(x, y, "middle", words(cell[at]), textClass));
   }
   addAxes(plot, matrix, count);
   explainOnHover(plot, ({ clientX, clientY }) => {
@@ -88,12 +76,8 @@ function matrixPlot(matrix, { name, at, words }) {
       (share) => Math.floor(share * count),
     );
     const cell = matrix.cells.find((one) => one[0] === from && one[1] === to);
-    return cell
-      ? [
-          `From ${ranksOfCell(matrix, from)} to ${ranksOfCell(matrix, to)}`,
-          `${plural(cell[2], "message")}, ${byteWords(cell[3])}`,
-        ]
-      : [];
+    const title = `From ${ranksOfCell(matrix, from)} to ${ranksOfCell(matrix, to)}`;
+    return cell ? [title, `${plural(cell[2], "message")}, ${byteWords(cell[3])}`] : [];
   });
   return plot;
 }
@@ -101,21 +85,14 @@ function matrixPlot(matrix, { name, at, words }) {
 /** @param {Report} report */
 export function matrixCard({ matrix }) {
   if (!matrix.cells.length) return null;
-  const choice = el("select", "", ...MEASURES.map(({ name }) => el("option", "", name)));
-  const holder = el("div", "", matrixPlot(matrix, MEASURES[0]));
-  choice.setAttribute("aria-label", "What the matrix counts");
-  choice.addEventListener("change", () =>
-    fill(holder, matrixPlot(matrix, MEASURES[choice.selectedIndex])),
-  );
+  const names = MEASURES.map(({ name }) => name);
+  const parts = chooser("What the matrix counts", names, (at) => [
+    matrixPlot(matrix, MEASURES[at]),
+  ]);
   const blocks =
     matrix.block > 1
       ? ` Aggregated: a cell sums ${matrix.block} senders and ${matrix.block} receivers.`
       : "";
-  return card(
-    "matrix",
-    "Communication matrix",
-    `Point-to-point messages over the whole run.${blocks}`,
-    choice,
-    holder,
-  );
+  const lead = `Point-to-point messages over the whole run.${blocks}`;
+  return card("matrix", "Communication matrix", lead, ...parts);
 }

@@ -6,7 +6,7 @@ import { freshContext, typedPart } from "./dom.js";
 import { timeWords } from "./words.js";
 
 export class Overview {
-  /** @type {{palette: Palette, size: string, picture: HTMLCanvasElement} | null} without the frame */
+  /** @type {{palette: Palette, size: string, picture: ImageData} | null} the run, as last painted */
   #kept = null;
 
   /** @param {View} view */
@@ -14,9 +14,8 @@ export class Overview {
     this.view = view;
     this.canvas = typedPart("overview", HTMLCanvasElement);
     const follow = (/** @type {PointerEvent} */ event) => {
-      const time =
-        view.trace.start +
-        ((event.offsetX - view.left) / (view.width - view.left)) * view.trace.span;
+      const share = (event.offsetX - view.left) / (view.width - view.left);
+      const time = view.trace.start + share * view.trace.span;
       if (event.buttons === 1) view.show(time - view.span / 2, time + view.span / 2);
     };
     this.canvas.addEventListener("pointerdown", (event) => {
@@ -35,16 +34,8 @@ export class Overview {
   /** @param {CanvasRenderingContext2D} context @param {Palette} palette */
   paintRun(context, palette) {
     const { left, width, trace } = this.view;
-    const strip = {
-      left,
-      width: width - left,
-      top: 6,
-      height: 16,
-      start: trace.start,
-      end: trace.end,
-      matches: null,
-      isNamed: false,
-    };
+    const box = { left, width: width - left, top: 6, height: 16 };
+    const strip = { ...box, start: trace.start, end: trace.end, matches: null, isNamed: false };
     context.fillStyle = palette.band;
     context.fillRect(left, strip.top, strip.width, strip.height);
     new Bars(context, palette, trace).paint(trace.processes[0].mainRows, strip);
@@ -59,20 +50,10 @@ export class Overview {
     const context = freshContext(canvas);
     const size = `${canvas.width} ${view.width}`;
     if (this.#kept?.palette === palette && this.#kept.size === size) {
-      context.drawImage(
-        this.#kept.picture,
-        0,
-        0,
-        canvas.width / devicePixelRatio,
-        canvas.height / devicePixelRatio,
-      );
+      context.putImageData(this.#kept.picture, 0, 0);
     } else {
-      const picture = Object.assign(document.createElement("canvas"), {
-        width: canvas.width,
-        height: canvas.height,
-      });
       this.paintRun(context, palette);
-      picture.getContext("2d")?.drawImage(canvas, 0, 0);
+      const picture = context.getImageData(0, 0, canvas.width || 1, canvas.height || 1);
       this.#kept = { palette, size, picture };
     }
     const [left, right] = [this.xOf(view.start), this.xOf(view.end)];

@@ -6,6 +6,7 @@
 import { paintLinks } from "./arrows.js";
 import { Bars, truncatedToFit } from "./bars.js";
 import { RULER_HEIGHT } from "./lanes.js";
+import { spanOf } from "./trace.js";
 import { clamp, momentWords, timeWords } from "./words.js";
 
 const TICK_PIXELS = 100; // at least, from one to the next
@@ -19,11 +20,8 @@ function ticksOf(view) {
   const first = Math.ceil(view.start / step);
   return Array.from({ length: Math.floor(view.end / step) - first + 1 }, (_, i) => {
     const text = momentWords((first + i) * step, step, view.end);
-    return {
-      x: Math.round(view.xOf((first + i) * step)),
-      text,
-      width: 4 + DIGIT_PIXELS * text.length,
-    };
+    const x = Math.round(view.xOf((first + i) * step));
+    return { x, text, width: 4 + DIGIT_PIXELS * text.length };
   });
 }
 
@@ -42,8 +40,8 @@ export class Painter {
     this.context.fillRect(x, y, width, height);
   }
 
-  /** @param {string} text @param {string} font @param {string} colour @param {number} x @param {number} y @param {number} room */
-  text(text, font, colour, x, y, room) {
+  /** @param {string} text @param {number} x @param {number} y @param {number} room @param {string} [font] @param {string} [colour] */
+  text(text, x, y, room, font = this.palette.font, colour = this.palette.muted) {
     this.context.font = font;
     this.context.fillStyle = colour;
     this.context.fillText(truncatedToFit(this.context, text, room), x, y + 0.5);
@@ -64,47 +62,26 @@ export class Painter {
     const middle = top + lane.height / 2 - (lane.rows.length ? 1 : 0);
     const isBundled = lane.rows.some((row) => row.isBundled);
     const room = view.left - (isBundled ? 38 : 24);
-    if (lane.isHeading)
-      this.box(
-        palette.band,
-        0,
-        top,
-        lane.rows.length ? view.left - 4 : view.width,
-        lane.height - 2,
-      );
+    const bandWidth = lane.rows.length ? view.left - 4 : view.width;
+    if (lane.isHeading) this.box(palette.band, 0, top, bandWidth, lane.height - 2);
     if (lane === view.cursor) this.box(palette.accentSoft, 0, top, view.left - 4, lane.height - 2);
-    if (isBundled) this.text("≈", palette.titleFont, palette.muted, view.left - 17, middle, 20);
-    if (!lane.isHeading || !process) {
-      this.text(
-        lane.title,
-        process ? palette.titleFont : palette.boldFont,
-        process ? palette.muted : palette.foreground,
-        18,
-        middle,
-        room,
-      );
-      return;
-    }
+    if (isBundled) this.text("≈", view.left - 17, middle, 20, palette.titleFont);
+    if (!process) this.text(lane.title, 18, middle, room, palette.boldFont, palette.foreground);
+    else if (!lane.isHeading) this.text(lane.title, 18, middle, room, palette.titleFont);
+    if (!lane.isHeading || !process) return;
     const isUnfolded = view.lanes.unfolded.has(process);
     const y = top + lane.height / 2 - 1;
     this.context.fillStyle = palette.muted;
     this.context.fill(new Path2D(isUnfolded ? `M5 ${y - 2}h8l-4 5z` : `M7 ${y - 4}v8l5-4z`));
-    this.text(
-      lane.title + (process.isComplete || isUnfolded ? "" : " (incomplete)"),
-      palette.boldFont,
-      palette.foreground,
-      18,
-      y,
-      room,
-    );
+    const title = lane.title + (process.isComplete || isUnfolded ? "" : " (incomplete)");
+    this.text(title, 18, y, room, palette.boldFont, palette.foreground);
     const about = `${process.host}, pid ${process.pid}${process.isComplete ? "" : ", incomplete"}`;
     this.context.textAlign = "right";
-    if (isUnfolded)
-      this.text(about, palette.font, palette.muted, view.width - 6, y, view.width - view.left);
+    if (isUnfolded) this.text(about, view.width - 6, y, view.width - view.left);
     this.context.textAlign = "left";
   }
 
-  /** Where the process was not being recorded. @param {Lane} lane */
+  /** Marks the times at which the process was not recorded. @param {Lane} lane */
   paintBlanks(lane) {
     const windows = lane.process?.windows;
     if (!windows) return;
@@ -114,7 +91,7 @@ export class Painter {
       const [x, width] = this.extent(from, opened);
       if (lane.rows.length) this.box(this.palette.blankStripes, x, top, width, lane.height);
       else if (width > 90 && x < this.view.width - 300)
-        this.text("not recorded", this.palette.font, this.palette.muted, x + 4, top + 10, width);
+        this.text("not recorded", x + 4, top + 10, width);
       from = closed;
     }
   }
@@ -125,18 +102,13 @@ export class Painter {
     if (!lane.process || lane.isHeading || lane.rows[0].kind !== "idle") return;
     const [start, end] = lane.process.steady;
     const top = view.topOf(lane);
-    const phases = {
-      "start-up": this.extent(0, start),
-      [lane.process.isComplete ? "shutdown" : "after steady state"]: this.extent(
-        end,
-        view.trace.end,
-      ),
-    };
+    const last = lane.process.isComplete ? "shutdown" : "after steady state";
+    const phases = { "start-up": this.extent(0, start), [last]: this.extent(end, view.trace.end) };
     for (const [name, [x, width]] of Object.entries(phases)) {
       const words = width > 280 ? `${name}: gaps are not explained here` : name;
       this.box(palette.band, x, top + 1, width, lane.height - 5);
       if (width > DIGIT_PIXELS * name.length)
-        this.text(words, palette.font, palette.muted, x + 4, top + lane.height / 2 - 1, width);
+        this.text(words, x + 4, top + lane.height / 2 - 1, width);
     }
   }
 
@@ -147,44 +119,25 @@ export class Painter {
     this.paintTitle(lane);
     this.paintPhases(lane);
     this.paintBlanks(lane);
-    if (lane.rows.length)
-      this.bars.paint(lane.rows, {
-        left,
-        width: width - left,
-        top,
-        height,
-        start,
-        end,
-        matches,
-        isNamed: true,
-      });
+    const strip = { left, width: width - left, top, height, start, end, matches, isNamed: true };
+    if (lane.rows.length) this.bars.paint(lane.rows, strip);
   }
 
-  /** @param {Lane | undefined} lane @param {number} start @param {number} end */
-  outline(lane, start, end) {
-    const [x, width] = this.extent(start, end);
-    if (!lane || !width) return;
+  /** Outlines the selected event. @param {boolean} isPinned only on the critical path, or only elsewhere */
+  paintSelection(isPinned) {
+    const { selected, lanes } = this.view;
+    const lane = selected && lanes.ofRow.get(selected.row.id);
+    if (!lane || (selected.row.kind === "path") !== isPinned) return;
+    const [x, width] = this.extent(...spanOf(selected));
     const [top, height] = [this.view.topOf(lane), lane.height - (lane.height > 20 ? 3 : 1)];
     this.context.strokeStyle = this.palette.foreground;
     this.context.lineWidth = 2;
-    this.context.strokeRect(x - 1, top, width + 1, height);
+    if (width) this.context.strokeRect(x - 1, top, width + 1, height);
   }
 
-  /** @param {boolean} isPinned whether to paint one on the critical path's lane, or on any other */
-  paintSelection(isPinned) {
-    const { selected, lanes } = this.view;
-    if (
-      !selected ||
-      selected.row.kind === "messages" ||
-      (selected.row.kind === "path") !== isPinned
-    )
-      return;
-    const { row, index } = selected;
-    this.outline(lanes.ofRow.get(row.id), row.slices.start[index], row.slices.end[index]);
-  }
-
-  /** Points out a stretch, with a flag on the ruler. @param {number} start @param {number} end @param {string} text */
-  paintBand(start, end, text) {
+  /** Points out a stretch, with a flag on the ruler. @param {number} start @param {number} end @param {string} lead of the flag */
+  paintBand(start, end, lead) {
+    const text = lead + timeWords(end - start);
     const { context, view, palette } = this;
     const [x, width] = this.extent(start, end);
     if (!width) return;
@@ -198,12 +151,12 @@ export class Painter {
     const flag = context.measureText(text).width + 14;
     const flagX = clamp(x + (width - flag) / 2, view.left, view.width - flag);
     const [left, right] = [Math.min(x, flagX), Math.max(x + width, flagX + flag)];
-    for (const tick of ticksOf(view)) // whose words the flag would cut
+    for (const tick of ticksOf(view)) // hide the ticks that the flag would overlap
       if (tick.x < right && tick.x + tick.width > left)
         this.box(palette.card, tick.x + 1, 0, tick.width, RULER_HEIGHT - 3);
     this.box(palette.accent, x - 1, 1, width + 2, RULER_HEIGHT - 4);
     this.box(palette.accent, flagX, 1, flag, RULER_HEIGHT - 4);
-    this.text(text, palette.boldFont, palette.card, flagX + 7, RULER_HEIGHT / 2 - 1, flag);
+    this.text(text, flagX + 7, RULER_HEIGHT / 2 - 1, flag, palette.boldFont, palette.card);
   }
 
   /** @returns what it has painted */
@@ -227,27 +180,14 @@ export class Painter {
     this.box(palette.card, 0, 0, view.width, pinnedHeight - 1);
     for (const { x, text, width } of ticks) {
       this.box(palette.line, x, 4, 1, pinnedHeight - 5);
-      if (x + width < view.width)
-        this.text(text, palette.font, palette.muted, x + 4, RULER_HEIGHT / 2, TICK_PIXELS);
+      if (x + width < view.width) this.text(text, x + 4, RULER_HEIGHT / 2, TICK_PIXELS);
     }
-    this.text(
-      `${timeWords(view.span)} shown`,
-      palette.font,
-      palette.muted,
-      18,
-      RULER_HEIGHT / 2,
-      view.left - 20,
-    );
+    this.text(`${timeWords(view.span)} shown`, 18, RULER_HEIGHT / 2, view.left - 20);
     if (!all[0].process) this.paintLane(all[0]);
     this.paintSelection(true);
     const { sweep, example } = view;
-    if (sweep) this.paintBand(...sweep, timeWords(sweep[1] - sweep[0]));
-    else if (example)
-      this.paintBand(
-        example.start,
-        example.end,
-        `${example.title}: ${timeWords(example.end - example.start)}`,
-      );
+    if (sweep) this.paintBand(...sweep, "");
+    else if (example) this.paintBand(example.start, example.end, `${example.title}: `);
     return { ...links, hasBundles: this.bars.hasMetBundles };
   }
 }

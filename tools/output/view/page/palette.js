@@ -14,7 +14,7 @@ export const HUES = [
   { key: "range", name: "range" },
 ];
 
-/** One more, for what a search does not match. */
+/** A further hue, for the slices that a search does not match. */
 export const DIMMED = HUES.length;
 
 /** @param {number} hue @param {string} [classes] */
@@ -27,7 +27,7 @@ export function swatch(hue, classes = "swatch") {
 /** @param {string} colour as #rrggbb */
 const channelsOf = (colour) => [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
 
-/** As an ImageData holds it. @param {string} colour @param {number} alpha up to 255 */
+/** A pixel as ImageData stores it. @param {string} colour @param {number} alpha up to 255 */
 const pixelOf = (colour, alpha) =>
   new Uint32Array(Uint8Array.of(...channelsOf(colour), alpha).buffer)[0];
 
@@ -48,14 +48,16 @@ function stripes(colour) {
   return context.createPattern(tile, "repeat") ?? colour;
 }
 
-/** Of the theme that is in force. */
+/** Reads the colours and fonts of the current theme. */
 export function readPalette() {
   const style = getComputedStyle(document.documentElement);
   const value = (/** @type {string} */ name) => style.getPropertyValue(`--${name}`).trim();
   const hues = [...HUES.map(({ key }) => value(`hue-${key}`)), value("dimmed")];
   return {
     hues,
-    textColours: hues.map((colour, hue) => (hue === DIMMED ? value("muted") : textColourOn(colour))),
+    textColours: hues.map((colour, hue) =>
+      hue === DIMMED ? value("muted") : textColourOn(colour),
+    ),
     pixels: hues.map((colour) => pixelOf(colour, 255)),
     palePixels: hues.map((colour) => pixelOf(colour, 64)),
     foregroundPixel: pixelOf(value("foreground"), 255),

@@ -5,7 +5,7 @@ import { messagesInSight } from "./arrows.js";
 import { tooltipOf } from "./details.js";
 import { explainOnHover } from "./dom.js";
 import { RULER_HEIGHT } from "./lanes.js";
-import { eventNear } from "./trace.js";
+import { eventNear, spanOf } from "./trace.js";
 
 const CLICK_TOLERANCE = 3; // pixels by which a click may miss, or move
 
@@ -14,12 +14,8 @@ function messageAt(view, x, y) {
   for (const { row, index, arrow } of (view.shows.messages && messagesInSight(view)) || []) {
     const [dx, dy] = [arrow[2] - arrow[0], arrow[3] - arrow[1]];
     const along = ((x - arrow[0]) * dx + (y - arrow[1]) * dy) / (dx * dx + dy * dy);
-    if (
-      along >= 0 &&
-      along <= 1 &&
-      Math.hypot(arrow[0] + along * dx - x, arrow[1] + along * dy - y) < CLICK_TOLERANCE
-    )
-      return { row, index };
+    const distance = Math.hypot(arrow[0] + along * dx - x, arrow[1] + along * dy - y);
+    if (along >= 0 && along <= 1 && distance < CLICK_TOLERANCE) return { row, index };
   }
   return null;
 }
@@ -42,10 +38,10 @@ function click(view, mouse) {
 }
 
 /** @param {View} view @param {WheelEvent} wheel */
-function turn(view, wheel) {
+function onWheel(view, wheel) {
   const pixels = wheel.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30;
   if (wheel.ctrlKey || wheel.metaKey) {
-    const steps = Math.sign(wheel.deltaY) * Math.min(Math.abs(wheel.deltaY * pixels), 40); // a notch is far more than a pinch
+    const steps = Math.sign(wheel.deltaY) * Math.min(Math.abs(wheel.deltaY * pixels), 40); // a mouse wheel sends far larger steps than a touchpad
     view.zoom(Math.exp(steps / 100), view.timeAt(Math.max(wheel.offsetX, view.left)));
   } else if (wheel.shiftKey || Math.abs(wheel.deltaX) > Math.abs(wheel.deltaY)) {
     view.pan(((wheel.deltaX || wheel.deltaY) * pixels) / view.pixelsPerNs);
@@ -76,25 +72,22 @@ export function watchPointer(view, canvas) {
     view.changed();
   };
   canvas.addEventListener("pointerup", (event) => {
-    if (view.sweep) view.glide(...view.sweep);
+    if (view.sweep) view.animateTo(...view.sweep);
     else if (drag && !drag.hasMoved) click(view, event);
     release();
   });
   canvas.addEventListener("pointercancel", release);
   canvas.addEventListener("dblclick", (mouse) => {
     const event = eventAt(view, mouse);
-    if (event) view.frame(event.row.slices.start[event.index], event.row.slices.end[event.index]);
+    if (event) view.frame(...spanOf(event));
   });
-  canvas.addEventListener("wheel", (wheel) => turn(view, wheel), { passive: false });
+  canvas.addEventListener("wheel", (wheel) => onWheel(view, wheel), { passive: false });
   explainOnHover(canvas, (mouse) => {
     const event = drag ? null : eventAt(view, mouse);
     const lane = mouse.offsetX < view.left ? view.laneAt(mouse.offsetY) : null;
     canvas.style.cursor =
       event || lane?.isHeading ? "pointer" : mouse.offsetY < RULER_HEIGHT ? "col-resize" : "grab";
-    return event
-      ? tooltipOf(view.trace, event)
-      : lane && lane.title.length > 18
-        ? [lane.title]
-        : [];
+    if (event) return tooltipOf(view.trace, event);
+    return lane && lane.title.length > 18 ? [lane.title] : [];
   });
 }

@@ -3,6 +3,7 @@
 /** @import {Event, Row, Trace} from "./trace.js" */
 /** @import {View} from "./view.js" */
 import { fill, part, typedPart } from "./dom.js";
+import { spanOf } from "./trace.js";
 import { plural } from "./words.js";
 
 const VISIBLE_PIXELS = 6; // a narrower match is zoomed to
@@ -69,12 +70,12 @@ export class Search {
         ? `${label.file}:${label.line}`.toLowerCase().endsWith(wanted)
         : has(label.file.slice(label.file.lastIndexOf("/") + 1)));
     view.matches = wanted ? labelsWhere(view.trace, matchesLabel) : null;
-    fill(part("matches"), view.matches && this.tally(view.matches));
+    fill(part("matches"), view.matches && this.countMatches(view.matches));
     view.changed();
   }
 
-  /** A bundle counts in full for its main name, and not for others. @param {Uint8Array} matches */
-  tally(matches) {
+  /** All events of a bundle count under its main name. @param {Uint8Array} matches */
+  countMatches(matches) {
     let found = 0;
     for (const row of this.view.trace.processes.flatMap((process) => process.rows)) {
       const { label, count, length } = row.slices;
@@ -90,17 +91,13 @@ export class Search {
     const { view } = this;
     const { matches, selected, trace } = view;
     if (!matches) return;
-    const from =
-      selected && matches[selected.row.slices.label[selected.index]]
-        ? selected
-        : way > 0
-          ? view.start
-          : view.end;
+    const edge = way > 0 ? view.start : view.end;
+    const from = selected && matches[selected.row.slices.label[selected.index]] ? selected : edge;
     const event =
       nextMatch(trace.rows.values(), matches, from, way) ??
       nextMatch(trace.rows.values(), matches, way > 0 ? 0 : Infinity, way);
     if (!event) return;
-    const [start, end] = [event.row.slices.start[event.index], event.row.slices.end[event.index]];
+    const [start, end] = spanOf(event);
     view.reveal(event.row);
     view.visit(event);
     if ((end - start) * view.pixelsPerNs < VISIBLE_PIXELS)

@@ -21,9 +21,6 @@ export function sourceLines(place, until = null) {
   if (!place.file || !place.source) return null;
   const lines = [[String(place.line), place.source]];
   if (until) lines.push(["⋮", ""], [String(until.line), until.source]);
-  return el(
-    "div",
-    "source",
-    ...lines.flatMap(([number, text]) => [el("span", "number", number), el("span", "", text)]),
-  );
+  const cells = lines.flatMap(([line, text]) => [el("span", "number", line), el("span", "", text)]);
+  return el("div", "source", ...cells);
 }

@@ -54,12 +54,8 @@ function gridOf({ columns, rows }) {
     columns.map(
       ({ heading, unit }, at) => heading !== null && el("td", unit, cellWords(row, at, unit)),
     );
-  return el(
-    "table",
-    "",
-    el("tr", "", ...headings),
-    ...rows.map((row) => el("tr", "", ...cellsOf(row))),
-  );
+  const lines = [headings, ...rows.map(cellsOf)].map((cells) => el("tr", "", ...cells));
+  return el("table", "", ...lines);
 }
 
 /** @param {Report} report */

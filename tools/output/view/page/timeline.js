@@ -1,7 +1,7 @@
 // The timeline's card: joins its parts, and says what it leaves out.
 /** @import {Example, Finding, PackedTimeline} from "./types.js" */
 /** @import {Label} from "./slices.js" */
-/** @import {Event, Row, Trace} from "./trace.js" */
+/** @import {Row, Trace} from "./trace.js" */
 import { showDetails } from "./details.js";
 import { el, fill, freshContext, part, prose, typedPart } from "./dom.js";
 import { watchKeys } from "./keys.js";
@@ -10,6 +10,7 @@ import { Painter } from "./paint.js";
 import { HUES, readPalette, swatch } from "./palette.js";
 import { watchPointer } from "./pointer.js";
 import { labelsWhere, nextMatch, Search } from "./search.js";
+import { spanOf } from "./trace.js";
 import { View } from "./view.js";
 import { countWords, momentWords, plural, shareWords, timeWords } from "./words.js";
 
@@ -51,7 +52,7 @@ function legendOf(trace) {
 }
 
 /**
- * The event that takes most of an example, best one in the finding's own function.
+ * The event that covers most of an example. Events in the finding's own function are preferred.
  * @param {Trace} trace @param {Row} row @param {Example} example @param {Finding} finding
  */
 function mainEventOf(trace, row, { start, end }, finding) {
@@ -81,15 +82,13 @@ export class Timeline {
     watchPointer(view, this.canvas);
     watchKeys(view, this.search);
 
-    part("zoom-whole").addEventListener("click", () => view.glide(trace.start, trace.end));
-    part("zoom-steady").addEventListener("click", () => view.glide(...view.home));
+    part("zoom-whole").addEventListener("click", () => view.animateTo(trace.start, trace.end));
+    part("zoom-steady").addEventListener("click", () => view.animateTo(...view.home));
     part("zoom-steady").hidden = !trace.steady;
-    this.offer("path", trace.path !== null);
-    this.offer(
-      "launches",
-      [...trace.rows.values()].some((row) => row.kind === "stream"),
-    );
-    this.offer("messages", trace.messages.length > 0);
+    this.bindCheckbox("path", trace.path !== null);
+    const hasStreams = [...trace.rows.values()].some((row) => row.kind === "stream");
+    this.bindCheckbox("launches", hasStreams);
+    this.bindCheckbox("messages", trace.messages.length > 0);
     fill(part("legend"), ...legendOf(trace));
     fill(part("aggregation"), ...omissions(trace.data));
     part("aggregation").hidden = !part("aggregation").hasChildNodes();
@@ -102,7 +101,7 @@ export class Timeline {
   }
 
   /** @param {"path" | "launches" | "messages"} what @param {boolean} isThere */
-  offer(what, isThere) {
+  bindCheckbox(what, isThere) {
     const box = typedPart(`show-${what}`, HTMLInputElement);
     box.checked = true;
     box.parentElement?.toggleAttribute("hidden", !isThere);
@@ -126,16 +125,13 @@ export class Timeline {
     const painted = new Painter(freshContext(canvas), view, palette).paint();
     this.overview.paint(palette);
 
-    const stretch = [view.start, view.end].map((time) =>
-      momentWords(time, view.span / 100, view.end)
-        .replace(" ", "")
-        .replace("µ", "u"),
-    );
+    const ends = [view.start, view.end].map((time) => momentWords(time, view.span / 100, view.end));
+    const stretch = ends.join("-").replaceAll(" ", "").replaceAll("µ", "u");
     const remarks = [
       painted.isThinned && "Zoom in to see all arrows.",
       painted.hasBundles &&
         (view.span < view.trace.span / 4
-          ? `Aggregated here; \`warptrace view --time ${stretch.join("-")}\` makes a finer page.`
+          ? `Aggregated here; \`warptrace view --time ${stretch}\` makes a finer page.`
           : "Some of this is aggregated."),
     ];
     const hint = "Drag to move. Hold Ctrl and scroll to zoom, or use W, A, S and D.";
@@ -145,7 +141,7 @@ export class Timeline {
     this.#detailed = [view.selected, view.cursor];
   }
 
-  /** For a finding without an example: the last event at its line, best one that went wrong. @param {Finding} finding */
+  /** Finds the last event at a finding's line, and prefers a failed call. @param {Finding} finding */
   eventAtLine({ file, line }) {
     const { trace } = this.view;
     const isThere = (/** @type {Label} */ label) =>
@@ -158,41 +154,25 @@ export class Timeline {
     return matches ? nextMatch(rows, matches, Infinity, -1) : null;
   }
 
-  /** @param {Example} example @param {Event | null} event @param {string} title */
-  pointOut(example, event, title) {
-    const { view } = this;
-    const row = view.trace.rows.get(example.row);
-    if (row) view.reveal(row);
-    this.search.set("");
-    view.example = { ...example, title };
-    view.select(event);
-    view.frame(example.start, example.end);
-  }
-
   /** @param {Finding} finding @param {number} number @returns whether the timeline has anything for it */
   showFinding(finding, number) {
+    const { view } = this;
     const { example } = finding;
-    const row = example && this.view.trace.rows.get(example.row);
-    if (example && row) {
-      this.pointOut(
-        example,
-        mainEventOf(this.view.trace, row, example, finding),
-        `Example of finding ${number}`,
-      );
-      return true;
-    }
-    const event = this.eventAtLine(finding);
-    if (event) {
-      const { id, slices } = event.row;
-      this.pointOut(
-        { row: id, start: slices.start[event.index], end: slices.end[event.index] },
-        event,
-        `At the line of finding ${number}`,
-      );
-    } else {
+    const row = example && view.trace.rows.get(example.row);
+    const event = row ? mainEventOf(view.trace, row, example, finding) : this.eventAtLine(finding);
+    const shownRow = row ?? event?.row;
+    const span = row ? [example.start, example.end] : event && spanOf(event);
+    if (!shownRow || !span) {
       this.hideFinding();
+      return false;
     }
-    return event !== null;
+    const [start, end] = span;
+    view.reveal(shownRow);
+    this.search.set("");
+    view.example = { start, end, title: `${row ? "Example" : "At the line"} of finding ${number}` };
+    view.select(event);
+    view.frame(start, end);
+    return true;
   }
 
   hideFinding() {

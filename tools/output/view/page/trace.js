@@ -37,6 +37,9 @@ export class Row {
 
 /** @typedef {{row: Row, index: number}} Event one slice */
 
+/** @param {Event} event @returns {Span} */
+export const spanOf = ({ row, index }) => [row.slices.start[index], row.slices.end[index]];
+
 export class Process {
   /** @param {PackedProcess} packed */
   constructor(packed) {
@@ -50,7 +53,7 @@ export class Process {
     this.rows = [];
   }
 
-  /** What stands for it when it is folded: its GPUs, or else the most telling row of its host. */
+  /** The rows that a folded process shows: those of its GPUs, or else its busiest host row. */
   get mainRows() {
     const onGpu = this.rows.filter((row) => row.kind === "idle" || row.kind === "stream");
     if (onGpu.length) return onGpu;
@@ -93,11 +96,8 @@ export class Trace {
 
   /** @param {PackedRow} packed @param {Process | null} process */
   addRow(packed, process) {
-    const row = new Row(
-      packed,
-      this.bytes.subarray(this.#offset, (this.#offset += packed[4])),
-      process,
-    );
+    const bytes = this.bytes.subarray(this.#offset, (this.#offset += packed[4]));
+    const row = new Row(packed, bytes, process);
     this.rows.set(row.id, row);
     return row;
   }

@@ -1,18 +1,19 @@
 // What the timeline shows, and the ways to change that. Each change asks for one new painting.
-/** @import {Example, Span} from "./types.js" */
+/** @import {Span} from "./types.js" */
 /** @import {Event, Process, Row, Trace} from "./trace.js" */
 /** @import {Lane} from "./lanes.js" */
 import { part } from "./dom.js";
 import { Lanes } from "./lanes.js";
+import { spanOf } from "./trace.js";
 import { clamp } from "./words.js";
 
 const SPAN_MIN_NS = 200;
-const FRAME_MIN_NS = 20000; // around one event
-const GLIDE_MS = 280;
+const FRAME_MIN_NS = 20000; // the least margin around one event
+const ANIMATION_MS = 280;
 
 export class View {
   #frame = 0;
-  #glide = 0;
+  #animation = 0;
 
   /** @param {Trace} trace @param {() => void} paint */
   constructor(trace, paint) {
@@ -27,15 +28,15 @@ export class View {
     this.start = trace.start;
     this.end = trace.end;
     this.shows = { path: true, launches: true, messages: true };
-    /** @type {Lane | null} that the keys act on */
+    /** @type {Lane | null} the lane that the keys act on */
     this.cursor = null;
     /** @type {Event | null} */
     this.selected = null;
-    /** @type {(Example & {title: string}) | null} of the open finding */
+    /** @type {{start: number, end: number, title: string} | null} the example of the open finding */
     this.example = null;
     /** @type {Uint8Array | null} for each label, whether the search matches it */
     this.matches = null;
-    /** @type {Span | null} that is being dragged over */
+    /** @type {Span | null} the time that the pointer is dragging over */
     this.sweep = null;
   }
 
@@ -96,24 +97,24 @@ export class View {
 
   /** @param {number} start @param {number} end */
   show(start, end) {
-    cancelAnimationFrame(this.#glide);
+    cancelAnimationFrame(this.#animation);
     this.#place(start, end);
   }
 
-  /** Moves there visibly, so that the reader keeps their bearings. @param {number} start @param {number} end */
-  glide(start, end) {
-    cancelAnimationFrame(this.#glide);
+  /** Moves there in an animation, so that the reader can follow. @param {number} start @param {number} end */
+  animateTo(start, end) {
+    cancelAnimationFrame(this.#animation);
     const [oldMiddle, oldSpan, began] = [(this.start + this.end) / 2, this.span, performance.now()];
     const [middle, span] = [(start + end) / 2, Math.max(end - start, SPAN_MIN_NS)];
     const isInstant = matchMedia("(prefers-reduced-motion: reduce)").matches;
     const step = () => {
-      const progress = isInstant ? 1 : Math.min(1, (performance.now() - began) / GLIDE_MS);
+      const progress = isInstant ? 1 : Math.min(1, (performance.now() - began) / ANIMATION_MS);
       const spanNow = oldSpan * (span / oldSpan) ** progress;
       const way =
         Math.abs(span - oldSpan) > span / 100 ? (spanNow - oldSpan) / (span - oldSpan) : progress;
       const middleNow = oldMiddle + way * (middle - oldMiddle);
       this.#place(middleNow - spanNow / 2, middleNow + spanNow / 2);
-      if (progress < 1) this.#glide = requestAnimationFrame(step);
+      if (progress < 1) this.#animation = requestAnimationFrame(step);
     };
     step();
   }
@@ -122,16 +123,14 @@ export class View {
   frame(start, end) {
     const margin = Math.max(1.5 * (end - start), FRAME_MIN_NS);
     const runMargin = Math.min(margin, Math.max(this.trace.span / 20, (end - start) / 10));
-    this.glide(start - runMargin, end + runMargin);
+    this.animateTo(start - runMargin, end + runMargin);
   }
 
-  /** Steady state, or else all. @returns {Span} */
+  /** The time to show at first: steady state, or else the whole run. @returns {Span} */
   get home() {
     const { trace } = this;
-    const [start, end] = (trace.steady ?? [0, Infinity]).map((time) =>
-      clamp(time, trace.start, trace.end),
-    );
-
+    const steady = trace.steady ?? [0, Infinity];
+    const [start, end] = steady.map((time) => clamp(time, trace.start, trace.end));
     return [start - (end - start) / 50, end + (end - start) / 50];
   }
 
@@ -149,9 +148,8 @@ export class View {
   /** The middle of the selected event if that is in sight, else that of the screen. */
   get pointOfInterest() {
     const { selected, start, end } = this;
-    const middle = selected
-      ? (selected.row.slices.start[selected.index] + selected.row.slices.end[selected.index]) / 2
-      : -1;
+    const [from, to] = selected ? spanOf(selected) : [-1, -1];
+    const middle = (from + to) / 2;
     return middle >= start && middle <= end ? middle : (start + end) / 2;
   }
 
@@ -196,7 +194,7 @@ export class View {
 
   /** Selects an event, and moves to it unless it is in sight. @param {Event} event */
   visit(event) {
-    const [start, end] = [event.row.slices.start[event.index], event.row.slices.end[event.index]];
+    const [start, end] = spanOf(event);
     this.select(event);
     if (end < this.start || start > this.end) this.pan(start - this.start - this.span / 3);
   }

@@ -1,8 +1,8 @@
 // One real request of a warp: over the sectors that it fetches, or the banks that it meets in.
 /** @import {Report, Warp} from "./types.js" */
-import { caption, card, chart, el, fill, svg } from "./dom.js";
+import { caption, card, chart, chooser, el, svg, svgPath } from "./dom.js";
 import { sourceLines } from "./source.js";
-import { countWords, placeWords, plural, ratioWords, shareWords } from "./words.js";
+import { countWords, joined, placeWords, plural, ratioWords, shareWords } from "./words.js";
 
 const SECTOR_BYTES = 32;
 const BANKS = 32;
@@ -17,29 +17,20 @@ const block = (kind, x, y, width, height) => svg("rect", { class: kind, x, y, wi
 const activeLanes = ({ addresses }) =>
   addresses.flatMap((address, lane) => (address === null ? [] : [{ lane, address }]));
 
-/** The lanes, each with a line to where it goes. @param {Warp} warp @param {(address: number) => number} xOf @param {string} words */
+/** Draws the lanes, each with a line to the address that it accesses. @param {Warp} warp @param {(address: number) => number} xOf @param {string} words */
 function lanesPicture(warp, xOf, words) {
   const { width, pitch, lanesTop, memoryTop, memoryHeight } = PICTURE;
   const picture = chart(width, memoryTop + memoryHeight + 17, words);
   const [low, middle] = [lanesTop + pitch - 2, (lanesTop + pitch + memoryTop) / 2];
   warp.addresses.forEach((address, lane) => {
     const x = (lane + 0.5) * pitch;
+    const kind = address === null ? "empty lane" : "filled lane";
+    picture.append(block(kind, lane * pitch + 1, lanesTop, pitch - 2, pitch - 2));
+    if (address === null) return;
+    const toX = xOf(address);
     picture.append(
-      block(
-        address === null ? "empty lane" : "filled lane",
-        lane * pitch + 1,
-        lanesTop,
-        pitch - 2,
-        pitch - 2,
-      ),
+      svgPath("wire", `M${x} ${low}C${x} ${middle} ${toX} ${middle} ${toX} ${memoryTop}`),
     );
-    if (address !== null)
-      picture.append(
-        svg("path", {
-          class: "wire",
-          d: `M${x} ${low}C${x} ${middle} ${xOf(address)} ${middle} ${xOf(address)} ${memoryTop}`,
-        }),
-      );
   });
   picture.append(
     caption(1, 11, "start", "lane 0"),
@@ -56,16 +47,16 @@ function sectorsFigure(warp) {
   const addresses = [...new Set(activeLanes(warp).map(({ address }) => address))];
   const sectorOf = (/** @type {number} */ address) => Math.floor(address / SECTOR_BYTES);
   const sectors = [...new Set(addresses.map(sectorOf))].sort((a, b) => a - b);
-  const isLying = sectors.length <= HORIZONTAL_SECTORS_MAX;
+  const isHorizontal = sectors.length <= HORIZONTAL_SECTORS_MAX;
   const pitch = width / Math.max(sectors.length, 4);
-  const inner = pitch - (isLying ? 8 : 4);
+  const inner = pitch - (isHorizontal ? 8 : 4);
   const leftOf = (/** @type {number} */ at) =>
     (width - sectors.length * pitch) / 2 + at * pitch + (pitch - inner) / 2;
   const shareOf = (/** @type {number} */ address) => (address % SECTOR_BYTES) / SECTOR_BYTES;
   const extent = size / SECTOR_BYTES;
   const xOf = (/** @type {number} */ address) =>
     leftOf(sectors.indexOf(sectorOf(address))) +
-    inner * (isLying ? shareOf(address) + extent / 2 : 0.5);
+    inner * (isHorizontal ? shareOf(address) + extent / 2 : 0.5);
 
   const [used, fetched] = [addresses.length * size, sectors.length * SECTOR_BYTES];
   const words =
@@ -75,32 +66,16 @@ function sectorsFigure(warp) {
   const jumps = sectors.map((sector, at) => at > 0 && sector !== sectors[at - 1] + 1);
   sectors.forEach((_, at) => {
     picture.append(block("wasted sector", leftOf(at), memoryTop, inner, memoryHeight));
-    if (jumps[at])
-      picture.append(
-        svg("path", {
-          class: "jump",
-          d: `M${leftOf(at) - (pitch - inner) / 2} ${memoryTop}v${memoryHeight}`,
-        }),
-      );
+    const edge = leftOf(at) - (pitch - inner) / 2;
+    if (jumps[at]) picture.append(svgPath("jump", `M${edge} ${memoryTop}v${memoryHeight}`));
   });
+  const usedWidth = inner * extent - (inner * extent > 6 ? 0.6 : 0);
   for (const address of addresses) {
-    const left = leftOf(sectors.indexOf(sectorOf(address)));
+    const [left, share] = [leftOf(sectors.indexOf(sectorOf(address))), shareOf(address)];
     picture.append(
-      isLying
-        ? block(
-            "filled",
-            left + inner * shareOf(address),
-            memoryTop,
-            inner * extent - (inner * extent > 6 ? 0.6 : 0),
-            memoryHeight,
-          )
-        : block(
-            "filled",
-            left,
-            memoryTop + memoryHeight * shareOf(address),
-            inner,
-            memoryHeight * extent,
-          ),
+      isHorizontal
+        ? block("filled", left + inner * share, memoryTop, usedWidth, memoryHeight)
+        : block("filled", left, memoryTop + memoryHeight * share, inner, memoryHeight * extent),
     );
   }
   const footing = `sectors of 32 bytes${jumps.includes(true) ? "; a dotted line is a jump in memory" : ""}`;
@@ -122,25 +97,18 @@ function banksFigure(warp, isAtomic) {
   );
   const [most, fair] = [Math.max(...counts), Math.ceil(served.length / BANKS)];
   const words = `A bank gives one word a turn. The busiest is asked for ${plural(most, "word")}, where an even spread would ask for ${fair}.`;
-  const picture = lanesPicture(
-    warp,
-    (address) => ((Math.floor(address / WORD_BYTES) % BANKS) + 0.5) * pitch,
-    words,
-  );
+  const xOf = (/** @type {number} */ address) =>
+    ((Math.floor(address / WORD_BYTES) % BANKS) + 0.5) * pitch;
+  const picture = lanesPicture(warp, xOf, words);
   const first = memoryHeight / Math.max(Math.min(most, 6), fair + 1, 4); // the height of a word that is served at once
   const later = Math.min(first, (memoryHeight - fair * first) / Math.max(1, most - fair));
   counts.forEach((count, bank) => {
     picture.append(block("empty bank", bank * pitch + 1, memoryTop, pitch - 2, memoryHeight));
-    for (let turn = 0; turn < count; turn++)
-      picture.append(
-        block(
-          turn < fair ? "filled" : "clash",
-          bank * pitch + 1,
-          memoryTop + Math.min(turn, fair) * first + Math.max(0, turn - fair) * later,
-          pitch - 2,
-          (turn < fair ? first : later) * 0.85,
-        ),
-      );
+    for (let turn = 0; turn < count; turn++) {
+      const y = memoryTop + Math.min(turn, fair) * first + Math.max(0, turn - fair) * later;
+      const [kind, height] = turn < fair ? ["filled", first] : ["clash", later];
+      picture.append(block(kind, bank * pitch + 1, y, pitch - 2, height * 0.85));
+    }
   });
   picture.append(
     caption(width / 2, memoryTop + memoryHeight + 13, "middle", "the 32 banks of shared memory"),
@@ -164,38 +132,23 @@ export function warpFigure(warp, isShared, op) {
 export function warpCard({ warps }) {
   if (!warps.length) return null;
   const names = warps.map((line) =>
-    [placeWords(line), `${line.space} ${line.op} in ${line.short_name.slice(0, 60)}`]
-      .filter(Boolean)
-      .join(", "),
+    joined([placeWords(line), `${line.space} ${line.op} in ${line.short_name.slice(0, 60)}`]),
   );
-  const choice = el("select", "", ...names.map((name) => el("option", "", name)));
-  const holder = el("div", "");
-  const show = () => {
-    const line = warps[choice.selectedIndex];
+  const parts = chooser("The line to show", names, (index) => {
+    const line = warps[index];
     const isShared = line.space === "shared";
-    const each = plural(
-      Math.round(100 * (line.sectors_per_request ?? 0)) / 100,
-      isShared ? "turn" : "sector",
-    );
+    const count = Math.round(100 * (line.sectors_per_request ?? 0)) / 100;
+    const each = plural(count, isShared ? "turn" : "sector");
     const excess = ratioWords(line.sectors_over_ideal ?? 1);
     const average =
       `On average this line takes ${each} a request, ${excess === "1" ? "which is" : `${excess} times`} ` +
       `the least possible.${line.pattern ? ` Pattern: ${line.pattern}.` : ""}`;
-    fill(
-      holder,
+    return [
       sourceLines(line),
       warpFigure(line.warp, isShared, line.op),
       el("p", "remark", average),
-    );
-  };
-  choice.setAttribute("aria-label", "The line to show");
-  choice.addEventListener("change", show);
-  show();
-  return card(
-    "warps",
-    "From warp to sectors",
-    "One recorded request of each line, the most wasteful lines first.",
-    choice,
-    holder,
-  );
+    ];
+  });
+  const lead = "One recorded request of each line, the most wasteful lines first.";
+  return card("warps", "From warp to sectors", lead, ...parts);
 }

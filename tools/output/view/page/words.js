@@ -34,6 +34,9 @@ export const ratioWords = (ratio) => String(Number(ratio.toPrecision(3)));
 export const plural = (count, one, many = `${one}s`) =>
   `${countWords(count)} ${count === 1 ? one : many}`;
 
+/** Joins the parts that are not empty. @param {unknown[]} parts @param {string} [between] */
+export const joined = (parts, between = ", ") => parts.filter(Boolean).join(between);
+
 /**
  * A moment, with enough digits to tell it from one that is `step` later.
  * @param {number} ns @param {number} step @param {number} [largest] that decides the unit
