@@ -5,6 +5,20 @@
 #include "tools/base/texts.h"
 
 #define TIES_MAX 65536 /* events that are sorted in memory at once */
+#define CALLS_CACHED 1024
+
+#define LAUNCH_COLUMNS                                                                           \
+    (DB_COLUMN(api_call, function) | DB_COLUMN(api_call, stack) | DB_COLUMN(api_call, context) | \
+     DB_COLUMN(api_call, thread) | DB_COLUMN(api_call, start_ns) |                               \
+     DB_COLUMN(api_call, duration_ns))
+
+/* GPU work comes in roughly the order of its launches. So one scan of the calls, which keeps the
+ * latest rows, is faster than a search for each launch. */
+struct call_cache {
+    db_cursor cursor;
+    int64_t scanned; /* the last id that the cursor gave */
+    struct api_call_row rows[CALLS_CACHED];
+};
 
 union row {
     struct nvtx_event_row nvtx;
@@ -22,6 +36,10 @@ union row {
 #define HIDDEN ((struct event){0})
 #define STRING_OF(id) lookup_string(reader->lookup, id)
 
+/* Further arguments set further members. */
+#define EVENT(kind, category, name, start, duration, ...) \
+    ((struct event){kind, start, duration, category, name, __VA_ARGS__})
+
 /* Each of the following functions makes an event of a row, or returns HIDDEN. */
 
 static struct event of_nvtx(const struct event_reader *reader, const union row *any)
@@ -29,24 +47,15 @@ static struct event of_nvtx(const struct event_reader *reader, const union row *
     const struct nvtx_event_row *row = &any->nvtx;
     if (!filter_shows_time(reader->filter, row->start_ns))
         return HIDDEN;
-    const bool is_pushed = row->depth != DB_NULL;
     if (row->is_mark)
-        return (struct event){EVENT_MARK,
-                              row->start_ns,
-                              INSTANT,
-                              "nvtx",
-                              STRING_OF(row->name),
-                              STRING_OF(row->domain),
-                              .thread = row->thread};
-    return (struct event){is_pushed ? EVENT_RANGE : EVENT_START_END_RANGE,
-                          row->start_ns,
-                          row->duration_ns,
-                          "nvtx",
-                          STRING_OF(row->name),
-                          STRING_OF(row->domain),
-                          row->thread,
-                          .arguments = {{"category", db_if(row->category, row->category)},
-                                        {"thread", db_if(!is_pushed, row->thread)}}};
+        return EVENT(EVENT_MARK, "nvtx", STRING_OF(row->name), row->start_ns, INSTANT,
+                     .scope = STRING_OF(row->domain), .thread = row->thread);
+    const bool is_pushed = row->depth != DB_NULL;
+    return EVENT(is_pushed ? EVENT_RANGE : EVENT_START_END_RANGE, "nvtx", STRING_OF(row->name),
+                 row->start_ns, row->duration_ns, .scope = STRING_OF(row->domain),
+                 .thread = row->thread,
+                 .arguments = {{"category", db_if(row->category, row->category)},
+                               {"thread", db_if(!is_pushed, row->thread)}});
 }
 
 static struct event of_openacc(const struct event_reader *reader, const union row *any)
@@ -54,17 +63,10 @@ static struct event of_openacc(const struct event_reader *reader, const union ro
     const struct acc_event_row *row = &any->acc;
     if (!filter_shows_acc_event(reader->filter, row))
         return HIDDEN;
-    return (struct event){EVENT_OPENACC,
-                          row->start_ns,
-                          row->duration_ns,
-                          "openacc",
-                          STRING_OF(row->kind),
-                          STRING_OF(row->construct),
-                          row->thread,
-                          row->stack,
-                          .variable = STRING_OF(row->variable),
-                          .is_outermost = row->root == row->id,
-                          .arguments = {{"bytes", row->bytes}}};
+    return EVENT(EVENT_OPENACC, "openacc", STRING_OF(row->kind), row->start_ns, row->duration_ns,
+                 .scope = STRING_OF(row->construct), .thread = row->thread, .stack = row->stack,
+                 .variable = STRING_OF(row->variable), .is_outermost = row->root == row->id,
+                 .arguments = {{"bytes", row->bytes}});
 }
 
 static struct event of_call(const struct event_reader *reader, const union row *any)
@@ -72,23 +74,23 @@ static struct event of_call(const struct event_reader *reader, const union row *
     const struct api_call_row *row = &any->call;
     const struct function *function = lookup_function(reader->lookup, row->function);
     const bool is_mpi = function->domain == DOMAIN_MPI;
-    struct event event = {is_mpi ? EVENT_MPI_CALL : EVENT_CUDA_CALL,
-                          row->start_ns,
-                          row->duration_ns,
-                          is_mpi ? "mpi" : "cuda",
-                          *function->name ? function->name : NULL,
-                          NULL,
-                          row->thread,
-                          row->stack,
-                          row->context,
-                          .arguments = {{"result", db_if(row->result, row->result)}}};
-    if (row->inside_ns != DB_NULL) {
-        event.kind = EVENT_POLLS;
-        event.cpu_ns = row->inside_ns;
-        event.arguments[0] = (struct event_argument){"calls", row->polls};
-        event.arguments[1] = (struct event_argument){"inside_ns", row->inside_ns};
-    }
-    return filter_shows_call(reader->filter, row) ? event : HIDDEN;
+    if (!filter_shows_call(reader->filter, row))
+        return HIDDEN;
+    return EVENT(is_mpi ? EVENT_MPI_CALL : EVENT_CUDA_CALL, is_mpi ? "mpi" : "cuda",
+                 *function->name ? function->name : NULL, row->start_ns, row->duration_ns,
+                 .thread = row->thread, .stack = row->stack, .context = row->context,
+                 .arguments = {{"result", db_if(row->result, row->result)}});
+}
+
+static struct event of_polls(const struct event_reader *reader, const union row *any)
+{
+    const struct api_call_row *row = &any->call;
+    struct event event = of_call(reader, any);
+    event.kind = event.kind ? EVENT_POLLS : 0;
+    event.cpu_ns = row->inside_ns;
+    event.arguments[0] = (struct event_argument){"calls", row->polls};
+    event.arguments[1] = (struct event_argument){"inside_ns", row->inside_ns};
+    return event;
 }
 
 static struct event of_ending(const struct event_reader *reader G_GNUC_UNUSED, const union row *any)
@@ -96,9 +98,8 @@ static struct event of_ending(const struct event_reader *reader G_GNUC_UNUSED, c
     const struct ending_row *row = &any->ending;
     if (!row->signal || !row->thread)
         return HIDDEN;
-    return (struct event){EVENT_SIGNAL, row->time_ns, INSTANT,
-                          "signal",     row->signal,  NULL,
-                          row->thread,  row->stack,   .context = row->context};
+    return EVENT(EVENT_SIGNAL, "signal", row->signal, row->time_ns, INSTANT, .thread = row->thread,
+                 .stack = row->stack, .context = row->context);
 }
 
 static struct event of_sample(const struct event_reader *reader, const union row *any)
@@ -106,30 +107,41 @@ static struct event of_sample(const struct event_reader *reader, const union row
     const struct host_sample_row *row = &any->sample;
     if (!filter_shows_time(reader->filter, row->time_ns))
         return HIDDEN;
-    return (struct event){
-        EVENT_SAMPLE, row->time_ns, INSTANT,    "sample",     NULL,
-        NULL,         row->thread,  row->stack, row->context, .cpu_ns = row->cpu_ns};
+    return EVENT(EVENT_SAMPLE, "sample", NULL, row->time_ns, INSTANT, .thread = row->thread,
+                 .stack = row->stack, .context = row->context, .cpu_ns = row->cpu_ns);
+}
+
+/* Returns NULL if there is no such call. */
+static const struct api_call_row *find_call(const struct event_reader *reader, int64_t id)
+{
+    struct call_cache *cache = reader->calls;
+    for (struct api_call_row row; cache->scanned < id;) {
+        cache->scanned = db_cursor_next(&cache->cursor, &row) ? row.id : INT64_MAX;
+        if (cache->scanned < INT64_MAX)
+            cache->rows[(uint64_t)row.id % CALLS_CACHED] = row;
+    }
+    struct api_call_row *call = &cache->rows[(uint64_t)id % CALLS_CACHED];
+    return call->id == id || DB_GET(reader->db, api_call, id, call) ? call : NULL;
 }
 
 static struct event with_launch(const struct event_reader *reader, int64_t id, struct event event)
 {
-    struct api_call_row call;
-    if (!id || !DB_GET(reader->db, api_call, id, &call))
+    const struct api_call_row *call = id ? find_call(reader, id) : NULL;
+    if (!call)
         return event;
-    event.stack = call.stack;
-    event.context = call.context;
-    event.launch = (struct event_launch){lookup_function(reader->lookup, call.function)->name,
-                                         call.start_ns, call.duration_ns, call.thread,
-                                         !filter_shows_call(reader->filter, &call)};
+    event.stack = call->stack;
+    event.context = call->context;
+    event.launch = (struct event_launch){lookup_function(reader->lookup, call->function)->name,
+                                         call->start_ns, call->duration_ns, call->thread,
+                                         !filter_shows_call(reader->filter, call)};
     return event;
 }
 
 /* For a row of kernels, copies or memsets. Work without a known end becomes an instant. */
 #define OF_WORK(kind, row, category, name, ...)                                                  \
     with_launch(reader, (row)->call,                                                             \
-                (struct event){kind, (row)->start_ns, db_or((row)->duration_ns, INSTANT),        \
-                               category, name, .device = (row)->device, .stream = (row)->stream, \
-                               __VA_ARGS__})
+                EVENT(kind, category, name, (row)->start_ns, db_or((row)->duration_ns, INSTANT), \
+                      .device = (row)->device, .stream = (row)->stream, __VA_ARGS__))
 
 static struct event of_kernel(const struct event_reader *reader, const union row *any)
 {
@@ -168,10 +180,9 @@ static struct event of_memset(const struct event_reader *reader, const union row
 static struct event of_pending(const struct event_reader *reader, const union row *any)
 {
     const struct pending_launch_row *row = &any->pending;
-    struct event event =
-        with_launch(reader, row->call,
-                    (struct event){EVENT_PENDING_KERNEL, 0, UNFINISHED, "kernel",
-                                   STRING_OF(row->name), .arguments = {{"stream", row->stream}}});
+    struct event event = with_launch(reader, row->call,
+                                     EVENT(EVENT_PENDING_KERNEL, "kernel", STRING_OF(row->name), 0,
+                                           UNFINISHED, .arguments = {{"stream", row->stream}}));
     event.start = MIN(event.launch.start, TIME_MAX) + 1;
     return event.launch.name && !event.launch.is_hidden ? event : HIDDEN;
 }
@@ -180,24 +191,18 @@ static struct event of_managed(const struct event_reader *reader, const union ro
 {
     static const char *const names[] = {[MANAGED_HTOD] = "migration HtoD",
                                         [MANAGED_DTOH] = "migration DtoH",
-                                        [MANAGED_DTOD] = "migration DtoD",
-                                        [MANAGED_CPU_FAULT] = "page fault",
-                                        [MANAGED_GPU_FAULT] = "page fault"};
+                                        [MANAGED_DTOD] = "migration DtoD"};
     const struct managed_event_row *row = &any->managed;
     const bool migrates = row->kind <= MANAGED_DTOD;
     const bool is_on_host = row->kind == MANAGED_CPU_FAULT;
     if ((uint64_t)row->kind > MANAGED_GPU_FAULT ||
         !filter_shows_time(reader->filter, row->start_ns))
         return HIDDEN;
-    return (struct event){migrates ? EVENT_MIGRATION : EVENT_PAGE_FAULT,
-                          row->start_ns,
-                          is_on_host ? INSTANT : db_or(row->duration_ns, 0),
-                          "managed",
-                          names[row->kind],
-                          .stack = row->stack,
-                          .device = is_on_host ? -1 : db_or(row->device, 0),
-                          .managed_kind = (int)row->kind,
-                          .arguments = {{"bytes", db_if(migrates, row->amount)}}};
+    return EVENT(migrates ? EVENT_MIGRATION : EVENT_PAGE_FAULT, "managed",
+                 migrates ? names[row->kind] : "page fault", row->start_ns,
+                 is_on_host ? INSTANT : db_or(row->duration_ns, 0), .stack = row->stack,
+                 .device = is_on_host ? -1 : db_or(row->device, 0), .managed_kind = (int)row->kind,
+                 .arguments = {{"bytes", db_if(migrates, row->amount)}});
 }
 
 #define BY_START(table) TABLE_##table, .query.order_by = DB_COLUMN(table, start_ns)
@@ -216,8 +221,10 @@ static const struct source {
      WHERE(nvtx_event, depth, DB_NULL, false)},
     {EVENT_MARK, of_nvtx, BY_START(nvtx_event), WHERE(nvtx_event, is_mark, 0, true)},
     {EVENT_OPENACC, of_openacc, BY_START(acc_event)},
-    {EVENT_MPI_CALL | EVENT_CUDA_CALL, of_call, BY_START(api_call)},
-    {EVENT_POLLS, of_call, BY_START(api_call), WHERE(api_call, inside_ns, DB_NULL, true)},
+    {EVENT_MPI_CALL | EVENT_CUDA_CALL, of_call, BY_START(api_call),
+     WHERE(api_call, inside_ns, DB_NULL, false),
+     .query.columns = LAUNCH_COLUMNS | DB_COLUMN(api_call, result)},
+    {EVENT_POLLS, of_polls, BY_START(api_call), WHERE(api_call, inside_ns, DB_NULL, true)},
     {EVENT_SIGNAL, of_ending, TABLE_ending, .query.order_by = DB_COLUMN(ending, time_ns)},
     {EVENT_SAMPLE, of_sample, TABLE_host_sample, .query.order_by = DB_COLUMN(host_sample, time_ns)},
     {EVENT_KERNEL, of_kernel, BY_START(kernel)},
@@ -263,6 +270,11 @@ static int by_nesting(gconstpointer a, gconstpointer b)
 void events_each(const struct event_reader *reader, unsigned kinds, bool is_sorted,
                  void (*take)(void *state, const struct event *event), void *state)
 {
+    struct event_reader own = *reader;
+    own.calls = g_new0(struct call_cache, 1);
+    own.calls->cursor =
+        db_cursor_open(reader->db, TABLE_api_call,
+                       (struct db_query){reader->process->base, .columns = LAUNCH_COLUMNS});
     struct stream streams[G_N_ELEMENTS(sources)];
     struct stream *end = streams;
     for (const struct source *source = sources; source < sources + G_N_ELEMENTS(sources);
@@ -274,9 +286,7 @@ void events_each(const struct event_reader *reader, unsigned kinds, bool is_sort
         query.order_by = is_sorted ? query.order_by : 0;
         *end = (struct stream){source, source->kinds & kinds,
                                .cursor = db_cursor_open(reader->db, source->table, query)};
-        for (advance(reader, end); !is_sorted && end->position < INT64_MAX; advance(reader, end))
-            take(state, &end->next);
-        end++;
+        advance(&own, end++);
     }
     g_autoptr(GArray) ties = ARRAY_OF(struct event);
     for (;; g_array_set_size(ties, 0)) {
@@ -286,7 +296,7 @@ void events_each(const struct event_reader *reader, unsigned kinds, bool is_sort
         if (first == INT64_MAX)
             break;
         for (struct stream *stream = streams; stream < end; stream++)
-            for (; stream->position == first && ties->len < TIES_MAX; advance(reader, stream))
+            for (; stream->position == first && ties->len < TIES_MAX; advance(&own, stream))
                 g_array_append_val(ties, stream->next);
         if (ties->len > 1)
             g_array_sort(ties, by_nesting);
@@ -295,6 +305,8 @@ void events_each(const struct event_reader *reader, unsigned kinds, bool is_sort
     }
     while (end > streams)
         db_cursor_close(&(--end)->cursor);
+    db_cursor_close(&own.calls->cursor);
+    g_free(own.calls);
 }
 
 /* The last name counts. The recorder stores `kind` as a string. */

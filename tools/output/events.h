@@ -61,6 +61,7 @@ struct event_reader {
     const struct process *process;
     struct lookup *lookup;
     struct process_filter *filter; /* NULL shows all events */
+    struct call_cache *calls;      /* private */
 };
 
 /* Hands over each event of these kinds (enum event_kind) that has a valid start. With `is_sorted`

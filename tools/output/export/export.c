@@ -238,7 +238,8 @@ static bool add_process(struct walk *walk, const struct process *process, struct
     struct db *db = db_open(process->file);
     g_autoptr(Lookup) lookup = lookup_new(db, process);
     walk->reader = (struct event_reader){
-        db, process, lookup, process_filter_new(walk->job->selection->filter, db, process)};
+        db, process, lookup,
+        .filter = process_filter_new(walk->job->selection->filter, db, process)};
     g_ptr_array_add(walk->filters, walk->reader.filter);
     g_autofree char *program = g_strndup(process->command, strcspn(process->command, " "));
     g_autofree char *name = g_path_get_basename(program);

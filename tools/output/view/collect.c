@@ -85,7 +85,7 @@ static void visit(void *state, const struct batch *batch)
     g_autoptr(Lookup) lookup = lookup_new(batch->db, batch->process);
     g_autoptr(ProcessFilter) filter =
         process_filter_new(page->selection->filter, batch->db, batch->process);
-    page->reader = (struct event_reader){batch->db, batch->process, lookup, filter};
+    page->reader = (struct event_reader){batch->db, batch->process, lookup, .filter = filter};
     page->timeline = batch->timeline;
     if (batch->timeline) {
         add_process(page);

@@ -1,6 +1,6 @@
 /* Reduces the timeline to a number of bytes.
  *
- * If not all slices packed, those that are shorter than some *grain* and start within one grain are
+ * If not all slices fit, those that are shorter than some *grain* and start within one grain are
  * put into one bundle for each hue. The grain is the finest power of two that fits. The slices
  * around the findings' examples stay exact. If there are too many rows, only some processes stay.
  */
@@ -22,7 +22,7 @@ struct exact_span { /* slices of a row that are not bundled, by their index in i
 
 struct plan {
     const struct page *page;
-    const GArray *examples;
+    const GArray *examples; /* in order of start */
     size_t budget;
     GHashTable *shown; /* processes */
     GHashTable *exact; /* an array of struct exact_span for each row */
@@ -30,6 +30,7 @@ struct plan {
 
 struct bundle {
     struct slice slice;
+    enum hue hue;
     int64_t label_ns;   /* the time of the members that have the bundle's label */
     int64_t longest_ns; /* the duration of the longest member */
 };
@@ -44,7 +45,6 @@ struct attempt { /* to pack the timeline with one grain */
 
     struct slice_writer writer;
     struct bundle bundles[HUE_COUNT]; /* the open bundles, in order of start */
-    enum hue hues[HUE_COUNT];
     int open;
     int64_t *label_ns;   /* for each label: its time in the open bundles */
     GArray *used_labels; /* the labels that have such time */
@@ -115,15 +115,15 @@ static void add_to_bundle(struct attempt *attempt, const struct slice *slice, bo
 {
     enum hue hue = page_label_at(attempt->plan->page, slice->label).hue;
     int at = 0;
-    while (at < attempt->open && attempt->hues[at] != hue)
+    while (at < attempt->open && attempt->bundles[at].hue != hue)
         at++;
     struct bundle *bundle = &attempt->bundles[at];
     if (!attempt->label_ns[slice->label])
         g_array_append_val(attempt->used_labels, slice->label);
     int64_t label_ns = attempt->label_ns[slice->label] += slice->busy_ns + 1;
     if (at == attempt->open) {
-        attempt->hues[attempt->open++] = hue;
-        *bundle = (struct bundle){*slice, label_ns, slice->busy_ns};
+        attempt->open++;
+        *bundle = (struct bundle){*slice, hue, label_ns, slice->busy_ns};
         return;
     }
     bundle->slice.count++;
@@ -259,16 +259,14 @@ static int by_start(gconstpointer a, gconstpointer b)
     return COMPARE(((const struct episode *)a)->start, ((const struct episode *)b)->start);
 }
 
-/* `examples` are in order of start. */
-static void keep_exact_in_row(struct plan *plan, const struct row *row, const GArray *examples,
-                              uint64_t count)
+static void keep_exact_in_row(struct plan *plan, const struct row *row, uint64_t count)
 {
     g_autoptr(GBytes) bytes = NULL;
     struct slice_reader reader = {0};
     struct slice slice = {.start = -1};
     GArray *exact = NULL;
     uint64_t passed = 0;
-    EACH (const struct episode, example, examples) {
+    EACH (const struct episode, example, plan->examples) {
         if (!is_near(row, example))
             continue;
         if (!exact) {
@@ -286,16 +284,13 @@ static void keep_exact_in_row(struct plan *plan, const struct row *row, const GA
 
 static void keep_examples_exact(struct plan *plan, uint64_t total)
 {
-    g_autoptr(GArray) examples = ARRAY_OF(struct episode);
     uint64_t places = 1;
-    g_array_append_vals(examples, plan->examples->data, plan->examples->len);
-    g_array_sort(examples, by_start);
     g_hash_table_remove_all(plan->exact);
     EACH_POINTER (const struct row, row, plan->page->rows)
-        EACH (const struct episode, example, examples)
+        EACH (const struct episode, example, plan->examples)
             places += is_near(row, example);
     EACH_POINTER (const struct row, row, plan->page->rows)
-        keep_exact_in_row(plan, row, examples, MIN(total / places, EXACT_MAX));
+        keep_exact_in_row(plan, row, MIN(total / places, EXACT_MAX));
 }
 
 /* Finds the finest grain that fits, by bisection. False if even the coarsest does not fit. */
@@ -312,8 +307,9 @@ static bool find_grain(struct packed_timeline *packed, const struct plan *plan)
     return fitting <= GRAIN_BITS_MAX;
 }
 
-struct packed_timeline downsample(const struct page *page, const GArray *examples, size_t budget)
+struct packed_timeline downsample(const struct page *page, GArray *examples, size_t budget)
 {
+    g_array_sort(examples, by_start);
     struct plan plan = {page, examples, budget, g_hash_table_new(NULL, NULL),
                         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
     struct packed_timeline packed = {0};

@@ -162,7 +162,7 @@ struct packed_timeline {
 };
 
 /* `examples` are the episodes to keep exact. `budget` limits the bytes of the arrays and rows. */
-struct packed_timeline downsample(const struct page *page, const GArray *examples, size_t budget);
+struct packed_timeline downsample(const struct page *page, GArray *examples, size_t budget);
 void packed_timeline_clear(struct packed_timeline *packed);
 
 /* Valid UTF-8 from at most so many bytes, with an ellipsis if it was cut. To be freed. */
