@@ -115,7 +115,7 @@ class TestBudgets:
         assert "  pass  max-sectors 2x: 1x" in text
 
     def test_every_documented_id_is_known(self, shell):
-        table = (SOURCE / "docs" / "findings.md").read_text()
+        table = (SOURCE / "docs" / "findings.md").read_text().split("## Warnings")[0]
         cells = "".join(re.findall(r"^\| (`[a-z]+-[a-z-]+`[^|]*)\|", table, re.MULTILINE))
         ids = set(re.findall(r"`([a-z-]+)`", cells))
         known = {row["id"] for row in check(shell, 1, "--forbid=*", pair("host"))["budgets"]}

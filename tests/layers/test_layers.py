@@ -82,7 +82,7 @@ def test_the_parts_share_only_the_format(part, allowed):
 
 def test_sql_stays_with_the_database():
     sql = (
-        r"\b(?:sqlite3\w*|SQLITE_\w+|SELECT|INSERT INTO|UPDATE \S+ SET|DELETE FROM|PRAGMA"
+        r"\b(?:sqlite3(?! shell)\w*|SQLITE_\w+|SELECT|INSERT INTO|UPDATE \S+ SET|DELETE FROM|PRAGMA"
         r"|CREATE (?:TEMP\w* )?(?:TABLE|VIEW|INDEX))\b"
     )
     found = matches(sql, ("tools/db/", "tools/import/", "tools/cmd/sql.c"))

@@ -200,7 +200,8 @@ class TestOutput:
 
         (shell.dir / "page.html").write_text("old")
         refused(shell, "page.html", "missing", "missing")
-        done = shell.read("view", NAIVE, "-o", "page.html", status=2, preexec_fn=limit_files)
+        shell.read("merge", "-o", "run.db", NAIVE)  # converting format 1 would meet the limit first
+        done = shell.read("view", "run.db", "-o", "page.html", status=2, preexec_fn=limit_files)
         assert "cannot write page.html" in done.stderr
         assert [path.read_text() for path in shell.dir.glob("page*")] == ["old"]
 

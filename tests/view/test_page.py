@@ -147,10 +147,10 @@ class TestTimeline:
         open_page(shell, tab)
         assert state(tab, "launches") > 10
         assert state(tab, "messages") > 10
-        ink, green = painted(tab, "ink"), painted(tab, "message")
+        path, green = painted(tab, "foreground"), painted(tab, "message")
         tab.press("l", "m", "c")
         assert (state(tab, "launches"), state(tab, "messages")) == (0, 0)
-        assert painted(tab, "ink") < ink / 2
+        assert painted(tab, "foreground") < path / 2
         assert painted(tab, "message") < green
 
     def test_the_theme_follows_the_system_and_then_the_reader(self, shell, tab):
