@@ -2,6 +2,7 @@ TOOL_FILES += \
 	%D%/analysis.h \
 	%D%/common/host_code.c %D%/common/host_code.h \
 	%D%/common/totals.c %D%/common/totals.h \
+	%D%/debug/calls.c %D%/debug/calls.h \
 	%D%/debug/coverage.c \
 	%D%/debug/cuda_errors.c %D%/debug/cuda_errors.h \
 	%D%/debug/device_memory.c %D%/debug/device_memory.h \
@@ -23,7 +24,6 @@ TOOL_FILES += \
 	%D%/debug/launches.c %D%/debug/launches.h \
 	%D%/debug/leaks.c \
 	%D%/debug/out_of_bounds.c \
-	%D%/debug/process_reader.c %D%/debug/process_reader.h \
 	%D%/gaps/chart.c \
 	%D%/gaps/findings.c \
 	%D%/gaps/tables.c \

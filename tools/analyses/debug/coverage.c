@@ -2,35 +2,28 @@
 #include "tools/analyses/debug/exit_state.h"
 
 struct coverage {
-    const struct analysis_context *context;
     int64_t checked_launches; /* in the memory pass */
     bool has_kernels, has_unfinished_process;
 };
-
-static void *start(const struct analysis_context *context)
-{
-    return copy_of(&(struct coverage){.context = context}, sizeof(struct coverage));
-}
 
 static void visit(void *state, const struct batch *batch)
 {
     struct coverage *coverage = state;
     if (!batch->is_last)
         return;
-    g_auto(ProcessReader) reader = reader_of_batch(batch);
     /* A launch that faulted has no row in `measured_launch`. */
-    coverage->checked_launches += DB_COUNT(reader.db, measured_launch, reader.base) +
-                                  DB_ANY(reader.db, out_of_bounds, reader.base,
+    coverage->checked_launches += DB_COUNT(batch->db, measured_launch, batch->process->base) +
+                                  DB_ANY(batch->db, out_of_bounds, batch->process->base,
                                          .where = DB_COLUMN(out_of_bounds, error), .differs = true);
-    if (batch->process->pass != selection_main_run(coverage->context->selection)->pass)
+    if (batch->process->pass != selection_main_run(batch->context->selection)->pass)
         return;
-    coverage->has_kernels |= DB_ANY(reader.db, kernel, reader.base);
-    coverage->has_unfinished_process |= exit_state_read(&reader, 0).state != STATE_FINISHED;
+    coverage->has_kernels |= DB_ANY(batch->db, kernel, batch->process->base);
+    coverage->has_unfinished_process |= exit_state_read(batch, 0).state != STATE_FINISHED;
 }
 
 static void finish(void *state, struct analysis_results *results)
 {
-    g_autofree struct coverage *coverage = state;
+    struct coverage *coverage = state;
     const struct selection *selection = results->context->selection;
     const struct process *leader = run_leader(selection_main_run(selection));
     struct document *document = results->document;
@@ -58,5 +51,5 @@ static void finish(void *state, struct analysis_results *results)
 }
 
 const struct analysis coverage_analysis = {
-    "coverage", SUBJECT_DEBUGGING, INPUT_MEMORY_PASS | INPUT_TABLES, DETAIL_TABLES, start, visit,
-    finish};
+    "coverage",     SUBJECT_DEBUGGING, INPUT_PASS(PASS_MEMORY) | INPUT_TABLES, DETAIL_TABLES,
+    .visit = visit, .finish = finish,  .state_size = sizeof(struct coverage)};

@@ -9,18 +9,18 @@ struct memory_event {
 
 /* Another thread may get an address as soon as it is freed. So a free counts from the start of its
  * call, and an allocation from the end of its call. */
-static GArray *read_events(struct process_reader *reader, int64_t until)
+static GArray *read_events(const struct batch *batch, int64_t until)
 {
     GArray *events = ARRAY_OF(struct memory_event);
-    DB_EACH (reader->db, allocation, row, reader->base) {
-        struct api_call_row call = reader_call(reader, row.call);
+    DB_EACH (batch->db, allocation, row, batch->process->base) {
+        struct api_call_row call = batch_call(batch, row.call);
         struct memory_event event = {
             call.start_ns + (row.is_free ? 0 : db_or(call.duration_ns, 0)),
             row.address,
             MIN(row.bytes, BYTES_MAX),
             row.call,
             call.stack,
-            row.bytes >= 0 ? lookup_site(reader->lookup, call.stack, call.context) : NULL};
+            row.bytes >= 0 ? lookup_site(batch->lookup, call.stack, call.context) : NULL};
         if (call.id && row.address != DB_NULL && row.kind != MEMORY_PINNED && event.time <= until)
             g_array_append_val(events, event);
     }
@@ -31,8 +31,7 @@ static GArray *read_events(struct process_reader *reader, int64_t until)
 static struct site_memory *site_memory_of(struct device_memory *memory,
                                           const struct memory_event *allocation)
 {
-    struct site_memory *site =
-        groups_get(&memory->sites, (struct group_key){.first = allocation->site});
+    struct site_memory *site = GROUP(struct site_memory, &memory->sites, allocation->site);
     if (!site->calls)
         *site = (struct site_memory){site->key, allocation->stack, .calls = ARRAY_OF(int64_t),
                                      .live_calls = ARRAY_OF(int64_t)};
@@ -47,24 +46,16 @@ static void add_bytes(struct device_memory *memory, struct site_memory *site, in
     memory->peak_bytes = MAX(memory->peak_bytes, memory->live_bytes);
 }
 
-static void free_site_memory(gpointer site)
-{
-    g_array_unref(((struct site_memory *)site)->calls);
-    g_array_unref(((struct site_memory *)site)->live_calls);
-    g_free(site);
-}
-
 static int by_live_bytes(gconstpointer a, gconstpointer b)
 {
     return COMPARE((*(struct site_memory *const *)b)->live_bytes,
                    (*(struct site_memory *const *)a)->live_bytes);
 }
 
-struct device_memory device_memory_read(struct process_reader *reader, int64_t until)
+struct device_memory device_memory_read(const struct batch *batch, int64_t until)
 {
     struct device_memory memory = {.sites = groups_new(sizeof(struct site_memory))};
-    g_ptr_array_set_free_func(memory.sites.all, free_site_memory);
-    g_autoptr(GArray) events = read_events(reader, until);
+    g_autoptr(GArray) events = read_events(batch, until);
     g_autoptr(GHashTable) live = g_hash_table_new(NULL, NULL); /* the events, by address */
     EACH (struct memory_event, event, events) {
         /* A device reset frees memory without a record, so an allocation may replace a live one. */
@@ -87,4 +78,13 @@ struct device_memory device_memory_read(struct process_reader *reader, int64_t u
     }
     g_ptr_array_sort(memory.sites.all, by_live_bytes);
     return memory;
+}
+
+void device_memory_clear(struct device_memory *memory)
+{
+    EACH_POINTER (struct site_memory, site, memory->sites.all) {
+        g_array_unref(site->calls);
+        g_array_unref(site->live_calls);
+    }
+    groups_clear(&memory->sites);
 }

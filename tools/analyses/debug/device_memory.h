@@ -17,7 +17,8 @@ struct device_memory {
     int64_t live_bytes, peak_bytes;
 };
 
-/* The memory at the time `until`. Free it with groups_clear on its sites. */
-struct device_memory device_memory_read(struct process_reader *reader, int64_t until);
+/* The memory at the time `until`. Declare the result with SCOPED(device_memory). */
+struct device_memory device_memory_read(const struct batch *batch, int64_t until);
+void device_memory_clear(struct device_memory *memory);
 
 #endif

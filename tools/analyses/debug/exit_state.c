@@ -19,14 +19,14 @@ static enum signal_kind signal_kind_of(const char *signal)
 
 /* Counts the calls of MPI functions with the flag, from the last one back, up to `limit`. A session
  * that failed to open does not count. */
-static int64_t count_calls(struct process_reader *reader, uint64_t flag, int64_t limit)
+static int64_t count_calls(const struct batch *batch, uint64_t flag, int64_t limit)
 {
     int64_t count = 0;
-    DB_EACH (reader->db, function, function, reader->base) {
-        if (!function_is(lookup_function(reader->lookup, function.id), flag))
+    DB_EACH (batch->db, function, function, batch->process->base) {
+        if (!function_is(lookup_function(batch->lookup, function.id), flag))
             continue;
-        DB_EACH (reader->db, api_call, call, reader->base, .where = DB_COLUMN(api_call, function),
-                 .equals = function.id, .is_reversed = true)
+        DB_EACH (batch->db, api_call, call, batch->process->base,
+                 .where = DB_COLUMN(api_call, function), .equals = function.id, .is_reversed = true)
             if ((flag != FN_OPENS_SESSION || call.result == 0) && ++count == limit)
                 return count;
     }
@@ -35,25 +35,25 @@ static int64_t count_calls(struct process_reader *reader, uint64_t flag, int64_t
 
 /* A process may communicate while the world or any of its sessions is open. It may open another
  * session for as long as it lives. */
-static void read_finalizing(struct exit_state *exit, struct process_reader *reader)
+static void read_finalizing(struct exit_state *exit, const struct batch *batch)
 {
-    exit->finalizes = count_calls(reader, FN_FINALIZE, 1);
-    if (!reader_uses(reader, DOMAIN_MPI, FN_SESSION))
+    exit->finalizes = count_calls(batch, FN_FINALIZE, 1);
+    if (!batch_uses(batch, DOMAIN_MPI, FN_SESSION))
         return;
-    bool are_closed = count_calls(reader, FN_OPENS_SESSION, INT64_MAX) <=
-                      count_calls(reader, FN_CLOSES_SESSION, INT64_MAX);
-    exit->has_only_sessions = !exit->finalizes && !reader_uses(reader, DOMAIN_MPI, FN_INIT);
+    bool are_closed = count_calls(batch, FN_OPENS_SESSION, INT64_MAX) <=
+                      count_calls(batch, FN_CLOSES_SESSION, INT64_MAX);
+    exit->has_only_sessions = !exit->finalizes && !batch_uses(batch, DOMAIN_MPI, FN_INIT);
     if (exit->has_only_sessions)
-        exit->finalizes = are_closed && reader->process->exited;
+        exit->finalizes = are_closed && batch->process->exited;
     else
-        exit->finalizes &= are_closed || reader->process->exited;
+        exit->finalizes &= are_closed || batch->process->exited;
 }
 
-static bool was_recording_at_end(struct process_reader *reader)
+static bool was_recording_at_end(const struct batch *batch)
 {
-    const struct process *process = reader->process;
+    const struct process *process = batch->process;
     bool is_in_window = !process->is_partial;
-    DB_EACH (reader->db, recorded_window, window, reader->base)
+    DB_EACH (batch->db, recorded_window, window, batch->process->base)
         is_in_window |= window.end_ns >= process->end;
     return is_in_window && process->pass != PASS_MEMORY && process_has(process, HAS_ENDING);
 }
@@ -83,26 +83,26 @@ struct exit_state exit_state_missing(void)
         .site = site_unknown()};
 }
 
-struct exit_state exit_state_read(struct process_reader *reader, int64_t now)
+struct exit_state exit_state_read(const struct batch *batch, int64_t now)
 {
-    const struct process *process = reader->process;
+    const struct process *process = batch->process;
     struct exit_state exit = exit_state_missing();
     exit.age_ns = MAX(now - process_end_date(process), 0);
-    exit.has_mpi = process->rank >= 0 && reader_uses(reader, DOMAIN_MPI, 0);
+    exit.has_mpi = process->rank >= 0 && batch_uses(batch, DOMAIN_MPI, 0);
     if (exit.has_mpi)
-        read_finalizing(&exit, reader);
-    exit.is_unwatched = !was_recording_at_end(reader);
+        read_finalizing(&exit, batch);
+    exit.is_unwatched = !was_recording_at_end(batch);
     exit.is_exact = exit.has_mpi && process_is_whole(process) && !exit.is_unwatched;
     exit.ending.time_ns = process->end;
-    DB_EACH (reader->db, ending, row, reader->base)
+    DB_EACH (batch->db, ending, row, batch->process->base)
         exit.ending = row;
     const struct ending_row *ending = &exit.ending;
     bool has_failed = db_or(ending->status, 0) != 0;
     exit.signal = signal_kind_of(ending->signal);
     exit.is_by_mpi =
-        has_failed && ending->thread != process->pid && reader_is_mpi_stack(reader, ending->stack);
+        has_failed && ending->thread != process->pid && batch_is_mpi_stack(batch, ending->stack);
     if (!process->exited || has_failed || exit.signal || (exit.has_mpi && !exit.finalizes))
-        exit.site = lookup_site(reader->lookup, ending->stack, ending->context);
+        exit.site = lookup_site(batch->lookup, ending->stack, ending->context);
     exit.state = state_of(&exit, process);
     return exit;
 }

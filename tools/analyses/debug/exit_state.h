@@ -42,7 +42,7 @@ struct exit_state {
 struct exit_state exit_state_missing(void);
 
 /* `now` is in nanoseconds since 1970. It only decides between running and silent. */
-struct exit_state exit_state_read(struct process_reader *reader, int64_t now);
+struct exit_state exit_state_read(const struct batch *batch, int64_t now);
 
 /* "killed by SIGSEGV at address 0x8", "exited with status 3". It is interned. */
 const char *exit_state_text(const struct exit_state *exit);

@@ -21,31 +21,24 @@ struct failure { /* keyed by site, function and error code */
 
 struct scan { /* of one process */
     struct groups *failures;
-    struct process_reader *reader;
+    const struct batch *batch;
     GHashTable *callers; /* enum caller, by stack */
     GHashTable *last;    /* by thread and code: the last failure, or NULL if it was harmless */
     struct failure *kernel_fault; /* that later calls repeat */
     int64_t last_allocation;      /* the id of the last call that allocated; 0 until it is read */
 };
 
-static void *start(const struct analysis_context *context)
-{
-    (void)context;
-    struct groups failures = process_groups_new(sizeof(struct failure));
-    return copy_of(&failures, sizeof failures);
-}
-
 /* True if the call is inside an OpenACC event or a call of another API. This reveals a runtime
  * that the stack does not show, such as one that is linked statically. */
-static bool is_nested(struct process_reader *reader, const struct api_call_row *call)
+static bool is_nested(const struct batch *batch, const struct api_call_row *call)
 {
-    if (call->acc_event || !reader_uses(reader, DOMAIN_MPI, 0))
+    if (call->acc_event || !batch_uses(batch, DOMAIN_MPI, 0))
         return call->acc_event;
-    DB_EACH (reader->db, api_call, outer, reader->base, .where = DB_COLUMN(api_call, thread),
+    DB_EACH (batch->db, api_call, outer, batch->process->base, .where = DB_COLUMN(api_call, thread),
              .equals = call->thread)
         if (outer.start_ns <= call->start_ns && outer.inside_ns == DB_NULL &&
             (outer.duration_ns == DB_NULL || outer.start_ns + outer.duration_ns > call->start_ns) &&
-            lookup_function(reader->lookup, outer.function)->domain != DOMAIN_CUDA)
+            lookup_function(batch->lookup, outer.function)->domain != DOMAIN_CUDA)
             return true;
     return false;
 }
@@ -55,8 +48,8 @@ static enum caller caller_of(struct scan *scan, const struct api_call_row *call)
     gpointer known = NULL;
     if (g_hash_table_lookup_extended(scan->callers, AS_POINTER(call->stack), NULL, &known))
         return (enum caller)AS_NUMBER(known);
-    enum caller caller = reader_caller(scan->reader, call->stack);
-    if (caller != CALLER_RUNTIME && is_nested(scan->reader, call))
+    enum caller caller = batch_caller(scan->batch, call->stack);
+    if (caller != CALLER_RUNTIME && is_nested(scan->batch, call))
         caller = CALLER_RUNTIME;
     g_hash_table_insert(scan->callers, AS_POINTER(call->stack), AS_POINTER(caller));
     return caller;
@@ -74,7 +67,7 @@ static bool is_harmless(struct scan *scan, const struct function *function,
         return function_is(function, FN_READS_STATE) && !function_is(function, FN_REPEATS_ERROR);
     if (call->result == ERROR_OUT_OF_MEMORY && !scan->last_allocation) {
         scan->last_allocation = -1;
-        DB_EACH (scan->reader->db, allocation, row, scan->reader->base)
+        DB_EACH (scan->batch->db, allocation, row, scan->batch->process->base)
             scan->last_allocation = MAX(scan->last_allocation, row.is_free ? -1 : row.call);
     }
     return call->result != ERROR_OUT_OF_MEMORY || call->id < scan->last_allocation;
@@ -83,15 +76,16 @@ static bool is_harmless(struct scan *scan, const struct function *function,
 static struct failure *add_failure(struct scan *scan, const struct function *function,
                                    const struct api_call_row *call)
 {
-    struct group_key key = {lookup_site(scan->reader->lookup, call->stack, call->context), function,
+    struct group_key key = {lookup_site(scan->batch->lookup, call->stack, call->context), function,
                             call->result, 0};
-    struct failure *failure = process_groups_add(scan->failures, key, scan->reader->process);
+    struct failure *failure =
+        PROCESS_GROUP(struct failure, scan->failures, key, scan->batch->process);
     if (failure->count++)
         return failure;
     failure->call = call->id;
     failure->time = call->start_ns;
     if (cuda_error_of((int)call->result).kind == ERROR_OF_KERNEL)
-        failure->suspects = launches_unfinished(scan->reader, call->id);
+        failure->suspects = launches_unfinished(scan->batch, call->id);
     return failure;
 }
 
@@ -112,20 +106,19 @@ static void add_call(struct scan *scan, const struct function *function,
                             is_harmless(scan, function, call) ? NULL
                                                               : add_failure(scan, function, call));
     else if (last && !last->check)
-        last->check = lookup_site(scan->reader->lookup, call->stack, call->context);
+        last->check = lookup_site(scan->batch->lookup, call->stack, call->context);
 }
 
 static void visit(void *failures, const struct batch *batch)
 {
     if (!batch->is_last)
         return;
-    g_auto(ProcessReader) reader = reader_of_batch(batch);
     g_autoptr(GHashTable) callers = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) last = g_hash_table_new(NULL, NULL);
-    struct scan scan = {failures, &reader, callers, last, NULL, 0};
-    DB_EACH (reader.db, api_call, call, reader.base, .where = DB_COLUMN(api_call, result),
+    struct scan scan = {failures, batch, callers, last, NULL, 0};
+    DB_EACH (batch->db, api_call, call, batch->process->base, .where = DB_COLUMN(api_call, result),
              .differs = true) {
-        const struct function *function = lookup_function(reader.lookup, call.function);
+        const struct function *function = lookup_function(batch->lookup, call.function);
         if (function->domain == DOMAIN_CUDA && call.result != DB_NULL &&
             call.result != ERROR_NOT_READY)
             add_call(&scan, function, &call);
@@ -139,12 +132,10 @@ struct suspect { /* keyed by the site of a launch and the kernel's name */
 
 static void add_suspects(struct finding *finding, const GArray *launches)
 {
-    g_auto(Groups) suspects = groups_new(sizeof(struct suspect));
+    SCOPED(groups) suspects = {0};
     json_t *list = json_array();
-    EACH (const struct launch, launch, launches) {
-        struct group_key key = {launch->site, launch->kernel, 0, 0};
-        ((struct suspect *)groups_get(&suspects, key))->launches++;
-    }
+    EACH (const struct launch, launch, launches)
+        GROUP(struct suspect, &suspects, launch->site, launch->kernel)->launches++;
     EACH_POINTER (const struct suspect, suspect, suspects.all) {
         const struct site *site = suspect->key.first;
         const char *times = interned("%s times ", words_count(suspect->launches).text);
@@ -152,13 +143,13 @@ static void add_suspects(struct finding *finding, const GArray *launches)
             finding_mention(finding, site->place, "%s, launched %sat %s.",
                             capitalized(launch_text(suspect->key.second)),
                             suspect->launches > 1 ? times : "", site_label(site));
-        json_t *object = json_pack("{so sI}", "kernel", cell_text(suspect->key.second), "launches",
-                                   (json_int_t)suspect->launches);
+        json_t *object =
+            OBJECT_OF("kernel", cell_text(suspect->key.second), "launches", suspect->launches);
         json_array_append_new(list, with_place(object, &site->place));
     }
-    guint count = suspects.all->len;
+    size_t count = json_array_size(list);
     if (count > SUSPECTS_SHOWN)
-        finding_mention(finding, (struct place){0}, "And %u more, which the JSON lists.",
+        finding_mention(finding, (struct place){0}, "And %zu more, which the JSON lists.",
                         count - SUSPECTS_SHOWN);
     text_append(
         &finding->message, " %s",
@@ -187,10 +178,10 @@ static void refer_to_access(struct finding *finding, int code, const GArray *fin
 }
 
 /* The UUIDs of the process's GPUs, as a set, and the size of the last GPU. */
-static GHashTable *read_gpus(struct process_reader *reader, int64_t *memory_bytes)
+static GHashTable *read_gpus(const struct batch *batch, int64_t *memory_bytes)
 {
     GHashTable *uuids = g_hash_table_new(NULL, NULL);
-    DB_EACH (reader->db, device, device, reader->base) {
+    DB_EACH (batch->db, device, device, batch->process->base) {
         g_hash_table_add(uuids, (gpointer)device.uuid);
         *memory_bytes = device.memory_bytes;
     }
@@ -207,14 +198,14 @@ static void add_neighbours(struct finding *finding, const struct process *own, G
     EACH (struct process, other, results->context->selection->runs[own->pass]->processes) {
         if (other == own || other->boot_id != own->boot_id || other->end < time)
             continue;
-        g_auto(ProcessReader) reader = reader_reopen(other, results->document);
-        g_autoptr(GHashTable) theirs = read_gpus(&reader, &(int64_t){0});
+        SCOPED(reopened) reopened = process_reopen(other, results->document);
+        const struct batch *batch = &reopened.batch;
+        g_autoptr(GHashTable) theirs = read_gpus(batch, &(int64_t){0});
         g_autoptr(GList) uuids = g_hash_table_get_keys(theirs);
         if (uuids && uuids->data && !uuids->next && g_hash_table_contains(gpus, uuids->data)) {
-            struct device_memory memory = device_memory_read(&reader, time);
+            SCOPED(device_memory) memory = device_memory_read(batch, time);
             bytes += memory.live_bytes;
             g_ptr_array_add(neighbours, other);
-            groups_clear(&memory.sites);
         }
     }
     json_object_set_new(finding->evidence, "neighbour_bytes", json_integer(bytes));
@@ -227,13 +218,14 @@ static void add_neighbours(struct finding *finding, const struct process *own, G
 static void add_holders(struct finding *finding, const struct process *process,
                         const struct failure *failure, struct analysis_results *results)
 {
-    g_auto(ProcessReader) reader = reader_reopen(process, results->document);
-    struct device_memory memory = device_memory_read(&reader, failure->time);
+    SCOPED(reopened) reopened = process_reopen(process, results->document);
+    const struct batch *batch = &reopened.batch;
+    SCOPED(device_memory) memory = device_memory_read(batch, failure->time);
     int64_t asked = 0;
-    DB_EACH (reader.db, failed_allocation, row, reader.base)
+    DB_EACH (batch->db, failed_allocation, row, batch->process->base)
         asked = row.call == failure->call ? row.bytes : asked;
     int64_t total = 0;
-    g_autoptr(GHashTable) gpus = read_gpus(&reader, &total);
+    g_autoptr(GHashTable) gpus = read_gpus(batch, &total);
     text_append(&finding->message, " It asked for %s while the process held %s%s.",
                 asked ? words_bytes((double)(uint64_t)asked).text : "more",
                 words_bytes((double)memory.live_bytes).text,
@@ -250,15 +242,12 @@ static void add_holders(struct finding *finding, const struct process *process,
                             words_bytes((double)held->live_bytes).text,
                             words_of(held->live_calls->len, "allocation", "allocations").text,
                             site_label(site));
-        json_t *object = json_pack("{sI si}", "bytes", (json_int_t)held->live_bytes, "allocations",
-                                   (int)held->live_calls->len);
+        json_t *object = OBJECT_OF("bytes", held->live_bytes, "allocations", held->live_calls->len);
         json_array_append_new(list, with_place(object, &site->place));
     }
-    json_object_set_new(finding->evidence, "requested_bytes", cell_if(asked > 0, asked));
-    json_object_set_new(finding->evidence, "live_bytes", json_integer(memory.live_bytes));
-    json_object_set_new(finding->evidence, "holders", list);
+    OBJECT_ADD(finding->evidence, "requested_bytes", cell_if(asked > 0, asked), "live_bytes",
+               memory.live_bytes, "holders", list);
     add_neighbours(finding, process, gpus, failure->time, results);
-    groups_clear(&memory.sites);
 }
 
 static void add_finding(const struct failure *failure, struct analysis_results *results)
@@ -281,9 +270,9 @@ static void add_finding(const struct failure *failure, struct analysis_results *
     struct finding *finding =
         fault_add(results, FINDING_CUDA_ERROR, failure->processes, failure->key.first);
     finding->fix = g_strdup(cause.fix);
-    finding->evidence = json_pack("{so si so sI sb}", "call", cell_text(function->name), "code",
-                                  error.code, "error", cell_text(error.name), "calls",
-                                  (json_int_t)calls, "asynchronous", failure->suspects != NULL);
+    finding->evidence =
+        OBJECT_OF("call", function->name, "code", error.code, "error", error.name, "calls", calls,
+                  "asynchronous", (bool)(failure->suspects != NULL));
     if (failure->suspects) {
         finding->message = g_strdup_printf(
             "%s was the first%s to report %s: %s. This call is not the cause.", function->name,
@@ -306,7 +295,7 @@ static void add_finding(const struct failure *failure, struct analysis_results *
 
 static void finish(void *state, struct analysis_results *results)
 {
-    g_autofree struct groups *failures = state;
+    struct groups *failures = state;
     EACH_POINTER (struct failure, failure, failures->all) {
         add_finding(failure, results);
         g_clear_pointer(&failure->suspects, g_array_unref);
@@ -314,5 +303,10 @@ static void finish(void *state, struct analysis_results *results)
     groups_clear(failures);
 }
 
-const struct analysis failed_calls_analysis = {
-    "failed-calls", SUBJECT_DEBUGGING, INPUT_TABLES, DETAIL_FINDINGS, start, visit, finish};
+const struct analysis failed_calls_analysis = {"failed-calls",
+                                               SUBJECT_DEBUGGING,
+                                               INPUT_TABLES,
+                                               DETAIL_FINDINGS,
+                                               .visit = visit,
+                                               .finish = finish,
+                                               .state_size = sizeof(struct groups)};

@@ -9,16 +9,11 @@ static void free_process_group(gpointer group)
     g_free(group);
 }
 
-struct groups process_groups_new(size_t size)
+void *process_groups_add(struct groups *groups, struct group_key key, size_t size,
+                         const void *process)
 {
-    struct groups groups = groups_new(size);
-    g_ptr_array_set_free_func(groups.all, free_process_group);
-    return groups;
-}
-
-void *process_groups_add(struct groups *groups, struct group_key key, const void *process)
-{
-    struct process_group *group = groups_get(groups, key);
+    struct process_group *group = groups_add(groups, key, size);
+    g_ptr_array_set_free_func(groups->all, free_process_group);
     GPtrArray *set = group->processes = group->processes ? group->processes : g_ptr_array_new();
     if (process && (!set->len || set->pdata[set->len - 1] != process))
         g_ptr_array_add(set, (gpointer)process);
@@ -97,7 +92,7 @@ struct finding *fault_add(struct analysis_results *results, enum finding_id id,
 
 json_t *note_add(struct document *document, const char *kind, const char *message)
 {
-    json_t *note = json_pack("{ss so}", "kind", kind, "message", cell_text(message));
+    json_t *note = OBJECT_OF("kind", kind, "message", message);
     json_array_append_new(json_object_get(document->fields, "notes"), note);
     document_say(document->closing, "%s", message);
     return note;

@@ -4,8 +4,7 @@
 #ifndef WARPTRACE_ANALYSES_DEBUG_FAULT_H
 #define WARPTRACE_ANALYSES_DEBUG_FAULT_H
 
-#include "tools/analyses/debug/process_reader.h"
-#include "tools/base/groups.h"
+#include "tools/analyses/debug/calls.h"
 #include "tools/base/texts.h"
 #include "tools/base/units.h"
 
@@ -15,13 +14,11 @@ struct process_group {
     GPtrArray *processes; /* a process set, which groups_clear frees */
 };
 
-typedef struct groups Groups; /* for g_auto(Groups) */
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Groups, groups_clear)
-
-struct groups process_groups_new(size_t size);
-
-/* As groups_get. It also adds the process to the group, unless the process is NULL. */
-void *process_groups_add(struct groups *groups, struct group_key key, const void *process);
+/* As GROUP. It also adds the process to the group, unless the process is NULL. */
+void *process_groups_add(struct groups *groups, struct group_key key, size_t size,
+                         const void *process);
+#define PROCESS_GROUP(type, groups, key, process) \
+    ((type *)process_groups_add(groups, key, sizeof(type), process))
 
 /* Both sort the set by rank and remove duplicates. The text is like "ranks 0-2, 5". */
 const char *process_set_text(GPtrArray *set);

@@ -12,7 +12,7 @@ struct progress {
 
 static struct progress *progress_of(struct groups *all, int64_t handle)
 {
-    return groups_get(all, (struct group_key){.kind = handle});
+    return GROUP(struct progress, all, NULL, .kind = handle);
 }
 
 static void advance(struct groups *streams, int64_t stream, int64_t call)
@@ -22,30 +22,29 @@ static void advance(struct groups *streams, int64_t stream, int64_t call)
 }
 
 /* A blocking copy to the host is over once its call has returned, even if it has no times. */
-static bool is_finished_copy(struct process_reader *reader, const struct copy_row *copy)
+static bool is_finished_copy(const struct batch *batch, const struct copy_row *copy)
 {
     if (copy->duration_ns != DB_NULL || copy->direction != COPY_DTOH)
         return copy->duration_ns != DB_NULL;
-    struct api_call_row call = reader_call(reader, copy->call);
-    const struct function *function = lookup_function(reader->lookup, call.function);
+    struct api_call_row call = batch_call(batch, copy->call);
+    const struct function *function = lookup_function(batch->lookup, call.function);
     return call.result == 0 && function->role == FUNCTION_COPY && !function_is(function, FN_ASYNC);
 }
 
 /* Fills `streams`, and returns the last call that waited for the whole device. */
-static int64_t read_progress(struct process_reader *reader, int64_t until_call,
-                             struct groups *streams)
+static int64_t read_progress(const struct batch *batch, int64_t until_call, struct groups *streams)
 {
-    g_auto(Groups) events = groups_new(sizeof(struct progress));
+    SCOPED(groups) events = {0};
     int64_t device_call = 0;
-    DB_EACH (reader->db, kernel, kernel, reader->base,
+    DB_EACH (batch->db, kernel, kernel, batch->process->base,
              .columns = DB_COLUMN(kernel, call) | DB_COLUMN(kernel, stream) |
                         DB_COLUMN(kernel, duration_ns))
         if (kernel.duration_ns != DB_NULL)
             advance(streams, kernel.stream, kernel.call);
-    DB_EACH (reader->db, copy, copy, reader->base)
-        if (is_finished_copy(reader, &copy))
+    DB_EACH (batch->db, copy, copy, batch->process->base)
+        if (is_finished_copy(batch, &copy))
             advance(streams, copy.stream, copy.call);
-    DB_EACH (reader->db, synchronization, sync, reader->base) {
+    DB_EACH (batch->db, synchronization, sync, batch->process->base) {
         struct progress *event = progress_of(&events, sync.event);
         if (sync.call >= until_call)
             continue;
@@ -61,21 +60,21 @@ static int64_t read_progress(struct process_reader *reader, int64_t until_call,
     return device_call;
 }
 
-GArray *launches_unfinished(struct process_reader *reader, int64_t until_call)
+GArray *launches_unfinished(const struct batch *batch, int64_t until_call)
 {
     GArray *launches = ARRAY_OF(struct launch);
-    if (!DB_ANY(reader->db, pending_launch, reader->base))
+    if (!DB_ANY(batch->db, pending_launch, batch->process->base))
         return launches;
-    g_auto(Groups) streams = groups_new(sizeof(struct progress));
-    int64_t device_call = read_progress(reader, until_call, &streams);
+    SCOPED(groups) streams = {0};
+    int64_t device_call = read_progress(batch, until_call, &streams);
     /* A launch during a stream capture starts nothing, so a second cursor counts open captures. */
-    bool uses_captures = reader_uses(reader, DOMAIN_CUDA, FN_BEGINS_CAPTURE);
+    bool uses_captures = batch_uses(batch, DOMAIN_CUDA, FN_BEGINS_CAPTURE);
     g_auto(db_cursor) calls = db_cursor_open(
-        reader->db, TABLE_api_call,
-        (struct db_query){.base = reader->base, .columns = DB_COLUMN(api_call, function)});
+        batch->db, TABLE_api_call,
+        (struct db_query){.base = batch->process->base, .columns = DB_COLUMN(api_call, function)});
     struct api_call_row passed = {0};
     int64_t captures = 0;
-    DB_EACH (reader->db, pending_launch, row, reader->base,
+    DB_EACH (batch->db, pending_launch, row, batch->process->base,
              .order_by = DB_COLUMN(pending_launch, call)) {
         int64_t stream = db_or(row.stream, 0);
         if (row.call < MAX(device_call, progress_of(&streams, stream)->call) ||
@@ -83,14 +82,14 @@ GArray *launches_unfinished(struct process_reader *reader, int64_t until_call)
             continue;
         while (uses_captures && passed.id < row.call &&
                (uses_captures = db_cursor_next(&calls, &passed))) {
-            const struct function *function = lookup_function(reader->lookup, passed.function);
+            const struct function *function = lookup_function(batch->lookup, passed.function);
             captures += function_is(function, FN_BEGINS_CAPTURE);
             captures -= captures && function_is(function, FN_ENDS_CAPTURE);
         }
-        struct api_call_row call = reader_call(reader, row.call);
-        struct launch launch = {lookup_string(reader->lookup, row.name),
-                                lookup_site(reader->lookup, call.stack, call.context),
-                                call.start_ns, stream};
+        struct api_call_row call = batch_call(batch, row.call);
+        struct launch launch = {lookup_string(batch->lookup, row.name),
+                                lookup_site(batch->lookup, call.stack, call.context), call.start_ns,
+                                stream};
         if (call.id && !captures)
             g_array_append_val(launches, launch);
     }

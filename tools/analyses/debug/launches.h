@@ -11,7 +11,7 @@ struct launch {
 };
 
 /* The launches (struct launch) that were made, and had not finished, by the call with that id. */
-GArray *launches_unfinished(struct process_reader *reader, int64_t until_call);
+GArray *launches_unfinished(const struct batch *batch, int64_t until_call);
 
 static inline const char *launch_text(const char *kernel)
 {

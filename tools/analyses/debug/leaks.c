@@ -25,18 +25,11 @@ struct allocation_site { /* keyed by site */
     struct usage worst;
 };
 
-static void *start(const struct analysis_context *context)
-{
-    (void)context;
-    struct groups sites = process_groups_new(sizeof(struct allocation_site));
-    return copy_of(&sites, sizeof sites);
-}
-
 /* The ids of the calls that launched kernels, ascending. */
-static GArray *read_launch_calls(struct process_reader *reader)
+static GArray *read_launch_calls(const struct batch *batch)
 {
     GArray *calls = ARRAY_OF(int64_t);
-    DB_EACH (reader->db, kernel, kernel, reader->base, .columns = DB_COLUMN(kernel, call))
+    DB_EACH (batch->db, kernel, kernel, batch->process->base, .columns = DB_COLUMN(kernel, call))
         g_array_append_val(calls, kernel.call);
     array_order(calls, by_int64);
     return calls;
@@ -51,15 +44,14 @@ static struct extent extent_of(const GArray *calls, int64_t first, int64_t last,
                                const GArray *launches)
 {
     struct extent extent = {0};
-    guint passed = 0;
+    guint passed = 0; /* launches before the previous call */
     EACH (const int64_t, call, calls) {
-        guint before = passed;
-        while (passed < launches->len && g_array_index(launches, int64_t, passed) < *call)
-            passed++;
         if (*call < first || *call > last)
             continue;
-        extent.launches += extent.iterations ? passed - before : 0;
-        extent.iterations += !extent.iterations || passed > before;
+        guint before = array_lower_bound(launches, *call);
+        extent.launches += extent.iterations ? before - passed : 0;
+        extent.iterations += !extent.iterations || before > passed;
+        passed = before;
     }
     return extent;
 }
@@ -78,16 +70,17 @@ static int64_t leaking_iterations(const struct site_memory *site, const GArray *
     return live->len >= ALLOCATIONS_MIN && (has_run_out || !launches->len) ? live->len : 0;
 }
 
-static bool has_all_frees(struct process_reader *reader)
+static bool has_all_frees(const struct batch *batch)
 {
-    return !reader->process->dropped && (!reader->process->is_partial ||
-                                         DB_COUNT(reader->db, recorded_window, reader->base) == 1);
+    return !batch->process->dropped &&
+           (!batch->process->is_partial ||
+            DB_COUNT(batch->db, recorded_window, batch->process->base) == 1);
 }
 
-static bool ran_out_of_device_memory(struct process_reader *reader)
+static bool ran_out_of_device_memory(const struct batch *batch)
 {
-    DB_EACH (reader->db, failed_allocation, row, reader->base)
-        if (!function_is(reader_call_function(reader, row.call), FN_HOST_MEMORY))
+    DB_EACH (batch->db, failed_allocation, row, batch->process->base)
+        if (!function_is(batch_call_function(batch, row.call), FN_HOST_MEMORY))
             return true;
     return false;
 }
@@ -102,14 +95,13 @@ static void visit(void *sites, const struct batch *batch)
 {
     if (!batch->is_last)
         return;
-    g_auto(ProcessReader) reader = reader_of_batch(batch);
-    struct device_memory memory = device_memory_read(&reader, INT64_MAX);
+    SCOPED(device_memory) memory = device_memory_read(batch, INT64_MAX);
     g_autoptr(GArray) launches = NULL;
-    bool is_judged = memory.live_bytes && has_all_frees(&reader);
-    bool has_run_out = is_judged && ran_out_of_device_memory(&reader);
+    bool is_judged = memory.live_bytes && has_all_frees(batch);
+    bool has_run_out = is_judged && ran_out_of_device_memory(batch);
     bool is_whole = is_judged && !batch->process->is_partial &&
-                    exit_state_read(&reader, 0).state == STATE_FINISHED;
-    bool leaves_memory = is_whole && !reader_uses(&reader, DOMAIN_CUDA, FN_RESETS_DEVICE);
+                    exit_state_read(batch, 0).state == STATE_FINISHED;
+    bool leaves_memory = is_whole && !batch_uses(batch, DOMAIN_CUDA, FN_RESETS_DEVICE);
     EACH_POINTER (const struct site_memory, site, memory.sites.all) {
         struct usage own = {batch->process,
                             .live_bytes = site->live_bytes,
@@ -120,18 +112,17 @@ static void visit(void *sites, const struct batch *batch)
                             .has_run_out = has_run_out,
                             .is_recorded_whole = is_whole};
         if (is_judged && own.live_count >= ITERATIONS_MIN) {
-            launches = launches ? launches : read_launch_calls(&reader);
+            launches = launches ? launches : read_launch_calls(batch);
             own.iterations = leaking_iterations(site, launches, has_run_out);
         }
         own.is_left_at_exit = leaves_memory && own.live_bytes && !own.iterations &&
-                              reader_caller(&reader, site->stack) != CALLER_RUNTIME;
-        struct allocation_site *all =
-            process_groups_add(sites, site->key, own.iterations ? batch->process : NULL);
+                              batch_caller(batch, site->stack) != CALLER_RUNTIME;
+        struct allocation_site *all = PROCESS_GROUP(struct allocation_site, sites, site->key,
+                                                    own.iterations ? batch->process : NULL);
         int order = COMPARE(own.iterations > 0, all->worst.iterations > 0);
         if (!all->worst.process || (order ? order : compare_usage(&own, &all->worst)) > 0)
             all->worst = own;
     }
-    groups_clear(&memory.sites);
 }
 
 static void add_finding(const struct allocation_site *leak, struct analysis_results *results)
@@ -158,12 +149,10 @@ static void add_finding(const struct allocation_site *leak, struct analysis_resu
             ? "Pair each `enter data` with an `exit data`, or use a data region around the loop."
             : "Free it in each iteration, or better, allocate it once before the loop.");
     finding->evidence =
-        json_pack("{sI sI sI sI sI sI sI sb}", "live_bytes", (json_int_t)usage->live_bytes,
-                  "live_allocations", (json_int_t)usage->live_count, "allocations",
-                  (json_int_t)usage->allocations, "peak_bytes", (json_int_t)usage->peak_bytes,
-                  "process_peak_bytes", (json_int_t)usage->process_peak_bytes, "iterations",
-                  (json_int_t)usage->iterations, "growth_bytes", (json_int_t)growth,
-                  "allocation_failed", usage->has_run_out);
+        OBJECT_OF("live_bytes", usage->live_bytes, "live_allocations", usage->live_count,
+                  "allocations", usage->allocations, "peak_bytes", usage->peak_bytes,
+                  "process_peak_bytes", usage->process_peak_bytes, "iterations", usage->iterations,
+                  "growth_bytes", growth, "allocation_failed", usage->has_run_out);
 }
 
 static void add_exit_note(const GPtrArray *sites, struct document *document)
@@ -178,7 +167,7 @@ static void add_exit_note(const GPtrArray *sites, struct document *document)
         if (json_array_size(list) < NOTE_SITES_MAX)
             text_append(&places, "%s%s from %s", places ? ", " : "",
                         words_bytes((double)bytes).text, site_label(site));
-        json_array_append_new(list, with_place(json_pack("{sI}", "bytes", bytes), &site->place));
+        json_array_append_new(list, with_place(OBJECT_OF("bytes", bytes), &site->place));
     }
     if (places)
         json_object_set(
@@ -209,10 +198,8 @@ static void add_table(const GPtrArray *sites, struct analysis_results *results)
         is_shown ? "Device memory by site, in the process with the most" : NULL, columns);
     EACH_POINTER (const struct allocation_site, site, sites) {
         const struct usage *usage = &site->worst;
-        TABLE_ADD(rows, json_integer(usage->live_bytes), json_integer(usage->live_count),
-                  json_integer(usage->peak_bytes),
-                  json_integer(usage->iterations ? usage->live_bytes / usage->iterations : 0),
-                  json_integer(usage->allocations),
+        TABLE_ADD(rows, usage->live_bytes, usage->live_count, usage->peak_bytes,
+                  usage->iterations ? usage->live_bytes / usage->iterations : 0, usage->allocations,
                   cell_if(usage->process->rank >= 0, usage->process->rank),
                   PLACE_CELLS(((const struct site *)site->key.first)->place));
     }
@@ -226,8 +213,9 @@ static int largest_first(gconstpointer a, gconstpointer b)
 
 static void finish(void *state, struct analysis_results *results)
 {
-    g_autofree struct groups *sites = state;
-    g_ptr_array_sort(sites->all, largest_first);
+    struct groups *sites = state;
+    if (sites->all)
+        g_ptr_array_sort(sites->all, largest_first);
     if (shows_debug_details(results)) {
         add_table(sites->all, results);
         if (results->context->shows_all || !results->document->findings->len)
@@ -239,5 +227,10 @@ static void finish(void *state, struct analysis_results *results)
     groups_clear(sites);
 }
 
-const struct analysis leaks_analysis = {
-    "leaks", SUBJECT_DEBUGGING, INPUT_TABLES, DETAIL_FINDINGS, start, visit, finish};
+const struct analysis leaks_analysis = {"leaks",
+                                        SUBJECT_DEBUGGING,
+                                        INPUT_TABLES,
+                                        DETAIL_FINDINGS,
+                                        .visit = visit,
+                                        .finish = finish,
+                                        .state_size = sizeof(struct groups)};

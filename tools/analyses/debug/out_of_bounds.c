@@ -1,7 +1,7 @@
 /* Makes an `out-of-bounds` of the bad accesses of one kind that a kernel makes on one line. */
 #include "tools/analyses/debug/cuda_errors.h"
 #include "tools/analyses/debug/fault.h"
-#include "tools/analyses/memory/advice.h"
+#include "tools/analyses/memory/instruction.h"
 
 #define NEAR_BYTES (2 << 20) /* from further away, another allocation may have been meant */
 
@@ -12,13 +12,6 @@ struct bad_access { /* keyed by site, kernel and enum access_op */
     const struct site *launch, *array_site; /* the second is NULL for a variable of a module */
     bool is_update;                         /* a load and a store of the same address */
 };
-
-static void *start(const struct analysis_context *context)
-{
-    (void)context;
-    struct groups accesses = process_groups_new(sizeof(struct bad_access));
-    return copy_of(&accesses, sizeof accesses);
-}
 
 static bool is_before(const struct out_of_bounds_row *row)
 {
@@ -42,20 +35,19 @@ static void visit(void *accesses, const struct batch *batch)
 {
     if (!batch->is_last)
         return;
-    g_auto(ProcessReader) reader = reader_of_batch(batch);
-    DB_EACH (reader.db, out_of_bounds, row, reader.base) {
+    DB_EACH (batch->db, out_of_bounds, row, batch->process->base) {
         struct shape_row shape;
-        DB_GET(reader.db, shape, row.shape, &shape);
-        struct group_key key = {lookup_site(reader.lookup, row.stack, 0),
-                                reader_name(&reader, shape.short_name), row.op, 0};
-        struct bad_access *access = process_groups_add(accesses, key, batch->process);
+        DB_GET(batch->db, shape, row.shape, &shape);
+        struct group_key key = {lookup_site(batch->lookup, row.stack, 0),
+                                batch_name(batch, shape.short_name), row.op, 0};
+        struct bad_access *access = PROCESS_GROUP(struct bad_access, accesses, key, batch->process);
         int order = COMPARE(distance_of(&row), distance_of(&access->nearest));
         if (access->launch && (order > 0 || (order == 0 && row.error <= access->nearest.error)))
             continue;
         access->nearest = row;
-        access->launch = lookup_site(reader.lookup, row.launch_stack, 0);
+        access->launch = lookup_site(batch->lookup, row.launch_stack, 0);
         access->array_site =
-            row.array_stack ? lookup_site(reader.lookup, row.array_stack, 0) : NULL;
+            row.array_stack ? lookup_site(batch->lookup, row.array_stack, 0) : NULL;
     }
 }
 
@@ -104,14 +96,13 @@ static json_t *evidence_of(const struct bad_access *access, const char *op)
     const struct out_of_bounds_row *row = &access->nearest;
     json_t *array = json_null();
     if (row->array_bytes)
-        array = with_place(
-            json_pack("{sI sb}", "bytes", (json_int_t)row->array_bytes, "freed", !!row->is_freed),
-            &(access->array_site ? access->array_site : site_unknown())->place);
-    return json_pack(
-        "{so ss si s[iii] s[iii] so so so so so so}", "kernel", cell_text(access->key.second), "op",
-        op, "bytes", (int)row->width, "block", (int)row->block_x, (int)row->block_y,
-        (int)row->block_z, "thread", (int)row->thread_x, (int)row->thread_y, (int)row->thread_z,
-        "offset", cell_if(row->array_bytes, offset_of(row, row->address)), "bytes_past_end",
+        array = with_place(OBJECT_OF("bytes", row->array_bytes, "freed", (bool)row->is_freed),
+                           &(access->array_site ? access->array_site : site_unknown())->place);
+    return OBJECT_OF(
+        "kernel", cell_text(access->key.second), "op", op, "bytes", row->width, "block",
+        json_pack("[iii]", (int)row->block_x, (int)row->block_y, (int)row->block_z), "thread",
+        json_pack("[iii]", (int)row->thread_x, (int)row->thread_y, (int)row->thread_z), "offset",
+        cell_if(row->array_bytes, offset_of(row, row->address)), "bytes_past_end",
         cell_if(row->array_bytes && !is_before(row) && !row->is_freed, (int64_t)distance_of(row)),
         "allocation", array, "accesses", cell_if(row->accesses, row->accesses), "error",
         cell_if(row->error, row->error), "launch", place_json(&access->launch->place));
@@ -151,7 +142,7 @@ static void add_finding(const struct bad_access *access, struct analysis_results
 
 static void finish(void *state, struct analysis_results *results)
 {
-    g_autofree struct groups *accesses = state;
+    struct groups *accesses = state;
     EACH_POINTER (struct bad_access, load, accesses->all) {
         struct bad_access *store = groups_find(
             accesses, (struct group_key){load->key.first, load->key.second, ACCESS_STORE, 0});
@@ -167,5 +158,10 @@ static void finish(void *state, struct analysis_results *results)
     groups_clear(accesses);
 }
 
-const struct analysis out_of_bounds_analysis = {
-    "out-of-bounds", SUBJECT_DEBUGGING, INPUT_MEMORY_PASS, DETAIL_FINDINGS, start, visit, finish};
+const struct analysis out_of_bounds_analysis = {"out-of-bounds",
+                                                SUBJECT_DEBUGGING,
+                                                INPUT_PASS(PASS_MEMORY),
+                                                DETAIL_FINDINGS,
+                                                .visit = visit,
+                                                .finish = finish,
+                                                .state_size = sizeof(struct groups)};

@@ -30,36 +30,28 @@ struct comm_user { /* keyed by its struct rank_state, and by the id and API of a
     struct signature at_mismatch;
 };
 
-void collectives_init(struct job *job)
-{
-    job->comms = process_groups_new(sizeof(struct comm));
-    job->comm_users = groups_new(sizeof(struct comm_user));
-    job->collectives = groups_new(sizeof(struct collective));
-}
-
 static struct comm_user *user_of(struct job *job, const struct rank_state *rank, int64_t comm,
                                  int64_t domain)
 {
-    struct comm_user *user =
-        groups_get(&job->comm_users, (struct group_key){rank, NULL, comm, domain});
+    struct comm_user *user = GROUP(struct comm_user, &job->comm_users, rank, NULL, comm, domain);
     if (!user->comm)
         user->comm =
-            process_groups_add(&job->comms, (struct group_key){NULL, NULL, comm, domain}, rank);
+            PROCESS_GROUP(struct comm, &job->comms, GROUP_KEY(NULL, NULL, comm, domain), rank);
     return user;
 }
 
-void collectives_add_rank(struct job *job, struct rank_state *rank, struct process_reader *reader)
+void collectives_add_rank(struct job *job, struct rank_state *rank, const struct batch *batch)
 {
     user_of(job, rank, COMM_WORLD, DOMAIN_MPI)->is_member = true;
-    DB_EACH (reader->db, comm_member, member, reader->base,
+    DB_EACH (batch->db, comm_member, member, batch->process->base,
              .where = DB_COLUMN(comm_member, world_rank), .equals = rank->process.rank)
         user_of(job, rank, member.comm, member.domain)->is_member = true;
 }
 
-static struct signature signature_of(struct process_reader *reader, const struct comm_user *user,
+static struct signature signature_of(const struct batch *batch, const struct comm_user *user,
                                      const struct comm_op_row *op)
 {
-    const struct function *function = reader_call_function(reader, op->post_call);
+    const struct function *function = batch_call_function(batch, op->post_call);
     if (function_is(function, FN_STARTS)) /* ranks may mix MPI_Start and MPI_Startall */
         function = function_of(DOMAIN_MPI, "MPI_Start");
     bool is_uniform = user->is_member && function_is(function, FN_UNIFORM);
@@ -76,13 +68,13 @@ static void mark_mismatch(struct comm *comm, int64_t ordinal)
     comm->mismatch = comm->mismatch ? MIN(comm->mismatch, ordinal) : ordinal;
 }
 
-void collectives_add(struct job *job, struct rank_state *rank, struct process_reader *reader,
+void collectives_add(struct job *job, struct rank_state *rank, const struct batch *batch,
                      const struct comm_op_row *op)
 {
     struct comm_user *user = user_of(job, rank, op->comm, op->domain);
-    struct signature own = signature_of(reader, user, op);
+    struct signature own = signature_of(batch, user, op);
     struct collective *call =
-        groups_get(&job->collectives, (struct group_key){user->comm, .kind = op->ordinal});
+        GROUP(struct collective, &job->collectives, user->comm, .kind = op->ordinal);
     struct signature *first = &call->signature;
     user->latest = MAX(user->latest, op->ordinal);
     user->comm->latest = MAX(user->comm->latest, op->ordinal);
@@ -108,20 +100,21 @@ struct variant { /* the ranks that made the same call at a mismatch; keyed by si
 static void read_variant(struct groups *variants, struct comm_user *user, struct document *document)
 {
     const struct rank_state *rank = user->key.first;
-    g_auto(ProcessReader) reader = reader_reopen(&rank->process, document);
+    SCOPED(reopened) reopened = process_reopen(&rank->process, document);
+    const struct batch *batch = &reopened.batch;
     const struct site *site = site_unknown();
     struct signature own = {NULL, -1, -1};
-    DB_EACH (reader.db, comm_op, op, reader.base, .where = DB_COLUMN(comm_op, ordinal),
+    DB_EACH (batch->db, comm_op, op, batch->process->base, .where = DB_COLUMN(comm_op, ordinal),
              .equals = user->comm->mismatch) {
         if (op.comm == user->key.kind && op.domain == user->key.detail) {
-            own = signature_of(&reader, user, &op);
-            site = reader_call_site(&reader, op.post_call);
+            own = signature_of(batch, user, &op);
+            site = batch_call_site(batch, op.post_call);
         }
     }
     user->at_mismatch = own;
     struct group_key key = {site, own.function, own.root, own.bytes};
     if (own.function || has_skipped(user, user->comm->mismatch))
-        ((struct variant *)process_groups_add(variants, key, rank))->signature = own;
+        PROCESS_GROUP(struct variant, variants, key, rank)->signature = own;
 }
 
 static int smallest_first(gconstpointer a, gconstpointer b)
@@ -194,8 +187,8 @@ static void add_finding(const struct comm *comm, GPtrArray *variants,
         site = site || !own->function ? site : own_site;
         EACH_POINTER (struct rank_state, rank, variant->ranks)
             g_ptr_array_add(ranks, rank);
-        json_t *call = json_pack("{so so so so}", "ranks", process_set_json(variant->ranks), "call",
-                                 cell_text(own->function ? own->function->name : NULL), "root",
+        json_t *call = OBJECT_OF("ranks", process_set_json(variant->ranks), "call",
+                                 own->function ? own->function->name : NULL, "root",
                                  cell_if(own->root >= 0, own->root), "bytes",
                                  cell_if(own->bytes >= 0, own->bytes));
         json_array_append_new(calls, with_place(call, &own_site->place));
@@ -210,9 +203,8 @@ static void add_finding(const struct comm *comm, GPtrArray *variants,
         mention_variant(finding, variants->pdata[i + 1 == VARIANTS_SHOWN ? variants->len - 1 : i],
                         mismatch);
     finding->fix = g_strdup(mismatches[mismatch].fix);
-    finding->evidence = json_pack("{ss sI sI so}", "kind", mismatches[mismatch].kind, "comm",
-                                  (json_int_t)comm->key.kind, "ordinal", (json_int_t)comm->mismatch,
-                                  "calls", calls);
+    finding->evidence = OBJECT_OF("kind", mismatches[mismatch].kind, "comm", comm->key.kind,
+                                  "ordinal", comm->mismatch, "calls", calls);
 }
 
 void collectives_report(struct job *job, struct analysis_results *results)
@@ -224,11 +216,11 @@ void collectives_report(struct job *job, struct analysis_results *results)
     EACH_POINTER (const struct comm, comm, job->comms.all) {
         if (!comm->mismatch || reported++ >= COMMS_REPORTED)
             continue;
-        g_auto(Groups) variants = process_groups_new(sizeof(struct variant));
+        SCOPED(groups) variants = {0};
         EACH_POINTER (const struct rank_state, rank, comm->ranks)
             read_variant(&variants, user_of(job, rank, comm->key.kind, comm->key.detail),
                          results->document);
-        if (variants.all->len > 1)
+        if (variants.all && variants.all->len > 1)
             add_finding(comm, variants.all, results);
     }
 }

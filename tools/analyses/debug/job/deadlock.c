@@ -52,7 +52,7 @@ static void add_cycle(struct groups *deadlocks, const struct edge *edges, const 
         start = weight_of(edge) > weight_of(start) ? edge : start;
     } while ((edge = &edges[edge->next->process.rank]) != first);
     struct deadlock *deadlock =
-        process_groups_add(deadlocks, (struct group_key){.kind = (int64_t)sites}, NULL);
+        PROCESS_GROUP(struct deadlock, deadlocks, (struct group_key){.kind = (int64_t)sites}, NULL);
     if (!deadlock->cycles++)
         deadlock->cycle = ARRAY_OF(struct edge);
     edge = start;
@@ -201,12 +201,11 @@ static json_t *cycle_json(const GArray *cycle)
     EACH (const struct edge, edge, cycle) {
         const struct operation *operation = edge->need->operation;
         int tag = operation ? operation->tag : TAG_ANY;
-        json_t *object =
-            json_pack("{si si so so so so}", "rank", edge->rank->process.rank, "waits_for",
-                      edge->next->process.rank, "call", cell_text(edge->thread->function->name),
-                      "comm", operation ? json_integer(operation->comm) : json_null(), "tag",
-                      cell_if(tag != TAG_ANY, tag), "posted",
-                      operation ? place_json(&operation->site->place) : json_null());
+        json_t *object = OBJECT_OF("rank", edge->rank->process.rank, "waits_for",
+                                   edge->next->process.rank, "call", edge->thread->function->name,
+                                   "comm", operation ? json_integer(operation->comm) : json_null(),
+                                   "tag", cell_if(tag != TAG_ANY, tag), "posted",
+                                   operation ? place_json(&operation->site->place) : json_null());
         json_array_append_new(edges, with_place(object, &edge->thread->call_site->place));
     }
     return edges;
@@ -214,7 +213,7 @@ static json_t *cycle_json(const GArray *cycle)
 
 void deadlocks_report(struct job *job, struct analysis_results *results)
 {
-    g_auto(Groups) deadlocks = process_groups_new(sizeof(struct deadlock));
+    SCOPED(groups) deadlocks = {0};
     find_cycles(job, &deadlocks);
     EACH_POINTER (const struct deadlock, deadlock, deadlocks.all) {
         g_autoptr(GArray) cycle = deadlock->cycle;
@@ -224,8 +223,7 @@ void deadlocks_report(struct job *job, struct analysis_results *results)
                                             g_array_index(cycle, struct edge, 0).thread->call_site);
         finding->message = message_for(deadlock);
         finding->fix = g_strdup(fix_for(cycle));
-        finding->evidence =
-            json_pack("{so si}", "cycle", cycle_json(cycle), "cycles", deadlock->cycles);
+        finding->evidence = OBJECT_OF("cycle", cycle_json(cycle), "cycles", deadlock->cycles);
         mention_cycle(finding, job, cycle);
     }
 }

@@ -93,11 +93,10 @@ json_t *first_death_json(const struct job *job, const struct rank_state *first)
     if (!first)
         return json_null();
     const struct ending_row *ending = &first->exit.ending;
-    json_t *object = json_pack(
-        "{so sI so so so sI}", "rank", cell_if(first->process.rank >= 0, first->process.rank),
-        "pid", (json_int_t)first->process.pid, "how", cell_text(exit_state_text(&first->exit)),
-        "signal", cell_text(ending->signal), "status", cell_if(ending->status >= 0, ending->status),
-        "time_ns", (json_int_t)earliest_end(job, first));
+    json_t *object = OBJECT_OF(
+        "rank", cell_if(first->process.rank >= 0, first->process.rank), "pid", first->process.pid,
+        "how", exit_state_text(&first->exit), "signal", ending->signal, "status",
+        cell_if(ending->status >= 0, ending->status), "time_ns", earliest_end(job, first));
     return with_place(object, &last_site(first)->place);
 }
 

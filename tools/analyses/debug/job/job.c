@@ -31,11 +31,8 @@ static void *start(const struct analysis_context *context)
                       .now = 1000 * g_get_real_time(),
                       .processes = g_ptr_array_new_with_free_func(free_process),
                       .ranks = g_ptr_array_new(),
-                      .members = process_groups_new(sizeof(struct members)),
                       .balances = channel_balances_new(),
-                      .pending = ARRAY_OF(struct pending_channel),
-                      .rank_sets = process_groups_new(sizeof(struct process_group))};
-    collectives_init(&job);
+                      .pending = ARRAY_OF(struct pending_channel)};
     int world_size = run_world_size(job.run);
     g_ptr_array_set_size(job.world.ranks = job.ranks, world_size);
     EACH (const struct process, process, job.run->processes) {
@@ -49,38 +46,38 @@ static void *start(const struct analysis_context *context)
     return copy_of(&job, sizeof job);
 }
 
-static const struct members *members_of(struct job *job, struct process_reader *reader,
+static const struct members *members_of(struct job *job, const struct batch *batch,
                                         const struct pending_op_row *op)
 {
-    struct group_key key = {reader->process, NULL, op->comm, op->domain};
+    struct group_key key = {batch->process, NULL, op->comm, op->domain};
     struct members *members =
         op->comm == COMM_WORLD ? &job->world : groups_find(&job->members, key);
     if (members)
         return members;
-    members = process_groups_add(&job->members, key, NULL);
-    DB_EACH (reader->db, comm_member, member, reader->base, .where = DB_COLUMN(comm_member, comm),
-             .equals = op->comm) {
-        process_groups_add(&job->members, key, job_rank(job, member.world_rank));
+    members = PROCESS_GROUP(struct members, &job->members, key, NULL);
+    DB_EACH (batch->db, comm_member, member, batch->process->base,
+             .where = DB_COLUMN(comm_member, comm), .equals = op->comm) {
+        PROCESS_GROUP(struct members, &job->members, key, job_rank(job, member.world_rank));
         members->has_outsiders |= !job_rank(job, member.world_rank);
     }
     return members;
 }
 
-static void read_operations(struct job *job, struct rank_state *rank, struct process_reader *reader)
+static void read_operations(struct job *job, struct rank_state *rank, const struct batch *batch)
 {
-    DB_EACH (reader->db, pending_op, op, reader->base) {
-        struct api_call_row call = reader_call(reader, op.post_call);
+    DB_EACH (batch->db, pending_op, op, batch->process->base) {
+        struct api_call_row call = batch_call(batch, op.post_call);
         struct operation operation = {.time = call.start_ns,
                                       .kind = (enum post_kind)op.kind,
-                                      .function = lookup_function(reader->lookup, call.function),
-                                      .site = lookup_site(reader->lookup, call.stack, call.context),
+                                      .function = lookup_function(batch->lookup, call.function),
+                                      .site = lookup_site(batch->lookup, call.stack, call.context),
                                       .post_call = op.post_call,
                                       .wait_call = op.wait_call,
                                       .comm = db_or(op.comm, UNKNOWN),
                                       .ordinal = db_or(op.ordinal, 0),
                                       .peer = (int)db_or(op.peer, UNKNOWN),
                                       .tag = (int)op.tag,
-                                      .members = members_of(job, reader, &op),
+                                      .members = members_of(job, batch, &op),
                                       .is_freed = op.is_freed,
                                       .is_unsure = op.is_unsure};
         if (call.id)
@@ -89,18 +86,17 @@ static void read_operations(struct job *job, struct rank_state *rank, struct pro
     array_order(rank->operations, by_int64);
 }
 
-static void read_communication(struct job *job, struct rank_state *rank,
-                               struct process_reader *reader)
+static void read_communication(struct job *job, struct rank_state *rank, const struct batch *batch)
 {
     struct channel_key key;
-    collectives_add_rank(job, rank, reader);
-    DB_EACH (reader->db, comm_op, op, reader->base,
+    collectives_add_rank(job, rank, batch);
+    DB_EACH (batch->db, comm_op, op, batch->process->base,
              .columns =
                  CHANNEL_COLUMNS | DB_COLUMN(comm_op, post_call) | DB_COLUMN(comm_op, bytes)) {
         if (!channel_key_of(&op, rank->process.rank, &key))
             continue;
         if (op.kind == POST_COLLECTIVE)
-            collectives_add(job, rank, reader, &op);
+            collectives_add(job, rank, batch, &op);
         else if (rank->exit.is_exact)
             channel_balances_add(job->balances, key, op.kind == POST_SEND ? 1 : -1);
     }
@@ -113,13 +109,12 @@ static void visit(void *state, const struct batch *batch)
     if (!batch->is_last || batch->process->pass != job->run->pass)
         return;
     struct rank_state *rank = job->processes->pdata[batch->process - run_leader(job->run)];
-    g_auto(ProcessReader) reader = reader_of_batch(batch);
-    rank->exit = exit_state_read(&reader, job->now);
-    read_operations(job, rank, &reader);
+    rank->exit = exit_state_read(batch, job->now);
+    read_operations(job, rank, batch);
     if (rank->exit.state != STATE_FINISHED && !rank->exit.is_unwatched)
-        threads_read(rank, &reader);
+        threads_read(rank, batch);
     if (job_rank(job, rank->process.rank) && rank->exit.has_mpi)
-        read_communication(job, rank, &reader);
+        read_communication(job, rank, batch);
 }
 
 static void finish(void *state, struct analysis_results *results)
@@ -148,6 +143,11 @@ static void finish(void *state, struct analysis_results *results)
     groups_clear(&job->rank_sets);
 }
 
-const struct analysis job_analysis = {
-    "job", SUBJECT_DEBUGGING, INPUT_MEMORY_PASS | INPUT_TABLES, DETAIL_FINDINGS, start, visit,
-    finish};
+const struct analysis job_analysis = {"job",
+                                      SUBJECT_DEBUGGING,
+                                      INPUT_PASS(PASS_MEMORY) | INPUT_TABLES,
+                                      DETAIL_FINDINGS,
+                                      start,
+                                      visit,
+                                      finish,
+                                      0};

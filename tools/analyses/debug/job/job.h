@@ -155,7 +155,7 @@ static inline bool operation_receives(const struct operation *operation)
 }
 
 /* threads.c: fills in the threads and the launches of a process that has not finished. */
-void threads_read(struct rank_state *rank, struct process_reader *reader);
+void threads_read(struct rank_state *rank, const struct batch *batch);
 
 /* pending_messages.c: fills in `pending` from the balances, and `is_matched` of each operation. */
 void messages_match(struct job *job);
@@ -163,12 +163,10 @@ void messages_match(struct job *job);
 /* Returns NULL if the channel has no pending messages. */
 struct pending_channel *pending_find(const struct job *job, struct channel_key key);
 
-/* collectives.c: compares the n-th collective calls of the members of each communicator. */
-void collectives_init(struct job *job);
-
-/* Call the first once for each rank, and then the second for each of its collective operations. */
-void collectives_add_rank(struct job *job, struct rank_state *rank, struct process_reader *reader);
-void collectives_add(struct job *job, struct rank_state *rank, struct process_reader *reader,
+/* collectives.c: compares the n-th collective calls of the members of each communicator.
+ * Call the first once for each rank, and then the second for each of its collective operations. */
+void collectives_add_rank(struct job *job, struct rank_state *rank, const struct batch *batch);
+void collectives_add(struct job *job, struct rank_state *rank, const struct batch *batch,
                      const struct comm_op_row *op);
 
 /* Adds an `mpi-mismatch` for the first disagreement on each communicator. */

@@ -111,21 +111,21 @@ static void find_blockers(const struct job *job, struct groups *blockers, GPtrAr
         bool can_act = !rank->is_blocked || (!rank->is_stuck && rank->has_idle_threads);
         if ((can_act && rank->is_awaited) ||
             (!rank->is_blocked && !rank->has_died_first && waits_for_gpu(rank)))
-            process_groups_add(blockers, blocker_key(rank), rank);
+            PROCESS_GROUP(struct process_group, blockers, blocker_key(rank), rank);
         else if (rank->is_blocked && !rank->is_stuck)
             g_ptr_array_add(waiting, rank);
     }
-    g_ptr_array_sort(blockers->all, by_cause);
 }
 
 /* Marks the blockers as blamed, and returns the first one's cause. */
 static enum cause describe_blockers(const struct job *job, bool has_deadlock, char **text)
 {
     g_autoptr(GPtrArray) waiting = g_ptr_array_new();
-    g_auto(Groups) blockers = process_groups_new(sizeof(struct process_group));
+    SCOPED(groups) blockers = {0};
     find_blockers(job, &blockers, waiting);
-    if (!blockers.all->len)
+    if (!blockers.all)
         return CAUSE_NONE;
+    g_ptr_array_sort(blockers.all, by_cause);
     const struct process_group *first = blockers.all->pdata[0];
     const char *who = process_set_text(waiting);
     if (groups_find(&blockers, (struct group_key){.kind = CAUSE_DEATH})) {
@@ -201,9 +201,8 @@ void outcome_report(struct job *job, struct analysis_results *results)
     EACH_POINTER (struct rank_state, rank, job->processes)
         if (rank->is_blamed)
             g_ptr_array_add(blamed, rank);
-    json_t *outcome =
-        json_pack("{so so so so so}", "state", cell_text(state_names[ending.state]), "cause",
-                  cell_text(cause_names[cause]), "message", cell_text(text), "ranks",
-                  process_set_json(blamed), "first_death", first_death_json(job, ending.first));
+    json_t *outcome = OBJECT_OF("state", state_names[ending.state], "cause", cause_names[cause],
+                                "message", text, "ranks", process_set_json(blamed), "first_death",
+                                first_death_json(job, ending.first));
     json_object_set_new(results->document->fields, "outcome", outcome);
 }

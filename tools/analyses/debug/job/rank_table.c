@@ -77,10 +77,10 @@ static json_t *thread_json(const struct thread *thread)
     EACH_POINTER (const char, range, thread->ranges)
         json_array_append_new(ranges, cell_text(range));
     EACH (const struct acc_event, event, thread->acc_events)
-        json_array_append_new(events, with_place(json_pack("{so}", "kind", cell_text(event->kind)),
-                                                 &event->site->place));
-    return json_pack("{so so so so so}", "doing", activity_json(thread), "call", call_json(thread),
-                     "stack", stack, "nvtx_ranges", ranges, "acc_events", events);
+        json_array_append_new(events,
+                              with_place(OBJECT_OF("kind", event->kind), &event->site->place));
+    return OBJECT_OF("doing", activity_json(thread), "call", call_json(thread), "stack", stack,
+                     "nvtx_ranges", ranges, "acc_events", events);
 }
 
 static json_t *group_json(GPtrArray *ranks)
@@ -91,13 +91,12 @@ static json_t *group_json(GPtrArray *ranks)
     EACH (const struct thread, thread, first->threads)
         json_array_append_new(threads, thread_json(thread));
     EACH (const struct launch, launch, first->launches) {
-        json_t *object = json_pack("{so sI sI}", "kernel", cell_text(launch->kernel), "stream",
-                                   (json_int_t)launch->stream, "for_ns",
-                                   (json_int_t)(first->process.end - launch->time));
+        json_t *object = OBJECT_OF("kernel", launch->kernel, "stream", launch->stream, "for_ns",
+                                   first->process.end - launch->time);
         json_array_append_new(launches, with_place(object, &launch->site->place));
     }
-    return json_pack("{so so so}", "ranks", process_set_json(ranks), "threads", threads,
-                     "unfinished_launches", launches);
+    return OBJECT_OF("ranks", process_set_json(ranks), "threads", threads, "unfinished_launches",
+                     launches);
 }
 
 static const char *awaited_text(const struct rank_state *rank)
@@ -118,13 +117,11 @@ static void add_row(json_t *rows, const struct rank_state *rank, const struct ra
     const struct exit_state *exit = &rank->exit;
     const struct thread *thread = first_thread(rank);
     bool is_recorded = exit->state != STATE_MISSING;
-    TABLE_ADD(rows, cell_if(process->rank >= 0, process->rank), cell_text(process->host),
-              cell_if(is_recorded, process->pid), json_integer(group->number),
-              cell_text(states[exit->state]), cell_text(exit->ending.signal),
-              cell_if(exit->ending.status >= 0, exit->ending.status),
+    TABLE_ADD(rows, cell_if(process->rank >= 0, process->rank), process->host,
+              cell_if(is_recorded, process->pid), group->number, states[exit->state],
+              exit->ending.signal, cell_if(exit->ending.status >= 0, exit->ending.status),
               cell_if(is_recorded, exit->age_ns), activity_json(thread), call_json(thread),
-              thread ? json_integer(thread->duration_ns) : NULL, cell_text(awaited_text(rank)),
-              json_boolean(rank->is_stuck),
+              thread ? json_integer(thread->duration_ns) : NULL, awaited_text(rank), rank->is_stuck,
               PLACE_CELLS((thread ? thread_site(thread) : exit->site)->place));
 }
 
@@ -135,10 +132,10 @@ void ranks_report(struct job *job, struct analysis_results *results)
         {.key = "state"},      {.key = "signal"}, {.key = "status"}, {.key = "age_ns"},
         {.key = "doing"},      {.key = "call"},   {.key = "for_ns"}, {.key = "waits_for"},
         {.key = "deadlocked"}, PLACE_COLUMNS};
-    g_auto(Groups) groups = process_groups_new(sizeof(struct rank_group));
+    SCOPED(groups) groups = {0};
     bool has_finished = true;
     EACH_POINTER (const struct rank_state, rank, job->processes) {
-        struct rank_group *group = process_groups_add(&groups, key_of(rank), rank);
+        struct rank_group *group = PROCESS_GROUP(struct rank_group, &groups, key_of(rank), rank);
         group->is_blamed |= rank->is_blamed;
         has_finished &= rank->exit.state == STATE_FINISHED || rank->exit.state == STATE_MISSING;
     }

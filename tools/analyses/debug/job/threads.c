@@ -20,14 +20,14 @@ struct thread_history { /* keyed by thread id */
 
 static struct thread_history *history_of(struct groups *histories, int64_t thread)
 {
-    return groups_get(histories, (struct group_key){.kind = thread});
+    return GROUP(struct thread_history, histories, NULL, .kind = thread);
 }
 
 /* A thread's calls to one API come in order, but rows that each stand for many polls overlap. */
-static void add_call(struct thread_history *history, struct process_reader *reader,
+static void add_call(struct thread_history *history, const struct batch *batch,
                      const struct api_call_row *row)
 {
-    const struct function *function = lookup_function(reader->lookup, row->function);
+    const struct function *function = lookup_function(batch->lookup, row->function);
     const bool is_cuda = function->domain == DOMAIN_CUDA;
     struct last_call *last = &history->last[function->domain];
     struct last_call call = {.id = row->id,
@@ -42,7 +42,7 @@ static void add_call(struct thread_history *history, struct process_reader *read
     }
     /* A call that returns inside an open MPI call was made by a callback. But if records are lost,
      * the open call may only lack its end. */
-    if (!is_cuda && last->is_open && !call.is_open && process_is_whole(reader->process))
+    if (!is_cuda && last->is_open && !call.is_open && process_is_whole(batch->process))
         return;
     if (call.polls && last->polls && call.start - last->end < POLL_PAUSE_NS) {
         call.polls += last->polls;
@@ -54,14 +54,14 @@ static void add_call(struct thread_history *history, struct process_reader *read
 }
 
 /* Polling counts as waiting only if the thread does no other work between the polls. */
-static bool only_polls(struct process_reader *reader, uint32_t thread, const struct last_call *call)
+static bool only_polls(const struct batch *batch, uint32_t thread, const struct last_call *call)
 {
-    if (call->polls <= 0 || reader->process->end - call->end > POLL_PAUSE_NS)
+    if (call->polls <= 0 || batch->process->end - call->end > POLL_PAUSE_NS)
         return false;
     bool is_sampled = false;
     int64_t computed = 0;
-    DB_EACH (reader->db, host_sample, sample, reader->base, .where = DB_COLUMN(host_sample, thread),
-             .equals = thread) {
+    DB_EACH (batch->db, host_sample, sample, batch->process->base,
+             .where = DB_COLUMN(host_sample, thread), .equals = thread) {
         is_sampled = true;
         if (sample.time_ns > call->polls_since)
             computed = MIN(computed + CLAMP(sample.cpu_ns, 0, DURATION_MAX), DURATION_MAX);
@@ -72,7 +72,7 @@ static bool only_polls(struct process_reader *reader, uint32_t thread, const str
            (double)computed < COMPUTING_SHARE * (double)elapsed;
 }
 
-static struct thread thread_of(struct process_reader *reader, const struct thread_history *history,
+static struct thread thread_of(const struct batch *batch, const struct thread_history *history,
                                const struct exit_state *exit)
 {
     struct thread thread = {.id = (uint32_t)history->key.kind,
@@ -81,23 +81,23 @@ static struct thread thread_of(struct process_reader *reader, const struct threa
                             .ranges = g_ptr_array_new(),
                             .acc_events = ARRAY_OF(struct acc_event),
                             .needs = ARRAY_OF(struct need)};
-    const int64_t end = reader->process->end;
+    const int64_t end = batch->process->end;
     const struct last_call *cuda = &history->last[DOMAIN_CUDA];
     const struct last_call *mpi = &history->last[DOMAIN_MPI];
     const struct last_call *call = cuda->end > mpi->end ? cuda : mpi;
     const struct site *sample =
-        lookup_site(reader->lookup, history->sample.stack, history->sample.context);
-    thread.since = call->id ? call->end : reader->process->start;
+        lookup_site(batch->lookup, history->sample.stack, history->sample.context);
+    thread.since = call->id ? call->end : batch->process->start;
     if (cuda->is_open || mpi->is_open) {
         /* MPI itself makes short CUDA calls while it waits. */
         call = cuda->is_open && (!mpi->is_open || end - cuda->start >= BLOCKED_NS) ? cuda : mpi;
         thread.activity = ACTIVITY_CALL;
         thread.since = call->start;
-    } else if (only_polls(reader, thread.id, cuda)) {
+    } else if (only_polls(batch, thread.id, cuda)) {
         call = cuda;
         thread.activity = ACTIVITY_POLLING;
         thread.since = call->polls_since;
-    } else if (cuda->end < end - BLOCKED_NS && only_polls(reader, thread.id, mpi)) {
+    } else if (cuda->end < end - BLOCKED_NS && only_polls(batch, thread.id, mpi)) {
         call = mpi;
         thread.activity = ACTIVITY_POLLING;
         thread.since = MAX(call->polls_since, cuda->end);
@@ -110,8 +110,8 @@ static struct thread thread_of(struct process_reader *reader, const struct threa
     }
     thread.duration_ns = MAX(end - thread.since, 0);
     thread.call = call->id;
-    thread.function = call->id || thread.activity ? reader_call_function(reader, call->id) : NULL;
-    thread.call_site = reader_call_site(reader, call->id);
+    thread.function = call->id || thread.activity ? batch_call_function(batch, call->id) : NULL;
+    thread.call_site = batch_call_site(batch, call->id);
     return thread;
 }
 
@@ -124,44 +124,45 @@ static struct thread *find_thread(const GArray *threads, int64_t id)
 }
 
 /* An NVTX start/end range belongs to no thread, so it is listed with the first thread. */
-static void read_open_events(const GArray *threads, struct process_reader *reader)
+static void read_open_events(const GArray *threads, const struct batch *batch)
 {
-    DB_EACH (reader->db, nvtx_event, row, reader->base, .where = DB_COLUMN(nvtx_event, duration_ns),
-             .equals = DB_NULL, .order_by = DB_COLUMN(nvtx_event, start_ns)) {
+    DB_EACH (batch->db, nvtx_event, row, batch->process->base,
+             .where = DB_COLUMN(nvtx_event, duration_ns), .equals = DB_NULL,
+             .order_by = DB_COLUMN(nvtx_event, start_ns)) {
         struct thread *thread = row.depth == DB_NULL ? &g_array_index(threads, struct thread, 0)
                                                      : find_thread(threads, row.thread);
         if (thread && !row.is_mark)
-            g_ptr_array_add(thread->ranges, (gpointer)reader_name(reader, row.name));
+            g_ptr_array_add(thread->ranges, (gpointer)batch_name(batch, row.name));
     }
-    DB_EACH (reader->db, acc_event, row, reader->base, .where = DB_COLUMN(acc_event, duration_ns),
-             .equals = DB_NULL) {
+    DB_EACH (batch->db, acc_event, row, batch->process->base,
+             .where = DB_COLUMN(acc_event, duration_ns), .equals = DB_NULL) {
         struct thread *thread = find_thread(threads, row.thread);
-        struct acc_event event = {reader_name(reader, row.kind),
-                                  lookup_site(reader->lookup, row.stack, 0)};
-        struct place place = {.file = lookup_string(reader->lookup, row.file),
+        struct acc_event event = {batch_name(batch, row.kind),
+                                  lookup_site(batch->lookup, row.stack, 0)};
+        struct place place = {.file = lookup_string(batch->lookup, row.file),
                               .line = (int)row.line};
         if (place.file)
-            event.site = site_moved(event.site, place, process_start_date(reader->process));
+            event.site = site_moved(event.site, place, process_start_date(batch->process));
         if (thread)
             g_array_append_val(thread->acc_events, event);
     }
 }
 
 /* Only a thread that waits for the GPU shows that a graph has not ended. */
-static void read_launches(struct rank_state *rank, struct process_reader *reader)
+static void read_launches(struct rank_state *rank, const struct batch *batch)
 {
     bool waits = false;
     EACH (const struct thread, thread, rank->threads)
         waits |= thread_waits_in(thread, DOMAIN_CUDA);
-    g_autoptr(GArray) launches = launches_unfinished(reader, INT64_MAX);
+    g_autoptr(GArray) launches = launches_unfinished(batch, INT64_MAX);
     EACH (const struct launch, launch, launches)
         if (waits || launch->kernel)
             g_array_append_val(rank->launches, *launch);
     if (!rank->launches->len)
         return;
-    DB_EACH (reader->db, kernel, kernel, reader->base,
+    DB_EACH (batch->db, kernel, kernel, batch->process->base,
              .columns = DB_COLUMN(kernel, shape) | DB_COLUMN(kernel, duration_ns)) {
-        const struct shape *shape = lookup_shape(reader->lookup, kernel.shape);
+        const struct shape *shape = lookup_shape(batch->lookup, kernel.shape);
         if (shape && shape->short_name == oldest_launch(rank)->kernel)
             rank->usual_ns = MAX(rank->usual_ns, kernel.duration_ns);
     }
@@ -196,26 +197,26 @@ static int by_weight(gconstpointer a, gconstpointer b, gpointer rank)
                  : COMPARE(((const struct thread *)b)->since, ((const struct thread *)a)->since);
 }
 
-void threads_read(struct rank_state *rank, struct process_reader *reader)
+void threads_read(struct rank_state *rank, const struct batch *batch)
 {
-    g_auto(Groups) histories = groups_new(sizeof(struct thread_history));
+    SCOPED(groups) histories = {0};
     history_of(&histories, ending_thread(rank) ? ending_thread(rank) : rank->process.pid);
-    DB_EACH (reader->db, api_call, call, reader->base,
+    DB_EACH (batch->db, api_call, call, batch->process->base,
              .columns = DB_COLUMN(api_call, function) | DB_COLUMN(api_call, thread) |
                         DB_COLUMN(api_call, start_ns) | DB_COLUMN(api_call, duration_ns) |
                         DB_COLUMN(api_call, result) | DB_COLUMN(api_call, polls))
-        add_call(history_of(&histories, call.thread), reader, &call);
-    DB_EACH (reader->db, last_sample, sample, reader->base)
+        add_call(history_of(&histories, call.thread), batch, &call);
+    DB_EACH (batch->db, last_sample, sample, batch->process->base)
         history_of(&histories, sample.thread)->sample = sample;
     if (!groups_find(&histories, (struct group_key){.kind = rank->exit.ending.thread}))
         rank->exit.site = site_unknown();
     EACH_POINTER (const struct thread_history, history, histories.all) {
-        struct thread thread = thread_of(reader, history, &rank->exit);
+        struct thread thread = thread_of(batch, history, &rank->exit);
         g_array_append_val(rank->threads, thread);
     }
     g_array_sort_with_data(rank->threads, by_weight, rank);
     if (aborts(first_thread(rank)))
         rank->exit.state = STATE_ABORTED;
-    read_open_events(rank->threads, reader);
-    read_launches(rank, reader);
+    read_open_events(rank->threads, batch);
+    read_launches(rank, batch);
 }

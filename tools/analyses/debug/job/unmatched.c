@@ -107,13 +107,14 @@ static void find_lost_messages(const struct job *job, GHashTable *involved)
 static bool read_evidence(const struct job *job, const struct rank_state *rank,
                           struct document *document)
 {
-    g_auto(ProcessReader) reader = reader_reopen(&rank->process, document);
+    SCOPED(reopened) reopened = process_reopen(&rank->process, document);
+    const struct batch *batch = &reopened.batch;
     bool is_judged = true;
-    DB_EACH (reader.db, api_call, call, reader.base, .where = DB_COLUMN(api_call, result),
+    DB_EACH (batch->db, api_call, call, batch->process->base, .where = DB_COLUMN(api_call, result),
              .differs = true)
         is_judged &= call.result == DB_NULL ||
-                     lookup_function(reader.lookup, call.function)->role != FUNCTION_COMMUNICATION;
-    DB_EACH (reader.db, comm_op, op, reader.base,
+                     lookup_function(batch->lookup, call.function)->role != FUNCTION_COMMUNICATION;
+    DB_EACH (batch->db, comm_op, op, batch->process->base,
              .columns = CHANNEL_COLUMNS | DB_COLUMN(comm_op, post_call)) {
         struct channel_key key;
         bool sends = channel_key_of(&op, rank->process.rank, &key) && op.kind == POST_SEND;
@@ -121,7 +122,7 @@ static bool read_evidence(const struct job *job, const struct rank_state *rank,
         is_judged &= op.kind == POST_COLLECTIVE || op.comm != DB_NULL;
         if (channel && channel->site && op.post_call > channel->last_send) {
             channel->last_send = op.post_call;
-            channel->site = reader_call_site(&reader, op.post_call);
+            channel->site = batch_call_site(batch, op.post_call);
         }
     }
     return is_judged;
@@ -156,16 +157,15 @@ static void add_message_finding(const struct job *job, const struct unmatched *u
                         "A near miss, in which only the %s differs: %s at %s on %s asks for %s.",
                         field, receive->function->name, site_label(receive->site),
                         process_text(&channel->waiter->process), message_text(job, receive));
-        near = json_pack("{ss si so so}", "differs", field, "rank", channel->waiter->process.rank,
-                         "peer", cell_if(receive->peer >= 0, receive->peer), "tag",
+        near = OBJECT_OF("differs", field, "rank", channel->waiter->process.rank, "peer",
+                         cell_if(receive->peer >= 0, receive->peer), "tag",
                          cell_if(receive->tag >= 0, receive->tag));
         with_place(near, &receive->site->place);
     }
     finding->fix = g_strdup(misses[channel->miss].fix);
     finding->evidence =
-        json_pack("{ss si si sI si sI so}", "kind", "unreceived", "sender", key->sender, "receiver",
-                  key->receiver, "comm", (json_int_t)key->comm, "tag", key->tag, "messages",
-                  (json_int_t)unmatched->count, "near_miss", near);
+        OBJECT_OF("kind", "unreceived", "sender", key->sender, "receiver", key->receiver, "comm",
+                  key->comm, "tag", key->tag, "messages", unmatched->count, "near_miss", near);
 }
 
 static void add_request_finding(const struct job *job, const struct unmatched *unmatched,
@@ -192,8 +192,7 @@ static void add_request_finding(const struct job *job, const struct unmatched *u
         is_starved ? "Send the message, or cancel the request with MPI_Cancel and then wait for it."
                    : "Wait for the request before its buffer is used again, and check that its "
                      "variable is not overwritten first.");
-    finding->evidence = json_pack("{ss so sI}", "kind", "incomplete-request", "call",
-                                  cell_text(name), "requests", (json_int_t)count);
+    finding->evidence = OBJECT_OF("kind", "incomplete-request", "call", name, "requests", count);
 }
 
 /* `judged` holds the ranks whose messages and requests count. */
@@ -206,9 +205,9 @@ static void group_unmatched(const struct job *job, GHashTable *judged, struct gr
             continue;
         struct group_key key = {channel->site, channel->miss ? channel->receive->site : NULL,
                                 channel->miss, 0};
-        process_groups_add(groups, key, job_rank(job, channel->key.sender));
-        struct unmatched *group =
-            process_groups_add(groups, key, channel->miss ? channel->waiter : receiver);
+        PROCESS_GROUP(struct unmatched, groups, key, job_rank(job, channel->key.sender));
+        struct unmatched *group = PROCESS_GROUP(struct unmatched, groups, key,
+                                                channel->miss ? channel->waiter : receiver);
         group->channel = group->count ? group->channel : channel;
         group->count += channel->open;
         g_hash_table_add(near_misses, (gpointer)channel->receive);
@@ -218,8 +217,8 @@ static void group_unmatched(const struct job *job, GHashTable *judged, struct gr
             if (!is_incomplete(rank, operation) || !g_hash_table_contains(judged, rank) ||
                 g_hash_table_contains(near_misses, operation))
                 continue;
-            struct unmatched *group = process_groups_add(
-                groups, (struct group_key){operation->site, operation->function, 0, 0}, rank);
+            struct unmatched *group = PROCESS_GROUP(
+                struct unmatched, groups, GROUP_KEY(operation->site, operation->function), rank);
             if (!group->count++)
                 group->request = (struct request){rank, operation};
         }
@@ -237,7 +236,7 @@ void unmatched_report(struct job *job, struct analysis_results *results)
         if (g_hash_table_contains(ranks, rank) && !read_evidence(job, rank, results->document))
             g_hash_table_remove(ranks, rank);
     }
-    g_auto(Groups) groups = process_groups_new(sizeof(struct unmatched));
+    SCOPED(groups) groups = {0};
     group_unmatched(job, ranks, &groups);
     EACH_POINTER (const struct unmatched, unmatched, groups.all)
         (unmatched->channel ? add_message_finding : add_request_finding)(job, unmatched, results);

@@ -11,7 +11,7 @@
 static GPtrArray *set_of_one(struct job *job, const struct rank_state *rank)
 {
     struct group_key key = {.second = rank};
-    return ((struct process_group *)process_groups_add(&job->rank_sets, key, rank))->processes;
+    return PROCESS_GROUP(struct process_group, &job->rank_sets, key, rank)->processes;
 }
 
 /* False if the other rank has done its part: it has joined the collective, or is finalizing. */
@@ -38,7 +38,7 @@ static GPtrArray *needed_members(struct job *job, const struct rank_state *rank,
     struct process_group *set = groups_find(&job->rank_sets, key);
     if (set)
         return set->processes;
-    set = process_groups_add(&job->rank_sets, key, NULL);
+    set = PROCESS_GROUP(struct process_group, &job->rank_sets, key, NULL);
     EACH_POINTER (struct rank_state, other, members->ranks)
         if (other != rank && is_needed(job, need, other))
             g_ptr_array_add(set->processes, other);
