@@ -1,5 +1,6 @@
 #include "tools/cmd/command.h"
 #include "tools/cmd/quantities.h"
+#include "tools/engine/engine.h"
 
 #define RUNS_MAX 256
 #define RANKS_MAX (1 << 20)
@@ -129,6 +130,11 @@ static bool read_sizes(const char *list, struct request *request, GError **error
     return true;
 }
 
+static bool observe_run(struct request *request, struct step *step, GError **error)
+{
+    return engine_visit(step->run, step_analysis(step, step->run, &request->anchor), error);
+}
+
 /* The largest run comes first, because it shows best what matters in a step. */
 static bool observe(struct request *request, GError **error)
 {
@@ -138,10 +144,9 @@ static bool observe(struct request *request, GError **error)
             (sample->size.elements == largest->size.elements &&
              sample->step.run->processes->len > largest->step.run->processes->len))
             largest = sample;
-    bool ok = step_observe(&largest->step, largest->step.run, &request->anchor, error);
+    bool ok = observe_run(request, &largest->step, error);
     EACH (struct sample, sample, request->samples)
-        ok = ok && (sample == largest ||
-                    step_observe(&sample->step, sample->step.run, &request->anchor, error));
+        ok = ok && (sample == largest || observe_run(request, &sample->step, error));
     struct scenario *scenario = &request->scenario;
     scenario->size = scenario->size.dimensions ? scenario->size : largest->size;
     scenario->ranks = request->ranks ? (int)request->ranks : largest->step.ranks;

@@ -44,14 +44,12 @@ static struct work_stats *kernel_of(struct profile *profile, const struct shape 
     return stats;
 }
 
-static void add_accesses(struct profile *profile, const struct batch *batch,
-                         struct process_filter *filter)
+static void add_accesses(struct profile *profile, const struct batch *batch)
 {
-    g_autoptr(Lookup) lookup = lookup_new(batch->db, batch->process);
     g_autoptr(GHashTable) kernels = g_hash_table_new(NULL, NULL); /* by the id of a launch */
     DB_EACH (batch->db, measured_launch, launch, batch->process->base) {
-        const struct shape *shape = lookup_shape(lookup, launch.shape);
-        if (!shape || !filter_shows_shape(filter, launch.shape))
+        const struct shape *shape = lookup_shape(batch->lookup, launch.shape);
+        if (!shape || !filter_shows_shape(batch->filter, launch.shape))
             continue;
         struct work_stats *kernel = kernel_of(profile, shape);
         kernel->is_measured = true;
@@ -66,13 +64,12 @@ static void add_accesses(struct profile *profile, const struct batch *batch,
     }
 }
 
-static void add_migrations(struct profile *profile, const struct batch *batch,
-                           const struct process_filter *filter)
+static void add_migrations(struct profile *profile, const struct batch *batch)
 {
     double bytes = 0;
     DB_EACH (batch->db, managed_event, event, batch->process->base)
         if (event.kind <= MANAGED_DTOD && event.amount > 0 &&
-            filter_shows_time(filter, event.start_ns))
+            filter_shows_time(batch->filter, event.start_ns))
             bytes = MIN(bytes + (double)event.amount, MIGRATED_BYTES_MAX);
     profile->migrated_bytes += (int64_t)bytes;
     profile->link_bytes += (int64_t)bytes;
@@ -239,15 +236,12 @@ static void add_timeline(struct profile *profile, const struct timeline *timelin
 
 static void visit(void *state, const struct batch *batch)
 {
-    struct profile *profile = state;
-    g_autoptr(ProcessFilter) filter =
-        process_filter_new(profile->selection.filter, batch->db, batch->process);
-    read_notes(profile, batch->db, batch->process);
+    read_notes(state, batch->db, batch->process);
     if (batch->timeline) {
-        add_migrations(profile, batch, filter);
-        add_timeline(profile, batch->timeline);
+        add_migrations(state, batch);
+        add_timeline(state, batch->timeline);
     } else {
-        add_accesses(profile, batch, filter);
+        add_accesses(state, batch);
     }
 }
 
@@ -262,9 +256,9 @@ static void finish(void *state, struct analysis_results *results G_GNUC_UNUSED)
 
 struct analysis_instance profile_start(struct profile *profile)
 {
-    static const struct analysis analysis = {"profile", SUBJECT_ALL,
-                                             INPUT_MEMORY_PASS | INPUT_TIMELINE | INPUT_TABLES,
-                                             .visit = visit, .finish = finish};
+    static const struct analysis analysis = {
+        "profile", SUBJECT_ALL, INPUT_PASS(PASS_MEMORY) | INPUT_TIMELINE | INPUT_TABLES,
+        .visit = visit, .finish = finish};
     document_init(&profile->report);
     profile->kernels = groups_new(sizeof(struct work_stats));
     profile->copies = groups_new(sizeof(struct work_stats));

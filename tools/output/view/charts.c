@@ -1,6 +1,5 @@
 /* The data of the charts: bandwidth by size of copy, requests of warps, and the MPI matrix. */
-#include "tools/analyses/memory/advice.h"
-#include "tools/analyses/memory/sketch.h"
+#include "tools/analyses/memory/instruction.h"
 #include "tools/base/texts.h"
 #include "tools/output/print.h"
 #include "tools/output/view/rows.h"

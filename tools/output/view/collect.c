@@ -82,10 +82,8 @@ static void add_process(struct page *page)
 static void visit(void *state, const struct batch *batch)
 {
     struct page *page = state;
-    g_autoptr(Lookup) lookup = lookup_new(batch->db, batch->process);
-    g_autoptr(ProcessFilter) filter =
-        process_filter_new(page->selection->filter, batch->db, batch->process);
-    page->reader = (struct event_reader){batch->db, batch->process, lookup, .filter = filter};
+    page->reader =
+        (struct event_reader){batch->db, batch->process, batch->lookup, .filter = batch->filter};
     page->timeline = batch->timeline;
     if (batch->timeline) {
         add_process(page);
@@ -111,7 +109,7 @@ static void finish(void *state, struct analysis_results *results G_GNUC_UNUSED)
 }
 
 const struct analysis page_analysis = {"page", SUBJECT_ALL,
-                                       INPUT_MEMORY_PASS | INPUT_TIMELINE | INPUT_TABLES,
+                                       INPUT_PASS(PASS_MEMORY) | INPUT_TIMELINE | INPUT_TABLES,
                                        .visit = visit, .finish = finish};
 
 static const enum hue path_hues[PATH_KIND_COUNT] = {[PATH_KERNELS] = HUE_KERNEL,
