@@ -22,6 +22,7 @@ TOOL_FILES += \
 	%D%/nsys/tables.c %D%/nsys/tables.h \
 	%D%/sources.c %D%/sources.h \
 	%D%/spool/acc.c \
+	%D%/spool/calls.c \
 	%D%/spool/cuda.c \
 	%D%/spool/ending.c \
 	%D%/spool/import.c %D%/spool/import.h \

@@ -3,9 +3,14 @@
 #include "tools/import/spool/importer.h"
 #include "tools/import/symbols/demangle.h"
 
+struct called_function {
+    uint64_t name; /* key */
+    int64_t id, successes;
+};
+
 struct open_call {
     struct api_call_row row; /* its id is 0 between calls */
-    uint64_t name;           /* key */
+    struct called_function *function;
 };
 
 struct launch {
@@ -13,17 +18,12 @@ struct launch {
     int64_t call;
 };
 
-struct call_count {
-    uint64_t name; /* key */
-    int64_t successes;
-};
-
 struct cuda_part {
     GHashTable *calls;         /* struct open_call, by thread */
-    GHashTable *counts;        /* struct call_count, by name */
+    GHashTable *functions;     /* struct called_function, by name */
     GHashTable *launches;      /* struct launch whose kernel has not ended, by correlation id */
     GHashTable *early_kernels; /* the correlation ids of kernels whose launch is still to be read */
-    int64_t last_call, untimed;
+    int64_t untimed;
 };
 
 static void start(struct importer *importer)
@@ -43,24 +43,17 @@ static struct open_call *call_of(struct importer *importer, const struct record 
     return table_entry(importer->cuda->calls, record->thread, sizeof(struct open_call));
 }
 
-/* `exit` is NULL if the call never returned. A second call with the same id counts as lost. */
+/* `exit` is NULL if the call never returned. */
 static void close_call(struct importer *importer, struct open_call *call,
                        const struct cuda_exit_record *exit)
 {
-    struct cuda_part *cuda = importer->cuda;
     struct api_call_row *row = &call->row;
     if (!row->id)
         return;
-    struct call_count *count = table_entry(cuda->counts, call->name, sizeof *count);
-    *count = (struct call_count){call->name, count->successes + (exit && !exit->result)};
+    call->function->successes += exit && !exit->result;
     row->duration_ns = import_duration(importer, row->start_ns, exit ? exit->time : 0);
     row->result = exit ? exit->result : DB_NULL;
-    if (row->id <= cuda->last_call &&
-        DB_GET(importer->writer->db, api_call, row->id, &(struct api_call_row){0}))
-        importer->lost++;
-    else
-        writer_put(importer->writer, TABLE_api_call, row);
-    cuda->last_call = MAX(cuda->last_call, row->id);
+    calls_add(importer, row);
     row->id = 0;
 }
 
@@ -69,9 +62,12 @@ static void on_enter(struct importer *importer, const struct record *record)
     const struct cuda_enter_record *enter = record->body;
     struct open_call *call = call_of(importer, record);
     close_call(importer, call, NULL);
-    call->name = enter->name;
+    call->function = table_entry(importer->cuda->functions, enter->name, sizeof *call->function);
+    if (!call->function->id)
+        *call->function = (struct called_function){
+            enter->name, function_of_key(importer, DOMAIN_CUDA, enter->name), 0};
     call->row = (struct api_call_row){cuda_call_id(importer, enter->correlation),
-                                      function_of_key(importer, DOMAIN_CUDA, enter->name),
+                                      call->function->id,
                                       stack_of_key(importer, enter->stack),
                                       .thread = record->thread,
                                       .start_ns = enter->time,
@@ -254,14 +250,14 @@ static void write_pending_launches(struct importer *importer)
 static void note_missing_kernels(struct importer *importer)
 {
     int64_t missing = -importer->writer->last_ids[TABLE_kernel];
-    g_autoptr(GPtrArray) counts = table_values(importer->cuda->counts);
-    EACH_POINTER (const struct call_count, count, counts) {
+    g_autoptr(GPtrArray) functions = table_values(importer->cuda->functions);
+    EACH_POINTER (const struct called_function, called, functions) {
         const struct function *function =
-            function_of(DOMAIN_CUDA, text_of_key(importer, count->name));
+            function_of(DOMAIN_CUDA, text_of_key(importer, called->name));
         if (function_is(function, FN_BEGINS_CAPTURE | FN_ENDS_CAPTURE))
             return;
         if (function_is(function, FN_LAUNCHES) && !function_is(function, FN_GRAPH | FN_HOST_MEMORY))
-            missing += count->successes; /* of a kernel, and not of a graph or a host function */
+            missing += called->successes; /* of a kernel, and not of a graph or a host function */
     }
     if (missing > 0 && importer->outcome.exited && !importer->window_changes->len &&
         !importer->outcome.oldest.events_before)
@@ -277,6 +273,7 @@ static void finish(struct importer *importer)
     g_autoptr(GPtrArray) calls = table_values(importer->cuda->calls);
     EACH_POINTER (struct open_call, call, calls)
         close_call(importer, call, NULL);
+    calls_flush(importer);
     for (size_t i = 0; i < G_N_ELEMENTS(gpu_tables); i++)
         db_execute(importer->writer->db,
                    "DELETE FROM %s WHERE EXISTS (SELECT 1 FROM retraction) AND "

@@ -4,7 +4,7 @@
 #include "tools/import/symbols/source_lines.h"
 
 /* They finish in this order, each before the parts that it adds rows to. */
-static const struct part *const parts[] = {&cuda_part,    &acc_part,    &nvtx_part,  &mpi_part,
+static const struct part *const parts[] = {&cuda_part,    &mpi_part,    &acc_part,   &nvtx_part,
                                            &memory_part,  &ending_part, &names_part, &stacks_part,
                                            &windows_part, &process_part};
 
@@ -24,20 +24,6 @@ int64_t import_duration(struct importer *importer, int64_t start, int64_t end)
     return db_if(end, start >= 0 && end > start ? end - start : 0);
 }
 
-int64_t cuda_call_id(struct importer *importer, uint32_t correlation)
-{
-    if (!importer->first_cuda_call)
-        importer->first_cuda_call = (importer->last_mpi_call + 1) | 1;
-    return importer->first_cuda_call +
-           2 * (int64_t)correlation % (IDS_PER_PROCESS + 1 - importer->first_cuda_call);
-}
-
-int64_t next_mpi_call_id(struct importer *importer)
-{
-    return importer->last_mpi_call +=
-           importer->first_cuda_call && importer->last_mpi_call % 2 == 0 ? 2 : 1;
-}
-
 static void dispatch(void *context, const struct record *record)
 {
     struct dispatcher *dispatcher = context;
@@ -54,7 +40,9 @@ bool import_spool(const char *spool, const struct spool_header *header, struct d
 {
     struct writer writer;
     writer_start(&writer, db, 0);
-    struct dispatcher dispatcher = {.importer = {&writer, writer.pool, .header = header}};
+    struct dispatcher dispatcher = {
+        .importer = {&writer, writer.pool, .header = header,
+                     .calls = POOL_ARRAY(writer.pool, struct api_call_row)}};
     struct importer *importer = &dispatcher.importer;
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         parts[i]->start(importer);

@@ -13,11 +13,12 @@ struct importer {
     GPtrArray *pool; /* the writer's; it owns the state of all parts */
     const struct spool_header *header;
     struct spool_outcome outcome;
-    int64_t latest;                         /* the latest time in any record */
-    uint64_t lost;                          /* how many records could not be placed */
-    int64_t source_date;                    /* for source_line; see source_date_of_spool */
-    int64_t last_mpi_call, first_cuda_call; /* ids, or 0 */
-    bool aborted;                           /* in MPI_Abort */
+    int64_t latest;      /* the latest time in any record */
+    uint64_t lost;       /* how many records could not be placed */
+    int64_t source_date; /* for source_line; see source_date_of_spool */
+    int64_t last_mpi_call, first_cuda_call, highest_call; /* ids, or 0 */
+    GArray *calls; /* struct api_call_row that are not written yet */
+    bool aborted;  /* in MPI_Abort */
     struct launcher_record launcher;
     GArray *window_changes; /* struct window_record */
 
@@ -67,6 +68,10 @@ int64_t import_duration(struct importer *importer, int64_t start, int64_t end);
  * calls leave out the odd ids. */
 int64_t cuda_call_id(struct importer *importer, uint32_t correlation);
 int64_t next_mpi_call_id(struct importer *importer);
+
+/* A call is in the database after calls_flush. A second call with the same id counts as lost. */
+void calls_add(struct importer *importer, const struct api_call_row *row);
+void calls_flush(struct importer *importer);
 
 /* The last time at which the process is known to have been alive. */
 static inline int64_t import_end(const struct importer *importer)

@@ -73,11 +73,18 @@ static void close_call(struct importer *importer, struct open_call *call,
                        const struct mpi_exit_record *exit)
 {
     const struct mpi_enter_record *enter = &call->entry.enter;
-    WRITE(importer->writer, api_call, call->id, .function = call->entry.function,
-          .stack = call->entry.stack, .thread = call->thread, .start_ns = enter->time,
-          .duration_ns = import_duration(importer, enter->time, exit ? exit->time : 0),
-          .result = exit ? exit->result : DB_NULL, .inside_ns = DB_NULL, .source = DB_NULL,
-          .destination = DB_NULL);
+    const struct api_call_row row = {
+        call->id,
+        .function = call->entry.function,
+        .stack = call->entry.stack,
+        .thread = call->thread,
+        .start_ns = enter->time,
+        .duration_ns = import_duration(importer, enter->time, exit ? exit->time : 0),
+        .result = exit ? exit->result : DB_NULL,
+        .inside_ns = DB_NULL,
+        .source = DB_NULL,
+        .destination = DB_NULL};
+    calls_add(importer, &row);
     if (!exit && function_is(function_of(DOMAIN_MPI, text_of_key(importer, enter->name)), FN_ABORT))
         importer->aborted = true;
     /* Posts without a request handle belong to a blocking call. A failed call moved nothing. */
@@ -233,11 +240,18 @@ static void on_persistent(struct importer *importer, const struct record *record
 static void write_polls(struct importer *importer, uint32_t thread,
                         const struct mpi_polls_record *polls)
 {
-    WRITE(importer->writer, api_call, next_mpi_call_id(importer),
-          .function = function_of_key(importer, DOMAIN_MPI, polls->name),
-          .stack = stack_of_key(importer, polls->stack), .thread = thread, .start_ns = polls->start,
-          .duration_ns = import_duration(importer, polls->start, polls->end), .polls = polls->calls,
-          .inside_ns = polls->inside, .source = DB_NULL, .destination = DB_NULL);
+    const struct api_call_row row = {next_mpi_call_id(importer),
+                                     .function = function_of_key(importer, DOMAIN_MPI, polls->name),
+                                     .stack = stack_of_key(importer, polls->stack),
+                                     .thread = thread,
+                                     .start_ns = polls->start,
+                                     .duration_ns =
+                                         import_duration(importer, polls->start, polls->end),
+                                     .polls = polls->calls,
+                                     .inside_ns = polls->inside,
+                                     .source = DB_NULL,
+                                     .destination = DB_NULL};
+    calls_add(importer, &row);
 }
 
 static void on_polls(struct importer *importer, const struct record *record)
@@ -281,6 +295,7 @@ static void finish(struct importer *importer)
         if (open->polls.start > (thread ? thread->last_polls : 0))
             write_polls(importer, open->thread, &open->polls);
     }
+    calls_flush(importer);
     requests_write(importer, mpi->steps, mpi->members);
 }
 
