@@ -242,7 +242,7 @@ TEST(stacks_share_their_frames_and_their_callers)
     assert_string_equal(
         made_query(&spool, "SELECT address >> 8 FROM frames ORDER BY stack_id, depth"),
         "1;2;3;4;2;3;1;1;3");
-    assert_string_equal(made_query(&spool, "SELECT count(*) FROM frame"), "4");
+    assert_string_equal(made_query(&spool, "SELECT count(*) FROM main.frame"), "4");
     assert_string_equal(made_query(&spool, "SELECT count(*), sum(parent < id) FROM callsite"),
                         "6|5");
     made_clear(&spool);
