@@ -5,7 +5,7 @@
 #include "tools/db/tables.h"
 #include "tools/import/symbols/demangle.h"
 
-#define COLUMNS_MAX 64 /* as in a set of columns */
+#define COLUMNS_MAX 64 /* a table has no more, since a set of its columns is one word */
 
 void writer_start(struct writer *writer, struct db *db, int64_t base)
 {

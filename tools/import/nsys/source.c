@@ -124,7 +124,7 @@ static bool advise_exporting(struct import_context *context, const GPtrArray *re
 static bool convert(struct import_context *context, const GPtrArray *paths, GError **error)
 {
     g_autoptr(GPtrArray) exports = g_ptr_array_new();
-    g_autoptr(GPtrArray) reports = g_ptr_array_new(); /* that have no export beside them */
+    g_autoptr(GPtrArray) reports = g_ptr_array_new(); /* those without an export beside them */
     EACH_POINTER (char, path, paths) {
         g_autofree char *export = export_path(path);
         if (is_sqlite(path))

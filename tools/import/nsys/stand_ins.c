@@ -30,7 +30,7 @@ static void tie_mapped_arrays(struct converter *converter)
     }
 }
 
-struct buffer_use { /* of a buffer on the host */
+struct buffer_use { /* a call fills or reads a host buffer */
     int64_t time, bytes;
     int64_t *address;
     bool fills;

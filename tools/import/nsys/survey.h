@@ -10,7 +10,7 @@
 #define DATE_MIN INT64_C(1000000000000000000) /* a later time is a date, from --ts-normalize */
 
 struct comm {
-    int64_t id;          /* as in comm_op */
+    int64_t id;          /* the column `comm` of comm_op */
     GHashTable *members; /* world rank + 1, by rank in it; NULL for the world */
     int size;
 };

@@ -3,7 +3,7 @@
 
 #include "tools/import/symbols/source_lines.h"
 
-/* They finish in this order, each before the parts that it adds rows to. */
+/* The parts finish in this order, since later ones need the rows of earlier ones. */
 static const struct part *const parts[] = {&cuda_part,    &mpi_part,    &acc_part,   &nvtx_part,
                                            &memory_part,  &ending_part, &names_part, &stacks_part,
                                            &windows_part, &process_part};

@@ -1,6 +1,6 @@
 #include "tools/import/spool/requests.h"
 
-#define SEARCHED_MAX 64 /* of the requests with one handle */
+#define SEARCHED_MAX 64 /* how many requests with one handle are searched */
 
 struct posting {
     int64_t call, time;

@@ -19,7 +19,7 @@ struct steps {
 };
 
 struct block {        /* a block that is being read */
-    int64_t time, id; /* of `next`, and of the block's row */
+    int64_t time, id; /* the time of `next`, and the id of the block's row */
     union packable next;
     size_t at, size;
     uint8_t packed[];

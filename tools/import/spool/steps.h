@@ -27,7 +27,7 @@ enum step_kind {
 
 struct request_step {
     uint16_t kind;     /* enum step_kind */
-    bool is_second;    /* of two active posts under one handle */
+    bool is_second;    /* the second of two active posts under one handle */
     bool lacks_status; /* see REQUEST_WITHOUT_STATUS */
     uint32_t variable; /* see struct mpi_request_record */
     int64_t call, start, end;

@@ -16,7 +16,7 @@ void debug_data_close(struct debug_data *data);
  * `frame` the place in the function that holds them, and returns that function's name or NULL. */
 const char *debug_data_resolve(struct debug_data *data, struct frame *frame, GArray *inlined);
 
-/* As symbols_complete_path and symbols_problem. */
+/* These do the work of symbols_complete_path and symbols_problem; see symbols.h. */
 const char *debug_data_complete_path(struct debug_data *data, const char *relative);
 const char *debug_data_problem(const struct debug_data *data);
 
