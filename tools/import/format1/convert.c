@@ -204,16 +204,16 @@ static bool convert_file(void *conversions, guint index, GError **error)
 
 static bool convert(struct import_context *context, const GPtrArray *paths, GError **error)
 {
-    g_autofree struct conversion *files = g_new(struct conversion, paths->len);
-    for (guint i = 0; i < paths->len; i++) {
-        files[i].original = paths->pdata[i];
-        files[i].scratch = source_scratch_path(context, &format1_source, files[i].original, error);
-        if (!files[i].scratch)
+    g_autoptr(GArray) files = ARRAY_OF(struct conversion);
+    EACH_POINTER (const char, path, paths) {
+        const char *scratch = source_scratch_path(context, &format1_source, path, error);
+        if (!scratch)
             return false;
-        source_add(context, files[i].scratch, false);
+        g_array_append_val(files, ((struct conversion){path, scratch}));
+        source_add(context, scratch, false);
     }
     progress_start("converting files of format 1", paths->len);
-    const bool ok = source_for_each(paths->len, convert_file, files, error);
+    const bool ok = source_for_each(paths->len, convert_file, files->data, error);
     progress_stop();
     return ok;
 }
