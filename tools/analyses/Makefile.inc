@@ -40,7 +40,7 @@ TOOL_FILES += \
 	%D%/memory/sketch.h \
 	%D%/memory/tables.c \
 	%D%/model/fit.c %D%/model/fit.h \
-	%D%/model/marker.c %D%/model/marker.h \
+	%D%/model/marker.c \
 	%D%/model/model.h \
 	%D%/model/predict.c \
 	%D%/model/report.c \

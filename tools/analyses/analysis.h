@@ -53,12 +53,12 @@ static inline const struct run *analysis_timeline_run(const struct analysis_cont
 /* What the engine must read for an analysis. */
 enum input {
     INPUT_MEMORY_PASS = INPUT_PASS(PASS_MEMORY), /* TRANSITION */
-    INPUT_TIMELINE = 1 << 1,                     /* batches of the timeline run, with `timeline` */
-    INPUT_TABLES = 1 << 2,                       /* batches of the timeline run, with tables */
-    INPUT_GRAPH = 1 << 3,                        /* `finish` uses `results->links` */
+    INPUT_TIMELINE = 1 << 0,                     /* batches of the timeline run, with `timeline` */
+    INPUT_TABLES = 1 << 1,                       /* batches of the timeline run, with tables */
+    INPUT_GRAPH = 1 << 2,                        /* `finish` uses `results->links` */
 
     /* `visit` is called for many processes at once. It may be combined only with INPUT_TABLES. */
-    INPUT_ANY_ORDER = 1 << 4
+    INPUT_ANY_ORDER = 1 << 3
 };
 
 /* Some events of one process, valid during one visit. The batches of a process follow each other in
@@ -72,8 +72,7 @@ struct batch {
      * analysis needs it. */
     const struct timeline *timeline;
 
-    /* Only for an analysis that needs tables. It must ask `filter` about each row that it counts.
-     */
+    /* Only for an analysis that needs tables. It must ask `filter` about each row. */
     struct db *db;
     struct lookup *lookup;
     struct process_filter *filter;

@@ -21,8 +21,7 @@ struct groups {  /* A zeroed struct is empty. */
     void *last;     /* the group that was asked for last */
 };
 
-/* Returns the group with that key. A new group has `size` bytes, and is zeroed except for its key.
- */
+/* Returns the group with that key. A new one has `size` bytes, all zero except for the key. */
 void *groups_add(struct groups *groups, struct group_key key, size_t size);
 #define GROUP(type, groups, ...) ((type *)groups_add(groups, GROUP_KEY(__VA_ARGS__), sizeof(type)))
 

@@ -72,8 +72,7 @@ static void release(struct flow *flow, struct item *item)
     flow->dropped++;
 }
 
-/* Runs one stage on one item, if any is ready. The oldest item goes first, since that frees memory.
- */
+/* Runs one stage on one ready item. The oldest item goes first, since that frees memory. */
 static bool pass_one(struct flow *flow)
 {
     struct stage *best = NULL;

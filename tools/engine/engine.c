@@ -3,8 +3,7 @@
 
 #define PATH_EXCESS_WORTH_SAYING 1.02 /* times steady state */
 
-/* Returns the selection's own copy of a process of the whole run, or NULL if the filter hides it.
- */
+/* Returns the selection's copy of a process of the whole run, or NULL if the filter hides it. */
 static const struct process *shown_process(const struct selection *selection,
                                            const struct process *process)
 {
@@ -177,15 +176,15 @@ bool engine_run(const struct analysis_context *context, const struct analysis_in
 
 bool engine_visit(const struct run *run, struct analysis_instance instance, GError **error)
 {
-    const struct analysis_context context = {.selection =
-                                                 &(struct selection){.runs[PASS_TIMELINE] = run}};
+    const struct selection selection = {.runs[PASS_TIMELINE] = run};
+    const struct analysis_context context = {.selection = &selection};
     g_autoptr(GArray) instances = NULL;
     ARRAY_ADD(instances, instance);
     return schedule_run(&context, instances, NULL, error);
 }
 
-bool step_observe(struct step *step, const struct run *run, struct anchor *anchor,
-                  GError **error) /* TRANSITION */
+/* TRANSITION: cmd/model.c is to call engine_visit itself. */
+bool step_observe(struct step *step, const struct run *run, struct anchor *anchor, GError **error)
 {
     return engine_visit(run, step_analysis(step, run, anchor), error);
 }

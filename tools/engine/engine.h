@@ -1,5 +1,4 @@
-/* Runs the analyses that a command asks for, and removes from the document what the filter hides.
- */
+/* Runs the analyses that a command asks for, and applies the rank filter to their document. */
 #ifndef WARPTRACE_ENGINE_ENGINE_H
 #define WARPTRACE_ENGINE_ENGINE_H
 

@@ -27,7 +27,7 @@ enum stage {
 
 struct scheduler {
     struct analysis_results results;
-    const struct selection *selection;
+    const struct filter *filter;
     const struct run *run, *whole_run; /* of the timeline: the chosen ranks, and all ranks */
     GArray *instances;
     GPtrArray *own_stages; /* the instances that need the timeline and no tables */
@@ -44,18 +44,20 @@ struct visit {
 static struct batch open_batch(const struct scheduler *scheduler, const struct process *process,
                                bool with_tables)
 {
-    struct batch batch = {scheduler->results.context, process, true, true,
-                          .db = db_open(process->file)};
-    if (with_tables) {
-        batch.lookup = lookup_new(batch.db, process);
-        batch.filter = process_filter_new(scheduler->selection->filter, batch.db, process);
-    }
-    return batch;
+    struct db *db = db_open(process->file);
+    return (struct batch){scheduler->results.context,
+                          process,
+                          true,
+                          true,
+                          .db = db,
+                          .lookup = lookup_new(db, process),
+                          .filter = with_tables ? process_filter_new(scheduler->filter, db, process)
+                                                : NULL};
 }
 
 static bool close_batch(struct batch *batch, GError **error)
 {
-    g_clear_pointer(&batch->lookup, lookup_free);
+    lookup_free(batch->lookup);
     process_filter_free(batch->filter);
     return db_close(batch->db, error);
 }
@@ -75,7 +77,6 @@ static void visit_other_pass(struct scheduler *scheduler, const struct run *run)
         if (scheduler->results.error)
             return;
         struct batch batch = open_batch(scheduler, process, true);
-        filter_rows(scheduler->selection->filter, batch.db, process); /* TRANSITION */
         visit_each(scheduler, &batch, INPUT_PASS(run->pass), 0);
         close_batch(&batch, &scheduler->results.error);
     }
@@ -94,7 +95,6 @@ static void warn_of_no_timeline(struct document *document, enum pass pass)
 static void *prepare(void *state, guint index)
 {
     const struct scheduler *scheduler = state;
-    const struct selection *selection = scheduler->selection;
     const struct process *process = run_leader(scheduler->run) + index;
     if (!workers_count())
         run_read_ahead(scheduler->run, index + 2 * task_threads());
@@ -106,12 +106,11 @@ static void *prepare(void *state, guint index)
         visit->timeline = workers_read(scheduler->whole_run, index, db, process);
         if (!visit->timeline)
             visit->timeline = timeline_read(db, process, scheduler->sharing);
-        filter_timeline(selection->filter, visit->timeline);
+        filter_timeline(scheduler->filter, visit->timeline);
         visit->batch.timeline = visit->timeline;
     }
     if (scheduler->results.links)
         visit->part = links_make_part(scheduler->results.links, visit->timeline);
-    filter_rows(selection->filter, db, process); /* TRANSITION */
     visit_each(scheduler, &visit->batch, INPUT_ANY_ORDER, 0);
     return visit;
 }
@@ -169,8 +168,7 @@ static void visit_timeline_run(struct scheduler *scheduler)
     const guint count = scheduler->run->processes->len;
     const guint threads = task_threads() + workers_count();
     g_autofree int64_t *bytes = g_new0(int64_t, count);
-    /* Make malloc reuse memory: page faults for a small timeline would cost more than reading it.
-     */
+    /* Make malloc reuse memory. For a small timeline, page faults cost more than reading it. */
     if (!(scheduler->needs & (INPUT_TIMELINE | INPUT_GRAPH)) ||
         estimate_bytes(scheduler, bytes) < REUSED_BYTES_MAX) {
         mallopt(M_MMAP_THRESHOLD, REUSED_BYTES_MAX);
@@ -236,7 +234,7 @@ bool schedule_run(const struct analysis_context *context, GArray *instances,
     SCOPED(host_codes) host_codes = {0};
     struct scheduler scheduler = {
         {context, document, candidates, .host_codes = &host_codes, .kernel_limits = kernel_limits},
-        context->selection,
+        context->selection->filter,
         analysis_timeline_run(context),
         selection_whole(context->selection)->runs[PASS_TIMELINE],
         instances,

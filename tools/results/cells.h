@@ -15,8 +15,7 @@ json_t *cell_quotient(double dividend, double divisor);
 json_t *cell_bool(bool value);
 json_t *cell_json(json_t *value);
 
-/* Converts by type. A json_t is taken over. A NULL pointer or a NaN gives NULL, which means null.
- */
+/* Converts by type, and takes over a json_t. A NULL pointer or a NaN stands for null. */
 /* clang-format off */
 #define CELL_OF(value) _Generic((value), json_t *: cell_json, void *: cell_json, bool: cell_bool, \
     char *: cell_text, const char *: cell_text, double: json_real, default: json_integer)(value)

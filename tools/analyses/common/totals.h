@@ -23,7 +23,7 @@ struct advice {
 void totals_add(struct totals *totals, const struct process *process, const struct site *site,
                 int64_t ns);
 
-/* Moves all of `more` into `tally`. */
+/* Moves all of `more` into `totals`. */
 void totals_merge(struct totals *totals, struct totals *more);
 
 /* The first call path that has nearly as much time as any other. NULL if there is none. */
@@ -44,6 +44,14 @@ const char *list_sentence(const char *lead, const GPtrArray *texts, guint shown)
  * until the next finding is added. The sums must not be empty. */
 struct finding *totals_finding(struct totals *totals, struct analysis_results *results,
                                enum finding_id id, const char *fix);
+
+/* The same, with the finding's id and fix from a table. */
+static inline struct finding *totals_advise(struct totals *totals, struct analysis_results *results,
+                                            const struct advice *advice, bool in_acc)
+{
+    return totals_finding(totals, results, advice->finding,
+                          in_acc && advice->acc_fix ? advice->acc_fix : advice->fix);
+}
 
 void totals_clear(struct totals *totals);
 

@@ -87,12 +87,9 @@ static void visit(void *state, const struct batch *batch)
     chart->gpus += timeline->devices->len;
     EACH (const struct device, device, timeline->devices) {
         struct strip *row = g_new(struct strip, 1);
-        *row = (struct strip){batch->process,
-                              device->ordinal,
-                              first,
-                              last,
-                              .start = run_time(run, batch->process, first),
-                              .end = run_time(run, batch->process, last)};
+        *row = (struct strip){batch->process, device->ordinal, first, last, .idle_ns = 0};
+        row->start = run_time(run, batch->process, first);
+        row->end = run_time(run, batch->process, last);
         add_work(row, timeline);
         g_ptr_array_add(chart->strips, row);
     }
@@ -112,6 +109,10 @@ static void finish(void *state, struct analysis_results *results)
     }
 }
 
-const struct analysis gap_chart_analysis = {
-    "gap chart",    SUBJECT_GAPS,     INPUT_TIMELINE,         DETAIL_CHARTS,
-    .visit = visit, .finish = finish, sizeof(struct charting)};
+const struct analysis gap_chart_analysis = {"gap chart",
+                                            SUBJECT_GAPS,
+                                            INPUT_TIMELINE,
+                                            DETAIL_CHARTS,
+                                            .visit = visit,
+                                            .finish = finish,
+                                            .state_size = sizeof(struct charting)};

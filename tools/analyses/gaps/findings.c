@@ -3,8 +3,7 @@
 #include "tools/timeline/idle.h"
 
 #define LOOP_GAP_NS 5000000 /* Launches that are closer than this count as one loop. */
-#define GRAPH_LAUNCH_NS 100 /* the cost of a launch, and the gap between kernels, in a CUDA graph \
-                             */
+#define GRAPH_LAUNCH_NS 100 /* what a launch, or a gap between kernels, takes in a CUDA graph */
 
 /* Host work that is both rarer and shorter than this may be a first call, or the OS scheduler. */
 #define NOISE_COUNT 3
@@ -41,13 +40,13 @@ static const struct advice advices[IDLE_CAUSE_COUNT] = {
 };
 
 static const struct advice between_streams = {
+    FINDING_IDLE_SYNC,
     .fix = "Work on another stream follows, so let that stream wait in the place of the host, with "
            "cudaEventRecord and cudaStreamWaitEvent.",
     .acc_fix = "Work in another queue follows, so let that queue wait in the place of the host, as "
                "in wait(1) async(2)."};
 
-/* The gaps with one cause. Keyed by site, the previous call's site (only for host work), and cause.
- */
+/* The gaps with one cause. Keyed by site, the previous call's site for host work, and cause. */
 struct gap_group {
     struct group_key key;
     struct gap_group *leader;  /* has the sums, if one fix covers both groups */
@@ -129,8 +128,7 @@ static int64_t kernel_time(const struct timeline *timeline, const struct device 
         timeline, device->shared ? &device->shared->kernels : &device->kernels, offset);
 }
 
-/* Removes the waits. If they order two streams, an event must replace them, so only the gap goes.
- */
+/* Removes the waits. If they order two streams, an event replaces them, and only the gap goes. */
 static void drop_syncs(struct gap_group *gaps, const struct idle_slice *slice)
 {
     gaps->orders_streams |= slice->last->orders_streams;
@@ -313,12 +311,10 @@ static const char *reason_words(const struct gap_group *gaps)
 
 static void add_finding(struct analysis_results *results, struct gap_group *gaps)
 {
-    const struct advice *advice =
-        gaps->orders_streams ? &between_streams : &advices[gaps->key.kind];
     struct totals *totals = &gaps->totals;
-    struct finding *finding =
-        totals_finding(totals, results, advices[gaps->key.kind].finding,
-                       gaps->in_acc && advice->acc_fix ? advice->acc_fix : advice->fix);
+    struct finding *finding = totals_advise(
+        totals, results, gaps->orders_streams ? &between_streams : &advices[gaps->key.kind],
+        gaps->in_acc);
     finding->message = g_strdup_printf(
         "The GPU stands idle %s, for %s, %s.%s", words_of(totals->count, "time", "times").text,
         totals_mean(totals), reason_words(gaps),
@@ -352,4 +348,4 @@ static void finish(void *state, struct analysis_results *results)
 
 const struct analysis gap_findings_analysis = {
     "gap findings", SUBJECT_GAPS,     INPUT_TIMELINE | INPUT_GRAPH,
-    .visit = visit, .finish = finish, sizeof(struct search)};
+    .visit = visit, .finish = finish, .state_size = sizeof(struct search)};

@@ -31,11 +31,10 @@ static void add_slice(void *state, const struct idle_slice *slice)
     line->call = is_host ? NULL : call->function->name;
 }
 
-struct stream { /* keyed by device and stream */
+struct stream { /* keyed by stream */
     struct group_key key;
     int64_t count, busy_ns, busy_until, longest_gap_ns;
-    int64_t
-        held_ns[HELD_BY_DEFAULT_STREAM + 1]; /* by what held it back, while the device was busy */
+    int64_t held_ns[HELD_BY_DEFAULT_STREAM + 1]; /* by enum holder, while the device was busy */
 };
 
 static void add_work(struct stream *stream, const struct work *work,
@@ -167,6 +166,10 @@ static void finish(void *state, struct analysis_results *results)
     groups_clear(&gaps->lines);
 }
 
-const struct analysis gap_tables_analysis = {"gap tables",       SUBJECT_GAPS,   INPUT_TIMELINE,
-                                             DETAIL_TABLES,      .visit = visit, .finish = finish,
-                                             sizeof(struct gaps)};
+const struct analysis gap_tables_analysis = {"gap tables",
+                                             SUBJECT_GAPS,
+                                             INPUT_TIMELINE,
+                                             DETAIL_TABLES,
+                                             .visit = visit,
+                                             .finish = finish,
+                                             .state_size = sizeof(struct gaps)};

@@ -75,8 +75,7 @@ double patterns_find(GArray *instructions);
 
 bool is_fortran(const char *file);
 
-/* advice.c: describes a pattern in the words of the kernel's language. The texts are never freed.
- */
+/* advice.c describes a pattern in the kernel's language. The texts are never freed. */
 
 const char *pattern_name(enum pattern_kind kind);
 const char *op_name(enum access_op op);

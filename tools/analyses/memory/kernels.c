@@ -33,9 +33,9 @@ static void say_if_unmeasured(const struct kernels *kernels, const struct analys
         !selection->runs[PASS_MEMORY] && !selection->stale_memory)
         return;
     GArray *warnings = results->document->warnings;
-    bool has_samples = false;
+    bool has_measurements = false;
     EACH_POINTER (const struct kernel, kernel, kernels->kernels.all)
-        has_samples |= kernel->samples != NULL;
+        has_measurements |= kernel->measurements != NULL;
     const char *remedy = interned(
         "record the same command again with `warptrace record --memory -o %s -- COMMAND`",
         g_file_test(selection->trace->path, G_FILE_TEST_IS_DIR) ? selection->trace->path : "TRACE");
@@ -47,16 +47,16 @@ static void say_if_unmeasured(const struct kernels *kernels, const struct analys
     else if (!selection->runs[PASS_MEMORY])
         warnings_add(warnings, WARNING_MEMORY_NOT_MEASURED, "coalescing was not measured; %s",
                      remedy);
-    else if (!has_samples)
+    else if (!has_measurements)
         warnings_add(warnings, WARNING_MEMORY_NOT_MEASURED,
                      "coalescing was not measured: the memory pass saw no kernel on a GPU");
 }
 
 static void clear_kernel(struct kernel *kernel)
 {
-    EACH (struct sample, sample, kernel->samples)
-        g_clear_pointer(&sample->parts, g_array_unref);
-    g_clear_pointer(&kernel->samples, g_array_unref);
+    EACH (struct measurement, measurement, kernel->measurements)
+        g_clear_pointer(&measurement->parts, g_array_unref);
+    g_clear_pointer(&kernel->measurements, g_array_unref);
     for (int limiter = 0; limiter < LIMITER_COUNT; limiter++)
         totals_clear(&kernel->low_occupancy[limiter].saving);
 }
@@ -84,4 +84,4 @@ static void finish(void *state, struct analysis_results *results)
 
 const struct analysis coalescing_analysis = {
     "coalescing",   SUBJECT_MEMORY,   INPUT_PASS(PASS_MEMORY) | INPUT_TIMELINE | INPUT_GRAPH,
-    .visit = visit, .finish = finish, sizeof(struct kernels)};
+    .visit = visit, .finish = finish, .state_size = sizeof(struct kernels)};

@@ -37,7 +37,7 @@ struct part { /* of one measured launch's waste */
     double waste, excess;
 };
 
-struct sample {
+struct measurement {
     const struct shape *shape;
     const struct site *site;
     const struct process *process;
@@ -61,9 +61,9 @@ struct kernel {
     const char *library;       /* that it belongs to, or NULL */
     bool is_openacc;
 
-    GArray *samples; /* or NULL */
+    GArray *measurements; /* or NULL */
     double measured_launches, blocks, sampled_blocks;
-    struct traffic traffic[3]; /* of the samples, by space */
+    struct traffic traffic[3]; /* of the measured launches, by space */
 
     int64_t launches, ns;
     const struct process *process; /* the one being visited */

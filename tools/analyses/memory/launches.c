@@ -6,51 +6,52 @@
  * its key. */
 struct choice {
     struct group_key key;
-    GPtrArray *samples; /* by ordinal */
-    guint at;           /* the one that was chosen last */
+    GPtrArray *measurements; /* by ordinal */
+    guint at;                /* the one that was chosen last */
 };
 
-static int similarity(const struct sample *sample, const struct work *launch, int rank)
+static int similarity(const struct measurement *measurement, const struct work *launch, int rank)
 {
     const struct shape *shape = launch->shape;
-    return 8 * (memcmp(sample->shape->block, shape->block, sizeof shape->block) == 0) +
-           4 * (launch->call && sample->site == launch->call->site) +
-           2 * (memcmp(sample->shape->grid, shape->grid, sizeof shape->grid) == 0) +
-           (sample->process->rank == rank);
+    return 8 * (memcmp(measurement->shape->block, shape->block, sizeof shape->block) == 0) +
+           4 * (launch->call && measurement->site == launch->call->site) +
+           2 * (memcmp(measurement->shape->grid, shape->grid, sizeof shape->grid) == 0) +
+           (measurement->process->rank == rank);
 }
 
 static int by_ordinal(gconstpointer a, gconstpointer b)
 {
-    return COMPARE((*(struct sample *const *)a)->ordinal, (*(struct sample *const *)b)->ordinal);
+    return COMPARE((*(struct measurement *const *)a)->ordinal,
+                   (*(struct measurement *const *)b)->ordinal);
 }
 
 /* Of the most similar measured launches, returns the last one that came no later in the program
  * than this launch. Returns NULL if the kernel was not measured. */
-static const struct sample *sample_for(struct groups *choices, const struct kernel *kernel,
-                                       const struct work *launch)
+static const struct measurement *
+measurement_for(struct groups *choices, const struct kernel *kernel, const struct work *launch)
 {
-    if (!kernel->samples)
+    if (!kernel->measurements)
         return NULL;
     struct choice *choice =
         GROUP(struct choice, choices, launch->shape, launch->call ? launch->call->site : NULL);
-    if (!choice->samples) {
+    if (!choice->measurements) {
         int best = 0;
-        choice->samples = g_ptr_array_new();
-        EACH (struct sample, sample, kernel->samples) {
-            int score = similarity(sample, launch, kernel->process->rank);
+        choice->measurements = g_ptr_array_new();
+        EACH (struct measurement, measurement, kernel->measurements) {
+            int score = similarity(measurement, launch, kernel->process->rank);
             if (score > best)
-                g_ptr_array_set_size(choice->samples, 0);
+                g_ptr_array_set_size(choice->measurements, 0);
             best = MAX(best, score);
             if (score == best)
-                g_ptr_array_add(choice->samples, sample);
+                g_ptr_array_add(choice->measurements, measurement);
         }
-        g_ptr_array_sort(choice->samples, by_ordinal);
+        g_ptr_array_sort(choice->measurements, by_ordinal);
     }
-    struct sample **samples = (struct sample **)choice->samples->pdata;
-    while (choice->at + 1 < choice->samples->len &&
-           samples[choice->at + 1]->ordinal <= kernel->ordinal)
+    struct measurement **measurements = (struct measurement **)choice->measurements->pdata;
+    while (choice->at + 1 < choice->measurements->len &&
+           measurements[choice->at + 1]->ordinal <= kernel->ordinal)
         choice->at++;
-    return samples[choice->at];
+    return measurements[choice->at];
 }
 
 static void count_launch(struct kernel *kernel, const struct work *launch,
@@ -75,14 +76,13 @@ static void count_launch(struct kernel *kernel, const struct work *launch,
 static void add_low_occupancy(struct kernel *kernel, const struct work *launch,
                               const struct device *device, const struct estimate *estimate)
 {
-    struct low_occupancy *low_occupancy = &kernel->low_occupancy[estimate->occupancy.limiter];
-    totals_add(&low_occupancy->saving, kernel->process, launch->call ? launch->call->site : NULL,
+    struct low_occupancy *low = &kernel->low_occupancy[estimate->occupancy.limiter];
+    totals_add(&low->saving, kernel->process, launch->call ? launch->call->site : NULL,
                (int64_t)estimate->occupancy_ns);
-    remedy_edit(&low_occupancy->saving.remedy, launch->node, ADD_OWN, -estimate->occupancy_ns);
-    if (estimate->occupancy_ns > low_occupancy->worst_ns)
-        *low_occupancy =
-            (struct low_occupancy){low_occupancy->saving, estimate->occupancy_ns, launch->shape,
-                                   estimate->occupancy, device->multiprocessors};
+    remedy_edit(&low->saving.remedy, launch->node, ADD_OWN, -estimate->occupancy_ns);
+    if (estimate->occupancy_ns > low->worst_ns)
+        *low = (struct low_occupancy){low->saving, estimate->occupancy_ns, launch->shape,
+                                      estimate->occupancy, device->multiprocessors};
 }
 
 static void add_launch(struct kernels *kernels, struct groups *choices,
@@ -94,25 +94,24 @@ static void add_launch(struct kernels *kernels, struct groups *choices,
     count_launch(kernel, launch, timeline->process);
     if (launch->is_hidden)
         return;
-    const struct sample *sample = sample_for(choices, kernel, launch);
+    const struct measurement *measurement = measurement_for(choices, kernel, launch);
     double ns = (double)(launch->end - launch->start);
-    /* A kernel that runs beside others need not fill the GPU. The user cannot change a library's.
-     */
+    /* A kernel beside others need not fill the GPU, and the user cannot change a library's. */
     bool may_underfill = launch->has_company || device->shared || kernel->library;
-    struct estimate estimate =
-        model_launch(sample ? &sample->demand : NULL, launch->shape, device, ns, may_underfill);
+    struct estimate estimate = model_launch(measurement ? &measurement->demand : NULL,
+                                            launch->shape, device, ns, may_underfill);
     kernel->bandwidth = device->memory_bandwidth;
     kernel->bound_ns[estimate.bound] += ns;
     if (kernel->shape == launch->shape)
         kernel->occupancy = estimate.occupancy;
     if (estimate.occupancy_ns > 0)
         add_low_occupancy(kernel, launch, device, &estimate);
-    if (!sample)
+    if (!measurement)
         return;
-    kernel->requested_bytes += estimate.scale * sample->demand.traffic[SPACE_GLOBAL].bytes;
-    EACH (const struct part, part, sample->parts) {
+    kernel->requested_bytes += estimate.scale * measurement->demand.traffic[SPACE_GLOBAL].bytes;
+    EACH (const struct part, part, measurement->parts) {
         enum access_space space = part->problem->worst.space;
-        double share = part->waste > 0 ? part->waste / sample->demand.waste[space] : 0;
+        double share = part->waste > 0 ? part->waste / measurement->demand.waste[space] : 0;
         totals_add(&part->problem->saving, timeline->process, site,
                    (int64_t)(share * estimate.saving_ns[space]));
         remedy_edit(&part->problem->saving.remedy, launch->node, ADD_OWN,
@@ -127,5 +126,5 @@ void launches_visit(struct kernels *kernels, const struct timeline *timeline)
         if (launch->kind == WORK_KERNEL)
             add_launch(kernels, &choices, timeline, launch);
     EACH_POINTER (struct choice, choice, choices.all)
-        g_ptr_array_unref(choice->samples);
+        g_ptr_array_unref(choice->measurements);
 }

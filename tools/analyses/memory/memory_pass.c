@@ -1,4 +1,4 @@
-/* Reads the memory pass, one measured launch at a time, and sums it by line and by fault. */
+/* Reads the memory pass, one measured launch at a time, and sums it by line and by problem. */
 #include "tools/analyses/memory/kernels.h"
 
 #define NOTABLE_EXCESS 0.1 /* of what a launch needs; less comes from its boundary */
@@ -25,11 +25,12 @@ static void add_to_line(struct kernels *kernels, struct kernel *kernel,
 }
 
 static struct problem *add_to_problem(struct kernels *kernels, struct kernel *kernel,
-                                      struct sample *sample, const struct instruction *own)
+                                      struct measurement *measurement,
+                                      const struct instruction *own)
 {
     struct problem *problem =
         GROUP(struct problem, &kernels->problems, kernel, NULL, own->space, own->pattern.kind);
-    double waste = model_waste(own, &sample->demand);
+    double waste = model_waste(own, &measurement->demand);
     if (!problem->lines)
         problem->lines = g_ptr_array_new();
     bool is_earlier =
@@ -38,34 +39,34 @@ static struct problem *add_to_problem(struct kernels *kernels, struct kernel *ke
         (waste == problem->worst_waste && is_earlier)) {
         problem->worst = *own;
         problem->worst_waste = waste;
-        problem->launch_site = sample->site;
+        problem->launch_site = measurement->site;
     }
     traffic_add(&problem->traffic, &own->traffic);
-    totals_add(&problem->measured, sample->process, NULL, 0);
+    totals_add(&problem->measured, measurement->process, NULL, 0);
 
     struct part *part = NULL;
-    EACH (struct part, known, sample->parts)
+    EACH (struct part, known, measurement->parts)
         part = known->problem == problem ? known : part;
     if (!part) {
-        ARRAY_ADD(sample->parts, ((struct part){.problem = problem}));
-        part = &g_array_index(sample->parts, struct part, sample->parts->len - 1);
+        ARRAY_ADD(measurement->parts, ((struct part){.problem = problem}));
+        part = &g_array_index(measurement->parts, struct part, measurement->parts->len - 1);
     }
     part->waste += waste;
     part->excess += own->traffic.excess;
-    sample->demand.waste[own->space] += waste;
-    if (part->excess >= NOTABLE_EXCESS * sample->demand.traffic[own->space].ideal) {
+    measurement->demand.waste[own->space] += waste;
+    if (part->excess >= NOTABLE_EXCESS * measurement->demand.traffic[own->space].ideal) {
         problem->is_notable = true;
-        sample->demand.idles_lanes |= own->pattern.kind == PATTERN_IDLE_LANES;
+        measurement->demand.idles_lanes |= own->pattern.kind == PATTERN_IDLE_LANES;
     }
     return problem;
 }
 
-static void add_instructions(struct kernels *kernels, struct kernel *kernel, struct sample *sample,
-                             GArray *instructions)
+static void add_instructions(struct kernels *kernels, struct kernel *kernel,
+                             struct measurement *measurement, GArray *instructions)
 {
-    struct demand *demand = &sample->demand;
+    struct demand *demand = &measurement->demand;
     EACH (struct instruction, own, instructions) {
-        own->shape = sample->shape;
+        own->shape = measurement->shape;
         traffic_add(&demand->traffic[own->space], &own->traffic);
         traffic_add(&kernel->traffic[own->space], &own->traffic);
         if (own->space == SPACE_GLOBAL && own->op != ACCESS_STORE)
@@ -75,7 +76,7 @@ static void add_instructions(struct kernels *kernels, struct kernel *kernel, str
     EACH (const struct instruction, own, instructions) {
         bool is_wasteful = own->space != SPACE_LOCAL && pattern_is_wasteful(own->pattern.kind);
         add_to_line(kernels, kernel, own,
-                    is_wasteful ? add_to_problem(kernels, kernel, sample, own) : NULL);
+                    is_wasteful ? add_to_problem(kernels, kernel, measurement, own) : NULL);
     }
 }
 
@@ -112,15 +113,15 @@ void memory_pass_visit(struct kernels *kernels, const struct batch *batch)
         if (!shape || !filter_shows_shape(batch->filter, row.shape))
             continue;
         const double blocks = (double)MAX(row.blocks, 1);
-        struct sample sample = {shape, lookup_site(batch->lookup, row.stack, row.context),
-                                batch->process, row.ordinal,
-                                .demand.threads = blocks * shape_block_threads(shape)};
-        struct kernel *kernel = kernel_of(kernels, shape, sample.site);
+        struct measurement measurement = {shape, lookup_site(batch->lookup, row.stack, row.context),
+                                          batch->process, row.ordinal,
+                                          .demand.threads = blocks * shape_block_threads(shape)};
+        struct kernel *kernel = kernel_of(kernels, shape, measurement.site);
         const struct launch_instructions *own =
             groups_find(&launches, GROUP_KEY(AS_POINTER(row.id)));
         if (own)
-            add_instructions(kernels, kernel, &sample, own->all);
-        ARRAY_ADD(kernel->samples, sample);
+            add_instructions(kernels, kernel, &measurement, own->all);
+        ARRAY_ADD(kernel->measurements, measurement);
         kernel->measured_launches += blocks / shape_blocks(shape);
         kernel->blocks += blocks;
         kernel->sampled_blocks += (double)MAX(row.sampled_blocks, 0);

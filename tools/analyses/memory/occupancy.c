@@ -1,22 +1,20 @@
 /* Makes the low-occupancy findings. */
 #include "tools/analyses/memory/kernels.h"
 
-static const struct {
-    const char *name, *fix, *acc_fix;
-} limiters[LIMITER_COUNT] = {
+static const struct advice advices[LIMITER_COUNT] = {
     [LIMITER_REGISTERS] =
-        {"registers",
+        {FINDING_LOW_OCCUPANCY, 1,
          "Use fewer registers: set __launch_bounds__ or -maxrregcount, or split the kernel.",
          "Use fewer registers: split the loop's body, or set -gpu=maxregcount (NVHPC)."},
     [LIMITER_SHARED_MEMORY] =
-        {"shared memory",
+        {FINDING_LOW_OCCUPANCY, 1,
          "Use less shared memory for each thread: a smaller tile, or more threads in a block.",
          "Cache a smaller part of the arrays, or give each gang more workers."},
     [LIMITER_BLOCK_SIZE] =
-        {"block size", "Launch blocks of 128 to 256 threads.",
+        {FINDING_LOW_OCCUPANCY, 1, "Launch blocks of 128 to 256 threads.",
          "Give each gang 128 to 256 threads, with vector_length and num_workers."},
     [LIMITER_GRID_SIZE] =
-        {"grid size",
+        {FINDING_LOW_OCCUPANCY, 1,
          "Spread the work over more blocks, several for each multiprocessor, or run "
          "independent launches on different streams.",
          "Expose more parallel work: collapse the loops, or raise num_gangs."},
@@ -24,15 +22,17 @@ static const struct {
 
 const char *limiter_name(enum limiter limiter)
 {
-    return limiters[limiter].name;
+    static const char *const names[] = {NULL, "registers", "shared memory", "block size",
+                                        "grid size"};
+    return names[limiter];
 }
 
-static const char *reason_for(const struct low_occupancy *low_occupancy)
+static const char *reason_for(const struct low_occupancy *low)
 {
-    const struct shape *shape = low_occupancy->shape;
-    struct words blocks = words_of((int64_t)low_occupancy->occupancy.blocks, "block", "blocks");
+    const struct shape *shape = low->shape;
+    struct words blocks = words_of((int64_t)low->occupancy.blocks, "block", "blocks");
     struct words threads = words_of((int64_t)shape_block_threads(shape), "thread", "threads");
-    switch (low_occupancy->occupancy.limiter) {
+    switch (low->occupancy.limiter) {
     case LIMITER_REGISTERS:
         return interned("at %d registers a thread, a multiprocessor holds only %s of %s",
                         (int)shape->registers, blocks.text, threads.text);
@@ -45,22 +45,20 @@ static const char *reason_for(const struct low_occupancy *low_occupancy)
     default:
         return interned("its grid has %s of %s, for %g multiprocessors",
                         words_of((int64_t)shape_blocks(shape), "block", "blocks").text,
-                        threads.text, low_occupancy->multiprocessors);
+                        threads.text, low->multiprocessors);
     }
 }
 
-static void add_finding(const struct kernel *kernel, struct low_occupancy *low_occupancy,
+static void add_finding(const struct kernel *kernel, struct low_occupancy *low,
                         struct analysis_results *results)
 {
-    const struct occupancy *occupancy = &low_occupancy->occupancy;
-    const struct shape *shape = low_occupancy->shape;
+    const struct occupancy *occupancy = &low->occupancy;
+    const struct shape *shape = low->shape;
     struct finding *finding =
-        totals_finding(&low_occupancy->saving, results, FINDING_LOW_OCCUPANCY,
-                       kernel->is_openacc ? limiters[occupancy->limiter].acc_fix
-                                          : limiters[occupancy->limiter].fix);
+        totals_advise(&low->saving, results, &advices[occupancy->limiter], kernel->is_openacc);
     finding->message = g_strdup_printf(
         "The kernel %s fills %s of the GPU's thread slots, too few to hide its waiting: %s.",
-        shape->short_name, words_share(occupancy->share, 1).text, reason_for(low_occupancy));
+        shape->short_name, words_share(occupancy->share, 1).text, reason_for(low));
     finding->evidence = OBJECT_OF(
         "kernel", shape->name, "limiter", limiter_name(occupancy->limiter), "occupancy",
         occupancy->share, "blocks_per_multiprocessor", (int64_t)occupancy->blocks, "blocks",

@@ -1,5 +1,4 @@
-/* Makes the tables of `coalescing`, and says what was sampled and what is left to Nsight Compute.
- */
+/* Makes the tables of `coalescing`. It also says what was sampled, and suggests Nsight Compute. */
 #include "tools/analyses/memory/kernels.h"
 
 #define HOT_SHARE 0.05 /* of all kernel time */
@@ -22,8 +21,8 @@ static const char *bound_name(const struct kernel *kernel)
         [BOUND_WASTE] = "wasted sectors",    [BOUND_CONFLICTS] = "bank conflicts",
         [BOUND_OCCUPANCY] = "occupancy"};
     enum bound bound = main_bound(kernel);
-    return kernel->launches && (kernel->samples || bound != BOUND_UNEXPLAINED) ? names[bound]
-                                                                               : NULL;
+    return kernel->launches && (kernel->measurements || bound != BOUND_UNEXPLAINED) ? names[bound]
+                                                                                    : NULL;
 }
 
 /* The command that profiles the kernel's longest launch, or NULL if memory explains the kernel's
@@ -31,7 +30,7 @@ static const char *bound_name(const struct kernel *kernel)
 static const char *ncu_command(const struct kernel *kernel)
 {
     const struct process *process = kernel->longest_process;
-    if (!process || !kernel->samples || main_bound(kernel) != BOUND_UNEXPLAINED)
+    if (!process || !kernel->measurements || main_bound(kernel) != BOUND_UNEXPLAINED)
         return NULL;
     g_autofree char *name = g_shell_quote(kernel->shape->mangled_name);
     const bool needs_mpirun = !process->is_ranked_without_mpi && process->world_size > 1;
@@ -81,7 +80,7 @@ static void add_kernels(const GPtrArray *kernels, struct analysis_results *resul
     EACH_POINTER (const struct kernel, kernel, kernels) {
         const struct traffic *global = &kernel->traffic[SPACE_GLOBAL];
         const struct occupancy *occupancy = &kernel->occupancy;
-        double seconds = kernel->samples ? 1e-9 * (double)kernel->ns : 0;
+        double seconds = kernel->measurements ? 1e-9 * (double)kernel->ns : 0;
         if (!kernel_is_shown(kernel, results->context))
             continue;
         TABLE_ADD(rows, kernel->shape->name, kernel->shape->short_name,
@@ -165,7 +164,7 @@ static void say_sampling(const GPtrArray *kernels, struct document *document)
         launches += kernel->measured_launches;
         blocks += kernel->blocks;
         sampled += kernel->sampled_blocks;
-        measured += kernel->samples != NULL;
+        measured += kernel->measurements != NULL;
     }
     if (measured)
         document_say(
@@ -205,7 +204,7 @@ void tables_add(struct kernels *kernels, struct analysis_results *results)
 void tables_name_bounds(const struct kernels *kernels, GHashTable *bounds)
 {
     EACH_POINTER (const struct kernel, kernel, kernels->kernels.all) {
-        if (!kernel->samples || !kernel->launches)
+        if (!kernel->measurements || !kernel->launches)
             continue;
         const char *words = main_bound(kernel) == BOUND_UNEXPLAINED
                                 ? "memory does not explain its time, so arithmetic may"

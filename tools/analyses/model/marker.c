@@ -1,9 +1,9 @@
-#include "tools/analyses/model/marker.h"
+#include "tools/analyses/model/step.h"
 
 #define KERNEL_SHARE 0.05 /* of all kernel time, that a marker kernel must have */
 #define RANGE_SHARE 0.5   /* of all kernel time, or else of steady state, for a marker range */
 
-struct candidate {
+struct event { /* an event that could be the marker */
     struct group_key key;
     const char *name;
     GArray *occurrences;
@@ -27,7 +27,7 @@ struct group_key kernel_key(struct groups *names, const struct work *work)
 static void add_occurrence(struct groups *candidates, struct group_key key, const char *name,
                            struct occurrence occurrence, int64_t ns)
 {
-    struct candidate *candidate = groups_add(candidates, key, sizeof *candidate);
+    struct event *candidate = groups_add(candidates, key, sizeof *candidate);
     const GArray *occurrences = candidate->occurrences;
     /* All the kernels of one graph launch are one step. */
     if (!occurrences ||
@@ -122,42 +122,41 @@ static struct groups candidates_of(const struct timeline *timeline, enum marker_
 
 static void candidates_clear(struct groups *all)
 {
-    EACH_POINTER (struct candidate, candidate, all->all)
+    EACH_POINTER (struct event, candidate, all->all)
         g_array_unref(candidate->occurrences);
     groups_clear(all);
 }
 
 /* An MPI call's time is mostly waiting, which differs between runs, so only its count decides. */
-static bool is_better(const struct candidate *one, const struct candidate *other,
-                      enum marker_kind kind)
+static bool is_better(const struct event *one, const struct event *other, enum marker_kind kind)
 {
     if (one->occurrences->len == other->occurrences->len)
         return one->ns > other->ns;
     return (one->occurrences->len < other->occurrences->len) == (kind != MARKER_CALL);
 }
 
-void marker_choose(const struct timeline *timeline, struct anchor *anchor)
+void marker_choose(const struct timeline *timeline, struct anchor *marker)
 {
-    for (enum marker_kind kind = MARKER_RANGE; !anchor->kind && kind <= MARKER_CALL; kind++) {
+    for (enum marker_kind kind = MARKER_RANGE; !marker->kind && kind <= MARKER_CALL; kind++) {
         double least_ns;
         struct groups all = candidates_of(timeline, kind, &least_ns);
-        const struct candidate *best = NULL;
-        EACH_POINTER (const struct candidate, candidate, all.all)
+        const struct event *best = NULL;
+        EACH_POINTER (const struct event, candidate, all.all)
             if (candidate->occurrences->len >= STEPS_MIN && candidate->ns >= least_ns &&
                 (!best || is_better(candidate, best, kind)))
                 best = candidate;
         if (best)
-            *anchor = (struct anchor){best->key, kind, best->name};
+            *marker = (struct anchor){best->key, kind, best->name};
         candidates_clear(&all);
     }
 }
 
-struct window marker_window(const struct timeline *timeline, const struct anchor *anchor,
+struct window marker_window(const struct timeline *timeline, const struct anchor *marker,
                             int64_t *count)
 {
     double least_ns;
-    struct groups all = candidates_of(timeline, anchor->kind, &least_ns);
-    const struct candidate *found = groups_find(&all, anchor->key);
+    struct groups all = candidates_of(timeline, marker->kind, &least_ns);
+    const struct event *found = groups_find(&all, marker->key);
     struct window best = {0};
     *count = found ? found->occurrences->len : 0;
     for (guint first = 1, last = 2; found && last < found->occurrences->len; last++) {

@@ -55,7 +55,7 @@ struct model {
     struct fit rest; /* of a step, that no term explains */
 };
 
-struct share { /* the prediction for one term */
+struct term_time { /* the prediction for one term */
     const struct term *term;
     const char *name; /* or NULL */
     double count, bytes, ns, exposed_ns;
@@ -92,6 +92,6 @@ double model_step_ns(const struct model *model, const struct scenario *scenario)
 /* Adds the prediction, the fit with its errors, and the scaling to a document. The total time is
  * given for so many `steps`. */
 void model_tell(const struct model *model, const struct scenario *scenario, int64_t steps,
-                const struct anchor *anchor, struct document *document);
+                const struct anchor *marker, struct document *document);
 
 #endif

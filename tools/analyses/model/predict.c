@@ -22,13 +22,13 @@ static const struct sample *nearest_sample(const struct model *model,
     return nearest;
 }
 
-static struct share predict_term(const struct term *term, const struct scenario *scenario,
-                                 double memory_speedup)
+static struct term_time predict_term(const struct term *term, const struct scenario *scenario,
+                                     double memory_speedup)
 {
     const enum part_kind kind = term->key.kind;
     const double elements = scenario->size.elements;
-    struct share share = {term, .count = law_at(&term->count, elements, scenario->ranks, 1),
-                          .latency_ns = term->latency_ns, .ns_per_byte = term->ns_per_byte};
+    struct term_time share = {term, .count = law_at(&term->count, elements, scenario->ranks, 1),
+                              .latency_ns = term->latency_ns, .ns_per_byte = term->ns_per_byte};
     if (!part_moves_bytes(kind)) {
         share.ns =
             share.latency_ns * share.count + law_at(&term->amount, elements, scenario->ranks, 0) /
@@ -49,7 +49,7 @@ static struct share predict_term(const struct term *term, const struct scenario 
 
 static int by_time(gconstpointer a, gconstpointer b)
 {
-    return COMPARE(((const struct share *)b)->ns, ((const struct share *)a)->ns);
+    return COMPARE(((const struct term_time *)b)->ns, ((const struct term_time *)a)->ns);
 }
 
 /* Three lanes can overlap the kernels, and the work within a lane is serial. Lane 0 has the host's
@@ -68,7 +68,7 @@ static void compose(struct prediction *prediction)
     const bool has_messages = prediction->of[PART_MESSAGE] > 0;
     double lanes[3] = {0};
     double exposed[PART_KINDS] = {[PART_GAPS] = prediction->of[PART_GAPS]};
-    EACH (struct share, share, prediction->shares) {
+    EACH (struct term_time, share, prediction->shares) {
         const enum part_kind kind = share->term->key.kind;
         /* The time of launch calls overlaps kernels, or is part of the gaps. */
         share->exposed_ns = share->ns * (kind == PART_KERNEL  ? 1
@@ -78,7 +78,7 @@ static void compose(struct prediction *prediction)
     }
     const int longest = lanes[0] >= fmax(lanes[1], lanes[2]) ? 0 : lanes[1] >= lanes[2] ? 1 : 2;
     const double spill = lanes[longest] > kernel_ns ? 1 - kernel_ns / lanes[longest] : 0;
-    EACH (struct share, share, prediction->shares) {
+    EACH (struct term_time, share, prediction->shares) {
         const enum part_kind kind = share->term->key.kind;
         if (lane_of(kind, has_messages) == longest)
             share->exposed_ns += spill * (share->ns - share->exposed_ns);
@@ -100,13 +100,14 @@ struct prediction model_predict(const struct model *model, const struct scenario
         scenario->traced_memory_rate > 0 ? scenario->traced_memory_rate : like->copy_rate;
     const double speedup =
         scenario->memory_rate > 0 && traced_rate > 0 ? scenario->memory_rate / traced_rate : 1;
-    struct prediction prediction = {.shares = ARRAY_OF(struct share)};
+    struct prediction prediction = {.shares = ARRAY_OF(struct term_time)};
     double operations = 0;
     EACH_POINTER (const struct part, part, like->parts.all) {
         const enum part_kind kind = part->key.kind;
         if (part_is_mpi(kind) && scenario->ranks == 1 && like->ranks > 1)
             continue;
-        struct share share = predict_term(groups_find(&model->terms, part->key), scenario, speedup);
+        struct term_time share =
+            predict_term(groups_find(&model->terms, part->key), scenario, speedup);
         share.name = part->name;
         g_array_append_val(prediction.shares, share);
         prediction.of[kind] += share.ns;

@@ -22,7 +22,7 @@ static const struct {
 struct report {
     const struct model *model;
     const struct scenario *scenario;
-    const struct anchor *anchor;
+    const struct anchor *marker;
     struct document *document;
     struct {
         double least, most;
@@ -63,7 +63,7 @@ static void add_parts(const struct report *report, const struct prediction *pred
                                             PLACE_COLUMNS};
     static const struct site nowhere;
     json_t *rows = DOCUMENT_TABLE(report->document, "parts", "The parts of a step", columns);
-    EACH (const struct share, share, prediction->shares) {
+    EACH (const struct term_time, share, prediction->shares) {
         const struct term *term = share->term;
         const struct site *site = term->key.first ? term->key.first : &nowhere;
         TABLE_ADD(
@@ -268,7 +268,7 @@ static void warn_of_assumptions(const struct report *report)
         {has_part(model, PART_MESSAGE) && report->ranks.most == 2,
          "on two ranks none has a neighbour on both sides, so halos on more may be twice as large; "
          "add a run on four"},
-        {counts_differ && report->anchor->kind != MARKER_RANGE,
+        {counts_differ && report->marker->kind != MARKER_RANGE,
          "the runs seem to differ in their steps; if they do not, put an NVTX range round each "
          "step"},
         {!can_split(model, scenario->size, scenario->ranks),
@@ -300,9 +300,9 @@ static void add_errors(const struct report *report, double fit_error)
 }
 
 void model_tell(const struct model *model, const struct scenario *scenario, int64_t steps,
-                const struct anchor *anchor, struct document *document)
+                const struct anchor *marker, struct document *document)
 {
-    struct report report = {model, scenario, anchor, document, {INFINITY, 0}, {INFINITY, 0}};
+    struct report report = {model, scenario, marker, document, {INFINITY, 0}, {INFINITY, 0}};
     for (const struct sample *sample = model->samples; sample < model->end; sample++) {
         report.elements.least = fmin(report.elements.least, sample->size.elements);
         report.elements.most = fmax(report.elements.most, sample->size.elements);
@@ -322,10 +322,10 @@ void model_tell(const struct model *model, const struct scenario *scenario, int6
                  words_of((int64_t)model->count, "run", "runs").text,
                  model->samples[0].step.device ? " on " : "",
                  model->samples[0].step.device ? model->samples[0].step.device : "",
-                 anchor->kind == MARKER_KERNEL  ? "launch of"
-                 : anchor->kind == MARKER_RANGE ? "NVTX range"
+                 marker->kind == MARKER_KERNEL  ? "launch of"
+                 : marker->kind == MARKER_RANGE ? "NVTX range"
                                                 : "call of",
-                 anchor->name);
+                 marker->name);
     add_extrapolation(&report);
     add_parts(&report, &prediction);
     add_errors(&report, add_fit(&report));

@@ -185,8 +185,8 @@ static void visit(void *state, const struct batch *batch)
     struct step *step = state;
     const struct timeline *timeline = batch->timeline;
     int64_t count;
-    marker_choose(timeline, step->anchor);
-    const struct window window = marker_window(timeline, step->anchor, &count);
+    marker_choose(timeline, step->marker);
+    const struct window window = marker_window(timeline, step->marker, &count);
     if (window.steps < STEPS_MIN - 2)
         return;
     SCOPED(groups) parts = {0};
@@ -216,7 +216,7 @@ static void finish(void *state, struct analysis_results *results)
         fail(&results->error,
              "`%s` does not repeat %s %d times, as the largest run does; record all runs from "
              "one build, with the same options but for the size",
-             command, step->anchor->name, STEPS_MIN);
+             command, step->marker->name, STEPS_MIN);
     else if (!step->steps)
         fail(&results->error,
              "`%s` repeats no kernel, NVTX range or MPI call %d times; record more steps, or "
@@ -225,11 +225,11 @@ static void finish(void *state, struct analysis_results *results)
 }
 
 struct analysis_instance step_analysis(struct step *step, const struct run *run,
-                                       struct anchor *anchor)
+                                       struct anchor *marker)
 {
     static const struct analysis analysis = {"step",        SUBJECT_SUMMARY, INPUT_TIMELINE,
                                              DETAIL_TABLES, .visit = visit,  .finish = finish};
-    *step = (struct step){run, anchor, anchor->kind, MAX(run_leader(run)->world_size, 1),
+    *step = (struct step){run, marker, marker->kind, MAX(run_leader(run)->world_size, 1),
                           .parts = groups_new(sizeof(struct part))};
     return (struct analysis_instance){&analysis, step};
 }

@@ -3,7 +3,50 @@
 #define WARPTRACE_ANALYSES_MODEL_STEP_H
 
 #include "tools/analyses/analysis.h"
-#include "tools/analyses/model/marker.h"
+
+/* Finds the steps of an iterative program, by an event that occurs once in each step. This *marker*
+ * is the outermost NVTX range that repeats and holds most of the work. Without one it is the least
+ * frequent of the kernels that take much time. Without those it is the MPI call that completes
+ * messages most often. */
+
+#define STEPS_MIN 4
+
+enum marker_kind {
+    MARKER_NONE,
+    MARKER_RANGE,
+    MARKER_KERNEL,
+    MARKER_CALL
+};
+
+struct anchor { /* A zeroed struct is no marker. */
+    struct group_key key;
+    enum marker_kind kind;
+    const char *name;
+};
+
+struct occurrence {    /* one occurrence of the marker */
+    int64_t time;      /* at which its work starts */
+    int64_t host_time; /* at which it is launched */
+    uint32_t thread;
+};
+
+struct window { /* of whole steps */
+    struct occurrence first, last;
+    int64_t steps;
+};
+
+/* Does nothing if a marker has been chosen already. */
+void marker_choose(const struct timeline *timeline, struct anchor *marker);
+
+/* Returns the longest fully recorded window after the first step. It has no steps if there is none.
+ * `count` is set to the number of all the marker's occurrences. */
+struct window marker_window(const struct timeline *timeline, const struct anchor *marker,
+                            int64_t *count);
+
+/* A library chooses its kernel by the problem's size. So across runs a kernel is identified not by
+ * its name, but as the n-th kernel that its call path launches. Call this for all kernels of a
+ * timeline in order, with `names` empty at first. */
+struct group_key kernel_key(struct groups *names, const struct work *work);
 
 enum part_kind {
     PART_KERNEL, /* also copies and memsets within a GPU */
@@ -33,7 +76,7 @@ struct part {
 
 struct step {
     const struct run *run;
-    struct anchor *anchor;
+    struct anchor *marker;
     bool inherits_marker; /* an earlier run has chosen the marker */
     int ranks;
     bool spans_hosts;
@@ -50,9 +93,9 @@ struct step {
 /* Returns the analysis that fills `step` from the batches of `run`. It chooses the marker unless an
  * earlier run has, so that all runs count the same steps. The caller clears `step->parts`. */
 struct analysis_instance step_analysis(struct step *step, const struct run *run,
-                                       struct anchor *anchor);
+                                       struct anchor *marker);
 
-bool step_observe(struct step *step, const struct run *run, struct anchor *anchor,
-                  GError **error); /* TRANSITION */
+/* TRANSITION: cmd/model.c is to call engine_visit itself. */
+bool step_observe(struct step *step, const struct run *run, struct anchor *marker, GError **error);
 
 #endif

@@ -36,7 +36,7 @@ struct balance {
     guint chosen_count;
 };
 
-struct load { /* of a job in one phase */
+struct load { /* of a region in one phase */
     struct region *region;
     double sum, most, own; /* of all ranks, the busiest rank and the current rank */
     guint rank;            /* the current rank */

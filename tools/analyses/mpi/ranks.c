@@ -202,4 +202,4 @@ static void finish(void *state, struct analysis_results *results)
 
 const struct analysis ranks_analysis = {
     "ranks",        SUBJECT_MPI,      INPUT_TIMELINE | INPUT_GRAPH,
-    .visit = visit, .finish = finish, sizeof(struct ranks)};
+    .visit = visit, .finish = finish, .state_size = sizeof(struct ranks)};

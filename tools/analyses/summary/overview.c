@@ -1,6 +1,5 @@
-/* States the facts about the GPUs that stand above every list of findings. The engine runs this
- * analysis first whenever timelines are read, so the others can use what it leaves in the results.
- */
+/* States the facts about the GPUs that stand above every list of findings. This analysis finishes
+ * first whenever timelines are read, so the others can use what it leaves in the results. */
 #include "tools/analyses/common/totals.h"
 #include "tools/timeline/idle.h"
 
@@ -17,8 +16,8 @@ struct overview {
     int64_t host_ns, mpi_ns; /* of ranks without a device */
     int64_t untimed;
     int64_t idle_ns[IDLE_CAUSE_COUNT];
-    struct totals sharers,
-        on_host; /* processes that share a GPU, and that run OpenACC on the host */
+    struct totals sharers; /* the processes that share a GPU */
+    struct totals on_host; /* those whose OpenACC constructs ran on the host */
     struct host_codes host_codes;
 };
 
@@ -189,4 +188,4 @@ static void finish(void *state, struct analysis_results *results)
 
 const struct analysis overview_analysis = {"overview",       SUBJECT_ALL,
                                            INPUT_TIMELINE,   .visit = visit,
-                                           .finish = finish, sizeof(struct overview)};
+                                           .finish = finish, .state_size = sizeof(struct overview)};

@@ -264,5 +264,5 @@ static void finish(void *state, struct analysis_results *results)
 }
 
 const struct analysis summary_analysis = {
-    "summary",      SUBJECT_SUMMARY,  INPUT_TABLES | INPUT_ANY_ORDER, DETAIL_TABLES,
-    .visit = visit, .finish = finish, sizeof(struct summary)};
+    "summary",      SUBJECT_SUMMARY,  INPUT_TABLES | INPUT_ANY_ORDER,      DETAIL_TABLES,
+    .visit = visit, .finish = finish, .state_size = sizeof(struct summary)};

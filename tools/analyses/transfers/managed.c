@@ -160,4 +160,4 @@ static void finish(void *state, struct analysis_results *results)
 
 const struct analysis managed_analysis = {
     "managed",      SUBJECT_TRANSFERS, INPUT_TIMELINE | INPUT_GRAPH | INPUT_TABLES,
-    .visit = visit, .finish = finish,  sizeof(struct managed)};
+    .visit = visit, .finish = finish,  .state_size = sizeof(struct managed)};

@@ -213,13 +213,11 @@ static void add_finding(struct copy_group *group, struct analysis_results *resul
 {
     static const char *const ways[COPY_DIRECTION_COUNT] = {
         "to the GPU", "to the host", "within the GPU", "between GPUs", "within the host"};
-    const struct advice *advice = &advices[group->key.kind];
     const struct sums *sums = &group->sums;
     int direction = g_bit_nth_lsf(group->directions, -1);
     bool has_one_direction = group->directions == 1U << direction;
     struct finding *finding =
-        totals_finding(&group->totals, results, advice->finding,
-                       group->in_acc && advice->acc_fix ? advice->acc_fix : advice->fix);
+        totals_advise(&group->totals, results, &advices[group->key.kind], group->in_acc);
     finding->is_one_off = group->key.detail;
     finding->is_suspicion = group->key.kind == PROBLEM_SUSPECT;
     finding->message =

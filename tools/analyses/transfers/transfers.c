@@ -213,4 +213,4 @@ static void finish(void *state, struct analysis_results *results)
 
 const struct analysis transfers_analysis = {
     "transfers",    SUBJECT_TRANSFERS, INPUT_TIMELINE | INPUT_GRAPH,
-    .visit = visit, .finish = finish,  sizeof(struct transfers)};
+    .visit = visit, .finish = finish,  .state_size = sizeof(struct transfers)};

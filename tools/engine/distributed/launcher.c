@@ -63,8 +63,7 @@ static bool is_in_script(const char *variable)
             !g_str_has_suffix(given ? given : "", g_strstrip(g_strdelimit(arguments, "\n", ' '))));
 }
 
-/* Returns how the version text of the launcher's own MPI begins, or NULL for an unknown launcher.
- */
+/* Returns how the version text of the launcher's MPI begins, or NULL for an unknown launcher. */
 static const char *version_wanted(const char *variable)
 {
     if (strcmp(variable, "PMI_RANK") == 0)

@@ -19,7 +19,7 @@ struct worker {
 };
 
 static struct {
-    const struct transport *transport; /* NULL without helpers */
+    const struct transport *transport; /* NULL without workers */
     int size;
     GMutex lock;            /* for MPI */
     struct worker *workers; /* by rank */
