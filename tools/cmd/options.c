@@ -91,18 +91,18 @@ static bool map_sources(const char *value, GError **error)
 static bool add_filter(const struct option_row *row, const char *value,
                        struct invocation *invocation, GError **error)
 {
-    static struct filter_wish wish; /* filters are never freed */
+    static struct filter_wish chosen; /* filters are never freed */
     const char *flag = row->option.flag;
-    invocation->filter = &wish;
+    invocation->filter = &chosen;
     if (row->set == TAKES_RANKS)
-        return quantity_ranks(flag, value, &wish.ranks, error);
+        return quantity_ranks(flag, value, &chosen.ranks, error);
     if (row->set == TAKES_TIME) {
-        if (wish.has_time)
+        if (chosen.has_time)
             return fail(error, "--time takes one stretch, so give it once");
-        wish.has_time = true;
-        return quantity_stretch(flag, value, &wish.from_ns, &wish.until_ns, error);
+        chosen.has_time = true;
+        return quantity_stretch(flag, value, &chosen.from_ns, &chosen.until_ns, error);
     }
-    GPtrArray **patterns = row->set == TAKES_KERNELS ? &wish.kernels : &wish.ranges;
+    GPtrArray **patterns = row->set == TAKES_KERNELS ? &chosen.kernels : &chosen.ranges;
     g_autofree char *valid = g_utf8_make_valid(value, -1); /* like the names in a trace */
     *patterns = *patterns ? *patterns : g_ptr_array_new();
     g_ptr_array_add(*patterns, (gpointer)intern(valid));

@@ -4,7 +4,7 @@
 
 #include "tools/analyses/model/model.h"
 
-/* 512^3, 100x100x400, or a number of elements. */
+/* Reads a size such as 512^3 or 100x100x400, or a number of elements. */
 bool quantity_size(const char *flag, const char *text, struct size *size, GError **error);
 
 /* These leave their result as it is if `text` is NULL. */
@@ -13,10 +13,10 @@ bool quantity_time(const char *flag, const char *text, double *ns, GError **erro
 bool quantity_count(const char *flag, const char *text, int64_t most, int64_t *count,
                     GError **error);
 
-/* "0,4-7". Adds struct rank_span to `*ranks`, which is made if it is NULL. */
+/* Reads "0,4-7". Adds struct rank_span to `*ranks`, which is made if it is NULL. */
 bool quantity_ranks(const char *flag, const char *text, GArray **ranks, GError **error);
 
-/* "200ms-1.5s", "1-2s", "2s-" or "-500ms". Without any unit they are seconds. */
+/* Reads "200ms-1.5s", "1-2s", "2s-" or "-500ms". Times without any unit are seconds. */
 bool quantity_stretch(const char *flag, const char *text, int64_t *from_ns, int64_t *until_ns,
                       GError **error);
 
@@ -29,7 +29,7 @@ enum quantity {
     QUANTITY_RATE = 1 << 5 /* in bytes per second */
 };
 
-/* A number of 0 or more with a unit of one of these kinds. Returns its kind, or 0. */
+/* Reads a number of 0 or more with a unit of one of these kinds. Returns its kind, or 0. */
 enum quantity quantity_of(const char *text, unsigned kinds, double *value);
 
 #endif

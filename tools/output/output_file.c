@@ -25,7 +25,7 @@ static bool is_database(const char *path)
     return is;
 }
 
-/* The file behind any links. To be freed. */
+/* Follows symbolic links. The result is to be freed. */
 static char *target_of(const char *path)
 {
     char *real = realpath(path, NULL);

@@ -156,7 +156,7 @@ static void put(struct wrapper *wrapper, const char *text, size_t length)
     wrapper->column += terminal_columns(text, (gssize)length);
 }
 
-/* A word that is longer than a line is broken, best after a slash or a comma. */
+/* A word that is longer than a line is broken, if possible after a slash or a comma. */
 static void put_word(struct wrapper *wrapper, const char *word, size_t length)
 {
     if (wrapper->line->len &&

@@ -157,7 +157,7 @@ static void print_competitors(const GArray *rivals, const char *indent)
 static char *heading_of(const struct finding *finding, const struct document *document)
 {
     GString *text = g_string_new(finding_name(finding->id));
-    /* Launches may begin long before a very short steady state does. */
+    /* A saving can exceed a very short steady state, because launches may begin long before it. */
     bool is_of_run = finding->is_one_off || finding->saving_ns > document->steady_ns;
     if (finding->severity == SEVERITY_FAULT)
         g_string_append(text, ": a fault");

@@ -32,7 +32,7 @@ void print_folded(const char *first_lead, const char *lead, const char *text, in
     }
 }
 
-/* A row of [boxes] is folded between two of them, together with the labels below it. */
+/* A row of [boxes] is folded between two boxes, together with the labels below it. */
 static void print_boxes(const char *boxes, const char *labels, int indent)
 {
     const size_t room = (size_t)(terminal_width() - indent);

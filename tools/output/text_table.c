@@ -1,5 +1,5 @@
-/* Lays a table out for the terminal. One that is too wide first gets shorter names and headings of
- * two lines, and then goes on below in further panels, so no number is ever left out. */
+/* Lays a table out for the terminal. A table that is too wide first gets shorter names and
+ * two-line headings. Then it continues below in further panels, so no number is left out. */
 #include "tools/base/arrays.h"
 #include "tools/base/units.h"
 #include "tools/output/print.h"
@@ -120,7 +120,8 @@ static bool narrow_to_fit(GArray *columns, int width, int name_width_least)
     return shorten(columns, width, name_width_least);
 }
 
-/* Names often differ only at their ends, and a place must keep its line. */
+/* A cell is shortened in the middle, because names often differ only at their ends, and a place
+ * ends with its line number. */
 static void append_cell(GString *line, const struct text_column *column, const char *text)
 {
     g_autofree char *shown = terminal_shortened(
@@ -204,7 +205,7 @@ static bool would_fit(const GArray *keys, const struct text_column *more, guint 
     return narrow_to_fit(panel, width, name_width_least);
 }
 
-/* How many of these columns narrow_to_fit beside the keys: at least one, if there is one. */
+/* How many of these columns fit beside the keys: at least one, if there is one. */
 static guint panel_size(const GArray *keys, const struct text_column *rest, guint most, int width,
                         int name_width_least)
 {

@@ -3,8 +3,8 @@
 #include "tools/output/view/rows.h"
 #include "tools/timeline/idle.h"
 
-#define STREAM_ROWS_MAX 32 /* of a device; further streams share a row */
-#define PART_SHARE_MIN 0.1 /* of a gap; a smaller cause is drawn as the largest one */
+#define STREAM_ROWS_MAX 32 /* further streams of a device share a row */
+#define PART_SHARE_MIN 0.1 /* a cause with less of a gap is drawn as the gap's main cause */
 #define PART_MIN_NS 2000
 
 struct part { /* the time of one cause in a gap */
@@ -32,7 +32,8 @@ static enum hue hue_of(enum idle_cause cause)
                                                     [IDLE_DEFAULT_STREAM] = HUE_SYNC,
                                                     [IDLE_MPI] = HUE_MPI,
                                                     [IDLE_COPY] = HUE_COPY};
-    return hues[cause] == HUE_KERNEL ? HUE_OTHER : hues[cause]; /* the causes that are left out */
+    return hues[cause] == HUE_KERNEL ? HUE_OTHER
+                                     : hues[cause]; /* HUE_KERNEL is 0: not in the table */
 }
 
 json_t *gpu_rows_cause_hues(void)

@@ -35,7 +35,7 @@ struct slice_reader {
 
 void number_write(GByteArray *bytes, uint64_t number);
 
-/* A slice that starts before the previous one is moved up to it. */
+/* A slice that starts before the previous one is moved to the start of that slice. */
 void slice_write(struct slice_writer *writer, const struct slice *slice);
 
 /* False at the end. */

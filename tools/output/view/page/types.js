@@ -44,7 +44,7 @@
  * @property {string} key
  * @property {string} title
  * @property {{key: string, heading: string | null, unit: string}[]} columns
- * @property {Cell[][]} rows the first of them
+ * @property {Cell[][]} rows only the first rows of a long table
  * @property {number} total
  */
 
@@ -116,7 +116,7 @@
  * @typedef {object} PackedTimeline
  * @property {Span} chosen by --time, else all
  * @property {PackedProcess[]} processes
- * @property {number} process_count with those that had no room
+ * @property {number} process_count includes the processes that did not fit
  * @property {PackedRow | null} path
  * @property {number} grain_ns
  * @property {number} total slices before bundling
@@ -124,7 +124,7 @@
  * @property {number} folded_threads
  * @property {number} folded_streams
  * @property {number} deep_ranges
- * @property {number} unpaired sends and receives
+ * @property {number} unpaired sends and receives without a partner
  */
 
 export {};
