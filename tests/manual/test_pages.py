@@ -96,9 +96,11 @@ def test_each_query_has_an_answer(shell):
         assert rows and all(rows[0]), f"{query}{rows}"
 
 
-def test_the_example_of_an_analysis_compiles(shell):
-    (code,) = blocks(DOCS / "contributing.md", "c")
-    (shell.dir / "barriers.c").write_text(code)
+@pytest.mark.parametrize("kind", ["analysis", "exporter"])
+def test_the_example_compiles(shell, kind):
+    examples = blocks(DOCS / "contributing.md", "c")
+    (code,) = [example for example in examples if f"const struct {kind} " in example]
+    (shell.dir / "example.c").write_text(code)
     flags = shell.execute("pkg-config", "--cflags", "glib-2.0", "jansson", "sqlite3").stdout
     warnings = "-Wall", "-Wextra", "-Werror", "-fsyntax-only"
     shell.execute(
@@ -109,5 +111,5 @@ def test_the_example_of_an_analysis_compiles(shell):
         f"-I{SOURCE}",
         f"-I{harness.TREE}",
         *flags.split(),
-        "barriers.c",
+        "example.c",
     )
