@@ -298,7 +298,8 @@ static void finish(void *state, struct analysis_results *results)
     struct groups *failures = state;
     EACH_POINTER (struct failure, failure, failures->all) {
         add_finding(failure, results);
-        g_clear_pointer(&failure->suspects, g_array_unref);
+        if (failure->suspects)
+            g_array_unref(failure->suspects);
     }
     groups_clear(failures);
 }

@@ -48,10 +48,13 @@ void collectives_add_rank(struct job *job, struct rank_state *rank, const struct
         user_of(job, rank, member.comm, member.domain)->is_member = true;
 }
 
+/* The function is NULL if the file is damaged, and lacks the call or its name. */
 static struct signature signature_of(const struct batch *batch, const struct comm_user *user,
                                      const struct comm_op_row *op)
 {
     const struct function *function = batch_call_function(batch, op->post_call);
+    if (!*function->name)
+        return (struct signature){NULL, -1, -1};
     if (function_is(function, FN_STARTS)) /* ranks may mix MPI_Start and MPI_Startall */
         function = function_of(DOMAIN_MPI, "MPI_Start");
     bool is_uniform = user->is_member && function_is(function, FN_UNIFORM);
@@ -73,6 +76,8 @@ void collectives_add(struct job *job, struct rank_state *rank, const struct batc
 {
     struct comm_user *user = user_of(job, rank, op->comm, op->domain);
     struct signature own = signature_of(batch, user, op);
+    if (!own.function)
+        return;
     struct collective *call =
         GROUP(struct collective, &job->collectives, user->comm, .kind = op->ordinal);
     struct signature *first = &call->signature;

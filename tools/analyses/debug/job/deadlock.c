@@ -68,8 +68,8 @@ static void add_cycle(struct groups *deadlocks, const struct edge *edges, const 
 static void find_cycles(const struct job *job, struct groups *deadlocks)
 {
     const int count = (int)job->ranks->len;
-    g_autofree struct edge *edges = g_new0(struct edge, count);
-    g_autofree int *walks = g_new0(int, count); /* the walk that reached each rank, from 1 */
+    struct edge *edges = g_new0(struct edge, count);
+    int *walks = g_new0(int, count); /* the walk that reached each rank, from 1 */
     for (int start = 0; start < count; start++) {
         int at = start;
         for (; job_rank(job, at)->is_stuck && !walks[at]; at = edges[at].next->process.rank) {
@@ -79,6 +79,8 @@ static void find_cycles(const struct job *job, struct groups *deadlocks)
         if (walks[at] == start + 1)
             add_cycle(deadlocks, edges, &edges[at]);
     }
+    g_free(edges);
+    g_free(walks);
 }
 
 /* A rank on a cycle may wait for further stuck ranks. Those are part of the deadlock too. */
