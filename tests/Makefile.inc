@@ -8,8 +8,10 @@ LOG_COMPILER = bash -o pipefail -c '"$$0" | $(SED) "/ \# SKIP /s/^not //"'
 AM_TESTS_ENVIRONMENT = export $(TEST_ENVIRONMENT);
 
 # pytest finds the Python tests itself. Tests of one file share fixtures, so they share a worker.
-PYTEST_FLAGS = -q -n auto --dist loadfile
-check-local: $(check_PROGRAMS) $(check_DATA)
+PYTEST_FLAGS = -q -n auto --maxprocesses 8 --dist loadfile
+.PHONY: test-programs
+test-programs: $(check_PROGRAMS) $(check_DATA)
+check-local: test-programs
 	$(TEST_ENVIRONMENT) TEST_ANALYZER='$(SANITIZED_ANALYZER)' \
 		$(srcdir)/%D%/run $(srcdir)/%D% $(PYTEST_FLAGS)
 
@@ -32,6 +34,9 @@ check_LIBRARIES = %D%/libsanitized.a
 tests_libsanitized_a_SOURCES = $(TOOL_FILES)
 tests_libsanitized_a_CPPFLAGS = $(TOOL_INCLUDES) $(ASAN_CFLAGS)
 tools/db/tests_libsanitized_a-schema.$(OBJEXT): tools/db/views.sql
+# This halves the time of compiling, and keeps more accesses for ASan to check. The optimised build
+# gives the warning that needs optimisation.
+$(tests_libsanitized_a_OBJECTS): override CFLAGS += -Og -g1 -Wno-maybe-uninitialized
 
 check_PROGRAMS += %D%/warptrace
 tests_warptrace_SOURCES = $(bin_warptrace_SOURCES)
@@ -44,6 +49,8 @@ include %D%/symbols/Makefile.inc
 include %D%/workloads/Makefile.inc
 include %D%/install/Makefile.inc
 
-.PHONY: print-features
+.PHONY: print-cc print-features
+print-cc:
+	@echo $(CC)
 print-features:
 	@echo $(FEATURES)

@@ -11,6 +11,7 @@ The environment says what to test.
   TEST_CUDA12     optional: where NVIDIA's Python packages of the CUDA 12 runtime and CUPTI are
 """
 
+import collections
 import contextlib
 import csv
 import functools
@@ -42,6 +43,7 @@ os.environ.update(
     OMPI_ALLOW_RUN_AS_ROOT="1",
     OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
     OMPI_MCA_rmaps_base_oversubscribe="1",
+    OMPI_MCA_mpi_yield_when_idle="1",  # a waiting rank leaves the core to the other tests
     PRTE_MCA_rmaps_default_mapping_policy=":oversubscribe",
 )
 for variable in [name for name in os.environ if name.startswith("WARPTRACE_")]:
@@ -204,14 +206,35 @@ class Shell(contextlib.ExitStack):
     def files(self, pattern, trace="run"):
         return sorted((self.dir / trace).rglob(pattern))
 
+    def answers_together(self, expectations, trace):
+        """The answers by number, from one process, since a sanitized one is slow to start. Lacks
+        empty answers, and all if a query has other columns than its expectation."""
+        widths = [wanted.split(";")[0].count("|") + 1 for wanted, _ in expectations]
+        # LIMIT keeps SQLite from dropping the inner ORDER BY.
+        parts = [
+            f"SELECT {number}, *{', NULL' * (max(widths) - widths[number])} "
+            f"FROM (SELECT * FROM ({query}) LIMIT -1)"
+            for number, (wanted, query) in enumerate(expectations)
+            if wanted
+        ]
+        done = self.read("sql", "--format", "csv", trace, " UNION ALL ".join(parts), status=None)
+        assert done.returncode in (0, 2), done.stderr
+        rows = collections.defaultdict(list)
+        for number, *cells in list(csv.reader(io.StringIO(done.stdout)))[1:]:
+            width = widths[int(number)]
+            rows[int(number)].append("|".join(cells[:width]))
+        return {number: ";".join(texts) for number, texts in rows.items()}
+
     def check_expectations(self, output, trace="run"):
         """Checks the lines that a workload printed with tests/workloads/expect.h."""
         lines = [line[8:] for line in output.splitlines() if line.startswith("expect: ")]
         assert lines, "the workload stated no expectations"
+        expectations = [line.split(" <- ") for line in lines]
+        together = self.answers_together(expectations, trace)
         wrong = []
-        for line in lines:
-            wanted, query = line.split(" <- ")
-            found = ";".join(self.rows(query, trace))
-            if found != wanted:
-                wrong.append(f"{query}\n  wanted {wanted}\n  found  {found}")
+        for number, (wanted, query) in enumerate(expectations):
+            if together.get(number) != wanted:
+                found = ";".join(self.rows(query, trace))
+                if found != wanted:
+                    wrong.append(f"{query}\n  wanted {wanted}\n  found  {found}")
         assert not wrong, "\n" + "\n".join(wrong)

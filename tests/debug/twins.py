@@ -1,5 +1,6 @@
 """Records the MPI twins of tests/workloads, while they hang and after they have ended."""
 
+import json
 import os
 import signal
 import subprocess
@@ -48,9 +49,10 @@ class Twins:
 
     def settled(self, ranks, least_ns):
         """What is told of the live job once all its ranks have been in one place that long."""
-        if self.shell.read("debug", "run", status=None).returncode:
+        done = self.shell.read("debug", "--format", "json", "run", status=None)
+        if done.returncode:
             return None
-        told = self.shell.json("debug", "run")
+        told = json.loads(done.stdout)
         rows = [row for row in told["ranks"] if row["rank"] is not None and row["for_ns"]]
         return told if sum(row["for_ns"] > least_ns for row in rows) == ranks else None
 
