@@ -101,6 +101,19 @@ def needs_modules(*names):
     return skip_without(missing)
 
 
+def warnings_of(document):
+    """The warnings of a JSON document by id. Those with one id are joined."""
+    texts = {}
+    for name, text in zip(document["warning_ids"], document["warnings"]):
+        texts[name] = f"{texts[name]}\n{text}" if name in texts else text
+    return texts
+
+
+def numbers_in(text):
+    """The whole numbers in a text, which may have commas between their thousands."""
+    return [int(word.replace(",", "")) for word in re.findall(r"\d+(?:,\d{3})*", text)]
+
+
 def mpirun(ranks):
     return ["mpirun", "-np", ranks]
 

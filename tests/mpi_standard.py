@@ -86,7 +86,7 @@ class Version4:
         mpi.build_version4()
         shell.record(*mpi.job("session_left_open"), status=None)
         told = shell.json("debug", "run")["outcome"]["message"]
-        assert "without MPI_Session_finalize" in told
+        assert "MPI_Session_finalize" in told
 
     def test_a_deadlock_in_a_persistent_collective(self, shell, mpi):
         mpi.build_version4()

@@ -5,6 +5,7 @@ import pytest
 import harness
 import pairs
 from altered import altered
+from harness import numbers_in, warnings_of
 
 SOLVER = "fdtd-cuda-tuned"
 SOME_ROWS = " WHERE id % 7 IN (2, 3) OR id % 31 < 4"
@@ -49,7 +50,7 @@ def test_lost_kernels_make_no_large_finding(shell, name):
 def test_bad_times_are_counted(shell):
     script = """UPDATE cuda_call SET start_ns = 0
             WHERE id IN (SELECT call FROM kernel ORDER BY id LIMIT 3)"""
-    assert "3 events have no valid times" in str(changed(shell, "pair-host", script))
+    assert 3 in numbers_in(warnings_of(changed(shell, "pair-host", script))["invalid-times"])
 
 
 def test_a_run_that_lacks_a_rank_is_not_called_healthy(shell):
@@ -81,7 +82,7 @@ def test_data_that_comes_back_as_it_went_is_redundant(shell):
 
 def test_a_missing_rank_gives_a_partial_answer(shell):
     report = changed(shell, "pair-imbalance", "DELETE FROM process WHERE rank = 3", "mpi")
-    assert "the MPI analysis is partial" in " ".join(report["warnings"])
+    assert "MPI" in warnings_of(report)["ranks-missing"]
     assert pairs.places(report)[:1] == pairs.PROGRAMS["imbalance"].marks
 
 

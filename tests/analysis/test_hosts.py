@@ -77,7 +77,7 @@ def test_a_merged_file_among_its_sources(shell):
 def test_gpus_without_an_identity_are_not_taken_for_one(shell, script, shares):
     """An export of Nsight Systems may not say which GPU a process's device number means."""
     report = shell.json("gaps", altered(shell, SOLVER, script))
-    assert ("sharing a GPU" in str(report["warnings"])) == shares
+    assert ("gpu-shared" in report["warning_ids"]) == shares
 
 
 @pytest.mark.parametrize(("name", "is_crowded"), [("crowded", True), ("pair-overlapped", False)])
@@ -85,7 +85,7 @@ def test_ranks_that_mostly_wait_for_their_turn_on_a_gpu_are_not_healthy(shell, n
     trace = harness.TRACES / f"{name}.db"
     assert shell.json("report", trace)["healthy"] == (not is_crowded)
     text = " ".join(shell.read("report", trace).stdout.split())
-    assert ("try fewer ranks for each GPU" in text) == is_crowded
+    assert ("fewer ranks" in text) == is_crowded
 
 
 def test_a_lost_turn_on_a_shared_gpu_may_be_the_longest_gap(shell):

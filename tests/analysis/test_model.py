@@ -5,7 +5,7 @@ import io
 
 import pytest
 
-from harness import SOLVER, TRACES, mpirun, needs
+from harness import SOLVER, TRACES, mpirun, needs, warnings_of
 
 with open(TRACES / "model.csv") as table:
     MEASURED = list(csv.DictReader(table))
@@ -94,13 +94,17 @@ class TestWords:
             (CPU, "stayed within one host"),
             (("--sizes", "256^3", GPU[2], CPU[2]), "different kinds of device"),
             (("--sizes", "256^3", TRACES / "fdtd-cuda-tuned.db"), "a neighbour on both sides"),
-            (("--sizes", "1000^2,1001^2,1002^2,1003^2,1004^2", GPU[2]), "fits these runs poorly"),
             (("--sizes", "256^3", TRACES / "fdtd-cuda-tuned.db"), "ranks shared a GPU"),
-            (("--sizes", "320^3,192^3,256^3,224^3,288^3", GPU[2]), "fits these runs poorly"),
         ],
     )
     def test_what_the_runs_cannot_tell_is_said(self, shell, arguments, words):
-        assert words in " ".join(shell.json("model", *arguments)["warnings"])
+        assert words in warnings_of(shell.json("model", *arguments))["model-assumption"]
+
+    @pytest.mark.parametrize(
+        "sizes", ["1000^2,1001^2,1002^2,1003^2,1004^2", "320^3,192^3,256^3,224^3,288^3"]
+    )
+    def test_wrong_sizes_fit_poorly(self, shell, sizes):
+        assert "model-poor-fit" in shell.json("model", "--sizes", sizes, GPU[2])["warning_ids"]
 
     @pytest.mark.parametrize(
         ("arguments", "words"),

@@ -10,7 +10,7 @@ import pytest
 
 import pairs
 from altered import stored_rows
-from harness import TRACES
+from harness import TRACES, warnings_of
 
 
 def ask(shell, command, name, *flags, twin="slow"):
@@ -45,17 +45,19 @@ class TestFindings:
         assert len(pairs.HEALTHY) >= 5
         for program in pairs.HEALTHY:
             assert ask(shell, "report", program.name)["findings"] == [], program.name
-        assert ask(shell, "report", "computing")["warnings"] == []
+        report = ask(shell, "report", "computing")
+        assert (report["healthy"], report["warnings"]) == (True, [])
         text = shell.read("report", "--run", "slow", TRACES / "pair-computing.db").stdout
-        assert re.search(
-            "is healthy.*bound by the kernel relax.*arithmetic", " ".join(text.split())
-        )
+        assert re.search("healthy.*relax.*arithmetic", " ".join(text.split()))
         assert not ask(shell, "report", "host")["healthy"]
 
     def test_a_missing_memory_pass_is_mentioned(self, shell):
         (shell.dir / "run").mkdir()
         shutil.copy(TRACES / "pair-host.db", shell.dir / "run")
-        assert "record --memory -o run" in " ".join(shell.json("report", "run")["warnings"])
+        assert (
+            "record --memory -o run"
+            in warnings_of(shell.json("report", "run"))["memory-not-measured"]
+        )
 
     def test_host_work_is_named_without_nvtx(self, shell):
         finding = ask(shell, "gaps", "host")["findings"][0]

@@ -12,7 +12,7 @@ import expected
 import harness
 import patterns
 from altered import altered, stock_sqlite
-from harness import TRACES
+from harness import TRACES, warnings_of
 
 NAIVE = TRACES / "fdtd-cuda-naive.db"
 
@@ -63,8 +63,7 @@ class TestFindings:
 
     def test_without_a_memory_pass_it_says_how_to_measure(self, shell):
         report = without(shell, "memory")
-        assert "coalescing was not measured" in report["warnings"][-1]
-        assert "record --memory" in report["warnings"][-1]
+        assert "record --memory" in warnings_of(report)["memory-not-measured"]
         assert "uncoalesced-access" not in [finding["id"] for finding in report["findings"]]
 
     def test_a_memory_pass_alone_has_findings_without_savings(self, shell):

@@ -1,5 +1,5 @@
 """Times `view` beside `report`, and the page's opening in Chromium beside that of a page with
-nothing but the same data, on generated traces. Needs no GPU.
+nothing but the same data, on generated traces. Needs Selenium and chromedriver, and no GPU.
 
 Usage: view.py WARPTRACE [RANKS:EVENTS]...
 """

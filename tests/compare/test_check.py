@@ -23,7 +23,14 @@ def check(shell, status, *arguments):
     return result
 
 
+def exceeded(shell, *arguments):
+    """What was measured for each budget that fails, by its finding id or else its flag."""
+    rows = check(shell, 1, *arguments)["budgets"]
+    return {row["id"] or row["flag"]: row["measured"] for row in rows if row["result"] == "fail"}
+
+
 def refused(shell, words, *arguments):
+    """A run that cannot be judged does not pass, and `check` names the cause."""
     rows = check(shell, 1, *arguments)["budgets"]
     assert words in str([row["detail"] for row in rows if not row["passed"]])
 
@@ -61,7 +68,7 @@ class TestBudgets:
         ],
     )
     def test_repeated_and_listed_ids_all_count(self, shell, flags):
-        refused(shell, "1 finding", "--run", "slow", *flags, pair("host"))
+        assert exceeded(shell, "--run", "slow", *flags, pair("host")) == {"idle-host-work": 1}
 
     def test_counts_are_exact(self, shell):
         ((launches, copied),) = stored_rows(
@@ -85,7 +92,9 @@ class TestBudgets:
         check(shell, 0, "--max-launches", 20, "--min-kernels", 2000, pair("launches"))
 
     def test_managed_memory_does_not_hide_bytes(self, shell):
-        refused(shell, "managed memory", "--max-bytes", "1MB", "--run", "slow", pair("managed"))
+        assert exceeded(shell, "--max-bytes", "1MB", "--run", "slow", pair("managed")) == {
+            "max-bytes": 312 << 20
+        }
 
     def test_sectors_and_wavefronts(self, shell):
         check(shell, 0, "--max-sectors", 4.5, "--run", "slow", pair("structs"))
@@ -235,7 +244,9 @@ class TestAccidents:
     def test_a_memory_pass_alone_answers_only_for_memory(self, shell):
         trace = altered(shell, "pair-banks", "DELETE FROM process WHERE pass <> 'memory'")
         check(shell, 0, "--forbid", "bank-conflict", trace)
-        refused(shell, "1 finding", "--forbid", "bank-conflict", "--run", "slow-memory", trace)
+        assert exceeded(shell, "--forbid", "bank-conflict", "--run", "slow-memory", trace) == {
+            "bank-conflict": 1
+        }
         refused(shell, "memory pass alone", "--max-launches", 99, trace)
 
     def test_an_old_timeline_does_not_stand_for_a_new_build(self, shell):
@@ -248,8 +259,12 @@ class TestAccidents:
         ((time,),) = stored_rows("pair-banks", f"SELECT max(start_ns) FROM kernel WHERE {slow}")
         script = later.format("kernel", time, slow) + later.format("cuda_call", time, slow)
         trace = altered(shell, "pair-banks", script)
-        assert "bank-conflict" not in shell.read("report", "--run", "slow", trace).stdout
-        refused(shell, "1 finding", "--forbid", "bank-conflict", "--run", "slow", trace)
+        assert "bank-conflict" not in dict(
+            pairs.places(shell.json("report", "--run", "slow", trace))
+        )
+        assert exceeded(shell, "--forbid", "bank-conflict", "--run", "slow", trace) == {
+            "bank-conflict": 1
+        }
 
     def test_time_that_moves_out_of_steady_state_counts(self, shell):
         trace = altered(

@@ -2,13 +2,14 @@
 
 import csv
 import io
+import re
 import statistics
 
 import pytest
 
 import pairs
 from altered import altered, of_run
-from harness import TRACES
+from harness import TRACES, numbers_in, warnings_of
 
 MOVED = "UPDATE stack SET line = line + 40; UPDATE frame SET line = line + 40;"
 RENAMED = "UPDATE string SET text = replace(text, 'update_strided', 'sweep');"
@@ -62,12 +63,15 @@ class TestTwins:
         trace = TRACES / "pair-pageable.db"
         text = " ".join(shell.read("diff", trace).stdout.split())
         assert "gone transfer-pageable cuda_transfers.cu:24" in text
-        assert "now pinned" in text
-        assert "predicted a saving of 147 ms for transfer-pageable; the real one is 135" in text
+        assert shell.json("diff", trace)["transfers"][0]["remark"] in text
+        assert {147, 135} <= set(numbers_in(text))
         rows = list(csv.DictReader(io.StringIO(shell.read("diff", "--format=csv", trace).stdout)))
         assert {r["table"] for r in rows} == {"totals", "findings", "kernels", "transfers"}
         (gone,) = (row for row in rows if row["id"] == "transfer-pageable")
-        assert round(int(gone["real_saving_ns"]) / 1e6) == 135
+        assert [round(int(gone[f"{kind}_saving_ns"]) / 1e6) for kind in ("predicted", "real")] == [
+            147,
+            135,
+        ]
 
     @pytest.mark.parametrize(
         ("arguments", "words"),
@@ -118,10 +122,10 @@ class TestEdits:
         diff = shell.json("diff", "--run", "slow", TRACES / "pair-structs.db", other)
         assert statuses(diff, "findings") == {"unknown"}
         assert diff["predicted_saving_ns"] is None
-        assert "B cannot show uncoalesced-access" in str(diff["warnings"])
+        assert "uncoalesced-access" in warnings_of(diff)["finding-unmeasured"]
 
     def test_a_run_that_died_is_no_improvement_to_trust(self, shell):
         trace = altered(
             shell, "pair-host", f"UPDATE process SET exited = 0 WHERE {of_run('fixed')}"
         )
-        assert "B is not complete" in str(shell.json("diff", trace)["warnings"])
+        assert re.search(r"\bB\b", warnings_of(shell.json("diff", trace))["incomplete"])

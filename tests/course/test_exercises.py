@@ -1,5 +1,6 @@
 """Builds the exercises as a student would, and runs those that can do without a GPU."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -71,8 +72,9 @@ def test_the_ring_hangs_and_its_solution_does_not(shell):
     make(shell, "10-debugging", "start-ring", "solution-ring")
     job = (*mpirun(4), "10-debugging/start-ring")
     shell.record(*job, trace="before", env={"MPIEXEC_TIMEOUT": "10"}, status=None)
-    told = shell.read("check", "--forbid", "mpi-deadlock", "before", status=1).stdout
-    assert "1 finding, at start-ring.c:5" in told
+    told = shell.read("check", "--format=json", "--forbid", "mpi-deadlock", "before", status=1)
+    (finding,) = json.loads(told.stdout)["findings"]
+    assert (Path(finding["file"]).name, finding["line"]) == ("start-ring.c", 5)
     done = shell.record(*mpirun(4), "10-debugging/solution-ring", trace="after")
     assert done.stdout == RIGHT
     shell.read("check", "--forbid", "mpi-deadlock", "--min-ranks", 4, "after")

@@ -119,7 +119,9 @@ class Verdicts:
         assert facts == [[54321, 0, 0], [7, 0, 0], 4 * (2**34 + 7), 700]
 
     def test_a_clean_pass_says_that_it_samples(self, shell, trace):
-        assert "can miss" in shell.read("debug", "--run", "wild-fixed", trace).stdout
+        assert "bounds-sampled" in [
+            note["kind"] for note in debug(shell, trace, "wild-fixed")["notes"]
+        ]
 
     @pytest.mark.parametrize(
         ("run", "first"), [("wild-faulty", "out-of-bounds"), ("leaking-faulty", "device-leak")]

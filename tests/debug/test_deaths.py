@@ -32,7 +32,8 @@ class TestDeaths:
             shell, run, f"UPDATE ending SET signal = 'SIGABRT' WHERE {of_run(run)}"
         )
         assert (outcome["state"], outcome["cause"]) == ("crashed", "dead-rank")
-        assert "killed by SIGABRT, inside cudaDeviceSynchronize" in outcome["message"]
+        assert outcome["first_death"]["signal"] == "SIGABRT"
+        assert "cudaDeviceSynchronize" in outcome["message"]
         assert "in vain" not in outcome["message"]
 
     def test_an_abort_is_placed_on_the_thread_that_called_it(self, shell):
@@ -40,8 +41,8 @@ class TestDeaths:
         query = "SELECT line FROM mpi_calls WHERE name = 'MPI_Abort'"
         line = int(shell.value(query, trace, ("--run", "stuck-faulty")))
         death = shell.json("debug", "--run", "stuck-faulty", trace)["outcome"]["first_death"]
-        assert (death["rank"], death["how"]) == (1, "ended by MPI_Abort")
-        assert death["line"] == line
+        assert (death["rank"], death["line"]) == (1, line)
+        assert "MPI_Abort" in death["how"]
         assert death["time_ns"] > 2e9
 
     def test_a_signal_is_named_once_where_only_some_ranks_confirm_it(self, shell):
@@ -59,5 +60,5 @@ class TestRefusals:
             f"UPDATE string SET text = 'cudaMallocHost' WHERE text = 'cudaMalloc' AND {of_run(run)}"
         )
         (finding,) = shell.json("debug", "--run", run, altered(shell, "faults", script))["findings"]
-        assert "the host cannot pin" in finding["message"]
+        assert "pin" in finding["message"]
         assert "GPU" not in finding["message"] + finding["fix"]

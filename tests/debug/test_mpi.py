@@ -1,6 +1,8 @@
 """The faulty MPI twins, in C and Fortran, read while they hang and after they are killed."""
 
+import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -25,7 +27,7 @@ def twins(shell):
 
 
 def is_seen(told):
-    return "in iterate at" in told["outcome"]["message"]
+    return re.search(r"\biterate\b", told["outcome"]["message"])
 
 
 def check_line(name, death):
@@ -150,15 +152,14 @@ class TestDeaths:
             [0, 1, 2, 3],
             None,
         )
-        assert "when the launcher is killed" in outcome["message"]
+        assert "launcher" in outcome["message"]
         assert told["ranks"][0]["call"] == "MPI_Recv"
 
-    @pytest.mark.parametrize(
-        ("name", "words"), [("quits", "status 3 without MPI_Finalize"), ("aborts", "MPI_Abort")]
-    )
-    def test_an_exit_and_an_abort(self, twins, name, words):
+    @pytest.mark.parametrize(("name", "call"), [("quits", "MPI_Finalize"), ("aborts", "MPI_Abort")])
+    def test_an_exit_and_an_abort(self, twins, name, call):
         death = twins.first_death(name)
-        assert words in death["how"]
+        assert call in death["how"]
+        assert name == "aborts" or death["status"] == 3
         check_line(name, death)
 
 
@@ -258,7 +259,8 @@ def steer(shell, twins, reads):
             job.stdin.write(b"x")
             job.stdin.flush()
             if reads:
-                assert "a fault" not in shell.execute(WARPTRACE, "debug", "run").stdout
+                done = shell.execute(WARPTRACE, "debug", "--format", "json", "run")
+                assert json.loads(done.stdout)["findings"] == []
         output, _ = job.communicate(timeout=harness.TIMEOUT_S)
     facts = shell.sql("SELECT complete, dropped FROM processes"), shell.sql(ROWS)
     return job.returncode, output, len(shell.files("*.spool")), facts

@@ -1,5 +1,6 @@
 """How a process ends is noted, and is the same as untraced."""
 
+import re
 import shutil
 import signal
 import subprocess
@@ -55,7 +56,8 @@ class TestEndings:
         check_death(shell, signal.SIGSEGV, "faults")
         outcome = shell.json("debug", "run")["outcome"]
         assert (outcome["state"], outcome["first_death"]["function"]) == ("crashed", "faults")
-        assert "SIGSEGV at address 0x8" in outcome["message"]
+        assert outcome["first_death"]["signal"] == "SIGSEGV"
+        assert re.search(r"\b0x8\b", outcome["message"])
 
     def test_awkward_deaths(self, shell):
         check_death(shell, signal.SIGTERM, "sleeps")

@@ -21,8 +21,10 @@ def check_aligned(shell, messages, trace="run"):
     errors = [int(row[0]) for row in shell.sql("SELECT clock_error_ns FROM processes", trace)]
     assert errors[0] == 0
     assert errors[1] in range(1, 100000000)
-    assert "Clocks aligned from messages" in shell.read("summary", trace).stdout
-    assert shell.json("summary", trace)["wall_ns"] < 60e9
+    summary = shell.json("summary", trace)
+    assert "clock-unaligned" not in summary["warning_ids"]
+    assert summary["wall_ns"] < 60e9
+    assert "aligned" in shell.read("summary", trace).stdout
 
 
 def move_to_another_host(shell, rank, offset, drift):
@@ -72,4 +74,4 @@ def test_without_messages_it_says_that_the_error_is_unknown(shell):
     shell.record(*mpirun(2), STEPS, 3, flags=["--probes", "nvtx"])
     move_to_another_host(shell, 1, 0, 0)
     assert shell.sql("SELECT clock_error_ns FROM processes") == [["0"], [""]]
-    assert "wall clocks" in shell.json("summary", "run")["warnings"][0]
+    assert "clock-unaligned" in shell.json("summary", "run")["warning_ids"]

@@ -3,7 +3,7 @@
 import json
 import sys
 
-from harness import WARPTRACE, mpirun, needs
+from harness import WARPTRACE, mpirun, needs, numbers_in
 
 
 class TestEmpty:
@@ -33,7 +33,7 @@ class TestLaunchers:
         verdicts = doctor_verdicts(shell, *mpirun(2))
         for form in "record inside", "record outside":
             assert verdicts[form]["works"], verdicts
-            assert "2 ranks on 1 host" in verdicts[form]["detail"]
+            assert numbers_in(verdicts[form]["detail"])[:2] == [2, 1]
 
     def test_one_that_drops_the_preload(self, shell):
         verdicts = doctor_verdicts(shell, *mpirun(2), "env", "-u", "LD_PRELOAD")

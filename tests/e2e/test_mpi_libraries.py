@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import harness
-from harness import WARPTRACE, WORKLOADS, mpirun, needs, needs_programs
+from harness import WARPTRACE, WORKLOADS, mpirun, needs, needs_programs, warnings_of
 from mpi_standard import Callbacks, Library, Version4
 
 SOURCES = harness.SOURCE / "tests" / "workloads"
@@ -127,4 +127,4 @@ class TestWithoutItsProbe:
             shutil.copytree(harness.TREE / folder, shell.dir / folder)
         (shell.dir / "lib/warptrace/mpi.so").unlink()
         shell.execute("bin/warptrace", "record", "-o", "run", *mpirun(3), WORKLOADS / "mpi_events")
-        assert "MPI calls are not recorded" in shell.json("summary", "run")["warnings"][0]
+        assert "mpi.so" in warnings_of(shell.json("summary", "run"))["events-missing"]

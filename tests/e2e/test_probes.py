@@ -1,18 +1,16 @@
 """The probes that need no GPU, on workloads that state their own events."""
 
-import re
-
 import pytest
 
 import harness
-from harness import SOLVER, WORKLOADS, mpirun, needs, needs_programs
+from harness import SOLVER, WORKLOADS, mpirun, needs, needs_programs, numbers_in, warnings_of
 
 
 @needs("mpi")
 def test_mpi(shell):
     done = shell.record(*mpirun(3), WORKLOADS / "mpi_events")
     shell.check_expectations(done.stdout)
-    assert re.search(r"recorded 3 processes into run: [\d,]+ MPI calls", done.stderr)
+    assert {3, int(shell.value("SELECT sum(calls) FROM mpi_calls"))} <= set(numbers_in(done.stderr))
 
 
 @needs("mpi")
@@ -55,7 +53,7 @@ def test_each_probe_that_loses_its_variable_is_missed_aloud(shell):
 def test_nvtx_that_goes_to_another_tool_is_missed_aloud(shell):
     env = {"NVTX_INJECTION64_PATH": str(shell.dir / "another.so")}
     shell.record(*mpirun(1), SOLVER, "--size", 8, "--steps", 1, env=env)
-    assert "NVTX_INJECTION64_PATH" in " ".join(shell.json("summary", "run")["warnings"])
+    assert "NVTX_INJECTION64_PATH" in warnings_of(shell.json("summary", "run"))["ranges-missing"]
 
 
 @needs("openacc")

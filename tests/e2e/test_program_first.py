@@ -91,7 +91,7 @@ class TestHabits:
             HABITS, "reuses_stderr", env={**shell.preloaded(), "WARPTRACE_SPOOL_DIR": "no"}
         )
         assert (shell.dir / "results").read_text() == ""
-        assert shell.value("SELECT count(*) FROM notes") == "1"
+        assert shell.value("SELECT code FROM notes") == "spool"
 
     def test_no_file_may_be_written_at_all(self, shell):
         script = 'ulimit -f 0; exec "$0" exits'

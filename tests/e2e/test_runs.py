@@ -3,7 +3,7 @@
 import shutil
 
 import harness
-from harness import SOLVER, WARPTRACE, mpirun, needs
+from harness import SOLVER, WARPTRACE, mpirun, needs, numbers_in, warnings_of
 
 SOLVE = (SOLVER, "--size", 16, "--steps", 5)
 
@@ -62,17 +62,19 @@ class TestRuns:
         assert shell.value(query, flags=("--run", "1")) == "3"
         assert shell.value(query, flags=("--run", "before")) == "3"
         assert shell.value(query, flags=("--run", "all")) == "10"
-        assert "run 2 of 2" in shell.read("summary", "run").stdout
+        assert (
+            shell.json("summary", "run")["run"] == shell.json("summary", "--run", 2, "run")["run"]
+        )
         assert "1 (before)" in shell.read("report", "--run", "3", "run", status=2).stderr
 
     def test_a_memory_run_joins_only_its_twin(self, shell):
         memory = {"WARPTRACE_MEMORY": "1"}
         record_solver(shell, 1)
-        for steps, ranks, reason in ((2, 2, "other arguments"), (1, 3, "another number of ranks")):
+        for steps, ranks, reason in ((2, 2, "arguments"), (1, 3, "ranks")):
             record_solver(shell, steps, ranks, memory)
             report = shell.json("report", "run")
             assert report["memory_run"] is None
-            assert reason in " ".join(report["warnings"])
+            assert reason in warnings_of(report)["memory-not-measured"]
         record_solver(shell, 1, 2, memory)
         assert shell.json("report", "run")["memory_run"] is not None
 
@@ -89,4 +91,4 @@ class TestRuns:
     def test_a_missing_rank_is_reported(self, shell):
         record_solver(shell, 1, 3)
         shell.files("*.db")[0].unlink()
-        assert "only 2 of 3 ranks" in " ".join(shell.json("summary", "run")["warnings"])
+        assert numbers_in(warnings_of(shell.json("summary", "run"))["ranks-missing"])[:2] == [2, 3]

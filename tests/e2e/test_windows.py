@@ -1,12 +1,11 @@
 """Long runs: recording only some of the time, ranks or probes, and a cap on the size."""
 
-import re
 import signal
 import subprocess
 
 import pytest
 
-from harness import WARPTRACE, WORKLOADS, mpirun, needs
+from harness import WARPTRACE, WORKLOADS, mpirun, needs, numbers_in, warnings_of
 
 HABITS = WORKLOADS / "host_habits"
 STEPS = WORKLOADS / "mpi_steps"
@@ -33,7 +32,7 @@ class TestTime:
             "SELECT count(*) FROM nvtx_marks, windows WHERE time_ns NOT BETWEEN start_ns AND end_ns"
         )
         assert shell.value(outside) == "0"
-        assert "only part of the time" in shell.json("summary", "run")["warnings"][0]
+        assert "partial-recording" in shell.json("summary", "run")["warning_ids"]
 
     def test_a_range_keeps_what_is_inside_it_and_pops_meet_their_pushes(self, shell):
         shell.record(HABITS, "nests", flags=["--range", "middle", "--instances", "2,4-"])
@@ -93,7 +92,7 @@ class TestMpi:
     def test_chosen_ranks(self, shell):
         shell.record(*mpirun(4), STEPS, 5, flags=["--ranks", "1, 3-"])
         assert shell.sql("SELECT rank, partial FROM processes") == [["1", "0"], ["3", "0"]]
-        assert "only 2 of 4 ranks" in shell.json("summary", "run")["warnings"][0]
+        assert numbers_in(warnings_of(shell.json("summary", "run"))["ranks-missing"])[:2] == [2, 4]
 
     def test_a_preload_on_one_rank_alone_does_not_hang_the_job(self, shell):
         program = WORKLOADS / "mpi_events"
@@ -148,7 +147,7 @@ def check_latest(shell, marks):
     count, first, last = map(int, shell.sql(numbers)[0])
     assert (last, count) == (marks, last - first + 1)
     assert count > 15000
-    assert re.search(r"discarded [\d,]+ older", " ".join(shell.json("summary", "run")["warnings"]))
+    assert max(numbers_in(warnings_of(shell.json("summary", "run"))["spool"])) >= first - 1
 
 
 @needs("nvtx")

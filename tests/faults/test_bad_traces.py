@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from altered import change
-from harness import TRACES
+from harness import TRACES, numbers_in, warnings_of
 
 READERS = [[name] for name in ("report", "summary", "coalescing", "gaps", "transfers", "mpi")]
 READERS += [["merge", "-o", "merged.db"], ["export", "-o", "merged.db.json"], ["sql"]]
@@ -48,7 +48,7 @@ def test_a_foreign_file_inside_a_trace_is_passed_over(shell):
     copy_good(shell, "run/good.db")
     change(shell.dir / "run/other.db", "CREATE TABLE t (x)")
     report = shell.json("report", "run")
-    assert "other.db" in report["warnings"][0]
+    assert "other.db" in warnings_of(report)["file-skipped"]
     assert report["findings"]
 
 
@@ -109,7 +109,7 @@ def test_events_that_last_for_decades_overflow_no_sum(shell, duration):
             f"UPDATE {table} SET duration_ns = {duration} WHERE id % 2",
         )
     report = shell.json("report", "--run", 1, "long.db")
-    assert "no valid times" in " ".join(report["warnings"])
+    assert "invalid-times" in report["warning_ids"]
     for finding in report["findings"]:
         assert (finding["saving_ns"] or 0) <= report["wall_ns"]
     rank = shell.json("summary", "--run", 1, "long.db")["ranks"][0]
@@ -119,7 +119,9 @@ def test_events_that_last_for_decades_overflow_no_sum(shell, duration):
 def test_lost_records_show_in_every_report(shell):
     copy_good(shell, "lossy.db")
     change(shell.dir / "lossy.db", "UPDATE process SET dropped = 12 WHERE pass = 'timeline'")
+    warning = warnings_of(shell.json("summary", "lossy.db"))["records-lost"]
+    assert 12 in numbers_in(warning)
     for command in READERS:
         query = ["SELECT 1"] if command == ["sql"] else []
         done = shell.read(*command, "lossy.db", *query)
-        assert "12 records were lost" in done.stdout + done.stderr
+        assert warning in " ".join((done.stdout + done.stderr).split())

@@ -1,5 +1,6 @@
 """Jobs that die, and places that cannot be written to."""
 
+import json
 import os
 import random
 import resource
@@ -11,7 +12,7 @@ import time
 
 import pytest
 
-from harness import WARPTRACE, WORKLOADS, needs, no_core
+from harness import WARPTRACE, WORKLOADS, needs, no_core, warnings_of
 from launchers.waiting import until
 
 HABITS = WORKLOADS / "host_habits"
@@ -49,7 +50,7 @@ class TestDeath:
     def test_any_command_imports_a_leftover_spool(self, shell):
         done = die(shell, signal.SIGKILL, shell.preloaded())
         assert len(shell.files("*.spool")) == 1
-        assert "did not exit normally" in shell.json("report", "run")["warnings"][0]
+        assert "incomplete" in shell.json("report", "run")["warning_ids"]
         assert shell.files("*.spool") + list(shell.local.iterdir()) == []
         shell.check_expectations(done.stdout)
 
@@ -101,7 +102,8 @@ class TestLiveJobs:
     def test_a_live_spool_is_only_read(self, shell):
         with start(shell) as process:
             assert shell.value(COUNT) == "10"
-            assert "still running" in shell.json("summary", "run")["warnings"][0]
+            assert "incomplete" in shell.json("summary", "run")["warning_ids"]
+            assert shell.json("debug", "run")["outcome"]["state"] == "running"
             assert shell.files("*.db") == []
         assert process.returncode == 0
         assert shell.value(COUNT) == "20"
@@ -117,7 +119,8 @@ class TestLiveJobs:
         reader = shutil.copy(WARPTRACE, shell.dir)
         with start(shell):
             shell.execute("chmod", "-R", "a+rwX", ".")
-            assert "still running" in shell.execute(*stranger, reader, "summary", "run").stdout
+            done = shell.execute(*stranger, reader, "debug", "--format", "json", "run")
+            assert json.loads(done.stdout)["outcome"]["state"] == "running"
             assert shell.files("*.db") == []
         assert shell.value(COUNT) == "20"
 
@@ -142,7 +145,7 @@ class TestNoRoom:
         env = {**shell.preloaded(), "WARPTRACE_SPOOL_DIR": "absent"}
         assert "WARPTRACE_SPOOL_DIR" in shell.execute(HABITS, "exits", env=env, status=7).stderr
         assert shell.value("SELECT count(*) FROM nvtx_ranges") == "3"
-        assert "a kill would lose" in shell.json("summary", "run")["warnings"][0]
+        assert "WARPTRACE_SPOOL_DIR" in warnings_of(shell.json("summary", "run"))["spool"]
 
     def test_what_finds_no_room_is_counted(self, shell):
         def small_files():

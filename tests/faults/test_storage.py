@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness import WARPTRACE, needs
+from harness import WARPTRACE, needs, numbers_in, warnings_of
 from launchers import namespaces, steering, waiting
 
 RECORD = (WARPTRACE, "record", "-o", "run", "--")
@@ -39,7 +39,7 @@ def kill(process, number=signal.SIGKILL):
 
 
 def warnings(shell):
-    return "\n".join(shell.json("report", "run")["warnings"])
+    return warnings_of(shell.json("report", "run"))
 
 
 def check_whole(shell, regions, complete):
@@ -90,7 +90,7 @@ def check_losses_are_counted(shell, total):
     assert complete == "0"
     assert 10 <= kept < total, kept
     assert int(dropped) >= total - kept
-    assert f"{dropped} records were lost" in warnings(shell).replace(",", "")
+    assert int(dropped) in numbers_in(warnings(shell)["records-lost"])
 
 
 def check_imported_once_there_is_room(shell):
@@ -164,7 +164,7 @@ class TestFullSpoolDirectory:
         fill(shell, "local")
         check_one_warning(run_some(shell), "WARPTRACE_SPOOL_DIR")
         check_whole(shell, 10, complete=True)
-        assert "a kill would lose" in warnings(shell)
+        assert "WARPTRACE_SPOOL_DIR" in warnings(shell)["spool"]
 
     def test_in_mid_run_and_at_the_import(self, shell):
         process = run_some(shell)
@@ -210,7 +210,7 @@ class TestReadOnly:
         freeze(shell, "run")
         freeze(shell, "local")
         check_whole(shell, 10, complete=False)
-        assert "did not exit normally" in warnings(shell)
+        assert "incomplete" in warnings(shell)
         assert suffixes(shell) == [".spool"]
 
 
@@ -250,7 +250,7 @@ class TestKills:
         for number in signal.SIGTERM, signal.SIGKILL:
             kill(run_some(shell, int(number)), number)
             check_whole(shell, number, complete=False)
-            assert "did not exit normally" in warnings(shell)
+            assert "incomplete" in warnings(shell)
 
     def test_record_passes_sigterm_on_and_collects_the_rest(self, shell):
         process = steering.start(shell, *RECORD, steering.PROGRAM)

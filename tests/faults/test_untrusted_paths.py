@@ -10,7 +10,7 @@ import pytest
 
 from altered import altered
 from foreign import stored
-from harness import WARPTRACE, needs
+from harness import WARPTRACE, needs, warnings_of
 from view import pages
 
 MARK = "LOCAL_TEXT"
@@ -109,7 +109,7 @@ class TestDatabases:
         (shell.dir / "run/link").symlink_to("../../mine")
         query = "SELECT count(*) FROM processes WHERE run = 'mine'"
         assert shell.value(query, flags=["--run", "all"]) == "0"
-        assert "run/link is a link" in shell.json("report", "run")["warnings"][0]
+        assert "run/link" in warnings_of(shell.json("report", "run"))["file-skipped"]
         assert shell.value(query, "run/link", ["--run", "all"]) == "2"
 
     @pytest.mark.parametrize(("name", "is_shown"), [("solver.c", True), ("credentials", False)])

@@ -66,7 +66,7 @@ def test_gccs_directives_are_inferred_and_said_to_be(shell):
     report = shell.json("report", export)
     assert [f["id"] for f in report["findings"]] == ["transfer-redundant", "idle-launch-bound"]
     assert report["findings"][0]["function"] == "sweep"
-    assert "inferred" in " ".join(report["warnings"])
+    assert "import" in report["warning_ids"]
     assert shell.rows("SELECT kind, construct, count(*) FROM acc_events GROUP BY 1, 2", export) == [
         f"{kind}|inferred|40" for kind in ("compute_construct", "enter_data", "exit_data")
     ]

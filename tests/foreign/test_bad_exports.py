@@ -7,6 +7,7 @@ import sqlite3
 import pytest
 
 from foreign import stored
+from harness import warnings_of
 
 REPORT = b"NVIDIA Tegra Profiler Report 1.\n"  # how such a file begins
 NSYS = '#!/bin/sh\nfor word; do printf "%s\\n" "$word"; done\n'
@@ -64,7 +65,7 @@ def test_a_report_that_was_not_exported_like_its_neighbours_is_a_warning(shell):
     (folder / "mpi-2026-2.sqlite").unlink()
     for rank in range(3):
         (folder / f"mpi-2026-{rank}.nsys-rep").write_bytes(REPORT)
-    words = arguments_of_nsys(shell, shell.json("report", folder)["warnings"][0])
+    words = arguments_of_nsys(shell, warnings_of(shell.json("report", folder))["file-skipped"])
     assert words[5:] == [f"{folder}/mpi-2026-2.nsys-rep"]
 
 

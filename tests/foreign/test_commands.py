@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 from foreign import stored
-from harness import ANALYZER, TRACES
+from harness import ANALYZER, TRACES, numbers_in, warnings_of
 from launchers.waiting import until
 
 
@@ -13,6 +13,9 @@ def test_every_command_takes_an_export_and_says_what_it_lacks(shell):
     export = stored.unpack(shell, "pair-staged")
     before = {file: file.read_bytes() for file in export.iterdir()}
     (shell.dir / "scratch").mkdir()
+    lacks = warnings_of(shell.json("summary", export))["foreign-recording"]
+    assert "source lines" in lacks
+    assert "memory pass" in lacks
     readers = [
         [name] for name in ("report", "summary", "coalescing", "gaps", "transfers", "mpi", "debug")
     ]
@@ -23,8 +26,7 @@ def test_every_command_takes_an_export_and_says_what_it_lacks(shell):
     for words in [*readers, *writers, ["diff", export]]:
         done = shell.read(*words, export, env={"TMPDIR": str(shell.dir / "scratch")})
         said = " ".join((done.stdout + done.stderr).split())
-        assert "no source lines" in said, words
-        assert "no memory pass" in said, words
+        assert lacks in said, words
     assert {file: file.read_bytes() for file in export.iterdir()} == before
     assert list((shell.dir / "scratch").iterdir()) == []
     merged, direct = (shell.json("report", trace) for trace in ("m.db", export))
@@ -86,7 +88,7 @@ def test_ranks_are_known_without_mpi_tables(shell):
         shell, "pair-staged", script + "DELETE FROM META_DATA_CAPTURE WHERE name GLOB 'MPI*'"
     )
     assert shell.rows("SELECT rank, world_size FROM processes ORDER BY 1", export) == ["0|2", "1|2"]
-    assert "no MPI calls" in shell.json("mpi", export)["warnings"][0]
+    assert "MPI" in warnings_of(shell.json("mpi", export))["foreign-recording"]
 
 
 def test_many_processes_in_one_export(shell):
@@ -103,7 +105,7 @@ def test_many_processes_in_one_export(shell):
 def test_a_missing_rank_is_noticed(shell):
     export = stored.unpack(shell, "mpi-2026")
     (export / "mpi-2026-1.sqlite").unlink()
-    assert "only 2 of 3 ranks are in this trace" in shell.json("mpi", export)["warnings"]
+    assert numbers_in(warnings_of(shell.json("mpi", export))["ranks-missing"])[:2] == [2, 3]
 
 
 def test_other_versions_lack_tables_and_columns_or_shift_the_times(shell):

@@ -1,6 +1,7 @@
 """What an export of Nsight Systems holds arrives in the views, and what it lacks is said."""
 
 from foreign import stored
+from harness import warnings_of
 
 # Nsight has such events only from NVHPC, so these are made up, in its schema, around real calls.
 OPENACC = """
@@ -62,8 +63,10 @@ def test_graphs_as_a_whole_and_by_node(shell):
     query = "SELECT count(*), count(DISTINCT call_id) FROM kernels WHERE graph_node"
     whole, nodes = stored.unpack(shell, "graphs"), stored.unpack(shell, "graph-nodes")
     assert [shell.rows(query, export) for export in (whole, nodes)] == [["5|5"], ["15|5"]]
-    assert "--cuda-graph-trace=node" in shell.json("report", whole)["warnings"][0]
-    assert "graph nodes" not in shell.json("report", nodes)["warnings"][0]
+    assert (
+        "--cuda-graph-trace=node" in warnings_of(shell.json("report", whole))["foreign-recording"]
+    )
+    assert "graph" not in warnings_of(shell.json("report", nodes))["foreign-recording"]
 
 
 def test_managed_memory(shell):
@@ -169,4 +172,4 @@ def test_without_communicators_no_peer_is_made_up(shell):
     check(
         shell, export, ("SELECT count(*) > 0, count(peer), count(comm) FROM mpi_messages", "1|0|0")
     )
-    assert "peer or the tag" in " ".join(shell.json("mpi", export)["warnings"])
+    assert "messages-unmatched" in shell.json("mpi", export)["warning_ids"]

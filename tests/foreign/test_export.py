@@ -117,7 +117,7 @@ class TestTraceEvents:
     def test_an_export_of_nsight(self, shell):
         slices, flows = trace_events(shell, stored.unpack(shell, "mpi-2026"))
         assert len(flows) > 330
-        assert "no source lines" in " ".join(exported(shell)["otherData"]["warnings"])
+        assert "foreign-recording" in exported(shell)["otherData"]["warning_ids"]
         trace_events(shell, stored.unpack(shell, "cuda-events"))
         assert "GPU 0, stream 13 (producer)" in track_titles(shell).values()
         trace_events(shell, stored.unpack(shell, "nvtx"))
@@ -166,7 +166,8 @@ class TestTraceEvents:
             ["--kernel", "update_e"],
         ):
             slices, flows = trace_events(shell, SOLVER, *flags)
-            assert flows and len(slices) < len(everything), flags
+            assert flows, flags
+            assert len(slices) < len(everything), flags
         assert {e["name"] for e in slices if e["cat"] == "kernel"} == {"update_e$_omp_fn$0"}
 
     def test_hostile_names_stay_text(self, shell):

@@ -40,5 +40,5 @@ def test_the_first_gap_or_transfer_finding_is_the_same(shell):
             "SELECT rank, direction, peer, tag, count(*) FROM mpi_messages GROUP BY 1, 2, 3, 4",
         ):
             assert shell.sql(query, name) == shell.sql(query, f"{name}-ours")
-        print(f"# {name}: {top(ours)} from both")
+        print(f"{name}: {top(ours)} from both")
     assert "nsys export" in shell.read("report", "host/only.nsys-rep", status=2).stderr

@@ -81,7 +81,7 @@ def compare(shell, *command):
         rows = ours.execute(our_query).fetchall()
         assert rows
         assert rows == theirs.execute(their_query).fetchall()
-        print("# equal in both:", rows)
+        print("equal in both:", rows)
 
 
 @needs("gpu", "cupti", "mpi", "openacc-offload")

@@ -44,7 +44,7 @@ def record(shell, *command, **more):
 def check_ranks(shell):
     assert shell.sql("SELECT rank, complete FROM processes") == [["0", "1"], ["1", "1"]]
     assert shell.files("*.spool") == []
-    assert "2 ranks" in shell.read("report", "run").stdout
+    assert shell.json("report", "run")["outcome"]["state"] == "finished"
 
 
 def test_record_preloads_the_library_beside_it(shell, moved):

@@ -1,7 +1,6 @@
 """A bind-mounted install records inside a container, and the trace is read outside."""
 
 import os
-import re
 import signal
 from pathlib import Path
 
@@ -67,7 +66,7 @@ def kill_inside(container):
 def check_killed(shell, regions):
     assert steering.regions(shell) == regions
     assert shell.value("SELECT complete FROM processes") == "0"
-    assert re.search("incomplete", shell.json("report", "run")["warnings"][0])
+    assert "incomplete" in shell.json("report", "run")["warning_ids"]
 
 
 def test_records_with_source_lines(shell):

@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import WARPTRACE, mpirun, needs, needs_programs
+from harness import WARPTRACE, mpirun, needs, needs_programs, numbers_in
 from launchers import steering
 
 RECORD = (WARPTRACE, "record", "-o", "run", "--")
@@ -31,7 +31,7 @@ def launch_programs(shell, *recorder, env=None):
 class TestPrograms:
     def test_with_record(self, shell):
         for remarks in launch_programs(shell, *RECORD):
-            assert "recorded 1 process " in remarks[0]
+            assert numbers_in(remarks[0])[0] == 1
 
     def test_with_a_bare_preload(self, shell):
         assert launch_programs(shell, env=shell.preloaded()) == [[]] * LAUNCHES

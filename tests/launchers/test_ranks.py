@@ -3,6 +3,8 @@
 Hydra is real here, as are Intel MPI and torchrun where they are on the PATH. For the others the
 tests set the variables that the launcher's manual or source names."""
 
+import json
+
 import pytest
 
 import harness
@@ -130,8 +132,9 @@ class TestImitated:
         assert shell.json("report", "run")["findings"] == []
         shell.read("merge", "-o", "all.db", "run")
         for trace in "run", "all.db":
-            checked = shell.read("check", "--forbid", "*", trace, status=None).stdout
-            assert "this is no MPI job" in checked
+            done = shell.read("check", "--format=json", "--forbid", "*", trace, status=None)
+            rows = {row["id"]: row for row in json.loads(done.stdout)["budgets"]}
+            assert "no MPI job" in rows["mpi-deadlock"]["detail"]
 
     def test_the_rank_that_failed_is_named(self, shell):
         task(shell, torchrun(1, 0))

@@ -78,7 +78,7 @@ def check_killed(shell, cluster, jobs, state):
     for trace, job in jobs.items():
         assert cluster.wait_for_end(job) == state
         assert shell.sql(query, trace) == [["0", "0", "10"]] * 2
-        assert "did not exit normally" in shell.json("report", trace)["warnings"][0]
+        assert "incomplete" in shell.json("report", trace)["warning_ids"]
     assert list(shell.local.iterdir()) == []
 
 

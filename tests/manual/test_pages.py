@@ -93,7 +93,8 @@ def test_each_query_has_an_answer(shell):
     killed = TRACES / "faults.db", ("--run", "stuck-faulty")
     for query in queries:
         rows = shell.sql(query, *(killed if "IS NULL" in query else [TRACE]))
-        assert rows and all(rows[0]), f"{query}{rows}"
+        assert rows, query
+        assert all(rows[0]), f"{query}{rows}"
 
 
 @pytest.mark.parametrize("kind", ["analysis", "exporter"])

@@ -147,7 +147,7 @@ def test_record_returns_the_status_though_its_own_import_dies(shell):
 def test_an_abort_on_a_small_signal_stack(shell, moment, program):
     command = (program, "on_a_small_signal_stack", moment)
     building.same_as_untraced(shell, *command, trace=moment, preexec_fn=no_core)
-    assert "signal stack" in shell.value("SELECT text FROM notes", moment)
+    assert shell.value("SELECT code FROM notes", moment) == "crash-place-missing"
 
 
 def test_every_probe_writes_its_last_records(shell):

@@ -35,7 +35,7 @@ def test_a_filter_against_new_programs_or_threads_loses_nothing(shell, way):
 def test_a_strict_filter_ends_the_recording_with_a_note(shell):
     trace = confine(shell, "only_output", 10)
     check(shell, trace, [BEFORE])
-    assert shell.value("SELECT probe FROM notes", trace) == "sandbox"
+    assert shell.rows("SELECT probe, code FROM notes", trace) == ["sandbox|recording-ended-early"]
 
 
 def test_no_probe_is_loaded_under_a_strict_filter(shell):

@@ -1,5 +1,6 @@
 """The newest records of a killed process reach its trace, and do not stay in RAM."""
 
+import json
 import os
 import shutil
 import signal
@@ -36,19 +37,19 @@ def read_as(shell, owner):
     shell.execute("chmod", "-R", "a+rwX", "run")
     shell.execute("chmod", "a+rwx", ".", "local")
     shell.execute("chown", "-R", owner, "run")
-    return shell.execute(*NOBODY, reader, "summary", "run").stdout
+    return json.loads(shell.execute(*NOBODY, reader, "summary", "--format=json", "run").stdout)
 
 
 def test_another_user_s_read_destroys_nothing(shell):
     expectations = kill_one(shell)
-    assert "newest events are missing" in read_as(shell, os.getuid())
+    assert "file-skipped" in read_as(shell, os.getuid())["warning_ids"]
     shell.check_expectations(expectations)
     assert tails(shell) == []
 
 
 def test_nor_does_a_read_by_the_log_s_owner_who_cannot_open_the_tail(shell):
     expectations = kill_one(shell)
-    assert "newest events are missing" in read_as(shell, 65534)
+    assert "file-skipped" in read_as(shell, 65534)["warning_ids"]
     shell.check_expectations(expectations)
 
 

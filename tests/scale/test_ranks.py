@@ -114,5 +114,5 @@ class TestWithMpi:
         shell.record(*mpirun(32), *solver)
         assert shell.sql("SELECT count(*), min(complete) FROM processes") == [["32", "1"]]
         report = json.loads(check(shell, *mpirun(4), trace="run").stdout)
-        assert [text for text in report["warnings"] if "partial" in text] == []
+        assert not {"ranks-missing", "messages-unmatched"} & set(report["warning_ids"])
         assert len(shell.json("mpi", "run")["waiting"]) == 32

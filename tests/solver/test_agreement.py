@@ -42,5 +42,5 @@ def test_openacc_on_the_host(shell):
 def test_fp32_follows_fp64(shell, name):
     single, double = (run_scene(shell, name, precision=p) for p in ("fp32", "fp64"))
     share = check_outputs(single, double, "fp32")
-    print(f"# {name}: {share:.2g}")
+    print(f"{name}: {share:.2g}")
     assert share > 1e-9

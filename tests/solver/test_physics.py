@@ -31,7 +31,7 @@ def worst_gap(spectrum, expected):
 
 
 def below(what, figure, limit):
-    print(f"# {what}: {figure:.3g} (limit {limit:g})")
+    print(f"{what}: {figure:.3g} (limit {limit:g})")
     assert figure < limit, what
 
 
@@ -120,7 +120,7 @@ def test_smoothing_keeps_the_layers_of_the_bragg_example(shell):
         )
         for scene in (text, changed(text, "[grid]", "[grid]\nsmoothing = no"))
     )
-    print(f"# Bragg mirror without smoothing: {stairs:.3g}")
+    print(f"Bragg mirror without smoothing: {stairs:.3g}")
     below("Bragg mirror", smooth, 0.01)
     assert stairs > 3 * smooth
 

@@ -7,7 +7,7 @@ import pytest
 
 import pairs
 from altered import stored_rows
-from harness import TRACES
+from harness import TRACES, warnings_of
 
 SOLVER = TRACES / "fdtd-cuda-naive.db"
 HOST_RANGE = "source and check on the host"
@@ -110,7 +110,7 @@ class TestNarrowing:
             assert done.stdout == ""
         assert "cannot be filtered" in shell.read("mpi", "--kernel=x", SOLVER, status=2).stderr
         partly = shell.json("summary", "--range", "step", "--range", "stop", SOLVER)
-        assert "no NVTX range matches 'stop'" in str(partly["warnings"])
+        assert "'stop'" in warnings_of(partly)["filter-unmatched"]
 
     def test_the_trace_is_not_written(self, shell):
         folder = shell.dir / "trace"
@@ -165,7 +165,11 @@ class TestNoFalseFindings:
         for start in range(3 * step, 7 * step, step):
             part = shell.json("report", f"--time={start}ns-{start + step}ns", *flags)
             assert {finding["id"] for finding in part["findings"]} <= ids
-            for warning in set(part["warnings"]) - set(whole["warnings"]):
-                assert "nothing of steady state" in warning
+            new = {
+                name
+                for name, text in zip(part["warning_ids"], part["warnings"])
+                if text not in whole["warnings"]
+            }
+            assert new <= {"filter-no-steady-state"}
             for finding in part["findings"]:
                 assert (finding["saving_ns"] or 0) <= step

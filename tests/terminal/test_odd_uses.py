@@ -22,8 +22,10 @@ class TestArguments:
 
     def test_the_order_of_forbidden_patterns_does_not_change_the_verdict(self, shell):
         for patterns in ("idle-*,idle-mpi-wait", "idle-mpi-wait,idle-*"):
-            done = shell.read("check", "--forbid", patterns, TRACES / "pair-syncs.db", status=1)
-            assert "idle-mpi-wait: not measured" in done.stdout
+            flags = ("--format=json", "--forbid", patterns)
+            done = shell.read("check", *flags, TRACES / "pair-syncs.db", status=1)
+            results = {row["id"]: row["result"] for row in json.loads(done.stdout)["budgets"]}
+            assert results["idle-mpi-wait"] == "unknown"
 
     def test_an_export_of_some_ranks_does_not_say_that_the_trace_lacks_the_others(self, shell):
         def warnings(*flags):
@@ -61,5 +63,9 @@ class TestRecording:
         solve = (SOLVER, "--size", 16, "--steps", 2, "--backend", "cpu")
         said = shell.record(*solve, trace=trace).stderr
         arguments = said.split("next: warptrace ")[1].splitlines()[0]
-        printed = shell.execute("bash", "-c", f"{shlex.quote(str(WARPTRACE))} {arguments}")
-        assert re.search("Read from .*: run 1 of 1", printed.stdout)
+        printed = shell.execute(
+            "bash", "-c", f"{shlex.quote(str(WARPTRACE))} {arguments} --format json"
+        )
+        assert json.loads(printed.stdout)["run"] == shell.value(
+            "SELECT run FROM processes", f"./{trace}"
+        )

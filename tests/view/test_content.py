@@ -137,7 +137,8 @@ class TestBounds:
         trace = pages.generated(shell, 4, 1_000_000)
         page = pages.view(shell, trace, program=harness.WARPTRACE)
         assert page.path.stat().st_size < 10e6
-        assert "are aggregated" in page.said
+        assert page.timeline["bundled"] > 0
+        assert "aggregated" in page.said
         rows = {row.id: row for row in page.rows("stream")}
         work = [mark for row in rows.values() for mark in row.slices]
         query = (

@@ -6,6 +6,7 @@ import re
 import pytest
 
 import harness
+from harness import warnings_of
 from view import pages
 from view.pages import NAIVE
 
@@ -46,7 +47,7 @@ class TestFindings:
         assert tab.texts(".finding .rank") == [str(n + 1) for n in range(len(report))]
         assert tab.each(".finding", "it.getBoundingClientRect().top")[0] < 300
         assert tab.texts(".fix") == []
-        assert "sharing a GPU" in tab.text("#warnings")
+        assert warnings_of(shell.json("report", NAIVE))["gpu-shared"] in tab.text("#warnings")
         for at, finding in enumerate(report):
             tab.click(f".finding:nth-child({at + 1}) > button")
             example = page.report["findings"][at]["example"]
@@ -247,8 +248,9 @@ class TestTraces:
                 ],
             ),
         )
-        for words in ("7 records were lost", "did not exit normally", "only part of the time"):
-            assert words in tab.text("#warnings")
+        warnings = warnings_of(shell.json("report", "changed.db"))
+        for name in "records-lost", "incomplete", "partial-recording":
+            assert warnings[name].replace("`", "") in tab.text("#warnings")
         assert "not recorded" in tab.text("#legend")
         tab.press("/", *"MPI_Finalize", "Enter")
         seen = tab.text("#details")
