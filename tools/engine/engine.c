@@ -1,4 +1,3 @@
-#include "tools/analyses/model/step.h" /* TRANSITION */
 #include "tools/engine/internal.h"
 
 #define PATH_EXCESS_WORTH_SAYING 1.02 /* times steady state */
@@ -181,10 +180,4 @@ bool engine_visit(const struct run *run, struct analysis_instance instance, GErr
     g_autoptr(GArray) instances = NULL;
     ARRAY_ADD(instances, instance);
     return schedule_run(&context, instances, NULL, error);
-}
-
-/* TRANSITION: cmd/model.c is to call engine_visit itself. */
-bool step_observe(struct step *step, const struct run *run, struct anchor *anchor, GError **error)
-{
-    return engine_visit(run, step_analysis(step, run, anchor), error);
 }

@@ -95,7 +95,4 @@ struct step {
 struct analysis_instance step_analysis(struct step *step, const struct run *run,
                                        struct anchor *marker);
 
-/* TRANSITION: cmd/model.c is to call engine_visit itself. */
-bool step_observe(struct step *step, const struct run *run, struct anchor *marker, GError **error);
-
 #endif
