@@ -17,10 +17,14 @@ pytestmark = needs("nvtx", "mpi", "openacc")
 def build(shell):
     libraries = ("glib-2.0", "sqlite3", "libdw", "libelf")
     flags = shell.execute("pkg-config", "--cflags", "--libs", *libraries).stdout.split()
-    patterns = "tools/import/**/*.c tools/db/*.c libtrace/format/*.c tests/fuzz/spool.c"
-    for name in "arrays errors files functions progress scratch_dir task texts units".split():
+    patterns = "tools/import/spool/*.c tools/import/symbols/*.c tools/import/writer.c tools/db/*.c"
+    patterns += " tools/import/format1/notes.c tests/fuzz/spool.c"
+    for name in "arrays errors files functions texts units".split():
         patterns += f" tools/base/{name}.c"
+    for name in "identity launcher leftovers".split():
+        patterns += f" libtrace/format/{name}.c"
     files = [file for pattern in patterns.split() for file in SOURCE.glob(pattern)]
+    files.remove(SOURCE / "tools/import/spool/source.c")  # which needs all other sources
     checks = ("-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all")
     compiler = ("clang-14", "-g", "-D_GNU_SOURCE", "-I", SOURCE, *checks)
     shell.execute(*compiler, "-o", "fuzzer", *files, *flags, "-lm")

@@ -2,6 +2,7 @@ TOOL_FILES += \
 	%D%/containers.h \
 	%D%/format1/convert.c \
 	%D%/format1/format1.h \
+	%D%/format1/notes.c \
 	%D%/nsys/callchains.c \
 	%D%/nsys/convert.c \
 	%D%/nsys/converter.h \
@@ -34,6 +35,7 @@ TOOL_FILES += \
 	%D%/spool/nvtx.c \
 	%D%/spool/process.c \
 	%D%/spool/requests.c %D%/spool/requests.h \
+	%D%/spool/source.c \
 	%D%/spool/spool_reader.c %D%/spool/spool_reader.h \
 	%D%/spool/stacks.c \
 	%D%/spool/steps.c %D%/spool/steps.h \
