@@ -30,6 +30,7 @@ static const char *kind_words(void)
 
 static const char *kind_help(void)
 {
+    const char *fallback = exporters[0]->name;
     const char *kinds = NULL;
     const char *defaults = "";
     for (const struct exporter *const *each = exporters; *each; each++) {
@@ -43,7 +44,7 @@ static const char *kind_help(void)
         if (each != exporters)
             defaults = interned("%s%s for a FILE that ends with %s, ", defaults, name, suffixes);
     }
-    return interned("%s; by default %sand else %s", kinds, defaults, exporters[0]->name);
+    return interned("%s; by default %sand else %s", kinds, defaults, fallback);
 }
 
 /* --kind decides, else the file's suffix, else --stacks. NULL on an error. */

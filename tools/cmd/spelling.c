@@ -4,7 +4,7 @@
 static size_t edit_distance(const char *a, const char *b)
 {
     size_t length = strlen(b);
-    g_autofree size_t *costs = g_new(size_t, length + 1);
+    size_t *costs = g_new(size_t, length + 1);
     for (size_t j = 0; j <= length; j++)
         costs[j] = j;
     for (; *a; a++) {
@@ -15,7 +15,9 @@ static size_t edit_distance(const char *a, const char *b)
             costs[j] = MIN(replaced, MIN(costs[j], costs[j - 1]) + 1);
         }
     }
-    return costs[length];
+    size_t distance = costs[length];
+    g_free(costs);
+    return distance;
 }
 
 const char *closest_word(const char *typed, const char *const *known, size_t count)

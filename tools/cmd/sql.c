@@ -131,7 +131,7 @@ static bool print_rows(sqlite3_stmt *query, enum format format)
     progress_stop();
     if (status != SQLITE_ROW && status != SQLITE_DONE)
         return false;
-    g_autofree struct column *columns = columns_of(query, format);
+    struct column *columns = columns_of(query, format);
     json_auto_t *page = json_array();
     const struct table table = {NULL, NULL, columns, sqlite3_column_count(query), .rows = page};
     bool is_first = true;
@@ -147,6 +147,7 @@ static bool print_rows(sqlite3_stmt *query, enum format format)
         print_page(&table);
     if (format == FORMAT_JSON)
         puts(is_first ? "[]" : "\n]");
+    g_free(columns);
     return status == SQLITE_DONE;
 }
 

@@ -43,8 +43,8 @@ static void take(struct pairing *pairing, guint a, guint b)
 static void take_best(struct pairing *pairing, score_function *score_of, bool only_unique)
 {
     g_autoptr(GArray) candidates = ARRAY_OF(struct candidate_pair);
-    g_autofree guint *of_a = g_new0(guint, pairing->matches->len + 1);
-    g_autofree guint *of_b = g_new0(guint, pairing->single->len + 1);
+    guint *of_a = g_new0(guint, pairing->matches->len + 1);
+    guint *of_b = g_new0(guint, pairing->single->len + 1);
     for (guint a = 0, tried_a = 0; a < pairing->matches->len; a++) {
         const struct match *match = &g_array_index(pairing->matches, struct match, a);
         if (match->b || tried_a++ >= CANDIDATES_MAX)
@@ -64,6 +64,8 @@ static void take_best(struct pairing *pairing, score_function *score_of, bool on
     EACH (const struct candidate_pair, pair, candidates)
         if (!only_unique || (of_a[pair->a] == 1 && of_b[pair->b] == 1))
             take(pairing, pair->a, pair->b);
+    g_free(of_a);
+    g_free(of_b);
 }
 
 /* Appends the members of B that found no partner, and returns the matches. */

@@ -211,27 +211,27 @@ static struct event of_managed(const struct event_reader *reader, const union ro
 
 /* A source without `order_by` has few rows, which are sorted in memory. */
 static const struct source {
-    unsigned kinds;
     struct event (*convert)(const struct event_reader *reader, const union row *row);
+    unsigned kinds;
     enum table_id table;
     struct db_query query;
 } sources[] = {
-    {EVENT_RANGE, of_nvtx, BY_START(nvtx_event), WHERE(nvtx_event, depth, DB_NULL, true)},
-    {EVENT_START_END_RANGE, of_nvtx, BY_START(nvtx_event),
+    {of_nvtx, EVENT_RANGE, BY_START(nvtx_event), WHERE(nvtx_event, depth, DB_NULL, true)},
+    {of_nvtx, EVENT_START_END_RANGE, BY_START(nvtx_event),
      WHERE(nvtx_event, depth, DB_NULL, false)},
-    {EVENT_MARK, of_nvtx, BY_START(nvtx_event), WHERE(nvtx_event, is_mark, 0, true)},
-    {EVENT_OPENACC, of_openacc, BY_START(acc_event)},
-    {EVENT_MPI_CALL | EVENT_CUDA_CALL, of_call, BY_START(api_call),
+    {of_nvtx, EVENT_MARK, BY_START(nvtx_event), WHERE(nvtx_event, is_mark, 0, true)},
+    {of_openacc, EVENT_OPENACC, BY_START(acc_event)},
+    {of_call, EVENT_MPI_CALL | EVENT_CUDA_CALL, BY_START(api_call),
      WHERE(api_call, inside_ns, DB_NULL, false),
      .query.columns = LAUNCH_COLUMNS | DB_COLUMN(api_call, result)},
-    {EVENT_POLLS, of_polls, BY_START(api_call), WHERE(api_call, inside_ns, DB_NULL, true)},
-    {EVENT_SIGNAL, of_ending, TABLE_ending, .query.order_by = DB_COLUMN(ending, time_ns)},
-    {EVENT_SAMPLE, of_sample, TABLE_host_sample, .query.order_by = DB_COLUMN(host_sample, time_ns)},
-    {EVENT_KERNEL, of_kernel, BY_START(kernel)},
-    {EVENT_COPY, of_copy, BY_START(copy)},
-    {EVENT_MEMSET, of_memset, BY_START(memset)},
-    {EVENT_PENDING_KERNEL, of_pending, TABLE_pending_launch, WHERE(pending_launch, name, 0, true)},
-    {EVENT_MIGRATION | EVENT_PAGE_FAULT, of_managed, BY_START(managed_event)},
+    {of_polls, EVENT_POLLS, BY_START(api_call), WHERE(api_call, inside_ns, DB_NULL, true)},
+    {of_ending, EVENT_SIGNAL, TABLE_ending, .query.order_by = DB_COLUMN(ending, time_ns)},
+    {of_sample, EVENT_SAMPLE, TABLE_host_sample, .query.order_by = DB_COLUMN(host_sample, time_ns)},
+    {of_kernel, EVENT_KERNEL, BY_START(kernel)},
+    {of_copy, EVENT_COPY, BY_START(copy)},
+    {of_memset, EVENT_MEMSET, BY_START(memset)},
+    {of_pending, EVENT_PENDING_KERNEL, TABLE_pending_launch, WHERE(pending_launch, name, 0, true)},
+    {of_managed, EVENT_MIGRATION | EVENT_PAGE_FAULT, BY_START(managed_event)},
 };
 
 struct stream { /* an open source */
