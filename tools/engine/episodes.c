@@ -120,7 +120,8 @@ void episodes_of_remedies(const struct graph *graph, struct remedy *const *remed
     for (guint i = 0; i < count; i++)
         *examples[i] = typical(graph, histograms[i]);
     for (guint i = 0; i < graph->activities->len; i++)
-        g_clear_pointer(&rules[i], g_array_unref);
+        if (rules[i])
+            g_array_unref(rules[i]);
     g_free(histograms);
 }
 

@@ -123,9 +123,10 @@ void document_say_extremes(struct document *document, const json_t *rows, size_t
         return;
     g_array_sort(values, by_int64);
     const struct value *least = &g_array_index(values, struct value, 0);
+    const struct value *median = least + values->len / 2;
     const struct value *most = least + values->len - 1;
     if (most->ns > 0)
         document_say(document->opening, "%s: least %s (rank %d), median %s, most %s (rank %d)",
-                     what, words_ns(least->ns).text, least->rank,
-                     words_ns(least[values->len / 2].ns).text, words_ns(most->ns).text, most->rank);
+                     what, words_ns(least->ns).text, least->rank, words_ns(median->ns).text,
+                     words_ns(most->ns).text, most->rank);
 }
