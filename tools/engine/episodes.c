@@ -97,7 +97,7 @@ void episodes_of_remedies(const struct graph *graph, struct remedy *const *remed
                           struct episode *const *examples, guint count)
 {
     struct bucket(*histograms)[BUCKETS] = g_malloc0_n(count, sizeof *histograms);
-    g_autofree GArray **rules = g_new0(GArray *, graph->activities->len); /* by activity */
+    GArray **rules = g_new0(GArray *, graph->activities->len); /* by activity */
     g_autoptr(GArray) edits = ARRAY_OF(struct edit);
     const double middle = TIME(graph, graph->last) / 2;
     for (guint i = 0; i < count; i++) {
@@ -122,6 +122,7 @@ void episodes_of_remedies(const struct graph *graph, struct remedy *const *remed
     for (guint i = 0; i < graph->activities->len; i++)
         if (rules[i])
             g_array_unref(rules[i]);
+    g_free(rules);
     g_free(histograms);
 }
 
