@@ -1,17 +1,10 @@
 #include "tools/base/task.h"
 
 #include <sched.h>
-#include <sqlite3.h>
 
 #include "tools/base/texts.h"
 
 #define IN_FLIGHT_MAX 200 /* items; each may hold a file open */
-
-/* TRANSITION: SQLite counts its memory under a global lock, unless this comes before any use. */
-__attribute__((constructor)) static void disable_memory_status(void)
-{
-    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-}
 
 guint task_threads(void)
 {

@@ -15,7 +15,7 @@ struct db {
     bool is_sound; /* its pages were checked */
     struct budget budget;
     GHashTable *statements; /* that are not in use, by the address of their SQL */
-    void *cursor, *row;     /* which read_row is to fill, during a cursor's step */
+    void *cursor; /* whose batch read_row is to fill, during a step of that cursor's */
     GError *error;
 };
 

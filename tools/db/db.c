@@ -16,6 +16,12 @@
 #define SCAN_CELLS_MAX 16
 #define PATH_BYTES_MAX 504 /* for SQLite, which keeps 8 of its 512 for a journal's suffix */
 
+/* SQLite counts its memory under a global lock, unless this comes before any use. */
+__attribute__((constructor)) static void disable_memory_status(void)
+{
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 void db_fail_reading(struct db *db, const char *reason)
 {
     fail(&db->error,
@@ -152,18 +158,11 @@ struct db *db_open(const char *path)
 {
     struct db *db = db_open_foreign(path);
     schema_verify(db, "main", schema_tables());
-    /* TRANSITION: the old tables, for the readers that still use SQL. */
-    db_execute(
-        db,
-        "CREATE TEMP VIEW stack AS SELECT * FROM main.old_stack; CREATE TEMP VIEW frame AS SELECT "
-        "* FROM main.old_frame; CREATE TEMP VIEW access AS SELECT * FROM main.old_access");
     return db;
 }
 
 void db_allow_user_query(struct db *db)
 {
-    db_execute(
-        db, "DROP VIEW temp.stack; DROP VIEW temp.frame; DROP VIEW temp.access"); /* TRANSITION */
     schema_create_views(db, true);
     db->has_user_query = true;
 }

@@ -23,10 +23,12 @@ union __attribute__((may_alias)) cell {
 };
 _Static_assert(sizeof(union cell) == 8 && sizeof(void *) == 8, "a row is an array of cells");
 
+#define BATCH_ROWS 64 /* that one step of a cursor's statement reads */
+
 static void read_cell(db_cursor *cursor, enum column_type type, sqlite3_value *value,
                       union cell *cell)
 {
-    if (type < DB_TYPE_REAL) {
+    if (G_LIKELY(type < DB_TYPE_REAL)) {
         cell->number = sqlite3_value_int64(value);
         if (!cell->number && (type == DB_TYPE_OPTIONAL || type == DB_TYPE_DURATION) &&
             sqlite3_value_type(value) == SQLITE_NULL)
@@ -40,21 +42,33 @@ static void read_cell(db_cursor *cursor, enum column_type type, sqlite3_value *v
         g_clear_pointer(&cursor->blob, g_bytes_unref);
         cursor->blob = bytes ? g_bytes_new(bytes, (gsize)sqlite3_value_bytes(value)) : NULL;
         cell->blob = cursor->blob;
+        cursor->capacity = cursor->count + 1; /* the cursor holds only one blob */
     }
 }
 
-/* A cursor selects read_row(columns...), which costs less than fetching each column of a result. */
+/* A cursor's statement has read_row(columns...) as its condition. That adds a row to the batch, and
+ * is true when the batch is full. This costs much less than fetching each column of each result. */
 void rows_read_row(sqlite3_context *context, int count, sqlite3_value **values)
 {
-    const struct db *db = sqlite3_user_data(context);
-    db_cursor *cursor = db->cursor;
+    db_cursor *cursor = ((const struct db *)sqlite3_user_data(context))->cursor;
     if (!cursor) /* a query of the user's has called it */
         return;
-    const struct db_column *columns = db_tables[cursor->table].columns;
+    const struct db_table *table = &db_tables[cursor->table];
+    union cell *row = (union cell *)cursor->batch + cursor->count * table->column_count;
     for (uint64_t left = cursor->columns; left && count-- > 0; left &= left - 1) {
         int at = __builtin_ctzll(left);
-        read_cell(cursor, columns[at].type, *values++, (union cell *)db->row + at);
+        read_cell(cursor, table->columns[at].type, *values++, row + at);
     }
+    sqlite3_result_int(context, ++cursor->count == cursor->capacity);
+}
+
+static bool read_batch(db_cursor *cursor)
+{
+    cursor->next = cursor->count = 0;
+    cursor->db->cursor = cursor;
+    cursor->is_done = cursor->is_done || !db_next(cursor->db, cursor->statement);
+    cursor->db->cursor = NULL;
+    return cursor->count && db_check(cursor->db, NULL);
 }
 
 static uint64_t all_columns(const struct db_table *table)
@@ -71,18 +85,17 @@ static char *column_list(const struct db_table *table, uint64_t columns)
     return g_string_free(list, FALSE);
 }
 
-/* The parameters are the first id, the last id and the value of `where`. */
-static char *from_where(const struct db_table *table, const struct db_query *query)
+#define IN_RANGE "id BETWEEN ?1 AND ?2"
+
+/* Its parameter is the third one of the statement. */
+static char *condition_of(const struct db_table *table, const struct db_query *query)
 {
-    g_autofree char *where = column_list(table, query->where);
-    enum column_type type = table->columns[query->where ? __builtin_ctzll(query->where) : 0].type;
-    bool keeps_null = type == DB_TYPE_OPTIONAL || type == DB_TYPE_DURATION;
-    GString *sql = g_string_new(NULL);
-    g_string_printf(sql, "FROM main.%s WHERE id BETWEEN ?1 AND ?2", table->name);
-    if (query->where)
-        g_string_append_printf(sql, " AND coalesce(%s, %s) IS %s?3", where,
-                               keeps_null ? "NULL" : "0", query->differs ? "NOT " : "");
-    return g_string_free(sql, FALSE);
+    if (!query->where)
+        return g_strdup("1");
+    const struct db_column *column = &table->columns[__builtin_ctzll(query->where)];
+    bool keeps_null = column->type == DB_TYPE_OPTIONAL || column->type == DB_TYPE_DURATION;
+    return g_strdup_printf(keeps_null ? "\"%s\" IS %s?3" : "coalesce(\"%s\", 0) IS %s?3",
+                           column->name, query->differs ? "NOT " : "");
 }
 
 static void bind_query(sqlite3_stmt *statement, const struct db_query *query)
@@ -100,17 +113,20 @@ db_cursor db_cursor_open(struct db *db, enum table_id id, struct db_query query)
 {
     const struct db_table *table = &db_tables[id];
     db_cursor cursor = {db, .table = id,
-                        .columns = query.columns ? query.columns | 1 : all_columns(table)};
+                        .columns = query.columns ? query.columns | 1 : all_columns(table),
+                        .batch = g_new0(union cell, BATCH_ROWS * table->column_count),
+                        .capacity = BATCH_ROWS};
     g_autofree char *columns = column_list(table, cursor.columns);
-    g_autofree char *from = from_where(table, &query);
+    g_autofree char *condition = condition_of(table, &query);
     g_autofree char *order = column_list(table, query.order_by);
     const char *direction = query.is_reversed ? "DESC" : "ASC";
-    cursor.sql = interned("SELECT read_row(%s) %s ORDER BY id %s", columns, from, direction);
-    /* SQLite would call a function in the result before it sorts. */
-    if (*order)
-        cursor.sql = interned("SELECT read_row(%s) FROM (SELECT %s %s ORDER BY %s %s, id %s "
-                              "LIMIT -1 OFFSET 0)",
-                              columns, columns, from, order, direction, direction);
+    /* SQLite may test conditions in any order, and before it sorts. CASE and LIMIT forbid that. */
+    cursor.sql = query.order_by
+        ? interned("SELECT 1 FROM (SELECT %s FROM main.%s WHERE " IN_RANGE " AND %s ORDER BY %s %s, "
+                   "id %s LIMIT -1 OFFSET 0) WHERE read_row(%s)",
+                   columns, table->name, condition, order, direction, direction, columns)
+        : interned("SELECT 1 FROM main.%s WHERE " IN_RANGE " AND CASE WHEN %s THEN read_row(%s) END "
+                   "ORDER BY id %s", table->name, condition, columns, direction);
     cursor.statement = db_borrow_statement(db, cursor.sql);
     if (cursor.statement)
         bind_query(cursor.statement, &query);
@@ -119,26 +135,26 @@ db_cursor db_cursor_open(struct db *db, enum table_id id, struct db_query query)
 
 bool db_cursor_next(db_cursor *cursor, void *row)
 {
-    struct db *db = cursor->db;
-    db->cursor = cursor;
-    db->row = row;
-    bool has_row = db_next(db, cursor->statement);
-    db->cursor = NULL;
-    return has_row;
+    if (cursor->next == cursor->count && !read_batch(cursor))
+        return false;
+    size_t cells = db_tables[cursor->table].column_count;
+    memcpy(row, (union cell *)cursor->batch + cursor->next++ * cells, cells * sizeof(union cell));
+    return true;
 }
 
 void db_cursor_close(db_cursor *cursor)
 {
     db_return_statement(cursor->db, cursor->sql, g_steal_pointer(&cursor->statement));
     g_clear_pointer(&cursor->blob, g_bytes_unref);
+    g_clear_pointer(&cursor->batch, g_free);
 }
 
 int64_t db_count(struct db *db, enum table_id table, struct db_query query, int64_t limit)
 {
-    g_autofree char *from = from_where(&db_tables[table], &query);
-    const char *sql =
-        limit < 0 ? interned("SELECT count(*) %s", from)
-                  : interned("SELECT count(*) FROM (SELECT 1 %s LIMIT %d)", from, (int)limit);
+    g_autofree char *condition = condition_of(&db_tables[table], &query);
+    const char *rows = interned("main.%s WHERE " IN_RANGE " AND %s", db_tables[table].name, condition);
+    const char *sql = limit < 0 ? interned("SELECT count(*) FROM %s", rows)
+                                : interned("SELECT count(*) FROM (SELECT 1 FROM %s LIMIT %d)", rows, (int)limit);
     sqlite3_stmt *statement = db_bind(db, sql, NULL, 0);
     if (statement)
         bind_query(statement, &query);
@@ -173,10 +189,10 @@ bool db_get(struct db *db, enum table_id id, int64_t row_id, void *row)
     const struct db_table *table = &db_tables[id];
     g_once(&statements_made, make_statements, NULL);
     db_cursor cursor = {db, .statement = DB_QUERY(db, statements[id].get, INT(row_id)), .table = id,
-                        .columns = all_columns(table)};
+                        .columns = all_columns(table), .batch = row, .capacity = 1};
     for (size_t i = 0; i < table->column_count; i++)
         ((union cell *)row)[i].number = 0;
-    bool exists = db_cursor_next(&cursor, row);
+    bool exists = read_batch(&cursor);
     sqlite3_reset(cursor.statement);
     for (size_t i = 0; cursor.blob && i < table->column_count; i++)
         if (table->columns[i].type == DB_TYPE_BLOB)

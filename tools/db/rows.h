@@ -88,6 +88,9 @@ typedef struct {
     sqlite3_stmt *statement;
     enum table_id table;
     uint64_t columns;
+    void *batch; /* rows that were read ahead */
+    size_t capacity, count, next;
+    bool is_done;
     GBytes *blob;
 } db_cursor;
 

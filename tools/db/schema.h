@@ -7,22 +7,6 @@
 #define FORMAT_VERSION 2
 #define APPLICATION_ID 0x57545243 /* "WTRC" */
 
-/* TRANSITION: the macros below serve the readers that still use SQL. */
-
-/* For a query on one process: bind its base as the first parameter. */
-#define OF_PROCESS(id) id " BETWEEN ?1 AND ?1 + 4294967295"
-
-/* The text that a column refers to. */
-#define STRING(id) "(SELECT text FROM string WHERE string.id = " id ")"
-
-/* The name of the enum copy_direction in a column. */
-#define DIRECTION(column)                                                                          \
-    "CASE " column " WHEN 0 THEN 'HtoD' WHEN 1 THEN 'DtoH' WHEN 2 THEN 'DtoD' WHEN 3 THEN 'PtoP' " \
-    "ELSE 'HtoH' END"
-
-/* A process has this among its strings if its rank comes from the launcher, and not from MPI. */
-#define LAUNCHERS_RANK_MARK "(rank from the launcher)"
-
 /* The statements that create our tables. */
 const char *schema_tables(void);
 

@@ -86,22 +86,6 @@ static void copy_table(struct db *db, const char *old, const char *new)
     db_execute(db, "INSERT INTO main.%s (%s) SELECT %s FROM source.%s", new, columns, columns, old);
 }
 
-/* TRANSITION: the old tables, for the readers that still use SQL. */
-static void copy_old_tables(struct db *db)
-{
-    g_auto(GStrv) statements = g_strsplit(strstr(format1_tables, "CREATE"), "CREATE TABLE ", -1);
-    for (char **at = statements + 1; *at; at++) {
-        g_autofree char *name = g_strndup(*at, strcspn(*at, " "));
-        bool is_hidden =
-            !strcmp(name, "stack") || !strcmp(name, "frame") || !strcmp(name, "access");
-        const char *prefix = is_hidden ? "old_" : "";
-        if (is_hidden || !strstr(schema_tables(), interned("TABLE %s (", name)))
-            db_execute(
-                db, "CREATE TABLE main.%s%s INSERT INTO main.%s%s SELECT * FROM source.%s WHERE 1",
-                prefix, *at, prefix, name, name);
-    }
-}
-
 /* A user may have added tables and views, which `sql` can query. A table with a generated column is
  * left out, since reading it would run the file's code. db_bind runs only one statement. */
 static void copy_added_objects(struct db *db)
@@ -139,7 +123,6 @@ static void upgrade(const char *path, struct db *target)
     db_execute(target, "%s", format1_upgrade);
     DB_EACH (target, process, process, 0, .has_all_processes = true)
         capabilities_write(target, process.id, capabilities_of(target, process.id));
-    copy_old_tables(target);
     copy_added_objects(target);
     db_execute(target, "COMMIT");
     db_detach(target);
