@@ -89,22 +89,22 @@ def test_a_converted_copy_beside_its_source_counts_once(shell):
 
 
 def test_ranks_of_both_formats_make_one_run(shell):
-    trace = unpack(ARCHIVES / "late-sender.tar.xz", shell.dir)
+    trace = unpack(ARCHIVES / "finished.tar.xz", shell.dir) / "mpi"
     query = "SELECT rank, name, count(*) FROM mpi_calls GROUP BY 1, 2"
-    calls, report = shell.sql(query, trace), shell.json("report", trace)
+    calls, report = shell.sql(query, trace), shell.json("report", "--all", trace)
     one = min(trace.rglob("*.db"))
     shell.read("merge", "-o", "converted.db", one)
     shutil.move(shell.dir / "converted.db", one)
     assert {version(file) for file in trace.rglob("*.db")} == {1, 2}
     assert shell.sql(query, trace) == calls
-    assert shell.json("report", trace)["findings"] == report["findings"] != []
+    assert shell.json("report", "--all", trace) == report
 
 
 @needs("mpi")
 def test_a_new_recording_joins_a_directory_of_format_1(shell):
-    trace = unpack(ARCHIVES / "late-sender.tar.xz", shell.dir)
-    report = shell.json("report", trace)
+    trace = unpack(ARCHIVES / "finished.tar.xz", shell.dir) / "mpi"
+    summary = shell.json("summary", trace)["mpi_calls"]
     shell.record(*mpirun(2), WORKLOADS / "bench_messages", trace=trace)
     assert {version(file) for file in trace.rglob("*.db")} == {1, 2}
-    assert shell.json("report", "--run", 1, trace)["findings"] == report["findings"]
+    assert shell.json("summary", "--run", 1, trace)["mpi_calls"] == summary != []
     assert shell.value("SELECT count(DISTINCT run) FROM mpi_messages", trace, ["--run=all"]) == "2"

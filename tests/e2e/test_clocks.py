@@ -35,8 +35,8 @@ def move_to_another_host(shell, rank, offset, drift):
             moved = f"{offset} + {{0}} + CAST(({{0}} - {start}) * {drift} AS INTEGER)".format
             if own == rank:
                 db.executescript(
-                    f"UPDATE mpi_message SET time_ns = {moved('time_ns')};"
-                    f"UPDATE mpi_call SET start_ns = {moved('start_ns')};"
+                    f"UPDATE comm_op SET time_ns = {moved('time_ns')};"
+                    f"UPDATE api_call SET start_ns = {moved('start_ns')};"
                     f"UPDATE process SET boot_id = 'other', start_ns = {moved('start_ns')},"
                     f" end_ns = {moved('end_ns')}"
                 )

@@ -74,7 +74,7 @@ class TestWide:
         for query in (
             "SELECT count(*), count(DISTINCT host) FROM processes",
             "SELECT name, line, count(*), max(end_ns) FROM kernels GROUP BY 1, 2",
-            "SELECT count(*) FROM cuda_sync JOIN CUDA_MEMORY USING (id)",
+            "SELECT count(*) FROM synchronization JOIN ALLOCATION USING (id)",
         ):
             merged = with_few_files(shell, "sql", "all.db", query)
             assert with_few_files(shell, "sql", wide, query) == merged

@@ -46,3 +46,8 @@ const struct function *function_of(enum domain domain, const char *name)
     g_mutex_unlock(&lock);
     return function;
 }
+
+bool kernel_is_communication(const char *short_name)
+{
+    return g_str_has_prefix(short_name, "nccl");
+}

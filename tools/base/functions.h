@@ -8,6 +8,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define SMALL_COPY_BYTES 65536      /* a smaller copy costs mostly latency */
+#define ARGUMENT_BLOCK_BYTES 4096   /* what an OpenACC runtime allocates per launch is smaller */
+#define GCC_KERNEL_MARK "$_omp_fn$" /* in the name of a directive's body, as GCC compiles it */
+
 enum domain { /* stored in databases: append only */
     DOMAIN_CUDA,
     DOMAIN_MPI,
@@ -77,5 +81,9 @@ static inline bool function_is(const struct function *function, uint64_t flags)
 {
     return function->flags & flags;
 }
+
+/* True for a kernel of NCCL, which moves data between GPUs and computes nothing of the program's.
+ */
+bool kernel_is_communication(const char *short_name);
 
 #endif

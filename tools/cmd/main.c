@@ -6,6 +6,7 @@
 #include <signal.h>
 
 #include "tools/cmd/command.h"
+#include "tools/import/sources.h"
 
 /* argv[0] is the command's name. */
 static int dispatch(int argc, char **argv, GError **error)
@@ -70,7 +71,9 @@ int main(int argc, char **argv)
     int status = dispatch(argc - 1, argv + 1, &error);
     if (fflush(stdout) != 0 || ferror(stdout))
         fail(&error, "cannot write the output: %s", g_strerror(errno));
-    if (error)
+    if (error) {
+        sources_name_originals(error);
         terminal_remark("%s", error->message);
+    }
     return error ? EXIT_USAGE : status;
 }

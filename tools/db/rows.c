@@ -23,7 +23,7 @@ union __attribute__((may_alias)) cell {
 };
 _Static_assert(sizeof(union cell) == 8 && sizeof(void *) == 8, "a row is an array of cells");
 
-#define BATCH_ROWS 64 /* that one step of a cursor's statement reads */
+#define BATCH_ROWS 64 /* the most that one step of a cursor's statement reads */
 
 static void read_cell(db_cursor *cursor, enum column_type type, sqlite3_value *value,
                       union cell *cell)
@@ -64,6 +64,7 @@ void rows_read_row(sqlite3_context *context, int count, sqlite3_value **values)
 
 static bool read_batch(db_cursor *cursor)
 {
+    cursor->capacity = MIN(2 * cursor->capacity + 1, BATCH_ROWS); /* a loop may be left early */
     cursor->next = cursor->count = 0;
     cursor->db->cursor = cursor;
     cursor->is_done = cursor->is_done || !db_next(cursor->db, cursor->statement);
@@ -114,19 +115,21 @@ db_cursor db_cursor_open(struct db *db, enum table_id id, struct db_query query)
     const struct db_table *table = &db_tables[id];
     db_cursor cursor = {db, .table = id,
                         .columns = query.columns ? query.columns | 1 : all_columns(table),
-                        .batch = g_new0(union cell, BATCH_ROWS * table->column_count),
-                        .capacity = BATCH_ROWS};
+                        .batch = g_new0(union cell, BATCH_ROWS * table->column_count)};
     g_autofree char *columns = column_list(table, cursor.columns);
     g_autofree char *condition = condition_of(table, &query);
     g_autofree char *order = column_list(table, query.order_by);
     const char *direction = query.is_reversed ? "DESC" : "ASC";
     /* SQLite may test conditions in any order, and before it sorts. CASE and LIMIT forbid that. */
-    cursor.sql = query.order_by
-        ? interned("SELECT 1 FROM (SELECT %s FROM main.%s WHERE " IN_RANGE " AND %s ORDER BY %s %s, "
-                   "id %s LIMIT -1 OFFSET 0) WHERE read_row(%s)",
-                   columns, table->name, condition, order, direction, direction, columns)
-        : interned("SELECT 1 FROM main.%s WHERE " IN_RANGE " AND CASE WHEN %s THEN read_row(%s) END "
-                   "ORDER BY id %s", table->name, condition, columns, direction);
+    cursor.sql = query.order_by ? interned("SELECT 1 FROM (SELECT %s FROM main.%s WHERE " IN_RANGE
+                                           " AND %s ORDER BY %s %s, "
+                                           "id %s LIMIT -1 OFFSET 0) WHERE read_row(%s)",
+                                           columns, table->name, condition, order, direction,
+                                           direction, columns)
+                                : interned("SELECT 1 FROM main.%s WHERE " IN_RANGE
+                                           " AND CASE WHEN %s THEN read_row(%s) END "
+                                           "ORDER BY id %s",
+                                           table->name, condition, columns, direction);
     cursor.statement = db_borrow_statement(db, cursor.sql);
     if (cursor.statement)
         bind_query(cursor.statement, &query);
@@ -152,9 +155,11 @@ void db_cursor_close(db_cursor *cursor)
 int64_t db_count(struct db *db, enum table_id table, struct db_query query, int64_t limit)
 {
     g_autofree char *condition = condition_of(&db_tables[table], &query);
-    const char *rows = interned("main.%s WHERE " IN_RANGE " AND %s", db_tables[table].name, condition);
-    const char *sql = limit < 0 ? interned("SELECT count(*) FROM %s", rows)
-                                : interned("SELECT count(*) FROM (SELECT 1 FROM %s LIMIT %d)", rows, (int)limit);
+    const char *rows =
+        interned("main.%s WHERE " IN_RANGE " AND %s", db_tables[table].name, condition);
+    const char *sql =
+        limit < 0 ? interned("SELECT count(*) FROM %s", rows)
+                  : interned("SELECT count(*) FROM (SELECT 1 FROM %s LIMIT %d)", rows, (int)limit);
     sqlite3_stmt *statement = db_bind(db, sql, NULL, 0);
     if (statement)
         bind_query(statement, &query);
@@ -189,7 +194,7 @@ bool db_get(struct db *db, enum table_id id, int64_t row_id, void *row)
     const struct db_table *table = &db_tables[id];
     g_once(&statements_made, make_statements, NULL);
     db_cursor cursor = {db, .statement = DB_QUERY(db, statements[id].get, INT(row_id)), .table = id,
-                        .columns = all_columns(table), .batch = row, .capacity = 1};
+                        .columns = all_columns(table), .batch = row};
     for (size_t i = 0; i < table->column_count; i++)
         ((union cell *)row)[i].number = 0;
     bool exists = read_batch(&cursor);

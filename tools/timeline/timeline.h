@@ -15,11 +15,9 @@
 #include "tools/timeline/sharing.h"
 #include "tools/trace/lookup.h"
 
-#define SMALL_COPY_BYTES 65536    /* a smaller copy costs mostly latency */
-#define HOST_WORK_MIN_NS 15000    /* a shorter stretch between calls is launch overhead */
-#define BANDWIDTH_EFFICIENCY 0.9  /* the share of the nominal rate that a copy reaches */
-#define LINK_EFFICIENCY 0.85      /* the share of PCIe's raw rate that is payload */
-#define ARGUMENT_BLOCK_BYTES 4096 /* what an OpenACC runtime allocates per launch is smaller */
+#define HOST_WORK_MIN_NS 15000   /* a shorter stretch between calls is launch overhead */
+#define BANDWIDTH_EFFICIENCY 0.9 /* the share of the nominal rate that a copy reaches */
+#define LINK_EFFICIENCY 0.85     /* the share of PCIe's raw rate that is payload */
 /* The share of a wait for managed memory that CUPTI needs to report it. Measured on an H100. */
 #define PAGING_OVERHEAD_SHARE 0.38
 

@@ -53,7 +53,7 @@ static void read_kernels(struct timeline *timeline, struct db *db)
         struct work work = WORK_OF(row, WORK_KERNEL);
         if (!(work.shape = lookup_shape(lookup, row.shape)))
             continue;
-        if (strncmp(work.shape->short_name, "nccl", 4) == 0)
+        if (kernel_is_communication(work.shape->short_name))
             work.kind = WORK_COMMUNICATION;
         g_array_append_val(timeline->work, work);
     }

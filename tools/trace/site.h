@@ -3,9 +3,8 @@
 #ifndef WARPTRACE_TRACE_SITE_H
 #define WARPTRACE_TRACE_SITE_H
 
+#include "tools/base/functions.h"
 #include "tools/db/stacks.h"
-
-#define GCC_KERNEL_MARK "$_omp_fn$" /* in the name of a directive's body, as GCC compiles it */
 
 #define SITE_CALLERS 12
 

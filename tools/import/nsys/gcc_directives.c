@@ -1,9 +1,8 @@
 /* Infers OpenACC directives from the driver calls of GCC's runtime, which come in a fixed order. */
+#include "tools/base/functions.h"
 #include "tools/base/texts.h"
 #include "tools/import/nsys/openacc.h"
 #include "tools/import/symbols/demangle.h"
-
-#define ARGUMENT_BLOCK_BYTES 4096 /* what an OpenACC runtime allocates per launch is smaller */
 
 /* One thread's calls. */
 struct sequence {

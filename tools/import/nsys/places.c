@@ -3,12 +3,12 @@
  * The analyses group calls by their place. Here that is a description, made of what stays the same
  * each time that a line runs: the call's name, the kernel next to it, and the NVTX range around it.
  * A backtrace adds the function. */
+#include "tools/base/functions.h"
 #include "tools/base/texts.h"
 #include "tools/import/nsys/converter.h"
 #include "tools/import/symbols/demangle.h"
 
-#define NAME_SHOWN 60          /* characters */
-#define SMALL_COPY_BYTES 65536 /* below it a copy costs mostly latency */
+#define NAME_SHOWN 60 /* characters */
 
 /* The parts of a description, in the order in which it has them. */
 struct surroundings {

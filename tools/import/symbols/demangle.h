@@ -2,7 +2,7 @@
 #ifndef WARPTRACE_IMPORT_SYMBOLS_DEMANGLE_H
 #define WARPTRACE_IMPORT_SYMBOLS_DEMANGLE_H
 
-#define GCC_KERNEL_MARK "$_omp_fn$" /* in the name of what GCC makes of a directive's body */
+#include "tools/base/functions.h"
 
 /* A C++ name with its signature. Any other name stays as it is. */
 char *demangle(const char *symbol);

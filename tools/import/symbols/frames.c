@@ -1,4 +1,5 @@
 #include "tools/import/symbols/frames.h"
+#include "libtrace/format/probes.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -21,14 +22,6 @@ static const char *const runtime_libraries[] = {
     "libc.so*",        "lib[cm]-2*",  "libpthread*",   "ld-linux*",       "ld64.so*",
     "libstdc++*",      "libgcc_s*",   "libgfortran*",  "libunwind*",      "libffi*",
     "ld-2.*.so",       "libm.so*",    "libmvec*",      "libquadmath*",    NULL};
-
-static const char *const probes[] = {"*/warptrace/cuda.so",
-                                     "*/warptrace/memory.so",
-                                     "*/warptrace/mpi.so",
-                                     "*/warptrace/mpi-second.so",
-                                     "*/warptrace/nvtx.so",
-                                     "*/warptrace/openacc.so",
-                                     NULL};
 
 static const char *const runtime_paths[] = {"*-packages/mpi4py/*", "*-packages/cupy/*",
                                             "*-packages/cupy_backends/*", NULL};
@@ -74,14 +67,9 @@ static const char *name_of(const char *path)
     return slash ? slash + 1 : path;
 }
 
-bool module_is_probe(const char *path)
-{
-    return matches(probes, path);
-}
-
 bool module_is_runtime(const char *path)
 {
-    return module_is_probe(path) || matches(runtime_libraries, name_of(path)) ||
+    return probe_is_library(path) || matches(runtime_libraries, name_of(path)) ||
            matches(kernel_libraries, name_of(path)) || matches(runtime_paths, path);
 }
 

@@ -29,7 +29,6 @@ struct frame {
 
 /* True for the libraries of CUDA, MPI, compilers, the system and warptrace itself. */
 bool module_is_runtime(const char *path);
-bool module_is_probe(const char *path); /* one of warptrace's probes */
 
 /* Sets `owner` if it is unknown. That is slow, so do it before a frame is copied to many stacks. */
 void frame_classify(struct frame *frame);

@@ -1,4 +1,5 @@
 #include "tools/import/symbols/modules.h"
+#include "libtrace/format/probes.h"
 
 #include "tools/base/texts.h"
 #include "tools/import/containers.h"
@@ -51,7 +52,7 @@ void modules_free(struct modules *modules)
 static bool is_recorders(const char *path)
 {
     return strstr(path, "/libwarptrace.so") || strstr(path, "/libcupti.so") ||
-           strstr(path, "/libsanitizer-public.so") || module_is_probe(path);
+           strstr(path, "/libsanitizer-public.so") || probe_is_library(path);
 }
 
 void modules_add(struct modules *modules, const struct module_record *record, const char *path)
