@@ -17,8 +17,8 @@ RECORD_FILES = %D%/format/records.h %D%/format/records/cuda.h %D%/format/records
 	%D%/format/records/mpi.h %D%/format/records/nvtx.h %D%/format/records/openacc.h \
 	%D%/format/records/process.h
 FORMAT_FILES = $(RECORD_FILES) \
-	%D%/format/choices.c %D%/format/choices.h %D%/format/identity.c %D%/format/identity.h \
-	%D%/format/launcher.c %D%/format/launcher.h %D%/format/leftovers.c %D%/format/leftovers.h \
+	%D%/format/recording_options.c %D%/format/recording_options.h %D%/format/identity.c %D%/format/identity.h \
+	%D%/format/launcher.c %D%/format/launcher.h %D%/format/spool_files.c %D%/format/spool_files.h \
 	%D%/format/libraries.c %D%/format/libraries.h %D%/format/notes.h %D%/format/passes.h \
 	%D%/format/probes.c %D%/format/probes.h %D%/format/secrets.c %D%/format/secrets.h \
 	%D%/format/settings.c %D%/format/settings.h %D%/format/signal_names.h %D%/format/spool.h \
@@ -63,7 +63,7 @@ probe_PROGRAMS += lib/warptrace/await-import
 lib_warptrace_await_import_SOURCES = \
 	%D%/core/import/await_import.c %D%/core/import/supervision.c \
 	%D%/core/base/warnings.c \
-	%D%/format/leftovers.c
+	%D%/format/spool_files.c
 lib_warptrace_await_import_CPPFLAGS = $(SHARED_CPPFLAGS)
 
 if HAVE_CUPTI

@@ -14,8 +14,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "libtrace/format/choices.h"
 #include "libtrace/format/notes.h"
+#include "libtrace/format/recording_options.h"
 #include "libtrace/format/records.h"
 
 #define EXPORTED __attribute__((visibility("default")))

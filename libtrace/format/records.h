@@ -41,53 +41,53 @@ enum record_life {
 };
 
 /* ROW(enumerator, number, body, life). Spools store the number, so a new row gets the next one. */
-#define RECORD_TYPES(ROW)                                                     \
-    ROW(RECORD_NAME, 1, struct name_record, LIFE_DEFINITION)                  \
-    ROW(RECORD_MODULE, 2, struct module_record, LIFE_DEFINITION)              \
-    ROW(RECORD_STACK, 3, struct stack_record, LIFE_DEFINITION)                \
-    ROW(RECORD_COMMAND, 4, struct command_record, LIFE_STATE)                 \
-    ROW(RECORD_NOTE, 5, struct note_record, LIFE_STATE)                       \
-    ROW(RECORD_DEVICE, 6, struct device_record, LIFE_STATE)                   \
-    ROW(RECORD_STREAM, 7, struct stream_record, LIFE_STATE)                   \
-    ROW(RECORD_CUDA_ENTER, 8, struct cuda_enter_record, LIFE_EVENT)           \
-    ROW(RECORD_CUDA_EXIT, 9, struct cuda_exit_record, LIFE_DETAIL)            \
-    ROW(RECORD_CUDA_ALIAS, 10, struct cuda_alias_record, LIFE_DETAIL)         \
-    ROW(RECORD_CUDA_MEMORY, 11, struct cuda_memory_record, LIFE_DETAIL)       \
-    ROW(RECORD_CUDA_SYNC, 12, struct cuda_sync_record, LIFE_DETAIL)           \
-    ROW(RECORD_CUDA_ADDRESSES, 13, struct cuda_addresses_record, LIFE_DETAIL) \
-    ROW(RECORD_KERNEL, 14, struct kernel_record, LIFE_EVENT)                  \
-    ROW(RECORD_COPY, 15, struct copy_record, LIFE_EVENT)                      \
-    ROW(RECORD_MEMSET, 16, struct memset_record, LIFE_EVENT)                  \
-    ROW(RECORD_ACC_BEGIN, 17, struct acc_begin_record, LIFE_EVENT)            \
-    ROW(RECORD_ACC_END, 18, struct acc_end_record, LIFE_DETAIL)               \
-    ROW(RECORD_NVTX, 19, struct nvtx_record, LIFE_EVENT)                      \
-    ROW(RECORD_RESOURCE_NAME, 20, struct resource_name_record, LIFE_STATE)    \
-    ROW(RECORD_MPI_WORLD, 21, struct mpi_world_record, LIFE_STATE)            \
-    ROW(RECORD_MPI_COMM, 22, struct mpi_comm_record, LIFE_STATE)              \
-    ROW(RECORD_MPI_ENTER, 23, struct mpi_enter_record, LIFE_EVENT)            \
-    ROW(RECORD_MPI_EXIT, 24, struct mpi_exit_record, LIFE_DETAIL)             \
-    ROW(RECORD_MPI_POLLS, 25, struct mpi_polls_record, LIFE_EVENT)            \
-    ROW(RECORD_MPI_AGAIN, 26, struct mpi_again_record, LIFE_EVENT)            \
-    ROW(RECORD_MPI_REQUEST, 27, struct mpi_request_record, LIFE_DETAIL)       \
-    ROW(RECORD_MPI_DONE, 28, struct mpi_done_record, LIFE_DETAIL)             \
-    ROW(RECORD_CUBIN, 29, struct cubin_record, LIFE_DETAIL)                   \
-    ROW(RECORD_SAMPLE, 30, struct sample_record, LIFE_DETAIL)                 \
-    ROW(RECORD_ACCESS, 31, struct access_record, LIFE_DETAIL)                 \
-    ROW(RECORD_WINDOW, 32, struct window_record, LIFE_DETAIL)                 \
-    ROW(RECORD_MANAGED, 33, struct managed_record, LIFE_EVENT)                \
-    ROW(RECORD_RETRACTION, 34, struct retraction_record, LIFE_DETAIL)         \
-    ROW(RECORD_MPI_PERSISTENT, 35, struct mpi_persistent_record, LIFE_STATE)  \
-    ROW(RECORD_MPI_POLLS_SO_FAR, 36, struct mpi_polls_record, LIFE_DETAIL)    \
-    ROW(RECORD_HOST_SAMPLE, 37, struct host_sample_record, LIFE_EVENT)        \
-    ROW(RECORD_CORES, 38, struct cores_record, LIFE_STATE)                    \
-    ROW(RECORD_HASH, 39, struct hash_record, LIFE_EVENT)                      \
-    ROW(RECORD_ENDING, 40, struct ending_record, LIFE_DETAIL)                 \
-    ROW(RECORD_SIGHTING, 41, struct sighting_record, LIFE_DETAIL)             \
-    ROW(RECORD_MPI_AWAITS, 42, void, LIFE_DETAIL)                             \
-    ROW(RECORD_CUDA_LAUNCH, 43, struct cuda_launch_record, LIFE_DETAIL)       \
-    ROW(RECORD_CUDA_REFUSAL, 44, struct cuda_refusal_record, LIFE_DETAIL)     \
-    ROW(RECORD_STRAY, 45, struct stray_record, LIFE_DETAIL)                   \
-    ROW(RECORD_MPI_CALLBACK, 46, struct mpi_callback_record, LIFE_DETAIL)     \
+#define RECORD_TYPES(ROW)                                                             \
+    ROW(RECORD_NAME, 1, struct name_record, LIFE_DEFINITION)                          \
+    ROW(RECORD_MODULE, 2, struct module_record, LIFE_DEFINITION)                      \
+    ROW(RECORD_STACK, 3, struct stack_record, LIFE_DEFINITION)                        \
+    ROW(RECORD_COMMAND, 4, struct command_record, LIFE_STATE)                         \
+    ROW(RECORD_NOTE, 5, struct note_record, LIFE_STATE)                               \
+    ROW(RECORD_DEVICE, 6, struct device_record, LIFE_STATE)                           \
+    ROW(RECORD_STREAM, 7, struct stream_record, LIFE_STATE)                           \
+    ROW(RECORD_CUDA_ENTER, 8, struct cuda_enter_record, LIFE_EVENT)                   \
+    ROW(RECORD_CUDA_EXIT, 9, struct cuda_exit_record, LIFE_DETAIL)                    \
+    ROW(RECORD_CUDA_ALIAS, 10, struct cuda_alias_record, LIFE_DETAIL)                 \
+    ROW(RECORD_CUDA_MEMORY, 11, struct cuda_memory_record, LIFE_DETAIL)               \
+    ROW(RECORD_CUDA_SYNC, 12, struct cuda_sync_record, LIFE_DETAIL)                   \
+    ROW(RECORD_CUDA_ADDRESSES, 13, struct cuda_addresses_record, LIFE_DETAIL)         \
+    ROW(RECORD_KERNEL, 14, struct kernel_record, LIFE_EVENT)                          \
+    ROW(RECORD_COPY, 15, struct copy_record, LIFE_EVENT)                              \
+    ROW(RECORD_MEMSET, 16, struct memset_record, LIFE_EVENT)                          \
+    ROW(RECORD_ACC_BEGIN, 17, struct acc_begin_record, LIFE_EVENT)                    \
+    ROW(RECORD_ACC_END, 18, struct acc_end_record, LIFE_DETAIL)                       \
+    ROW(RECORD_NVTX, 19, struct nvtx_record, LIFE_EVENT)                              \
+    ROW(RECORD_RESOURCE_NAME, 20, struct resource_name_record, LIFE_STATE)            \
+    ROW(RECORD_MPI_WORLD, 21, struct mpi_world_record, LIFE_STATE)                    \
+    ROW(RECORD_MPI_COMM, 22, struct mpi_comm_record, LIFE_STATE)                      \
+    ROW(RECORD_MPI_ENTER, 23, struct mpi_enter_record, LIFE_EVENT)                    \
+    ROW(RECORD_MPI_EXIT, 24, struct mpi_exit_record, LIFE_DETAIL)                     \
+    ROW(RECORD_MPI_POLLS, 25, struct mpi_polls_record, LIFE_EVENT)                    \
+    ROW(RECORD_MPI_REPEAT, 26, struct mpi_repeat_record, LIFE_EVENT)                  \
+    ROW(RECORD_MPI_REQUEST, 27, struct mpi_request_record, LIFE_DETAIL)               \
+    ROW(RECORD_MPI_DONE, 28, struct mpi_done_record, LIFE_DETAIL)                     \
+    ROW(RECORD_CUBIN, 29, struct cubin_record, LIFE_DETAIL)                           \
+    ROW(RECORD_SAMPLE, 30, struct sample_record, LIFE_DETAIL)                         \
+    ROW(RECORD_ACCESS, 31, struct access_record, LIFE_DETAIL)                         \
+    ROW(RECORD_WINDOW, 32, struct window_record, LIFE_DETAIL)                         \
+    ROW(RECORD_MANAGED, 33, struct managed_record, LIFE_EVENT)                        \
+    ROW(RECORD_RETRACTION, 34, struct retraction_record, LIFE_DETAIL)                 \
+    ROW(RECORD_MPI_PERSISTENT, 35, struct mpi_persistent_record, LIFE_STATE)          \
+    ROW(RECORD_MPI_POLLS_SO_FAR, 36, struct mpi_polls_record, LIFE_DETAIL)            \
+    ROW(RECORD_HOST_SAMPLE, 37, struct host_sample_record, LIFE_EVENT)                \
+    ROW(RECORD_CORES, 38, struct cores_record, LIFE_STATE)                            \
+    ROW(RECORD_HASH, 39, struct hash_record, LIFE_EVENT)                              \
+    ROW(RECORD_ENDING, 40, struct ending_record, LIFE_DETAIL)                         \
+    ROW(RECORD_LATEST_SAMPLE, 41, struct latest_sample_record, LIFE_DETAIL)           \
+    ROW(RECORD_MPI_AWAITS, 42, void, LIFE_DETAIL)                                     \
+    ROW(RECORD_CUDA_LAUNCH, 43, struct cuda_launch_record, LIFE_DETAIL)               \
+    ROW(RECORD_CUDA_OUT_OF_MEMORY, 44, struct cuda_out_of_memory_record, LIFE_DETAIL) \
+    ROW(RECORD_OUT_OF_BOUNDS, 45, struct out_of_bounds_record, LIFE_DETAIL)           \
+    ROW(RECORD_MPI_CALLBACK, 46, struct mpi_callback_record, LIFE_DETAIL)             \
     ROW(RECORD_LAUNCHER, 47, struct launcher_record, LIFE_STATE)
 
 enum record_type {

@@ -55,10 +55,10 @@ struct spool_header {
 
 enum segment_kind {
     SEGMENT_RECORDS,
-    SEGMENT_HEARTBEAT, /* the payload is a struct heartbeat */
-    SEGMENT_END,       /* the process has reached its exit; also a struct heartbeat */
-    SEGMENT_DRAFTS,    /* live records, which a later segment may replace */
-    SEGMENT_PIECE      /* the payload is a struct piece */
+    SEGMENT_HEARTBEAT,    /* the payload is a struct heartbeat */
+    SEGMENT_END,          /* the process has reached its exit; also a struct heartbeat */
+    SEGMENT_LIVE_RECORDS, /* live records, which a later segment may replace */
+    SEGMENT_PIECE         /* the payload is a struct piece */
 };
 
 struct segment {
@@ -99,10 +99,10 @@ static inline void piece_path(char path[PATH_MAX], const char *log_path, uint64_
 #define CHUNK_LIMIT 768
 #define TAIL_HEADER_SIZE CHUNK_SIZE
 
-#define DRAFT_THREADS 120
+#define LIVE_SLOTS 120
 
 /* One thread's *live records*: records that the thread is still updating, such as a count. */
-struct drafts {
+struct live_slot {
     _Alignas(64) _Atomic uint32_t thread; /* 0 while free */
     _Atomic uint32_t length;
     unsigned char data[504];
@@ -114,7 +114,7 @@ struct tail_header {
     uint64_t process_id;
     _Atomic uint64_t dropped;
     uint64_t exited; /* replaces the end mark if the log had no room for it */
-    struct drafts drafts[DRAFT_THREADS];
+    struct live_slot live_slots[LIVE_SLOTS];
     _Atomic int64_t pulse;       /* the last time at which the process was known to be alive */
     struct ending_record ending; /* without its stack; the time is written last */
 

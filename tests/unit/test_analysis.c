@@ -40,7 +40,7 @@ TEST(two_call_paths_meet_in_their_innermost_common_call)
         PLACE("copy", 5), 3, {PLACE("send", 9), PLACE("step", 24), PLACE("main", 40)}, NULL};
     const struct site *first = &down;
     const struct site *second = &up;
-    sites_meet(&first, &second);
+    sites_move_to_common_caller(&first, &second);
     assert_string_equal(site_label(first), "a.c:20");
     assert_string_equal(site_label(second), "a.c:24");
     assert_int_equal(first->caller_count, 1);

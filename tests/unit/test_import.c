@@ -157,7 +157,7 @@ TEST(a_repeated_call_is_its_model_again_or_is_counted_as_lost)
     made_add(&spool, 1, RECORD_MPI_ENTER, &enter, sizeof enter, &post, sizeof post);
     MADE(&spool, 1, RECORD_MPI_EXIT, mpi_exit_record, 11, 0);
     for (int other = 0; other < 2; other++) {
-        MADE(&spool, 1, RECORD_MPI_AGAIN, mpi_again_record, 20, 5 + other * AGAIN_SLOTS);
+        MADE(&spool, 1, RECORD_MPI_REPEAT, mpi_repeat_record, 20, 5 + other * REPEAT_SLOTS);
         MADE(&spool, 1, RECORD_MPI_EXIT, mpi_exit_record, 21, 0);
     }
     made_import(&spool);

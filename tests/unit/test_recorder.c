@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
-#include "libtrace/format/choices.h"
 #include "libtrace/format/identity.h"
+#include "libtrace/format/recording_options.h"
 #include "libtrace/format/records.h"
 #include "libtrace/format/settings.h"
 #include "tests/unit/unit.h"

@@ -2,7 +2,7 @@
 #include "tests/unit/made_timeline.h"
 #include "tests/unit/unit.h"
 #include "tools/base/arrays.h"
-#include "tools/engine/episodes.h"
+#include "tools/engine/intervals.h"
 #include "tools/graph/replay.h"
 
 #define CALL(made, index) (&g_array_index((made).timeline->calls, struct call, index))
@@ -111,7 +111,7 @@ TEST(an_example_is_a_typical_large_occurrence_and_the_path_has_no_holes)
     struct made_spool spool;
     struct made_run made;
     struct remedy remedy = {0};
-    struct episode example;
+    struct interval example;
     int64_t now = 1;
     made_start(&spool);
     for (size_t i = 0; i < G_N_ELEMENTS(pauses); i++, now += 105) {
@@ -122,19 +122,19 @@ TEST(an_example_is_a_typical_large_occurrence_and_the_path_has_no_holes)
     made_run_start(&made, &spool);
     const struct graph *graph = made.links->graph;
     remedy_rule(&remedy, NODE(graph, CALL(made, 2)->node)->activity, CAP_LEAD, 0);
-    episodes_of_remedies(graph, &(struct remedy *){&remedy}, &(struct episode *){&example}, 1);
+    intervals_of_remedies(graph, &(struct remedy *){&remedy}, &(struct interval *){&example}, 1);
     assert_int_equal(example.end - example.start, 1000 * US);
     assert_int_equal(example.stream, -1);
     assert_int_equal(example.thread, CALL(made, 0)->thread);
 
-    g_autoptr(GArray) path = episodes_of_path(graph);
+    g_autoptr(GArray) path = intervals_of_path(graph);
     int64_t until = 0;
     int64_t kernel_ns = 0;
-    EACH (const struct episode, episode, path) {
-        assert_int_equal(episode->start, until);
-        until = episode->end;
-        if (episode->kind == PATH_KERNELS && episode->stream == 7)
-            kernel_ns += episode->end - episode->start;
+    EACH (const struct interval, interval, path) {
+        assert_int_equal(interval->start, until);
+        until = interval->end;
+        if (interval->kind == PATH_KERNELS && interval->stream == 7)
+            kernel_ns += interval->end - interval->start;
     }
     assert_int_equal(until, now * US);
     assert_int_equal(kernel_ns, 8 * 93 * US);

@@ -136,12 +136,12 @@ TEST(each_filter_shows_its_rows)
     g_ptr_array_add(patterns, "st*");
     g_hash_table_add(names, (gpointer)intern("b"));
     assert_shown(" kernel1 copy1 api_call1 acc_event1 comm_op1 nvtx_event1",
-                 (struct filter){.wish.ranges = patterns});
+                 (struct filter){.options.ranges = patterns});
     assert_shown(" kernel2 copy2 api_call1 comm_op1",
-                 (struct filter){.wish = {.has_time = true, .from_ns = 150, .until_ns = 250}});
+                 (struct filter){.options = {.has_time = true, .from_ns = 150, .until_ns = 250}});
     assert_shown(" kernel2 api_call2 acc_event2 comm_op2",
-                 (struct filter){.wish.kernels = patterns, .kernel_names = names});
-    assert_shown("", (struct filter){.wish = {.ranges = patterns, .kernels = patterns},
+                 (struct filter){.options.kernels = patterns, .kernel_names = names});
+    assert_shown("", (struct filter){.options = {.ranges = patterns, .kernels = patterns},
                                      .kernel_names = names});
 }
 

@@ -28,7 +28,7 @@ TOOL_FILES += \
 	%D%/gaps/findings.c \
 	%D%/gaps/tables.c \
 	%D%/memory/accesses.c \
-	%D%/memory/advice.c %D%/memory/advice.h \
+	%D%/memory/advice.c \
 	%D%/memory/diagram.c \
 	%D%/memory/instruction.h \
 	%D%/memory/kernels.c %D%/memory/kernels.h \
@@ -37,7 +37,6 @@ TOOL_FILES += \
 	%D%/memory/model.c %D%/memory/model.h \
 	%D%/memory/occupancy.c \
 	%D%/memory/pattern.c \
-	%D%/memory/sketch.h \
 	%D%/memory/tables.c \
 	%D%/model/fit.c %D%/model/fit.h \
 	%D%/model/marker.c \

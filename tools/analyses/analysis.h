@@ -21,8 +21,8 @@ struct analysis_context {
     const struct selection *selection;
     enum subject subject;
     enum detail detail;
-    bool shows_all;    /* also small findings, and long lists in full */
-    bool has_episodes; /* the document gets the critical path and an example of each finding */
+    bool shows_all;     /* also small findings, and long lists in full */
+    bool has_intervals; /* the document gets the critical path and an example of each finding */
 };
 
 /* Only a report on all subjects may call a run healthy. */
@@ -52,10 +52,9 @@ static inline const struct run *analysis_timeline_run(const struct analysis_cont
 
 /* What the engine must read for an analysis. */
 enum input {
-    INPUT_MEMORY_PASS = INPUT_PASS(PASS_MEMORY), /* TRANSITION */
-    INPUT_TIMELINE = 1 << 0,                     /* batches of the timeline run, with `timeline` */
-    INPUT_TABLES = 1 << 1,                       /* batches of the timeline run, with tables */
-    INPUT_GRAPH = 1 << 2,                        /* `finish` uses `results->links` */
+    INPUT_TIMELINE = 1 << 0, /* batches of the timeline run, with `timeline` */
+    INPUT_TABLES = 1 << 1,   /* batches of the timeline run, with tables */
+    INPUT_GRAPH = 1 << 2,    /* `finish` uses `results->links` */
 
     /* `visit` is called for many processes at once. It may be combined only with INPUT_TABLES. */
     INPUT_ANY_ORDER = 1 << 3
@@ -120,8 +119,6 @@ struct analysis {
     void (*finish)(void *state, struct analysis_results *results); /* frees what it allocated */
     size_t state_size; /* without `start`: the engine makes and frees a zeroed state of this size */
 };
-
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers" /* TRANSITION: for `state_size` */
 
 /* An analysis with its state. A command can bring an analysis that is not in the registry, with a
  * state of the command's own. Such an analysis has no `start` and no `state_size`. */

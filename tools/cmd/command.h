@@ -45,7 +45,7 @@ struct invocation {
     enum format format;
     const char *table, *run, *output;
     bool all, wants_help;
-    const struct filter_wish *filter;
+    const struct filter_options *filter;
     const char *own[OWN_OPTIONS_MAX]; /* the values of the command's own options, or NULL */
     char **operands;                  /* ends with NULL */
 

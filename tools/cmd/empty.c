@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "libtrace/format/choices.h"
 #include "libtrace/format/libraries.h"
+#include "libtrace/format/recording_options.h"
 #include "tools/cmd/recording.h"
 
 #define INSIDE "put `warptrace record` inside it, right before the program"

@@ -46,7 +46,7 @@ struct request {
     int64_t ranks, steps;
     enum split split;
     GArray *samples;
-    struct anchor anchor;
+    struct marker marker;
 };
 
 static bool read_options(const struct invocation *invocation, struct request *request,
@@ -132,7 +132,7 @@ static bool read_sizes(const char *list, struct request *request, GError **error
 
 static bool observe_run(struct request *request, struct step *step, GError **error)
 {
-    return engine_visit(step->run, step_analysis(step, step->run, &request->anchor), error);
+    return engine_visit(step->run, step_analysis(step, step->run, &request->marker), error);
 }
 
 /* The largest run comes first, because it shows best what matters in a step. */
@@ -169,8 +169,8 @@ static bool run(struct invocation *invocation, GError **error)
     if (ok) {
         struct model model = model_fit(&g_array_index(request.samples, struct sample, 0),
                                        request.samples->len, request.split);
-        model_tell(&model, &request.scenario, request.steps, &request.anchor,
-                   &invocation->document);
+        model_report(&model, &request.scenario, request.steps, &request.marker,
+                     &invocation->document);
         ok = reading_print(invocation, error);
         model_clear(&model);
     }

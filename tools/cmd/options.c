@@ -91,7 +91,7 @@ static bool map_sources(const char *value, GError **error)
 static bool add_filter(const struct option_row *row, const char *value,
                        struct invocation *invocation, GError **error)
 {
-    static struct filter_wish chosen; /* filters are never freed */
+    static struct filter_options chosen; /* filters are never freed */
     const char *flag = row->option.flag;
     invocation->filter = &chosen;
     if (row->set == TAKES_RANKS)

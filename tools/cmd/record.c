@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "libtrace/format/choices.h"
 #include "libtrace/format/launcher.h"
+#include "libtrace/format/recording_options.h"
 #include "tools/cmd/recording.h"
 #include "tools/db/schema.h"
 #include "tools/import/spool/import.h"
@@ -32,9 +32,9 @@ static bool prepare(struct recording *recording, GError **error)
     recording->pass = pass_from_settings();
     if (name && !run_name_is_valid(name))
         return fail(error, "a run's name must be " RUN_NAME_RULE ", not '%s'", name);
-    struct choices choices;
-    char problem[CHOICE_PROBLEM_MAX];
-    if (!choices_read(&choices, problem))
+    struct recording_options choices;
+    char problem[SETTING_PROBLEM_MAX];
+    if (!recording_options_read(&choices, problem))
         return fail(error, "%s", problem);
     if (name)
         g_strlcpy(recording->run, name, sizeof recording->run);
@@ -210,7 +210,7 @@ static void clear_up_failure(const struct recording *recording)
 {
     g_autoptr(GPtrArray) spools = files_of(recording, is_one_of_many(), SPOOL_SUFFIX);
     EACH_POINTER (const char, spool, spools)
-        leftovers_remove_drafts(spool);
+        spool_remove_temporary_databases(spool);
     terminal_remark("the import was cut short; nothing is lost, and any warptrace command on %s "
                     "will finish it",
                     recording->output);

@@ -37,7 +37,7 @@ static bool run(struct invocation *invocation, GError **error)
     struct document *report = &invocation->document;
     struct page *page = page_new(&invocation->selection, report);
     const struct analysis_context context = {&invocation->selection, SUBJECT_ALL, DETAIL_TABLES,
-                                             invocation->all, .has_episodes = true};
+                                             invocation->all, .has_intervals = true};
     bool ok =
         reading_run(&context, &(struct analysis_instance){&page_analysis, page}, report, error) &&
         write_page(page, report, invocation->output, error);

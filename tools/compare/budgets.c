@@ -52,7 +52,7 @@ static struct measure of_findings(const struct check *check, const struct budget
         (run_leader(run)->world_size < 2 || run_leader(run)->is_ranked_without_mpi))
         return (struct measure){NULL, 0, .words = "none", .detail = "this is no MPI job"};
     const char *unmet = profile_unmet(profile, finding_kinds[budget->id].needs);
-    if (!unmet && profile->report.unweighed)
+    if (!unmet && profile->report.unreplayed)
         unmet = "the trace is too large for all findings to be weighed";
     return (struct measure){
         unmet, 0, .words = "none",
@@ -147,7 +147,7 @@ static struct measure of_count(const struct profile *profile, enum budget_kind k
             .detail = kernels > profile->launches
                           ? interned("graphs make that %s kernels", words_count(kernels).text)
                           : NULL};
-    if (filter && filter->wish.kernels)
+    if (filter && filter->options.kernels)
         unmet = "--kernel hides all copies";
     else if (unmet && filter_hides_events(filter) && profile->copy_ns.count)
         unmet = profile_unmet(profile, NEEDS_MIGRATIONS | NEEDS_GRAPH_NODES);
@@ -260,7 +260,7 @@ static void take_findings(const struct check *check)
     for (guint i = 0; all && i < all->len;) {
         struct finding *finding = &g_array_index(all, struct finding, i);
         if (is_forbidden(check, finding)) {
-            g_clear_pointer(&finding->rivals, g_array_unref);
+            g_clear_pointer(&finding->competitors, g_array_unref);
             g_array_append_val(document->findings, *finding);
             g_array_remove_index(all, i);
         } else {

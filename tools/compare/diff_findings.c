@@ -97,11 +97,11 @@ static int64_t together_ns(const struct profile *a, const GArray *fixes)
     EACH (const struct fix, fix, fixes) {
         int64_t own = fix->predicted_ns;
         EACH (const struct fix, larger, fixes) {
-            if (larger >= fix || !fix->finding->rivals)
+            if (larger >= fix || !fix->finding->competitors)
                 break;
-            EACH (const struct rival, rival, fix->finding->rivals)
-                if (first + rival->number - 1 == larger->finding)
-                    own = MIN(own, MAX(0, rival->together_ns - larger->finding->saving_ns));
+            EACH (const struct competitor, competitor, fix->finding->competitors)
+                if (first + competitor->number - 1 == larger->finding)
+                    own = MIN(own, MAX(0, competitor->together_ns - larger->finding->saving_ns));
         }
         sum += own;
     }

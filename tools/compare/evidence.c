@@ -102,7 +102,7 @@ static const char *memory_unmet(const struct profile *profile)
 const char *profile_unmet(const struct profile *profile, unsigned needs)
 {
     const struct run *run = selection_main_run(selection_whole(&profile->selection));
-    const char *lacking = run_missing_capability(run, lacks_of_needs(needs));
+    const char *lacking = run_missing_capability(run, capabilities_of_needs(needs));
     if (lacking)
         return interned("this export of Nsight Systems has %s", lacking);
     if (needs & ~NEEDS_MEMORY_PASS && !profile->selection.runs[PASS_TIMELINE])

@@ -172,7 +172,7 @@ struct db *db_create(const char *path)
     struct db *db = new_db(path);
     db->is_written = true;
     if (path) {
-        db->temporary_path = g_strconcat(path, DB_DRAFT_MARK "XXXXXX", NULL);
+        db->temporary_path = g_strconcat(path, DB_TEMPORARY_MARK "XXXXXX", NULL);
         int fd = g_mkstemp_full(db->temporary_path, O_RDWR | O_CLOEXEC, 0666);
         if (fd < 0) {
             db_fail(db, g_strerror(errno));

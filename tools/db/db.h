@@ -14,7 +14,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "libtrace/format/leftovers.h"
+#include "libtrace/format/spool_files.h"
 
 struct db;
 

@@ -4,8 +4,8 @@ TOOL_FILES += \
 	%D%/distributed/transport.h \
 	%D%/distributed/workers.c %D%/distributed/workers.h \
 	%D%/engine.c %D%/engine.h \
-	%D%/episodes.c %D%/episodes.h \
 	%D%/internal.h \
+	%D%/intervals.c %D%/intervals.h \
 	%D%/path_table.c \
 	%D%/ranking.c \
 	%D%/schedule.c

@@ -46,10 +46,10 @@ static int64_t narrow_findings(GArray *findings, const struct selection *selecti
     }
     g_array_set_size(findings, kept);
     EACH (struct finding, finding, findings) {
-        g_autoptr(GArray) all = g_steal_pointer(&finding->rivals);
-        EACH (struct rival, rival, all)
-            if ((rival->number = g_array_index(numbers, guint, rival->number - 1)))
-                ARRAY_ADD(finding->rivals, *rival);
+        g_autoptr(GArray) all = g_steal_pointer(&finding->competitors);
+        EACH (struct competitor, competitor, all)
+            if ((competitor->number = g_array_index(numbers, guint, competitor->number - 1)))
+                ARRAY_ADD(finding->competitors, *competitor);
     }
     return numbers->len - kept;
 }
@@ -59,12 +59,12 @@ static void narrow_path(GArray *path, const struct selection *selection)
     const struct process *last = NULL;
     const struct process *shown = NULL;
     guint kept = 0;
-    EACH (struct episode, episode, path) {
-        shown = episode->process == last ? shown : shown_process(selection, episode->process);
-        last = episode->process;
-        episode->process = shown;
+    EACH (struct interval, interval, path) {
+        shown = interval->process == last ? shown : shown_process(selection, interval->process);
+        last = interval->process;
+        interval->process = shown;
         if (shown)
-            g_array_index(path, struct episode, kept++) = *episode;
+            g_array_index(path, struct interval, kept++) = *interval;
     }
     g_array_set_size(path, kept);
 }
@@ -98,7 +98,7 @@ static void take_tables(struct document *document, struct document *part,
             keep_rows_of_ranks(whole, filter);
             json_array_clear(own->rows);
             json_array_extend(own->rows, whole->rows);
-            g_clear_pointer(&own->sketch, g_free);
+            g_clear_pointer(&own->diagram, g_free);
         }
     }
     GArray *tables = document->tables;
@@ -136,7 +136,7 @@ static bool run_with_rank_filter(const struct analysis_context *context, GArray 
     document_init(&part);
     part.wall_ns = document->wall_ns;
     struct analysis_context of_some = *context;
-    of_some.has_episodes = false;
+    of_some.has_intervals = false;
     bool ok = schedule_run(&of_some, instances, &part, error);
     take_tables(document, &part, selection->filter);
     return ok;
@@ -164,7 +164,7 @@ bool engine_run(const struct analysis_context *context, const struct analysis_in
     g_autoptr(GArray) instances = analyses_select(context);
     if (extra)
         g_array_append_val(instances, *extra);
-    bool ok = filter && filter->wish.ranks && context->subject != SUBJECT_SUMMARY
+    bool ok = filter && filter->options.ranks && context->subject != SUBJECT_SUMMARY
                   ? run_with_rank_filter(context, instances, extra || analysis_has_tables(context),
                                          document, error)
                   : schedule_run(context, instances, document, error);

@@ -1,8 +1,8 @@
 /* Decides what each finding would save, which findings are worth showing, and which compete. */
 #include <math.h>
 
-#include "tools/engine/episodes.h"
 #include "tools/engine/internal.h"
+#include "tools/engine/intervals.h"
 #include "tools/graph/replay.h"
 
 #define SAVING_MIN_NS 200000 /* Less is scheduling noise, however short the run. */
@@ -51,7 +51,7 @@ static void replay_candidates(struct analysis_results *results, double base)
     bool is_costly = most <= REPLAYS_MIN && !results->context->shows_all;
     g_autoptr(GArray) replays = ARRAY_OF(struct replay);
     g_autoptr(GPtrArray) findings = g_ptr_array_new();
-    int64_t unweighed = 0;
+    int64_t unreplayed = 0;
     g_array_sort(results->candidates, by_saving);
     EACH (struct candidate, candidate, results->candidates) {
         struct finding *finding = &candidate->finding;
@@ -64,7 +64,7 @@ static void replay_candidates(struct analysis_results *results, double base)
             g_array_append_val(replays, ((struct replay){{&candidate->remedy}, 0}));
             g_ptr_array_add(findings, finding);
         } else {
-            unweighed += finding_is_large(finding, results->document);
+            unreplayed += finding_is_large(finding, results->document);
             finding->saving_ns = 0;
         }
     }
@@ -72,12 +72,12 @@ static void replay_candidates(struct analysis_results *results, double base)
     for (guint i = 0; i < replays->len; i++)
         set_saving(results, findings->pdata[i],
                    saving_of(&g_array_index(replays, struct replay, i), base));
-    results->document->unweighed = unweighed;
-    if (unweighed)
+    results->document->unreplayed = unreplayed;
+    if (unreplayed)
         warnings_add(results->document->warnings, WARNING_FINDINGS_LEFT_OUT,
                      "%s left out, because the trace is too large to replay them all; record a "
                      "shorter window",
-                     words_of(unweighed, "possible finding is", "possible findings are").text);
+                     words_of(unreplayed, "possible finding is", "possible findings are").text);
 }
 
 /* Drops the findings that are too small to show. Returns how many of them --all would show. */
@@ -126,8 +126,10 @@ static void find_competitors(struct analysis_results *results, double base)
                     MIN(together, MAX(all[j].finding.saving_ns, results->document->steady_ns));
             if ((double)(together - all[j].finding.saving_ns) <
                 (1 - COMPETING_SHARE) * (double)smaller) {
-                ARRAY_ADD(all[j].finding.rivals, ((struct rival){faults + i + 1, together}));
-                ARRAY_ADD(all[i].finding.rivals, ((struct rival){faults + j + 1, together}));
+                ARRAY_ADD(all[j].finding.competitors,
+                          ((struct competitor){faults + i + 1, together}));
+                ARRAY_ADD(all[i].finding.competitors,
+                          ((struct competitor){faults + j + 1, together}));
             }
         }
     }
@@ -202,13 +204,13 @@ static void find_examples(struct analysis_results *results)
 {
     const guint count = results->candidates->len;
     g_autofree struct remedy **remedies = g_new(struct remedy *, count);
-    g_autofree struct episode **examples = g_new(struct episode *, count);
+    g_autofree struct interval **examples = g_new(struct interval *, count);
     for (guint i = 0; i < count; i++) {
         struct candidate *candidate = &g_array_index(results->candidates, struct candidate, i);
         remedies[i] = &candidate->remedy;
         examples[i] = &candidate->finding.example;
     }
-    episodes_of_remedies(results->links->graph, remedies, examples, count);
+    intervals_of_remedies(results->links->graph, remedies, examples, count);
 }
 
 void ranking_conclude(struct analysis_results *results)
@@ -218,9 +220,9 @@ void ranking_conclude(struct analysis_results *results)
     double base = 0;
     if (links) {
         const double recorded = links->graph->latest;
-        if (results->context->has_episodes) {
+        if (results->context->has_intervals) {
             find_examples(results);
-            results->document->path = episodes_of_path(links->graph);
+            results->document->path = intervals_of_path(links->graph);
         }
         uint32_t last = replay_discount(links->graph, &links->overhead);
         base = TIME(links->graph, last);

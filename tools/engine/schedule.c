@@ -199,7 +199,7 @@ static void start_all(struct scheduler *scheduler)
         scheduler->needs |= analysis->needs;
     }
     if (scheduler->needs & INPUT_GRAPH && scheduler->run)
-        results->links = links_new(scheduler->run, results->context->has_episodes);
+        results->links = links_new(scheduler->run, results->context->has_intervals);
 }
 
 static void *finish_links(void *links)

@@ -59,6 +59,6 @@ void links_free(struct links *links)
     EACH (struct sequence, waits, links->waits)
         sequence_clear(waits);
     g_array_unref(links->waits);
-    sequence_clear(&links->meetings);
+    sequence_clear(&links->world_collectives);
     g_free(links);
 }

@@ -31,11 +31,11 @@ struct links {
     struct groups gpus;    /* the GPUs that processes share */
     struct remedy sharing; /* gives each of those processes a GPU of its own */
 
-    struct process_ends ends;  /* only in a part */
-    struct channels *channels; /* only in the run's links, until they are finished */
-    GArray *waits;             /* a sequence for each slab; see links_waits */
-    struct sequence meetings;  /* for each collective of all ranks, the node of each rank */
-    guint ranks;               /* how many processes have a rank */
+    struct process_ends ends;          /* only in a part */
+    struct channels *channels;         /* only in the run's links, until they are finished */
+    GArray *waits;                     /* a sequence for each slab; see links_waits */
+    struct sequence world_collectives; /* for each collective of all ranks, the node of each rank */
+    guint ranks;                       /* how many processes have a rank */
     int64_t messages, unmatched;
 };
 

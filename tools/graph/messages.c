@@ -218,7 +218,7 @@ static void order_world_collectives(struct linker *linker)
             is_later &= nodes[rank] > before[rank];
         for (guint rank = 0; is_later && rank < ranks; rank++) {
             before[rank] = nodes[rank];
-            SEQUENCE_ADD(&linker->links->meetings, nodes[rank]);
+            SEQUENCE_ADD(&linker->links->world_collectives, nodes[rank]);
         }
     }
     g_free(nodes);

@@ -11,8 +11,8 @@ TOOL_FILES += \
 	%D%/print.h \
 	%D%/terminal.c %D%/terminal.h \
 	%D%/text.c \
-	%D%/text_sketch.c \
-	%D%/text_strips.c \
+	%D%/text_diagram.c \
+	%D%/text_gap_chart.c \
 	%D%/text_table.c \
 	%D%/view/charts.c \
 	%D%/view/collect.c \

@@ -10,15 +10,15 @@ json_t *row_as_object(const struct table *table, const json_t *row)
     return object;
 }
 
-static json_t *mentions_as_array(const GArray *mentions)
+static json_t *mentions_as_array(const GArray *related_places)
 {
     json_t *list = json_array();
-    if (!mentions)
+    if (!related_places)
         return list;
-    EACH (const struct mention, mention, mentions) {
-        json_t *object = place_json(&mention->place);
-        json_object_set_new(object, "source", cell_text(mention->place.source));
-        json_object_set_new(object, "message", cell_text(mention->words));
+    EACH (const struct related_place, related, related_places) {
+        json_t *object = place_json(&related->place);
+        json_object_set_new(object, "source", cell_text(related->place.source));
+        json_object_set_new(object, "message", cell_text(related->words));
         json_array_append_new(list, object);
     }
     return list;
@@ -32,12 +32,12 @@ json_t *finding_as_object(const struct finding *finding)
     json_t *callers = json_array();
     for (int i = 0; i < finding->site.caller_count; i++)
         json_array_append_new(callers, place_json(&finding->site.callers[i]));
-    json_t *rivals = json_array();
-    if (finding->rivals)
-        EACH (const struct rival, rival, finding->rivals)
-            json_array_append_new(rivals,
-                                  json_pack("{si sI}", "index", (int)rival->number - 1,
-                                            "joint_saving_ns", (json_int_t)rival->together_ns));
+    json_t *competitors = json_array();
+    if (finding->competitors)
+        EACH (const struct competitor, competitor, finding->competitors)
+            json_array_append_new(
+                competitors, json_pack("{si sI}", "index", (int)competitor->number - 1,
+                                       "joint_saving_ns", (json_int_t)competitor->together_ns));
     const struct place *place = &finding->site.place;
     return json_pack("{ss ss so so so so so so so so so so so sO}", "id", finding_name(finding->id),
                      "severity", severity_name(finding->severity), "ranks", ranks, "saving_ns",
@@ -45,8 +45,8 @@ json_t *finding_as_object(const struct finding *finding)
                      cell_text(place->function), "file", cell_text(place->file), "line",
                      cell_if(place->file, place->line), "source", cell_text(place->source),
                      "callers", callers, "message", cell_text(finding->message), "mentions",
-                     mentions_as_array(finding->mentions), "fix", cell_text(finding->fix),
-                     "competes_with", rivals, "evidence", finding->evidence);
+                     mentions_as_array(finding->related_places), "fix", cell_text(finding->fix),
+                     "competes_with", competitors, "evidence", finding->evidence);
 }
 
 static json_t *new_list(json_t *object, const char *key)

@@ -78,7 +78,7 @@ bool output_open(output_file *file, const char *path, GError **error)
         fd = open(path, O_WRONLY | O_CLOEXEC);
     } else {
         file->target = target_of(path);
-        file->temporary = g_strconcat(file->target, DB_DRAFT_MARK "XXXXXX", NULL);
+        file->temporary = g_strconcat(file->target, DB_TEMPORARY_MARK "XXXXXX", NULL);
         fd = g_mkstemp_full(file->temporary, O_WRONLY | O_CLOEXEC, 0666);
     }
     file->out = fd >= 0 ? fdopen(fd, "w") : NULL;

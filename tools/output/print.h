@@ -22,15 +22,15 @@ void print_text(const struct document *document, bool all);
  * a wide table is split into panels before any name is shortened. */
 void print_text_rows(const struct table *table, size_t limit, int width, bool keeps_names);
 
-/* text_sketch.c */
-void print_sketch(const char *sketch, int indent);
-bool sketch_is_wide_grid(const char *sketch, int indent); /* a grid must not be folded */
+/* text_diagram.c */
+void print_diagram(const char *diagram, int indent);
+bool diagram_is_wide_grid(const char *diagram, int indent); /* a grid must not be folded */
 
 /* Prints safe text with its spaces. Further lines begin with `lead`. `lines_most` may be -1. */
 void print_folded(const char *first_lead, const char *lead, const char *text, int lines_most);
 
 /* text_strips.c */
-void print_strip_chart(const struct strip_chart *chart);
+void print_gap_chart(const struct gap_chart *chart);
 
 /* json.c */
 void print_json(const struct document *document);

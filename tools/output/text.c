@@ -50,8 +50,8 @@ static void print_table(const struct table *table, bool all)
 {
     size_t rows = json_array_size(table->rows);
     size_t shown = all || rows <= ROWS_SHOWN + 1 ? rows : ROWS_SHOWN;
-    if (table->strips)
-        print_strip_chart(table->strips);
+    if (table->chart)
+        print_gap_chart(table->chart);
     if ((rows == 0 && table->key) || !table->title)
         return;
     putchar('\n');
@@ -60,8 +60,8 @@ static void print_table(const struct table *table, bool all)
         print_outline(table->outline);
         return;
     }
-    if (table->sketch && !(rows && sketch_is_wide_grid(table->sketch, TABLE_INDENT))) {
-        print_sketch(table->sketch, TABLE_INDENT);
+    if (table->diagram && !(rows && diagram_is_wide_grid(table->diagram, TABLE_INDENT))) {
+        print_diagram(table->diagram, TABLE_INDENT);
         return;
     }
     if (rows && table->columns[0].unit == UNIT_PASSED) {
@@ -130,25 +130,26 @@ static void print_place(const struct finding *finding, const char *indent)
     }
 }
 
-static void print_mentions(const GArray *mentions, const char *indent)
+static void print_mentions(const GArray *related_places, const char *indent)
 {
-    EACH (const struct mention, mention, mentions) {
-        terminal_paragraph(stdout, indent, mention->words);
-        if (mention->place.source && mention->place.file)
-            print_source(&mention->place, indent);
+    EACH (const struct related_place, related, related_places) {
+        terminal_paragraph(stdout, indent, related->words);
+        if (related->place.source && related->place.file)
+            print_source(&related->place, indent);
     }
 }
 
-static void print_competitors(const GArray *rivals, const char *indent)
+static void print_competitors(const GArray *competitors, const char *indent)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    EACH (const struct rival, rival, rivals) {
-        bool is_last = rival == &g_array_index(rivals, struct rival, rivals->len - 1);
+    EACH (const struct competitor, competitor, competitors) {
+        bool is_last =
+            competitor == &g_array_index(competitors, struct competitor, competitors->len - 1);
         g_string_append(text, !text->len ? "Competes for the same time with finding "
                               : is_last  ? " and "
                                          : ", ");
-        g_string_append_printf(text, "%u (together %s)", rival->number,
-                               words_ns((double)rival->together_ns).text);
+        g_string_append_printf(text, "%u (together %s)", competitor->number,
+                               words_ns((double)competitor->together_ns).text);
     }
     g_string_append_c(text, '.');
     terminal_paragraph(stdout, indent, text->str);
@@ -188,12 +189,12 @@ static void print_finding(const struct finding *finding, guint number,
     terminal_styled(stdout, style, lead, style, heading);
     print_place(finding, indent);
     terminal_paragraph(stdout, indent, finding->message);
-    if (finding->mentions)
-        print_mentions(finding->mentions, indent);
-    print_sketch(finding->sketch, (int)strlen(indent));
+    if (finding->related_places)
+        print_mentions(finding->related_places, indent);
+    print_diagram(finding->diagram, (int)strlen(indent));
     terminal_styled(stdout, STYLE_GOOD, fix_lead, STYLE_PLAIN, finding->fix);
-    if (finding->rivals)
-        print_competitors(finding->rivals, indent);
+    if (finding->competitors)
+        print_competitors(finding->competitors, indent);
 }
 
 void print_text(const struct document *document, bool all)

@@ -13,13 +13,13 @@ void document_init(struct document *document)
                                   .closing = g_ptr_array_new_with_free_func(g_free)};
 }
 
-void finding_mention(struct finding *finding, struct place place, const char *format, ...)
+void finding_add_place(struct finding *finding, struct place place, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    struct mention mention = {g_strdup_vprintf(format, arguments), place};
+    struct related_place related = {g_strdup_vprintf(format, arguments), place};
     va_end(arguments);
-    ARRAY_ADD(finding->mentions, mention);
+    ARRAY_ADD(finding->related_places, related);
 }
 
 bool finding_is_large(const struct finding *finding, const struct document *document)
@@ -32,14 +32,14 @@ bool finding_is_large(const struct finding *finding, const struct document *docu
 void finding_clear(struct finding *finding)
 {
     g_array_unref(finding->ranks);
-    g_clear_pointer(&finding->rivals, g_array_unref);
+    g_clear_pointer(&finding->competitors, g_array_unref);
     g_free(finding->who);
     g_free(finding->message);
     g_free(finding->fix);
-    EACH (struct mention, mention, finding->mentions)
-        g_free(mention->words);
-    g_clear_pointer(&finding->mentions, g_array_unref);
-    g_free(finding->sketch);
+    EACH (struct related_place, related, finding->related_places)
+        g_free(related->words);
+    g_clear_pointer(&finding->related_places, g_array_unref);
+    g_free(finding->diagram);
     json_decref(finding->evidence);
 }
 
@@ -47,11 +47,11 @@ void document_clear(struct document *document)
 {
     EACH (struct table, table, document->tables) {
         json_decref(table->rows);
-        g_free(table->sketch);
+        g_free(table->diagram);
         g_clear_pointer(&table->outline, g_array_unref);
-        if (table->strips)
-            g_ptr_array_unref(table->strips->strips);
-        g_free(table->strips);
+        if (table->chart)
+            g_ptr_array_unref(table->chart->rows);
+        g_free(table->chart);
     }
     EACH (struct finding, finding, document->findings)
         finding_clear(finding);

@@ -50,21 +50,21 @@ struct table {
     const char *title; /* NULL keeps it off the terminal */
     const struct column *columns;
     size_t column_count;
-    json_t *rows;               /* an array of arrays */
-    char *sketch;               /* lines that the terminal shows in place of the rows, or NULL */
-    GArray *outline;            /* the same, as struct outline_item */
-    struct strip_chart *strips; /* the same, as a chart */
+    json_t *rows;            /* an array of arrays */
+    char *diagram;           /* lines that the terminal shows in place of the rows, or NULL */
+    GArray *outline;         /* the same, as struct outline_item */
+    struct gap_chart *chart; /* the same, as a chart */
 };
 
-struct rival {    /* another finding that would save the same time */
-    guint number; /* its position among the findings, from 1 */
+struct competitor { /* another finding that would save the same time */
+    guint number;   /* its position among the findings, from 1 */
     int64_t together_ns;
 };
 
 struct process;
 
 /* A stretch of one process's recorded time, in nanoseconds since the run began. */
-struct episode {
+struct interval {
     const struct process *process; /* NULL for none */
     int64_t start, end;
     int device, stream;  /* -1 on the host */
@@ -82,7 +82,7 @@ static inline const char *severity_name(enum severity severity)
     return severity == SEVERITY_FAULT ? "fault" : "time";
 }
 
-struct mention { /* a sentence about a related place; its source line is shown too */
+struct related_place { /* a sentence about a related place; its source line is shown too */
     char *words;
     struct place place;
 };
@@ -100,12 +100,12 @@ struct finding {
     bool is_measured;        /* shown with --all even if it saves nothing */
     bool is_suspicion;       /* its saving appears only in the evidence */
     double attainable_share; /* of the replayed saving; 0 means all of it */
-    GArray *rivals;          /* struct rival, or NULL */
+    GArray *competitors;     /* struct competitor, or NULL */
     char *message, *fix;
-    GArray *mentions; /* struct mention, or NULL */
-    char *sketch;     /* lines for the terminal, or NULL */
+    GArray *related_places; /* struct related_place, or NULL */
+    char *diagram;          /* lines for the terminal, or NULL */
     json_t *evidence;
-    struct episode example; /* a typical occurrence */
+    struct interval example; /* a typical occurrence */
 };
 
 struct document {
@@ -115,10 +115,10 @@ struct document {
     GArray *tables;
     GArray *findings;   /* NULL if the command makes none */
     GPtrArray *closing; /* paragraphs after everything else, for the terminal */
-    GArray *path;       /* the critical path as episodes, by time, if the context wants it */
+    GArray *path;       /* the critical path as intervals, by time, if the context wants it */
     int64_t wall_ns;
-    int64_t steady_ns; /* without the recording's overhead, once savings are known */
-    int64_t unweighed; /* findings that are left out, since the trace is too large to replay all */
+    int64_t steady_ns;  /* without the recording's overhead, once savings are known */
+    int64_t unreplayed; /* findings that are left out, since the trace is too large to replay all */
 };
 
 void document_init(struct document *document);
@@ -145,7 +145,7 @@ void table_sort(json_t *rows, size_t column);
 void document_say_extremes(struct document *document, const json_t *rows, size_t column,
                            const char *what);
 
-void finding_mention(struct finding *finding, struct place place, const char *format, ...)
+void finding_add_place(struct finding *finding, struct place place, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
 /* True if it saves enough to be shown, or if that is unknown. */

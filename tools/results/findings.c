@@ -26,7 +26,7 @@ const char *subject_name(enum subject subject)
     return names[subject];
 }
 
-unsigned lacks_of_needs(unsigned needs)
+unsigned capabilities_of_needs(unsigned needs)
 {
     return (needs & (NEEDS_CUDA_CALLS | NEEDS_KERNELS | NEEDS_MIGRATIONS) ? HAS_CUDA : 0) |
            (needs & NEEDS_MEMORY_PASS ? HAS_MEMORY_PASS : 0) | (needs & NEEDS_MPI ? HAS_MPI : 0) |

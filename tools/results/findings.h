@@ -59,6 +59,6 @@ enum finding_id finding_named(const char *name);
 const char *subject_name(enum subject subject);
 
 /* The set of enum capability that a recording must have to meet these needs. */
-unsigned lacks_of_needs(unsigned needs);
+unsigned capabilities_of_needs(unsigned needs);
 
 #endif

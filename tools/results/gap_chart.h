@@ -4,44 +4,44 @@
 
 #include "tools/timeline/idle.h"
 
-#define STRIP_BINS 1024 /* equal parts of the time of one GPU */
+#define CHART_BINS 1024 /* equal parts of the time of one GPU */
 
-enum strip_state {
-    STRIP_BUSY,
-    STRIP_HOST,
-    STRIP_LAUNCH,
-    STRIP_ALLOCATION,
-    STRIP_SYNC,
-    STRIP_MPI,
-    STRIP_COPY,
-    STRIP_PROCESS,
-    STRIP_UNKNOWN,
-    STRIP_OTHER,
-    STRIP_COUNT
+enum chart_state {
+    CHART_BUSY,
+    CHART_HOST,
+    CHART_LAUNCH,
+    CHART_ALLOCATION,
+    CHART_SYNC,
+    CHART_MPI,
+    CHART_COPY,
+    CHART_PROCESS,
+    CHART_UNKNOWN,
+    CHART_OTHER,
+    CHART_COUNT
 };
 
-/* The cause that each idle state stands for. STRIP_OTHER has all remaining causes. */
-static const enum idle_cause strip_causes[STRIP_COUNT] = {[STRIP_HOST] = IDLE_HOST_WORK,
-                                                          [STRIP_LAUNCH] = IDLE_LAUNCH,
-                                                          [STRIP_ALLOCATION] = IDLE_ALLOCATION,
-                                                          [STRIP_SYNC] = IDLE_SYNC,
-                                                          [STRIP_MPI] = IDLE_MPI,
-                                                          [STRIP_COPY] = IDLE_COPY,
-                                                          [STRIP_PROCESS] = IDLE_OTHER_PROCESS,
-                                                          [STRIP_UNKNOWN] = IDLE_UNKNOWN};
+/* The cause that each idle state stands for. CHART_OTHER has all remaining causes. */
+static const enum idle_cause chart_causes[CHART_COUNT] = {[CHART_HOST] = IDLE_HOST_WORK,
+                                                          [CHART_LAUNCH] = IDLE_LAUNCH,
+                                                          [CHART_ALLOCATION] = IDLE_ALLOCATION,
+                                                          [CHART_SYNC] = IDLE_SYNC,
+                                                          [CHART_MPI] = IDLE_MPI,
+                                                          [CHART_COPY] = IDLE_COPY,
+                                                          [CHART_PROCESS] = IDLE_OTHER_PROCESS,
+                                                          [CHART_UNKNOWN] = IDLE_UNKNOWN};
 
-struct strip {
+struct chart_row {
     const struct process *process;
     int device;
     int64_t first, last; /* on the process's clock */
     double start, end;   /* the same, since the run began */
     double idle_ns;
-    float ns[STRIP_BINS][STRIP_COUNT];
+    float ns[CHART_BINS][CHART_COUNT];
 };
 
-struct strip_chart {
-    GPtrArray *strips; /* struct strip, owned; of the most idle GPUs if there are many */
-    guint gpus;        /* in the whole run */
+struct gap_chart {
+    GPtrArray *rows; /* struct chart_row, owned; of the most idle GPUs if there are many */
+    guint gpus;      /* in the whole run */
 };
 
 #endif

@@ -127,7 +127,7 @@ static void find_concurrent_kernels(struct timeline *timeline)
                 continue;
             int64_t overlap = longest ? MIN(longest->end, work->end) - work->start : 0;
             if (overlap > (work->end - work->start) / 4)
-                work->has_company = longest->has_company = true;
+                work->is_concurrent = longest->is_concurrent = true;
             longest = longest && longest->end >= work->end ? longest : work;
         }
     }

@@ -53,7 +53,7 @@ static void mark_work(const struct filter *filter, const struct process_filter *
                 continue;
             bool chosen = is_chosen(own, work);
             work->is_hidden = !chosen || work->start < own->from || work->start >= own->until;
-            if (chosen && (filter->kernel_names || filter->wish.ranges)) {
+            if (chosen && (filter->kernel_names || filter->options.ranges)) {
                 bool since_launch = work->call && !filter->kernel_names;
                 spans_add(waiting, since_launch ? MAX(busy_until, work->call->start) : busy_until,
                           work->start);
@@ -72,7 +72,7 @@ static void mark_calls(const struct filter *filter, const struct process_filter 
         int64_t since = call->stretch == STRETCH_HOST_WORK ? call_before(call)->end : call->start;
         int64_t shown_ns =
             spans_within(waiting, MAX(since, own->from), MIN(call->start, own->until));
-        double least = filter->wish.ranges && !filter->kernel_names ? RANGE_SHARE_MIN : 0;
+        double least = filter->options.ranges && !filter->kernel_names ? RANGE_SHARE_MIN : 0;
         bool shows_lead = (double)shown_ns > least * (double)(call->start - since);
         call->hides_work = since < call->start && !shows_lead;
         call->is_hidden = !shows_lead && !spans_within(waiting, MAX(call->start, own->from),

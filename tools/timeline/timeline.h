@@ -127,9 +127,9 @@ struct work {
     uint8_t direction; /* enum copy_direction */
     uint8_t holder;    /* enum holder */
     bool is_pageable : 1, is_in_graph : 1;
-    bool has_company : 1; /* another kernel overlapped much of this one */
-    bool is_batched : 1;  /* a small copy right after another one in the same direction */
-    bool is_hidden : 1;   /* a filter hides the work */
+    bool is_concurrent : 1; /* another kernel overlapped much of this one */
+    bool is_batched : 1;    /* a small copy right after another one in the same direction */
+    bool is_hidden : 1;     /* a filter hides the work */
 };
 
 static inline bool work_has_shape(const struct work *work)

@@ -9,9 +9,9 @@
 
 bool filter_has_rank(const struct filter *filter, int rank)
 {
-    if (!filter || !filter->wish.ranks)
+    if (!filter || !filter->options.ranks)
         return true;
-    EACH (const struct rank_span, span, filter->wish.ranks)
+    EACH (const struct rank_span, span, filter->options.ranks)
         if (rank >= span->first && rank <= span->last)
             return true;
     return false;
@@ -46,7 +46,7 @@ static bool narrow_ranks(struct filter *filter, struct selection *selection, GEr
     if (!there)
         return NO_MATCH(error, "--rank matches nothing, because this run has no MPI ranks");
     guint missed = 0;
-    EACH (const struct rank_span, span, filter->wish.ranks) {
+    EACH (const struct rank_span, span, filter->options.ranks) {
         bool found = false;
         EACH (const struct process, process, main_run->processes)
             found |= process->rank >= span->first && process->rank <= span->last;
@@ -58,7 +58,7 @@ static bool narrow_ranks(struct filter *filter, struct selection *selection, GEr
                         g_strdup_printf("no rank matches %s; this run has %s", asked, there));
         missed++;
     }
-    if (missed == filter->wish.ranks->len)
+    if (missed == filter->options.ranks->len)
         return NO_MATCH(error, "%s", (char *)filter->unmatched->pdata[0]);
     for (enum pass pass = 0; pass < PASS_COUNT; pass++)
         selection->runs[pass] = narrow_run(filter, selection->runs[pass], &filter->runs[pass]);
@@ -67,9 +67,9 @@ static bool narrow_ranks(struct filter *filter, struct selection *selection, GEr
 
 static bool check_time(const struct filter *filter, const struct run *run, GError **error)
 {
-    return filter->wish.from_ns < run->end - run->start ||
+    return filter->options.from_ns < run->end - run->start ||
            NO_MATCH(error, "--time matches nothing: it starts at %s, and this run took %s",
-                    words_ns((double)filter->wish.from_ns).text,
+                    words_ns((double)filter->options.from_ns).text,
                     words_ns((double)(run->end - run->start)).text);
 }
 
@@ -95,7 +95,7 @@ static void append_time(GString *words, int64_t ns)
 
 static char *in_words(const struct filter *filter, const struct selection *selection)
 {
-    const struct filter_wish *options = &filter->wish;
+    const struct filter_options *options = &filter->options;
     g_autofree char *ranks = options->ranks ? ranks_label(selection_main_run(selection)) : NULL;
     GString *words = g_string_new(ranks);
     if (options->has_time) {
@@ -114,7 +114,7 @@ static bool shows_something(const struct filter *filter, struct db *db,
                             const struct process *process)
 {
     g_autoptr(ProcessFilter) own = process_filter_new(filter, db, process);
-    if (!filter->wish.kernels)
+    if (!filter->options.kernels)
         return spans_within(&own->ranges, MAX(own->from, process->start),
                             MIN(own->until, process->end)) > 0;
     DB_EACH (db, kernel, row, process->base)
@@ -142,17 +142,18 @@ static bool check_together(const struct filter *filter, const struct run *run, G
 }
 
 static struct filter *filter_new(const struct selection *selection,
-                                 const struct filter_wish *options)
+                                 const struct filter_options *options)
 {
     static GSList *all;
     struct filter *filter = g_new(struct filter, 1);
-    *filter = (struct filter){
-        .wish = *options, .unmatched = g_ptr_array_new_with_free_func(g_free), .whole = *selection};
+    *filter = (struct filter){.options = *options,
+                              .unmatched = g_ptr_array_new_with_free_func(g_free),
+                              .whole = *selection};
     all = g_slist_prepend(all, filter);
     return filter;
 }
 
-bool filter_apply(struct selection *selection, const struct filter_wish *options, GError **error)
+bool filter_apply(struct selection *selection, const struct filter_options *options, GError **error)
 {
     if (!options)
         return true;
@@ -192,7 +193,7 @@ json_t *filter_as_object(const struct filter *filter)
 {
     if (!filter)
         return json_null();
-    const struct filter_wish *options = &filter->wish;
+    const struct filter_options *options = &filter->options;
     const bool has_end = options->has_time && options->until_ns < FILTER_OPEN_END;
     json_t *ranks = options->ranks ? json_array() : json_null();
     if (options->ranks)

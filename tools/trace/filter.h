@@ -17,7 +17,7 @@ struct rank_span {
     int first, last;
 };
 
-struct filter_wish {
+struct filter_options {
     GArray *ranks; /* struct rank_span */
     bool has_time;
     int64_t from_ns, until_ns;   /* since the run began */
@@ -25,7 +25,7 @@ struct filter_wish {
 };
 
 struct filter {
-    struct filter_wish wish;
+    struct filter_options options;
     GHashTable *kernel_names; /* the interned full names that match; NULL for all */
     GPtrArray *unmatched;     /* a text for each rank or pattern that matches nothing */
     char *words;              /* as in "rank 1; NVTX range 'step'" */
@@ -37,7 +37,8 @@ struct filter {
 
 /* Narrows a selection, whose runs then hold the chosen ranks only. Without options it does nothing.
  * The arrays of the options must stay valid. */
-bool filter_apply(struct selection *selection, const struct filter_wish *options, GError **error);
+bool filter_apply(struct selection *selection, const struct filter_options *options,
+                  GError **error);
 
 /* Describes the filter for the JSON output. Returns a JSON null if there is no filter. */
 json_t *filter_as_object(const struct filter *filter);
@@ -47,7 +48,8 @@ bool filter_has_rank(const struct filter *filter, int rank);
 /* True if the filter hides some events of a rank that it shows. `filter` may be NULL. */
 static inline bool filter_hides_events(const struct filter *filter)
 {
-    return filter && (filter->wish.has_time || filter->wish.ranges || filter->wish.kernels);
+    return filter &&
+           (filter->options.has_time || filter->options.ranges || filter->options.kernels);
 }
 
 /* True unless --kernel hides this kernel. `shape` is NULL for other work. */
@@ -56,8 +58,5 @@ static inline bool filter_has_kernel(const struct filter *filter, const struct s
     return !filter->kernel_names ||
            (shape && g_hash_table_contains(filter->kernel_names, shape->name));
 }
-
-/* TRANSITION: does nothing, since all readers of rows now use process_filter.h. */
-#define filter_rows(filter, db, process) ((void)0)
 
 #endif

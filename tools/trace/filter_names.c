@@ -101,10 +101,10 @@ bool filter_find_kernels(struct filter *filter, const struct selection *selectio
     for (const GList *item = shapes; item; item = item->next)
         g_hash_table_add(names, (gpointer)((const struct shape *)item->data)->short_name);
     filter->kernel_names = g_hash_table_new(NULL, NULL);
-    EACH_POINTER (char, pattern, filter->wish.kernels)
+    EACH_POINTER (char, pattern, filter->options.kernels)
         if (!choose_kernels(pattern, shapes, filter->kernel_names))
             g_ptr_array_add(missed, pattern);
-    return report_missed(filter, filter->wish.kernels, missed, "kernel", names, error);
+    return report_missed(filter, filter->options.kernels, missed, "kernel", names, error);
 }
 
 /* `domain` may be NULL. */
@@ -147,7 +147,7 @@ bool filter_find_ranges(struct filter *filter, const struct selection *selection
 {
     g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) missed = g_ptr_array_new();
-    EACH_POINTER (char, pattern, filter->wish.ranges)
+    EACH_POINTER (char, pattern, filter->options.ranges)
         g_ptr_array_add(missed, pattern);
     EACH (const struct process, process, selection->runs[PASS_TIMELINE]->processes) {
         if (!missed->len)
@@ -168,5 +168,5 @@ bool filter_find_ranges(struct filter *filter, const struct selection *selection
         if (!db_close(db, error))
             return false;
     }
-    return report_missed(filter, filter->wish.ranges, missed, "NVTX range", names, error);
+    return report_missed(filter, filter->options.ranges, missed, "NVTX range", names, error);
 }

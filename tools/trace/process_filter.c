@@ -18,7 +18,7 @@ static void read_ranges(struct process_filter *filter, const struct process *pro
     struct groups names = range_names_new();
     DB_EACH (filter->db, nvtx_event, row, filter->base) {
         if (row.is_mark || row.start_ns <= 0 || row.start_ns >= TIME_MAX ||
-            !range_is_chosen(&names, filter->lookup, &row, filter->filter->wish.ranges))
+            !range_is_chosen(&names, filter->lookup, &row, filter->filter->options.ranges))
             continue;
         spans_add(&filter->ranges, row.start_ns,
                   row.duration_ns < 0 ? process->end
@@ -32,7 +32,7 @@ struct process_filter *process_filter_new(const struct filter *filter, struct db
 {
     if (!filter_hides_events(filter))
         return NULL;
-    const struct filter_wish *options = &filter->wish;
+    const struct filter_options *options = &filter->options;
     const struct run *run = filter->whole.runs[process->pass];
     const bool has_time = options->has_time && pass_is_timed(process->pass);
     struct process_filter own = {filter, .until = FILTER_OPEN_END, .db = db, .base = process->base,
@@ -63,7 +63,7 @@ void process_filter_free(struct process_filter *filter)
 /* Applies --time to `start`, and --range to `launched`. */
 static bool is_within(const struct process_filter *filter, int64_t start, int64_t launched)
 {
-    const struct filter_wish *options = &filter->filter->wish;
+    const struct filter_options *options = &filter->filter->options;
     launched = MIN(launched, FILTER_OPEN_END);
     return (!options->has_time || (start >= filter->from && start < filter->until)) &&
            (!options->ranges || spans_within(&filter->ranges, launched, launched + 1) > 0);
@@ -72,7 +72,7 @@ static bool is_within(const struct process_filter *filter, int64_t start, int64_
 static bool work_is_within(const struct process_filter *filter, int64_t call, int64_t start)
 {
     struct api_call_row launch;
-    bool has_launch = filter->filter->wish.ranges && DB_GET(filter->db, api_call, call, &launch);
+    bool has_launch = filter->filter->options.ranges && DB_GET(filter->db, api_call, call, &launch);
     return is_within(filter, start, has_launch ? launch.start_ns : start);
 }
 

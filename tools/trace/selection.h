@@ -8,13 +8,8 @@
 
 struct selection {
     const struct trace *trace;
-    union {                                 /* TRANSITION: only `runs` stays */
-        const struct run *runs[PASS_COUNT]; /* by pass; any may be NULL, but not all */
-        struct {
-            const struct run *timeline, *memory;
-        };
-    };
-    const struct run *stale_memory; /* if there are memory runs and none matches: the latest */
+    const struct run *runs[PASS_COUNT]; /* by pass; any may be NULL, but not all */
+    const struct run *stale_memory;     /* if there are memory runs and none matches: the latest */
     const char *stale_reason;
     bool is_all;
     const struct filter *filter;   /* in force, or NULL; see tools/trace/filter.h */

@@ -157,7 +157,7 @@ static bool in_one_call(const struct site *a, const struct site *b)
     return same;
 }
 
-void sites_meet(const struct site **first, const struct site **second)
+void sites_move_to_common_caller(const struct site **first, const struct site **second)
 {
     for (int i = 0; i <= (*first)->caller_count; i++) {
         struct site left = outer(*first, i);

@@ -47,7 +47,7 @@ const struct site *site_moved(const struct site *site, struct place place, int64
 
 /* Follows two call paths outwards to the innermost function that both are in, and replaces each
  * site by its place there. Changes nothing if they share none. */
-void sites_meet(const struct site **first, const struct site **second);
+void sites_move_to_common_caller(const struct site **first, const struct site **second);
 
 /* "solver.c:12", else its description or function, else "an unknown place". Interned. */
 const char *site_label(const struct site *site);

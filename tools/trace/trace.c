@@ -117,7 +117,7 @@ static bool read_processes(struct search *search, const struct imported_database
             .is_aligned = row.is_aligned,
             .clock.error = clock_error_of(db, &row),
             .cores = row.cores,
-            .lacks = ALL_CAPABILITIES & ~capabilities_read(db, row.id),
+            .capabilities = capabilities_read(db, row.id),
             .is_ranked_without_mpi = is_ranked_without_mpi(db, &row),
             .may_be_live = database->may_be_live,
         };

@@ -20,18 +20,6 @@ struct clock {
     int64_t error; /* at most, in nanoseconds; -1 if only the hosts' wall clocks vouch for it */
 };
 
-/* TRANSITION: use enum capability with process_has. */
-enum lack {
-    LACKS_LINES = HAS_LINES,
-    LACKS_MEMORY_PASS = HAS_MEMORY_PASS,
-    LACKS_ADDRESSES = HAS_ADDRESSES,
-    LACKS_ENDING = HAS_ENDING,
-    LACKS_ALLOCATIONS = HAS_ALLOCATIONS,
-    LACKS_GRAPH_NODES = HAS_GRAPH_NODES,
-    LACKS_CUDA = HAS_CUDA,
-    LACKS_MPI = HAS_MPI
-};
-
 /* All texts are interned. */
 struct process {
     const char *file; /* the database */
@@ -49,7 +37,7 @@ struct process {
     bool may_be_live;           /* read from a spool that is perhaps still growing */
     bool is_partial;            /* recorded only in windows */
     bool is_aligned;            /* a merge has put it on one clock with the others of its file */
-    unsigned lacks;             /* enum capability; read it through process_has */
+    unsigned capabilities;      /* enum capability */
     int64_t dropped;
     struct clock clock;
 };
@@ -58,7 +46,7 @@ struct process {
  * tool lacks some of ALL_CAPABILITIES. */
 static inline bool process_has(const struct process *process, unsigned capabilities)
 {
-    return !(process->lacks & capabilities);
+    return (process->capabilities & capabilities) == capabilities;
 }
 
 /* In nanoseconds since 1970. */

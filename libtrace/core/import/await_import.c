@@ -12,7 +12,7 @@
 
 #include "libtrace/core/base/warnings.h"
 #include "libtrace/core/import/supervision.h"
-#include "libtrace/format/leftovers.h"
+#include "libtrace/format/spool_files.h"
 
 enum {
     STATUS = 1,
@@ -63,7 +63,7 @@ int main(int argc, char **argv)
     signal(SIGCHLD, SIG_DFL); /* a child leaves no status while SIGCHLD is ignored */
     kill(number(argv[IMPORTER]), PROGRAM_GONE_SIGNAL);
     if (!supervision_await(number(argv[IMPORTER]), argv[LOG])) {
-        leftovers_remove_drafts(argv[LOG]);
+        spool_remove_temporary_databases(argv[LOG]);
         warnings_remember_stderr();
         if (number(argv[WARNS]))
             warnings_print(IMPORT_FAILURE, argv[LOG]);

@@ -17,7 +17,7 @@
 #include "libtrace/core/import/supervision.h"
 #include "libtrace/core/recorder.h"
 #include "libtrace/format/identity.h"
-#include "libtrace/format/leftovers.h"
+#include "libtrace/format/spool_files.h"
 
 #define STACK_BYTES ((size_t)128 * 1024)
 #define LIBRARY_PATH "LD_LIBRARY_PATH="
@@ -211,7 +211,7 @@ void importer_run(const char *log_path, bool is_exiting)
             job.has_imported = start_importer() > 0;
     }
     if (!job.has_imported) {
-        leftovers_remove_drafts(log_path);
+        spool_remove_temporary_databases(log_path);
         warnings_print(IMPORT_FAILURE, log_path);
     }
     signals_restore(&before);

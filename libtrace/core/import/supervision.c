@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 
 #include "libtrace/core/recorder.h"
-#include "libtrace/format/leftovers.h"
+#include "libtrace/format/spool_files.h"
 
 /* The timeout is a base time, plus a time that grows with the size of the log. */
 #define TIMEOUT_BASE_S 60
@@ -17,7 +17,7 @@ bool supervision_await(pid_t importer, const char *log_path)
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
         sigaddset(&awaited, numbers[i]);
     const int64_t timeout_s =
-        TIMEOUT_BASE_S + (int64_t)(leftovers_log_bytes(log_path) / TIMEOUT_BYTES_PER_S);
+        TIMEOUT_BASE_S + (int64_t)(spool_log_bytes(log_path) / TIMEOUT_BYTES_PER_S);
     const int64_t deadline = now_ns() + timeout_s * NS_PER_S;
     int status = 1;
     while (waitpid(importer, &status, WNOHANG | __WALL) == 0) {
@@ -30,5 +30,5 @@ bool supervision_await(pid_t importer, const char *log_path)
             kill(importer, SIGTERM);
     }
     /* another command may have imported it */
-    return status == 0 || leftovers_log_bytes(log_path) == 0;
+    return status == 0 || spool_log_bytes(log_path) == 0;
 }

@@ -46,8 +46,8 @@ static struct {
     _Atomic enum state state;
     enum pass pass;
     int64_t start;
-    struct choices options;
-    char bad_options[CHOICE_PROBLEM_MAX]; /* or empty */
+    struct recording_options options;
+    char bad_options[SETTING_PROBLEM_MAX]; /* or empty */
     bool run_was_invalid;
     char run[RUN_NAME_MAX + 1];
     char output[PATH_MAX];
@@ -114,7 +114,7 @@ static void configure_once(void)
 {
     session.start = now_ns();
     session.pass = pass_from_settings();
-    choices_read(&session.options, session.bad_options);
+    recording_options_read(&session.options, session.bad_options);
     window_configure(&session.options, session.pass, session.start);
     sampler_configure(pass_is_timed(session.pass) && !setting_is_on(SETTING_NO_SAMPLING));
     warnings_remember_stderr();

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "libtrace/format/choices.h"
+#include "libtrace/format/recording_options.h"
 
 /* Reads the settings, and exports what child processes need. Creates no file. Only the first call
  * has an effect. */

@@ -8,7 +8,7 @@
 #include "libtrace/format/launcher.h"
 
 static struct {
-    const struct choices *options;
+    const struct recording_options *options;
     enum pass pass;
     int64_t from, until;
     bool is_ranged;
@@ -26,7 +26,7 @@ static bool is_open(int64_t now)
            (!window.is_ranged || window.open_ranges > 0);
 }
 
-void window_configure(const struct choices *options, enum pass pass, int64_t start)
+void window_configure(const struct recording_options *options, enum pass pass, int64_t start)
 {
     int rank = options->ranks[0] ? launcher_rank() : -1;
     window.options = options;
@@ -35,7 +35,7 @@ void window_configure(const struct choices *options, enum pass pass, int64_t sta
     window.until =
         options->duration_ns ? start + options->delay_ns + options->duration_ns : INT64_MAX;
     window.is_ranged = options->range[0];
-    window.has_rank = rank < 0 || choices_list_has(options->ranks, (uint64_t)rank);
+    window.has_rank = rank < 0 || number_list_has(options->ranks, (uint64_t)rank);
     window.is_paused = options->starts_paused;
     window.was_open = is_open(start);
 }
@@ -103,14 +103,14 @@ void warptrace_pause(bool on)
 void warptrace_rank_is(int rank)
 {
     window.has_rank =
-        !window.is_closed_permanently && choices_list_has(window.options->ranks, (uint64_t)rank);
+        !window.is_closed_permanently && number_list_has(window.options->ranks, (uint64_t)rank);
     warptrace_window(now_ns());
 }
 
 bool warptrace_range_begins(const char *name)
 {
     if (!window.is_ranged || !name || strcmp(name, window.options->range) != 0 ||
-        !choices_list_has(window.options->instances, ++window.instances))
+        !number_list_has(window.options->instances, ++window.instances))
         return false;
     window.open_ranges++;
     return true;

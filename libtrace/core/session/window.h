@@ -3,11 +3,11 @@
 #ifndef WARPTRACE_CORE_SESSION_WINDOW_H
 #define WARPTRACE_CORE_SESSION_WINDOW_H
 
-#include "libtrace/format/choices.h"
+#include "libtrace/format/recording_options.h"
 #include "libtrace/format/spool.h"
 
 /* `options` must stay valid. A delay counts from `start`. */
-void window_configure(const struct choices *options, enum pass pass, int64_t start);
+void window_configure(const struct recording_options *options, enum pass pass, int64_t start);
 
 /* False if the launcher's rank for this process is not among the chosen ones. */
 bool window_has_rank(void);

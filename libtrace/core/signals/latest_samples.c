@@ -19,7 +19,7 @@ enum state {
 static struct slot {
     _Atomic int state;
     int depth;
-    struct sighting_record record;
+    struct latest_sample_record record;
     void *addresses[STACK_MAX_DEPTH];
 } slots[SLOTS];
 
@@ -28,7 +28,7 @@ void latest_samples_publish(uint32_t thread, int64_t time, void *const *addresse
     struct slot *slot = &slots[thread % SLOTS];
     if (atomic_exchange(&slot->state, BUSY) == BUSY)
         return;
-    slot->record = (struct sighting_record){.time = time, .thread = thread};
+    slot->record = (struct latest_sample_record){.time = time, .thread = thread};
     slot->depth = depth;
     memcpy(slot->addresses, addresses, (size_t)depth * sizeof *addresses);
     slot->state = FULL;
@@ -42,7 +42,7 @@ bool latest_samples_write(void)
         if (!atomic_compare_exchange_strong(&slot->state, &full, BUSY))
             continue;
         slot->record.stack = stacks_key(slot->addresses, slot->depth);
-        has_any |= EMIT(RECORD_SIGHTING, &slot->record);
+        has_any |= EMIT(RECORD_LATEST_SAMPLE, &slot->record);
         slot->state = EMPTY;
     }
     return has_any;

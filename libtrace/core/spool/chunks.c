@@ -198,9 +198,9 @@ void chunks_note_exit(void)
     pool.header->exited = true;
 }
 
-struct drafts *chunks_live_slots(void)
+struct live_slot *chunks_live_slots(void)
 {
-    return pool.header->drafts;
+    return pool.header->live_slots;
 }
 
 struct ending_record *chunks_ending(void)

@@ -36,7 +36,7 @@ uint64_t chunks_dropped(void);
 
 void chunks_note_exit(void);
 
-struct drafts *chunks_live_slots(void); /* DRAFT_THREADS of them */
+struct live_slot *chunks_live_slots(void); /* LIVE_SLOTS of them */
 struct ending_record *chunks_ending(void);
 
 /* The functions below are for the one thread that writes the log. */

@@ -6,12 +6,12 @@
 #include "libtrace/core/session/session.h"
 #include "libtrace/core/spool/chunks.h"
 
-static _Thread_local struct drafts *own __attribute__((tls_model("initial-exec")));
+static _Thread_local struct live_slot *own __attribute__((tls_model("initial-exec")));
 
-static struct drafts *claim(void)
+static struct live_slot *claim(void)
 {
     uint32_t thread = (uint32_t)thread_id();
-    for (struct drafts *slot = chunks_live_slots(); slot < chunks_live_slots() + DRAFT_THREADS;
+    for (struct live_slot *slot = chunks_live_slots(); slot < chunks_live_slots() + LIVE_SLOTS;
          slot++) {
         uint32_t no_thread = 0;
         if (atomic_compare_exchange_strong(&slot->thread, &no_thread, thread))

@@ -56,10 +56,10 @@ static bool append_records(void)
 static bool append_live_records(void)
 {
     bool ok = true;
-    for (int i = 0; ok && i < DRAFT_THREADS; i++) {
-        const struct drafts *slot = &chunks_live_slots()[i];
+    for (int i = 0; ok && i < LIVE_SLOTS; i++) {
+        const struct live_slot *slot = &chunks_live_slots()[i];
         struct segment segment = {
-            .kind = SEGMENT_DRAFTS, .thread = slot->thread, .size = slot->length};
+            .kind = SEGMENT_LIVE_RECORDS, .thread = slot->thread, .size = slot->length};
         /* the slot may change while its checksum is computed */
         unsigned char copy[sizeof slot->data];
         ok = segment.size == 0 || log_append(segment, memcpy(copy, slot->data, segment.size));
@@ -74,7 +74,8 @@ static bool append_ending(void)
         struct ending_record body;
     } record = {{RECORD_ENDING, sizeof record.body, 0}, *chunks_ending()};
     return !record.body.time ||
-           log_append((struct segment){.kind = SEGMENT_DRAFTS, .size = sizeof record}, &record);
+           log_append((struct segment){.kind = SEGMENT_LIVE_RECORDS, .size = sizeof record},
+                      &record);
 }
 
 static bool copy_round(enum segment_kind mark)

@@ -60,7 +60,7 @@ struct cuda_memory_record {
     uint32_t is_free;
 };
 
-struct cuda_refusal_record { /* an allocation has failed for lack of memory */
+struct cuda_out_of_memory_record { /* an allocation has failed for lack of memory */
     uint64_t bytes;
 };
 

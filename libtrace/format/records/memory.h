@@ -79,7 +79,7 @@ struct access_record { /* one instruction; the counts are scaled up to all block
     struct footprint footprint;
 };
 
-struct stray_access { /* one thread's access outside all allocations */
+struct out_of_bounds_access { /* one thread's access outside all allocations */
     uint64_t address;
     uint32_t block[3], thread[3];
     uint32_t op; /* enum access_op */
@@ -87,11 +87,11 @@ struct stray_access { /* one thread's access outside all allocations */
 };
 
 /* Of the out-of-bounds accesses of one instruction, the one that is nearest to an allocation. */
-struct stray_record {
+struct out_of_bounds_record {
     struct launch_shape shape;
     uint64_t launch_stack;            /* key */
     uint64_t cubin, function, offset; /* as in struct access_record */
-    struct stray_access access;
+    struct out_of_bounds_access access;
     struct array array; /* the allocation that was most likely meant, or all zeros */
     /* These describe all such accesses of the instruction. They are 0 if the launch did not
      * finish. */

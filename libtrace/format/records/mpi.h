@@ -25,11 +25,11 @@ struct mpi_enter_record { /* tail: what it posts, as struct mpi_post */
 };
 
 #define POSTS_MAX 2 /* MPI_Sendrecv */
-#define AGAIN_SLOTS 64
+#define REPEAT_SLOTS 64
 
 /* Enters a call that repeats an earlier one. The earlier call is the thread's last one whose digest
- * is the same modulo AGAIN_SLOTS. */
-struct mpi_again_record {
+ * is the same modulo REPEAT_SLOTS. */
+struct mpi_repeat_record {
     int64_t time;
     uint64_t digest;
 };

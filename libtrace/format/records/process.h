@@ -68,7 +68,7 @@ struct host_sample_record { /* where a thread was, between two calls */
     uint64_t stack; /* key */
 };
 
-struct sighting_record { /* a thread's latest sample, before the thread stores it */
+struct latest_sample_record { /* a thread's latest sample, before the thread stores it */
     int64_t time;
     uint64_t stack; /* key */
     uint64_t thread;

@@ -275,9 +275,9 @@ static uint64_t bytes_asked_for(CUpti_CallbackId id, const CUpti_CallbackData *c
 
 void arguments_record_failed_allocation(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
-    struct cuda_refusal_record record = {bytes_asked_for(id, call)};
+    struct cuda_out_of_memory_record record = {bytes_asked_for(id, call)};
     if (record.bytes)
-        EMIT(RECORD_CUDA_REFUSAL, &record);
+        EMIT(RECORD_CUDA_OUT_OF_MEMORY, &record);
 }
 
 void arguments_record(CUpti_CallbackId id, const CUpti_CallbackData *call, uint32_t outermost)

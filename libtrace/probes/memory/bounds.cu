@@ -32,7 +32,7 @@ PORTABLE unsigned long long closeness_of(unsigned long long distance)
 }
 
 PORTABLE void write_evidence(violation_slot *slot, violation_evidence *evidence,
-                             const stray_access &access)
+                             const out_of_bounds_access &access)
 {
     unsigned writes = current(slot->writes) + 1;
     evidence->pc = slot->pc;
@@ -48,7 +48,7 @@ PORTABLE void write_evidence(violation_slot *slot, violation_evidence *evidence,
  * so far takes the slot's lock and writes the evidence. Every other violating thread spins until
  * some evidence is on the host, because its own access may kill the context. */
 PORTABLE void report_violation(bounds *all, uint64_t pc, unsigned long long distance,
-                               const stray_access &access)
+                               const out_of_bounds_access &access)
 {
     unsigned index = 0;
     for (; index < VIOLATION_SLOTS; index++) {

@@ -27,7 +27,7 @@ struct violation_slot {    /* on the device */
 struct violation_evidence {
     uint64_t pc;
     uint64_t writes; /* completed writes; the last is in copies[writes % 2] */
-    struct stray_access copies[2];
+    struct out_of_bounds_access copies[2];
 };
 
 struct bounds {

@@ -39,7 +39,7 @@ static bool is_chosen(const char *name)
         const char *end = entry + strcspn(entry, ",<(");
         const char *colon = memrchr(entry, ':', (size_t)(end - entry));
         const char *start = colon ? colon + 1 : entry;
-        char pattern[CHOICE_TEXT_MAX + 2];
+        char pattern[SETTING_TEXT_MAX + 2];
         snprintf(pattern, sizeof pattern, "*%.*s*", (int)strcspn(start, ",<( "), start);
         if (fnmatch(pattern, name, 0) == 0)
             return true;

@@ -53,7 +53,7 @@ bool out_of_bounds_arm(struct out_of_bounds *out_of_bounds, size_t index, struct
     return true;
 }
 
-static bool is_wrong(const struct stray_access *access, const struct known_array *nearest,
+static bool is_wrong(const struct out_of_bounds_access *access, const struct known_array *nearest,
                      int error)
 {
     uint64_t start = nearest->array.address;
@@ -107,7 +107,7 @@ void out_of_bounds_emit(const struct table *table, const struct violation_slot *
         if (!writes)
             continue;
         uint64_t offset = evidence->pc - table->function_start;
-        struct stray_record record = {
+        struct out_of_bounds_record record = {
             .shape = table->sample.shape,
             .launch_stack = table->sample.stack,
             .cubin = table->cubin,
@@ -123,6 +123,6 @@ void out_of_bounds_emit(const struct table *table, const struct violation_slot *
         record.array = intended.array;
         record.is_freed = intended.is_freed;
         if (is_wrong(&record.access, &nearest, error))
-            EMIT(RECORD_STRAY, &record);
+            EMIT(RECORD_OUT_OF_BOUNDS, &record);
     }
 }

@@ -10,7 +10,7 @@
 #include "libtrace/format/libraries.h"
 
 struct sanitizer_functions sanitizer;
-struct choices options;
+struct recording_options options;
 
 static _Thread_local unsigned launch_depth;
 static atomic_bool failed;
@@ -415,7 +415,7 @@ int InitializeInjection(void)
     owner = getpid();
     if (is_first && warptrace_listens(PROBE_MEMORY) && load_sanitizer()) {
         /* The preload has already warned of invalid settings. */
-        choices_read(&options, (char[CHOICE_PROBLEM_MAX]){0});
+        recording_options_read(&options, (char[SETTING_PROBLEM_MAX]){0});
         sampling_configure(options.is_exhaustive);
         subscribe();
         atexit(finish);

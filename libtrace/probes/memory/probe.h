@@ -46,7 +46,7 @@ extern struct sanitizer_functions {
     SANITIZER_FUNCTIONS(SANITIZER_MEMBER)
 } sanitizer;
 
-extern struct choices options;
+extern struct recording_options options;
 
 /* If `result` is an error, this warns, stops all further measuring and returns false. */
 bool sanitizer_check(SanitizerResult result, const char *doing);

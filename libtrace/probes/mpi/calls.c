@@ -36,7 +36,7 @@ struct thread_state {
     /* A tight loop repeats its calls. A repeated call gets a short record, a third of the full
      * size, that refers to an earlier record. The full record is written again every millisecond,
      * so that few calls depend on a record that a size cap has deleted. */
-    struct mpi_again_record last_full_records[AGAIN_SLOTS];
+    struct mpi_repeat_record last_full_records[REPEAT_SLOTS];
     struct fold {
         const void *caller;
         const char *name;
@@ -166,11 +166,11 @@ __attribute__((always_inline)) static inline void write_entry(const char *name, 
 {
     struct thread_state *own = thread.state;
     size_t post_bytes = thread.call.post_count * sizeof *own->posts;
-    struct mpi_again_record repeat = {
+    struct mpi_repeat_record repeat = {
         thread.call.start, XXH3_64bits_withSeed(own->posts, post_bytes, stack ^ (uintptr_t)name)};
-    struct mpi_again_record *last = &own->last_full_records[repeat.digest % AGAIN_SLOTS];
+    struct mpi_repeat_record *last = &own->last_full_records[repeat.digest % REPEAT_SLOTS];
     if (last->digest == repeat.digest && repeat.time - last->time < REPEAT_AGE_NS) {
-        EMIT(RECORD_MPI_AGAIN, &repeat);
+        EMIT(RECORD_MPI_REPEAT, &repeat);
         return;
     }
     struct mpi_enter_record record = {repeat.time, warptrace_name(name), stack, repeat.digest};

@@ -100,7 +100,7 @@ const struct host_code *host_codes_find(struct host_codes *codes, const struct s
         return code;
     code->from = from;
     code->to = to;
-    sites_meet(&code->from, &code->to);
+    sites_move_to_common_caller(&code->from, &code->to);
     code->site = code->from;
     code->identity = GROUP_KEY(code->from, code->to);
     if (!codes->has_samples || code->ns < SURELY_SAMPLED_NS)

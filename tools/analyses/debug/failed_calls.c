@@ -140,17 +140,17 @@ static void add_suspects(struct finding *finding, const GArray *launches)
         const struct site *site = suspect->key.first;
         const char *times = interned("%s times ", words_count(suspect->launches).text);
         if (json_array_size(list) < SUSPECTS_SHOWN)
-            finding_mention(finding, site->place, "%s, launched %sat %s.",
-                            capitalized(launch_text(suspect->key.second)),
-                            suspect->launches > 1 ? times : "", site_label(site));
+            finding_add_place(finding, site->place, "%s, launched %sat %s.",
+                              capitalized(launch_text(suspect->key.second)),
+                              suspect->launches > 1 ? times : "", site_label(site));
         json_t *object =
             OBJECT_OF("kernel", cell_text(suspect->key.second), "launches", suspect->launches);
         json_array_append_new(list, with_place(object, &site->place));
     }
     size_t count = json_array_size(list);
     if (count > SUSPECTS_SHOWN)
-        finding_mention(finding, (struct place){0}, "And %zu more, which the JSON lists.",
-                        count - SUSPECTS_SHOWN);
+        finding_add_place(finding, (struct place){0}, "And %zu more, which the JSON lists.",
+                          count - SUSPECTS_SHOWN);
     text_append(
         &finding->message, " %s",
         !count ? "The trace does not show which launch that was."
@@ -210,8 +210,8 @@ static void add_neighbours(struct finding *finding, const struct process *own, G
     }
     json_object_set_new(finding->evidence, "neighbour_bytes", json_integer(bytes));
     if (bytes)
-        finding_mention(finding, (struct place){0}, "On the same GPU, %s held %s.",
-                        process_set_text(neighbours), words_bytes((double)bytes).text);
+        finding_add_place(finding, (struct place){0}, "On the same GPU, %s held %s.",
+                          process_set_text(neighbours), words_bytes((double)bytes).text);
 }
 
 /* Adds the sites and the processes that held the device's memory when an allocation failed. */
@@ -238,10 +238,10 @@ static void add_holders(struct finding *finding, const struct process *process,
         if (!held->live_bytes)
             break;
         if (json_array_size(list) < HOLDERS_SHOWN && held->live_bytes >= memory.live_bytes / 100)
-            finding_mention(finding, site->place, "%s in %s came from %s.",
-                            words_bytes((double)held->live_bytes).text,
-                            words_of(held->live_calls->len, "allocation", "allocations").text,
-                            site_label(site));
+            finding_add_place(finding, site->place, "%s in %s came from %s.",
+                              words_bytes((double)held->live_bytes).text,
+                              words_of(held->live_calls->len, "allocation", "allocations").text,
+                              site_label(site));
         json_t *object = OBJECT_OF("bytes", held->live_bytes, "allocations", held->live_calls->len);
         json_array_append_new(list, with_place(object, &site->place));
     }
@@ -289,8 +289,8 @@ static void add_finding(const struct failure *failure, struct analysis_results *
     if (error.code == ERROR_OUT_OF_MEMORY && !is_pinning && process_has(first, HAS_ALLOCATIONS))
         add_holders(finding, first, failure, results);
     if (failure->check)
-        finding_mention(finding, failure->check->place, "The program learns of it at %s.",
-                        site_label(failure->check));
+        finding_add_place(finding, failure->check->place, "The program learns of it at %s.",
+                          site_label(failure->check));
 }
 
 static void finish(void *state, struct analysis_results *results)

@@ -124,11 +124,11 @@ static void add_finding(const struct bad_access *access, struct analysis_results
         (int)row->block_y, (int)row->block_z, (int)row->width,
         access->is_update ? "load and store" : op, position_text(row), consequence_text(row));
     if (access->array_site && (uint64_t)row->address >= NEAR_BYTES)
-        finding_mention(finding, access->array_site->place, "That was allocated at %s.%s",
-                        site_label(access->array_site),
-                        is_far ? " So far out, another may have been meant." : "");
-    finding_mention(finding, access->launch->place, "The launch is at %s.",
-                    site_label(access->launch));
+        finding_add_place(finding, access->array_site->place, "That was allocated at %s.%s",
+                          site_label(access->array_site),
+                          is_far ? " So far out, another may have been meant." : "");
+    finding_add_place(finding, access->launch->place, "The launch is at %s.",
+                      site_label(access->launch));
     finding->fix = g_strconcat(
         row->is_freed ? "Free the memory only after the last launch that uses it."
         : is_far ? "Check that the pointer is set and points to device memory, and that the index "

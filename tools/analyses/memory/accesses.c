@@ -77,12 +77,12 @@ static json_t *add_array(struct finding *finding, const struct instruction *wors
     const char *caller = worst->array_site ? site_caller_label(worst->array_site) : NULL;
     struct words size = words_bytes((double)worst->array_bytes);
     if (!worst->array_site)
-        finding_mention(finding, place, "The array is a __device__ variable.");
+        finding_add_place(finding, place, "The array is a __device__ variable.");
     else
-        finding_mention(finding, place, "The array%s%s lies in the %s allocated %s %s%s%s.",
-                        name ? " " : "", name ? name : "", size.text, place.file ? "at" : "in",
-                        site_label(worst->array_site), caller ? ", called from " : "",
-                        caller ? caller : "");
+        finding_add_place(finding, place, "The array%s%s lies in the %s allocated %s %s%s%s.",
+                          name ? " " : "", name ? name : "", size.text, place.file ? "at" : "in",
+                          site_label(worst->array_site), caller ? ", called from " : "",
+                          caller ? caller : "");
     return OBJECT_OF("name", name, "function", place.function, LINE_MEMBERS("", place), "source",
                      place.source, "bytes", worst->array_bytes);
 }
@@ -141,7 +141,7 @@ static void add_finding(struct shared_problem *shared, struct analysis_results *
                    (worst->space == SPACE_GLOBAL && g_str_has_prefix(kernel->library, "libtorch"));
     finding->is_minor = !shared->is_notable || !can_fix || (!is_timed && has_timeline);
     finding->message = describe(shared);
-    finding->sketch = diagram_text(worst, results->context->shows_all);
+    finding->diagram = diagram_text(worst, results->context->shows_all);
     finding->evidence = OBJECT_OF(
         "kernel", kernel->shape->name, "kernels", shared->kernel_count, "op", op_name(worst->op),
         "pattern", pattern_name(worst->pattern.kind), "stride_bytes",
@@ -149,7 +149,7 @@ static void add_finding(struct shared_problem *shared, struct analysis_results *
         cell_quotient(problem->traffic.sectors, problem->traffic.ideal), "launches",
         cell_if(kernel->launches, kernel->launches), "kernel_ns",
         cell_if(kernel->launches, kernel->ns));
-    OBJECT_ADD(finding->evidence, "array", add_array(finding, worst), "warp", sketch_json(worst),
+    OBJECT_ADD(finding->evidence, "array", add_array(finding, worst), "warp", diagram_json(worst),
                "lines", lines_of(problem), "kernel_saving_ns",
                cell_if(is_timed, shared->saving_ns));
 }

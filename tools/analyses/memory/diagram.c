@@ -93,7 +93,7 @@ char *diagram_text(const struct instruction *instruction, bool is_whole)
     return g_string_free(text, FALSE);
 }
 
-json_t *sketch_json(const struct instruction *instruction)
+json_t *diagram_json(const struct instruction *instruction)
 {
     const struct warp_example *example = &instruction->footprint.example;
     json_t *addresses = json_array();

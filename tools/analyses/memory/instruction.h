@@ -90,6 +90,6 @@ const char *advice_array_name(const char *source);
 /* Lines of ASCII, at most 90 wide, which the caller frees. Unless `is_whole`, only the first few
  * sectors are drawn. */
 char *diagram_text(const struct instruction *instruction, bool is_whole);
-json_t *sketch_json(const struct instruction *instruction);
+json_t *diagram_json(const struct instruction *instruction);
 
 #endif

@@ -97,7 +97,7 @@ static void add_launch(struct kernels *kernels, struct groups *choices,
     const struct measurement *measurement = measurement_for(choices, kernel, launch);
     double ns = (double)(launch->end - launch->start);
     /* A kernel beside others need not fill the GPU, and the user cannot change a library's. */
-    bool may_underfill = launch->has_company || device->shared || kernel->library;
+    bool may_underfill = launch->is_concurrent || device->shared || kernel->library;
     struct estimate estimate = model_launch(measurement ? &measurement->demand : NULL,
                                             launch->shape, device, ns, may_underfill);
     kernel->bandwidth = device->memory_bandwidth;

@@ -135,7 +135,7 @@ static bool is_better(const struct event *one, const struct event *other, enum m
     return (one->occurrences->len < other->occurrences->len) == (kind != MARKER_CALL);
 }
 
-void marker_choose(const struct timeline *timeline, struct anchor *marker)
+void marker_choose(const struct timeline *timeline, struct marker *marker)
 {
     for (enum marker_kind kind = MARKER_RANGE; !marker->kind && kind <= MARKER_CALL; kind++) {
         double least_ns;
@@ -146,12 +146,12 @@ void marker_choose(const struct timeline *timeline, struct anchor *marker)
                 (!best || is_better(candidate, best, kind)))
                 best = candidate;
         if (best)
-            *marker = (struct anchor){best->key, kind, best->name};
+            *marker = (struct marker){best->key, kind, best->name};
         candidates_clear(&all);
     }
 }
 
-struct window marker_window(const struct timeline *timeline, const struct anchor *marker,
+struct window marker_window(const struct timeline *timeline, const struct marker *marker,
                             int64_t *count)
 {
     double least_ns;

@@ -91,7 +91,7 @@ double model_step_ns(const struct model *model, const struct scenario *scenario)
 
 /* Adds the prediction, the fit with its errors, and the scaling to a document. The total time is
  * given for so many `steps`. */
-void model_tell(const struct model *model, const struct scenario *scenario, int64_t steps,
-                const struct anchor *marker, struct document *document);
+void model_report(const struct model *model, const struct scenario *scenario, int64_t steps,
+                  const struct marker *marker, struct document *document);
 
 #endif

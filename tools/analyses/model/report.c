@@ -22,7 +22,7 @@ static const struct {
 struct report {
     const struct model *model;
     const struct scenario *scenario;
-    const struct anchor *marker;
+    const struct marker *marker;
     struct document *document;
     struct {
         double least, most;
@@ -299,8 +299,8 @@ static void add_errors(const struct report *report, double fit_error)
                      "large for the caches");
 }
 
-void model_tell(const struct model *model, const struct scenario *scenario, int64_t steps,
-                const struct anchor *marker, struct document *document)
+void model_report(const struct model *model, const struct scenario *scenario, int64_t steps,
+                  const struct marker *marker, struct document *document)
 {
     struct report report = {model, scenario, marker, document, {INFINITY, 0}, {INFINITY, 0}};
     for (const struct sample *sample = model->samples; sample < model->end; sample++) {

@@ -225,7 +225,7 @@ static void finish(void *state, struct analysis_results *results)
 }
 
 struct analysis_instance step_analysis(struct step *step, const struct run *run,
-                                       struct anchor *marker)
+                                       struct marker *marker)
 {
     static const struct analysis analysis = {"step",        SUBJECT_SUMMARY, INPUT_TIMELINE,
                                              DETAIL_TABLES, .visit = visit,  .finish = finish};

@@ -18,7 +18,7 @@ enum marker_kind {
     MARKER_CALL
 };
 
-struct anchor { /* A zeroed struct is no marker. */
+struct marker { /* A zeroed struct is no marker. */
     struct group_key key;
     enum marker_kind kind;
     const char *name;
@@ -36,11 +36,11 @@ struct window { /* of whole steps */
 };
 
 /* Does nothing if a marker has been chosen already. */
-void marker_choose(const struct timeline *timeline, struct anchor *marker);
+void marker_choose(const struct timeline *timeline, struct marker *marker);
 
 /* Returns the longest fully recorded window after the first step. It has no steps if there is none.
  * `count` is set to the number of all the marker's occurrences. */
-struct window marker_window(const struct timeline *timeline, const struct anchor *marker,
+struct window marker_window(const struct timeline *timeline, const struct marker *marker,
                             int64_t *count);
 
 /* A library chooses its kernel by the problem's size. So across runs a kernel is identified not by
@@ -76,7 +76,7 @@ struct part {
 
 struct step {
     const struct run *run;
-    struct anchor *marker;
+    struct marker *marker;
     bool inherits_marker; /* an earlier run has chosen the marker */
     int ranks;
     bool spans_hosts;
@@ -93,6 +93,6 @@ struct step {
 /* Returns the analysis that fills `step` from the batches of `run`. It chooses the marker unless an
  * earlier run has, so that all runs count the same steps. The caller clears `step->parts`. */
 struct analysis_instance step_analysis(struct step *step, const struct run *run,
-                                       struct anchor *marker);
+                                       struct marker *marker);
 
 #endif

@@ -27,8 +27,8 @@ struct region { /* a piece of host code, or a kernel */
 
 struct balance {
     const struct graph *graph;
-    const struct sequence *meetings; /* the collectives of all ranks */
-    GArray *ranks;                   /* struct member */
+    const struct sequence *world_collectives; /* the collectives of all ranks */
+    GArray *ranks;                            /* struct member */
     struct groups regions;
     GPtrArray *region_of; /* by activity; NULL for others */
     guint phases, batches;
@@ -87,7 +87,7 @@ static void find_bounds(const struct balance *balance, guint phases, uint32_t *n
     const guint ranks = balance->ranks->len;
     const bool is_inner = phases > 0 && phases < balance->phases;
     if (is_inner)
-        sequence_read(balance->meetings, (uint64_t)(phases - 1) * ranks, ranks, nodes);
+        sequence_read(balance->world_collectives, (uint64_t)(phases - 1) * ranks, ranks, nodes);
     for (guint rank = 0; rank < ranks; rank++) {
         const struct member *member = &g_array_index(balance->ranks, struct member, rank);
         nodes[rank] = is_inner ? nodes[rank] + 1 : phases ? member->end : member->first;
@@ -263,7 +263,7 @@ static void add_finding(struct region *region, struct analysis_results *results,
         region->code ? host_code_words(&code)
                      : interned("in the kernel %s", region->activity->name),
         host_code_remark(&code));
-    finding_mention(finding, wait->place, "The others wait most at %s.", site_label(wait));
+    finding_add_place(finding, wait->place, "The others wait most at %s.", site_label(wait));
     finding->evidence =
         OBJECT_OF("busiest_ns", (int64_t)(region->mean_ns + region->excess_ns), "mean_ns",
                   (int64_t)region->mean_ns, LINE_MEMBERS("waiting_", wait->place));
@@ -278,12 +278,12 @@ static void finish(void *state, struct analysis_results *results)
     (void)state;
     if (!results->longest_wait)
         return;
-    struct balance balance = {links->graph, &links->meetings, ARRAY_OF(struct member),
+    struct balance balance = {links->graph, &links->world_collectives, ARRAY_OF(struct member),
                               groups_new(sizeof(struct region)), .region_of = g_ptr_array_new()};
     EACH (const struct member, member, links->graph->members)
         if (member->process->rank >= 0)
             g_array_append_val(balance.ranks, *member);
-    balance.phases = (guint)(links->meetings.len / MAX(balance.ranks->len, 1)) + 1;
+    balance.phases = (guint)(links->world_collectives.len / MAX(balance.ranks->len, 1)) + 1;
     balance.batches = MIN(balance.phases, links->graph->slab_ends->len);
     find_regions(&balance, results);
     choose_regions(&balance, SHARE_MIN * (double)results->document->steady_ns);

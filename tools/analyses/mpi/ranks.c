@@ -148,7 +148,7 @@ static void add_tables(const struct ranks *ranks, struct analysis_results *resul
     table_sort(rows, 3);
     int size = run_leader(selection_main_run(results->context->selection))->world_size;
     if (size <= GRID_RANKS_MAX)
-        g_array_index(document->tables, struct table, document->tables->len - 1).sketch =
+        g_array_index(document->tables, struct table, document->tables->len - 1).diagram =
             grid_of(&ranks->pairs, size);
     if (size == 0 && !analysis_has_verdict(results->context))
         warnings_add(document->warnings, WARNING_NO_MPI_RANKS, "this run has no MPI ranks");

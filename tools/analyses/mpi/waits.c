@@ -155,8 +155,8 @@ static void add_finding(struct delay *delay, struct analysis_results *results)
                         delay->code ? host_code_words(delay->code)
                                     : interned("in the kernel %s", delay->cause->name),
                         delay->code ? host_code_remark(delay->code) : "");
-    finding_mention(finding, waiting->place, "It is awaited in %s at %s, by %s.", delay->call,
-                    site_label(waiting), totals_ranks(&delay->waiters));
+    finding_add_place(finding, waiting->place, "It is awaited in %s at %s, by %s.", delay->call,
+                      site_label(waiting), totals_ranks(&delay->waiters));
     json_t *ranks = json_array();
     EACH_POINTER (const struct process, process, delay->waiters.processes)
         json_array_append_new(ranks, json_integer(process->rank));

@@ -110,7 +110,7 @@ static void on_memory(struct importer *importer, const struct record *record)
 
 static void on_failed_allocation(struct importer *importer, const struct record *record)
 {
-    const RECORD_BODY(RECORD_CUDA_REFUSAL) *failure = record->body;
+    const RECORD_BODY(RECORD_CUDA_OUT_OF_MEMORY) *failure = record->body;
     WRITE(importer->writer, failed_allocation, .call = call_of(importer, record)->row.id,
           .bytes = failure->bytes);
 }
@@ -296,7 +296,7 @@ static const struct handler handlers[] = {
     HANDLER(RECORD_CUDA_ALIAS, on_alias),
     HANDLER(RECORD_CUDA_ADDRESSES, on_addresses),
     HANDLER(RECORD_CUDA_MEMORY, on_memory),
-    HANDLER(RECORD_CUDA_REFUSAL, on_failed_allocation),
+    HANDLER(RECORD_CUDA_OUT_OF_MEMORY, on_failed_allocation),
     HANDLER(RECORD_CUDA_SYNC, on_sync),
     HANDLER(RECORD_CUDA_LAUNCH, on_launch),
     HANDLER(RECORD_STREAM, on_stream),

@@ -22,7 +22,7 @@ static void on_ending(struct importer *importer, const struct record *record)
 
 static void on_last_sample(struct importer *importer, const struct record *record)
 {
-    const RECORD_BODY(RECORD_SIGHTING) *sample = record->body;
+    const RECORD_BODY(RECORD_LATEST_SAMPLE) *sample = record->body;
     struct last_sample_row *row =
         table_entry(importer->ending->last_samples, (uint32_t)sample->thread, sizeof *row);
     row->thread = (int64_t)sample->thread;
@@ -54,7 +54,7 @@ static void finish(struct importer *importer)
 
 static const struct handler handlers[] = {
     HANDLER(RECORD_ENDING, on_ending),
-    HANDLER(RECORD_SIGHTING, on_last_sample),
+    HANDLER(RECORD_LATEST_SAMPLE, on_last_sample),
     {0},
 };
 

@@ -68,7 +68,8 @@ bool import_in_place(const char *spool, GError **error)
         unlink(header.tail_path);
     g_autofree char *moved_tail = g_strconcat(spool, TAIL_SUFFIX, NULL);
     unlink(moved_tail);
-    leftovers_remove_drafts(spool); /* an importer that still runs finds the database there */
+    spool_remove_temporary_databases(
+        spool); /* an importer that still runs finds the database there */
     for (uint64_t slot = 0; slot < PIECE_COUNT; slot++) {
         char piece[PATH_MAX];
         piece_path(piece, spool, slot);

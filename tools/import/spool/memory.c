@@ -35,7 +35,7 @@ static void start(struct importer *importer)
     importer->memory =
         POOL_STRUCT(pool, struct memory_part, pool_table(pool, free_image), pool_table(pool, NULL),
                     pool_table(pool, NULL), POOL_ARRAY(pool, struct pending_access),
-                    POOL_ARRAY(pool, RECORD_BODY(RECORD_STRAY)));
+                    POOL_ARRAY(pool, RECORD_BODY(RECORD_OUT_OF_BOUNDS)));
 }
 
 static void on_cubin(struct importer *importer, const struct record *record)
@@ -117,9 +117,10 @@ static void write_access(struct importer *importer, int64_t launch,
           .footprint = access->space == SPACE_LOCAL ? NULL : footprint);
 }
 
-static void write_out_of_bounds(struct importer *importer, const RECORD_BODY(RECORD_STRAY) * all)
+static void write_out_of_bounds(struct importer *importer,
+                                const RECORD_BODY(RECORD_OUT_OF_BOUNDS) * all)
 {
-    const struct stray_access *one = &all->access;
+    const struct out_of_bounds_access *one = &all->access;
     WRITE(importer->writer, out_of_bounds, .shape = shape_id(importer, &all->shape),
           PLACE_COLUMNS(all), .launch_stack = stack_of_key(importer, all->launch_stack),
           .op = one->op, .width = one->width, .address = one->address, .block_x = one->block[0],
@@ -133,7 +134,7 @@ static void finish(struct importer *importer)
 {
     EACH (const struct pending_access, pending, importer->memory->accesses)
         write_access(importer, pending->launch, &pending->record);
-    EACH (const RECORD_BODY(RECORD_STRAY), record, importer->memory->out_of_bounds)
+    EACH (const RECORD_BODY(RECORD_OUT_OF_BOUNDS), record, importer->memory->out_of_bounds)
         write_out_of_bounds(importer, record);
     g_hash_table_remove_all(importer->memory->images); /* before the host's debug data is read */
 }
@@ -142,7 +143,7 @@ static const struct handler handlers[] = {
     HANDLER(RECORD_CUBIN, on_cubin),
     HANDLER(RECORD_SAMPLE, on_launch),
     HANDLER(RECORD_ACCESS, on_access),
-    HANDLER(RECORD_STRAY, on_out_of_bounds),
+    HANDLER(RECORD_OUT_OF_BOUNDS, on_out_of_bounds),
     {0},
 };
 

@@ -21,7 +21,7 @@ struct mpi_thread {
     uint32_t id;
     struct open_call calls[CALLBACK_DEPTH_MAX + 1]; /* the outermost first */
     unsigned depth; /* the index of the call that the next records describe */
-    struct call_entry earlier[AGAIN_SLOTS];
+    struct call_entry earlier[REPEAT_SLOTS];
     int64_t last_polls; /* the start of the thread's latest finished series of polls */
 };
 
@@ -131,14 +131,14 @@ static void on_enter(struct importer *importer, const struct record *record)
     entry.function = function_of_key(importer, DOMAIN_MPI, entry.enter.name);
     entry.stack = stack_of_key(importer, entry.enter.stack);
     memcpy(entry.posts, record->tail, entry.post_count * sizeof *entry.posts);
-    thread_of(importer, record)->earlier[entry.enter.digest % AGAIN_SLOTS] = entry;
+    thread_of(importer, record)->earlier[entry.enter.digest % REPEAT_SLOTS] = entry;
     open_call(importer, record, entry);
 }
 
 static void on_again(struct importer *importer, const struct record *record)
 {
-    const struct mpi_again_record *again = record->body;
-    struct call_entry entry = thread_of(importer, record)->earlier[again->digest % AGAIN_SLOTS];
+    const struct mpi_repeat_record *again = record->body;
+    struct call_entry entry = thread_of(importer, record)->earlier[again->digest % REPEAT_SLOTS];
     struct piece *oldest = &importer->outcome.oldest;
     entry.enter.time = again->time;
     if (entry.enter.digest == again->digest) {
@@ -302,7 +302,7 @@ static void finish(struct importer *importer)
 static const struct handler handlers[] = {
     HANDLER(RECORD_MPI_ENTER, on_enter),
     {RECORD_MPI_EXIT, sizeof(int64_t), on_exit_call},
-    HANDLER(RECORD_MPI_AGAIN, on_again),
+    HANDLER(RECORD_MPI_REPEAT, on_again),
     HANDLER(RECORD_MPI_CALLBACK, on_callback),
     HANDLER(RECORD_MPI_REQUEST, on_request),
     HANDLER(RECORD_MPI_DONE, on_done),

@@ -170,7 +170,7 @@ static void take_segment(struct reader *reader, const struct segment *segment, c
         if (!reader->is_copy)
             take_chunk_part(reader, segment->sequence, segment->thread, segment->offset, payload,
                             segment->size);
-    } else if (segment->kind == SEGMENT_DRAFTS) {
+    } else if (segment->kind == SEGMENT_LIVE_RECORDS) {
         deliver(reader, segment->thread, payload, segment->size);
     } else if (segment->kind == SEGMENT_PIECE && segment->size >= sizeof(struct piece)) {
         reader->is_copy = ((const struct piece *)payload)->ordinal >= reader->first_piece;
@@ -326,7 +326,8 @@ bool spool_read(const char *path, const struct spool_header *header, record_hand
         if (chunk->sequence >= (uint64_t)TABLE_NUMBER(reader.newest, chunk->thread))
             take_chunk_part(&reader, chunk->sequence, chunk->thread, 0, chunk->data, chunk->length);
     }
-    for (const struct drafts *drafts = tail.drafts; drafts < tail.drafts + DRAFT_THREADS; drafts++)
+    for (const struct live_slot *drafts = tail.live_slots; drafts < tail.live_slots + LIVE_SLOTS;
+         drafts++)
         deliver(&reader, drafts->thread, drafts->data, MIN(drafts->length, sizeof drafts->data));
     if (tail.ending.time)
         handle(context,

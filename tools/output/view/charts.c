@@ -110,7 +110,7 @@ json_t *charts_warps(const struct page *page)
                                                text_at(line, "space"), text_at(line, "op")));
         if (warp) {
             json_object_set_new(line, "source", cell_text(warp->instruction.site->place.source));
-            json_object_set_new(line, "warp", sketch_json(&warp->instruction));
+            json_object_set_new(line, "warp", diagram_json(&warp->instruction));
             json_array_append(lines, line);
         }
     }

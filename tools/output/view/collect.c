@@ -8,7 +8,7 @@
 
 static uint32_t row_of_end(const struct page *page, const struct message_end *end)
 {
-    return page_row_of(page, &(struct episode){end->process, .device = -1, .thread = end->thread});
+    return page_row_of(page, &(struct interval){end->process, .device = -1, .thread = end->thread});
 }
 
 static void add_arrow(void *state, const struct message_pair *pair)
@@ -130,12 +130,12 @@ void page_add_path(struct page *page)
         return;
     struct row *row = page_add_row(page, ROW_PATH, "critical path");
     struct slice open = {0};
-    EACH (const struct episode, episode, path) {
-        if (episode->end < page->from || episode->start > page->until)
+    EACH (const struct interval, interval, path) {
+        if (interval->end < page->from || interval->start > page->until)
             continue;
-        struct label label = {path_kind_name(episode->kind), .hue = path_hues[episode->kind]};
-        struct slice slice = {episode->start, episode->end, page_label_index(page, label),
-                              .to = page_row_of(page, episode)};
+        struct label label = {path_kind_name(interval->kind), .hue = path_hues[interval->kind]};
+        struct slice slice = {interval->start, interval->end, page_label_index(page, label),
+                              .to = page_row_of(page, interval)};
         if (slice.label == open.label && slice.to == open.to && slice.start <= open.end) {
             open.end = MAX(open.end, slice.end);
             continue;

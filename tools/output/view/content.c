@@ -48,7 +48,7 @@ static json_t *paragraphs(const GPtrArray *texts)
     return list;
 }
 
-static json_t *example_of(const struct page *page, const struct episode *example, GArray *examples)
+static json_t *example_of(const struct page *page, const struct interval *example, GArray *examples)
 {
     uint32_t row = example->process ? page_row_of(page, example) : 0;
     if (!row)

@@ -243,11 +243,11 @@ static void choose_processes(struct plan *plan, guint rows_most)
     EACH_POINTER (const struct page_process, process, plan->page->processes.all)
         if (number++ % stride == 0)
             g_hash_table_add(plan->shown, (gpointer)process->key.first);
-    EACH (const struct episode, example, plan->examples)
+    EACH (const struct interval, example, plan->examples)
         g_hash_table_add(plan->shown, (gpointer)example->process);
 }
 
-static bool is_near(const struct row *row, const struct episode *example)
+static bool is_near(const struct row *row, const struct interval *example)
 {
     return !row->process || row->process == example->process ||
            (row->process->rank >= 0 && example->process->rank >= 0 &&
@@ -256,7 +256,7 @@ static bool is_near(const struct row *row, const struct episode *example)
 
 static int by_start(gconstpointer a, gconstpointer b)
 {
-    return COMPARE(((const struct episode *)a)->start, ((const struct episode *)b)->start);
+    return COMPARE(((const struct interval *)a)->start, ((const struct interval *)b)->start);
 }
 
 static void keep_exact_in_row(struct plan *plan, const struct row *row, uint64_t count)
@@ -266,7 +266,7 @@ static void keep_exact_in_row(struct plan *plan, const struct row *row, uint64_t
     struct slice slice = {.start = -1};
     GArray *exact = NULL;
     uint64_t passed = 0;
-    EACH (const struct episode, example, plan->examples) {
+    EACH (const struct interval, example, plan->examples) {
         if (!is_near(row, example))
             continue;
         if (!exact) {
@@ -287,7 +287,7 @@ static void keep_examples_exact(struct plan *plan, uint64_t total)
     uint64_t places = 1;
     g_hash_table_remove_all(plan->exact);
     EACH_POINTER (const struct row, row, plan->page->rows)
-        EACH (const struct episode, example, plan->examples)
+        EACH (const struct interval, example, plan->examples)
             places += is_near(row, example);
     EACH_POINTER (const struct row, row, plan->page->rows)
         keep_exact_in_row(plan, row, MIN(total / places, EXACT_MAX));

@@ -86,7 +86,7 @@ static GString *fill_template(struct placeholder *placeholders, size_t count)
 
 GString *page_html(struct page *page, int64_t *grain_ns)
 {
-    g_autoptr(GArray) examples = ARRAY_OF(struct episode);
+    g_autoptr(GArray) examples = ARRAY_OF(struct interval);
     page_add_path(page);
     char *report = json_for_html(content_of_report(page, examples));
     size_t room = PAGE_BYTES - MIN(strlen(report), PAGE_BYTES - TIMELINE_BYTES_MIN);

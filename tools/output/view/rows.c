@@ -30,9 +30,9 @@ struct page *page_new(const struct selection *selection, const struct document *
                         .row_index = groups_new(sizeof(struct row_slot)),
                         .labels = groups_new(sizeof(struct numbered_label)),
                         .arrows = ARRAY_OF(struct slice)};
-    if (selection->filter && selection->filter->wish.has_time) {
-        page.from = selection->filter->wish.from_ns;
-        page.until = MIN(selection->filter->wish.until_ns, SLICE_TIME_MAX);
+    if (selection->filter && selection->filter->options.has_time) {
+        page.from = selection->filter->options.from_ns;
+        page.until = MIN(selection->filter->options.until_ns, SLICE_TIME_MAX);
     }
     charts_init(&page);
     return copy_of(&page, sizeof page);
@@ -94,15 +94,15 @@ static uint32_t find_row(const struct page *page, const struct process *process,
     return slot && slot->row ? slot->row->id : 0;
 }
 
-uint32_t page_row_of(const struct page *page, const struct episode *episode)
+uint32_t page_row_of(const struct page *page, const struct interval *interval)
 {
-    const struct process *process = episode->process;
+    const struct process *process = interval->process;
     uint32_t id = 0;
-    if (episode->device >= 0 && episode->stream >= 0)
-        id = find_row(page, process, ROW_STREAM, stream_number(episode->device, episode->stream));
-    if (!id && episode->device >= 0)
-        id = find_row(page, process, ROW_IDLE, episode->device);
-    id = id ? id : find_row(page, process, ROW_THREAD, episode->thread);
+    if (interval->device >= 0 && interval->stream >= 0)
+        id = find_row(page, process, ROW_STREAM, stream_number(interval->device, interval->stream));
+    if (!id && interval->device >= 0)
+        id = find_row(page, process, ROW_IDLE, interval->device);
+    id = id ? id : find_row(page, process, ROW_THREAD, interval->thread);
     id = id ? id : find_row(page, process, ROW_THREAD, FIRST);
     return id ? id : find_row(page, process, ROW_STREAM, FIRST);
 }

@@ -112,8 +112,8 @@ static inline int64_t stream_number(int device, int stream)
     return (int64_t)device * (INT64_C(1) << 32) + stream;
 }
 
-/* The id of the row that shows an episode best, or 0. */
-uint32_t page_row_of(const struct page *page, const struct episode *episode);
+/* The id of the row that shows an interval best, or 0. */
+uint32_t page_row_of(const struct page *page, const struct interval *interval);
 
 /* Equal labels get the same index, which counts from 0. */
 uint32_t page_label_index(struct page *page, struct label label);
@@ -161,7 +161,7 @@ struct packed_timeline {
     int64_t total, bundled; /* the slices of those rows, and how many of them went into bundles */
 };
 
-/* `examples` are the episodes to keep exact. `budget` limits the bytes of the arrays and rows. */
+/* `examples` are the intervals to keep exact. `budget` limits the bytes of the arrays and rows. */
 struct packed_timeline downsample(const struct page *page, GArray *examples, size_t budget);
 void packed_timeline_clear(struct packed_timeline *packed);
 
@@ -170,7 +170,7 @@ char *truncated_text(const char *text, size_t most);
 
 /* content.c makes the JSON that the page's script reads, as page/types.js describes it. */
 
-/* All but the timeline. Appends the findings' examples to `examples`, as episodes. */
+/* All but the timeline. Appends the findings' examples to `examples`, as intervals. */
 json_t *content_of_report(const struct page *page, GArray *examples);
 json_t *content_of_timeline(const struct page *page, const struct packed_timeline *packed);
 

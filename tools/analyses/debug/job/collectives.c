@@ -169,11 +169,11 @@ static void mention_variant(struct finding *finding, const struct variant *varia
     bool is_shown = site->place.file == finding->site.place.file &&
                     site->place.line == finding->site.place.line;
     if (own->function)
-        finding_mention(finding, is_shown ? (struct place){0} : site->place,
-                        "%s called %s%s at %s.", who, own->function->name, detail,
-                        site_label(site));
+        finding_add_place(finding, is_shown ? (struct place){0} : site->place,
+                          "%s called %s%s at %s.", who, own->function->name, detail,
+                          site_label(site));
     else
-        finding_mention(finding, site->place, "%s went on to MPI_Finalize without it.", who);
+        finding_add_place(finding, site->place, "%s went on to MPI_Finalize without it.", who);
 }
 
 static void add_finding(const struct comm *comm, GPtrArray *variants,

@@ -106,14 +106,14 @@ static void mention_edge(struct finding *finding, const struct job *job, const s
     const struct site *site = edge->thread->call_site;
     const struct operation *operation = edge->need->operation;
     bool is_new = g_hash_table_add(shown, (gpointer)site_alone(site));
-    finding_mention(finding, is_new ? site->place : (struct place){0}, "%s %s %s at %s for %s.",
-                    capitalized(process_text(&edge->rank->process)),
-                    edge->thread->activity == ACTIVITY_POLLING ? "polls with" : "waits in",
-                    edge->thread->function->name, site_label(site), need_text(job, edge->need));
+    finding_add_place(finding, is_new ? site->place : (struct place){0}, "%s %s %s at %s for %s.",
+                      capitalized(process_text(&edge->rank->process)),
+                      edge->thread->activity == ACTIVITY_POLLING ? "polls with" : "waits in",
+                      edge->thread->function->name, site_label(site), need_text(job, edge->need));
     if (operation && operation->post_call != operation->wait_call &&
         g_hash_table_add(shown, (gpointer)site_alone(operation->site)))
-        finding_mention(finding, operation->site->place, "That was posted by %s at %s.",
-                        operation->function->name, site_label(operation->site));
+        finding_add_place(finding, operation->site->place, "That was posted by %s at %s.",
+                          operation->function->name, site_label(operation->site));
 }
 
 static bool are_in_same_call(const struct thread *a, const struct thread *b)
@@ -136,10 +136,10 @@ static void mention_cycle(struct finding *finding, const struct job *job, const 
             g_ptr_array_add(rest, edges[end++].rank);
         mention_edge(finding, job, &edges[i], shown);
         if (rest->len > 1)
-            finding_mention(finding, (struct place){0},
-                            is_last ? "The cycle goes on through %s."
-                                    : "So it is with %s, each waiting for the next.",
-                            process_set_text(rest));
+            finding_add_place(finding, (struct place){0},
+                              is_last ? "The cycle goes on through %s."
+                                      : "So it is with %s, each waiting for the next.",
+                              process_set_text(rest));
         i = rest->len > 1 ? end : i + 1;
     }
 }

@@ -153,10 +153,10 @@ static void add_message_finding(const struct job *job, const struct unmatched *u
     json_t *near = json_null();
     if (channel->miss) {
         const char *field = misses[channel->miss].field;
-        finding_mention(finding, receive->site->place,
-                        "A near miss, in which only the %s differs: %s at %s on %s asks for %s.",
-                        field, receive->function->name, site_label(receive->site),
-                        process_text(&channel->waiter->process), message_text(job, receive));
+        finding_add_place(finding, receive->site->place,
+                          "A near miss, in which only the %s differs: %s at %s on %s asks for %s.",
+                          field, receive->function->name, site_label(receive->site),
+                          process_text(&channel->waiter->process), message_text(job, receive));
         near = OBJECT_OF("differs", field, "rank", channel->waiter->process.rank, "peer",
                          cell_if(receive->peer >= 0, receive->peer), "tag",
                          cell_if(receive->tag >= 0, receive->tag));

@@ -11,7 +11,7 @@
 #define IDLE_WORTH_NAMING 0.1 /* a column with a smaller idle share gets no letter */
 #define TICK_COLUMNS 20
 
-static const char letters[STRIP_COUNT + 1] = " hlasmcp?o"; /* by enum strip_state */
+static const char letters[CHART_COUNT + 1] = " hlasmcp?o"; /* by enum chart_state */
 
 struct drawing {
     double start, end; /* nanoseconds since the run began */
@@ -22,28 +22,28 @@ struct drawing {
 };
 
 /* Fills `ns` with the time of each state in one column, and returns the sum. */
-static double column_of(const struct drawing *drawing, const struct strip *strip, int column,
+static double column_of(const struct drawing *drawing, const struct chart_row *gpu, int column,
                         double *ns)
 {
     double width = (drawing->end - drawing->start) / drawing->columns;
-    double scale = STRIP_BINS / fmax(strip->end - strip->start, 1);
-    double from = scale * (drawing->start + width * column - strip->start);
+    double scale = CHART_BINS / fmax(gpu->end - gpu->start, 1);
+    double from = scale * (drawing->start + width * column - gpu->start);
     double to = from + scale * width;
     double all = 0;
-    for (enum strip_state state = 0; state < STRIP_COUNT; state++) {
+    for (enum chart_state state = 0; state < CHART_COUNT; state++) {
         ns[state] = 0;
-        for (int bin = (int)CLAMP(from, 0, STRIP_BINS); bin < STRIP_BINS && bin < to; bin++)
-            ns[state] += strip->ns[bin][state] * (fmin(to, bin + 1) - fmax(from, bin));
+        for (int bin = (int)CLAMP(from, 0, CHART_BINS); bin < CHART_BINS && bin < to; bin++)
+            ns[state] += gpu->ns[bin][state] * (fmin(to, bin + 1) - fmax(from, bin));
         all += ns[state];
     }
     return all;
 }
 
-static const char *label_of(const struct strip *strip)
+static const char *label_of(const struct chart_row *gpu)
 {
-    const struct process *process = strip->process;
-    return process->rank >= 0 ? interned("rank %d GPU %d", process->rank, strip->device)
-                              : interned("GPU %d", strip->device);
+    const struct process *process = gpu->process;
+    return process->rank >= 0 ? interned("rank %d GPU %d", process->rank, gpu->device)
+                              : interned("GPU %d", gpu->device);
 }
 
 static void print_line(const struct drawing *drawing, const char *label, const char *word,
@@ -55,25 +55,25 @@ static void print_line(const struct drawing *drawing, const char *label, const c
     putchar('\n');
 }
 
-static void print_strip(struct drawing *drawing, const struct strip *strip)
+static void print_strip(struct drawing *drawing, const struct chart_row *gpu)
 {
     g_autoptr(GString) busy = g_string_new(NULL);
     g_autoptr(GString) idle = g_string_new(NULL);
     for (int column = 0; column < drawing->columns; column++) {
-        double ns[STRIP_COUNT];
-        double all = column_of(drawing, strip, column, ns);
-        enum strip_state most = STRIP_HOST;
-        for (enum strip_state state = STRIP_HOST; state < STRIP_COUNT; state++)
+        double ns[CHART_COUNT];
+        double all = column_of(drawing, gpu, column, ns);
+        enum chart_state most = CHART_HOST;
+        for (enum chart_state state = CHART_HOST; state < CHART_COUNT; state++)
             most = ns[state] > ns[most] ? state : most;
-        bool is_named = all - ns[STRIP_BUSY] > IDLE_WORTH_NAMING * all;
+        bool is_named = all - ns[CHART_BUSY] > IDLE_WORTH_NAMING * all;
         drawing->states |= (unsigned)is_named << most;
-        g_string_append_c(idle, letters[is_named ? most : STRIP_BUSY]);
+        g_string_append_c(idle, letters[is_named ? most : CHART_BUSY]);
         g_string_append(
             busy, all > 0
-                      ? drawing->levels[lround((drawing->level_count - 1) * ns[STRIP_BUSY] / all)]
+                      ? drawing->levels[lround((drawing->level_count - 1) * ns[CHART_BUSY] / all)]
                       : " ");
     }
-    print_line(drawing, label_of(strip), "busy", STYLE_COOL, busy);
+    print_line(drawing, label_of(gpu), "busy", STYLE_COOL, busy);
     print_line(drawing, "", "idle", STYLE_WARNING, idle);
 }
 
@@ -99,11 +99,11 @@ static void print_legend(const struct drawing *drawing)
     g_autofree char *scale = g_strjoinv("", (char **)drawing->levels);
     terminal_write(stdout, STYLE_COOL, scale, strlen(scale));
     column += printf(" 0 to 100%% busy");
-    for (enum strip_state state = STRIP_HOST; state < STRIP_COUNT; state++) {
+    for (enum chart_state state = CHART_HOST; state < CHART_COUNT; state++) {
         if (!(drawing->states >> state & 1))
             continue;
         const char *words =
-            state == STRIP_OTHER ? "other causes" : idle_cause_name(strip_causes[state]);
+            state == CHART_OTHER ? "other causes" : idle_cause_name(chart_causes[state]);
         if (column + (int)strlen("   x ") + (int)strlen(words) > terminal_width())
             column = printf("\n%*s", TABLE_INDENT, "") - 1;
         else
@@ -114,7 +114,7 @@ static void print_legend(const struct drawing *drawing)
     putchar('\n');
 }
 
-void print_strip_chart(const struct strip_chart *chart)
+void print_gap_chart(const struct gap_chart *chart)
 {
     static const char *const blocks[] = {"_",      "\u2581", "\u2582", "\u2583", "\u2584",
                                          "\u2585", "\u2586", "\u2587", "\u2588", NULL};
@@ -122,23 +122,23 @@ void print_strip_chart(const struct strip_chart *chart)
     struct drawing drawing = {INFINITY, -INFINITY,
                               .levels = terminal_has_unicode() ? blocks : plain};
     drawing.level_count = (int)g_strv_length((char **)drawing.levels);
-    EACH_POINTER (const struct strip, strip, chart->strips) {
-        drawing.label_width = MAX(drawing.label_width, (int)strlen(label_of(strip)));
-        drawing.start = fmin(drawing.start, strip->start);
-        drawing.end = fmax(drawing.end, strip->end + 1);
+    EACH_POINTER (const struct chart_row, gpu, chart->rows) {
+        drawing.label_width = MAX(drawing.label_width, (int)strlen(label_of(gpu)));
+        drawing.start = fmin(drawing.start, gpu->start);
+        drawing.end = fmax(drawing.end, gpu->end + 1);
     }
     drawing.columns = MIN(COLUMNS_MAX, terminal_width() - TABLE_INDENT - drawing.label_width -
                                            (int)strlen(" busy "));
     g_autoptr(GString) title = g_string_new(NULL);
     g_string_printf(title, "Timeline of steady state; a column is %s",
                     words_ns((drawing.end - drawing.start) / drawing.columns).text);
-    if (chart->strips->len < chart->gpus)
+    if (chart->rows->len < chart->gpus)
         g_string_append_printf(title, " (the %u most idle of %s GPUs; see --rank and --all)",
-                               chart->strips->len, words_count(chart->gpus).text);
+                               chart->rows->len, words_count(chart->gpus).text);
     putchar('\n');
     terminal_styled(stdout, STYLE_PLAIN, "", STYLE_BOLD, title->str);
-    EACH_POINTER (const struct strip, strip, chart->strips)
-        print_strip(&drawing, strip);
+    EACH_POINTER (const struct chart_row, gpu, chart->rows)
+        print_strip(&drawing, gpu);
     print_axis(&drawing);
     print_legend(&drawing);
 }

@@ -56,9 +56,9 @@ static bool are_boxes(const char *line, const char *labels)
            g_str_is_ascii(line) && g_str_is_ascii(labels);
 }
 
-static char **safe_lines(const char *sketch)
+static char **safe_lines(const char *diagram)
 {
-    g_autofree char *trimmed = g_strchomp(g_strdup(sketch ? sketch : ""));
+    g_autofree char *trimmed = g_strchomp(g_strdup(diagram ? diagram : ""));
     char **lines = g_strsplit(trimmed, "\n", -1);
     for (char **line = lines; *line; line++) {
         g_autofree char *raw = *line;
@@ -67,9 +67,9 @@ static char **safe_lines(const char *sketch)
     return lines;
 }
 
-void print_sketch(const char *sketch, int indent)
+void print_diagram(const char *diagram, int indent)
 {
-    g_auto(GStrv) lines = safe_lines(sketch);
+    g_auto(GStrv) lines = safe_lines(diagram);
     for (char **line = lines; *line; line++) {
         size_t spaces = MIN(strspn(*line, " "), (size_t)terminal_width() / 3);
         g_autofree char *first = g_strnfill(indent + spaces, ' ');
@@ -86,9 +86,9 @@ void print_sketch(const char *sketch, int indent)
     }
 }
 
-bool sketch_is_wide_grid(const char *sketch, int indent)
+bool diagram_is_wide_grid(const char *diagram, int indent)
 {
-    g_auto(GStrv) lines = safe_lines(sketch);
+    g_auto(GStrv) lines = safe_lines(diagram);
     for (char **line = lines; *line; line++)
         if (strlen(*line) != strlen(*lines))
             return false;

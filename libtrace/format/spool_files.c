@@ -1,4 +1,4 @@
-#include "libtrace/format/leftovers.h"
+#include "libtrace/format/spool_files.h"
 
 #include <dirent.h>
 #include <string.h>
@@ -7,7 +7,7 @@
 
 #include "libtrace/format/spool.h"
 
-uint64_t leftovers_log_bytes(const char *log_path)
+uint64_t spool_log_bytes(const char *log_path)
 {
     struct stat file;
     if (stat(log_path, &file) != 0)
@@ -21,9 +21,9 @@ uint64_t leftovers_log_bytes(const char *log_path)
     return bytes;
 }
 
-void leftovers_remove_drafts(const char *log_path)
+void spool_remove_temporary_databases(const char *log_path)
 {
-    static const char mark[] = DB_SUFFIX DB_DRAFT_MARK;
+    static const char mark[] = DB_SUFFIX DB_TEMPORARY_MARK;
     const char *slash = strrchr(log_path, '/');
     const char *name = slash ? slash + 1 : log_path;
     const char *suffix = strrchr(name, '.');

@@ -1,4 +1,4 @@
-#include "libtrace/format/choices.h"
+#include "libtrace/format/recording_options.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -65,7 +65,7 @@ static const char *list_entry(const char *text, uint64_t *first, uint64_t *last)
     return *last >= *first && (!*text || *text == ',') ? text + (*text == ',') : NULL;
 }
 
-bool choices_list_has(const char *list, uint64_t number)
+bool number_list_has(const char *list, uint64_t number)
 {
     bool has = !*list;
     for (uint64_t first, last; !has && *list && (list = list_entry(list, &first, &last));)
@@ -73,13 +73,13 @@ bool choices_list_has(const char *list, uint64_t number)
     return has;
 }
 
-static bool read_text(const char *text, char copy[CHOICE_TEXT_MAX])
+static bool read_text(const char *text, char copy[SETTING_TEXT_MAX])
 {
     size_t size = strlen(text) + 1;
-    return size <= CHOICE_TEXT_MAX && memcpy(copy, text, size);
+    return size <= SETTING_TEXT_MAX && memcpy(copy, text, size);
 }
 
-static bool read_list(const char *text, uint64_t least, char copy[CHOICE_TEXT_MAX])
+static bool read_list(const char *text, uint64_t least, char copy[SETTING_TEXT_MAX])
 {
     uint64_t first;
     uint64_t last;
@@ -114,7 +114,8 @@ static bool read_probes(const char *text, unsigned *off)
 }
 
 /* Returns NULL if the value is valid. Otherwise returns the rule that the value breaks. */
-static const char *read_option(struct choices *options, enum setting_id id, const char *text)
+static const char *read_option(struct recording_options *options, enum setting_id id,
+                               const char *text)
 {
     double time = amount_of(text, time_units);
     double size = amount_of(text, size_units);
@@ -164,16 +165,16 @@ enum pass pass_from_settings(void)
     return selected;
 }
 
-bool choices_read(struct choices *options, char problem[CHOICE_PROBLEM_MAX])
+bool recording_options_read(struct recording_options *options, char problem[SETTING_PROBLEM_MAX])
 {
-    *options = (struct choices){.ignores_pauses = setting_is_on(SETTING_IGNORE_PAUSES)};
+    *options = (struct recording_options){.ignores_pauses = setting_is_on(SETTING_IGNORE_PAUSES)};
     problem[0] = '\0';
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
         const char *text = setting_text(id);
         const char *rule = text ? read_option(options, id, text) : NULL;
         size_t used = strlen(problem);
         if (rule)
-            snprintf(problem + used, CHOICE_PROBLEM_MAX - used,
+            snprintf(problem + used, SETTING_PROBLEM_MAX - used,
                      "%s--%s (%s) is '%.40s', but must be %s", used ? "; " : "", settings[id].flag,
                      settings[id].variable, text, rule);
     }

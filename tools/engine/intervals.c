@@ -1,4 +1,4 @@
-#include "tools/engine/episodes.h"
+#include "tools/engine/intervals.h"
 
 #include <math.h>
 
@@ -18,31 +18,32 @@ struct rule {
     struct edit edit;
 };
 
-static struct episode episode_at(const struct graph *graph, uint32_t node, double start, double end)
+static struct interval interval_at(const struct graph *graph, uint32_t node, double start,
+                                   double end)
 {
     const struct member *member = graph_member_of(graph, node);
     if (!member)
-        return (struct episode){0};
+        return (struct interval){0};
     struct lane lane = graph_lane_of(member, node);
-    return (struct episode){
+    return (struct interval){
         member->process, llround(start), llround(end), lane.device, lane.stream, lane.thread, 0};
 }
 
-static struct episode occurrence(const struct graph *graph, uint32_t id, enum change change)
+static struct interval occurrence(const struct graph *graph, uint32_t id, enum change change)
 {
     const struct node *node = NODE(graph, id);
     const enum role role = ACTIVITY_OF(graph, id)->role;
     const double start = TIME(graph, id) - node->own;
     if (role == ROLE_JOIN) /* Work waits for its turn, so show the work that it waits for. */
-        return episode_at(graph, node->dep, TIME(graph, node->dep) - NODE(graph, node->dep)->own,
-                          TIME(graph, id));
+        return interval_at(graph, node->dep, TIME(graph, node->dep) - NODE(graph, node->dep)->own,
+                           TIME(graph, id));
     if (role == ROLE_RETURN)
-        return episode_at(graph, id, TIME(graph, id - 1) - NODE(graph, id - 1)->own,
-                          TIME(graph, id));
+        return interval_at(graph, id, TIME(graph, id - 1) - NODE(graph, id - 1)->own,
+                           TIME(graph, id));
     if (role == ROLE_CALL && (change == CAP_LEAD || change == ADD_LEAD) && node->prev != ORIGIN)
-        return episode_at(graph, id, TIME(graph, node->prev), start);
+        return interval_at(graph, id, TIME(graph, node->prev), start);
     bool returns = role == ROLE_CALL && graph_has_return(graph, id);
-    return episode_at(graph, id, start, TIME(graph, id + returns));
+    return interval_at(graph, id, start, TIME(graph, id + returns));
 }
 
 static double gain_of(const struct graph *graph, uint32_t id, const struct edit *edit)
@@ -62,7 +63,7 @@ static double gain_of(const struct graph *graph, uint32_t id, const struct edit 
     case ADD_DELAY:
         return -edit->value;
     default: {
-        struct episode whole = occurrence(graph, id, edit->change);
+        struct interval whole = occurrence(graph, id, edit->change);
         return (double)(whole.end - whole.start);
     }
     }
@@ -81,7 +82,7 @@ static void count_edit(struct bucket *histogram, const struct graph *graph, uint
     bucket->ns += ns;
 }
 
-static struct episode typical(const struct graph *graph, const struct bucket *histogram)
+static struct interval typical(const struct graph *graph, const struct bucket *histogram)
 {
     double total = 0;
     double larger = 0;
@@ -90,11 +91,11 @@ static struct episode typical(const struct graph *graph, const struct bucket *hi
     for (int i = BUCKETS; total > 0 && i-- > 0;)
         if ((larger += histogram[i].ns) >= total / 2)
             return occurrence(graph, histogram[i].node, histogram[i].change);
-    return (struct episode){0};
+    return (struct interval){0};
 }
 
-void episodes_of_remedies(const struct graph *graph, struct remedy *const *remedies,
-                          struct episode *const *examples, guint count)
+void intervals_of_remedies(const struct graph *graph, struct remedy *const *remedies,
+                           struct interval *const *examples, guint count)
 {
     struct bucket(*histograms)[BUCKETS] = g_malloc0_n(count, sizeof *histograms);
     GArray **rules = g_new0(GArray *, graph->activities->len); /* by activity */
@@ -128,36 +129,36 @@ void episodes_of_remedies(const struct graph *graph, struct remedy *const *remed
 
 struct walk {
     const struct graph *graph;
-    GArray *episodes; /* in reverse order of time */
+    GArray *intervals; /* in reverse order of time */
 };
 
 static void add_link(void *state, struct link link)
 {
     const struct walk *walk = state;
-    struct episode episode = episode_at(walk->graph, link.node, link.end - link.ns, link.end);
-    if (!episode.process || episode.start == episode.end)
+    struct interval interval = interval_at(walk->graph, link.node, link.end - link.ns, link.end);
+    if (!interval.process || interval.start == interval.end)
         return;
-    episode.kind = critical_path_kind(ACTIVITY_OF(walk->graph, link.node), link.is_gap);
-    struct episode *later = walk->episodes->len ? &g_array_index(walk->episodes, struct episode,
-                                                                 walk->episodes->len - 1)
-                                                : NULL;
-    if (later && later->process == episode.process && later->device == episode.device &&
-        later->stream == episode.stream && later->thread == episode.thread &&
-        later->kind == episode.kind)
-        later->start = episode.start;
+    interval.kind = critical_path_kind(ACTIVITY_OF(walk->graph, link.node), link.is_gap);
+    struct interval *later = walk->intervals->len ? &g_array_index(walk->intervals, struct interval,
+                                                                   walk->intervals->len - 1)
+                                                  : NULL;
+    if (later && later->process == interval.process && later->device == interval.device &&
+        later->stream == interval.stream && later->thread == interval.thread &&
+        later->kind == interval.kind)
+        later->start = interval.start;
     else
-        g_array_append_val(walk->episodes, episode);
+        g_array_append_val(walk->intervals, interval);
 }
 
-GArray *episodes_of_path(const struct graph *graph)
+GArray *intervals_of_path(const struct graph *graph)
 {
-    struct walk walk = {graph, ARRAY_OF(struct episode)};
+    struct walk walk = {graph, ARRAY_OF(struct interval)};
     critical_path_walk(graph, graph->last, 0, UINT32_MAX, add_link, &walk);
-    struct episode *all = (struct episode *)(void *)walk.episodes->data;
-    for (guint i = 0, count = walk.episodes->len; i < count / 2; i++) {
-        struct episode swapped = all[i];
+    struct interval *all = (struct interval *)(void *)walk.intervals->data;
+    for (guint i = 0, count = walk.intervals->len; i < count / 2; i++) {
+        struct interval swapped = all[i];
         all[i] = all[count - 1 - i];
         all[count - 1 - i] = swapped;
     }
-    return walk.episodes;
+    return walk.intervals;
 }

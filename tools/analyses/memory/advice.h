@@ -1,1 +1,0 @@
-#include "tools/analyses/memory/instruction.h" /* TRANSITION: include that header instead. */
