@@ -25,15 +25,16 @@ _Static_assert(sizeof(union cell) == 8 && sizeof(void *) == 8, "a row is an arra
 
 #define BATCH_ROWS 64 /* the most that one step of a cursor's statement reads */
 
-static void read_cell(db_cursor *cursor, enum column_type type, sqlite3_value *value,
-                      union cell *cell)
+static bool keeps_null(enum column_type type)
 {
-    if (G_LIKELY(type < DB_TYPE_REAL)) {
-        cell->number = sqlite3_value_int64(value);
-        if (!cell->number && (type == DB_TYPE_OPTIONAL || type == DB_TYPE_DURATION) &&
-            sqlite3_value_type(value) == SQLITE_NULL)
-            cell->number = DB_NULL;
-    } else if (type == DB_TYPE_REAL) {
+    return type == DB_TYPE_OPTIONAL || type == DB_TYPE_DURATION;
+}
+
+/* For the columns that hold no integers, which the large tables do not have. */
+__attribute__((cold)) static void read_cell(db_cursor *cursor, enum column_type type,
+                                            sqlite3_value *value, union cell *cell)
+{
+    if (type == DB_TYPE_REAL) {
         cell->real = sqlite3_value_double(value);
     } else if (type == DB_TYPE_TEXT) {
         cell->text = db_valid_text((const char *)sqlite3_value_text(value));
@@ -54,10 +55,18 @@ void rows_read_row(sqlite3_context *context, int count, sqlite3_value **values)
     if (!cursor) /* a query of the user's has called it */
         return;
     const struct db_table *table = &db_tables[cursor->table];
+    const struct db_column *columns = table->columns;
     union cell *row = (union cell *)cursor->batch + cursor->count * table->column_count;
     for (uint64_t left = cursor->columns; left && count-- > 0; left &= left - 1) {
         int at = __builtin_ctzll(left);
-        read_cell(cursor, table->columns[at].type, *values++, row + at);
+        const enum column_type type = columns[at].type;
+        sqlite3_value *value = *values++;
+        if (type >= DB_TYPE_REAL)
+            read_cell(cursor, type, value, row + at);
+        else if (keeps_null(type) && sqlite3_value_type(value) == SQLITE_NULL)
+            row[at].number = DB_NULL;
+        else
+            row[at].number = sqlite3_value_int64(value);
     }
     sqlite3_result_int(context, ++cursor->count == cursor->capacity);
 }
@@ -94,8 +103,8 @@ static char *condition_of(const struct db_table *table, const struct db_query *q
     if (!query->where)
         return g_strdup("1");
     const struct db_column *column = &table->columns[__builtin_ctzll(query->where)];
-    bool keeps_null = column->type == DB_TYPE_OPTIONAL || column->type == DB_TYPE_DURATION;
-    return g_strdup_printf(keeps_null ? "\"%s\" IS %s?3" : "coalesce(\"%s\", 0) IS %s?3",
+    return g_strdup_printf(keeps_null(column->type) ? "\"%s\" IS %s?3"
+                                                    : "coalesce(\"%s\", 0) IS %s?3",
                            column->name, query->differs ? "NOT " : "");
 }
 
@@ -121,15 +130,17 @@ db_cursor db_cursor_open(struct db *db, enum table_id id, struct db_query query)
     g_autofree char *order = column_list(table, query.order_by);
     const char *direction = query.is_reversed ? "DESC" : "ASC";
     /* SQLite may test conditions in any order, and before it sorts. CASE and LIMIT forbid that. */
-    cursor.sql = query.order_by ? interned("SELECT 1 FROM (SELECT %s FROM main.%s WHERE " IN_RANGE
-                                           " AND %s ORDER BY %s %s, "
-                                           "id %s LIMIT -1 OFFSET 0) WHERE read_row(%s)",
-                                           columns, table->name, condition, order, direction,
-                                           direction, columns)
-                                : interned("SELECT 1 FROM main.%s WHERE " IN_RANGE
-                                           " AND CASE WHEN %s THEN read_row(%s) END "
-                                           "ORDER BY id %s",
-                                           table->name, condition, columns, direction);
+    g_autofree char *read =
+        query.where && !query.order_by
+            ? g_strdup_printf("CASE WHEN %s THEN read_row(%s) END", condition, columns)
+            : g_strdup_printf("read_row(%s)", columns);
+    cursor.sql = query.order_by
+                     ? interned("SELECT 1 FROM (SELECT %s FROM main.%s WHERE " IN_RANGE
+                                " AND %s ORDER BY %s %s, "
+                                "id %s LIMIT -1 OFFSET 0) WHERE %s",
+                                columns, table->name, condition, order, direction, direction, read)
+                     : interned("SELECT 1 FROM main.%s WHERE " IN_RANGE " AND %s ORDER BY id %s",
+                                table->name, read, direction);
     cursor.statement = db_borrow_statement(db, cursor.sql);
     if (cursor.statement)
         bind_query(cursor.statement, &query);

@@ -167,6 +167,7 @@ static void read_rows(struct reader *reader)
                         CALL(destination)) {
         const struct function *function = lookup_function(reader->lookup, row.function);
         struct api_calls *api = &apis[function->domain];
+        timeline->has_errors |= db_or(row.result, 0) != 0;
         if (row.start_ns < MAX(timeline->process->start, 1) || row.start_ns > TIME_MAX) {
             api->follows_hole = true;
             timeline->untimed++;

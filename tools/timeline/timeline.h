@@ -234,6 +234,7 @@ struct timeline {
     int64_t steady_start, steady_end;
     int64_t cut_start_ns, cut_end_ns; /* what --time takes off steady state */
     int64_t untimed;                  /* events without valid times */
+    bool has_errors; /* some call returned other than 0, even if it is not among `calls` */
     bool acc_ran_on_host, has_managed_memory, has_hashes, is_sampled;
 };
 

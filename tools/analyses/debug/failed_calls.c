@@ -111,7 +111,7 @@ static void add_call(struct scan *scan, const struct function *function,
 
 static void visit(void *failures, const struct batch *batch)
 {
-    if (!batch->is_last)
+    if (!batch->is_last || (batch->is_first && batch->timeline && !batch->timeline->has_errors))
         return;
     g_autoptr(GHashTable) callers = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) last = g_hash_table_new(NULL, NULL);
