@@ -1,6 +1,7 @@
 """Filters narrow what is shown, agree with plain SQL, and make up no finding."""
 
 import hashlib
+import re
 import shutil
 
 import pytest
@@ -173,3 +174,10 @@ class TestNoFalseFindings:
             assert new <= {"filter-no-steady-state"}
             for finding in part["findings"]:
                 assert (finding["saving_ns"] or 0) <= step
+
+
+@pytest.mark.parametrize("flag", ["--time=0-200ms", "--time=500ms-", "--rank=1"])
+def test_the_hint_counts_the_findings_that_all_adds(shell, flag):
+    hint = re.search(r"--all shows (\d+) smaller", shell.read("report", flag, SOLVER).stdout)
+    shown, found = (shell.json("report", *more, flag, SOLVER) for more in ([], ["--all"]))
+    assert (int(hint[1]) if hint else 0) == len(found["findings"]) - len(shown["findings"])

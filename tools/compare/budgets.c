@@ -100,11 +100,11 @@ static struct measure of_slowdown(const struct profile *profile, const struct pr
     double before = (double)baseline->report.steady_ns;
     double after = (double)profile->report.steady_ns;
     double wall = (double)baseline->report.wall_ns;
-    double wall_most = wall + budget->limit * before + fmax(STARTUP_SLACK_NS, wall - before);
+    double wall_max = wall + budget->limit * before + fmax(STARTUP_SLACK_NS, wall - before);
     struct measure measure = {NULL, after / before - 1,
                               .words = interned("%+.1f%%", 100 * (after / before - 1))};
     measure.fails = !filter_hides_events(profile->selection.filter) &&
-                    (double)profile->report.wall_ns > wall_most && measure.value <= budget->limit;
+                    (double)profile->report.wall_ns > wall_max && measure.value <= budget->limit;
     measure.detail =
         measure.fails
             ? interned("but the whole run takes %s against %s",

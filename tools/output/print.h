@@ -26,8 +26,8 @@ void print_text_rows(const struct table *table, size_t limit, int width, bool ke
 void print_diagram(const char *diagram, int indent);
 bool diagram_is_wide_grid(const char *diagram, int indent); /* a grid must not be folded */
 
-/* Prints safe text with its spaces. Further lines begin with `lead`. `lines_most` may be -1. */
-void print_folded(const char *first_lead, const char *lead, const char *text, int lines_most);
+/* Prints safe text with its spaces. Further lines begin with `lead`. `lines_max` may be -1. */
+void print_folded(const char *first_lead, const char *lead, const char *text, int lines_max);
 
 /* text_strips.c */
 void print_gap_chart(const struct gap_chart *chart);

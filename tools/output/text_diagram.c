@@ -11,14 +11,14 @@ static void print_part(int indent, const char *text, size_t length)
     printf("%*s%.*s\n", length ? indent : 0, "", (int)length, text);
 }
 
-void print_folded(const char *first_lead, const char *lead, const char *text, int lines_most)
+void print_folded(const char *first_lead, const char *lead, const char *text, int lines_max)
 {
     for (const char *own = first_lead; own == first_lead || *text; own = lead) {
         int room = terminal_width() - terminal_columns(own, -1);
         size_t length = terminal_fitting(text, room);
         terminal_write(stdout, strspn(own, " ") < strlen(own) ? STYLE_FAINT : STYLE_PLAIN, own,
                        strlen(own));
-        if (--lines_most == 0) {
+        if (--lines_max == 0) {
             g_autofree char *rest = terminal_shortened(text, room, 0);
             puts(rest);
             return;

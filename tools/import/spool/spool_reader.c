@@ -326,9 +326,9 @@ bool spool_read(const char *path, const struct spool_header *header, record_hand
         if (chunk->sequence >= (uint64_t)TABLE_NUMBER(reader.newest, chunk->thread))
             take_chunk_part(&reader, chunk->sequence, chunk->thread, 0, chunk->data, chunk->length);
     }
-    for (const struct live_slot *drafts = tail.live_slots; drafts < tail.live_slots + LIVE_SLOTS;
-         drafts++)
-        deliver(&reader, drafts->thread, drafts->data, MIN(drafts->length, sizeof drafts->data));
+    for (const struct live_slot *slot = tail.live_slots; slot < tail.live_slots + LIVE_SLOTS;
+         slot++)
+        deliver(&reader, slot->thread, slot->data, MIN(slot->length, sizeof slot->data));
     if (tail.ending.time)
         handle(context,
                &(struct record){{RECORD_ENDING, sizeof tail.ending, 0}, 0, &tail.ending, ""});

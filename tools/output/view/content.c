@@ -17,22 +17,21 @@ static json_t *truncated_cell(const char *text, size_t most)
 }
 
 /* Returns a copy with long texts and lists truncated. Takes over the value. */
-static json_t *truncated(json_t *value, size_t text_most) /* NOLINT(misc-no-recursion) */
+static json_t *truncated(json_t *value, size_t text_max) /* NOLINT(misc-no-recursion) */
 {
     json_t *copy = NULL;
     if (json_is_string(value)) {
-        copy = truncated_cell(json_string_value(value), text_most);
+        copy = truncated_cell(json_string_value(value), text_max);
     } else if (json_is_array(value)) {
         copy = json_array();
         for (size_t i = 0; i < MIN(json_array_size(value), LIST_ITEMS_MAX); i++)
-            json_array_append_new(copy,
-                                  truncated(json_incref(json_array_get(value, i)), text_most));
+            json_array_append_new(copy, truncated(json_incref(json_array_get(value, i)), text_max));
     } else if (json_is_object(value)) {
         const char *key;
         json_t *member;
         copy = json_object();
         json_object_foreach (value, key, member)
-            json_object_set_new(copy, key, truncated(json_incref(member), text_most));
+            json_object_set_new(copy, key, truncated(json_incref(member), text_max));
     } else {
         return value;
     }

@@ -232,10 +232,10 @@ static bool try_grain(struct packed_timeline *best, const struct plan *plan, int
     return fits;
 }
 
-/* Shows every n-th process and the processes of the examples, or none if `rows_most` is 0. */
-static void choose_processes(struct plan *plan, guint rows_most)
+/* Shows every n-th process and the processes of the examples, or none if `rows_max` is 0. */
+static void choose_processes(struct plan *plan, guint rows_max)
 {
-    guint stride = rows_most ? plan->page->rows->len / rows_most + 1 : 0;
+    guint stride = rows_max ? plan->page->rows->len / rows_max + 1 : 0;
     guint number = 0;
     g_hash_table_remove_all(plan->shown);
     if (!stride)
