@@ -80,6 +80,14 @@ static void replay_candidates(struct analysis_results *results, double base)
                      words_of(unreplayed, "possible finding is", "possible findings are").text);
 }
 
+static bool has_shown_rank(const struct finding *finding, const struct filter *filter)
+{
+    bool is_shown = !filter || !filter->options.ranks;
+    EACH (const int, rank, finding->ranks)
+        is_shown = is_shown || filter_has_rank(filter, *rank);
+    return is_shown;
+}
+
 /* Drops the findings that are too small to show. Returns how many of them --all would show. */
 static int64_t drop_small(struct analysis_results *results)
 {
@@ -90,7 +98,7 @@ static int64_t drop_small(struct analysis_results *results)
         bool is_real = finding->is_measured || finding->saving_ns >= SAVING_MIN_NS;
         if (!is_real || !(results->context->shows_all ||
                           (finding_is_large(finding, results->document) && !finding->is_minor))) {
-            hidden += is_real;
+            hidden += is_real && has_shown_rank(finding, results->context->selection->filter);
             finding_clear(finding);
             remedy_clear(&candidate->remedy);
             g_array_remove_index_fast(results->candidates, i);
