@@ -5,7 +5,7 @@ TESTS =
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh --comments
 # cmocka 1.1.5 prints a skip as a failure.
 LOG_COMPILER = bash -o pipefail -c '"$$0" | $(SED) "/ \# SKIP /s/^not //"'
-AM_TESTS_ENVIRONMENT = export $(TEST_ENVIRONMENT);
+AM_TESTS_ENVIRONMENT = export $(TEST_ENVIRONMENT) TEST_WORKLOADS='$(abs_top_builddir)/%D%/workloads';
 
 # pytest finds the Python tests itself. Tests of one file share fixtures, so they share a worker.
 PYTEST_FLAGS = -q -n auto --maxprocesses 8 --dist loadfile
