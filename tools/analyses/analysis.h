@@ -47,7 +47,8 @@ static inline const struct run *analysis_timeline_run(const struct analysis_cont
     return context->selection->runs[PASS_TIMELINE];
 }
 
-/* Asks for the batches of a pass other than the timeline. They come first, and have tables. */
+/* The input for a pass other than the timeline. Its batches come before the timeline's, with `db`.
+ */
 #define INPUT_PASS(pass) (1 << (8 + (pass)))
 
 /* What the engine must read for an analysis. */

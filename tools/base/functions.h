@@ -60,7 +60,7 @@ enum function_flag {
     FN_UNIFORM = 1 << 25,        /* every rank gives the same number of bytes */
     FN_BARRIER = 1 << 26,
     FN_ALIGNS_CLOCKS = 1 << 27, /* blocks until every rank has called, if it has data to move */
-    /* The start and the end of an API's use */
+    /* Functions that open or close a library, a session or a communicator */
     FN_OPENS_SESSION = 1 << 28,
     FN_CLOSES_SESSION = 1 << 29,
     FN_RESETS_DEVICE = 1 << 30 /* which frees all its memory */

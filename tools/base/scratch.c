@@ -2,14 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <stdbool.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "tools/base/arrays.h"
 #include "tools/base/errors.h"
 #include "tools/base/progress.h"
+#include "tools/base/scratch_dir.h"
 #include "tools/base/texts.h"
 #include "tools/base/units.h"
 
@@ -51,19 +50,9 @@ static G_GNUC_NORETURN void give_up(const char *action, int reason)
         g_strerror(reason));
 }
 
-static bool is_on_disk(const char *directory)
-{
-    struct statfs system;
-    return access(directory, W_OK) == 0 && statfs(directory, &system) == 0 &&
-           system.f_type != TMPFS_MAGIC;
-}
-
 static void make_file(void)
 {
-    const char *requested = g_getenv("TMPDIR");
-    scratch.directory = requested && *requested                         ? requested
-                        : !is_on_disk("/tmp") && is_on_disk("/var/tmp") ? "/var/tmp"
-                                                                        : "/tmp";
+    scratch.directory = scratch_root();
     scratch.free = ARRAY_OF(uint32_t);
     scratch.file = open(scratch.directory, O_TMPFILE | O_RDWR | O_CLOEXEC | O_NOATIME, 0600);
     if (scratch.file < 0) { /* Not all file systems have O_TMPFILE. */

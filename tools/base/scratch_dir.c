@@ -1,9 +1,29 @@
 #include "tools/base/scratch_dir.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "tools/base/errors.h"
+
+static bool is_on_disk(const char *directory)
+{
+    struct statfs system;
+    return access(directory, W_OK) == 0 && statfs(directory, &system) == 0 &&
+           system.f_type != TMPFS_MAGIC;
+}
+
+const char *scratch_root(void)
+{
+    const char *requested = g_getenv("TMPDIR");
+    if (requested && *requested)
+        return requested;
+    if (!is_on_disk("/tmp") && is_on_disk("/var/tmp"))
+        return "/var/tmp";
+    return access("/tmp", W_OK) == 0 ? "/tmp" : "/dev/shm"; /* as in a read-only container */
+}
 
 /* In a session of its own, the cleaner does not get the signal of Ctrl-C. */
 static void start_session(gpointer unused)
@@ -15,15 +35,19 @@ static void start_session(gpointer unused)
 /* A cleaner process waits for its input to close, which happens however this process ends. */
 char *scratch_dir_new(GError **error)
 {
-    g_autoptr(GError) problem = NULL;
-    char *path = g_dir_make_tmp("warptrace-XXXXXX", &problem);
+    char *path = g_build_filename(scratch_root(), "warptrace-XXXXXX", NULL);
+    if (!g_mkdtemp(path)) {
+        fail(error,
+             "cannot make a scratch directory in %s: %s; set TMPDIR to a directory with room",
+             scratch_root(), g_strerror(errno));
+        g_free(path);
+        return NULL;
+    }
     char *cleaner[] = {"/bin/sh", "-c", "read -r line; command -p rm -rf -- \"$0\"", path, NULL};
     int input;
-    if (!path)
-        fail(error, "%s; set TMPDIR to a directory with room", problem->message);
-    else if (g_spawn_async_with_pipes(NULL, cleaner, (char *[]){NULL},
-                                      G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL,
-                                      start_session, NULL, NULL, &input, NULL, NULL, NULL))
+    if (g_spawn_async_with_pipes(NULL, cleaner, (char *[]){NULL},
+                                 G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL,
+                                 start_session, NULL, NULL, &input, NULL, NULL, NULL))
         fcntl(input, F_SETFD, FD_CLOEXEC);
     return path;
 }

@@ -9,4 +9,7 @@ char *scratch_dir_new(GError **error);
 /* Frees the path too, which may be NULL. */
 void scratch_dir_remove(char *path);
 
+/* Where all scratch files go: TMPDIR, or else a writable directory that is on disk if possible. */
+const char *scratch_root(void);
+
 #endif

@@ -232,8 +232,8 @@ static bool run(struct invocation *invocation, GError **error)
 const struct command check_command = {
     .name = "check",
     .operands = "TRACE",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .options = ANALYSIS_OPTIONS,
     .own_options = options,
     .summary = "pass or fail against budgets, for CI and grading",

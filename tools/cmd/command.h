@@ -66,7 +66,7 @@ struct completion {
 struct command {
     const char *name;
     const char *operands; /* for the usage line */
-    int least_operands, most_operands;
+    int min_operands, max_operands;
     bool runs_program;                 /* its operands are another command line */
     unsigned options;                  /* enum option_set */
     const struct setting *own_options; /* the last has no flag; a LIST may be repeated */

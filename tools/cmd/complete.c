@@ -107,7 +107,7 @@ static void complete_arguments(const struct command *command, char **words, int 
         offer_flags(rows, typed);
     else if (command->runs_program)
         printf("program %d\n", cursor.first_operand + 1);
-    else if (cursor.operands >= command->most_operands)
+    else if (cursor.operands >= command->max_operands)
         puts("words");
     else if (operands)
         offer_words(typed, false, operands);
@@ -132,8 +132,8 @@ static bool run(struct invocation *invocation, GError **error G_GNUC_UNUSED)
 const struct command complete_command = {
     .name = "complete",
     .operands = "WORD...",
-    .least_operands = 1,
-    .most_operands = G_MAXINT,
+    .min_operands = 1,
+    .max_operands = G_MAXINT,
     .description =
         "Completes the last of the words that follow `warptrace` on a command line, for the "
         "shell's completion. The first line says what fits there: `words`, which follow, `files`, "

@@ -3,8 +3,8 @@
 const struct command debug_command = {
     .name = "debug",
     .operands = "TRACE",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .options = ANALYSIS_OPTIONS & ~TAKES_FILTERS,
     .summary = "where a hung, crashed or running job stands, and why",
     .description =

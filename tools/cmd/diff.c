@@ -103,8 +103,8 @@ static bool run(struct invocation *invocation, GError **error)
 const struct command diff_command = {
     .name = "diff",
     .operands = "TRACE [TRACE]",
-    .least_operands = 1,
-    .most_operands = 2,
+    .min_operands = 1,
+    .max_operands = 2,
     .options = ANALYSIS_OPTIONS & ~TAKES_RUN,
     .own_options = options,
     .summary = "what changed between two runs",

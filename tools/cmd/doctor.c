@@ -194,7 +194,7 @@ static bool run(struct invocation *invocation, GError **error)
 const struct command doctor_command = {
     .name = "doctor",
     .operands = "[-- LAUNCHER...]",
-    .most_operands = G_MAXINT,
+    .max_operands = G_MAXINT,
     .runs_program = true,
     .options = TAKES_FORMAT,
     .summary = "what works on this machine",

@@ -18,7 +18,7 @@ static bool run(struct invocation *invocation, GError **error)
 const struct command explain_command = {
     .name = "explain",
     .operands = "[ID]",
-    .most_operands = 1,
+    .max_operands = 1,
     .options = TAKES_FORMAT | TAKES_TABLE,
     .summary = "what a finding means, with code before and after its fix",
     .description =

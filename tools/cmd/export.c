@@ -125,8 +125,8 @@ static bool run(struct invocation *invocation, GError **error)
 const struct command export_command = {
     .name = "export",
     .operands = "-o FILE TRACE",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .options = TAKES_OUTPUT | TAKES_RUN | TAKES_FILTERS,
     .own_options = options,
     .summary = "Trace Event JSON for Perfetto, or folded stacks for flame graphs",

@@ -14,8 +14,8 @@ static bool run(struct invocation *invocation, GError **error)
 const struct command import_command = {
     .name = "import",
     .operands = "SPOOL",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .description = "Turns one finished spool into its database. The preload runs this at exit, and "
                    "every command does it for leftover spools, so you should not need to.",
     .example = "warptrace import run/run-0123456789ab/node1-4711-89abcdef.spool",

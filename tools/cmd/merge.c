@@ -26,8 +26,8 @@ static bool run(struct invocation *invocation, GError **error)
 const struct command merge_command = {
     .name = "merge",
     .operands = "-o FILE TRACE",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .options = TAKES_OUTPUT | TAKES_ANY_RUN | TAKES_RANKS,
     .summary = "one SQLite file for all processes of a run",
     .description = "Copies the latest run and its memory pass into one new file. Every command "

@@ -83,7 +83,8 @@ static bool find_runs(struct invocation *invocation, struct request *request, GE
             g_autoptr(GArray) own = warnings_new();
             if (!pass_is_timed(run->pass))
                 continue;
-            if (!selection_warnings(&(struct selection){.trace = trace, .runs[PASS_TIMELINE] = run},
+            if (!trace_load_run(trace, run, error) ||
+                !selection_warnings(&(struct selection){.trace = trace, .runs[PASS_TIMELINE] = run},
                                     own, error))
                 return false;
             EACH (const struct warning, warning, own)
@@ -184,8 +185,8 @@ static bool run(struct invocation *invocation, GError **error)
 const struct command model_command = {
     .name = "model",
     .operands = "TRACE...",
-    .least_operands = 1,
-    .most_operands = G_MAXINT,
+    .min_operands = 1,
+    .max_operands = G_MAXINT,
     .options = TAKES_FORMAT | TAKES_TABLE | TAKES_ALL,
     .own_options = options,
     .summary = "predicted time at another size, rank count or machine",

@@ -226,12 +226,12 @@ bool options_parse(struct invocation *invocation, int argc, char **argv, GError 
         return invocation->wants_help;
     invocation->operands = argv + optind;
     const int example_length = (int)strcspn(command->example, "\n");
-    if (argc - optind < command->least_operands)
+    if (argc - optind < command->min_operands)
         return fail(error, "%s needs %s, as in `%.*s`", command->name, command->operands,
                     example_length, command->example);
-    if (argc - optind > command->most_operands)
+    if (argc - optind > command->max_operands)
         return fail(error, "unexpected argument '%s'; see `warptrace %s --help`",
-                    invocation->operands[command->most_operands], command->name);
+                    invocation->operands[command->max_operands], command->name);
     if (command->options & TAKES_OUTPUT && !invocation->output)
         return fail(error, "%s needs -o FILE, as in `%.*s`", command->name, example_length,
                     command->example);

@@ -136,7 +136,8 @@ static void sum_up(const struct recording *recording)
     bool has_events = false;
     bool has_kernels = false;
     EACH_POINTER (struct run, run, trace->runs)
-        if (run->pass == recording->pass && run->end >= recording->start)
+        if (run->pass == recording->pass && run->end >= recording->start &&
+            trace_load_run(trace, run, NULL))
             has_events |= sum_up_run(recording, trace, run, &has_kernels);
     if (has_events)
         suggest_next(recording, has_kernels && !has_memory_pass(recording));
@@ -244,8 +245,8 @@ static bool run(struct invocation *invocation, GError **error)
 const struct command record_command = {
     .name = "record",
     .operands = "-- PROGRAM [ARGUMENT]...",
-    .least_operands = 1,
-    .most_operands = G_MAXINT,
+    .min_operands = 1,
+    .max_operands = G_MAXINT,
     .runs_program = true,
     .options = TAKES_SETTINGS,
     .summary = "run a program and record it",

@@ -199,8 +199,8 @@ static bool run(struct invocation *invocation, GError **error)
 const struct command sql_command = {
     .name = "sql",
     .operands = "TRACE QUERY",
-    .least_operands = 2,
-    .most_operands = 2,
+    .min_operands = 2,
+    .max_operands = 2,
     .options = TAKES_FORMAT | TAKES_ANY_RUN | TAKES_RANKS,
     .summary = "any SQL query, over all processes of a run",
     .description = "Runs one SELECT over the latest run and its memory pass. The main views are "

@@ -48,8 +48,8 @@ static bool run(struct invocation *invocation, GError **error)
 const struct command view_command = {
     .name = "view",
     .operands = "-o FILE TRACE",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .options = TAKES_OUTPUT | (ANALYSIS_OPTIONS & ~(TAKES_FORMAT | TAKES_TABLE)),
     .summary = "one HTML page with the findings, the timeline and charts",
     .description =

@@ -212,9 +212,9 @@ static json_t *number_cell(const struct budget *budget, double value)
 static bool judge(const struct check *check, const struct budget *budget, json_t *rows)
 {
     struct measure measure = measure_of(check, budget);
-    bool is_least = budget->kind == BUDGET_KERNELS_MIN || budget->kind == BUDGET_RANKS_MIN;
+    bool is_min = budget->kind == BUDGET_KERNELS_MIN || budget->kind == BUDGET_RANKS_MIN;
     bool is_within =
-        is_least ? measure.value >= budget->limit : measure.value <= budget->limit + ROUNDING;
+        is_min ? measure.value >= budget->limit : measure.value <= budget->limit + ROUNDING;
     const char *result = measure.unmet ? "unknown" : is_within && !measure.fails ? "pass" : "fail";
     const char *said = measure.unmet    ? interned("not measured: %s", measure.unmet)
                        : measure.detail ? interned("%s (%s)", measure.words, measure.detail)

@@ -10,12 +10,12 @@ struct db {
     char *path;
     char *temporary_path; /* its name while it is written */
     char *attached_path;  /* of the file that is being copied into it, or NULL */
-    bool is_written;
+    bool is_written, is_scratch;
     bool has_user_query;
     bool is_sound; /* its pages were checked */
     struct budget budget;
     GHashTable *statements; /* that are not in use, by the address of their SQL */
-    void *cursor; /* whose batch read_row is to fill, during a step of that cursor's */
+    void *cursor;           /* whose batch read_row is to fill, during a step of that cursor's */
     GError *error;
 };
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "tools/base/errors.h"
+#include "tools/base/scratch_dir.h"
 #include "tools/base/texts.h"
 #include "tools/db/connection.h"
 #include "tools/db/schema.h"
@@ -31,7 +32,11 @@ void db_fail_reading(struct db *db, const char *reason)
 
 void db_fail(struct db *db, const char *reason)
 {
-    if (db->is_written)
+    if (db->is_scratch)
+        fail(&db->error,
+             "cannot write a scratch file in %s: %s; set TMPDIR to a directory with room",
+             scratch_root(), reason);
+    else if (db->is_written)
         fail(&db->error, "cannot write %s: %s", db->path ? db->path : "a temporary database",
              reason);
     else
@@ -167,10 +172,11 @@ void db_allow_user_query(struct db *db)
     db->has_user_query = true;
 }
 
-struct db *db_create(const char *path)
+static struct db *create_tables(const char *path, bool is_scratch)
 {
     struct db *db = new_db(path);
     db->is_written = true;
+    db->is_scratch = is_scratch;
     if (path) {
         db->temporary_path = g_strconcat(path, DB_TEMPORARY_MARK "XXXXXX", NULL);
         int fd = g_mkstemp_full(db->temporary_path, O_RDWR | O_CLOEXEC, 0666);
@@ -184,7 +190,21 @@ struct db *db_create(const char *path)
     connect_to(db, db->temporary_path);
     db_execute(db, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA page_size = 2048");
     schema_create_tables(db);
+    return db;
+}
+
+struct db *db_create(const char *path)
+{
+    struct db *db = create_tables(path, false);
     schema_create_views(db, false);
+    return db;
+}
+
+struct db *db_create_scratch(const char *path)
+{
+    struct db *db = create_tables(path, true);
+    if (path)
+        schema_create_views(db, false);
     return db;
 }
 
@@ -192,7 +212,7 @@ struct db *db_create(const char *path)
 static void publish(struct db *db)
 {
     int fd = open(db->temporary_path, O_RDWR | O_CLOEXEC);
-    bool synced = fd >= 0 && (fsync(fd) == 0 || errno == EINVAL);
+    bool synced = fd >= 0 && (db->is_scratch || fsync(fd) == 0 || errno == EINVAL);
     if (!synced || rename(db->temporary_path, db->path) != 0)
         db_fail(db, g_strerror(errno));
     if (fd >= 0)

@@ -62,6 +62,10 @@ void db_allow_user_query(struct db *db);
  * NULL path it is a scratch database that vanishes. */
 struct db *db_create(const char *path);
 
+/* As db_create, for a file in a scratch directory, which need not reach the disk. With a NULL path
+ * the database also has no views. */
+struct db *db_create_scratch(const char *path);
+
 /* Opens one more file for reading, as the schema `source`. The caller must check its tables. */
 void db_attach(struct db *db, const char *path);
 void db_detach(struct db *db);
@@ -74,7 +78,7 @@ void db_abandon(struct db *db);
 /* For what SQLite cannot know to be wrong. */
 void db_fail(struct db *db, const char *reason);
 
-/* The same, but it blames the attached file if there is one. */
+/* Fails with a read error of the attached file, or of the database itself if none is attached. */
 void db_fail_reading(struct db *db, const char *reason);
 
 /* False, with the error, once something has failed. */

@@ -55,7 +55,7 @@ TOOL_FILES += \
 	%D%/writer.c %D%/writer.h
 
 # convert.c embeds these files, which the compiler's dependency tracking does not see.
-FORMAT1_SQL = %D%/format1/tables.sql %D%/format1/upgrade.sql
+FORMAT1_SQL = %D%/format1/processes.sql %D%/format1/tables.sql %D%/format1/upgrade.sql
 EXTRA_DIST += $(FORMAT1_SQL)
 %D%/format1/libtools_a-convert.$(OBJEXT): $(FORMAT1_SQL)
 if HAVE_ASAN

@@ -1,8 +1,5 @@
 #include "tools/import/sources.h"
 
-#include <errno.h>
-#include <stdio.h>
-
 #include "tools/base/arrays.h"
 #include "tools/base/errors.h"
 #include "tools/base/scratch_dir.h"
@@ -24,7 +21,7 @@ static bool add_unchanged(struct import_context *context, const GPtrArray *paths
     return true;
 }
 
-static const struct source current_source = {"database", is_current, add_unchanged};
+static const struct source current_source = {"database", is_current, add_unchanged, NULL};
 
 /* The sources identify and convert in this order. */
 static const struct source *const sources[] = {&current_source, &format1_source, &spool_source,
@@ -61,7 +58,12 @@ bool sources_import(struct import_context *context, const GPtrArray *paths, GErr
     EACH_POINTER (const char, path, paths)
         ok = ok && identify(context, path, lists, error);
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
-        ok = ok && (!lists[i]->len || sources[i]->convert(context, lists[i], error));
+        if (!sources[i]->preview)
+            ok = ok && (!lists[i]->len || sources[i]->convert(context, lists[i], error));
+        else
+            EACH_POINTER (const char, path, lists[i])
+                g_array_append_val(context->databases,
+                                   ((struct imported_database){path, false, sources[i]}));
         g_ptr_array_unref(lists[i]);
     }
     return ok;
@@ -78,7 +80,8 @@ void sources_name_originals(GError *error)
 
 void source_add(struct import_context *context, const char *database, bool may_be_live)
 {
-    g_array_append_val(context->databases, ((struct imported_database){database, may_be_live}));
+    g_array_append_val(context->databases,
+                       ((struct imported_database){database, may_be_live, NULL}));
 }
 
 void source_warn(struct import_context *context, const char *format, ...)
@@ -104,15 +107,6 @@ const char *source_scratch_path(struct import_context *context, const struct sou
     g_queue_push_tail(&originals, (gpointer)path);
     g_queue_push_tail(&originals, (gpointer)original);
     return path;
-}
-
-bool source_close_scratch(struct db *db, const char *path, GError **error)
-{
-    if (db_check(db, NULL) && rename(sqlite3_db_filename(db_handle(db), "main"), path) != 0)
-        db_fail(db, g_strerror(errno));
-    const bool ok = db_check(db, error);
-    db_abandon(db);
-    return ok;
 }
 
 struct parallel_work {

@@ -9,7 +9,8 @@
 
 struct imported_database {
     const char *path;
-    bool may_be_live; /* its process may still be recording */
+    bool may_be_live;                 /* its process may still be recording */
+    const struct source *unconverted; /* if `path` is still a file of this source; see `preview` */
 };
 
 struct import_context {
@@ -26,6 +27,10 @@ struct source {
     bool (*identify)(struct import_context *context, const char *path, GError **error);
     /* Gets all identified files at once, and calls source_add for each database. */
     bool (*convert)(struct import_context *context, const GPtrArray *paths, GError **error);
+    /* May be NULL. Gives a database that holds just the file's processes and their capabilities, or
+     * NULL. `convert` then gets only the files of the runs that a command reads, and must add one
+     * database for each file, in their order. */
+    struct db *(*preview)(const char *path, GError **error);
 };
 
 extern const struct source format1_source, spool_source, nsys_source;
@@ -47,9 +52,6 @@ bool source_is_expected(const struct import_context *context, const char *path);
 /* A new path in the scratch directory for the conversion of `original`, or NULL with the error. */
 const char *source_scratch_path(struct import_context *context, const struct source *source,
                                 const char *original, GError **error);
-
-/* As db_close for a database from db_create(path), but it does not wait for the disk. */
-bool source_close_scratch(struct db *db, const char *path, GError **error);
 
 /* Runs `work` for each index below `count`, on all cores. Reports the lowest index that failed. */
 bool source_for_each(guint count, bool (*work)(void *state, guint index, GError **error),

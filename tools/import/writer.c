@@ -9,8 +9,7 @@
 
 void writer_start(struct writer *writer, struct db *db, int64_t base)
 {
-    *writer = (struct writer){
-        db, POOL_NEW(), {.id = base, .rank = DB_NULL}, .capabilities = ALL_CAPABILITIES};
+    *writer = (struct writer){db, POOL_NEW(), {.id = base, .rank = DB_NULL}, .capabilities = 0};
     writer->unique_ids = pool_table(writer->pool, NULL);
     db_execute(db, "BEGIN");
 }

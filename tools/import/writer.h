@@ -17,7 +17,7 @@ struct writer {
     struct db *db;
     GPtrArray *pool;                 /* for the source's containers too; writer_finish frees it */
     struct process_row process;      /* the source fills it in */
-    unsigned capabilities;           /* enum capability; all of them at first */
+    unsigned capabilities;           /* enum capability; none at first */
     int64_t last_ids[TABLE_COUNT];   /* the highest id of each table so far */
     int64_t stored_ids[TABLE_COUNT]; /* the same, without the ids that are only reserved */
     GHashTable *unique_ids;          /* of the strings and the unique rows, by their hash */

@@ -95,7 +95,8 @@ bool selection_make(struct selection *selection, const struct trace *trace, cons
     g_autoptr(GPtrArray) runs = selection_runs(selection);
     bool ok = true;
     EACH_POINTER (struct run, run, runs)
-        ok = ok && (!pass_is_timed(run->pass) || clocks_align(run, error));
+        ok = ok && trace_load_run(trace, run, error) &&
+             (!pass_is_timed(run->pass) || clocks_align(run, error));
     return ok;
 }
 

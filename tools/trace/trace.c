@@ -91,10 +91,14 @@ static int64_t clock_error_of(struct db *db, const struct process_row *row)
 static bool read_processes(struct search *search, const struct imported_database *database,
                            GError **error)
 {
-    struct db *db = db_open(database->path);
+    struct db *db = database->unconverted ? database->unconverted->preview(database->path, error)
+                                          : db_open(database->path);
+    if (!db)
+        return false;
     DB_EACH (db, process, row, 0, .has_all_processes = true) {
         struct process process = {
             .file = database->path,
+            .unconverted = database->unconverted,
             .base = row.id,
             .process_id = row.process_id,
             .pid = row.pid,
@@ -122,7 +126,7 @@ static bool read_processes(struct search *search, const struct imported_database
             .may_be_live = database->may_be_live,
         };
         if (!has_possible_times(&process))
-            db_fail(db, "the times of a process in it are damaged");
+            db_fail_reading(db, "the times of a process in it are damaged");
         else if (g_hash_table_add(search->process_ids, AS_POINTER(process.process_id)))
             g_array_append_val(search->processes, process);
     }
@@ -169,6 +173,43 @@ struct trace *trace_open(const char *path, GError **error)
     if (!ok)
         g_clear_pointer(&trace, trace_close);
     return trace;
+}
+
+/* Converts those of the run's files that belong to the source. Other runs may be in them too. */
+static bool convert_files(struct trace *trace, const struct run *run, const struct source *source,
+                          GError **error)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL); /* in `paths`, from 1 */
+    g_autoptr(GArray) databases = ARRAY_OF(struct imported_database);
+    EACH (const struct process, process, run->processes) {
+        if (process->unconverted == source && !g_hash_table_contains(numbers, process->file)) {
+            g_ptr_array_add(paths, (gpointer)process->file);
+            g_hash_table_insert(numbers, (gpointer)process->file, AS_POINTER(paths->len));
+        }
+    }
+    struct import_context context = {trace->path, databases, trace->warnings, trace->scratch};
+    const bool ok = source->convert(&context, paths, error);
+    trace->scratch = context.scratch;
+    EACH_POINTER (struct run, other, trace->runs) {
+        EACH (struct process, process, other->processes) {
+            const int64_t number = AS_NUMBER(g_hash_table_lookup(numbers, process->file));
+            if (ok && number) {
+                process->file = g_array_index(databases, struct imported_database, number - 1).path;
+                process->unconverted = NULL;
+            }
+        }
+    }
+    return ok;
+}
+
+bool trace_load_run(const struct trace *trace, const struct run *run, GError **error)
+{
+    EACH (const struct process, process, run->processes)
+        if (process->unconverted &&
+            !convert_files((struct trace *)trace, run, process->unconverted, error))
+            return false;
+    return true;
 }
 
 void trace_close(struct trace *trace)

@@ -38,6 +38,7 @@ struct process {
     bool is_partial;            /* recorded only in windows */
     bool is_aligned;            /* a merge has put it on one clock with the others of its file */
     unsigned capabilities;      /* enum capability */
+    const struct source *unconverted; /* of `file`, until trace_load_run; or NULL */
     int64_t dropped;
     struct clock clock;
 };
@@ -103,5 +104,9 @@ struct trace {
  * the exports of Nsight Systems. A trace with no process is an error. */
 struct trace *trace_open(const char *path, GError **error);
 void trace_close(struct trace *trace);
+
+/* Converts the files of a run that are not yet databases of the current format. This must come
+ * before any of them is opened; selection_make does it. */
+bool trace_load_run(const struct trace *trace, const struct run *run, GError **error);
 
 #endif

@@ -1,4 +1,4 @@
-/* Waits for an importer. Both the preload and the waiter use this. */
+/* Waits for an importer. Both the preload and await-import use this. */
 #ifndef WARPTRACE_CORE_IMPORT_SUPERVISION_H
 #define WARPTRACE_CORE_IMPORT_SUPERVISION_H
 

@@ -55,7 +55,7 @@ static bool was_recording_at_end(const struct batch *batch)
     bool is_in_window = !process->is_partial;
     DB_EACH (batch->db, recorded_window, window, batch->process->base)
         is_in_window |= window.end_ns >= process->end;
-    return is_in_window && process->pass != PASS_MEMORY && process_has(process, HAS_ENDING);
+    return is_in_window && pass_is_timed(process->pass) && process_has(process, HAS_ENDING);
 }
 
 static bool skips_finalize(const struct exit_state *exit)

@@ -1,20 +1,8 @@
--- Copies a database of format 1, attached as `source`, into an empty one of the current format.
+-- Copies the events of a database of format 1, attached as `source`, into the current format.
+-- convert.c copies the tables that have not changed.
 --
--- Format 1 numbers the rows of each of its tables from 1. Where two of them become one table,
--- the ids of the second are raised by 2^31. Tables are copied by column
--- name. convert.c copies those that have not changed, and adds the capabilities.
-
-INSERT INTO main.process (id, process_id, run, pass, job, host, boot_id, pid, cores, rank, world_size,
-    command, build_id, arguments_hash, start_ns, end_ns, realtime_offset_ns, exited, dropped,
-    is_partial, is_aligned, clock_error_ns, is_ranked_by_launcher)
-SELECT id, process_id, run, pass, job, host, boot_id, pid, cores, rank, world_size,
-    command, build_id, arguments_hash, start_ns, end_ns, realtime_offset_ns, exited, dropped,
-    is_partial, is_aligned, clock_error_ns,
-    id IN (SELECT id >> 32 << 32 FROM source.string WHERE text = '(rank from the launcher)')
-FROM source.process;
-
-INSERT INTO main.note (id, code, probe, text)
-SELECT id, note_code(probe, text), probe, text FROM source.note;
+-- Format 1 numbers the rows of each table separately. Where two tables become one, mpi_id moves the
+-- MPI calls to ids that no CUDA call has, and collectives get ids from 2^31 up.
 
 -- Format 1 stores the frames of a stack in consecutive rows, innermost first. Each becomes a
 -- callsite. Inverting the low bits of its id gives a caller the smaller id.
@@ -39,7 +27,7 @@ SELECT id, (id >> 32 << 32) + (coalesce(name, 0) & 0x3fffffff) * 2 + 1, stack, t
 FROM source.cuda_call;
 INSERT INTO main.api_call (id, function, stack, thread, start_ns, duration_ns, result, polls,
     inside_ns)
-SELECT id + (1 << 31), (id >> 32 << 32) + (coalesce(name, 0) & 0x3fffffff) * 2 + 2, stack, thread,
+SELECT mpi_id(id), (id >> 32 << 32) + (coalesce(name, 0) & 0x3fffffff) * 2 + 2, stack, thread,
     start_ns, duration_ns, result, CASE WHEN calls <> 1 OR inside_ns NOTNULL THEN calls END, inside_ns
 FROM source.mpi_call;
 INSERT INTO main.function (id, name, domain)
@@ -55,16 +43,16 @@ FROM source.cuda_memory;
 
 INSERT INTO main.comm_op (id, domain, kind, comm, peer, tag, bytes, post_call, done_call, time_ns,
     buffer)
-SELECT id, 1, CASE WHEN is_send THEN 0 ELSE 1 END, comm, peer, tag, bytes, posted_by + (1 << 31),
-    completed_by + (1 << 31), time_ns, buffer
+SELECT id, 1, CASE WHEN is_send THEN 0 ELSE 1 END, comm, peer, tag, bytes, mpi_id(posted_by),
+    mpi_id(completed_by), time_ns, buffer
 FROM source.mpi_message;
 INSERT INTO main.comm_op (id, domain, kind, comm, peer, bytes, post_call, done_call, ordinal)
-SELECT id + (1 << 31), 1, 2, comm, root, bytes, posted_by + (1 << 31), completed_by + (1 << 31),
+SELECT id + (1 << 31), 1, 2, comm, root, bytes, mpi_id(posted_by), mpi_id(completed_by),
     ordinal
 FROM source.mpi_collective;
 INSERT INTO main.pending_op (id, domain, kind, comm, peer, tag, bytes, post_call, wait_call, ordinal,
     is_freed, is_unsure)
-SELECT id, 1, kind, comm, peer, tag, bytes, posted_by + (1 << 31), awaited_by + (1 << 31), ordinal,
+SELECT id, 1, kind, comm, peer, tag, bytes, mpi_id(posted_by), mpi_id(awaited_by), ordinal,
     is_freed, is_unsure
 FROM source.mpi_operation;
 INSERT INTO main.comm_member (id, domain, comm, comm_rank, world_rank)

@@ -89,7 +89,7 @@ static bool convert_export(void *exports, guint index, GError **error)
     if (!in)
         return false;
     g_autoptr(GHashTable) texts = g_hash_table_new(NULL, NULL);
-    struct db *out = db_create(export->database);
+    struct db *out = db_create_scratch(export->database);
     int64_t count = 0;
     EACH (const struct export_process, process, export->processes) {
         convert_process((struct converter){in, export, process, .texts = texts}, out,
@@ -97,9 +97,9 @@ static bool convert_export(void *exports, guint index, GError **error)
         progress_add(1);
     }
     const bool was_read = db_close(in, error);
-    const bool was_written = source_close_scratch(out, export->database, error);
+    const bool was_written = db_close(out, error);
     if (was_read && !was_written)
-        g_prefix_error(error, "%s needs room in TMPDIR to be converted: ", export->path);
+        g_prefix_error(error, "cannot convert %s: ", export->path);
     return was_read && was_written;
 }
 

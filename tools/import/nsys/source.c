@@ -140,4 +140,4 @@ static bool convert(struct import_context *context, const GPtrArray *paths, GErr
            fail(error, "%s", (char *)context->warnings->pdata[context->warnings->len - 1]);
 }
 
-const struct source nsys_source = {"nsys", identify, convert};
+const struct source nsys_source = {"nsys", identify, convert, NULL};

@@ -20,9 +20,9 @@ static bool import_to_scratch(struct import_context *context, const char *spool,
                     "a process's newest events are missing: %s; any warptrace "
                     "command that the trace's owner runs on it adds them",
                     lack->message);
-    struct db *db = db_create(copy);
+    struct db *db = db_create_scratch(copy);
     import_spool(spool, &header, db, error);
-    return source_close_scratch(db, copy, error);
+    return db_close(db, error);
 }
 
 /* A spool is imported in place if it is due and the trace is writable. Otherwise it is only read,
@@ -70,4 +70,4 @@ static bool identify(struct import_context *context, const char *path, GError **
            (stat(path, &file) != 0 || S_ISREG(file.st_mode));
 }
 
-const struct source spool_source = {"spool", identify, convert};
+const struct source spool_source = {"spool", identify, convert, NULL};

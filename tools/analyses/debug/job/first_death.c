@@ -17,7 +17,7 @@ static int64_t earliest_end(const struct job *job, const struct rank_state *rank
     const struct process *process = &rank->process;
     int64_t time =
         rank->exit.state == STATE_ABORTED ? first_thread(rank)->since : rank->exit.ending.time_ns;
-    if (process->pass == PASS_MEMORY)
+    if (!pass_is_timed(process->pass))
         return time + process->realtime_offset - job->run->start;
     return clock_time(&process->clock, time) + job->run->realtime_offset - job->run->start;
 }
