@@ -61,3 +61,4 @@ EXTRA_DIST += $(FORMAT1_SQL)
 if HAVE_ASAN
 %D%/format1/tests_libsanitized_a-convert.$(OBJEXT): $(FORMAT1_SQL)
 endif
+EXTRA_DIST += %D%/nsys/.clang-format
