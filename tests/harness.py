@@ -43,7 +43,6 @@ os.environ.update(
     OMPI_ALLOW_RUN_AS_ROOT="1",
     OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
     OMPI_MCA_rmaps_base_oversubscribe="1",
-    OMPI_MCA_mpi_yield_when_idle="1",  # a waiting rank leaves the core to the other tests
     PRTE_MCA_rmaps_default_mapping_policy=":oversubscribe",
 )
 for variable in [name for name in os.environ if name.startswith("WARPTRACE_")]:
