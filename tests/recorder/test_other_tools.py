@@ -35,6 +35,15 @@ def test_valgrind(shell):
     check(shell, *VALGRIND, building.build(shell, "checked.c"))
 
 
+@needs_programs("valgrind")
+def test_valgrind_s_leak_check_reads_nothing_beyond_the_end_of_the_tail(shell):
+    """Each word there costs a signal, and all together most of a minute."""
+    command = ("valgrind", "-v", "--leak-check=full", WORKLOADS / "host_habits", "exits")
+    said = shell.execute(*command, env=shell.preloaded(), status=7).stderr
+    assert "Checked" in said
+    assert "read errors" not in said
+
+
 @needs("second-mpi")
 @needs_programs("valgrind", "mpicc.mpich")
 def test_valgrind_on_mpi_requests(shell):

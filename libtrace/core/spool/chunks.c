@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "libtrace/core/base/memcheck.h"
 #include "libtrace/core/base/signal_masks.h"
 #include "libtrace/core/recorder.h"
 
@@ -82,6 +83,8 @@ bool chunks_open(struct spool_header *header, const char *directory, const char 
     pool.chunks = (struct chunk *)((char *)memory + TAIL_HEADER_SIZE);
     pool.path = header->tail_path;
     pool.allocated = GROWTH;
+    /* The file ends here. Valgrind's leak check would take a SIGBUS for each later word. */
+    MARK_UNREADABLE(pool.chunks + GROWTH, (CHUNK_LIMIT - GROWTH) * CHUNK_SIZE);
     pool.header = memory;
     pool.header->process_id = header->process_id;
     pool.header->identity = header->identity;
@@ -120,6 +123,7 @@ static bool grow(void)
         if (!reserved)
             return false;
     }
+    MARK_DEFINED(pool.chunks + pool.allocated, GROWTH * CHUNK_SIZE);
     pool.allocated += GROWTH;
     return true;
 }
