@@ -21,7 +21,8 @@ TEST(each_type_of_column_comes_back_as_it_was_written)
     DB_PUT(db, access, .footprint = footprint);
     struct api_call_row call;
     struct calibration_row rate;
-    assert_true(DB_GET(db, api_call, 1, &call) && DB_GET(db, calibration, 1, &rate));
+    assert_true(DB_GET(db, api_call, 1, &call));
+    assert_true(DB_GET(db, calibration, 1, &rate));
     assert_true(call.thread == -7 && call.duration_ns == DB_NULL && call.source == DB_NULL);
     assert_true(call.result == 0 && call.stack == 0);
     assert_true(rate.value == 0.25 && rate.key == intern("rate \xef\xbf\xbd"));
