@@ -9,8 +9,7 @@ CLEANFILES =
 EXTRA_DIST = README.md CHANGELOG.md bootstrap .ci/run docs .clang-format .clang-tidy ruff.toml
 
 NVCC_COMPILE = $(NVCC) -I$(top_srcdir) $(NVCCFLAGS) $(WERROR:-Werror=-Werror all-warnings)
-GENCODE = $(NVCC_GENCODE) $(NVCC_PTX)
-NVCC_OBJECT = $(NVCC_COMPILE) $(GENCODE) -O2 -g -lineinfo --fmad=false \
+NVCC_OBJECT = $(NVCC_COMPILE) $(NVCC_GENCODE) $(NVCC_PTX) -O2 -g -lineinfo --fmad=false \
 	-Xcompiler -Wall,-Wextra,-fPIE$(WERROR:%=,%) -c
 
 .cu.o:

@@ -23,6 +23,7 @@ import re
 import resource
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -174,6 +175,14 @@ class Shell(contextlib.ExitStack):
             said = f"{command}\n{done.stdout}{done.stderr}".encode(errors="backslashreplace")
             assert done.returncode == status, said.decode()
         return done
+
+    def peak_kib(self, *command):
+        """The command's largest memory. A child of pytest would start with pytest's as its peak."""
+        script = (
+            "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        )
+        return int(self.execute(sys.executable, "-S", "-c", script, *command).stdout.split()[-1])
 
     def record(self, *command, trace="run", flags=(), **more):
         return self.execute(WARPTRACE, "record", *flags, "-o", trace, "--", *command, **more)

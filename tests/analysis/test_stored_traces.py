@@ -100,9 +100,9 @@ class TestTables:
     def test_stock_sqlite_reads_the_contract_s_views(self, shell):
         stored = TRACES / "fdtd-openacc-naive.db"
         shell.read("merge", "-o", "fresh.db", stored)
-        for file in stored, shell.dir / "fresh.db":
+        for file, version in (stored, 1), (shell.dir / "fresh.db", 2):
             database = stock_sqlite(file)
-            assert database.execute("PRAGMA user_version").fetchone() == (1,)
+            assert database.execute("PRAGMA user_version").fetchone() == (version,)
             for view, columns in CONTRACT.items():
                 listed = ", ".join(["run", "process_id", "pid", "rank", *columns.split()])
                 assert database.execute(f"SELECT {listed} FROM {view}").fetchall(), view

@@ -1,8 +1,6 @@
 """One preload serves Open MPI and MPICH, from C, Fortran and Python."""
 
-import os
 import shutil
-import subprocess
 
 import pytest
 
@@ -94,10 +92,7 @@ class TestFirst(EachLibrary):
         shutil.copytree(harness.TREE / "lib", shell.dir / "lib")  # with no importer, spools stay
         env = {**shell.preloaded(), "LD_PRELOAD": str(shell.dir / "lib" / "libwarptrace.so")}
         done = shell.execute(*mpirun(1), "./a.out", "many_calls", env=env)
-        importer = subprocess.Popen([WARPTRACE, "import", *shell.files("*.spool")], env=shell.env)
-        _, importer.returncode, usage = os.wait4(importer.pid, 0)
-        assert importer.returncode == 0
-        assert usage.ru_maxrss < 50 * 1024
+        assert shell.peak_kib(WARPTRACE, "import", *shell.files("*.spool")) < 50 * 1024
         shell.check_expectations(done.stdout)
 
     @needs_programs(PYTHON)

@@ -63,6 +63,7 @@ def test_a_refused_write_names_its_cause_and_leaves_nothing(shell):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
-    done = shell.read("merge", "-o", "all.db", TRACE, status=2, preexec_fn=limit)
+    shell.read("merge", "-o", "current.db", TRACE)  # which needs no scratch file to be read
+    done = shell.read("merge", "-o", "all.db", "current.db", status=2, preexec_fn=limit)
     assert "cannot write all.db: File too large" in done.stderr
     assert list(shell.dir.glob("all.db*")) == []

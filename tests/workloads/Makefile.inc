@@ -112,13 +112,7 @@ check_DATA += $(CUDA_WORKLOADS) %D%/cuda_styles_shared %D%/cuda_accesses.cubin
 CUDA_OBJECTS = $(CUDA_WORKLOADS:=.o) %D%/cuda_styles_shared.o
 CLEANFILES += $(check_DATA) $(CUDA_OBJECTS)
 $(CUDA_OBJECTS): %D%/expect.h %D%/kernel_runs.h %D%/pairs.h \
-	%D%/relax.h %D%/faults.h %D%/gencode
-# The architectures of the CUDA workloads. They are compiled again when these change.
-WORKLOAD_GENCODE = $(NVCC_GENCODE) $(NVCC_PTX)
-$(CUDA_OBJECTS): GENCODE = $(WORKLOAD_GENCODE)
-CLEANFILES += %D%/gencode
-%D%/gencode: compare-gencode
-	@$(MKDIR_P) $(@D) && echo '$(WORKLOAD_GENCODE)' | cmp -s - $@ || echo '$(WORKLOAD_GENCODE)' >$@
+	%D%/relax.h %D%/faults.h
 if HAVE_MPI
 if HAVE_NVTX
 MPI_CUDA_WORKLOADS += %D%/mpi_gpu_faults
@@ -142,5 +136,5 @@ $(CUDA_WORKLOADS): %: %.o
 endif
 
 # For tests/gpu/stage
-.PHONY: workloads compare-gencode
+.PHONY: workloads
 workloads: $(WORKLOADS) $(check_DATA)

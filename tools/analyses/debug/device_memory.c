@@ -15,7 +15,8 @@ static GArray *read_events(const struct batch *batch, int64_t until)
     DB_EACH (batch->db, allocation, row, batch->process->base) {
         struct api_call_row call = batch_call(batch, row.call);
         struct memory_event event = {
-            call.start_ns + (row.is_free ? 0 : db_or(call.duration_ns, 0)),
+            CLAMP(call.start_ns, 0, TIME_MAX) +
+                (row.is_free ? 0 : CLAMP(call.duration_ns, 0, DURATION_MAX)),
             row.address,
             MIN(row.bytes, BYTES_MAX),
             row.call,
