@@ -2,9 +2,12 @@
 scan of the same rows. Needs no GPU.
 
 Usage: report.py WARPTRACE TRACE [MILLIONS]
+
+TRACE is one of tests/traces, which have format 1. It is converted before anything is timed.
 """
 
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -15,9 +18,21 @@ from pathlib import Path
 WARPTRACE, TRACE = sys.argv[1:3]
 WANTED = 1e6 * float(sys.argv[3] if len(sys.argv) > 3 else 5)
 EVENTS = "cuda_call kernel copy memset mpi_call nvtx_event acc_event".split()
+CONVERTED_EVENTS = "api_call kernel copy memset nvtx_event acc_event".split()
 DETAILS = "cuda_sync cuda_memory mpi_message mpi_collective".split()
 IDS = {"id", "call", "posted_by", "completed_by", "acc_event", "parent", "ordinal"}
 NAMED = "name IN (SELECT id FROM string WHERE text GLOB '{}')"
+
+
+def keep_first_run(file):
+    """Its memory pass stays too."""
+    first = "SELECT run FROM process WHERE pass = 'timeline' ORDER BY start_ns + realtime_offset_ns"
+    with sqlite3.connect(file) as database:
+        database.execute(f"DELETE FROM process WHERE pass = 'timeline' AND run <> ({first})")
+        for table in EVENTS + DETAILS:
+            database.execute(
+                f"DELETE FROM {table} WHERE id >> 32 << 32 NOT IN (SELECT id FROM process)"
+            )
 
 
 def repeat(file):
@@ -65,13 +80,12 @@ def measure(*command):
 
 
 with tempfile.TemporaryDirectory() as folder:
-    big = Path(folder) / "big.db"
-    subprocess.run(
-        [WARPTRACE, "merge", "--run", "1", "-o", big, TRACE], capture_output=True, check=True
-    )
-    count = repeat(big)
+    old, big = Path(folder) / "old.db", Path(folder) / "big.db"
+    keep_first_run(shutil.copyfile(TRACE, old))
+    count = repeat(old)
+    subprocess.run([WARPTRACE, "merge", "-o", big, old], capture_output=True, check=True)
     start = time.monotonic()
-    for table in EVENTS:
+    for table in CONVERTED_EVENTS:
         for _ in sqlite3.connect(big).execute(f"SELECT * FROM {table}"):
             pass
     bare = time.monotonic() - start

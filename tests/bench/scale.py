@@ -48,7 +48,7 @@ def measure(command):
 
 def main():
     if not TRACE.exists():
-        generate.generate(TRACE, 1024, 10**8)
+        generate.generate(TRACE, 1024, 10**8, program=WARPTRACE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))
     files = sorted(TRACE.glob("*.db"))
     results = {command: measure(command) for command in sys.argv[3:] or ["report"]}

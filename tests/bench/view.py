@@ -39,7 +39,10 @@ for size in SIZES:
     ranks, events = size.split(":")
     with tempfile.TemporaryDirectory() as folder:
         page, bare = Path(folder) / "page.html", Path(folder) / "bare.html"
-        timed(folder, [sys.executable, HERE / "generate.py", "trace", ranks, events])
+        timed(
+            folder,
+            [sys.executable, HERE / "generate.py", "trace", ranks, events, "--program", WARPTRACE],
+        )
         _, report = timed(folder, [WARPTRACE, "report", "trace"])
         _, view = timed(folder, [WARPTRACE, "view", "trace", "-o", page])
         data = re.findall(r'<script id="\w+-data".*?</script>', page.read_text(encoding="utf-8"))
