@@ -19,9 +19,9 @@ def build(shell):
     flags = shell.execute("pkg-config", "--cflags", "--libs", *libraries).stdout.split()
     patterns = "tools/import/spool/*.c tools/import/symbols/*.c tools/import/writer.c tools/db/*.c"
     patterns += " tools/import/format1/notes.c tests/fuzz/spool.c"
-    for name in "arrays errors files functions texts units".split():
+    for name in "arrays errors files functions scratch_dir texts units".split():
         patterns += f" tools/base/{name}.c"
-    for name in "identity launcher leftovers".split():
+    for name in "identity launcher probes spool_files".split():
         patterns += f" libtrace/format/{name}.c"
     files = [file for pattern in patterns.split() for file in SOURCE.glob(pattern)]
     files.remove(SOURCE / "tools/import/spool/source.c")  # which needs all other sources

@@ -158,8 +158,10 @@ static int64_t mpi_offset(struct db *db, int64_t base)
 static void mpi_id(sqlite3_context *context, int count, sqlite3_value **values)
 {
     const int64_t id = sqlite3_value_int64(*values);
-    gpointer offset =
-        g_hash_table_lookup(sqlite3_user_data(context), AS_POINTER(id & -IDS_PER_PROCESS));
+    gpointer offset;
+    if (!g_hash_table_lookup_extended(sqlite3_user_data(context), AS_POINTER(id & -IDS_PER_PROCESS),
+                                      NULL, &offset))
+        offset = AS_POINTER(IDS_PER_PROCESS / 2); /* the row's process was deleted from the file */
     (void)count;
     if (sqlite3_value_type(*values) != SQLITE_NULL)
         sqlite3_result_int64(context, (int64_t)((uint64_t)id + (uint64_t)AS_NUMBER(offset)));
