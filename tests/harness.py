@@ -179,10 +179,11 @@ class Shell(contextlib.ExitStack):
     def peak_kib(self, *command):
         """The command's largest memory. A child of pytest would start with pytest's as its peak."""
         script = (
-            "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+            "import resource, subprocess, sys;"
+            "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
             "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
         )
-        return int(self.execute(sys.executable, "-S", "-c", script, *command).stdout.split()[-1])
+        return int(self.execute(sys.executable, "-S", "-c", script, *command).stdout)
 
     def record(self, *command, trace="run", flags=(), **more):
         return self.execute(WARPTRACE, "record", *flags, "-o", trace, "--", *command, **more)

@@ -1,13 +1,8 @@
 """A program may give each of its NVTX ranges a name of its own, such as the number of a step."""
 
-import sys
-
 from altered import altered
 from harness import WARPTRACE
 
-PEAK_MIB = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)"""
 NAMED_RANGES = """
 CREATE TEMP TABLE step AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT {})
     SELECT i, p.id + 100000 + i AS id, p.start_ns + 10 * i AS start_ns
@@ -17,7 +12,7 @@ INSERT INTO nvtx_event SELECT id, 0, NULL, id, 0, 1, 0, start_ns, 5 FROM step"""
 
 
 def peak_mib(shell, *arguments):
-    return int(shell.execute(sys.executable, "-c", PEAK_MIB, WARPTRACE, *arguments).stdout)
+    return shell.peak_kib(WARPTRACE, *arguments) >> 10
 
 
 def test_memory_grows_in_step_with_the_names(shell):

@@ -180,30 +180,30 @@ TEST(a_kernel_that_was_read_too_early_is_replaced)
     made_clear(&spool);
 }
 
-TEST(launches_without_a_kernel_are_noted)
+/* Imports one successful call that has no GPU work, and queries the result. */
+static const char *after_lone_call(const char *function, const char *query)
 {
     struct made_spool spool;
     made_start(&spool);
-    uint64_t launch = made_name(&spool, "cuLaunchKernel");
-    MADE(&spool, 1, RECORD_CUDA_ENTER, cuda_enter_record, .time = 10, .name = launch,
+    uint64_t name = made_name(&spool, function);
+    MADE(&spool, 1, RECORD_CUDA_ENTER, cuda_enter_record, .time = 10, .name = name,
          .correlation = 5);
     MADE(&spool, 1, RECORD_CUDA_EXIT, cuda_exit_record, 11, 5, 0);
     made_import(&spool);
-    assert_string_equal(made_query(&spool, "SELECT text LIKE '%no kernel%' FROM notes"), "1");
+    const char *answer = made_query(&spool, query);
     made_clear(&spool);
+    return answer;
+}
+
+TEST(launches_without_a_kernel_are_noted)
+{
+    assert_string_equal(
+        after_lone_call("cuLaunchKernel", "SELECT text LIKE '%no kernel%' FROM notes"), "1");
 }
 
 TEST(a_host_function_is_no_missing_kernel)
 {
-    struct made_spool spool;
-    made_start(&spool);
-    uint64_t launch = made_name(&spool, "cudaLaunchHostFunc");
-    MADE(&spool, 1, RECORD_CUDA_ENTER, cuda_enter_record, .time = 10, .name = launch,
-         .correlation = 5);
-    MADE(&spool, 1, RECORD_CUDA_EXIT, cuda_exit_record, 11, 5, 0);
-    made_import(&spool);
-    assert_string_equal(made_query(&spool, "SELECT count(*) FROM notes"), "0");
-    made_clear(&spool);
+    assert_string_equal(after_lone_call("cudaLaunchHostFunc", "SELECT count(*) FROM notes"), "0");
 }
 
 TEST(calls_of_both_apis_are_kept_and_a_repeated_correlation_id_is_lost)

@@ -30,7 +30,7 @@ void stack_reader_free(struct stack_reader *reader)
     g_free(reader);
 }
 
-static const char *text_of(struct stack_reader *reader, int64_t id)
+const char *stack_reader_string(struct stack_reader *reader, int64_t id)
 {
     const char *text = g_hash_table_lookup(reader->strings, AS_POINTER(id));
     if (!text && (text = db_string(reader->db, id)))
@@ -47,10 +47,10 @@ static const struct stack_frame *frame_of(struct stack_reader *reader, int64_t i
     DB_GET(reader->db, frame, id, &row);
     frame = g_new(struct stack_frame, 1);
     *frame = (struct stack_frame){.kind = (enum frame_kind)row.kind,
-                                  .function = text_of(reader, row.function),
-                                  .file = text_of(reader, row.file),
-                                  .module = text_of(reader, row.module),
-                                  .source = text_of(reader, row.source),
+                                  .function = stack_reader_string(reader, row.function),
+                                  .file = stack_reader_string(reader, row.file),
+                                  .module = stack_reader_string(reader, row.module),
+                                  .source = stack_reader_string(reader, row.source),
                                   .line = (int)row.line,
                                   .address = row.address,
                                   .is_user = row.is_user};

@@ -25,6 +25,9 @@ struct stack_frame {
 struct stack_reader *stack_reader_new(struct db *db);
 void stack_reader_free(struct stack_reader *reader);
 
+/* As db_string, but each text is read only once. The frames share these texts. */
+const char *stack_reader_string(struct stack_reader *reader, int64_t id);
+
 /* The frames of a stack (struct stack_frame), innermost first; `stack->blamed_depth` is an index
  * into them, unless the file is damaged. The array lasts until the next call, its frames as long
  * as the reader. */

@@ -5,9 +5,9 @@
 
 struct lookup {
     struct db *db;
-    int64_t recorded;                         /* in nanoseconds since 1970 */
-    GHashTable *strings, *functions, *shapes; /* by id */
-    struct groups sites;                      /* struct cached_site */
+    int64_t recorded;               /* in nanoseconds since 1970 */
+    GHashTable *functions, *shapes; /* by id */
+    struct groups sites;            /* struct cached_site */
     struct stack_reader *stacks;
 };
 
@@ -20,7 +20,6 @@ struct lookup *lookup_new(struct db *db, const struct process *process)
 {
     struct lookup lookup = {.db = db,
                             .recorded = process_start_date(process),
-                            .strings = g_hash_table_new(NULL, NULL),
                             .functions = g_hash_table_new(NULL, NULL),
                             .shapes = g_hash_table_new(NULL, NULL),
                             .sites = groups_new(sizeof(struct cached_site)),
@@ -30,7 +29,6 @@ struct lookup *lookup_new(struct db *db, const struct process *process)
 
 void lookup_free(struct lookup *lookup)
 {
-    g_hash_table_destroy(lookup->strings);
     g_hash_table_destroy(lookup->functions);
     g_hash_table_destroy(lookup->shapes);
     groups_clear(&lookup->sites);
@@ -40,10 +38,7 @@ void lookup_free(struct lookup *lookup)
 
 const char *lookup_string(struct lookup *lookup, int64_t id)
 {
-    const char *text = g_hash_table_lookup(lookup->strings, AS_POINTER(id));
-    if (!text && (text = db_string(lookup->db, id)))
-        g_hash_table_insert(lookup->strings, AS_POINTER(id), (gpointer)text);
-    return text;
+    return stack_reader_string(lookup->stacks, id);
 }
 
 const struct function *lookup_function(struct lookup *lookup, int64_t id)

@@ -134,24 +134,32 @@ static void copy_processes(const char *path, struct db *target)
         capabilities_write(target, process.id, capabilities_of(target, process.id));
 }
 
+/* The highest id of a process's CUDA calls in (after, last], or 0. Ids count from `base`. */
+static int64_t last_cuda_id(struct db *db, int64_t base, int64_t after, int64_t last)
+{
+    static const char query[] =
+        "SELECT max(id) - ?1 FROM source.cuda_call WHERE id BETWEEN ?1 + ?2 + 1 AND ?1 + ?3";
+    return db_number(db, DB_QUERY(db, query, INT(base), INT(after), INT(last)));
+}
+
 /* The ids of CUDA calls are correlation ids, which may lie anywhere and may have wrapped around.
  * Returns an offset that moves a process's MPI calls into a range without any. */
 static int64_t mpi_offset(struct db *db, int64_t base)
 {
     static const char last_mpi[] =
         "SELECT max(id) - ?1 FROM source.mpi_call WHERE id BETWEEN ?1 AND ?2";
-    static const char last_cuda[] =
-        "SELECT max(id) - ?1 FROM source.cuda_call WHERE id BETWEEN ?1 + ?2 + 1 AND ?1 + ?3";
     const int64_t count =
         db_number(db, DB_QUERY(db, last_mpi, INT(base), INT(base | (IDS_PER_PROCESS - 1))));
-    int64_t offset =
-        db_number(db, DB_QUERY(db, last_cuda, INT(base), INT(0), INT(IDS_PER_PROCESS - 1)));
-    if (offset + count < IDS_PER_PROCESS)
-        return offset;
-    for (int64_t taken = offset = 0; offset + count < IDS_PER_PROCESS; offset = taken)
-        if (!(taken = db_number(
-                  db, DB_QUERY(db, last_cuda, INT(base), INT(offset), INT(offset + count)))))
+    const int64_t highest = last_cuda_id(db, base, 0, IDS_PER_PROCESS - 1);
+    if (highest + count < IDS_PER_PROCESS)
+        return highest;
+    int64_t offset = 0;
+    while (offset + count < IDS_PER_PROCESS) {
+        const int64_t taken = last_cuda_id(db, base, offset, offset + count);
+        if (!taken)
             break;
+        offset = taken;
+    }
     return offset;
 }
 
