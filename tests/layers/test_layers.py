@@ -109,7 +109,7 @@ def test_only_the_function_tables_match_on_function_names():
         return re.search(prefix, text) or (is_of_name and any(part in names for part in parts))
 
     pattern = rf"{TEXT_MATCH}{ARGUMENTS}\)|\b(?:GLOB|LIKE) '[^']*'"
-    found = matches(pattern, ("tools/base/functions.",))
+    found = matches(pattern, ("tools/base/functions",))
     assert_none(pair for pair in found if is_offence(pair[1]))
 
 

@@ -3,7 +3,8 @@ TOOL_FILES += \
 	%D%/embed.h \
 	%D%/errors.c %D%/errors.h \
 	%D%/files.c %D%/files.h \
-	%D%/functions.c %D%/functions.def %D%/functions.h \
+	%D%/functions.c %D%/functions.h \
+	%D%/functions/cuda.def %D%/functions/cuda.h %D%/functions/mpi.def %D%/functions/mpi.h \
 	%D%/groups.c %D%/groups.h \
 	%D%/installed.c %D%/installed.h \
 	%D%/pages.c %D%/pages.h \

@@ -13,7 +13,8 @@ static const struct {
     uint64_t flags;
 } rows[] = {
 #define FUNCTIONS(domain, pattern, role, flags) {pattern, DOMAIN_##domain, FUNCTION_##role, flags},
-#include "tools/base/functions.def"
+#include "tools/base/functions/cuda.def"
+#include "tools/base/functions/mpi.def"
 #undef FUNCTIONS
 };
 

@@ -1,5 +1,11 @@
 /* What each function of CUDA and MPI does. This is the only place that looks at a function's name:
- * all other code asks for its role and its flags. functions.def has the table.
+ * all other code asks for its role and its flags. Each API has its flags and its table in
+ * functions/. A row is
+ *
+ *     FUNCTIONS(domain, pattern, role, flags)
+ *
+ * A pattern is as for fnmatch, with @(a|b) and ?(a). A function has the flags of all rows that
+ * match it, and the role of the first one that gives a role other than OTHER.
  *
  * A database stores only the name and the domain, so a corrected row also applies to old traces. */
 #ifndef WARPTRACE_BASE_FUNCTIONS_H
@@ -7,6 +13,9 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "tools/base/functions/cuda.h"
+#include "tools/base/functions/mpi.h"
 
 #define SMALL_COPY_BYTES 65536      /* a smaller copy costs mostly latency */
 #define ARGUMENT_BLOCK_BYTES 4096   /* what an OpenACC runtime allocates per launch is smaller */
@@ -28,49 +37,11 @@ enum function_role {
     FUNCTION_COMMUNICATION
 };
 
-enum function_flag {
-    /* CUDA */
-    FN_ASYNC = 1 << 0,
-    FN_LAUNCHES = 1 << 1, /* a kernel, a graph or a host function */
-    FN_GRAPH = 1 << 2,
-    FN_FREES = 1 << 3,
-    FN_HOST_MEMORY = 1 << 4, /* allocates, pins or frees it */
-    FN_POLLS = 1 << 5,       /* asks whether a stream or an event is done */
-    FN_SETS_DEVICE = 1 << 6,
-    FN_BEGINS_CAPTURE = 1 << 7,
-    FN_ENDS_CAPTURE = 1 << 8,
-    FN_REPEATS_ERROR = 1 << 9,  /* returns the error of an earlier call */
-    FN_TESTS_POINTER = 1 << 10, /* failing is how it says no */
-    FN_READS_STATE = 1 << 11,
-    /* MPI */
-    FN_INIT = 1 << 12,
-    FN_FINALIZE = 1 << 13,
-    FN_ABORT = 1 << 14,
-    FN_SESSION = 1 << 15,
-    FN_SETS_UP = 1 << 16, /* MPI itself, a session or a communicator */
-    FN_PROBES = 1 << 17,
-    FN_AWAITS_ANY = 1 << 18, /* one finished request is enough */
-    FN_STARTS = 1 << 19,     /* persistent requests, whose operation its name does not tell */
-    /* Collectives */
-    FN_NEIGHBORS = 1 << 20,
-    FN_FROM_ROOT = 1 << 21,
-    FN_ROOT_NEEDS_ALL = 1 << 22, /* the root cannot return before every rank has called */
-    FN_ALL_NEED_ROOT = 1 << 23,  /* no rank can return before the root has called */
-    FN_ALL_NEED_ALL = 1 << 24,   /* no rank can return before every rank has called */
-    FN_UNIFORM = 1 << 25,        /* every rank gives the same number of bytes */
-    FN_BARRIER = 1 << 26,
-    FN_ALIGNS_CLOCKS = 1 << 27, /* blocks until every rank has called, if it has data to move */
-    /* Functions that open or close a library, a session or a communicator */
-    FN_OPENS_SESSION = 1 << 28,
-    FN_CLOSES_SESSION = 1 << 29,
-    FN_RESETS_DEVICE = 1 << 30 /* which frees all its memory */
-};
-
 struct function {
     const char *name; /* interned */
     enum domain domain;
     enum function_role role;
-    uint64_t flags; /* enum function_flag */
+    uint64_t flags; /* FN_* */
 };
 
 /* Never NULL, and never freed: equal functions are equal pointers. Any thread may call this. */

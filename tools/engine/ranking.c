@@ -37,9 +37,11 @@ static void set_saving(const struct analysis_results *results, struct finding *f
         saving_ns =
             MIN(saving_ns, MIN(GUESS_FACTOR * finding->saving_ns,
                                finding->is_one_off ? INT64_MAX : results->document->steady_ns));
-    finding->saving_ns = finding->attainable_share > 0
-                             ? llround(finding->attainable_share * (double)saving_ns)
-                             : saving_ns;
+    const struct estimate share = finding->attained;
+    const struct estimate cost = finding->fix_cost_ns;
+    finding->saving_low_ns = llround(fmax(0, share.low * (double)saving_ns - cost.high));
+    finding->saving_high_ns = llround(fmax(0, share.high * (double)saving_ns - cost.low));
+    finding->saving_ns = llround(fmax(0, share.likely * (double)saving_ns - cost.likely));
 }
 
 /* Replaces the guessed savings by replayed ones, the largest guess first. A replay takes a pass

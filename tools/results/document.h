@@ -87,20 +87,30 @@ struct related_place { /* a sentence about a related place; its source line is s
     struct place place;
 };
 
+struct estimate { /* low <= likely <= high */
+    double low, likely, high;
+};
+
 struct finding {
     enum finding_id id;
     enum severity severity;
     GArray *ranks; /* int; empty outside MPI */
     char *who;     /* the ranks in words, or NULL if there is only one process */
-    int64_t saving_ns;
+
+    /* An analysis gives a first guess. The engine replaces it with the replayed saving times
+     * `attained`, less `fix_cost_ns`, and gives it a range. No saving exceeds `covered_ns`. */
+    int64_t saving_ns, saving_low_ns, saving_high_ns;
+    int64_t covered_ns;          /* the recorded time that the finding is about, in all processes */
+    struct estimate attained;    /* the share of the replayed saving that a real fix gets */
+    struct estimate fix_cost_ns; /* what the fix itself adds to the run, and the remedy lacks */
+
     bool is_one_off; /* at start-up or shutdown, not in steady state */
     struct site site;
-    struct place until;      /* where a stretch of code that starts at the site ends, or empty */
-    bool is_minor;           /* shown only with --all, whatever it saves */
-    bool is_measured;        /* shown with --all even if it saves nothing */
-    bool is_suspicion;       /* its saving appears only in the evidence */
-    double attainable_share; /* of the replayed saving; 0 means all of it */
-    GArray *competitors;     /* struct competitor, or NULL */
+    struct place until;  /* where a stretch of code that starts at the site ends, or empty */
+    bool is_minor;       /* shown only with --all, whatever it saves */
+    bool is_measured;    /* shown with --all even if it saves nothing */
+    bool is_suspicion;   /* its saving appears only in the evidence */
+    GArray *competitors; /* struct competitor, or NULL */
     char *message, *fix;
     GArray *related_places; /* struct related_place, or NULL */
     char *diagram;          /* lines for the terminal, or NULL */

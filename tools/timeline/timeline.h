@@ -71,7 +71,7 @@ struct call {
     bool hides_work : 1;     /* a filter hides the host work before the call */
 };
 
-/* True if its function has any of the flags, which are of enum function_flag. */
+/* True if its function has any of the FN_* flags. */
 static inline bool call_is(const struct call *call, uint64_t flags)
 {
     return function_is(call->function, flags);

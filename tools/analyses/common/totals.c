@@ -96,7 +96,11 @@ struct finding *totals_finding(struct totals *totals, struct analysis_results *r
     GArray *all = g_array_set_size(results->candidates, results->candidates->len + 1);
     struct candidate *candidate = &g_array_index(all, struct candidate, all->len - 1);
     struct finding *finding = &candidate->finding;
-    *finding = (struct finding){id, .ranks = ARRAY_OF(int), .saving_ns = totals->total_ns,
+    *finding = (struct finding){id,
+                                .ranks = ARRAY_OF(int),
+                                .saving_ns = totals->total_ns,
+                                .covered_ns = totals->total_ns,
+                                .attained = {1, 1, 1},
                                 .fix = g_strdup(fix)};
     remedy_take(&candidate->remedy, &totals->remedy);
     if (site)

@@ -1,0 +1,12 @@
+TOOL_FILES += \
+	%D%/accesses.c \
+	%D%/advice.c \
+	%D%/diagram.c \
+	%D%/instruction.h \
+	%D%/kernels.c %D%/kernels.h \
+	%D%/launches.c \
+	%D%/memory_pass.c \
+	%D%/model.c %D%/model.h \
+	%D%/occupancy.c \
+	%D%/pattern.c \
+	%D%/tables.c
