@@ -74,7 +74,7 @@ static void count_launch(struct kernel *kernel, const struct work *launch,
 }
 
 static void add_low_occupancy(struct kernel *kernel, const struct work *launch,
-                              const struct device *device, const struct estimate *estimate)
+                              const struct device *device, const struct launch_estimate *estimate)
 {
     struct low_occupancy *low = &kernel->low_occupancy[estimate->occupancy.limiter];
     totals_add(&low->saving, kernel->process, launch->call ? launch->call->site : NULL,
@@ -98,8 +98,8 @@ static void add_launch(struct kernels *kernels, struct groups *choices,
     double ns = (double)(launch->end - launch->start);
     /* A kernel beside others need not fill the GPU, and the user cannot change a library's. */
     bool may_underfill = launch->is_concurrent || device->shared || kernel->library;
-    struct estimate estimate = model_launch(measurement ? &measurement->demand : NULL,
-                                            launch->shape, device, ns, may_underfill);
+    struct launch_estimate estimate = model_launch(measurement ? &measurement->demand : NULL,
+                                                   launch->shape, device, ns, may_underfill);
     kernel->bandwidth = device->memory_bandwidth;
     kernel->bound_ns[estimate.bound] += ns;
     if (kernel->shape == launch->shape)

@@ -88,7 +88,7 @@ static double per(double amount, double per_second)
 }
 
 static struct times times_of(const struct demand *demand, const struct shape *shape,
-                             const struct device *device, const struct estimate *estimate)
+                             const struct device *device, const struct launch_estimate *estimate)
 {
     const struct traffic *global = &demand->traffic[SPACE_GLOBAL];
     const double scale = estimate->scale;
@@ -121,8 +121,8 @@ static double floor_of(const struct times *times, double latency)
 
 /* Divides the saving between global and shared memory. If a launch takes much longer than memory
  * explains, other work hides the waste, and the saving shrinks. */
-static void divide_saving(struct estimate *estimate, const struct times *times, double floor_ns,
-                          double ns)
+static void divide_saving(struct launch_estimate *estimate, const struct times *times,
+                          double floor_ns, double ns)
 {
     double waste = times->waste[SPACE_GLOBAL] + times->waste[SPACE_SHARED];
     double explained = fmin(1, 1.25 * (floor_ns + waste) / ns);
@@ -141,7 +141,8 @@ static bool waits_for_memory(const struct demand *demand, const struct times *ti
 }
 
 static double low_occupancy(const struct demand *demand, const struct shape *shape,
-                            const struct estimate *estimate, const struct times *times, double ns)
+                            const struct launch_estimate *estimate, const struct times *times,
+                            double ns)
 {
     const struct occupancy *occupancy = &estimate->occupancy;
     double most = shape_block_threads(shape) <= WARP_LANES ? 0.5 : LOW_OCCUPANCY_SHARE;
@@ -159,7 +160,7 @@ static double low_occupancy(const struct demand *demand, const struct shape *sha
     return fmax(0, fmin(gain * ns, ns - floor_of(times, times->full_waves)));
 }
 
-static enum bound bound_of(const struct demand *demand, const struct estimate *estimate,
+static enum bound bound_of(const struct demand *demand, const struct launch_estimate *estimate,
                            const struct times *times, double floor_ns, double ns)
 {
     double latency = fmax(times->blocks, times->waves);
@@ -183,10 +184,10 @@ static enum bound bound_of(const struct demand *demand, const struct estimate *e
                : BOUND_UNEXPLAINED;
 }
 
-struct estimate model_launch(const struct demand *demand, const struct shape *shape,
-                             const struct device *device, double ns, bool may_underfill)
+struct launch_estimate model_launch(const struct demand *demand, const struct shape *shape,
+                                    const struct device *device, double ns, bool may_underfill)
 {
-    struct estimate estimate = {.occupancy = occupancy_of(shape, device)};
+    struct launch_estimate estimate = {.occupancy = occupancy_of(shape, device)};
     if (demand)
         estimate.scale = shape_blocks(shape) * shape_block_threads(shape) / demand->threads;
     struct times times = times_of(demand ? demand : &(struct demand){0}, shape, device, &estimate);

@@ -50,7 +50,7 @@ enum bound {
     BOUND_COUNT
 };
 
-struct estimate {
+struct launch_estimate {
     double scale;        /* this launch's size, over that of the measured one */
     double saving_ns[2]; /* by space */
     double occupancy_ns; /* what full occupancy would save */
@@ -60,7 +60,7 @@ struct estimate {
 
 /* `demand` is NULL for a kernel that was not measured. A launch that `may_underfill` is never
  * blamed for its occupancy. */
-struct estimate model_launch(const struct demand *demand, const struct shape *shape,
-                             const struct device *device, double ns, bool may_underfill);
+struct launch_estimate model_launch(const struct demand *demand, const struct shape *shape,
+                                    const struct device *device, double ns, bool may_underfill);
 
 #endif
