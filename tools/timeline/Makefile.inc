@@ -6,6 +6,8 @@ TOOL_FILES += \
 	%D%/matching.c %D%/matching.h \
 	%D%/reader.c %D%/reader.h \
 	%D%/sharing.c %D%/sharing.h \
+	%D%/steady.c \
+	%D%/steps.c %D%/steps.h \
 	%D%/threads.c \
 	%D%/timeline.c %D%/timeline.h \
 	%D%/work.c

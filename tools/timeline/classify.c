@@ -1,8 +1,5 @@
-/* Decides what each call is for, and where steady state lies. */
+/* Decides what each call is for. */
 #include "tools/timeline/reader.h"
-
-#define STEADY_LAUNCHES 3      /* a kernel that runs this often belongs to steady state */
-#define STEADY_TIME_SHARE 0.05 /* and so does one with this share of all kernel time */
 
 static void find_blocking_calls(struct timeline *timeline)
 {
@@ -133,67 +130,6 @@ static void find_concurrent_kernels(struct timeline *timeline)
     }
 }
 
-struct kernel_use {
-    int64_t launches, ns, first, last;
-};
-
-/* A kernel's first launch also loads it, which says nothing about the launches after it. */
-static void find_steady_state(struct timeline *timeline)
-{
-    g_autoptr(GHashTable) uses = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    int64_t total_ns = 0;
-    int64_t last_end = 0;
-    EACH (const struct work, work, timeline->work) {
-        last_end = MAX(last_end, work->end);
-        if (!work_has_shape(work))
-            continue;
-        struct kernel_use *use = g_hash_table_lookup(uses, work->shape->name);
-        if (!use) {
-            use = g_new0(struct kernel_use, 1);
-            use->first = work->start;
-            g_hash_table_insert(uses, (gpointer)work->shape->name, use);
-            if (work->call && work->call->kind == CALL_LAUNCH)
-                work->call->kind = CALL_LOADING;
-        }
-        use->launches++;
-        use->ns += work->end - work->start;
-        use->last = MAX(use->last, work->end);
-        total_ns += work->end - work->start;
-    }
-    int64_t start = INT64_MAX;
-    int64_t end = 0;
-    GHashTableIter kernels;
-    g_hash_table_iter_init(&kernels, uses);
-    for (gpointer value; g_hash_table_iter_next(&kernels, NULL, &value);) {
-        const struct kernel_use *use = value;
-        if (use->launches >= STEADY_LAUNCHES ||
-            (double)use->ns >= STEADY_TIME_SHARE * (double)total_ns) {
-            start = MIN(start, use->first);
-            end = MAX(end, use->last);
-        }
-    }
-    if (end == 0 && timeline->work->len) { /* no kernel stands out, or there are only copies */
-        start = g_array_index(timeline->work, struct work, 0).start;
-        end = last_end;
-    }
-    timeline->steady_start = MIN(start, end);
-    timeline->steady_end = end;
-}
-
-static void find_steady_state_of_mpi(struct timeline *timeline)
-{
-    EACH (const struct call, call, timeline->calls) {
-        if (call->kind != CALL_MPI)
-            continue;
-        bool is_of_session = call_is(call, FN_SESSION);
-        if (!timeline->steady_start)
-            timeline->steady_start =
-                call_is(call, FN_INIT) || is_of_session ? call->end : call->start;
-        int64_t end = call_is(call, FN_FINALIZE) || is_of_session ? call->start : call->end;
-        timeline->steady_end = MAX(timeline->steady_start, end);
-    }
-}
-
 void timeline_classify(struct timeline *timeline)
 {
     find_blocking_calls(timeline);
@@ -202,8 +138,4 @@ void timeline_classify(struct timeline *timeline)
     find_data_guards(timeline);
     find_waits_between_streams(timeline);
     find_concurrent_kernels(timeline);
-    if (timeline->work->len)
-        find_steady_state(timeline);
-    else
-        find_steady_state_of_mpi(timeline);
 }

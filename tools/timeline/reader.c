@@ -192,6 +192,7 @@ struct timeline *timeline_read(struct db *db, const struct process *process,
     read_windows(&reader);
     read_stalls(&reader);
     timeline_classify(timeline);
+    timeline_find_steady_state(timeline);
     timeline_link(timeline);
     return timeline;
 }

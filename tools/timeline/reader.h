@@ -60,8 +60,11 @@ void work_read(struct timeline *timeline, struct db *db);
 void work_join(struct reader *reader);
 const struct copy *timeline_share_copy(struct timeline *timeline, struct copy copy);
 
-/* classify.c: sets the kinds and flags of calls and work, and finds steady state. */
+/* classify.c: sets the kinds and flags of calls and work. */
 void timeline_classify(struct timeline *timeline);
+
+/* steady.c: sets steady state and `steps`, and marks the first launch of each kernel as loading. */
+void timeline_find_steady_state(struct timeline *timeline);
 
 /* threads.c: fills `unknown`, links the threads, and sets each call's stretch and is_doubtful. */
 void timeline_link(struct timeline *timeline);

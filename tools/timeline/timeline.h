@@ -1,9 +1,10 @@
 /* A *timeline* holds one process's GPU work and host calls in memory. It is read once for all
  * analyses. One thread reads and links it; after that any thread may look at it.
  *
- * Times are nanoseconds on the process's own clock, and texts are interned. *Steady state* runs
- * from the first to the last launch of the kernels that repeat or take real time. Without a GPU it
- * runs from MPI_Init to MPI_Finalize. Before it is start-up, and after it is shutdown.
+ * Times are nanoseconds on the process's own clock, and texts are interned. *Steady state* is
+ * the main loop without its warm-up. If much work lies outside that loop, it runs from the first to
+ * the last launch of the kernels that repeat or take real time. Without a GPU it runs from MPI_Init
+ * to MPI_Finalize.
  *
  * There are millions of calls and pieces of work, so their structs are kept small. */
 #ifndef WARPTRACE_TIMELINE_TIMELINE_H
@@ -212,6 +213,13 @@ struct message {         /* a send, a receive, or one rank's part in a collectiv
     int tag;
 };
 
+struct steady_steps {
+    int64_t count;         /* in steady state; 0 if no one loop fills that */
+    uint32_t marker;       /* the first of a call that each step makes once; see timeline_call */
+    int64_t warm_up_ns;    /* right before steady state */
+    int64_t warm_up_count; /* the steps in that */
+};
+
 /* engine/distributed/serialize.c sends a timeline to another process, and must know each
  * pointer. */
 struct timeline {
@@ -232,6 +240,7 @@ struct timeline {
     struct spans hidden;      /* a filter hides these; they are in `unrecorded` too */
     /* No pointers from here on: */
     int64_t steady_start, steady_end;
+    struct steady_steps steps;
     int64_t cut_start_ns, cut_end_ns; /* what --time takes off steady state */
     int64_t untimed;                  /* events without valid times */
     bool has_errors; /* some call returned other than 0, even if it is not among `calls` */

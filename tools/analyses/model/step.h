@@ -3,13 +3,12 @@
 #define WARPTRACE_ANALYSES_MODEL_STEP_H
 
 #include "tools/analyses/analysis.h"
+#include "tools/timeline/steps.h"
 
 /* Finds the steps of an iterative program, by an event that occurs once in each step. This *marker*
  * is the outermost NVTX range that repeats and holds most of the work. Without one it is the least
  * frequent of the kernels that take much time. Without those it is the MPI call that completes
  * messages most often. */
-
-#define STEPS_MIN 4
 
 enum marker_kind {
     MARKER_NONE,

@@ -1,0 +1,117 @@
+/* Decides where steady state lies, and which part before it is warm-up. */
+#include "tools/timeline/reader.h"
+#include "tools/timeline/steps.h"
+
+#define STEADY_LAUNCHES 3 /* A kernel that runs this often may belong to steady state. */
+#define MINOR_SHARE 0.05  /* of the kernels' time or number */
+#define MINOR_STEPS 2     /* So much work beside the loop is a trial run, or a check. */
+#define TRIED_KERNELS 8   /* So many that run before the loop and never in it are autotuning. */
+#define STEPS_SHARE 0.8   /* of steady state, that the loop must cover for its steps to count */
+
+struct kernel_use { /* keyed by name */
+    struct group_key key;
+    int64_t launches, ns, start, end;
+};
+
+/* Steady state may hold all kernels that repeat or take real time. A kernel's first launch also
+ * loads it, which says nothing about the launches after it. */
+static void cover_kernels(struct timeline *timeline, const struct all_series *all)
+{
+    SCOPED(groups) uses = {0};
+    int64_t last_end = 0;
+    EACH_POINTER (const struct event_series, series, all->groups.all) {
+        last_end = MAX(last_end, series->end);
+        if (!series->can_mark)
+            continue;
+        struct kernel_use *use = GROUP(struct kernel_use, &uses, series->key.second);
+        if (!use->launches && series->call && series->call->kind == CALL_LAUNCH)
+            series->call->kind = CALL_LOADING;
+        use->start = use->launches ? use->start : series->start;
+        use->launches += series->launches;
+        use->ns += series->ns;
+        use->end = MAX(use->end, series->end);
+    }
+    int64_t start = INT64_MAX;
+    int64_t end = 0;
+    EACH_POINTER (const struct kernel_use, use, uses.all)
+        if (use->launches >= STEADY_LAUNCHES ||
+            (double)use->ns >= MINOR_SHARE * (double)all->total.ns) {
+            start = MIN(start, use->start);
+            end = MAX(end, use->end);
+        }
+    /* If no kernel stands out, or there are only copies, it holds all work. */
+    timeline->steady_start = end ? start : g_array_index(timeline->work, struct work, 0).start;
+    timeline->steady_end = end ? end : last_end;
+}
+
+static void cover_mpi_calls(struct timeline *timeline)
+{
+    EACH (const struct call, call, timeline->calls) {
+        if (call->kind != CALL_MPI)
+            continue;
+        bool is_of_session = call_is(call, FN_SESSION);
+        if (!timeline->steady_start)
+            timeline->steady_start =
+                call_is(call, FN_INIT) || is_of_session ? call->end : call->start;
+        int64_t end = call_is(call, FN_FINALIZE) || is_of_session ? call->start : call->end;
+        timeline->steady_end = MAX(timeline->steady_start, end);
+    }
+}
+
+static bool is_minor(struct amount part, const struct all_series *all, const struct loop *loop)
+{
+    const double share =
+        MAX(MINOR_SHARE, MINOR_STEPS / (double)(loop->marker->calls + MINOR_STEPS));
+    return (double)part.ns <= share * (double)all->total.ns &&
+           (double)part.count <= share * (double)all->total.count;
+}
+
+static bool follows_autotuning(const struct all_series *all, const struct loop *loop)
+{
+    SCOPED(groups) tried = {0};
+    const int64_t loop_ns = all->total.ns - loop->before.ns - loop->after.ns;
+    EACH_POINTER (const struct event_series, series, all->groups.all)
+        if (series->can_mark && series->end <= loop->warm_start)
+            GROUP(struct group_sum, &tried, series->key.second, NULL, series->key.kind)->sum +=
+                (double)series->ns;
+    /* A benchmark also runs kernels one after the other, but it gives each a like share. */
+    EACH_POINTER (const struct group_sum, kernel, tried.all)
+        if (2 * kernel->sum > (double)loop_ns)
+            return false;
+    return tried.all && tried.all->len >= TRIED_KERNELS;
+}
+
+/* Leaves out what comes before and after the main loop, unless that is a phase of its own. */
+static void narrow_to_loop(struct timeline *timeline, const struct all_series *all,
+                           const struct loop *loop)
+{
+    const bool is_tuned = follows_autotuning(all, loop);
+    if (is_tuned || is_minor(loop->before, all, loop)) {
+        timeline->steps.warm_up_ns =
+            loop->warm_start - (is_tuned ? MIN(timeline->steady_start, loop->start) : loop->start);
+        timeline->steps.warm_up_count = loop->warm_up_steps;
+        timeline->steady_start = loop->warm_start;
+    }
+    if (is_minor(loop->after, all, loop))
+        timeline->steady_end = loop->end;
+}
+
+void timeline_find_steady_state(struct timeline *timeline)
+{
+    SCOPED(all_series) all = series_of(timeline);
+    if (timeline->work->len)
+        cover_kernels(timeline, &all);
+    else
+        cover_mpi_calls(timeline);
+    const struct loop loop = loop_of(timeline, &all);
+    if (loop.marker && timeline->work->len)
+        narrow_to_loop(timeline, &all, &loop);
+    const int64_t loop_ns =
+        MIN(loop.end, timeline->steady_end) - MAX(loop.start, timeline->steady_start);
+    if (!loop.marker ||
+        (double)loop_ns < STEPS_SHARE * (double)(timeline->steady_end - timeline->steady_start))
+        return;
+    const struct call *call = loop.marker->call;
+    timeline->steps.count = loop.marker->calls - timeline->steps.warm_up_count;
+    timeline->steps.marker = call ? (uint32_t)(call - timeline_call(timeline, 1)) + 1 : 0;
+}

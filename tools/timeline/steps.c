@@ -1,0 +1,229 @@
+#include "tools/timeline/steps.h"
+
+#define LOOP_SHARE 0.25   /* of all kernel time, that lies within a series of the main loop */
+#define MARKER_SHARE 0.05 /* of the loop's time, in the series that are as frequent as the marker \
+                           */
+#define SLACK_STEPS 2     /* by which the series of one loop may start or end apart */
+#define SLOW_FACTOR 2     /* A step is slow if it takes so many times as long as others. */
+#define FIRST_STEPS 3     /* that count as warm-up if they are slow, whatever the reason */
+#define MEDIAN_SAMPLES 1001
+
+struct event {
+    struct group_key key;
+    struct call *call;
+    int64_t start, end, ns;
+    bool can_mark;
+};
+
+static guint event_count(const struct timeline *timeline)
+{
+    return timeline->work->len ? timeline->work->len : timeline->calls->len;
+}
+
+/* Returns false for a call that belongs to no series. */
+static inline bool event_at(const struct timeline *timeline, guint index, struct event *event)
+{
+    if (timeline->work->len) {
+        const struct work *work = &g_array_index(timeline->work, struct work, index);
+        const struct shape *shape = work_has_shape(work) ? work->shape : NULL;
+        *event = (struct event){{work->call ? work->call->site : NULL, shape ? shape->name : NULL,
+                                 shape ? shape->registers : 0, work->device},
+                                work->call,
+                                work->start,
+                                work->end,
+                                work->end - work->start,
+                                shape != NULL};
+        return true;
+    }
+    struct call *call = &g_array_index(timeline->calls, struct call, index);
+    const struct call *before = call_before(call);
+    *event = (struct event){
+        GROUP_KEY(call->site, call->function->name),      call, call->start, call->end,
+        call->end - (before ? before->end : call->start), true};
+    return call->kind == CALL_MPI && !call_is(call, FN_INIT | FN_FINALIZE | FN_SESSION);
+}
+
+struct all_series series_of(const struct timeline *timeline)
+{
+    struct all_series all = {groups_new(sizeof(struct event_series)), {0}};
+    for (guint i = 0, count = event_count(timeline); i < count; i++) {
+        struct event event;
+        if (!event_at(timeline, i, &event))
+            continue;
+        struct event_series *series = groups_get(&all.groups, event.key);
+        if (!series->launches++) {
+            series->call = event.call;
+            series->can_mark = event.can_mark;
+            series->start = event.start;
+            series->before = all.total;
+        }
+        series->calls += !event.call || event.call != series->latest;
+        series->latest = event.call;
+        series->ns += event.ns;
+        series->end = MAX(series->end, event.end);
+        all.total.count += event.can_mark;
+        all.total.ns += event.can_mark ? event.ns : 0;
+        series->through = all.total;
+    }
+    return all;
+}
+
+static bool spans_much_work(const struct event_series *series, const struct all_series *all)
+{
+    return series->calls >= STEPS_MIN &&
+           (double)(series->through.ns - series->before.ns) >= LOOP_SHARE * (double)all->total.ns;
+}
+
+static int64_t period_of(const struct event_series *series)
+{
+    return (series->end - series->start) / MAX(series->calls - 1, 1);
+}
+
+/* Returns the series that repeat until the last long one ends. Copies are not among them. */
+static GPtrArray *members_of(const struct all_series *all)
+{
+    GPtrArray *members = g_ptr_array_new();
+    int64_t end = 0;
+    EACH_POINTER (const struct event_series, series, all->groups.all)
+        if (series->can_mark && spans_much_work(series, all))
+            end = MAX(end, series->end);
+    EACH_POINTER (struct event_series, series, all->groups.all)
+        if (series->can_mark && spans_much_work(series, all) &&
+            series->end >= end - SLACK_STEPS * period_of(series))
+            g_ptr_array_add(members, series);
+    return members;
+}
+
+/* The rarest series gives the outermost loop. But one that takes little time, even with all that
+ * are just as rare, is something that the program does now and then, such as output. */
+static const struct event_series *marker_of(const GPtrArray *members)
+{
+    SCOPED(groups) frequencies = {0};
+    double total = 0;
+    EACH_POINTER (const struct event_series, series, members) {
+        GROUP(struct group_sum, &frequencies, NULL, NULL, series->calls)->sum += (double)series->ns;
+        total += (double)series->ns;
+    }
+    const struct event_series *marker = NULL;
+    EACH_POINTER (const struct event_series, series, members)
+        if ((!marker || series->calls < marker->calls) &&
+            GROUP(struct group_sum, &frequencies, NULL, NULL, series->calls)->sum >=
+                MARKER_SHARE * total)
+            marker = series;
+    return marker;
+}
+
+/* A step may begin with uploads and end with downloads. */
+static void add_copies(struct loop *loop, const struct all_series *all)
+{
+    const struct event_series *marker = loop->marker;
+    const int64_t start = loop->start;
+    const int64_t end = loop->end;
+    EACH_POINTER (const struct event_series, series, all->groups.all)
+        if (!series->can_mark && series->calls >= marker->calls &&
+            series->end > start + period_of(marker) && series->start < end - period_of(marker)) {
+            if (series->start >= start - SLACK_STEPS * period_of(marker))
+                loop->start = MIN(loop->start, series->start);
+            if (series->end <= end + SLACK_STEPS * period_of(marker))
+                loop->end = MAX(loop->end, series->end);
+        }
+}
+
+/* Returns when each of the marker's calls had its first event. */
+static GArray *times_of(const struct timeline *timeline, const struct event_series *marker)
+{
+    GArray *times = ARRAY_OF(int64_t);
+    const struct call *latest = NULL;
+    for (guint i = 0, count = event_count(timeline); i < count; i++) {
+        struct event event;
+        if (event_at(timeline, i, &event) &&
+            memcmp(&event.key, &marker->key, sizeof event.key) == 0 &&
+            (!event.call || event.call != latest)) {
+            g_array_append_val(times, event.start);
+            latest = event.call;
+        }
+    }
+    return times;
+}
+
+struct step_times {
+    const struct timeline *timeline;
+    const int64_t *starts; /* one more than there are whole steps */
+    guint count;
+};
+
+static int64_t step_ns(const struct step_times *steps, guint step)
+{
+    const int64_t *start = &steps->starts[step];
+    return start[1] - start[0] - spans_within(&steps->timeline->unrecorded, start[0], start[1]);
+}
+
+static int64_t median_ns(const struct step_times *steps)
+{
+    g_autoptr(GArray) lengths = ARRAY_OF(int64_t);
+    for (guint step = 0; step < steps->count; step += 1 + steps->count / MEDIAN_SAMPLES)
+        g_array_append_val(lengths, (int64_t){step_ns(steps, step)});
+    g_array_sort(lengths, by_int64);
+    return g_array_index(lengths, int64_t, (lengths->len - 1) / 2);
+}
+
+/* Counts the steps up to the last of the first few that is far slower than any after it. Output
+ * that starts with the first step is not, since it comes again. */
+static guint slow_first_steps(const struct step_times *steps)
+{
+    int64_t longest = 0;
+    for (guint step = steps->count; step-- > 0;) {
+        if (step < FIRST_STEPS && steps->count - step >= STEPS_MIN &&
+            step_ns(steps, step) > SLOW_FACTOR * longest)
+            return step + 1;
+        longest = MAX(longest, step_ns(steps, step));
+    }
+    return 0;
+}
+
+/* Counts the steps up to the last slow one that loads device code. Loading, with the host code
+ * before it that may have compiled it, must have cost more than those steps have achieved. */
+static guint loading_steps(const struct step_times *steps)
+{
+    const int64_t usual_ns = median_ns(steps);
+    int64_t loading_ns = 0;
+    guint step = 0;
+    guint warm_up = 0;
+    EACH (const struct call, call, steps->timeline->calls) {
+        if (call->kind != CALL_LOADING || !call->distance || call->start < steps->starts[0])
+            continue;
+        while (step < steps->count && steps->starts[step + 1] < call->start)
+            step++;
+        loading_ns += call->end - MAX(call_before(call)->end, steps->starts[0]);
+        if (steps->count - step >= STEPS_MIN && step_ns(steps, step) > SLOW_FACTOR * usual_ns &&
+            loading_ns > (step + 1) * usual_ns)
+            warm_up = step + 1;
+    }
+    return warm_up;
+}
+
+struct loop loop_of(const struct timeline *timeline, const struct all_series *all)
+{
+    g_autoptr(GPtrArray) members = members_of(all);
+    struct loop loop = {.marker = marker_of(members)};
+    if (!loop.marker)
+        return loop;
+    const struct event_series *first = members->pdata[0];
+    const struct event_series *last = first;
+    EACH_POINTER (const struct event_series, series, members) {
+        last = series->through.count > last->through.count ? series : last;
+        loop.end = MAX(loop.end, series->end);
+    }
+    loop.start = first->start;
+    loop.before = first->before;
+    loop.after =
+        (struct amount){all->total.count - last->through.count, all->total.ns - last->through.ns};
+    add_copies(&loop, all);
+    g_autoptr(GArray) times = times_of(timeline, loop.marker);
+    const struct step_times steps = {timeline, &g_array_index(times, int64_t, 0), times->len - 1};
+    const guint slow = slow_first_steps(&steps);
+    const guint loading = loading_steps(&steps);
+    loop.warm_up_steps = MAX(slow, loading);
+    loop.warm_start = loop.warm_up_steps ? steps.starts[loop.warm_up_steps] : loop.start;
+    return loop;
+}

@@ -1,0 +1,52 @@
+/* Finds the main loop of a process and its steps, with no help from NVTX.
+ *
+ * A *series* is all launches of one kernel from one call path on one GPU. Copies have series too,
+ * and so do the MPI calls of a process without a GPU. The main loop consists of the series that
+ * repeat until the end of the bulk of the work. One of them, the *marker*, occurs once in a step.
+ */
+#ifndef WARPTRACE_TIMELINE_STEPS_H
+#define WARPTRACE_TIMELINE_STEPS_H
+
+#include "tools/timeline/timeline.h"
+
+#define STEPS_MIN 4
+
+struct amount { /* of kernels, or else of MPI calls */
+    int64_t count, ns;
+};
+
+struct event_series {
+    struct group_key key;  /* the site, the kernel's name or NULL, its registers, and the device */
+    struct call *call;     /* the first one, or NULL */
+    bool can_mark;         /* false for copies and memsets */
+    int64_t calls;         /* all kernels of one graph launch count once */
+    int64_t launches, ns;  /* of its own events */
+    int64_t start, end;    /* of its first and of its last event */
+    struct amount before;  /* in all series, before its first event */
+    struct amount through; /* in all series, up to and with its last event */
+    const struct call *latest;
+};
+
+struct all_series {
+    struct groups groups; /* struct event_series, by start */
+    struct amount total;
+};
+
+struct all_series series_of(const struct timeline *timeline);
+
+static inline void all_series_clear(struct all_series *all)
+{
+    groups_clear(&all->groups);
+}
+
+struct loop {
+    const struct event_series *marker; /* NULL if nothing repeats */
+    int64_t start, end;
+    struct amount before, after; /* outside the loop */
+    int64_t warm_up_steps;       /* at its start, which are slow because they come first */
+    int64_t warm_start;          /* where the other steps begin */
+};
+
+struct loop loop_of(const struct timeline *timeline, const struct all_series *all);
+
+#endif
