@@ -16,7 +16,7 @@ PROBE_LINKING = $(SHARED_LINKING) -Wl,-rpath,'$$ORIGIN/../warptrace/..'
 RECORD_FILES = %D%/format/records.h %D%/format/records/cuda.h %D%/format/records/memory.h \
 	%D%/format/records/mpi.h %D%/format/records/nvtx.h %D%/format/records/openacc.h \
 	%D%/format/records/process.h
-FORMAT_FILES = $(RECORD_FILES) \
+FORMAT_FILES = $(RECORD_FILES) %D%/format/calibration.h \
 	%D%/format/recording_options.c %D%/format/recording_options.h %D%/format/identity.c %D%/format/identity.h \
 	%D%/format/launcher.c %D%/format/launcher.h %D%/format/spool_files.c %D%/format/spool_files.h \
 	%D%/format/libraries.c %D%/format/libraries.h %D%/format/notes.h %D%/format/passes.h \

@@ -8,7 +8,6 @@
 #define QUEUE_FULL_MIN 256 /* behind so many operations, a launch may have to wait */
 #define QUEUE_WAIT_MIN_NS 8000
 #define ENTRY_OVERHEAD_NS 400 /* of a call that waits; the rest comes after the wait */
-#define WORK_OVERHEAD_NS 800  /* of CUPTI's timing, before each operation outside a graph */
 
 struct stream {
     struct group_key key;
@@ -114,6 +113,7 @@ static void discount(struct linker *linker, uint32_t node, enum change change, d
 static void add_work(struct linker *linker, struct work *work)
 {
     const struct call *call = work->call;
+    const struct calibration *costs = &linker->timeline->calibration;
     bool is_kernel = work_has_shape(work);
     linker->device = work->device;
     struct stream *stream = stream_of(linker, work->stream);
@@ -126,7 +126,8 @@ static void add_work(struct linker *linker, struct work *work)
                                 .is_steady = timeline_is_steady(linker->timeline, work->start) &&
                                              !work->is_hidden && !(call && call->is_doubtful),
                                 .ends_run = true,
-                                .overhead_ns = work->is_in_graph ? 0 : WORK_OVERHEAD_NS};
+                                .overhead_ns =
+                                    work->is_in_graph ? 0 : (uint16_t)costs->work_overhead_ns};
     uint32_t launch = call ? call->node : ORIGIN;
     double end = time_at(linker, work->end);
     work->node = graph_add(linker->graph, activity, launch, LAUNCH_LATENCY_NS,
@@ -135,7 +136,7 @@ static void add_work(struct linker *linker, struct work *work)
     graph_depend(linker->graph, work->node, tail, SPACING_NS);
     if (work->kind == WORK_KERNEL)
         discount(linker, work->node, ADD_OWN,
-                 PAGING_OVERHEAD_SHARE *
+                 costs->paging_overhead_share *
                      (double)spans_within(&linker->timeline->faulting, work->start, work->end));
     if (TIME(linker->graph, tail) > TIME(linker->graph, launch))
         work->holder = (uint8_t)stream->holder;
@@ -228,7 +229,7 @@ static void add_call(struct linker *linker, struct call *call)
 {
     struct timeline *timeline = linker->timeline;
     const struct call *before = call_before(call);
-    const int64_t overhead_ns = call_overhead_ns(call);
+    const int64_t overhead_ns = timeline_overhead_ns(timeline, call);
     if (call->thread != linker->thread || !linker->last)
         switch_thread(linker, call->thread);
     call->waits |= call->kind == CALL_SYNC || (call->kind == CALL_COPY && call->blocks) ||
@@ -273,7 +274,7 @@ static void add_call(struct linker *linker, struct call *call)
     if (before && (timeline->hashing.items || timeline->paging.items))
         discount(linker, call->node, ADD_LEAD,
                  (double)spans_within(&timeline->hashing, before->end, call->start) +
-                     PAGING_OVERHEAD_SHARE *
+                     timeline->calibration.paging_overhead_share *
                          (double)spans_within(&timeline->paging, before->end, call->start));
 }
 

@@ -131,7 +131,8 @@ static void charge_call(struct walker *walker, const struct call *call, int64_t 
         [CALL_ALLOCATION] = IDLE_ALLOCATION, [CALL_LOADING] = IDLE_LOADING, [CALL_MPI] = IDLE_MPI};
     if (end <= start)
         return;
-    int64_t ns = own_part(walker, start, end, start == call->start ? call_overhead_ns(call) : 0);
+    int64_t ns = own_part(walker, start, end,
+                          start == call->start ? timeline_overhead_ns(walker->timeline, call) : 0);
     struct idle_slice slice = {.cause = causes[call->kind], .ns = ns, .call = call};
     if (call->kind == CALL_LAUNCH ||
         (call->kind == CALL_OTHER && call->end - call->start < HOST_WORK_MIN_NS))

@@ -57,6 +57,15 @@ static void read_devices(struct reader *reader, struct sharing *sharing)
     }
 }
 
+static void read_calibration(struct timeline *timeline)
+{
+    EACH (struct device, device, timeline->devices)
+        device->calibration = calibration_read(timeline->db, timeline->process, device->ordinal,
+                                               device->link_bandwidth);
+    if (timeline->devices->len)
+        timeline->calibration = g_array_index(timeline->devices, struct device, 0).calibration;
+}
+
 static void read_ranges(struct reader *reader)
 {
     GArray *ranges = reader->timeline->ranges;
@@ -188,6 +197,7 @@ struct timeline *timeline_read(struct db *db, const struct process *process,
     g_array_unref(reader.addresses);
     find_devices(timeline);
     read_devices(&reader, sharing);
+    read_calibration(timeline);
     read_streams(&reader);
     read_windows(&reader);
     read_stalls(&reader);

@@ -15,7 +15,8 @@ struct timeline *timeline_new(struct db *db, const struct process *process)
                                   .ranges = ARRAY_OF(struct range),
                                   .samples = ARRAY_OF(struct host_sample),
                                   .devices = ARRAY_OF(struct device),
-                                  .streams = g_hash_table_new(NULL, NULL)};
+                                  .streams = g_hash_table_new(NULL, NULL),
+                                  .calibration = calibration_defaults()};
     return timeline;
 }
 
@@ -43,6 +44,17 @@ void timeline_free(struct timeline *timeline)
 enum stream_kind timeline_stream_kind(const struct timeline *timeline, int stream)
 {
     return AS_NUMBER(g_hash_table_lookup(timeline->streams, AS_POINTER(stream)));
+}
+
+int64_t timeline_overhead_ns(const struct timeline *timeline, const struct call *call)
+{
+    const struct calibration *costs = &timeline->calibration;
+    if (call->kind == CALL_MPI)
+        return (int64_t)costs->mpi_overhead_ns;
+    if (call->has_work)
+        return (int64_t)(call->blocks ? costs->blocking_copy_overhead_ns
+                                      : costs->launch_overhead_ns);
+    return (int64_t)(call->kind == CALL_SYNC ? costs->sync_overhead_ns : costs->call_overhead_ns);
 }
 
 struct device *timeline_device(const struct timeline *timeline, int ordinal)

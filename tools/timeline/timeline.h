@@ -14,11 +14,11 @@
 #include "tools/base/functions.h"
 #include "tools/base/groups.h"
 #include "tools/timeline/sharing.h"
+#include "tools/trace/calibration.h"
 #include "tools/trace/lookup.h"
 
 #define HOST_WORK_MIN_NS 15000   /* a shorter stretch between calls is launch overhead */
 #define BANDWIDTH_EFFICIENCY 0.9 /* the share of the nominal rate that a copy reaches */
-#define LINK_EFFICIENCY 0.85     /* the share of PCIe's raw rate that is payload */
 /* The share of a wait for managed memory that CUPTI needs to report it. Measured on an H100. */
 #define PAGING_OVERHEAD_SHARE 0.38
 
@@ -171,6 +171,7 @@ struct device {
     /* When compute kernels ran, with short gaps bridged. Empty without copies or MPI. */
     struct spans kernels;
     const struct shared_gpu *shared; /* or NULL */
+    struct calibration calibration;  /* the rates of its own slot */
 };
 
 struct range { /* an NVTX range that was pushed and popped */
@@ -243,6 +244,7 @@ struct timeline {
     struct steady_steps steps;
     int64_t cut_start_ns, cut_end_ns; /* what --time takes off steady state */
     int64_t untimed;                  /* events without valid times */
+    struct calibration calibration;   /* of its first device; the defaults if it has none */
     bool has_errors; /* some call returned other than 0, even if it is not among `calls` */
     bool acc_ran_on_host, has_managed_memory, has_hashes, is_sampled;
 };
@@ -277,6 +279,9 @@ static inline bool copy_is_in_row(const struct timeline *timeline, const struct 
     const struct work *end = &g_array_index(timeline->work, struct work, timeline->work->len);
     return work->is_batched || (work + 1 < end && work[1].is_batched);
 }
+
+/* Estimates how many nanoseconds recording has added to the call. */
+int64_t timeline_overhead_ns(const struct timeline *timeline, const struct call *call);
 
 struct device *timeline_device(const struct timeline *timeline, int ordinal);
 

@@ -1,4 +1,5 @@
 TOOL_FILES += \
+	%D%/calibration.c %D%/calibration.h \
 	%D%/channels.c %D%/channels.h \
 	%D%/clock_fit.c %D%/clock_fit.h \
 	%D%/clocks.c %D%/clocks.h \

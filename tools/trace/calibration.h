@@ -1,0 +1,26 @@
+/* What recording costs, and how fast the machine is, for one GPU of the recording host. */
+#ifndef WARPTRACE_TRACE_CALIBRATION_H
+#define WARPTRACE_TRACE_CALIBRATION_H
+
+#include "libtrace/format/calibration.h"
+#include "tools/trace/trace.h"
+
+#define LINK_EFFICIENCY 0.85 /* the share of PCIe's raw rate that is payload */
+
+/* libtrace/format/calibration.h lists the members with their units. Each always has a usable value:
+ * the measured one, or else its default. */
+struct calibration {
+#define CALIBRATION_MEMBER(name, ...) double name;
+    CALIBRATION_VALUES(CALIBRATION_MEMBER)
+#undef CALIBRATION_MEMBER
+    bool is_measured; /* false if the trace has no values, so that all are defaults */
+};
+
+struct calibration calibration_defaults(void);
+
+/* Reads the values of a process's GPU. `link_bandwidth` is the raw rate of its PCIe link, or 0. It
+ * gives the pinned rates if those were not measured. */
+struct calibration calibration_read(struct db *db, const struct process *process, int device,
+                                    double link_bandwidth);
+
+#endif
