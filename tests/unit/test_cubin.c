@@ -35,6 +35,7 @@ TEST(an_inlined_instruction_leads_back_to_the_kernel_s_line)
     assert_string_equal(outermost->function, "count");
     assert_non_null(strstr(source_line(outermost->file, outermost->line, INT64_MAX), "atomicAdd("));
     assert_null(source_line(outermost->file, outermost->line, 0)); /* edited since */
+    assert_int_equal(frames_blame(frames), frames->len - 1);       /* a cubin's have no module */
 
     cubin_resolve(cubin, "_Z5countPi", 1 << 20, g_array_set_size(frames, 0));
     cubin_resolve(cubin, "absent", 0, frames);

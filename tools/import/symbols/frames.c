@@ -69,8 +69,8 @@ static const char *name_of(const char *path)
 
 bool module_is_runtime(const char *path)
 {
-    return probe_is_library(path) || matches(runtime_libraries, name_of(path)) ||
-           matches(kernel_libraries, name_of(path)) || matches(runtime_paths, path);
+    return path && (probe_is_library(path) || matches(runtime_libraries, name_of(path)) ||
+                    matches(kernel_libraries, name_of(path)) || matches(runtime_paths, path));
 }
 
 const char *frames_library(const GArray *frames)
