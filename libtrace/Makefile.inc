@@ -41,7 +41,8 @@ lib_libwarptrace_so_SOURCES = $(FORMAT_FILES) \
 	%D%/core/signals/fatal.h %D%/core/signals/latest_samples.c %D%/core/signals/latest_samples.h \
 	%D%/core/signals/private_signal.c %D%/core/signals/private_signal.h \
 	%D%/core/signals/sampler.c %D%/core/signals/sampler.h %D%/core/signals/signal_stack.c \
-	%D%/core/signals/signal_stack.h \
+	%D%/core/signals/signal_stack.h %D%/core/signals/thread_states.c \
+	%D%/core/signals/thread_states.h \
 	%D%/core/spool/chunks.c %D%/core/spool/chunks.h %D%/core/spool/key_cache.c \
 	%D%/core/spool/key_cache.h %D%/core/spool/live_records.c %D%/core/spool/live_records.h \
 	%D%/core/spool/log.c %D%/core/spool/log.h %D%/core/spool/log_thread.c \
@@ -115,7 +116,8 @@ probe_PROGRAMS += lib/warptrace/mpi.so
 lib_warptrace_mpi_so_SOURCES = \
 	%D%/probes/mpi/callbacks.c %D%/probes/mpi/calls.c %D%/probes/mpi/comms.c \
 	%D%/probes/mpi/completion.c %D%/probes/mpi/lifetime.c %D%/probes/mpi/messages.c \
-	%D%/probes/mpi/probe.h %D%/probes/mpi/steps.h %D%/probes/mpi/wrappers.c
+	%D%/probes/mpi/objects.c %D%/probes/mpi/probe.h %D%/probes/mpi/steps.h \
+	%D%/probes/mpi/wrappers.c
 lib_warptrace_mpi_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(MPI_CPPFLAGS)
 lib_warptrace_mpi_so_CFLAGS = $(SHARED_CFLAGS) -fexceptions
 lib_warptrace_mpi_so_LDFLAGS = $(PROBE_LINKING)

@@ -77,6 +77,14 @@ EXPORTED uint64_t warptrace_place(uint64_t address);
 EXPORTED void warptrace_sampling_on(void);
 EXPORTED void warptrace_sampling_off(void);
 
+/* From this call on, the trace says which threads run and which wait. */
+EXPORTED void warptrace_watch_threads(void);
+
+/* The threads that begin between these two calls are a library's, and not the program's. Only one
+ * thread at a time may use them. */
+EXPORTED void warptrace_library_starts(void);
+EXPORTED void warptrace_library_has_started(void);
+
 /* Stores a *live record*, which the thread is still updating, where it survives SIGKILL. All live
  * records of a thread have the same size, and are numbered from 0. They stay until the thread
  * clears them. */

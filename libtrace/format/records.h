@@ -88,7 +88,9 @@ enum record_life {
     ROW(RECORD_CUDA_OUT_OF_MEMORY, 44, struct cuda_out_of_memory_record, LIFE_DETAIL) \
     ROW(RECORD_OUT_OF_BOUNDS, 45, struct out_of_bounds_record, LIFE_DETAIL)           \
     ROW(RECORD_MPI_CALLBACK, 46, struct mpi_callback_record, LIFE_DETAIL)             \
-    ROW(RECORD_LAUNCHER, 47, struct launcher_record, LIFE_STATE)
+    ROW(RECORD_LAUNCHER, 47, struct launcher_record, LIFE_STATE)                      \
+    ROW(RECORD_THREAD_STATES, 48, struct thread_states_record, LIFE_DETAIL)           \
+    ROW(RECORD_MPI_ERROR, 49, struct mpi_error_record, LIFE_DETAIL)
 
 enum record_type {
 #define RECORD_ENUMERATOR(type, number, body, life) type = (number),

@@ -160,12 +160,13 @@ class TestPreload:
         mpi = {name for name in names if name.startswith("MPI_")}
         own = "before_close dropped emit listens live_record live_records_clear name note "
         own += "pause place range_begins range_ends rank_is sampling_off sampling_on spawn stack "
-        own += "warn window"
+        own += "warn window watch_threads library_starts library_has_started"
         ends = "_exit _Exit execl execle execlp execv execve execvp execvpe fexecve quick_exit"
         signals = "sigaction sigaltstack signal sysv_signal __sysv_signal"
         loader = "__gmon_start__ dlclose dlsym"
         sandboxes = "prctl setns syscall unshare"
-        listed = {*f"{ends} {signals} {loader} {sandboxes}".split()}
+        errors = "MPIR_Err_return_comm MPIR_Err_return_win"
+        listed = {*f"{ends} {signals} {loader} {sandboxes} {errors}".split()}
         listed |= {f"warptrace_{name}" for name in own.split()}
         if "cupti" in harness.FEATURES:
             listed |= {"cuptiSubscribe", "cuptiSubscribe_v2"}

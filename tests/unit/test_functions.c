@@ -23,7 +23,8 @@ static const struct {
     {FN_CLOSES_SESSION, " Session_finalize "},
     {FN_SETS_UP, " Init Init_thread Session_init Session_finalize Comm_dup Comm_dup_with_info "
                  "Comm_idup Comm_idup_with_info Comm_create Comm_create_group Comm_split "
-                 "Comm_create_from_group Comm_split_type Comm_free Comm_disconnect "},
+                 "Comm_create_from_group Comm_split_type Comm_free Comm_disconnect "
+                 "Comm_accept Comm_connect Comm_spawn Comm_spawn_multiple "},
     {FN_PROBES, " Probe Iprobe Mprobe Improbe "},
     {FN_AWAITS_ANY, " Waitany Waitsome Testany Testsome "},
     {FN_STARTS, " Start Startall "},

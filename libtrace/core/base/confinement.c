@@ -33,6 +33,7 @@ static const uint32_t recording_calls[] = {
     SYS_newfstatat,
     SYS_fallocate,
     SYS_getcwd,
+    SYS_getdents64,
     SYS_mmap,
     SYS_munmap,
     SYS_mprotect,

@@ -19,6 +19,7 @@
 #include "libtrace/core/signals/latest_samples.h"
 #include "libtrace/core/signals/private_signal.h"
 #include "libtrace/core/signals/signal_stack.h"
+#include "libtrace/core/signals/thread_states.h"
 #include "libtrace/core/stacks/interrupted.h"
 #include "libtrace/core/stacks/stacks.h"
 
@@ -219,4 +220,5 @@ void sampler_reset_in_child(void)
         pthread_setspecific(exit_key, NULL);
     thread = (__typeof__(thread)){0};
     latest_samples_reset_in_child();
+    thread_states_reset_in_child();
 }

@@ -212,13 +212,18 @@ struct ending_record *chunks_ending(void)
     return &pool.header->ending;
 }
 
-void chunks_wait(void)
+void chunks_wait(void (*at_pulse)(void))
 {
     pthread_mutex_lock(&pool.lock);
     for (int pulses = 0; !pool.woken && pulses < HEARTBEAT_NS / PULSE_NS; pulses++) {
         struct timespec deadline = deadline_after(CLOCK_MONOTONIC, PULSE_NS);
         pool.header->pulse = now_ns();
         pthread_cond_timedwait(&pool.work, &pool.lock, &deadline);
+        if (pool.woken)
+            break;
+        pthread_mutex_unlock(&pool.lock);
+        at_pulse();
+        pthread_mutex_lock(&pool.lock);
     }
     pool.woken = false;
     pthread_mutex_unlock(&pool.lock);

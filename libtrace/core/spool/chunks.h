@@ -42,8 +42,9 @@ struct ending_record *chunks_ending(void);
 /* The functions below are for the one thread that writes the log. */
 
 /* Sleeps until enough chunks are retired, a thread calls chunks_wake, or a heartbeat is due.
- * Meanwhile it keeps the `pulse` in the tail up to date. */
-void chunks_wait(void);
+ * Meanwhile it keeps the `pulse` in the tail up to date, and calls `at_pulse` between two pulses.
+ */
+void chunks_wait(void (*at_pulse)(void));
 void chunks_wake(void);
 
 /* Lists the chunks in use, oldest first, which keeps each thread's records in order. */

@@ -12,6 +12,7 @@
 #include "libtrace/core/recorder.h"
 #include "libtrace/core/signals/crash_record.h"
 #include "libtrace/core/signals/latest_samples.h"
+#include "libtrace/core/signals/thread_states.h"
 #include "libtrace/core/spool/chunks.h"
 #include "libtrace/core/spool/log.h"
 
@@ -132,7 +133,7 @@ static void *copy(void *unused)
         if (copy_round(SEGMENT_HEARTBEAT) && latest_samples_write())
             copy_with_heartbeat();
         crash_record_write(copy_with_heartbeat);
-        chunks_wait();
+        chunks_wait(thread_states_write);
     }
     if (logger.finishing || !logger.stopping)
         end_log();

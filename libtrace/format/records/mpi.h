@@ -39,6 +39,13 @@ struct mpi_exit_record {
     int64_t result; /* omitted from the record if it is 0 */
 };
 
+/* MPICH runs the error handler. A second record, with the code 0, says that it has returned. */
+struct mpi_error_record {
+    int64_t time;
+    uint64_t stack; /* key */
+    int64_t code;
+};
+
 #define CALLBACK_DEPTH_MAX 8
 
 /* The thread's next calls come from a callback, inside `depth` other MPI calls. */
@@ -85,7 +92,8 @@ enum request_kind {
     REQUEST_FREED,
     REQUESTS_UNSEEN, /* requests began or ended outside the window, so handles may be reused */
     REQUEST_WITHOUT_STATUS, /* active; its status will not say what was received */
-    REQUEST_READY           /* some partitions of a started send are ready */
+    REQUEST_READY,          /* some partitions of a started send are ready */
+    REQUEST_CANCELLED       /* only its status can say whether that has succeeded */
 };
 
 struct mpi_request_record {

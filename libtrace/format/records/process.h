@@ -74,6 +74,25 @@ struct latest_sample_record { /* a thread's latest sample, before the thread sto
     uint64_t thread;
 };
 
+enum thread_status { /* stored in databases too */
+    THREAD_UNKNOWN,
+    THREAD_RUNS,
+    THREAD_SLEEPS,
+    THREAD_WAITS_FOR_EVENT,  /* for input, or with a timeout */
+    THREAD_WAITS_FOR_THREAD, /* in a lock, a condition or a join, without a timeout */
+    THREAD_HELPS_LIBRARY,    /* it belongs to MPI, CUDA, the recorder or the like */
+    THREAD_ENDED
+};
+
+struct thread_state_entry {
+    uint32_t thread;
+    uint32_t state; /* enum thread_status */
+};
+
+struct thread_states_record { /* tail: a struct thread_state_entry for each thread of the process */
+    int64_t time;
+};
+
 struct ending_record { /* how the process ended; a second record may add the stack */
     int64_t time;
     uint64_t stack;   /* key */

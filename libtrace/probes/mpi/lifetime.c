@@ -89,6 +89,10 @@ static void open_world(void)
         PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
         PMPI_Comm_free_keyval(&key);
     }
+    int level = MPI_THREAD_SINGLE;
+    PMPI_Query_thread(&level);
+    if (level == MPI_THREAD_MULTIPLE && warptrace_listens(PROBE_MPI))
+        warptrace_watch_threads();
     pthread_mutex_lock(&lock);
     has_world = true;
     start();
@@ -123,8 +127,15 @@ bool lifetime_notice_start(void)
     return lifetime_is_running;
 }
 
+static void enter_init(const char *name)
+{
+    call_enter(name);
+    warptrace_library_starts();
+}
+
 static int leave_init(int result)
 {
+    warptrace_library_has_started();
     notice_world();
     return call_leave(result);
 }
@@ -134,7 +145,7 @@ int wrap_Init(const struct origin *origin, int *argc, char ***argv)
     CLAIM claimed = call_claim_always(origin);
     if (!claimed)
         return NEXT(Init)(argc, argv);
-    call_enter("MPI_Init");
+    enter_init("MPI_Init");
     return leave_init(NEXT(Init)(argc, argv));
 }
 
@@ -144,7 +155,7 @@ int wrap_Init_thread(const struct origin *origin, int *argc, char ***argv, int r
     CLAIM claimed = call_claim_always(origin);
     if (!claimed)
         return NEXT(Init_thread)(argc, argv, required, provided);
-    call_enter("MPI_Init_thread");
+    enter_init("MPI_Init_thread");
     return leave_init(NEXT(Init_thread)(argc, argv, required, provided));
 }
 

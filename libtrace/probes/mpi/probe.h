@@ -105,6 +105,13 @@ int comm_size(MPI_Comm comm);
 int comm_peers(MPI_Comm comm); /* the size of the remote group, if there is one */
 bool comm_is_root(MPI_Comm comm, int root);
 
+/* objects.c: windows and files */
+
+/* Call it after the call that has made the object. That call must have posted a collective on
+ * `comm`. */
+void object_created(uint64_t handle, MPI_Comm comm);
+void post_object_collective(uint64_t handle);
+
 /* messages.c: what a call moves */
 
 uint64_t bytes_of(MPI_Count count, MPI_Datatype type);

@@ -57,8 +57,11 @@ static inline uint64_t bytes_of_each(struct counts counts, int length, const MPI
 #define OWN_ROOM (rooms ? rooms[comm_rank(comm)] : 0)
 #define SAVE_REQUEST MPI_Request saved = request ? *request : MPI_REQUEST_NULL
 #define FREED requests_note(REQUEST_FREED, &saved, 1)
+#define CANCELLED requests_note(REQUEST_CANCELLED, request, 1)
 #define READY requests_note(REQUEST_READY, &request, 1)
 #define CREATED comm_name_by_origin(*created, call_last_post())
+#define MADE(object) object_created(HANDLE(*(object)), comm)
+#define POST_ON(object) post_object_collective(HANDLE(object))
 #define RESERVED (comm_reserve_id(comm, *created, call_last_post()), ACTIVE)
 
 /* Defines `function`, which records its call as MPI_name. */

@@ -80,6 +80,33 @@ static inline any_function resolve(enum prefix prefix, enum mpi_call_id id, void
     return function ? function : look_up(prefix, id, caller);
 }
 
+/* MPICH's default error handler asks the launcher to kill all ranks at once, so no signal or status
+ * shows which rank had the error. But MPICH runs each handler through one of two functions, which
+ * it exports and calls by name. */
+static int run_error_handler(any_function handle, void *object, const char *call, int code)
+{
+    const bool records = wrappers && warptrace_listens(PROBE_MPI);
+    if (records)
+        EMIT(RECORD_MPI_ERROR, (&(struct mpi_error_record){now_ns(), warptrace_stack(), code}));
+    if (handle)
+        code = ((int (*)(void *, const char *, int))handle)(object, call, code);
+    if (records)
+        EMIT(RECORD_MPI_ERROR, &(struct mpi_error_record){.time = now_ns()});
+    return code;
+}
+
+#define ERROR_HANDLER(name)                                                       \
+    EXPORTED int name(void *object, const char *call, int code);                  \
+    int name(void *object, const char *call, int code)                            \
+    {                                                                             \
+        static _Atomic any_function handle;                                       \
+        if (!handle)                                                              \
+            handle = interpose_next(#name, __builtin_return_address(0), sonames); \
+        return run_error_handler(handle, object, call, code);                     \
+    }
+ERROR_HANDLER(MPIR_Err_return_comm)
+ERROR_HANDLER(MPIR_Err_return_win)
+
 /* WORDS(a, b) is `uintptr_t a, uintptr_t b`, for up to 14 names. */
 #define W0(none) void
 #define W1(a) uintptr_t a

@@ -181,7 +181,8 @@ static void on_request(struct importer *importer, const struct record *record)
     static const enum step_kind kinds[] = {
         [REQUEST_ACTIVE] = STEP_ACTIVE,         [REQUEST_STARTED] = STEP_STARTED,
         [REQUEST_FREED] = STEP_FREED,           [REQUESTS_UNSEEN] = STEP_UNSEEN,
-        [REQUEST_WITHOUT_STATUS] = STEP_ACTIVE, [REQUEST_READY] = STEP_READY};
+        [REQUEST_WITHOUT_STATUS] = STEP_ACTIVE, [REQUEST_READY] = STEP_READY,
+        [REQUEST_CANCELLED] = STEP_CANCELLED};
     const struct mpi_request_record *request = record->body;
     struct open_call *call = call_of(importer, record);
     if (request->kind >= G_N_ELEMENTS(kinds))

@@ -19,7 +19,8 @@ struct request {
     int64_t awaited_by;
     uint32_t variable;
     bool is_persistent, lacks_status;
-    bool is_unsure; /* the completion of another request may really have been of this one */
+    bool is_cancelled; /* since its latest posting */
+    bool is_unsure;    /* the completion of another request may really have been of this one */
 };
 
 struct replay {
@@ -80,7 +81,8 @@ static void write_pending(const struct replay *replay, const struct request *req
 static struct request *request_of(const struct replay *replay, const struct request_step *step)
 {
     struct request *top = TABLE_GET(replay->requests, step->handle);
-    if (!top || !top->earlier || step->kind != STEP_DONE || top->variable == step->variable)
+    const bool has_variable = step->kind == STEP_DONE || step->kind == STEP_CANCELLED;
+    if (!top || !top->earlier || !has_variable || top->variable == step->variable)
         return top;
     struct request *later = top;
     for (int depth = 1; later->earlier && depth < SEARCHED_MAX; depth++, later = later->earlier) {
@@ -108,16 +110,22 @@ static void write_as_posted(const struct replay *replay, struct mpi_post post,
     write_operation(replay, &post, posting, &completion);
 }
 
+/* Without a status, a cancelled send may have been delivered or not. So its message gets no
+ * communicator, and is matched with no receive. */
 static void end_posting(const struct replay *replay, struct request *request,
                         const struct request_step *completion)
 {
     for (int i = 0; i < request->post_count && request->posting.step_number; i++) {
+        struct mpi_post post = request->posts[i];
+        if (!completion && request->is_cancelled && !request->awaited_by)
+            post.comm = COMM_NONE;
         if (completion && request->lacks_status)
-            write_as_posted(replay, request->posts[i], &request->posting, *completion);
+            write_as_posted(replay, post, &request->posting, *completion);
         else
-            write_operation(replay, &request->posts[i], &request->posting, completion);
+            write_operation(replay, &post, &request->posting, completion);
     }
     request->posting.step_number = 0;
+    request->is_cancelled = false;
 }
 
 static struct posting posting_of(const struct replay *replay, const struct request_step *step)
@@ -186,6 +194,10 @@ static void change(const struct replay *replay, struct request *request,
 {
     if (step->kind == STEP_AWAITED) {
         request->awaited_by = step->call;
+        return;
+    }
+    if (step->kind == STEP_CANCELLED) {
+        request->is_cancelled = true;
         return;
     }
     if (step->kind == STEP_READY) {

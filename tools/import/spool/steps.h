@@ -19,6 +19,7 @@ enum step_kind {
     STEP_PERSISTENT,
     STEP_STARTED,
     STEP_READY,
+    STEP_CANCELLED,
     STEP_FREED,
     STEP_DONE,
     STEP_UNSEEN,
