@@ -84,6 +84,13 @@ struct candidate {
     struct remedy remedy;
 };
 
+/* What is known about how near a kernel, or the copies, come to a limit of the hardware. */
+struct limit {
+    double explained_share; /* of the time in steady state: near a limit, and with needed work */
+    const char *words;      /* interned, such as "its own limit is bandwidth"; or NULL */
+    const char *command; /* interned: a sentence with the command that would show more, or NULL */
+};
+
 /* What `finish` adds to, and what it may use from the engine and from earlier analyses. */
 struct analysis_results {
     const struct analysis_context *context;
@@ -100,8 +107,9 @@ struct analysis_results {
     bool is_inconclusive; /* much time has no finding, or the trace is incomplete */
     double mpi_share;     /* the share of steady state in which MPI blocks all compute */
 
-    /* What bounds each kernel, in words, by its interned short name. */
+    /* struct limit, by a kernel's interned short name. The table frees its values. */
     GHashTable *kernel_limits;
+    struct limit copy_limit; /* of the copies and memsets that no kernel hides */
     /* The call path at which ranks wait longest for each other, or NULL if none waits. */
     const struct site *longest_wait;
 };

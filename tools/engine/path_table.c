@@ -60,7 +60,8 @@ static const char *bottleneck_words(const struct analysis_results *results,
     if (top->key.kind != PATH_KERNELS)
         return interned("%s%s%s at %s, with %s of the critical path", path_kind_name(top->key.kind),
                         name ? ", mostly in " : "", name ? name : "", label, share.text);
-    const char *bound = g_hash_table_lookup(results->kernel_limits, name);
+    const struct limit *limit = g_hash_table_lookup(results->kernel_limits, name);
+    const char *bound = limit ? limit->words : NULL;
     return interned("the kernel %s, launched at %s, with %s of the critical path%s%s", name, label,
                     share.text, bound ? "; " : "", bound ? bound : "");
 }

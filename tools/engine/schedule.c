@@ -229,7 +229,7 @@ bool schedule_run(const struct analysis_context *context, GArray *instances,
                   struct document *document, GError **error)
 {
     g_autoptr(GArray) candidates = ARRAY_OF(struct candidate);
-    g_autoptr(GHashTable) kernel_limits = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) kernel_limits = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GPtrArray) own_stages = g_ptr_array_new();
     SCOPED(host_codes) host_codes = {0};
     struct scheduler scheduler = {

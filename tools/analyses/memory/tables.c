@@ -209,6 +209,7 @@ void tables_name_bounds(const struct kernels *kernels, GHashTable *bounds)
         const char *words = main_bound(kernel) == BOUND_UNEXPLAINED
                                 ? "memory does not explain its time, so arithmetic may"
                                 : interned("its own limit is %s", bound_name(kernel));
-        g_hash_table_insert(bounds, (gpointer)kernel->shape->short_name, (gpointer)words);
+        g_hash_table_insert(bounds, (gpointer)kernel->shape->short_name,
+                            copy_of(&(struct limit){.words = words}, sizeof(struct limit)));
     }
 }
