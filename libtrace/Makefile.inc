@@ -16,7 +16,8 @@ PROBE_LINKING = $(SHARED_LINKING) -Wl,-rpath,'$$ORIGIN/../warptrace/..'
 RECORD_FILES = %D%/format/records.h %D%/format/records/cuda.h %D%/format/records/memory.h \
 	%D%/format/records/mpi.h %D%/format/records/nvtx.h %D%/format/records/openacc.h \
 	%D%/format/records/process.h
-FORMAT_FILES = $(RECORD_FILES) %D%/format/calibration.h \
+FORMAT_FILES = $(RECORD_FILES) \
+	%D%/format/calibration.h %D%/format/calibration_cache.c %D%/format/calibration_cache.h \
 	%D%/format/recording_options.c %D%/format/recording_options.h %D%/format/identity.c %D%/format/identity.h \
 	%D%/format/launcher.c %D%/format/launcher.h %D%/format/spool_files.c %D%/format/spool_files.h \
 	%D%/format/libraries.c %D%/format/libraries.h %D%/format/notes.h %D%/format/passes.h \
@@ -74,12 +75,18 @@ lib_warptrace_cuda_so_SOURCES = $(FORMAT_FILES) \
 	%D%/probes/cuda/activity.c %D%/probes/cuda/arguments.c %D%/probes/cuda/buffers.c \
 	%D%/probes/cuda/calls.c %D%/probes/cuda/device.c %D%/probes/cuda/device.h \
 	%D%/probes/cuda/functions.c %D%/probes/cuda/functions.h \
-	%D%/probes/cuda/hashes.c %D%/probes/cuda/managed.c %D%/probes/cuda/probe.c \
+	%D%/probes/cuda/hashes.c %D%/probes/cuda/host_functions.c %D%/probes/cuda/managed.c \
+	%D%/probes/cuda/pci.h %D%/probes/cuda/probe.c %D%/probes/cuda/streams.c \
 	%D%/probes/cuda/probe.h %D%/probes/cuda/versions.h %D%/probes/cuda/window_history.c
 lib_warptrace_cuda_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(CUPTI_CPPFLAGS) $(CUDA_CPPFLAGS)
 lib_warptrace_cuda_so_CFLAGS = $(SHARED_CFLAGS)
 lib_warptrace_cuda_so_LDFLAGS = $(PROBE_LINKING)
 lib_warptrace_cuda_so_LDADD = lib/libwarptrace.so
+
+probe_PROGRAMS += lib/warptrace/calibrate
+lib_warptrace_calibrate_SOURCES = %D%/calibration/calibrate.cu
+lib_warptrace_calibrate_LINK = $(CCLD) $(AM_LDFLAGS) $(LDFLAGS) -pthread -o $@
+lib_warptrace_calibrate_LDADD = $(CUDART_LIBS)
 endif
 
 PATCH_FILES = \

@@ -46,6 +46,9 @@ os.environ.update(
     OMPI_MCA_rmaps_base_oversubscribe="1",
     PRTE_MCA_rmaps_default_mapping_policy=":oversubscribe",
 )
+# `record` keeps its calibration in the user's cache. The tests share one of their own.
+CACHE = tempfile.TemporaryDirectory(prefix="warptrace-test-cache-")
+os.environ["XDG_CACHE_HOME"] = CACHE.name
 for variable in [name for name in os.environ if name.startswith("WARPTRACE_")]:
     del os.environ[variable]
 os.environ.pop("COLUMNS", None)  # which would fold the text that tests compare

@@ -31,9 +31,9 @@ enum note_code {
 /* The id under which users see a note, in the view `notes` and among the warnings. */
 static inline const char *note_id(enum note_code code)
 {
-#define ID(name, id) id,
-    static const char *const ids[] = {NOTE_CODES(ID)};
-#undef ID
+#define NOTE_ID(name, id) id,
+    static const char *const ids[] = {NOTE_CODES(NOTE_ID)};
+#undef NOTE_ID
     return ids[(unsigned)code < NOTE_CODE_COUNT ? code : NOTE_UNKNOWN];
 }
 

@@ -90,7 +90,11 @@ enum record_life {
     ROW(RECORD_MPI_CALLBACK, 46, struct mpi_callback_record, LIFE_DETAIL)             \
     ROW(RECORD_LAUNCHER, 47, struct launcher_record, LIFE_STATE)                      \
     ROW(RECORD_THREAD_STATES, 48, struct thread_states_record, LIFE_DETAIL)           \
-    ROW(RECORD_MPI_ERROR, 49, struct mpi_error_record, LIFE_DETAIL)
+    ROW(RECORD_MPI_ERROR, 49, struct mpi_error_record, LIFE_DETAIL)                   \
+    ROW(RECORD_PEER_COPY, 50, struct peer_copy_record, LIFE_EVENT)                    \
+    ROW(RECORD_HOST_LAUNCH, 51, struct host_launch_record, LIFE_DETAIL)               \
+    ROW(RECORD_HOST_FUNCTION, 52, struct host_function_record, LIFE_EVENT)            \
+    ROW(RECORD_CALIBRATION, 53, struct calibration_record, LIFE_STATE)
 
 enum record_type {
 #define RECORD_ENUMERATOR(type, number, body, life) type = (number),

@@ -30,13 +30,14 @@ void made_kernel(struct made_spool *spool, uint32_t thread, int64_t launched, in
 
 void made_sync(struct made_spool *spool, int64_t start, enum sync_kind kind, uint32_t stream)
 {
-    add_call(spool, 1, "cudaEvent", start, start + 1, &(struct cuda_sync_record){1, stream, kind});
+    add_call(spool, 1, "cudaEvent", start, start + 1,
+             &(struct cuda_sync_record){1, stream, kind, .device = NO_DEVICE});
 }
 
 void made_wait(struct made_spool *spool, int64_t start, int64_t end)
 {
     add_call(spool, 1, "cudaDeviceSynchronize", start, end,
-             &(struct cuda_sync_record){0, NO_STREAM, SYNC_DEVICE});
+             &(struct cuda_sync_record){0, NO_STREAM, SYNC_DEVICE, .device = NO_DEVICE});
 }
 
 void made_run_start(struct made_run *made, struct made_spool *spool)

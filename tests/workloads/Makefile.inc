@@ -10,10 +10,11 @@ EXTRA_DIST += %D%/mpi_bindings.F90 %D%/mpi_python.py %D%/weak_mpi.c %D%/mpi_alig
 CUDA_WORKLOADS = %D%/cuda_accesses %D%/cuda_awkward %D%/cuda_events \
 	%D%/bench_launches %D%/cuda_killed %D%/cuda_problems \
 	%D%/cuda_applied %D%/cuda_patterns %D%/cuda_styles \
-	%D%/cuda_transfers %D%/cuda_faults %D%/cuda_bounds
+	%D%/cuda_transfers %D%/cuda_faults %D%/cuda_bounds %D%/cuda_streams
 MPI_CUDA_WORKLOADS = %D%/mpi_gpu_problems
 EXTRA_DIST += %D%/mpi_gpu_faults.cu %D%/mpi_faults.F90 %D%/faults.h
 EXTRA_DIST += %D%/mpi_gpu_problems.cu %D%/pairs.h %D%/relax.h
+EXTRA_DIST += %D%/spin.h %D%/cuda_unseen.cu
 
 if HAVE_MPI
 WORKLOADS += %D%/bench_messages %D%/mpi_events
@@ -108,11 +109,11 @@ CLEANFILES += %D%/acc_columns
 endif
 
 if HAVE_CUDA
-check_DATA += $(CUDA_WORKLOADS) %D%/cuda_styles_shared %D%/cuda_accesses.cubin
+check_DATA += $(CUDA_WORKLOADS) %D%/cuda_styles_shared %D%/cuda_accesses.cubin %D%/cuda_unseen
 CUDA_OBJECTS = $(CUDA_WORKLOADS:=.o) %D%/cuda_styles_shared.o
 CLEANFILES += $(check_DATA) $(CUDA_OBJECTS)
 $(CUDA_OBJECTS): %D%/expect.h %D%/kernel_runs.h %D%/pairs.h \
-	%D%/relax.h %D%/faults.h
+	%D%/relax.h %D%/faults.h %D%/spin.h
 if HAVE_MPI
 if HAVE_NVTX
 MPI_CUDA_WORKLOADS += %D%/mpi_gpu_faults
@@ -131,6 +132,10 @@ $(CUDA_WORKLOADS): %: %.o
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC_OBJECT) --default-stream per-thread -o $@ $<
 %D%/cuda_styles_shared: %D%/cuda_styles_shared.o
 	$(AM_V_CCLD)$(CC) $(AM_LDFLAGS) $(LDFLAGS) -pthread -o $@ $< $(CUDART_SHARED_LIBS) $(LIBS)
+# Launches from the device need nvcc's linker.
+%D%/cuda_unseen: %D%/cuda_unseen.cu %D%/expect.h %D%/spin.h
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC_COMPILE) $(NVCC_GENCODE) -g -rdc=true -o $@ $< \
+		$(filter -L%,$(CUDART_LIBS))
 %D%/cuda_accesses.cubin: %D%/cuda_accesses.cu
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) -I$(top_srcdir) $(NVCCFLAGS) -lineinfo -cubin -o $@ $<
 endif

@@ -1,4 +1,5 @@
 TOOL_FILES += \
+	%D%/calibration.c \
 	%D%/check.c \
 	%D%/child.c \
 	%D%/command.h \

@@ -17,7 +17,8 @@ static void verdict(json_t *rows, const char *check, bool works, const char *for
     TABLE_ADD(rows, cell_text(check), json_boolean(works), cell_text(detail));
 }
 
-static bool check_gpu(json_t *rows)
+/* Returns the number of GPUs. */
+static int check_gpu(json_t *rows)
 {
     int (*init)(unsigned);
     int (*count_devices)(int *);
@@ -30,7 +31,7 @@ static bool check_gpu(json_t *rows)
     void *driver = dlopen(CUDA_DRIVER_SONAME, RTLD_LAZY);
     if (!driver || symbols_load(driver, symbols, G_N_ELEMENTS(symbols))) {
         verdict(rows, "GPU", false, "no NVIDIA driver here; traces can still be analysed");
-        return false;
+        return 0;
     }
     int devices = 0;
     int version = 0;
@@ -42,7 +43,7 @@ static bool check_gpu(json_t *rows)
                 version % 1000 / 10);
     else
         verdict(rows, "GPU", false, "the driver finds no GPU (error %d); see nvidia-smi", status);
-    return *name;
+    return *name ? devices : 0;
 }
 
 static void check_host(json_t *rows)
@@ -151,12 +152,22 @@ static void check_launcher(json_t *rows, char **launcher)
         report_events(rows, "CUDA timeline", &test, COUNT_KERNELS);
 }
 
+static void check_calibration(json_t *rows, int device)
+{
+    g_autoptr(GError) error = NULL;
+    const char *figures = calibration_renew(device, &error);
+    verdict(rows, "calibration", figures != NULL, "GPU %d: %s", device,
+            figures ? figures : error->message);
+}
+
 static void check_machine(json_t *rows)
 {
     check_host(rows);
-    bool has_gpu = check_gpu(rows);
+    const int gpus = check_gpu(rows);
+    for (int device = 0; HAVE_CUPTI && device < gpus; device++)
+        check_calibration(rows, device);
     for (size_t i = 0; i < G_N_ELEMENTS(probe_checks); i++)
-        check_probe(rows, &probe_checks[i], has_gpu);
+        check_probe(rows, &probe_checks[i], gpus > 0);
 }
 
 /* A table would cut the remedies short. */

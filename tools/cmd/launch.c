@@ -1,4 +1,6 @@
 /* The environment in which a program runs under the preload. */
+#include <ftw.h>
+
 #include "tools/base/installed.h"
 #include "tools/base/scratch.h"
 #include "tools/base/task.h"
@@ -33,6 +35,25 @@ char **launch_environment(GError **error)
     g_autofree char *directory = g_path_get_dirname(preload);
     return add_to_list(add_to_list(environment, "LD_LIBRARY_PATH", directory), "LD_PRELOAD",
                        PRELOAD);
+}
+
+char **launch_with_defaults(char **environment, const char *trace)
+{
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++)
+        if (id != SETTING_SPOOL_DIR && id != SETTING_CUDA_HOME)
+            environment = g_environ_unsetenv(environment, settings[id].variable);
+    return g_environ_setenv(environment, settings[SETTING_OUTPUT].variable, trace, TRUE);
+}
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place)
+{
+    (void)info, (void)type, (void)place;
+    return remove(path);
+}
+
+void launch_remove_trace(const char *trace)
+{
+    nftw(trace, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
 void launch_check_variables(GArray *warnings)

@@ -19,6 +19,7 @@ struct recording {
     char run[RUN_NAME_MAX + 1];
     const char *directory; /* of the run */
     enum pass pass;
+    bool times_cuda;
     struct child child;
     char **command;
     int64_t start; /* nanoseconds since 1970 */
@@ -36,6 +37,8 @@ static bool prepare(struct recording *recording, GError **error)
     char problem[SETTING_PROBLEM_MAX];
     if (!recording_options_read(&choices, problem))
         return fail(error, "%s", problem);
+    recording->times_cuda =
+        pass_is_timed(recording->pass) && !(choices.probes_off >> PROBE_CUDA & 1);
     if (name)
         g_strlcpy(recording->run, name, sizeof recording->run);
     else
@@ -229,6 +232,8 @@ static bool run(struct invocation *invocation, GError **error)
     environment = g_environ_setenv(environment, INHERITED_RUN_VARIABLE, recording.run, TRUE);
 
     tails_collect(setting_text(SETTING_SPOOL_DIR));
+    if (recording.times_cuda)
+        calibration_prepare(is_one_of_many());
     recording.child = child_run(invocation->operands, environment);
     signal(SIGPIPE, SIG_IGN); /* a closed stderr must not change the exit status */
     g_autofree char *directory = g_build_filename(output, recording.run, NULL);

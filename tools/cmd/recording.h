@@ -14,8 +14,24 @@
 /* A copy of the environment in which programs load the preload. NULL if that is not installed. */
 char **launch_environment(GError **error);
 
+/* Changes an environment so that all is recorded, into `trace`. Only the settings that say where
+ * things are on this machine stay. Takes over `environment`. */
+char **launch_with_defaults(char **environment, const char *trace);
+
+/* Removes the directory of a trace that we have made for ourselves. */
+void launch_remove_trace(const char *trace);
+
 /* Adds a warning for each WARPTRACE_* variable that is not a setting. */
 void launch_check_variables(GArray *warnings);
+
+/* calibration.c */
+
+/* Measures the first visible GPU, unless the user's cache has its values. A failure is silent,
+ * since the trace then says that it has none. */
+void calibration_prepare(bool is_one_of_many);
+
+/* Measures a GPU now. Returns the main figures in words, interned, or NULL. */
+const char *calibration_renew(int device, GError **error);
 
 /* child.c runs a program in our place: it gets our signals, and we end as it did. */
 

@@ -1,16 +1,9 @@
 /* Records a tiny run of the bundled solver for `doctor`, and counts what the trace holds. */
 #include <errno.h>
-#include <ftw.h>
 
 #include "tools/base/installed.h"
 #include "tools/cmd/recording.h"
 #include "tools/trace/clocks.h"
-
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place)
-{
-    (void)info, (void)type, (void)place;
-    return remove(path);
-}
 
 static void read_outcome(struct self_test *test, const char *directory)
 {
@@ -40,15 +33,11 @@ static char **environment_for(const struct self_test *test, const char *director
 #define PASS_SWITCH(pass, number, name, setting, ...) [pass] = (setting),
     static const enum setting_id switches[PASS_COUNT] = {PASSES(PASS_SWITCH)};
     char **environment = test->records_inside ? g_get_environ() : launch_environment(error);
-    for (enum setting_id id = 0; environment && id < SETTING_COUNT; id++)
-        if (id != SETTING_SPOOL_DIR && id != SETTING_CUDA_HOME)
-            environment = g_environ_unsetenv(environment, settings[id].variable);
+    environment = environment ? launch_with_defaults(environment, directory) : NULL;
     if (environment && switches[test->pass] != NO_SETTING)
         environment =
             g_environ_setenv(environment, settings[switches[test->pass]].variable, "1", TRUE);
-    return environment
-               ? g_environ_setenv(environment, settings[SETTING_OUTPUT].variable, directory, TRUE)
-               : NULL;
+    return environment;
 }
 
 /* Skips the lines of dashes that launchers print around their messages. */
@@ -98,5 +87,5 @@ void self_test_run(struct self_test *test)
     }
     test->problem = launch(test, directory);
     read_outcome(test, directory);
-    nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    launch_remove_trace(directory);
 }

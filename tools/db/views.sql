@@ -26,14 +26,17 @@ CREATE VIEW devices AS
 SELECT @PROCESS, x.device, x.name, x.uuid, x.major, x.minor, x.memory_bytes, x.memory_bandwidth,
     x.link_bandwidth, x.multiprocessors, x.threads_per_multiprocessor, x.blocks_per_multiprocessor,
     x.registers_per_multiprocessor, x.shared_bytes_per_multiprocessor, x.l2_bytes, x.copy_engines,
-    x.clock_hz, x.visible_devices
+    x.clock_hz, x.visible_devices, x.uses_mps AS mps
 @FROM(device);
+
+CREATE VIEW calibrations AS
+SELECT @PROCESS, x.device, x.key AS name, x.value @FROM(calibration);
 
 CREATE VIEW streams AS
 SELECT @PROCESS, x.stream, x.non_blocking,
     (SELECT @TEXT(r.name) FROM resource_name r
      WHERE r.id >> 32 = x.id >> 32 AND r.handle = x.handle AND @TEXT(r.kind) = 'stream'
-     ORDER BY r.id DESC) AS name
+     ORDER BY r.id DESC) AS name, x.device, x.green_context
 @FROM(stream) WHERE x.handle <> 1;
 
 CREATE VIEW kernels AS
@@ -54,13 +57,21 @@ SELECT @PROCESS, x.device, x.stream,
     CASE WHEN c.source < 1 << 61 THEN c.source END AS source_address,
     CASE WHEN c.destination < 1 << 61 THEN c.destination END AS destination_address,
     x.call AS call_id, c.acc_event AS acc_event_id, @SITE, x.graph_node,
-    (SELECT hash FROM copy_hash WHERE id = x.call) AS hash
+    (SELECT hash FROM copy_hash WHERE id = x.call) AS hash, x.source_device, x.destination_device
 @FROM(copy) LEFT JOIN api_call c ON c.id = x.call @STACK(c.stack);
 
 CREATE VIEW memsets AS
 SELECT @PROCESS, x.device, x.stream, x.bytes, x.start_ns, x.start_ns + x.duration_ns AS end_ns,
     x.call AS call_id, @SITE, x.graph_node
 @FROM(memset) LEFT JOIN api_call c ON c.id = x.call @STACK(c.stack);
+
+CREATE VIEW host_functions AS
+SELECT @PROCESS, x.device, x.stream,
+    (SELECT @TEXT(r.function) FROM stack k JOIN callsite l ON l.id = k.callsite
+     JOIN frame r ON r.id = l.frame WHERE k.id = x.stack) AS name,
+    x.start_ns, x.start_ns + x.duration_ns AS end_ns, x.thread, x.is_in_graph AS in_graph,
+    x.call AS call_id, @SITE
+@FROM(host_function) LEFT JOIN api_call c ON c.id = x.call @STACK(c.stack);
 
 CREATE VIEW migrations AS
 SELECT @PROCESS, x.device,
@@ -85,15 +96,15 @@ CREATE VIEW allocations AS
 SELECT @PROCESS, CASE WHEN x.is_free THEN 'free' ELSE 'alloc' END AS op,
     CASE x.kind WHEN 1 THEN 'pageable' WHEN 2 THEN 'pinned' WHEN 3 THEN 'device'
         WHEN 4 THEN 'managed' END AS kind, x.address, x.bytes,
-    c.start_ns AS time_ns, x.call AS call_id, @SITE
+    c.start_ns AS time_ns, x.call AS call_id, @SITE, x.device
 @FROM(allocation) LEFT JOIN api_call c ON c.id = x.call @STACK(c.stack);
 
 CREATE VIEW synchronizations AS
 SELECT @PROCESS,
     CASE x.kind WHEN 0 THEN 'device' WHEN 1 THEN 'stream' WHEN 2 THEN 'event'
-        WHEN 3 THEN 'event_record' ELSE 'stream_wait_event' END AS kind,
+        WHEN 3 THEN 'event_record' WHEN 5 THEN 'event_record' ELSE 'stream_wait_event' END AS kind,
     x.stream, x.event, c.start_ns, c.start_ns + c.duration_ns AS end_ns,
-    x.call AS call_id, @SITE
+    x.call AS call_id, @SITE, x.device
 @FROM(synchronization) LEFT JOIN api_call c ON c.id = x.call @STACK(c.stack);
 
 CREATE VIEW acc_events AS

@@ -25,7 +25,9 @@ TOOL_FILES += \
 	%D%/spool/acc.c \
 	%D%/spool/calls.c \
 	%D%/spool/cuda.c \
+	%D%/spool/devices.c \
 	%D%/spool/ending.c \
+	%D%/spool/host_functions.c \
 	%D%/spool/import.c %D%/spool/import.h \
 	%D%/spool/importer.c %D%/spool/importer.h \
 	%D%/spool/members.c %D%/spool/members.h \

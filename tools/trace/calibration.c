@@ -18,7 +18,9 @@ static void take(struct calibration *calibration, const struct calibration_row *
         if (g_strcmp0(row->key, values[i].key) == 0 && row->value >= values[i].least &&
             row->value <= values[i].most) {
             *values[i].member = row->value;
-            calibration->is_measured = true;
+            calibration->is_measured |= values[i].member == &calibration->pinned_upload_rate;
+            calibration->has_measured_overhead |=
+                values[i].member == &calibration->launch_overhead_ns;
         }
     }
 }

@@ -13,7 +13,8 @@ struct calibration {
 #define CALIBRATION_MEMBER(name, ...) double name;
     CALIBRATION_VALUES(CALIBRATION_MEMBER)
 #undef CALIBRATION_MEMBER
-    bool is_measured; /* false if the trace has no values, so that all are defaults */
+    bool is_measured;           /* the rates of this GPU were */
+    bool has_measured_overhead; /* on this host, perhaps with another GPU */
 };
 
 struct calibration calibration_defaults(void);

@@ -4,6 +4,14 @@
 
 #include <stdint.h>
 
+#define NO_DEVICE UINT32_MAX
+
+enum gpu_sharing { /* how processes on one GPU get to run */
+    SHARING_UNKNOWN,
+    SHARING_TIME_SLICES,
+    SHARING_MPS
+};
+
 struct device_record { /* tail: the name */
     uint8_t uuid[16];
     uint64_t memory_bytes;
@@ -18,6 +26,11 @@ struct device_record { /* tail: the name */
     uint32_t l2_bytes;
     uint32_t copy_engines;
     uint64_t visible_devices; /* how many GPUs this process can see */
+    uint64_t sharing;         /* enum gpu_sharing */
+};
+
+struct calibration_record { /* tail: lines with a name of ../calibration.h, a space and a number */
+    uint64_t device;
 };
 
 #define LEGACY_STREAM_HANDLE 1 /* the default stream, which the program did not create */
@@ -26,6 +39,8 @@ struct stream_record {
     uint64_t handle;
     uint32_t stream;
     uint32_t non_blocking;
+    uint64_t device;        /* or NO_DEVICE */
+    uint64_t green_context; /* its handle, or 0 */
 };
 
 /* The records between an enter and an exit on one thread describe that call. */
@@ -58,6 +73,7 @@ struct cuda_memory_record {
     uint64_t bytes; /* 0 when freeing */
     uint32_t kind;  /* enum memory_kind; unknown when freeing */
     uint32_t is_free;
+    uint64_t device; /* that owns the memory; NO_DEVICE for host memory */
 };
 
 struct cuda_out_of_memory_record { /* an allocation has failed for lack of memory */
@@ -69,7 +85,9 @@ enum sync_kind {
     SYNC_STREAM,
     SYNC_EVENT,
     SYNC_EVENT_RECORD,
-    SYNC_STREAM_WAIT_EVENT
+    SYNC_STREAM_WAIT_EVENT,
+    SYNC_CONTEXT_EVENT_RECORD, /* these two act on all streams of a device or a green context */
+    SYNC_CONTEXT_WAIT_EVENT
 };
 
 #define NO_STREAM UINT32_MAX
@@ -77,13 +95,31 @@ enum sync_kind {
 struct cuda_sync_record {
     uint64_t event; /* the handle, or 0 */
     uint32_t stream;
-    uint32_t kind; /* enum sync_kind */
+    uint32_t kind;          /* enum sync_kind */
+    uint64_t device;        /* of a call that acts on a context; otherwise NO_DEVICE */
+    uint64_t green_context; /* its handle, if the call names one */
 };
 
 struct cuda_launch_record { /* CUPTI writes no record for work that never ends */
     uint64_t name;          /* key, mangled; 0 for a graph */
     uint32_t stream;
     uint32_t correlation; /* the id that the launch's kernels will have */
+};
+
+/* A host function is timed by a *wrapper*, and CUDA passes it `data`. Launches and runs that agree
+ * in both come in the same order. */
+struct host_launch_record {
+    uint64_t data;
+    uint32_t wrapper;
+    uint32_t device, stream, unused;
+};
+
+struct host_function_record { /* written by the thread that ran it */
+    int64_t start, end;
+    uint64_t data;
+    uint64_t stack; /* key: the function */
+    uint32_t wrapper;
+    uint32_t is_in_graph; /* then it has no launch */
 };
 
 struct cuda_addresses_record {
@@ -135,6 +171,11 @@ struct copy_record {
     uint64_t bytes;
     uint32_t direction;                     /* enum copy_direction */
     uint16_t source_kind, destination_kind; /* enum memory_kind */
+};
+
+struct peer_copy_record {
+    struct copy_record copy;
+    uint32_t source_device, destination_device;
 };
 
 struct memset_record {

@@ -97,8 +97,9 @@ void activity_emit(const CUpti_Activity *activity)
         struct copy_record record = COPY_OF((const cupti_copy *)activity);
         EMIT(RECORD_COPY, &record);
     } else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMCPY2) {
-        struct copy_record record = COPY_OF((const cupti_peer_copy *)activity);
-        EMIT(RECORD_COPY, &record);
+        const cupti_peer_copy *copy = (const cupti_peer_copy *)activity;
+        struct peer_copy_record record = {COPY_OF(copy), copy->srcDeviceId, copy->dstDeviceId};
+        EMIT(RECORD_PEER_COPY, &record);
     } else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMSET) {
         const cupti_memset *set = (const cupti_memset *)activity;
         struct memset_record record = {SPAN_OF(set), set->bytes};

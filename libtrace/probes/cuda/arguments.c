@@ -1,9 +1,8 @@
-/* Records what a call has allocated, launched, copied or waited for.
+/* Records what a call has allocated, launched or copied.
  *
  * The CUDA runtime works through the driver API, so decoding the driver's calls covers both APIs.
  * The _ptsz and _ptds variants of a call take the same arguments, but their default stream is the
  * per-thread one. */
-#include <stdatomic.h>
 #include <string.h>
 
 #include "libtrace/core/recorder.h"
@@ -11,155 +10,87 @@
 #include "libtrace/probes/cuda/probe.h"
 #include "libtrace/probes/cuda/versions.h"
 
-#define ID(name) CUPTI_DRIVER_TRACE_CBID_##name
-#define ARGUMENTS(name) ((const name##_params *)call->functionParams)
-
-static _Atomic uint32_t streams_created;
-
-static bool has_trait(enum cuda_trait trait, CUpti_CallbackId id, const CUpti_CallbackData *call)
+static void allocated(const CUpti_CallbackData *call, enum memory_kind kind, uint64_t address,
+                      uint64_t bytes)
 {
-    return cuda_function_has(trait, true, id, call->functionName);
-}
-
-static uint32_t stream_id(CUpti_CallbackId id, const CUpti_CallbackData *call, CUstream stream)
-{
-    uint32_t found;
-    bool per_thread = has_trait(TRAIT_PER_THREAD_STREAM, id, call);
-    if (cupti.GetStreamIdEx(call->context, stream, per_thread, &found) == CUPTI_SUCCESS)
-        return found;
-    /* A program may wait for a stream of another device than its current one. */
-    bool is_default = !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
-    return !is_default && cupti.GetStreamIdEx(NULL, stream, per_thread, &found) == CUPTI_SUCCESS
-               ? found
-               : NO_STREAM;
-}
-
-static void allocated(enum memory_kind kind, uint64_t address, uint64_t bytes)
-{
-    struct cuda_memory_record record = {.address = address, .bytes = bytes, .kind = kind};
+    struct cuda_memory_record record = {.address = address,
+                                        .bytes = bytes,
+                                        .kind = kind,
+                                        .device = kind == MEMORY_PINNED ? NO_DEVICE
+                                                                        : device_id(call->context)};
     EMIT(RECORD_CUDA_MEMORY, &record);
 }
 
-static void freed(uint64_t address)
+static void freed(uint64_t address, uint64_t device)
 {
-    struct cuda_memory_record record = {.address = address, .is_free = true};
+    struct cuda_memory_record record = {.address = address, .is_free = true, .device = device};
     if (address)
         EMIT(RECORD_CUDA_MEMORY, &record);
+}
+
+/* A program may free the memory of another device than its current one. */
+void arguments_prepare(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    if (id != ID(cuMemFree_v2))
+        return;
+    CUpointer_attribute asked = CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL;
+    int owner = -1;
+    calls_hide(true);
+    if (driver.pointer_attributes && ARGUMENTS(cuMemFree_v2)->dptr)
+        driver.pointer_attributes(1, &asked, (void *[]){&owner}, ARGUMENTS(cuMemFree_v2)->dptr);
+    calls_hide(false);
+    *call->correlationData = owner >= 0 ? (uint64_t)owner : NO_DEVICE;
 }
 
 static void record_memory(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     switch (id) {
     case ID(cuMemAlloc_v2):
-        allocated(MEMORY_DEVICE, *ARGUMENTS(cuMemAlloc_v2)->dptr,
+        allocated(call, MEMORY_DEVICE, *ARGUMENTS(cuMemAlloc_v2)->dptr,
                   ARGUMENTS(cuMemAlloc_v2)->bytesize);
         break;
     case ID(cuMemAllocPitch_v2):
-        allocated(MEMORY_DEVICE, *ARGUMENTS(cuMemAllocPitch_v2)->dptr,
+        allocated(call, MEMORY_DEVICE, *ARGUMENTS(cuMemAllocPitch_v2)->dptr,
                   *ARGUMENTS(cuMemAllocPitch_v2)->pPitch * ARGUMENTS(cuMemAllocPitch_v2)->Height);
         break;
     case ID(cuMemAllocAsync):
     case ID(cuMemAllocAsync_ptsz):
-        allocated(MEMORY_DEVICE, *ARGUMENTS(cuMemAllocAsync)->dptr,
+        allocated(call, MEMORY_DEVICE, *ARGUMENTS(cuMemAllocAsync)->dptr,
                   ARGUMENTS(cuMemAllocAsync)->bytesize);
         break;
     case ID(cuMemAllocFromPoolAsync):
     case ID(cuMemAllocFromPoolAsync_ptsz):
-        allocated(MEMORY_DEVICE, *ARGUMENTS(cuMemAllocFromPoolAsync)->dptr,
+        allocated(call, MEMORY_DEVICE, *ARGUMENTS(cuMemAllocFromPoolAsync)->dptr,
                   ARGUMENTS(cuMemAllocFromPoolAsync)->bytesize);
         break;
     case ID(cuMemAllocManaged):
-        allocated(MEMORY_MANAGED, *ARGUMENTS(cuMemAllocManaged)->dptr,
+        allocated(call, MEMORY_MANAGED, *ARGUMENTS(cuMemAllocManaged)->dptr,
                   ARGUMENTS(cuMemAllocManaged)->bytesize);
         break;
     case ID(cuMemAllocHost_v2):
-        allocated(MEMORY_PINNED, (uintptr_t)*ARGUMENTS(cuMemAllocHost_v2)->pp,
+        allocated(call, MEMORY_PINNED, (uintptr_t)*ARGUMENTS(cuMemAllocHost_v2)->pp,
                   ARGUMENTS(cuMemAllocHost_v2)->bytesize);
         break;
     case ID(cuMemHostAlloc):
-        allocated(MEMORY_PINNED, (uintptr_t)*ARGUMENTS(cuMemHostAlloc)->pp,
+        allocated(call, MEMORY_PINNED, (uintptr_t)*ARGUMENTS(cuMemHostAlloc)->pp,
                   ARGUMENTS(cuMemHostAlloc)->bytesize);
         break;
     case ID(cuMemHostRegister_v2):
-        allocated(MEMORY_PINNED, (uintptr_t)ARGUMENTS(cuMemHostRegister_v2)->p,
+        allocated(call, MEMORY_PINNED, (uintptr_t)ARGUMENTS(cuMemHostRegister_v2)->p,
                   ARGUMENTS(cuMemHostRegister_v2)->bytesize);
         break;
     case ID(cuMemFree_v2):
-        freed(ARGUMENTS(cuMemFree_v2)->dptr);
+        freed(ARGUMENTS(cuMemFree_v2)->dptr, *call->correlationData);
         break;
     case ID(cuMemFreeAsync):
     case ID(cuMemFreeAsync_ptsz):
-        freed(ARGUMENTS(cuMemFreeAsync)->dptr);
+        freed(ARGUMENTS(cuMemFreeAsync)->dptr, device_id(call->context));
         break;
     case ID(cuMemFreeHost):
-        freed((uintptr_t)ARGUMENTS(cuMemFreeHost)->p);
+        freed((uintptr_t)ARGUMENTS(cuMemFreeHost)->p, NO_DEVICE);
         break;
     case ID(cuMemHostUnregister):
-        freed((uintptr_t)ARGUMENTS(cuMemHostUnregister)->p);
-        break;
-    default:
-        break;
-    }
-}
-
-static void synchronized(enum sync_kind kind, uint32_t stream, CUevent event)
-{
-    struct cuda_sync_record record = {.event = (uintptr_t)event, .stream = stream, .kind = kind};
-    EMIT(RECORD_CUDA_SYNC, &record);
-    if (hashes_are_on && (kind == SYNC_DEVICE || (kind == SYNC_STREAM && stream != NO_STREAM)))
-        hashes_synchronized(stream);
-}
-
-static void created(CUpti_CallbackId id, const CUpti_CallbackData *call, CUstream stream,
-                    unsigned flags)
-{
-    struct stream_record record = {.handle = (uintptr_t)stream,
-                                   .stream = stream_id(id, call, stream),
-                                   .non_blocking = (flags & CU_STREAM_NON_BLOCKING) != 0};
-    EMIT(RECORD_STREAM, &record);
-    streams_created++;
-    /* The default stream of a context is recorded with the first other stream of that context. */
-    static _Atomic uint64_t contexts_seen;
-    uint64_t context = UINT64_C(1) << call->contextUid % 64;
-    record = (struct stream_record){LEGACY_STREAM_HANDLE, stream_id(id, call, NULL), false};
-    if (!(atomic_fetch_or(&contexts_seen, context) & context))
-        EMIT(RECORD_STREAM, &record);
-}
-
-static void record_streams(CUpti_CallbackId id, const CUpti_CallbackData *call)
-{
-    switch (id) {
-    case ID(cuCtxSynchronize):
-    case CONTEXT_SYNCHRONIZE_V2:
-        synchronized(SYNC_DEVICE, NO_STREAM, NULL);
-        break;
-    case ID(cuStreamQuery):
-    case ID(cuStreamQuery_ptsz):
-    case ID(cuStreamSynchronize):
-    case ID(cuStreamSynchronize_ptsz):
-        synchronized(SYNC_STREAM, stream_id(id, call, ARGUMENTS(cuStreamSynchronize)->hStream),
-                     NULL);
-        break;
-    case ID(cuEventQuery):
-    case ID(cuEventSynchronize):
-        synchronized(SYNC_EVENT, NO_STREAM, ARGUMENTS(cuEventSynchronize)->hEvent);
-        break;
-    case ID(cuEventRecord):
-    case ID(cuEventRecord_ptsz):
-        synchronized(SYNC_EVENT_RECORD, stream_id(id, call, ARGUMENTS(cuEventRecord)->hStream),
-                     ARGUMENTS(cuEventRecord)->hEvent);
-        break;
-    case ID(cuEventRecordWithFlags):
-    case ID(cuEventRecordWithFlags_ptsz):
-        synchronized(SYNC_EVENT_RECORD,
-                     stream_id(id, call, ARGUMENTS(cuEventRecordWithFlags)->hStream),
-                     ARGUMENTS(cuEventRecordWithFlags)->hEvent);
-        break;
-    case ID(cuStreamWaitEvent):
-    case ID(cuStreamWaitEvent_ptsz):
-        synchronized(SYNC_STREAM_WAIT_EVENT,
-                     stream_id(id, call, ARGUMENTS(cuStreamWaitEvent)->hStream),
-                     ARGUMENTS(cuStreamWaitEvent)->hEvent);
+        freed((uintptr_t)ARGUMENTS(cuMemHostUnregister)->p, NO_DEVICE);
         break;
     default:
         break;
@@ -193,7 +124,7 @@ static void record_copy(CUpti_CallbackId id, const CUpti_CallbackData *call, uin
         EMIT(RECORD_CUDA_ADDRESSES, &record);
         if (hashes_are_on)
             hashes_copied(outermost, &copy,
-                          has_trait(TRAIT_ASYNC, id, call)
+                          cuda_function_has(TRAIT_ASYNC, true, id, call->functionName)
                               ? stream_id(id, call, ARGUMENTS(cuMemcpyAsync)->hStream)
                               : NO_STREAM);
         break;
@@ -201,24 +132,6 @@ static void record_copy(CUpti_CallbackId id, const CUpti_CallbackData *call, uin
     default:
         break;
     }
-}
-
-/* Caches the id of the thread's last stream, since most launches use the same one again. A new
- * stream may reuse the handle of an old one, so creating a stream invalidates the cache. */
-static uint32_t launch_stream_id(CUpti_CallbackId id, const CUpti_CallbackData *call,
-                                 CUstream stream)
-{
-    static _Thread_local struct {
-        CUstream stream;
-        CUpti_CallbackId id;
-        uint32_t context, streams_created, stream_id;
-    } last;
-    uint32_t created_now = streams_created;
-    if (last.stream != stream || last.id != id || last.context != call->contextUid ||
-        last.streams_created != created_now)
-        last = (__typeof__(last)){stream, id, call->contextUid, created_now,
-                                  stream_id(id, call, stream)};
-    return last.stream_id;
 }
 
 static void launched(CUpti_CallbackId id, const CUpti_CallbackData *call, const char *kernel,
@@ -284,20 +197,14 @@ void arguments_record(CUpti_CallbackId id, const CUpti_CallbackData *call, uint3
 {
     record_launch(id, call);
     record_memory(id, call);
-    record_streams(id, call);
+    streams_record_sync(id, call);
     record_copy(id, call, outermost);
 }
 
 void arguments_track_state(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
+    streams_track(id, call);
     switch (id) {
-    case ID(cuStreamCreate):
-        created(id, call, *ARGUMENTS(cuStreamCreate)->phStream, ARGUMENTS(cuStreamCreate)->Flags);
-        break;
-    case ID(cuStreamCreateWithPriority):
-        created(id, call, *ARGUMENTS(cuStreamCreateWithPriority)->phStream,
-                ARGUMENTS(cuStreamCreateWithPriority)->flags);
-        break;
     case ID(cuMemAllocManaged):
         managed_allocated();
         break;

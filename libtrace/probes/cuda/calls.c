@@ -51,6 +51,11 @@ static void on_enter(CUpti_CallbackDomain domain, CUpti_CallbackId id,
                !has_trait(TRAIT_QUERY, domain, id, call)) {
         EMIT(RECORD_CUDA_ALIAS, &(struct cuda_alias_record){call->correlationId});
     }
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
+        host_functions_enter(id, call, thread.is_recorded);
+        if (thread.is_recorded)
+            arguments_prepare(id, call);
+    }
 }
 
 static void on_exit_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
@@ -62,6 +67,7 @@ static void on_exit_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
     int result = call->functionReturnValue ? *(const int *)call->functionReturnValue : 0;
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API && result == 0) {
         arguments_track_state(id, call);
+        host_functions_exit(id, call);
         if (thread.is_recorded)
             arguments_record(id, call, thread.correlation);
     } else if (domain == CUPTI_CB_DOMAIN_DRIVER_API && result == CUDA_ERROR_OUT_OF_MEMORY &&

@@ -9,12 +9,16 @@
 #include <string.h>
 
 #include "libtrace/core/recorder.h"
+#include "libtrace/format/calibration_cache.h"
 #include "libtrace/format/identity.h"
 #include "libtrace/format/libraries.h"
+#include "libtrace/probes/cuda/pci.h"
 
 #define DEVICE_LIMIT 256
+#define ATTRIBUTE_MPS_ENABLED ((CUdevice_attribute)133) /* early releases of CUDA 12 lack it */
 
 struct driver {
+    void *library;
     __typeof__(cuDeviceGetAttribute) *attribute;
     __typeof__(cuDeviceGetCount) *count;
     __typeof__(cuDeviceGetName) *name;
@@ -30,8 +34,9 @@ static bool load_driver(struct driver *driver)
         {"cuDeviceGetPCIBusId", &driver->bus_id},       {"cuDeviceGetUuid_v2", &driver->uuid},
         {"cuDeviceTotalMem_v2", &driver->total_memory}, {"cuDeviceGetCount", &driver->count},
     };
-    void *library = dlopen(CUDA_DRIVER_SONAME, RTLD_LAZY | RTLD_NOLOAD);
-    return library && !symbols_load(library, symbols, sizeof symbols / sizeof *symbols);
+    driver->library = dlopen(CUDA_DRIVER_SONAME, RTLD_LAZY | RTLD_NOLOAD);
+    return driver->library &&
+           !symbols_load(driver->library, symbols, sizeof symbols / sizeof *symbols);
 }
 
 static uint32_t attribute(const struct driver *driver, CUdevice device, CUdevice_attribute which)
@@ -41,16 +46,6 @@ static uint32_t attribute(const struct driver *driver, CUdevice device, CUdevice
     return (uint32_t)value;
 }
 
-static double pci_number(const char *bus_id, const char *file)
-{
-    char path[128];
-    char text[64];
-    snprintf(path, sizeof path, "/sys/bus/pci/devices/%s/%s", bus_id, file);
-    return read_small_file(path, text, sizeof text) > 0 ? (double)strtol(text, NULL, 10) : 0;
-}
-
-/* Multiplies the link's maximum speed by the lanes in use. The current speed is of no use, since an
- * idle link slows down. */
 static uint64_t link_bandwidth(const struct driver *driver, CUdevice device)
 {
     char bus_id[32] = "";
@@ -58,10 +53,34 @@ static uint64_t link_bandwidth(const struct driver *driver, CUdevice device)
         return 0;
     for (char *at = bus_id; *at; at++)
         *at = (char)tolower((unsigned char)*at);
-    double gigatransfers = pci_number(bus_id, "max_link_speed");
-    double lanes = pci_number(bus_id, "current_link_width");
-    double coding = gigatransfers >= 8 ? 128.0 / 130 : 8.0 / 10;
-    return lanes <= 32 ? (uint64_t)(gigatransfers * 1e9 * coding * lanes / 8) : 0;
+    char path[128];
+    snprintf(path, sizeof path, "/sys/bus/pci/devices/%s", bus_id);
+    return pci_link_bandwidth(path);
+}
+
+static enum gpu_sharing sharing_of(const struct driver *driver, CUdevice device)
+{
+    int uses_mps = 0;
+    if (driver->attribute(&uses_mps, ATTRIBUTE_MPS_ENABLED, device) != CUDA_SUCCESS)
+        return SHARING_UNKNOWN;
+    return uses_mps ? SHARING_MPS : SHARING_TIME_SLICES;
+}
+
+/* Copies what was measured earlier for this GPU. Without that, another GPU of the host gives the
+ * values that depend on the host alone. */
+static void record_calibration(const struct driver *driver, const struct device_record *device)
+{
+    char uuid[GPU_UUID_SIZE];
+    const char *names[] = {gpu_uuid_text(device->uuid, uuid), CALIBRATION_HOST_FILE};
+    char *path = malloc(PATH_MAX + CALIBRATION_FILE_MAX); /* the thread's stack may be small */
+    ssize_t length = 0;
+    for (size_t i = 0; path && length <= 0 && i < sizeof names / sizeof *names; i++)
+        if (calibration_path(driver->library, names[i], path))
+            length = read_small_file(path, path + PATH_MAX, CALIBRATION_FILE_MAX);
+    if (length > 0)
+        warptrace_emit(RECORD_CALIBRATION, &(struct calibration_record){device->device},
+                       sizeof(struct calibration_record), path + PATH_MAX, (size_t)length);
+    free(path);
 }
 
 void device_describe(int ordinal)
@@ -98,8 +117,10 @@ void device_describe(int ordinal)
         .l2_bytes = GET(L2_CACHE_SIZE),
         .copy_engines = GET(ASYNC_ENGINE_COUNT),
         .visible_devices = (uint64_t)visible,
+        .sharing = sharing_of(&cu, ordinal),
     };
 #undef GET
     memcpy(record.uuid, uuid.bytes, sizeof record.uuid);
     warptrace_emit(RECORD_DEVICE, &record, sizeof record, name, strlen(name));
+    record_calibration(&cu, &record);
 }

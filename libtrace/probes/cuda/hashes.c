@@ -2,13 +2,10 @@
  *
  * A buffer is read only after the driver has accepted its copy, which proves that it is readable. A
  * buffer that an asynchronous copy fills is read only after its stream is synchronized. */
-#include <dlfcn.h>
-
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "libtrace/core/recorder.h"
-#include "libtrace/format/libraries.h"
 #include "libtrace/format/settings.h"
 #include "libtrace/probes/cuda/probe.h"
 
@@ -28,16 +25,11 @@ static struct {
     unsigned count;
 } waiting = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static __typeof__(cuPointerGetAttributes) *get_attributes;
 bool hashes_are_on;
 
 void hashes_start(void)
 {
-    if (!setting_is_on(SETTING_HASH_TRANSFERS))
-        return;
-    void *driver = dlopen(CUDA_DRIVER_SONAME, RTLD_LAZY | RTLD_NOLOAD);
-    struct symbol wanted = {"cuPointerGetAttributes", &get_attributes};
-    hashes_are_on = driver && !symbols_load(driver, &wanted, 1);
+    hashes_are_on = setting_is_on(SETTING_HASH_TRANSFERS) && driver.pointer_attributes;
 }
 
 static enum memory_kind kind_at(uint64_t address)
@@ -47,7 +39,7 @@ static enum memory_kind kind_at(uint64_t address)
     unsigned type = 0;
     unsigned is_managed = 0;
     calls_hide(true);
-    CUresult result = get_attributes(2, asked, (void *[]){&type, &is_managed}, address);
+    CUresult result = driver.pointer_attributes(2, asked, (void *[]){&type, &is_managed}, address);
     calls_hide(false);
     return result != CUDA_SUCCESS       ? MEMORY_UNKNOWN
            : is_managed                 ? MEMORY_MANAGED

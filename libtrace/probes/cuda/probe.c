@@ -1,10 +1,13 @@
 /* The entry point of the CUDA probe. The CUDA driver calls it while it initialises. */
 #include "libtrace/probes/cuda/probe.h"
 
+#include <dlfcn.h>
+
 #include "libtrace/core/recorder.h"
 #include "libtrace/format/libraries.h"
 
 struct cupti_functions cupti;
+struct driver_functions driver;
 
 const char *cupti_reason(CUptiResult result)
 {
@@ -43,12 +46,24 @@ static bool load_cupti(void)
     return !missing;
 }
 
+static void load_driver(void)
+{
+    static const struct symbol symbols[] = {{"cuPointerGetAttributes", &driver.pointer_attributes},
+                                            {"cuStreamIsCapturing", &driver.capture_status},
+                                            {"cuStreamGetGreenCtx", &driver.green_context_of}};
+    void *library = dlopen(CUDA_DRIVER_SONAME, RTLD_LAZY | RTLD_NOLOAD);
+    for (size_t i = 0; library && i < sizeof symbols / sizeof *symbols; i++)
+        symbols_load(library, &symbols[i], 1);
+    dlerror(); /* the program must not find our errors */
+}
+
 EXPORTED int InitializeInjection(void);
 
 int InitializeInjection(void)
 {
     static bool started;
     if (!started && warptrace_listens(PROBE_CUDA) && load_cupti() && calls_subscribe()) {
+        load_driver();
         hashes_start();
         activity_start();
     }

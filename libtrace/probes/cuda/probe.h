@@ -38,6 +38,17 @@ extern struct cupti_functions {
     CUPTI_FUNCTIONS(CUPTI_MEMBER)
 } cupti;
 
+/* The driver's functions that the probe calls. One that the driver lacks is NULL. */
+extern struct driver_functions {
+    __typeof__(cuPointerGetAttributes) *pointer_attributes;
+    CUresult (*capture_status)(CUstream stream, CUstreamCaptureStatus *status);
+    CUresult (*green_context_of)(CUstream stream, void **context);
+} driver;
+
+/* For the callback of a driver call, which has the parameter `call`. */
+#define ID(name) CUPTI_DRIVER_TRACE_CBID_##name
+#define ARGUMENTS(name) ((const name##_params *)call->functionParams)
+
 const char *cupti_reason(CUptiResult result);
 
 /* Warns and returns false unless `result` is success. */
@@ -48,6 +59,9 @@ bool calls_subscribe(void);
 /* While `on`, the calling thread's CUDA calls are the probe's own, and are not recorded. */
 void calls_hide(bool on);
 
+/* Notes what can be known only before a recorded driver call. */
+void arguments_prepare(CUpti_CallbackId id, const CUpti_CallbackData *call);
+
 /* Records the arguments of a driver call that has succeeded. `outermost` is the correlation id of
  * the program's call around it. */
 void arguments_record(CUpti_CallbackId id, const CUpti_CallbackData *call, uint32_t outermost);
@@ -57,6 +71,17 @@ void arguments_record_failed_allocation(CUpti_CallbackId id, const CUpti_Callbac
 
 /* Tracks what a successful driver call changes for later calls, also while the window is closed. */
 void arguments_track_state(CUpti_CallbackId id, const CUpti_CallbackData *call);
+
+/* streams.c. The ids are NO_STREAM and NO_DEVICE if CUPTI does not know them. */
+uint32_t stream_id(CUpti_CallbackId id, const CUpti_CallbackData *call, CUstream stream);
+uint32_t launch_stream_id(CUpti_CallbackId id, const CUpti_CallbackData *call, CUstream stream);
+uint32_t device_id(CUcontext context);
+void streams_record_sync(CUpti_CallbackId id, const CUpti_CallbackData *call);
+void streams_track(CUpti_CallbackId id, const CUpti_CallbackData *call);
+
+/* host_functions.c. These take the entry of a driver call, and its exit if it has succeeded. */
+void host_functions_enter(CUpti_CallbackId id, const CUpti_CallbackData *call, bool is_recorded);
+void host_functions_exit(CUpti_CallbackId id, const CUpti_CallbackData *call);
 
 /* hashes.c. Call the functions after hashes_start only if `hashes_are_on`. */
 void hashes_start(void);

@@ -209,7 +209,7 @@ static void convert_streams(struct converter *converter)
         const int64_t handle =
             LEGACY_STREAM_HANDLE + (db_int(row, 1) == STREAM_NULL ? 0 : 1 + db_int(row, 0));
         WRITE(writer, stream, .stream = db_int(row, 0), .handle = handle,
-              .non_blocking = db_int(row, 1) == STREAM_NON_BLOCKING);
+              .non_blocking = db_int(row, 1) == STREAM_NON_BLOCKING, .device = DB_NULL);
         if (!db_is_null(row, 2))
             WRITE(writer, resource_name, .kind = writer_string(writer, "stream"), .handle = handle,
                   .name = writer_string(writer, db_text(row, 2)));
@@ -235,7 +235,7 @@ static void convert_device(struct converter *converter, int64_t device)
               .threads_per_multiprocessor = SIZE(7), .blocks_per_multiprocessor = SIZE(8),
               .registers_per_multiprocessor = SIZE(9), .shared_bytes_per_multiprocessor = SIZE(10),
               .l2_bytes = SIZE(11), .copy_engines = SIZE(12), .clock_hz = SIZE(13),
-              .visible_devices = SIZE(14));
+              .visible_devices = SIZE(14), .uses_mps = DB_NULL);
 }
 
 /* A launch during graph capture starts no kernel. */

@@ -43,6 +43,12 @@ static struct open_call *call_of(struct importer *importer, const struct record 
     return table_entry(importer->cuda->calls, record->thread, sizeof(struct open_call));
 }
 
+const struct api_call_row *cuda_open_call(struct importer *importer, uint32_t thread)
+{
+    const struct open_call *call = table_entry(importer->cuda->calls, thread, sizeof *call);
+    return &call->row;
+}
+
 /* `exit` is NULL if the call never returned. */
 static void close_call(struct importer *importer, struct open_call *call,
                        const struct cuda_exit_record *exit)
@@ -105,7 +111,8 @@ static void on_memory(struct importer *importer, const struct record *record)
     const struct cuda_memory_record *memory = record->body;
     WRITE(importer->writer, allocation, .call = call_of(importer, record)->row.id,
           .is_free = memory->is_free != 0, .kind = memory->kind, .address = memory->address,
-          .bytes = db_if(!memory->is_free, memory->bytes), .device = DB_NULL);
+          .bytes = db_if(!memory->is_free, memory->bytes),
+          .device = device_or_null(MEMBER_OR(record, memory, device, NO_DEVICE)));
 }
 
 static void on_failed_allocation(struct importer *importer, const struct record *record)
@@ -115,17 +122,13 @@ static void on_failed_allocation(struct importer *importer, const struct record 
           .bytes = failure->bytes);
 }
 
-static int64_t stream_or_null(uint32_t stream)
-{
-    return db_if(stream != NO_STREAM, stream);
-}
-
 static void on_sync(struct importer *importer, const struct record *record)
 {
     const struct cuda_sync_record *sync = record->body;
     WRITE(importer->writer, synchronization, .call = call_of(importer, record)->row.id,
           .kind = sync->kind, .stream = stream_or_null(sync->stream), .event = sync->event,
-          .device = DB_NULL);
+          .device = device_or_null(MEMBER_OR(record, sync, device, NO_DEVICE)),
+          .green_context = MEMBER_OR(record, sync, green_context, 0));
 }
 
 static void on_launch(struct importer *importer, const struct record *record)
@@ -135,33 +138,6 @@ static void on_launch(struct importer *importer, const struct record *record)
     if (!g_hash_table_remove(importer->cuda->early_kernels, AS_POINTER(body->correlation)) &&
         launch.call)
         TABLE_SET(importer->cuda->launches, body->correlation, copy_of(&launch, sizeof launch));
-}
-
-static void on_stream(struct importer *importer, const struct record *record)
-{
-    const struct stream_record *stream = record->body;
-    WRITE(importer->writer, stream, .stream = stream_or_null(stream->stream),
-          .handle = stream->handle, .non_blocking = stream->non_blocking);
-}
-
-static void on_device(struct importer *importer, const struct record *record)
-{
-    const struct device_record *device = record->body;
-    g_autofree char *name = record_text(record);
-    g_autoptr(GString) uuid = g_string_new("GPU");
-    for (int i = 0; i < (int)sizeof device->uuid; i++)
-        g_string_append_printf(uuid, i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-%02x" : "%02x",
-                               device->uuid[i]);
-    WRITE(importer->writer, device, .device = device->device, .name = name, .uuid = uuid->str,
-          .major = device->major, .minor = device->minor, .memory_bytes = device->memory_bytes,
-          .memory_bandwidth = device->memory_bandwidth, .link_bandwidth = device->link_bandwidth,
-          .multiprocessors = device->multiprocessors,
-          .threads_per_multiprocessor = device->threads_per_multiprocessor,
-          .blocks_per_multiprocessor = device->blocks_per_multiprocessor,
-          .registers_per_multiprocessor = device->registers_per_multiprocessor,
-          .shared_bytes_per_multiprocessor = device->shared_bytes_per_multiprocessor,
-          .l2_bytes = device->l2_bytes, .copy_engines = device->copy_engines,
-          .clock_hz = device->clock_hz, .visible_devices = device->visible_devices);
 }
 
 /* Work with missing or reversed times is kept, so that counts stay right, but has no duration. */
@@ -191,13 +167,25 @@ static void on_kernel(struct importer *importer, const struct record *record)
           .shape = shape_id(importer, &kernel->shape));
 }
 
-static void on_copy(struct importer *importer, const struct record *record)
+static void write_copy(struct importer *importer, const struct copy_record *copy,
+                       uint32_t source_device, uint32_t destination_device)
 {
-    const struct copy_record *copy = record->body;
     WRITE(importer->writer, copy, SPAN_COLUMNS(copy->span, span_duration(importer, &copy->span)),
           .bytes = copy->bytes, .direction = copy->direction, .source_kind = copy->source_kind,
-          .destination_kind = copy->destination_kind, .source_device = DB_NULL,
-          .destination_device = DB_NULL);
+          .destination_kind = copy->destination_kind,
+          .source_device = device_or_null(source_device),
+          .destination_device = device_or_null(destination_device));
+}
+
+static void on_copy(struct importer *importer, const struct record *record)
+{
+    write_copy(importer, record->body, NO_DEVICE, NO_DEVICE);
+}
+
+static void on_peer_copy(struct importer *importer, const struct record *record)
+{
+    const struct peer_copy_record *peer = record->body;
+    write_copy(importer, &peer->copy, peer->source_device, peer->destination_device);
 }
 
 static void on_memset(struct importer *importer, const struct record *record)
@@ -295,14 +283,13 @@ static const struct handler handlers[] = {
     HANDLER(RECORD_CUDA_EXIT, on_exit_call),
     HANDLER(RECORD_CUDA_ALIAS, on_alias),
     HANDLER(RECORD_CUDA_ADDRESSES, on_addresses),
-    HANDLER(RECORD_CUDA_MEMORY, on_memory),
+    HANDLER_UNTIL(RECORD_CUDA_MEMORY, device, on_memory),
     HANDLER(RECORD_CUDA_OUT_OF_MEMORY, on_failed_allocation),
-    HANDLER(RECORD_CUDA_SYNC, on_sync),
+    HANDLER_UNTIL(RECORD_CUDA_SYNC, device, on_sync),
     HANDLER(RECORD_CUDA_LAUNCH, on_launch),
-    HANDLER(RECORD_STREAM, on_stream),
-    HANDLER(RECORD_DEVICE, on_device),
     HANDLER(RECORD_KERNEL, on_kernel),
     HANDLER(RECORD_COPY, on_copy),
+    HANDLER(RECORD_PEER_COPY, on_peer_copy),
     HANDLER(RECORD_HASH, on_hash),
     HANDLER(RECORD_MEMSET, on_memset),
     HANDLER(RECORD_MANAGED, on_managed),

@@ -4,9 +4,9 @@
 #include "tools/import/symbols/source_lines.h"
 
 /* The parts finish in this order, since later ones need the rows of earlier ones. */
-static const struct part *const parts[] = {&cuda_part,    &mpi_part,    &acc_part,   &nvtx_part,
-                                           &memory_part,  &ending_part, &names_part, &stacks_part,
-                                           &windows_part, &process_part};
+static const struct part *const parts[] = {
+    &cuda_part,   &devices_part, &host_functions_part, &mpi_part,    &acc_part,     &nvtx_part,
+    &memory_part, &ending_part,  &names_part,          &stacks_part, &windows_part, &process_part};
 
 struct dispatcher {
     struct importer importer;
@@ -49,7 +49,8 @@ bool import_spool(const char *spool, const struct spool_header *header, struct d
                      .calls = POOL_ARRAY(writer.pool, struct api_call_row)}};
     struct importer *importer = &dispatcher.importer;
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        parts[i]->start(importer);
+        if (parts[i]->start)
+            parts[i]->start(importer);
         for (const struct handler *handler = parts[i]->handlers; handler->handle; handler++)
             dispatcher.handlers[handler->type] = handler;
     }
@@ -57,7 +58,8 @@ bool import_spool(const char *spool, const struct spool_header *header, struct d
                     spool_read(spool, header, dispatch, &dispatcher, &importer->outcome, error);
     importer->source_date = source_date_of_spool(spool, header, import_end(importer));
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        parts[i]->finish(importer);
+        if (parts[i]->finish)
+            parts[i]->finish(importer);
     writer_finish(&writer);
     if (!ok)
         db_fail(db, "its spool could not be read");

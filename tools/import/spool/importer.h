@@ -25,6 +25,7 @@ struct importer {
     struct names_part *names;
     struct stacks_part *stacks;
     struct cuda_part *cuda;
+    struct host_functions_part *host_functions;
     struct acc_part *acc;
     struct nvtx_part *nvtx;
     struct mpi_part *mpi;
@@ -43,14 +44,26 @@ struct handler {
         type, sizeof(RECORD_BODY(type)), handle \
     }
 
-struct part {
+/* For a record that has grown. The first release wrote its body only up to `member`. */
+#define HANDLER_UNTIL(type, member, handle)               \
+    {                                                     \
+        type, offsetof(RECORD_BODY(type), member), handle \
+    }
+
+/* A member that older spools lack. */
+#define MEMBER_OR(record, body, member, otherwise)                                            \
+    ((record)->head.body_size >= offsetof(__typeof__(*(body)), member) + sizeof(body)->member \
+         ? (body)->member                                                                     \
+         : (otherwise))
+
+struct part { /* either function may be NULL */
     void (*start)(struct importer *importer);
     void (*finish)(struct importer *importer); /* writes the rows that are left */
     const struct handler *handlers;            /* ends with a zeroed one */
 };
 
-extern const struct part process_part, names_part, stacks_part, cuda_part, acc_part, nvtx_part,
-    mpi_part, memory_part, windows_part, ending_part;
+extern const struct part process_part, names_part, stacks_part, cuda_part, devices_part,
+    host_functions_part, acc_part, nvtx_part, mpi_part, memory_part, windows_part, ending_part;
 
 /* Imports the spool into a new database, which the caller closes. */
 bool import_spool(const char *spool, const struct spool_header *header, struct db *db,
@@ -92,6 +105,19 @@ const char *text_of_key(struct importer *importer, uint64_t key);
 
 /* Writes a stack of device code, whose frames are known already. Returns its id. */
 int64_t stack_of_frames(struct importer *importer, GArray *frames);
+
+/* The CUDA call that is open on the thread. Its id is 0 if there is none. */
+const struct api_call_row *cuda_open_call(struct importer *importer, uint32_t thread);
+
+static inline int64_t stream_or_null(uint32_t stream)
+{
+    return db_if(stream != NO_STREAM, stream);
+}
+
+static inline int64_t device_or_null(uint64_t device)
+{
+    return db_if(device < NO_DEVICE, (int64_t)device);
+}
 
 /* The innermost OpenACC event that is open on the thread, or 0. */
 int64_t acc_open_event(struct importer *importer, uint32_t thread);
