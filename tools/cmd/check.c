@@ -45,7 +45,7 @@ static const struct setting options[OPTION_COUNT + 1] = {
     [MIN_RANKS] = {"min-ranks", 0, NULL, "COUNT", NULL, "MPI ranks that the job must have had"},
 };
 
-static const struct limit {
+static const struct limit_flag {
     enum option option;
     enum budget_kind kind;
     unsigned units;
@@ -67,7 +67,8 @@ static const struct limit {
     {MIN_RANKS, BUDGET_RANKS_MIN, QUANTITY_PLAIN, 1, "a whole number from 1"},
 };
 
-static bool add_limit(const struct limit *limit, const char *text, GArray *budgets, GError **error)
+static bool add_limit(const struct limit_flag *limit, const char *text, GArray *budgets,
+                      GError **error)
 {
     struct budget budget = {limit->kind, options[limit->option].flag, 0, FINDING_NONE, false};
     enum quantity unit = quantity_of(text, limit->units, &budget.limit);
@@ -129,7 +130,7 @@ static bool read_budgets(const char *const *values, GArray *budgets, GError **er
 {
     if (values[FORBID] && !forbid(values[FORBID], budgets, error))
         return false;
-    for (const struct limit *limit = limits; limit < limits + G_N_ELEMENTS(limits); limit++)
+    for (const struct limit_flag *limit = limits; limit < limits + G_N_ELEMENTS(limits); limit++)
         if (values[limit->option] && !add_limit(limit, values[limit->option], budgets, error))
             return false;
     bool has_baseline = values[BASELINE] || values[BASELINE_RUN];
