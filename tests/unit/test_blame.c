@@ -1,6 +1,8 @@
 /* Which frame of a made-up stack is the user's. */
 #include "tests/unit/unit.h"
 #include "tools/import/symbols/frames.h"
+#include "tools/base/texts.h"
+#include "tools/trace/site.h"
 
 #define BLAMED(...)                       \
     blamed((struct frame[]){__VA_ARGS__}, \
@@ -49,6 +51,34 @@ TEST(a_frame_with_a_line_beats_one_without)
     assert_int_equal(1, BLAMED(FRAME(NULL, NULL, "/app"), FRAME("solve", NULL, "/app")));
 }
 
-SUITE(blame, CASE(a_launch_is_blamed_past_what_nvcc_generates),
+/* The function that is blamed for a stack of these, which are innermost first. */
+static const char *site_among(const char *const *functions)
+{
+    g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(g_free);
+    for (; *functions; functions++) {
+        struct stack_frame *frame = g_new0(struct stack_frame, 1);
+        *frame = (struct stack_frame){
+            .function = intern(*functions), .file = intern("/made/up.cu"), .line = 1};
+        g_ptr_array_add(frames, frame);
+    }
+    return site_of_frames(frames, NULL, 0)->place.function;
+}
+
+#define SITE_AMONG(...) site_among((const char *[]){__VA_ARGS__, NULL})
+
+TEST(skipping_a_framework_keeps_the_code_that_it_calls_back)
+{
+    const char *const lambda = "solve()::{lambda(int)#2}::operator()";
+    sites_skip("made_up::*");
+    assert_string_equal(SITE_AMONG(lambda, "made_up::driver", "made_up::launch"), lambda);
+    assert_string_equal(SITE_AMONG("Functor::operator()", "made_up::launch"),
+                        "Functor::operator()");
+    assert_string_equal(SITE_AMONG("helper", lambda, "made_up::each", "solve"), "helper");
+    assert_string_equal(SITE_AMONG("helper", "made_up::each", "made_up::all", "solve"), "solve");
+    assert_string_equal(SITE_AMONG("made_up::driver", "made_up::launch"), "made_up::launch");
+}
+
+SUITE(blame, CASE(skipping_a_framework_keeps_the_code_that_it_calls_back),
+      CASE(a_launch_is_blamed_past_what_nvcc_generates),
       CASE(libraries_and_their_headers_are_not_blamed),
       CASE(a_frame_with_a_line_beats_one_without));

@@ -31,6 +31,14 @@ TEST(long_template_arguments_are_left_out)
          "fill<iterator<pointer<...> >, 256>"},
         {"at::native::elementwise_kernel<128, 2, at::native::gpu_kernel_impl<Functor<float> > >",
          "at::native::elementwise_kernel<...>"},
+        {"fw::launch_through_local_memory<fw::Driver<main::{lambda(int)#2}> >",
+         "fw::launch_through_local_memory<... main::lambda#2>"},
+        {"ops::elementwise_kernel<128, ops::add<float>(ops::Iter&) const::{lambda()#3}::operator()"
+         "() const::{lambda(float, float)#12}, ops::other()::{lambda()#4}>",
+         "ops::elementwise_kernel<... add::lambda#3.12>"},
+        {"each<main::{lambda(int)#1}>", "each<main::{lambda(int)#1}>"},
+        {"a_name_that_is_far_too_long_and_has_brackets_that_do_not_fit<)>::{lambda(#",
+         "a_name_that_is_far_too_long_and_has_brackets_that_do_not_fit<...>::{lambda(#"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *brief = name_in_brief(cases[i][0]);

@@ -4,6 +4,8 @@
 #include <xxhash.h>
 
 #include "tools/base/groups.h"
+#include "tools/base/texts.h"
+#include "tools/import/symbols/demangle.h"
 
 G_LOCK_DEFINE_STATIC(shapes);
 
@@ -44,6 +46,11 @@ const struct shape *shape_of_row(struct db *db, const struct shape_row *row)
     for (int axis = 0; axis < 3; axis++) {
         shape.grid[axis] = CLAMP(shape.grid[axis], 1, INT32_MAX);
         shape.block[axis] = CLAMP(shape.block[axis], 1, UINT16_MAX);
+    }
+    /* The name may have been shortened by other rules than today's. */
+    if (name && shape.short_name && strstr(shape.short_name, "...")) {
+        g_autofree char *brief = name_in_short(name);
+        shape.short_name = intern(brief);
     }
     return shape.name && shape.short_name ? shape_share(&shape) : NULL;
 }

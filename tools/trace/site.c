@@ -100,17 +100,35 @@ static struct place place_of(const struct stack_frame *frame, int64_t recorded)
     return place;
 }
 
+/* True for a lambda that was written outside all skipped functions. A skipped function may call
+ * it, but it is still the user's code. */
+static bool is_callback(const struct place *place)
+{
+    const char *mark = place->function ? strstr(place->function, "::{lambda") : NULL;
+    if (!mark || is_skipped(place))
+        return false;
+    g_autofree char *owner = g_strndup(place->function, strcspn(place->function, "({"));
+    if (g_str_has_suffix(owner, "::"))
+        owner[strlen(owner) - strlen("::")] = '\0';
+    return !is_skipped(&(struct place){.function = owner});
+}
+
+/* What a skipped function calls is skipped too. That holds only if some caller is left to blame:
+ * the stack of a kernel ends inside the framework that has launched it. */
 const struct site *site_of_frames(const GPtrArray *frames, const char *library, int64_t recorded)
 {
     struct site site = {0};
     bool follows_skipped = false;
+    bool is_settled = false;
     for (guint i = 0; i < frames->len; i++) {
-        struct place place = place_of(frames->pdata[i], recorded);
-        if (i == 0 || (place.file && follows_skipped))
+        const struct place place = place_of(frames->pdata[i], recorded);
+        const bool skips = is_skipped(&place);
+        if (i == 0 || (place.file && follows_skipped && (!skips || is_skipped(&site.place))))
             site = (struct site){.place = place, .library = library};
-        else if (place.file && site.caller_count < SITE_CALLERS)
+        else if (place.file && !skips && site.caller_count < SITE_CALLERS)
             site.callers[site.caller_count++] = place;
-        follows_skipped = is_skipped(&place) || (follows_skipped && !place.file);
+        is_settled |= skipped && is_callback(&place);
+        follows_skipped = !is_settled && (skips || (follows_skipped && !place.file));
         if (g_strcmp0(place.function, "MAIN__") == 0) /* its caller is only gfortran's `main` */
             break;
     }
@@ -125,6 +143,15 @@ const struct site *site_unknown(void)
 const struct site *site_alone(const struct site *site)
 {
     return site->caller_count ? site_share(&(struct site){.place = site->place}) : site;
+}
+
+const struct site *site_invocation(const struct site *site)
+{
+    struct site whole = *site;
+    whole.place.line = 0;
+    whole.place.source = NULL;
+    whole.library = NULL;
+    return site->place.file ? site_share(&whole) : site;
 }
 
 const struct site *site_moved(const struct site *site, struct place place, int64_t recorded)

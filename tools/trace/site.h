@@ -39,6 +39,10 @@ const struct site *site_unknown(void);
 /* The same line, without its callers. */
 const struct site *site_alone(const struct site *site);
 
+/* The same function with the same callers, but with no line. A site without a file is returned
+ * unchanged. */
+const struct site *site_invocation(const struct site *site);
+
 /* Returns the site of the caller that is `levels` frames further out. */
 const struct site *site_outer(const struct site *site, int levels);
 

@@ -10,6 +10,7 @@
 #define DENSE_SHARE 0.6
 #define VECTOR_EXCESS_SHARE 0.1
 #define TILE_ROW_BYTES_MIN 64
+#define UNROLLED_MIN 4 /* instructions */
 
 /* Instructions that read, or that write, overlapping addresses: mostly those of one array. */
 struct cluster {
@@ -86,17 +87,29 @@ bool is_fortran(const char *file)
     return dot && (g_ascii_tolower(dot[1]) == 'f' || g_ascii_strcasecmp(dot, ".cuf") == 0);
 }
 
+/* Whether the source line matches, without its comment. */
+static bool code_matches(const struct place *place, const char *pattern)
+{
+    g_autofree char *code = g_strdup(place->source ? place->source : "");
+    char *comment = strstr(code, is_fortran(place->file) ? "!" : "//");
+    if (comment)
+        *comment = '\0';
+    return g_regex_match_simple(pattern, code, 0, 0);
+}
+
 /* Whether the source line reads like `a[i].x` or `p.x`, or in Fortran `a(i)%x`. */
 static bool names_a_member(const struct place *place)
 {
     static const char in_c[] =
         "\\]\\.[A-Za-z_]\\w*\\b(?!\\s*\\()|"
         "\\b(?!(thread|block)Idx|(block|grid)Dim)[A-Za-z_]\\w*\\.[A-Za-z_]\\w*\\b(?!\\s*[[(])";
-    g_autofree char *code = g_strdup(place->source ? place->source : "");
-    char *comment = strstr(code, is_fortran(place->file) ? "!" : "//");
-    if (comment)
-        *comment = '\0';
-    return g_regex_match_simple(is_fortran(place->file) ? "\\)%[A-Za-z]" : in_c, code, 0, 0);
+    return code_matches(place, is_fortran(place->file) ? "\\)%[A-Za-z]" : in_c);
+}
+
+/* Whether the source line only assigns, as in `p = a[i + 1];`. It may then copy a whole struct. */
+static bool only_assigns(const struct place *place)
+{
+    return code_matches(place, "^(?!.*\\b(for|do)\\b).*[^-+*/]=(?:[^-+*/[]|\\*>|\\[[^]]*\\])*$");
 }
 
 static uint64_t distance(uint64_t a, uint64_t b)
@@ -104,12 +117,11 @@ static uint64_t distance(uint64_t a, uint64_t b)
     return MAX(a, b) - MIN(a, b);
 }
 
+/* The bytes by which the address moves if that index grows by one. */
 static uint64_t step_of(const struct instruction *instruction, enum step_along along)
 {
-    const int64_t *block = instruction->shape->block;
     int64_t step = instruction->footprint.steps[along];
-    uint64_t bytes = step < 0 ? -(uint64_t)step : (uint64_t)step;
-    return along >= STEP_BLOCK_X ? bytes / block[along - STEP_BLOCK_X] : bytes;
+    return step < 0 ? -(uint64_t)step : (uint64_t)step;
 }
 
 /* The index along which neighbouring threads are closest, if that is within an element. */
@@ -139,6 +151,23 @@ static bool has_sibling(const struct instruction *own, const struct cluster *clu
     return false;
 }
 
+/* True if one line walks through all of a thread's part, with more instructions than the line has
+ * subscripts. The compiler has then unrolled a loop. */
+static bool is_unrolled(const struct instruction *own, const struct cluster *cluster,
+                        uint64_t stride)
+{
+    const struct place *place = &own->site->place;
+    uint64_t copies = 0;
+    uint64_t subscripts = 0;
+    for (const struct instruction *other = cluster->first; other < cluster->end; other++)
+        copies += other->site == own->site && other->width == own->width &&
+                  distance(other->footprint.anchor, own->footprint.anchor) < stride;
+    for (const char *at = place->source; at && *at; at++)
+        subscripts += *at == (is_fortran(place->file) ? '(' : '[');
+    return place->file && own->footprint.anchor != UINT64_MAX && copies >= UNROLLED_MIN &&
+           copies > subscripts && copies * own->width >= stride && !only_assigns(place);
+}
+
 static struct pattern strided(const struct instruction *own, const struct cluster *cluster,
                               uint64_t stride)
 {
@@ -154,7 +183,8 @@ static struct pattern strided(const struct instruction *own, const struct cluste
         return pattern;
     if (index != STEP_KINDS)
         return (struct pattern){PATTERN_WRONG_INDEX, stride, index};
-    if (loop_step && loop_step < stride && (is_dense || loop_step == own->width))
+    if ((loop_step && loop_step < stride && (is_dense || loop_step == own->width)) ||
+        is_unrolled(own, cluster, stride))
         return (struct pattern){PATTERN_WRONG_LOOP, stride, STEP_LOOP};
     if (has_sibling(own, cluster, stride) &&
         (stride <= ELEMENT_BYTES_MAX || (may_be_struct && !is_dense)))

@@ -73,7 +73,8 @@ const char *function_of_symbol(const char *symbol)
     return intern(brief);
 }
 
-static char *down_to_depth(const char *name, int deepest)
+/* `kept` stands in the first list of arguments that is left out, or is NULL. */
+static char *down_to_depth(const char *name, int deepest, const char *kept)
 {
     GString *brief = g_string_new(NULL);
     int depth = 0;
@@ -81,10 +82,55 @@ static char *down_to_depth(const char *name, int deepest)
         depth -= *at == '>' && depth > 0;
         if (depth <= deepest)
             g_string_append_c(brief, *at);
-        if (*at == '<' && depth++ == deepest)
-            g_string_append(brief, "...");
+        if (*at == '<' && depth++ == deepest) {
+            g_string_append_printf(brief, kept ? "... %s" : "...", kept);
+            kept = NULL;
+        }
     }
     return g_string_free(brief, FALSE);
+}
+
+/* Returns where the bracket opens that `close` ends, or `name` if it never opens. */
+static const char *opening_of(const char *name, const char *close)
+{
+    const char open = *close == ')' ? '(' : '<';
+    int depth = 0;
+    for (const char *at = close; at > name; at--) {
+        depth += (*at == *close) - (*at == open);
+        if (depth == 0)
+            return at;
+    }
+    return name;
+}
+
+/* The first lambda among the template arguments, as in "main::lambda#2", or NULL. A lambda inside
+ * that one adds its number, as in "main::lambda#2.1". */
+static char *lambda_among_arguments(const char *name)
+{
+    const char *arguments = strchr(name, '<');
+    const char *lambda = arguments ? strstr(arguments, "::{lambda") : NULL;
+    if (!lambda)
+        return NULL;
+    const char *end = lambda;
+    if (end - name > (int)strlen(" const") && g_str_has_prefix(end - strlen(" const"), " const"))
+        end -= strlen(" const");
+    while (end > arguments + 1 && (end[-1] == ')' || end[-1] == '>'))
+        end = opening_of(arguments, end - 1);
+    const char *start = end;
+    while (start > arguments && (g_ascii_isalnum(start[-1]) || start[-1] == '_'))
+        start--;
+    GString *label = g_string_append(g_string_new_len(start, end - start), "::lambda");
+    const char *separator = "#";
+    int depth = 0;
+    for (const char *at = lambda; *at && depth >= 0 && (depth || *at != ','); at++) {
+        depth += (strchr("<(", *at) != NULL) - (strchr(">)", *at) != NULL);
+        if (*at == '#' && depth == 0) {
+            g_string_append_printf(label, "%s%.*s", separator, (int)strspn(at + 1, "0123456789"),
+                                   at + 1);
+            separator = ".";
+        }
+    }
+    return g_string_free(label, FALSE);
 }
 
 char *name_in_brief(const char *name)
@@ -92,7 +138,13 @@ char *name_in_brief(const char *name)
     char *brief = g_strdup(name);
     for (int deepest = 2; deepest >= 0 && strlen(brief) > BRIEF_BYTES; deepest--) {
         g_free(brief);
-        brief = down_to_depth(name, deepest);
+        brief = down_to_depth(name, deepest, NULL);
+    }
+    /* A framework launches all loops through one template, and only the lambda tells them apart. */
+    g_autofree char *lambda = strstr(brief, "{lambda") ? NULL : lambda_among_arguments(name);
+    if (lambda) {
+        g_free(brief);
+        brief = down_to_depth(name, 0, lambda);
     }
     return brief;
 }

@@ -14,7 +14,8 @@ char *name_without_signature(const char *name);
  * "solver::step". Interned. */
 const char *function_of_symbol(const char *symbol);
 
-/* A long name loses its innermost template arguments, as "f<g<...>, 2>", until it is short. */
+/* A long name loses its innermost template arguments, as "f<g<...>, 2>", until it is short.
+ * A lambda among them is still named, as in "launch<... main::lambda#2>". */
 char *name_in_brief(const char *name);
 
 /* name_without_signature and then name_in_brief, for the demangled name of a kernel. */
