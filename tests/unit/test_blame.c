@@ -1,7 +1,7 @@
 /* Which frame of a made-up stack is the user's. */
 #include "tests/unit/unit.h"
-#include "tools/import/symbols/frames.h"
 #include "tools/base/texts.h"
+#include "tools/import/symbols/frames.h"
 #include "tools/trace/site.h"
 
 #define BLAMED(...)                       \

@@ -131,14 +131,15 @@ TEST(a_kernel_s_other_instructions_settle_what_one_leaves_open)
                      PATTERN_STRUCTS);
 }
 
-/* Each thread takes its own 8 floats with 8 instructions, and the next block starts 512 bytes on. */
+/* Each thread takes its own 8 floats with 8 instructions, and the next block starts 512 bytes on.
+ */
 static struct pattern pattern_of_chunks(const char *source)
 {
     const struct shape shape = {.block = {WARP_LANES, 8, 1}};
     const struct site site = {.place = {.file = "tile.cu", .source = source}};
     g_autoptr(GArray) kernel = ARRAY_OF(struct instruction);
     for (int start = 0; start < 8; start++)
-        run(kernel, &shape, (struct indexing){start, 8, 8 * SIDE}, 4, ACCESS_LOAD);
+        run(kernel, &shape, (struct indexing){.start = start, 8, 8 * SIDE}, 4, ACCESS_LOAD);
     EACH (struct instruction, own, kernel) {
         own->site = &site;
         own->footprint.steps[STEP_BLOCK_X] = 512;
@@ -213,7 +214,8 @@ TEST(a_warp_is_drawn_over_its_sectors)
                         "\n [#.......] [.+......]~[+.......]\n  lane 0+    lane 2     lane 3\n");
 }
 
-SUITE(pattern, CASE(an_unrolled_loop_is_the_thread_s_own_walk), CASE(a_kernel_s_indexing_is_named_from_its_addresses),
+SUITE(pattern, CASE(an_unrolled_loop_is_the_thread_s_own_walk),
+      CASE(a_kernel_s_indexing_is_named_from_its_addresses),
       CASE(a_kernel_s_other_instructions_settle_what_one_leaves_open),
       CASE(one_element_beside_a_vector_is_no_waste), CASE(the_fix_is_in_the_words_of_the_source),
       CASE(an_array_is_named_from_its_allocation), CASE(a_warp_is_drawn_over_its_sectors));

@@ -21,8 +21,8 @@ enum finding_id finding_named(const char *name)
 
 const char *subject_name(enum subject subject)
 {
-    static const char *const names[] = {"all", "memory",    "gaps",   "transfers",
-                                        "mpi", "debugging", "summary"};
+    static const char *const names[] = {"all",       "memory", "kernels",   "gaps",
+                                        "transfers", "mpi",    "debugging", "summary"};
     return names[subject];
 }
 

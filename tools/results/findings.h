@@ -5,6 +5,7 @@
 enum subject {
     SUBJECT_ALL, /* every subject that has findings, as in `report` */
     SUBJECT_MEMORY,
+    SUBJECT_KERNELS,
     SUBJECT_GAPS,
     SUBJECT_TRANSFERS,
     SUBJECT_MPI,

@@ -5,8 +5,10 @@ TOOL_FILES += \
 	%D%/instruction.h \
 	%D%/kernels.c %D%/kernels.h \
 	%D%/launches.c \
+	%D%/limits.c \
 	%D%/memory_pass.c \
 	%D%/model.c %D%/model.h \
 	%D%/occupancy.c \
 	%D%/pattern.c \
+	%D%/serial.c \
 	%D%/tables.c

@@ -9,7 +9,7 @@ struct shared_problem {
     struct group_key key;
     struct problem *problem; /* the one with the largest saving */
     int kernel_count;
-    int64_t saving_ns;
+    int64_t saving_ns, covered_ns;
     struct remedy remedy;
     bool is_notable;
 };
@@ -99,20 +99,12 @@ static json_t *lines_of(const struct problem *problem)
     return lines;
 }
 
-/* The line in the kernel, with the call path of the launch as its callers. */
-static struct site site_for(const struct problem *problem)
+/* The share of the model's saving that a real fix gets. Sorting scattered data seldom makes it
+ * fully contiguous. */
+static struct estimate attained_of(const struct instruction *worst)
 {
-    const struct kernel *kernel = problem->key.first;
-    const struct site *launch = problem->launch_site;
-    if (kernel->library && !problem->worst.site->place.file)
-        return *launch;
-    struct site site = problem->worst.site->place.file
-                           ? *problem->worst.site
-                           : (struct site){.place.function = kernel->shape->short_name};
-    for (int i = -1; i < launch->caller_count && site.caller_count < SITE_CALLERS; i++)
-        if (i >= 0 || launch->place.file)
-            site.callers[site.caller_count++] = i < 0 ? launch->place : launch->callers[i];
-    return site;
+    return worst->pattern.kind == PATTERN_SCATTERED ? (struct estimate){0.45, 0.9, 1.2}
+                                                    : (struct estimate){0.72, 1, 1.3};
 }
 
 static void add_finding(struct shared_problem *shared, struct analysis_results *results)
@@ -133,7 +125,9 @@ static void add_finding(struct shared_problem *shared, struct analysis_results *
                           "walks as the fastest."
                         : advice_fix(worst, kernel->is_openacc));
     g_ptr_array_sort(problem->lines, by_excess);
-    finding->site = site_for(problem);
+    finding->site = site_in_kernel(kernel, worst->site, problem->launch_site);
+    finding->covered_ns = shared->covered_ns;
+    finding->attained = attained_of(worst);
     finding->saving_ns = is_timed ? shared->saving_ns : SAVING_UNKNOWN;
     finding->is_measured = true;
     /* The user cannot fix a library's waste. But PyTorch's follows from the user's tensors. */
@@ -168,6 +162,7 @@ void access_add_findings(const struct kernels *kernels, struct analysis_results 
         remedy_take(&shared->remedy, &problem->saving.remedy);
         shared->kernel_count++;
         shared->saving_ns += saving_ns;
+        shared->covered_ns += problem->covered_ns;
         shared->is_notable |= problem->is_notable;
     }
     EACH_POINTER (struct shared_problem, shared, all.all)

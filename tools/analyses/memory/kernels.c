@@ -1,4 +1,4 @@
-/* The analysis of memory access and occupancy, as a whole. */
+/* The analysis of memory access, occupancy and serial kernels, as a whole. */
 #include "tools/analyses/memory/kernels.h"
 
 struct kernel *kernel_of(struct kernels *kernels, const struct shape *shape,
@@ -14,6 +14,19 @@ struct kernel *kernel_of(struct kernels *kernels, const struct shape *shape,
     if (site && site->library)
         kernel->library = site->library;
     return kernel;
+}
+
+struct site site_in_kernel(const struct kernel *kernel, const struct site *line,
+                           const struct site *launch)
+{
+    if (kernel->library && !line->place.file)
+        return *launch;
+    struct site site =
+        line->place.file ? *line : (struct site){.place.function = kernel->shape->short_name};
+    for (int i = -1; i < launch->caller_count && site.caller_count < SITE_CALLERS; i++)
+        if (i >= 0 || launch->place.file)
+            site.callers[site.caller_count++] = i < 0 ? launch->place : launch->callers[i];
+    return site;
 }
 
 static void visit(void *state, const struct batch *batch)
@@ -59,6 +72,8 @@ static void clear_kernel(struct kernel *kernel)
     g_clear_pointer(&kernel->measurements, g_array_unref);
     for (int limiter = 0; limiter < LIMITER_COUNT; limiter++)
         totals_clear(&kernel->low_occupancy[limiter].saving);
+    for (int serial = 0; serial < SERIAL_COUNT; serial++)
+        totals_clear(&kernel->serial[serial].saving);
 }
 
 static void finish(void *state, struct analysis_results *results)
@@ -67,7 +82,8 @@ static void finish(void *state, struct analysis_results *results)
     say_if_unmeasured(kernels, results);
     if (analysis_has_tables(results->context))
         tables_add(kernels, results);
-    tables_name_bounds(kernels, results->kernel_limits);
+    limits_add(kernels, results);
+    serial_add_findings(kernels, results);
     access_add_findings(kernels, results);
     occupancy_add_findings(kernels, results);
     EACH_POINTER (struct kernel, kernel, kernels->kernels.all)

@@ -30,6 +30,7 @@ struct problem {
     const struct site *launch_site;
     bool is_notable; /* compared with all the traffic of some launch */
     struct totals measured, saving;
+    int64_t covered_ns; /* the time of the launches that have it */
 };
 
 struct part { /* of one measured launch's waste */
@@ -52,6 +53,13 @@ struct low_occupancy {
     const struct shape *shape;
     struct occupancy occupancy;
     double multiprocessors;
+    int64_t covered_ns;
+};
+
+struct serial_launches {
+    struct totals saving;
+    int64_t covered_ns;
+    const struct shape *shape; /* of the first one */
 };
 
 /* Keyed by name. */
@@ -63,7 +71,9 @@ struct kernel {
 
     GArray *measurements; /* or NULL */
     double measured_launches, blocks, sampled_blocks;
-    struct traffic traffic[3]; /* of the measured launches, by space */
+    struct traffic traffic[3];       /* of the measured launches, by space */
+    const struct site *busiest_site; /* of the instruction with the most requests, or NULL */
+    double busiest_requests;
 
     int64_t launches, ns;
     const struct process *process; /* the one being visited */
@@ -73,7 +83,11 @@ struct kernel {
     struct occupancy occupancy; /* of the longest launch */
     double requested_bytes, bandwidth;
     double bound_ns[BOUND_COUNT];
+    struct kernel_time {
+        double ns, limit_ns; /* see struct launch_estimate */
+    } steady, whole_run;
     struct low_occupancy low_occupancy[LIMITER_COUNT];
+    struct serial_launches serial[SERIAL_COUNT];
 };
 
 struct kernels {
@@ -94,12 +108,24 @@ static inline bool kernel_is_shown(const struct kernel *kernel,
     return kernel->launches || !analysis_hides_events(context) || !analysis_timeline_run(context);
 }
 
+/* A line in the kernel, with the call path of the launch as its callers. */
+struct site site_in_kernel(const struct kernel *kernel, const struct site *line,
+                           const struct site *launch);
+
+void serial_add_findings(const struct kernels *kernels, struct analysis_results *results);
 void access_add_findings(const struct kernels *kernels, struct analysis_results *results);
 void occupancy_add_findings(const struct kernels *kernels, struct analysis_results *results);
 const char *limiter_name(enum limiter limiter); /* NULL for LIMITER_NONE */
 void tables_add(struct kernels *kernels, struct analysis_results *results);
 
+/* What bounds most of the kernel's time, in the words of the table. NULL if that is not known. */
+const char *kernel_bound_name(const struct kernel *kernel);
+enum bound kernel_bound(const struct kernel *kernel);
+
+/* The command that profiles the kernel's longest launch. It must have one. Interned. */
+const char *kernel_ncu_command(const struct kernel *kernel);
+
 /* Fills `results->kernel_limits`. */
-void tables_name_bounds(const struct kernels *kernels, GHashTable *bounds);
+void limits_add(const struct kernels *kernels, struct analysis_results *results);
 
 #endif

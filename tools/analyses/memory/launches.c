@@ -80,9 +80,39 @@ static void add_low_occupancy(struct kernel *kernel, const struct work *launch,
     totals_add(&low->saving, kernel->process, launch->call ? launch->call->site : NULL,
                (int64_t)estimate->occupancy_ns);
     remedy_edit(&low->saving.remedy, launch->node, ADD_OWN, -estimate->occupancy_ns);
+    low->covered_ns += launch->end - launch->start;
     if (estimate->occupancy_ns > low->worst_ns)
-        *low = (struct low_occupancy){low->saving, estimate->occupancy_ns, launch->shape,
-                                      estimate->occupancy, device->multiprocessors};
+        *low =
+            (struct low_occupancy){low->saving,         estimate->occupancy_ns,  launch->shape,
+                                   estimate->occupancy, device->multiprocessors, low->covered_ns};
+}
+
+static void add_serial(struct kernel *kernel, const struct work *launch,
+                       const struct launch_estimate *estimate)
+{
+    /* A directive cannot make a kernel that waits. */
+    const bool computes = estimate->serial == SERIAL_WAITING && kernel->is_openacc;
+    struct serial_launches *serial = &kernel->serial[computes ? SERIAL_LAUNCH : estimate->serial];
+    totals_add(&serial->saving, kernel->process, launch->call ? launch->call->site : NULL,
+               (int64_t)estimate->serial_ns);
+    remedy_edit(&serial->saving.remedy, launch->node, ADD_OWN, -estimate->serial_ns);
+    serial->covered_ns += launch->end - launch->start;
+    serial->shape = serial->shape ? serial->shape : launch->shape;
+}
+
+static void add_time(struct kernel_time *time, const struct work *launch, double limit_ns)
+{
+    time->ns += (double)(launch->end - launch->start);
+    time->limit_ns += limit_ns;
+}
+
+/* A kernel beside others need not fill the GPU, and the user cannot change a library's. A kernel
+ * that starts work which we cannot see is small on purpose. */
+static bool may_underfill(const struct kernel *kernel, const struct timeline *timeline,
+                          const struct work *launch, const struct device *device)
+{
+    return launch->is_concurrent || device->shared || kernel->library ||
+           spans_within(&timeline->unknown, launch->start, launch->end + 1) > 0;
 }
 
 static void add_launch(struct kernels *kernels, struct groups *choices,
@@ -95,13 +125,21 @@ static void add_launch(struct kernels *kernels, struct groups *choices,
     if (launch->is_hidden)
         return;
     const struct measurement *measurement = measurement_for(choices, kernel, launch);
-    double ns = (double)(launch->end - launch->start);
-    /* A kernel beside others need not fill the GPU, and the user cannot change a library's. */
-    bool may_underfill = launch->is_concurrent || device->shared || kernel->library;
-    struct launch_estimate estimate = model_launch(measurement ? &measurement->demand : NULL,
-                                                   launch->shape, device, ns, may_underfill);
+    /* A wait for managed memory has a finding of its own. */
+    const int64_t faults_ns = spans_within(&timeline->faulting, launch->start, launch->end);
+    const double ns = (double)(launch->end - launch->start - faults_ns);
+    struct launch_estimate estimate =
+        model_launch(measurement ? &measurement->demand : NULL, launch->shape, device, ns,
+                     may_underfill(kernel, timeline, launch, device));
     kernel->bandwidth = device->memory_bandwidth;
     kernel->bound_ns[estimate.bound] += ns;
+    add_time(&kernel->whole_run, launch, estimate.limit_ns);
+    if (timeline_is_steady(timeline, launch->start)) {
+        add_time(&kernel->steady, launch, estimate.limit_ns);
+        kernel->bound_ns[BOUND_PAGE_FAULTS] += (double)faults_ns;
+    }
+    if (estimate.serial_ns > 0)
+        add_serial(kernel, launch, &estimate);
     if (kernel->shape == launch->shape)
         kernel->occupancy = estimate.occupancy;
     if (estimate.occupancy_ns > 0)
@@ -114,6 +152,7 @@ static void add_launch(struct kernels *kernels, struct groups *choices,
         double share = part->waste > 0 ? part->waste / measurement->demand.waste[space] : 0;
         totals_add(&part->problem->saving, timeline->process, site,
                    (int64_t)(share * estimate.saving_ns[space]));
+        part->problem->covered_ns += launch->end - launch->start;
         remedy_edit(&part->problem->saving.remedy, launch->node, ADD_OWN,
                     -share * estimate.saving_ns[space]);
     }

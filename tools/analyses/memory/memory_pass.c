@@ -3,6 +3,8 @@
 
 #define NOTABLE_EXCESS 0.1 /* of what a launch needs; less comes from its boundary */
 
+#define LONE_LANES 1.5 /* on average, in the requests of an instruction that one lane runs */
+
 struct launch_instructions { /* keyed by the id of a measured launch */
     struct group_key key;
     GArray *all; /* struct instruction */
@@ -61,18 +63,56 @@ static struct problem *add_to_problem(struct kernels *kernels, struct kernel *ke
     return problem;
 }
 
+static void add_to_demand(struct demand *demand, const struct instruction *own)
+{
+    const struct traffic *traffic = &own->traffic;
+    traffic_add(&demand->traffic[own->space], traffic);
+    if (own->space == SPACE_GLOBAL && own->op != ACCESS_STORE)
+        demand->load_requests += traffic->requests;
+    demand->most_requests = MAX(demand->most_requests, traffic->requests);
+    demand->has_busy_middle |= own->footprint.anchor != UINT64_MAX;
+    if (own->space != SPACE_LOCAL && traffic->lanes < LONE_LANES * traffic->requests) {
+        traffic_add(&demand->lone[own->space], traffic);
+        demand->lone_loads += own->op == ACCESS_LOAD ? traffic->requests : 0;
+    }
+}
+
+/* Returns how many threads each walk a row of their own, if that makes most of the waste. Where
+ * the grid is larger than the work, only the number of rows tells. */
+static double row_threads_of(const struct demand *demand, const GArray *instructions)
+{
+    double threads = 0;
+    double excess = 0;
+    EACH (const struct instruction, own, instructions) {
+        const struct pattern *pattern = &own->pattern;
+        const bool walks_row = pattern->kind == PATTERN_WRONG_LOOP ||
+                               (pattern->kind == PATTERN_WRONG_INDEX && !demand->has_busy_middle);
+        if (own->space != SPACE_GLOBAL || !walks_row || !pattern->stride)
+            continue;
+        const double rows =
+            (double)(own->footprint.end - own->footprint.lowest) / (double)pattern->stride;
+        threads = MAX(threads,
+                      demand->has_busy_middle ? demand->threads : MIN(rows + 1, demand->threads));
+        excess += own->traffic.excess;
+    }
+    return 2 * excess > demand->traffic[SPACE_GLOBAL].excess ? threads : 0;
+}
+
 static void add_instructions(struct kernels *kernels, struct kernel *kernel,
                              struct measurement *measurement, GArray *instructions)
 {
     struct demand *demand = &measurement->demand;
     EACH (struct instruction, own, instructions) {
         own->shape = measurement->shape;
-        traffic_add(&demand->traffic[own->space], &own->traffic);
+        add_to_demand(demand, own);
         traffic_add(&kernel->traffic[own->space], &own->traffic);
-        if (own->space == SPACE_GLOBAL && own->op != ACCESS_STORE)
-            demand->load_requests += own->traffic.requests;
+        if (own->traffic.requests > kernel->busiest_requests) {
+            kernel->busiest_requests = own->traffic.requests;
+            kernel->busiest_site = own->site;
+        }
     }
     demand->needed_bytes = patterns_find(instructions);
+    demand->row_threads = row_threads_of(demand, instructions);
     EACH (const struct instruction, own, instructions) {
         bool is_wasteful = own->space != SPACE_LOCAL && pattern_is_wasteful(own->pattern.kind);
         add_to_line(kernels, kernel, own,

@@ -8,6 +8,7 @@
 #define SECTORS_PER_CYCLE 4 /* of a multiprocessor's cache */
 #define CACHED_SPEEDUP 2    /* for data that fits half the L2 cache */
 #define FAR_STRIDE_BYTES 256
+#define SCATTERED_REQUEST_NS 160 /* for one warp, with a few of them in flight */
 
 /* How the hardware allocates its resources, from compute capability 7 on. */
 #define REGISTER_FILES 4
@@ -23,6 +24,12 @@
 #define LOW_OCCUPANCY_SHARE 0.34
 #define EXPLAINED_SHARE 0.7
 #define NOTABLE_SHARE 0.2
+#define SERIAL_SPEEDUP 64 /* that a parallel version is taken to reach, unless memory limits it */
+
+/* Shares of a launch's time that its needed bytes take at the attainable bandwidth. */
+#define AT_LIMIT_SHARE 0.7
+#define NEAR_LIMIT_SHARE 0.5
+#define BEYOND_LIMIT_SHARE 1.3 /* The caches have served bytes that we count as needed. */
 
 static double round_up(double amount, double unit)
 {
@@ -87,6 +94,17 @@ static double per(double amount, double per_second)
     return per_second > 0 ? 1e9 * amount / per_second : 0;
 }
 
+/* If a few threads each walk a row of their own, then each waits for its requests in turn. The fix
+ * lets a whole warp share the row, and so ends that waiting too. */
+static double row_walk_ns(const struct demand *demand, const struct device *device, double scale)
+{
+    const struct traffic *global = &demand->traffic[SPACE_GLOBAL];
+    const double warps = ceil(demand->row_threads / WARP_LANES);
+    return warps > 0 && scale * warps < WARPS_ENOUGH * device->multiprocessors
+               ? global->excess / WARP_LANES / warps * SCATTERED_REQUEST_NS
+               : 0;
+}
+
 static struct times times_of(const struct demand *demand, const struct shape *shape,
                              const struct device *device, const struct launch_estimate *estimate)
 {
@@ -108,7 +126,8 @@ static struct times times_of(const struct demand *demand, const struct shape *sh
         .blocks = per(blocks * BLOCK_CYCLES, device->clock_hz),
         .waves = resident > 0 ? ceil(blocks / resident) * WAVE_NS : 0,
         .full_waves = per(threads / USUAL_BLOCK_THREADS * BLOCK_CYCLES, device->clock_hz),
-        .waste = {per(scale * demand->waste[SPACE_GLOBAL] * SECTOR_BYTES, bandwidth),
+        .waste = {fmax(per(scale * demand->waste[SPACE_GLOBAL] * SECTOR_BYTES, bandwidth),
+                       row_walk_ns(demand, device, scale)),
                   per(scale * demand->waste[SPACE_SHARED], cycles)}};
 }
 
@@ -157,6 +176,10 @@ static double low_occupancy(const struct demand *demand, const struct shape *sha
         gain = 1 - (times->blocks > ns / 2 ? 0 : occupancy->share);
     else if (!is_lone && occupancy->warps < WARPS_ENOUGH)
         gain = 1 - occupancy->warps / WARPS_ENOUGH;
+    /* A block that is smaller than a warp leaves lanes idle, whatever bounds the kernel. */
+    if (!is_lone && occupancy->limiter != LIMITER_REGISTERS &&
+        occupancy->limiter != LIMITER_SHARED_MEMORY)
+        gain = fmax(gain, 1 - shape_block_threads(shape) / WARP_LANES);
     return fmax(0, fmin(gain * ns, ns - floor_of(times, times->full_waves)));
 }
 
@@ -169,6 +192,8 @@ static enum bound bound_of(const struct demand *demand, const struct launch_esti
                        estimate->occupancy_ns);
     if (ns < SHORT_NS)
         return BOUND_TOO_SHORT;
+    if (estimate->serial_ns > 0 && estimate->serial != SERIAL_WAITING)
+        return BOUND_SERIAL;
     if (most >= NOTABLE_SHARE * ns)
         return most == estimate->occupancy_ns              ? BOUND_OCCUPANCY
                : most == estimate->saving_ns[SPACE_GLOBAL] ? BOUND_WASTE
@@ -184,6 +209,19 @@ static enum bound bound_of(const struct demand *demand, const struct launch_esti
                : BOUND_UNEXPLAINED;
 }
 
+/* Only the bandwidth of memory is evidence. The other parts of the floor are times of a design,
+ * which another design may not need. */
+static double limit_of(const struct launch_estimate *estimate, const struct times *times, double ns)
+{
+    const double share = times->memory / fmax(ns, 1);
+    if (ns < SHORT_NS || share < NEAR_LIMIT_SHARE || share > BEYOND_LIMIT_SHARE)
+        return 0;
+    const double saving_ns = estimate->saving_ns[SPACE_GLOBAL] + estimate->saving_ns[SPACE_SHARED] +
+                             estimate->occupancy_ns;
+    return share >= AT_LIMIT_SHARE && saving_ns < NOTABLE_SHARE * ns ? ns - saving_ns
+                                                                     : fmin(times->memory, ns);
+}
+
 struct launch_estimate model_launch(const struct demand *demand, const struct shape *shape,
                                     const struct device *device, double ns, bool may_underfill)
 {
@@ -192,9 +230,18 @@ struct launch_estimate model_launch(const struct demand *demand, const struct sh
         estimate.scale = shape_blocks(shape) * shape_block_threads(shape) / demand->threads;
     struct times times = times_of(demand ? demand : &(struct demand){0}, shape, device, &estimate);
     double floor_ns = floor_of(&times, fmax(times.blocks, times.waves));
-    if (ns > 0)
+    estimate.serial = may_underfill ? SERIAL_NONE : serial_kind(demand, shape, ns);
+    if (estimate.serial) {
+        /* The fix changes all accesses and the whole launch, so it stands for the other fixes. */
+        estimate.serial_ns =
+            fmax(0, ns - fmax(ns / SERIAL_SPEEDUP,
+                              hypot(times.memory, fmax(times.waves, LAUNCH_MIN_NS))));
+    } else if (ns > 0) {
         divide_saving(&estimate, &times, floor_ns, ns);
-    estimate.occupancy_ns = may_underfill ? 0 : low_occupancy(demand, shape, &estimate, &times, ns);
+        estimate.occupancy_ns =
+            may_underfill ? 0 : low_occupancy(demand, shape, &estimate, &times, ns);
+    }
+    estimate.limit_ns = limit_of(&estimate, &times, ns);
     estimate.bound = bound_of(demand, &estimate, &times, floor_ns, ns);
     return estimate;
 }

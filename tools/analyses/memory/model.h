@@ -31,7 +31,12 @@ struct demand {
     double load_requests;      /* of global memory */
     struct traffic traffic[3]; /* by space */
     double waste[2];           /* by space: the sum of model_waste */
-    bool idles_lanes;          /* so the corrected kernel would have fewer threads */
+    double row_threads;     /* if each thread wastefully walks its own row: how many do; else 0 */
+    struct traffic lone[2]; /* by space: of the instructions that only one lane runs */
+    double lone_loads;      /* their requests that load */
+    double most_requests;   /* of any one instruction */
+    bool has_busy_middle;   /* the thread in the middle of the grid has accessed memory */
+    bool idles_lanes;       /* so the corrected kernel would have fewer threads */
 };
 
 /* The most that an instruction's excess can cost, in streamed sectors or in wavefronts. */
@@ -47,19 +52,37 @@ enum bound {
     BOUND_WASTE,
     BOUND_CONFLICTS,
     BOUND_OCCUPANCY,
+    BOUND_SERIAL,
+    BOUND_PAGE_FAULTS,
     BOUND_COUNT
+};
+
+/* In which way few threads do the work of a launch. */
+enum serial {
+    SERIAL_NONE,
+    SERIAL_LAUNCH,    /* the launch has only one thread or one warp */
+    SERIAL_ONE_LANE,  /* in a larger launch, one lane of a warp makes nearly all accesses */
+    SERIAL_FEW_WARPS, /* most of the grid makes no access */
+    SERIAL_WAITING,   /* like SERIAL_LAUNCH, but the kernel may be meant to wait */
+    SERIAL_COUNT
 };
 
 struct launch_estimate {
     double scale;        /* this launch's size, over that of the measured one */
     double saving_ns[2]; /* by space */
     double occupancy_ns; /* what full occupancy would save */
+    double serial_ns;    /* what it would save to share the work among many threads */
+    double limit_ns;     /* the time in which needed bytes are shown to move near the bandwidth */
+    enum serial serial;
     struct occupancy occupancy;
     enum bound bound;
 };
 
+/* serial.c. `ns` is the time of the launch. */
+enum serial serial_kind(const struct demand *demand, const struct shape *shape, double ns);
+
 /* `demand` is NULL for a kernel that was not measured. A launch that `may_underfill` is never
- * blamed for its occupancy. */
+ * blamed for its occupancy, or for being serial. */
 struct launch_estimate model_launch(const struct demand *demand, const struct shape *shape,
                                     const struct device *device, double ns, bool may_underfill);
 

@@ -66,6 +66,10 @@ static void add_finding(const struct kernel *kernel, struct low_occupancy *low,
         "registers", shape->registers, "shared_bytes", shape->shared_bytes, "launches",
         kernel->launches, "kernel_ns", kernel->ns, "kernel_saving_ns", finding->saving_ns);
     finding->is_measured = true;
+    finding->covered_ns = low->covered_ns;
+    /* Without a memory pass, nothing shows whether memory would be the next limit. */
+    finding->attained =
+        kernel->measurements ? (struct estimate){0.65, 1, 1.2} : (struct estimate){0.5, 0.92, 1.1};
 }
 
 void occupancy_add_findings(const struct kernels *kernels, struct analysis_results *results)

@@ -4,45 +4,13 @@
 #define HOT_SHARE 0.05 /* of all kernel time */
 #define COMMANDS_SHOWN 3
 
-static enum bound main_bound(const struct kernel *kernel)
-{
-    enum bound most = BOUND_UNEXPLAINED;
-    for (enum bound bound = 0; bound < BOUND_COUNT; bound++)
-        most = kernel->bound_ns[bound] > kernel->bound_ns[most] ? bound : most;
-    return most;
-}
-
-static const char *bound_name(const struct kernel *kernel)
-{
-    static const char *const names[BOUND_COUNT] = {
-        [BOUND_UNEXPLAINED] = "unexplained", [BOUND_TOO_SHORT] = "launch",
-        [BOUND_BANDWIDTH] = "bandwidth",     [BOUND_LATENCY] = "latency",
-        [BOUND_ON_CHIP] = "L1 and shared",   [BOUND_LOCAL_MEMORY] = "local memory",
-        [BOUND_WASTE] = "wasted sectors",    [BOUND_CONFLICTS] = "bank conflicts",
-        [BOUND_OCCUPANCY] = "occupancy"};
-    enum bound bound = main_bound(kernel);
-    return kernel->launches && (kernel->measurements || bound != BOUND_UNEXPLAINED) ? names[bound]
-                                                                                    : NULL;
-}
-
-/* The command that profiles the kernel's longest launch, or NULL if memory explains the kernel's
- * time. Under MPI, only the rank of that launch is profiled. */
+/* NULL if memory explains the kernel's time. */
 static const char *ncu_command(const struct kernel *kernel)
 {
-    const struct process *process = kernel->longest_process;
-    if (!process || !kernel->measurements || main_bound(kernel) != BOUND_UNEXPLAINED)
-        return NULL;
-    g_autofree char *name = g_shell_quote(kernel->shape->mangled_name);
-    const bool needs_mpirun = !process->is_ranked_without_mpi && process->world_size > 1;
-    int after = needs_mpirun ? process->world_size - process->rank - 1 : 0;
-    return interned(
-        "%s%s%sncu --set full --kernel-name-base mangled -k %s -s %" G_GINT64_FORMAT " -c 1 %s%s",
-        needs_mpirun ? "mpirun " : "",
-        needs_mpirun && process->rank > 0
-            ? interned("-np %d %s : ", process->rank, process->command)
-            : "",
-        needs_mpirun ? "-np 1 " : "", name, kernel->longest_ordinal - 1, process->command,
-        after > 0 ? interned(" : -np %d %s", after, process->command) : "");
+    return kernel->longest_process && kernel->measurements &&
+                   kernel_bound(kernel) == BOUND_UNEXPLAINED
+               ? kernel_ncu_command(kernel)
+               : NULL;
 }
 
 static int by_time(gconstpointer a, gconstpointer b)
@@ -94,7 +62,7 @@ static void add_kernels(const GPtrArray *kernels, struct analysis_results *resul
                   cell_quotient(occupancy->share, occupancy->blocks > 0),
                   cell_if(occupancy->blocks > 0, (int64_t)occupancy->blocks),
                   limiter_name(occupancy->limiter),
-                  cell_if(kernel->launches, kernel->shape->local_bytes), bound_name(kernel),
+                  cell_if(kernel->launches, kernel->shape->local_bytes), kernel_bound_name(kernel),
                   ncu_command(kernel));
     }
 }
@@ -199,17 +167,4 @@ void tables_add(struct kernels *kernels, struct analysis_results *results)
     add_kernels(kernels->kernels.all, results);
     add_lines(&kernels->lines, results);
     suggest_ncu(kernels->kernels.all, results->document);
-}
-
-void tables_name_bounds(const struct kernels *kernels, GHashTable *bounds)
-{
-    EACH_POINTER (const struct kernel, kernel, kernels->kernels.all) {
-        if (!kernel->measurements || !kernel->launches)
-            continue;
-        const char *words = main_bound(kernel) == BOUND_UNEXPLAINED
-                                ? "memory does not explain its time, so arithmetic may"
-                                : interned("its own limit is %s", bound_name(kernel));
-        g_hash_table_insert(bounds, (gpointer)kernel->shape->short_name,
-                            copy_of(&(struct limit){.words = words}, sizeof(struct limit)));
-    }
 }

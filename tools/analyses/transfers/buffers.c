@@ -1,7 +1,8 @@
 /* Follows the data of one process from copy to copy, and into MPI's messages. */
 #include "tools/analyses/transfers/problems.h"
 
-#define UNMERGED_MAX 1000 /* address ranges */
+#define UNMERGED_MAX 1000   /* address ranges */
+#define SCALAR_BYTES_MAX 16 /* a complex number of doubles */
 
 struct buffer_state { /* keyed by address, size and side */
     struct group_key key;
@@ -12,7 +13,8 @@ struct buffer_state { /* keyed by address, size and side */
 enum side {
     ON_DEVICE,
     UPLOADED_FROM,
-    DOWNLOADED_TO
+    DOWNLOADED_TO,
+    ON_HOST /* with any size */
 };
 
 static void add_buffer(struct spans *spans, uint64_t address, int64_t bytes)
@@ -30,9 +32,33 @@ static int64_t part_of(const struct spans *spans, uint64_t address, int64_t byte
                : 0;
 }
 
+/* A data directive allocates when its region opens, and frees when it closes. */
+static struct spans data_regions_of(const struct timeline *timeline)
+{
+    struct spans regions = {0};
+    g_autoptr(GHashTable) frees = g_hash_table_new(NULL, NULL);
+    int64_t open = 0;
+    int64_t since = 0;
+    EACH (const struct allocation, freed, timeline->frees)
+        if (freed->call->directive == DIRECTIVE_DATA)
+            g_hash_table_add(frees, (gpointer)freed->call);
+    EACH (const struct call, call, timeline->calls) {
+        if (call->directive != DIRECTIVE_DATA || call->kind != CALL_ALLOCATION)
+            continue;
+        if (!g_hash_table_contains(frees, call))
+            since = open++ ? since : call->start;
+        else if (open && --open == 0)
+            spans_add(&regions, since, call->end);
+    }
+    if (open)
+        spans_add(&regions, since, timeline_call(timeline, timeline->calls->len)->end);
+    spans_seal(&regions);
+    return regions;
+}
+
 struct buffers buffers_new(const struct timeline *timeline)
 {
-    struct buffers buffers = {.timeline = timeline};
+    struct buffers buffers = {.timeline = timeline, .data_regions = data_regions_of(timeline)};
     EACH (const struct message, message, timeline->messages)
         if (timeline->work->len && message->kind != POST_COLLECTIVE)
             add_buffer(message->kind == POST_SEND ? &buffers.sent : &buffers.received,
@@ -53,6 +79,7 @@ void buffers_clear(struct buffers *buffers)
     spans_clear(&buffers->received);
     spans_clear(&buffers->downloaded);
     spans_clear(&buffers->staged);
+    spans_clear(&buffers->data_regions);
 }
 
 bool buffers_is_staged(struct buffers *buffers, const struct work *copy)
@@ -75,13 +102,22 @@ bool buffers_carries(const struct buffers *buffers, const struct message *messag
 /* An upload is redundant if the GPU already had that data, at this address or another. A download
  * is redundant if the data is the same as in the last copy to or from that device buffer. Without
  * hashes, an upload is suspect only if no known download or receive fills its buffer. */
-enum problem buffers_classify(struct buffers *buffers, const struct work *copy)
+enum problem buffers_classify(struct buffers *buffers, struct transfer *transfer)
 {
+    const struct work *copy = transfer->work;
     const struct copy *data = copy->copy;
     bool is_upload = copy->direction == COPY_HTOD;
     uint64_t host = copy_host_address(copy);
     uint64_t device = is_upload ? data->destination : data->source;
-    if (!host || !device)
+    struct buffer_state *buffer = GROUP(struct buffer_state, &buffers->all, AS_POINTER(host),
+                                        host ? NULL : copy->call->site, is_upload, ON_HOST);
+    transfer->is_first_download = !is_upload && !buffer->partner;
+    transfer->is_repeated = buffer->partner != 0;
+    transfer->in_data_region =
+        spans_within(&buffers->data_regions, copy->call->start, copy->call->start + 1) > 0;
+    buffer->partner = MAX(device, 1);
+    /* A construct must return the result of a reduction, whichever data region is around it. */
+    if (!host || !device || (call_maps_data(copy->call) && data->bytes <= SCALAR_BYTES_MAX))
         return PROBLEM_NONE;
     struct buffer_state *here = GROUP(struct buffer_state, &buffers->all, AS_POINTER(host), NULL,
                                       data->bytes, is_upload ? UPLOADED_FROM : DOWNLOADED_TO);
@@ -92,6 +128,7 @@ enum problem buffers_classify(struct buffers *buffers, const struct work *copy)
     uint64_t partner = here->partner;
     here->hash = there->hash = data->hash;
     here->partner = device;
+    transfer->is_repeated = partner != 0;
     if (partner && call_maps_data(copy->call))
         return PROBLEM_MAPPED;
     if (buffers->timeline->has_hashes)

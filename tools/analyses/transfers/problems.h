@@ -1,9 +1,12 @@
 /* The parts of the transfer analysis: transfers.c goes through the copies, buffers.c follows their
- * data, and problems.c makes the remedies and findings. */
+ * data, link.c has the rates and costs, problems.c makes the remedies, copy_groups.c joins the
+ * copies that one fix covers, and findings.c describes them. */
 #ifndef WARPTRACE_ANALYSES_TRANSFERS_PROBLEMS_H
 #define WARPTRACE_ANALYSES_TRANSFERS_PROBLEMS_H
 
 #include "tools/analyses/common/totals.h"
+
+#define RATE_SAMPLE_BYTES (8 << 20) /* A pinned copy this large shows the link's rate. */
 
 enum problem {
     PROBLEM_NONE,
@@ -17,19 +20,49 @@ enum problem {
     PROBLEM_COUNT
 };
 
+enum rate_source {
+    RATE_ASSUMED,
+    RATE_OF_LINK, /* from its nominal rate */
+    RATE_OF_HOST, /* from the calibration */
+    RATE_OF_RUN   /* from the program's own pinned copies */
+};
+
 struct link_rate { /* of pinned copies */
     double bytes_per_second;
-    const char *source; /* in words */
+    enum rate_source source;
 };
 
 /* One copy, and what is known around it. */
 struct transfer {
     const struct timeline *timeline;
+    const struct device *device;
     const struct work *work;
-    int64_t cost_ns; /* the time in which the copy, or its blocking call, overlaps no kernel */
+    int64_t cost_ns;    /* the time in which the copy, or its blocking call, overlaps no kernel */
+    int64_t covered_ns; /* of the copy and its call, without a wait for earlier work */
     bool is_one_off;
+    bool is_first_download; /* to this host address */
+    bool is_repeated;       /* an earlier copy had these addresses and this size */
+    bool in_data_region;    /* of OpenACC */
     struct link_rate rate;
 };
+
+struct link_rate link_rate_of(const struct timeline *timeline, const struct device *device,
+                              enum copy_direction direction);
+const char *rate_source_name(enum rate_source source);
+
+/* The time that the copy's bytes take from or to pageable memory that is not fresh. */
+double pageable_ns(const struct transfer *transfer);
+
+/* The nanoseconds that it takes to pin and unpin so many bytes of the copy's host buffer. */
+struct estimate pinning_cost(const struct transfer *transfer, int64_t new_bytes);
+
+/* True if the copy is shown to run at about the link's rate. */
+bool copy_reaches_link(const struct transfer *transfer);
+
+static inline void estimate_add(struct estimate *sum, struct estimate more)
+{
+    *sum = (struct estimate){sum->low + more.low, sum->likely + more.likely, sum->high + more.high};
+}
 
 struct sums {
     int64_t count, bytes, copy_ns, cost_ns;
@@ -48,6 +81,7 @@ struct buffers {
     const struct timeline *timeline;
     struct groups all;
     struct spans sent, received, downloaded, staged; /* ranges of host addresses */
+    struct spans data_regions; /* when OpenACC's data directives held memory */
 };
 
 struct buffers buffers_new(const struct timeline *timeline);
@@ -56,15 +90,18 @@ void buffers_clear(struct buffers *buffers);
 /* True if an MPI call sends from or receives into the copy's buffer. */
 bool buffers_is_staged(struct buffers *buffers, const struct work *copy);
 
-/* Returns PROBLEM_NONE, PROBLEM_UNCHANGED, PROBLEM_SUSPECT or PROBLEM_MAPPED. */
-enum problem buffers_classify(struct buffers *buffers, const struct work *copy);
+/* Returns PROBLEM_NONE, PROBLEM_UNCHANGED, PROBLEM_SUSPECT or PROBLEM_MAPPED. It also sets what the
+ * transfer says of earlier copies and of data regions. */
+enum problem buffers_classify(struct buffers *buffers, struct transfer *transfer);
 
 /* True if staged copies have filled or emptied the message's buffer. Seal `staged` first. */
 bool buffers_carries(const struct buffers *buffers, const struct message *message);
 
-struct problems { /* A zeroed struct is empty. */
-    struct groups groups;
-    struct groups host_arrays;      /* the group that first copied each array of OpenACC */
+struct problems {                   /* A zeroed struct is empty. */
+    struct groups groups;           /* struct copy_group */
+    struct groups places;           /* the groups that have copied in each function or line */
+    struct groups host_buffers;     /* the same for each buffer of the current process */
+    struct groups pinned_bytes;     /* that the fixes would pin at each address of that process */
     struct copy_group *last_series; /* of small copies */
     GArray *pinned;                 /* the current device's transfers that could overlap kernels */
 };
@@ -76,6 +113,9 @@ void problems_add_message(struct problems *problems, const struct call *done, in
 
 /* Call this after the last copy of each device. */
 void problems_end_device(struct problems *problems, int64_t kernel_ns);
+
+/* Call this after the last device of each process. */
+void problems_end_process(struct problems *problems, const struct timeline *timeline);
 
 /* Makes the findings, and clears the problems. */
 void problems_finish(struct problems *problems, struct analysis_results *results);

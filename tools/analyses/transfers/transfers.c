@@ -1,9 +1,6 @@
 /* Goes through the copies: sums them by kind and by call path, and says what is wrong with each. */
 #include "tools/analyses/transfers/problems.h"
 
-#define ASSUMED_PINNED_RATE 25e9    /* PCIe 4.0 x16, where the trace says nothing better */
-#define RATE_SAMPLE_BYTES (8 << 20) /* A pinned copy this large shows the link's rate. */
-
 enum flag {
     IS_PAGEABLE = 1,
     IS_ONE_OFF = 2
@@ -16,23 +13,18 @@ struct row {
     double link_rate;
 };
 
-struct transfers {
-    struct groups kinds, sites;
-    struct problems problems;
+/* The time of steady state in which copies and memsets overlap no kernel. */
+struct exposure {
+    int64_t all_ns;
+    int64_t needed_ns;   /* at the link's rate, and with new data */
+    int64_t unhashed_ns; /* at the link's rate, but the data may have crossed before */
 };
 
-static struct link_rate rate_of(const struct timeline *timeline, const struct device *device)
-{
-    double best = 0;
-    EACH (const struct work, work, timeline->work)
-        if (copy_crosses_link(work) && work->device == device->ordinal && !work->is_pageable &&
-            work->copy->bytes >= RATE_SAMPLE_BYTES)
-            best = MAX(best, 1e9 * (double)work->copy->bytes / (double)(work->end - work->start));
-    return best > 0 ? (struct link_rate){best, "measured in this run"}
-           : device->link_bandwidth > 0
-               ? (struct link_rate){LINK_EFFICIENCY * device->link_bandwidth, "from this PCIe link"}
-               : (struct link_rate){ASSUMED_PINNED_RATE, "assumed"};
-}
+struct transfers {
+    struct groups kinds, sites;
+    struct exposure exposure;
+    struct problems problems;
+};
 
 static const char *size_class(int64_t bytes)
 {
@@ -59,33 +51,89 @@ static int64_t cost_of(const struct timeline *timeline, const struct work *copy,
     return end - from - spans_within(&device->kernels, from, end);
 }
 
-static void classify(struct problems *problems, struct buffers *buffers, struct transfer *transfer)
+/* Returns the time of a copy and its call. It leaves out a call's wait for earlier kernels, which
+ * no change to the copy removes. `work_before` is when the device's previous work has ended. */
+static int64_t covered_by(const struct work *copy, const struct device *device, int64_t work_before)
+{
+    const struct call *call = copy->call;
+    if (!call)
+        return copy->end - copy->start;
+    const struct call *before = call_before(call);
+    const int64_t start = before && call->stretch == STRETCH_SHORT ? before->end : call->start;
+    const int64_t wait_ns =
+        call_is(call, FN_ASYNC)
+            ? 0
+            : spans_within(&device->kernels, start, CLAMP(copy->start, start, call->end));
+    const int64_t after_call_ns = copy->end - MAX(call->end, MIN(work_before, copy->start));
+    const int64_t wait_before_ns =
+        copy->is_batched && before && before->kind == CALL_COPY && !before->has_work
+            ? before->end - before->start
+            : 0;
+    return MAX(0, call->end - start - wait_ns) + MAX(0, after_call_ns) + wait_before_ns;
+}
+
+/* Returns why the copy may be needless, or PROBLEM_NONE. */
+static enum problem classify(struct problems *problems, struct buffers *buffers,
+                             struct transfer *transfer)
 {
     const struct work *work = transfer->work;
     const struct call *call = work->call;
     if (!call || call->is_doubtful || (call->kind != CALL_COPY && call->kind != CALL_SYNC))
-        return;
+        return PROBLEM_NONE;
     bool crosses = copy_crosses_link(work);
     bool is_small = work->copy->bytes < SMALL_COPY_BYTES;
-    enum problem repeat = crosses ? buffers_classify(buffers, work) : PROBLEM_NONE;
+    enum problem repeat = crosses ? buffers_classify(buffers, transfer) : PROBLEM_NONE;
     /* A series of small copies must be packed before MPI could take it, so that is its finding. */
     if (!repeat && crosses && !transfer->is_one_off && !copy_is_in_row(transfer->timeline, work) &&
         buffers_is_staged(buffers, work))
         repeat = PROBLEM_STAGED;
     if (work->is_hidden)
-        return;
+        return repeat;
     if (repeat)
         problems_add(problems, repeat, transfer);
     if (repeat == PROBLEM_MAPPED || call->kind == CALL_SYNC)
-        return;
-    transfer->is_one_off |=
-        call_maps_data(call); /* The directive copies this array for the first time. */
-    if (is_small)
+        return repeat;
+    /* Here the directive copies its array for the first time. */
+    transfer->is_one_off |= call_maps_data(call) && !is_small;
+    if (is_small && copy_is_in_row(transfer->timeline, work))
         problems_add(problems, PROBLEM_SMALL, transfer);
-    else if (crosses && work->is_pageable)
+    else if (!is_small && crosses && work->is_pageable)
         problems_add(problems, PROBLEM_PAGEABLE, transfer);
-    else if (crosses && !transfer->is_one_off && (!repeat || repeat == PROBLEM_SUSPECT))
+    else if (!is_small && crosses && !transfer->is_one_off &&
+             (!repeat || repeat == PROBLEM_SUSPECT))
         problems_add(problems, PROBLEM_NOT_OVERLAPPED, transfer);
+    return repeat;
+}
+
+static void add_exposure(struct exposure *exposure, const struct transfer *transfer,
+                         enum problem repeat)
+{
+    const struct work *work = transfer->work;
+    if (work->is_hidden || !timeline_is_steady(transfer->timeline, work->start))
+        return;
+    exposure->all_ns += transfer->cost_ns;
+    if ((repeat && repeat != PROBLEM_SUSPECT) || !copy_reaches_link(transfer))
+        return;
+    if (transfer->is_repeated && !work->copy->hash)
+        exposure->unhashed_ns += transfer->cost_ns;
+    else if (!transfer->is_repeated || copy_host_address(work))
+        exposure->needed_ns += transfer->cost_ns;
+}
+
+static struct limit limit_of(const struct exposure *exposure)
+{
+    const double all_ns = (double)MAX(exposure->all_ns, 1);
+    struct limit limit = {.explained_share = (double)exposure->needed_ns / all_ns};
+    if (2 * exposure->needed_ns > exposure->all_ns)
+        limit.words = intern("they run at the link's rate, and move new data");
+    else if (2 * (exposure->needed_ns + exposure->unhashed_ns) > exposure->all_ns)
+        limit.words = intern("they run at the link's rate, but may move the same data again");
+    if (exposure->unhashed_ns > exposure->needed_ns / 10)
+        limit.command =
+            intern("`warptrace record --hash-transfers` shows whether their data changes.");
+    else if (!limit.words && exposure->all_ns)
+        limit.command = intern("`warptrace transfers` shows their rates and lines.");
+    return limit;
 }
 
 static void add_rows(struct transfers *transfers, const struct transfer *transfer,
@@ -123,7 +171,8 @@ static void add_direct_messages(struct problems *problems, struct buffers *buffe
 {
     const struct timeline *timeline = buffers->timeline;
     g_autoptr(GHashTable) neighbours = g_hash_table_new(NULL, NULL);
-    struct link_rate rate = rate_of(timeline, &g_array_index(timeline->devices, struct device, 0));
+    struct link_rate rate =
+        link_rate_of(timeline, &g_array_index(timeline->devices, struct device, 0), COPY_HTOD);
     EACH (const struct process, process, run->processes)
         if (process->host == timeline->process->host && process->rank >= 0)
             g_hash_table_add(neighbours, AS_POINTER(process->rank + 1));
@@ -135,32 +184,55 @@ static void add_direct_messages(struct problems *problems, struct buffers *buffe
                                  rate);
 }
 
+static void visit_device(struct transfers *transfers, struct buffers *buffers, GHashTable *steady,
+                         const struct device *device)
+{
+    const struct timeline *timeline = buffers->timeline;
+    const struct link_rate up = link_rate_of(timeline, device, COPY_HTOD);
+    const struct link_rate down = link_rate_of(timeline, device, COPY_DTOH);
+    int64_t counted_until = 0;
+    int64_t work_before = 0;
+    EACH (const struct work, work, timeline->work) {
+        if (work->device != device->ordinal)
+            continue;
+        const bool is_steady = timeline_is_steady(timeline, work->start);
+        if (work->kind == WORK_MEMSET && is_steady && !work->is_hidden)
+            transfers->exposure.all_ns +=
+                work->end - work->start - spans_within(&device->kernels, work->start, work->end);
+        if (work->kind == WORK_COPY) {
+            /* A copy counts as repeated until its buffers show that it is not. */
+            struct transfer transfer = {
+                timeline,
+                device,
+                work,
+                cost_of(timeline, work, device, &counted_until),
+                covered_by(work, device, work_before),
+                .is_one_off =
+                    !is_steady && !(work->call && g_hash_table_contains(steady, work->call->site)),
+                .is_repeated = true,
+                .rate = work->direction == COPY_DTOH ? down : up};
+            if (!work->is_hidden)
+                add_rows(transfers, &transfer, device);
+            const enum problem repeat = classify(&transfers->problems, buffers, &transfer);
+            add_exposure(&transfers->exposure, &transfer, repeat);
+        }
+        work_before = work->end;
+    }
+    problems_end_device(&transfers->problems, timeline_covered_ns(timeline, &device->kernels, 0));
+}
+
 static void visit(void *state, const struct batch *batch)
 {
     const struct timeline *timeline = batch->timeline;
     struct transfers *transfers = state;
     SCOPED(buffers) buffers = buffers_new(timeline);
     g_autoptr(GHashTable) steady = steady_sites(timeline);
-    EACH (const struct device, device, timeline->devices) {
-        struct transfer transfer = {timeline, .rate = rate_of(timeline, device)};
-        int64_t counted_until = 0;
-        EACH (const struct work, work, timeline->work) {
-            if (work->kind != WORK_COPY || work->device != device->ordinal)
-                continue;
-            transfer.work = work;
-            transfer.cost_ns = cost_of(timeline, work, device, &counted_until);
-            transfer.is_one_off = !timeline_is_steady(timeline, work->start) &&
-                                  !(work->call && g_hash_table_contains(steady, work->call->site));
-            if (!work->is_hidden)
-                add_rows(transfers, &transfer, device);
-            classify(&transfers->problems, &buffers, &transfer);
-        }
-        problems_end_device(&transfers->problems,
-                            timeline_covered_ns(timeline, &device->kernels, 0));
-    }
+    EACH (const struct device, device, timeline->devices)
+        visit_device(transfers, &buffers, steady, device);
     spans_seal(&buffers.staged);
     if (timeline->devices->len)
         add_direct_messages(&transfers->problems, &buffers, analysis_timeline_run(batch->context));
+    problems_end_process(&transfers->problems, timeline);
 }
 
 #define ROW_COLUMNS                                                             \
@@ -206,6 +278,7 @@ static void finish(void *state, struct analysis_results *results)
     struct transfers *transfers = state;
     if (analysis_has_tables(results->context))
         add_tables(transfers, results->document);
+    results->copy_limit = limit_of(&transfers->exposure);
     problems_finish(&transfers->problems, results);
     groups_clear(&transfers->kinds);
     groups_clear(&transfers->sites);

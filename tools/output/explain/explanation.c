@@ -15,16 +15,16 @@
 #define EXAMPLES_MAX 8
 
 EMBED_TEXT(memory_texts, "tools/output/explain/texts/memory.txt");
+EMBED_TEXT(kernels_texts, "tools/output/explain/texts/kernels.txt");
 EMBED_TEXT(gaps_texts, "tools/output/explain/texts/gaps.txt");
 EMBED_TEXT(transfers_texts, "tools/output/explain/texts/transfers.txt");
 EMBED_TEXT(mpi_texts, "tools/output/explain/texts/mpi.txt");
 EMBED_TEXT(debugging_texts, "tools/output/explain/texts/debugging.txt");
 
-static const char *const texts_by_subject[] = {[SUBJECT_MEMORY] = memory_texts,
-                                               [SUBJECT_GAPS] = gaps_texts,
-                                               [SUBJECT_TRANSFERS] = transfers_texts,
-                                               [SUBJECT_MPI] = mpi_texts,
-                                               [SUBJECT_DEBUGGING] = debugging_texts};
+static const char *const texts_by_subject[] = {
+    [SUBJECT_MEMORY] = memory_texts, [SUBJECT_KERNELS] = kernels_texts,
+    [SUBJECT_GAPS] = gaps_texts,     [SUBJECT_TRANSFERS] = transfers_texts,
+    [SUBJECT_MPI] = mpi_texts,       [SUBJECT_DEBUGGING] = debugging_texts};
 
 struct explanation { /* all texts are interned */
     const char *what, *why, *seen, *fix, *lesson, *check;
