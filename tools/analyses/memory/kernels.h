@@ -118,6 +118,12 @@ void occupancy_add_findings(const struct kernels *kernels, struct analysis_resul
 const char *limiter_name(enum limiter limiter); /* NULL for LIMITER_NONE */
 void tables_add(struct kernels *kernels, struct analysis_results *results);
 
+/* A kernel is judged by its launches in steady state, if it has any. */
+static inline struct kernel_time kernel_judged_time(const struct kernel *kernel)
+{
+    return kernel->steady.ns > 0 ? kernel->steady : kernel->whole_run;
+}
+
 /* What bounds most of the kernel's time, in the words of the table. NULL if that is not known. */
 const char *kernel_bound_name(const struct kernel *kernel);
 enum bound kernel_bound(const struct kernel *kernel);

@@ -214,12 +214,12 @@ static enum bound bound_of(const struct demand *demand, const struct launch_esti
 static double limit_of(const struct launch_estimate *estimate, const struct times *times, double ns)
 {
     const double share = times->memory / fmax(ns, 1);
-    if (ns < SHORT_NS || share < NEAR_LIMIT_SHARE || share > BEYOND_LIMIT_SHARE)
-        return 0;
     const double saving_ns = estimate->saving_ns[SPACE_GLOBAL] + estimate->saving_ns[SPACE_SHARED] +
                              estimate->occupancy_ns;
-    return share >= AT_LIMIT_SHARE && saving_ns < NOTABLE_SHARE * ns ? ns - saving_ns
-                                                                     : fmin(times->memory, ns);
+    if (ns < SHORT_NS || share < NEAR_LIMIT_SHARE || share > BEYOND_LIMIT_SHARE ||
+        saving_ns >= NOTABLE_SHARE * ns)
+        return 0;
+    return share >= AT_LIMIT_SHARE ? ns - saving_ns : times->memory;
 }
 
 struct launch_estimate model_launch(const struct demand *demand, const struct shape *shape,

@@ -52,7 +52,8 @@ enum serial serial_kind(const struct demand *demand, const struct shape *shape, 
         (lone >= LONE_REQUESTS_MIN * demand->threads / WARP_LANES ||
          demand->most_requests < blocks))
         return SERIAL_ONE_LANE;
-    return !demand->has_busy_middle && demand->load_requests >= LOADS_MIN &&
+    return !demand->has_busy_middle && 2 * lone < global + shared &&
+                   demand->load_requests >= LOADS_MIN &&
                    2 * demand->traffic[SPACE_GLOBAL].excess <
                        demand->traffic[SPACE_GLOBAL].sectors &&
                    scale * (global + shared) * REQUEST_MIN_NS < ns

@@ -36,7 +36,8 @@ static void add_kernels(const GPtrArray *kernels, struct analysis_results *resul
         {"limiter", NULL, UNIT_TEXT},
         {"local_bytes", "local", UNIT_BYTES},
         {"bound", "bound by", UNIT_TEXT},
-        {"ncu_command", NULL, UNIT_TEXT}};
+        {"ncu_command", NULL, UNIT_TEXT},
+        {"explained_share", NULL, UNIT_SHARE}};
     double peak = 0;
     EACH_POINTER (const struct kernel, kernel, kernels)
         peak = MAX(peak, kernel->bandwidth);
@@ -51,19 +52,20 @@ static void add_kernels(const GPtrArray *kernels, struct analysis_results *resul
         double seconds = kernel->measurements ? 1e-9 * (double)kernel->ns : 0;
         if (!kernel_is_shown(kernel, results->context))
             continue;
-        TABLE_ADD(rows, kernel->shape->name, kernel->shape->short_name,
-                  cell_if(kernel->launches, kernel->ns),
-                  cell_if(kernel->launches, kernel->launches), (int64_t)kernel->measured_launches,
-                  cell_quotient(kernel->sampled_blocks, kernel->blocks),
-                  cell_quotient(kernel->requested_bytes, seconds),
-                  cell_if(kernel->bandwidth > 0, (int64_t)kernel->bandwidth),
-                  cell_quotient(kernel->requested_bytes, seconds * kernel->bandwidth),
-                  cell_quotient(global->excess, global->sectors),
-                  cell_quotient(occupancy->share, occupancy->blocks > 0),
-                  cell_if(occupancy->blocks > 0, (int64_t)occupancy->blocks),
-                  limiter_name(occupancy->limiter),
-                  cell_if(kernel->launches, kernel->shape->local_bytes), kernel_bound_name(kernel),
-                  ncu_command(kernel));
+        TABLE_ADD(
+            rows, kernel->shape->name, kernel->shape->short_name,
+            cell_if(kernel->launches, kernel->ns), cell_if(kernel->launches, kernel->launches),
+            (int64_t)kernel->measured_launches,
+            cell_quotient(kernel->sampled_blocks, kernel->blocks),
+            cell_quotient(kernel->requested_bytes, seconds),
+            cell_if(kernel->bandwidth > 0, (int64_t)kernel->bandwidth),
+            cell_quotient(kernel->requested_bytes, seconds * kernel->bandwidth),
+            cell_quotient(global->excess, global->sectors),
+            cell_quotient(occupancy->share, occupancy->blocks > 0),
+            cell_if(occupancy->blocks > 0, (int64_t)occupancy->blocks),
+            limiter_name(occupancy->limiter), cell_if(kernel->launches, kernel->shape->local_bytes),
+            kernel_bound_name(kernel), ncu_command(kernel),
+            cell_quotient(kernel_judged_time(kernel).limit_ns, kernel_judged_time(kernel).ns));
     }
 }
 

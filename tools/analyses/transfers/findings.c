@@ -136,6 +136,8 @@ static void add_finding(struct copy_group *group, struct analysis_results *resul
                   sums->cost_ns, "steady_state", json_boolean(!finding->is_one_off), "suspicion",
                   finding->is_suspicion, "pinned_bytes_per_second", group->rate.bytes_per_second,
                   "pinned_rate_source", rate_source_name(group->rate.source));
+    if (group->key.kind == PROBLEM_MAPPED)
+        OBJECT_ADD(finding->evidence, "in_data_region", json_boolean(group->in_data_region));
     if (group->key.kind == PROBLEM_PAGEABLE)
         OBJECT_ADD(finding->evidence, "pinning_ns", (int64_t)finding->fix_cost_ns.likely);
 }

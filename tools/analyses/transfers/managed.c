@@ -18,7 +18,7 @@ struct migrations {
     int64_t first_return;  /* when a page first left a GPU, or INT64_MAX */
     int64_t bytes_before;  /* that went to a GPU before then */
     struct spans to_host;  /* when pages went to the host */
-    struct totals touches; /* the host's page faults after `first_return`, by call path */
+    struct totals touches; /* the host's page faults once the GPU has work, by call path */
 };
 
 static void migrations_clear(struct migrations *migrations)
@@ -76,6 +76,8 @@ static void count_event(struct traffic *traffic, enum managed_kind kind,
 static struct migrations read_events(const struct batch *batch)
 {
     const struct timeline *timeline = batch->timeline;
+    const int64_t first_work =
+        timeline->work->len ? g_array_index(timeline->work, struct work, 0).start : 0;
     struct migrations all = {.first_return = INT64_MAX};
     SCOPED(spans) addresses = {0};
     DB_EACH (batch->db, managed_event, row, batch->process->base,
@@ -91,7 +93,7 @@ static struct migrations read_events(const struct batch *batch)
             all.bytes_before += row.amount;
         if (kind == MANAGED_DTOH)
             spans_extend(&all.to_host, row.start_ns, row.start_ns + MAX(row.duration_ns, 1), 0);
-        if (kind == MANAGED_CPU_FAULT && row.start_ns >= all.first_return)
+        if (kind == MANAGED_CPU_FAULT && row.start_ns >= first_work)
             totals_add(&all.touches, batch->process, lookup_site(batch->lookup, row.stack, 0), 1);
         if (row.start_ns < timeline->steady_start || row.start_ns > timeline->steady_end)
             continue;

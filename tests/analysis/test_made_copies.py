@@ -1,0 +1,129 @@
+"""The findings about copies and managed memory, on made-up timelines."""
+
+import pytest
+
+from analysis.made_program import DTOH, HTOD, LINK_RATE, MB, Program, found
+
+MS = 10**6
+STEPS = 20
+
+
+@pytest.fixture
+def program(shell):
+    return Program(shell.dir / "made-up")
+
+
+class TestOneFix:
+    def test_the_buffers_of_one_loop_are_pinned_by_one_fix(self, shell, program):
+        for _ in range(STEPS):
+            program.copy(10, HTOD, 1, 10 * MB)
+            program.launch(11, 100)
+            program.copy(12, DTOH, 2, 10 * MB)
+        (finding,) = found(program.report(shell), "transfer-pageable")
+        assert finding["evidence"]["copies"] == 2 * STEPS
+        assert finding["evidence"]["direction"] is None
+        assert finding["saving_ns"] == pytest.approx(2 * STEPS * 0.8 * MS, rel=0.1)
+
+    @pytest.mark.parametrize(("second_buffer", "findings"), [(1, 1), (2, 2)])
+    def test_callers_of_a_helper_stay_apart_unless_they_share_a_buffer(
+        self, shell, program, second_buffer, findings
+    ):
+        for _ in range(STEPS):
+            program.launch(30, 100)
+            program.copy([("fetch", 5), ("halo", 12), ("main", 31)], DTOH, 1, 10 * MB)
+            program.copy([("fetch", 5), ("plot", 22), ("main", 32)], DTOH, second_buffer, 10 * MB)
+        assert len(found(program.report(shell), "transfer-pageable")) == findings
+
+    def test_packed_copies_still_cost_their_bytes(self, shell, program):
+        for _ in range(200):
+            program.launch(10, 2)
+            for line, direction in (11, DTOH), (12, DTOH), (13, HTOD), (14, HTOD):
+                program.copy(line, direction, line % 2 + 1, 40000)
+        (finding,) = found(program.report(shell), "transfer-small")
+        assert finding["evidence"]["copies"] == 800
+        # A piece takes 16 us. Of those, 3.2 are the recording's, and 4 are for its bytes.
+        assert finding["saving_ns"] == pytest.approx(400 * 8800, rel=0.15)
+
+
+class TestPinning:
+    @pytest.mark.parametrize(("rate", "least", "most"), [(1.5e9, 50, 115), (10e9, 0, 0)])
+    def test_one_download_pays_for_its_pinning(self, shell, program, rate, least, most):
+        """At 1.5 GB/s the pages are fresh. At 10 GB/s pinning costs more than it saves."""
+        program.launch(10, 600)
+        program.wait(11)
+        program.copy(12, DTOH, 1, 268 * MB, rate)
+        findings = found(program.report(shell, "--all"), "transfer-pageable")
+        assert least * MS <= sum(finding["saving_ns"] for finding in findings) <= most * MS
+
+    def test_a_buffer_is_pinned_once(self, shell, program):
+        for _ in range(STEPS):
+            program.copy(10, HTOD, 1, 50 * MB)
+            program.launch(11, 100)
+        (finding,) = found(program.report(shell), "transfer-pageable")
+        assert finding["evidence"]["pinning_ns"] == pytest.approx(5 * MS, rel=0.01)
+        gained_ns = STEPS * 50 * MB * (1 / 10e9 - 1 / LINK_RATE) * 1e9
+        assert finding["saving_ns"] == pytest.approx(gained_ns - 5 * MS, rel=0.05)
+
+
+class TestDataRegions:
+    def constructs(self, program, size):
+        program.directive = "compute_construct"
+        for _ in range(STEPS):
+            program.launch(11, 30)
+            program.copy(11, DTOH, 2, size)
+        program.directive = None
+
+    def region(self, program, is_end=False):
+        program.directive = "exit_data" if is_end else "enter_data"
+        program.allocate(10, 1, is_end)
+
+    def test_the_result_of_a_reduction_is_no_absent_array(self, shell, program):
+        self.region(program)
+        self.constructs(program, 4)
+        assert found(program.report(shell, "--all"), "transfer-redundant") == []
+
+    @pytest.mark.parametrize("is_open", [True, False])
+    def test_no_data_region_is_advised_inside_one(self, shell, program, is_open):
+        self.region(program)
+        if not is_open:
+            self.region(program, is_end=True)
+        self.constructs(program, 4 * MB)
+        (finding,) = found(program.report(shell), "transfer-redundant")
+        assert finding["evidence"]["in_data_region"] == is_open
+        assert ("Put a data region" in finding["fix"]) != is_open
+
+
+class TestManagedMemory:
+    def steps(self, program):
+        for _ in range(STEPS):
+            program.launch(10, 200)
+        program.wait(11)
+
+    def test_the_first_kernel_s_faults_cost_more_than_a_prefetch(self, shell, program):
+        program.migrate(HTOD, program.launch(10, 58200), 58000, 255 * MB)
+        self.steps(program)
+        (finding,) = program.report(shell)["findings"]
+        assert (finding["id"], finding["line"]) == ("managed-first-touch", 10)
+        assert finding["evidence"]["prefetch_ns"] == pytest.approx(6 * MS, rel=0.01)
+        assert finding["evidence"]["steady_state"] is False
+        assert 24 * MS < finding["saving_ns"] < 34 * MS
+
+    def test_reading_the_results_back_is_blamed_on_the_host_s_line(self, shell, program):
+        self.steps(program)
+        program.migrate(DTOH, program.now, 50000, 255 * MB, place=14)
+        program.now += 50100
+        (finding,) = program.report(shell)["findings"]
+        assert (finding["id"], finding["line"]) == ("managed-first-touch", 14)
+        assert finding["evidence"]["direction"] == "DtoH"
+
+    def test_pages_that_come_and_go_are_no_first_touch(self, shell, program):
+        for _ in range(STEPS):
+            program.migrate(HTOD, program.launch(10, 2200), 2000, 8 * MB)
+            program.wait(11)
+            program.migrate(DTOH, program.now, 2000, 8 * MB, place=12)
+            program.now += 2010
+        report = program.report(shell, "--all")
+        thrash, first = found(report, "managed-thrash", "managed-first-touch")
+        assert (thrash["id"], thrash["line"]) == ("managed-thrash", 12)
+        assert first["evidence"]["waits"] == 1
+        assert first["evidence"]["bytes"] == 8 * MB
