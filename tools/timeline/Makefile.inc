@@ -1,6 +1,7 @@
 TOOL_FILES += \
 	%D%/calls.c \
 	%D%/classify.c \
+	%D%/dispatch.c %D%/dispatch.h \
 	%D%/filter_marks.c \
 	%D%/idle.c %D%/idle.h \
 	%D%/matching.c %D%/matching.h \

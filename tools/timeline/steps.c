@@ -1,11 +1,12 @@
 #include "tools/timeline/steps.h"
 
-#define LOOP_SHARE 0.25   /* of all kernel time, that lies within a series of the main loop */
-#define MARKER_SHARE 0.05 /* of the loop's time, in the series that are as frequent as the marker \
-                           */
-#define SLACK_STEPS 2     /* by which the series of one loop may start or end apart */
-#define SLOW_FACTOR 2     /* A step is slow if it takes so many times as long as others. */
-#define FIRST_STEPS 3     /* that count as warm-up if they are slow, whatever the reason */
+#define LOOP_SHARE 0.25 /* of all kernel time, that lies within a series of the main loop */
+#define MARKER_SHARE                                                                          \
+    0.05              /* of the loop's time, in the series that are as frequent as the marker \
+                       */
+#define SLACK_STEPS 2 /* by which the series of one loop may start or end apart */
+#define SLOW_FACTOR 2 /* A step is slow if it takes so many times as long as others. */
+#define FIRST_STEPS 3 /* that count as warm-up if they are slow, whatever the reason */
 #define MEDIAN_SAMPLES 1001
 
 struct event {
@@ -96,7 +97,7 @@ static GPtrArray *members_of(const struct all_series *all)
 
 /* The rarest series gives the outermost loop. But one that takes little time, even with all that
  * are just as rare, is something that the program does now and then, such as output. */
-static const struct event_series *marker_of(const GPtrArray *members)
+static const struct event_series *rarest_of(const GPtrArray *members, bool with_libraries)
 {
     SCOPED(groups) frequencies = {0};
     double total = 0;
@@ -104,13 +105,21 @@ static const struct event_series *marker_of(const GPtrArray *members)
         GROUP(struct group_sum, &frequencies, NULL, NULL, series->calls)->sum += (double)series->ns;
         total += (double)series->ns;
     }
-    const struct event_series *marker = NULL;
+    const struct event_series *rarest = NULL;
     EACH_POINTER (const struct event_series, series, members)
-        if ((!marker || series->calls < marker->calls) &&
+        if ((!rarest || series->calls < rarest->calls) &&
+            (with_libraries || !series->call || !series->call->site->library) &&
             GROUP(struct group_sum, &frequencies, NULL, NULL, series->calls)->sum >=
                 MARKER_SHARE * total)
-            marker = series;
-    return marker;
+            rarest = series;
+    return rarest;
+}
+
+/* A library may choose another kernel in each step, as the sizes change. */
+static const struct event_series *marker_of(const GPtrArray *members)
+{
+    const struct event_series *own = rarest_of(members, false);
+    return own ? own : rarest_of(members, true);
 }
 
 /* A step may begin with uploads and end with downloads. */
