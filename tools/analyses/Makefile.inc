@@ -4,6 +4,7 @@ TOOL_FILES += \
 	%D%/common/totals.c %D%/common/totals.h \
 	%D%/gaps/chart.c \
 	%D%/gaps/findings.c \
+	%D%/gaps/groups.c %D%/gaps/groups.h \
 	%D%/gaps/tables.c \
 	%D%/model/fit.c %D%/model/fit.h \
 	%D%/model/marker.c \
@@ -17,6 +18,7 @@ TOOL_FILES += \
 	%D%/mpi/waits.c \
 	%D%/registry.c \
 	%D%/summary/overview.c \
+	%D%/summary/phases.c %D%/summary/phases.h \
 	%D%/summary/summary.c
 
 include %D%/debug/Makefile.inc

@@ -82,6 +82,7 @@ struct batch {
 struct candidate {
     struct finding finding;
     struct remedy remedy;
+    int64_t gain_ns; /* the engine's: by how much the replay ends sooner */
 };
 
 /* What is known about how near a kernel, or the copies, come to a limit of the hardware. */
@@ -103,9 +104,13 @@ struct analysis_results {
 
     /* From the overview, which finishes first: */
     struct host_codes *host_codes; /* The engine frees them. */
-    bool shares_gpus;
-    bool is_inconclusive; /* much time has no finding, or the trace is incomplete */
-    double mpi_share;     /* the share of steady state in which MPI blocks all compute */
+    bool has_gpu_work, shares_gpus;
+    bool is_calibrated;             /* our overhead was measured on the recording hosts */
+    bool is_inconclusive;           /* the trace does not show enough to call the run healthy */
+    const struct site *step_marker; /* a call that each step makes once, if there are steps */
+    const char *proportion;         /* an interned remark on a short steady state, or NULL */
+
+    double overhead_share; /* the engine's: our overhead, over steady state without it */
 
     /* struct limit, by a kernel's interned short name. The table frees its values. */
     GHashTable *kernel_limits;

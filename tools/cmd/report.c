@@ -31,7 +31,7 @@ const struct command report_command = {
         "Under mpirun the ranks share the reading, and rank 0 prints.",
     .example = "warptrace report run\nwarptrace report --format json run\nmpirun -np 8 warptrace "
                "report run",
-    .tables = "findings, critical_path",
+    .tables = "findings, phases, critical_path",
     .csv_table = FINDINGS_TABLE,
     .subject = SUBJECT_ALL,
     .run = run,

@@ -1,4 +1,5 @@
 TOOL_FILES += \
+	%D%/call_paths.c \
 	%D%/distributed/launcher.c \
 	%D%/distributed/serialize.c %D%/distributed/serialize.h \
 	%D%/distributed/transport.h \
@@ -8,7 +9,9 @@ TOOL_FILES += \
 	%D%/intervals.c %D%/intervals.h \
 	%D%/path_table.c \
 	%D%/ranking.c \
-	%D%/schedule.c
+	%D%/savings.c \
+	%D%/schedule.c \
+	%D%/verdict.c
 
 if HAVE_MPI
 probe_PROGRAMS += lib/warptrace/transport.so

@@ -19,7 +19,6 @@ static void add_link(void *state, struct link link)
 
 /* Fills two tables of struct group_sum, and returns the total. `places` is keyed by the site
  * without its callers, the name and the kind; `kinds` by the kind alone. */
-
 static double sum_up(const struct analysis_results *results, uint32_t last, struct groups *places,
                      struct groups *kinds)
 {
@@ -51,22 +50,7 @@ static double sum_up(const struct analysis_results *results, uint32_t last, stru
     return total;
 }
 
-static const char *bottleneck_words(const struct analysis_results *results,
-                                    const struct group_sum *top, double total)
-{
-    const char *name = top->key.second;
-    const char *label = site_label(top->key.first);
-    struct words share = words_share(top->sum, total);
-    if (top->key.kind != PATH_KERNELS)
-        return interned("%s%s%s at %s, with %s of the critical path", path_kind_name(top->key.kind),
-                        name ? ", mostly in " : "", name ? name : "", label, share.text);
-    const struct limit *limit = g_hash_table_lookup(results->kernel_limits, name);
-    const char *bound = limit ? limit->words : NULL;
-    return interned("the kernel %s, launched at %s, with %s of the critical path%s%s", name, label,
-                    share.text, bound ? "; " : "", bound ? bound : "");
-}
-
-struct bottleneck path_table_add(const struct analysis_results *results, uint32_t last)
+GArray *path_table_add(const struct analysis_results *results, uint32_t last)
 {
     static const struct column columns[] = {{"kind", "kind", UNIT_TEXT},
                                             {"name", "name", UNIT_TEXT},
@@ -95,8 +79,9 @@ struct bottleneck path_table_add(const struct analysis_results *results, uint32_
     if (line->len)
         document_say(results->document->opening, "Critical path: %s; %s", words_ns(total).text,
                      line->str);
-    if (total <= 0)
-        return (struct bottleneck){0};
-    const struct group_sum *top = places.all->pdata[0];
-    return (struct bottleneck){bottleneck_words(results, top, total), top->sum, total};
+    GArray *all = ARRAY_OF(struct path_place);
+    EACH_POINTER (const struct group_sum, place, places.all)
+        g_array_append_val(all, ((struct path_place){place->key.first, place->key.second,
+                                                     place->key.kind, place->sum}));
+    return all;
 }

@@ -10,9 +10,6 @@
 #define REPLAYED_NODES_MAX 1e8    /* over all replays, once REPLAYS_MIN are done */
 #define GUESS_FACTOR 2            /* A saving is at most so many times its first guess. */
 #define OVERHEAD_WORTH_SAYING 0.1 /* of steady state */
-#define MPI_WORTH_SAYING 0.2      /* of steady state */
-#define BULK_SHARE 0.5            /* of the critical path */
-#define BULK_SAVED_SHARE 0.2      /* of the critical path */
 #define PAIRED_MAX 6              /* findings that are replayed in pairs */
 #define COMPETING_SHARE 0.25      /* of the smaller saving, that the other fix must take away */
 
@@ -29,21 +26,6 @@ static int64_t saving_of(const struct replay *replay, double base)
     return llround(fmax(0, base - replay->end));
 }
 
-static void set_saving(const struct analysis_results *results, struct finding *finding,
-                       int64_t saving_ns)
-{
-    /* A remedy may reach beyond what the filter shows. */
-    if (analysis_hides_events(results->context))
-        saving_ns =
-            MIN(saving_ns, MIN(GUESS_FACTOR * finding->saving_ns,
-                               finding->is_one_off ? INT64_MAX : results->document->steady_ns));
-    const struct estimate share = finding->attained;
-    const struct estimate cost = finding->fix_cost_ns;
-    finding->saving_low_ns = llround(fmax(0, share.low * (double)saving_ns - cost.high));
-    finding->saving_high_ns = llround(fmax(0, share.high * (double)saving_ns - cost.low));
-    finding->saving_ns = llround(fmax(0, share.likely * (double)saving_ns - cost.likely));
-}
-
 /* Replaces the guessed savings by replayed ones, the largest guess first. A replay takes a pass
  * over the graph, so the number of replays is limited. */
 static void replay_candidates(struct analysis_results *results, double base)
@@ -52,28 +34,31 @@ static void replay_candidates(struct analysis_results *results, double base)
     const double most = MAX(REPLAYS_MIN, REPLAYED_NODES_MAX / graph->real);
     bool is_costly = most <= REPLAYS_MIN && !results->context->shows_all;
     g_autoptr(GArray) replays = ARRAY_OF(struct replay);
-    g_autoptr(GPtrArray) findings = g_ptr_array_new();
+    g_autoptr(GPtrArray) replayed = g_ptr_array_new();
     int64_t unreplayed = 0;
     g_array_sort(results->candidates, by_saving);
     EACH (struct candidate, candidate, results->candidates) {
         struct finding *finding = &candidate->finding;
         struct finding best_case = {.saving_ns = GUESS_FACTOR * finding->saving_ns,
                                     .is_one_off = finding->is_one_off};
-        if (finding->saving_ns == SAVING_UNKNOWN ||
-            (is_costly && !finding_is_large(&best_case, results->document)))
+        if (finding->saving_ns == SAVING_UNKNOWN)
             continue;
-        if (replays->len < most) {
+        if (is_costly && !finding_is_large(&best_case, results->document)) {
+            savings_set(results, finding, (double)finding->saving_ns);
+        } else if (replays->len < most) {
             g_array_append_val(replays, ((struct replay){{&candidate->remedy}, 0}));
-            g_ptr_array_add(findings, finding);
+            g_ptr_array_add(replayed, candidate);
         } else {
             unreplayed += finding_is_large(finding, results->document);
             finding->saving_ns = 0;
         }
     }
     replay_all(graph, (struct replay *)(void *)replays->data, replays->len);
-    for (guint i = 0; i < replays->len; i++)
-        set_saving(results, findings->pdata[i],
-                   saving_of(&g_array_index(replays, struct replay, i), base));
+    for (guint i = 0; i < replays->len; i++) {
+        struct candidate *candidate = replayed->pdata[i];
+        candidate->gain_ns = saving_of(&g_array_index(replays, struct replay, i), base);
+        savings_set(results, &candidate->finding, (double)candidate->gain_ns);
+    }
     results->document->unreplayed = unreplayed;
     if (unreplayed)
         warnings_add(results->document->warnings, WARNING_FINDINGS_LEFT_OUT,
@@ -113,6 +98,15 @@ static int64_t drop_small(struct analysis_results *results)
     return hidden;
 }
 
+/* Scales what two remedies gain together as their own gains were scaled to savings. */
+static int64_t joint_saving(const struct candidate *larger, const struct candidate *smaller,
+                            int64_t gain_ns)
+{
+    const double added = (double)(gain_ns - larger->gain_ns) / (double)MAX(smaller->gain_ns, 1);
+    return larger->finding.saving_ns +
+           llround(CLAMP(added, 0, 1) * (double)smaller->finding.saving_ns);
+}
+
 static void find_competitors(struct analysis_results *results, double base)
 {
     struct candidate *all = (struct candidate *)(void *)results->candidates->data;
@@ -129,8 +123,8 @@ static void find_competitors(struct analysis_results *results, double base)
     for (guint i = 1; i < tried; i++) {
         int64_t smaller = all[i].finding.saving_ns;
         for (guint j = 0; j < i; j++) {
-            int64_t together = saving_of(&pairs[i * (i - 1) / 2 + j], base);
-            together = MAX(together, all[j].finding.saving_ns);
+            int64_t together =
+                joint_saving(&all[j], &all[i], saving_of(&pairs[i * (i - 1) / 2 + j], base));
             if (analysis_hides_events(results->context))
                 together =
                     MIN(together, MAX(all[j].finding.saving_ns, results->document->steady_ns));
@@ -145,69 +139,38 @@ static void find_competitors(struct analysis_results *results, double base)
     }
 }
 
-/* True if one place holds most of the path, and all findings together would hardly shorten that. */
-static bool findings_miss_the_bulk(const struct document *document,
-                                   const struct bottleneck *bottleneck)
-{
-    double saved_ns = 0;
-    EACH (const struct finding, finding, document->findings) {
-        if (finding->saving_ns == SAVING_UNKNOWN)
-            return false;
-        saved_ns += finding->is_one_off ? 0 : (double)finding->saving_ns;
-    }
-    return bottleneck->ns > BULK_SHARE * bottleneck->path_ns &&
-           saved_ns < BULK_SAVED_SHARE * bottleneck->path_ns;
-}
-
-static void close_document(const struct analysis_results *results,
-                           const struct bottleneck *bottleneck, int64_t hidden)
+/* Takes the recording's overhead out of steady state. Savings are shares of what is left. */
+static void take_out_overhead(struct analysis_results *results, double overhead_ns,
+                              const GArray *places)
 {
     struct document *document = results->document;
-    const bool has_verdict = analysis_has_verdict(results->context);
-    bool is_quiet = true;
-    EACH (const struct finding, finding, document->findings)
-        is_quiet &= finding->severity != SEVERITY_FAULT &&
-                    (finding->is_minor || !finding_is_large(finding, document));
-    bool is_held_by_mpi = is_quiet && results->mpi_share > MPI_WORTH_SAYING;
-    bool is_healthy = is_quiet && bottleneck->words && !results->is_inconclusive && !is_held_by_mpi;
-    if (has_verdict)
-        OBJECT_ADD(document->fields, "healthy", is_healthy);
-    if (is_healthy && has_verdict)
-        document_say(
-            document->closing,
-            "%s is healthy: no known fix would save %g%% of steady state. It is bound by %s.",
-            analysis_hides_events(results->context) ? "This part of the run" : "This run",
-            100 * LARGE_SHARE, bottleneck->words);
-    else if (!is_quiet && has_verdict && findings_miss_the_bulk(document, bottleneck))
-        document_say(document->closing, "Most of the time has no finding. The run is bound by %s.",
-                     bottleneck->words);
-    else if (document->findings->len == 0 && document->steady_ns > 0)
-        document_say(document->closing, "No finding would save %g%% of steady state or more.%s",
-                     100 * LARGE_SHARE,
-                     has_verdict ? "" : " `warptrace report` covers the other subjects.");
-    else if (document->findings->len == 0)
-        document_say(document->closing, "No findings.");
-    if (is_held_by_mpi && has_verdict)
-        document_say(document->closing,
-                     "But MPI takes %s of steady state, with no compute beside it; `warptrace mpi` "
-                     "shows more.",
-                     words_share(results->mpi_share, 1).text);
-    if (hidden)
-        document_say(document->closing, "--all shows %s.",
-                     words_of(hidden, "smaller finding", "smaller findings").text);
-}
-
-/* Takes the recording's overhead out of steady state. Savings are shares of what is left. */
-static void take_out_overhead(struct document *document, double overhead_ns, double path_ns)
-{
     double steady_ns = (double)document->steady_ns;
+    double path_ns = 0;
+    EACH (const struct path_place, place, places)
+        path_ns += place->ns;
     overhead_ns = path_ns > 0 ? fmax(0, fmin(overhead_ns, steady_ns - path_ns)) : 0;
+    results->overhead_share = overhead_ns / fmax(steady_ns - overhead_ns, 1);
     document->steady_ns -= llround(overhead_ns);
     OBJECT_ADD(document->fields, "overhead_ns", llround(overhead_ns));
     if (overhead_ns > OVERHEAD_WORTH_SAYING * steady_ns)
         document_say(document->opening,
                      "Recording took %s of steady state, so savings are shares of the other %s",
                      words_ns(overhead_ns).text, words_ns((double)document->steady_ns).text);
+}
+
+static void say_steps(const struct analysis_results *results)
+{
+    struct document *document = results->document;
+    const int64_t step_ns = document->steady_ns / MAX(document->steps, 1);
+    OBJECT_ADD(document->fields, "steps", cell_if(document->steps, document->steps), "step_ns",
+               cell_if(document->steps, step_ns));
+    if (document->steps)
+        document_say(document->opening, "Steps: %s of %s each, counted at %s%s",
+                     words_count(document->steps).text, words_ns((double)step_ns).text,
+                     site_label(results->step_marker),
+                     document->warm_up_steps ? interned(", after %s of warm-up",
+                                                        words_count(document->warm_up_steps).text)
+                                             : "");
 }
 
 static void find_examples(struct analysis_results *results)
@@ -226,7 +189,7 @@ static void find_examples(struct analysis_results *results)
 void ranking_conclude(struct analysis_results *results)
 {
     struct links *links = results->links;
-    struct bottleneck bottleneck = {0};
+    g_autoptr(GArray) places = NULL;
     double base = 0;
     if (links) {
         const double recorded = links->graph->latest;
@@ -236,16 +199,23 @@ void ranking_conclude(struct analysis_results *results)
         }
         uint32_t last = replay_discount(links->graph, &links->overhead);
         base = TIME(links->graph, last);
-        bottleneck = path_table_add(results, last);
-        take_out_overhead(results->document, recorded - base, bottleneck.path_ns);
+        places = path_table_add(results, last);
+        take_out_overhead(results, recorded - base, places);
         replay_candidates(results, base);
     }
+    say_steps(results);
     int64_t hidden = drop_small(results);
     if (links)
         find_competitors(results, base);
     EACH (struct candidate, candidate, results->candidates) {
+        call_paths_list(&candidate->finding);
         g_array_append_val(results->document->findings, candidate->finding);
         remedy_clear(&candidate->remedy);
     }
-    close_document(results, &bottleneck, hidden);
+    verdict_add(results, places);
+    if (results->proportion)
+        document_say(results->document->closing, "%s", results->proportion);
+    if (hidden)
+        document_say(results->document->closing, "--all shows %s.",
+                     words_of(hidden, "smaller finding", "smaller findings").text);
 }

@@ -56,7 +56,7 @@ void print_csv_header(const struct table *table)
 
 static void print_findings(const GArray *findings)
 {
-    puts("id,ranks,saving_ns,function,file,line,message,fix");
+    puts("id,ranks,saving_ns,function,file,line,message,fix,saving_low_ns,saving_high_ns");
     EACH (const struct finding, finding, findings) {
         const struct place *place = &finding->site.place;
         g_autoptr(GString) ranks = g_string_new(NULL);
@@ -67,7 +67,9 @@ static void print_findings(const GArray *findings)
                   cell_if(finding->saving_ns != SAVING_UNKNOWN, finding->saving_ns),
                   cell_text(place_name(place)), cell_text(place->file),
                   cell_if(place->file, place->line), cell_text(finding->message),
-                  cell_text(finding->fix));
+                  cell_text(finding->fix),
+                  cell_if(finding->saving_ns != SAVING_UNKNOWN, finding->saving_low_ns),
+                  cell_if(finding->saving_ns != SAVING_UNKNOWN, finding->saving_high_ns));
         print_csv_row(json_array_get(rows, 0));
     }
 }

@@ -24,14 +24,28 @@ static json_t *mentions_as_array(const GArray *related_places)
     return list;
 }
 
-json_t *finding_as_object(const struct finding *finding)
+static json_t *callers_as_array(const struct site *site)
+{
+    json_t *callers = json_array();
+    for (int i = 0; i < site->caller_count; i++)
+        json_array_append_new(callers, place_json(&site->callers[i]));
+    return callers;
+}
+
+static json_t *saving_cell(const struct finding *finding, int64_t ns)
+{
+    return cell_if(finding->saving_ns != SAVING_UNKNOWN && ns != SAVING_UNKNOWN, ns);
+}
+
+json_t *finding_as_object(const struct finding *finding, const struct document *document)
 {
     json_t *ranks = json_array();
     EACH (const int, rank, finding->ranks)
         json_array_append_new(ranks, json_integer(*rank));
-    json_t *callers = json_array();
-    for (int i = 0; i < finding->site.caller_count; i++)
-        json_array_append_new(callers, place_json(&finding->site.callers[i]));
+    json_t *paths = json_array();
+    EACH (const struct call_path, path, finding->call_paths)
+        json_array_append_new(
+            paths, OBJECT_OF("share", path->share, "callers", callers_as_array(path->site)));
     json_t *competitors = json_array();
     if (finding->competitors)
         EACH (const struct competitor, competitor, finding->competitors)
@@ -39,14 +53,18 @@ json_t *finding_as_object(const struct finding *finding)
                 competitors, json_pack("{si sI}", "index", (int)competitor->number - 1,
                                        "joint_saving_ns", (json_int_t)competitor->together_ns));
     const struct place *place = &finding->site.place;
-    return json_pack("{ss ss so so so so so so so so so so so sO}", "id", finding_name(finding->id),
-                     "severity", severity_name(finding->severity), "ranks", ranks, "saving_ns",
-                     cell_if(finding->saving_ns != SAVING_UNKNOWN, finding->saving_ns), "function",
-                     cell_text(place->function), "file", cell_text(place->file), "line",
-                     cell_if(place->file, place->line), "source", cell_text(place->source),
-                     "callers", callers, "message", cell_text(finding->message), "mentions",
-                     mentions_as_array(finding->related_places), "fix", cell_text(finding->fix),
-                     "competes_with", competitors, "evidence", finding->evidence);
+    json_t *object =
+        OBJECT_OF("id", finding_name(finding->id), "severity", severity_name(finding->severity),
+                  "ranks", ranks, "saving_ns", saving_cell(finding, finding->saving_ns),
+                  "saving_low_ns", saving_cell(finding, finding->saving_low_ns), "saving_high_ns",
+                  saving_cell(finding, finding->saving_high_ns), "step_saving_ns",
+                  saving_cell(finding, finding_step_saving_ns(finding, document)), "covered_ns",
+                  saving_cell(finding, finding->covered_ns));
+    return OBJECT_ADD(object, "function", place->function, LINE_MEMBERS("", *place), "source",
+                      place->source, "callers", callers_as_array(&finding->site), "call_paths",
+                      paths, "message", finding->message, "mentions",
+                      mentions_as_array(finding->related_places), "fix", finding->fix,
+                      "competes_with", competitors, "evidence", json_incref(finding->evidence));
 }
 
 static json_t *new_list(json_t *object, const char *key)
@@ -73,7 +91,7 @@ void print_json(const struct document *document)
     if (document->findings) {
         json_t *list = new_list(object, FINDINGS_TABLE);
         EACH (const struct finding, finding, document->findings)
-            json_array_append_new(list, finding_as_object(finding));
+            json_array_append_new(list, finding_as_object(finding, document));
     }
     EACH (const struct table, table, document->tables) {
         if (!table->key)

@@ -35,7 +35,7 @@ void print_gap_chart(const struct gap_chart *chart);
 /* json.c */
 void print_json(const struct document *document);
 void json_set_warnings(json_t *object, const GArray *warnings); /* `warnings` and `warning_ids` */
-json_t *finding_as_object(const struct finding *finding);
+json_t *finding_as_object(const struct finding *finding, const struct document *document);
 json_t *row_as_object(const struct table *table, const json_t *row);
 
 /* csv.c. `key` names a table or FINDINGS_TABLE. With NULL, all tables are printed as one, whose

@@ -177,6 +177,19 @@ static char *heading_of(const struct finding *finding, const struct document *do
     return g_string_free(text, FALSE);
 }
 
+static void print_range(const struct finding *finding, const struct document *document,
+                        const char *indent)
+{
+    const int64_t step_ns = finding_step_saving_ns(finding, document);
+    terminal_paragraph(
+        stdout, indent,
+        interned("It should save %s to %s%s.", words_ns((double)finding->saving_low_ns).text,
+                 words_ns((double)finding->saving_high_ns).text,
+                 step_ns == SAVING_UNKNOWN ? ""
+                                           : interned(" in all, or about %s in each step",
+                                                      words_ns((double)step_ns).text)));
+}
+
 static void print_finding(const struct finding *finding, guint number,
                           const struct document *document)
 {
@@ -193,6 +206,8 @@ static void print_finding(const struct finding *finding, guint number,
         print_mentions(finding->related_places, indent);
     print_diagram(finding->diagram, (int)strlen(indent));
     terminal_styled(stdout, STYLE_GOOD, fix_lead, STYLE_PLAIN, finding->fix);
+    if (finding->saving_ns > 0)
+        print_range(finding, document, indent);
     if (finding->competitors)
         print_competitors(finding->competitors, indent);
 }

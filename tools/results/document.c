@@ -2,6 +2,8 @@
 
 #include "tools/base/arrays.h"
 
+#define LARGE_ONE_OFF_SHARE 0.1
+#define LARGE_RUN_SHARE 0.01
 #define EXTREMES_RANKS_MIN 13
 
 void document_init(struct document *document)
@@ -22,17 +24,35 @@ void finding_add_place(struct finding *finding, struct place place, const char *
     ARRAY_ADD(finding->related_places, related);
 }
 
+/* A longer run would shrink a one-off saving, so that must be larger. It is compared with the time
+ * in which the program uses the GPU, since starting CUDA takes most of a short run. */
+static double least_one_off_ns(const struct document *document)
+{
+    const double wall_ns = (double)document->wall_ns;
+    const double gpu_ns = (double)(document->steady_ns + document->outside_gpu_ns);
+    return CLAMP(LARGE_ONE_OFF_SHARE * gpu_ns, LARGE_RUN_SHARE * wall_ns,
+                 LARGE_ONE_OFF_SHARE * wall_ns);
+}
+
 bool finding_is_large(const struct finding *finding, const struct document *document)
 {
-    double least = finding->is_one_off ? LARGE_ONE_OFF_SHARE * (double)document->wall_ns
+    double least = finding->is_one_off ? least_one_off_ns(document)
                                        : LARGE_SHARE * (double)document->steady_ns;
     return finding->saving_ns == SAVING_UNKNOWN || (double)finding->saving_ns >= least;
+}
+
+int64_t finding_step_saving_ns(const struct finding *finding, const struct document *document)
+{
+    return document->steps && !finding->is_one_off && finding->saving_ns != SAVING_UNKNOWN
+               ? finding->saving_ns / document->steps
+               : SAVING_UNKNOWN;
 }
 
 void finding_clear(struct finding *finding)
 {
     g_array_unref(finding->ranks);
     g_clear_pointer(&finding->competitors, g_array_unref);
+    g_clear_pointer(&finding->call_paths, g_array_unref);
     g_free(finding->who);
     g_free(finding->message);
     g_free(finding->fix);

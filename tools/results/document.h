@@ -12,8 +12,7 @@
 #include "tools/results/gap_chart.h"
 
 #define SAVING_UNKNOWN (-1)
-#define LARGE_SHARE 0.02        /* of steady state */
-#define LARGE_ONE_OFF_SHARE 0.1 /* of the run, since a longer run would shrink the saving */
+#define LARGE_SHARE 0.02 /* of steady state */
 
 /* How the terminal shows a value. JSON and CSV always have the plain number. */
 enum unit {
@@ -87,6 +86,11 @@ struct related_place { /* a sentence about a related place; its source line is s
     struct place place;
 };
 
+struct call_path { /* one of several on which a finding's line is reached */
+    double share;  /* of the finding's time */
+    const struct site *site;
+};
+
 struct estimate { /* low <= likely <= high */
     double low, likely, high;
 };
@@ -104,8 +108,9 @@ struct finding {
     struct estimate attained;    /* the share of the replayed saving that a real fix gets */
     struct estimate fix_cost_ns; /* what the fix itself adds to the run, and the remedy lacks */
 
-    bool is_one_off; /* at start-up or shutdown, not in steady state */
-    struct site site;
+    bool is_one_off;     /* at start-up or shutdown, not in steady state */
+    struct site site;    /* with several call paths, it has the callers that all of them share */
+    GArray *call_paths;  /* struct call_path, the largest first; or NULL */
     struct place until;  /* where a stretch of code that starts at the site ends, or empty */
     bool is_minor;       /* shown only with --all, whatever it saves */
     bool is_measured;    /* shown with --all even if it saves nothing */
@@ -127,7 +132,9 @@ struct document {
     GPtrArray *closing; /* paragraphs after everything else, for the terminal */
     GArray *path;       /* the critical path as intervals, by time, if the context wants it */
     int64_t wall_ns;
-    int64_t steady_ns;  /* without the recording's overhead, once savings are known */
+    int64_t steady_ns;            /* without the recording's overhead, once savings are known */
+    int64_t outside_gpu_ns;       /* in which the GPU worked outside steady state */
+    int64_t steps, warm_up_steps; /* in steady state and before it; 0 if unknown */
     int64_t unreplayed; /* findings that are left out, since the trace is too large to replay all */
 };
 
@@ -160,6 +167,9 @@ void finding_add_place(struct finding *finding, struct place place, const char *
 
 /* True if it saves enough to be shown, or if that is unknown. */
 bool finding_is_large(const struct finding *finding, const struct document *document);
+
+/* Returns what the finding saves in each step, or SAVING_UNKNOWN. */
+int64_t finding_step_saving_ns(const struct finding *finding, const struct document *document);
 
 void finding_clear(struct finding *finding);
 

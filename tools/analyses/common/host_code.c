@@ -1,14 +1,17 @@
 #include "tools/analyses/common/host_code.h"
 
 #define SAMPLES_MIN 2
+#define RANGE_PROBES 5       /* moments in each stretch at which we look for an NVTX range */
 #define HOT_SHARE 0.6        /* of the samples, that a blamed function and its callees must have */
 #define COMPUTING_SHARE 0.25 /* of the time; with less CPU time, the samples say little */
 #define SURELY_SAMPLED_NS 50000000 /* So much computing cannot go without samples. */
 
 void host_codes_clear(struct host_codes *codes)
 {
-    EACH_POINTER (struct host_code, code, codes->all.all)
+    EACH_POINTER (struct host_code, code, codes->all.all) {
         groups_clear(&code->samples);
+        groups_clear(&code->ranges);
+    }
     groups_clear(&codes->all);
 }
 
@@ -27,9 +30,12 @@ void host_codes_add(struct host_codes *codes, const struct timeline *timeline)
         struct host_code *code = GROUP(struct host_code, &codes->all, before->site, call->site);
         int64_t ns = call->start - before->end;
         code->ns += ns;
-        if (ns > code->longest_ns) {
-            code->longest_ns = ns;
-            code->range = timeline_range_at(timeline, call->thread, before->end + ns / 2);
+        const int64_t steady_ns = timeline_shown_ns(timeline, before->end, call->start);
+        code->steady_ns += steady_ns;
+        for (int i = 0; steady_ns && timeline->ranges->len && i < RANGE_PROBES; i++) {
+            const int64_t time = before->end + ns * (2 * i + 1) / (2 * RANGE_PROBES);
+            GROUP(struct group_sum, &code->ranges, timeline_range_at(timeline, call->thread, time))
+                ->sum += (double)steady_ns / RANGE_PROBES;
         }
         const struct host_sample *samples;
         guint count = timeline_samples(timeline, call->thread, before->end, call->start, &samples);
@@ -103,6 +109,9 @@ const struct host_code *host_codes_find(struct host_codes *codes, const struct s
     sites_move_to_common_caller(&code->from, &code->to);
     code->site = code->from;
     code->identity = GROUP_KEY(code->from, code->to);
+    EACH_POINTER (const struct group_sum, range, code->ranges.all)
+        if (range->sum >= IN_RANGE_SHARE * (double)code->steady_ns)
+            code->range = range->key.first;
     if (!codes->has_samples || code->ns < SURELY_SAMPLED_NS)
         code->ns = MIN(code->ns, code->cpu_ns);
     if (code->sample_count >= SAMPLES_MIN &&

@@ -6,14 +6,19 @@
 #include "tools/results/document.h"
 #include "tools/timeline/timeline.h"
 
+#define IN_RANGE_SHARE                                                         \
+    0.75 /* of the time of host code, that an NVTX range must hold to be named \
+          */
+
 struct host_code {
     struct group_key key;         /* the sites of the two calls */
     struct group_key identity;    /* equal if the same code runs between other calls */
     const struct site *site;      /* the line with the most samples, else `from` */
     const struct site *from, *to; /* the calls, in the innermost function that makes both */
     double function_share;        /* of the samples, in that line's function; or 0 */
-    const char *range;            /* the NVTX range, or NULL */
-    int64_t ns, longest_ns, cpu_ns, sample_count;
+    const char *range;            /* the NVTX range that holds its time, or NULL */
+    int64_t ns, steady_ns, cpu_ns, sample_count;
+    struct groups ranges;  /* struct group_sum: the time in steady state, by NVTX range */
     struct groups samples; /* struct group_sum: CPU time by site and process */
 };
 

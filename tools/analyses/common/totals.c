@@ -105,6 +105,8 @@ struct finding *totals_finding(struct totals *totals, struct analysis_results *r
     remedy_take(&candidate->remedy, &totals->remedy);
     if (site)
         finding->site = *site;
+    EACH_POINTER (const struct group_sum, path, totals->paths.all)
+        ARRAY_ADD(finding->call_paths, ((struct call_path){path->sum, path->key.first}));
     EACH_POINTER (const struct process, process, totals->processes)
         if (process->rank >= 0)
             g_array_append_val(finding->ranks, process->rank);

@@ -40,8 +40,9 @@ const char *totals_mean(const struct totals *totals);
 const char *list_sentence(const char *lead, const GPtrArray *texts, guint shown);
 
 /* Adds a finding with the ranks, the site and the remedy, which it takes over. The total time is
- * the first guess at the saving. The caller sets the message and the evidence; the pointer is valid
- * until the next finding is added. The sums must not be empty. */
+ * the first guess at the saving, and the time that the finding covers. If several of the call paths
+ * lead to the finding's line, the engine lists them. The caller sets the message and the evidence;
+ * the pointer is valid until the next finding is added. The sums must not be empty. */
 struct finding *totals_finding(struct totals *totals, struct analysis_results *results,
                                enum finding_id id, const char *fix);
 

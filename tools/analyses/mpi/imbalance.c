@@ -252,7 +252,8 @@ static void add_finding(struct region *region, struct analysis_results *results,
     struct host_code code = region->code ? host_code_excess(region->code, region->heavy.processes,
                                                             moves ? 0 : ranks - count)
                                          : (struct host_code){0};
-    finding->saving_ns = (int64_t)region->excess_ns;
+    finding->saving_ns = finding->covered_ns = (int64_t)region->excess_ns;
+    finding->attained = (struct estimate){0.7, 1, 1};
     finding->message = g_strdup_printf(
         "The busiest rank is %s%s. It takes %s where the mean is %s, and the difference lies %s.%s",
         moves       ? "another from step to step, among "

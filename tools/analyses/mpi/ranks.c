@@ -179,7 +179,8 @@ static void check_placement(struct ranks *ranks, struct analysis_results *result
         &sharers, results, FINDING_GPU_PLACEMENT,
         "Choose the GPU by the rank on its host, with cudaSetDevice or acc_set_device_num, or "
         "let the launcher set CUDA_VISIBLE_DEVICES for each rank.");
-    finding->attained = (struct estimate){share, share, share};
+    finding->attained = (struct estimate){0.6 * share, share, share};
+    finding->covered_ns = results->document->steady_ns;
     finding->is_measured = true;
     finding->message = g_strdup_printf(
         "One GPU is shared by %s, which take turns on it, while %s that they can see %s idle.",

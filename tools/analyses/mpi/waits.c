@@ -148,6 +148,7 @@ static void add_finding(struct delay *delay, struct analysis_results *results)
         &delay->late, results, FINDING_MPI_LATE_SENDER,
         "Send before this work, or first do the part of it that the message needs. The saving "
         "assumes that the message needs none of it.");
+    finding->attained = (struct estimate){0.6, 1, 1};
     finding->message =
         g_strdup_printf("A message comes late %s, by %s, because its sender (%s) is still %s.%s",
                         words_of(delay->late.count, "time", "times").text,

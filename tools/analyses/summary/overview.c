@@ -1,20 +1,24 @@
 /* States the facts about the GPUs that stand above every list of findings. This analysis finishes
  * first whenever timelines are read, so the others can use what it leaves in the results. */
 #include "tools/analyses/common/totals.h"
+#include "tools/analyses/summary/phases.h"
 #include "tools/timeline/idle.h"
 
-#define SHARE_WORTH_SAYING 0.1
 /* Four ranks that keep a GPU busy wait for each other 75% of the time. */
 #define OVERSUBSCRIBED_SHARE 0.8
 
 struct overview {
     int processes, gpu_processes, ranks;
     const char *device_name;
-    int64_t steady_ns; /* the longest of any process */
+    /* Of the process with the longest steady state: */
+    int64_t steady_ns;
+    struct steady_steps steps;
+    const struct site *step_marker;
+    struct phases phases;
     /* Summed over processes and their devices: */
     int64_t device_ns, kernel_ns, nccl_ns;
-    int64_t host_ns, mpi_ns; /* of ranks without a device */
-    int64_t untimed;
+    int64_t untimed, launches;
+    bool lacks_calibration;
     int64_t idle_ns[IDLE_CAUSE_COUNT];
     struct totals sharers; /* the processes that share a GPU */
     struct totals on_host; /* those whose OpenACC constructs ran on the host */
@@ -43,12 +47,14 @@ static int64_t time_with(const struct timeline *timeline, const struct device *d
     return ns;
 }
 
-static void add_host_rank(struct overview *overview, const struct timeline *timeline)
+static void take_as_longest(struct overview *overview, const struct batch *batch)
 {
-    overview->host_ns += timeline_steady_ns(timeline);
-    EACH (const struct call, call, timeline->calls)
-        if (call->kind == CALL_MPI && timeline_is_steady(timeline, call->start))
-            overview->mpi_ns += timeline_shown_ns(timeline, call->start, call->end);
+    const struct timeline *timeline = batch->timeline;
+    const struct call *marker = timeline_call(timeline, timeline->steps.marker);
+    overview->steady_ns = timeline_steady_ns(timeline);
+    overview->steps = timeline->steps;
+    overview->step_marker = marker ? marker->site : site_unknown();
+    overview->phases = phases_of(timeline);
 }
 
 static void visit(void *state, const struct batch *batch)
@@ -59,10 +65,12 @@ static void visit(void *state, const struct batch *batch)
     overview->processes++;
     overview->ranks += timeline->process->rank >= 0;
     overview->untimed += timeline->untimed;
-    if (!timeline->devices->len && timeline->process->rank >= 0)
-        add_host_rank(overview, timeline);
+    for (guint i = 1; !timeline->devices->len && i <= timeline->calls->len; i++)
+        overview->launches += call_is(timeline_call(timeline, i), FN_LAUNCHES);
+    overview->lacks_calibration |= timeline->devices->len && !timeline->calibration.is_measured;
     overview->gpu_processes += timeline->devices->len > 0;
-    overview->steady_ns = MAX(overview->steady_ns, timeline_steady_ns(timeline));
+    if (timeline_steady_ns(timeline) > overview->steady_ns)
+        take_as_longest(overview, batch);
     EACH (const struct device, device, timeline->devices) {
         int64_t kernel_ns = time_with(timeline, device, false);
         overview->device_name = device->name ? device->name : overview->device_name;
@@ -97,25 +105,6 @@ static void say_steady_state(const struct overview *overview, struct document *d
                  words_share((double)(idle_ns - others_ns), whole).text, nccl, others);
 }
 
-/* A GPU that idles for a reason with no finding must not pass for a healthy one. */
-static void say_unexplained_idle(const struct overview *overview, struct analysis_results *results)
-{
-    static const enum idle_cause without_finding[] = {
-        IDLE_LOADING,        IDLE_OTHER_CALL, IDLE_QUEUED, IDLE_STREAM,
-        IDLE_DEFAULT_STREAM, IDLE_FINISHED,   IDLE_UNKNOWN};
-    for (size_t i = 0; i < G_N_ELEMENTS(without_finding); i++) {
-        double ns = (double)overview->idle_ns[without_finding[i]];
-        if (ns <= SHARE_WORTH_SAYING * (double)overview->device_ns)
-            continue;
-        results->is_inconclusive = true;
-        document_say(results->document->closing,
-                     "Idle time without a finding: %s of steady state is \"%s\"; `warptrace gaps` "
-                     "shows more.",
-                     words_share(ns, (double)overview->device_ns).text,
-                     idle_cause_name(without_finding[i]));
-    }
-}
-
 static void say_oversubscription(const struct overview *overview, struct analysis_results *results)
 {
     double ns = (double)overview->idle_ns[IDLE_OTHER_PROCESS];
@@ -135,14 +124,26 @@ static void check_completeness(const struct overview *overview, struct analysis_
         overview->on_host.count || overview->ranks < run_leader(run)->world_size;
     EACH (const struct process, process, run->processes)
         results->is_inconclusive |= !process_is_complete(process);
-    results->mpi_share =
-        overview->gpu_processes
-            ? (double)overview->idle_ns[IDLE_MPI] / (double)MAX(overview->device_ns, 1)
-            : MIN(1, (double)overview->mpi_ns / (double)MAX(overview->host_ns, 1));
+    EACH (const struct warning, warning, results->document->warnings)
+        results->is_inconclusive |= warning->code == WARNING_NOTE_EVENTS_MISSING ||
+                                    warning->code == WARNING_NOTE_ENDED_EARLY;
     if (overview->untimed)
         warnings_add(results->document->warnings, WARNING_INVALID_TIMES,
                      "%s no valid times; what lies near is blamed on nothing",
                      words_of(overview->untimed, "event has", "events have").text);
+}
+
+/* We see only what comes through CUDA, and only while the probe listens. */
+static void warn_of_no_gpu_work(const struct overview *overview, struct document *document)
+{
+    warnings_add(document->warnings, WARNING_NO_GPU_WORK,
+                 "the trace holds no GPU work, so there are no kernels, gaps or transfers to "
+                 "judge. %s",
+                 overview->launches
+                     ? interned("It has %s whose work never ran or was not reported; see "
+                                "`warptrace debug`.",
+                                words_of(overview->launches, "launch", "launches").text)
+                     : "If the program uses CUDA, check --probes and `warptrace doctor`.");
 }
 
 static void add_overview(const struct overview *overview, struct analysis_results *results)
@@ -150,6 +151,14 @@ static void add_overview(const struct overview *overview, struct analysis_result
     struct document *document = results->document;
     document->steady_ns = overview->steady_ns;
     OBJECT_ADD(document->fields, "steady_ns", cell_if(overview->steady_ns, overview->steady_ns));
+    document->outside_gpu_ns = overview->phases.gpu_ns;
+    if (overview->steps.count && !analysis_hides_events(results->context)) {
+        document->steps = overview->steps.count;
+        document->warm_up_steps = overview->steps.warm_up_count;
+        results->step_marker = overview->step_marker;
+    }
+    results->has_gpu_work = overview->gpu_processes > 0;
+    results->is_calibrated = !overview->lacks_calibration;
     results->shares_gpus = overview->sharers.count > 0;
     check_completeness(overview, results);
     if (overview->gpu_processes)
@@ -158,16 +167,14 @@ static void add_overview(const struct overview *overview, struct analysis_result
         document_say(document->opening, "Steady state, while MPI was running: %s",
                      words_ns((double)overview->steady_ns).text);
     if (!overview->gpu_processes && overview->processes)
-        warnings_add(document->warnings, WARNING_NO_GPU_WORK,
-                     "nothing ran on a GPU, so there are no kernels, gaps or "
-                     "transfers to judge; `warptrace summary` shows the rest");
+        warn_of_no_gpu_work(overview, document);
     if (analysis_has_verdict(results->context)) {
-        say_unexplained_idle(overview, results);
+        phases_add(&overview->phases, results);
         say_oversubscription(overview, results);
     }
     if (overview->sharers.count)
         warnings_add(document->warnings, WARNING_GPU_SHARED,
-                     "%s: sharing a GPU, so one's turn on it does not count as another's idle time",
+                     "%s share a GPU. Time that it spends on one is not idle time of another.",
                      totals_ranks(&overview->sharers));
     if (overview->on_host.count)
         warnings_add(document->warnings, WARNING_OPENACC_ON_HOST,

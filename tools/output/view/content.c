@@ -62,7 +62,7 @@ static json_t *finding_of(const struct page *page, const struct finding *finding
     const struct place *until = &finding->until;
     bool has_until = until->source && until->file == finding->site.place.file &&
                      until->line != finding->site.place.line;
-    json_t *object = finding_as_object(finding);
+    json_t *object = finding_as_object(finding, page->report);
     json_object_update_new(
         object, json_pack("{so sb sb so so}", "who", cell_text(finding->who), "is_one_off",
                           finding->is_one_off, "is_suspicion", finding->is_suspicion, "until",
@@ -71,6 +71,7 @@ static json_t *finding_of(const struct page *page, const struct finding *finding
                                     : json_null(),
                           "example", example_of(page, &finding->example, examples)));
     json_object_del(object, "ranks");
+    json_object_del(object, "call_paths");
     json_object_set_new(object, "evidence",
                         truncated(json_incref(finding->evidence), CELL_BYTES_MAX));
     json_object_set_new(object, "callers",

@@ -12,6 +12,7 @@ const TITLES = new Map([
   ["uncoalesced-access", "Uncoalesced memory access"],
   ["bank-conflict", "Bank conflicts in shared memory"],
   ["low-occupancy", "Too few warps to fill the GPU"],
+  ["kernel-serial", "One thread does the work of many"],
   ["idle-host-work", "GPU idle while the host works"],
   ["idle-launch-bound", "GPU idle between small launches"],
   ["idle-allocation", "GPU idle during allocations"],
@@ -23,6 +24,7 @@ const TITLES = new Map([
   ["transfer-redundant", "Copies that change nothing"],
   ["transfer-mpi-staging", "Messages staged through the host"],
   ["managed-thrash", "Managed pages go back and forth"],
+  ["managed-first-touch", "Managed pages arrive by faults"],
   ["mpi-late-sender", "Waiting for a late sender"],
   ["mpi-imbalance", "Ranks with unequal work"],
   ["gpu-placement", "Ranks crowd onto one GPU"],
@@ -60,6 +62,13 @@ function headOf(finding, number, report) {
 }
 
 /** @param {Finding} finding */
+function rangeOf({ saving_low_ns: low, saving_high_ns: high, step_saving_ns: step }) {
+  if (low === null || !high) return null;
+  const each = step === null ? "" : ` in all, or about ${timeWords(step)} in each step`;
+  return el("p", "range", `It should save ${timeWords(low)} to ${timeWords(high)}${each}.`);
+}
+
+/** @param {Finding} finding */
 function bodyOf(finding) {
   const { evidence } = finding;
   const competitors = finding.competes_with.map(
@@ -78,6 +87,7 @@ function bodyOf(finding) {
     evidence?.warp?.addresses &&
       warpFigure(evidence.warp, finding.id === "bank-conflict", evidence.op),
     finding.fix && el("p", "fix", el("b", "", "Fix: "), ...prose(finding.fix)),
+    rangeOf(finding),
     competitors.length > 0 &&
       el("p", "muted", `Competes for the same time with finding ${competitors.join(" and ")}.`),
     el("p", "muted", "Its id is ", el("code", "", finding.id), "."),

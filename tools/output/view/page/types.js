@@ -23,6 +23,9 @@
  * @property {"time" | "fault"} severity
  * @property {string | null} who
  * @property {number | null} saving_ns
+ * @property {number | null} saving_low_ns
+ * @property {number | null} saving_high_ns
+ * @property {number | null} step_saving_ns
  * @property {boolean} is_one_off
  * @property {boolean} is_suspicion
  * @property {Place[]} callers

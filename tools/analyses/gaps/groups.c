@@ -1,0 +1,324 @@
+#include "tools/analyses/gaps/groups.h"
+
+#define LOOP_GAP_NS 5000000 /* Launches that are closer than this count as one loop. */
+
+static struct gap_group *leader_of(struct gap_group *gaps)
+{
+    while (gaps && gaps->leader)
+        gaps = gaps->leader;
+    return gaps;
+}
+
+struct gap_group *gap_groups_find(const struct gap_groups *groups, const struct site *site,
+                                  const struct site *from, enum idle_cause cause)
+{
+    return leader_of(groups_find(&groups->all, GROUP_KEY(site, from, cause)));
+}
+
+/* Launches, allocations or MPI calls that follow each other have one fix, and so one leader. */
+static struct gap_group *gaps_of(struct gap_groups *groups, const struct call *call,
+                                 enum idle_cause cause)
+{
+    const struct call *before = call_before(call);
+    struct group_key key =
+        GROUP_KEY(call->site, cause == IDLE_HOST_WORK ? before->site : NULL, cause);
+    struct gap_group *gaps = groups_find(&groups->all, key);
+    if (gaps)
+        return gaps;
+    const struct call *last = groups->last_launch;
+    const struct call *previous = NULL;
+    if (cause == IDLE_LAUNCH && last && call->start - last->end < LOOP_GAP_NS)
+        previous = last;
+    else if (cause != IDLE_HOST_WORK && cause != IDLE_SYNC && call->stretch == STRETCH_SHORT &&
+             before->kind == call->kind)
+        previous = before;
+    struct gap_group *leader =
+        previous ? gap_groups_find(groups, previous->site, NULL, cause) : NULL;
+    gaps = groups_add(&groups->all, key, sizeof *gaps);
+    gaps->leader = leader;
+    return gaps;
+}
+
+static void note_wrapper(struct gap_groups *groups, const struct site *site, enum idle_cause cause)
+{
+    if (!groups_find(&groups->wrappers, GROUP_KEY(site, NULL, cause))) {
+        (void)GROUP(struct group_key, &groups->wrappers, site, NULL, cause);
+        (void)GROUP(struct group_key, &groups->wrappers, site_alone(site), NULL, cause);
+    }
+}
+
+/* Puts each free into the group of the call that allocated its memory. If another function frees
+ * it, then the callers decide how long it lives. */
+static void join_frees(struct gap_groups *groups)
+{
+    EACH (const struct call, call, groups->timeline->calls)
+        if (call->kind == CALL_ALLOCATION && !call_is(call, FN_FREES) &&
+            timeline_is_steady(groups->timeline, call->start))
+            gaps_of(groups, call, IDLE_ALLOCATION);
+    EACH (const struct allocation, freed, groups->timeline->frees) {
+        struct gap_group *origin = gap_groups_find(groups, freed->origin, NULL, IDLE_ALLOCATION);
+        if (origin && freed->origin->place.function != freed->call->site->place.function)
+            note_wrapper(groups, freed->origin, IDLE_ALLOCATION);
+        if (origin && !gap_groups_find(groups, freed->call->site, NULL, IDLE_ALLOCATION)) {
+            struct gap_group *gaps =
+                GROUP(struct gap_group, &groups->all, freed->call->site, NULL, IDLE_ALLOCATION);
+            gaps->leader = origin;
+            gaps->origin = freed->origin;
+        }
+    }
+}
+
+static int64_t kernel_time(const struct timeline *timeline, const struct device *device)
+{
+    int64_t offset = device->shared ? timeline->process->realtime_offset : 0;
+    return timeline_covered_ns(
+        timeline, device->shared ? &device->shared->kernels : &device->kernels, offset);
+}
+
+/* Removes the waits. If they order two streams, an event replaces them, and only the gap goes. */
+static void drop_syncs(struct gap_group *gaps, const struct idle_slice *slice)
+{
+    gaps->orders_streams |= slice->last->orders_streams;
+    for (const struct call *sync = slice->last; sync && sync >= slice->call;
+         sync = call_before(sync)) {
+        if (sync->kind == CALL_SYNC && slice->last->orders_streams)
+            remedy_edit(&gaps->totals.remedy, sync->node + 1, ADD_DELAY, -(double)slice->ns);
+        else if (sync->kind == CALL_SYNC)
+            remedy_drop_call(&gaps->totals.remedy, sync);
+    }
+}
+
+/* A site without a line may stand for several functions. A majority vote by time picks one. */
+static void vote(struct gap_group *gaps, const char *call, bool in_acc, int64_t ns)
+{
+    gaps->lead_ns += gaps->call == call ? ns : -ns;
+    if (gaps->lead_ns < 0 || !gaps->call) {
+        gaps->lead_ns = ABS(gaps->lead_ns);
+        gaps->call = call;
+        gaps->in_acc = in_acc;
+    }
+}
+
+static void add_gap(struct gap_group *gaps, const struct process *process, const struct site *site,
+                    const struct call *call, int64_t ns)
+{
+    totals_add(&gaps->totals, process, site, ns);
+    gaps->longest_ns = MAX(gaps->longest_ns, ns);
+    vote(gaps, call->function->name, call->directive != DIRECTIVE_NONE, ns);
+}
+
+/* For each call, finds the last one of its thread that has held the host up: that call itself or an
+ * earlier one. Of several waits in a row it is the first. The numbers are for timeline_call. */
+static uint32_t *find_blockers(const struct timeline *timeline)
+{
+    uint32_t *blockers = g_new(uint32_t, timeline->calls->len);
+    for (guint i = 0; i < timeline->calls->len; i++) {
+        const struct call *call = timeline_call(timeline, i + 1);
+        const struct call *before = call_before(call);
+        const bool is_in_row = before && before->kind == CALL_SYNC && call->kind == CALL_SYNC &&
+                               !call->has_work && call->stretch == STRETCH_SHORT;
+        blockers[i] = call->blocks && !is_in_row ? i + 1
+                      : before                   ? blockers[i - call->distance]
+                                                 : 0;
+    }
+    return blockers;
+}
+
+/* A host that has been held up is no longer ahead of the GPU, so its next delays idle the GPU too.
+ * The fix for what held it up may also save that time. */
+static void add_following(struct gap_groups *groups, const struct idle_slice *slice)
+{
+    static const enum idle_cause causes[] = {
+        [CALL_SYNC] = IDLE_SYNC, [CALL_ALLOCATION] = IDLE_ALLOCATION, [CALL_MPI] = IDLE_MPI};
+    const struct timeline *timeline = groups->timeline;
+    const struct call *call = slice->call ? slice->call : slice->next ? slice->next->call : NULL;
+    if (call && (slice->cause == IDLE_HOST_WORK || (!slice->call && call->blocks)))
+        call = call_before(call);
+    if (!call || slice->cause == IDLE_UNKNOWN || slice->cause == IDLE_OVERHEAD)
+        return;
+    const struct call *blocker =
+        timeline_call(timeline, groups->blockers[call - timeline_call(timeline, 1)]);
+    const enum idle_cause cause = blocker ? causes[blocker->kind] : 0;
+    if (cause && cause != slice->cause)
+        GROUP(struct group_sum, &groups->following, blocker->site, NULL, cause)->sum +=
+            (double)slice->ns;
+}
+
+static bool has_finding(enum idle_cause cause)
+{
+    return cause == IDLE_HOST_WORK || cause == IDLE_LAUNCH || cause == IDLE_ALLOCATION ||
+           cause == IDLE_SYNC || cause == IDLE_MPI;
+}
+
+static void add_slice(void *state, const struct idle_slice *slice)
+{
+    struct gap_groups *groups = state;
+    const struct timeline *timeline = groups->timeline;
+    const struct call *call = slice->call;
+    add_following(groups, slice);
+    if (!has_finding(slice->cause) || (slice->cause == IDLE_SYNC && !slice->last) ||
+        (slice->cause == IDLE_LAUNCH && call_is(call, FN_GRAPH) && call_is(call, FN_LAUNCHES)))
+        return;
+    if (slice->cause == IDLE_ALLOCATION &&
+        groups_find(&groups->mapping_sites, GROUP_KEY(call->site)))
+        return;
+    struct gap_group *own = gaps_of(groups, call, slice->cause);
+    if (slice->cause == IDLE_LAUNCH)
+        groups->last_launch = call;
+    struct gap_group *gaps = leader_of(own);
+    if (gaps->totals.last_added != timeline->process)
+        gaps->kernel_ns += kernel_time(timeline, timeline_device(timeline, slice->device));
+    add_gap(gaps, timeline->process, own->origin ? own->origin : call->site, call, slice->ns);
+    if (slice->last)
+        drop_syncs(gaps, slice);
+}
+
+/* Returns the synchronization just before a launch, if the host did nothing in between. */
+static const struct call *needless_sync(const struct call *launch)
+{
+    for (const struct call *call = launch; call && call->stretch == STRETCH_SHORT;) {
+        call = call_before(call);
+        if (!call || call->is_doubtful || call->has_work)
+            return NULL;
+        if (call->kind != CALL_OTHER && call->kind != CALL_LAUNCH)
+            return call->kind == CALL_SYNC && !call->orders_streams ? call : NULL;
+    }
+    return NULL;
+}
+
+/* On a shared GPU, a wait hands the GPU to another process, and getting it back takes long. */
+static void add_lost_turns(struct gap_groups *groups, const struct device *device)
+{
+    const struct timeline *timeline = groups->timeline;
+    const int64_t offset = timeline->process->realtime_offset;
+    int64_t idle_since = 0;
+    EACH (const struct work, work, timeline->work) {
+        if (work->device != device->ordinal)
+            continue;
+        const struct call *sync = work->kind == WORK_KERNEL && idle_since &&
+                                          idle_since < work->start && !work->is_hidden &&
+                                          timeline_is_steady(timeline, work->start)
+                                      ? needless_sync(work->call)
+                                      : NULL;
+        int64_t others =
+            sync ? spans_within(&device->shared->kernels, idle_since + offset, work->start + offset)
+                 : 0;
+        if (others > 0) {
+            struct gap_group *gaps = gaps_of(groups, sync, IDLE_SYNC);
+            /* The other half of the gap is the switch to the other process. */
+            add_gap(gaps, timeline->process, sync->site, sync,
+                    (work->start - idle_since - others) / 2);
+            remedy_drop_call(&gaps->totals.remedy, sync);
+            ARRAY_ADD(gaps->turns, work->node);
+        }
+        idle_since = MAX(idle_since, work->end);
+    }
+}
+
+/* A wait whose result the host may need cannot simply be dropped. Each caller must decide. */
+static void note_waits(struct gap_groups *groups)
+{
+    const struct timeline *timeline = groups->timeline;
+    EACH (const struct call, call, timeline->calls)
+        if (call->kind == CALL_SYNC && call->site->caller_count &&
+            (call->guards_data || call->has_work) && timeline_is_steady(timeline, call->start))
+            note_wrapper(groups, call->site, IDLE_SYNC);
+    EACH (const struct work, work, timeline->work)
+        if (work->call && work->call->kind == CALL_SYNC)
+            GROUP(struct group_sum, &groups->copying, work->call->site)->sum +=
+                (double)timeline_shown_ns(timeline, work->start, work->end);
+}
+
+void gap_groups_visit(struct gap_groups *groups, const struct timeline *timeline)
+{
+    groups->timeline = timeline;
+    groups->last_launch = NULL;
+    EACH (const struct call, call, timeline->calls)
+        if (call->kind == CALL_COPY && call_maps_data(call))
+            (void)GROUP(struct group_key, &groups->mapping_sites, call->site);
+    join_frees(groups);
+    note_waits(groups);
+    groups->blockers = find_blockers(timeline);
+    idle_explain(timeline, add_slice, groups);
+    g_clear_pointer(&groups->blockers, g_free);
+    EACH (const struct device, device, timeline->devices)
+        if (device->shared)
+            add_lost_turns(groups, device);
+}
+
+static void merge(struct gap_group *gaps, struct gap_group *own)
+{
+    gaps->longest_ns = MAX(gaps->longest_ns, own->longest_ns);
+    vote(gaps, own->call, own->in_acc, own->lead_ns);
+    gaps->kernel_ns = MAX(gaps->kernel_ns, own->kernel_ns);
+    totals_merge(&gaps->totals, &own->totals);
+    own->leader = gaps;
+}
+
+/* The same host code may run between different calls, and under different callers. */
+static void join_host_work(struct gap_groups *groups, struct gap_group *own,
+                           struct analysis_results *results)
+{
+    const struct host_code *code =
+        host_codes_find(results->host_codes, own->key.second, own->key.first);
+    const bool is_function = code->identity.kind != 0;
+    struct gap_group *gaps = GROUP(
+        struct gap_group, &groups->all, is_function ? code->identity.first : site_alone(code->from),
+        is_function ? (const void *)code->site->place.file : site_alone(code->to), IDLE_HOST_WORK,
+        1);
+    if (!gaps->code || code->steady_ns > gaps->code->steady_ns) {
+        gaps->in_range_ns = gaps->code && gaps->code->range == code->range ? gaps->in_range_ns : 0;
+        gaps->code = code;
+    }
+    gaps->host_ns += code->steady_ns;
+    gaps->in_range_ns += code->range == gaps->code->range ? code->steady_ns : 0;
+    groups_clear(&own->totals.paths);
+    GROUP(struct group_sum, &own->totals.paths, code->site)->sum = (double)own->totals.total_ns;
+    merge(gaps, own);
+}
+
+/* A wrapper's callers stay apart, unless they are too small to be shown on their own. */
+static void join_callers(struct gap_groups *groups, struct gap_group *own, int64_t steady_ns)
+{
+    const struct site *line = site_alone(own->key.first);
+    const enum idle_cause cause = own->key.kind;
+    const bool is_wrapper =
+        cause == IDLE_MPI || groups_find(&groups->wrappers, GROUP_KEY(line, NULL, cause));
+    if (line == own->key.first || !line->place.file ||
+        (is_wrapper && (double)own->totals.total_ns >= LARGE_SHARE * (double)steady_ns))
+        return;
+    struct gap_group *gaps =
+        GROUP(struct gap_group, &groups->all, line, NULL, cause, 1 + own->orders_streams);
+    gaps->orders_streams = own->orders_streams;
+    merge(gaps, own);
+}
+
+void gap_groups_join(struct gap_groups *groups, struct analysis_results *results)
+{
+    for (guint i = 0, count = groups->all.all ? groups->all.all->len : 0; i < count; i++) {
+        struct gap_group *own = groups->all.all->pdata[i];
+        if (own->key.kind == IDLE_HOST_WORK)
+            join_host_work(groups, own, results);
+        else if (!own->leader && own->totals.count)
+            join_callers(groups, own, results->document->steady_ns);
+    }
+    struct gap_group *gaps;
+    EACH_POINTER (const struct group_sum, sum, groups->following.all)
+        if ((gaps = gap_groups_find(groups, sum->key.first, sum->key.second, sum->key.kind)))
+            gaps->following_ns += (int64_t)sum->sum;
+    EACH_POINTER (const struct group_sum, sum, groups->copying.all)
+        if ((gaps = gap_groups_find(groups, sum->key.first, NULL, IDLE_SYNC)))
+            gaps->busy_ns += (int64_t)sum->sum;
+}
+
+void gap_groups_clear(struct gap_groups *groups)
+{
+    EACH_POINTER (struct gap_group, gaps, groups->all.all) {
+        totals_clear(&gaps->totals);
+        g_clear_pointer(&gaps->turns, g_array_unref);
+    }
+    struct groups *tables[] = {&groups->all, &groups->mapping_sites, &groups->wrappers,
+                               &groups->following, &groups->copying};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        groups_clear(tables[i]);
+}

@@ -1,0 +1,51 @@
+/* Groups the gaps of the GPUs, so that each group has one fix. */
+#ifndef WARPTRACE_ANALYSES_GAPS_GROUPS_H
+#define WARPTRACE_ANALYSES_GAPS_GROUPS_H
+
+#include "tools/analyses/common/totals.h"
+#include "tools/timeline/idle.h"
+
+/* The gaps with one cause. Keyed by site, the previous call's site for host work, and cause. */
+struct gap_group {
+    struct group_key key;
+    struct gap_group *leader;  /* has the sums, if one fix covers both groups */
+    const struct site *origin; /* of a free: the allocation, which gets the blame */
+    const struct host_code *code;
+    struct totals totals;
+    int64_t longest_ns;
+    int64_t following_ns; /* of idle time with other causes, until the host is held up again */
+    int64_t busy_ns;      /* in which its own small copies ran */
+    int64_t host_ns;      /* of host work, also while a GPU was busy */
+    int64_t in_range_ns;  /* the part of that in the NVTX range of `code` */
+    int64_t kernel_ns;    /* on the GPUs of its processes */
+    GArray *turns;        /* the nodes of kernels that this wait cost their turn on a shared GPU */
+    const char *call;     /* the function with most of the time */
+    int64_t lead_ns;      /* of that function over the others */
+    bool in_acc, orders_streams;
+};
+
+struct gap_groups { /* A zeroed struct is empty. */
+    struct groups all;
+    struct groups mapping_sites; /* OpenACC directives that copy arrays: a transfer finding */
+    struct groups wrappers;      /* lines, without callers, that only their callers can fix */
+    struct groups following;     /* struct group_sum: following_ns by site and cause */
+    struct groups copying;       /* struct group_sum: busy_ns by site */
+
+    /* Of the timeline that is being visited: */
+    const struct timeline *timeline;
+    const struct call *last_launch; /* the last launch that came too late */
+    uint32_t *blockers;             /* for each call, see find_blockers */
+};
+
+void gap_groups_visit(struct gap_groups *groups, const struct timeline *timeline);
+
+/* Merges the groups of different call paths that have one fix. Call it once, after all visits. */
+void gap_groups_join(struct gap_groups *groups, struct analysis_results *results);
+
+/* Returns the group that has the sums of these gaps, or NULL. */
+struct gap_group *gap_groups_find(const struct gap_groups *groups, const struct site *site,
+                                  const struct site *from, enum idle_cause cause);
+
+void gap_groups_clear(struct gap_groups *groups);
+
+#endif

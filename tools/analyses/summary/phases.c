@@ -1,0 +1,186 @@
+#include "tools/analyses/summary/phases.h"
+
+/* What may pass before the first call without being the program's: loading it, and cuInit. */
+#define LOADING_MAX_NS 500000000
+#define SHARE_WORTH_SAYING 0.005
+
+static const char *const names[PHASE_COUNT] = {"start-up", "warm-up", "steady state",
+                                               "verification", "shutdown"};
+
+static bool cleans_up(const struct call *call)
+{
+    return call_is(call, FN_FREES | FN_FINALIZE | FN_RESETS_DEVICE | FN_CLOSES_SESSION) ||
+           call->kind == CALL_OTHER || call->kind == CALL_LOADING;
+}
+
+/* Shutdown is the calls at the end that only clean up. It begins after the last computing. */
+static int64_t shutdown_start(const struct timeline *timeline)
+{
+    int64_t start = timeline->process->end;
+    int64_t busy_until = timeline->steady_end;
+    for (guint number = timeline->calls->len; number > 0; number--) {
+        const struct call *call = timeline_call(timeline, number);
+        if (!cleans_up(call) || call->has_work) {
+            busy_until = MAX(busy_until, call->end);
+            break;
+        }
+        start = call->start;
+    }
+    EACH (const struct host_sample, sample, timeline->samples)
+        if (sample->site->place.file && sample->time > busy_until && sample->time >= start)
+            start = sample->time;
+    return MAX(start == timeline->process->end ? busy_until : start, busy_until);
+}
+
+/* Returns the longest CUDA call before any GPU work. That is the one that creates the context. */
+static const struct call *starting_call(const struct timeline *timeline)
+{
+    const struct call *longest = NULL;
+    EACH (const struct call, call, timeline->calls) {
+        if (call->start >= timeline->steady_start)
+            break;
+        if (call->kind != CALL_MPI &&
+            (!longest || call->end - call->start > longest->end - longest->start))
+            longest = call;
+        if (call->has_work)
+            break;
+    }
+    return longest;
+}
+
+static void offer(struct phase *phase, int64_t ns, const char *words, const struct site *site)
+{
+    if (ns > phase->part_ns)
+        *phase = (struct phase){phase->ns, ns, words, site};
+}
+
+static void offer_host_code(struct phase *phase, const struct timeline *timeline, int64_t start,
+                            int64_t end, int64_t ns)
+{
+    SCOPED(groups) lines = {0};
+    EACH (const struct host_sample, sample, timeline->samples)
+        if (sample->time >= start && sample->time < end && sample->site != site_unknown())
+            GROUP(struct group_sum, &lines, site_alone(sample->site))->sum +=
+                (double)sample->cpu_ns;
+    groups_sort(&lines, offsetof(struct group_sum, sum));
+    const struct group_sum *hottest = lines.all ? lines.all->pdata[0] : NULL;
+    const struct site *site =
+        hottest && hottest->sum > 0.2 * (double)ns ? hottest->key.first : NULL;
+    offer(phase, ns, site ? interned("host code, most at %s", site_label(site)) : "host code",
+          site);
+}
+
+static struct phase phase_between(const struct timeline *timeline, int64_t start, int64_t end,
+                                  const struct call *starting)
+{
+    struct phase phase = {.ns = MAX(0, end - start)};
+    SCOPED(groups) lines = {0};
+    const struct call *first = timeline->calls->len ? timeline_call(timeline, 1) : NULL;
+    const int64_t early_ns = first ? MAX(0, MIN(first->start, end) - start) : 0;
+    int64_t host_ns = phase.ns - early_ns;
+    offer(&phase, early_ns, "the time before the first recorded call", NULL);
+    for (guint i = array_lower_bound(timeline->calls, start); i < timeline->calls->len; i++) {
+        const struct call *call = timeline_call(timeline, i + 1);
+        if (call->start >= end)
+            break;
+        const int64_t ns = MIN(call->end, end) - call->start;
+        GROUP(struct group_sum, &lines, site_alone(call->site), call->function->name,
+              call == starting)
+            ->sum += (double)ns;
+        host_ns -= ns;
+    }
+    EACH_POINTER (const struct group_sum, line, lines.all)
+        offer(&phase, (int64_t)line->sum,
+              interned("%s at %s%s", (const char *)line->key.second, site_label(line->key.first),
+                       line->key.kind ? ", which starts CUDA" : ""),
+              line->key.first);
+    offer_host_code(&phase, timeline, start, end, host_ns);
+    return phase;
+}
+
+static int64_t unavoidable_start_ns(const struct timeline *timeline, const struct call *starting)
+{
+    int64_t ns = starting ? starting->end - starting->start : 0;
+    if (timeline->calls->len)
+        ns += MIN(timeline_call(timeline, 1)->start - timeline->process->start, LOADING_MAX_NS);
+    EACH (const struct call, call, timeline->calls) {
+        if (call->start >= timeline->steady_start)
+            break;
+        if (call_is(call, FN_INIT | FN_OPENS_SESSION) ||
+            (call->kind == CALL_LOADING && call != starting))
+            ns += call->end - call->start;
+    }
+    return ns;
+}
+
+struct phases phases_of(const struct timeline *timeline)
+{
+    const struct call *starting = starting_call(timeline);
+    const int64_t bounds[PHASE_COUNT + 1] = {
+        timeline->process->start, timeline->steady_start - timeline->steps.warm_up_ns,
+        timeline->steady_start,   timeline->steady_end,
+        shutdown_start(timeline), timeline->process->end};
+    struct phases phases = {0};
+    for (enum phase_kind kind = 0; kind < PHASE_COUNT; kind++)
+        phases.of[kind] = kind == PHASE_STEADY
+                              ? (struct phase){.ns = bounds[kind + 1] - bounds[kind]}
+                              : phase_between(timeline, bounds[kind], bounds[kind + 1], starting);
+    phases.unavoidable_ns = unavoidable_start_ns(timeline, starting) + phases.of[PHASE_SHUTDOWN].ns;
+    EACH (const struct work, work, timeline->work)
+        if (!timeline_is_steady(timeline, work->start))
+            phases.gpu_ns += work->end - work->start;
+    return phases;
+}
+
+static void put_in_proportion(const struct phases *phases, int64_t total_ns,
+                              struct analysis_results *results)
+{
+    const int64_t steady_ns = phases->of[PHASE_STEADY].ns;
+    if (2 * steady_ns >= total_ns)
+        return;
+    enum phase_kind most = PHASE_START_UP;
+    for (enum phase_kind kind = 0; kind < PHASE_COUNT; kind++)
+        if (kind != PHASE_STEADY && phases->of[kind].ns > phases->of[most].ns)
+            most = kind;
+    const struct phase *phase = &phases->of[most];
+    results->proportion =
+        interned("Steady state is only %s of this run. The %s takes %s, and %s of that is %s.",
+                 words_share((double)steady_ns, (double)total_ns).text, names[most],
+                 words_ns((double)phase->ns).text, words_ns((double)phase->part_ns).text,
+                 phase->words ? phase->words : "unknown");
+    /* Most of the program's own time then lies where the analyses have little to say. */
+    results->is_inconclusive |= 2 * steady_ns < total_ns - phases->unavoidable_ns;
+}
+
+void phases_add(const struct phases *phases, struct analysis_results *results)
+{
+    static const struct column columns[] = {{"phase", "phase", UNIT_TEXT},
+                                            {"phase_ns", "time", UNIT_NS},
+                                            {"share", "of the run", UNIT_SHARE},
+                                            {"largest_part", "its largest part", UNIT_TEXT},
+                                            {"largest_part_ns", "takes", UNIT_NS},
+                                            {"file", NULL, UNIT_TEXT},
+                                            {"line", NULL, UNIT_PLAIN},
+                                            {"function", NULL, UNIT_TEXT}};
+    json_t *rows =
+        DOCUMENT_TABLE(results->document, "phases",
+                       analysis_has_tables(results->context) ? "The whole run" : NULL, columns);
+    g_autoptr(GString) line = g_string_new(NULL);
+    int64_t total_ns = 0;
+    for (enum phase_kind kind = 0; kind < PHASE_COUNT; kind++)
+        total_ns += phases->of[kind].ns;
+    for (enum phase_kind kind = 0; phases->of[PHASE_STEADY].ns && kind < PHASE_COUNT; kind++) {
+        const struct phase *phase = &phases->of[kind];
+        const struct site *site = phase->site ? phase->site : site_unknown();
+        TABLE_ADD(rows, names[kind], phase->ns, cell_quotient((double)phase->ns, (double)total_ns),
+                  phase->words, cell_if(phase->words, phase->part_ns), PLACE_CELLS(site->place));
+        if (kind == PHASE_STEADY || (double)phase->ns >= SHARE_WORTH_SAYING * (double)total_ns)
+            g_string_append_printf(line, "%s%s %s", line->len ? ", " : "", names[kind],
+                                   words_ns((double)phase->ns).text);
+    }
+    if (!line->len)
+        return;
+    document_say(results->document->opening, "The run: %s", line->str);
+    if (!analysis_hides_events(results->context))
+        put_in_proportion(phases, total_ns, results);
+}

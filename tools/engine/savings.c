@@ -1,0 +1,48 @@
+/* Turns the time that a replay gains into a saving with a range. */
+#include <math.h>
+
+#include "tools/engine/internal.h"
+
+#define RUN_TO_RUN 0.1 /* by which the same work takes longer or shorter in another run */
+/* The share of our overhead by which its estimate may be wrong: */
+#define MEASURED_OVERHEAD_ERROR 0.25
+#define ASSUMED_OVERHEAD_ERROR 0.5
+
+/* What recording adds lies between the GPU's work, so it makes the savings of gaps less sure. */
+static double overhead_error(const struct analysis_results *results, const struct finding *finding)
+{
+    const double error = results->is_calibrated ? MEASURED_OVERHEAD_ERROR : ASSUMED_OVERHEAD_ERROR;
+    return finding_kinds[finding->id].subject == SUBJECT_GAPS
+               ? error * fmin(1, results->overhead_share)
+               : 0;
+}
+
+/* No fix saves more than the time that its finding is about, or than the run takes. */
+static double most_ns(const struct analysis_results *results, const struct finding *finding)
+{
+    const struct document *document = results->document;
+    const bool is_cut = analysis_hides_events(results->context) && !finding->is_one_off;
+    return (double)MAX(0,
+                       MIN(finding->covered_ns, is_cut ? document->steady_ns : document->wall_ns));
+}
+
+void savings_set(const struct analysis_results *results, struct finding *finding, double gain_ns)
+{
+    const struct document *document = results->document;
+    const struct estimate share = finding->attained;
+    const struct estimate cost = finding->fix_cost_ns;
+    const double most = most_ns(results, finding);
+    const double error = hypot(RUN_TO_RUN, overhead_error(results, finding));
+    /* The steps of the warm-up may have the problem too. */
+    const double all_steps = document->steps && !finding->is_one_off
+                                 ? 1 + (double)document->warm_up_steps / (double)document->steps
+                                 : 1;
+    gain_ns = fmin(gain_ns, most);
+    const double likely = CLAMP(share.likely * gain_ns - cost.likely, 0, most);
+    const double low = fmin(share.low * gain_ns - cost.high, (1 - error) * likely);
+    const double high = fmax(share.high * gain_ns - cost.low, (1 + error) * likely);
+    finding->saving_ns = llround(likely);
+    finding->saving_low_ns = llround(fmax(0, low));
+    finding->saving_high_ns =
+        llround(fmin(all_steps * fmin(high, (1 + error) * most), (double)document->wall_ns));
+}

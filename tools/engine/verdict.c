@@ -1,0 +1,194 @@
+/* Says how much of steady state is explained, and whether the run is healthy.
+ *
+ * Time is explained if a finding would save it, or if it is shown to be needed work that runs near
+ * a limit of the hardware. All other time is *unexplained*. */
+#include <math.h>
+
+#include "tools/engine/internal.h"
+
+#define HEALTHY_UNEXPLAINED_MAX 0.1 /* of steady state */
+#define WORTH_SAYING 0.25           /* of steady state, beside findings */
+
+enum part {
+    PART_KERNELS,
+    PART_COPIES,
+    PART_HOST, /* with all the waiting and the starting of work */
+    PART_COUNT
+};
+
+struct balance {
+    double unexplained_ns[PART_COUNT];
+    const struct path_place *top[PART_COUNT]; /* the place with most of that time, or NULL */
+    double top_ns[PART_COUNT];
+};
+
+static enum part part_of(const struct path_place *place)
+{
+    return place->kind == PATH_KERNELS                                 ? PART_KERNELS
+           : place->kind == PATH_COPIES || place->kind == PATH_MEMSETS ? PART_COPIES
+                                                                       : PART_HOST;
+}
+
+static struct limit limit_of(const struct analysis_results *results, const struct path_place *place)
+{
+    const struct limit *limit = part_of(place) == PART_KERNELS
+                                    ? g_hash_table_lookup(results->kernel_limits, place->name)
+                                : part_of(place) == PART_COPIES ? &results->copy_limit
+                                                                : NULL;
+    return limit ? *limit : (struct limit){0};
+}
+
+static void add_places(struct balance *balance, const struct analysis_results *results,
+                       const GArray *places)
+{
+    double path_ns = 0;
+    EACH (const struct path_place, place, places)
+        path_ns += place->ns;
+    /* The path may hold more than a filter shows, and lacks the time of missing events. */
+    const double steady_ns = (double)results->document->steady_ns;
+    const double scale = path_ns > steady_ns ? steady_ns / path_ns : 1;
+    balance->unexplained_ns[PART_HOST] = steady_ns - scale * path_ns;
+    EACH (const struct path_place, place, places) {
+        const enum part part = part_of(place);
+        const double ns = scale * place->ns * (1 - limit_of(results, place).explained_share);
+        balance->unexplained_ns[part] += ns;
+        if (ns > balance->top_ns[part]) {
+            balance->top_ns[part] = ns;
+            balance->top[part] = place;
+        }
+    }
+    if (steady_ns - scale * path_ns > balance->unexplained_ns[PART_HOST] / 2)
+        balance->top[PART_HOST] = NULL;
+}
+
+/* What a finding saves beyond the larger ones that it competes with. */
+static double own_saving_ns(const GArray *findings, const struct finding *finding)
+{
+    int64_t ns = finding->is_one_off ? 0 : MAX(finding->saving_ns, 0);
+    EACH (const struct competitor, competitor, finding->competitors) {
+        const struct finding *other =
+            &g_array_index(findings, struct finding, competitor->number - 1);
+        if (other < finding)
+            ns = MIN(ns, competitor->together_ns - other->saving_ns);
+    }
+    return (double)MAX(ns, 0);
+}
+
+/* A saving comes out of its subject's part first, and then out of the others. */
+static void take_savings(struct balance *balance, const GArray *findings)
+{
+    EACH (const struct finding, finding, findings) {
+        const enum subject subject = finding_kinds[finding->id].subject;
+        const enum part first = subject == SUBJECT_TRANSFERS                        ? PART_COPIES
+                                : subject == SUBJECT_GAPS || subject == SUBJECT_MPI ? PART_HOST
+                                                                                    : PART_KERNELS;
+        double ns = own_saving_ns(findings, finding);
+        for (int i = 0; i < PART_COUNT; i++) {
+            double *left = &balance->unexplained_ns[(first + i) % PART_COUNT];
+            const double taken = fmin(ns, *left);
+            *left -= taken;
+            ns -= taken;
+        }
+    }
+}
+
+static const char *place_words(const struct path_place *place)
+{
+    const char *label = site_label(place->site);
+    if (place->kind == PATH_KERNELS)
+        return interned("the kernel %s, launched at %s", place->name, label);
+    if (!place->name || strcmp(place->name, label) == 0)
+        return interned("%s at %s", path_kind_name(place->kind), label);
+    return interned("%s, in %s at %s", path_kind_name(place->kind), place->name, label);
+}
+
+static const char *next_command(const struct analysis_results *results,
+                                const struct path_place *place)
+{
+    const char *command = place ? limit_of(results, place).command : NULL;
+    if (command)
+        return command;
+    const char *name = !place                                                ? "gaps"
+                       : part_of(place) == PART_KERNELS                      ? "coalescing"
+                       : part_of(place) == PART_COPIES                       ? "transfers"
+                       : place->kind == PATH_MPI || place->kind == PATH_NCCL ? "mpi"
+                       : results->has_gpu_work                               ? "gaps"
+                                                                             : "summary";
+    return interned("`warptrace %s` shows more.", name);
+}
+
+static void say_unexplained(const struct analysis_results *results, const struct balance *balance,
+                            double ns, bool is_said)
+{
+    struct document *document = results->document;
+    enum part most = 0;
+    for (enum part part = 0; part < PART_COUNT; part++)
+        most = balance->unexplained_ns[part] > balance->unexplained_ns[most] ? part : most;
+    const struct path_place *place = balance->top[most];
+    const char *words = place ? limit_of(results, place).words : NULL;
+    const char *command = next_command(results, place);
+    json_t *object = place_json(place ? &place->site->place : &site_unknown()->place);
+    OBJECT_ADD(document->fields, "unexplained",
+               OBJECT_ADD(object, "kind", path_kind_name(place ? place->kind : PATH_UNRECORDED),
+                          "name", place ? place->name : NULL, "next", command));
+    if (is_said)
+        document_say(document->closing,
+                     "Unexplained: %s, %s of steady state. The largest part is %s%s%s. %s",
+                     words_ns(ns).text, words_share(ns, (double)document->steady_ns).text,
+                     place ? place_words(place) : "time that the trace does not show",
+                     words ? "; " : "", words ? words : "", command);
+}
+
+static void say_healthy(const struct analysis_results *results, const struct path_place *top)
+{
+    const char *words = limit_of(results, top).words;
+    document_say(results->document->closing,
+                 "%s is healthy: the GPU is busy with work that is needed and runs near a limit of "
+                 "the hardware. The largest part is %s%s%s.",
+                 analysis_hides_events(results->context) ? "This part of the run" : "Steady state",
+                 place_words(top), words ? "; " : "", words ? words : "");
+}
+
+static void say_no_finding(struct document *document, bool has_verdict)
+{
+    if (document->findings->len)
+        return;
+    if (document->steady_ns > 0)
+        document_say(document->closing, "No finding would save %g%% of steady state or more.%s",
+                     100 * LARGE_SHARE,
+                     has_verdict ? "" : " `warptrace report` covers the other subjects.");
+    else
+        document_say(document->closing, "No findings.");
+}
+
+void verdict_add(const struct analysis_results *results, const GArray *places)
+{
+    struct document *document = results->document;
+    if (!analysis_has_verdict(results->context)) {
+        say_no_finding(document, false);
+        return;
+    }
+    bool is_quiet = true;
+    EACH (const struct finding, finding, document->findings)
+        is_quiet &= finding->severity != SEVERITY_FAULT &&
+                    (finding->is_minor || !finding_is_large(finding, document));
+    struct balance balance = {0};
+    add_places(&balance, results, places);
+    if (!is_quiet)
+        take_savings(&balance, document->findings);
+    double ns = 0;
+    for (enum part part = 0; part < PART_COUNT; part++)
+        ns += balance.unexplained_ns[part];
+    const double steady_ns = (double)document->steady_ns;
+    const bool is_explained = ns <= HEALTHY_UNEXPLAINED_MAX * steady_ns;
+    const bool is_healthy =
+        is_quiet && is_explained && places && places->len && !results->is_inconclusive;
+    OBJECT_ADD(document->fields, "healthy", is_healthy, "unexplained_ns",
+               cell_if(steady_ns > 0, llround(ns)), "unexplained", NULL);
+    if (is_healthy)
+        say_healthy(results, &g_array_index(places, struct path_place, 0));
+    else
+        say_no_finding(document, true);
+    if (!is_explained)
+        say_unexplained(results, &balance, ns, is_quiet || ns > WORTH_SAYING * steady_ns);
+}
