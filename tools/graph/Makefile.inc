@@ -6,6 +6,7 @@ TOOL_FILES += \
 	%D%/links.c %D%/links.h \
 	%D%/messages.c \
 	%D%/order.c \
+	%D%/queues.c %D%/queues.h \
 	%D%/remedy.c %D%/remedy.h \
 	%D%/replay.c %D%/replay.h \
 	%D%/streams.c

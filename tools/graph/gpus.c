@@ -1,6 +1,6 @@
 /* Work on different streams can run at once only if the GPU has room for it. So a replay keeps the
  * recorded order in three cases: on each copy engine, behind a kernel that fills the GPU, and among
- * processes, to which the driver gives turns. */
+ * processes, to which the driver gives turns unless MPS is on. */
 #include "tools/base/arrays.h"
 #include "tools/graph/links.h"
 
@@ -20,6 +20,7 @@ struct use {
     int stream;
     uint8_t engine;
     bool fills;
+    bool takes_turns; /* with other processes, even if the GPU has room for both */
 };
 
 struct engines {
@@ -39,7 +40,7 @@ static void take_turns(struct links *links, const struct use *use, const struct 
 {
     struct graph *graph = links->graph;
     double overlap = MIN(TIME(graph, other->node), TIME(graph, use->node)) - use->start;
-    uint32_t holder = use->engine == ENGINE_KERNELS
+    uint32_t holder = use->engine == ENGINE_KERNELS && use->takes_turns
                           ? graph_depend_apart(graph, use->node, other->node, SWITCH_NS)
                           : graph_depend(graph, use->node, other->node, SPACING_NS);
     remedy_edit(&links->sharing, holder, CAP_DELAY, -G_MAXFLOAT);
@@ -68,8 +69,9 @@ static void guess_reason(struct graph *graph, const struct engines *engines, con
 static void follow(struct links *links, struct engines *engines, const struct use *use)
 {
     struct use *last = &engines->last[use->engine];
-    const bool is_new_turn = last->node && last->member != use->member;
-    if (is_new_turn && use->engine == ENGINE_KERNELS) {
+    const bool is_new_turn =
+        last->node && last->member != use->member && (use->takes_turns || last->fills);
+    if (is_new_turn && use->engine == ENGINE_KERNELS && use->takes_turns) {
         engines->preempted = *last;
         engines->turn_start = use->start;
     }
@@ -88,8 +90,9 @@ static void follow(struct links *links, struct engines *engines, const struct us
     engines->before = *use;
 }
 
-static struct use use_of(const struct links *links, const struct work *work,
-                         const struct device *device)
+/* A kernel of a green context has only a part of the GPU. */
+static struct use use_of(const struct links *links, const struct timeline *timeline,
+                         const struct work *work, const struct device *device)
 {
     const struct graph *graph = links->graph;
     struct use use = {TIME(graph, work->node) - NODE(graph, work->node)->own,
@@ -97,11 +100,13 @@ static struct use use_of(const struct links *links, const struct work *work,
                       graph->members->len,
                       work->stream,
                       ENGINE_KERNELS,
-                      true};
+                      true,
+                      device->shared && device->shared->takes_turns};
     if (copy_crosses_link(work))
         use.engine = work->direction == COPY_HTOD ? ENGINE_UPLOADS : ENGINE_DOWNLOADS;
     else if (work->kind == WORK_KERNEL)
-        use.fills = shape_blocks(work->shape) >= 2 * device->multiprocessors;
+        use.fills = shape_blocks(work->shape) >= 2 * device->multiprocessors &&
+                    !timeline_stream(timeline, work->stream).green_context;
     else
         use.fills = false;
     return use;
@@ -121,7 +126,7 @@ void gpus_link_own(struct links *part, const struct timeline *timeline)
         EACH (const struct work, work, timeline->work) {
             if (work->device != device->ordinal || !work->node)
                 continue;
-            struct use use = use_of(part, work, device);
+            struct use use = use_of(part, timeline, work, device);
             follow(part, &engines, &use);
         }
     }
@@ -175,7 +180,7 @@ static void add_uses(struct links *links, struct shared *gpu, const struct timel
     EACH (const struct work, work, timeline->work) {
         if (work->device != device->ordinal || !work->node)
             continue;
-        struct use use = use_of(links, work, device);
+        struct use use = use_of(links, timeline, work, device);
         g_array_append_val(uses, use);
     }
     array_order(uses, by_start);

@@ -28,6 +28,10 @@ enum role {
     ROLE_WORK    /* prev: its launch; dep: what the GPU must finish first */
 };
 
+/* The kind of a call for which call_is_long holds. A fix for the short calls of its line must not
+ * apply to it. */
+#define ACTIVITY_LONG_CALL (CALL_MPI + 1)
+
 /* An *activity* is what all nodes from one place in the program have in common. */
 struct activity {
     const char *name;
@@ -35,7 +39,7 @@ struct activity {
     const struct site *from; /* of the call before, if host work lies between */
     uint8_t role;            /* enum role */
     uint8_t kind;            /* enum call_kind, or enum work_kind */
-    uint8_t stretch;         /* enum stretch */
+    uint8_t stretch;         /* enum stretch; unknown for work that starts late */
     bool is_steady;
     bool ends_run;        /* false for a thread that only watches, and may outlast the others */
     bool is_acc;          /* a part of an OpenACC directive */

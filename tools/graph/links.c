@@ -32,8 +32,10 @@ void links_take(struct links *links, struct links *part, struct timeline *timeli
     const uint32_t by = graph_take(links->graph, part->graph);
     EACH (struct call, call, timeline->calls)
         call->node += by;
-    EACH (struct work, work, timeline->work)
-        work->node = graph_moved(work->node, by);
+    GArray *arrays[] = {timeline->work, timeline->host_functions, timeline->unseen};
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+        EACH (struct work, work, arrays[i])
+            work->node = graph_moved(work->node, by);
     remedy_take_part(&links->overhead, &part->overhead, by);
     ends_take(links, part, by);
     g_free(part);

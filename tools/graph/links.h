@@ -58,7 +58,7 @@ static inline double run_time(const struct run *run, const struct process *proce
     return (double)(clock_time(&process->clock, time) + run->realtime_offset - run->start);
 }
 
-/* streams.c: the nodes of one process, and what its streams and events make them wait for */
+/* streams.c: the nodes of one process, and what they wait for */
 void streams_link(struct links *part, struct timeline *timeline);
 
 /* gpus.c: work that must share a GPU's multiprocessors or copy engines */

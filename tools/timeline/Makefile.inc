@@ -3,12 +3,15 @@ TOOL_FILES += \
 	%D%/classify.c \
 	%D%/dispatch.c %D%/dispatch.h \
 	%D%/filter_marks.c \
+	%D%/host_functions.c \
 	%D%/idle.c %D%/idle.h \
 	%D%/matching.c %D%/matching.h \
+	%D%/ordering.c \
 	%D%/reader.c %D%/reader.h \
 	%D%/sharing.c %D%/sharing.h \
 	%D%/steady.c \
 	%D%/steps.c %D%/steps.h \
 	%D%/threads.c \
 	%D%/timeline.c %D%/timeline.h \
+	%D%/unseen.c \
 	%D%/work.c

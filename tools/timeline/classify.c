@@ -70,51 +70,6 @@ static void find_data_guards(struct timeline *timeline)
     }
 }
 
-static bool are_in_order(const struct timeline *timeline, int first, int second)
-{
-    enum stream_kind a = timeline_stream_kind(timeline, first);
-    enum stream_kind b = timeline_stream_kind(timeline, second);
-    return first == second || (a == STREAM_DEFAULT && b != STREAM_NON_BLOCKING) ||
-           (b == STREAM_DEFAULT && a != STREAM_NON_BLOCKING);
-}
-
-static bool uses_several_streams(const struct timeline *timeline)
-{
-    EACH (const struct work, work, timeline->work)
-        if (!work->is_in_graph &&
-            work->stream != g_array_index(timeline->work, struct work, 0).stream)
-            return true;
-    return false;
-}
-
-/* The trace does not show which kernel reads what another wrote. So any work after a wait, on
- * another stream, may depend on that wait. */
-static void find_waits_between_streams(struct timeline *timeline)
-{
-    if (!uses_several_streams(timeline))
-        return;
-    struct call *calls = (struct call *)(void *)timeline->calls->data;
-    struct latest {    /* the latest on a call's thread, up to that call; 0 is none */
-        uint32_t work; /* an index, plus 1 */
-        uint32_t wait; /* see timeline_call */
-    } *all = g_new0(struct latest, timeline->calls->len);
-    const struct work *works = (const struct work *)(void *)timeline->work->data;
-    for (guint i = 0; i < timeline->work->len; i++)
-        if (works[i].call && !works[i].is_in_graph)
-            all[works[i].call - calls].work = i + 1;
-    for (guint i = 0; i < timeline->calls->len; i++) {
-        const struct latest before =
-            calls[i].distance ? all[i - calls[i].distance] : (struct latest){0};
-        const uint32_t awaited = before.wait ? all[before.wait - 1].work : 0;
-        if (all[i].work && awaited &&
-            !are_in_order(timeline, works[awaited - 1].stream, works[all[i].work - 1].stream))
-            timeline_call(timeline, before.wait)->orders_streams = true;
-        all[i].work = calls[i].has_work ? all[i].work : before.work;
-        all[i].wait = calls[i].kind != CALL_SYNC ? before.wait : calls[i].has_work ? 0 : i + 1;
-    }
-    g_free(all);
-}
-
 static void find_concurrent_kernels(struct timeline *timeline)
 {
     EACH (const struct device, device, timeline->devices) {
@@ -130,12 +85,31 @@ static void find_concurrent_kernels(struct timeline *timeline)
     }
 }
 
+/* A reset unloads all kernels, so each is loaded again at its next launch. */
+static void find_reloading(struct timeline *timeline)
+{
+    g_autoptr(GArray) resets = ARRAY_OF(int64_t);
+    EACH (const struct call, call, timeline->calls)
+        if (call_is(call, FN_RESETS_DEVICE))
+            g_array_append_val(resets, call->end);
+    g_autoptr(GHashTable) loaded = g_hash_table_new(NULL, NULL);
+    guint done = 0;
+    for (guint i = 0; resets->len && i < timeline->work->len; i++) {
+        const struct work *work = &g_array_index(timeline->work, struct work, i);
+        for (; done < resets->len && g_array_index(resets, int64_t, done) <= work->start; done++)
+            g_hash_table_remove_all(loaded);
+        if (done && work_has_shape(work) && g_hash_table_add(loaded, (gpointer)work->shape->name) &&
+            work->call && work->call->kind == CALL_LAUNCH)
+            work->call->kind = CALL_LOADING;
+    }
+}
+
 void timeline_classify(struct timeline *timeline)
 {
     find_blocking_calls(timeline);
     classify_copies(timeline);
     classify_waits(timeline);
     find_data_guards(timeline);
-    find_waits_between_streams(timeline);
     find_concurrent_kernels(timeline);
+    find_reloading(timeline);
 }

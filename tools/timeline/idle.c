@@ -6,10 +6,12 @@
  * that held the host up. If nothing did, the launches themselves are too slow. */
 #include "tools/timeline/idle.h"
 
-#include "tools/base/arrays.h"
+#include "tools/timeline/reader.h"
 
-#define LAUNCH_LATENCY_MAX_NS 10000 /* work that starts later was waiting for something else */
-#define RUNTIME_MIN_NS 50000        /* a longer restart is the OpenACC runtime's own work */
+#define LAUNCH_LATENCY_MAX_NS 10000     /* work that starts later was waiting for something else */
+#define RUNTIME_MIN_NS 50000            /* a longer restart is the OpenACC runtime's own work */
+#define HOST_FUNCTION_LATENCY_NS 100000 /* in which the driver starts one, or learns of its end */
+#define AWAITED_WORK_MAX 64             /* the pieces before the end of a wait that are searched */
 
 struct walker {
     const struct timeline *timeline;
@@ -43,7 +45,9 @@ const char *idle_cause_name(enum idle_cause cause)
         [IDLE_OTHER_PROCESS] = "another process on the GPU",
         [IDLE_OVERHEAD] = "warptrace's overhead",
         [IDLE_FINISHED] = "done before another GPU",
-        [IDLE_UNKNOWN] = "events are missing"};
+        [IDLE_UNKNOWN] = "events are missing",
+        [IDLE_HOST_FUNCTION] = "host function",
+        [IDLE_UNSEEN_WORK] = "GPU work that is not recorded"};
     return names[cause];
 }
 
@@ -65,21 +69,43 @@ static int64_t charge_first(const struct walker *walker, enum idle_cause cause, 
     return of - MIN(ns, of);
 }
 
-/* Charges other processes and the recorder their parts of an interval. Returns the rest, which the
- * program itself is responsible for. */
+/* Charges unseen work, other processes and the recorder their parts of an interval. Returns the
+ * rest, which the program itself is responsible for. */
 static int64_t own_part(const struct walker *walker, int64_t start, int64_t end, int64_t overhead)
 {
     const struct shared_gpu *shared = walker->device->shared;
     int64_t offset = walker->timeline->process->realtime_offset;
     int64_t claimed = 0;
+    int64_t unseen = 0;
     int64_t shown = 0;
     for (int64_t until; spans_next_free(&walker->timeline->hidden, &start, &until, end);
          start = until) {
         claimed += shared ? spans_within(&shared->claimed, start + offset, until + offset) : 0;
+        unseen += spans_within(&walker->device->unseen, start, until);
         shown += until - start;
     }
-    int64_t ns = charge_first(walker, IDLE_OTHER_PROCESS, claimed, shown);
+    int64_t ns = charge_first(walker, IDLE_UNSEEN_WORK, unseen, shown);
+    ns = charge_first(walker, IDLE_OTHER_PROCESS, claimed, ns);
     return charge_first(walker, IDLE_OVERHEAD, overhead, ns);
+}
+
+/* For an interval in which the GPU or the host waits for a stream. Gives host functions their part
+ * of `ns`, and returns the rest. */
+static int64_t without_host_functions(const struct walker *walker, int64_t start, int64_t end,
+                                      int64_t ns)
+{
+    const struct timeline *timeline = walker->timeline;
+    const struct work *first = &g_array_index(timeline->host_functions, struct work, 0);
+    const struct work *last = timeline_host_function_before(timeline, end);
+    for (int64_t i = last ? last - first : -1; i >= 0 && first[i].end > start; i--) {
+        const int64_t own = MIN(ns, MIN(first[i].end + HOST_FUNCTION_LATENCY_NS, end) -
+                                        MAX(first[i].start - HOST_FUNCTION_LATENCY_NS, start));
+        emit(walker, (struct idle_slice){IDLE_HOST_FUNCTION, .ns = own, .call = first[i].call,
+                                         .host_function = &first[i]});
+        ns -= MAX(own, 0);
+        end = MAX(first[i].start - HOST_FUNCTION_LATENCY_NS, start);
+    }
+    return ns;
 }
 
 static void emit_sync(struct walker *walker, bool is_removable)
@@ -124,6 +150,22 @@ static void charge_stretch(struct walker *walker, const struct call *call, int64
                     (struct idle_slice){.cause = causes[call->stretch], .ns = ns, .call = call});
 }
 
+/* A wait that orders two GPUs is needed until the other GPU has finished. Returns that time. */
+static int64_t needed_until(const struct walker *walker, const struct call *call)
+{
+    const GArray *all = walker->timeline->work;
+    int64_t until = 0;
+    if (!call->orders_streams || walker->timeline->devices->len < 2)
+        return until;
+    const guint count = work_count_before(all, call->end);
+    for (guint i = count - MIN(count, AWAITED_WORK_MAX); i < count; i++) {
+        const struct work *work = &g_array_index(all, struct work, i);
+        if (work->end <= call->end)
+            until = MAX(until, work->end);
+    }
+    return until;
+}
+
 static void charge_call(struct walker *walker, const struct call *call, int64_t start, int64_t end)
 {
     static const enum idle_cause causes[] = {
@@ -131,11 +173,13 @@ static void charge_call(struct walker *walker, const struct call *call, int64_t 
         [CALL_ALLOCATION] = IDLE_ALLOCATION, [CALL_LOADING] = IDLE_LOADING, [CALL_MPI] = IDLE_MPI};
     if (end <= start)
         return;
-    int64_t ns = own_part(walker, start, end,
-                          start == call->start ? timeline_overhead_ns(walker->timeline, call) : 0);
+    const int64_t overhead =
+        start == call->start ? timeline_overhead_ns(walker->timeline, call) : 0;
+    int64_t ns = own_part(walker, start, end, overhead);
+    if (call->blocks && call->kind != CALL_MPI)
+        ns = without_host_functions(walker, start, end, ns);
     struct idle_slice slice = {.cause = causes[call->kind], .ns = ns, .call = call};
-    if (call->kind == CALL_LAUNCH ||
-        (call->kind == CALL_OTHER && call->end - call->start < HOST_WORK_MIN_NS))
+    if (call->kind == CALL_LAUNCH || (call->kind == CALL_OTHER && !call_is_long(call)))
         walker->restart_ns += ns;
     else if (call->blocks)
         set_blocker(walker, slice);
@@ -143,7 +187,8 @@ static void charge_call(struct walker *walker, const struct call *call, int64_t 
         emit(walker, slice);
 }
 
-/* Walks the launching thread from `start` to `end`, which is no later than the launch's return. */
+/* Walks the launching thread from `start` to `end`, which is no later than the launch's return.
+ * What comes before a needed wait for another GPU belongs to the gaps of that GPU. */
 static void charge_thread(struct walker *walker, const struct call *launch, int64_t start,
                           int64_t end)
 {
@@ -151,6 +196,13 @@ static void charge_thread(struct walker *walker, const struct call *launch, int6
     for (const struct call *call = launch; call && call->end > start; call = call_before(call))
         g_ptr_array_add(walker->calls, (gpointer)call);
     int64_t now = start;
+    for (guint i = 0; i < walker->calls->len && now == start; i++) {
+        const struct call *call = walker->calls->pdata[i];
+        now = CLAMP(needed_until(walker, call), start, end);
+        if (now > start)
+            emit(walker, (struct idle_slice){IDLE_STREAM, .ns = own_part(walker, start, now, 0),
+                                             .call = call});
+    }
     for (guint i = walker->calls->len; i-- > 0;) {
         const struct call *call = walker->calls->pdata[i];
         charge_stretch(walker, call, now, MIN(call->start, end));
@@ -173,9 +225,10 @@ static void explain(struct walker *walker, const struct work *next, int64_t star
     if (launched > start)
         charge_thread(walker, launch, start, launched);
     walker->restart_ns += own_part(walker, launched, due, 0);
-    emit(walker, (struct idle_slice){.cause = waits[next->holder],
-                                     .ns = own_part(walker, due, end, 0),
-                                     .call = launch});
+    emit(walker, (struct idle_slice){
+                     .cause = waits[next->holder],
+                     .ns = without_host_functions(walker, due, end, own_part(walker, due, end, 0)),
+                     .call = launch});
     if (walker->blocker.cause == IDLE_SYNC &&
         walker->blocker.call->directive == DIRECTIVE_COMPUTE &&
         walker->restart_ns > RUNTIME_MIN_NS) {
@@ -208,7 +261,11 @@ static void explain_gap(struct walker *walker, const struct work *next, int64_t 
         return;
     walker->next = next;
     if (!next)
-        emit(walker, (struct idle_slice){.cause = IDLE_FINISHED, .ns = ns});
+        emit(walker,
+             (struct idle_slice){
+                 .cause = IDLE_FINISHED,
+                 .ns = charge_first(walker, IDLE_UNSEEN_WORK,
+                                    spans_within(&walker->device->unseen, start, end), ns)});
     else if (spans_within(&timeline->unknown, start, end))
         emit(walker, (struct idle_slice){.cause = IDLE_UNKNOWN, .ns = ns});
     else

@@ -21,6 +21,8 @@ enum idle_cause {
     IDLE_OVERHEAD,
     IDLE_FINISHED,
     IDLE_UNKNOWN,
+    IDLE_HOST_FUNCTION, /* the slice has that function, and its call is the launch */
+    IDLE_UNSEEN_WORK,
     IDLE_CAUSE_COUNT
 };
 
@@ -32,7 +34,14 @@ struct idle_slice {
     const struct call *last;    /* the last of a series of waits that could be removed, or NULL */
     int64_t gap_start, gap_end; /* of the whole gap, on the process's clock */
     const struct work *next;    /* the work that ends the gap; NULL after the last work */
+    const struct work *host_function; /* or NULL */
 };
+
+/* True for a cause of a gap in the process's own work, during which the GPU is not idle. */
+static inline bool idle_cause_is_busy(enum idle_cause cause)
+{
+    return cause == IDLE_OTHER_PROCESS || cause == IDLE_UNSEEN_WORK;
+}
 
 const char *idle_cause_name(enum idle_cause cause);
 

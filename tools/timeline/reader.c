@@ -161,11 +161,15 @@ static void read_stalls(struct reader *reader)
 
 static void read_streams(struct reader *reader)
 {
-    DB_EACH (reader->db, stream, row, reader->base)
-        g_hash_table_insert(reader->timeline->streams, AS_POINTER(db_or(row.stream, 0)),
-                            AS_POINTER(row.handle == LEGACY_STREAM_HANDLE ? STREAM_DEFAULT
-                                       : row.non_blocking                 ? STREAM_NON_BLOCKING
-                                                                          : STREAM_BLOCKING));
+    DB_EACH (reader->db, stream, row, reader->base) {
+        const struct stream_facts facts = {.green_context = green_context_of(row.green_context),
+                                           .device = device_or_unknown(row.device),
+                                           .kind = row.handle == LEGACY_STREAM_HANDLE
+                                                       ? STREAM_DEFAULT
+                                                   : row.non_blocking ? STREAM_NON_BLOCKING
+                                                                      : STREAM_BLOCKING};
+        timeline_add_stream(reader->timeline, (int)db_or(row.stream, 0), facts);
+    }
 }
 
 /* Runs on a second thread, which needs a connection of its own. */
@@ -193,6 +197,7 @@ struct timeline *timeline_read(struct db *db, const struct process *process,
     if (is_large)
         db_absorb(db, second.db);
     work_join(&reader);
+    host_functions_read(&reader);
     g_array_unref(reader.call_ids);
     g_array_unref(reader.addresses);
     find_devices(timeline);
@@ -202,7 +207,9 @@ struct timeline *timeline_read(struct db *db, const struct process *process,
     read_windows(&reader);
     read_stalls(&reader);
     timeline_classify(timeline);
+    timeline_find_ordering_waits(timeline);
     timeline_find_steady_state(timeline);
     timeline_link(timeline);
+    timeline_find_unseen_work(timeline);
     return timeline;
 }

@@ -39,8 +39,23 @@ static inline int64_t earliest_start(const struct process *process, int64_t call
     return call_start ? call_start - CLOCK_SLACK_NS : process->start;
 }
 
+static inline int16_t device_or_unknown(int64_t device)
+{
+    return (int16_t)(device >= 0 && device <= INT16_MAX ? device : DEVICE_UNKNOWN);
+}
+
+static inline uint32_t green_context_of(int64_t handle)
+{
+    return (uint32_t)handle ^ (uint32_t)((uint64_t)handle >> 32);
+}
+
 /* timeline.c: returns an empty timeline. */
 struct timeline *timeline_new(struct db *db, const struct process *process);
+
+void timeline_add_stream(struct timeline *timeline, int stream, struct stream_facts facts);
+
+/* Counts the pieces of work in an array that start before `time`. */
+guint work_count_before(const GArray *work, int64_t time);
 
 /* Compares two ranges, or two host samples. */
 int by_thread_and_time(gconstpointer a, gconstpointer b);
@@ -60,13 +75,22 @@ void work_read(struct timeline *timeline, struct db *db);
 void work_join(struct reader *reader);
 const struct copy *timeline_share_copy(struct timeline *timeline, struct copy copy);
 
+/* host_functions.c: must follow work_join. */
+void host_functions_read(struct reader *reader);
+
 /* classify.c: sets the kinds and flags of calls and work. */
 void timeline_classify(struct timeline *timeline);
 
 /* steady.c: sets steady state and `steps`, and marks the first launch of each kernel as loading. */
 void timeline_find_steady_state(struct timeline *timeline);
 
+/* ordering.c: finds the waits on which work of another stream or GPU may depend. */
+void timeline_find_ordering_waits(struct timeline *timeline);
+
 /* threads.c: fills `unknown`, links the threads, and sets each call's stretch and is_doubtful. */
 void timeline_link(struct timeline *timeline);
+
+/* unseen.c: fills `unseen` of the timeline and of its devices. */
+void timeline_find_unseen_work(struct timeline *timeline);
 
 #endif

@@ -6,10 +6,16 @@
 
 #define CACHED_SPANS_MAX 4000000 /* beyond this, the GPUs of other hosts are dropped */
 
+/* A kernel that is shorter than this seldom spans a turn of another process. Where such kernels of
+ * two processes overlap for more than this share of their time, they have run at once. */
+#define SHORT_KERNEL_NS 500000
+#define OVERLAP_SHARE 0.15
+
 struct user {
     const struct process *process;
     int64_t device;
     const char *uuid;
+    int64_t uses_mps; /* or DB_NULL */
 };
 
 struct host {
@@ -96,7 +102,8 @@ static GArray *read_users(const struct run *run, const char *host)
         DB_EACH (db, device, row, process->base)
             if (DB_ANY(db, kernel, process->base, .where = DB_COLUMN(kernel, device),
                        .equals = row.device))
-                g_array_append_val(users, ((struct user){process, row.device, row.uuid}));
+                g_array_append_val(users,
+                                   ((struct user){process, row.device, row.uuid, row.uses_mps}));
         db_close(db, NULL);
     }
     return users;
@@ -106,7 +113,10 @@ struct claims { /* the state of reading the kernels, or the copies, of all users
     const GArray *users;
     const char *uuid;
     struct spans *claimed;
-    struct spans *running, *unknown; /* both NULL for copies, which take no turns */
+    struct spans *running;
+    struct spans *unknown;                         /* NULL for copies, which take no turns */
+    struct spans short_kernels, own_short_kernels; /* of the earlier users, and of this one */
+    int64_t short_ns, overlap_ns;
     const struct user *user;
     int64_t last_start;    /* of the user's last work with valid times */
     int64_t unknown_start; /* of the user's work without valid times since then, or 0 */
@@ -138,8 +148,13 @@ static void add_claim(struct claims *claims, struct db *db, int64_t call_id, int
     spans_add(claims->claimed,
               (call_start ? MIN(call_start + call.duration_ns, start) : start) + offset,
               start + duration + offset);
-    if (claims->running)
-        spans_add(claims->running, start + offset, start + duration + offset);
+    spans_add(claims->running, start + offset, start + duration + offset);
+    if (claims->unknown && claims->user->uses_mps == DB_NULL && duration < SHORT_KERNEL_NS) {
+        claims->short_ns += duration;
+        claims->overlap_ns +=
+            spans_within(&claims->short_kernels, start + offset, start + duration + offset);
+        spans_add(&claims->own_short_kernels, start + offset, start + duration + offset);
+    }
 }
 
 static void *add_claims(void *state)
@@ -151,7 +166,7 @@ static void *add_claims(void *state)
         struct db *db = db_open(user->process->file);
         claims->user = user;
         claims->last_start = user->process->start;
-        if (claims->running) {
+        if (claims->unknown) {
             DB_EACH (db, kernel, row, user->process->base)
                 if (row.device == user->device)
                     add_claim(claims, db, row.call, row.start_ns, row.duration_ns);
@@ -163,23 +178,41 @@ static void *add_claims(void *state)
         db_close(db, NULL);
         end_unknown(claims, user->process->end);
         spans_seal(claims->claimed);
-        if (claims->running)
-            spans_seal(claims->running);
+        spans_seal(claims->running);
+        spans_take(&claims->short_kernels, &claims->own_short_kernels);
     }
+    spans_clear(&claims->short_kernels);
     return NULL;
+}
+
+/* Older traces do not say whether MPS was on. */
+static bool takes_turns(const struct claims *kernels)
+{
+    EACH (const struct user, user, kernels->users)
+        if (user->uuid == kernels->uuid && user->uses_mps != DB_NULL)
+            return !user->uses_mps;
+    return (double)kernels->overlap_ns <= OVERLAP_SHARE * (double)kernels->short_ns;
 }
 
 static struct shared_gpu *read_gpu(const GArray *users, const char *uuid)
 {
     struct shared_gpu *gpu = shared_gpu_new();
     struct spans copies = {0};
-    struct claims of_copies = {users, uuid, .claimed = &copies};
+    struct spans copying = {0};
+    struct claims of_copies = {users, uuid, .claimed = &copies, .running = &copying};
     struct claims of_kernels = {users, uuid, .claimed = &gpu->claimed, .running = &gpu->kernels,
                                 .unknown = &gpu->unknown};
     GThread *task = task_start(add_claims, &of_copies);
     add_claims(&of_kernels);
     task_finish(task);
-    spans_take(&gpu->claimed, &copies);
+    gpu->takes_turns = takes_turns(&of_kernels);
+    if (!gpu->takes_turns) {
+        spans_clear(&gpu->claimed);
+        spans_add_all(&gpu->claimed, &gpu->kernels, 0);
+    }
+    spans_take(&gpu->claimed, gpu->takes_turns ? &copies : &copying);
+    spans_clear(&copies);
+    spans_clear(&copying);
     spans_seal(&gpu->unknown);
     return gpu;
 }

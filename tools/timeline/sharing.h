@@ -1,5 +1,5 @@
-/* Finds the processes of a run that use one physical GPU, and when any of them had work on it. The
- * driver gives them turns, so what looks like a gap to one process may be another's kernel. */
+/* Finds the processes of a run that use one physical GPU, and when any of them had work on it. What
+ * looks like a gap to one process may be another's kernel. */
 #ifndef WARPTRACE_TIMELINE_SHARING_H
 #define WARPTRACE_TIMELINE_SHARING_H
 
@@ -13,9 +13,10 @@ void sharing_free(struct sharing *sharing);
 
 /* The times of all processes on one GPU, in nanoseconds since 1970. */
 struct shared_gpu {
-    struct spans claimed; /* work was launched or running */
+    struct spans claimed; /* work was running, or waited for its turn */
     struct spans kernels; /* a kernel was running */
     struct spans unknown; /* a kernel without valid times may have been running */
+    bool takes_turns;     /* false under MPS, where kernels of several processes run at once */
     _Atomic int references;
 };
 

@@ -18,7 +18,7 @@ static bool lacks_work(const struct timeline *timeline, const struct call *call,
 {
     if (call->kind == CALL_OTHER)
         *captures += call_is(call, FN_BEGINS_CAPTURE) - call_is(call, FN_ENDS_CAPTURE);
-    if (call->has_work || call->has_failed || *captures > 0 ||
+    if (call->has_work || call->has_host_function || call->has_failed || *captures > 0 ||
         (call->kind != CALL_LAUNCH && call->kind != CALL_COPY))
         return call->is_doubtful;
     return call->is_doubtful || call_is(call, FN_LAUNCHES) ||

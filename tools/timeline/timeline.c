@@ -9,6 +9,8 @@ struct timeline *timeline_new(struct db *db, const struct process *process)
                                   .copies = groups_new(sizeof(struct shared_copy)),
                                   .work = ARRAY_OF(struct work),
                                   .calls = ARRAY_OF(struct call),
+                                  .host_functions = ARRAY_OF(struct work),
+                                  .unseen = ARRAY_OF(struct work),
                                   .syncs = ARRAY_OF(struct sync),
                                   .frees = ARRAY_OF(struct allocation),
                                   .messages = ARRAY_OF(struct message),
@@ -24,11 +26,14 @@ void timeline_free(struct timeline *timeline)
 {
     EACH (struct device, device, timeline->devices) {
         spans_clear(&device->kernels);
+        spans_clear(&device->unseen);
         g_clear_pointer(&device->shared, shared_gpu_release);
     }
     groups_clear(&timeline->copies);
-    GArray *arrays[] = {timeline->work,     timeline->calls,  timeline->syncs,   timeline->frees,
-                        timeline->messages, timeline->ranges, timeline->samples, timeline->devices};
+    GArray *arrays[] = {timeline->work,    timeline->calls,    timeline->syncs,
+                        timeline->frees,   timeline->messages, timeline->ranges,
+                        timeline->samples, timeline->devices,  timeline->host_functions,
+                        timeline->unseen};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     spans_clear(&timeline->unrecorded);
@@ -37,13 +42,47 @@ void timeline_free(struct timeline *timeline)
     spans_clear(&timeline->hashing);
     spans_clear(&timeline->paging);
     spans_clear(&timeline->faulting);
+    spans_clear(&timeline->in_host_functions);
     g_hash_table_destroy(timeline->streams);
     g_free(timeline);
 }
 
-enum stream_kind timeline_stream_kind(const struct timeline *timeline, int stream)
+union stream_entry {
+    struct stream_facts facts;
+    gpointer value;
+};
+_Static_assert(sizeof(struct stream_facts) == sizeof(gpointer), "the table stores it as a pointer");
+
+void timeline_add_stream(struct timeline *timeline, int stream, struct stream_facts facts)
 {
-    return AS_NUMBER(g_hash_table_lookup(timeline->streams, AS_POINTER(stream)));
+    facts.is_known = true;
+    g_hash_table_insert(timeline->streams, AS_POINTER(stream), (union stream_entry){facts}.value);
+}
+
+struct stream_facts timeline_stream(const struct timeline *timeline, int stream)
+{
+    const union stream_entry entry = {
+        .value = g_hash_table_lookup(timeline->streams, AS_POINTER(stream))};
+    return entry.facts.is_known ? entry.facts : (struct stream_facts){.device = DEVICE_UNKNOWN};
+}
+
+guint work_count_before(const GArray *work, int64_t time)
+{
+    guint low = 0;
+    for (guint high = work->len; low < high;) {
+        const guint middle = low + (high - low) / 2;
+        if (g_array_index(work, struct work, middle).start < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const struct work *timeline_host_function_before(const struct timeline *timeline, int64_t time)
+{
+    const guint count = work_count_before(timeline->host_functions, time);
+    return count ? &g_array_index(timeline->host_functions, struct work, count - 1) : NULL;
 }
 
 int64_t timeline_overhead_ns(const struct timeline *timeline, const struct call *call)
@@ -51,7 +90,7 @@ int64_t timeline_overhead_ns(const struct timeline *timeline, const struct call 
     const struct calibration *costs = &timeline->calibration;
     if (call->kind == CALL_MPI)
         return (int64_t)costs->mpi_overhead_ns;
-    if (call->has_work)
+    if (call->has_work || call->has_host_function)
         return (int64_t)(call->blocks ? costs->blocking_copy_overhead_ns
                                       : costs->launch_overhead_ns);
     return (int64_t)(call->kind == CALL_SYNC ? costs->sync_overhead_ns : costs->call_overhead_ns);

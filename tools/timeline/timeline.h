@@ -64,12 +64,13 @@ struct call {
     bool blocks : 1;              /* the host could not run ahead of it */
     bool waits : 1;               /* it waits for an event that the graph knows */
     bool has_work : 1, has_failed : 1, is_poll : 1, is_unfinished : 1;
-    bool sleeps : 1;         /* the thread slept between its polls */
-    bool guards_data : 1;    /* after this wait, the host may read what the GPU wrote */
-    bool orders_streams : 1; /* work on another stream may depend on this wait */
-    bool is_doubtful : 1;    /* events near it are missing or have no valid times */
-    bool is_hidden : 1;      /* a filter hides the call */
-    bool hides_work : 1;     /* a filter hides the host work before the call */
+    bool has_host_function : 1; /* it launched one, and that was timed */
+    bool sleeps : 1;            /* the thread slept between its polls */
+    bool guards_data : 1;       /* after this wait, the host may read what the GPU wrote */
+    bool orders_streams : 1;    /* work on another stream or GPU may depend on this wait */
+    bool is_doubtful : 1;       /* events near it are missing or have no valid times */
+    bool is_hidden : 1;         /* a filter hides the call */
+    bool hides_work : 1;        /* a filter hides the host work before the call */
 };
 
 /* True if its function has any of the FN_* flags. */
@@ -85,6 +86,12 @@ static inline const struct call *call_before(const struct call *call)
     return call->distance ? call - call->distance : NULL;
 }
 
+/* True for a call with no special role that takes too long to be a part of launching. */
+static inline bool call_is_long(const struct call *call)
+{
+    return call->kind == CALL_OTHER && call->end - call->start >= HOST_WORK_MIN_NS;
+}
+
 static inline bool call_maps_data(const struct call *call)
 {
     return call->directive == DIRECTIVE_COMPUTE || call->directive == DIRECTIVE_DATA;
@@ -97,8 +104,15 @@ enum work_kind {
     WORK_KERNEL,
     WORK_COPY,
     WORK_MEMSET,
-    WORK_COMMUNICATION /* a kernel of NCCL */
+    WORK_COMMUNICATION, /* a kernel of NCCL */
+    /* These take their turn in a stream too, but are not among a timeline's `work`: */
+    WORK_HOST_FUNCTION,
+    WORK_UNSEEN /* such as kernels that a kernel has launched; see unseen.c */
 };
+
+/* These stand in for the ordinal of a device. */
+#define DEVICE_UNKNOWN (-1)
+#define DEVICE_ALL (-2)
 
 /* What kept work from starting, besides earlier work on its own stream. */
 enum holder {
@@ -113,18 +127,20 @@ struct copy {
     uint64_t hash;                /* of the copied bytes; 0 if unknown */
 };
 
-/* A kernel, a copy or a memset on a GPU. */
+/* A kernel, a copy or a memset on a GPU, or something else that its stream must wait for. */
 struct work {
     int64_t start, end; /* first, for by_int64 */
-    struct call *call;  /* or NULL */
+    struct call *call;  /* or NULL; of unseen work, the call that had to wait for it */
     union {
         const struct shape *shape; /* of a kernel */
         const struct copy *copy;   /* of a copy */
+        const struct site *code;   /* of a host function: where that is defined */
     };
     uint32_t node; /* in the graph */
     int stream;
     int16_t device;
-    uint8_t kind;      /* enum work_kind */
+    int16_t peer; /* of a copy between two devices: the other one, or DEVICE_ALL if it may be any */
+    uint8_t kind; /* enum work_kind */
     uint8_t direction; /* enum copy_direction */
     uint8_t holder;    /* enum holder */
     bool is_pageable : 1, is_in_graph : 1;
@@ -144,6 +160,13 @@ static inline bool copy_crosses_link(const struct work *work)
 {
     return work->kind == WORK_COPY &&
            (work->direction == COPY_HTOD || work->direction == COPY_DTOH);
+}
+
+/* Without peer access, such a copy is a download and an upload. */
+static inline bool work_is_peer_copy(const struct work *work)
+{
+    return work->kind == WORK_COPY &&
+           (work->direction == COPY_PTOP || (work->call && call_is(work->call, FN_PEER)));
 }
 
 /* True for the copy in which an OpenACC runtime passes a kernel its arguments. */
@@ -170,6 +193,7 @@ struct device {
     } multiprocessor;
     /* When compute kernels ran, with short gaps bridged. Empty without copies or MPI. */
     struct spans kernels;
+    struct spans unseen;             /* it was busy with work that the trace lacks */
     const struct shared_gpu *shared; /* or NULL */
     struct calibration calibration;  /* the rates of its own slot */
 };
@@ -189,11 +213,13 @@ struct host_sample { /* its first two members must be like those of struct range
     const struct site *site;
 };
 
-struct sync {
+struct sync { /* also of a free, which waits for the device that owns the memory */
     uint64_t event;
-    uint32_t call;     /* an index */
-    int stream : 29;   /* or -1 */
-    unsigned kind : 3; /* enum sync_kind */
+    uint32_t call;          /* an index */
+    int stream : 29;        /* or -1 */
+    unsigned kind : 3;      /* enum sync_kind */
+    int device;             /* or DEVICE_UNKNOWN or DEVICE_ALL */
+    uint32_t green_context; /* as in struct stream_facts */
 };
 
 struct allocation {
@@ -225,20 +251,22 @@ struct steady_steps {
  * pointer. */
 struct timeline {
     const struct process *process;
-    struct db *db;        /* open as long as the timeline */
-    GArray *work, *calls; /* by start */
-    GArray *syncs;        /* by call */
-    struct groups copies; /* holds each distinct struct copy once */
+    struct db *db;                   /* open as long as the timeline */
+    GArray *work, *calls;            /* by start */
+    GArray *host_functions, *unseen; /* struct work, by start */
+    GArray *syncs;                   /* by call */
+    struct groups copies;            /* holds each distinct struct copy once */
     GArray *frees, *messages;
     GArray *ranges, *samples; /* by thread, then time */
     GArray *devices;          /* only those that have work */
-    GHashTable *streams;      /* enum stream_kind, by id */
+    GHashTable *streams;      /* see timeline_stream */
     struct spans unrecorded;  /* between the work of one window and that of the next */
     struct spans unknown;     /* `unrecorded`, and where events are missing or untimed */
     struct spans hashing;     /* the recorder was hashing a copy */
     struct spans paging;      /* the host waited for managed memory */
     struct spans faulting;    /* a GPU waited for managed memory */
-    struct spans hidden;      /* a filter hides these; they are in `unrecorded` too */
+    struct spans in_host_functions;
+    struct spans hidden; /* a filter hides these; they are in `unrecorded` too */
     /* No pointers from here on: */
     int64_t steady_start, steady_end;
     struct steady_steps steps;
@@ -255,7 +283,22 @@ enum stream_kind {
     STREAM_DEFAULT
 };
 
-enum stream_kind timeline_stream_kind(const struct timeline *timeline, int stream);
+struct stream_facts {       /* as large as a pointer */
+    uint32_t green_context; /* tells them apart; 0 for a stream of an ordinary context */
+    int16_t device;         /* or DEVICE_UNKNOWN */
+    uint8_t kind;           /* enum stream_kind */
+    bool is_known;          /* if not, it counts as a blocking stream */
+};
+
+struct stream_facts timeline_stream(const struct timeline *timeline, int stream);
+
+static inline enum stream_kind timeline_stream_kind(const struct timeline *timeline, int stream)
+{
+    return timeline_stream(timeline, stream).kind;
+}
+
+/* Returns the last host function that started before `time`, or NULL. */
+const struct work *timeline_host_function_before(const struct timeline *timeline, int64_t time);
 
 /* `db` must stay open as long as the timeline, and holds any error. */
 struct timeline *timeline_read(struct db *db, const struct process *process,

@@ -11,6 +11,18 @@ const char *direction_name(enum copy_direction direction)
     return names[direction];
 }
 
+/* Pinned memory is mapped on all devices. Until work_join has ended, `call` holds an id. */
+static void add_wait_of_free(struct timeline *timeline, const struct call *call,
+                             const struct allocation_row *row)
+{
+    const struct sync sync = {
+        .call = (uint32_t)row->call,
+        .stream = -1,
+        .kind = SYNC_DEVICE,
+        .device = call_is(call, FN_HOST_MEMORY) ? DEVICE_ALL : device_or_unknown(row->device)};
+    g_array_append_val(timeline->syncs, sync);
+}
+
 static void read_allocations(struct reader *reader)
 {
     struct timeline *timeline = reader->timeline;
@@ -25,6 +37,8 @@ static void read_allocations(struct reader *reader)
             row.is_free ? maker && maker->kind == CALL_LAUNCH : row.bytes < ARGUMENT_BLOCK_BYTES;
         call->kind = call->directive == DIRECTIVE_COMPUTE && is_for_arguments ? CALL_LAUNCH
                                                                               : CALL_ALLOCATION;
+        if (row.is_free && !call_is(call, FN_ASYNC))
+            add_wait_of_free(timeline, call, &row);
         if (row.is_free)
             g_array_append_val(timeline->frees,
                                ((struct allocation){call, maker ? maker->site : NULL}));
@@ -69,22 +83,34 @@ const struct copy *timeline_share_copy(struct timeline *timeline, struct copy co
     return &shared->copy;
 }
 
+static int16_t peer_of(const struct copy_row *row)
+{
+    const int64_t other = row->source_device == row->device        ? row->destination_device
+                          : row->destination_device == row->device ? row->source_device
+                                                                   : DB_NULL;
+    return (int16_t)(device_or_unknown(other) == DEVICE_UNKNOWN ? DEVICE_ALL : other);
+}
+
 static void read_copies(struct reader *reader)
 {
     struct timeline *timeline = reader->timeline;
     struct db *db = reader->db;
     const guint sorted = timeline->work->len;
+    const bool has_several_devices = DB_COUNT(db, device, reader->base) > 1;
     const bool is_hashed = DB_ANY(db, copy_hash, reader->base);
     DB_EACH (db, copy, row, reader->base,
-             .columns = COPY(call) | COPY(device) | COPY(stream) | COPY(start_ns) |
-                        COPY(duration_ns) | COPY(graph_node) | COPY(bytes) | COPY(direction) |
-                        COPY(source_kind) | COPY(destination_kind)) {
+             .columns =
+                 COPY(call) | COPY(device) | COPY(stream) | COPY(start_ns) | COPY(duration_ns) |
+                 COPY(graph_node) | COPY(bytes) | COPY(direction) | COPY(source_kind) |
+                 COPY(destination_kind) |
+                 (has_several_devices ? COPY(source_device) | COPY(destination_device) : 0)) {
         const struct copy_addresses call = calls_find_addresses(reader, row.call);
         struct copy_hash_row hash = {0};
         if (is_hashed)
             DB_GET(db, copy_hash, row.call, &hash);
         struct work work = WORK_OF(row, WORK_COPY);
         work.direction = (uint8_t)CLAMP(row.direction, 0, COPY_HTOH);
+        work.peer = peer_of(&row);
         work.is_pageable =
             row.source_kind == MEMORY_PAGEABLE || row.destination_kind == MEMORY_PAGEABLE;
         work.copy = timeline_share_copy(
@@ -122,7 +148,12 @@ void work_read(struct timeline *timeline, struct db *db)
         g_array_append_vals(timeline->work, &WORK_OF(row, WORK_MEMSET), 1);
     array_merge(timeline->work, sorted, by_int64);
     DB_EACH (db, synchronization, row, timeline->process->base) {
-        struct sync sync = {row.event, (uint32_t)row.call, (int)db_or(row.stream, -1), row.kind};
+        struct sync sync = {row.event,
+                            (uint32_t)row.call,
+                            (int)db_or(row.stream, -1),
+                            row.kind,
+                            device_or_unknown(row.device),
+                            green_context_of(row.green_context)};
         g_array_append_val(timeline->syncs, sync);
     }
     read_messages(timeline, db);

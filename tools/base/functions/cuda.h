@@ -16,5 +16,7 @@
 #define FN_READS_STATE (1ULL << 11)
 #define FN_RESETS_DEVICE (1ULL << 12) /* which frees all its memory */
 #define FN_PREFETCHES (1ULL << 13)    /* managed memory */
+#define FN_HOST_FUNCTION (1ULL << 14) /* launches one */
+#define FN_PEER (1ULL << 15)          /* copies between two devices */
 
 #endif

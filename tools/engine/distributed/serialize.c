@@ -167,12 +167,14 @@ static void wire_device(struct wire *wire, struct device *device)
     wire_text(wire, &device->name);
     wire_text(wire, &device->uuid);
     wire_spans(wire, &device->kernels);
+    wire_spans(wire, &device->unseen);
     if (!device->shared)
         return;
     struct shared_gpu *gpu = wire->objects ? shared_gpu_new() : (struct shared_gpu *)device->shared;
     wire_spans(wire, &gpu->claimed);
     wire_spans(wire, &gpu->kernels);
     wire_spans(wire, &gpu->unknown);
+    WIRE(wire, gpu->takes_turns);
     device->shared = gpu;
 }
 
@@ -197,8 +199,10 @@ static void wire_numbers(struct wire *wire, GHashTable *table)
 
 static void wire_events(struct wire *wire, struct timeline *timeline)
 {
-    GArray *arrays[] = {timeline->work,     timeline->calls,  timeline->syncs,   timeline->frees,
-                        timeline->messages, timeline->ranges, timeline->samples, timeline->devices};
+    GArray *arrays[] = {timeline->work,    timeline->calls,    timeline->syncs,
+                        timeline->frees,   timeline->messages, timeline->ranges,
+                        timeline->samples, timeline->devices,  timeline->host_functions,
+                        timeline->unseen};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         wire_array(wire, arrays[i]);
     EACH (struct call, call, timeline->calls) {
@@ -212,6 +216,12 @@ static void wire_events(struct wire *wire, struct timeline *timeline)
         else
             work->shape = wire_shared(wire, work->shape, shape_contents, NULL);
     }
+    EACH (struct work, function, timeline->host_functions) {
+        function->call = wire_call(wire, timeline, function->call);
+        wire_site(wire, &function->code);
+    }
+    EACH (struct work, unseen, timeline->unseen)
+        unseen->call = wire_call(wire, timeline, unseen->call);
     EACH (struct allocation, freed, timeline->frees) {
         freed->call = wire_call(wire, timeline, freed->call);
         wire_site(wire, &freed->origin);
@@ -226,8 +236,9 @@ static void wire_events(struct wire *wire, struct timeline *timeline)
 
 void wire_timeline(struct wire *wire, struct timeline *timeline)
 {
-    struct spans *spans[] = {&timeline->unrecorded, &timeline->unknown, &timeline->hashing,
-                             &timeline->paging, &timeline->faulting};
+    struct spans *spans[] = {&timeline->unrecorded, &timeline->unknown,
+                             &timeline->hashing,    &timeline->paging,
+                             &timeline->faulting,   &timeline->in_host_functions};
     wire_bytes(wire, &timeline->steady_start,
                sizeof *timeline - offsetof(struct timeline, steady_start));
     for (size_t i = 0; i < G_N_ELEMENTS(spans); i++)

@@ -244,7 +244,8 @@ static void note_missing_kernels(struct importer *importer)
             function_of(DOMAIN_CUDA, text_of_key(importer, called->name));
         if (function_is(function, FN_BEGINS_CAPTURE | FN_ENDS_CAPTURE))
             return;
-        if (function_is(function, FN_LAUNCHES) && !function_is(function, FN_GRAPH | FN_HOST_MEMORY))
+        if (function_is(function, FN_LAUNCHES) &&
+            !function_is(function, FN_GRAPH | FN_HOST_FUNCTION))
             missing += called->successes; /* of a kernel, and not of a graph or a host function */
     }
     if (missing > 0 && importer->outcome.exited && !importer->window_changes->len &&
