@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "tools/base/task.h"
+#include "tools/timeline/dispatch.h"
 #include "tools/timeline/reader.h"
 
 #define KERNEL_GAP_NS 5000  /* a shorter gap between two kernels is bridged */
@@ -210,6 +211,7 @@ struct timeline *timeline_read(struct db *db, const struct process *process,
     timeline_find_ordering_waits(timeline);
     timeline_find_steady_state(timeline);
     timeline_link(timeline);
+    timeline_find_dispatch(timeline);
     timeline_find_unseen_work(timeline);
     return timeline;
 }
