@@ -48,11 +48,11 @@ static const char *name_of(const struct work *work)
     if (work->kind == WORK_HOST_FUNCTION)
         return work->code->place.function ? work->code->place.function : intern("host function");
     if (work->kind == WORK_UNSEEN)
-        return intern("work that is not recorded");
+        return intern("GPU work");
     return work_has_shape(work) ? work->shape->short_name : NULL;
 }
 
-/* No fix applies to unseen work. It follows the call before the one that had to wait for it. */
+/* Unseen work follows the call before the one that had to wait for it. */
 static void add_work(struct linker *linker, struct work *work)
 {
     const struct calibration *costs = &linker->timeline->calibration;
@@ -68,7 +68,7 @@ static void add_work(struct linker *linker, struct work *work)
     const bool is_timed_by_cupti =
         !work->is_in_graph && !is_unseen && work->kind != WORK_HOST_FUNCTION;
     struct activity activity = {.name = name_of(work),
-                                .site = call && !is_unseen ? call->site : site_unknown(),
+                                .site = call ? call->site : site_unknown(),
                                 .role = ROLE_WORK,
                                 .kind = work->kind,
                                 .stretch = is_late || is_unseen ? STRETCH_UNKNOWN : STRETCH_SHORT,
