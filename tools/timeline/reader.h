@@ -90,7 +90,7 @@ void timeline_find_ordering_waits(struct timeline *timeline);
 /* threads.c: fills `unknown`, links the threads, and sets each call's stretch and is_doubtful. */
 void timeline_link(struct timeline *timeline);
 
-/* unseen.c: fills `unseen` of the timeline and of its devices. */
+/* unseen.c: fills `unseen` of the timeline and of its devices, and may extend steady state. */
 void timeline_find_unseen_work(struct timeline *timeline);
 
 #endif

@@ -177,6 +177,9 @@ static void keep_delays(struct timeline *timeline, GArray *delays)
             (site->delays < USUAL_COUNT_MIN || 2 * site->delays < site->calls))
             continue;
         g_array_append_val(timeline->unseen, delay->work);
+        if (delay->work.start <
+            timeline->steady_end + USUAL_DELAY_NS) /* it is a part of the last step */
+            timeline->steady_end = MAX(timeline->steady_end, delay->work.end);
         spans_add(&timeline_device(timeline, delay->work.device)->unseen, delay->work.start,
                   delay->work.end);
     }
