@@ -2,7 +2,7 @@
 
 import pytest
 
-from analysis.made_program import DTOH, HTOD, LINK_RATE, MB, Program, found
+from analysis.made_program import DTOH, HTOD, LINK_RATE, MB, PINNED, Program, found
 
 MS = 10**6
 STEPS = 20
@@ -63,6 +63,53 @@ class TestPinning:
         assert finding["evidence"]["pinning_ns"] == pytest.approx(5 * MS, rel=0.01)
         gained_ns = STEPS * 50 * MB * (1 / 10e9 - 1 / LINK_RATE) * 1e9
         assert finding["saving_ns"] == pytest.approx(gained_ns - 5 * MS, rel=0.05)
+
+
+class TestRoundTrips:
+    def loop(self, program, host_us, is_hashed):
+        for step in range(STEPS):
+            content = is_hashed and step + 1
+            program.launch(10, 100)
+            program.copy(11, DTOH, 1, 10 * MB, LINK_RATE, PINNED, content)
+            program.now += host_us
+            program.copy(12, HTOD, 1, 10 * MB, LINK_RATE, PINNED, content)
+
+    @pytest.mark.parametrize(("host_us", "copies"), [(0, 2), (1000, 1)])
+    def test_the_download_goes_too_unless_the_host_may_read_it(
+        self, shell, program, host_us, copies
+    ):
+        self.loop(program, host_us, is_hashed=True)
+        (finding,) = found(program.report(shell), "transfer-redundant")
+        assert finding["evidence"]["copies"] == copies * STEPS
+        assert finding["saving_ns"] == pytest.approx(copies * STEPS * 0.2 * MS, rel=0.1)
+        assert finding["saving_low_ns"] < STEPS * 0.22 * MS
+
+    @pytest.mark.parametrize(("host_us", "savings"), [(0, [None]), (1000, [])])
+    def test_without_hashes_it_is_only_a_suspicion(self, shell, program, host_us, savings):
+        self.loop(program, host_us, is_hashed=False)
+        findings = found(program.report(shell), "transfer-redundant")
+        assert [finding["saving_ns"] for finding in findings] == savings
+
+
+@pytest.mark.parametrize(
+    ("buffers", "is_hashed", "rate", "is_healthy"),
+    [
+        (STEPS, False, LINK_RATE, True),
+        (1, True, LINK_RATE, True),
+        (1, False, LINK_RATE, False),
+        (STEPS, False, LINK_RATE / 2, False),
+    ],
+    ids=["new buffers", "new data", "unhashed repeats", "below the link's rate"],
+)
+def test_copies_are_explained_only_at_the_link_s_rate_and_with_new_data(
+    shell, program, buffers, is_hashed, rate, is_healthy
+):
+    for step in range(STEPS):
+        program.copy(10, DTOH, 1 + step % buffers, 100 * MB, rate, PINNED, is_hashed and step + 1)
+    report = program.report(shell)
+    assert report["healthy"] == is_healthy
+    if buffers == 1 and not is_hashed:
+        assert "--hash-transfers" in report["unexplained"]["next"]
 
 
 class TestDataRegions:

@@ -101,7 +101,7 @@ ONE_WORD = [access(4, LOAD, 131072, 16 * MB), access(4, ATOMIC, 131072, 4, strid
 )
 def test_only_bandwidth_explains_a_kernel_s_time(shell, program, us, accesses, share):
     loop(program, us, accesses)
-    program.report(shell)
+    assert program.report(shell)["healthy"] == bool(share)
     (row,) = shell.json("coalescing", program.file.parent)["kernels"]
     assert row["explained_share"] == share
 

@@ -1,13 +1,20 @@
 /* Follows the data of one process from copy to copy, and into MPI's messages. */
 #include "tools/analyses/transfers/problems.h"
 
-#define UNMERGED_MAX 1000   /* address ranges */
-#define SCALAR_BYTES_MAX 16 /* a complex number of doubles */
+#define UNMERGED_MAX 1000       /* address ranges */
+#define HOST_READ_RATE 50e9     /* bytes per second, which one thread hardly reaches */
+#define ROUND_TRIP_CALLS_MAX 64 /* between a download and its upload */
+#define SCALAR_BYTES_MAX 16     /* a complex number of doubles */
 
 struct buffer_state { /* keyed by address, size and side */
     struct group_key key;
     uint64_t hash;    /* of what was last seen there */
     uint64_t partner; /* the address on the other side of the last copy */
+};
+
+struct download { /* keyed by host address and size */
+    struct group_key key;
+    struct transfer last; /* its `work` is NULL if that copy is accounted for */
 };
 
 enum side {
@@ -75,6 +82,7 @@ struct buffers buffers_new(const struct timeline *timeline)
 void buffers_clear(struct buffers *buffers)
 {
     groups_clear(&buffers->all);
+    groups_clear(&buffers->downloads);
     spans_clear(&buffers->sent);
     spans_clear(&buffers->received);
     spans_clear(&buffers->downloaded);
@@ -99,9 +107,56 @@ bool buffers_carries(const struct buffers *buffers, const struct message *messag
            2 * part_of(&buffers->staged, message->buffer, message->bytes) > message->bytes;
 }
 
+/* Returns the last download into an upload's buffer, if the upload takes it back to where it came
+ * from before the host could have gone through it. */
+static struct download *download_behind(const struct buffers *buffers, const struct work *upload)
+{
+    const struct copy *data = upload->copy;
+    struct download *download =
+        groups_find(&buffers->downloads, GROUP_KEY(AS_POINTER(data->source), NULL, data->bytes));
+    const struct work *work = download ? download->last.work : NULL;
+    if (!work || work->copy->source != data->destination || data->bytes < SMALL_COPY_BYTES ||
+        part_of(&buffers->sent, data->source, data->bytes) ||
+        part_of(&buffers->received, data->source, data->bytes))
+        return NULL;
+    const double reading_ns = 1e9 * (double)data->bytes / HOST_READ_RATE;
+    double host_ns = 0;
+    int calls = 0;
+    for (const struct call *call = upload->call; call != work->call; call = call_before(call)) {
+        if (!call_before(call) || ++calls > ROUND_TRIP_CALLS_MAX)
+            return NULL;
+        const int64_t since = call_before(call)->end;
+        host_ns += (double)(call->start - since -
+                            spans_within(&buffers->timeline->hashing, since, call->start));
+    }
+    return host_ns < reading_ns ? download : NULL;
+}
+
+struct transfer buffers_round_trip(struct buffers *buffers, const struct transfer *transfer,
+                                   enum problem problem)
+{
+    const struct work *work = transfer->work;
+    if (work->direction == COPY_DTOH && work->copy->bytes >= SMALL_COPY_BYTES) {
+        struct download *download =
+            GROUP(struct download, &buffers->downloads, AS_POINTER(work->copy->destination), NULL,
+                  work->copy->bytes);
+        download->last = problem || work->is_hidden ? (struct transfer){0} : *transfer;
+    }
+    if (work->direction != COPY_HTOD ||
+        (problem != PROBLEM_UNCHANGED && problem != PROBLEM_SUSPECT))
+        return (struct transfer){0};
+    struct download *download = download_behind(buffers, work);
+    if (!download)
+        return (struct transfer){0};
+    const struct transfer last = download->last;
+    download->last.work = NULL;
+    return last;
+}
+
 /* An upload is redundant if the GPU already had that data, at this address or another. A download
  * is redundant if the data is the same as in the last copy to or from that device buffer. Without
- * hashes, an upload is suspect only if no known download or receive fills its buffer. */
+ * hashes, an upload is suspect only if no known download or receive fills its buffer, or if it
+ * ends a round trip. */
 enum problem buffers_classify(struct buffers *buffers, struct transfer *transfer)
 {
     const struct work *copy = transfer->work;
@@ -133,6 +188,8 @@ enum problem buffers_classify(struct buffers *buffers, struct transfer *transfer
         return PROBLEM_MAPPED;
     if (buffers->timeline->has_hashes)
         return is_unchanged ? PROBLEM_UNCHANGED : PROBLEM_NONE;
+    if (is_upload && download_behind(buffers, copy))
+        return PROBLEM_SUSPECT;
     return is_upload && partner == device && data->bytes >= SMALL_COPY_BYTES &&
                    !part_of(&buffers->downloaded, host, data->bytes) &&
                    !part_of(&buffers->received, host, data->bytes)

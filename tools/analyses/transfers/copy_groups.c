@@ -55,8 +55,11 @@ struct copy_group *copy_group_of(struct problems *problems, enum problem problem
     if (!group->sums.count)
         join_by_place(problems, group);
     if (problem == PROBLEM_SMALL) {
-        if (work->is_batched && problems->last_series)
+        /* Series with no other work between them, such as those of one halo, are packed together.
+         */
+        if (problems->last_small && problems->last_small + 1 == work)
             join(problems->last_series, group);
+        problems->last_small = work;
         problems->last_series = group;
     } else if (copy_host_address(work)) {
         join_by(&problems->host_buffers, AS_POINTER(copy_host_address(work)), group);
@@ -76,6 +79,7 @@ static void merge(struct copy_group *leader, struct copy_group *group)
                           sums->copy_ns + more->copy_ns, sums->cost_ns + more->cost_ns};
     totals_merge(&leader->totals, &group->totals);
     leader->covered_ns += group->covered_ns;
+    leader->round_trip_ns += group->round_trip_ns;
     estimate_add(&leader->pinning_ns, group->pinning_ns);
     leader->directions |= group->directions;
     leader->in_data_region |= group->in_data_region;

@@ -12,6 +12,7 @@ struct copy_group {
     struct sums sums;
     struct totals totals;
     int64_t covered_ns;
+    int64_t round_trip_ns;      /* the cost of downloads whose data only comes back */
     struct estimate pinning_ns; /* summed over the processes */
     struct link_rate rate;
     unsigned directions; /* a bit for each enum copy_direction */

@@ -1,4 +1,6 @@
 /* Makes the transfer-* findings, one for each group of copies that one fix covers. */
+#include <math.h>
+
 #include "tools/analyses/transfers/copy_groups.h"
 
 #define UPDATE_ADVICE " Use update where the host reads or changes an array inside the loop."
@@ -43,6 +45,12 @@ static const struct advice advices[PROBLEM_COUNT] = {
 static const char *fix_of(const struct copy_group *group)
 {
     const struct advice *advice = &advices[group->key.kind];
+    if (group->round_trip_ns)
+        return group->key.kind == PROBLEM_SUSPECT
+                   ? "Record with --hash-transfers to be sure. If the host changes nothing, leave "
+                     "the data on the GPU, and download only what the host reads."
+                   : "Leave the data on the GPU: remove the upload, and download only what the "
+                     "host reads.";
     if (group->key.kind == PROBLEM_MAPPED && group->is_data_region)
         return "Move this data region out of the loop that runs it." UPDATE_ADVICE;
     if (group->key.kind == PROBLEM_MAPPED && group->in_data_region)
@@ -55,9 +63,9 @@ static const char *fix_of(const struct copy_group *group)
 static struct estimate attained_of(const struct copy_group *group)
 {
     static const struct estimate by_rate[] = {[RATE_ASSUMED] = {0.65, 1, 1.25},
-                                              [RATE_OF_LINK] = {0.75, 0.98, 1.15},
-                                              [RATE_OF_HOST] = {0.8, 0.98, 1.15},
-                                              [RATE_OF_RUN] = {0.8, 0.98, 1.15}};
+                                              [RATE_OF_LINK] = {0.8, 0.98, 1.12},
+                                              [RATE_OF_HOST] = {0.82, 0.98, 1.12},
+                                              [RATE_OF_RUN] = {0.82, 0.98, 1.12}};
     switch (group->key.kind) {
     case PROBLEM_PAGEABLE:
         return by_rate[group->rate.source];
@@ -67,8 +75,10 @@ static struct estimate attained_of(const struct copy_group *group)
         return (struct estimate){0.6, 0.95, 1.1};
     case PROBLEM_STAGED: /* Some MPI libraries stage the message themselves. */
         return (struct estimate){0.55, 0.95, 1.05};
-    default: /* Some updates may have to stay. */
-        return (struct estimate){0.75, 0.97, 1.15};
+    default: /* Some updates may have to stay, and so may the downloads of round trips. */
+        return (struct estimate){
+            fmin(0.75, 1 - (double)group->round_trip_ns / (double)MAX(group->sums.cost_ns, 1)),
+            0.97, 1.15};
     }
 }
 
@@ -83,6 +93,12 @@ static struct estimate pinning_of(const struct copy_group *group)
 static const char *reason_words(const struct copy_group *group)
 {
     const struct sums *sums = &group->sums;
+    if (group->round_trip_ns)
+        return group->key.kind == PROBLEM_SUSPECT
+                   ? ". Data is uploaded again before the host can have read it. That it is "
+                     "unchanged is only a suspicion."
+                   : ". Data is uploaded again before the host can have read it, and its hashes "
+                     "show that it is unchanged.";
     switch (group->key.kind) {
     case PROBLEM_PAGEABLE:
         return interned(

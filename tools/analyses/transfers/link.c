@@ -7,7 +7,7 @@
 
 /* Pinning fresh pages takes them from the system all at once. That costs only this share of what
  * their page faults cost in a pageable copy. */
-static const struct estimate touch_share = {0.25, 0.5, 1};
+static const struct estimate touch_share = {0.35, 0.5, 0.7};
 
 struct link_rate link_rate_of(const struct timeline *timeline, const struct device *device,
                               enum copy_direction direction)
@@ -49,7 +49,7 @@ struct estimate pinning_cost(const struct transfer *transfer, int64_t new_bytes)
 {
     const struct work *work = transfer->work;
     const struct calibration *host = &transfer->device->calibration;
-    const double doubt = host->is_measured ? 1.4 : 2;
+    const double doubt = host->is_measured ? 1.3 : 1.6;
     const double registering = host->register_ns_per_byte * (double)new_bytes;
     /* If the first download into a buffer is slow, then its pages were fresh. */
     const double touching = transfer->is_first_download

@@ -178,6 +178,9 @@ static void visit(void *state, const struct batch *batch)
     add_waits(managed, batch->timeline, &migrations, thrashes);
     add_prefetch(&managed->first_on_gpu, batch->timeline,
                  thrashes ? migrations.bytes_before : bytes[MANAGED_HTOD] + bytes[MANAGED_DTOD]);
+    if (thrashes)
+        add_prefetch(&managed->thrash, batch->timeline,
+                     steady->amounts[MANAGED_HTOD] + bytes_off_gpu(steady));
     add_prefetch(&managed->first_on_host, batch->timeline, thrashes ? 0 : bytes[MANAGED_DTOH]);
 }
 
@@ -229,8 +232,14 @@ static void add_thrash(struct managed *managed, struct analysis_results *results
         is_too_large
             ? "Work on one part that fits at a time, and prefetch the next with "
               "cudaMemPrefetchAsync."
-            : "Do this work in a kernel, so that the pages stay. If the host only reads "
-              "them, use cudaMemAdviseSetReadMostly; else keep its part in an array of its own.");
+            : "Do this work in a kernel, so that the pages stay. If the host needs the data, move "
+              "it each way with cudaMemPrefetchAsync, or keep the host's part in an array of its "
+              "own.");
+    /* One fix prefetches all these pages, and another moves none. */
+    const double prefetch_ns = managed->thrash.prefetch_ns / managed->thrash.totals.processes->len;
+    finding->fix_cost_ns =
+        (struct estimate){is_too_large ? 0.8 * prefetch_ns : 0,
+                          (is_too_large ? 1 : 0.5) * prefetch_ns, 1.5 * prefetch_ns};
     finding->message = g_strdup_printf(
         "%s of managed memory leave the GPU and come back about %s times, %s. Host and kernels "
         "wait %s for them.",

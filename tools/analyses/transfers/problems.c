@@ -97,6 +97,14 @@ void problems_add(struct problems *problems, enum problem problem, const struct 
     }
 }
 
+void problems_add_round_trip(struct problems *problems, enum problem problem,
+                             const struct transfer *download)
+{
+    struct copy_group *group = count_in(problems, problem, download);
+    group->round_trip_ns += download->cost_ns;
+    drop(&group->totals.remedy, download->work, 0);
+}
+
 void problems_add_message(struct problems *problems, const struct call *done, int64_t bytes,
                           struct link_rate rate)
 {
@@ -137,7 +145,7 @@ void problems_end_device(struct problems *problems, int64_t kernel_ns)
             remedy_edit(&count_in(problems, PROBLEM_NOT_OVERLAPPED, transfer)->totals.remedy,
                         transfer->work->node, ADD_OWN, -share * (double)transfer->cost_ns);
     g_clear_pointer(&problems->pinned, g_array_unref);
-    problems->last_series = NULL;
+    problems->last_small = NULL;
 }
 
 /* A data region also removes the calls with which a construct allocates and frees its arrays. */

@@ -79,7 +79,7 @@ static inline void sums_add(struct sums *sums, const struct transfer *transfer)
 /* Follows the data of one process. It must be given the copies in order. */
 struct buffers {
     const struct timeline *timeline;
-    struct groups all;
+    struct groups all, downloads;
     struct spans sent, received, downloaded, staged; /* ranges of host addresses */
     struct spans data_regions; /* when OpenACC's data directives held memory */
 };
@@ -94,6 +94,12 @@ bool buffers_is_staged(struct buffers *buffers, const struct work *copy);
  * transfer says of earlier copies and of data regions. */
 enum problem buffers_classify(struct buffers *buffers, struct transfer *transfer);
 
+/* Call this with each copy after buffers_classify, and with its problem. If an upload only returns
+ * what was downloaded, and the host had no time to read that, it returns the download. Else the
+ * result has no `work`. */
+struct transfer buffers_round_trip(struct buffers *buffers, const struct transfer *transfer,
+                                   enum problem problem);
+
 /* True if staged copies have filled or emptied the message's buffer. Seal `staged` first. */
 bool buffers_carries(const struct buffers *buffers, const struct message *message);
 
@@ -103,9 +109,14 @@ struct problems {                   /* A zeroed struct is empty. */
     struct groups host_buffers;     /* the same for each buffer of the current process */
     struct groups pinned_bytes;     /* that the fixes would pin at each address of that process */
     struct copy_group *last_series; /* of small copies */
+    const struct work *last_small;  /* the last copy of that series */
     GArray *pinned;                 /* the current device's transfers that could overlap kernels */
 };
 void problems_add(struct problems *problems, enum problem problem, const struct transfer *transfer);
+
+/* Adds the download of a round trip, whose upload has this problem. */
+void problems_add_round_trip(struct problems *problems, enum problem problem,
+                             const struct transfer *download);
 
 /* Adds a staged message that could go from GPU to GPU within one host. */
 void problems_add_message(struct problems *problems, const struct call *done, int64_t bytes,

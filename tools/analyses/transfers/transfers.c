@@ -87,8 +87,11 @@ static enum problem classify(struct problems *problems, struct buffers *buffers,
     if (!repeat && crosses && !transfer->is_one_off && !copy_is_in_row(transfer->timeline, work) &&
         buffers_is_staged(buffers, work))
         repeat = PROBLEM_STAGED;
+    const struct transfer download = buffers_round_trip(buffers, transfer, repeat);
     if (work->is_hidden)
         return repeat;
+    if (download.work)
+        problems_add_round_trip(problems, repeat, &download);
     if (repeat)
         problems_add(problems, repeat, transfer);
     if (repeat == PROBLEM_MAPPED || call->kind == CALL_SYNC)
