@@ -84,7 +84,7 @@ lib_warptrace_cuda_so_LDFLAGS = $(PROBE_LINKING)
 lib_warptrace_cuda_so_LDADD = lib/libwarptrace.so
 
 probe_PROGRAMS += lib/warptrace/calibrate
-lib_warptrace_calibrate_SOURCES = %D%/calibration/calibrate.cu
+lib_warptrace_calibrate_SOURCES = %D%/probes/cuda/calibrate.cu
 lib_warptrace_calibrate_LINK = $(CCLD) $(AM_LDFLAGS) $(LDFLAGS) -pthread -o $@
 lib_warptrace_calibrate_LDADD = $(CUDART_LIBS)
 endif

@@ -1,7 +1,9 @@
 /* Imports records in orders that real runs give only by chance, or only with other runtimes. */
 #include "libtrace/format/notes.h"
+#include "libtrace/probes/cuda/pci.h"
 #include "tests/unit/made_spool.h"
 #include "tests/unit/unit.h"
+#include "tools/base/texts.h"
 #include "tools/db/capabilities.h"
 
 TEST(a_kernel_finds_its_call_through_an_inner_call_read_later)
@@ -262,7 +264,80 @@ TEST(a_note_keeps_its_code_and_one_of_format_1_gets_a_code)
     made_clear(&spool);
 }
 
-SUITE(import, CASE(a_host_function_is_no_missing_kernel),
+static void launch_host_function(struct made_spool *spool, int64_t time, uint32_t wrapper)
+{
+    MADE(spool, 1, RECORD_CUDA_ENTER, cuda_enter_record, .time = time, .correlation = time);
+    MADE(spool, 1, RECORD_HOST_LAUNCH, host_launch_record, .data = 5, .wrapper = wrapper,
+         .stream = 7 + wrapper);
+    MADE(spool, 1, RECORD_CUDA_EXIT, cuda_exit_record, time + 1, time, 0);
+}
+
+/* The first run has lost its launch, and the launch at 30 is overtaken. */
+TEST(a_host_function_finds_its_launch)
+{
+    struct made_spool spool;
+    made_start(&spool);
+    MADE(&spool, 2, RECORD_HOST_FUNCTION, host_function_record, 5, 6, .data = 5);
+    MADE(&spool, 2, RECORD_HOST_FUNCTION, host_function_record, 50, 51, .data = 5);
+    MADE(&spool, 2, RECORD_HOST_FUNCTION, host_function_record, 60, 61, .data = 5, .wrapper = 1);
+    MADE(&spool, 2, RECORD_HOST_FUNCTION, host_function_record, 70, 71, .data = 5);
+    MADE(&spool, 2, RECORD_HOST_FUNCTION, host_function_record, 80, 81, .wrapper = 2,
+         .is_in_graph = true);
+    launch_host_function(&spool, 20, 0);
+    launch_host_function(&spool, 30, 0);
+    launch_host_function(&spool, 40, 1);
+    made_import(&spool);
+    assert_string_equal(
+        made_query(&spool, "SELECT h.start_ns, c.start_ns, stream, in_graph FROM host_functions h "
+                           "LEFT JOIN cuda_calls c USING (call_id) ORDER BY 1"),
+        "5|||0;50|20|7|0;60|40|8|0;70|30|7|0;80|||1");
+    made_clear(&spool);
+}
+
+TEST(devices_are_kept_and_are_unknown_in_older_records)
+{
+    static const char values[] = "launch_ns 2.5e3\nbroken\nalso broken\n";
+    struct made_spool spool;
+    made_start(&spool);
+    const struct cuda_sync_record sync = {.kind = SYNC_DEVICE, .device = 3};
+    made_add(&spool, 1, RECORD_CUDA_SYNC, &sync, sizeof sync, "", 0);
+    made_add(&spool, 1, RECORD_CUDA_SYNC, &sync, offsetof(struct cuda_sync_record, device), "", 0);
+    MADE(&spool, 1, RECORD_PEER_COPY, peer_copy_record, {.direction = COPY_PTOP}, 2, 3);
+    made_add(&spool, 1, RECORD_CALIBRATION, &(struct calibration_record){3},
+             sizeof(struct calibration_record), values, strlen(values));
+    made_import(&spool);
+    assert_string_equal(made_query(&spool, "SELECT kind, device FROM synchronizations"),
+                        "device|3;device|");
+    assert_string_equal(
+        made_query(&spool, "SELECT source_device, destination_device FROM transfers"), "2|3");
+    assert_string_equal(made_query(&spool, "SELECT device, name, value FROM calibrations"),
+                        "3|launch_ns|2500.0");
+    made_clear(&spool);
+}
+
+/* Made-up sysfs: a PCIe 5 card in a PCIe 3 slot. */
+TEST(a_link_has_the_rate_of_its_slot)
+{
+    static const char *const files[][2] = {{"slot/card/max_link_speed", "32.0 GT/s PCIe"},
+                                           {"slot/card/current_link_width", "16"},
+                                           {"slot/max_link_speed", "8.0 GT/s PCIe"},
+                                           {"slot/current_link_width", "16"}};
+    g_autofree char *root = g_dir_make_tmp(NULL, NULL);
+    g_autofree char *card = g_build_filename(root, "slot", "card", NULL);
+    g_autofree char *slot = g_path_get_dirname(card);
+    g_mkdir_with_parents(card, 0700);
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
+        g_file_set_contents(interned("%s/%s", root, files[i][0]), files[i][1], -1, NULL);
+    const uint64_t rate = pci_link_bandwidth(card);
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
+        remove(interned("%s/%s", root, files[i][0]));
+    assert_int_equal(remove(card) | remove(slot) | remove(root), 0);
+    assert_within((double)rate, 15.75e9, 0.01e9);
+}
+
+SUITE(import, CASE(a_host_function_finds_its_launch),
+      CASE(devices_are_kept_and_are_unknown_in_older_records),
+      CASE(a_link_has_the_rate_of_its_slot), CASE(a_host_function_is_no_missing_kernel),
       CASE(calls_of_both_apis_are_kept_and_a_repeated_correlation_id_is_lost),
       CASE(stacks_share_their_frames_and_their_callers),
       CASE(a_note_keeps_its_code_and_one_of_format_1_gets_a_code),

@@ -64,7 +64,8 @@ TEST(a_full_queue_is_not_taken_for_a_slow_host)
         now = end;
     }
     made_run_start(&made, &spool);
-    remedy_rule(&remedy, NODE(made.links->graph, WORK(made, 1)->node)->activity, CAP_OWN, 10 * US);
+    EACH (const struct work, work, made.timeline->work)
+        remedy_rule(&remedy, NODE(made.links->graph, work->node)->activity, CAP_OWN, 10 * US);
     struct replay replay = {{&remedy}, 0};
     replay_all(made.links->graph, &replay, 1);
     assert_within(replay.end / US, 10000 + 600 * 10, 1);

@@ -1,0 +1,236 @@
+"""Made-up traces whose savings can be worked out by hand: several GPUs, MPS, host functions, and
+work that is not recorded. A device that is None is as in a trace of the first release."""
+
+import pytest
+
+import made_up
+from made_up import DEVICE, PEER, STREAM, UPLOAD, US, Trace
+
+STEPS = 20
+UPLOADS = 100
+UPLOADS_US = STEPS * (UPLOADS - 1) * 20  # what packing each step's uploads into one would save
+
+
+def findings(shell, trace, name):
+    report = shell.json("report", "--all", trace.path)
+    return [finding for finding in report["findings"] if finding["id"] == name]
+
+
+def saving_us(shell, trace, name):
+    return sum(finding["saving_ns"] for finding in findings(shell, trace, name)) / US
+
+
+def causes_us(shell, trace):
+    return {row["cause"]: row["idle_ns"] / US for row in shell.json("gaps", trace.path)["causes"]}
+
+
+def upload_pieces(process, gpu, stream):
+    for _ in range(UPLOADS):
+        process.copy("cudaMemcpyAsync", 1, gpu, stream, 19, 4096, UPLOAD)
+
+
+@pytest.mark.parametrize("slow", [0, 1])
+@pytest.mark.parametrize("is_named", [True, False])
+@pytest.mark.parametrize("wait", ["cudaDeviceSynchronize", "cudaFree"])
+def test_a_wait_acts_on_its_own_device(shell, slow, is_named, wait):
+    trace = Trace(shell)
+    process = trace.process(gpus=2)
+    for _ in range(STEPS):
+        for gpu in (0, 1):
+            if gpu == slow:
+                upload_pieces(process, gpu, 20 + gpu)
+            process.kernel(2, gpu, 20 + gpu, 3000 if gpu == slow else 1000)
+        for gpu in (0, 1):
+            device, until = gpu if is_named else None, process.free[20 + gpu]
+            if wait == "cudaFree":
+                call = process.call(wait, 3, max(until + 3 - process.now, 1))
+                process.add("allocation", call=call, is_free=1, address=4096, device=device)
+            else:
+                process.sync(wait, 3, DEVICE, until, device=device)
+        process.now += 1000
+    trace.close()
+    assert saving_us(shell, trace, "transfer-small") == pytest.approx(UPLOADS_US, rel=0.1)
+
+
+@pytest.mark.parametrize("ends", [(0, 1), (None, None)])
+@pytest.mark.parametrize("runs_on", [0, 1])
+def test_a_peer_copy_orders_both_devices(shell, ends, runs_on):
+    trace = Trace(shell)
+    process = trace.process(gpus=2)
+    devices = {"source_device": ends[0], "destination_device": ends[1]}
+    for _ in range(STEPS):
+        upload_pieces(process, 0, 7)
+        process.kernel(2, 0, 7, 1000)
+        stream = 7 + 10 * runs_on
+        process.copy(
+            "cudaMemcpyPeer", 3, runs_on, stream, 100, 10**7, PEER, after=process.free[7], **devices
+        )
+        process.kernel(4, 1, 17, 1000, after=process.free[stream])
+        process.sync("cudaStreamSynchronize", 5, STREAM, process.free[17], stream=17)
+    trace.close()
+    assert saving_us(shell, trace, "transfer-small") == pytest.approx(UPLOADS_US, rel=0.1)
+
+
+def test_an_event_of_a_green_context_orders_its_streams(shell):
+    trace = Trace(shell)
+    process = trace.process()
+    for stream in (20, 21):
+        process.add("stream", stream=stream, handle=stream, non_blocking=1, green_context=stream)
+    for _ in range(STEPS):
+        upload_pieces(process, 0, 20)
+        process.kernel(2, 0, 20, 1000)
+        process.sync("cuGreenCtxRecordEvent", 3, made_up.CONTEXT_RECORD, event=9, green_context=20)
+        process.sync("cuGreenCtxWaitEvent", 4, made_up.CONTEXT_WAIT, event=9, green_context=21)
+        process.kernel(5, 0, 21, 1000, after=process.free[20] + 50)
+        process.sync("cudaStreamSynchronize", 6, STREAM, process.free[21], stream=21)
+    trace.close()
+    assert saving_us(shell, trace, "transfer-small") == pytest.approx(UPLOADS_US, rel=0.1)
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_wait_that_orders_two_gpus_is_kept(shell, is_named, threads):
+    trace = Trace(shell)
+    process = trace.process(gpus=2)
+    for gpu in (0, 1):
+        process.add("stream", stream=7 + gpu, handle=1, non_blocking=0)
+    for _ in range(200):
+        for gpu in (0, 1):
+            process.thread = 1 + gpu % threads
+            process.kernel(1 + 2 * gpu, gpu, 7 + gpu, 150)
+            device = gpu if is_named else None
+            process.sync(
+                "cudaDeviceSynchronize", 2 + 2 * gpu, DEVICE, process.free[7 + gpu], device=device
+            )
+    trace.close()
+    found = findings(shell, trace, "idle-sync")
+    assert found
+    for finding in found:
+        assert "cudaStreamWaitEvent" in finding["fix"]
+        assert finding["saving_ns"] / US < process.now - made_up.START - 400 * 150
+
+
+def test_gpus_that_work_one_after_the_other_need_no_event(shell):
+    trace = Trace(shell)
+    process = trace.process(gpus=2)
+    for gpu in (0, 1):
+        for _ in range(200):
+            process.kernel(1 + 2 * gpu, gpu, 7 + gpu, 50)
+            process.sync(
+                "cudaDeviceSynchronize", 2 + 2 * gpu, DEVICE, process.free[7 + gpu], device=gpu
+            )
+    trace.close()
+    (last,) = [finding for finding in findings(shell, trace, "idle-sync") if finding["line"] == 4]
+    assert "cudaStreamWaitEvent" not in last["fix"]
+
+
+@pytest.mark.parametrize("mps", [1, None])
+def test_processes_under_mps_take_no_turns(shell, mps):
+    """Each kernel needs a tenth of the GPU. The second process has half as much to do."""
+    trace = Trace(shell)
+    slow, quick = trace.process(mps=mps), trace.process(mps=mps)
+    for _ in range(STEPS):
+        upload_pieces(slow, 0, 7)
+        for _ in range(20):
+            slow.kernel(2, 0, 7, 100, blocks=10)
+    for _ in range(STEPS * 40):
+        quick.kernel(3, 0, 7, 49, blocks=10)
+    trace.close()
+    assert saving_us(shell, trace, "transfer-small") == pytest.approx(UPLOADS_US, rel=0.1)
+
+
+def launch_host_function(process, stream, length, after=0):
+    call = process.call("cudaLaunchHostFunc", 2, 3)
+    stack = process.stack(30, "on_host")
+    process.work("host_function", call, 0, stream, length, after, thread=9, stack=stack)
+
+
+@pytest.mark.parametrize("waits", [True, False])
+def test_a_host_function_holds_up_its_stream(shell, waits):
+    trace = Trace(shell)
+    process = trace.process()
+    for _ in range(STEPS):
+        process.kernel(1, 0, 7, 1000)
+        launch_host_function(process, 7, 2000)
+        if waits:
+            process.sync("cudaStreamSynchronize", 3, STREAM, process.free[7], stream=7)
+    trace.close()
+    causes = causes_us(shell, trace)
+    assert max(causes.values()) == pytest.approx(sum(causes.values()), rel=0.01)
+    (finding,) = findings(shell, trace, "idle-host-work")
+    assert finding["line"] == 2
+    assert finding["saving_ns"] / US == pytest.approx((STEPS - 1) * 2000, rel=0.02)
+    assert saving_us(shell, trace, "idle-sync") < STEPS * 20
+
+
+def test_a_host_function_on_a_stream_of_its_own_costs_nothing(shell):
+    trace = Trace(shell)
+    process = trace.process()
+    for _ in range(STEPS):
+        process.kernel(1, 0, 7, 3000)
+        process.sync("cudaEventRecord", 3, made_up.RECORD, stream=7, event=9)
+        process.sync("cudaStreamWaitEvent", 4, made_up.WAIT, stream=8, event=9)
+        launch_host_function(process, 8, 2000, after=process.free[7])
+    trace.close()
+    assert saving_us(shell, trace, "idle-host-work") < STEPS * 2
+
+
+@pytest.mark.parametrize("host", ["waits", "works", "queues"])
+@pytest.mark.parametrize("unseen_us", [500, 40000])
+def test_work_that_is_launched_from_the_device_is_no_idle_time(shell, host, unseen_us):
+    trace = Trace(shell)
+    process = trace.process()
+    for _ in range(STEPS):
+        process.kernel(1, 0, 7, 10)
+        process.free[7] += unseen_us
+        process.now += unseen_us // 2 if host == "works" else 0
+        if host != "queues":
+            process.sync("cudaStreamSynchronize", 2, STREAM, process.free[7], stream=7)
+    process.sync("cudaDeviceSynchronize", 3, DEVICE, process.free[7])
+    trace.close()
+    (gpu,) = shell.json("gaps", trace.path)["devices"]
+    assert gpu["steady_ns"] / US > (STEPS - 1) * unseen_us
+    assert gpu["idle_ns"] / US < STEPS * 20
+    report = shell.json("report", "--all", trace.path)
+    assert all(finding["saving_ns"] / US < STEPS * 20 for finding in report["findings"])
+    assert not report["healthy"]
+
+
+def test_one_wait_that_returns_a_little_late_shows_no_unseen_work(shell):
+    trace = Trace(shell)
+    process = trace.process()
+    for step in range(STEPS):
+        process.kernel(1, 0, 7, 100)
+        process.sync(
+            "cudaStreamSynchronize", 2, STREAM, process.free[7] + 500 * (step == 9), stream=7
+        )
+    trace.close()
+    (gpu,) = shell.json("gaps", trace.path)["devices"]
+    assert gpu["idle_ns"] / US > 500
+
+
+def test_faster_launches_do_not_remove_a_reset_on_their_line(shell):
+    trace = Trace(shell)
+    process = trace.process()
+    for stream in (7, 14, 21):
+        for number in range(30):
+            process.kernel(1, 0, stream, 1, after=0 if number else process.now + 3000)
+            process.now = process.free[stream]
+        process.call("cudaDeviceReset", 1, 500000)
+    trace.close()
+    assert 0 < saving_us(shell, trace, "idle-launch-bound") < 1000
+
+
+@pytest.mark.parametrize(("stored", "used"), [(None, 1400), (3000, 3000), (-5, 1400), (1e30, 1400)])
+def test_the_measured_overhead_is_taken_out(shell, stored, used):
+    trace = Trace(shell)
+    process = trace.process()
+    if stored:
+        process.add("calibration", key="launch_overhead_ns", device=0, value=stored)
+        process.add("calibration", key="launch_overhead_ns", device=1, value=100)
+    for _ in range(1000):
+        process.kernel(1, 0, 7, 1)
+    trace.close()
+    report = shell.json("report", trace.path)
+    assert report["calibrated"] == (stored == used)
+    assert report["overhead_ns"] == pytest.approx(1000 * used, rel=0.02)
