@@ -1,9 +1,12 @@
 """Made-up traces whose savings can be worked out by hand: several GPUs, MPS, host functions, and
 work that is not recorded. A device that is None is as in a trace of the first release."""
 
+import json
+
 import pytest
 
 import made_up
+from harness import WARPTRACE, mpirun, needs
 from made_up import DEVICE, PEER, STREAM, UPLOAD, US, Trace
 
 STEPS = 20
@@ -194,6 +197,34 @@ def test_work_that_is_launched_from_the_device_is_no_idle_time(shell, host, unse
     report = shell.json("report", "--all", trace.path)
     assert all(finding["saving_ns"] / US < STEPS * 20 for finding in report["findings"])
     assert not report["healthy"]
+
+
+def with_all_kinds_of_work(shell):
+    trace = Trace(shell)
+    for process in [trace.process(mps=1) for _ in range(3)]:
+        process.now += 10**6 * process.number
+        for _ in range(STEPS):
+            process.kernel(1, 0, 7, 100)
+            launch_host_function(process, 7, 2000)
+            process.kernel(3, 0, 7, 100)
+            process.sync("cudaStreamSynchronize", 4, STREAM, process.free[7] + 5000, stream=7)
+    return trace.close()
+
+
+def test_host_functions_are_exported_and_drawn(shell):
+    path = with_all_kinds_of_work(shell)
+    shell.read("view", "-o", "page.html", path)
+    shell.read("export", "-o", "events.json", path)
+    events = json.loads((shell.dir / "events.json").read_text())["traceEvents"]
+    lengths = [event["dur"] for event in events if event.get("name") == "host function"]
+    assert lengths == [2000] * 3 * STEPS
+
+
+@needs("mpi")
+def test_several_ranks_of_the_analyzer_agree_with_one(shell):
+    path = with_all_kinds_of_work(shell)
+    done = shell.execute(*mpirun(2), WARPTRACE, "report", "--format", "json", path)
+    assert json.loads(done.stdout) == shell.json("report", path)
 
 
 def test_one_wait_that_returns_a_little_late_shows_no_unseen_work(shell):

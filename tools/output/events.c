@@ -29,6 +29,7 @@ union row {
     struct kernel_row kernel;
     struct copy_row copy;
     struct memset_row memset;
+    struct host_function_row function;
     struct pending_launch_row pending;
     struct managed_event_row managed;
 };
@@ -91,6 +92,17 @@ static struct event of_polls(const struct event_reader *reader, const union row 
     event.arguments[0] = (struct event_argument){"calls", row->polls};
     event.arguments[1] = (struct event_argument){"inside_ns", row->inside_ns};
     return event;
+}
+
+/* It counts as a call that the driver's own thread makes. */
+static struct event of_host_function(const struct event_reader *reader, const union row *any)
+{
+    const struct host_function_row *row = &any->function;
+    if (!filter_shows_transfer(reader->filter, row->call, row->start_ns))
+        return HIDDEN;
+    return EVENT(EVENT_CUDA_CALL, "cuda", "host function", row->start_ns, row->duration_ns,
+                 .thread = row->thread, .stack = row->stack,
+                 .arguments = {{"stream", row->stream}});
 }
 
 static struct event of_ending(const struct event_reader *reader G_GNUC_UNUSED, const union row *any)
@@ -225,6 +237,7 @@ static const struct source {
      WHERE(api_call, inside_ns, DB_NULL, false),
      .query.columns = LAUNCH_COLUMNS | DB_COLUMN(api_call, result)},
     {of_polls, EVENT_POLLS, BY_START(api_call), WHERE(api_call, inside_ns, DB_NULL, true)},
+    {of_host_function, EVENT_CUDA_CALL, BY_START(host_function)},
     {of_ending, EVENT_SIGNAL, TABLE_ending, .query.order_by = DB_COLUMN(ending, time_ns)},
     {of_sample, EVENT_SAMPLE, TABLE_host_sample, .query.order_by = DB_COLUMN(host_sample, time_ns)},
     {of_kernel, EVENT_KERNEL, BY_START(kernel)},
