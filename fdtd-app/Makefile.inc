@@ -22,6 +22,7 @@ bin_warptrace_fdtd_SOURCES = $(KERNEL_SHARED) \
 	%D%/monitors/probes.c %D%/monitors/probes.h %D%/monitors/snapshots.c %D%/monitors/snapshots.h \
 	%D%/monitors/vtk.c %D%/monitors/vtk.h \
 	%D%/app/main.c %D%/app/options.c %D%/app/options.h %D%/app/progress.c %D%/app/progress.h \
+	%D%/app/growth.c %D%/app/growth.h \
 	%D%/app/results.c %D%/app/results.h %D%/app/solver.c %D%/app/solver.h %D%/app/step.c \
 	%D%/app/step.h
 bin_warptrace_fdtd_CPPFLAGS = $(FDTD_INCLUDES)

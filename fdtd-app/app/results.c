@@ -9,7 +9,9 @@ struct results results_measure(const struct slab *slab)
 {
     const struct sweep *sweep = &slab->sweep;
     const size_t count = (size_t)sweep->size[X] * (size_t)slab->planes;
-    const struct array *array = device_new(count * sizeof(struct column_digest));
+    static const struct array *array; /* a process has one slab */
+    if (!array)
+        array = device_new(count * sizeof(struct column_digest));
     g_autofree struct column_digest *columns = g_new(struct column_digest, count);
     machine.kernels->digest(&(struct digest){.xy = {sweep->xy[MAGNETIC], sweep->xy[ELECTRIC]},
                                              .z = {sweep->z[MAGNETIC], sweep->z[ELECTRIC]},

@@ -6,6 +6,7 @@
 #include <xmmintrin.h>
 #endif
 
+#include "fdtd-app/app/growth.h"
 #include "fdtd-app/app/progress.h"
 #include "fdtd-app/app/step.h"
 #include "fdtd-app/base/ranges.h"
@@ -26,6 +27,7 @@ struct solver {
     struct probes *probes;
     GPtrArray *fluxes, *snapshots;
     struct progress progress;
+    struct growth growth;
 };
 
 static void check_room(const struct slab *slab)
@@ -102,7 +104,7 @@ static void sample_monitors(const struct solver *solver, long step, int index)
         snapshots_take(snapshots, step + 1);
 }
 
-/* An unstable field soon reaches every cell, so it is enough to check one cell. */
+/* A fast instability overflows between two samples of the energy. It soon reaches every cell. */
 static void check_centre(const struct slab *slab, long step)
 {
     const int *size = slab->sweep.size;
@@ -111,7 +113,7 @@ static void check_centre(const struct slab *slab, long step)
         slab->fields,
         slab_place(slab, (struct component){ELECTRIC, Z}, size[X] / 2, size[Y] / 2, size[Z] / 2),
         &value, 1);
-    check_bounded(value, step);
+    growth_check_value(slab->scene, value, step);
 }
 
 static void run_batch(struct solver *solver, long first, int steps)
@@ -126,6 +128,10 @@ static void run_batch(struct solver *solver, long first, int steps)
             progress_show(&solver->progress, first + index + 1);
     }
     probes_end_batch(solver->probes, first, steps);
+    if (growth_wants_sample(&solver->growth, first + steps)) {
+        device_wait();
+        growth_add_sample(&solver->growth, first + steps, results_measure(&solver->slab).energy);
+    }
     check_centre(&solver->slab, first + steps);
     progress_show(&solver->progress, first + steps);
 }
@@ -155,7 +161,7 @@ static double run(struct solver *solver, bool is_quiet)
 
 struct results solve(const struct scene *scene, const struct options *options)
 {
-    struct solver solver = {.scene = scene};
+    struct solver solver = {.scene = scene, .growth.scene = scene};
     RANGE_PUSH("set up");
     device_open(options->backend, options->stage, scene->is_fp64);
     set_up(&solver, options);
@@ -168,12 +174,12 @@ struct results solve(const struct scene *scene, const struct options *options)
 
     RANGE_PUSH("results");
     stepper_close(&solver.stepper);
+    struct results results = results_measure(&solver.slab);
+    growth_add_sample(&solver.growth, scene->steps, results.energy);
     g_ptr_array_unref(solver.snapshots);
     g_ptr_array_unref(solver.fluxes);
     probes_free(solver.probes);
     sources_free(solver.sources);
-    struct results results = results_measure(&solver.slab);
-    check_bounded(sqrt(results.energy), scene->steps);
     results.seconds = seconds;
     results.halos =
         solver.slab.neighbours[HIGH] == NO_RANK && solver.slab.neighbours[LOW] == NO_RANK ? "none"

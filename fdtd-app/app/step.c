@@ -2,9 +2,9 @@
 
 #include <math.h>
 
+#include "fdtd-app/app/growth.h"
 #include "fdtd-app/base/ranges.h"
 
-#define FIELD_LIMIT 1e25
 #define SHARED_SLICES 3
 
 struct stepper stepper_open(const struct slab *slab, const struct sources *sources, bool is_direct)
@@ -31,14 +31,6 @@ void stepper_close(struct stepper *stepper)
         machine.backend->close_window(&stepper->ez);
     halo_close(&stepper->halos[ELECTRIC]);
     halo_close(&stepper->halos[MAGNETIC]);
-}
-
-void check_bounded(double value, long step)
-{
-    if (!(fabs(value) < FIELD_LIMIT))
-        job_fail("the fields grew without bound by step %ld; set 'damping = yes' in [boundary], or "
-                 "end metals before the absorbing layers",
-                 step);
 }
 
 static void update(const struct stepper *stepper, enum field field, int begin, int end,
@@ -85,7 +77,7 @@ static void visit_host(const struct stepper *stepper, long step)
     RANGE_PUSH("source and check on the host");
     machine.backend->download(&stepper->ez, BULK);
     sources_inject_on_host(stepper->sources, step, stepper->ez.host);
-    check_bounded(peak_of(&stepper->ez), step);
+    growth_check_value(stepper->slab->scene, peak_of(&stepper->ez), step);
     machine.backend->upload(&stepper->ez, BULK);
     RANGE_POP();
 }

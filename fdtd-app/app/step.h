@@ -20,7 +20,4 @@ void stepper_close(struct stepper *stepper);
 /* Updates H and then E. The work may still be queued afterwards. */
 void take_step(const struct stepper *stepper, long step);
 
-/* Ends the job if this field value is larger than a stable run could produce. */
-void check_bounded(double value, long step);
-
 #endif

@@ -71,6 +71,16 @@ void job_warn(const char *format, ...)
     va_end(arguments);
 }
 
+void job_fail_together(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (job.rank == 0)
+        print_message("", format, arguments);
+    va_end(arguments);
+    job_exit(EXIT_FAILURE);
+}
+
 void job_fail(const char *format, ...)
 {
     va_list arguments;

@@ -27,6 +27,9 @@ void job_exit(int status) __attribute__((noreturn));
 void job_refuse(const char *format, ...) __attribute__((noreturn)) PRINTF_LIKE(1);
 void job_warn(const char *format, ...) PRINTF_LIKE(1);
 
+/* For a failure that all ranks detect together. Rank 0 prints it, and all exit with status 1. */
+void job_fail_together(const char *format, ...) __attribute__((noreturn)) PRINTF_LIKE(1);
+
 /* For an error on one rank. That rank prints the message and exits with status 1, and the launcher
  * ends the other ranks. */
 void job_fail(const char *format, ...) __attribute__((noreturn)) PRINTF_LIKE(1);

@@ -50,6 +50,11 @@ static const struct material *find_surfaces(struct damping *damping)
     return at_risk;
 }
 
+const struct material *damping_material_at_risk(const struct scene *scene)
+{
+    return find_surfaces(&(struct damping){.scene = scene});
+}
+
 static struct material damped(struct material material, double depth)
 {
     double strength = 0;

@@ -20,6 +20,9 @@ struct damping {
 struct damping damping_make(const struct scene *scene);
 void damping_free(struct damping *damping);
 
+/* Returns a material with poles in a layer that a surface runs into, or NULL. */
+const struct material *damping_material_at_risk(const struct scene *scene);
+
 /* Replaces the media in a row from paint_row by their damped copies. */
 void damp_row(const struct damping *damping, const double first[3], int count, uint16_t *media);
 

@@ -21,6 +21,12 @@ double waveform_steps(const struct scene *scene, const struct source *source)
     return 2 * ceil(WIDTHS_TO_PEAK * width(source) / scene->courant);
 }
 
+double waveform_rise_steps(const struct scene *scene, const struct source *source)
+{
+    const double peak = waveform_steps(scene, source) / 2;
+    return isinf(peak) ? 2 * M_PI * RAMP_PERIODS / carrier(source) / scene->courant : peak;
+}
+
 double waveform_at(const struct scene *scene, const struct source *source, double step)
 {
     double peak = waveform_steps(scene, source) / 2;

@@ -12,6 +12,9 @@ double waveform_at(const struct scene *scene, const struct source *source, doubl
 /* Returns the number of steps after which the signal stays 0. It is infinite for a steady wave. */
 double waveform_steps(const struct scene *scene, const struct source *source);
 
+/* Returns the number of steps after which the signal grows no stronger. */
+double waveform_rise_steps(const struct scene *scene, const struct source *source);
+
 /* The functions below are only for pulses. */
 
 /* Returns the magnitude of the Fourier transform, the integral of waveform * exp(i w t). */
