@@ -56,3 +56,14 @@ class TestFaultless:
             "print(cupy.sort(cupy.sin(cupy.arange(1001.0) * 1e9)).sum())\n"
         )
         assert check_faultless(shell, sys.executable, "-c", script) == ["bounds-sampled"]
+
+    @harness.needs_modules("torch")
+    def test_a_growing_cache_is_no_leak(self, shell):
+        script = (
+            "import torch\n"
+            "for step in range(1, 40):\n"
+            "    torch.ones(step << 22, device='cuda').sum()\n"
+        )
+        shell.record(sys.executable, "-c", script)
+        told = shell.json("debug", "run")
+        assert (told["findings"], told["notes"][0]["kind"]) == ([], "allocator-cache")

@@ -66,8 +66,9 @@ enum post_kind {
     POST_SEND,
     POST_RECV,
     POST_COLLECTIVE,
-    POST_NOTHING, /* to MPI_PROC_NULL, or a one-sided or file request */
-    POST_PROBE
+    POST_NOTHING, /* to MPI_PROC_NULL, or a one-sided or file request, or a wait on a window */
+    POST_PROBE,
+    POST_NULL_BUFFER /* a one-sided call that moves bytes from or to the address 0 */
 };
 
 #define PEER_ANY (-1) /* a wildcard source, or a collective with no root */
@@ -82,7 +83,8 @@ struct mpi_post {
         uint64_t ordinal; /* counts the communicator's collectives from 1, recorded or not */
     };
     int32_t peer; /* rank in `comm` */
-    int32_t tag;
+    int32_t
+        tag; /* of a collective: the `bytes` that it expects of each sender, plus 1; or TAG_ANY */
     uint64_t kind; /* enum post_kind */
 };
 

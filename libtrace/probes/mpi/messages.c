@@ -55,9 +55,20 @@ void post_persistent(enum post_kind kind, const void *buffer, MPI_Count count, M
     EMIT(RECORD_MPI_PERSISTENT, &record);
 }
 
-void post_collective(MPI_Comm comm, int root, uint64_t bytes)
+/* MPI_BOTTOM is a null pointer too, but its datatype holds addresses. */
+void post_if_null(const void *buffer, MPI_Count count, MPI_Datatype type, int peer)
 {
-    struct mpi_post post = post_of(POST_COLLECTIVE, comm_id(comm), NULL, bytes, root, TAG_ANY);
+    MPI_Count first = 0;
+    MPI_Count extent = 0;
+    const uint64_t bytes = buffer || peer == MPI_PROC_NULL ? 0 : bytes_of(count, type);
+    if (bytes && PMPI_Type_get_true_extent_x(type, &first, &extent) == MPI_SUCCESS && first == 0)
+        call_post(post_of(POST_NULL_BUFFER, COMM_NONE, NULL, bytes, PEER_ANY, TAG_ANY));
+}
+
+void post_collective(MPI_Comm comm, int root, uint64_t bytes, uint64_t expected)
+{
+    struct mpi_post post = post_of(POST_COLLECTIVE, comm_id(comm), NULL, bytes, root,
+                                   expected < INT32_MAX ? (int)expected + 1 : TAG_ANY);
     post.ordinal = comm_count_collective(comm);
     call_post(post);
 }

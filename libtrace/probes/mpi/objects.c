@@ -25,16 +25,25 @@ void object_created(uint64_t handle, MPI_Comm comm)
     pthread_mutex_unlock(&lock);
 }
 
-void post_object_collective(uint64_t handle)
+static void post_on(uint64_t handle, enum post_kind kind)
 {
-    struct mpi_post post = {
-        .kind = POST_COLLECTIVE, .comm = COMM_NONE, .peer = PEER_ANY, .tag = TAG_ANY};
+    struct mpi_post post = {.kind = kind, .comm = COMM_NONE, .peer = PEER_ANY, .tag = TAG_ANY};
     pthread_mutex_lock(&lock);
     struct object **known = tfind(&handle, &objects, compare_keys);
     if (known) {
         post.comm = (*known)->id;
-        post.ordinal = ++(*known)->collectives;
+        post.ordinal = kind == POST_COLLECTIVE ? ++(*known)->collectives : 0;
     }
     pthread_mutex_unlock(&lock);
     call_post(post);
+}
+
+void post_object_collective(uint64_t handle)
+{
+    post_on(handle, POST_COLLECTIVE);
+}
+
+void post_window_wait(uint64_t handle)
+{
+    post_on(handle, POST_NOTHING);
 }

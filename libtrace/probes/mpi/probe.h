@@ -111,6 +111,7 @@ bool comm_is_root(MPI_Comm comm, int root);
  * `comm`. */
 void object_created(uint64_t handle, MPI_Comm comm);
 void post_object_collective(uint64_t handle);
+void post_window_wait(uint64_t handle); /* for a lock, or for another rank's epoch */
 
 /* messages.c: what a call moves */
 
@@ -120,7 +121,14 @@ void post_message(enum post_kind kind, const void *buffer, MPI_Count count, MPI_
                   int peer, int tag, MPI_Comm comm);
 void post_persistent(enum post_kind kind, const void *buffer, MPI_Count count, MPI_Datatype type,
                      int peer, int tag, MPI_Comm comm, MPI_Request request);
-void post_collective(MPI_Comm comm, int root, uint64_t bytes);
+
+#define NO_BYTES UINT64_MAX
+
+/* `expected` is what `bytes` must be on the ranks that send to this one, or NO_BYTES. */
+void post_collective(MPI_Comm comm, int root, uint64_t bytes, uint64_t expected);
+
+/* For a one-sided call. The library does not check its buffer, and may retry for ever. */
+void post_if_null(const void *buffer, MPI_Count count, MPI_Datatype type, int peer);
 
 /* Call it after the call that has created the request. That call must have posted a collective on
  * `comm`. */

@@ -52,7 +52,10 @@ static inline uint64_t bytes_of_each(struct counts counts, int length, const MPI
 #define RECEIVED message_done(0, NULL, status)
 #define ACTIVE requests_note(REQUEST_ACTIVE, request, 1)
 #define PERSISTENT(kind) post_persistent(kind, buffer, count, type, peer, tag, comm, *request)
-#define POST(root, bytes) post_collective(comm, root, IS_NO_COMM(comm) ? 0 : (bytes))
+#define POST_EXPECTING(root, bytes, expected)                   \
+    post_collective(comm, root, IS_NO_COMM(comm) ? 0 : (bytes), \
+                    IS_NO_COMM(comm) ? NO_BYTES : (expected))
+#define POST(root, bytes) POST_EXPECTING(root, bytes, NO_BYTES)
 #define IS_ROOT comm_is_root(comm, root)
 #define OWN_ROOM (rooms ? rooms[comm_rank(comm)] : 0)
 #define SAVE_REQUEST MPI_Request saved = request ? *request : MPI_REQUEST_NULL
@@ -62,6 +65,8 @@ static inline uint64_t bytes_of_each(struct counts counts, int length, const MPI
 #define CREATED comm_name_by_origin(*created, call_last_post())
 #define MADE(object) object_created(HANDLE(*(object)), comm)
 #define POST_ON(object) post_object_collective(HANDLE(object))
+#define WAIT_ON(window) post_window_wait(HANDLE(window))
+#define ACCESS post_if_null(buffer, count, type, peer)
 #define RESERVED (comm_reserve_id(comm, *created, call_last_post()), ACTIVE)
 
 /* Defines `function`, which records its call as MPI_name. */

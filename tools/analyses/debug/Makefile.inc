@@ -6,6 +6,7 @@ TOOL_FILES += \
 	%D%/exit_state.c %D%/exit_state.h \
 	%D%/failed_calls.c \
 	%D%/fault.c %D%/fault.h \
+	%D%/job/blockers.c \
 	%D%/job/collectives.c \
 	%D%/job/deadlock.c \
 	%D%/job/first_death.c \
@@ -15,9 +16,11 @@ TOOL_FILES += \
 	%D%/job/phrases.c \
 	%D%/job/rank_outline.c \
 	%D%/job/rank_table.c \
+	%D%/job/rescuers.c \
 	%D%/job/threads.c \
 	%D%/job/unmatched.c \
 	%D%/job/wait_graph.c \
 	%D%/launches.c %D%/launches.h \
+	%D%/leak_evidence.c %D%/leak_evidence.h \
 	%D%/leaks.c \
 	%D%/out_of_bounds.c

@@ -51,6 +51,16 @@ bool batch_uses(const struct batch *batch, enum domain domain, uint64_t flags)
     return false;
 }
 
+bool batch_has_failed_mpi(const struct batch *batch)
+{
+    DB_EACH (batch->db, api_call, call, batch->process->base, .where = DB_COLUMN(api_call, result),
+             .differs = true)
+        if (call.result != DB_NULL &&
+            lookup_function(batch->lookup, call.function)->role == FUNCTION_COMMUNICATION)
+            return true;
+    return false;
+}
+
 /* These modules only pass a call on: CUDA itself, and the library that Python's ctypes uses. */
 static bool only_forwards(const char *module)
 {
@@ -81,18 +91,17 @@ enum caller batch_caller(const struct batch *batch, int64_t stack)
     return caller;
 }
 
-bool batch_is_mpi_stack(const struct batch *batch, int64_t stack)
+struct stack_owners batch_stack_owners(const struct batch *batch, int64_t stack)
 {
     struct stack_row row;
     DB_GET(batch->db, stack, stack, &row);
     struct stack_reader *stacks = stack_reader_new(batch->db);
     const GPtrArray *frames = stack_reader_frames(stacks, &row);
-    bool has_user = false;
-    bool has_mpi = false;
+    struct stack_owners owners = {0};
     EACH_POINTER (const struct stack_frame, frame, frames) {
-        has_user |= frame->is_user;
-        has_mpi |= frame->module && strstr(frame->module, "/libmpi");
+        owners.has_user |= frame->is_user;
+        owners.has_mpi |= frame->module && strstr(frame->module, "/libmpi");
     }
     stack_reader_free(stacks);
-    return has_mpi && !has_user;
+    return owners;
 }

@@ -27,6 +27,9 @@ const struct site *batch_call_site(const struct batch *batch, int64_t call);
 /* True if the process has called a function of that API with one of the flags, or any with 0. */
 bool batch_uses(const struct batch *batch, enum domain domain, uint64_t flags);
 
+/* True if a call that communicates has returned an error. */
+bool batch_has_failed_mpi(const struct batch *batch);
+
 enum caller {
     CALLER_PROGRAM,
     CALLER_UNKNOWN, /* there is no stack, or it runs through a library without source lines */
@@ -36,7 +39,10 @@ enum caller {
 /* Says whether the program itself made the CUDA call with this stack, or a library did. */
 enum caller batch_caller(const struct batch *batch, int64_t stack);
 
-/* True if the stack has frames of the MPI library and none of the user's code. */
-bool batch_is_mpi_stack(const struct batch *batch, int64_t stack);
+struct stack_owners { /* whose code a stack has frames of */
+    bool has_user, has_mpi;
+};
+
+struct stack_owners batch_stack_owners(const struct batch *batch, int64_t stack);
 
 #endif

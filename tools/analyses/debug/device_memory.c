@@ -70,9 +70,16 @@ struct device_memory device_memory_read(const struct batch *batch, int64_t until
         g_array_append_val(site->calls, event->call);
         g_hash_table_insert(live, AS_POINTER(event->address), event);
     }
-    EACH (const struct memory_event, event, events)
-        if (g_hash_table_lookup(live, AS_POINTER(event->address)) == event)
-            g_array_append_val(site_memory_of(&memory, event)->live_calls, event->call);
+    EACH (const struct memory_event, event, events) {
+        if (g_hash_table_lookup(live, AS_POINTER(event->address)) != event)
+            continue;
+        struct site_memory *site = site_memory_of(&memory, event);
+        if (!site->live_calls->len) {
+            site->oldest_address = event->address;
+            site->oldest_bytes = event->bytes;
+        }
+        g_array_append_val(site->live_calls, event->call);
+    }
     EACH_POINTER (struct site_memory, site, memory.sites.all) {
         array_order(site->calls, by_int64);
         array_order(site->live_calls, by_int64);

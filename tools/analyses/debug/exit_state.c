@@ -1,5 +1,7 @@
 #include "tools/analyses/debug/exit_state.h"
 
+#include "libtrace/format/notes.h"
+
 #define SILENT_NS INT64_C(10000000000) /* ten heartbeats, or a wall clock that is far off */
 
 static enum signal_kind signal_kind_of(const char *signal)
@@ -18,17 +20,20 @@ static enum signal_kind signal_kind_of(const char *signal)
 }
 
 /* Counts the calls of MPI functions with the flag, from the last one back, up to `limit`. A session
- * that failed to open does not count. */
-static int64_t count_calls(const struct batch *batch, uint64_t flag, int64_t limit)
+ * that failed to open does not count. `last` gets the id of the last one, unless it has an id. */
+static int64_t count_calls(const struct batch *batch, uint64_t flag, int64_t limit, int64_t *last)
 {
     int64_t count = 0;
     DB_EACH (batch->db, function, function, batch->process->base) {
         if (!function_is(lookup_function(batch->lookup, function.id), flag))
             continue;
         DB_EACH (batch->db, api_call, call, batch->process->base,
-                 .where = DB_COLUMN(api_call, function), .equals = function.id, .is_reversed = true)
+                 .where = DB_COLUMN(api_call, function), .equals = function.id,
+                 .is_reversed = true) {
+            *last = *last ? *last : call.id;
             if ((flag != FN_OPENS_SESSION || call.result == 0) && ++count == limit)
                 return count;
+        }
     }
     return count;
 }
@@ -37,11 +42,11 @@ static int64_t count_calls(const struct batch *batch, uint64_t flag, int64_t lim
  * session for as long as it lives. */
 static void read_finalizing(struct exit_state *exit, const struct batch *batch)
 {
-    exit->finalizes = count_calls(batch, FN_FINALIZE, 1);
+    exit->finalizes = count_calls(batch, FN_FINALIZE, 1, &exit->finalizing_call);
     if (!batch_uses(batch, DOMAIN_MPI, FN_SESSION))
         return;
-    bool are_closed = count_calls(batch, FN_OPENS_SESSION, INT64_MAX) <=
-                      count_calls(batch, FN_CLOSES_SESSION, INT64_MAX);
+    bool are_closed = count_calls(batch, FN_OPENS_SESSION, INT64_MAX, &(int64_t){0}) <=
+                      count_calls(batch, FN_CLOSES_SESSION, INT64_MAX, &exit->finalizing_call);
     exit->has_only_sessions = !exit->finalizes && !batch_uses(batch, DOMAIN_MPI, FN_INIT);
     if (exit->has_only_sessions)
         exit->finalizes = are_closed && batch->process->exited;
@@ -63,12 +68,24 @@ static bool skips_finalize(const struct exit_state *exit)
     return exit->has_mpi && !exit->finalizes && !exit->is_unwatched;
 }
 
-static enum process_state state_of(const struct exit_state *exit, const struct process *process)
+bool exit_is_orderly(const struct exit_state *exit)
 {
+    return exit->state == STATE_EXITED && !exit->is_by_mpi && !skips_finalize(exit);
+}
+
+static enum process_state state_of(const struct exit_state *exit, const struct batch *batch)
+{
+    const struct process *process = batch->process;
+    if (exit->ending.mpi_error && !process->may_be_live)
+        return STATE_MPI_ERROR;
     if (exit->signal)
         return STATE_SIGNALLED;
     if (exit->ending.status > 0)
         return STATE_EXITED;
+    if (exit->ending.status != 0 &&
+        DB_ANY(batch->db, note, process->base, .where = DB_COLUMN(note, code),
+               .equals = NOTE_ENDED_EARLY))
+        return STATE_UNFOLLOWED;
     if (process->exited || exit->ending.status == 0)
         return skips_finalize(exit) && !process->dropped ? STATE_EXITED : STATE_FINISHED;
     if (!process->may_be_live)
@@ -99,11 +116,17 @@ struct exit_state exit_state_read(const struct batch *batch, int64_t now)
     const struct ending_row *ending = &exit.ending;
     bool has_failed = db_or(ending->status, 0) != 0;
     exit.signal = signal_kind_of(ending->signal);
-    exit.is_by_mpi =
-        has_failed && ending->thread != process->pid && batch_is_mpi_stack(batch, ending->stack);
+    if (has_failed && ending->thread != process->pid) {
+        const struct stack_owners owners = batch_stack_owners(batch, ending->stack);
+        exit.is_by_mpi = owners.has_mpi && !owners.has_user;
+    }
     if (!process->exited || has_failed || exit.signal || (exit.has_mpi && !exit.finalizes))
         exit.site = lookup_site(batch->lookup, ending->stack, ending->context);
-    exit.state = state_of(&exit, process);
+    exit.state = state_of(&exit, batch);
+    if (exit.state == STATE_UNFOLLOWED) {
+        exit.is_unwatched = true;
+        exit.is_exact = false;
+    }
     return exit;
 }
 
@@ -113,9 +136,11 @@ const char *exit_state_text(const struct exit_state *exit)
                                         [STATE_RUNNING] = "running",
                                         [STATE_SILENT] =
                                             "silent: stopped, or killed without warning",
+                                        [STATE_UNFOLLOWED] = "not recorded to its end",
                                         [STATE_FINISHED] = "finished",
                                         [STATE_VANISHED] = "killed without warning, as by SIGKILL",
-                                        [STATE_ABORTED] = "ended by MPI_Abort"};
+                                        [STATE_ABORTED] = "ended by MPI_Abort",
+                                        [STATE_MPI_ERROR] = "ended by MPI's error handler"};
     const struct ending_row *ending = &exit->ending;
     if (exit->state == STATE_SIGNALLED && ending->address == DB_NULL)
         return interned("killed by %s", ending->signal);

@@ -7,12 +7,14 @@
 enum process_state {
     STATE_MISSING, /* from the trace */
     STATE_RUNNING,
-    STATE_SILENT, /* it may be alive, but its data is old */
+    STATE_SILENT,     /* it may be alive, but its data is old */
+    STATE_UNFOLLOWED, /* the recording has ended before the process */
     STATE_FINISHED,
     STATE_VANISHED, /* it is gone, and recorded neither a signal nor a status */
     STATE_SIGNALLED,
-    STATE_ABORTED, /* by MPI_Abort; only its threads show this, so threads_read sets it */
-    STATE_EXITED   /* without MPI_Finalize, or with a status other than 0 */
+    STATE_ABORTED,   /* by MPI_Abort; only its threads show this, so threads_read sets it */
+    STATE_MPI_ERROR, /* MPI's error handler has ended it */
+    STATE_EXITED     /* without MPI_Finalize, or with a status other than 0 */
 };
 
 enum signal_kind {
@@ -36,7 +38,11 @@ struct exit_state {
     bool is_exact;          /* all its MPI calls are in the trace */
     bool has_only_sessions; /* it has not called MPI_Init */
     bool finalizes; /* it has entered MPI_Finalize, or exited with all its sessions closed */
+    int64_t finalizing_call; /* the id of that call of MPI_Finalize or MPI_Session_finalize */
 };
+
+/* True if the process has chosen to exit, and has left no MPI open. Its status may be an error. */
+bool exit_is_orderly(const struct exit_state *exit);
 
 /* The state of a process that is missing from the trace. */
 struct exit_state exit_state_missing(void);

@@ -1,22 +1,18 @@
 /* Lists device memory by site, and makes a `device-leak` of each site whose memory keeps growing.
- *
- * An *iteration* of a site is the time from one of its allocations to the next one that follows a
- * kernel launch. So memory that is allocated at the start and never freed is no leak. */
-#include "tools/analyses/debug/device_memory.h"
+ */
 #include "tools/analyses/debug/exit_state.h"
+#include "tools/analyses/debug/leak_evidence.h"
 
-#define ITERATIONS_MIN 4      /* that leave memory behind */
-#define LAUNCH_SHARE_MIN 0.25 /* of all launches must lie within those iterations */
-#define ALLOCATIONS_MIN 16    /* are a leak by themselves if one fails or no kernel runs */
 #define NOTE_SITES_MAX 3
 
 struct usage { /* of one site in one process */
     const struct process *process;
     int64_t live_bytes, live_count, peak_bytes, allocations, process_peak_bytes;
-    int64_t iterations;     /* over which it leaked, or 0 */
-    bool has_run_out;       /* an allocation of the process failed */
-    bool is_recorded_whole; /* the process finished, and was recorded all the time */
-    bool is_left_at_exit;   /* by the program itself, and not by a library */
+    int64_t iterations;                    /* over which it leaked, or 0 */
+    const struct caching_allocator *cache; /* which has grown here, or NULL */
+    bool has_run_out;                      /* an allocation of the process failed */
+    bool is_recorded_whole;                /* the process finished, and was recorded all the time */
+    bool is_left_at_exit;                  /* by the program itself, and not by a library */
 };
 
 struct allocation_site { /* keyed by site */
@@ -24,51 +20,6 @@ struct allocation_site { /* keyed by site */
     GPtrArray *leaking; /* processes */
     struct usage worst;
 };
-
-/* The ids of the calls that launched kernels, ascending. */
-static GArray *read_launch_calls(const struct batch *batch)
-{
-    GArray *calls = ARRAY_OF(int64_t);
-    DB_EACH (batch->db, kernel, kernel, batch->process->base, .columns = DB_COLUMN(kernel, call))
-        g_array_append_val(calls, kernel.call);
-    array_order(calls, by_int64);
-    return calls;
-}
-
-struct extent {
-    int64_t iterations, launches;
-};
-
-/* The extent of those `calls` whose ids are from `first` to `last`. */
-static struct extent extent_of(const GArray *calls, int64_t first, int64_t last,
-                               const GArray *launches)
-{
-    struct extent extent = {0};
-    guint passed = 0; /* launches before the previous call */
-    EACH (const int64_t, call, calls) {
-        if (*call < first || *call > last)
-            continue;
-        guint before = array_lower_bound(launches, *call);
-        extent.launches += extent.iterations ? before - passed : 0;
-        extent.iterations += !extent.iterations || before > passed;
-        passed = before;
-    }
-    return extent;
-}
-
-/* Returns 0 if the site has not leaked. */
-static int64_t leaking_iterations(const struct site_memory *site, const GArray *launches,
-                                  bool has_run_out)
-{
-    const GArray *live = site->live_calls;
-    int64_t first = g_array_index(live, int64_t, 0);
-    int64_t last = g_array_index(live, int64_t, live->len - 1);
-    struct extent leak = extent_of(live, first, last, launches);
-    if (leak.iterations >= ITERATIONS_MIN &&
-        (double)leak.launches >= LAUNCH_SHARE_MIN * launches->len)
-        return extent_of(site->calls, first, last, launches).iterations;
-    return live->len >= ALLOCATIONS_MIN && (has_run_out || !launches->len) ? live->len : 0;
-}
 
 static bool has_all_frees(const struct batch *batch)
 {
@@ -96,7 +47,7 @@ static void visit(void *sites, const struct batch *batch)
     if (!batch->is_last)
         return;
     SCOPED(device_memory) memory = device_memory_read(batch, INT64_MAX);
-    g_autoptr(GArray) launches = NULL;
+    g_autoptr(GArray) kernels = NULL;
     bool is_judged = memory.live_bytes && has_all_frees(batch);
     bool has_run_out = is_judged && ran_out_of_device_memory(batch);
     bool is_whole = is_judged && !batch->process->is_partial &&
@@ -111,11 +62,13 @@ static void visit(void *sites, const struct batch *batch)
                             .process_peak_bytes = memory.peak_bytes,
                             .has_run_out = has_run_out,
                             .is_recorded_whole = is_whole};
-        if (is_judged && own.live_count >= ITERATIONS_MIN) {
-            launches = launches ? launches : read_launch_calls(batch);
-            own.iterations = leaking_iterations(site, launches, has_run_out);
+        if (is_judged && own.live_count >= LEAK_ITERATIONS_MIN) {
+            kernels = kernels ? kernels : leak_read_kernels(batch);
+            own.iterations = leak_iterations(batch, site, kernels);
         }
-        own.is_left_at_exit = leaves_memory && own.live_bytes && !own.iterations &&
+        own.cache = own.iterations ? leak_caching_allocator(batch, site) : NULL;
+        own.iterations = own.cache ? 0 : own.iterations;
+        own.is_left_at_exit = leaves_memory && own.live_bytes && !own.iterations && !own.cache &&
                               batch_caller(batch, site->stack) != CALLER_RUNTIME;
         struct allocation_site *all = PROCESS_GROUP(struct allocation_site, sites, site->key,
                                                     own.iterations ? batch->process : NULL);
@@ -173,10 +126,29 @@ static void add_exit_note(const GPtrArray *sites, struct document *document)
         json_object_set(
             note_add(document, "not-freed-at-exit",
                      interned("Note: device memory is left for the end of the process to free: "
-                              "%s%s. It does not grow, so it does no harm.",
+                              "%s%s. Nothing shows that it grows with the length of the run.",
                               places, json_array_size(list) > NOTE_SITES_MAX ? " and more" : "")),
             "sites", list);
     json_decref(list);
+}
+
+/* The sites are sorted, so this names the largest. */
+static void add_cache_note(const GPtrArray *sites, struct document *document)
+{
+    EACH_POINTER (const struct allocation_site, site, sites) {
+        const struct usage *usage = &site->worst;
+        if (!usage->cache)
+            continue;
+        json_t *note = note_add(
+            document, "allocator-cache",
+            interned(
+                "Note: the caching allocator of %s has grown by %s at %s. The trace cannot see "
+                "how much of that the program still holds; %s that.",
+                usage->cache->name, words_bytes((double)usage->live_bytes).text,
+                site_label(site->key.first), usage->cache->advice));
+        json_object_set_new(note, "bytes", json_integer(usage->live_bytes));
+        return;
+    }
 }
 
 /* The terminal leaves the table out beside a hang or a crash that has nothing to do with memory. */
@@ -218,6 +190,7 @@ static void finish(void *state, struct analysis_results *results)
         g_ptr_array_sort(sites->all, largest_first);
     if (shows_debug_details(results)) {
         add_table(sites->all, results);
+        add_cache_note(sites->all, results->document);
         if (results->context->shows_all || !results->document->findings->len)
             add_exit_note(sites->all, results->document);
     }

@@ -46,6 +46,7 @@ static void write_operation(const struct replay *replay, const struct mpi_post *
     int peer = post->peer;
     if (post->kind == POST_COLLECTIVE) {
         row.ordinal = (int64_t)post->ordinal;
+        row.tag = MAX(post->tag, 0);
     } else if (post->kind == POST_SEND && !(completion && completion->done.cancelled)) {
         row.tag = post->tag;
         row.time_ns = posting->time;
@@ -71,7 +72,8 @@ static void write_pending(const struct replay *replay, const struct request *req
         if (!is_freed || post->kind == POST_RECV)
             WRITE(replay->importer->writer, pending_op, POST_COLUMNS(post, &request->posting),
                   .kind = post->kind, .peer = db_if(peer >= 0 || post->peer == PEER_ANY, peer),
-                  .tag = post->tag, .bytes = post->bytes, .wait_call = request->awaited_by,
+                  .tag = post->kind == POST_COLLECTIVE ? TAG_ANY : post->tag, .bytes = post->bytes,
+                  .wait_call = request->awaited_by,
                   .ordinal = db_if(post->kind == POST_COLLECTIVE, post->ordinal),
                   .is_freed = is_freed, .is_unsure = request->is_unsure);
     }

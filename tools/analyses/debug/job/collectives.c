@@ -7,12 +7,13 @@
 struct signature {                   /* what the ranks of a collective must agree on */
     const struct function *function; /* NULL for a rank that went on to MPI_Finalize */
     int64_t root;                    /* or -1 */
-    int64_t bytes;                   /* -1 if the ranks may differ */
+    int64_t bytes;    /* that it sends, or else expects; -1 if the ranks may differ */
+    int64_t expected; /* only if it sends, and expects another size of the others; else -1 */
 };
 
 struct collective { /* keyed by its struct comm and its ordinal */
     struct group_key key;
-    struct signature signature; /* of the first rank that made the call */
+    struct signature signature; /* of the first rank that made the call, with the first size */
 };
 
 struct comm { /* keyed by id and API */
@@ -20,6 +21,7 @@ struct comm { /* keyed by id and API */
     GPtrArray *ranks; /* that use it */
     int64_t latest;   /* the highest ordinal of any rank */
     int64_t mismatch; /* the first ordinal at which the ranks disagree, or 0 */
+    bool is_reported; /* that mismatch has a finding */
 };
 
 struct comm_user { /* keyed by its struct rank_state, and by the id and API of a communicator */
@@ -29,6 +31,8 @@ struct comm_user { /* keyed by its struct rank_state, and by the id and API of a
     int64_t latest; /* ordinal */
     struct signature at_mismatch;
 };
+
+static const struct signature no_call = {NULL, -1, -1, -1};
 
 static struct comm_user *user_of(struct job *job, const struct rank_state *rank, int64_t comm,
                                  int64_t domain)
@@ -54,11 +58,18 @@ static struct signature signature_of(const struct batch *batch, const struct com
 {
     const struct function *function = batch_call_function(batch, op->post_call);
     if (!*function->name)
-        return (struct signature){NULL, -1, -1};
+        return no_call;
     if (function_is(function, FN_STARTS)) /* ranks may mix MPI_Start and MPI_Startall */
         function = function_of(DOMAIN_MPI, "MPI_Start");
-    bool is_uniform = user->is_member && function_is(function, FN_UNIFORM);
-    return (struct signature){function, db_or(op->peer, -1), is_uniform ? op->bytes : -1};
+    const int64_t root = db_or(op->peer, -1);
+    const struct rank_state *rank = user->key.first;
+    const int64_t expected = user->is_member && op->tag > 0 ? op->tag - 1 : -1;
+    const bool sends =
+        user->is_member &&
+        (function_is(function, FN_UNIFORM) ||
+         (function_is(function, FN_ROOT_SENDS_UNIFORM) && root == rank->process.rank));
+    const int64_t bytes = sends ? op->bytes : expected;
+    return (struct signature){function, root, bytes, expected == bytes ? -1 : expected};
 }
 
 static bool is_same_call(const struct signature *a, const struct signature *b)
@@ -83,10 +94,13 @@ void collectives_add(struct job *job, struct rank_state *rank, const struct batc
     struct signature *first = &call->signature;
     user->latest = MAX(user->latest, op->ordinal);
     user->comm->latest = MAX(user->comm->latest, op->ordinal);
-    if (first->function && (!is_same_call(first, &own) || first->bytes != own.bytes))
-        mark_mismatch(user->comm, op->ordinal);
-    else if (!first->function || first->root < 0)
+    if (!first->function)
         *first = own;
+    if (!is_same_call(first, &own) || own.expected >= 0 ||
+        (first->bytes != own.bytes && first->bytes >= 0 && own.bytes >= 0))
+        mark_mismatch(user->comm, op->ordinal);
+    first->root = first->root < 0 ? own.root : first->root;
+    first->bytes = first->bytes < 0 ? own.bytes : first->bytes;
 }
 
 /* True if the rank went on to MPI_Finalize without making the call with that ordinal. */
@@ -108,7 +122,7 @@ static void read_variant(struct groups *variants, struct comm_user *user, struct
     SCOPED(reopened) reopened = process_reopen(&rank->process, document);
     const struct batch *batch = &reopened.batch;
     const struct site *site = site_unknown();
-    struct signature own = {NULL, -1, -1};
+    struct signature own = no_call;
     DB_EACH (batch->db, comm_op, op, batch->process->base, .where = DB_COLUMN(comm_op, ordinal),
              .equals = user->comm->mismatch) {
         if (op.comm == user->key.kind && op.domain == user->key.detail) {
@@ -117,8 +131,9 @@ static void read_variant(struct groups *variants, struct comm_user *user, struct
         }
     }
     user->at_mismatch = own;
-    struct group_key key = {site, own.function, own.root, own.bytes};
-    if (own.function || has_skipped(user, user->comm->mismatch))
+    struct group_key key = {site, own.function, own.root,
+                            (int64_t)((uint64_t)own.expected << 32 ^ (uint64_t)own.bytes)};
+    if (own.function || (has_skipped(user, user->comm->mismatch) && !batch_has_failed_mpi(batch)))
         PROCESS_GROUP(struct variant, variants, key, rank)->signature = own;
 }
 
@@ -138,7 +153,9 @@ enum mismatch { /* the most severe is last */
 static const struct {
     const char *kind, *what, *fix;
 } mismatches[] = {
-    {"size", "give it different sizes", "Give the same count and type on all ranks."},
+    {"size", "give it different sizes",
+     "Give the same count and type on all ranks. A receive count is for one sender, not for all "
+     "together."},
     {"root", "name different roots",
      "Pass the same root on all ranks. It is a rank in the communicator, and the roots above "
      "are ranks of MPI_COMM_WORLD."},
@@ -156,16 +173,23 @@ static enum mismatch mismatch_of(const struct signature *own, const struct signa
     return is_same_call(own, first) ? MISMATCH_SIZE : MISMATCH_ROOT;
 }
 
+static const char *size_text(const struct signature *own)
+{
+    if (own->expected >= 0)
+        return interned(" to send %s, but with a receive size that needs %s,",
+                        exact_bytes_text(own->bytes), exact_bytes_text(own->expected));
+    return own->bytes < 0 ? "" : interned(" with %s", exact_bytes_text(own->bytes));
+}
+
 static void mention_variant(struct finding *finding, const struct variant *variant,
                             enum mismatch mismatch)
 {
     const struct site *site = variant->key.first;
     const struct signature *own = &variant->signature;
     const char *who = capitalized(process_set_text(variant->ranks));
-    const char *detail = mismatch == MISMATCH_ROOT ? interned(" with root %d", (int)own->root)
-                         : mismatch == MISMATCH_SIZE
-                             ? interned(" with %s", exact_bytes_text(own->bytes))
-                             : "";
+    const char *detail = mismatch == MISMATCH_ROOT   ? interned(" with root %d", (int)own->root)
+                         : mismatch == MISMATCH_SIZE ? size_text(own)
+                                                     : "";
     bool is_shown = site->place.file == finding->site.place.file &&
                     site->place.line == finding->site.place.line;
     if (own->function)
@@ -195,7 +219,8 @@ static void add_finding(const struct comm *comm, GPtrArray *variants,
         json_t *call = OBJECT_OF("ranks", process_set_json(variant->ranks), "call",
                                  own->function ? own->function->name : NULL, "root",
                                  cell_if(own->root >= 0, own->root), "bytes",
-                                 cell_if(own->bytes >= 0, own->bytes));
+                                 cell_if(own->bytes >= 0, own->bytes), "expected_bytes",
+                                 cell_if(own->expected >= 0, own->expected));
         json_array_append_new(calls, with_place(call, &own_site->place));
     }
     struct finding *finding =
@@ -218,14 +243,16 @@ void collectives_report(struct job *job, struct analysis_results *results)
     EACH_POINTER (const struct comm_user, user, job->comm_users.all)
         if (has_skipped(user, user->comm->latest))
             mark_mismatch(user->comm, user->latest + 1);
-    EACH_POINTER (const struct comm, comm, job->comms.all) {
+    EACH_POINTER (struct comm, comm, job->comms.all) {
         if (!comm->mismatch || reported++ >= COMMS_REPORTED)
             continue;
         SCOPED(groups) variants = {0};
         EACH_POINTER (const struct rank_state, rank, comm->ranks)
             read_variant(&variants, user_of(job, rank, comm->key.kind, comm->key.detail),
                          results->document);
-        if (variants.all && variants.all->len > 1)
+        const struct variant *first = variants.all ? variants.all->pdata[0] : NULL;
+        comm->is_reported = first && (variants.all->len > 1 || first->signature.expected >= 0);
+        if (comm->is_reported)
             add_finding(comm, variants.all, results);
     }
 }
@@ -239,5 +266,13 @@ bool collectives_has_joined(const struct job *job, const struct rank_state *memb
         return false;
     return operation->ordinal != user->comm->mismatch || !user->at_mismatch.function ||
            is_same_call(&user->at_mismatch,
-                        &(struct signature){operation->function, operation->peer, -1});
+                        &(struct signature){operation->function, operation->peer, -1, -1});
+}
+
+bool collectives_is_mismatched(const struct job *job, const struct operation *operation)
+{
+    struct group_key key = {NULL, NULL, operation->comm, operation->function->domain};
+    const struct comm *comm = groups_find(&job->comms, key);
+    return operation->kind == POST_COLLECTIVE && comm && comm->is_reported &&
+           operation->ordinal >= comm->mismatch;
 }

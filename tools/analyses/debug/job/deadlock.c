@@ -24,7 +24,7 @@ struct deadlock { /* keyed by a hash of the sites on its cycles */
 /* The first edge from a stuck rank to a stuck rank. There always is one. */
 static struct edge edge_from(struct rank_state *rank)
 {
-    EACH (const struct thread, thread, rank->threads)
+    EACH_POINTER (const struct thread, thread, rank->waiters)
         EACH (const struct need, need, thread->needs)
             if (need_is_hopeless(need))
                 EACH_POINTER (struct rank_state, other, need->ranks)
@@ -86,7 +86,7 @@ static void find_cycles(const struct job *job, struct groups *deadlocks)
 /* A rank on a cycle may wait for further stuck ranks. Those are part of the deadlock too. */
 static void add_awaited(GPtrArray *ranks, const struct rank_state *rank)
 {
-    EACH (const struct thread, thread, rank->threads) {
+    EACH_POINTER (const struct thread, thread, rank->waiters) {
         EACH (const struct need, need, thread->needs) {
             if (!need_is_hopeless(need))
                 continue;
@@ -106,8 +106,14 @@ static void mention_edge(struct finding *finding, const struct job *job, const s
     const struct site *site = edge->thread->call_site;
     const struct operation *operation = edge->need->operation;
     bool is_new = g_hash_table_add(shown, (gpointer)site_alone(site));
-    finding_add_place(finding, is_new ? site->place : (struct place){0}, "%s %s %s at %s for %s.",
-                      capitalized(process_text(&edge->rank->process)),
+    const struct place place = is_new ? site->place : (struct place){0};
+    const char *who = capitalized(process_text(&edge->rank->process));
+    if (edge->thread == &edge->rank->finalizer) {
+        finding_add_place(finding, place, "%s has called %s at %s, and communicates no more.", who,
+                          edge->thread->function->name, site_label(site));
+        return;
+    }
+    finding_add_place(finding, place, "%s %s %s at %s for %s.", who,
                       edge->thread->activity == ACTIVITY_POLLING ? "polls with" : "waits in",
                       edge->thread->function->name, site_label(site), need_text(job, edge->need));
     if (operation && operation->post_call != operation->wait_call &&
@@ -152,6 +158,9 @@ static const char *fix_for(const GArray *cycle)
         if (!operation && edge->need->needs_all)
             return "One rank has finished while another still expects something of it. Check the "
                    "peers, tags and loop counts on both sides.";
+        if (operation && operation->kind == POST_NOTHING)
+            return "Pair each MPI_Win_post with an MPI_Win_start, each MPI_Win_wait with an "
+                   "MPI_Win_complete, and each lock with an unlock, before other calls that wait.";
         kinds |= 1U << (operation && operation->kind < POST_NOTHING ? operation->kind : POST_RECV);
     }
     if (kinds == 1U << POST_SEND)
@@ -178,7 +187,8 @@ static char *message_for(const struct deadlock *deadlock)
     const char *doubt = "";
     for (guint i = 0; i < deadlock->cycle->len; i++) {
         const struct rank_state *rank = edges[i].rank;
-        shortest_ns = MIN(shortest_ns, edges[i].thread->duration_ns);
+        if (edges[i].thread != &rank->finalizer)
+            shortest_ns = MIN(shortest_ns, edges[i].thread->duration_ns);
         if (i <= RANKS_NAMED && deadlock->cycle->len > 1)
             text_append(&text, "%s -> ",
                         i < RANKS_NAMED ? interned("%d", rank->process.rank) : "...");

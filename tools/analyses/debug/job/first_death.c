@@ -60,6 +60,20 @@ static const char *death_place_text(const struct rank_state *rank)
     return interned(", %s", place_text(site));
 }
 
+/* Only a signal, or a process that is gone without a word, shows a death. */
+static const char *verb_for(const struct exit_state *exit)
+{
+    if (exit->state == STATE_SIGNALLED || exit->state == STATE_VANISHED)
+        return "died";
+    return exit->state == STATE_SILENT ? "stopped sending data" : "ended";
+}
+
+static const char *silence_advice(const struct rank_state *rank)
+{
+    return interned("The trace cannot tell which; `ps -o stat -p %d` on %s can.",
+                    (int)rank->process.pid, rank->process.host);
+}
+
 /* Also marks the first rank, and those that died in the same way and place. */
 static char *describe_first_death(struct job *job, const struct rank_state *first)
 {
@@ -74,12 +88,19 @@ static char *describe_first_death(struct job *job, const struct rank_state *firs
         if (other->has_died_first && other != first)
             g_ptr_array_add(alike, other);
     }
-    bool is_alone = job->processes->len == 1;
-    char *text =
-        g_strdup_printf("%s died%s, %s into the run: %s%s.",
-                        is_alone ? "The program" : capitalized(process_text(&first->process)),
-                        is_alone ? "" : " first", duration_text(earliest_end(job, first)),
-                        exit_state_text(exit), death_place_text(first));
+    const bool is_alone = job->processes->len == 1;
+    const char *who = is_alone ? "The program" : capitalized(process_text(&first->process));
+    const char *when = duration_text(earliest_end(job, first));
+    char *text = exit_is_orderly(exit)
+                     ? g_strdup_printf("%s %s, %s into the run%s.", who, exit_state_text(exit),
+                                       when, death_place_text(first))
+                     : g_strdup_printf("%s %s%s, %s into the run: %s%s.", who, verb_for(exit),
+                                       is_alone ? "" : " first", when, exit_state_text(exit),
+                                       death_place_text(first));
+    if (exit->state == STATE_MPI_ERROR)
+        text_append(&text, " The MPI library has printed the error on stderr.");
+    if (exit->state == STATE_SILENT)
+        text_append(&text, " %s", silence_advice(first));
     if (exit->state == STATE_VANISHED || exit->signal == SIGNAL_KILL)
         text_append(&text, " If nobody killed it, memory may have run out%s.",
                     exit->signal ? "" : ", or its stack overflowed");
@@ -103,7 +124,7 @@ json_t *first_death_json(const struct job *job, const struct rank_state *first)
 /* The helper processes of an MPI job may end in any way, so in such a job only ranks count. */
 static bool counts(const struct job *job, const struct rank_state *rank)
 {
-    return rank->exit.state != STATE_MISSING &&
+    return rank->exit.state != STATE_MISSING && rank->exit.state != STATE_UNFOLLOWED &&
            (rank->process.rank >= 0 || run_leader(job->run)->rank < 0);
 }
 
@@ -125,14 +146,17 @@ static bool died_alone(const struct job *job, const struct rank_state *first)
 }
 
 /* When its launcher is gone, Open MPI ends each rank from a thread of its own. A rank may get
- * SIGPIPE first, from writing the message about that. */
+ * SIGPIPE first, from writing the message about that. One that is in MPI_Finalize returns. */
 static bool has_lost_launcher(const struct job *job)
 {
     int ranks = 0;
     int broken = 0;
     int ended = 0;
     EACH_POINTER (const struct rank_state, rank, job->ranks) {
-        ranks += rank->exit.state != STATE_MISSING;
+        if (rank->exit.state == STATE_MISSING || rank->exit.state == STATE_FINISHED ||
+            exit_is_orderly(&rank->exit))
+            continue;
+        ranks++;
         broken += rank->exit.signal == SIGNAL_PIPE;
         ended += rank->exit.is_by_mpi;
     }
@@ -150,32 +174,48 @@ static char *describe_kill(const struct job *job, const struct rank_state *first
         duration_text(earliest_end(job, first)));
     if (has_lost_launcher(job))
         text_append(&text, " That happens when the launcher is killed.");
+    else if (first->exit.state == STATE_SILENT)
+        text_append(&text, " %s", silence_advice(first));
     else if (!first->exit.signal && job->ranks->len > 1)
         text_append(&text, " If one rank died and the launcher killed the rest, only `warptrace "
                            "record` inside the launcher can tell which.");
     return text;
 }
 
-/* A silent rank counts as dead. */
+static enum job_state state_after(const struct rank_state *first)
+{
+    return first->exit.state == STATE_SILENT ? JOB_SILENT
+           : exit_is_orderly(&first->exit)   ? JOB_FAILED
+                                             : JOB_CRASHED;
+}
+
 struct job_ending job_ending_find(struct job *job)
 {
     const struct rank_state *first = NULL;
     bool is_running = false;
+    bool is_followed = true;
     if (!process_has(run_leader(job->run), HAS_ENDING))
         return (struct job_ending){JOB_UNKNOWN, NULL, NULL};
     EACH_POINTER (const struct rank_state, rank, job->processes) {
         enum process_state state = rank->exit.state;
         is_running |= state == STATE_RUNNING;
+        is_followed &= state != STATE_UNFOLLOWED;
         if (state != STATE_RUNNING && state != STATE_FINISHED && counts(job, rank) &&
             (!first || latest_end(job, rank) < latest_end(job, first)))
             first = rank;
     }
     if (!first && is_running)
         return (struct job_ending){JOB_RUNNING, NULL, g_strdup("The job is still running.")};
+    if (!first && !is_followed)
+        return (struct job_ending){
+            JOB_UNKNOWN, NULL,
+            g_strdup(
+                "The recording ends before the program does, so it cannot say how that ended.")};
     if (!first)
         return (struct job_ending){JOB_FINISHED, NULL, NULL};
     if (has_lost_launcher(job) || !(caused_own_death(first) || died_alone(job, first)))
-        return (struct job_ending){JOB_KILLED, NULL, describe_kill(job, first)};
-    return (struct job_ending){is_running ? JOB_RUNNING : JOB_CRASHED, first,
+        return (struct job_ending){first->exit.state == STATE_SILENT ? JOB_SILENT : JOB_KILLED,
+                                   NULL, describe_kill(job, first)};
+    return (struct job_ending){is_running ? JOB_RUNNING : state_after(first), first,
                                describe_first_death(job, first)};
 }

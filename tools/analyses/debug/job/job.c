@@ -3,9 +3,12 @@
 
 static struct rank_state *add_process(struct job *job, const struct process *process)
 {
-    struct rank_state rank = {*process, exit_state_missing(), .threads = ARRAY_OF(struct thread),
+    struct rank_state rank = {*process,
+                              exit_state_missing(),
+                              .threads = ARRAY_OF(struct thread),
                               .operations = ARRAY_OF(struct operation),
-                              .launches = ARRAY_OF(struct launch)};
+                              .launches = ARRAY_OF(struct launch),
+                              .waiters = g_ptr_array_new()};
     struct rank_state *copy = copy_of(&rank, sizeof rank);
     g_ptr_array_add(job->processes, copy);
     return copy;
@@ -14,11 +17,10 @@ static struct rank_state *add_process(struct job *job, const struct process *pro
 static void free_process(gpointer data)
 {
     struct rank_state *rank = data;
-    EACH (struct thread, thread, rank->threads) {
-        g_ptr_array_unref(thread->ranges);
-        g_array_unref(thread->acc_events);
-        g_array_unref(thread->needs);
-    }
+    EACH (struct thread, thread, rank->threads)
+        thread_clear(thread);
+    thread_clear(&rank->finalizer);
+    g_ptr_array_unref(rank->waiters);
     g_array_unref(rank->threads);
     g_array_unref(rank->operations);
     g_array_unref(rank->launches);
@@ -102,6 +104,19 @@ static void read_communication(struct job *job, struct rank_state *rank, const s
     }
 }
 
+static void read_finalizer(struct rank_state *rank, const struct batch *batch)
+{
+    const struct api_call_row call = batch_call(batch, rank->exit.finalizing_call);
+    rank->finalizer = (struct thread){.activity = ACTIVITY_CALL,
+                                      .since = call.start_ns,
+                                      .duration_ns = MAX(rank->process.end - call.start_ns, 0),
+                                      .function = batch_call_function(batch, call.id),
+                                      .call = call.id,
+                                      .call_site = batch_call_site(batch, call.id),
+                                      .needs = ARRAY_OF(struct need),
+                                      .needs_all = true};
+}
+
 /* The memory pass counts only if there is no timeline run. */
 static void visit(void *state, const struct batch *batch)
 {
@@ -113,6 +128,8 @@ static void visit(void *state, const struct batch *batch)
     read_operations(job, rank, batch);
     if (rank->exit.state != STATE_FINISHED && !rank->exit.is_unwatched)
         threads_read(rank, batch);
+    if (rank->exit.finalizes && rank->exit.finalizing_call)
+        read_finalizer(rank, batch);
     if (job_rank(job, rank->process.rank) && rank->exit.has_mpi)
         read_communication(job, rank, batch);
 }

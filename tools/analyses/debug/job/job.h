@@ -62,12 +62,15 @@ struct thread {
     const struct site *call_site;
     const struct site *sample; /* where it was in its own code after that call, or NULL */
     int64_t sample_time;
-    bool communicates;  /* it has done so at some time */
-    bool probes;        /* its present polls include a probe */
-    GPtrArray *ranges;  /* the names of its open NVTX ranges, outermost first */
-    GArray *acc_events; /* its open OpenACC events, outermost first */
-    GArray *needs;      /* empty unless it is blocked by other ranks */
-    bool needs_all;     /* of those needs; otherwise any one is enough */
+    enum thread_status status; /* as the kernel has it */
+    bool computes;             /* it is seen to run its own code */
+    bool communicates;         /* it has done so at some time */
+    bool pauses;               /* between its present polls */
+    bool probes;               /* its present polls include a probe */
+    GPtrArray *ranges;         /* the names of its open NVTX ranges, outermost first */
+    GArray *acc_events;        /* its open OpenACC events, outermost first */
+    GArray *needs;             /* empty unless it is blocked by other ranks */
+    bool needs_all;            /* of those needs; otherwise any one is enough */
 };
 
 /* One process of the job, or a rank that is missing from the trace. */
@@ -79,8 +82,16 @@ struct rank_state {
     GArray *launches;   /* that are not known to have finished, the oldest first */
     int64_t usual_ns;   /* the longest earlier run of the oldest launch's kernel, or 0 */
 
+    /* Stands for its call of MPI_Finalize, even if that has returned. Else it has no function. */
+    struct thread finalizer;
+
+    GPtrArray *waiters;           /* its threads that have needs, or else its finalizer with one */
+    const struct thread *rescuer; /* of a blocked rank: a thread that may still act; or NULL */
+    int64_t rescue_ns; /* for how long a wait that thread is given the benefit of doubt */
+
     bool is_blocked;       /* one of its threads has needs */
-    bool has_idle_threads; /* that have communicated before and are not blocked */
+    bool has_idle_threads; /* that could send, but have been quiet for too long to be rescuers */
+    bool needs_rescue;     /* without rescuers it would be stuck */
     bool is_stuck;         /* only other stuck ranks could release it */
     bool is_deadlocked;    /* it is part of a deadlock, and does not just wait behind one */
     bool is_awaited;       /* by a rank that is blocked but not stuck */
@@ -154,6 +165,13 @@ static inline bool operation_receives(const struct operation *operation)
     return operation->kind == POST_RECV || operation->kind == POST_PROBE;
 }
 
+static inline void thread_clear(struct thread *thread)
+{
+    g_clear_pointer(&thread->ranges, g_ptr_array_unref);
+    g_clear_pointer(&thread->acc_events, g_array_unref);
+    g_clear_pointer(&thread->needs, g_array_unref);
+}
+
 /* threads.c: fills in the threads and the launches of a process that has not finished. */
 void threads_read(struct rank_state *rank, const struct batch *batch);
 
@@ -176,6 +194,12 @@ void collectives_report(struct job *job, struct analysis_results *results);
 bool collectives_has_joined(const struct job *job, const struct rank_state *member,
                             const struct operation *operation);
 
+/* After that report: true for a collective call at or after a mismatch on its communicator. */
+bool collectives_is_mismatched(const struct job *job, const struct operation *operation);
+
+/* rescuers.c: fills in `rescuer` of a blocked rank, and what belongs to it. */
+void rescuer_find(struct rank_state *rank);
+
 /* wait_graph.c: fills in the needs of all threads, and finds the ranks that are stuck. */
 void wait_graph_build(struct job *job);
 
@@ -194,6 +218,8 @@ enum job_state {
     JOB_UNKNOWN, /* the recording does not show how processes end */
     JOB_FINISHED,
     JOB_RUNNING,
+    JOB_SILENT, /* it may be stopped or dead */
+    JOB_FAILED, /* it has ended in order, with a status other than 0 */
     JOB_CRASHED,
     JOB_KILLED
 };
@@ -208,12 +234,37 @@ struct job_ending {
 struct job_ending job_ending_find(struct job *job);
 json_t *first_death_json(const struct job *job, const struct rank_state *first);
 
+/* blockers.c, for outcome.c: a *blocker* is a rank that holds others up without a deadlock, or that
+ * waits for a kernel or for something unknown. */
+
+enum cause { /* blockers are listed in this order */
+    CAUSE_NONE,
+    CAUSE_DEADLOCK,
+    CAUSE_KERNEL,
+    CAUSE_DEATH,
+    CAUSE_MISMATCH,    /* it is in a collective call on which the ranks disagree */
+    CAUSE_NULL_BUFFER, /* it is in a call that was given one */
+    CAUSE_BUSY,        /* it computes, or has made a call just now */
+    CAUSE_ASLEEP,      /* it is in no call, and is not seen computing */
+    CAUSE_CYCLE,       /* it needs its rescuer */
+    CAUSE_CALL,        /* that waits for no known rank */
+    CAUSE_FINISHED,
+    CAUSE_UNRECORDED
+};
+
+/* Adds sentences to the text, marks the blockers as blamed, and returns the first one's cause. With
+ * `is_explained`, a deadlock or a death has been found already. */
+enum cause blockers_describe(const struct job *job, bool is_explained, char **text);
+
 /* rank_outline.c, for rank_table.c: the terminal's listing of groups (struct process_group) of
  * ranks that are in the same place. */
 GArray *rank_outline(const struct job *job, const GPtrArray *groups, bool shows_all);
 bool thread_is_shown(const struct rank_state *rank, const struct thread *thread);
 
 /* phrases.c */
+
+/* Appends to a text from g_malloc, which may be NULL. */
+void sentence_add(char **text, const char *sentence);
 
 /* "a message from rank 1 with tag 7", "its message to rank 1 with tag 7" */
 const char *message_text(const struct job *job, const struct operation *operation);

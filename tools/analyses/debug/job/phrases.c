@@ -1,6 +1,11 @@
 /* The phrases that several parts of the job's diagnosis use. */
 #include "tools/analyses/debug/job/job.h"
 
+void sentence_add(char **text, const char *sentence)
+{
+    text_append(text, *text ? " %s" : "%s", capitalized(sentence));
+}
+
 static const char *comm_text(const struct job *job, const struct operation *operation)
 {
     GPtrArray *members = operation->members->ranks;
@@ -28,6 +33,9 @@ const char *need_text(const struct job *job, const struct need *need)
     if (!operation)
         return need->needs_all ? interned("%s to call it too", process_set_text(need->ranks))
                                : "a message from any rank";
+    if (operation->kind == POST_NOTHING)
+        return interned("%s%s to act on the window", need->ranks->len > 1 ? "one of " : "",
+                        process_set_text(need->ranks));
     if (operation->kind == POST_COLLECTIVE)
         return interned("%s to call %s%s", process_set_text(need->ranks),
                         operation->post_call == operation->wait_call ? "it too"

@@ -30,7 +30,8 @@ static void add_line(struct outline *outline, const char *lead, const char *text
 /* Idle threads after the first one are left out. */
 bool thread_is_shown(const struct rank_state *rank, const struct thread *thread)
 {
-    return thread == first_thread(rank) || thread->activity != ACTIVITY_OWN_CODE || thread->sample;
+    return thread == first_thread(rank) || thread->activity != ACTIVITY_OWN_CODE ||
+           thread->sample || thread == rank->rescuer;
 }
 
 static const char *durations_text(int64_t shortest, int64_t longest)
@@ -88,9 +89,14 @@ static const char *activity_text(const GPtrArray *ranks, guint index)
     if (thread->activity != ACTIVITY_OWN_CODE)
         return interned("%s %s for %s", thread->activity == ACTIVITY_CALL ? "in" : "polling with",
                         call, duration);
+    if (!thread->sample && !call && index)
+        return thread->computes ? "computing, with no recorded call"
+                                : "asleep, with no recorded call";
     if (!thread->sample)
         return interned("in its own code for %s%s", duration,
-                        call ? interned(", since %s, and not seen computing", call) : "");
+                        call ? interned(", since %s%s", call,
+                                        thread->computes ? "" : ", and not seen computing")
+                             : "");
     int64_t age = first->process.end - thread->sample_time;
     return interned("in its own code for %s%s%s", duration,
                     call ? interned(", since %s at %s", call, site_label(thread->call_site)) : "",

@@ -111,8 +111,12 @@ static const char *awaited_text(const struct rank_state *rank)
 
 static void add_row(json_t *rows, const struct rank_state *rank, const struct rank_group *group)
 {
-    static const char *const states[] = {"missing",  "running",   "silent",  "finished",
-                                         "vanished", "signalled", "aborted", "exited"};
+    static const char *const states[] = {
+        [STATE_MISSING] = "missing",     [STATE_RUNNING] = "running",
+        [STATE_SILENT] = "silent",       [STATE_UNFOLLOWED] = "unrecorded",
+        [STATE_FINISHED] = "finished",   [STATE_VANISHED] = "vanished",
+        [STATE_SIGNALLED] = "signalled", [STATE_ABORTED] = "aborted",
+        [STATE_MPI_ERROR] = "aborted",   [STATE_EXITED] = "exited"};
     const struct process *process = &rank->process;
     const struct exit_state *exit = &rank->exit;
     const struct thread *thread = first_thread(rank);

@@ -4,11 +4,14 @@
 
 #define POLL_PAUSE_NS 1200000000 /* after a longer pause, a thread no longer counts as polling */
 #define COMPUTING_SHARE 0.05     /* of the time between polls; from there on it is real work */
+#define SPIN_GAP_NS 25000        /* between polls; the shortest sleep takes twice as long */
+#define FRESH_SAMPLE_NS INT64_C(2500000000) /* a sample reaches the trace within two heartbeats */
 
 struct last_call {
     int64_t id, start, end;
     bool is_open;
     int64_t polls, polls_since; /* of the unbroken series of polls that ends with this call */
+    int64_t inside_ns;          /* that series has spent in its calls */
 };
 
 struct thread_history { /* keyed by thread id */
@@ -16,6 +19,7 @@ struct thread_history { /* keyed by thread id */
     struct last_call last[DOMAIN_COUNT];
     bool communicates, probes;
     struct last_sample_row sample;
+    enum thread_status status;
 };
 
 static struct thread_history *history_of(struct groups *histories, int64_t thread)
@@ -35,7 +39,8 @@ static void add_call(struct thread_history *history, const struct batch *batch,
                              .end = row->start_ns + db_or(row->duration_ns, 0),
                              .is_open = row->duration_ns == DB_NULL,
                              .polls = is_cuda ? row->result == ERROR_NOT_READY : row->polls,
-                             .polls_since = row->start_ns};
+                             .polls_since = row->start_ns,
+                             .inside_ns = CLAMP(row->inside_ns, 0, DURATION_MAX)};
     if (!is_cuda && (call.polls || !history->communicates)) {
         history->probes = (history->probes && last->polls) || function_is(function, FN_PROBES);
         history->communicates |= !function_is(function, FN_SETS_UP);
@@ -46,6 +51,7 @@ static void add_call(struct thread_history *history, const struct batch *batch,
         return;
     if (call.polls && last->polls && call.start - last->end < POLL_PAUSE_NS) {
         call.polls += last->polls;
+        call.inside_ns = MIN(call.inside_ns + last->inside_ns, DURATION_MAX);
         call.polls_since = MIN(call.start, last->polls_since);
         call.end = MAX(call.end, last->end);
     }
@@ -72,10 +78,25 @@ static bool only_polls(const struct batch *batch, uint32_t thread, const struct 
            (double)computed < COMPUTING_SHARE * (double)elapsed;
 }
 
+/* Samples become rarer the longer a thread makes no call. One inside MPI is of a call that is not
+ * recorded, and such a call may be waiting. */
+static bool is_computing(const struct batch *batch, const struct thread_history *history,
+                         const struct thread *thread)
+{
+    const struct last_sample_row *sample = &history->sample;
+    const bool is_fresh =
+        sample->time_ns > thread->since &&
+        batch->process->end - sample->time_ns < MAX(FRESH_SAMPLE_NS, thread->duration_ns / 4);
+    if (is_fresh && batch_stack_owners(batch, sample->stack).has_mpi)
+        return false;
+    return thread->status ? thread->status == THREAD_RUNS : is_fresh;
+}
+
 static struct thread thread_of(const struct batch *batch, const struct thread_history *history,
                                const struct exit_state *exit)
 {
     struct thread thread = {.id = (uint32_t)history->key.kind,
+                            .status = history->status,
                             .communicates = history->communicates,
                             .probes = history->probes,
                             .ranges = g_ptr_array_new(),
@@ -101,6 +122,8 @@ static struct thread thread_of(const struct batch *batch, const struct thread_hi
         call = mpi;
         thread.activity = ACTIVITY_POLLING;
         thread.since = MAX(call->polls_since, cuda->end);
+        thread.pauses =
+            (call->end - call->polls_since - call->inside_ns) / call->polls > SPIN_GAP_NS;
     } else if (exit->ending.thread == thread.id && exit->site->place.function) {
         thread.sample = exit->site;
         thread.sample_time = exit->ending.time_ns;
@@ -109,6 +132,7 @@ static struct thread thread_of(const struct batch *batch, const struct thread_hi
         thread.sample_time = history->sample.time_ns;
     }
     thread.duration_ns = MAX(end - thread.since, 0);
+    thread.computes = thread.activity == ACTIVITY_OWN_CODE && is_computing(batch, history, &thread);
     thread.call = call->id;
     thread.function = call->id || thread.activity ? batch_call_function(batch, call->id) : NULL;
     thread.call_site = batch_call_site(batch, call->id);
@@ -173,8 +197,8 @@ static void read_launches(struct rank_state *rank, const struct batch *batch)
 static int64_t ending_thread(const struct rank_state *rank)
 {
     const struct exit_state *exit = &rank->exit;
-    bool is_own = !exit->signal || exit->signal == SIGNAL_SEGV || exit->ending.address != DB_NULL ||
-                  exit->ending.sender == rank->process.pid;
+    bool is_own = !exit->signal || exit->state == STATE_MPI_ERROR || exit->signal == SIGNAL_SEGV ||
+                  exit->ending.address != DB_NULL || exit->ending.sender == rank->process.pid;
     return is_own && !exit->is_by_mpi ? exit->ending.thread : 0;
 }
 
@@ -197,6 +221,21 @@ static int by_weight(gconstpointer a, gconstpointer b, gpointer rank)
                  : COMPARE(((const struct thread *)b)->since, ((const struct thread *)a)->since);
 }
 
+/* Adds the threads that have made no recorded call, but could make one. */
+static void read_statuses(struct groups *histories, const struct batch *batch)
+{
+    if (!DB_ANY(batch->db, last_thread_state, batch->process->base))
+        return;
+    EACH_POINTER (struct thread_history, history, histories->all)
+        history->status = THREAD_ENDED;
+    DB_EACH (batch->db, last_thread_state, row, batch->process->base) {
+        const bool is_known = groups_find(histories, (struct group_key){.kind = row.thread});
+        if (row.state > THREAD_UNKNOWN &&
+            row.state <= (is_known ? THREAD_ENDED : THREAD_WAITS_FOR_EVENT))
+            history_of(histories, row.thread)->status = (enum thread_status)row.state;
+    }
+}
+
 void threads_read(struct rank_state *rank, const struct batch *batch)
 {
     SCOPED(groups) histories = {0};
@@ -210,6 +249,7 @@ void threads_read(struct rank_state *rank, const struct batch *batch)
         history_of(&histories, sample.thread)->sample = sample;
     if (!groups_find(&histories, (struct group_key){.kind = rank->exit.ending.thread}))
         rank->exit.site = site_unknown();
+    read_statuses(&histories, batch);
     EACH_POINTER (const struct thread_history, history, histories.all) {
         struct thread thread = thread_of(batch, history, &rank->exit);
         g_array_append_val(rank->threads, thread);

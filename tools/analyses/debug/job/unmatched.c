@@ -109,17 +109,13 @@ static bool read_evidence(const struct job *job, const struct rank_state *rank,
 {
     SCOPED(reopened) reopened = process_reopen(&rank->process, document);
     const struct batch *batch = &reopened.batch;
-    bool is_judged = true;
-    DB_EACH (batch->db, api_call, call, batch->process->base, .where = DB_COLUMN(api_call, result),
-             .differs = true)
-        is_judged &= call.result == DB_NULL ||
-                     lookup_function(batch->lookup, call.function)->role != FUNCTION_COMMUNICATION;
+    bool is_judged = !batch_has_failed_mpi(batch);
     DB_EACH (batch->db, comm_op, op, batch->process->base,
              .columns = CHANNEL_COLUMNS | DB_COLUMN(comm_op, post_call)) {
         struct channel_key key;
         bool sends = channel_key_of(&op, rank->process.rank, &key) && op.kind == POST_SEND;
         struct pending_channel *channel = sends ? pending_find(job, key) : NULL;
-        is_judged &= op.kind == POST_COLLECTIVE || op.comm != DB_NULL;
+        is_judged &= op.kind != POST_RECV || op.comm != DB_NULL;
         if (channel && channel->site && op.post_call > channel->last_send) {
             channel->last_send = op.post_call;
             channel->site = batch_call_site(batch, op.post_call);

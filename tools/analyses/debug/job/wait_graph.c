@@ -1,12 +1,11 @@
 /* Builds the wait-for graph, and finds the ranks that nobody can release any more.
  *
  * A blocked thread has needs, and a need is met by all ranks of a set or by any one of them. A rank
- * is *stuck* if each of its blocked threads depends on stuck ranks. Where the trace leaves a
- * choice, the weaker need is assumed, so that no deadlock is made up. */
+ * is *stuck* if each of its blocked threads depends on stuck ranks, and it has no rescuer. Where
+ * the trace leaves a choice, the weaker need is assumed, so that no deadlock is made up. */
 #include "tools/analyses/debug/job/job.h"
 
 #define POLLING_NS (4 * BLOCKED_NS) /* longer, because a loop of polls may have a time limit */
-#define QUIET_NS (5 * POLLING_NS)   /* after this time, an idle thread is not expected to help */
 
 static GPtrArray *set_of_one(struct job *job, const struct rank_state *rank)
 {
@@ -55,7 +54,8 @@ static struct need need_of(struct job *job, const struct rank_state *rank,
     struct need need = {operation, NULL, false};
     if (operation->is_matched)
         return (struct need){operation, set_of_one(job, NULL), false};
-    if (operation->kind == POST_NOTHING || operation->comm == UNKNOWN)
+    if (operation->comm == UNKNOWN ||
+        (operation->kind == POST_NOTHING && !function_is(operation->function, FN_AWAITS_WINDOW)))
         return need;
     if (!is_collective && operation->peer != PEER_ANY)
         return (struct need){operation, peer ? set_of_one(job, peer) : NULL, false};
@@ -108,25 +108,38 @@ static void find_needs(struct job *job, const struct rank_state *rank, struct th
         thread->needs_all &= is_certain(rank, open);
 }
 
+/* A rank that has reached MPI_Finalize will release nobody, whether or not that call returns. It
+ * does return if the launcher is killed. The time allows for data of the others that is older. */
+static bool has_left(const struct rank_state *rank)
+{
+    return rank->finalizer.function && !rank->exit.is_unwatched &&
+           (rank->finalizer.duration_ns >= BLOCKED_NS || rank->exit.state == STATE_FINISHED ||
+            exit_is_orderly(&rank->exit));
+}
+
 static void add_rank(struct job *job, struct rank_state *rank)
 {
-    int64_t blocked_since = rank->process.end - QUIET_NS;
-    int64_t last_active = INT64_MIN; /* the last sign of a thread that could still communicate */
+    bool is_in_finalize = false;
     EACH (struct thread, thread, rank->threads) {
         bool is_in_own_code = thread->activity == ACTIVITY_OWN_CODE;
         if (!is_in_own_code && thread->function->role == FUNCTION_COMMUNICATION &&
             thread->duration_ns >= (thread->activity == ACTIVITY_CALL ? BLOCKED_NS : POLLING_NS))
             find_needs(job, rank, thread);
         if (thread->needs->len) {
-            rank->is_blocked = true;
-            blocked_since = MAX(blocked_since, thread->since);
-        } else if (thread->communicates) {
-            int64_t seen = is_in_own_code ? MAX(thread->since, thread->sample_time) : INT64_MAX;
-            rank->has_idle_threads = true;
-            last_active = MAX(last_active, seen);
+            g_ptr_array_add(rank->waiters, thread);
+            is_in_finalize |= function_is(thread->function, FN_FINALIZE);
         }
     }
-    rank->is_stuck = rank->is_blocked && last_active < blocked_since;
+    rank->is_blocked = rank->waiters->len;
+    if (!has_left(rank)) {
+        if (rank->is_blocked)
+            rescuer_find(rank);
+    } else if (!is_in_finalize) {
+        struct need need = {.needs_all = true};
+        need.ranks = needed_members(job, rank, &need, &job->world);
+        g_array_append_val(rank->finalizer.needs, need);
+        g_ptr_array_add(rank->waiters, &rank->finalizer);
+    }
 }
 
 bool need_is_hopeless(const struct need *need)
@@ -145,23 +158,47 @@ static bool thread_is_hopeless(const struct thread *thread)
     return !thread->needs_all;
 }
 
-/* Blocked ranks start as stuck, and each rank that can go on may release others. The passes
- * alternate in direction, because chains of waits mostly run up or down the ranks. */
-void wait_graph_build(struct job *job)
+static bool can_be_released(const struct rank_state *rank)
+{
+    EACH_POINTER (const struct thread, thread, rank->waiters)
+        if (!thread_is_hopeless(thread))
+            return true;
+    return false;
+}
+
+/* Each rank that can go on may release others. The passes alternate in direction, because chains of
+ * waits mostly run up or down the ranks. */
+static void release_ranks(const struct job *job)
 {
     const guint count = job->ranks->len;
-    EACH_POINTER (struct rank_state, rank, job->ranks)
-        add_rank(job, rank);
     for (bool has_released = true, ascends = true; has_released; ascends = !ascends) {
         has_released = false;
         for (guint i = 0; i < count; i++) {
             struct rank_state *rank = job_rank(job, ascends ? i : count - 1 - i);
-            EACH (const struct thread, thread, rank->threads) {
-                if (rank->is_stuck && thread->needs->len && !thread_is_hopeless(thread)) {
-                    rank->is_stuck = false;
-                    has_released = true;
-                }
+            if (rank->is_stuck && !has_left(rank) && can_be_released(rank)) {
+                rank->is_stuck = false;
+                has_released = true;
             }
         }
     }
+}
+
+/* Blocked ranks start as stuck. The first round shows what would happen without rescuers. */
+void wait_graph_build(struct job *job)
+{
+    bool has_stuck_rank = false; /* that has not reached MPI_Finalize */
+    EACH_POINTER (struct rank_state, rank, job->ranks) {
+        add_rank(job, rank);
+        rank->is_stuck = rank->waiters->len;
+    }
+    release_ranks(job);
+    EACH_POINTER (struct rank_state, rank, job->ranks) {
+        rank->needs_rescue = rank->is_stuck;
+        rank->is_stuck &= !rank->rescuer;
+    }
+    release_ranks(job);
+    EACH_POINTER (const struct rank_state, rank, job->ranks)
+        has_stuck_rank |= rank->is_stuck && !rank->exit.finalizes;
+    EACH_POINTER (struct rank_state, rank, job->ranks)
+        rank->is_stuck &= has_stuck_rank;
 }

@@ -1,0 +1,158 @@
+"""Waits that are deadlocks and waits that only look like one, under each MPI library."""
+
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import harness
+from debug.twins import Twins
+from gpu_faults import mark
+from harness import needs
+from launchers.waiting import until
+
+SOURCE = harness.SOURCE / "tests" / "workloads" / "mpi_hangs.c"
+POLLING_NS = 2.1e9
+
+pytestmark = needs("mpi")
+
+
+@pytest.fixture(
+    scope="module",
+    params=[
+        pytest.param("", id="first"),
+        pytest.param(".mpich", id="mpich", marks=needs("second-mpi")),
+    ],
+)
+def built(request, tmp_path_factory):
+    compiler = "mpicc" + request.param
+    if not shutil.which(compiler):
+        pytest.skip(f"needs {compiler}")
+    program = tmp_path_factory.mktemp("hangs") / "hangs"
+    flags = ("-g", "-w", "-pthread", "-I", harness.SOURCE)
+    subprocess.run([compiler, *flags, "-o", program, SOURCE], check=True)
+    return program, ["mpirun" + request.param, "-np", 2]
+
+
+@pytest.fixture
+def twins(shell, built):
+    return Twins(shell, *built)
+
+
+def outcome_while_held(shell, twins, name, least_ns=0.8e9):
+    """The program must then finish, which proves that it was not deadlocked."""
+    job = twins.start(name)
+    told = until(lambda: twins.settled(2, least_ns), "a wait")
+    (shell.dir / "go").touch()
+    assert (told["findings"], job.wait(harness.TIMEOUT_S)) == ([], 0)
+    assert not any(row["deadlocked"] for row in told["ranks"])
+    assert shell.json("debug", "run")["findings"] == []
+    return told["outcome"]
+
+
+class TestNoDeadlock:
+    @pytest.mark.parametrize("name", ["listener", "worker"])
+    def test_a_thread_that_computes_can_still_send(self, shell, twins, name):
+        outcome = outcome_while_held(shell, twins, name)
+        assert (outcome["cause"], outcome["ranks"]) == ("slow-rank", [0, 1])
+
+    def test_a_thread_that_sleeps_may_still_send(self, shell, twins):
+        outcome = outcome_while_held(shell, twins, "sleeper")
+        assert (outcome["cause"], outcome["ranks"]) == ("wait-cycle", [0, 1])
+        assert "no deadlock" not in outcome["message"]
+
+    @pytest.mark.parametrize("name", ["probing", "testing"])
+    def test_a_loop_of_polls_may_give_up(self, shell, twins, name):
+        outcome = outcome_while_held(shell, twins, name, POLLING_NS)
+        assert (outcome["cause"], outcome["ranks"]) == ("wait-cycle", [0, 1])
+
+    def test_a_rank_that_is_not_seen_computing_proves_nothing(self, shell, twins):
+        outcome = outcome_while_held(shell, twins, "asleep")
+        assert (outcome["cause"], outcome["ranks"]) == ("slow-rank", [1])
+        assert "no deadlock" not in outcome["message"]
+        assert "gdb -p" in outcome["message"]
+
+    def test_a_cancelled_send(self, twins):
+        twins.check_twin("cancelled")
+
+
+class TestDeadlocks:
+    def test_threads_that_wait_for_the_blocked_one(self, twins):
+        (finding,) = twins.deadlock("idle_pool", ranks=2)
+        assert (finding["ranks"], mark(finding)) == ([0, 1], "take: receive")
+
+    @pytest.mark.parametrize(
+        ("name", "line"),
+        [
+            ("file_opening", "open_file"),
+            ("file_view", "file_view"),
+            ("window_opening", "open_window"),
+            ("fence", "fence"),
+            ("epoch", "epoch"),
+        ],
+    )
+    def test_calls_on_files_and_windows(self, twins, name, line):
+        finding = twins.deadlock(name, ranks=2)[-1]
+        assert finding["ranks"] == [0, 1]
+        assert f"{line}: call" in [
+            mark(place) for place in (finding, *finding["mentions"]) if place["source"]
+        ]
+
+    @pytest.mark.parametrize("built", [""], indirect=True)
+    def test_it_stays_one_when_a_rank_outlives_the_launcher(self, shell, twins):
+        twins.start("never_sent")
+        pid = until(lambda: twins.settled(2, 0.6e9), "a hang")["ranks"][0]["pid"]
+        launcher = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1]
+        os.kill(int(launcher), signal.SIGKILL)
+
+        def all_have_ended():
+            told = shell.json("debug", "run")
+            return all(row["state"] != "running" for row in told["ranks"]) and told
+
+        told = until(all_have_ended, "the end")
+        (finding,) = told["findings"]
+        assert (finding["id"], mark(finding)) == ("mpi-deadlock", "take: receive")
+        outcome = told["outcome"]
+        assert (outcome["state"], outcome["cause"]) == ("killed", "deadlock")
+        assert outcome["first_death"] is None
+
+
+class TestOtherFaults:
+    def test_a_null_buffer_that_the_library_retries_or_refuses(self, shell, twins):
+        job = twins.start("null_buffer")
+        until(lambda: job.poll() is not None or twins.settled(2, 0.6e9), "a hang or an error")
+        outcome = shell.json("debug", "run")["outcome"]
+        cause = "invalid-argument" if outcome["state"] == "running" else "dead-rank"
+        assert (outcome["cause"], outcome["ranks"]) == (cause, [0])
+
+    @pytest.mark.parametrize(
+        ("name", "sizes"),
+        [("broadcast_size", [(4, None), (8, None)]), ("scatter_size", [(8, 16), (16, None)])],
+    )
+    def test_receivers_that_expect_another_size(self, twins, name, sizes):
+        (finding,) = twins.finished(name, status=None)["findings"]
+        evidence = finding["evidence"]
+        assert evidence["kind"] == "size"
+        assert [(call["bytes"], call["expected_bytes"]) for call in evidence["calls"]] == sizes
+        twins.check_twin(name)
+
+    @pytest.mark.parametrize("name", ["bad_rank", "bad_type"])
+    def test_the_rank_with_a_bad_argument_is_blamed(self, twins, name):
+        outcome = twins.finished(name, status=None)["outcome"]
+        assert (outcome["state"], outcome["cause"], outcome["ranks"]) == (
+            "crashed",
+            "dead-rank",
+            [1],
+        )
+        line = SOURCE.read_text().splitlines()[outcome["first_death"]["line"] - 1]
+        assert f"{name}: death" in line
+
+    def test_an_error_status_after_mpi_finalize_is_no_death(self, twins):
+        told = twins.finished("handled", status=3)
+        outcome = told["outcome"]
+        assert (told["findings"], outcome["state"], outcome["cause"]) == ([], "failed", None)
+        assert (outcome["ranks"], outcome["first_death"]["status"]) == ([1], 3)
+        assert "died" not in outcome["message"]

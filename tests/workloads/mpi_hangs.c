@@ -1,0 +1,275 @@
+/* MPI programs for two ranks that stand still or fail: see faults.h. Some only look deadlocked.
+ * Their faulty twins go on once a file named "go" exists. */
+#include <mpi.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <unistd.h>
+
+#include "tests/workloads/faults.h"
+
+#define WORLD MPI_COMM_WORLD
+#define IGNORE MPI_STATUS_IGNORE
+
+static int rank, other;
+static int out[4], in[4];
+
+static bool is_held(void)
+{
+    return faulty && access("go", F_OK) != 0;
+}
+
+static void *take(void *unused)
+{
+    MPI_Recv(in, 1, MPI_INT, other, 0, WORLD, IGNORE); // take: receive
+    return unused;
+}
+
+static void *give(void *unused)
+{
+    MPI_Send(out, 1, MPI_INT, other, 0, WORLD);
+    return unused;
+}
+
+static void *compute_and_give(void *unused)
+{
+    while (is_held())
+        for (volatile int i = 0; i < 1000000; i++)
+            continue;
+    return give(unused);
+}
+
+static void *sleep_and_give(void *unused)
+{
+    while (is_held())
+        usleep(200000);
+    return give(unused);
+}
+
+static void run_beside(void *(*first)(void *), void *(*second)(void *))
+{
+    pthread_t thread;
+    REQUIRE(pthread_create(&thread, NULL, second, NULL) == 0);
+    first(NULL);
+    pthread_join(thread, NULL);
+}
+
+/* No deadlocks */
+
+static void listener(void)
+{
+    run_beside(compute_and_give, take);
+}
+
+static void worker(void)
+{
+    run_beside(take, compute_and_give);
+}
+
+static void sleeper(void)
+{
+    run_beside(take, sleep_and_give);
+}
+
+static void probing(void)
+{
+    while (is_held())
+        MPI_Iprobe(other, 0, WORLD, &(int){0}, IGNORE);
+}
+
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker) */
+static void testing(void)
+{
+    MPI_Request request;
+    MPI_Irecv(in, 1, MPI_INT, other, 0, WORLD, &request);
+    for (; is_held(); usleep(10000))
+        MPI_Test(&request, &(int){0}, IGNORE);
+    MPI_Cancel(&request);
+    MPI_Wait(&request, IGNORE);
+}
+
+static void cancelled(void)
+{
+    MPI_Request request;
+    MPI_Issend(out, 1, MPI_INT, rank, 5, WORLD, &request);
+    MPI_Cancel(&request);
+    MPI_Request_free(&request);
+}
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
+
+static void asleep(void)
+{
+    while (rank == 1 && is_held())
+        usleep(200000);
+    MPI_Barrier(WORLD);
+}
+
+/* Deadlocks */
+
+static sem_t work;
+
+static void *wait_for_work(void *unused)
+{
+    sem_wait(&work);
+    return unused;
+}
+
+static void *take_and_post(void *unused)
+{
+    if (!faulty)
+        give(NULL);
+    take(NULL);
+    sem_post(&work);
+    return unused;
+}
+
+static void idle_pool(void)
+{
+    sem_init(&work, 0, 0);
+    run_beside(take_and_post, wait_for_work);
+}
+
+static void never_sent(void)
+{
+    if (rank == 1)
+        take(NULL);
+    else if (!faulty)
+        give(NULL);
+}
+
+static bool joins(void)
+{
+    return rank == 0 || !faulty;
+}
+
+static MPI_File open_file(void)
+{
+    MPI_File file;
+    const int mode = MPI_MODE_CREATE | MPI_MODE_WRONLY;
+    MPI_File_open(WORLD, "data", mode, MPI_INFO_NULL, &file); // open_file: call
+    return file;
+}
+
+static MPI_Win open_window(void)
+{
+    MPI_Win window;
+    MPI_Win_create(in, sizeof in, 1, MPI_INFO_NULL, WORLD, &window); // open_window: call
+    return window;
+}
+
+static void file_opening(void)
+{
+    MPI_File file = joins() ? open_file() : MPI_FILE_NULL;
+    MPI_Barrier(WORLD);
+    MPI_File_close(&file);
+}
+
+static void file_view(void)
+{
+    MPI_File file = open_file();
+    if (joins())
+        MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "native", MPI_INFO_NULL); // file_view: call
+    MPI_Barrier(WORLD);
+    MPI_File_close(&file);
+}
+
+static void window_opening(void)
+{
+    MPI_Win window = joins() ? open_window() : MPI_WIN_NULL;
+    MPI_Barrier(WORLD);
+    MPI_Win_free(&window);
+}
+
+static void fence(void)
+{
+    MPI_Win window = open_window();
+    MPI_Win_fence(0, window);
+    if (joins())
+        MPI_Win_fence(0, window); // fence: call
+    MPI_Barrier(WORLD);
+    MPI_Win_free(&window);
+}
+
+static void epoch(void)
+{
+    MPI_Win window = open_window();
+    MPI_Group all;
+    MPI_Group partner;
+    MPI_Comm_group(WORLD, &all);
+    MPI_Group_incl(all, 1, &other, &partner);
+    if (rank == 0) {
+        MPI_Win_post(partner, 0, window);
+        MPI_Win_wait(window); // epoch: call
+    } else if (!faulty) {
+        MPI_Win_start(partner, 0, window);
+        MPI_Win_complete(window);
+    }
+    MPI_Barrier(WORLD);
+    MPI_Win_free(&window);
+}
+
+/* Other faults */
+
+static void null_buffer(void)
+{
+    MPI_Win window = open_window();
+    MPI_Win_fence(0, window);
+    if (rank == 0)
+        MPI_Get(faulty ? NULL : out, 4, MPI_INT, 1, 0, 4, MPI_INT, window);
+    MPI_Win_fence(0, window);
+    MPI_Win_free(&window);
+}
+
+static void broadcast_size(void)
+{
+    MPI_Bcast(out, faulty && rank == 1 ? 2 : 1, MPI_INT, 0, WORLD);
+}
+
+static void scatter_size(void)
+{
+    MPI_Scatter(out, 1, MPI_INT, in, faulty ? 2 : 1, MPI_INT, 0, WORLD);
+}
+
+static void bad_rank(void)
+{
+    MPI_Barrier(WORLD);
+    if (rank == 1 && faulty)
+        MPI_Send(out, 1, MPI_INT, 2, 0, WORLD); // bad_rank: death
+    MPI_Barrier(WORLD);
+}
+
+/* No probe wraps this call. */
+static void bad_type(void)
+{
+    MPI_Datatype type;
+    MPI_Barrier(WORLD);
+    MPI_Type_contiguous(rank == 1 && faulty ? -1 : 1, MPI_INT, &type); // bad_type: death
+    MPI_Barrier(WORLD);
+}
+
+/* The program handles the error, and reports it in its status. */
+static int status;
+
+static void handled(void)
+{
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    if (rank == 1 && faulty && MPI_Send(out, 1, MPI_INT, 2, 0, WORLD) != MPI_SUCCESS)
+        status = 3;
+}
+
+int main(int argc, char **argv)
+{
+    static const struct choice programs[] = {
+        CHOICE(listener),       CHOICE(worker),       CHOICE(sleeper),
+        CHOICE(probing),        CHOICE(testing),      CHOICE(cancelled),
+        CHOICE(asleep),         CHOICE(idle_pool),    CHOICE(never_sent),
+        CHOICE(file_opening),   CHOICE(file_view),    CHOICE(window_opening),
+        CHOICE(fence),          CHOICE(epoch),        CHOICE(null_buffer),
+        CHOICE(broadcast_size), CHOICE(scatter_size), CHOICE(bad_rank),
+        CHOICE(bad_type),       CHOICE(handled),      {0}};
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &(int){0});
+    MPI_Comm_rank(WORLD, &rank);
+    other = 1 - rank;
+    run_twin(programs, argc, argv);
+    MPI_Finalize();
+    return status;
+}

@@ -1,0 +1,251 @@
+/* Says what holds a job up where there is no deadlock, or none that the trace can prove. */
+#include "tools/analyses/debug/job/job.h"
+
+#define BLOCKERS_SHOWN 3
+#define LONG_LAUNCH_NS (4 * BLOCKED_NS)
+
+static bool waits_for_gpu(const struct rank_state *rank)
+{
+    EACH (const struct thread, thread, rank->threads)
+        if (thread_waits_in(thread, DOMAIN_CUDA) && thread->duration_ns >= BLOCKED_NS)
+            return rank->launches->len > 0;
+    return false;
+}
+
+/* If one thread of a rank is blocked, the job waits for another thread of that rank. */
+static const struct thread *blocking_thread(const struct rank_state *rank)
+{
+    if (rank->rescuer)
+        return rank->rescuer;
+    EACH (const struct thread, thread, rank->threads)
+        if (thread->computes && first_thread(rank)->activity == ACTIVITY_OWN_CODE)
+            return thread;
+    return first_thread(rank);
+}
+
+static bool is_busy(const struct thread *thread)
+{
+    return thread->computes || thread->duration_ns < BLOCKED_NS;
+}
+
+static enum cause cause_in_call(const struct job *job, const struct rank_state *rank,
+                                const struct thread *thread)
+{
+    EACH (const struct operation, operation, rank->operations) {
+        if (operation->wait_call != thread->call)
+            continue;
+        if (operation->kind == POST_NULL_BUFFER)
+            return CAUSE_NULL_BUFFER;
+        if (collectives_is_mismatched(job, operation))
+            return CAUSE_MISMATCH;
+    }
+    return CAUSE_CALL;
+}
+
+/* Blockers with the same cause and site are one group. */
+static struct group_key blocker_key(const struct job *job, const struct rank_state *rank)
+{
+    const struct thread *thread = blocking_thread(rank);
+    const struct launch *launch = oldest_launch(rank);
+    if (rank->has_died_first)
+        return (struct group_key){.kind = CAUSE_DEATH};
+    if (!thread)
+        return (struct group_key){.kind = rank->exit.state == STATE_FINISHED ? CAUSE_FINISHED
+                                                                             : CAUSE_UNRECORDED};
+    if (launch && (waits_for_gpu(rank) || rank->process.end - launch->time >= LONG_LAUNCH_NS))
+        return (struct group_key){launch->site, .kind = CAUSE_KERNEL};
+    if (rank->rescuer && rank->rescue_ns < INT64_MAX)
+        return (struct group_key){first_thread(rank)->call_site, .kind = CAUSE_CYCLE};
+    return (struct group_key){thread->call_site, .kind = is_busy(thread) ? CAUSE_BUSY
+                                                         : thread->activity == ACTIVITY_OWN_CODE
+                                                             ? CAUSE_ASLEEP
+                                                             : cause_in_call(job, rank, thread)};
+}
+
+/* "in step at solver.c:12 for 3 s" */
+static const char *whereabouts_text(const struct thread *thread)
+{
+    const char *duration = duration_text(thread->duration_ns);
+    if (thread->activity == ACTIVITY_OWN_CODE && thread->sample)
+        return interned("%s for %s", place_text(thread->sample), duration);
+    if (!thread->function)
+        return interned("in thread %u, which has made no recorded call", thread->id);
+    return interned("%s %s at %s, for %s", thread->activity == ACTIVITY_OWN_CODE ? "after" : "in",
+                    thread->function->name, site_label(thread->call_site), duration);
+}
+
+static const char *cycle_text(const struct rank_state *rank)
+{
+    const struct thread *waiter =
+        rank->rescuer->needs->len ? rank->rescuer : rank->waiters->pdata[0];
+    const char *escape = waiter == rank->rescuer
+                             ? "that loop of polls gives up"
+                             : interned("thread %u of %s wakes up and sends", rank->rescuer->id,
+                                        process_text(&rank->process));
+    return interned("waiting %s, and no other rank is free to help. That is a deadlock unless %s, "
+                    "which the trace cannot tell. After %s, `warptrace debug` counts it as one.",
+                    whereabouts_text(waiter), escape, duration_text(rank->rescue_ns));
+}
+
+/* The rest of a sentence that begins with "rank 1 is". */
+static const char *blocker_text(const struct process_group *blockers)
+{
+    const struct rank_state *rank = blockers->processes->pdata[0];
+    const struct launch *launch = oldest_launch(rank);
+    const struct thread *thread = blocking_thread(rank);
+    switch (blockers->key.kind) {
+    case CAUSE_KERNEL:
+        return interned("held up by %s, launched at %s, which has not ended in %s.%s",
+                        launch_text(launch->kernel), site_label(launch->site),
+                        duration_text(rank->process.end - launch->time),
+                        rank->usual_ns
+                            ? interned(" It took at most %s before.", duration_text(rank->usual_ns))
+                            : "");
+    case CAUSE_BUSY:
+        return interned(
+            "%s, %s.%s", thread->duration_ns < BLOCKED_NS ? "busy" : "slow or stuck outside MPI",
+            whereabouts_text(thread), rank->rescuer ? " That thread can still send." : "");
+    case CAUSE_ASLEEP:
+        return interned("in no recorded call and not seen computing, %s.",
+                        whereabouts_text(thread));
+    case CAUSE_MISMATCH:
+        return interned("%s, after the ranks' collective calls have stopped matching.",
+                        whereabouts_text(thread));
+    case CAUSE_NULL_BUFFER:
+        return interned("%s. That call was given a null pointer as its buffer.",
+                        whereabouts_text(thread));
+    case CAUSE_CYCLE:
+        return cycle_text(rank);
+    case CAUSE_CALL:
+        return interned("%s.", whereabouts_text(thread));
+    case CAUSE_FINISHED:
+        return "finished already.";
+    default:
+        return "not recorded at the end.";
+    }
+}
+
+/* False if the blockers may themselves be waiting for the ranks that wait for them. */
+static bool rules_out_deadlock(const struct process_group *blockers)
+{
+    const struct launch *launch = oldest_launch(blockers->processes->pdata[0]);
+    if (blockers->key.kind == CAUSE_KERNEL)
+        return launch->kernel && !kernel_is_communication(launch->kernel);
+    return blockers->key.kind == CAUSE_BUSY;
+}
+
+/* What the trace cannot see of these blockers, and the command that would show it; or NULL. */
+static const char *blind_spot_text(const struct process_group *blockers)
+{
+    const struct rank_state *rank = blockers->processes->pdata[0];
+    const bool lives = rank->exit.state == STATE_RUNNING || rank->exit.state == STATE_SILENT;
+    const char *gdb =
+        lives
+            ? interned("run `gdb -p %d -batch -ex 'thread apply all bt'` on %s",
+                       (int)rank->process.pid, rank->process.host)
+            : "run the job again, and `gdb -p PID -batch -ex 'thread apply all bt'` while it hangs";
+    switch (blockers->key.kind) {
+    case CAUSE_ASLEEP:
+    case CAUSE_CALL:
+        return interned("The trace does not show what %s waits for. To see that, %s.",
+                        process_text(&rank->process), gdb);
+    case CAUSE_UNRECORDED:
+        return "So the trace cannot rule out a deadlock. Use `warptrace record` on all ranks, and "
+               "without a window.";
+    case CAUSE_KERNEL:
+        return rules_out_deadlock(blockers)
+                   ? NULL
+                   : "That may be NCCL waiting for another rank, which the trace does not show. "
+                     "Run the job with NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=COLL to see its calls.";
+    default:
+        return NULL;
+    }
+}
+
+static int by_cause(gconstpointer a, gconstpointer b)
+{
+    return COMPARE((*(const struct process_group *const *)a)->key.kind,
+                   (*(const struct process_group *const *)b)->key.kind);
+}
+
+static bool is_blocker(const struct rank_state *rank)
+{
+    if (!rank->is_blocked)
+        return rank->is_awaited || (!rank->has_died_first && waits_for_gpu(rank));
+    return rank->rescuer &&
+           (rank->needs_rescue || (rank->is_awaited && rank->rescue_ns == INT64_MAX));
+}
+
+/* Fills `blockers`, and `waiting` with the other ranks that are blocked but not stuck. */
+static void find_blockers(const struct job *job, struct groups *blockers, GPtrArray *waiting)
+{
+    EACH_POINTER (const struct rank_state, rank, job->ranks)
+        EACH (const struct thread, thread, rank->threads)
+            EACH (const struct need, need, thread->needs)
+                EACH_POINTER (struct rank_state, other, need->ranks)
+                    other->is_awaited |= !rank->is_stuck;
+    EACH_POINTER (struct rank_state, rank, job->processes) {
+        if (is_blocker(rank))
+            PROCESS_GROUP(struct process_group, blockers, blocker_key(job, rank), rank);
+        else if (rank->is_blocked && !rank->is_stuck)
+            g_ptr_array_add(waiting, rank);
+    }
+}
+
+/* For a job in which nobody is seen to wait for another rank. */
+static void find_long_calls(const struct job *job, struct groups *blockers)
+{
+    EACH_POINTER (struct rank_state, rank, job->processes) {
+        const struct thread *thread = first_thread(rank);
+        if (thread && thread_waits_in(thread, DOMAIN_MPI) && thread->activity == ACTIVITY_CALL &&
+            !is_busy(thread))
+            PROCESS_GROUP(struct process_group, blockers, blocker_key(job, rank), rank);
+    }
+}
+
+static void describe_waiting(const struct groups *blockers, GPtrArray *waiting, char **text)
+{
+    const struct process_group *first = blockers->all->pdata[0];
+    bool has_none = true;
+    EACH_POINTER (const struct process_group, group, blockers->all)
+        has_none &= rules_out_deadlock(group);
+    sentence_add(text,
+                 interned("%s%s %s for %s.", has_none ? "There is no deadlock: " : "",
+                          process_set_text(waiting), waiting->len == 1 ? "waits" : "wait",
+                          blockers->all->len == 1 ? process_set_text(first->processes) : "others"));
+}
+
+enum cause blockers_describe(const struct job *job, bool is_explained, char **text)
+{
+    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+    SCOPED(groups) blockers = {0};
+    find_blockers(job, &blockers, waiting);
+    if (!blockers.all && !is_explained)
+        find_long_calls(job, &blockers);
+    if (!blockers.all)
+        return CAUSE_NONE;
+    if (groups_find(&blockers, (struct group_key){.kind = CAUSE_DEATH})) {
+        sentence_add(text, interned("%s then waited in vain.", process_set_text(waiting)));
+        return CAUSE_DEATH;
+    }
+    g_ptr_array_sort(blockers.all, by_cause);
+    bool has_deadlock = false;
+    EACH_POINTER (const struct rank_state, rank, job->ranks)
+        has_deadlock |= rank->is_deadlocked;
+    if (waiting->len && !has_deadlock)
+        describe_waiting(&blockers, waiting, text);
+    int shown = 0;
+    const char *blind_spot = NULL;
+    EACH_POINTER (const struct process_group, group, blockers.all) {
+        const char *who = job->processes->len > 1 ? process_set_text(group->processes) : "it";
+        if (shown++ < BLOCKERS_SHOWN)
+            sentence_add(text, interned("%s %s %s", who, group->processes->len == 1 ? "is" : "are",
+                                        blocker_text(group)));
+        blind_spot = blind_spot ? blind_spot : blind_spot_text(group);
+        EACH_POINTER (struct rank_state, rank, group->processes)
+            rank->is_blamed = true;
+    }
+    if (blind_spot)
+        sentence_add(text, blind_spot);
+    return (enum cause)((const struct process_group *)blockers.all->pdata[0])->key.kind;
+}
