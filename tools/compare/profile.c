@@ -213,7 +213,7 @@ static void time_calls(struct profile *profile, const struct timeline *timeline,
 static void add_slice(void *state, const struct idle_slice *slice)
 {
     struct profile *profile = state;
-    profile->idle_ns += slice->cause == IDLE_OTHER_PROCESS ? 0 : slice->ns;
+    profile->idle_ns += idle_cause_is_busy(slice->cause) ? 0 : slice->ns;
     profile->overhead_ns += slice->cause == IDLE_OVERHEAD ? slice->ns : 0;
 }
 

@@ -151,11 +151,13 @@ static void take_out_overhead(struct analysis_results *results, double overhead_
     overhead_ns = path_ns > 0 ? fmax(0, fmin(overhead_ns, steady_ns - path_ns)) : 0;
     results->overhead_share = overhead_ns / fmax(steady_ns - overhead_ns, 1);
     document->steady_ns -= llround(overhead_ns);
-    OBJECT_ADD(document->fields, "overhead_ns", llround(overhead_ns));
+    OBJECT_ADD(document->fields, "overhead_ns", llround(overhead_ns), "calibrated",
+               results->has_gpu_work && results->is_calibrated);
     if (overhead_ns > OVERHEAD_WORTH_SAYING * steady_ns)
         document_say(document->opening,
-                     "Recording took %s of steady state, so savings are shares of the other %s",
-                     words_ns(overhead_ns).text, words_ns((double)document->steady_ns).text);
+                     "Recording took %s%s of steady state, so savings are shares of the other %s",
+                     results->is_calibrated ? "" : "an estimated ", words_ns(overhead_ns).text,
+                     words_ns((double)document->steady_ns).text);
 }
 
 static void say_steps(const struct analysis_results *results)

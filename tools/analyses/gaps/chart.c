@@ -28,6 +28,8 @@ static void add_slice(void *state, const struct idle_slice *slice)
     enum chart_state own = CHART_HOST;
     while (own < CHART_OTHER && chart_causes[own] != slice->cause)
         own++;
+    if (slice->cause == IDLE_UNSEEN_WORK)
+        own = CHART_BUSY;
     int64_t start = slice->gap_start;
     int64_t end = slice->gap_end;
     if (call) { /* The slice lies in that call, or just before it. */
@@ -39,7 +41,7 @@ static void add_slice(void *state, const struct idle_slice *slice)
         struct chart_row *row = charting->chart.rows->pdata[i];
         if (row->device == slice->device) {
             add_to_bins(row, own, start, end, (double)slice->ns);
-            row->idle_ns += (double)slice->ns;
+            row->idle_ns += own == CHART_BUSY ? 0 : (double)slice->ns;
         }
     }
 }

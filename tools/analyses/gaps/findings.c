@@ -36,19 +36,23 @@ static const struct advice advices[IDLE_CAUSE_COUNT] = {
                   "Launch work that needs no message before waiting, such as the interior of the "
                   "domain. The saving assumes that nearly all kernel work is of that kind.",
                   NULL},
+    [IDLE_HOST_FUNCTION] =
+        {FINDING_IDLE_HOST_WORK, 3,
+         "A stream stands still while its host function runs. Launch the function in a stream of "
+         "its own that waits for an event, or let it only wake another thread.",
+         NULL},
 };
 
 /* What a real fix gets of the replayed saving. The replay takes the cause away altogether. */
-static const struct estimate attained[IDLE_CAUSE_COUNT] = {[IDLE_HOST_WORK] = {0.6, 0.95, 1},
-                                                           [IDLE_LAUNCH] = {0.65, 1, 1.15},
-                                                           [IDLE_ALLOCATION] = {0.7, 1, 1.2},
-                                                           [IDLE_SYNC] = {0.65, 1, 1.2},
-                                                           [IDLE_MPI] = {0.55, 1, 1}};
+static const struct estimate attained[IDLE_CAUSE_COUNT] = {
+    [IDLE_HOST_WORK] = {0.6, 0.95, 1}, [IDLE_LAUNCH] = {0.65, 1, 1.15},
+    [IDLE_ALLOCATION] = {0.7, 1, 1.2}, [IDLE_SYNC] = {0.65, 1, 1.2},
+    [IDLE_MPI] = {0.55, 1, 1},         [IDLE_HOST_FUNCTION] = {0.6, 1, 1.1}};
 
 static const struct advice between_streams = {
     FINDING_IDLE_SYNC,
-    .fix = "Work on another stream follows, so let that stream wait in the place of the host, with "
-           "cudaEventRecord and cudaStreamWaitEvent.",
+    .fix = "Work on another stream or GPU follows, so let that stream wait in the place of the "
+           "host, with cudaEventRecord and cudaStreamWaitEvent.",
     .acc_fix = "Work in another queue follows, so let that queue wait in the place of the host, as "
                "in wait(1) async(2)."};
 
@@ -68,6 +72,11 @@ static void add_rules(const struct gap_groups *groups, const struct activity *ac
     struct gap_group *gaps;
     if (activity->from && (gaps = gap_groups_find(groups, site, activity->from, IDLE_HOST_WORK)))
         remedy_rule(&gaps->totals.remedy, id, CAP_LEAD, 0);
+    if (is_work && activity->kind == WORK_HOST_FUNCTION &&
+        (gaps = gap_groups_find(groups, site, NULL, IDLE_HOST_FUNCTION))) {
+        remedy_rule(&gaps->totals.remedy, id, CAP_OWN, 0);
+        remedy_rule(&gaps->totals.remedy, id, CAP_DELAY, 0);
+    }
     if (is_work && activity->kind == WORK_COPY &&
         (gaps = gap_groups_find(groups, site, NULL, IDLE_SYNC))) {
         remedy_rule(&gaps->totals.remedy, id, CAP_OWN, 0);
@@ -99,6 +108,8 @@ static const char *reason_words(const struct gap_group *gaps, const struct host_
     case IDLE_LAUNCH:
         return gaps->in_acc ? "while the OpenACC runtime starts this construct"
                             : "waiting for this launch, which cannot come fast enough";
+    case IDLE_HOST_FUNCTION:
+        return "while a stream runs the host function that is launched here";
     case IDLE_ALLOCATION:
         return "while this memory is allocated or freed";
     case IDLE_SYNC:

@@ -29,8 +29,8 @@ static struct gap_group *gaps_of(struct gap_groups *groups, const struct call *c
     const struct call *previous = NULL;
     if (cause == IDLE_LAUNCH && last && call->start - last->end < LOOP_GAP_NS)
         previous = last;
-    else if (cause != IDLE_HOST_WORK && cause != IDLE_SYNC && call->stretch == STRETCH_SHORT &&
-             before->kind == call->kind)
+    else if (cause != IDLE_HOST_WORK && cause != IDLE_SYNC && cause != IDLE_HOST_FUNCTION &&
+             call->stretch == STRETCH_SHORT && before->kind == call->kind)
         previous = before;
     struct gap_group *leader =
         previous ? gap_groups_find(groups, previous->site, NULL, cause) : NULL;
@@ -134,7 +134,8 @@ static void add_following(struct gap_groups *groups, const struct idle_slice *sl
     const struct call *call = slice->call ? slice->call : slice->next ? slice->next->call : NULL;
     if (call && (slice->cause == IDLE_HOST_WORK || (!slice->call && call->blocks)))
         call = call_before(call);
-    if (!call || slice->cause == IDLE_UNKNOWN || slice->cause == IDLE_OVERHEAD)
+    if (!call || slice->cause == IDLE_UNKNOWN || slice->cause == IDLE_OVERHEAD ||
+        slice->cause == IDLE_UNSEEN_WORK)
         return;
     const struct call *blocker =
         timeline_call(timeline, groups->blockers[call - timeline_call(timeline, 1)]);
@@ -147,7 +148,7 @@ static void add_following(struct gap_groups *groups, const struct idle_slice *sl
 static bool has_finding(enum idle_cause cause)
 {
     return cause == IDLE_HOST_WORK || cause == IDLE_LAUNCH || cause == IDLE_ALLOCATION ||
-           cause == IDLE_SYNC || cause == IDLE_MPI;
+           cause == IDLE_SYNC || cause == IDLE_MPI || cause == IDLE_HOST_FUNCTION;
 }
 
 static void add_slice(void *state, const struct idle_slice *slice)
@@ -162,6 +163,8 @@ static void add_slice(void *state, const struct idle_slice *slice)
     if (slice->cause == IDLE_ALLOCATION &&
         groups_find(&groups->mapping_sites, GROUP_KEY(call->site)))
         return;
+    if (slice->cause == IDLE_HOST_FUNCTION && call->directive != DIRECTIVE_NONE)
+        return; /* It belongs to the OpenACC runtime. */
     struct gap_group *own = gaps_of(groups, call, slice->cause);
     if (slice->cause == IDLE_LAUNCH)
         groups->last_launch = call;
@@ -242,7 +245,7 @@ void gap_groups_visit(struct gap_groups *groups, const struct timeline *timeline
     idle_explain(timeline, add_slice, groups);
     g_clear_pointer(&groups->blockers, g_free);
     EACH (const struct device, device, timeline->devices)
-        if (device->shared)
+        if (device->shared && device->shared->takes_turns)
             add_lost_turns(groups, device);
 }
 

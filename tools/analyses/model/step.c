@@ -48,10 +48,11 @@ static double find_kernels(struct spans *kernels, const struct timeline *timelin
 }
 
 /* A blocking copy costs its whole call, except for the time in which it waits for kernels. */
-static double cost_of(const struct work *work, const struct spans *kernels)
+static double cost_of(const struct timeline *timeline, const struct work *work,
+                      const struct spans *kernels)
 {
     const struct call *call = work->call;
-    int64_t blocked = call->end - call->start - call_overhead_ns(call) -
+    int64_t blocked = call->end - call->start - timeline_overhead_ns(timeline, call) -
                       spans_within(kernels, call->start, call->end);
     return (double)MAX(work->end - work->start,
                        copy_crosses_link(work) && call->blocks ? blocked : 0);
@@ -76,8 +77,8 @@ static void sum_work(struct groups *parts, const struct timeline *timeline,
                    : work->direction == COPY_HTOD ? PART_UPLOAD
                                                   : PART_DOWNLOAD;
         struct sums *sums = key.kind == PART_KERNEL
-                                ? add_part(parts, key, share * cost_of(work, kernels), 0)
-                                : add_part(parts, key, cost_of(work, kernels),
+                                ? add_part(parts, key, share * cost_of(timeline, work, kernels), 0)
+                                : add_part(parts, key, cost_of(timeline, work, kernels),
                                            (double)spans_within(kernels, work->start, work->end));
         sums->part.name = has_shape ? work->shape->short_name : work->call->function->name;
         if (work->kind == WORK_COPY)
@@ -127,7 +128,8 @@ static int sum_calls(struct groups *parts, const struct timeline *timeline,
     EACH (const struct call, call, timeline->calls) {
         if (!is_within(call, window))
             continue;
-        const double ns = (double)MAX(call->end - call->start - call_overhead_ns(call), 0);
+        const double ns =
+            (double)MAX(call->end - call->start - timeline_overhead_ns(timeline, call), 0);
         const struct traffic *own = groups_find(&traffic, GROUP_KEY(call));
         host->part.ns += (double)MAX(call->start - since, 0);
         host->part.hidden += (double)spans_within(kernels, since, call->start);

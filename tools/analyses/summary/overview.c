@@ -20,6 +20,7 @@ struct overview {
     int64_t untimed, launches;
     bool lacks_calibration;
     int64_t idle_ns[IDLE_CAUSE_COUNT];
+    bool takes_turns;      /* a GPU is shared without MPS */
     struct totals sharers; /* the processes that share a GPU */
     struct totals on_host; /* those whose OpenACC constructs ran on the host */
     struct host_codes host_codes;
@@ -67,7 +68,8 @@ static void visit(void *state, const struct batch *batch)
     overview->untimed += timeline->untimed;
     for (guint i = 1; !timeline->devices->len && i <= timeline->calls->len; i++)
         overview->launches += call_is(timeline_call(timeline, i), FN_LAUNCHES);
-    overview->lacks_calibration |= timeline->devices->len && !timeline->calibration.is_measured;
+    overview->lacks_calibration |=
+        timeline->devices->len && !timeline->calibration.has_measured_overhead;
     overview->gpu_processes += timeline->devices->len > 0;
     if (timeline_steady_ns(timeline) > overview->steady_ns)
         take_as_longest(overview, batch);
@@ -77,6 +79,7 @@ static void visit(void *state, const struct batch *batch)
         overview->device_ns += timeline_steady_ns(timeline);
         overview->kernel_ns += kernel_ns;
         overview->nccl_ns += time_with(timeline, device, true) - kernel_ns;
+        overview->takes_turns |= device->shared && device->shared->takes_turns;
         if (device->shared)
             totals_add(&overview->sharers, timeline->process, NULL, 0);
     }
@@ -89,6 +92,7 @@ static void say_steady_state(const struct overview *overview, struct document *d
 {
     double whole = (double)overview->device_ns;
     int64_t others_ns = overview->idle_ns[IDLE_OTHER_PROCESS];
+    int64_t unseen_ns = overview->idle_ns[IDLE_UNSEEN_WORK];
     int64_t idle_ns = 0;
     for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
         idle_ns += overview->idle_ns[cause];
@@ -97,18 +101,22 @@ static void say_steady_state(const struct overview *overview, struct document *d
         overview->nccl_ns ? interned(", NCCL %s", words_share(overview->nccl_ns, whole).text) : "";
     const char *others =
         others_ns ? interned(", other ranks %s", words_share(others_ns, whole).text) : "";
-    document_say(document->opening, "Steady state on %s: %s; kernels %s, copies %s, idle %s%s%s",
+    const char *unseen =
+        unseen_ns ? interned(", work that is not recorded %s", words_share(unseen_ns, whole).text)
+                  : "";
+    document_say(document->opening, "Steady state on %s: %s; kernels %s, copies %s, idle %s%s%s%s",
                  overview->device_name ? overview->device_name : "the GPU",
                  words_ns((double)overview->steady_ns).text,
                  words_share((double)overview->kernel_ns, whole).text,
                  words_share((double)MAX(copy_ns, 0), whole).text,
-                 words_share((double)(idle_ns - others_ns), whole).text, nccl, others);
+                 words_share((double)(idle_ns - others_ns - unseen_ns), whole).text, nccl, others,
+                 unseen);
 }
 
 static void say_oversubscription(const struct overview *overview, struct analysis_results *results)
 {
     double ns = (double)overview->idle_ns[IDLE_OTHER_PROCESS];
-    if (ns <= OVERSUBSCRIBED_SHARE * (double)overview->device_ns)
+    if (!overview->takes_turns || ns <= OVERSUBSCRIBED_SHARE * (double)overview->device_ns)
         return;
     results->is_inconclusive = true;
     document_say(results->document->closing,

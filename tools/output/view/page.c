@@ -99,6 +99,7 @@ GString *page_html(struct page *page, int64_t *grain_ns)
         {"@SCRIPT@", script},
         {"@REPORT@", report},
         {"@SHARED_GPU_CAUSE@", g_strdup(idle_cause_name(IDLE_OTHER_PROCESS))},
+        {"@UNSEEN_CAUSE@", g_strdup(idle_cause_name(IDLE_UNSEEN_WORK))},
         {"@TIMELINE@", json_for_html(content_of_timeline(page, &packed))},
         {"@TEXTS@", base64_of(packed.texts)},
         {"@LABELS@", base64_of(packed.labels)},

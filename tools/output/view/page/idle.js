@@ -35,8 +35,10 @@ export function idleCard(report, findCause) {
     row.addEventListener("click", () => findCause(cause));
     return row;
   });
-  const share = causes.reduce((sum, cause) => sum + (cause.share ?? 0), 0);
-  const { sharedGpuCause } = part("charts").dataset;
+  const { sharedGpuCause, unseenCause } = part("charts").dataset;
+  const share = causes
+    .filter(({ cause }) => cause !== unseenCause)
+    .reduce((sum, cause) => sum + (cause.share ?? 0), 0);
   const lent = causes.find(({ cause }) => cause === sharedGpuCause)?.share ?? 0;
   const others = lent ? `, and work for other ranks in ${shareWords(lent)}` : "";
   const lead = `The GPUs are idle in ${shareWords(share - lent)} of steady state${others}. Click a cause to see its gaps.`;
