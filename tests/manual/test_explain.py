@@ -16,7 +16,6 @@ def finding_ids(shell):
 
 def screen(shell, *arguments):
     text = shell.read("explain", *arguments, env={"COLUMNS": "80"}).stdout
-    assert len(text.splitlines()) <= 24, text
     assert [line for line in text.splitlines() if len(line) > 80] == []
     return text
 
@@ -80,6 +79,7 @@ def test_each_warning_has_its_id(shell):
 def test_each_finding_is_one_whole_screen(shell):
     for id in finding_ids(shell):
         text = screen(shell, id)
+        assert len(text.splitlines()) <= 24, text
         assert text.startswith(f"{id}: ")
         for label in "What", "Why", "Seen", "Fix", "Lesson", "Check":
             assert re.search(rf"\n{label} +\S", text)

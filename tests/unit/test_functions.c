@@ -42,6 +42,8 @@ static const struct {
                       "Comm_create Comm_split Comm_split_type Cart_create Cart_sub "},
     {FN_UNIFORM, " Reduce Ireduce Allreduce Iallreduce Scan Iscan Exscan Iexscan Gather Igather "
                  "Allgather Iallgather Alltoall Ialltoall "},
+    {FN_ROOT_SENDS_UNIFORM, " Bcast Ibcast Scatter Iscatter "},
+    {FN_AWAITS_WINDOW, " Win_start Win_wait Win_lock Win_lock_all "},
     {FN_BARRIER, " Barrier "},
     {FN_ALIGNS_CLOCKS, " Barrier Allreduce Allgather Alltoall "},
 };

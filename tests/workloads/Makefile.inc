@@ -4,12 +4,12 @@ WORKLOADS =
 EXTRA_DIST += %D%/acc_columns.F90 %D%/kernel_runs.h %D%/expect.h $(CUDA_WORKLOADS:=.cu)
 # The tests compile or run these themselves, with the tools that they find.
 EXTRA_DIST += %D%/acc_fortran.F90 %D%/gpu_python.py %D%/mpi_threads.cpp
-EXTRA_DIST += %D%/python_workers.py %D%/mpi_corners.c
+EXTRA_DIST += %D%/python_workers.py %D%/mpi_corners.c %D%/mpi_hangs.c
 EXTRA_DIST += %D%/mpi_callbacks.c %D%/mpi_callbacks.F90 %D%/mpi_late.c %D%/mpi_version4.c
 EXTRA_DIST += %D%/mpi_bindings.F90 %D%/mpi_python.py %D%/weak_mpi.c %D%/mpi_aligned.c
 CUDA_WORKLOADS = %D%/cuda_accesses %D%/cuda_awkward %D%/cuda_events \
 	%D%/bench_launches %D%/cuda_killed %D%/cuda_problems \
-	%D%/cuda_applied %D%/cuda_patterns %D%/cuda_styles \
+	%D%/cuda_applied %D%/cuda_causes %D%/cuda_patterns %D%/cuda_styles \
 	%D%/cuda_transfers %D%/cuda_faults %D%/cuda_bounds %D%/cuda_streams
 MPI_CUDA_WORKLOADS = %D%/mpi_gpu_problems
 EXTRA_DIST += %D%/mpi_gpu_faults.cu %D%/mpi_faults.F90 %D%/faults.h
@@ -64,7 +64,8 @@ endif
 
 if HAVE_OPENACC
 WORKLOADS += %D%/acc_events %D%/acc_runtime %D%/acc_problems
-WORKLOADS += %D%/acc_faults
+WORKLOADS += %D%/acc_causes %D%/acc_faults
+tests_workloads_acc_causes_CFLAGS = $(WORKLOAD_FLAGS) $(OPENACC_CFLAGS)
 tests_workloads_acc_faults_CFLAGS = $(WORKLOAD_FLAGS) $(OPENACC_CFLAGS)
 tests_workloads_acc_problems_CFLAGS = $(WORKLOAD_FLAGS) $(OPENACC_CFLAGS)
 tests_workloads_acc_runtime_CFLAGS = $(WORKLOAD_FLAGS)
@@ -128,6 +129,7 @@ $(MPI_CUDA_WORKLOADS): %: %.o
 endif
 $(CUDA_WORKLOADS): %: %.o
 	$(AM_V_CCLD)$(CC) $(AM_LDFLAGS) $(LDFLAGS) -pthread -o $@ $< $(CUDART_LIBS) $(LIBS)
+%D%/cuda_causes.o: override NVCCFLAGS += --extended-lambda
 %D%/cuda_styles_shared.o: %D%/cuda_styles.cu
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC_OBJECT) --default-stream per-thread -o $@ $<
 %D%/cuda_styles_shared: %D%/cuda_styles_shared.o

@@ -40,8 +40,8 @@ endif
 EXTRA_DIST += $(PAGE_FILES) %D%/view/page/types.js %D%/view/eslint.config.mjs %D%/view/tsconfig.json
 
 # explanation.c embeds these files, which the compiler's dependency tracking does not see.
-EXPLANATIONS = %D%/explain/texts/debugging.txt %D%/explain/texts/gaps.txt %D%/explain/texts/memory.txt %D%/explain/texts/mpi.txt \
-	%D%/explain/texts/transfers.txt
+EXPLANATIONS = %D%/explain/texts/debugging.txt %D%/explain/texts/gaps.txt %D%/explain/texts/kernels.txt \
+	%D%/explain/texts/memory.txt %D%/explain/texts/mpi.txt %D%/explain/texts/transfers.txt
 %D%/explain/libtools_a-explanation.$(OBJEXT): $(EXPLANATIONS)
 if HAVE_ASAN
 %D%/explain/tests_libsanitized_a-explanation.$(OBJEXT): $(EXPLANATIONS)
