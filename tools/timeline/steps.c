@@ -1,12 +1,13 @@
 #include "tools/timeline/steps.h"
 
 #define LOOP_SHARE 0.25 /* of all kernel time, that lies within a series of the main loop */
-#define MARKER_SHARE                                                                          \
-    0.05              /* of the loop's time, in the series that are as frequent as the marker \
-                       */
-#define SLACK_STEPS 2 /* by which the series of one loop may start or end apart */
-#define SLOW_FACTOR 2 /* A step is slow if it takes so many times as long as others. */
-#define FIRST_STEPS 3 /* that count as warm-up if they are slow, whatever the reason */
+#define MARKER_SHARE                                                                              \
+    0.05                  /* of the loop's time, in the series that are as frequent as the marker \
+                           */
+#define REGULAR_SHARE 0.6 /* of the calls of a regular series are as far apart as those before */
+#define SLACK_STEPS 2     /* by which the series of one loop may start or end apart */
+#define SLOW_FACTOR 2     /* A step is slow if it takes so many times as long as others. */
+#define FIRST_STEPS 3     /* that count as warm-up if they are slow, whatever the reason */
 #define MEDIAN_SAMPLES 1001
 
 struct event {
@@ -58,7 +59,11 @@ struct all_series series_of(const struct timeline *timeline)
             series->start = event.start;
             series->before = all.total;
         }
-        series->calls += !event.call || event.call != series->latest;
+        if (!event.call || event.call != series->latest) {
+            const int64_t distance = all.total.count - series->through.count;
+            series->even_calls += series->calls++ > 1 && distance == series->distance;
+            series->distance = distance;
+        }
         series->latest = event.call;
         series->ns += event.ns;
         series->end = MAX(series->end, event.end);
@@ -95,9 +100,14 @@ static GPtrArray *members_of(const struct all_series *all)
     return members;
 }
 
+static bool is_regular(const struct event_series *series)
+{
+    return (double)series->even_calls >= REGULAR_SHARE * (double)(series->calls - 2);
+}
+
 /* The rarest series gives the outermost loop. But one that takes little time, even with all that
  * are just as rare, is something that the program does now and then, such as output. */
-static const struct event_series *rarest_of(const GPtrArray *members, bool with_libraries)
+static const struct event_series *rarest_of(const GPtrArray *members, bool must_be_regular)
 {
     SCOPED(groups) frequencies = {0};
     double total = 0;
@@ -108,18 +118,19 @@ static const struct event_series *rarest_of(const GPtrArray *members, bool with_
     const struct event_series *rarest = NULL;
     EACH_POINTER (const struct event_series, series, members)
         if ((!rarest || series->calls < rarest->calls) &&
-            (with_libraries || !series->call || !series->call->site->library) &&
+            (!must_be_regular || is_regular(series)) &&
             GROUP(struct group_sum, &frequencies, NULL, NULL, series->calls)->sum >=
                 MARKER_SHARE * total)
             rarest = series;
     return rarest;
 }
 
-/* A library may choose another kernel in each step, as the sizes change. */
+/* A library may choose another kernel as the sizes change, and each then runs in only some steps.
+ */
 static const struct event_series *marker_of(const GPtrArray *members)
 {
-    const struct event_series *own = rarest_of(members, false);
-    return own ? own : rarest_of(members, true);
+    const struct event_series *regular = rarest_of(members, true);
+    return regular ? regular : rarest_of(members, false);
 }
 
 /* A step may begin with uploads and end with downloads. */

@@ -20,6 +20,8 @@ struct event_series {
     struct call *call;     /* the first one, or NULL */
     bool can_mark;         /* false for copies and memsets */
     int64_t calls;         /* all kernels of one graph launch count once */
+    int64_t even_calls;    /* that came after as many events of others as the call before */
+    int64_t distance;      /* that number, for the latest call */
     int64_t launches, ns;  /* of its own events */
     int64_t start, end;    /* of its first and of its last event */
     struct amount before;  /* in all series, before its first event */
