@@ -2,7 +2,7 @@
 
 import re
 
-from altered import altered, of_run
+from altered import altered, altered_merge, of_run
 
 
 def of_rank(rank):
@@ -34,7 +34,7 @@ class TestDeaths:
         assert (outcome["state"], outcome["cause"]) == ("crashed", "dead-rank")
         assert outcome["first_death"]["signal"] == "SIGABRT"
         assert "cudaDeviceSynchronize" in outcome["message"]
-        assert "in vain" not in outcome["message"]
+        assert "waited" not in outcome["message"]
 
     def test_an_abort_is_placed_on_the_thread_that_called_it(self, shell):
         trace = altered(shell, "faults", WATCHDOG)
@@ -51,6 +51,35 @@ class TestDeaths:
             DELETE FROM ending WHERE {of_rank(2)};"""
         text = shell.read("debug", "--run", "stuck-faulty", altered(shell, "faults", script)).stdout
         assert re.search(r"Ranks 0, 2 on \S+: killed by SIGKILL;", text)
+
+
+class TestEvidence:
+    def test_an_error_status_is_no_death(self, shell):
+        run = "keeping-fixed"
+        outcome = outcome_of(shell, run, f"UPDATE ending SET status = 3 WHERE {of_run(run)}")
+        assert (outcome["state"], outcome["cause"]) == ("failed", None)
+        assert outcome["first_death"]["status"] == 3
+
+    def test_a_recording_that_a_sandbox_has_ended_shows_no_ending(self, shell):
+        run = of_run("keeping-fixed")
+        script = f"""
+            UPDATE ending SET status = NULL WHERE {run};
+            INSERT INTO note (id, probe, text) SELECT id + 1, 'sandbox', 'ended' FROM process
+            WHERE {run};"""
+        told = shell.json("debug", "--run", "keeping-fixed", altered(shell, "faults", script))
+        assert (told["outcome"]["state"], told["ranks"][0]["state"]) == (None, "unrecorded")
+
+    def test_a_kernel_of_nccl_rules_no_deadlock_out(self, shell):
+        script = "UPDATE string SET text = 'ncclDevKernel_AllReduce' WHERE text = 'converge'"
+        outcome = outcome_of(shell, "stuck-faulty", script)
+        assert (outcome["cause"], outcome["ranks"]) == ("endless-kernel", [1])
+        assert "no deadlock" not in outcome["message"]
+
+    def test_a_call_without_a_known_partner_is_unexplained(self, shell):
+        script = "DELETE FROM pending_launch"
+        told = shell.json("debug", "--run", "stuck-faulty", altered_merge(shell, "faults", script))
+        assert (told["outcome"]["cause"], told["outcome"]["ranks"]) == ("unexplained", [1])
+        assert "no deadlock" not in told["outcome"]["message"]
 
 
 class TestRefusals:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import harness
+from altered import change
 from debug.twins import Twins
 from gpu_faults import mark
 from harness import needs
@@ -16,6 +17,12 @@ from launchers.waiting import until
 
 SOURCE = harness.SOURCE / "tests" / "workloads" / "mpi_hangs.c"
 POLLING_NS = 2.1e9
+
+# Moves the start of everything back. The open calls, and the polls, then last a minute longer.
+A_MINUTE_EARLIER = """
+    UPDATE process SET start_ns = start_ns - 60000000000;
+    UPDATE api_call SET duration_ns = duration_ns + 60000000000 WHERE polls;
+    UPDATE api_call SET start_ns = start_ns - 60000000000;"""
 
 pytestmark = needs("mpi")
 
@@ -80,6 +87,19 @@ class TestNoDeadlock:
 
 
 class TestDeadlocks:
+    @pytest.mark.parametrize(("name", "least_ns"), [("sleeper", 0.8e9), ("testing", POLLING_NS)])
+    @pytest.mark.parametrize("built", [""], indirect=True)
+    def test_a_wait_cycle_that_lasts_a_minute(self, shell, twins, name, least_ns):
+        job = twins.start(name)
+        until(lambda: twins.settled(2, least_ns), "a wait")
+        shell.read("merge", "-o", "early.db", "run")
+        (shell.dir / "go").touch()
+        job.wait(harness.TIMEOUT_S)
+        assert shell.json("debug", "early.db")["findings"] == []
+        change(shell.dir / "early.db", A_MINUTE_EARLIER)
+        (finding,) = shell.json("debug", "early.db")["findings"]
+        assert (finding["id"], finding["ranks"]) == ("mpi-deadlock", [0, 1])
+
     def test_threads_that_wait_for_the_blocked_one(self, twins):
         (finding,) = twins.deadlock("idle_pool", ranks=2)
         assert (finding["ranks"], mark(finding)) == ([0, 1], "take: receive")

@@ -4,12 +4,14 @@ import re
 import shutil
 import signal
 import subprocess
+import time
 
 import pytest
 
 import harness
 from harness import WORKLOADS, needs, no_core
 
+SILENT_S = 10.5
 HABITS = WORKLOADS / "signal_habits"
 ENDING = "SELECT signal, source FROM endings e LEFT JOIN frames f "
 ENDING += "ON f.stack_id = e.stack_id AND f.line = e.line AND f.is_user LIMIT 1"
@@ -92,6 +94,16 @@ class TestEndings:
             process.stdout.readline()
             told = shell.json("debug", "run")
         assert (told["outcome"]["state"], told["ranks"][0]["pid"]) == ("running", process.pid)
+
+    def test_a_stopped_process_is_not_called_dead(self, shell):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        process = shell.start(WORKLOADS / "host_habits", "lingers", env=shell.preloaded(), **pipes)
+        process.stdout.readline()
+        process.send_signal(signal.SIGSTOP)
+        time.sleep(SILENT_S)
+        outcome = shell.json("debug", "run")["outcome"]
+        assert (outcome["state"], outcome["first_death"]) == ("silent", None)
+        assert f"-p {process.pid}" in outcome["message"]
 
 
 @needs("openacc")

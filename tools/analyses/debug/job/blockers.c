@@ -225,7 +225,8 @@ enum cause blockers_describe(const struct job *job, bool is_explained, char **te
     if (!blockers.all)
         return CAUSE_NONE;
     if (groups_find(&blockers, (struct group_key){.kind = CAUSE_DEATH})) {
-        sentence_add(text, interned("%s then waited in vain.", process_set_text(waiting)));
+        if (waiting->len)
+            sentence_add(text, interned("%s then waited for it.", process_set_text(waiting)));
         return CAUSE_DEATH;
     }
     g_ptr_array_sort(blockers.all, by_cause);

@@ -242,6 +242,7 @@ enum cause { /* blockers are listed in this order */
     CAUSE_DEADLOCK,
     CAUSE_KERNEL,
     CAUSE_DEATH,
+    CAUSE_SILENCE,     /* it may be dead, or only stopped */
     CAUSE_MISMATCH,    /* it is in a collective call on which the ranks disagree */
     CAUSE_NULL_BUFFER, /* it is in a call that was given one */
     CAUSE_BUSY,        /* it computes, or has made a call just now */

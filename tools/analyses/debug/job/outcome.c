@@ -1,17 +1,13 @@
 /* Writes the opening sentences and the field `outcome`: how the job ended, and what holds it up. */
 #include "tools/analyses/debug/job/job.h"
 
-static const char *const cause_names[] = {[CAUSE_DEADLOCK] = "deadlock",
-                                          [CAUSE_KERNEL] = "endless-kernel",
-                                          [CAUSE_DEATH] = "dead-rank",
-                                          [CAUSE_MISMATCH] = "mismatch",
-                                          [CAUSE_NULL_BUFFER] = "invalid-argument",
-                                          [CAUSE_BUSY] = "slow-rank",
-                                          [CAUSE_ASLEEP] = "slow-rank",
-                                          [CAUSE_CYCLE] = "wait-cycle",
-                                          [CAUSE_CALL] = "unexplained",
-                                          [CAUSE_FINISHED] = "finished-rank",
-                                          [CAUSE_UNRECORDED] = "unrecorded-rank"};
+static const char *const cause_names[] = {
+    [CAUSE_DEADLOCK] = "deadlock",      [CAUSE_KERNEL] = "endless-kernel",
+    [CAUSE_DEATH] = "dead-rank",        [CAUSE_SILENCE] = "silent-rank",
+    [CAUSE_MISMATCH] = "mismatch",      [CAUSE_NULL_BUFFER] = "invalid-argument",
+    [CAUSE_BUSY] = "slow-rank",         [CAUSE_ASLEEP] = "slow-rank",
+    [CAUSE_CYCLE] = "wait-cycle",       [CAUSE_CALL] = "unexplained",
+    [CAUSE_FINISHED] = "finished-rank", [CAUSE_UNRECORDED] = "unrecorded-rank"};
 static const char *const state_names[] = {
     [JOB_FINISHED] = "finished", [JOB_RUNNING] = "running", [JOB_SILENT] = "silent",
     [JOB_FAILED] = "failed",     [JOB_CRASHED] = "crashed", [JOB_KILLED] = "killed"};
@@ -58,6 +54,8 @@ void outcome_report(struct job *job, struct analysis_results *results)
         cause = CAUSE_DEADLOCK;
     else if (ending.first && ending.state != JOB_FAILED && (!ending.first->is_blocked || !cause))
         cause = CAUSE_DEATH;
+    if (cause == CAUSE_DEATH && ending.first && ending.first->exit.state == STATE_SILENT)
+        cause = CAUSE_SILENCE;
     if (ending.state > JOB_FINISHED && ending.state != JOB_FAILED && !cause)
         sentence_add(&text, no_cause_text(job));
     if (text && shows_debug_details(results))
