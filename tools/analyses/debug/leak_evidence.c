@@ -68,7 +68,8 @@ static bool runs_over_streams(const struct loop *loop, const GArray *kernels)
         const struct launched *kernel = &g_array_index(kernels, struct launched, i);
         GROUP(struct group_key, &streams, NULL, NULL, kernel->device, kernel->stream);
     }
-    return loop->iterations <= STREAMS_MAX && streams.all->len >= loop->iterations - 1;
+    return loop->iterations <= STREAMS_MAX && streams.all &&
+           streams.all->len >= loop->iterations - 1;
 }
 
 /* A program that has lost a pointer cannot copy through it. */
