@@ -155,14 +155,19 @@ class Program(Process):
         times = self.times(start, start + us)
         self.add("managed_event", kind=direction, cause=2, amount=size, **cells, **times)
 
-    def measure(self, place, accesses, grid=4096, block=256, name="step"):
-        """Adds a launch to the memory pass. `accesses` are results of `access`."""
+    def measure(self, place, accesses, grid=4096, block=256, name="step", struct_array_line=None):
+        """Adds a launch to the memory pass. `accesses` are results of `access`. They may take the
+        second member of an array of structs, which `struct_array_line` has allocated."""
         self.memory_pass = self.memory_pass or Process(self.file.with_name("memory.db"), "memory")
         own = self.memory_pass
         cells = {"shape": own.shape(name, grid, block), "stack": own.stack(place), "ordinal": 1}
         launch = own.add("sample", blocks=grid, sampled_blocks=grid, **cells)
+        array = {}
+        if struct_array_line:
+            array = {"array_address": DEVICE_MEMORY - 4, "array_bytes": 1000 * MB}
+            array["array_stack"] = own.stack(struct_array_line)
         for line, counts in accesses:
-            own.add("access", sample=launch, stack=own.stack([(name, line)]), **counts)
+            own.add("access", sample=launch, stack=own.stack([(name, line)]), **counts, **array)
 
     def report(self, shell, *flags):
         self.wait(999)
@@ -194,6 +199,13 @@ def access(line, op, requests, span, lanes=32, stride=4, has_middle=True):
         "footprint": footprint,
         **counts,
     }
+
+
+def column_of_tile(line, requests):
+    """A store of doubles down a column of a shared tile, which takes 32 turns where 2 would do."""
+    _, counts = access(line, STORE, requests, 8192, stride=256)
+    turns = {"sectors": 32, "ideal_sectors": 2, "excess_sectors": 30}
+    return line, {**counts, "space": 1, **{key: each * requests for key, each in turns.items()}}
 
 
 def found(report, *ids):

@@ -112,6 +112,18 @@ def test_copies_are_explained_only_at_the_link_s_rate_and_with_new_data(
         assert "--hash-transfers" in report["unexplained"]["next"]
 
 
+@pytest.mark.parametrize(("size", "saved_share"), [(64 * MB, 0.44), (MB // 10, 0)])
+def test_large_uploads_and_downloads_also_hide_behind_each_other(shell, program, size, saved_share):
+    """Uploads and downloads each take 1.28 ms at 64 MB, beside a kernel of 0.3 ms."""
+    for _ in range(STEPS):
+        program.copy(10, HTOD, 1, size, LINK_RATE, PINNED)
+        program.launch(11, 300)
+        program.copy(12, DTOH, 2, size, LINK_RATE, PINNED)
+    report = program.report(shell)
+    saving_ns = sum(f["saving_ns"] for f in found(report, "transfer-not-overlapped"))
+    assert saving_ns / report["steady_ns"] == pytest.approx(saved_share, abs=0.04)
+
+
 class TestDataRegions:
     def constructs(self, program, size):
         program.directive = "compute_construct"
@@ -174,3 +186,19 @@ class TestManagedMemory:
         assert (thrash["id"], thrash["line"]) == ("managed-thrash", 12)
         assert first["evidence"]["waits"] == 1
         assert first["evidence"]["bytes"] == 8 * MB
+
+    @pytest.mark.parametrize(("work_us", "least", "most"), [(0, 0.8, 1), (700, 0.15, 0.45)])
+    def test_a_prefetch_leaves_the_host_s_own_work(self, shell, program, work_us, least, most):
+        """The host takes four faults for each 2 MB, and works on them for `work_us`."""
+        for _ in range(STEPS):
+            program.migrate(HTOD, program.launch(10, 2100), 2000, 8 * MB)
+            program.wait(11)
+            for _ in range(4):
+                for share in 0, 0, 0.5, 0.5:
+                    program.migrate(DTOH, program.now, 5, MB // 2, place=12)
+                    program.now += 70 + share * work_us
+        report = program.report(shell)
+        (finding,) = found(report, "managed-thrash")
+        untraced_ns = report["steady_ns"] - report["overhead_ns"]
+        assert least < finding["saving_ns"] / untraced_ns < most
+        assert finding["saving_high_ns"] > 0.9 * untraced_ns

@@ -3,7 +3,7 @@
 import pytest
 
 import patterns
-from analysis.made_program import ATOMIC, LOAD, MB, STORE, Program, access, found
+from analysis.made_program import ATOMIC, LOAD, MB, STORE, Program, access, column_of_tile, found
 from harness import TRACES
 
 MS = 10**6
@@ -88,6 +88,38 @@ def test_sharing_a_row_also_ends_the_wait_of_the_few_threads_that_walk_it(shell,
     (finding,) = program.report(shell)["findings"]
     assert finding["id"] == "uncoalesced-access"
     assert finding["saving_ns"] > 0.95 * STEPS * 470 * 1000
+
+
+def test_few_large_blocks_stay_slow_without_their_bank_conflicts(shell):
+    """A multiprocessor holds two blocks of 1,024 threads, or eight of 256."""
+    savings = []
+    for block in 1024, 256:
+        program = Program(shell.dir / str(block))
+        accesses = [access(4, op, 262144, 32 * MB) for op in (LOAD, STORE)]
+        loop(program, 65, [*accesses, column_of_tile(5, 262144)], grid=2**23 // block, block=block)
+        (finding,) = found(program.report(shell), "bank-conflict")
+        savings.append(finding["saving_ns"])
+    assert savings[0] < 0.6 * savings[1]
+
+
+def test_one_array_of_structs_is_one_finding_for_all_its_kernels(shell, program):
+    for _ in range(STEPS):
+        program.launch(20, 200, name="push")
+        program.launch(21, 200, name="pull")
+    for name, line in ("push", 4), ("pull", 8):
+        _, counts = access(line, LOAD, 262144, 256 * MB, stride=32)
+        program.measure(20 + (name == "pull"), [(line, counts)], name=name, struct_array_line=15)
+    (finding,) = found(program.report(shell), "uncoalesced-access")
+    assert (finding["evidence"]["pattern"], finding["evidence"]["kernels"]) == (
+        "array-of-structs",
+        2,
+    )
+
+
+def test_atomics_on_one_word_are_named_as_the_bound(shell, program):
+    loop(program, 7400, ONE_WORD)
+    assert program.report(shell)["unexplained"]["name"] == "step"
+    assert shell.json("coalescing", program.file.parent)["kernels"][0]["bound"] == "atomics"
 
 
 STREAM = [access(4, op, 270 * MB // 128, 270 * MB) for op in (LOAD, STORE)]

@@ -104,7 +104,7 @@ static json_t *lines_of(const struct problem *problem)
 static struct estimate attained_of(const struct instruction *worst)
 {
     return worst->pattern.kind == PATTERN_SCATTERED ? (struct estimate){0.45, 0.9, 1.2}
-                                                    : (struct estimate){0.72, 1, 1.3};
+                                                    : (struct estimate){0.66, 1, 1.25};
 }
 
 static void add_finding(struct shared_problem *shared, struct analysis_results *results)
@@ -148,14 +148,37 @@ static void add_finding(struct shared_problem *shared, struct analysis_results *
                cell_if(is_timed, shared->saving_ns));
 }
 
+struct struct_array { /* keyed by its allocation and the size of its elements */
+    struct group_key key;
+    struct shared_problem *shared;
+};
+
+/* An array of structs gets its new layout once, for all the kernels that use it. */
+static struct shared_problem *shared_problem_of(struct groups *all, struct groups *arrays,
+                                                const struct problem *problem)
+{
+    const struct instruction *worst = &problem->worst;
+    struct struct_array *array =
+        worst->pattern.kind == PATTERN_STRUCTS && worst->array_site && worst->array_site->place.file
+            ? GROUP(struct struct_array, arrays, worst->array_site, NULL,
+                    (int64_t)worst->pattern.stride)
+            : NULL;
+    if (array && array->shared)
+        return array->shared;
+    struct shared_problem *shared = GROUP(struct shared_problem, all, site_alone(worst->site),
+                                          worst->site->place.file ? NULL : problem->key.first,
+                                          worst->space, worst->pattern.kind);
+    if (array)
+        array->shared = shared;
+    return shared;
+}
+
 void access_add_findings(const struct kernels *kernels, struct analysis_results *results)
 {
     SCOPED(groups) all = {0};
+    SCOPED(groups) arrays = {0};
     EACH_POINTER (struct problem, problem, kernels->problems.all) {
-        const struct instruction *worst = &problem->worst;
-        struct shared_problem *shared = GROUP(struct shared_problem, &all, site_alone(worst->site),
-                                              worst->site->place.file ? NULL : problem->key.first,
-                                              worst->space, worst->pattern.kind);
+        struct shared_problem *shared = shared_problem_of(&all, &arrays, problem);
         int64_t saving_ns = problem->saving.total_ns;
         if (!shared->problem || saving_ns > shared->problem->saving.total_ns)
             shared->problem = problem;

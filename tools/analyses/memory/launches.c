@@ -2,6 +2,8 @@
  * model estimates from the two. */
 #include "tools/analyses/memory/kernels.h"
 
+#define UNSEEN_START_NS 20000 /* Unseen work that starts so soon after a kernel is its work. */
+
 /* The measured launches that are equally similar to the launches with one shape and site, which are
  * its key. */
 struct choice {
@@ -108,11 +110,11 @@ static void add_time(struct kernel_time *time, const struct work *launch, double
 
 /* A kernel beside others need not fill the GPU, and the user cannot change a library's. A kernel
  * that starts work which we cannot see is small on purpose. */
-static bool may_underfill(const struct kernel *kernel, const struct timeline *timeline,
-                          const struct work *launch, const struct device *device)
+static bool may_underfill(const struct kernel *kernel, const struct work *launch,
+                          const struct device *device)
 {
     return launch->is_concurrent || device->shared || kernel->library ||
-           spans_within(&timeline->unknown, launch->start, launch->end + 1) > 0;
+           spans_within(&device->unseen, launch->start, launch->end + UNSEEN_START_NS) > 0;
 }
 
 static void add_launch(struct kernels *kernels, struct groups *choices,
@@ -130,7 +132,7 @@ static void add_launch(struct kernels *kernels, struct groups *choices,
     const double ns = (double)(launch->end - launch->start - faults_ns);
     struct launch_estimate estimate =
         model_launch(measurement ? &measurement->demand : NULL, launch->shape, device, ns,
-                     may_underfill(kernel, timeline, launch, device));
+                     may_underfill(kernel, launch, device));
     kernel->bandwidth = device->memory_bandwidth;
     kernel->bound_ns[estimate.bound] += ns;
     add_time(&kernel->whole_run, launch, estimate.limit_ns);

@@ -18,8 +18,8 @@ const char *kernel_bound_name(const struct kernel *kernel)
         [BOUND_BANDWIDTH] = "bandwidth",     [BOUND_LATENCY] = "latency",
         [BOUND_ON_CHIP] = "L1 and shared",   [BOUND_LOCAL_MEMORY] = "local memory",
         [BOUND_WASTE] = "wasted sectors",    [BOUND_CONFLICTS] = "bank conflicts",
-        [BOUND_OCCUPANCY] = "occupancy",     [BOUND_SERIAL] = "serial work",
-        [BOUND_PAGE_FAULTS] = "page faults"};
+        [BOUND_OCCUPANCY] = "occupancy",     [BOUND_ATOMICS] = "atomics",
+        [BOUND_SERIAL] = "serial work",      [BOUND_PAGE_FAULTS] = "page faults"};
     enum bound bound = kernel_bound(kernel);
     return kernel->launches && (kernel->measurements || bound != BOUND_UNEXPLAINED) ? names[bound]
                                                                                     : NULL;
@@ -52,6 +52,9 @@ static const char *limit_words(const struct kernel *kernel, double explained_sha
     if (bound == BOUND_UNEXPLAINED)
         return kernel->measurements ? intern("memory does not explain its time, so arithmetic may")
                                     : NULL;
+    if (bound == BOUND_ATOMICS)
+        return intern("its threads take turns with atomics on one word, so add up within each "
+                      "warp or block first");
     if (bound == BOUND_BANDWIDTH)
         return intern("it is not shown to reach the bandwidth of memory");
     return interned("it seems to be held up by %s", bound == BOUND_ON_CHIP

@@ -69,6 +69,9 @@ static void add_to_demand(struct demand *demand, const struct instruction *own)
     traffic_add(&demand->traffic[own->space], traffic);
     if (own->space == SPACE_GLOBAL && own->op != ACCESS_STORE)
         demand->load_requests += traffic->requests;
+    if (own->space == SPACE_GLOBAL && own->op == ACCESS_ATOMIC &&
+        own->footprint.end - own->footprint.lowest <= SECTOR_BYTES)
+        demand->one_word_atomics += traffic->lanes;
     demand->most_requests = MAX(demand->most_requests, traffic->requests);
     demand->has_busy_middle |= own->footprint.anchor != UINT64_MAX;
     if (own->space != SPACE_LOCAL && traffic->lanes < LONE_LANES * traffic->requests) {

@@ -7,6 +7,7 @@
 #define BLOCK_CYCLES 1.2    /* The whole GPU starts one block in this time. */
 #define SECTORS_PER_CYCLE 4 /* of a multiprocessor's cache */
 #define CACHED_SPEEDUP 2    /* for data that fits half the L2 cache */
+#define ATOMIC_NS 1.8       /* for each of many atomics on one word */
 #define FAR_STRIDE_BYTES 256
 #define SCATTERED_REQUEST_NS 160 /* for one warp, with a few of them in flight */
 
@@ -87,6 +88,7 @@ struct times {
     double memory, on_chip[2], blocks, waves;
     double full_waves; /* with usual blocks that fill the GPU */
     double waste[2];
+    double overlap; /* of latency and bandwidth: 1 if their times add up, and at most 2 */
 };
 
 static double per(double amount, double per_second)
@@ -103,6 +105,13 @@ static double row_walk_ns(const struct demand *demand, const struct device *devi
     return warps > 0 && scale * warps < WARPS_ENOUGH * device->multiprocessors
                ? global->excess / WARP_LANES / warps * SCATTERED_REQUEST_NS
                : 0;
+}
+
+/* The warps of a block that uses shared memory load, wait and store together. Memory then stays
+ * busy only while other blocks on the multiprocessor are in another phase. */
+static double overlap_of(double resident_blocks)
+{
+    return resident_blocks > 0 ? CLAMP((1 + log2(resident_blocks)) / 2, 1, 2) : 2;
 }
 
 static struct times times_of(const struct demand *demand, const struct shape *shape,
@@ -125,6 +134,8 @@ static struct times times_of(const struct demand *demand, const struct shape *sh
                     per(scale * demand->traffic[SPACE_SHARED].ideal, cycles)},
         .blocks = per(blocks * BLOCK_CYCLES, device->clock_hz),
         .waves = resident > 0 ? ceil(blocks / resident) * WAVE_NS : 0,
+        .overlap =
+            demand->traffic[SPACE_SHARED].requests > 0 ? overlap_of(estimate->occupancy.blocks) : 2,
         .full_waves = per(threads / USUAL_BLOCK_THREADS * BLOCK_CYCLES, device->clock_hz),
         .waste = {fmax(per(scale * demand->waste[SPACE_GLOBAL] * SECTOR_BYTES, bandwidth),
                        row_walk_ns(demand, device, scale)),
@@ -132,10 +143,12 @@ static struct times times_of(const struct demand *demand, const struct shape *sh
 }
 
 /* Latency and bandwidth overlap only in part. */
-static double floor_of(const struct times *times, double latency)
+static double floor_of(const struct times *times, double latency, double overlap)
 {
-    double on_chip = times->on_chip[SPACE_GLOBAL] + times->on_chip[SPACE_SHARED];
-    return fmax(hypot(times->memory, fmax(latency, on_chip)), LAUNCH_MIN_NS);
+    const double on_chip = times->on_chip[SPACE_GLOBAL] + times->on_chip[SPACE_SHARED];
+    const double with_latency =
+        pow(pow(times->memory, overlap) + pow(latency, overlap), 1 / overlap);
+    return fmax(fmax(with_latency, hypot(times->memory, on_chip)), LAUNCH_MIN_NS);
 }
 
 /* Divides the saving between global and shared memory. If a launch takes much longer than memory
@@ -180,7 +193,7 @@ static double low_occupancy(const struct demand *demand, const struct shape *sha
     if (!is_lone && occupancy->limiter != LIMITER_REGISTERS &&
         occupancy->limiter != LIMITER_SHARED_MEMORY)
         gain = fmax(gain, 1 - shape_block_threads(shape) / WARP_LANES);
-    return fmax(0, fmin(gain * ns, ns - floor_of(times, times->full_waves)));
+    return fmax(0, fmin(gain * ns, ns - floor_of(times, times->full_waves, 2)));
 }
 
 static enum bound bound_of(const struct demand *demand, const struct launch_estimate *estimate,
@@ -200,6 +213,8 @@ static enum bound bound_of(const struct demand *demand, const struct launch_esti
                                                            : BOUND_CONFLICTS;
     if (!demand)
         return BOUND_UNEXPLAINED;
+    if (estimate->scale * demand->one_word_atomics * ATOMIC_NS >= EXPLAINED_SHARE * ns)
+        return BOUND_ATOMICS;
     if (floor_ns >= EXPLAINED_SHARE * ns)
         return times->memory >= fmax(latency, on_chip) ? BOUND_BANDWIDTH
                : latency > on_chip                     ? BOUND_LATENCY
@@ -229,7 +244,7 @@ struct launch_estimate model_launch(const struct demand *demand, const struct sh
     if (demand)
         estimate.scale = shape_blocks(shape) * shape_block_threads(shape) / demand->threads;
     struct times times = times_of(demand ? demand : &(struct demand){0}, shape, device, &estimate);
-    double floor_ns = floor_of(&times, fmax(times.blocks, times.waves));
+    double floor_ns = floor_of(&times, fmax(times.blocks, times.waves), times.overlap);
     estimate.serial = may_underfill ? SERIAL_NONE : serial_kind(demand, shape, ns);
     if (estimate.serial) {
         /* The fix changes all accesses and the whole launch, so it stands for the other fixes. */

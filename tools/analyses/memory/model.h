@@ -31,12 +31,13 @@ struct demand {
     double load_requests;      /* of global memory */
     struct traffic traffic[3]; /* by space */
     double waste[2];           /* by space: the sum of model_waste */
-    double row_threads;     /* if each thread wastefully walks its own row: how many do; else 0 */
-    struct traffic lone[2]; /* by space: of the instructions that only one lane runs */
-    double lone_loads;      /* their requests that load */
-    double most_requests;   /* of any one instruction */
-    bool has_busy_middle;   /* the thread in the middle of the grid has accessed memory */
-    bool idles_lanes;       /* so the corrected kernel would have fewer threads */
+    double row_threads;      /* if each thread wastefully walks its own row: how many do; else 0 */
+    struct traffic lone[2];  /* by space: of the instructions that only one lane runs */
+    double lone_loads;       /* their requests that load */
+    double one_word_atomics; /* lanes, of global atomics that always go to the same sector */
+    double most_requests;    /* of any one instruction */
+    bool has_busy_middle;    /* the thread in the middle of the grid has accessed memory */
+    bool idles_lanes;        /* so the corrected kernel would have fewer threads */
 };
 
 /* The most that an instruction's excess can cost, in streamed sectors or in wavefronts. */
@@ -53,6 +54,7 @@ enum bound {
     BOUND_CONFLICTS,
     BOUND_OCCUPANCY,
     BOUND_SERIAL,
+    BOUND_ATOMICS,
     BOUND_PAGE_FAULTS,
     BOUND_COUNT
 };

@@ -313,6 +313,23 @@ static void refine_patterns(GArray *instructions)
     }
 }
 
+/* A plain stride has no cause of its own if another access of the kernel explains that stride. One
+ * fix then covers both. */
+static void share_causes(GArray *instructions)
+{
+    g_autoptr(GHashTable) causes = g_hash_table_new(NULL, NULL); /* struct pattern, by stride */
+    EACH (struct instruction, own, instructions)
+        if (own->space == SPACE_GLOBAL &&
+            (own->pattern.kind == PATTERN_STRUCTS || own->pattern.kind == PATTERN_WRONG_INDEX ||
+             own->pattern.kind == PATTERN_WRONG_LOOP))
+            g_hash_table_insert(causes, AS_POINTER(own->pattern.stride), &own->pattern);
+    EACH (struct instruction, own, instructions) {
+        const struct pattern *cause = g_hash_table_lookup(causes, AS_POINTER(own->pattern.stride));
+        if (cause && own->space == SPACE_GLOBAL && own->pattern.kind == PATTERN_STRIDED)
+            own->pattern = *cause;
+    }
+}
+
 static int by_kind(const struct instruction *a, const struct instruction *b)
 {
     return a->space != b->space ? COMPARE(a->space, b->space) : COMPARE(a->op, b->op);
@@ -353,5 +370,6 @@ double patterns_find(GArray *instructions)
     }
     find_transposes(instructions);
     refine_patterns(instructions);
+    share_causes(instructions);
     return needed;
 }

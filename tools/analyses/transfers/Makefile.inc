@@ -4,5 +4,6 @@ TOOL_FILES += \
 	%D%/findings.c \
 	%D%/link.c \
 	%D%/managed.c \
+	%D%/migrations.c %D%/migrations.h \
 	%D%/problems.c %D%/problems.h \
 	%D%/transfers.c

@@ -62,17 +62,14 @@ static const char *fix_of(const struct copy_group *group)
 /* The share of the replayed saving that a real fix gets. */
 static struct estimate attained_of(const struct copy_group *group)
 {
-    static const struct estimate by_rate[] = {[RATE_ASSUMED] = {0.65, 1, 1.25},
-                                              [RATE_OF_LINK] = {0.8, 0.98, 1.12},
-                                              [RATE_OF_HOST] = {0.82, 0.98, 1.12},
-                                              [RATE_OF_RUN] = {0.82, 0.98, 1.12}};
     switch (group->key.kind) {
-    case PROBLEM_PAGEABLE:
-        return by_rate[group->rate.source];
+    case PROBLEM_PAGEABLE: /* The host's staging is faster in some runs than in others. */
+        return group->rate.source == RATE_ASSUMED ? (struct estimate){0.6, 0.97, 1.2}
+                                                  : (struct estimate){0.7, 0.97, 1.15};
     case PROBLEM_SMALL: /* Packing takes time too. */
         return (struct estimate){0.7, 0.97, 1.15};
     case PROBLEM_NOT_OVERLAPPED: /* Real pipelines have fewer pieces, or uneven ones. */
-        return (struct estimate){0.6, 0.95, 1.1};
+        return (struct estimate){0.62, 0.98, 1.2};
     case PROBLEM_STAGED: /* Some MPI libraries stage the message themselves. */
         return (struct estimate){0.55, 0.95, 1.05};
     default: /* Some updates may have to stay, and so may the downloads of round trips. */
@@ -104,7 +101,8 @@ static const char *reason_words(const struct copy_group *group)
         return interned(
             ", through pageable host memory at %s. Pinned memory could reach up to %s (%s), "
             "but pinning takes about %s.",
-            words_rate(1e9 * (double)sums->bytes / (double)MAX(sums->cost_ns, sums->copy_ns)).text,
+            words_rate(1e9 * (double)sums->bytes / (double)MAX(group->covered_ns, sums->copy_ns))
+                .text,
             words_rate(group->rate.bytes_per_second).text, rate_source_name(group->rate.source),
             words_ns(pinning_of(group).likely).text);
     case PROBLEM_SMALL:
@@ -136,6 +134,7 @@ static void add_finding(struct copy_group *group, struct analysis_results *resul
     struct finding *finding =
         totals_finding(&group->totals, results, advices[group->key.kind].finding, fix_of(group));
     finding->covered_ns = group->covered_ns;
+    finding->saving_ns = MAX(finding->saving_ns, group->covered_ns / 2);
     finding->attained = attained_of(group);
     finding->fix_cost_ns = pinning_of(group);
     finding->is_one_off = group->key.detail;

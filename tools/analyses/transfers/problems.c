@@ -1,10 +1,15 @@
 /* Counts each copy that has a problem, and notes in a remedy what the fix would change. */
+#include <math.h>
+
 #include "tools/analyses/transfers/copy_groups.h"
 
 #define LAUNCH_NS 3000          /* from a pinned copy's call to its start */
 #define RETURN_NS 5000          /* from its end to the return */
 #define DIRECT_MESSAGE_NS 20000 /* the latency of a message between two GPUs */
 #define PIPELINE_PIECES 8
+#define PIECE_NS 2500     /* that each further piece of a copy takes on the link */
+#define DUPLEX_SHARE 0.85 /* of the shorter direction, that hides behind the longer one */
+#define TURNS_MIN 3       /* between uploads and downloads, to show that they belong to one loop */
 
 struct use { /* keyed by call path */
     struct group_key key;
@@ -127,19 +132,41 @@ static bool is_exposed(struct groups *uses, const struct transfer *transfer)
     return 2 * use_of(uses, transfer)->cost_ns > use_of(uses, transfer)->copy_ns;
 }
 
+struct exposed_copies {
+    double ns[2]; /* by direction */
+    int64_t count, turns;
+};
+
+/* Copies can hide behind kernels, and uploads and downloads behind each other. The latter needs a
+ * pipeline, whose small pieces take longer than the whole. */
+static double hidden_ns(const struct exposed_copies *copies, double kernel_ns)
+{
+    const double shorter = fmin(copies->ns[COPY_HTOD], copies->ns[COPY_DTOH]);
+    const double splitting = (double)copies->count / 2 * (PIPELINE_PIECES - 1) * PIECE_NS;
+    const double both_ways =
+        kernel_ns > 0 && copies->turns >= TURNS_MIN ? DUPLEX_SHARE * shorter - splitting : 0;
+    return fmin(copies->ns[COPY_HTOD] + copies->ns[COPY_DTOH],
+                kernel_ns + fmax(fmin(kernel_ns, shorter), both_ways));
+}
+
 /* In a pipeline, uploads, kernels and downloads overlap, except for the first and last piece. */
 void problems_end_device(struct problems *problems, int64_t kernel_ns)
 {
     SCOPED(groups) uses = {0};
-    int64_t exposed[2] = {0};
+    struct exposed_copies exposed = {0};
+    const struct work *last = NULL;
     EACH (const struct transfer, transfer, problems->pinned)
         sums_add(use_of(&uses, transfer), transfer);
-    EACH (const struct transfer, transfer, problems->pinned)
-        exposed[transfer->work->direction] += is_exposed(&uses, transfer) ? transfer->cost_ns : 0;
-    int64_t copy_ns = exposed[COPY_HTOD] + exposed[COPY_DTOH];
-    int64_t hidden_ns =
-        MIN(copy_ns, kernel_ns + MIN(kernel_ns, MIN(exposed[COPY_HTOD], exposed[COPY_DTOH])));
-    double share = (1 - 1.0 / PIPELINE_PIECES) * (double)hidden_ns / (double)MAX(copy_ns, 1);
+    EACH (const struct transfer, transfer, problems->pinned) {
+        if (!is_exposed(&uses, transfer))
+            continue;
+        exposed.ns[transfer->work->direction] += (double)transfer->cost_ns;
+        exposed.count++;
+        exposed.turns += last && last->direction != transfer->work->direction;
+        last = transfer->work;
+    }
+    const double share = (1 - 1.0 / PIPELINE_PIECES) * hidden_ns(&exposed, (double)kernel_ns) /
+                         fmax(exposed.ns[COPY_HTOD] + exposed.ns[COPY_DTOH], 1);
     EACH (const struct transfer, transfer, problems->pinned)
         if (is_exposed(&uses, transfer))
             remedy_edit(&count_in(problems, PROBLEM_NOT_OVERLAPPED, transfer)->totals.remedy,
