@@ -187,7 +187,7 @@ class TestManagedMemory:
         assert first["evidence"]["waits"] == 1
         assert first["evidence"]["bytes"] == 8 * MB
 
-    @pytest.mark.parametrize(("work_us", "least", "most"), [(0, 0.8, 1), (700, 0.15, 0.45)])
+    @pytest.mark.parametrize(("work_us", "least", "most"), [(0, 0.8, 1), (900, 0.15, 0.45)])
     def test_a_prefetch_leaves_the_host_s_own_work(self, shell, program, work_us, least, most):
         """The host takes four faults for each 2 MB, and works on them for `work_us`."""
         for _ in range(STEPS):

@@ -40,14 +40,13 @@ static void add_wait(struct waits *waits, const struct timeline *timeline, struc
 }
 
 static void add_prefetches(struct waits *waits, const struct timeline *timeline, int64_t bytes,
-                           int64_t calls)
+                           double calls)
 {
     const struct calibration *host = &timeline->calibration;
     const double rate =
         host->is_measured ? host->prefetch_rate : PREFETCH_SHARE * host->pinned_upload_rate;
     waits->bytes += bytes;
-    waits->prefetch_ns +=
-        1e9 * (double)bytes / rate + (bytes ? (double)calls * PREFETCH_CALL_NS : 0);
+    waits->prefetch_ns += 1e9 * (double)bytes / rate + (bytes ? calls * PREFETCH_CALL_NS : 0);
 }
 
 /* Between its faults the host works on the pages, and a prefetch leaves that work. */
@@ -112,14 +111,15 @@ static void visit(void *state, const struct batch *batch)
     add_waits(managed, batch->timeline, &migrations, thrashes);
     add_prefetches(&managed->first_on_gpu, batch->timeline,
                    thrashes ? migrations.bytes_before : bytes[MANAGED_HTOD] + bytes[MANAGED_DTOD],
-                   migrations.arrays);
+                   (double)migrations.arrays);
     if (thrashes)
         add_prefetches(&managed->thrash, batch->timeline,
                        steady->amounts[MANAGED_HTOD] + bytes_off_gpu(steady),
-                       2 * migrations.arrays * (bytes_off_gpu(steady) / steady->distinct_bytes));
+                       2 * (double)migrations.arrays * (double)bytes_off_gpu(steady) /
+                           (double)steady->distinct_bytes);
     else
         add_prefetches(&managed->first_on_host, batch->timeline, bytes[MANAGED_DTOH],
-                       migrations.arrays);
+                       (double)migrations.arrays);
 }
 
 /* What is left of the waits once the pages are prefetched. The processes do that at the same time.
