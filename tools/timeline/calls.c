@@ -266,12 +266,3 @@ struct copy_addresses calls_find_addresses(struct reader *reader, int64_t id)
         find_id(reader->addresses, sizeof *found, (uint32_t)id, &reader->last_addresses);
     return found ? *found : (struct copy_addresses){0};
 }
-
-/* These figures were measured on a host with an H100, by timing a loop of such calls with and
- * without recording. */
-int64_t call_overhead_ns(const struct call *call)
-{
-    if (call->kind == CALL_MPI)
-        return 60;
-    return call->has_work ? (call->blocks ? 2400 : 1400) : call->kind == CALL_SYNC ? 1000 : 400;
-}

@@ -19,8 +19,6 @@
 
 #define HOST_WORK_MIN_NS 15000   /* a shorter stretch between calls is launch overhead */
 #define BANDWIDTH_EFFICIENCY 0.9 /* the share of the nominal rate that a copy reaches */
-/* The share of a wait for managed memory that CUPTI needs to report it. Measured on an H100. */
-#define PAGING_OVERHEAD_SHARE 0.38
 
 /* What a call is for. This is its function's role, with three exceptions. What an OpenACC runtime
  * does to pass a kernel its arguments is a CALL_LAUNCH. A wait that belongs to a copy is a
@@ -96,9 +94,6 @@ static inline bool call_maps_data(const struct call *call)
 {
     return call->directive == DIRECTIVE_COMPUTE || call->directive == DIRECTIVE_DATA;
 }
-
-/* Estimates how many nanoseconds recording has added to the call. */
-int64_t call_overhead_ns(const struct call *call);
 
 enum work_kind {
     WORK_KERNEL,
