@@ -166,6 +166,23 @@ def test_a_host_function_holds_up_its_stream(shell, waits):
     assert saving_us(shell, trace, "idle-sync") < STEPS * 20
 
 
+@pytest.mark.parametrize("sleeps", [True, False])
+def test_a_host_function_may_wake_the_thread(shell, sleeps):
+    """The thread makes no call until the function has run. It sleeps, or computes for that long."""
+    trace = Trace(shell)
+    process = trace.process()
+    for _ in range(STEPS):
+        upload_pieces(process, 0, 7)
+        process.kernel(3, 0, 7, 3000)
+        launch_host_function(process, 7, 5)
+        silence, process.now = process.free[7] - process.now, process.free[7] + 50
+        sample = {"thread": 1, "time_ns": (process.now - 100) * US, "stack": process.stack(4)}
+        process.add("host_sample", cpu_ns=1 if sleeps else silence * US, **sample)
+    trace.close()
+    saving = saving_us(shell, trace, "transfer-small")
+    assert saving > 0.9 * UPLOADS_US if sleeps else saving < 0.5 * UPLOADS_US
+
+
 def test_a_host_function_on_a_stream_of_its_own_costs_nothing(shell):
     trace = Trace(shell)
     process = trace.process()
@@ -238,6 +255,18 @@ def test_one_wait_that_returns_a_little_late_shows_no_unseen_work(shell):
     trace.close()
     (gpu,) = shell.json("gaps", trace.path)["devices"]
     assert gpu["idle_ns"] / US > 500
+
+
+def test_a_late_start_is_on_the_critical_path(shell):
+    trace = Trace(shell)
+    process = trace.process()
+    for _ in range(STEPS):
+        process.kernel(1, 0, 7, 100, after=process.now + 150)
+        process.sync("cudaStreamSynchronize", 2, STREAM, process.free[7], stream=7)
+    trace.close()
+    report = shell.json("report", trace.path)
+    path_ns = sum(row["path_ns"] for row in report["critical_path"])
+    assert path_ns == pytest.approx(report["steady_ns"], rel=0.05)
 
 
 def test_faster_launches_do_not_remove_a_reset_on_their_line(shell):

@@ -264,15 +264,16 @@ TEST(a_note_keeps_its_code_and_one_of_format_1_gets_a_code)
     made_clear(&spool);
 }
 
-static void launch_host_function(struct made_spool *spool, int64_t time, uint32_t wrapper)
+static void launch_host_function(struct made_spool *spool, int64_t time, uint32_t wrapper,
+                                 int result)
 {
     MADE(spool, 1, RECORD_CUDA_ENTER, cuda_enter_record, .time = time, .correlation = time);
     MADE(spool, 1, RECORD_HOST_LAUNCH, host_launch_record, .data = 5, .wrapper = wrapper,
          .stream = 7 + wrapper);
-    MADE(spool, 1, RECORD_CUDA_EXIT, cuda_exit_record, time + 1, time, 0);
+    MADE(spool, 1, RECORD_CUDA_EXIT, cuda_exit_record, time + 1, time, result);
 }
 
-/* The first run has lost its launch, and the launch at 30 is overtaken. */
+/* The first run has lost its launch, the launch at 10 fails, and the launch at 30 is overtaken. */
 TEST(a_host_function_finds_its_launch)
 {
     struct made_spool spool;
@@ -283,9 +284,10 @@ TEST(a_host_function_finds_its_launch)
     MADE(&spool, 2, RECORD_HOST_FUNCTION, host_function_record, 70, 71, .data = 5);
     MADE(&spool, 2, RECORD_HOST_FUNCTION, host_function_record, 80, 81, .wrapper = 2,
          .is_in_graph = true);
-    launch_host_function(&spool, 20, 0);
-    launch_host_function(&spool, 30, 0);
-    launch_host_function(&spool, 40, 1);
+    launch_host_function(&spool, 10, 0, 1);
+    launch_host_function(&spool, 20, 0, 0);
+    launch_host_function(&spool, 30, 0, 0);
+    launch_host_function(&spool, 40, 1, 0);
     made_import(&spool);
     assert_string_equal(
         made_query(&spool, "SELECT h.start_ns, c.start_ns, stream, in_graph FROM host_functions h "

@@ -32,6 +32,10 @@ enum role {
  * apply to it. */
 #define ACTIVITY_LONG_CALL (CALL_MPI + 1)
 
+/* The stretch of work that starts late for an unknown reason. A quicker launch would not help it.
+ */
+#define ACTIVITY_LATE_START (STRETCH_UNKNOWN + 1)
+
 /* An *activity* is what all nodes from one place in the program have in common. */
 struct activity {
     const char *name;
@@ -39,7 +43,7 @@ struct activity {
     const struct site *from; /* of the call before, if host work lies between */
     uint8_t role;            /* enum role */
     uint8_t kind;            /* enum call_kind, or enum work_kind */
-    uint8_t stretch;         /* enum stretch; unknown for work that starts late */
+    uint8_t stretch;         /* enum stretch */
     bool is_steady;
     bool ends_run;        /* false for a thread that only watches, and may outlast the others */
     bool is_acc;          /* a part of an OpenACC directive */

@@ -67,16 +67,16 @@ static void add_work(struct linker *linker, struct work *work)
         call && work->start > call->end + LATE_NS && start > TIME(linker->graph, tail) + LATE_NS;
     const bool is_timed_by_cupti =
         !work->is_in_graph && !is_unseen && work->kind != WORK_HOST_FUNCTION;
-    struct activity activity = {.name = name_of(work),
-                                .site = call ? call->site : site_unknown(),
-                                .role = ROLE_WORK,
-                                .kind = work->kind,
-                                .stretch = is_late || is_unseen ? STRETCH_UNKNOWN : STRETCH_SHORT,
-                                .is_steady = timeline_is_steady(linker->timeline, work->start) &&
-                                             !work->is_hidden && !(call && call->is_doubtful),
-                                .ends_run = true,
-                                .overhead_ns =
-                                    is_timed_by_cupti ? (uint16_t)costs->work_overhead_ns : 0};
+    struct activity activity = {
+        .name = name_of(work),
+        .site = call ? call->site : site_unknown(),
+        .role = ROLE_WORK,
+        .kind = work->kind,
+        .stretch = is_late || is_unseen ? ACTIVITY_LATE_START : STRETCH_SHORT,
+        .is_steady = timeline_is_steady(linker->timeline, work->start) && !work->is_hidden &&
+                     !(call && call->is_doubtful),
+        .ends_run = true,
+        .overhead_ns = is_timed_by_cupti ? (uint16_t)costs->work_overhead_ns : 0};
     work->node = graph_add(linker->graph, activity, launch, LAUNCH_LATENCY_NS, end - start, end);
     graph_set_lane(linker->graph, (struct lane){work->device, work->stream, 0});
     graph_depend(linker->graph, work->node, tail, SPACING_NS);
@@ -185,8 +185,10 @@ static void add_call(struct linker *linker, struct call *call)
     double start = time_at(linker, call->start);
     double end = time_at(linker, call->end);
     double own = call->waits ? MIN(end - start, activity.overhead_ns) : end - start;
-    call->node =
-        graph_add(linker->graph, activity, last_node(before), G_MAXDOUBLE, own, start + own);
+    const struct work *waker = timeline_waker(timeline, call);
+    const uint32_t prev =
+        graph_join(linker->graph, last_node(before), waker ? waker->node : ORIGIN);
+    call->node = graph_add(linker->graph, activity, prev, G_MAXDOUBLE, own, start + own);
     graph_set_lane(linker->graph, (struct lane){-1, -1, call->thread});
     activity = (struct activity){call->function->name,
                                  call->site,
@@ -316,6 +318,19 @@ static void link_calls(struct linker *linker)
     }
 }
 
+/* The driver runs the host functions of all streams on one thread, so one may have waited for
+ * another. */
+static void queue_host_functions(struct linker *linker)
+{
+    const struct work *before = NULL;
+    EACH (const struct work, function, linker->timeline->host_functions) {
+        if (before && before->stream != function->stream && before->end <= function->start &&
+            function->start < before->end + WAKING_NS)
+            graph_depend(linker->graph, function->node, before->node, SPACING_NS);
+        before = function;
+    }
+}
+
 void streams_link(struct links *part, struct timeline *timeline)
 {
     struct linker linker = {part,
@@ -335,6 +350,7 @@ void streams_link(struct links *part, struct timeline *timeline)
         }
     }
     link_calls(&linker);
+    queue_host_functions(&linker);
     g_array_unref(linker.work.indices);
     g_array_unref(linker.host_functions.indices);
     g_array_unref(linker.unseen.indices);

@@ -143,6 +143,9 @@ static void charge_stretch(struct walker *walker, const struct call *call, int64
     if (end <= start)
         return;
     int64_t ns = own_part(walker, start, end, spans_within(&walker->timeline->hashing, start, end));
+    const struct work *waker = timeline_waker(walker->timeline, call);
+    if (waker && waker->end > start)
+        ns = without_host_functions(walker, start, MIN(waker->end, end), ns);
     if (call->stretch == STRETCH_SHORT)
         walker->restart_ns += ns;
     else

@@ -3,6 +3,8 @@
 
 #define ASLEEP_MIN_NS 100000
 #define WAKING_MAX_NS 1000000
+#define BUSY_SHARE 0.75        /* of a silence, in which a thread that does not sleep has samples */
+#define RETURNING_MAX_NS 20000 /* that a host function may go on after it has woken a thread */
 
 static bool has_one_stream(const struct timeline *timeline)
 {
@@ -95,12 +97,48 @@ static void link_threads(struct timeline *timeline)
     }
 }
 
+struct silences { /* before the calls from one site that host functions may have woken */
+    struct group_key key;
+    double ns, cpu_ns;
+};
+
+/* A host function may wake a thread that waits for the GPU, as in JAX. Its sign is a call soon
+ * after the function, after a longer silence. The samples must show that the thread sleeps in such
+ * silences. */
+static void find_woken_calls(struct timeline *timeline)
+{
+    SCOPED(groups) sites = {0};
+    EACH (struct call, call, timeline->calls) {
+        const struct call *before = call_before(call);
+        const struct work *function = before && call->start - before->end >= ASLEEP_MIN_NS
+                                          ? timeline_host_function_before(timeline, call->start)
+                                          : NULL;
+        if (!function || function->end > call->start + RETURNING_MAX_NS ||
+            call->start - function->end >= MIN(function->end - before->end, WAKING_MAX_NS))
+            continue;
+        struct silences *silences = GROUP(struct silences, &sites, call->site);
+        const struct host_sample *samples;
+        silences->ns += (double)(function->end - before->end);
+        for (guint i =
+                 timeline_samples(timeline, call->thread, before->end, function->end, &samples);
+             i-- > 0;)
+            silences->cpu_ns += (double)samples[i].cpu_ns;
+        call->is_woken = true;
+    }
+    EACH (struct call, call, timeline->calls) {
+        const struct silences *silences =
+            call->is_woken ? groups_find(&sites, GROUP_KEY(call->site)) : NULL;
+        call->is_woken = silences && silences->cpu_ns < BUSY_SHARE * silences->ns;
+    }
+}
+
 static enum stretch stretch_before(const struct timeline *timeline, const struct call *call)
 {
     const struct call *before = call_before(call);
     if (!before)
         return STRETCH_UNKNOWN;
-    int64_t ns = call->start - before->end;
+    const struct work *waker = timeline_waker(timeline, call);
+    int64_t ns = call->start - (waker ? waker->end : before->end);
     if (ns < HOST_WORK_MIN_NS || call->continues_directive)
         return STRETCH_SHORT;
     ns -= spans_within(&timeline->hashing, before->end, call->start);
@@ -117,6 +155,8 @@ void timeline_link(struct timeline *timeline)
     spans_seal(&timeline->unknown);
     if (timeline->calls->len)
         link_threads(timeline);
+    if (timeline->host_functions->len)
+        find_woken_calls(timeline);
     EACH (struct call, call, timeline->calls) {
         call->stretch = stretch_before(timeline, call);
         call->is_doubtful |= spans_within(&timeline->unknown, call->start, call->end) > 0;

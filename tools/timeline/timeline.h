@@ -63,6 +63,7 @@ struct call {
     bool waits : 1;               /* it waits for an event that the graph knows */
     bool has_work : 1, has_failed : 1, is_poll : 1, is_unfinished : 1;
     bool has_host_function : 1; /* it launched one, and that was timed */
+    bool is_woken : 1;          /* its thread had slept until the last host function before it */
     bool sleeps : 1;            /* the thread slept between its polls */
     bool guards_data : 1;       /* after this wait, the host may read what the GPU wrote */
     bool orders_streams : 1;    /* work on another stream or GPU may depend on this wait */
@@ -316,6 +317,13 @@ static inline bool copy_is_in_row(const struct timeline *timeline, const struct 
 {
     const struct work *end = &g_array_index(timeline->work, struct work, timeline->work->len);
     return work->is_batched || (work + 1 < end && work[1].is_batched);
+}
+
+/* Returns the host function that woke the call's thread, or NULL. */
+static inline const struct work *timeline_waker(const struct timeline *timeline,
+                                                const struct call *call)
+{
+    return call->is_woken ? timeline_host_function_before(timeline, call->start) : NULL;
 }
 
 /* Estimates how many nanoseconds recording has added to the call. */

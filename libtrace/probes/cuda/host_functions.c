@@ -148,14 +148,23 @@ static bool is_captured(CUpti_CallbackId id, const CUpti_CallbackData *call, CUs
     return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-/* A graph that is captured while the window is closed may be launched while it is open. */
-static unsigned wrapper_for_launch(CUpti_CallbackId id, const CUpti_CallbackData *call,
-                                   uintptr_t function, CUstream stream, bool is_recorded)
+/* Returns the wrapper for a function that a call puts into a stream. The launch is recorded now,
+ * since the arguments of cuStreamAddCallback no longer show the wrapper at its exit. A graph that
+ * is captured while the window is closed may be launched while it is open. */
+static unsigned wrap_launch(CUpti_CallbackId id, const CUpti_CallbackData *call, uintptr_t function,
+                            const void *data, CUstream stream, bool is_recorded)
 {
     if (is_captured(id, call, stream))
         return wrapper_for((struct target){function, NO_STREAM, true});
-    return is_recorded ? wrapper_for((struct target){function, stream_id(id, call, stream), false})
-                       : NO_WRAPPER;
+    if (!is_recorded)
+        return NO_WRAPPER;
+    struct host_launch_record record = {.data = (uintptr_t)data,
+                                        .device = device_id(call->context),
+                                        .stream = stream_id(id, call, stream)};
+    record.wrapper = wrapper_for((struct target){function, record.stream, false});
+    if (record.wrapper != NO_WRAPPER)
+        EMIT(RECORD_HOST_LAUNCH, &record);
+    return record.wrapper;
 }
 
 /* The program's struct may be read-only, so the driver gets a copy. */
@@ -178,7 +187,8 @@ void host_functions_enter(CUpti_CallbackId id, const CUpti_CallbackData *call, b
     case ID(cuLaunchHostFunc):
     case ID(cuLaunchHostFunc_ptsz): {
         cuLaunchHostFunc_params *launch = (cuLaunchHostFunc_params *)call->functionParams;
-        wrapper = wrapper_for_launch(id, call, (uintptr_t)launch->fn, launch->hStream, is_recorded);
+        wrapper = wrap_launch(id, call, (uintptr_t)launch->fn, launch->userData, launch->hStream,
+                              is_recorded);
         if (wrapper != NO_WRAPPER)
             launch->fn = entries[wrapper].function;
         break;
@@ -186,8 +196,8 @@ void host_functions_enter(CUpti_CallbackId id, const CUpti_CallbackData *call, b
     case ID(cuStreamAddCallback):
     case ID(cuStreamAddCallback_ptsz): {
         cuStreamAddCallback_params *launch = (cuStreamAddCallback_params *)call->functionParams;
-        wrapper =
-            wrapper_for_launch(id, call, (uintptr_t)launch->callback, launch->hStream, is_recorded);
+        wrapper = wrap_launch(id, call, (uintptr_t)launch->callback, launch->userData,
+                              launch->hStream, is_recorded);
         if (wrapper != NO_WRAPPER)
             launch->callback = entries[wrapper].callback;
         break;
@@ -206,38 +216,11 @@ void host_functions_enter(CUpti_CallbackId id, const CUpti_CallbackData *call, b
     }
 }
 
-static void launched(CUpti_CallbackId id, const CUpti_CallbackData *call, uintptr_t entry,
-                     CUstream stream, const void *data)
-{
-    const unsigned wrapper = wrapper_at(entry);
-    if (wrapper == NO_WRAPPER || wrappers.targets[wrapper].is_in_graph)
-        return;
-    struct host_launch_record record = {.data = (uintptr_t)data,
-                                        .wrapper = wrapper,
-                                        .device = device_id(call->context),
-                                        .stream = stream_id(id, call, stream)};
-    EMIT(RECORD_HOST_LAUNCH, &record);
-}
-
+/* The program must find its own function in a node. */
 void host_functions_exit(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
-    switch (id) {
-    case ID(cuLaunchHostFunc):
-    case ID(cuLaunchHostFunc_ptsz):
-        launched(id, call, (uintptr_t)ARGUMENTS(cuLaunchHostFunc)->fn,
-                 ARGUMENTS(cuLaunchHostFunc)->hStream, ARGUMENTS(cuLaunchHostFunc)->userData);
-        break;
-    case ID(cuStreamAddCallback):
-    case ID(cuStreamAddCallback_ptsz):
-        launched(id, call, (uintptr_t)ARGUMENTS(cuStreamAddCallback)->callback,
-                 ARGUMENTS(cuStreamAddCallback)->hStream, ARGUMENTS(cuStreamAddCallback)->userData);
-        break;
-    case ID(cuGraphHostNodeGetParams): { /* the program must find its own function there */
+    if (id == ID(cuGraphHostNodeGetParams)) {
         CUDA_HOST_NODE_PARAMS *node = ARGUMENTS(cuGraphHostNodeGetParams)->nodeParams;
         node->fn = (CUhostFn)unwrapped((uintptr_t)node->fn);
-        break;
-    }
-    default:
-        break;
     }
 }

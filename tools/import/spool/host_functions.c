@@ -41,7 +41,8 @@ static void on_run(struct importer *importer, const struct record *record)
                INT(run->data), INT(run->start), INT(duration), INT(record->thread), INT(stack));
 }
 
-/* A run belongs to the earliest launch before it that has the same wrapper and data, and no run. */
+/* A run belongs to the earliest launch before it that has the same wrapper and data, has not
+ * failed, and has no run. */
 static void finish(struct importer *importer)
 {
     struct db *db = importer->writer->db;
@@ -50,7 +51,11 @@ static void finish(struct importer *importer)
     GQueue launches = G_QUEUE_INIT; /* struct host_function_row */
     int64_t wrapper = -1;
     int64_t data = 0;
-    sqlite3_stmt *event = db_bind(db, "SELECT * FROM host_event ORDER BY 1, 2, 3, 4", NULL, 0);
+    sqlite3_stmt *event =
+        db_bind(db,
+                "SELECT * FROM host_event e WHERE NOT EXISTS (SELECT 1 FROM api_call c WHERE c.id "
+                "= e.call AND c.result) ORDER BY 1, 2, 3, 4",
+                NULL, 0);
     while (db_next(db, event)) {
         if (db_int(event, 0) != wrapper || db_int(event, 1) != data)
             while (launches.length)
