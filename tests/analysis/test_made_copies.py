@@ -187,15 +187,15 @@ class TestManagedMemory:
         assert first["evidence"]["waits"] == 1
         assert first["evidence"]["bytes"] == 8 * MB
 
-    @pytest.mark.parametrize(("work_us", "least", "most"), [(0, 0.8, 1), (900, 0.15, 0.45)])
+    @pytest.mark.parametrize(("work_us", "least", "most"), [(0, 0.8, 1), (700, 0.15, 0.45)])
     def test_a_prefetch_leaves_the_host_s_own_work(self, shell, program, work_us, least, most):
-        """The host takes four faults for each 2 MB, and works on them for `work_us`."""
+        """The host takes six faults for each 2 MB, and works on them for `work_us`."""
         for _ in range(STEPS):
             program.migrate(HTOD, program.launch(10, 2100), 2000, 8 * MB)
             program.wait(11)
             for _ in range(4):
-                for share in 0, 0, 0.5, 0.5:
-                    program.migrate(DTOH, program.now, 5, MB // 2, place=12)
+                for share in 0, 0, 0, 1 / 3, 1 / 3, 1 / 3:
+                    program.migrate(DTOH, program.now, 5, MB // 3, place=12)
                     program.now += 70 + share * work_us
         report = program.report(shell)
         (finding,) = found(report, "managed-thrash")
