@@ -183,6 +183,25 @@ def test_a_host_function_may_wake_the_thread(shell, sleeps):
     assert saving > 0.9 * UPLOADS_US if sleeps else saving < 0.5 * UPLOADS_US
 
 
+def test_a_thread_that_was_parked_does_not_hold_the_replay_back(shell):
+    """A second thread makes one call at the start, and the last launch while the first goes on."""
+    trace = Trace(shell)
+    process = trace.process()
+    process.thread = 2
+    process.call("cudaSetDevice", 5)
+    process.thread = 1
+    for _ in range(STEPS):
+        upload_pieces(process, 0, 7)
+        process.kernel(3, 0, 7, 20000)
+        process.sync("cudaStreamSynchronize", 4, STREAM, process.free[7], stream=7)
+    process.thread = 2
+    process.kernel(3, 0, 7, 20000)
+    process.thread = 1
+    process.sync("cudaStreamSynchronize", 4, STREAM, process.free[7], stream=7)
+    trace.close()
+    assert saving_us(shell, trace, "transfer-small") == pytest.approx(UPLOADS_US, rel=0.1)
+
+
 def test_a_host_function_on_a_stream_of_its_own_costs_nothing(shell):
     trace = Trace(shell)
     process = trace.process()

@@ -2,6 +2,7 @@
 #include "tools/timeline/reader.h"
 
 #define ASLEEP_MIN_NS 100000
+#define PARKED_MIN_NS 200000000
 #define WAKING_MAX_NS 1000000
 #define BUSY_SHARE 0.75        /* of a silence, in which a thread that does not sleep has samples */
 #define RETURNING_MAX_NS 20000 /* that a host function may go on after it has woken a thread */
@@ -55,7 +56,8 @@ static void find_missing_work(struct timeline *timeline)
 }
 
 /* The recorder does not see threads wait for each other. We infer such a wait when a thread that
- * has made no call for a while makes one just as another thread stops making calls. */
+ * has made no call for a while makes one just as another thread stops making calls. A thread of a
+ * pool may have been *parked* for long, and then the other thread need not stop. */
 static bool hands_over(const struct timeline *timeline, const struct call *other,
                        const struct call *call, const GArray *resumptions)
 {
@@ -68,7 +70,8 @@ static bool hands_over(const struct timeline *timeline, const struct call *other
     guint resumption = g_array_index(resumptions, guint, other - all);
     return silence >= ASLEEP_MIN_NS && other->end <= call->start &&
            call->start - other->end < MIN(silence / 4, WAKING_MAX_NS) &&
-           (!resumption || all[resumption].start - call->start >= ASLEEP_MIN_NS) &&
+           (!resumption || silence >= PARKED_MIN_NS ||
+            all[resumption].start - call->start >= ASLEEP_MIN_NS) &&
            !timeline_samples(timeline, call->thread, own->end + silence / 2, call->start, &samples);
 }
 
@@ -90,6 +93,9 @@ static void link_threads(struct timeline *timeline)
     EACH (struct call, call, timeline->calls) {
         if (!g_hash_table_contains(workers, AS_POINTER(call->thread)))
             continue;
+        if (other && other->end > call->start && call->distance &&
+            call->start - call_before(call)->end >= PARKED_MIN_NS)
+            other = call_before(other);
         if (other && other->thread != call->thread &&
             hands_over(timeline, other, call, resumptions))
             call->distance = (uint32_t)(call - other);
