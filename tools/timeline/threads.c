@@ -68,10 +68,10 @@ static bool hands_over(const struct timeline *timeline, const struct call *other
         return other->end <= call->start;
     int64_t silence = call->start - own->end;
     guint resumption = g_array_index(resumptions, guint, other - all);
+    const bool takes_over = call->start - other->end < WAKING_MAX_NS &&
+                            (!resumption || all[resumption].start - call->start >= ASLEEP_MIN_NS);
     return silence >= ASLEEP_MIN_NS && other->end <= call->start &&
-           call->start - other->end < MIN(silence / 4, WAKING_MAX_NS) &&
-           (!resumption || silence >= PARKED_MIN_NS ||
-            all[resumption].start - call->start >= ASLEEP_MIN_NS) &&
+           call->start - other->end < silence / 4 && (takes_over || silence >= PARKED_MIN_NS) &&
            !timeline_samples(timeline, call->thread, own->end + silence / 2, call->start, &samples);
 }
 
