@@ -12,7 +12,8 @@
 enum part {
     PART_KERNELS,
     PART_COPIES,
-    PART_HOST, /* with all the waiting and the starting of work */
+    PART_HOST,   /* with all the waiting and the starting of work */
+    PART_HIDDEN, /* GPU work off the critical path, which the fix of a gap would lay bare */
     PART_COUNT
 };
 
@@ -20,6 +21,8 @@ struct balance {
     double unexplained_ns[PART_COUNT];
     const struct path_place *top[PART_COUNT]; /* the place with most of that time, or NULL */
     double top_ns[PART_COUNT];
+    double work_ns; /* of the GPU, on the path */
+    bool has_gaps;
 };
 
 static enum part part_of(const struct path_place *place)
@@ -52,6 +55,7 @@ static void add_places(struct balance *balance, const struct analysis_results *r
         const enum part part = part_of(place);
         const double ns = scale * place->ns * (1 - limit_of(results, place).explained_share);
         balance->unexplained_ns[part] += ns;
+        balance->work_ns += part == PART_HOST ? 0 : scale * place->ns;
         if (ns > balance->top_ns[part]) {
             balance->top_ns[part] = ns;
             balance->top[part] = place;
@@ -83,8 +87,9 @@ static void take_savings(struct balance *balance, const GArray *findings)
                                 : subject == SUBJECT_GAPS || subject == SUBJECT_MPI ? PART_HOST
                                                                                     : PART_KERNELS;
         double ns = own_saving_ns(findings, finding);
-        for (int i = 0; i < PART_COUNT; i++) {
-            double *left = &balance->unexplained_ns[(first + i) % PART_COUNT];
+        balance->has_gaps |= subject == SUBJECT_GAPS;
+        for (int i = 0; i <= PART_HOST; i++) {
+            double *left = &balance->unexplained_ns[(first + i) % (PART_HOST + 1)];
             const double taken = fmin(ns, *left);
             *left -= taken;
             ns -= taken;
@@ -126,16 +131,21 @@ static void say_unexplained(const struct analysis_results *results, const struct
         most = balance->unexplained_ns[part] > balance->unexplained_ns[most] ? part : most;
     const struct path_place *place = balance->top[most];
     const char *words = place ? limit_of(results, place).words : NULL;
-    const char *command = next_command(results, place);
+    const bool is_hidden = most == PART_HIDDEN;
+    const char *command =
+        is_hidden ? "Record again once the gaps are fixed." : next_command(results, place);
+    const enum path_kind kind = place ? place->kind : is_hidden ? PATH_KERNELS : PATH_UNRECORDED;
     json_t *object = place_json(place ? &place->site->place : &site_unknown()->place);
     OBJECT_ADD(document->fields, "unexplained",
-               OBJECT_ADD(object, "kind", path_kind_name(place ? place->kind : PATH_UNRECORDED),
-                          "name", place ? place->name : NULL, "next", command));
+               OBJECT_ADD(object, "kind", path_kind_name(kind), "name", place ? place->name : NULL,
+                          "next", command));
     if (is_said)
         document_say(document->closing,
                      "Unexplained: %s, %s of steady state. The largest part is %s%s%s. %s",
                      words_ns(ns).text, words_share(ns, (double)document->steady_ns).text,
-                     place ? place_words(place) : "time that the trace does not show",
+                     place       ? place_words(place)
+                     : is_hidden ? "GPU work that does not hold the run up yet"
+                                 : "time that the trace does not show",
                      words ? "; " : "", words ? words : "", command);
 }
 
@@ -176,6 +186,12 @@ void verdict_add(const struct analysis_results *results, const GArray *places)
     add_places(&balance, results, places);
     if (!is_quiet)
         take_savings(&balance, document->findings);
+    if (balance.has_gaps) {
+        double *host_ns = &balance.unexplained_ns[PART_HOST];
+        balance.unexplained_ns[PART_HIDDEN] =
+            CLAMP(results->busy_ns - balance.work_ns, 0, *host_ns);
+        *host_ns -= balance.unexplained_ns[PART_HIDDEN];
+    }
     double ns = 0;
     for (enum part part = 0; part < PART_COUNT; part++)
         ns += balance.unexplained_ns[part];

@@ -2,11 +2,12 @@
 #include "tools/timeline/reader.h"
 #include "tools/timeline/steps.h"
 
-#define STEADY_LAUNCHES 3 /* A kernel that runs this often may belong to steady state. */
-#define MINOR_SHARE 0.05  /* of the kernels' time or number */
-#define MINOR_STEPS 2     /* So much work beside the loop is a trial run, or a check. */
-#define TRIED_KERNELS 8   /* So many that run before the loop and never in it are autotuning. */
-#define STEPS_SHARE 0.8   /* of steady state, that the loop must cover for its steps to count */
+#define STEADY_LAUNCHES 3     /* A kernel that runs this often may belong to steady state. */
+#define MINOR_SHARE 0.05      /* of the kernels' time or number */
+#define MINOR_STEPS 2         /* So much work beside the loop is a trial run, or a check. */
+#define BESIDE_LOOP_SHARE 0.1 /* So are a few launches with this share of the kernels' time. */
+#define TRIED_KERNELS 8       /* So many that run before the loop and never in it are autotuning. */
+#define STEPS_SHARE 0.8       /* of steady state, that the loop must cover for its steps to count */
 
 struct kernel_use { /* keyed by name */
     struct group_key key;
@@ -60,10 +61,9 @@ static void cover_mpi_calls(struct timeline *timeline)
 
 static bool is_minor(struct amount part, const struct all_series *all, const struct loop *loop)
 {
-    const double share =
-        MAX(MINOR_SHARE, MINOR_STEPS / (double)(loop->marker->calls + MINOR_STEPS));
-    return (double)part.ns <= share * (double)all->total.ns &&
-           (double)part.count <= share * (double)all->total.count;
+    const double few_steps = MINOR_STEPS / (double)(loop->marker->calls + MINOR_STEPS);
+    return (double)part.ns <= MAX(BESIDE_LOOP_SHARE, few_steps) * (double)all->total.ns &&
+           (double)part.count <= MAX(MINOR_SHARE, few_steps) * (double)all->total.count;
 }
 
 static bool follows_autotuning(const struct all_series *all, const struct loop *loop)

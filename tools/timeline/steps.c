@@ -100,14 +100,20 @@ static GPtrArray *members_of(const struct all_series *all)
     return members;
 }
 
-static bool is_regular(const struct event_series *series)
+/* A library may choose another kernel as the sizes change, so that each runs in only some steps.
+ * Then a series is uneven, or its call path starts another kernel long after it. */
+static bool is_regular(const struct event_series *series, const struct groups *last_starts)
 {
-    return (double)series->even_calls >= REGULAR_SHARE * (double)(series->calls - 2);
+    const struct group_sum *last_start = groups_find(last_starts, GROUP_KEY(series->key.first));
+    return (double)series->even_calls >= REGULAR_SHARE * (double)(series->calls - 2) &&
+           last_start->sum < (double)(series->start + (series->end - series->start) / 2);
 }
 
 /* The rarest series gives the outermost loop. But one that takes little time, even with all that
- * are just as rare, is something that the program does now and then, such as output. */
-static const struct event_series *rarest_of(const GPtrArray *members, bool must_be_regular)
+ * are just as rare, is something that the program does now and then, such as output. With
+ * `last_starts`, only regular series count. */
+static const struct event_series *rarest_of(const GPtrArray *members,
+                                            const struct groups *last_starts)
 {
     SCOPED(groups) frequencies = {0};
     double total = 0;
@@ -118,19 +124,21 @@ static const struct event_series *rarest_of(const GPtrArray *members, bool must_
     const struct event_series *rarest = NULL;
     EACH_POINTER (const struct event_series, series, members)
         if ((!rarest || series->calls < rarest->calls) &&
-            (!must_be_regular || is_regular(series)) &&
+            (!last_starts || is_regular(series, last_starts)) &&
             GROUP(struct group_sum, &frequencies, NULL, NULL, series->calls)->sum >=
                 MARKER_SHARE * total)
             rarest = series;
     return rarest;
 }
 
-/* A library may choose another kernel as the sizes change, and each then runs in only some steps.
- */
-static const struct event_series *marker_of(const GPtrArray *members)
+static const struct event_series *marker_of(const GPtrArray *members, const struct all_series *all)
 {
-    const struct event_series *regular = rarest_of(members, true);
-    return regular ? regular : rarest_of(members, false);
+    SCOPED(groups) last_starts = {0};
+    EACH_POINTER (const struct event_series, series, all->groups.all)
+        if (series->can_mark)
+            GROUP(struct group_sum, &last_starts, series->key.first)->sum = (double)series->start;
+    const struct event_series *regular = rarest_of(members, &last_starts);
+    return regular ? regular : rarest_of(members, NULL);
 }
 
 /* A step may begin with uploads and end with downloads. */
@@ -210,14 +218,16 @@ static guint loading_steps(const struct step_times *steps)
     guint step = 0;
     guint warm_up = 0;
     EACH (const struct call, call, steps->timeline->calls) {
-        if (call->kind != CALL_LOADING || !call->distance || call->start < steps->starts[0])
+        if (call->kind != CALL_LOADING || !call->distance || call->start < steps->starts[warm_up])
             continue;
         while (step < steps->count && steps->starts[step + 1] < call->start)
             step++;
-        loading_ns += call->end - MAX(call_before(call)->end, steps->starts[0]);
+        loading_ns += call->end - MAX(call_before(call)->end, steps->starts[warm_up]);
         if (steps->count - step >= STEPS_MIN && step_ns(steps, step) > SLOW_FACTOR * usual_ns &&
-            loading_ns > (step + 1) * usual_ns)
+            loading_ns > (step + 1 - warm_up) * usual_ns) {
             warm_up = step + 1;
+            loading_ns = 0;
+        }
     }
     return warm_up;
 }
@@ -225,7 +235,7 @@ static guint loading_steps(const struct step_times *steps)
 struct loop loop_of(const struct timeline *timeline, const struct all_series *all)
 {
     g_autoptr(GPtrArray) members = members_of(all);
-    struct loop loop = {.marker = marker_of(members)};
+    struct loop loop = {.marker = marker_of(members, all)};
     if (!loop.marker)
         return loop;
     const struct event_series *first = members->pdata[0];

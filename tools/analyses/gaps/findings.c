@@ -44,10 +44,15 @@ static const struct advice advices[IDLE_CAUSE_COUNT] = {
 };
 
 /* What a real fix gets of the replayed saving. The replay takes the cause away altogether. */
-static const struct estimate attained[IDLE_CAUSE_COUNT] = {
-    [IDLE_HOST_WORK] = {0.6, 0.95, 1}, [IDLE_LAUNCH] = {0.65, 1, 1.15},
-    [IDLE_ALLOCATION] = {0.7, 1, 1.2}, [IDLE_SYNC] = {0.65, 1, 1.2},
-    [IDLE_MPI] = {0.55, 1, 1},         [IDLE_HOST_FUNCTION] = {0.6, 1, 1.1}};
+static const struct estimate attained[IDLE_CAUSE_COUNT] = {[IDLE_HOST_WORK] = {0.6, 0.95, 1},
+                                                           [IDLE_LAUNCH] = {0.65, 1, 1.15},
+                                                           [IDLE_ALLOCATION] = {0.6, 0.92, 1.15},
+                                                           [IDLE_SYNC] = {0.65, 1, 1.2},
+                                                           [IDLE_MPI] = {0.55, 1, 1},
+                                                           [IDLE_HOST_FUNCTION] = {0.6, 1, 1.1}};
+
+/* A CUDA graph shortens the time from one queued kernel to the next, but some of it stays. */
+static const struct estimate attained_if_queued = {0.4, 0.65, 0.9};
 
 static const struct advice between_streams = {
     FINDING_IDLE_SYNC,
@@ -100,12 +105,20 @@ static void add_rules(const struct gap_groups *groups, const struct activity *ac
                     MAX(0, 1 - (double)gaps->kernel_ns / (double)gaps->totals.total_ns));
 }
 
+static bool is_mostly_queued(const struct gap_group *gaps)
+{
+    return 2 * gaps->queued_ns > gaps->totals.total_ns;
+}
+
 static const char *reason_words(const struct gap_group *gaps, const struct host_code *code)
 {
     switch (gaps->key.kind) {
     case IDLE_HOST_WORK:
         return interned("while the host works %s", host_code_words(code));
     case IDLE_LAUNCH:
+        if (is_mostly_queued(gaps))
+            return "between pieces of work that are queued already, since each takes that long to "
+                   "start";
         return gaps->in_acc ? "while the OpenACC runtime starts this construct"
                             : "waiting for this launch, which cannot come fast enough";
     case IDLE_HOST_FUNCTION:
@@ -131,7 +144,7 @@ static void add_finding(struct analysis_results *results, struct gap_group *gaps
         code.range = NULL;
     const int64_t idle_ns = totals->total_ns + gaps->following_ns;
     finding->saving_ns = finding->covered_ns = MAX(idle_ns + gaps->busy_ns, gaps->host_ns);
-    finding->attained = attained[gaps->key.kind];
+    finding->attained = is_mostly_queued(gaps) ? attained_if_queued : attained[gaps->key.kind];
     finding->message = g_strdup_printf(
         "The GPU stands idle %s, for %s, %s.%s%s", words_of(totals->count, "time", "times").text,
         totals_mean(totals), reason_words(gaps, &code),

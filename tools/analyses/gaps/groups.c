@@ -172,6 +172,8 @@ static void add_slice(void *state, const struct idle_slice *slice)
     if (gaps->totals.last_added != timeline->process)
         gaps->kernel_ns += kernel_time(timeline, timeline_device(timeline, slice->device));
     add_gap(gaps, timeline->process, own->origin ? own->origin : call->site, call, slice->ns);
+    if (slice->cause == IDLE_LAUNCH && call->end <= slice->gap_start)
+        gaps->queued_ns += slice->ns;
     if (slice->last)
         drop_syncs(gaps, slice);
 }
@@ -253,6 +255,7 @@ static void merge(struct gap_group *gaps, struct gap_group *own)
 {
     gaps->longest_ns = MAX(gaps->longest_ns, own->longest_ns);
     vote(gaps, own->call, own->in_acc, own->lead_ns);
+    gaps->queued_ns += own->queued_ns;
     gaps->kernel_ns = MAX(gaps->kernel_ns, own->kernel_ns);
     totals_merge(&gaps->totals, &own->totals);
     own->leader = gaps;

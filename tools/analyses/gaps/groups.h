@@ -15,6 +15,7 @@ struct gap_group {
     int64_t longest_ns;
     int64_t following_ns; /* of idle time with other causes, until the host is held up again */
     int64_t busy_ns;      /* in which its own small copies ran */
+    int64_t queued_ns;    /* of launches: the idle time before work that was queued already */
     int64_t host_ns;      /* of host work, also while a GPU was busy */
     int64_t in_range_ns;  /* the part of that in the NVTX range of `code` */
     int64_t kernel_ns;    /* on the GPUs of its processes */

@@ -88,6 +88,14 @@ static void visit(void *state, const struct batch *batch)
         totals_add(&overview->on_host, timeline->process, NULL, 0);
 }
 
+static double busy_share(const struct overview *overview)
+{
+    int64_t ns = overview->device_ns;
+    for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
+        ns -= overview->idle_ns[cause];
+    return (double)ns / (double)MAX(overview->device_ns, 1);
+}
+
 static void say_steady_state(const struct overview *overview, struct document *document)
 {
     double whole = (double)overview->device_ns;
@@ -165,6 +173,7 @@ static void add_overview(const struct overview *overview, struct analysis_result
         document->warm_up_steps = overview->steps.warm_up_count;
         results->step_marker = overview->step_marker;
     }
+    results->busy_ns = (double)overview->steady_ns * busy_share(overview);
     results->has_gpu_work = overview->gpu_processes > 0;
     results->is_calibrated = !overview->lacks_calibration;
     results->shares_gpus = overview->sharers.count > 0;

@@ -73,26 +73,29 @@ static void offer_host_code(struct phase *phase, const struct timeline *timeline
 static struct phase phase_between(const struct timeline *timeline, int64_t start, int64_t end,
                                   const struct call *starting)
 {
-    struct phase phase = {.ns = MAX(0, end - start)};
+    end = MAX(start, end);
+    struct phase phase = {.ns = end - start};
     SCOPED(groups) lines = {0};
     const struct call *first = timeline->calls->len ? timeline_call(timeline, 1) : NULL;
-    const int64_t early_ns = first ? MAX(0, MIN(first->start, end) - start) : 0;
-    int64_t host_ns = phase.ns - early_ns;
-    offer(&phase, early_ns, "the time before the first recorded call", NULL);
+    const int64_t ready = CLAMP(starting ? starting->end : first ? first->start : 0, start, end);
+    int64_t host_ns = end - ready;
+    offer(&phase, ready - start,
+          starting ? interned("the time until CUDA has started, at %s", site_label(starting->site))
+                   : "the time until the first call",
+          starting ? starting->site : NULL);
+    start = ready;
     for (guint i = array_lower_bound(timeline->calls, start); i < timeline->calls->len; i++) {
         const struct call *call = timeline_call(timeline, i + 1);
         if (call->start >= end)
             break;
         const int64_t ns = MIN(call->end, end) - call->start;
-        GROUP(struct group_sum, &lines, site_alone(call->site), call->function->name,
-              call == starting)
-            ->sum += (double)ns;
+        GROUP(struct group_sum, &lines, site_alone(call->site), call->function->name)->sum +=
+            (double)ns;
         host_ns -= ns;
     }
     EACH_POINTER (const struct group_sum, line, lines.all)
         offer(&phase, (int64_t)line->sum,
-              interned("%s at %s%s", (const char *)line->key.second, site_label(line->key.first),
-                       line->key.kind ? ", which starts CUDA" : ""),
+              interned("%s at %s", (const char *)line->key.second, site_label(line->key.first)),
               line->key.first);
     offer_host_code(&phase, timeline, start, end, host_ns);
     return phase;
