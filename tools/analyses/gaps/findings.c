@@ -39,7 +39,9 @@ static const struct advice advices[IDLE_CAUSE_COUNT] = {
     [IDLE_HOST_FUNCTION] =
         {FINDING_IDLE_HOST_WORK, 3,
          "A stream stands still while its host function runs. Launch the function in a stream of "
-         "its own that waits for an event, or let it only wake another thread.",
+         "its own that waits for an event, or let it only wake another thread. If a library "
+         "launches it, as JAX does for each copy to the host, use that part of the library less "
+         "often.",
          NULL},
 };
 
