@@ -79,8 +79,7 @@ static void mark(struct waits *waits)
 static void find_waits_between_devices(struct timeline *timeline)
 {
     struct call *calls = &g_array_index(timeline->calls, struct call, 0);
-    g_autofree uint64_t *devices =
-        g_new0(uint64_t, timeline->calls->len); /* that each call acts on */
+    uint64_t *devices = g_new0(uint64_t, timeline->calls->len); /* that each call acts on */
     EACH (const struct work, work, timeline->work)
         if (work->call)
             devices[work->call - calls] |= device_bit(work->device);
@@ -108,6 +107,7 @@ static void find_waits_between_devices(struct timeline *timeline)
         waits->last = call;
         waits->devices |= own ? own & used : used;
     }
+    g_free(devices);
 }
 
 void timeline_find_ordering_waits(struct timeline *timeline)

@@ -189,12 +189,13 @@ static void keep_delays(struct timeline *timeline, GArray *delays)
 
 void timeline_find_unseen_work(struct timeline *timeline)
 {
-    g_autofree const struct work **latest = g_new0(const struct work *, timeline->devices->len + 1);
+    const struct work **latest = g_new0(const struct work *, timeline->devices->len + 1);
     g_autoptr(GArray) delays = ARRAY_OF(struct delay);
     struct search search = {timeline, timeline->devices->len > 1 && !has_peer_copies(timeline),
                             latest, .delays = delays};
     g_autoptr(GArray) waits = waits_of(&search);
     find_delays(&search, waits);
+    g_free(latest);
     if (delays->len)
         keep_delays(timeline, delays);
 }

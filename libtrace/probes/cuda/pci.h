@@ -33,7 +33,9 @@ static inline double pci_port_bandwidth(const char *folder)
 static inline uint64_t pci_link_bandwidth(const char *device_folder)
 {
     char *folder = realpath(device_folder, NULL);
-    double slowest = folder ? pci_port_bandwidth(folder) : 0;
+    if (!folder)
+        return 0;
+    double slowest = pci_port_bandwidth(folder);
     for (char *slash; slowest > 0 && (slash = strrchr(folder, '/'));) {
         *slash = '\0';
         const double rate = pci_port_bandwidth(folder);
