@@ -48,12 +48,14 @@ class Twins:
         return job
 
     def settled(self, ranks, least_ns):
-        """What is told of the live job once all its ranks have been in one place that long."""
+        """What is told of the live job once all its ranks have been in one place that long.
+        MPI_Init does not count, since it may take longer."""
         done = self.shell.read("debug", "--format", "json", "run", status=None)
         if done.returncode:
             return None
         told = json.loads(done.stdout)
         rows = [row for row in told["ranks"] if row["rank"] is not None and row["for_ns"]]
+        rows = [row for row in rows if row["doing"] != "mpi" or "MPI_Init" not in row["call"]]
         return told if sum(row["for_ns"] > least_ns for row in rows) == ranks else None
 
     def hung(self, name, flags=(), ranks=4, least_ns=0.6e9, also=lambda told: True):

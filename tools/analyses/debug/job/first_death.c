@@ -152,6 +152,7 @@ static bool has_lost_launcher(const struct job *job)
     int ranks = 0;
     int broken = 0;
     int ended = 0;
+    bool was_blocked = false; /* so the write was not the program's */
     EACH_POINTER (const struct rank_state, rank, job->ranks) {
         if (rank->exit.state == STATE_MISSING || rank->exit.state == STATE_FINISHED ||
             exit_is_orderly(&rank->exit))
@@ -159,8 +160,9 @@ static bool has_lost_launcher(const struct job *job)
         ranks++;
         broken += rank->exit.signal == SIGNAL_PIPE;
         ended += rank->exit.is_by_mpi;
+        was_blocked |= rank->is_blocked;
     }
-    return broken + ended == ranks && (ended || broken > 1);
+    return broken + ended == ranks && (ended || broken > 1 || was_blocked);
 }
 
 static char *describe_kill(const struct job *job, const struct rank_state *first)
