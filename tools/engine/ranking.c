@@ -10,8 +10,9 @@
 #define REPLAYED_NODES_MAX 1e8    /* over all replays, once REPLAYS_MIN are done */
 #define GUESS_FACTOR 2            /* A saving is at most so many times its first guess. */
 #define OVERHEAD_WORTH_SAYING 0.1 /* of steady state */
-#define PAIRED_MAX 6              /* findings that are replayed in pairs */
-#define COMPETING_SHARE 0.25      /* of the smaller saving, that the other fix must take away */
+#define MAJOR_SHARE 0.1
+#define PAIRED_MAX 6         /* findings that are replayed in pairs */
+#define COMPETING_SHARE 0.25 /* of the smaller saving, that the other fix must take away */
 
 static int by_saving(gconstpointer a, gconstpointer b)
 {
@@ -19,6 +20,23 @@ static int by_saving(gconstpointer a, gconstpointer b)
     const struct finding *right = &((const struct candidate *)b)->finding;
     int order = COMPARE(right->saving_ns, left->saving_ns);
     return order ? order : strcmp(left->message, right->message);
+}
+
+static bool is_major(const struct finding *finding, const struct document *document)
+{
+    return finding->saving_ns != SAVING_UNKNOWN &&
+           (finding->is_one_off
+                ? (double)finding->saving_ns >= MAJOR_SHARE * (double)document->wall_ns
+                : (double)finding->saving_ns >= MAJOR_SHARE * (double)document->steady_ns);
+}
+
+/* By saving, but a one-off saving that is a small part of the run yields to a large part of steady
+ * state. In a longer run it would be the smaller one. */
+static int by_rank(gconstpointer a, gconstpointer b, gpointer document)
+{
+    const int order = COMPARE(is_major(&((const struct candidate *)b)->finding, document),
+                              is_major(&((const struct candidate *)a)->finding, document));
+    return order ? order : by_saving(a, b);
 }
 
 static int64_t saving_of(const struct replay *replay, double base)
@@ -40,6 +58,7 @@ static void replay_candidates(struct analysis_results *results, double base)
     EACH (struct candidate, candidate, results->candidates) {
         struct finding *finding = &candidate->finding;
         struct finding best_case = {.saving_ns = GUESS_FACTOR * finding->saving_ns,
+                                    .saving_low_ns = GUESS_FACTOR * finding->saving_ns,
                                     .is_one_off = finding->is_one_off};
         if (finding->saving_ns == SAVING_UNKNOWN)
             continue;
@@ -49,8 +68,9 @@ static void replay_candidates(struct analysis_results *results, double base)
             g_array_append_val(replays, ((struct replay){{&candidate->remedy}, 0}));
             g_ptr_array_add(replayed, candidate);
         } else {
+            finding->saving_low_ns = finding->saving_ns;
             unreplayed += finding_is_large(finding, results->document);
-            finding->saving_ns = 0;
+            finding->saving_ns = finding->saving_low_ns = 0;
         }
     }
     replay_all(graph, (struct replay *)(void *)replays->data, replays->len);
@@ -94,7 +114,7 @@ static int64_t drop_small(struct analysis_results *results)
             finding->saving_ns = SAVING_UNKNOWN;
         }
     }
-    g_array_sort(results->candidates, by_saving);
+    g_array_sort_with_data(results->candidates, by_rank, results->document);
     return hidden;
 }
 
@@ -121,15 +141,17 @@ static void find_competitors(struct analysis_results *results, double base)
             pairs[count++] = (struct replay){{&all[j].remedy, &all[i].remedy}, 0};
     replay_all(results->links->graph, pairs, count);
     for (guint i = 1; i < tried; i++) {
-        int64_t smaller = all[i].finding.saving_ns;
         for (guint j = 0; j < i; j++) {
+            const bool is_in_order = all[j].finding.saving_ns >= all[i].finding.saving_ns;
+            const struct candidate *larger = &all[is_in_order ? j : i];
+            const struct candidate *smaller = &all[is_in_order ? i : j];
             int64_t together =
-                joint_saving(&all[j], &all[i], saving_of(&pairs[i * (i - 1) / 2 + j], base));
+                joint_saving(larger, smaller, saving_of(&pairs[i * (i - 1) / 2 + j], base));
             if (analysis_hides_events(results->context))
                 together =
-                    MIN(together, MAX(all[j].finding.saving_ns, results->document->steady_ns));
-            if ((double)(together - all[j].finding.saving_ns) <
-                (1 - COMPETING_SHARE) * (double)smaller) {
+                    MIN(together, MAX(larger->finding.saving_ns, results->document->steady_ns));
+            if ((double)(together - larger->finding.saving_ns) <
+                (1 - COMPETING_SHARE) * (double)smaller->finding.saving_ns) {
                 ARRAY_ADD(all[j].finding.competitors,
                           ((struct competitor){faults + i + 1, together}));
                 ARRAY_ADD(all[i].finding.competitors,
@@ -167,7 +189,7 @@ static void say_steps(const struct analysis_results *results)
     OBJECT_ADD(document->fields, "steps", cell_if(document->steps, document->steps), "step_ns",
                cell_if(document->steps, step_ns));
     if (document->steps)
-        document_say(document->opening, "Steps: %s of %s each, counted at %s%s",
+        document_say(document->opening, "Steps: %s of %s each, in the loop around %s%s",
                      words_count(document->steps).text, words_ns((double)step_ns).text,
                      site_label(results->step_marker),
                      document->warm_up_steps ? interned(", after %s of warm-up",

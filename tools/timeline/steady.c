@@ -112,6 +112,9 @@ void timeline_find_steady_state(struct timeline *timeline)
         (double)loop_ns < STEPS_SHARE * (double)(timeline->steady_end - timeline->steady_start))
         return;
     const struct call *call = loop.marker->call;
-    timeline->steps.count = loop.marker->calls - timeline->steps.warm_up_count;
+    timeline->steps.warm_up_count =
+        (timeline->steps.warm_up_count + loop.markers_per_step / 2) / loop.markers_per_step;
+    timeline->steps.count =
+        loop.marker->calls / loop.markers_per_step - timeline->steps.warm_up_count;
     timeline->steps.marker = call ? (uint32_t)(call - timeline_call(timeline, 1)) + 1 : 0;
 }

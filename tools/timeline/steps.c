@@ -232,6 +232,53 @@ static guint loading_steps(const struct step_times *steps)
     return warm_up;
 }
 
+struct repeats { /* keyed by the name of an NVTX range, or by the site of an MPI call */
+    struct group_key key;
+    int64_t count, ns;
+};
+
+/* Counts the outermost NVTX range that repeats and holds most of the marker's time, or gives 0. */
+static int64_t count_ranges(const struct timeline *timeline, int64_t start, int64_t end)
+{
+    SCOPED(groups) names = {0};
+    EACH (const struct range, range, timeline->ranges)
+        if (range->end > start && range->start <= end) {
+            struct repeats *repeats = GROUP(struct repeats, &names, range->name);
+            repeats->count++;
+            repeats->ns += MIN(range->end, end) - MAX(range->start, start);
+        }
+    int64_t fewest = 0;
+    EACH_POINTER (const struct repeats, repeats, names.all)
+        if (repeats->count >= STEPS_MIN && 2 * repeats->ns > end - start &&
+            (!fewest || repeats->count < fewest))
+            fewest = repeats->count;
+    return fewest;
+}
+
+/* Counts the most frequent MPI call. Ranks seldom go several steps without one. */
+static int64_t count_messages(const struct timeline *timeline)
+{
+    SCOPED(groups) sites = {0};
+    int64_t most = 0;
+    EACH (const struct call, call, timeline->calls)
+        if (call->kind == CALL_MPI) {
+            const int64_t count = ++GROUP(struct repeats, &sites, call->site)->count;
+            most = MAX(most, count);
+        }
+    return most;
+}
+
+/* A step may launch its kernels several times, as for each slice of a grid. */
+static int64_t markers_per_step(const struct timeline *timeline, const struct event_series *marker)
+{
+    int64_t steps = marker->call && marker->latest
+                        ? count_ranges(timeline, marker->call->start, marker->latest->start)
+                        : 0;
+    if (!steps && timeline->messages->len)
+        steps = count_messages(timeline);
+    return steps >= STEPS_MIN && marker->calls % steps == 0 ? marker->calls / steps : 1;
+}
+
 struct loop loop_of(const struct timeline *timeline, const struct all_series *all)
 {
     g_autoptr(GPtrArray) members = members_of(all);
@@ -253,6 +300,7 @@ struct loop loop_of(const struct timeline *timeline, const struct all_series *al
     const struct step_times steps = {timeline, &g_array_index(times, int64_t, 0), times->len - 1};
     const guint slow = slow_first_steps(&steps);
     const guint loading = loading_steps(&steps);
+    loop.markers_per_step = markers_per_step(timeline, loop.marker);
     loop.warm_up_steps = MAX(slow, loading);
     loop.warm_start = loop.warm_up_steps ? steps.starts[loop.warm_up_steps] : loop.start;
     return loop;

@@ -1,4 +1,4 @@
-/* Finds the main loop of a process and its steps, with no help from NVTX.
+/* Finds the main loop of a process and its steps. It needs no NVTX.
  *
  * A *series* is all launches of one kernel from one call path on one GPU. Copies have series too,
  * and so do the MPI calls of a process without a GPU. The main loop consists of the series that
@@ -46,7 +46,8 @@ struct loop {
     int64_t start, end;
     struct amount before, after; /* outside the loop */
     int64_t warm_up_steps;       /* at its start, which are slow because they come first */
-    int64_t warm_start;          /* where the other steps begin */
+    int64_t markers_per_step; /* more than 1 if NVTX or MPI shows a longer step than the kernels */
+    int64_t warm_start;       /* where the other steps begin */
 };
 
 struct loop loop_of(const struct timeline *timeline, const struct all_series *all);

@@ -158,7 +158,8 @@ static void add_finding(struct analysis_results *results, struct gap_group *gaps
     finding->is_minor = gaps->key.kind == IDLE_HOST_WORK && totals->count < NOISE_COUNT &&
                         totals->total_ns < NOISE_NS;
     finding->evidence =
-        OBJECT_OF("gaps", totals->count, "idle_ns", idle_ns, "longest_ns", gaps->longest_ns);
+        OBJECT_OF("gaps", totals->count, "idle_ns", totals->total_ns, "following_idle_ns",
+                  gaps->following_ns, "longest_ns", gaps->longest_ns);
     if (gaps->code)
         host_code_blame(&code, finding);
     else

@@ -124,6 +124,12 @@ static uint32_t *find_blockers(const struct timeline *timeline)
     return blockers;
 }
 
+static bool is_delay_of_host(enum idle_cause cause)
+{
+    return cause == IDLE_HOST_WORK || cause == IDLE_LAUNCH || cause == IDLE_COPY ||
+           cause == IDLE_OTHER_CALL || cause == IDLE_QUEUED;
+}
+
 /* A host that has been held up is no longer ahead of the GPU, so its next delays idle the GPU too.
  * The fix for what held it up may also save that time. */
 static void add_following(struct gap_groups *groups, const struct idle_slice *slice)
@@ -131,16 +137,15 @@ static void add_following(struct gap_groups *groups, const struct idle_slice *sl
     static const enum idle_cause causes[] = {
         [CALL_SYNC] = IDLE_SYNC, [CALL_ALLOCATION] = IDLE_ALLOCATION, [CALL_MPI] = IDLE_MPI};
     const struct timeline *timeline = groups->timeline;
-    const struct call *call = slice->call ? slice->call : slice->next ? slice->next->call : NULL;
-    if (call && (slice->cause == IDLE_HOST_WORK || (!slice->call && call->blocks)))
+    const struct call *call = slice->call;
+    if (call && slice->cause == IDLE_HOST_WORK)
         call = call_before(call);
-    if (!call || slice->cause == IDLE_UNKNOWN || slice->cause == IDLE_OVERHEAD ||
-        slice->cause == IDLE_UNSEEN_WORK)
+    if (!call || !is_delay_of_host(slice->cause))
         return;
     const struct call *blocker =
         timeline_call(timeline, groups->blockers[call - timeline_call(timeline, 1)]);
     const enum idle_cause cause = blocker ? causes[blocker->kind] : 0;
-    if (cause && cause != slice->cause)
+    if (cause)
         GROUP(struct group_sum, &groups->following, blocker->site, NULL, cause)->sum +=
             (double)slice->ns;
 }

@@ -191,7 +191,8 @@ static void add_overview(const struct overview *overview, struct analysis_result
     }
     if (overview->sharers.count)
         warnings_add(document->warnings, WARNING_GPU_SHARED,
-                     "%s share a GPU. Time that it spends on one is not idle time of another.",
+                     "%s share a GPU. The time that it works for one of them is not counted as "
+                     "idle for the others.",
                      totals_ranks(&overview->sharers));
     if (overview->on_host.count)
         warnings_add(document->warnings, WARNING_OPENACC_ON_HOST,
