@@ -263,6 +263,37 @@ def test_several_ranks_of_the_analyzer_agree_with_one(shell):
     assert json.loads(done.stdout) == shell.json("report", path)
 
 
+@pytest.mark.parametrize("waits", [True, False])
+def test_a_prefetch_is_neither_idle_time_nor_unseen_work(shell, waits):
+    trace = Trace(shell)
+    process = trace.process()
+    call = process.call("cudaMallocManaged", 5)
+    process.add("allocation", call=call, is_free=0, kind=4, address=4096, bytes=10**8)
+    for _ in range(STEPS):
+        process.kernel(1, 0, 7, 100, after=process.now + 2000 * (not waits))
+        if not waits:
+            process.sync("cudaStreamSynchronize", 2, STREAM, process.free[7], stream=7)
+        process.call("cudaMemPrefetchAsync", 3)
+        if waits:
+            process.sync("cudaStreamSynchronize", 2, STREAM, process.free[7] + 2000, stream=7)
+    trace.close()
+    assert sum(causes_us(shell, trace).values()) < STEPS * 20
+    assert saving_us(shell, trace, "idle-sync") < STEPS * 20
+
+
+def test_a_slow_wait_for_a_gpu_that_has_finished_shows_no_unseen_work(shell):
+    trace = Trace(shell)
+    process = trace.process()
+    for _ in range(STEPS):
+        process.kernel(1, 0, 7, 100)
+        process.sync("cudaStreamSynchronize", 2, STREAM, process.free[7], stream=7)
+        process.call("cudaFreeAsync", 3)
+        process.sync("cudaStreamSynchronize", 4, STREAM, process.now + 2000, stream=7)
+    trace.close()
+    (gpu,) = shell.json("gaps", trace.path)["devices"]
+    assert gpu["idle_ns"] / US > (STEPS - 1) * 2000
+
+
 def test_one_wait_that_returns_a_little_late_shows_no_unseen_work(shell):
     trace = Trace(shell)
     process = trace.process()

@@ -24,7 +24,8 @@ enum path_kind critical_path_kind(const struct activity *activity, bool is_gap)
     static const enum path_kind works[] = {
         [WORK_KERNEL] = PATH_KERNELS,          [WORK_COPY] = PATH_COPIES,
         [WORK_MEMSET] = PATH_MEMSETS,          [WORK_COMMUNICATION] = PATH_NCCL,
-        [WORK_HOST_FUNCTION] = PATH_HOST_CODE, [WORK_UNSEEN] = PATH_UNRECORDED};
+        [WORK_HOST_FUNCTION] = PATH_HOST_CODE, [WORK_PREFETCH] = PATH_CUDA_CALLS,
+        [WORK_UNSEEN] = PATH_UNRECORDED};
     static const enum path_kind stretches[] = {[STRETCH_SHORT] = PATH_LAUNCHING,
                                                [STRETCH_HOST_WORK] = PATH_HOST_CODE,
                                                [STRETCH_PAGING] = PATH_PAGE_FAULTS,

@@ -47,8 +47,8 @@ static const char *name_of(const struct work *work)
 {
     if (work->kind == WORK_HOST_FUNCTION)
         return work->code->place.function ? work->code->place.function : intern("host function");
-    if (work->kind == WORK_UNSEEN)
-        return intern("GPU work");
+    if (work->kind == WORK_UNSEEN || work->kind == WORK_PREFETCH)
+        return intern(work->kind == WORK_UNSEEN ? "GPU work" : "a prefetch");
     return work_has_shape(work) ? work->shape->short_name : NULL;
 }
 
@@ -56,7 +56,7 @@ static const char *name_of(const struct work *work)
 static void add_work(struct linker *linker, struct work *work)
 {
     const struct calibration *costs = &linker->timeline->calibration;
-    const bool is_unseen = work->kind == WORK_UNSEEN;
+    const bool is_unseen = work->kind == WORK_UNSEEN || work->kind == WORK_PREFETCH;
     const struct call *call = is_unseen ? call_before(work->call) : work->call;
     const uint32_t launch = call ? call->node : ORIGIN;
     const double start = time_at(linker, work->start);

@@ -82,7 +82,7 @@ static int64_t own_part(const struct walker *walker, int64_t start, int64_t end,
          start = until) {
         claimed += shared ? spans_within(&shared->claimed, start + offset, until + offset) : 0;
         unseen += spans_within(&walker->device->unseen, start, until);
-        shown += until - start;
+        shown += until - start - spans_within(&walker->device->prefetching, start, until);
     }
     int64_t ns = charge_first(walker, IDLE_UNSEEN_WORK, unseen, shown);
     ns = charge_first(walker, IDLE_OTHER_PROCESS, claimed, ns);
@@ -248,6 +248,15 @@ static void explain(struct walker *walker, const struct work *next, int64_t star
     emit(walker, walker->blocker);
 }
 
+/* `ns` of the interval are shown. */
+static void explain_end(const struct walker *walker, int64_t start, int64_t end, int64_t ns)
+{
+    const struct device *device = walker->device;
+    ns -= MIN(ns, spans_within(&device->prefetching, start, end));
+    ns = charge_first(walker, IDLE_UNSEEN_WORK, spans_within(&device->unseen, start, end), ns);
+    emit(walker, (struct idle_slice){.cause = IDLE_FINISHED, .ns = ns});
+}
+
 /* The whole gap is explained even if a filter hides a part of it, because that part may hold the
  * cause. */
 static void explain_gap(struct walker *walker, const struct work *next, int64_t start, int64_t end)
@@ -264,11 +273,7 @@ static void explain_gap(struct walker *walker, const struct work *next, int64_t 
         return;
     walker->next = next;
     if (!next)
-        emit(walker,
-             (struct idle_slice){
-                 .cause = IDLE_FINISHED,
-                 .ns = charge_first(walker, IDLE_UNSEEN_WORK,
-                                    spans_within(&walker->device->unseen, start, end), ns)});
+        explain_end(walker, start, end, ns);
     else if (spans_within(&timeline->unknown, start, end))
         emit(walker, (struct idle_slice){.cause = IDLE_UNKNOWN, .ns = ns});
     else

@@ -27,6 +27,7 @@ void timeline_free(struct timeline *timeline)
     EACH (struct device, device, timeline->devices) {
         spans_clear(&device->kernels);
         spans_clear(&device->unseen);
+        spans_clear(&device->prefetching);
         g_clear_pointer(&device->shared, shared_gpu_release);
     }
     groups_clear(&timeline->copies);

@@ -103,7 +103,8 @@ enum work_kind {
     WORK_COMMUNICATION, /* a kernel of NCCL */
     /* These take their turn in a stream too, but are not among a timeline's `work`: */
     WORK_HOST_FUNCTION,
-    WORK_UNSEEN /* such as kernels that a kernel has launched; see unseen.c */
+    WORK_PREFETCH, /* of managed memory; it is found like unseen work, and is among that */
+    WORK_UNSEEN    /* such as kernels that a kernel has launched; see unseen.c */
 };
 
 /* These stand in for the ordinal of a device. */
@@ -189,7 +190,8 @@ struct device {
     } multiprocessor;
     /* When compute kernels ran, with short gaps bridged. Empty without copies or MPI. */
     struct spans kernels;
-    struct spans unseen;             /* it was busy with work that the trace lacks */
+    struct spans unseen;      /* it was busy with work that the trace lacks */
+    struct spans prefetching; /* managed memory, which counts as copying and not as idle time */
     const struct shared_gpu *shared; /* or NULL */
     struct calibration calibration;  /* the rates of its own slot */
 };

@@ -3,12 +3,16 @@
  *
  * The evidence is a *delay*: a wait ends, or work starts, well after all recorded work has ended. A
  * busy host can cause a short delay too. So a delay must be long, or be usual for its call's site.
+ * And a kernel must have run for which no thread has waited yet.
+ *
+ * A prefetch of managed memory has no record in its stream either. A delay after one is its time.
  */
 #include "tools/timeline/reader.h"
 
 #define LONG_DELAY_NS 1000000
 #define USUAL_DELAY_NS 200000
 #define USUAL_COUNT_MIN 3
+#define CALLS_SEARCHED_MAX 64 /* for a prefetch */
 #define WAKING_NS 3000 /* from the end of work until a wait returns or the next work starts */
 
 struct delay {
@@ -25,14 +29,16 @@ struct wait {
     int64_t end; /* first, for by_int64 */
     struct call *call;
     int device;
+    const struct sync *sync;
 };
 
 struct search {
     struct timeline *timeline;
     bool has_separate_devices; /* no device waits for another one */
-    const struct work *
-        *latest;          /* for each device and then for all, the work so far that ends last */
-    int64_t waited_until; /* the end of the last wait */
+    /* For each device and then for all, the work so far that ends last. */
+    const struct work **latest;
+    int64_t waited_until;  /* the end of the last wait */
+    GHashTable *unawaited; /* by stream, a kernel for which no thread has waited */
     GArray *delays;
 };
 
@@ -45,6 +51,19 @@ static const struct work **latest_of(const struct search *search, int ordinal)
                                   : devices->len];
 }
 
+/* True if the thread has asked for a prefetch since it last launched work or waited. */
+static bool follows_prefetch(const struct timeline *timeline, const struct call *call)
+{
+    for (int i = 0; timeline->has_managed_memory && i < CALLS_SEARCHED_MAX; i++) {
+        call = call_before(call);
+        if (!call || call->has_work || call->kind == CALL_SYNC)
+            return false;
+        if (call_is(call, FN_PREFETCHES))
+            return true;
+    }
+    return false;
+}
+
 /* The call could have gone on at `ready`, had the GPU been free, and went on at `end`. The unseen
  * work may be from any earlier call of its thread, and so may begin only after the last of those.
  */
@@ -54,6 +73,9 @@ static void add_delay(struct search *search, struct call *call, const struct wor
     const struct timeline *timeline = search->timeline;
     const int64_t ns = latest ? end - MAX(ready, latest->end) : 0;
     if (ns < USUAL_DELAY_NS)
+        return;
+    const bool is_prefetch = follows_prefetch(timeline, call);
+    if (!is_prefetch && !g_hash_table_size(search->unawaited))
         return;
     const struct device *device = timeline_device(timeline, latest->device);
     const struct call *before = call_before(call);
@@ -68,30 +90,45 @@ static void add_delay(struct search *search, struct call *call, const struct wor
                                  .call = call,
                                  .stream = latest->stream,
                                  .device = latest->device,
-                                 .kind = WORK_UNSEEN},
+                                 .kind = is_prefetch ? WORK_PREFETCH : WORK_UNSEEN},
                                 ns};
     g_array_append_val(search->delays, delay);
+}
+
+static gboolean is_on_device(gpointer stream G_GNUC_UNUSED, gpointer kernel, gpointer device)
+{
+    return ((const struct work *)kernel)->device == *(const int *)device;
 }
 
 static void pass_wait(struct search *search, const struct wait *wait)
 {
     add_delay(search, wait->call, *latest_of(search, wait->device), wait->call->start, wait->end);
     search->waited_until = wait->end;
+    if (wait->sync->kind == SYNC_STREAM)
+        g_hash_table_remove(search->unawaited, AS_POINTER(wait->sync->stream));
+    else if (wait->sync->kind == SYNC_DEVICE && search->timeline->devices->len == 1)
+        g_hash_table_remove_all(search->unawaited);
+    else if (wait->sync->kind == SYNC_DEVICE)
+        g_hash_table_foreach_remove(search->unawaited, is_on_device, (gpointer)&wait->device);
 }
 
-/* Work also starts late for reasons of its own. So a delay counts only behind a kernel for which no
- * thread has waited yet, and not where the driver loads code or stages an upload, or inside a
- * graph. */
+/* Work also starts late for reasons of its own. So a delay counts only right behind a kernel or a
+ * prefetch, and not where the driver loads code or stages an upload, or inside a graph. */
 static void pass_work(struct search *search, const struct work *work)
 {
     const struct work **latest = latest_of(search, work->device);
     const struct work **latest_of_all = latest_of(search, DEVICE_ALL);
     struct call *call = work->call;
-    if (call && *latest && work_has_shape(*latest) && (*latest)->call != call &&
-        (*latest)->end > search->waited_until && call->kind != CALL_LOADING &&
-        call->kind != CALL_MPI && !(work->is_pageable && work->direction == COPY_HTOD))
+    const bool follows_kernel =
+        *latest && work_has_shape(*latest) && (*latest)->end > search->waited_until;
+    if (call && *latest && (*latest)->call != call &&
+        (follows_kernel || follows_prefetch(search->timeline, call)) &&
+        call->kind != CALL_LOADING && call->kind != CALL_MPI &&
+        !(work->is_pageable && work->direction == COPY_HTOD))
         add_delay(search, call, *latest, call->end <= work->start ? call->end : call->start,
                   work->start);
+    if (work_has_shape(work) && !(follows_kernel && (*latest)->stream == work->stream))
+        g_hash_table_insert(search->unawaited, AS_POINTER(work->stream), (gpointer)work);
     if (!*latest || work->end > (*latest)->end)
         *latest = work;
     if (!*latest_of_all || work->end > (*latest_of_all)->end)
@@ -114,7 +151,8 @@ static GArray *waits_of(struct search *search)
         const struct wait wait = {call->end, call,
                                   sync->kind == SYNC_STREAM
                                       ? timeline_stream(timeline, sync->stream).device
-                                      : sync->device};
+                                      : sync->device,
+                                  sync};
         g_array_append_val(waits, wait);
     }
     array_order(waits, by_int64);
@@ -173,26 +211,31 @@ static void keep_delays(struct timeline *timeline, GArray *delays)
     array_order(delays, by_int64);
     EACH (const struct delay, delay, delays) {
         const struct site_delays *site = delays_at(&sites, delay->work.call);
-        if (delay->ns < LONG_DELAY_NS &&
+        const bool is_prefetch = delay->work.kind == WORK_PREFETCH;
+        struct device *device = timeline_device(timeline, delay->work.device);
+        if (!is_prefetch && delay->ns < LONG_DELAY_NS &&
             (site->delays < USUAL_COUNT_MIN || 2 * site->delays < site->calls))
             continue;
         g_array_append_val(timeline->unseen, delay->work);
         if (delay->work.start <
             timeline->steady_end + USUAL_DELAY_NS) /* it is a part of the last step */
             timeline->steady_end = MAX(timeline->steady_end, delay->work.end);
-        spans_add(&timeline_device(timeline, delay->work.device)->unseen, delay->work.start,
+        spans_add(is_prefetch ? &device->prefetching : &device->unseen, delay->work.start,
                   delay->work.end);
     }
-    EACH (struct device, device, timeline->devices)
+    EACH (struct device, device, timeline->devices) {
         spans_seal(&device->unseen);
+        spans_seal(&device->prefetching);
+    }
 }
 
 void timeline_find_unseen_work(struct timeline *timeline)
 {
     const struct work **latest = g_new0(const struct work *, timeline->devices->len + 1);
+    g_autoptr(GHashTable) unawaited = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) delays = ARRAY_OF(struct delay);
     struct search search = {timeline, timeline->devices->len > 1 && !has_peer_copies(timeline),
-                            latest, .delays = delays};
+                            latest, .unawaited = unawaited, .delays = delays};
     g_autoptr(GArray) waits = waits_of(&search);
     find_delays(&search, waits);
     g_free(latest);

@@ -168,6 +168,7 @@ static void wire_device(struct wire *wire, struct device *device)
     wire_text(wire, &device->uuid);
     wire_spans(wire, &device->kernels);
     wire_spans(wire, &device->unseen);
+    wire_spans(wire, &device->prefetching);
     if (!device->shared)
         return;
     struct shared_gpu *gpu = wire->objects ? shared_gpu_new() : (struct shared_gpu *)device->shared;
