@@ -28,7 +28,7 @@ def check_naive(report, backend):
     assert access["evidence"]["stride_bytes"] in (4 * 256 * 256, 8 * 256 * 256)
     assert ("threadIdx.x" if backend == "cuda" else "vector loop") in access["fix"]
     assert gap["function"] == "peak_of"
-    assert "download" in source_of({**gap, "source": None, "line": gap["evidence"]["from_line"]})
+    assert gap["evidence"]["from_line"] in [caller["line"] for caller in copy["callers"]]
     assert gap["evidence"]["nvtx_range"] == "source and check on the host"
     assert ("cudaMemcpy(" if backend == "cuda" else "#pragma acc update") in source_of(copy)
     for finding in (access, gap, copy):

@@ -4,7 +4,7 @@ change."""
 
 import sqlite3
 import struct
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 from bench.generate import MODEL, insert, read_schema
 
@@ -146,6 +146,22 @@ class Program(Process):
             "cuda_memory", call=call, is_free=is_free, kind="device", address=address, bytes=MB
         )
 
+    def compute(self, place, us):
+        """Host code, with a sample in its middle if it has a place."""
+        if place:
+            time = self.times(self.now + us / 2, 0)["start_ns"]
+            self.add(
+                "host_sample", thread=1, time_ns=time, cpu_ns=us * 1000, stack=self.stack(place)
+            )
+        self.now += us
+
+    @contextmanager
+    def range(self, name):
+        start = self.now
+        yield
+        cells = {"name": self.text(name), "thread": 1, "depth": 0, "is_mark": 0}
+        self.add("nvtx_event", **cells, **self.times(start, self.now))
+
     def migrate(self, direction, start, us, size, place=None):
         """Pages that faults move. `place` is the host's line that touches them."""
         cells = {"device": 0, "address": 1 << 40}
@@ -171,6 +187,9 @@ class Program(Process):
 
     def report(self, shell, *flags):
         self.wait(999)
+        return self.close_and_report(shell, *flags)
+
+    def close_and_report(self, shell, *flags):
         self.close(round(self.now) + 1000)
         if self.memory_pass:
             self.memory_pass.close(round(self.now))

@@ -54,8 +54,8 @@ def test_bad_times_are_counted(shell):
 
 
 def test_a_run_that_lacks_a_rank_is_not_called_healthy(shell):
-    assert changed(shell, "pair-balanced", "")["healthy"]
-    assert not changed(shell, "pair-balanced", "DELETE FROM process WHERE rank = 3")["healthy"]
+    assert changed(shell, "ladder-cuda-1-tuned", "")["healthy"]
+    assert not changed(shell, "ladder-cuda-1-tuned", "UPDATE process SET world_size = 2")["healthy"]
 
 
 def test_without_hashes_a_repeated_copy_is_a_suspicion(shell):

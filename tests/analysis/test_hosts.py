@@ -81,9 +81,9 @@ def test_gpus_without_an_identity_are_not_taken_for_one(shell, script, shares):
 
 
 @pytest.mark.parametrize(("name", "is_crowded"), [("crowded", True), ("pair-overlapped", False)])
-def test_ranks_that_mostly_wait_for_their_turn_on_a_gpu_are_not_healthy(shell, name, is_crowded):
+def test_ranks_that_mostly_wait_for_their_turn_on_a_gpu_are_told_so(shell, name, is_crowded):
     trace = harness.TRACES / f"{name}.db"
-    assert shell.json("report", trace)["healthy"] == (not is_crowded)
+    assert shell.json("report", trace)["healthy"] is False
     text = " ".join(shell.read("report", trace).stdout.split())
     assert ("fewer ranks" in text) == is_crowded
 

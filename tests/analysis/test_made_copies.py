@@ -2,15 +2,10 @@
 
 import pytest
 
-from analysis.made_program import DTOH, HTOD, LINK_RATE, MB, PINNED, Program, found
+from analysis.made_program import DTOH, HTOD, LINK_RATE, MB, PINNED, found
 
 MS = 10**6
 STEPS = 20
-
-
-@pytest.fixture
-def program(shell):
-    return Program(shell.dir / "made-up")
 
 
 class TestOneFix:

@@ -10,11 +10,6 @@ MS = 10**6
 STEPS = 50
 
 
-@pytest.fixture
-def program(shell):
-    return Program(shell.dir / "made-up")
-
-
 def loop(program, us, accesses=None, registers=32, **shape):
     for _ in range(STEPS):
         program.launch(20, us, registers=registers, **shape)

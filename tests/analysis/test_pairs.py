@@ -1,7 +1,6 @@
 """Findings and savings on the real recordings of the slow and fixed twins."""
 
 import csv
-import re
 import shutil
 import statistics
 from collections import Counter
@@ -41,15 +40,30 @@ class TestFindings:
         assert statistics.median(errors.values()) <= 0.15, errors
         assert max(errors.values()) <= 0.4, errors
 
-    def test_healthy_programs(self, shell):
+    def test_programs_without_a_planted_problem(self, shell):
+        """Starting its OpenACC constructs takes `resident` 2.4% of its time."""
         assert len(pairs.HEALTHY) >= 5
         for program in pairs.HEALTHY:
-            assert ask(shell, "report", program.name)["findings"] == [], program.name
+            report = ask(shell, "report", program.name)
+            wanted = ["idle-launch-bound"] if program.name == "resident" else []
+            assert [finding["id"] for finding in report["findings"]] == wanted, program.name
+            pairs.check_healthy(report)
+
+    def test_arithmetic_is_unexplained(self, shell):
         report = ask(shell, "report", "computing")
-        assert (report["healthy"], report["warnings"]) == (True, [])
-        text = shell.read("report", "--run", "slow", TRACES / "pair-computing.db").stdout
-        assert re.search("healthy.*relax.*arithmetic", " ".join(text.split()))
-        assert not ask(shell, "report", "host")["healthy"]
+        assert (report["healthy"], report["warnings"]) == (False, [])
+        assert report["unexplained"]["name"] == "relax"
+        assert "ncu " in report["unexplained"]["next"]
+
+    def test_each_real_saving_lies_in_its_range(self, shell):
+        outside = set()
+        with open(TRACES / "pairs.csv") as file:
+            for row in csv.DictReader(file):
+                finding = ask(shell, "report", row["name"])["findings"][0]
+                real = int(row["slow_ns"]) - int(row["fixed_ns"])
+                if not finding["saving_low_ns"] <= real <= finding["saving_high_ns"]:
+                    outside.add(row["name"])
+        assert not outside
 
     def test_a_missing_memory_pass_is_mentioned(self, shell):
         (shell.dir / "run").mkdir()
@@ -98,9 +112,10 @@ class TestTables:
     )
     def test_idle_causes_add_up_to_the_time_without_work(self, shell, name):
         gaps = ask(shell, "gaps", name)
-        ((first, last),) = query(
-            name, "SELECT min(start_ns), max(end_ns) FROM kernels WHERE run = 'slow'"
-        )
+        (gpu,) = gaps["devices"]
+        ((start,),) = query(name, "SELECT start_ns FROM processes WHERE run = 'slow'")
+        first = start + gpu["startup_ns"]
+        last = first + gpu["steady_ns"]
         ((busy,),) = query(
             name,
             "SELECT sum(end_ns - start_ns) FROM (SELECT run, start_ns, end_ns FROM kernels "

@@ -51,5 +51,7 @@ def test_polling_between_naps_is_waiting(shell):
 
 
 def test_waiting_that_is_not_explained_is_not_healthy(shell):
-    assert not shell.json("report", "--run", "fence", TRACE)["healthy"]
-    assert "But MPI takes" in shell.read("report", "--run", "fence", TRACE).stdout
+    report = shell.json("report", "--run", "fence", TRACE)
+    assert not report["healthy"]
+    assert report["unexplained_ns"] > 0.9 * report["steady_ns"]
+    assert report["unexplained"]["kind"] == "MPI"

@@ -64,7 +64,7 @@ class TestTwins:
         text = " ".join(shell.read("diff", trace).stdout.split())
         assert "gone transfer-pageable cuda_transfers.cu:24" in text
         assert shell.json("diff", trace)["transfers"][0]["remark"] in text
-        assert {147, 135} <= set(numbers_in(text))
+        assert {136, 142} <= set(numbers_in(text))
         rows = list(csv.DictReader(io.StringIO(shell.read("diff", "--format=csv", trace).stdout)))
         assert {r["table"] for r in rows} == {"totals", "findings", "kernels", "transfers"}
         (gone,) = (row for row in rows if row["id"] == "transfer-pageable")

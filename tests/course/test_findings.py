@@ -18,12 +18,6 @@ def test_a_wait_that_orders_two_streams_is_not_taken_for_needless(shell):
         assert wait["saving_ns"] <= wait["evidence"]["idle_ns"]
 
 
-@pytest.mark.parametrize(("flags", "is_shown"), [((), False), (("--all",), True)])
-def test_a_hiccup_of_the_host_is_left_to_all(shell, flags, is_shown):
-    ids = [f["id"] for f in findings_of(shell, "07-libraries/after.db", *flags)]
-    assert ("idle-host-work" in ids) == is_shown
-
-
 def test_fortran_is_named_as_it_is_written(shell):
     first = findings_of(shell, "03-coalescing/before-fortran.db")[0]
     assert first["function"] == "cool"

@@ -125,7 +125,7 @@ def test_the_timeline_shows_each_long_gap_with_its_cause(shell):
     assert len(strips) == 2
     for busy, idle in strips:
         gaps = list(re.finditer("h{3,}", idle))
-        assert len(gaps) == 9
+        assert len(gaps) == 10
         for gap in gaps:
             assert busy[(gap.start() + gap.end()) // 2] == "_"
 

@@ -202,6 +202,8 @@ static bool judge(struct invocation *invocation, struct check *check, struct pro
     } else {
         check->profile = profile;
         check->baseline = baseline;
+        if (baseline)
+            profiles_align(baseline, profile);
         check->invalidity = why_stale(invocation, &profile->selection);
         introduce(check);
     }

@@ -59,10 +59,11 @@ static void merge_warnings(const struct profile *a, const struct profile *b, GAr
     profiles_warn(a, b, warnings);
 }
 
-static bool compare(struct invocation *invocation, const struct profile *a, const struct profile *b,
+static bool compare(struct invocation *invocation, struct profile *a, struct profile *b,
                     GError **error)
 {
     struct document *document = &invocation->document;
+    profiles_align(a, b);
     json_object_set_new(document->fields, "a", reading_add_profile(a, "A: ", document));
     json_object_set_new(document->fields, "b", reading_add_profile(b, "B: ", document));
     reading_add_filter(b->selection.filter, document);

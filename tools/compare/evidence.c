@@ -121,6 +121,15 @@ const char *profile_unmet(const struct profile *profile, unsigned needs)
     return needs & NEEDS_MEMORY_PASS ? memory_unmet(profile) : NULL;
 }
 
+void profiles_align(struct profile *a, struct profile *b)
+{
+    const int64_t steps = MIN(a->report.steps, b->report.steps);
+    struct document *longer = a->report.steps > steps ? &a->report : &b->report;
+    if (steps &&
+        a->report.steps + a->report.warm_up_steps == b->report.steps + b->report.warm_up_steps)
+        longer->steady_ns -= longer->steady_ns / longer->steps * (longer->steps - steps);
+}
+
 void profiles_warn(const struct profile *a, const struct profile *b, GArray *warnings)
 {
     const struct process *first = run_leader(selection_main_run(selection_whole(&a->selection)));

@@ -63,6 +63,10 @@ bool profile_has_ended(const struct profile *profile);
 /* Why the run does not meet `needs`, a set of enum requirement. NULL if it does. */
 const char *profile_unmet(const struct profile *profile, unsigned needs);
 
+/* Two runs of as many steps may count different numbers of them as warm-up. This shortens the
+ * steady state of one run, so that both have the same steps. */
+void profiles_align(struct profile *a, struct profile *b);
+
 /* Adds a warning for each sign that two runs did not do the same work. */
 void profiles_warn(const struct profile *a, const struct profile *b, GArray *warnings);
 

@@ -157,21 +157,33 @@ static void add_copies(struct loop *loop, const struct all_series *all)
         }
 }
 
-/* Returns when each of the marker's calls had its first event. */
-static GArray *times_of(const struct timeline *timeline, const struct event_series *marker)
+/* Returns when each step begins. The marker may stand anywhere in its step. The end of the loop
+ * shows how many events of a step follow it. */
+static GArray *starts_of(const struct timeline *timeline, const struct loop *loop)
 {
-    GArray *times = ARRAY_OF(int64_t);
+    GArray *starts = ARRAY_OF(int64_t); /* at first, the indices of the marker's events */
     const struct call *latest = NULL;
+    struct event event;
+    int64_t end = 0;
     for (guint i = 0, count = event_count(timeline); i < count; i++) {
-        struct event event;
-        if (event_at(timeline, i, &event) &&
-            memcmp(&event.key, &marker->key, sizeof event.key) == 0 &&
+        if (!event_at(timeline, i, &event))
+            continue;
+        end = event.start < loop->end ? i + 1 : end;
+        if (memcmp(&event.key, &loop->marker->key, sizeof event.key) == 0 &&
             (!event.call || event.call != latest)) {
-            g_array_append_val(times, event.start);
+            g_array_append_val(starts, (int64_t){i});
             latest = event.call;
         }
     }
-    return times;
+    int64_t *all = &g_array_index(starts, int64_t, 0);
+    const guint last = starts->len - 1;
+    const int64_t lead = MAX(0, all[last] - all[last - 1] - (end - all[last]));
+    for (guint step = last; step > 0; step--) {
+        event_at(timeline, (guint)MAX(all[step] - lead, all[step - 1] + 1), &event);
+        all[step] = event.start;
+    }
+    all[0] = loop->start;
+    return starts;
 }
 
 struct step_times {
@@ -237,9 +249,14 @@ struct repeats { /* keyed by the name of an NVTX range, or by the site of an MPI
     int64_t count, ns;
 };
 
-/* Counts the outermost NVTX range that repeats and holds most of the marker's time, or gives 0. */
-static int64_t count_ranges(const struct timeline *timeline, int64_t start, int64_t end)
+/* Counts the outermost NVTX range that repeats, holds most of the loop, and fits the marker.
+ * Returns 0 if there is none. */
+static int64_t count_ranges(const struct timeline *timeline, const struct event_series *marker)
 {
+    if (!marker->call || !marker->latest)
+        return 0;
+    const int64_t start = marker->call->start;
+    const int64_t end = marker->latest->start;
     SCOPED(groups) names = {0};
     EACH (const struct range, range, timeline->ranges)
         if (range->end > start && range->start <= end) {
@@ -250,7 +267,7 @@ static int64_t count_ranges(const struct timeline *timeline, int64_t start, int6
     int64_t fewest = 0;
     EACH_POINTER (const struct repeats, repeats, names.all)
         if (repeats->count >= STEPS_MIN && 2 * repeats->ns > end - start &&
-            (!fewest || repeats->count < fewest))
+            marker->calls % repeats->count == 0 && (!fewest || repeats->count < fewest))
             fewest = repeats->count;
     return fewest;
 }
@@ -271,9 +288,7 @@ static int64_t count_messages(const struct timeline *timeline)
 /* A step may launch its kernels several times, as for each slice of a grid. */
 static int64_t markers_per_step(const struct timeline *timeline, const struct event_series *marker)
 {
-    int64_t steps = marker->call && marker->latest
-                        ? count_ranges(timeline, marker->call->start, marker->latest->start)
-                        : 0;
+    int64_t steps = count_ranges(timeline, marker);
     if (!steps && timeline->messages->len)
         steps = count_messages(timeline);
     return steps >= STEPS_MIN && marker->calls % steps == 0 ? marker->calls / steps : 1;
@@ -296,7 +311,7 @@ struct loop loop_of(const struct timeline *timeline, const struct all_series *al
     loop.after =
         (struct amount){all->total.count - last->through.count, all->total.ns - last->through.ns};
     add_copies(&loop, all);
-    g_autoptr(GArray) times = times_of(timeline, loop.marker);
+    g_autoptr(GArray) times = starts_of(timeline, &loop);
     const struct step_times steps = {timeline, &g_array_index(times, int64_t, 0), times->len - 1};
     const guint slow = slow_first_steps(&steps);
     const guint loading = loading_steps(&steps);

@@ -1,0 +1,150 @@
+"""Steps, the phases of a run and the verdict, on made-up timelines."""
+
+import pytest
+
+from analysis.made_program import DTOH, HTOD, Program, found
+
+MS = 10**6
+
+
+def phases_of(report):
+    return {row["phase"]: row for row in report["phases"]}
+
+
+def run_steps(program, count, us=1000):
+    for _ in range(count):
+        for _ in range(3):
+            program.launch(10, us / 4, name="inner")
+        program.launch(11, us / 4, name="outer")
+
+
+class TestSteps:
+    def test_the_outer_loop_gives_the_step_and_rare_output_does_not(self, shell, program):
+        for _ in range(5):
+            run_steps(program, 20)
+            program.launch(12, 100, name="output")
+        report = program.report(shell)
+        assert report["steps"] == 100
+        assert report["step_ns"] == pytest.approx(MS, rel=0.02)
+
+    def test_a_finding_has_its_saving_for_each_step(self, shell, program):
+        for _ in range(100):
+            program.launch(10, 100)
+            program.copy(11, DTOH, 1, 8)
+            program.compute(70, 400)
+        finding = program.report(shell)["findings"][0]
+        assert finding["step_saving_ns"] == pytest.approx(400_000, rel=0.1)
+
+    def test_a_range_may_hold_several_launches_of_one_kernel(self, shell, program):
+        for _ in range(10):
+            with program.range("step"):
+                for _ in range(7):
+                    program.launch(10, 100)
+                program.wait(11)
+        assert program.report(shell)["steps"] == 10
+
+    def test_kernels_that_a_library_swaps_are_no_steps(self, shell, program):
+        for step in range(120):
+            program.launch(10, 100, name="own")
+            program.launch(11, 100, name=f"variant{step % 2}" if step < 110 else "large")
+        assert program.report(shell)["steps"] == 120
+
+    def test_two_phases_have_no_step_and_keep_their_findings(self, shell, program):
+        for _ in range(50):
+            program.launch(10, 100, name="first")
+            program.wait(11)
+        for _ in range(50):
+            program.launch(20, 100, name="second")
+        report = program.report(shell)
+        assert (report["steps"], report["step_ns"]) == (None, None)
+        assert found(report, "idle-sync")[0]["line"] == 11
+
+
+class TestWarmUp:
+    def test_compiling_in_the_first_steps_is_left_out(self, shell, program):
+        for step in range(100):
+            run_steps(program, 1)
+            if step in (0, 5):
+                program.wait(12)
+                program.compute(70, 300_000)
+                program.call("cuModuleLoadData", 13, program.now + 2000)
+        report = program.report(shell)
+        assert (report["findings"], report["steps"]) == ([], 94)
+        assert phases_of(report)["warm-up"]["phase_ns"] > 600 * MS
+
+    def test_autotuning_is_left_out(self, shell, program):
+        for variant in range(10):
+            program.compute(70, 50_000)
+            for _ in range(10):
+                program.launch(5, 500, name=f"variant{variant}")
+                program.wait(6)
+        run_steps(program, 100)
+        report = program.report(shell)
+        assert (report["findings"], report["steps"]) == ([], 100)
+
+    def test_slow_output_that_comes_again_is_no_warm_up(self, shell, program):
+        for _ in range(4):
+            run_steps(program, 1)
+            program.copy(12, DTOH, 1, 8)
+            program.compute(70, 50_000)
+            run_steps(program, 24)
+        report = program.report(shell)
+        assert report["steps"] == 100
+        assert report["findings"][0]["saving_ns"] == pytest.approx(200 * MS, rel=0.1)
+
+    def test_check_compares_the_same_steps_whatever_the_warm_up(self, shell):
+        for name, pause in ("before", 0), ("after", 50_000):
+            program = Program(shell.dir / name)
+            run_steps(program, 2)
+            program.wait(12)
+            program.compute(70, pause)
+            run_steps(program, 8)
+            assert program.report(shell)["steps"] == (8 if pause else 10)
+        shell.read("check", "--baseline", "after", "--max-slowdown", "5%", "before")
+
+
+class TestWholeRun:
+    def test_a_short_loop_between_a_trial_and_a_long_check(self, shell, program):
+        program.call("cudaMalloc", 3, program.now + 250_000)
+        program.copy(4, HTOD, 1, 8)
+        program.launch(5, 250, name="inner")
+        program.compute(60, 100_000)
+        run_steps(program, 20)
+        program.copy(13, DTOH, 1, 8)
+        program.compute([("check", 80), ("main", 14)], 400_000)
+        program.allocate(15, 1, is_free=True)
+        report = program.close_and_report(shell)
+        phases = phases_of(report)
+        assert (report["findings"], report["steps"]) == ([], 20)
+        assert sum(row["phase_ns"] for row in phases.values()) == report["wall_ns"]
+        assert phases["steady state"]["share"] == pytest.approx(20 / 772, rel=0.05)
+        assert phases["start-up"]["line"] == 3
+        assert phases["verification"]["function"] == "check"
+        assert phases["verification"]["phase_ns"] == pytest.approx(400 * MS, rel=0.01)
+
+
+class TestVerdict:
+    def test_a_busy_gpu_alone_is_not_healthy(self, shell, program):
+        run_steps(program, 100)
+        report = program.report(shell)
+        assert (report["findings"], report["healthy"]) == ([], False)
+        assert report["unexplained_ns"] == pytest.approx(report["steady_ns"], rel=0.01)
+        unexplained = report["unexplained"]
+        assert (unexplained["name"], unexplained["line"]) == ("inner", 10)
+        assert "--memory" in unexplained["next"]
+
+    def test_what_a_finding_saves_is_explained(self, shell, program):
+        for _ in range(100):
+            program.launch(10, 400)
+            program.copy(11, DTOH, 1, 8)
+            program.compute(70, 600)
+        report = program.report(shell)
+        assert report["unexplained_ns"] == pytest.approx(0.42 * report["steady_ns"], rel=0.1)
+        assert report["unexplained"]["kind"] == "kernels"
+
+    def test_launches_without_kernels_are_not_called_nothing(self, shell, program):
+        for _ in range(7):
+            program.call("cudaLaunchKernel", 10, program.now + 4)
+        report = program.report(shell)
+        assert not report["healthy"]
+        assert "7 launches" in report["warnings"][report["warning_ids"].index("no-gpu-work")]
