@@ -61,6 +61,14 @@ static void add_work(struct chart_row *row, const struct timeline *timeline)
     }
 }
 
+static void add_prefetches(struct chart_row *row, const struct timeline *timeline)
+{
+    EACH (const struct work, work, timeline->unseen)
+        if (work->kind == WORK_PREFETCH && work->device == row->device)
+            add_to_bins(row, CHART_BUSY, work->start, work->end,
+                        (double)timeline_shown_ns(timeline, work->start, work->end));
+}
+
 static void drop_busiest(GPtrArray *kept)
 {
     guint busiest = 0;
@@ -93,6 +101,7 @@ static void visit(void *state, const struct batch *batch)
         row->start = run_time(run, batch->process, first);
         row->end = run_time(run, batch->process, last);
         add_work(row, timeline);
+        add_prefetches(row, timeline);
         g_ptr_array_add(chart->rows, row);
     }
     idle_explain(timeline, add_slice, charting);

@@ -67,6 +67,7 @@ static void add_device(struct gaps *gaps, const struct timeline *timeline,
         if (work->device == device->ordinal)
             spans_extend(&busy, work->start, work->end, 0);
     spans_add_all(&busy, &device->unseen, 0);
+    spans_add_all(&busy, &device->prefetching, 0);
     spans_seal(&busy);
     spans_remove(&busy, &timeline->hidden);
     EACH (const struct work, work, timeline->work)
