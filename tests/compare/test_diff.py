@@ -69,8 +69,8 @@ class TestTwins:
         assert {r["table"] for r in rows} == {"totals", "findings", "kernels", "transfers"}
         (gone,) = (row for row in rows if row["id"] == "transfer-pageable")
         assert [round(int(gone[f"{kind}_saving_ns"]) / 1e6) for kind in ("predicted", "real")] == [
-            147,
-            135,
+            136,
+            142,
         ]
 
     @pytest.mark.parametrize(

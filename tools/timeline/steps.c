@@ -7,7 +7,9 @@
 #define REGULAR_SHARE 0.6 /* of the calls of a regular series are as far apart as those before */
 #define SLACK_STEPS 2     /* by which the series of one loop may start or end apart */
 #define SLOW_FACTOR 2     /* A step is slow if it takes so many times as long as others. */
-#define FIRST_STEPS 3     /* that count as warm-up if they are slow, whatever the reason */
+#define FEW_STEPS 20      /* To leave out more than one step in so many, they must be very slow. */
+#define VERY_SLOW_FACTOR 5
+#define FIRST_STEPS 3 /* that count as warm-up if they are slow, whatever the reason */
 #define MEDIAN_SAMPLES 1001
 
 struct event {
@@ -213,8 +215,9 @@ static guint slow_first_steps(const struct step_times *steps)
 {
     int64_t longest = 0;
     for (guint step = steps->count; step-- > 0;) {
+        const int factor = (step + 1) * FEW_STEPS <= steps->count ? SLOW_FACTOR : VERY_SLOW_FACTOR;
         if (step < FIRST_STEPS && steps->count - step >= STEPS_MIN &&
-            step_ns(steps, step) > SLOW_FACTOR * longest)
+            step_ns(steps, step) > factor * longest)
             return step + 1;
         longest = MAX(longest, step_ns(steps, step));
     }
