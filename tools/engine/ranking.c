@@ -58,7 +58,6 @@ static void replay_candidates(struct analysis_results *results, double base)
     EACH (struct candidate, candidate, results->candidates) {
         struct finding *finding = &candidate->finding;
         struct finding best_case = {.saving_ns = GUESS_FACTOR * finding->saving_ns,
-                                    .saving_low_ns = GUESS_FACTOR * finding->saving_ns,
                                     .is_one_off = finding->is_one_off};
         if (finding->saving_ns == SAVING_UNKNOWN)
             continue;
@@ -68,9 +67,8 @@ static void replay_candidates(struct analysis_results *results, double base)
             g_array_append_val(replays, ((struct replay){{&candidate->remedy}, 0}));
             g_ptr_array_add(replayed, candidate);
         } else {
-            finding->saving_low_ns = finding->saving_ns;
             unreplayed += finding_is_large(finding, results->document);
-            finding->saving_ns = finding->saving_low_ns = 0;
+            finding->saving_ns = 0;
         }
     }
     replay_all(graph, (struct replay *)(void *)replays->data, replays->len);

@@ -102,6 +102,8 @@ static const char *place_words(const struct path_place *place)
     const char *label = site_label(place->site);
     if (place->kind == PATH_KERNELS)
         return interned("the kernel %s, launched at %s", place->name, label);
+    if (place->kind == PATH_UNRECORDED)
+        return interned("work that is not recorded, at %s", label);
     if (!place->name || strcmp(place->name, label) == 0)
         return interned("%s at %s", path_kind_name(place->kind), label);
     return interned("%s, in %s at %s", path_kind_name(place->kind), place->name, label);

@@ -24,9 +24,8 @@ void finding_add_place(struct finding *finding, struct place place, const char *
     ARRAY_ADD(finding->related_places, related);
 }
 
-/* A longer run would shrink a one-off saving, so even the low end of its range must be large. It is
- * compared with the time in which the program uses the GPU, since starting CUDA takes most of a
- * short run. */
+/* A longer run would shrink a one-off saving, so that must be larger. It is compared with the time
+ * in which the program uses the GPU, since starting CUDA takes most of a short run. */
 static double least_one_off_ns(const struct document *document)
 {
     const double wall_ns = (double)document->wall_ns;
@@ -37,11 +36,9 @@ static double least_one_off_ns(const struct document *document)
 
 bool finding_is_large(const struct finding *finding, const struct document *document)
 {
-    if (finding->saving_ns == SAVING_UNKNOWN)
-        return true;
-    return finding->is_one_off
-               ? (double)finding->saving_low_ns >= least_one_off_ns(document)
-               : (double)finding->saving_ns >= LARGE_SHARE * (double)document->steady_ns;
+    double least = finding->is_one_off ? least_one_off_ns(document)
+                                       : LARGE_SHARE * (double)document->steady_ns;
+    return finding->saving_ns == SAVING_UNKNOWN || (double)finding->saving_ns >= least;
 }
 
 int64_t finding_step_saving_ns(const struct finding *finding, const struct document *document)

@@ -196,31 +196,51 @@ static double copy_rate(void *to, const void *from)
            });
 }
 
+static void *map_pages(void)
+{
+    void *pages =
+        mmap(NULL, LARGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        give_up("mmap", "the host has too little memory");
+    return pages;
+}
+
+static double first_touch_ns(void)
+{
+    void *pages = map_pages();
+    const double first_ns = time_of([&] { memset(pages, 1, LARGE_BYTES); });
+    const double again_ns = time_of([&] { memset(pages, 2, LARGE_BYTES); });
+    munmap(pages, LARGE_BYTES);
+    return std::max(first_ns - again_ns, 0.0);
+}
+
+/* Each value is a median, because one slow round would stay in the cache and could hide a finding.
+ */
 static void time_copies(void)
 {
-    void *on_device, *pinned;
-    void *pageable =
-        mmap(NULL, LARGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pageable == MAP_FAILED)
-        give_up("mmap", "the host has too little memory");
+    void *on_device, *pinned = NULL;
+    void *pageable = memset(map_pages(), 1, LARGE_BYTES);
     CHECK(cudaMalloc(&on_device, LARGE_BYTES));
-    const double first_ns = time_of([&] { memset(pageable, 1, LARGE_BYTES); });
-    const double again_ns = time_of([&] { memset(pageable, 2, LARGE_BYTES); });
-    print("first_touch_ns_per_byte", std::max(first_ns - again_ns, 0.0) / LARGE_BYTES);
+    print("first_touch_ns_per_byte", median_of(3, first_touch_ns) / LARGE_BYTES);
     print("pageable_upload_rate", copy_rate(on_device, pageable));
     print("pageable_download_rate", copy_rate(pageable, on_device));
 
-    double ns = time_of([&] { CHECK(cudaMallocHost(&pinned, LARGE_BYTES)); });
+    CHECK(cudaMallocHost(&pinned, LARGE_BYTES));
     print("pinned_upload_rate", copy_rate(on_device, pinned));
     print("pinned_download_rate", copy_rate(pinned, on_device));
-    ns += time_of([&] { CHECK(cudaFreeHost(pinned)); });
-    print("host_alloc_ns_per_byte", ns / LARGE_BYTES);
+    const auto allocate_again = [&] {
+        CHECK(cudaFreeHost(pinned));
+        CHECK(cudaMallocHost(&pinned, LARGE_BYTES));
+    };
+    print("host_alloc_ns_per_byte",
+          median_of(3, [&] { return time_of(allocate_again); }) / LARGE_BYTES);
 
-    bool can_register = false;
-    ns = time_of([&] {
-        can_register = cudaHostRegister(pageable, LARGE_BYTES, 0) == cudaSuccess &&
+    bool can_register = true;
+    const auto register_pages = [&] {
+        can_register = can_register && cudaHostRegister(pageable, LARGE_BYTES, 0) == cudaSuccess &&
                        cudaHostUnregister(pageable) == cudaSuccess;
-    });
+    };
+    const double ns = median_of(5, [&] { return time_of(register_pages); });
     if (can_register)
         print("register_ns_per_byte", ns / LARGE_BYTES);
 }
