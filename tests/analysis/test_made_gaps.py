@@ -23,6 +23,15 @@ class TestOneFix:
         assert finding["saving_ns"] > 0.4 * report["steady_ns"]
         assert report["steps"] == STEPS
 
+    def test_the_needless_waits_of_one_function_are_one_finding(self, shell, program):
+        for _ in range(STEPS):
+            for line in 10, 12:
+                program.launch(line, 10, name=f"kernel{line}")
+                program.wait(line + 1)
+        report = program.report(shell)
+        (finding,) = report["findings"]
+        assert (finding["id"], finding["evidence"]["gaps"]) == ("idle-sync", 2 * STEPS - 1)
+
     def test_the_callers_of_a_helper_that_fetches_a_result_stay_apart(self, shell, program):
         for _ in range(STEPS):
             for caller in 20, 30:

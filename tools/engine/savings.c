@@ -3,10 +3,18 @@
 
 #include "tools/engine/internal.h"
 
-#define RUN_TO_RUN 0.1 /* by which the same work takes longer or shorter in another run */
+/* By how much the same work takes longer or shorter in another run: */
+#define GPU_VARIATION 0.1
+#define HOST_VARIATION 0.25
 /* The share of our overhead by which its estimate may be wrong: */
 #define MEASURED_OVERHEAD_ERROR 0.25
 #define ASSUMED_OVERHEAD_ERROR 0.5
+
+static double variation_of(const struct finding *finding)
+{
+    const enum subject subject = finding_kinds[finding->id].subject;
+    return subject == SUBJECT_MEMORY || subject == SUBJECT_KERNELS ? GPU_VARIATION : HOST_VARIATION;
+}
 
 /* What recording adds lies between the GPU's work, so it makes the savings of gaps less sure. */
 static double overhead_error(const struct analysis_results *results, const struct finding *finding)
@@ -32,7 +40,7 @@ void savings_set(const struct analysis_results *results, struct finding *finding
     const struct estimate share = finding->attained;
     const struct estimate cost = finding->fix_cost_ns;
     const double most = most_ns(results, finding);
-    const double error = hypot(RUN_TO_RUN, overhead_error(results, finding));
+    const double error = hypot(variation_of(finding), overhead_error(results, finding));
     /* The steps of the warm-up may have the problem too. */
     const double all_steps = document->steps && !finding->is_one_off
                                  ? 1 + (double)document->warm_up_steps / (double)document->steps
@@ -43,6 +51,8 @@ void savings_set(const struct analysis_results *results, struct finding *finding
     const double high = fmax(share.high * gain_ns - cost.low, (1 + error) * likely);
     finding->saving_ns = llround(likely);
     finding->saving_low_ns = llround(fmax(0, low));
-    finding->saving_high_ns =
-        llround(fmin(all_steps * fmin(high, (1 + error) * most), (double)document->wall_ns));
+    const double whole =
+        finding->is_one_off ? (double)document->wall_ns : all_steps * (double)document->steady_ns;
+    const double ceiling = CLAMP(whole, likely, (double)document->wall_ns);
+    finding->saving_high_ns = llround(fmin(all_steps * fmin(high, (1 + error) * most), ceiling));
 }

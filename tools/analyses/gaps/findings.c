@@ -47,7 +47,7 @@ static const struct advice advices[IDLE_CAUSE_COUNT] = {
 
 /* What a real fix gets of the replayed saving. The replay takes the cause away altogether. */
 static const struct estimate attained[IDLE_CAUSE_COUNT] = {[IDLE_HOST_WORK] = {0.6, 0.95, 1},
-                                                           [IDLE_LAUNCH] = {0.65, 1, 1.15},
+                                                           [IDLE_LAUNCH] = {0.62, 1, 1.3},
                                                            [IDLE_ALLOCATION] = {0.6, 0.92, 1.15},
                                                            [IDLE_SYNC] = {0.65, 1, 1.2},
                                                            [IDLE_MPI] = {0.55, 1, 1},

@@ -230,8 +230,8 @@ static void note_waits(struct gap_groups *groups)
 {
     const struct timeline *timeline = groups->timeline;
     EACH (const struct call, call, timeline->calls)
-        if (call->kind == CALL_SYNC && call->site->caller_count &&
-            (call->guards_data || call->has_work) && timeline_is_steady(timeline, call->start))
+        if (call->kind == CALL_SYNC && (call->guards_data || call->has_work) &&
+            timeline_is_steady(timeline, call->start))
             note_wrapper(groups, call->site, IDLE_SYNC);
     EACH (const struct work, work, timeline->work)
         if (work->call && work->call->kind == CALL_SYNC)
@@ -288,18 +288,21 @@ static void join_host_work(struct gap_groups *groups, struct gap_group *own,
     merge(gaps, own);
 }
 
-/* A wrapper's callers stay apart, unless they are too small to be shown on their own. */
+/* A wrapper's callers stay apart, unless they are too small to be shown on their own. The needless
+ * waits of one function are one habit, and dropping all gains more than the sum of each. */
 static void join_callers(struct gap_groups *groups, struct gap_group *own, int64_t steady_ns)
 {
     const struct site *line = site_alone(own->key.first);
     const enum idle_cause cause = own->key.kind;
     const bool is_wrapper =
         cause == IDLE_MPI || groups_find(&groups->wrappers, GROUP_KEY(line, NULL, cause));
-    if (line == own->key.first || !line->place.file ||
+    if (!line->place.file ||
         (is_wrapper && (double)own->totals.total_ns >= LARGE_SHARE * (double)steady_ns))
         return;
+    const bool is_habit = cause == IDLE_SYNC && !is_wrapper && line->place.function;
     struct gap_group *gaps =
-        GROUP(struct gap_group, &groups->all, line, NULL, cause, 1 + own->orders_streams);
+        GROUP(struct gap_group, &groups->all, is_habit ? (const void *)line->place.function : line,
+              line->place.file, cause, 1 + own->orders_streams);
     gaps->orders_streams = own->orders_streams;
     merge(gaps, own);
 }

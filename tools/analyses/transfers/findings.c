@@ -69,7 +69,7 @@ static struct estimate attained_of(const struct copy_group *group)
     case PROBLEM_SMALL: /* Packing takes time too. */
         return (struct estimate){0.7, 0.97, 1.15};
     case PROBLEM_NOT_OVERLAPPED: /* Real pipelines have fewer pieces, or uneven ones. */
-        return (struct estimate){0.62, 0.98, 1.2};
+        return (struct estimate){0.65, 0.98, 1.3};
     case PROBLEM_STAGED: /* Some MPI libraries stage the message themselves. */
         return (struct estimate){0.55, 0.95, 1.05};
     default: /* Some updates may have to stay, and so may the downloads of round trips. */
