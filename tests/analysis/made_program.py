@@ -31,6 +31,7 @@ class Process:
         self.database.executescript(read_schema(MODEL))
         self.kind = kind
         self.ids = {}
+        self.is_partial = False
 
     def add(self, table, **cells):
         insert(self.database, table, **cells)
@@ -72,6 +73,7 @@ class Process:
         program = {"command": "made-up", "build_id": "0", "arguments_hash": 0, "pass": self.kind}
         start = BOOT_NS if is_timeline else 2 * BOOT_NS
         times = {"start_ns": start, "end_ns": start + end * 1000, "realtime_offset_ns": 10**18}
+        times["is_partial"] = self.is_partial
         self.add("process", host="none", boot_id="0", exited=1, **identity, **program, **times)
         self.add("note", probe="test", text="this trace is made up, not recorded")
         with closing(self.database):
@@ -109,14 +111,16 @@ class Program(Process):
         self.now = end + 1
         return self.add("cuda_call", **cells, **more)
 
-    def launch(self, place, us, grid=4096, block=256, registers=32, name="step", beside=False):
+    def launch(
+        self, place, us, grid=4096, block=256, registers=32, name="step", beside=False, gpu=0
+    ):
         """Returns when the kernel starts. With `beside` it starts at once, on another stream."""
         start = self.now + 5 if beside else max(self.now + 5, self.gpu_free + 1)
         call = self.call("cudaLaunchKernel", place, self.now + 4)
         self.gpu_free = max(self.gpu_free, start + us)
         shape = self.shape(name, grid, block, registers)
         times = self.times(start, start + us)
-        self.add("kernel", call=call, device=0, stream=7 + beside, shape=shape, **times)
+        self.add("kernel", call=call, device=gpu, stream=7 + beside, shape=shape, **times)
         return start
 
     def wait(self, place):

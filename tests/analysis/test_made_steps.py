@@ -2,7 +2,8 @@
 
 import pytest
 
-from analysis.made_program import DTOH, HTOD, Program, found
+from analysis.made_program import DTOH, HTOD, LOAD, Program, access, found
+from harness import TRACES
 
 MS = 10**6
 
@@ -92,6 +93,19 @@ class TestWarmUp:
         assert report["steps"] == 100
         assert report["findings"][0]["saving_ns"] == pytest.approx(200 * MS, rel=0.1)
 
+    def test_long_first_kernels_are_work(self, shell, program):
+        for level in range(8):
+            program.launch(10, 10 + 400_000 / 8**level)
+        report = program.report(shell)
+        assert report["steps"] == 8
+        assert report["steady_ns"] > 450 * MS
+
+    def test_many_stages_before_a_loop_are_no_autotuning(self, shell, program):
+        for stage in range(10):
+            program.launch(50 + stage, 20_000, name=f"stage{stage}")
+        run_steps(program, 100)
+        assert program.report(shell)["steady_ns"] > 300 * MS
+
     def test_check_compares_the_same_steps_whatever_the_warm_up(self, shell):
         for name, pause in ("before", 0), ("after", 50_000):
             program = Program(shell.dir / name)
@@ -122,6 +136,30 @@ class TestWholeRun:
         assert phases["verification"]["function"] == "check"
         assert phases["verification"]["phase_ns"] == pytest.approx(400 * MS, rel=0.01)
 
+    def test_a_long_first_copy_is_not_the_start_of_cuda(self, shell, program):
+        program.call("cudaFree", 5, program.now + 200_000)
+        program.compute(6, 3_000_000)
+        program.copy(7, HTOD, 1, 4 * 10**9)
+        run_steps(program, 100)
+        assert phases_of(program.report(shell))["start-up"]["line"] == 6
+
+    def test_the_time_around_a_window_is_not_named(self, shell, program):
+        start = program.now = 10_000_000
+        run_steps(program, 100)
+        program.wait(12)
+        times = program.times(start, program.now)
+        end = times["start_ns"] + times["duration_ns"]
+        program.add("recorded_window", start_ns=times["start_ns"], end_ns=end)
+        program.now += 20_000_000
+        program.is_partial = True
+        phases = phases_of(program.close_and_report(shell))
+        assert {name for name, row in phases.items() if row["share"] > 0.01} == {"not recorded"}
+
+    def test_a_killed_run_has_no_shutdown(self, shell):
+        phases = phases_of(shell.json("report", "--run", "endless-faulty", TRACES / "faults.db"))
+        assert phases["shutdown"]["phase_ns"] == 0
+        assert "Synchronize" in phases["unfinished"]["largest_part"]
+
 
 class TestVerdict:
     def test_a_busy_gpu_alone_is_not_healthy(self, shell, program):
@@ -132,6 +170,22 @@ class TestVerdict:
         unexplained = report["unexplained"]
         assert (unexplained["name"], unexplained["line"]) == ("inner", 10)
         assert "--memory" in unexplained["next"]
+
+    @pytest.mark.parametrize(
+        ("idle_gpu", "pause", "is_healthy"),
+        [(False, 0, True), (True, 0, False), (False, 20, False)],
+    )
+    def test_kernels_at_their_limit(self, shell, program, idle_gpu, pause, is_healthy):
+        """They are not enough if a GPU idles, or if the program sleeps for seconds at its end."""
+        program.measure(10, [access(20, LOAD, 2**23, 2**30)])
+        for _ in range(100):
+            program.launch(10, 400)
+            if idle_gpu:
+                program.launch(11, 4, name="tiny", beside=True, gpu=1)
+        program.wait(12)
+        program.allocate(13, 1, is_free=True)
+        program.now += pause * 10**6
+        assert program.close_and_report(shell)["healthy"] == is_healthy
 
     def test_what_a_finding_saves_is_explained(self, shell, program):
         for _ in range(100):

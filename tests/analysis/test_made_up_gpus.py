@@ -344,3 +344,24 @@ def test_the_measured_overhead_is_taken_out(shell, stored, used):
     report = shell.json("report", trace.path)
     assert report["calibrated"] == (stored == used)
     assert report["overhead_ns"] == pytest.approx(1000 * used, rel=0.02)
+
+
+@pytest.mark.parametrize("earlier", ["kernel", "graph"])
+def test_a_wait_that_joins_streams_is_kept(shell, earlier):
+    trace = Trace(shell)
+    process = trace.process()
+    for stream in (20, 21):
+        process.add("stream", stream=stream, handle=stream, non_blocking=1)
+    for _ in range(200):
+        process.kernel(1, 0, 20, 150)
+        if earlier == "kernel":
+            process.kernel(2, 0, 21, 50)
+        process.sync("cudaDeviceSynchronize", 3, DEVICE, process.free[20])
+        process.kernel(4, 0, 21, 150)
+        process.sync("cudaDeviceSynchronize", 5, DEVICE, process.free[21])
+    if earlier == "graph":
+        trace.database.execute("UPDATE kernel SET graph_node = 1 WHERE stream = 20")
+    trace.close()
+    found = findings(shell, trace, "idle-sync")
+    assert found
+    assert all("cudaStreamWaitEvent" in finding["fix"] for finding in found)

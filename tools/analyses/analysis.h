@@ -111,7 +111,9 @@ struct analysis_results {
     const struct site *step_marker; /* a call that each step makes once, if there are steps */
     const char *proportion;         /* an interned remark on a short steady state, or NULL */
 
-    double overhead_share; /* the engine's: our overhead, over steady state without it */
+    /* The engine's own: */
+    double overhead_share; /* our overhead, over steady state without it */
+    bool hides_large;      /* a finding that is left to --all would save much of steady state */
 
     /* struct limit, by a kernel's interned short name. The table frees its values. */
     GHashTable *kernel_limits;

@@ -104,6 +104,9 @@ static int64_t drop_small(struct analysis_results *results)
         if (!is_real || !(results->context->shows_all ||
                           (finding_is_large(finding, results->document) && !finding->is_minor))) {
             hidden += is_real && has_shown_rank(finding, results->context->selection->filter);
+            results->hides_large |=
+                is_real &&
+                (double)finding->saving_ns >= LARGE_SHARE * (double)results->document->steady_ns;
             finding_clear(finding);
             remedy_clear(&candidate->remedy);
             g_array_remove_index_fast(results->candidates, i);
@@ -239,5 +242,7 @@ void ranking_conclude(struct analysis_results *results)
         document_say(results->document->closing, "%s", results->proportion);
     if (hidden)
         document_say(results->document->closing, "--all shows %s.",
-                     words_of(hidden, "smaller finding", "smaller findings").text);
+                     results->hides_large
+                         ? words_of(hidden, "further finding", "further findings").text
+                         : words_of(hidden, "smaller finding", "smaller findings").text);
 }

@@ -14,6 +14,7 @@ enum part {
     PART_COPIES,
     PART_HOST,   /* with all the waiting and the starting of work */
     PART_HIDDEN, /* GPU work off the critical path, which the fix of a gap would lay bare */
+    PART_IDLE,   /* of some GPUs, while the critical path runs on another */
     PART_COUNT
 };
 
@@ -133,21 +134,26 @@ static void say_unexplained(const struct analysis_results *results, const struct
         most = balance->unexplained_ns[part] > balance->unexplained_ns[most] ? part : most;
     const struct path_place *place = balance->top[most];
     const char *words = place ? limit_of(results, place).words : NULL;
-    const bool is_hidden = most == PART_HIDDEN;
-    const char *command =
-        is_hidden ? "Record again once the gaps are fixed." : next_command(results, place);
-    const enum path_kind kind = place ? place->kind : is_hidden ? PATH_KERNELS : PATH_UNRECORDED;
+    static const char *const placeless[PART_COUNT] = {
+        [PART_HIDDEN] = "GPU work that does not hold the run up yet",
+        [PART_IDLE] = "time in which some GPUs idle while others work"};
+    const char *command = most == PART_HIDDEN ? "Record again once the gaps are fixed."
+                                              : next_command(results, place);
+    const char *kind = most == PART_IDLE ? "idle GPUs"
+                                         : path_kind_name(place                 ? place->kind
+                                                          : most == PART_HIDDEN ? PATH_KERNELS
+                                                                                : PATH_UNRECORDED);
     json_t *object = place_json(place ? &place->site->place : &site_unknown()->place);
-    OBJECT_ADD(document->fields, "unexplained",
-               OBJECT_ADD(object, "kind", path_kind_name(kind), "name", place ? place->name : NULL,
-                          "next", command));
+    OBJECT_ADD(
+        document->fields, "unexplained",
+        OBJECT_ADD(object, "kind", kind, "name", place ? place->name : NULL, "next", command));
     if (is_said)
         document_say(document->closing,
                      "Unexplained: %s, %s of steady state. The largest part is %s%s%s. %s",
                      words_ns(ns).text, words_share(ns, (double)document->steady_ns).text,
-                     place       ? place_words(place)
-                     : is_hidden ? "GPU work that does not hold the run up yet"
-                                 : "time that the trace does not show",
+                     place             ? place_words(place)
+                     : placeless[most] ? placeless[most]
+                                       : "time that the trace does not show",
                      words ? "; " : "", words ? words : "", command);
 }
 
@@ -161,9 +167,10 @@ static void say_healthy(const struct analysis_results *results, const struct pat
                  place_words(top), words ? "; " : "", words ? words : "");
 }
 
-static void say_no_finding(struct document *document, bool has_verdict)
+static void say_no_finding(const struct analysis_results *results, bool has_verdict)
 {
-    if (document->findings->len)
+    struct document *document = results->document;
+    if (document->findings->len || results->hides_large)
         return;
     if (document->steady_ns > 0)
         document_say(document->closing, "No finding would save %g%% of steady state or more.%s",
@@ -177,7 +184,7 @@ void verdict_add(const struct analysis_results *results, const GArray *places)
 {
     struct document *document = results->document;
     if (!analysis_has_verdict(results->context)) {
-        say_no_finding(document, false);
+        say_no_finding(results, false);
         return;
     }
     bool is_quiet = true;
@@ -198,6 +205,8 @@ void verdict_add(const struct analysis_results *results, const GArray *places)
     for (enum part part = 0; part < PART_COUNT; part++)
         ns += balance.unexplained_ns[part];
     const double steady_ns = (double)document->steady_ns;
+    if (is_quiet && results->has_gpu_work)
+        ns += balance.unexplained_ns[PART_IDLE] = fmax(0, steady_ns - results->busy_ns - ns);
     const bool is_explained = ns <= HEALTHY_UNEXPLAINED_MAX * steady_ns;
     const bool is_healthy =
         is_quiet && is_explained && places && places->len && !results->is_inconclusive;
@@ -206,7 +215,7 @@ void verdict_add(const struct analysis_results *results, const GArray *places)
     if (is_healthy)
         say_healthy(results, &g_array_index(places, struct path_place, 0));
     else
-        say_no_finding(document, true);
+        say_no_finding(results, true);
     if (!is_explained)
         say_unexplained(results, &balance, ns, is_quiet || ns > WORTH_SAYING * steady_ns);
 }

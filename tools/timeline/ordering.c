@@ -1,49 +1,93 @@
 /* Finds the waits that a program may need for the order of its work. Advice must not drop them. */
+#include <limits.h>
+
 #include "tools/timeline/reader.h"
 
-static bool are_in_order(const struct timeline *timeline, int first, int second)
+/* Stand-ins for the number of a stream: */
+#define NO_WORK INT_MIN
+#define GRAPH_STREAM (INT_MIN + 1)     /* of graphs that share no stream with other work */
+#define BLOCKING_STREAMS (INT_MIN + 2) /* several, for all of which the default stream waits */
+#define ANY_STREAMS (INT_MIN + 3)
+
+static bool blocks_default_stream(const struct timeline *timeline, int stream)
 {
-    enum stream_kind a = timeline_stream_kind(timeline, first);
-    enum stream_kind b = timeline_stream_kind(timeline, second);
-    return first == second || (a == STREAM_DEFAULT && b != STREAM_NON_BLOCKING) ||
-           (b == STREAM_DEFAULT && a != STREAM_NON_BLOCKING);
+    return stream == BLOCKING_STREAMS ||
+           (stream > ANY_STREAMS && timeline_stream_kind(timeline, stream) != STREAM_NON_BLOCKING);
 }
 
-static bool uses_several_streams(const struct timeline *timeline)
+static bool is_default(const struct timeline *timeline, int stream)
 {
-    EACH (const struct work, work, timeline->work)
-        if (!work->is_in_graph &&
-            work->stream != g_array_index(timeline->work, struct work, 0).stream)
-            return true;
-    return false;
+    return stream > ANY_STREAMS && timeline_stream_kind(timeline, stream) == STREAM_DEFAULT;
 }
 
-/* The trace does not show which kernel reads what another wrote. So any work after a wait, on
- * another stream, may depend on that wait. */
+static bool are_in_order(const struct timeline *timeline, int earlier, int later)
+{
+    return earlier == later || earlier == NO_WORK ||
+           (is_default(timeline, earlier) && blocks_default_stream(timeline, later)) ||
+           (is_default(timeline, later) && blocks_default_stream(timeline, earlier));
+}
+
+/* Returns what later work must follow, to come after the work on both. */
+static int joined(const struct timeline *timeline, int earlier, int later)
+{
+    return are_in_order(timeline, earlier, later) ? later
+           : blocks_default_stream(timeline, earlier) && blocks_default_stream(timeline, later)
+               ? BLOCKING_STREAMS
+               : ANY_STREAMS;
+}
+
+struct latest {    /* on a call's thread, up to that call */
+    int own;       /* the stream of the call's own work */
+    int streams;   /* of the work since the last wait */
+    int awaited;   /* of the work before that wait */
+    uint32_t wait; /* see timeline_call; or 0 */
+};
+
+/* Returns an entry for each call, with `own`. Returns NULL if all work is on one stream. */
+static struct latest *streams_of_calls(const struct timeline *timeline)
+{
+    g_autoptr(GHashTable) plain = g_hash_table_new(NULL, NULL);
+    int last = NO_WORK;
+    bool has_graphs = false;
+    EACH (const struct work, work, timeline->work) {
+        has_graphs |= work->is_in_graph;
+        if (!work->is_in_graph && work->stream != last)
+            g_hash_table_add(plain, AS_POINTER(last = work->stream));
+    }
+    if (g_hash_table_size(plain) + has_graphs < 2)
+        return NULL;
+    struct latest *all = g_new(struct latest, timeline->calls->len);
+    for (guint i = 0; i < timeline->calls->len; i++)
+        all[i].own = NO_WORK;
+    EACH (const struct work, work, timeline->work) {
+        int *own = work->call ? &all[work->call - timeline_call(timeline, 1)].own : NULL;
+        if (own && (!work->is_in_graph || g_hash_table_contains(plain, AS_POINTER(work->stream))))
+            *own = work->stream;
+        else if (own && *own == NO_WORK)
+            *own = GRAPH_STREAM;
+    }
+    return all;
+}
+
+/* The trace does not show which kernel reads what another wrote. So any work after a wait may
+ * depend on any work before it, unless their streams order them. */
 static void find_waits_between_streams(struct timeline *timeline)
 {
-    if (!uses_several_streams(timeline))
-        return;
-    struct call *calls = (struct call *)(void *)timeline->calls->data;
-    struct latest {    /* the latest on a call's thread, up to that call; 0 is none */
-        uint32_t work; /* an index, plus 1 */
-        uint32_t wait; /* see timeline_call */
-    } *all = g_new0(struct latest, timeline->calls->len);
-    const struct work *works = (const struct work *)(void *)timeline->work->data;
-    for (guint i = 0; i < timeline->work->len; i++)
-        if (works[i].call && !works[i].is_in_graph)
-            all[works[i].call - calls].work = i + 1;
-    for (guint i = 0; i < timeline->calls->len; i++) {
-        const struct latest before =
-            calls[i].distance ? all[i - calls[i].distance] : (struct latest){0};
-        const uint32_t awaited = before.wait ? all[before.wait - 1].work : 0;
-        if (all[i].work && awaited &&
-            !are_in_order(timeline, works[awaited - 1].stream, works[all[i].work - 1].stream))
-            timeline_call(timeline, before.wait)->orders_streams = true;
-        all[i].work = calls[i].has_work ? all[i].work : before.work;
-        all[i].wait = calls[i].kind != CALL_SYNC ? before.wait : calls[i].has_work ? 0 : i + 1;
+    g_autofree struct latest *all = streams_of_calls(timeline);
+    for (guint i = 0; all && i < timeline->calls->len; i++) {
+        const struct call *call = timeline_call(timeline, i + 1);
+        const int own = all[i].own;
+        struct latest now =
+            call->distance ? all[i - call->distance] : (struct latest){0, NO_WORK, NO_WORK, 0};
+        if (own != NO_WORK && now.wait && !are_in_order(timeline, now.awaited, own))
+            timeline_call(timeline, now.wait)->orders_streams = true;
+        if (own != NO_WORK)
+            now.streams = joined(timeline, now.streams, own);
+        if (call->kind == CALL_SYNC)
+            now = (struct latest){0, NO_WORK, now.streams == NO_WORK ? now.awaited : now.streams,
+                                  call->has_work ? 0 : i + 1};
+        all[i] = now;
     }
-    g_free(all);
 }
 
 /* A set of devices. Two that share a bit are taken for one, which needs over 64 GPUs. */
@@ -74,6 +118,17 @@ static void mark(struct waits *waits)
     *waits = (struct waits){.key = waits->key};
 }
 
+static void mark_followed(GPtrArray *unmarked, const struct call *call, uint64_t devices)
+{
+    for (guint i = unmarked->len; i-- > 0;) {
+        struct waits *waits = unmarked->pdata[i];
+        if (waits->last->end <= call->start && waits->devices & ~devices) {
+            mark(waits);
+            g_ptr_array_remove_index_fast(unmarked, i);
+        }
+    }
+}
+
 /* Any thread's work on another GPU may depend on a wait, since the threads may meet at a barrier.
  */
 static void find_waits_between_devices(struct timeline *timeline)
@@ -87,6 +142,7 @@ static void find_waits_between_devices(struct timeline *timeline)
         if (sync->call < timeline->calls->len && calls[sync->call].kind == CALL_SYNC)
             devices[sync->call] |= devices_of(timeline, sync);
     SCOPED(groups) threads = {0};
+    g_autoptr(GPtrArray) unmarked = g_ptr_array_new(); /* of `threads`, those with waits */
     uint64_t used = 0;
     EACH (struct call, call, timeline->calls) {
         const uint64_t own = devices[call - calls];
@@ -95,13 +151,13 @@ static void find_waits_between_devices(struct timeline *timeline)
         struct waits *waits = GROUP(struct waits, &threads, NULL, NULL, call->thread);
         if (call->has_work) {
             used |= own;
-            EACH_POINTER (struct waits, other, threads.all)
-                if (other->last && other->last->end <= call->start && other->devices & ~own)
-                    mark(other);
+            mark_followed(unmarked, call, own);
             waits->is_followed = true;
         }
         if (call->kind != CALL_SYNC)
             continue;
+        if (!waits->first)
+            g_ptr_array_add(unmarked, waits);
         if (waits->is_followed || !waits->first)
             *waits = (struct waits){waits->key, .first = call};
         waits->last = call;

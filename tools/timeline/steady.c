@@ -7,7 +7,8 @@
 #define MINOR_STEPS 2         /* So much work beside the loop is a trial run, or a check. */
 #define BESIDE_LOOP_SHARE 0.1 /* So are a few launches with this share of the kernels' time. */
 #define TRIED_KERNELS 8       /* So many that run before the loop and never in it are autotuning. */
-#define STEPS_SHARE 0.8       /* of steady state, that the loop must cover for its steps to count */
+#define VARIANTS_MIN 3
+#define STEPS_SHARE 0.8 /* of steady state, that the loop must cover for its steps to count */
 
 struct kernel_use { /* keyed by name */
     struct group_key key;
@@ -66,19 +67,28 @@ static bool is_minor(struct amount part, const struct all_series *all, const str
            (double)part.count <= MAX(MINOR_SHARE, few_steps) * (double)all->total.count;
 }
 
+/* Autotuning tries variants of one operation, so a call path launches several of them. */
 static bool follows_autotuning(const struct all_series *all, const struct loop *loop)
 {
-    SCOPED(groups) tried = {0};
+    SCOPED(groups) kept = {0};
+    SCOPED(groups) sites = {0};
     const int64_t loop_ns = all->total.ns - loop->before.ns - loop->after.ns;
     EACH_POINTER (const struct event_series, series, all->groups.all)
-        if (series->can_mark && series->end <= loop->warm_start)
-            GROUP(struct group_sum, &tried, series->key.second, NULL, series->key.kind)->sum +=
-                (double)series->ns;
-    /* A benchmark also runs kernels one after the other, but it gives each a like share. */
-    EACH_POINTER (const struct group_sum, kernel, tried.all)
-        if (2 * kernel->sum > (double)loop_ns)
+        if (series->end > loop->warm_start)
+            (void)GROUP(struct group_key, &kept, series->key.second, NULL, series->key.kind);
+    int64_t tried = 0;
+    bool has_variants = false;
+    EACH_POINTER (const struct event_series, series, all->groups.all) {
+        if (!series->can_mark ||
+            groups_find(&kept, GROUP_KEY(series->key.second, NULL, series->key.kind)))
+            continue;
+        /* A benchmark also runs kernels one after the other, but it gives each a like share. */
+        if (2 * series->ns > loop_ns)
             return false;
-    return tried.all && tried.all->len >= TRIED_KERNELS;
+        tried++;
+        has_variants |= ++GROUP(struct group_sum, &sites, series->key.first)->sum >= VARIANTS_MIN;
+    }
+    return tried >= TRIED_KERNELS && has_variants;
 }
 
 /* Leaves out what comes before and after the main loop, unless that is a phase of its own. */

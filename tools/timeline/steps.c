@@ -209,6 +209,20 @@ static int64_t median_ns(const struct step_times *steps)
     return g_array_index(lengths, int64_t, (lengths->len - 1) / 2);
 }
 
+/* True if the first steps are slow for the work that their kernels do, as on a shrinking grid. */
+static bool compute_much(const struct step_times *steps, guint count)
+{
+    const struct timeline *timeline = steps->timeline;
+    double first_ns = 0;
+    double later_ns = 0;
+    EACH (const struct work, work, timeline->work)
+        if (work->kind == WORK_KERNEL && work->start >= steps->starts[0])
+            *(work->start < steps->starts[count] ? &first_ns : &later_ns) +=
+                (double)(work->end - work->start -
+                         spans_within(&timeline->faulting, work->start, work->end));
+    return first_ns > later_ns * MAX(MARKER_SHARE, VERY_SLOW_FACTOR * (double)count / steps->count);
+}
+
 /* Counts the steps up to the last of the first few that is far slower than any after it. Output
  * that starts with the first step is not, since it comes again. */
 static guint slow_first_steps(const struct step_times *steps)
@@ -218,7 +232,7 @@ static guint slow_first_steps(const struct step_times *steps)
         const int factor = (step + 1) * FEW_STEPS <= steps->count ? SLOW_FACTOR : VERY_SLOW_FACTOR;
         if (step < FIRST_STEPS && steps->count - step >= STEPS_MIN &&
             step_ns(steps, step) > factor * longest)
-            return step + 1;
+            return compute_much(steps, step + 1) ? 0 : step + 1;
         longest = MAX(longest, step_ns(steps, step));
     }
     return 0;
@@ -249,7 +263,7 @@ static guint loading_steps(const struct step_times *steps)
 
 struct repeats { /* keyed by the name of an NVTX range, or by the site of an MPI call */
     struct group_key key;
-    int64_t count, ns;
+    int64_t count, ns, start;
 };
 
 /* Counts the outermost NVTX range that repeats, holds most of the loop, and fits the marker.
@@ -275,25 +289,30 @@ static int64_t count_ranges(const struct timeline *timeline, const struct event_
     return fewest;
 }
 
-/* Counts the most frequent MPI call. Ranks seldom go several steps without one. */
-static int64_t count_messages(const struct timeline *timeline)
+/* Counts the most frequent MPI call that goes on through the loop. Ranks seldom go several steps
+ * without one. */
+static int64_t count_messages(const struct timeline *timeline, const struct loop *loop)
 {
     SCOPED(groups) sites = {0};
     int64_t most = 0;
-    EACH (const struct call, call, timeline->calls)
-        if (call->kind == CALL_MPI) {
-            const int64_t count = ++GROUP(struct repeats, &sites, call->site)->count;
-            most = MAX(most, count);
-        }
+    EACH (const struct call, call, timeline->calls) {
+        if (call->kind != CALL_MPI)
+            continue;
+        struct repeats *repeats = GROUP(struct repeats, &sites, call->site);
+        repeats->start = repeats->count++ ? repeats->start : MAX(call->start, loop->start);
+        if (2 * (MIN(call->end, loop->end) - repeats->start) > loop->end - loop->start)
+            most = MAX(most, repeats->count);
+    }
     return most;
 }
 
 /* A step may launch its kernels several times, as for each slice of a grid. */
-static int64_t markers_per_step(const struct timeline *timeline, const struct event_series *marker)
+static int64_t markers_per_step(const struct timeline *timeline, const struct loop *loop)
 {
+    const struct event_series *marker = loop->marker;
     int64_t steps = count_ranges(timeline, marker);
     if (!steps && timeline->messages->len)
-        steps = count_messages(timeline);
+        steps = count_messages(timeline, loop);
     return steps >= STEPS_MIN && marker->calls % steps == 0 ? marker->calls / steps : 1;
 }
 
@@ -318,7 +337,7 @@ struct loop loop_of(const struct timeline *timeline, const struct all_series *al
     const struct step_times steps = {timeline, &g_array_index(times, int64_t, 0), times->len - 1};
     const guint slow = slow_first_steps(&steps);
     const guint loading = loading_steps(&steps);
-    loop.markers_per_step = markers_per_step(timeline, loop.marker);
+    loop.markers_per_step = markers_per_step(timeline, &loop);
     loop.warm_up_steps = MAX(slow, loading);
     loop.warm_start = loop.warm_up_steps ? steps.starts[loop.warm_up_steps] : loop.start;
     return loop;

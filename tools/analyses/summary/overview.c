@@ -92,7 +92,7 @@ static double busy_share(const struct overview *overview)
 {
     int64_t ns = overview->device_ns;
     for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
-        ns -= overview->idle_ns[cause];
+        ns -= cause == IDLE_OTHER_PROCESS ? 0 : overview->idle_ns[cause];
     return (double)ns / (double)MAX(overview->device_ns, 1);
 }
 

@@ -2,10 +2,12 @@
 
 /* What may pass before the first call without being the program's: loading it, and cuInit. */
 #define LOADING_MAX_NS 500000000
+#define EXIT_MAX_NS 500000000 /* likewise after the last call */
+#define CONTEXT_MIN_NS 20000000
 #define SHARE_WORTH_SAYING 0.005
 
-static const char *const names[PHASE_COUNT] = {"start-up", "warm-up", "steady state",
-                                               "verification", "shutdown"};
+static const char *const names[PHASE_COUNT] = {"start-up",     "warm-up",  "steady state",
+                                               "verification", "shutdown", "not recorded"};
 
 static bool cleans_up(const struct call *call)
 {
@@ -17,6 +19,8 @@ static bool cleans_up(const struct call *call)
 static int64_t shutdown_start(const struct timeline *timeline)
 {
     int64_t start = timeline->process->end;
+    if (!timeline->process->exited)
+        return start;
     int64_t busy_until = timeline->steady_end;
     for (guint number = timeline->calls->len; number > 0; number--) {
         const struct call *call = timeline_call(timeline, number);
@@ -32,20 +36,16 @@ static int64_t shutdown_start(const struct timeline *timeline)
     return MAX(start == timeline->process->end ? busy_until : start, busy_until);
 }
 
-/* Returns the longest CUDA call before any GPU work. That is the one that creates the context. */
+/* Returns the CUDA call that creates the context: the first long one before any GPU work. */
 static const struct call *starting_call(const struct timeline *timeline)
 {
-    const struct call *longest = NULL;
     EACH (const struct call, call, timeline->calls) {
-        if (call->start >= timeline->steady_start)
+        if (call->start >= timeline->steady_start || call->has_work)
             break;
-        if (call->kind != CALL_MPI &&
-            (!longest || call->end - call->start > longest->end - longest->start))
-            longest = call;
-        if (call->has_work)
-            break;
+        if (call->kind != CALL_MPI && call->end - call->start >= CONTEXT_MIN_NS)
+            return call;
     }
-    return longest;
+    return NULL;
 }
 
 static void offer(struct phase *phase, int64_t ns, const char *words, const struct site *site)
@@ -88,7 +88,7 @@ static struct phase phase_between(const struct timeline *timeline, int64_t start
         const struct call *call = timeline_call(timeline, i + 1);
         if (call->start >= end)
             break;
-        const int64_t ns = MIN(call->end, end) - call->start;
+        const int64_t ns = (call->is_unfinished ? end : MIN(call->end, end)) - call->start;
         GROUP(struct group_sum, &lines, site_alone(call->site), call->function->name)->sum +=
             (double)ns;
         host_ns -= ns;
@@ -116,19 +116,38 @@ static int64_t unavoidable_start_ns(const struct timeline *timeline, const struc
     return ns;
 }
 
+/* The calls that clean up, and the exit. A long time between them is the program's own. */
+static int64_t unavoidable_end_ns(const struct timeline *timeline, int64_t start)
+{
+    int64_t calls_ns = 0;
+    for (guint i = array_lower_bound(timeline->calls, start); i < timeline->calls->len; i++)
+        calls_ns += timeline_call(timeline, i + 1)->end - timeline_call(timeline, i + 1)->start;
+    return MIN(timeline->process->end - start, calls_ns + EXIT_MAX_NS);
+}
+
 struct phases phases_of(const struct timeline *timeline)
 {
-    const struct call *starting = starting_call(timeline);
-    const int64_t bounds[PHASE_COUNT + 1] = {
-        timeline->process->start, timeline->steady_start - timeline->steps.warm_up_ns,
-        timeline->steady_start,   timeline->steady_end,
-        shutdown_start(timeline), timeline->process->end};
-    struct phases phases = {0};
-    for (enum phase_kind kind = 0; kind < PHASE_COUNT; kind++)
+    const struct process *process = timeline->process;
+    const struct call *starting = process->is_partial ? NULL : starting_call(timeline);
+    const int64_t warm_up_start = timeline->steady_start - timeline->steps.warm_up_ns;
+    /* Nothing is known of the time around a window, so it gets no name. */
+    const int64_t start = process->is_partial ? warm_up_start : process->start;
+    const int64_t end = process->is_partial ? timeline->steady_end : process->end;
+    const int64_t bounds[] = {start,
+                              warm_up_start,
+                              timeline->steady_start,
+                              timeline->steady_end,
+                              MIN(shutdown_start(timeline), end),
+                              end};
+    struct phases phases = {.is_whole = process->exited && !process->is_partial,
+                            .has_exited = process->exited};
+    for (enum phase_kind kind = 0; kind <= PHASE_SHUTDOWN; kind++)
         phases.of[kind] = kind == PHASE_STEADY
                               ? (struct phase){.ns = bounds[kind + 1] - bounds[kind]}
                               : phase_between(timeline, bounds[kind], bounds[kind + 1], starting);
-    phases.unavoidable_ns = unavoidable_start_ns(timeline, starting) + phases.of[PHASE_SHUTDOWN].ns;
+    phases.of[PHASE_UNRECORDED].ns = MAX(0, (process->end - process->start) - (end - start));
+    phases.unavoidable_ns = unavoidable_start_ns(timeline, starting) +
+                            unavoidable_end_ns(timeline, bounds[PHASE_SHUTDOWN]);
     EACH (const struct work, work, timeline->work)
         if (!timeline_is_steady(timeline, work->start))
             phases.gpu_ns += work->end - work->start;
@@ -175,15 +194,17 @@ void phases_add(const struct phases *phases, struct analysis_results *results)
     for (enum phase_kind kind = 0; phases->of[PHASE_STEADY].ns && kind < PHASE_COUNT; kind++) {
         const struct phase *phase = &phases->of[kind];
         const struct site *site = phase->site ? phase->site : site_unknown();
-        TABLE_ADD(rows, names[kind], phase->ns, cell_quotient((double)phase->ns, (double)total_ns),
+        const char *name =
+            kind == PHASE_VERIFICATION && !phases->has_exited ? "unfinished" : names[kind];
+        TABLE_ADD(rows, name, phase->ns, cell_quotient((double)phase->ns, (double)total_ns),
                   phase->words, cell_if(phase->words, phase->part_ns), PLACE_CELLS(site->place));
         if (kind == PHASE_STEADY || (double)phase->ns >= SHARE_WORTH_SAYING * (double)total_ns)
-            g_string_append_printf(line, "%s%s %s", line->len ? ", " : "", names[kind],
+            g_string_append_printf(line, "%s%s %s", line->len ? ", " : "", name,
                                    words_ns((double)phase->ns).text);
     }
     if (!line->len)
         return;
     document_say(results->document->opening, "The run: %s", line->str);
-    if (!analysis_hides_events(results->context))
+    if (phases->is_whole && !analysis_hides_events(results->context))
         put_in_proportion(phases, total_ns, results);
 }

@@ -10,6 +10,7 @@ enum phase_kind {
     PHASE_STEADY,
     PHASE_VERIFICATION, /* from steady state until the program begins to free its memory */
     PHASE_SHUTDOWN,
+    PHASE_UNRECORDED, /* around the windows of a partial recording */
     PHASE_COUNT
 };
 
@@ -24,7 +25,9 @@ struct phase {
 struct phases {
     struct phase of[PHASE_COUNT];
     int64_t unavoidable_ns; /* starting CUDA and MPI, and the shutdown */
-    int64_t gpu_ns;         /* in which a GPU worked outside steady state */
+    bool has_exited;
+    bool is_whole;  /* it has exited, and was recorded from start to end */
+    int64_t gpu_ns; /* in which a GPU worked outside steady state */
 };
 
 struct phases phases_of(const struct timeline *timeline);
