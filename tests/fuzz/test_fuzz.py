@@ -21,12 +21,12 @@ def build(shell):
     patterns += " tools/import/format1/notes.c tests/fuzz/spool.c"
     for name in "arrays errors files functions scratch_dir texts units".split():
         patterns += f" tools/base/{name}.c"
-    for name in "identity launcher probes spool_files".split():
+    for name in "calibration_cache identity launcher probes spool_files".split():
         patterns += f" libtrace/format/{name}.c"
     files = [file for pattern in patterns.split() for file in SOURCE.glob(pattern)]
     files.remove(SOURCE / "tools/import/spool/source.c")  # which needs all other sources
     checks = ("-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all")
-    compiler = ("clang-14", "-g", "-D_GNU_SOURCE", "-I", SOURCE, *checks)
+    compiler = ("clang-14", "-g", "-D_GNU_SOURCE", "-I", SOURCE, "-I", harness.TREE, *checks)
     shell.execute(*compiler, "-o", "fuzzer", *files, *flags, "-lm")
 
 

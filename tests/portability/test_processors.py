@@ -44,7 +44,8 @@ class Processor:
     def build(self, target, *arguments):
         path = self.tree / target
         if not path.exists():
-            own = ("-g", "-include", self.tree / "config.h", "-idirafter", "/usr/include")
+            config = ("-I", self.tree, "-include", self.tree / "config.h")
+            own = ("-g", *config, "-idirafter", "/usr/include")
             command = [self.compiler, *building.flags(), *own, "-o", path, *arguments]
             done = subprocess.run(command, capture_output=True, text=True, check=False)
             assert done.returncode == 0, done.stderr

@@ -184,9 +184,10 @@ class TestCharts:
         assert "88% is wasted" in tab.text("#warps")
         tab.click("#idle button")
         assert "GPU idle: host work" in tab.text("#details")
-        tab.click("#tables summary")
+        tab.each("#tables details", "it.open = true")
         tab.settle()
         assert "update_strided<true>" in tab.text("#tables td")
+        assert "steady state" in tab.text("#tables td")
 
 
 class TestTraces:
