@@ -162,6 +162,13 @@ class TestManagedMemory:
         assert finding["evidence"]["steady_state"] is False
         assert 24 * MS < finding["saving_ns"] < 34 * MS
 
+    def test_later_launches_show_the_wait_that_the_recorded_faults_miss(self, shell, program):
+        program.migrate(HTOD, program.launch(10, 58200), 20000, 255 * MB)
+        self.steps(program)
+        (finding,) = program.report(shell)["findings"]
+        assert finding["evidence"]["steady_state"] is False
+        assert 24 * MS < finding["saving_ns"] < 34 * MS
+
     def test_reading_the_results_back_is_blamed_on_the_host_s_line(self, shell, program):
         self.steps(program)
         program.migrate(DTOH, program.now, 50000, 255 * MB, place=14)

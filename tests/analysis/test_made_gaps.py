@@ -60,6 +60,16 @@ class TestOneFix:
                 program.allocate([(freeing, 8), ("main", caller)], 1, is_free=True)
         assert len(found(program.report(shell), "idle-allocation")) == findings
 
+    def test_the_allocations_of_one_function_are_one_finding(self, shell, program):
+        for _ in range(STEPS):
+            for buffer in 1, 2:
+                program.allocate(10 * buffer, buffer)
+                program.launch(10 * buffer + 1, 5)
+                program.now = program.gpu_free
+            for buffer in 1, 2:
+                program.allocate(30, buffer, is_free=True)
+        assert len(found(program.report(shell), "idle-allocation")) == 1
+
     def test_one_function_on_the_host_is_one_finding_whoever_calls_it(self, shell, program):
         for _ in range(STEPS):
             for caller in 20, 30, 40:

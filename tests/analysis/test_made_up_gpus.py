@@ -337,6 +337,7 @@ def test_the_measured_overhead_is_taken_out(shell, stored, used):
     process = trace.process()
     if stored:
         process.add("calibration", key="launch_overhead_ns", device=0, value=stored)
+        process.add("calibration", key="launch_ns", device=0, value=1000)
         process.add("calibration", key="launch_overhead_ns", device=1, value=100)
     for _ in range(1000):
         process.kernel(1, 0, 7, 1)
@@ -365,3 +366,17 @@ def test_a_wait_that_joins_streams_is_kept(shell, earlier):
     found = findings(shell, trace, "idle-sync")
     assert found
     assert all("cudaStreamWaitEvent" in finding["fix"] for finding in found)
+
+
+@pytest.mark.parametrize(("plain_ns", "overhead_ns"), [(3000, 1000), (9000, 3000)])
+def test_a_calibration_from_a_busy_host_is_fitted_to_the_run(shell, plain_ns, overhead_ns):
+    """Each launch takes 4 us, of which a quarter is ours."""
+    trace = Trace(shell)
+    process = trace.process()
+    costs = {"launch_ns": plain_ns, "launch_overhead_ns": overhead_ns, "work_overhead_ns": 0}
+    for key, value in costs.items():
+        process.add("calibration", key=key, value=value)
+    for _ in range(1000):
+        process.kernel(1, 0, 7, 1)
+    trace.close()
+    assert shell.json("report", trace.path)["overhead_ns"] == pytest.approx(1000 * US, rel=0.05)

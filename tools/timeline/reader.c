@@ -5,7 +5,9 @@
 #include "tools/timeline/dispatch.h"
 #include "tools/timeline/reader.h"
 
-#define KERNEL_GAP_NS 5000  /* a shorter gap between two kernels is bridged */
+#define KERNEL_GAP_NS 5000 /* a shorter gap between two kernels is bridged */
+#define LAUNCHES_MIN 20
+#define LAUNCHES_SAMPLED 1000
 #define FAULT_RUN_NS 500000 /* page faults that are closer belong to one stall */
 #define GPU_FAULT_RUN_NS 100000
 #define SAMPLE_CPU_MAX_NS (INT64_C(1) << 44) /* keeps sums from overflowing */
@@ -58,6 +60,20 @@ static void read_devices(struct reader *reader, struct sharing *sharing)
     }
 }
 
+/* Returns the median time of a launch call, or 0 if there are too few. */
+static double median_launch_ns(const struct timeline *timeline)
+{
+    g_autoptr(GArray) lengths = ARRAY_OF(int64_t);
+    for (guint i = 0; i < timeline->work->len; i += 1 + timeline->work->len / LAUNCHES_SAMPLED) {
+        const struct work *work = &g_array_index(timeline->work, struct work, i);
+        if (work->kind == WORK_KERNEL && work->call && work->call->end > work->call->start)
+            g_array_append_val(lengths, (int64_t){work->call->end - work->call->start});
+    }
+    g_array_sort(lengths, by_int64);
+    return lengths->len < LAUNCHES_MIN ? 0
+                                       : (double)g_array_index(lengths, int64_t, lengths->len / 2);
+}
+
 static void read_calibration(struct timeline *timeline)
 {
     EACH (struct device, device, timeline->devices)
@@ -65,6 +81,9 @@ static void read_calibration(struct timeline *timeline)
                                                device->link_bandwidth);
     if (timeline->devices->len)
         timeline->calibration = g_array_index(timeline->devices, struct device, 0).calibration;
+    const double launch_ns = median_launch_ns(timeline);
+    if (launch_ns > 0)
+        calibration_fit_to_run(&timeline->calibration, launch_ns);
 }
 
 static void read_ranges(struct reader *reader)

@@ -216,10 +216,10 @@ static bool compute_much(const struct step_times *steps, guint count)
     double first_ns = 0;
     double later_ns = 0;
     EACH (const struct work, work, timeline->work)
-        if (work->kind == WORK_KERNEL && work->start >= steps->starts[0])
+        if (work->kind == WORK_KERNEL && work->start >= steps->starts[0] &&
+            !spans_within(&timeline->faulting, work->start, work->end))
             *(work->start < steps->starts[count] ? &first_ns : &later_ns) +=
-                (double)(work->end - work->start -
-                         spans_within(&timeline->faulting, work->start, work->end));
+                (double)(work->end - work->start);
     return first_ns > later_ns * MAX(MARKER_SHARE, VERY_SLOW_FACTOR * (double)count / steps->count);
 }
 

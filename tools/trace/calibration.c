@@ -37,3 +37,14 @@ struct calibration calibration_read(struct db *db, const struct process *process
             take(&calibration, &row);
     return calibration;
 }
+
+void calibration_fit_to_run(struct calibration *calibration, double launch_ns)
+{
+    const double share = launch_ns / (calibration->launch_ns + calibration->launch_overhead_ns);
+    if (!calibration->has_measured_overhead || share >= 1)
+        return;
+    calibration->launch_overhead_ns *= share;
+    calibration->blocking_copy_overhead_ns *= share;
+    calibration->sync_overhead_ns *= share;
+    calibration->call_overhead_ns *= share;
+}

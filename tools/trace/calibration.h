@@ -24,4 +24,8 @@ struct calibration calibration_defaults(void);
 struct calibration calibration_read(struct db *db, const struct process *process, int device,
                                     double link_bandwidth);
 
+/* A host that was busy during the calibration has measured too high costs. So this lowers the
+ * overhead of calls if the run's own launches, which take `launch_ns`, are faster than those. */
+void calibration_fit_to_run(struct calibration *calibration, double launch_ns);
+
 #endif

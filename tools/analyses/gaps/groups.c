@@ -289,7 +289,7 @@ static void join_host_work(struct gap_groups *groups, struct gap_group *own,
 }
 
 /* A wrapper's callers stay apart, unless they are too small to be shown on their own. The needless
- * waits of one function are one habit, and dropping all gains more than the sum of each. */
+ * waits of one function are one habit with one fix, and so are its allocations. */
 static void join_callers(struct gap_groups *groups, struct gap_group *own, int64_t steady_ns)
 {
     const struct site *line = site_alone(own->key.first);
@@ -299,7 +299,8 @@ static void join_callers(struct gap_groups *groups, struct gap_group *own, int64
     if (!line->place.file ||
         (is_wrapper && (double)own->totals.total_ns >= LARGE_SHARE * (double)steady_ns))
         return;
-    const bool is_habit = cause == IDLE_SYNC && !is_wrapper && line->place.function;
+    const bool is_habit =
+        (cause == IDLE_SYNC || cause == IDLE_ALLOCATION) && !is_wrapper && line->place.function;
     struct gap_group *gaps =
         GROUP(struct gap_group, &groups->all, is_habit ? (const void *)line->place.function : line,
               line->place.file, cause, 1 + own->orders_streams);

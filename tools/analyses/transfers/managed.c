@@ -62,6 +62,28 @@ static void add_own_work(struct waits *waits, const struct timeline *timeline,
     waits->names_host_line |= migrations->touch != NULL;
 }
 
+/* Returns the longest launch without faults of each shape. */
+static struct groups launches_without_faults(const struct timeline *timeline)
+{
+    struct groups shapes = {0};
+    EACH (const struct work, work, timeline->work)
+        if (work->kind == WORK_KERNEL &&
+            !spans_within(&timeline->faulting, work->start, work->end)) {
+            struct group_sum *longest = GROUP(struct group_sum, &shapes, work->shape);
+            longest->sum = MAX(longest->sum, (double)(work->end - work->start));
+        }
+    return shapes;
+}
+
+/* The recorded faults cover only a part of a kernel's wait. Its other launches show all of it. */
+static int64_t kernel_wait_ns(const struct timeline *timeline, const struct groups *usual,
+                              const struct work *work)
+{
+    const int64_t ns = spans_within(&timeline->faulting, work->start, work->end);
+    const struct group_sum *longest = ns ? groups_find(usual, GROUP_KEY(work->shape)) : NULL;
+    return longest ? MAX(ns, work->end - work->start - (int64_t)longest->sum) : ns;
+}
+
 /* Adds the time that kernels and the host wait for pages. Pages that thrash are blamed on the
  * host's line that faults most, or without one on the launches and calls that wait. */
 static void add_waits(struct managed *managed, const struct timeline *timeline,
@@ -70,13 +92,14 @@ static void add_waits(struct managed *managed, const struct timeline *timeline,
     const struct site *touch = migrations->touch;
     struct waits *of_host = thrashes ? &managed->thrash : &managed->first_on_host;
     double stalled_ns = 0;
+    SCOPED(groups) usual = launches_without_faults(timeline);
     EACH (const struct work, work, timeline->work) {
         if (work->kind != WORK_KERNEL || !work->call || work->is_hidden)
             continue;
         const bool is_again = thrashes && work->end > migrations->first_return;
         const struct page_wait wait = {is_again && touch ? touch : work->call->site, work->node,
                                        ADD_OWN, work->start,
-                                       spans_within(&timeline->faulting, work->start, work->end)};
+                                       kernel_wait_ns(timeline, &usual, work)};
         if (wait.recorded_ns)
             add_wait(is_again ? &managed->thrash : &managed->first_on_gpu, timeline, wait);
     }
