@@ -187,6 +187,12 @@ class TestVerdict:
         program.now += pause * 10**6
         assert program.close_and_report(shell)["healthy"] == is_healthy
 
+    def test_a_slow_first_launch_is_not_blamed_for_steady_state(self, shell, program):
+        program.gpu_free += 900
+        for _ in range(5):
+            program.launch(10, 100)
+        assert program.report(shell)["unexplained"]["kind"] == "kernels"
+
     def test_what_a_finding_saves_is_explained(self, shell, program):
         for _ in range(100):
             program.launch(10, 400)

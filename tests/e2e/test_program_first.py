@@ -165,7 +165,7 @@ class TestPreload:
         signals = "sigaction sigaltstack signal sysv_signal __sysv_signal"
         loader = "__gmon_start__ dlclose dlsym"
         sandboxes = "prctl setns syscall unshare"
-        errors = "MPIR_Err_return_comm MPIR_Err_return_win"
+        errors = "MPIR_Err_return_comm MPIR_Err_return_win" if "mpi" in harness.FEATURES else ""
         listed = {*f"{ends} {signals} {loader} {sandboxes} {errors}".split()}
         listed |= {f"warptrace_{name}" for name in own.split()}
         if "cupti" in harness.FEATURES:

@@ -45,24 +45,27 @@ static struct limit limit_of(const struct analysis_results *results, const struc
 static void add_places(struct balance *balance, const struct analysis_results *results,
                        const GArray *places)
 {
-    double path_ns = 0;
+    double work_ns = 0;
+    double host_ns = 0;
     EACH (const struct path_place, place, places)
-        path_ns += place->ns;
-    /* The path may hold more than a filter shows, and lacks the time of missing events. */
+        *(part_of(place) == PART_HOST ? &host_ns : &work_ns) += place->ns;
+    /* The path also holds the start of the first work, and all of what a filter cuts through. It
+     * lacks the time of missing events. */
     const double steady_ns = (double)results->document->steady_ns;
-    const double scale = path_ns > steady_ns ? steady_ns / path_ns : 1;
-    balance->unexplained_ns[PART_HOST] = steady_ns - scale * path_ns;
+    balance->work_ns = fmin(work_ns, steady_ns);
+    balance->unexplained_ns[PART_HOST] = steady_ns - balance->work_ns;
+    const double host_scale = fmin(1, balance->unexplained_ns[PART_HOST] / fmax(host_ns, 1));
     EACH (const struct path_place, place, places) {
         const enum part part = part_of(place);
+        const double scale = part == PART_HOST ? host_scale : balance->work_ns / fmax(work_ns, 1);
         const double ns = scale * place->ns * (1 - limit_of(results, place).explained_share);
-        balance->unexplained_ns[part] += ns;
-        balance->work_ns += part == PART_HOST ? 0 : scale * place->ns;
+        balance->unexplained_ns[part] += part == PART_HOST ? 0 : ns;
         if (ns > balance->top_ns[part]) {
             balance->top_ns[part] = ns;
             balance->top[part] = place;
         }
     }
-    if (steady_ns - scale * path_ns > balance->unexplained_ns[PART_HOST] / 2)
+    if (2 * host_ns < balance->unexplained_ns[PART_HOST])
         balance->top[PART_HOST] = NULL;
 }
 

@@ -54,9 +54,9 @@ static struct latest *streams_of_calls(const struct timeline *timeline)
         if (!work->is_in_graph && work->stream != last)
             g_hash_table_add(plain, AS_POINTER(last = work->stream));
     }
-    if (g_hash_table_size(plain) + has_graphs < 2)
+    if (g_hash_table_size(plain) + has_graphs < 2 || !timeline->calls->len)
         return NULL;
-    struct latest *all = g_new(struct latest, timeline->calls->len);
+    struct latest *all = g_new0(struct latest, timeline->calls->len);
     for (guint i = 0; i < timeline->calls->len; i++)
         all[i].own = NO_WORK;
     EACH (const struct work, work, timeline->work) {
@@ -73,7 +73,7 @@ static struct latest *streams_of_calls(const struct timeline *timeline)
  * depend on any work before it, unless their streams order them. */
 static void find_waits_between_streams(struct timeline *timeline)
 {
-    g_autofree struct latest *all = streams_of_calls(timeline);
+    struct latest *all = streams_of_calls(timeline);
     for (guint i = 0; all && i < timeline->calls->len; i++) {
         const struct call *call = timeline_call(timeline, i + 1);
         const int own = all[i].own;
@@ -88,6 +88,7 @@ static void find_waits_between_streams(struct timeline *timeline)
                                   call->has_work ? 0 : i + 1};
         all[i] = now;
     }
+    g_free(all);
 }
 
 /* A set of devices. Two that share a bit are taken for one, which needs over 64 GPUs. */
@@ -169,6 +170,6 @@ static void find_waits_between_devices(struct timeline *timeline)
 void timeline_find_ordering_waits(struct timeline *timeline)
 {
     find_waits_between_streams(timeline);
-    if (timeline->devices->len > 1)
+    if (timeline->devices->len > 1 && timeline->calls->len)
         find_waits_between_devices(timeline);
 }

@@ -108,7 +108,7 @@ static bool is_regular(const struct event_series *series, const struct groups *l
 {
     const struct group_sum *last_start = groups_find(last_starts, GROUP_KEY(series->key.first));
     return (double)series->even_calls >= REGULAR_SHARE * (double)(series->calls - 2) &&
-           last_start->sum < (double)(series->start + (series->end - series->start) / 2);
+           last_start->sum < ((double)series->start + (double)series->end) / 2;
 }
 
 /* The rarest series gives the outermost loop. But one that takes little time, even with all that
