@@ -10,6 +10,7 @@ import subprocess
 import pytest
 
 import harness
+from altered import change
 from debug.twins import Twins
 from gpu_faults import mark
 from harness import SOLVER, WARPTRACE, WORKLOADS, mpirun, needs, needs_programs
@@ -17,6 +18,12 @@ from launchers.waiting import until
 
 SOURCES = harness.SOURCE / "tests" / "workloads"
 
+# An MPI library yields the processor inside a poll, and the kernel may take it away between two.
+SLOW_POLLS = "UPDATE api_call SET polls = 10, inside_ns = duration_ns - 1000 WHERE polls"
+ONE_LONG_STOP = """
+    UPDATE api_call SET inside_ns = 0
+    WHERE id IN (SELECT min(id) FROM api_call WHERE polls GROUP BY id >> 32)"""
+SLEEPS_BETWEEN_POLLS = "UPDATE api_call SET inside_ns = 1000 WHERE polls"
 
 pytestmark = needs("mpi")
 
@@ -68,6 +75,18 @@ class TestDeadlocks:
     def test_loops_of_polls(self, twins):
         (finding,) = twins.deadlock("polling", least_ns=2.1e9)
         assert (len(hops(finding)), mark(finding)) == (4, "polling: wait")
+
+    def test_loops_of_polls_on_a_busy_host(self, shell, twins):
+        twins.start("polling")
+        until(lambda: twins.settled(4, 2.1e9), "a hang")
+        shell.read("merge", "-o", "busy.db", "run")
+        for script, cause in (
+            (SLOW_POLLS, "deadlock"),
+            (ONE_LONG_STOP, "deadlock"),
+            (SLEEPS_BETWEEN_POLLS, "wait-cycle"),
+        ):
+            change(shell.dir / "busy.db", script)
+            assert shell.json("debug", "busy.db")["outcome"]["cause"] == cause
 
     def test_under_a_size_cap(self, twins):
         def is_in_the_ring(told):

@@ -125,6 +125,10 @@ db_cursor db_cursor_open(struct db *db, enum table_id id, struct db_query query)
     db_cursor cursor = {db, .table = id,
                         .columns = query.columns ? query.columns | 1 : all_columns(table),
                         .batch = g_new0(union cell, BATCH_ROWS * table->column_count)};
+#ifdef __SANITIZE_ADDRESS__
+    /* The tests run this build. There, the use of a column that was not read cannot pass for 0. */
+    memset(cursor.batch, 0x5a, BATCH_ROWS * table->column_count * sizeof(union cell));
+#endif
     g_autofree char *columns = column_list(table, cursor.columns);
     g_autofree char *condition = condition_of(table, &query);
     g_autofree char *order = column_list(table, query.order_by);

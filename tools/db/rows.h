@@ -73,7 +73,7 @@ enum table_id {
 /* Which rows of one process a cursor gives. Members that are 0 restrict nothing. */
 struct db_query {
     int64_t base;     /* of the process's ids */
-    uint64_t columns; /* the only ones to read besides the id, which is faster; the rest are 0 */
+    uint64_t columns; /* the only ones to read besides the id, which is faster; use no other */
     uint64_t where;   /* a column of integers that must have the value `equals`, or DB_NULL */
     int64_t equals;
     bool differs;      /* it must have any other value */

@@ -181,7 +181,8 @@ static void read_rows(struct reader *reader)
         }
         if (api->follows_hole)
             spans_add(&timeline->unknown, api->last_end, call.start);
-        set_directive(reader, events, (uint32_t)row.acc_event, &call);
+        if (events->len)
+            set_directive(reader, events, (uint32_t)row.acc_event, &call);
         *api = (struct api_calls){g_array_append_val(api->calls, call), call.end, false};
     }
     for (enum domain domain = 0; domain < DOMAIN_COUNT; domain++)

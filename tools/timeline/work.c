@@ -110,7 +110,7 @@ static void read_copies(struct reader *reader)
             DB_GET(db, copy_hash, row.call, &hash);
         struct work work = WORK_OF(row, WORK_COPY);
         work.direction = (uint8_t)CLAMP(row.direction, 0, COPY_HTOH);
-        work.peer = peer_of(&row);
+        work.peer = has_several_devices ? peer_of(&row) : DEVICE_ALL;
         work.is_pageable =
             row.source_kind == MEMORY_PAGEABLE || row.destination_kind == MEMORY_PAGEABLE;
         work.copy = timeline_share_copy(

@@ -7,11 +7,18 @@
 #define SPIN_GAP_NS 25000        /* between polls; the shortest sleep takes twice as long */
 #define FRESH_SAMPLE_NS INT64_C(2500000000) /* a sample reaches the trace within two heartbeats */
 
+/* The recorder sums up the polls of a thread about ten times a second, in one row for each call
+ * site. Those rows overlap, and are one *period*. */
+struct poll_period {
+    int64_t start, end, polls, inside_ns;
+};
+
 struct last_call {
     int64_t id, start, end;
     bool is_open;
     int64_t polls, polls_since; /* of the unbroken series of polls that ends with this call */
-    int64_t inside_ns;          /* that series has spent in its calls */
+    struct poll_period period;  /* the last of that series */
+    int64_t pause_votes;        /* its earlier periods with pauses, less those without */
 };
 
 struct thread_history { /* keyed by thread id */
@@ -27,6 +34,29 @@ static struct thread_history *history_of(struct groups *histories, int64_t threa
     return GROUP(struct thread_history, histories, NULL, .kind = thread);
 }
 
+static int pause_vote(const struct poll_period *period)
+{
+    return (period->end - period->start - period->inside_ns) / period->polls > SPIN_GAP_NS ? 1 : -1;
+}
+
+/* A busy host now and then stops a spinning thread between two polls, for long enough to spoil an
+ * average over the whole series. So the majority of the periods decides whether a loop pauses. */
+static void continue_polls(struct last_call *call, const struct last_call *last)
+{
+    call->pause_votes = last->pause_votes;
+    if (call->start >= last->end) {
+        call->pause_votes += pause_vote(&last->period);
+        call->period.start = last->end;
+    } else {
+        call->period = (struct poll_period){
+            last->period.start, MAX(call->end, last->end), call->polls + last->period.polls,
+            MIN(call->period.inside_ns + last->period.inside_ns, DURATION_MAX)};
+    }
+    call->polls += last->polls;
+    call->polls_since = MIN(call->start, last->polls_since);
+    call->end = MAX(call->end, last->end);
+}
+
 /* A thread's calls to one API come in order, but rows that each stand for many polls overlap. */
 static void add_call(struct thread_history *history, const struct batch *batch,
                      const struct api_call_row *row)
@@ -39,8 +69,9 @@ static void add_call(struct thread_history *history, const struct batch *batch,
                              .end = row->start_ns + db_or(row->duration_ns, 0),
                              .is_open = row->duration_ns == DB_NULL,
                              .polls = is_cuda ? row->result == ERROR_NOT_READY : row->polls,
-                             .polls_since = row->start_ns,
-                             .inside_ns = CLAMP(row->inside_ns, 0, DURATION_MAX)};
+                             .polls_since = row->start_ns};
+    call.period = (struct poll_period){call.start, call.end, call.polls,
+                                       CLAMP(row->inside_ns, 0, DURATION_MAX)};
     if (!is_cuda && (call.polls || !history->communicates)) {
         history->probes = (history->probes && last->polls) || function_is(function, FN_PROBES);
         history->communicates |= !function_is(function, FN_SETS_UP);
@@ -49,12 +80,8 @@ static void add_call(struct thread_history *history, const struct batch *batch,
      * the open call may only lack its end. */
     if (!is_cuda && last->is_open && !call.is_open && process_is_whole(batch->process))
         return;
-    if (call.polls && last->polls && call.start - last->end < POLL_PAUSE_NS) {
-        call.polls += last->polls;
-        call.inside_ns = MIN(call.inside_ns + last->inside_ns, DURATION_MAX);
-        call.polls_since = MIN(call.start, last->polls_since);
-        call.end = MAX(call.end, last->end);
-    }
+    if (call.polls > 0 && last->polls > 0 && call.start - last->end < POLL_PAUSE_NS)
+        continue_polls(&call, last);
     if (call.end >= last->end)
         *last = call;
 }
@@ -122,8 +149,7 @@ static struct thread thread_of(const struct batch *batch, const struct thread_hi
         call = mpi;
         thread.activity = ACTIVITY_POLLING;
         thread.since = MAX(call->polls_since, cuda->end);
-        thread.pauses =
-            (call->end - call->polls_since - call->inside_ns) / call->polls > SPIN_GAP_NS;
+        thread.pauses = call->pause_votes + pause_vote(&call->period) >= 0;
     } else if (exit->ending.thread == thread.id && exit->site->place.function) {
         thread.sample = exit->site;
         thread.sample_time = exit->ending.time_ns;
@@ -243,7 +269,8 @@ void threads_read(struct rank_state *rank, const struct batch *batch)
     DB_EACH (batch->db, api_call, call, batch->process->base,
              .columns = DB_COLUMN(api_call, function) | DB_COLUMN(api_call, thread) |
                         DB_COLUMN(api_call, start_ns) | DB_COLUMN(api_call, duration_ns) |
-                        DB_COLUMN(api_call, result) | DB_COLUMN(api_call, polls))
+                        DB_COLUMN(api_call, result) | DB_COLUMN(api_call, polls) |
+                        DB_COLUMN(api_call, inside_ns))
         add_call(history_of(&histories, call.thread), batch, &call);
     DB_EACH (batch->db, last_sample, sample, batch->process->base)
         history_of(&histories, sample.thread)->sample = sample;
