@@ -3,6 +3,7 @@ program that measures, and an empty library for the driver."""
 
 import os
 import shutil
+import time
 
 import pytest
 
@@ -83,6 +84,14 @@ def test_a_busy_gpu_is_tried_again_later(shell, record):
     assert record() == ["job"]
     os.utime(*shell.files("tried", "cache"), (0, 0))
     assert record() == [*MEASURED, "job"]
+
+
+@pytest.mark.parametrize(("hours", "events"), [(23, ["job"]), (25, [*MEASURED, "job"])])
+def test_the_values_are_renewed_after_a_day(shell, record, hours, events):
+    record()
+    then = time.time() - hours * 3600
+    os.utime(*shell.files("tried", "cache"), (then, then))
+    assert record() == events
 
 
 def test_nothing_is_measured_without_a_use_or_a_place_for_it(shell, record):

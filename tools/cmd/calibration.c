@@ -18,6 +18,7 @@
 #include "tools/cmd/recording.h"
 
 #define RETRY_S 3600                       /* after a failure, such as on a busy GPU */
+#define RENEW_S 86400                      /* so that values from a busy hour do not stay */
 #define LOCK_WAIT_US (45 * G_USEC_PER_SEC) /* longer than both runs of the program may take */
 #define LOCK_POLL_US 20000
 
@@ -181,7 +182,8 @@ static bool is_due(const char *folder, const char *stamp)
 {
     g_autofree char *path = g_build_filename(folder, stamp, NULL);
     struct stat file;
-    return stat(path, &file) != 0 || (file.st_size == 0 && time(NULL) - file.st_mtime > RETRY_S);
+    return stat(path, &file) != 0 ||
+           time(NULL) - file.st_mtime > (file.st_size ? RENEW_S : RETRY_S);
 }
 
 /* The lock is on the spool directory, which is local to the host. Without locks we go ahead. */
