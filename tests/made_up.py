@@ -112,6 +112,7 @@ class Process:
         self.work(
             "copy", call, gpu, stream, length, bytes=size, direction=direction, **kinds, **cells
         )
+        return call
 
     def sync(self, name, line, kind, until=0, **cells):
         """It returns just after the time `until`."""

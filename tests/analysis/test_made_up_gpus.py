@@ -235,6 +235,23 @@ def test_work_that_is_launched_from_the_device_is_no_idle_time(shell, host, unse
     assert not report["healthy"]
 
 
+def test_unseen_work_beside_the_critical_path_is_no_idle_gpu(shell):
+    trace = Trace(shell)
+    process = trace.process(gpus=2)
+    process.add("calibration", key="pinned_upload_rate", value=5e10)
+    for step in range(STEPS):
+        process.kernel(1, 1, 8, 10)
+        process.free[8] += 30000
+        call = process.copy("cudaMemcpyAsync", 2, 0, 7, 40000, 2 * 10**9, UPLOAD)
+        process.add("copy_hash", id=call, hash=step + 1, thread=1, start_ns=1, duration_ns=0)
+    trace.database.execute("UPDATE api_call SET source = 1 << 32, destination = 1 << 40")
+    process.sync("cudaDeviceSynchronize", 3, DEVICE, process.free[7], device=0)
+    trace.close()
+    report = shell.json("report", trace.path)
+    assert not report["healthy"]
+    assert report["unexplained"]["kind"] == "not recorded"
+
+
 def with_all_kinds_of_work(shell):
     trace = Trace(shell)
     for process in [trace.process(mps=1) for _ in range(3)]:

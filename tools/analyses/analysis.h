@@ -105,7 +105,8 @@ struct analysis_results {
     /* From the overview, which finishes first: */
     struct host_codes *host_codes; /* The engine frees them. */
     bool has_gpu_work, shares_gpus;
-    double busy_ns;                 /* in which the average GPU worked, in steady state */
+    double busy_ns;                 /* of steady state with recorded work, on the average GPU */
+    double unseen_ns;               /* and with work that is not recorded */
     bool is_calibrated;             /* our overhead was measured on the recording hosts */
     bool is_inconclusive;           /* the trace does not show enough to call the run healthy */
     const struct site *step_marker; /* a call that each step makes once, if there are steps */

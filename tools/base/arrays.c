@@ -92,3 +92,9 @@ void array_sort_by_number(GArray *array)
     memcpy(array->data, from, bytes); /* The number of rounds is odd. */
     g_free(spare);
 }
+
+int64_t array_median(GArray *numbers)
+{
+    g_array_sort(numbers, by_int64);
+    return g_array_index(numbers, int64_t, (numbers->len - 1) / 2);
+}

@@ -53,6 +53,9 @@ void array_merge(GArray *array, guint sorted, GCompareFunc compare);
 /* A stable radix sort for elements that consist of uint32_t. The first number is the key. */
 void array_sort_by_number(GArray *array);
 
+/* Sorts an array of int64_t, which must not be empty, and returns its lower median. */
+int64_t array_median(GArray *numbers);
+
 static inline void array_order(GArray *array, GCompareFunc compare)
 {
     array_merge(array, 0, compare);

@@ -8,11 +8,6 @@ static int by_share(gconstpointer a, gconstpointer b)
     return by_double(b, a);
 }
 
-static bool is_same_line(const struct place *a, const struct place *b)
-{
-    return a->function == b->function && a->file == b->file && a->line == b->line;
-}
-
 /* Keeps the paths to the finding's own line, and turns their times into shares. */
 static void keep_own_paths(struct finding *finding)
 {
@@ -20,7 +15,7 @@ static void keep_own_paths(struct finding *finding)
     double total = 0;
     guint kept = 0;
     EACH (const struct call_path, path, paths)
-        if (path->site->place.file && is_same_line(&path->site->place, &finding->site.place)) {
+        if (path->site->place.file && same_place(&path->site->place, &finding->site.place)) {
             total += path->share;
             g_array_index(paths, struct call_path, kept++) = *path;
         }
@@ -39,7 +34,7 @@ static int shared_callers(const struct finding *finding)
     EACH (const struct call_path, path, finding->call_paths) {
         int same = 0;
         while (same < MIN(count, path->site->caller_count) &&
-               is_same_line(&path->site->callers[same], &finding->site.callers[same]))
+               same_place(&path->site->callers[same], &finding->site.callers[same]))
             same++;
         count = same;
     }

@@ -14,15 +14,33 @@ enum part {
     PART_COPIES,
     PART_HOST,   /* with all the waiting and the starting of work */
     PART_HIDDEN, /* GPU work off the critical path, which the fix of a gap would lay bare */
+    PART_UNSEEN, /* work that is not recorded, while the critical path runs on another GPU */
     PART_IDLE,   /* of some GPUs, while the critical path runs on another */
     PART_COUNT
 };
+
+struct wording {
+    const char *words;
+    enum path_kind path_kind;
+    const char *kind;    /* for JSON, or NULL for the name of `path_kind` */
+    const char *command; /* or NULL for the usual one */
+};
+
+/* For a part that has no place on the critical path. */
+static const struct wording placeless[PART_COUNT] = {
+    [PART_KERNELS... PART_HOST] = {"time that the trace does not show",
+                                   .path_kind = PATH_UNRECORDED},
+    [PART_HIDDEN] = {"GPU work that does not hold the run up yet", PATH_KERNELS,
+                     .command = "Record again once the gaps are fixed."},
+    [PART_UNSEEN] = {"work that is not recorded, on some GPUs", .path_kind = PATH_UNRECORDED},
+    [PART_IDLE] = {"time in which some GPUs idle while others work", .kind = "idle GPUs"}};
 
 struct balance {
     double unexplained_ns[PART_COUNT];
     const struct path_place *top[PART_COUNT]; /* the place with most of that time, or NULL */
     double top_ns[PART_COUNT];
-    double work_ns; /* of the GPU, on the path */
+    double work_ns;   /* of the GPU, on the path */
+    double unseen_ns; /* on the path */
     bool has_gaps;
 };
 
@@ -47,8 +65,10 @@ static void add_places(struct balance *balance, const struct analysis_results *r
 {
     double work_ns = 0;
     double host_ns = 0;
-    EACH (const struct path_place, place, places)
+    EACH (const struct path_place, place, places) {
         *(part_of(place) == PART_HOST ? &host_ns : &work_ns) += place->ns;
+        balance->unseen_ns += place->kind == PATH_UNRECORDED ? place->ns : 0;
+    }
     /* The path also holds the start of the first work, and all of what a filter cuts through. It
      * lacks the time of missing events. */
     const double steady_ns = (double)results->document->steady_ns;
@@ -136,16 +156,11 @@ static void say_unexplained(const struct analysis_results *results, const struct
     for (enum part part = 0; part < PART_COUNT; part++)
         most = balance->unexplained_ns[part] > balance->unexplained_ns[most] ? part : most;
     const struct path_place *place = balance->top[most];
-    const char *words = place ? limit_of(results, place).words : NULL;
-    static const char *const placeless[PART_COUNT] = {
-        [PART_HIDDEN] = "GPU work that does not hold the run up yet",
-        [PART_IDLE] = "time in which some GPUs idle while others work"};
-    const char *command = most == PART_HIDDEN ? "Record again once the gaps are fixed."
-                                              : next_command(results, place);
-    const char *kind = most == PART_IDLE ? "idle GPUs"
-                                         : path_kind_name(place                 ? place->kind
-                                                          : most == PART_HIDDEN ? PATH_KERNELS
-                                                                                : PATH_UNRECORDED);
+    const char *limit = place ? limit_of(results, place).words : NULL;
+    const struct wording wording =
+        place ? (struct wording){place_words(place), .path_kind = place->kind} : placeless[most];
+    const char *kind = wording.kind ? wording.kind : path_kind_name(wording.path_kind);
+    const char *command = wording.command ? wording.command : next_command(results, place);
     json_t *object = place_json(place ? &place->site->place : &site_unknown()->place);
     OBJECT_ADD(
         document->fields, "unexplained",
@@ -154,10 +169,7 @@ static void say_unexplained(const struct analysis_results *results, const struct
         document_say(document->closing,
                      "Unexplained: %s, %s of steady state. The largest part is %s%s%s. %s",
                      words_ns(ns).text, words_share(ns, (double)document->steady_ns).text,
-                     place             ? place_words(place)
-                     : placeless[most] ? placeless[most]
-                                       : "time that the trace does not show",
-                     words ? "; " : "", words ? words : "", command);
+                     wording.words, limit ? "; " : "", limit ? limit : "", command);
 }
 
 static void say_healthy(const struct analysis_results *results, const struct path_place *top)
@@ -208,8 +220,13 @@ void verdict_add(const struct analysis_results *results, const GArray *places)
     for (enum part part = 0; part < PART_COUNT; part++)
         ns += balance.unexplained_ns[part];
     const double steady_ns = (double)document->steady_ns;
-    if (is_quiet && results->has_gpu_work)
-        ns += balance.unexplained_ns[PART_IDLE] = fmax(0, steady_ns - results->busy_ns - ns);
+    if (is_quiet && results->has_gpu_work) {
+        const double rest_ns = fmax(0, steady_ns - results->busy_ns - ns);
+        const double unseen_ns = CLAMP(results->unseen_ns - balance.unseen_ns, 0, rest_ns);
+        balance.unexplained_ns[PART_UNSEEN] = unseen_ns;
+        balance.unexplained_ns[PART_IDLE] = rest_ns - unseen_ns;
+        ns += rest_ns;
+    }
     const bool is_explained = ns <= HEALTHY_UNEXPLAINED_MAX * steady_ns;
     const bool is_healthy =
         is_quiet && is_explained && places && places->len && !results->is_inconclusive;

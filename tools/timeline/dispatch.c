@@ -68,6 +68,8 @@ static bool are_dispatch(const struct stretches *stretches)
 
 void timeline_find_dispatch(struct timeline *timeline)
 {
+    if (!timeline->work->len)
+        return;
     SCOPED(groups) all = {0};
     EACH (const struct call, call, timeline->calls) {
         if (!may_be_dispatch(call))
@@ -76,7 +78,7 @@ void timeline_find_dispatch(struct timeline *timeline)
         stretches->count++;
         stretches->ns += call->start - call_before(call)->end;
     }
-    if (!all.all || !timeline->work->len)
+    if (!all.all)
         return;
     count_samples(timeline, &all);
     EACH (struct call, call, timeline->calls)

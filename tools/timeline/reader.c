@@ -69,9 +69,7 @@ static double median_launch_ns(const struct timeline *timeline)
         if (work->kind == WORK_KERNEL && work->call && work->call->end > work->call->start)
             g_array_append_val(lengths, (int64_t){work->call->end - work->call->start});
     }
-    g_array_sort(lengths, by_int64);
-    const guint middle = lengths->len / 2;
-    return lengths->len < LAUNCHES_MIN ? 0 : (double)g_array_index(lengths, int64_t, middle);
+    return lengths->len < LAUNCHES_MIN ? 0 : (double)array_median(lengths);
 }
 
 static void read_calibration(struct timeline *timeline)

@@ -1,13 +1,12 @@
 #include "tools/timeline/steps.h"
 
-#define LOOP_SHARE 0.25 /* of all kernel time, that lies within a series of the main loop */
-#define MARKER_SHARE                                                                              \
-    0.05                  /* of the loop's time, in the series that are as frequent as the marker \
-                           */
-#define REGULAR_SHARE 0.6 /* of the calls of a regular series are as far apart as those before */
-#define SLACK_STEPS 2     /* by which the series of one loop may start or end apart */
-#define SLOW_FACTOR 2     /* A step is slow if it takes so many times as long as others. */
-#define FEW_STEPS 20      /* To leave out more than one step in so many, they must be very slow. */
+#define LOOP_SHARE 0.25      /* of all kernel time, that lies within a series of the main loop */
+#define MARKER_SHARE 0.05    /* of the loop's time, in series as frequent as the marker */
+#define COMPUTING_SHARE 0.05 /* of later kernel time, from which first steps may compute much */
+#define REGULAR_SHARE 0.6    /* of the calls of a regular series are as far apart as those before */
+#define SLACK_STEPS 2        /* by which the series of one loop may start or end apart */
+#define SLOW_FACTOR 2        /* A step is slow if it takes so many times as long as others. */
+#define FEW_STEPS 20 /* To leave out more than one step in so many, they must be very slow. */
 #define VERY_SLOW_FACTOR 5
 #define FIRST_STEPS 3 /* that count as warm-up if they are slow, whatever the reason */
 #define MEDIAN_SAMPLES 1001
@@ -205,8 +204,7 @@ static int64_t median_ns(const struct step_times *steps)
     g_autoptr(GArray) lengths = ARRAY_OF(int64_t);
     for (guint step = 0; step < steps->count; step += 1 + steps->count / MEDIAN_SAMPLES)
         g_array_append_val(lengths, (int64_t){step_ns(steps, step)});
-    g_array_sort(lengths, by_int64);
-    return g_array_index(lengths, int64_t, (lengths->len - 1) / 2);
+    return array_median(lengths);
 }
 
 /* True if the first steps are slow for the work that their kernels do, as on a shrinking grid. */
@@ -220,7 +218,8 @@ static bool compute_much(const struct step_times *steps, guint count)
             !spans_within(&timeline->faulting, work->start, work->end))
             *(work->start < steps->starts[count] ? &first_ns : &later_ns) +=
                 (double)(work->end - work->start);
-    return first_ns > later_ns * MAX(MARKER_SHARE, VERY_SLOW_FACTOR * (double)count / steps->count);
+    return first_ns >
+           later_ns * MAX(COMPUTING_SHARE, VERY_SLOW_FACTOR * (double)count / steps->count);
 }
 
 /* Counts the steps up to the last of the first few that is far slower than any after it. Output

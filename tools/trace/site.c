@@ -21,7 +21,7 @@ static guint hash_site(gconstpointer data)
     return hash;
 }
 
-static bool same_place(const struct place *a, const struct place *b)
+bool same_place(const struct place *a, const struct place *b)
 {
     return a->function == b->function && a->file == b->file && a->line == b->line &&
            (a->file || a->source == b->source);

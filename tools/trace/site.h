@@ -21,6 +21,9 @@ struct site {
     const char *library;                /* the GPU library that the place calls, or NULL */
 };
 
+/* Compares the function, the file and the line. */
+bool same_place(const struct place *a, const struct place *b);
+
 /* Blames the caller in place of any function or file that matches the pattern. Call this before any
  * site is read. The pattern must stay valid. */
 void sites_skip(const char *pattern);

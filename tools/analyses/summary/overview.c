@@ -88,12 +88,19 @@ static void visit(void *state, const struct batch *batch)
         totals_add(&overview->on_host, timeline->process, NULL, 0);
 }
 
-static double busy_share(const struct overview *overview)
+/* The time in which the trace has no work of a GPU's own process on it, whatever the cause. */
+static int64_t gaps_ns(const struct overview *overview)
 {
-    int64_t ns = overview->device_ns;
+    int64_t ns = 0;
     for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
-        ns -= cause == IDLE_OTHER_PROCESS ? 0 : overview->idle_ns[cause];
-    return (double)ns / (double)MAX(overview->device_ns, 1);
+        ns += overview->idle_ns[cause];
+    return ns;
+}
+
+/* Turns a sum over all GPUs into the time of the average one. */
+static double for_one_gpu(const struct overview *overview, int64_t ns)
+{
+    return (double)overview->steady_ns * (double)ns / (double)MAX(overview->device_ns, 1);
 }
 
 static void say_steady_state(const struct overview *overview, struct document *document)
@@ -101,9 +108,7 @@ static void say_steady_state(const struct overview *overview, struct document *d
     double whole = (double)overview->device_ns;
     int64_t others_ns = overview->idle_ns[IDLE_OTHER_PROCESS];
     int64_t unseen_ns = overview->idle_ns[IDLE_UNSEEN_WORK];
-    int64_t idle_ns = 0;
-    for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
-        idle_ns += overview->idle_ns[cause];
+    int64_t idle_ns = gaps_ns(overview);
     int64_t copy_ns = overview->device_ns - overview->kernel_ns - overview->nccl_ns - idle_ns;
     const char *nccl =
         overview->nccl_ns ? interned(", NCCL %s", words_share(overview->nccl_ns, whole).text) : "";
@@ -173,7 +178,9 @@ static void add_overview(const struct overview *overview, struct analysis_result
         document->warm_up_steps = overview->steps.warm_up_count;
         results->step_marker = overview->step_marker;
     }
-    results->busy_ns = (double)overview->steady_ns * busy_share(overview);
+    results->busy_ns = for_one_gpu(overview, overview->device_ns - gaps_ns(overview) +
+                                                 overview->idle_ns[IDLE_OTHER_PROCESS]);
+    results->unseen_ns = for_one_gpu(overview, overview->idle_ns[IDLE_UNSEEN_WORK]);
     results->has_gpu_work = overview->gpu_processes > 0;
     results->is_calibrated = !overview->lacks_calibration;
     results->shares_gpus = overview->sharers.count > 0;
