@@ -23,7 +23,7 @@ FORMAT_FILES = $(RECORD_FILES) \
 	%D%/format/libraries.c %D%/format/libraries.h %D%/format/notes.h %D%/format/passes.h \
 	%D%/format/probes.c %D%/format/probes.h %D%/format/secrets.c %D%/format/secrets.h \
 	%D%/format/settings.c %D%/format/settings.h %D%/format/signal_names.h %D%/format/spool.h \
-	%D%/format/warp.h
+	%D%/format/utf8.h %D%/format/warp.h
 
 lib_libwarptrace_so_SOURCES = $(FORMAT_FILES) \
 	%D%/core/recorder.h \
@@ -50,7 +50,9 @@ lib_libwarptrace_so_SOURCES = $(FORMAT_FILES) \
 	%D%/core/spool/log_thread.h %D%/core/spool/notes.c %D%/core/spool/writer.c \
 	%D%/core/spool/writer.h \
 	%D%/core/stacks/interrupted.c %D%/core/stacks/interrupted.h %D%/core/stacks/modules.c \
-	%D%/core/stacks/modules.h %D%/core/stacks/stack_cache.c %D%/core/stacks/stack_cache.h \
+	%D%/core/stacks/modules.h %D%/core/stacks/python.c %D%/core/stacks/python.h \
+	%D%/core/stacks/python_layouts.h %D%/core/stacks/python_places.c \
+	%D%/core/stacks/python_places.h %D%/core/stacks/stack_cache.c %D%/core/stacks/stack_cache.h \
 	%D%/core/stacks/stacks.c %D%/core/stacks/stacks.h %D%/core/stacks/unloads.c \
 	%D%/core/stacks/unloads.h \
 	%D%/preload/bindings.c %D%/preload/bindings.h %D%/preload/exits.c %D%/preload/exits.h \

@@ -65,9 +65,12 @@ EXPORTED bool warptrace_emit(enum record_type type, const void *body, size_t bod
 /* Returns the key of a text, and defines the text in the spool on first use. Returns 0 for NULL. */
 EXPORTED uint64_t warptrace_name(const char *text);
 
-/* Returns the key of the calling thread's stack, and defines the stack in the spool on first
- * use. */
+/* Returns the key of the calling thread's stack with its Python frames, and defines the stack in
+ * the spool on first use. */
 EXPORTED uint64_t warptrace_stack(void);
+
+/* The same with only the Python frames, or 0 if there are none. It costs other programs nothing. */
+EXPORTED uint64_t warptrace_python_stack(void);
 
 /* Returns the key of a stack whose only frame is this instruction. */
 EXPORTED uint64_t warptrace_place(uint64_t address);

@@ -19,7 +19,8 @@
     /* The importer could not resolve some addresses, or had to infer something. */     \
     NOTE(IMPORT, "import")                                                              \
     /* Another tool made the recording. The text lists what it lacks. */                \
-    NOTE(FOREIGN, "foreign-recording")
+    NOTE(FOREIGN, "foreign-recording")                                                  \
+    NOTE(PYTHON_MISSING, "python-frames-missing")
 
 enum note_code {
 #define ENUMERATOR(name, id) NOTE_##name,

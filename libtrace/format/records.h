@@ -94,7 +94,8 @@ enum record_life {
     ROW(RECORD_PEER_COPY, 50, struct peer_copy_record, LIFE_EVENT)                    \
     ROW(RECORD_HOST_LAUNCH, 51, struct host_launch_record, LIFE_DETAIL)               \
     ROW(RECORD_HOST_FUNCTION, 52, struct host_function_record, LIFE_EVENT)            \
-    ROW(RECORD_CALIBRATION, 53, struct calibration_record, LIFE_STATE)
+    ROW(RECORD_CALIBRATION, 53, struct calibration_record, LIFE_STATE)                \
+    ROW(RECORD_PYTHON_FRAME, 54, struct python_frame_record, LIFE_DEFINITION)
 
 enum record_type {
 #define RECORD_ENUMERATOR(type, number, body, life) type = (number),

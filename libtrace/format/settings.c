@@ -20,6 +20,8 @@ const struct setting settings[SETTING_COUNT] = {
                              "do not sample where the host computes"},
     [SETTING_NO_SIGNALS] = {"no-signals", 0, "WARPTRACE_NO_SIGNALS", NULL, NULL,
                             "do not note which signal ends a process, and where"},
+    [SETTING_NO_PYTHON_FRAMES] = {"no-python-frames", 0, "WARPTRACE_NO_PYTHON_FRAMES", NULL, NULL,
+                                  "do not read the lines of a Python program"},
     [SETTING_RUN] = {"run", 0, "WARPTRACE_RUN", "NAME", NULL,
                      "name this run; launches with one name count as one run"},
     [SETTING_RANGE] = {"range", 0, "WARPTRACE_RANGE", "NAME", NULL,

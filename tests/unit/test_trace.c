@@ -19,50 +19,7 @@ static int64_t put_text(struct db *db, const char *text)
     return DB_PUT(db, string, .text = text);
 }
 
-/* A stack of three frames in one file: a runtime's, then the user's at `line` and at `line + 1`. */
-static int64_t put_stack(struct db *db, const char *file, int line)
-{
-    int64_t callsite = 0;
-    for (int depth = 2; depth >= 0; depth--) {
-        int64_t frame = DB_PUT(db, frame, .file = put_text(db, file), .line = line + depth - 1,
-                               .is_user = depth > 0);
-        callsite = DB_PUT(db, callsite, .parent = callsite, .frame = frame);
-    }
-    return DB_PUT(db, stack, .callsite = callsite, .blamed_depth = 1);
-}
-
-static void assert_site(const char *wanted, const struct site *site)
-{
-    g_autoptr(GString) text = g_string_new(site_label(site));
-    for (int i = 1; i <= site->caller_count; i++)
-        g_string_append_printf(text, " %s", site_label(site_outer(site, i)));
-    assert_string_equal(wanted, text->str);
-}
-
 #define CALL(timeline, index) (&g_array_index((timeline)->calls, struct call, index))
-
-TEST(the_frames_of_a_context_come_before_those_of_the_stack)
-{
-    struct db *db = db_create(NULL);
-    const int64_t native = put_stack(db, "/made/op.c", 10);
-    const int64_t contexts[] = {put_stack(db, "/made/train.py", 20),
-                                put_stack(db, "/made/train.py", 30),
-                                DB_PUT(db, stack, .blamed_depth = DB_NULL), 0};
-    const int64_t function = DB_PUT(db, function, .name = "cudaMalloc");
-    for (int i = 0; i < 4; i++)
-        DB_PUT(db, api_call, .function = function, .stack = native, .context = contexts[i],
-               .start_ns = 10 + 10 * i, .duration_ns = 1);
-    DB_PUT(db, host_sample, .cpu_ns = 1, .context = contexts[0]);
-    struct timeline *timeline = timeline_read(db, &lone_process, NULL);
-    assert_site("train.py:20 train.py:21 op.c:10 op.c:11", CALL(timeline, 0)->site);
-    assert_site("train.py:30 train.py:31 op.c:10 op.c:11", CALL(timeline, 1)->site);
-    assert_site("op.c:10 op.c:11", CALL(timeline, 2)->site);
-    assert_ptr_equal(CALL(timeline, 2)->site, CALL(timeline, 3)->site);
-    assert_site("train.py:20 train.py:21",
-                g_array_index(timeline->samples, struct host_sample, 0).site);
-    timeline_free(timeline);
-    finish(db);
-}
 
 TEST(rows_find_their_calls_when_apis_interleave_and_ids_have_holes)
 {
@@ -236,8 +193,7 @@ TEST(a_settled_channel_leaves_no_balance)
     assert_false(channel_key_of(&(struct comm_op_row){.peer = DB_NULL}, 0, &sent));
 }
 
-SUITE(trace, CASE(the_frames_of_a_context_come_before_those_of_the_stack),
-      CASE(rows_find_their_calls_when_apis_interleave_and_ids_have_holes),
+SUITE(trace, CASE(rows_find_their_calls_when_apis_interleave_and_ids_have_holes),
       CASE(each_filter_shows_its_rows),
       CASE(messages_match_in_order_of_posting_unless_that_order_is_unknown),
       CASE(a_settled_channel_leaves_no_balance));

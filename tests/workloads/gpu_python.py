@@ -22,6 +22,7 @@ def pytorch():
     torch_steps()
     expect(25, "SELECT count(end_ns) FROM kernels WHERE name LIKE '%add%'")
     expect(25, "SELECT count(end_ns) FROM nvtx_ranges WHERE name = 'step'")
+    expect("torch_steps", "SELECT DISTINCT function FROM kernels WHERE name LIKE '%add%'")
     expect("DtoH|4", "SELECT direction, bytes FROM transfers")
 
 
@@ -44,6 +45,7 @@ def cupy():
         data = twice(data)
     assert data.get()[0] == 1024
     expect(10, "SELECT count(end_ns) FROM kernels WHERE name = 'twice'")
+    expect("cupy", "SELECT DISTINCT function FROM kernels WHERE name = 'twice'")
     expect("DtoH|8000", "SELECT direction, bytes FROM transfers")
 
 

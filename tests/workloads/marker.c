@@ -7,3 +7,11 @@ void work(void)
 {
     nvtxMarkA("work");
 }
+
+void work_for_ever(void);
+
+void work_for_ever(void)
+{
+    for (;;)
+        work();
+}

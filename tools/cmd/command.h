@@ -32,12 +32,13 @@ enum option_set {
     TAKES_TIME = 1 << 11,
     TAKES_RANGES = 1 << 12,
     TAKES_KERNELS = 1 << 13,
+    TAKES_BLAME = 1 << 14,
     TAKES_FILTERS = TAKES_RANKS | TAKES_TIME | TAKES_RANGES | TAKES_KERNELS
 };
 
-#define ANALYSIS_OPTIONS                                                                  \
-    (TAKES_FORMAT | TAKES_TABLE | TAKES_RUN | TAKES_ALL | TAKES_SKIP | TAKES_SOURCE_MAP | \
-     TAKES_FILTERS)
+#define ANALYSIS_OPTIONS                                                             \
+    (TAKES_FORMAT | TAKES_TABLE | TAKES_RUN | TAKES_ALL | TAKES_SKIP | TAKES_BLAME | \
+     TAKES_SOURCE_MAP | TAKES_FILTERS)
 
 /* One command line. main frees what it holds when the command has returned. */
 struct invocation {

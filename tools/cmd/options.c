@@ -27,6 +27,9 @@ static const struct option_row common_rows[] = {
     {TAKES_SKIP,
      {"skip", 0, NULL, "PATTERN", NULL,
       "blame the caller of functions or files like this, as in 'gpu_*'; may be repeated"}},
+    {TAKES_BLAME,
+     {"blame", 0, NULL, "PATTERN", NULL,
+      "count library code like this as yours, as in '*/timm/*'; may be repeated"}},
     {TAKES_SOURCE_MAP,
      {"source-map", 0, NULL, "A=B", NULL,
       "the sources that were built in directory A are in B; may be repeated"}},
@@ -137,6 +140,8 @@ static bool apply(struct invocation *invocation, const struct option_row *row, c
         set_own(invocation, &row->option, value);
     else if (row->set == TAKES_SKIP)
         sites_skip(value);
+    else if (row->set == TAKES_BLAME)
+        sites_blame(value);
     else if (row->set == TAKES_SETTINGS)
         setenv(row->option.variable, row->option.argument ? value : "1", 1);
     else if (row->set == TAKES_OUTPUT)

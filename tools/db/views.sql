@@ -119,13 +119,14 @@ SELECT @PROCESS, @TEXT(x.kind) AS kind,
 
 CREATE VIEW nvtx_ranges AS
 SELECT @PROCESS, @TEXT(x.domain) AS domain, @TEXT(x.name) AS name,
-    x.start_ns, x.start_ns + x.duration_ns AS end_ns, x.thread, x.depth, x.category
-@FROM(nvtx_event) WHERE NOT x.is_mark;
+    x.start_ns, x.start_ns + x.duration_ns AS end_ns, x.thread, x.depth, x.category,
+    x.stack AS stack_id, @SITE
+@FROM(nvtx_event) @STACK(x.stack) WHERE NOT x.is_mark;
 
 CREATE VIEW nvtx_marks AS
 SELECT @PROCESS, @TEXT(x.domain) AS domain, @TEXT(x.name) AS name, x.start_ns AS time_ns,
-    x.thread, x.category
-@FROM(nvtx_event) WHERE x.is_mark;
+    x.thread, x.category, x.stack AS stack_id, @SITE
+@FROM(nvtx_event) @STACK(x.stack) WHERE x.is_mark;
 
 CREATE VIEW nvtx_names AS
 SELECT @PROCESS, @TEXT(x.kind) AS kind, @TEXT(x.domain) AS domain, x.handle, @TEXT(x.name) AS name
@@ -195,5 +196,5 @@ WITH RECURSIVE walk(id, depth, callsite) AS (
     SELECT w.id, w.depth + 1, c.parent FROM walk w JOIN callsite c ON c.id = w.callsite
     WHERE c.parent < c.id AND w.depth < 1023)
 SELECT @PROCESS, x.id AS stack_id, x.depth, @SITE, @TEXT(s.module) AS module, s.address, s.is_user,
-    @TEXT(s.source) AS source
+    @TEXT(s.source) AS source, s.kind = 1 AS is_python
 @FROM(walk) CROSS JOIN callsite c ON c.id = x.callsite CROSS JOIN frame s ON s.id = c.frame;

@@ -49,6 +49,7 @@ TOOL_FILES += \
 	%D%/symbols/fortran.c %D%/symbols/fortran.h \
 	%D%/symbols/frames.c %D%/symbols/frames.h \
 	%D%/symbols/modules.c %D%/symbols/modules.h \
+	%D%/symbols/python.c %D%/symbols/python.h \
 	%D%/symbols/ranges.c %D%/symbols/ranges.h \
 	%D%/symbols/scopes.c %D%/symbols/scopes.h \
 	%D%/symbols/sections.h \

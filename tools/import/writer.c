@@ -75,7 +75,7 @@ static int64_t write_frame(struct writer *writer, const struct frame *frame)
 {
     const bool is_nameless = !frame->function && frame->has_no_address && frame->module;
     g_autofree char *module = is_nameless ? g_path_get_basename(frame->module) : NULL;
-    struct frame_row row = {.kind = FRAME_NATIVE,
+    struct frame_row row = {.kind = frame->is_python ? FRAME_INTERPRETER : FRAME_NATIVE,
                             .line = frame->line,
                             .address = db_if(!frame->has_no_address, (int64_t)frame->address),
                             .is_user = frame->is_user};

@@ -7,10 +7,9 @@
 #define TIES_MAX 65536 /* events that are sorted in memory at once */
 #define CALLS_CACHED 1024
 
-#define LAUNCH_COLUMNS                                                                           \
-    (DB_COLUMN(api_call, function) | DB_COLUMN(api_call, stack) | DB_COLUMN(api_call, context) | \
-     DB_COLUMN(api_call, thread) | DB_COLUMN(api_call, start_ns) |                               \
-     DB_COLUMN(api_call, duration_ns))
+#define LAUNCH_COLUMNS                                                                          \
+    (DB_COLUMN(api_call, function) | DB_COLUMN(api_call, stack) | DB_COLUMN(api_call, thread) | \
+     DB_COLUMN(api_call, start_ns) | DB_COLUMN(api_call, duration_ns))
 
 /* GPU work comes in roughly the order of its launches. So one scan of the calls, which keeps the
  * latest rows, is faster than a search for each launch. */
@@ -79,7 +78,7 @@ static struct event of_call(const struct event_reader *reader, const union row *
         return HIDDEN;
     return EVENT(is_mpi ? EVENT_MPI_CALL : EVENT_CUDA_CALL, is_mpi ? "mpi" : "cuda",
                  *function->name ? function->name : NULL, row->start_ns, row->duration_ns,
-                 .thread = row->thread, .stack = row->stack, .context = row->context,
+                 .thread = row->thread, .stack = row->stack,
                  .arguments = {{"result", db_if(row->result, row->result)}});
 }
 
@@ -111,7 +110,7 @@ static struct event of_ending(const struct event_reader *reader G_GNUC_UNUSED, c
     if (!row->signal || !row->thread)
         return HIDDEN;
     return EVENT(EVENT_SIGNAL, "signal", row->signal, row->time_ns, INSTANT, .thread = row->thread,
-                 .stack = row->stack, .context = row->context);
+                 .stack = row->stack);
 }
 
 static struct event of_sample(const struct event_reader *reader, const union row *any)
@@ -120,7 +119,7 @@ static struct event of_sample(const struct event_reader *reader, const union row
     if (!filter_shows_time(reader->filter, row->time_ns))
         return HIDDEN;
     return EVENT(EVENT_SAMPLE, "sample", NULL, row->time_ns, INSTANT, .thread = row->thread,
-                 .stack = row->stack, .context = row->context, .cpu_ns = row->cpu_ns);
+                 .stack = row->stack, .cpu_ns = row->cpu_ns);
 }
 
 /* Returns NULL if there is no such call. */
@@ -142,7 +141,6 @@ static struct event with_launch(const struct event_reader *reader, int64_t id, s
     if (!call)
         return event;
     event.stack = call->stack;
-    event.context = call->context;
     event.launch = (struct event_launch){lookup_function(reader->lookup, call->function)->name,
                                          call->start_ns, call->duration_ns, call->thread,
                                          !filter_shows_call(reader->filter, call)};

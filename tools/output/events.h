@@ -38,7 +38,7 @@ struct event {
     const char *category, *name; /* the name may be NULL */
     const char *scope;           /* an NVTX domain or an OpenACC construct, or NULL */
     int64_t thread;
-    int64_t stack, context; /* ids, or 0; GPU work has those of its launch */
+    int64_t stack;          /* an id, or 0; GPU work has that of its launch */
     int64_t device, stream; /* a page fault on the host has the device -1 */
     int64_t cpu_ns;         /* that a sample stands for, or that polls spent inside their calls */
     int managed_kind;       /* enum managed_kind, for migrations and page faults */

@@ -108,7 +108,7 @@ static struct call call_of_row(struct reader *reader, const struct api_call_row 
     return (struct call){.start = row->start_ns,
                          .end = row->start_ns + (is_unfinished ? 0 : row->duration_ns),
                          .function = function,
-                         .site = lookup_site(reader->lookup, row->stack, row->context),
+                         .site = lookup_site(reader->lookup, row->stack),
                          .thread = (uint32_t)row->thread,
                          .node = reader->call_ids->len - 1,
                          .kind = (enum call_kind)function->role,
@@ -161,10 +161,9 @@ static void read_rows(struct reader *reader)
     for (enum domain domain = 0; domain < DOMAIN_COUNT; domain++)
         apis[domain] = (struct api_calls){.calls = ARRAY_OF(struct call)};
     DB_EACH (reader->db, api_call, row, reader->base,
-             .columns = CALL(function) | CALL(stack) | CALL(context) | CALL(thread) |
-                        CALL(start_ns) | CALL(duration_ns) | CALL(result) |
-                        (events->len ? CALL(acc_event) : 0) | CALL(inside_ns) | CALL(source) |
-                        CALL(destination)) {
+             .columns = CALL(function) | CALL(stack) | CALL(thread) | CALL(start_ns) |
+                        CALL(duration_ns) | CALL(result) | (events->len ? CALL(acc_event) : 0) |
+                        CALL(inside_ns) | CALL(source) | CALL(destination)) {
         const struct function *function = lookup_function(reader->lookup, row.function);
         struct api_calls *api = &apis[function->domain];
         timeline->has_errors |= db_or(row.result, 0) != 0;
@@ -175,7 +174,7 @@ static void read_rows(struct reader *reader)
         }
         struct call call = call_of_row(reader, &row, function);
         if (db_or(row.inside_ns, 0) && row.inside_ns < row.duration_ns / 10) {
-            struct group_key key = {.kind = row.stack, .detail = row.context};
+            struct group_key key = {.kind = row.stack};
             g_array_append_val(rare, ((struct rare_polls){call, groups_get(&polling_sites, key)}));
             continue;
         }

@@ -41,7 +41,7 @@ void host_functions_read(struct reader *reader)
         struct work work = {.start = row.start_ns,
                             .end = row.start_ns + duration,
                             .call = timeline_call(timeline, calls_find(reader, row.call)),
-                            .code = lookup_site(reader->lookup, row.stack, 0),
+                            .code = lookup_site(reader->lookup, row.stack),
                             .stream = (int)row.stream,
                             .device = device_or_unknown(row.device),
                             .kind = WORK_HOST_FUNCTION,

@@ -139,11 +139,10 @@ static void read_samples(struct reader *reader)
     DB_EACH (reader->db, host_sample, row, reader->base) {
         timeline->is_sampled = true;
         if (row.cpu_ns > 0)
-            g_array_append_val(
-                timeline->samples,
-                ((struct host_sample){row.time_ns, (uint32_t)row.thread,
-                                      MIN(row.cpu_ns, SAMPLE_CPU_MAX_NS),
-                                      lookup_site(reader->lookup, row.stack, row.context)}));
+            g_array_append_val(timeline->samples,
+                               ((struct host_sample){row.time_ns, (uint32_t)row.thread,
+                                                     MIN(row.cpu_ns, SAMPLE_CPU_MAX_NS),
+                                                     lookup_site(reader->lookup, row.stack)}));
     }
     array_order(timeline->samples, by_thread_and_time);
 }

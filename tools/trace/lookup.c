@@ -5,15 +5,9 @@
 
 struct lookup {
     struct db *db;
-    int64_t recorded;               /* in nanoseconds since 1970 */
-    GHashTable *functions, *shapes; /* by id */
-    struct groups sites;            /* struct cached_site */
+    int64_t recorded;                       /* in nanoseconds since 1970 */
+    GHashTable *functions, *shapes, *sites; /* by id */
     struct stack_reader *stacks;
-};
-
-struct cached_site { /* keyed by the ids of a stack and a context */
-    struct group_key key;
-    const struct site *site;
 };
 
 struct lookup *lookup_new(struct db *db, const struct process *process)
@@ -22,7 +16,7 @@ struct lookup *lookup_new(struct db *db, const struct process *process)
                             .recorded = process_start_date(process),
                             .functions = g_hash_table_new(NULL, NULL),
                             .shapes = g_hash_table_new(NULL, NULL),
-                            .sites = groups_new(sizeof(struct cached_site)),
+                            .sites = g_hash_table_new(NULL, NULL),
                             .stacks = stack_reader_new(db)};
     return copy_of(&lookup, sizeof lookup);
 }
@@ -31,7 +25,7 @@ void lookup_free(struct lookup *lookup)
 {
     g_hash_table_destroy(lookup->functions);
     g_hash_table_destroy(lookup->shapes);
-    groups_clear(&lookup->sites);
+    g_hash_table_destroy(lookup->sites);
     stack_reader_free(lookup->stacks);
     g_free(lookup);
 }
@@ -63,28 +57,27 @@ const struct shape *lookup_shape(struct lookup *lookup, int64_t id)
     return shape;
 }
 
-/* Appends the user's frames of a stack, from the blamed one outwards. Returns its library. */
-static const char *add_user_frames(struct lookup *lookup, int64_t stack, GPtrArray *user_frames)
+static const struct site *read_site(struct lookup *lookup, int64_t stack)
 {
     struct stack_row row;
     if (!stack || !DB_GET(lookup->db, stack, stack, &row))
-        return NULL;
+        return site_unknown();
     const GPtrArray *frames = stack_reader_frames(lookup->stacks, &row);
-    for (int64_t depth = row.blamed_depth; depth >= 0 && depth < frames->len; depth++)
-        if (((const struct stack_frame *)frames->pdata[depth])->is_user)
-            g_ptr_array_add(user_frames, frames->pdata[depth]);
-    return row.library;
+    g_autoptr(GPtrArray) own = g_ptr_array_new();
+    for (guint depth = 0; depth < frames->len; depth++) {
+        struct stack_frame *frame = frames->pdata[depth];
+        if ((frame->is_user && row.blamed_depth >= 0 && depth >= row.blamed_depth) ||
+            sites_blame_frame(frame))
+            g_ptr_array_add(own, frame);
+    }
+    return site_of_frames(own, row.library, lookup->recorded);
 }
 
-const struct site *lookup_site(struct lookup *lookup, int64_t stack, int64_t context)
+const struct site *lookup_site(struct lookup *lookup, int64_t stack)
 {
-    struct cached_site *cached =
-        groups_get(&lookup->sites, (struct group_key){.kind = stack, .detail = context});
-    if (!cached->site) {
-        g_autoptr(GPtrArray) frames = g_ptr_array_new();
-        add_user_frames(lookup, context, frames);
-        const char *library = add_user_frames(lookup, stack, frames);
-        cached->site = site_of_frames(frames, library, lookup->recorded);
-    }
-    return cached->site;
+    const struct site *site = g_hash_table_lookup(lookup->sites, AS_POINTER(stack));
+    if (!site)
+        g_hash_table_insert(lookup->sites, AS_POINTER(stack),
+                            (gpointer)(site = read_site(lookup, stack)));
+    return site;
 }

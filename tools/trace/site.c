@@ -9,7 +9,7 @@
 #include "tools/trace/source_search.h"
 
 G_LOCK_DEFINE_STATIC(sites);
-static GSList *skipped;
+static GSList *skipped, *blamed; /* patterns */
 
 static guint hash_site(gconstpointer data)
 {
@@ -65,15 +65,31 @@ void sites_skip(const char *pattern)
     skipped = g_slist_append(skipped, (gpointer)pattern);
 }
 
-static bool is_skipped(const struct place *place)
+void sites_blame(const char *pattern)
+{
+    blamed = g_slist_append(blamed, (gpointer)pattern);
+}
+
+static bool is_among(const GSList *patterns, const struct place *place)
 {
     const char *slash = place->file ? strrchr(place->file, '/') : NULL;
     const char *const names[] = {place->function, place->file, slash ? slash + 1 : NULL};
-    for (const GSList *pattern = skipped; pattern; pattern = pattern->next)
+    for (const GSList *pattern = patterns; pattern; pattern = pattern->next)
         for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
             if (names[i] && fnmatch(pattern->data, names[i], 0) == 0)
                 return true;
     return false;
+}
+
+static bool is_skipped(const struct place *place)
+{
+    return is_among(skipped, place);
+}
+
+bool sites_blame_frame(const struct stack_frame *frame)
+{
+    return blamed && frame->file &&
+           is_among(blamed, &(struct place){.function = frame->function, .file = frame->file});
 }
 
 /* GCC makes the body of a directive in f into a function such as f$1$_omp_fn$0. */

@@ -28,6 +28,11 @@ bool same_place(const struct place *a, const struct place *b);
  * site is read. The pattern must stay valid. */
 void sites_skip(const char *pattern);
 
+/* The opposite, with the same rules: a frame with a line that matches the pattern counts as the
+ * user's code, although it is in a library. sites_blame_frame says whether a frame does. */
+void sites_blame(const char *pattern);
+bool sites_blame_frame(const struct stack_frame *frame);
+
 /* Returns the shared copy, which is never freed: equal sites are equal pointers. This function and
  * all below it return shared sites, and any thread may call them. */
 const struct site *site_share(const struct site *site);

@@ -30,6 +30,7 @@
 #include "libtrace/core/spool/log_thread.h"
 #include "libtrace/core/spool/writer.h"
 #include "libtrace/core/stacks/modules.h"
+#include "libtrace/core/stacks/python.h"
 #include "libtrace/core/stacks/stacks.h"
 #include "libtrace/format/launcher.h"
 #include "libtrace/format/libraries.h"
@@ -117,6 +118,7 @@ static void configure_once(void)
     recording_options_read(&session.options, session.bad_options);
     window_configure(&session.options, session.pass, session.start);
     sampler_configure(pass_is_timed(session.pass) && !setting_is_on(SETTING_NO_SAMPLING));
+    python_configure(!setting_is_on(SETTING_NO_PYTHON_FRAMES));
     warnings_remember_stderr();
     choose_run();
     choose_output();

@@ -12,6 +12,7 @@
 #include "libtrace/core/spool/chunks.h"
 #include "libtrace/core/spool/log_thread.h"
 #include "libtrace/core/stacks/interrupted.h"
+#include "libtrace/core/stacks/python.h"
 #include "libtrace/core/stacks/stacks.h"
 
 #define TIMEOUT_MS 1000            /* the limit for unwinding, and also for the write to the log */
@@ -31,7 +32,7 @@ static struct {
     _Atomic pid_t thread; /* the crashing thread, or 0 */
     sigjmp_buf escape;
     int depth;
-    void *addresses[STACK_MAX_DEPTH];
+    void *addresses[JOINED_MAX_DEPTH];
 } crash;
 
 static void note_in_tail(struct ending_record ending)
@@ -156,6 +157,7 @@ void crash_record_at_crash(struct ending_record ending, const void *context)
     crash.depth = context != NULL;
     crash.addresses[0] = context ? interrupted_place(context) : NULL;
     take_stack(context);
+    crash.depth += python_stack_interrupted(crash.addresses + crash.depth);
     crash.progress = STACK_TAKEN;
     chunks_wake();
     for (int waited = 0; crash.progress != STACK_LOGGED && waited < TIMEOUT_MS; waited++)

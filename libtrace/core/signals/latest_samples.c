@@ -20,7 +20,7 @@ static struct slot {
     _Atomic int state;
     int depth;
     struct latest_sample_record record;
-    void *addresses[STACK_MAX_DEPTH];
+    void *addresses[JOINED_MAX_DEPTH];
 } slots[SLOTS];
 
 void latest_samples_publish(uint32_t thread, int64_t time, void *const *addresses, int depth)

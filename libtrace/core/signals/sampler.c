@@ -21,6 +21,7 @@
 #include "libtrace/core/signals/signal_stack.h"
 #include "libtrace/core/signals/thread_states.h"
 #include "libtrace/core/stacks/interrupted.h"
+#include "libtrace/core/stacks/python.h"
 #include "libtrace/core/stacks/stacks.h"
 
 #define PERIOD_NS (4 * NS_PER_MS)
@@ -31,7 +32,7 @@
 struct sample {
     struct host_sample_record record;
     int depth;
-    void *addresses[STACK_MAX_DEPTH];
+    void *addresses[JOINED_MAX_DEPTH];
 };
 
 struct buffer {
@@ -82,6 +83,7 @@ static void take_sample(struct buffer *buffer, const void *context)
     struct sample *sample = &buffer->samples[thread.count++];
     sample->record = (struct host_sample_record){now_ns(), buffer->unsampled_ns, 0};
     sample->depth = interrupted_stack(context, sample->addresses);
+    sample->depth += python_stack_interrupted(sample->addresses + sample->depth);
     buffer->unsampled_ns = buffer->signals = 0;
     if (thread.count >= PUBLISHED_FROM)
         latest_samples_publish(buffer->thread, sample->record.time, sample->addresses,

@@ -4,12 +4,15 @@
 #include <errno.h>
 #include <execinfo.h>
 #include <stdatomic.h>
+#include <string.h>
 
 #include "libtrace/core/base/forks.h"
 #include "libtrace/core/base/other_tools.h"
 #include "libtrace/core/recorder.h"
 #include "libtrace/core/spool/key_cache.h"
 #include "libtrace/core/stacks/modules.h"
+#include "libtrace/core/stacks/python.h"
+#include "libtrace/core/stacks/python_places.h"
 #include "libtrace/core/stacks/stack_cache.h"
 #include "libtrace/core/stacks/unloads.h"
 #include "libtrace/format/libraries.h"
@@ -43,39 +46,64 @@ static unwinder *find_unwinder(void)
     return unwind;
 }
 
-/* Sets the record's key, and writes the stack to the spool. Returns false if the spool had the
- * stack already. */
-static bool define(struct stack_record *record, void *const *addresses, size_t depth)
+static uint64_t key_of_addresses(void *const *addresses, int depth)
 {
     _Static_assert(sizeof(void *) == sizeof(uint64_t), "addresses are stored as 64 bits");
-    size_t size = depth * sizeof *addresses;
-    record->key =
-        key_of_bytes(addresses, size, RECORD_STACK + ((uint64_t)unloads_generation() << 32));
-    if (key_cache_has(record->key))
+    return key_of_bytes(addresses, (size_t)depth * sizeof *addresses,
+                        RECORD_STACK + ((uint64_t)unloads_generation() << 32));
+}
+
+/* The cache knows only native stacks, since many lines of a script share each of them. */
+static uint64_t joined_key(uint64_t native_key, void *const *places, int count)
+{
+    return count ? key_of_bytes(places, (size_t)count * sizeof *places, native_key) : native_key;
+}
+
+/* Writes the stack to the spool. Returns false if the spool had the stack already. */
+static bool define(uint64_t key, void *const *addresses, int depth)
+{
+    if (key_cache_has(key))
         return false;
-    record->modules_known = modules_emit_for(addresses, depth);
-    if (warptrace_emit(RECORD_STACK, record, sizeof *record, addresses, size))
-        key_cache_add(record->key);
+    const size_t native = python_places_emit_for(addresses, (size_t)depth);
+    const struct stack_record record = {key, modules_emit_for(addresses, native)};
+    if (warptrace_emit(RECORD_STACK, &record, sizeof record, addresses,
+                       (size_t)depth * sizeof *addresses))
+        key_cache_add(key);
     return true;
 }
 
 uint64_t warptrace_stack(void)
 {
     const void *frame = __builtin_frame_address(0);
-    struct stack_record record = {.key = stack_cache_predict(frame)};
-    if (record.key && key_cache_has(record.key))
-        return record.key;
+    void *addresses[JOINED_MAX_DEPTH];
+    void **places = addresses + STACK_MAX_DEPTH;
+    const int count = python_stack(places);
+    const uint64_t predicted = stack_cache_predict(frame);
+    uint64_t key = predicted ? joined_key(predicted, places, count) : 0;
+    if (key && key_cache_has(key))
+        return key;
     int saved_errno = errno;
-    void *addresses[STACK_MAX_DEPTH];
     forks_hold();
     /* libunwind caches the frame layout for each address, also after that code is unloaded. */
     int depth = (unloads_reused() ? backtrace : find_unwinder())(addresses, STACK_MAX_DEPTH);
-    /* Most stacks occur only once, so a stack is cached when it occurs again. */
-    if (depth > 0 && !define(&record, addresses, (size_t)depth) && !other_tools_have_valgrind())
-        stack_cache_learn(frame, record.key);
+    if (depth > 0) {
+        const uint64_t native_key = key_of_addresses(addresses, depth);
+        key = joined_key(native_key, places, count);
+        memmove(addresses + depth, places, (size_t)count * sizeof *places);
+        /* Most stacks occur only once, so a stack is cached when it occurs again. */
+        if (!define(key, addresses, depth + count) && !other_tools_have_valgrind())
+            stack_cache_learn(frame, native_key);
+    }
     forks_release();
     errno = saved_errno;
-    return record.key;
+    return key;
+}
+
+uint64_t warptrace_python_stack(void)
+{
+    void *places[PYTHON_MAX_DEPTH];
+    const int count = python_stack(places);
+    return count ? stacks_key(places, count) : 0;
 }
 
 int stacks_unwind(void *addresses[STACK_MAX_DEPTH])
@@ -92,13 +120,15 @@ void stacks_prepare(void)
 
 uint64_t stacks_key(void *const *addresses, int depth)
 {
+    const uint64_t key = key_of_addresses(addresses, depth);
+    if (key_cache_has(key))
+        return key;
     int saved_errno = errno;
-    struct stack_record record;
     forks_hold();
-    define(&record, addresses, (size_t)depth);
+    define(key, addresses, depth);
     forks_release();
     errno = saved_errno;
-    return record.key;
+    return key;
 }
 
 uint64_t warptrace_place(uint64_t address)

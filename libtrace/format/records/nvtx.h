@@ -18,6 +18,7 @@ struct nvtx_record {
     uint64_t range;        /* pairs a start with its end */
     uint32_t kind;         /* enum nvtx_kind */
     uint32_t category;
+    uint64_t stack; /* the key of its Python frames; without any, the body ends before this */
 };
 
 struct resource_name_record {

@@ -6,6 +6,11 @@
 #include <sys/stat.h>
 
 #define STACK_MAX_DEPTH 64 /* outer frames beyond it are left out */
+#define PYTHON_MAX_DEPTH                                                    \
+    128 /* beyond it, a frame without a file stands for those in the middle \
+         */
+#define JOINED_MAX_DEPTH (STACK_MAX_DEPTH + PYTHON_MAX_DEPTH)
+
 #define BUILD_ID_MAX 32
 
 struct name_record { /* tail: the text */
@@ -32,9 +37,16 @@ struct module_record {   /* tail: the path */
     uint8_t build_id[BUILD_ID_MAX];
 };
 
-struct stack_record { /* tail: return addresses as uint64_t, innermost first */
+/* Its tail has return addresses as uint64_t, innermost first. The addresses that stand for the
+ * thread's Python frames follow them, in the same order. */
+struct stack_record {
     uint64_t key;
     uint64_t modules_known; /* modules with a higher ordinal were loaded later */
+};
+
+struct python_frame_record { /* tail: the function and the file, each ended by a NUL */
+    uint64_t address;        /* that stands for this frame in stacks; it is in no module */
+    int64_t line;
 };
 
 struct command_record {      /* tail: the arguments, each ended by a NUL */

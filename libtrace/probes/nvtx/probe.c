@@ -14,24 +14,18 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include "libtrace/core/recorder.h"
+#include "libtrace/format/utf8.h"
 
 #define WIDE_TEXT_MAX 4096 /* bytes of UTF-8 */
 #define PUSHES_MAX 1024    /* open ranges of one thread; deeper ones are dropped and counted */
 
-/* wcstombs would follow the program's locale, which is often ASCII. */
 static const char *to_utf8(const wchar_t *wide, char text[WIDE_TEXT_MAX])
 {
-    static const unsigned char lead[] = {0x00, 0xc0, 0xe0, 0xf0};
     if (!wide)
         return NULL;
     char *out = text;
-    for (; *wide && out + 4 < text + WIDE_TEXT_MAX; wide++) {
-        uint32_t code = (uint32_t)*wide <= 0x10ffff ? (uint32_t)*wide : 0xfffd;
-        int following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-        *out++ = (char)(lead[following] | code >> 6 * following);
-        while (following--)
-            *out++ = (char)(0x80 | (code >> 6 * following & 0x3f));
-    }
+    while (*wide && out + UTF8_BYTES_MAX < text + WIDE_TEXT_MAX)
+        out += utf8_encode((uint32_t)*wide++, out);
     *out = '\0';
     return text;
 }
@@ -94,6 +88,12 @@ enum {
     FLAG_BITS = 2
 };
 
+static void emit(const struct nvtx_record *record)
+{
+    warptrace_emit(RECORD_NVTX, record,
+                   record->stack ? sizeof *record : offsetof(struct nvtx_record, stack), NULL, 0);
+}
+
 /* Returns those flags. The id of a start/end range is made of `serial` and the flags. */
 static unsigned begin(enum nvtx_kind kind, nvtxDomainHandle_t domain,
                       const nvtxEventAttributes_t *event, uint64_t serial)
@@ -109,8 +109,9 @@ static unsigned begin(enum nvtx_kind kind, nvtxDomainHandle_t domain,
                                  .name = warptrace_name(name),
                                  .range = serial,
                                  .kind = kind,
-                                 .category = event ? event->category : 0};
-    EMIT(RECORD_NVTX, &record);
+                                 .category = event ? event->category : 0,
+                                 .stack = warptrace_python_stack()};
+    emit(&record);
     return flags | WAS_RECORDED;
 }
 
@@ -119,7 +120,7 @@ static void finish(enum nvtx_kind kind, nvtxDomainHandle_t domain, unsigned flag
     struct nvtx_record record = {.time = now_ns(), .range = serial, .kind = kind};
     if (flags & WAS_RECORDED) {
         record.domain = warptrace_name((const char *)domain);
-        EMIT(RECORD_NVTX, &record);
+        emit(&record);
     }
     if (flags & HOLDS_WINDOW)
         warptrace_range_ends(record.time);

@@ -40,7 +40,7 @@ const struct function *batch_call_function(const struct batch *batch, int64_t ca
 const struct site *batch_call_site(const struct batch *batch, int64_t call)
 {
     struct api_call_row row = batch_call(batch, call);
-    return lookup_site(batch->lookup, row.stack, row.context);
+    return lookup_site(batch->lookup, row.stack);
 }
 
 bool batch_uses(const struct batch *batch, enum domain domain, uint64_t flags)

@@ -21,7 +21,7 @@ static GArray *read_events(const struct batch *batch, int64_t until)
             MIN(row.bytes, BYTES_MAX),
             row.call,
             call.stack,
-            row.bytes >= 0 ? lookup_site(batch->lookup, call.stack, call.context) : NULL};
+            row.bytes >= 0 ? lookup_site(batch->lookup, call.stack) : NULL};
         if (call.id && row.address != DB_NULL && row.kind != MEMORY_PINNED && event.time <= until)
             g_array_append_val(events, event);
     }

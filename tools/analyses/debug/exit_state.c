@@ -121,7 +121,7 @@ struct exit_state exit_state_read(const struct batch *batch, int64_t now)
         exit.is_by_mpi = owners.has_mpi && !owners.has_user;
     }
     if (!process->exited || has_failed || exit.signal || (exit.has_mpi && !exit.finalizes))
-        exit.site = lookup_site(batch->lookup, ending->stack, ending->context);
+        exit.site = lookup_site(batch->lookup, ending->stack);
     exit.state = state_of(&exit, batch);
     if (exit.state == STATE_UNFOLLOWED) {
         exit.is_unwatched = true;

@@ -76,8 +76,8 @@ static bool is_harmless(struct scan *scan, const struct function *function,
 static struct failure *add_failure(struct scan *scan, const struct function *function,
                                    const struct api_call_row *call)
 {
-    struct group_key key = {lookup_site(scan->batch->lookup, call->stack, call->context), function,
-                            call->result, 0};
+    struct group_key key = {lookup_site(scan->batch->lookup, call->stack), function, call->result,
+                            0};
     struct failure *failure =
         PROCESS_GROUP(struct failure, scan->failures, key, scan->batch->process);
     if (failure->count++)
@@ -106,7 +106,7 @@ static void add_call(struct scan *scan, const struct function *function,
                             is_harmless(scan, function, call) ? NULL
                                                               : add_failure(scan, function, call));
     else if (last && !last->check)
-        last->check = lookup_site(scan->batch->lookup, call->stack, call->context);
+        last->check = lookup_site(scan->batch->lookup, call->stack);
 }
 
 static void visit(void *failures, const struct batch *batch)

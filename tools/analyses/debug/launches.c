@@ -88,8 +88,7 @@ GArray *launches_unfinished(const struct batch *batch, int64_t until_call)
         }
         struct api_call_row call = batch_call(batch, row.call);
         struct launch launch = {lookup_string(batch->lookup, row.name),
-                                lookup_site(batch->lookup, call.stack, call.context), call.start_ns,
-                                stream};
+                                lookup_site(batch->lookup, call.stack), call.start_ns, stream};
         if (call.id && !captures)
             g_array_append_val(launches, launch);
     }

@@ -38,16 +38,15 @@ static void visit(void *accesses, const struct batch *batch)
     DB_EACH (batch->db, out_of_bounds, row, batch->process->base) {
         struct shape_row shape;
         DB_GET(batch->db, shape, row.shape, &shape);
-        struct group_key key = {lookup_site(batch->lookup, row.stack, 0),
+        struct group_key key = {lookup_site(batch->lookup, row.stack),
                                 batch_name(batch, shape.short_name), row.op, 0};
         struct bad_access *access = PROCESS_GROUP(struct bad_access, accesses, key, batch->process);
         int order = COMPARE(distance_of(&row), distance_of(&access->nearest));
         if (access->launch && (order > 0 || (order == 0 && row.error <= access->nearest.error)))
             continue;
         access->nearest = row;
-        access->launch = lookup_site(batch->lookup, row.launch_stack, 0);
-        access->array_site =
-            row.array_stack ? lookup_site(batch->lookup, row.array_stack, 0) : NULL;
+        access->launch = lookup_site(batch->lookup, row.launch_stack);
+        access->array_site = row.array_stack ? lookup_site(batch->lookup, row.array_stack) : NULL;
     }
 }
 

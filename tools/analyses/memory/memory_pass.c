@@ -126,13 +126,13 @@ static void add_instructions(struct kernels *kernels, struct kernel *kernel,
 static struct instruction instruction_of(struct lookup *lookup, const struct access_row *row)
 {
     struct instruction own = {
-        .site = lookup_site(lookup, row->stack, 0),
+        .site = lookup_site(lookup, row->stack),
         .space = CLAMP(row->space, 0, SPACE_LOCAL),
         .op = CLAMP(row->op, 0, ACCESS_ATOMIC),
         .width = CLAMP(row->width, 1, LANE_BYTES_MAX),
         .traffic = {row->requests, MAX(row->lanes, 0), MAX(row->bytes, 0), MAX(row->sectors, 0),
                     MAX(row->ideal_sectors, 0), MAX(row->excess_sectors, 0)},
-        .array_site = row->array_stack ? lookup_site(lookup, row->array_stack, 0) : NULL,
+        .array_site = row->array_stack ? lookup_site(lookup, row->array_stack) : NULL,
         .array_address = (uint64_t)row->array_address,
         .array_bytes = (uint64_t)row->array_bytes};
     if (row->footprint && g_bytes_get_size(row->footprint) >= sizeof own.footprint)
@@ -156,7 +156,7 @@ void memory_pass_visit(struct kernels *kernels, const struct batch *batch)
         if (!shape || !filter_shows_shape(batch->filter, row.shape))
             continue;
         const double blocks = (double)MAX(row.blocks, 1);
-        struct measurement measurement = {shape, lookup_site(batch->lookup, row.stack, row.context),
+        struct measurement measurement = {shape, lookup_site(batch->lookup, row.stack),
                                           batch->process, row.ordinal,
                                           .demand.threads = blocks * shape_block_threads(shape)};
         struct kernel *kernel = kernel_of(kernels, shape, measurement.site);

@@ -105,7 +105,7 @@ struct migrations migrations_read(const struct batch *batch)
         if (kind == MANAGED_DTOH)
             spans_extend(&all.to_host, row.start_ns, row.start_ns + MAX(row.duration_ns, 1), 0);
         if (kind == MANAGED_CPU_FAULT && row.start_ns >= first_work) {
-            totals_add(&touches, batch->process, lookup_site(batch->lookup, row.stack, 0), 1);
+            totals_add(&touches, batch->process, lookup_site(batch->lookup, row.stack), 1);
             g_array_append_val(fault_times, row.start_ns);
         }
         if (row.start_ns < timeline->steady_start || row.start_ns > timeline->steady_end)

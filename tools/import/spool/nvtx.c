@@ -29,7 +29,8 @@ static void write_event(struct importer *importer, const struct half *begin, int
           .domain = string_of_key(importer, event->domain),
           .name = string_of_key(importer, event->name), .category = event->category,
           .thread = begin->thread, .depth = depth, .start_ns = event->time,
-          .duration_ns = import_duration(importer, event->time, end));
+          .duration_ns = import_duration(importer, event->time, end),
+          .stack = stack_of_key(importer, event->stack));
 }
 
 static void push_or_pop(struct importer *importer, const struct half *half)
@@ -59,7 +60,8 @@ static void start_or_end(struct importer *importer, const struct half *half)
 
 static void on_event(struct importer *importer, const struct record *record)
 {
-    struct half half = {*(const struct nvtx_record *)record->body, record->thread, 0};
+    struct half half = {.thread = record->thread};
+    memcpy(&half.record, record->body, MIN(record->head.body_size, sizeof half.record));
     enum nvtx_kind kind = half.record.kind;
     if (kind != NVTX_POP && kind != NVTX_END)
         half.id = RESERVE_ID(importer->writer, nvtx_event);
@@ -92,7 +94,7 @@ static void finish(struct importer *importer)
 }
 
 static const struct handler handlers[] = {
-    HANDLER(RECORD_NVTX, on_event),
+    HANDLER_UNTIL(RECORD_NVTX, stack, on_event),
     HANDLER(RECORD_RESOURCE_NAME, on_resource_name),
     {0},
 };

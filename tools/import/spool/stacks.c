@@ -3,6 +3,7 @@
 #include "tools/import/spool/importer.h"
 #include "tools/import/symbols/fortran.h"
 #include "tools/import/symbols/modules.h"
+#include "tools/import/symbols/python.h"
 
 struct raw_stack {
     int64_t modules_known; /* the sort key */
@@ -15,14 +16,16 @@ struct stacks_part {
     GHashTable *ids;     /* by key */
     GHashTable *defined; /* the addresses, by key */
     GArray *raw;
+    GHashTable *python_frames; /* struct frame, by the address that stands for it */
 };
 
 static void start(struct importer *importer)
 {
     GPtrArray *pool = importer->pool;
-    importer->stacks = POOL_STRUCT(
-        pool, struct stacks_part, pool_keep(pool, modules_new(), (GDestroyNotify)modules_free),
-        pool_table(pool, NULL), POOL_ARRAY_TABLE(pool), POOL_ARRAY(pool, struct raw_stack));
+    importer->stacks = POOL_STRUCT(pool, struct stacks_part,
+                                   pool_keep(pool, modules_new(), (GDestroyNotify)modules_free),
+                                   pool_table(pool, NULL), POOL_ARRAY_TABLE(pool),
+                                   POOL_ARRAY(pool, struct raw_stack), pool_table(pool, g_free));
 }
 
 int64_t stack_of_key(struct importer *importer, uint64_t key)
@@ -58,12 +61,28 @@ static void on_module(struct importer *importer, const struct record *record)
     }
 }
 
+static void on_python_frame(struct importer *importer, const struct record *record)
+{
+    const struct python_frame_record *body = record->body;
+    const char *texts = record->tail;
+    const size_t split = strnlen(texts, record->head.tail_size) + 1;
+    if (split > record->head.tail_size) {
+        importer->lost++;
+        return;
+    }
+    g_autofree char *function = g_utf8_make_valid(texts, -1);
+    g_autofree char *file = g_strndup(texts + split, record->head.tail_size - split);
+    const struct frame frame =
+        python_frame(intern(function), intern(file), (int)CLAMP(body->line, 0, INT_MAX));
+    TABLE_SET(importer->stacks->python_frames, body->address, copy_of(&frame, sizeof frame));
+}
+
 static int64_t write_stack(struct importer *importer, int64_t id, GArray *frames)
 {
     fortran_correct_lines(frames, importer->source_date);
     const int blamed = frames_blame(frames);
     EACH (struct frame, frame, frames)
-        if (frame->is_user)
+        if (frame->is_user && !frame->source)
             frame->source = source_line(frame->file, frame->line, importer->source_date);
     return writer_stack(importer->writer, id, frames, blamed, frames_library(frames));
 }
@@ -77,20 +96,36 @@ int64_t stack_of_frames(struct importer *importer, GArray *frames)
     return write_stack(importer, 0, frames);
 }
 
+/* Once for each frame, since thousands of stacks may share it. */
+static void read_python_sources(struct importer *importer)
+{
+    g_autoptr(GPtrArray) frames = table_values(importer->stacks->python_frames);
+    EACH_POINTER (struct frame, frame, frames)
+        if (frame->owner == OWNER_USER)
+            frame->source = source_line(frame->file, frame->line, importer->source_date);
+}
+
 static void finish(struct importer *importer)
 {
     struct modules *modules = importer->stacks->modules;
     g_autoptr(GArray) frames = ARRAY_OF(struct frame);
+    g_autoptr(GArray) python = ARRAY_OF(struct frame);
+    read_python_sources(importer);
     g_array_sort(importer->stacks->raw, by_int64);
     EACH (const struct raw_stack, stack, importer->stacks->raw) {
         modules_load_until(modules, (uint64_t)stack->modules_known);
         EACH (const uint64_t, after_call, stack->addresses) {
-            const GArray *at_address = modules_resolve(modules, *after_call - 1);
+            const struct frame *frame = TABLE_GET(importer->stacks->python_frames, *after_call);
+            const GArray *at_address = frame ? NULL : modules_resolve(modules, *after_call - 1);
+            if (frame)
+                g_array_append_vals(python, frame, 1);
             if (at_address)
                 g_array_append_vals(frames, at_address->data, at_address->len);
         }
+        python_join(frames, python);
         write_stack(importer, stack->id, frames);
         g_array_set_size(frames, 0);
+        g_array_set_size(python, 0);
     }
     g_autoptr(GPtrArray) problems = modules_problems(modules);
     EACH_POINTER (const char, problem, problems)
@@ -100,6 +135,7 @@ static void finish(struct importer *importer)
 static const struct handler handlers[] = {
     HANDLER(RECORD_STACK, on_stack),
     HANDLER(RECORD_MODULE, on_module),
+    HANDLER(RECORD_PYTHON_FRAME, on_python_frame),
     {0},
 };
 

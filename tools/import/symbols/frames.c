@@ -14,17 +14,20 @@ static const char *const kernel_libraries[] = {
     NULL};
 
 static const char *const runtime_libraries[] = {
-    "libwarptrace.so", "libcuda.so*", "libcudart.so*", "libcupti.so*",    "libsanitizer-*",
-    "libnvidia-*",     "libc10*",     "libgomp*",      "libacchost*",     "libaccdev*",
-    "libcudadevice*",  "libcudafor*", "libnvomp*",     "libnvf.so*",      "libnvc.so*",
-    "libmpi.so*",      "libmpi_*",    "libmpich*",     "libmpifort*",     "libopen-*",
-    "libevent*",       "libpmix*",    "mca_*",         "libuc[mpst].so*", "libuct_*",
-    "libc.so*",        "lib[cm]-2*",  "libpthread*",   "ld-linux*",       "ld64.so*",
-    "libstdc++*",      "libgcc_s*",   "libgfortran*",  "libunwind*",      "libffi*",
-    "ld-2.*.so",       "libm.so*",    "libmvec*",      "libquadmath*",    NULL};
+    "libwarptrace.so", "libcuda.so*",  "libcudart.so*",   "libcupti.so*",
+    "libsanitizer-*",  "libnvidia-*",  "libc10*",         "libgomp*",
+    "libacchost*",     "libaccdev*",   "libcudadevice*",  "libcudafor*",
+    "libnvomp*",       "libnvf.so*",   "libnvc.so*",      "libmpi.so*",
+    "libmpi_*",        "libmpich*",    "libmpifort*",     "libopen-*",
+    "libevent*",       "libpmix*",     "mca_*",           "libuc[mpst].so*",
+    "libuct_*",        "libc.so*",     "lib[cm]-2*",      "libpthread*",
+    "ld-linux*",       "ld64.so*",     "libstdc++*",      "libgcc_s*",
+    "libgfortran*",    "libunwind*",   "libffi*",         "ld-2.*.so",
+    "libm.so*",        "libmvec*",     "libquadmath*",    "python",
+    "python[23]",      "python[23].*", "libpython[23].*", NULL};
 
 static const char *const runtime_paths[] = {"*-packages/mpi4py/*", "*-packages/cupy/*",
-                                            "*-packages/cupy_backends/*", NULL};
+                                            "*-packages/cupy_backends/*", "*/lib-dynload/*", NULL};
 
 /* Headers and generated files whose code is compiled into the program. */
 static const char *const runtime_files[] = {"/usr/include/*",
@@ -53,7 +56,7 @@ static const char *const runtime_functions[] = {"cuda[A-Z]*", "cudaError cuda[A-
                                                 "cub::*",     "_start",
                                                 NULL};
 
-static bool matches(const char *const *patterns, const char *text)
+bool matches_any(const char *const *patterns, const char *text)
 {
     for (; text && *patterns; patterns++)
         if (fnmatch(*patterns, text, 0) == 0)
@@ -69,8 +72,9 @@ static const char *name_of(const char *path)
 
 bool module_is_runtime(const char *path)
 {
-    return path && (probe_is_library(path) || matches(runtime_libraries, name_of(path)) ||
-                    matches(kernel_libraries, name_of(path)) || matches(runtime_paths, path));
+    return path &&
+           (probe_is_library(path) || matches_any(runtime_libraries, name_of(path)) ||
+            matches_any(kernel_libraries, name_of(path)) || matches_any(runtime_paths, path));
 }
 
 const char *frames_library(const GArray *frames)
@@ -89,16 +93,16 @@ const char *frames_library(const GArray *frames)
 
 static enum frame_owner owner_of(const struct frame *frame)
 {
-    if (matches(kernel_libraries, name_of(frame->module)))
+    if (matches_any(kernel_libraries, name_of(frame->module)))
         return OWNER_KERNEL_LIBRARY;
     if (frame->function && strstr(frame->function, "__device_stub_"))
         return OWNER_STUB;
     if (module_is_runtime(frame->module))
         return OWNER_RUNTIME;
     if (frame->file)
-        return matches(runtime_files, frame->file) ? OWNER_RUNTIME : OWNER_USER;
-    return frame->module && !matches(runtime_functions, frame->function) ? OWNER_USER
-                                                                         : OWNER_RUNTIME;
+        return matches_any(runtime_files, frame->file) ? OWNER_RUNTIME : OWNER_USER;
+    return frame->module && !matches_any(runtime_functions, frame->function) ? OWNER_USER
+                                                                             : OWNER_RUNTIME;
 }
 
 void frame_classify(struct frame *frame)
@@ -121,6 +125,12 @@ static bool is_kernel_wrapper(const struct frame *frame, const struct frame *cal
     return strstr(callee->function, mangled) || strstr(callee->function, plain);
 }
 
+/* Python code that comes from a string has a file with a name such as <string>. */
+static int detail_of(const struct frame *frame)
+{
+    return frame->file ? 3 + (frame->file[0] != '<') : 1 + (frame->function != NULL);
+}
+
 int frames_blame(GArray *frames)
 {
     int best = -1;
@@ -129,7 +139,7 @@ int frames_blame(GArray *frames)
     EACH (struct frame, frame, frames) {
         frame_classify(frame);
         frame->is_user = frame->owner == OWNER_USER && !is_kernel_wrapper(frame, callee);
-        int detail = frame->file ? 3 : frame->function ? 2 : 1;
+        int detail = detail_of(frame);
         if (frame->is_user && detail > best_detail) {
             best = (int)(frame - &g_array_index(frames, struct frame, 0));
             best_detail = detail;

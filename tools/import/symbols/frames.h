@@ -23,9 +23,13 @@ struct frame {
     uint64_t address; /* in the module's file */
     enum frame_owner owner;
     bool is_user;
+    bool is_python;
     bool has_no_address; /* the recording tool gave none that means anything in the file */
     const char *source;  /* the text of the line; without a file, a description of the call */
 };
+
+/* True if the text, which may be NULL, matches one of the shell patterns. NULL ends the list. */
+bool matches_any(const char *const *patterns, const char *text);
 
 /* True for the libraries of CUDA, MPI, compilers, the system and warptrace itself. */
 bool module_is_runtime(const char *path);
@@ -34,7 +38,8 @@ bool module_is_runtime(const char *path);
 void frame_classify(struct frame *frame);
 
 /* Sets `is_user` in an array of frames, innermost first. Returns the index of the one to blame:
- * the first user frame with a line, else with a name, else at all, else -1. */
+ * the first user frame with a line in a file, else with a line, else with a name, else at all,
+ * else -1. */
 int frames_blame(GArray *frames);
 
 /* After frames_blame: the outermost library with kernels of its own that the user's code called, as

@@ -75,7 +75,7 @@ void charts_add_warps(struct page *page)
         struct measured_launch_row launch;
         DB_GET(reader->db, measured_launch, row.launch, &launch);
         const struct shape *shape = lookup_shape(reader->lookup, launch.shape);
-        struct instruction own = {.site = lookup_site(reader->lookup, row.stack, 0),
+        struct instruction own = {.site = lookup_site(reader->lookup, row.stack),
                                   .width = CLAMP(row.width, 1, LANE_BYTES_MAX)};
         if (!shape || !filter_shows_shape(reader->filter, launch.shape) || row.requests <= 0 ||
             (uint64_t)row.space > SPACE_SHARED || (uint64_t)row.op > ACCESS_ATOMIC ||

@@ -205,7 +205,7 @@ static void add_managed_event(void *state, const struct event *event)
     struct page *page = state;
     struct row **row = page_row_slot(page, ROW_MANAGED, 0);
     struct label label = {names[event->managed_kind],
-                          .site = lookup_site(page->reader.lookup, event->stack, event->context),
+                          .site = lookup_site(page->reader.lookup, event->stack),
                           .hue = event->kind == EVENT_MIGRATION ? HUE_COPY : HUE_ALLOCATION};
     *row = *row ? *row : page_add_row(page, ROW_MANAGED, "managed memory");
     page_add_slice(page, *row, label,

@@ -32,7 +32,7 @@ static void add_span(void *state, const struct event *event)
     if (event->kind == EVENT_OPENACC) {
         label.name = event->scope ? event->scope : event->name ? event->name : "OpenACC";
         label.detail = event->name;
-        label.site = lookup_site(page->reader.lookup, event->stack, event->context);
+        label.site = lookup_site(page->reader.lookup, event->stack);
     }
     struct span span = {event->start, end,
                         event->kind == EVENT_START_END_RANGE ? -1 : event->thread,

@@ -72,7 +72,7 @@ static void read_operations(struct job *job, struct rank_state *rank, const stru
         struct operation operation = {.time = call.start_ns,
                                       .kind = (enum post_kind)op.kind,
                                       .function = lookup_function(batch->lookup, call.function),
-                                      .site = lookup_site(batch->lookup, call.stack, call.context),
+                                      .site = lookup_site(batch->lookup, call.stack),
                                       .post_call = op.post_call,
                                       .wait_call = op.wait_call,
                                       .comm = db_or(op.comm, UNKNOWN),

@@ -133,8 +133,7 @@ static struct thread thread_of(const struct batch *batch, const struct thread_hi
     const struct last_call *cuda = &history->last[DOMAIN_CUDA];
     const struct last_call *mpi = &history->last[DOMAIN_MPI];
     const struct last_call *call = cuda->end > mpi->end ? cuda : mpi;
-    const struct site *sample =
-        lookup_site(batch->lookup, history->sample.stack, history->sample.context);
+    const struct site *sample = lookup_site(batch->lookup, history->sample.stack);
     thread.since = call->id ? call->end : batch->process->start;
     if (cuda->is_open || mpi->is_open) {
         /* MPI itself makes short CUDA calls while it waits. */
@@ -188,7 +187,7 @@ static void read_open_events(const GArray *threads, const struct batch *batch)
              .where = DB_COLUMN(acc_event, duration_ns), .equals = DB_NULL) {
         struct thread *thread = find_thread(threads, row.thread);
         struct acc_event event = {batch_name(batch, row.kind),
-                                  lookup_site(batch->lookup, row.stack, 0)};
+                                  lookup_site(batch->lookup, row.stack)};
         struct place place = {.file = lookup_string(batch->lookup, row.file),
                               .line = (int)row.line};
         if (place.file)

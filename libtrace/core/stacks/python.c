@@ -1,0 +1,311 @@
+#include "libtrace/core/stacks/python.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "libtrace/core/base/signal_masks.h"
+#include "libtrace/core/recorder.h"
+#include "libtrace/core/stacks/python_layouts.h"
+#include "libtrace/core/stacks/python_places.h"
+
+#define TEXT_LENGTH_MAX 2048 /* characters; a longer name is cut */
+#define LINE_TABLE_HASHED 32 /* bytes */
+#define INNER_DEPTH 96       /* the frames that a stack beyond PYTHON_MAX_DEPTH keeps at that end */
+#define OUTER_DEPTH (PYTHON_MAX_DEPTH - INNER_DEPTH - 1)
+#define PYTHON_GAP "[frames left out]"
+#define CHAIN_MAX 100000 /* frames; a longer chain is taken for a cycle */
+#define PAGE_BYTES_MIN 4096
+#define PAGES_REMEMBERED 32
+
+/* Each kind of walk gets its own copy of the code, so that a probe's walk has no checks of pages.
+ */
+#define PART_OF_WALK __attribute__((always_inline)) static inline
+
+/* The loader leaves these at 0 in a program without Python. No function among them takes a lock or
+ * allocates, in the versions that have a layout. */
+#define FROM_PYTHON extern __attribute__((weak, visibility("default")))
+FROM_PYTHON const char *Py_GetVersion(void);
+FROM_PYTHON int Py_IsInitialized(void);
+FROM_PYTHON const char *PyGILState_GetThisThreadState(void);
+FROM_PYTHON int PyCode_Addr2Line(const char *code, int offset);
+FROM_PYTHON const char PyCode_Type[], PyUnicode_Type[], PyBytes_Type[];
+
+/* The thread that changes UNTRIED to OFF looks at the interpreter, and may then set READY. Other
+ * threads do not wait for that. */
+enum state {
+    UNTRIED,
+    OFF,
+    READY,
+    FULL /* a place could not be stored, and the trace has no note of that yet */
+};
+
+static _Atomic int state;
+static const struct python_layout *layout;
+static void *gap; /* the place that stands for the frames that are left out */
+
+struct pages { /* that were found readable, by their number */
+    uintptr_t latest[PAGES_REMEMBERED];
+    unsigned count;
+};
+
+struct walk {
+    struct pages *pages; /* NULL if the interpreter's pointers can be trusted */
+    bool has_failed;
+};
+
+static bool is_mapped(struct pages *pages, const char *start, size_t size)
+{
+    for (uintptr_t page = (uintptr_t)start / PAGE_BYTES_MIN;
+         page * PAGE_BYTES_MIN < (uintptr_t)start + size; page++) {
+        bool is_known = false;
+        for (int i = 0; i < PAGES_REMEMBERED; i++)
+            is_known |= pages->latest[i] == page;
+        if (!is_known && !signals_can_read((void *)(page * PAGE_BYTES_MIN)))
+            return false;
+        if (!is_known)
+            pages->latest[pages->count++ % PAGES_REMEMBERED] = page;
+    }
+    return true;
+}
+
+/* The walk fails if it would read where it cannot. No object is near either end of the addresses.
+ */
+PART_OF_WALK bool can_read(struct walk *walk, const char *start, size_t size)
+{
+    walk->has_failed |= (intptr_t)start < PAGE_BYTES_MIN || size > INT32_MAX;
+    if (walk->pages && !walk->has_failed)
+        walk->has_failed = !is_mapped(walk->pages, start, size);
+    return !walk->has_failed;
+}
+
+/* The member of this type at an offset in an object, or 0 if the walk has failed. */
+#define MEMBER(walk, type, object, offset)                     \
+    __extension__({                                            \
+        type value = 0;                                        \
+        if (can_read(walk, (object) + (offset), sizeof value)) \
+            memcpy(&value, (object) + (offset), sizeof value); \
+        value;                                                 \
+    })
+#define POINTER(walk, object, offset) MEMBER(walk, const char *, object, offset)
+
+PART_OF_WALK void expect_type(struct walk *walk, const char *object, const char *type)
+{
+    const bool has_type = POINTER(walk, object, OBJECT_TYPE) == type;
+    walk->has_failed |= !has_type;
+}
+
+/* A string of a subclass of str is taken to be empty. */
+PART_OF_WALK struct python_text text_of(struct walk *walk, const char *string)
+{
+    struct python_text text = {"", 0, 1};
+    if (POINTER(walk, string, OBJECT_TYPE) != PyUnicode_Type)
+        return text;
+    const size_t length = MEMBER(walk, size_t, string, OBJECT_SIZE);
+    const union string_state flags = {MEMBER(walk, unsigned, string, STRING_STATE)};
+    const char *characters = string + (flags.is_ascii ? layout->ascii_text : layout->wide_text);
+    const size_t kept = length < TEXT_LENGTH_MAX ? length : TEXT_LENGTH_MAX;
+    if (flags.is_compact && (flags.width == 1 || flags.width == 2 || flags.width == 4) &&
+        can_read(walk, characters, kept * flags.width))
+        text = (struct python_text){characters, kept, flags.width};
+    return text;
+}
+
+/* Most names have their hash stored with them. */
+PART_OF_WALK uint64_t hash_of_text(struct walk *walk, const char *string)
+{
+    const int64_t stored = MEMBER(walk, int64_t, string, STRING_HASH);
+    if (stored != -1)
+        return (uint64_t)stored;
+    const struct python_text text = text_of(walk, string);
+    return XXH3_64bits(text.characters, text.length * text.width);
+}
+
+static inline uint64_t mix(uint64_t a, uint64_t b)
+{
+    return XXH3_64bits_withSeed(&a, sizeof a, b);
+}
+
+/* The offset in bytes of the instruction that the frame runs, or -1 if it has not begun. */
+PART_OF_WALK int offset_of_instruction(struct walk *walk, const char *frame, const char *code)
+{
+    if (!layout->bytecode) {
+        const int index = MEMBER(walk, int, frame, layout->instruction);
+        return index < 0 ? -1 : (int)((unsigned)index * layout->instruction_bytes);
+    }
+    const uintptr_t offset =
+        (uintptr_t)POINTER(walk, frame, layout->instruction) - (uintptr_t)(code + layout->bytecode);
+    return offset / layout->instruction_bytes < MEMBER(walk, size_t, code, OBJECT_SIZE)
+               ? (int)offset
+               : -1;
+}
+
+__attribute__((cold)) static void *add_place(struct pages *pages, uint64_t fingerprint,
+                                             const char *code, int offset)
+{
+    struct walk walk = {pages, false};
+    const struct python_text function = text_of(&walk, POINTER(&walk, code, layout->name));
+    const struct python_text file = text_of(&walk, POINTER(&walk, code, layout->file));
+    const char *table = POINTER(&walk, code, layout->line_table);
+    const int first_line = MEMBER(&walk, int, code, layout->first_line);
+    if (!can_read(&walk, table + BYTES_DATA, MEMBER(&walk, size_t, table, OBJECT_SIZE)) ||
+        !can_read(&walk, code, layout->code_size))
+        return NULL;
+    const int line = offset < 0 ? 0 : PyCode_Addr2Line(code, offset);
+    void *place = python_places_add(fingerprint, function, file, line > 0 ? line : first_line);
+    int ready = READY;
+    if (!place)
+        atomic_compare_exchange_strong(&state, &ready, FULL);
+    return place;
+}
+
+/* Returns NULL for the frames that the interpreter makes for itself, and if the walk fails.
+ *
+ * A code object may be freed, and another one may then get its address. So the fingerprint also has
+ * the names, and the size and the beginning of the table of lines. */
+PART_OF_WALK void *place_of(struct walk *walk, const char *frame)
+{
+    if (layout->owner && MEMBER(walk, uint8_t, frame, layout->owner) >= OWNED_BY_INTERPRETER)
+        return NULL;
+    const char *code =
+        (const char *)(MEMBER(walk, uintptr_t, frame, layout->code) & ~CODE_TAG_BITS);
+    expect_type(walk, code, PyCode_Type);
+    const char *table = POINTER(walk, code, layout->line_table);
+    expect_type(walk, table, PyBytes_Type);
+    const uint64_t names = hash_of_text(walk, POINTER(walk, code, layout->name)) ^
+                           hash_of_text(walk, POINTER(walk, code, layout->file)) << 1;
+    const size_t table_size = MEMBER(walk, size_t, table, OBJECT_SIZE);
+    const size_t hashed = table_size < LINE_TABLE_HASHED ? table_size : LINE_TABLE_HASHED;
+    const int first_line = MEMBER(walk, int, code, layout->first_line);
+    const int offset = offset_of_instruction(walk, frame, code);
+    if (!can_read(walk, table + BYTES_DATA, hashed) || first_line <= 0)
+        return NULL;
+    const uint64_t position = mix((uint64_t)first_line << 32 | (uint32_t)offset, table_size);
+    const uint64_t fingerprint =
+        mix(position ^ (uintptr_t)code, names ^ XXH3_64bits(table + BYTES_DATA, hashed));
+    void *place = python_places_find(fingerprint);
+    place = place ? place : add_place(walk->pages, fingerprint, code, offset);
+    walk->has_failed = !place;
+    return place;
+}
+
+/* When the interpreter ends, it frees the states of the threads that still run, but not their
+ * frames. It stops counting as initialized before that. So a pointer to a frame is used only if the
+ * interpreter is still initialized after the pointer was read. */
+PART_OF_WALK const char *follow(struct walk *walk, const char *object, size_t offset)
+{
+    const char *next = POINTER(walk, object, offset);
+    walk->has_failed |= !Py_IsInitialized();
+    return walk->has_failed ? NULL : next;
+}
+
+/* Returns `frame` if at most OUTER_DEPTH frames are left, and else the first of the last so many.
+ */
+PART_OF_WALK const char *outer_frames(struct walk *walk, const char *frame)
+{
+    const char *ahead = frame;
+    for (int seen = 0; ahead; seen++) {
+        walk->has_failed |= seen == CHAIN_MAX;
+        ahead = follow(walk, ahead, layout->previous);
+        frame = seen < OUTER_DEPTH ? frame : follow(walk, frame, layout->previous);
+    }
+    return frame;
+}
+
+/* A deep stack keeps both of its ends, since the user's code may be only at the outer one. A walk
+ * that fails gives no frames, since a part of them would blame the wrong line. */
+PART_OF_WALK int take_frames(struct walk *walk, void *places[PYTHON_MAX_DEPTH])
+{
+    const char *thread = Py_IsInitialized() ? PyGILState_GetThisThreadState() : NULL;
+    const char *frame = thread ? follow(walk, thread, layout->thread_frame) : NULL;
+    if (frame && layout->has_c_frame)
+        frame = follow(walk, frame, layout->current_frame);
+    int count = 0;
+    for (int seen = 0; frame && seen < PYTHON_MAX_DEPTH - 1; seen++) {
+        const char *outer = seen == INNER_DEPTH ? outer_frames(walk, frame) : frame;
+        if (outer != frame)
+            places[count++] = gap;
+        places[count] = place_of(walk, outer);
+        count += places[count] != NULL;
+        frame = follow(walk, outer, layout->previous);
+    }
+    return walk->has_failed ? 0 : count;
+}
+
+/* A free-threaded build has larger objects than its version's layout says, which the size of a code
+ * object shows. */
+static const struct python_layout *find_layout(const char *version)
+{
+    char *rest;
+    const long major = strtol(version, &rest, 10);
+    const long minor = *rest == '.' ? strtol(rest + 1, &rest, 10) : -1;
+    rest += strspn(rest, ".0123456789");
+    if (major != 3 || *rest == 'a' || *rest == 'b' || !Py_IsInitialized ||
+        !PyGILState_GetThisThreadState || !PyCode_Addr2Line || !PyCode_Type || !PyUnicode_Type ||
+        !PyBytes_Type)
+        return NULL;
+    const struct python_layout *found = python_layout_of((int)minor);
+    const size_t code_size = MEMBER(&(struct walk){0}, size_t, PyCode_Type, TYPE_BASIC_SIZE);
+    return found && code_size == found->code_size ? found : NULL;
+}
+
+static void start(void)
+{
+    const struct python_text function = {PYTHON_GAP, strlen(PYTHON_GAP), 1};
+    gap = python_places_add(0, function, (struct python_text){"", 0, 1}, 0);
+    state = READY;
+}
+
+__attribute__((cold)) static void change_state(void)
+{
+    const int saved_errno = errno;
+    int before = state;
+    if (before == FULL && atomic_compare_exchange_strong(&state, &before, OFF))
+        warptrace_warn(NOTE_PYTHON_MISSING, "python",
+                       "Python frames are no longer recorded, because the program has run too many "
+                       "different lines");
+    if (before == UNTRIED && atomic_compare_exchange_strong(&state, &before, OFF)) {
+        const char *version = Py_GetVersion();
+        if (!(layout = find_layout(version)))
+            warptrace_note(NOTE_PYTHON_MISSING, "python",
+                           "Python frames are not recorded for this build of Python %.*s; that "
+                           "needs a release of CPython " PYTHON_VERSIONS
+                           " that is not free-threaded",
+                           (int)strcspn(version, " "), version);
+        else if (!python_places_start())
+            warptrace_warn(NOTE_PYTHON_MISSING, "python",
+                           "Python frames are not recorded, because there is no memory for them");
+        else
+            start();
+    }
+    errno = saved_errno;
+}
+
+void python_configure(bool is_wanted)
+{
+    if (!is_wanted)
+        state = OFF;
+}
+
+int python_stack(void *places[PYTHON_MAX_DEPTH])
+{
+    if (!Py_GetVersion)
+        return 0;
+    if (state == UNTRIED || state == FULL)
+        change_state();
+    return state == READY ? take_frames(&(struct walk){0}, places) : 0;
+}
+
+int python_stack_interrupted(void *places[PYTHON_MAX_DEPTH])
+{
+    const int saved_errno = errno;
+    const int count =
+        state == READY ? take_frames(&(struct walk){.pages = &(struct pages){.count = 0}}, places)
+                       : 0;
+    errno = saved_errno;
+    return count;
+}
