@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+from contextlib import suppress
 
 import pytest
 
@@ -46,7 +47,8 @@ def told_once(shell, python, name, is_ready):
         return until(ready, "a hang")
     finally:
         for (pid,) in shell.sql("SELECT pid FROM processes"):
-            os.kill(int(pid), signal.SIGKILL)
+            with suppress(ProcessLookupError):
+                os.kill(int(pid), signal.SIGKILL)
         job.terminate()
 
 
@@ -72,8 +74,9 @@ def test_where_a_slow_rank_computes(shell, python):
     assert (told["outcome"]["cause"], told["outcome"]["ranks"]) == ("slow-rank", [1])
 
 
-def test_a_crash_inside_the_standard_library(shell, python):
-    shell.record(python, JOBS, "crash", status=-signal.SIGSEGV, preexec_fn=no_core)
+@pytest.mark.parametrize("flags", [(), ("--delay", "1h")])
+def test_a_crash_inside_the_standard_library(shell, python, flags):
+    shell.record(python, JOBS, "crash", flags=flags, status=-signal.SIGSEGV, preexec_fn=no_core)
     assert place_of(shell.json("debug", "run")["outcome"]["first_death"]) == marked("crash")
 
 
@@ -94,8 +97,10 @@ class TestPackages:
         folder.mkdir(parents=True)
         (folder / "__init__.py").write_text(LIBRARY)
         (folder / "__main__.py").write_text("import solver\nsolver.exchange()\n")
-        (shell.dir / "helper.py").write_text("import solver\ndef step():\n    solver.exchange()\n")
-        (shell.dir / "train.py").write_text("import helper\nhelper.step()\n")
+        (shell.dir / "helper.py").write_text(
+            "import solver\nclass A:\n  def step(): solver.exchange()\n"
+        )
+        (shell.dir / "train.py").write_text("import helper\nhelper.A.step()\n")
         shell.env["PYTHONPATH"] = str(folder.parent)
 
     def blamed(self, shell, *flags):
@@ -107,14 +112,38 @@ class TestPackages:
         shell.record(interpreter("3.12"), "train.py")
         assert self.blamed(shell) == ("helper.py", 3)
         assert self.blamed(shell, "--skip", "helper.py") == ("train.py", 2)
+        assert self.blamed(shell, "--skip", "step") == ("train.py", 2)
         assert self.blamed(shell, "--blame", "*/solver/*") == ("__init__.py", 3)
 
-    @pytest.mark.parametrize("start", [("-m", "solver"), ("bin/solve",)])
+    @pytest.mark.parametrize(
+        "start", [("-m", "solver"), ("-m", "mpi4py", "-m", "solver"), ("bin/solve",)]
+    )
     def test_a_program_that_is_installed_as_a_whole(self, shell, start):
         (shell.dir / "bin").mkdir()
         (shell.dir / "bin" / "solve").write_text("import solver.__main__\n")
         shell.record(interpreter("3.12"), *start)
         assert self.blamed(shell) == ("__init__.py", 3)
+
+    @pytest.mark.parametrize("script", ["tools/bin/train", "my-packages/train.py"])
+    @pytest.mark.parametrize("launcher", [(), ("-m", "mpi4py")])
+    def test_a_script_that_only_looks_installed(self, shell, script, launcher):
+        (shell.dir / script).parent.mkdir(parents=True)
+        (shell.dir / script).write_text("import solver\nsolver.exchange()\n")
+        shell.record(interpreter("3.12"), *launcher, script)
+        assert self.blamed(shell) == (os.path.basename(script), 2)
+
+    def test_a_command_line_of_the_user_s(self, shell):
+        shell.record(interpreter("3.12"), "-c", "import solver; solver.exchange()")
+        assert self.blamed(shell) == ("<string>", 1)
+
+    def test_a_relative_name_starts_where_the_program_did(self, shell):
+        (shell.dir / "job").mkdir()
+        (shell.dir / "job" / "train.py").write_text(
+            "import os, solver; os.chdir('..')\nsolver.exchange()\n"
+        )
+        shell.record("env", "-C", "job", interpreter("3.12"), "-m", "mpi4py", "train.py")
+        (finding,) = shell.json("debug", "run")["findings"]
+        assert finding["source"] == "solver.exchange()"
 
     @pytest.mark.parametrize(
         ("folder", "keeps_source", "place"),
@@ -122,6 +151,7 @@ class TestPackages:
             (".", True, ("native.c", 2)),
             ("lib/site-packages", True, ("native.c", 2)),
             ("lib/site-packages", False, ("native.py", 3)),
+            ("lib", False, ("native.py", 3)),
         ],
     )
     def test_native_code_keeps_its_line_if_it_is_the_user_s(

@@ -123,6 +123,20 @@ class TestNoHarm:
             shell.record(*program, trace=f"run{attempt}", flags=["--max-size", "1M"])
 
     @needs("mpi")
+    def test_samples_beside_a_coverage_tool(self, shell):
+        shell.record(interpreter("3.13"), SCRIPTS / "python_jobs.py", "monitored")
+        assert int(shell.value("SELECT count(*) FROM host_samples WHERE line")) > 20
+
+    @needs("nvtx")
+    def test_a_thread_whose_state_another_has_deleted(self, shell):
+        prefix = interpreter("3.12").parents[1]
+        libraries = (prefix / "lib" / "libpython3.12.so", WORKLOADS / "marker.so")
+        paths = [f"-Wl,-rpath,{library.parent}" for library in libraries]
+        shell.execute("cc", "-pthread", SCRIPTS / "python_host.c", *libraries, *paths)
+        shell.record("./a.out", env={"PYTHONHOME": str(prefix)})
+        assert shell.rows("SELECT name, stack_id FROM nvtx_marks") == ["work|"]
+
+    @needs("mpi")
     @each_version
     def test_samples_amid_changing_frames(self, shell, version):
         # With -X dev, the interpreter overwrites what it frees.

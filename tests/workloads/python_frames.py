@@ -100,6 +100,8 @@ sys.settrace(None)
 for number in range(200):  # each code object is likely to get the address of the one before
     text = "\n" * (number % 7) + f"here('freed {number}')"
     exec(compile(text, f"/made/{number % 3}/\xe9.py", "exec"))
+for number in range(5):
+    exec(compile("x = 1\n" * 200 + "\n" * number + f"here('moved {number}')", "/made.py", "exec"))
 exec("x = 1\n" * 20000 + "here('long module')")
 
 if os.fork() == 0:

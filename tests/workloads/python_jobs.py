@@ -56,6 +56,21 @@ def parse():
     world.Barrier()
 
 
+def monitored():
+    """The interpreter prepares each new code object for a coverage tool, in dirty memory."""
+    tool, events = sys.monitoring.COVERAGE_ID, sys.monitoring.events
+    sys.monitoring.use_tool_id(tool, "coverage")
+    sys.monitoring.register_callback(tool, events.LINE, lambda *_: sys.monitoring.DISABLE)
+    sys.monitoring.set_events(tool, events.LINE)
+    code, end = (lambda: None).__code__, time.process_time() + 2
+    while time.process_time() < end:
+        MPI.COMM_SELF.Barrier()
+        for line in range(1, 5000):
+            function = type(monitored)(code.replace(co_firstlineno=line), {})
+            b"A" * (line % 2 + 24)
+            function()
+
+
 def churn():
     """Enters and leaves frames of all kinds as fast as it can, while samples interrupt it."""
 

@@ -73,7 +73,10 @@ void sites_blame(const char *pattern)
 static bool is_among(const GSList *patterns, const struct place *place)
 {
     const char *slash = place->file ? strrchr(place->file, '/') : NULL;
-    const char *const names[] = {place->function, place->file, slash ? slash + 1 : NULL};
+    const char *dot =
+        place->function ? strrchr(place->function, '.') : NULL; /* as in Net.forward */
+    const char *const names[] = {place->function, dot ? dot + 1 : NULL, place->file,
+                                 slash ? slash + 1 : NULL};
     for (const GSList *pattern = patterns; pattern; pattern = pattern->next)
         for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
             if (names[i] && fnmatch(pattern->data, names[i], 0) == 0)

@@ -133,6 +133,7 @@ static void take_stack(const void *context)
             context ? interrupted_stack_anyway(context, addresses) : stacks_unwind(addresses);
         for (crash.depth = 0; crash.depth < depth; crash.depth++)
             crash.addresses[crash.depth] = addresses[crash.depth];
+        crash.depth += python_stack_interrupted(crash.addresses + depth);
         syscall(SYS_timer_settime, timer, 0, &(struct itimerspec){0}, NULL);
         sigset_t all;
         sigfillset(&all);
@@ -157,7 +158,6 @@ void crash_record_at_crash(struct ending_record ending, const void *context)
     crash.depth = context != NULL;
     crash.addresses[0] = context ? interrupted_place(context) : NULL;
     take_stack(context);
-    crash.depth += python_stack_interrupted(crash.addresses + crash.depth);
     crash.progress = STACK_TAKEN;
     chunks_wake();
     for (int waited = 0; crash.progress != STACK_LOGGED && waited < TIMEOUT_MS; waited++)

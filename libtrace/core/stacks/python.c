@@ -11,11 +11,12 @@
 #include "libtrace/core/base/signal_masks.h"
 #include "libtrace/core/recorder.h"
 #include "libtrace/core/stacks/python_layouts.h"
+#include "libtrace/core/stacks/python_lines.h"
 #include "libtrace/core/stacks/python_places.h"
 
-#define TEXT_LENGTH_MAX 2048 /* characters; a longer name is cut */
-#define LINE_TABLE_HASHED 32 /* bytes */
-#define INNER_DEPTH 96       /* the frames that a stack beyond PYTHON_MAX_DEPTH keeps at that end */
+#define TEXT_LENGTH_MAX 2048  /* characters; a longer name is cut */
+#define LINE_TABLE_HASHED 128 /* bytes at each end */
+#define INNER_DEPTH 96 /* the frames that a stack beyond PYTHON_MAX_DEPTH keeps at that end */
 #define OUTER_DEPTH (PYTHON_MAX_DEPTH - INNER_DEPTH - 1)
 #define PYTHON_GAP "[frames left out]"
 #define CHAIN_MAX 100000 /* frames; a longer chain is taken for a cycle */
@@ -32,16 +33,18 @@
 FROM_PYTHON const char *Py_GetVersion(void);
 FROM_PYTHON int Py_IsInitialized(void);
 FROM_PYTHON const char *PyGILState_GetThisThreadState(void);
-FROM_PYTHON int PyCode_Addr2Line(const char *code, int offset);
+FROM_PYTHON const char *PyInterpreterState_Main(void);
 FROM_PYTHON const char PyCode_Type[], PyUnicode_Type[], PyBytes_Type[];
 
-/* The thread that changes UNTRIED to OFF looks at the interpreter, and may then set READY. Other
- * threads do not wait for that. */
+/* The thread that changes UNTRIED to OFF looks at the interpreter, and then sets the state. Other
+ * threads do not wait for that. A state after READY becomes OFF once the trace has a note of it. */
 enum state {
     UNTRIED,
     OFF,
     READY,
-    FULL /* a place could not be stored, and the trace has no note of that yet */
+    UNKNOWN_LAYOUT,
+    NO_MEMORY,
+    FULL /* a place could not be stored */
 };
 
 static _Atomic int state;
@@ -152,11 +155,16 @@ __attribute__((cold)) static void *add_place(struct pages *pages, uint64_t finge
     const struct python_text file = text_of(&walk, POINTER(&walk, code, layout->file));
     const char *table = POINTER(&walk, code, layout->line_table);
     const int first_line = MEMBER(&walk, int, code, layout->first_line);
-    if (!can_read(&walk, table + BYTES_DATA, MEMBER(&walk, size_t, table, OBJECT_SIZE)) ||
-        !can_read(&walk, code, layout->code_size))
+    const size_t size = MEMBER(&walk, size_t, table, OBJECT_SIZE);
+    if (!can_read(&walk, table + BYTES_DATA, size))
         return NULL;
-    const int line = offset < 0 ? 0 : PyCode_Addr2Line(code, offset);
-    void *place = python_places_add(fingerprint, function, file, line > 0 ? line : first_line);
+    const int distance =
+        offset < 0 ? 0
+                   : python_line_distance(layout->minor, (const uint8_t *)table + BYTES_DATA, size,
+                                          offset);
+    const int64_t line = (int64_t)first_line + distance;
+    void *place = python_places_add(fingerprint, function, file,
+                                    line > 0 && line < INT32_MAX ? (int)line : first_line);
     int ready = READY;
     if (!place)
         atomic_compare_exchange_strong(&state, &ready, FULL);
@@ -166,7 +174,7 @@ __attribute__((cold)) static void *add_place(struct pages *pages, uint64_t finge
 /* Returns NULL for the frames that the interpreter makes for itself, and if the walk fails.
  *
  * A code object may be freed, and another one may then get its address. So the fingerprint also has
- * the names, and the size and the beginning of the table of lines. */
+ * the names, and the size and both ends of the table of lines. */
 PART_OF_WALK void *place_of(struct walk *walk, const char *frame)
 {
     if (layout->owner && MEMBER(walk, uint8_t, frame, layout->owner) >= OWNED_BY_INTERPRETER)
@@ -182,11 +190,14 @@ PART_OF_WALK void *place_of(struct walk *walk, const char *frame)
     const size_t hashed = table_size < LINE_TABLE_HASHED ? table_size : LINE_TABLE_HASHED;
     const int first_line = MEMBER(walk, int, code, layout->first_line);
     const int offset = offset_of_instruction(walk, frame, code);
-    if (!can_read(walk, table + BYTES_DATA, hashed) || first_line <= 0)
+    const char *tail = table + BYTES_DATA + table_size - hashed;
+    if (!can_read(walk, table + BYTES_DATA, hashed) || !can_read(walk, tail, hashed) ||
+        first_line <= 0)
         return NULL;
+    const uint64_t lines = XXH3_64bits(table + BYTES_DATA, hashed) ^
+                           (table_size > hashed ? XXH3_64bits(tail, hashed) << 1 : 0);
     const uint64_t position = mix((uint64_t)first_line << 32 | (uint32_t)offset, table_size);
-    const uint64_t fingerprint =
-        mix(position ^ (uintptr_t)code, names ^ XXH3_64bits(table + BYTES_DATA, hashed));
+    const uint64_t fingerprint = mix(position ^ (uintptr_t)code, names ^ lines);
     void *place = python_places_find(fingerprint);
     place = place ? place : add_place(walk->pages, fingerprint, code, offset);
     walk->has_failed = !place;
@@ -218,10 +229,10 @@ PART_OF_WALK const char *outer_frames(struct walk *walk, const char *frame)
 
 /* A deep stack keeps both of its ends, since the user's code may be only at the outer one. A walk
  * that fails gives no frames, since a part of them would blame the wrong line. */
-PART_OF_WALK int take_frames(struct walk *walk, void *places[PYTHON_MAX_DEPTH])
+PART_OF_WALK int take_frames(struct walk *walk, const char *thread, void *places[PYTHON_MAX_DEPTH])
 {
-    const char *thread = Py_IsInitialized() ? PyGILState_GetThisThreadState() : NULL;
-    const char *frame = thread ? follow(walk, thread, layout->thread_frame) : NULL;
+    const bool is_own = MEMBER(walk, pthread_t, thread, layout->thread_id) == pthread_self();
+    const char *frame = is_own ? follow(walk, thread, layout->thread_frame) : NULL;
     if (frame && layout->has_c_frame)
         frame = follow(walk, frame, layout->current_frame);
     int count = 0;
@@ -245,67 +256,85 @@ static const struct python_layout *find_layout(const char *version)
     const long minor = *rest == '.' ? strtol(rest + 1, &rest, 10) : -1;
     rest += strspn(rest, ".0123456789");
     if (major != 3 || *rest == 'a' || *rest == 'b' || !Py_IsInitialized ||
-        !PyGILState_GetThisThreadState || !PyCode_Addr2Line || !PyCode_Type || !PyUnicode_Type ||
-        !PyBytes_Type)
+        !PyGILState_GetThisThreadState || !PyInterpreterState_Main || !PyCode_Type ||
+        !PyUnicode_Type || !PyBytes_Type)
         return NULL;
     const struct python_layout *found = python_layout_of((int)minor);
     const size_t code_size = MEMBER(&(struct walk){0}, size_t, PyCode_Type, TYPE_BASIC_SIZE);
     return found && code_size == found->code_size ? found : NULL;
 }
 
-static void start(void)
+/* It is safe in a signal handler, since a crash may come before the first recorded call. */
+__attribute__((cold)) static void start(void)
 {
+    int untried = UNTRIED;
+    if (!atomic_compare_exchange_strong(&state, &untried, OFF))
+        return;
+    const int saved_errno = errno;
     const struct python_text function = {PYTHON_GAP, strlen(PYTHON_GAP), 1};
-    gap = python_places_add(0, function, (struct python_text){"", 0, 1}, 0);
-    state = READY;
+    layout = find_layout(Py_GetVersion());
+    if (layout && python_places_start())
+        gap = python_places_add(0, function, (struct python_text){"", 0, 1}, 0);
+    state = gap ? READY : layout ? NO_MEMORY : UNKNOWN_LAYOUT;
+    errno = saved_errno;
 }
 
-__attribute__((cold)) static void change_state(void)
+__attribute__((cold)) static void step_aside(void)
 {
-    const int saved_errno = errno;
-    int before = state;
-    if (before == FULL && atomic_compare_exchange_strong(&state, &before, OFF))
+    const int reason = atomic_exchange(&state, OFF);
+    if (reason == UNKNOWN_LAYOUT)
+        warptrace_note(NOTE_PYTHON_MISSING, "python",
+                       "Python frames are not recorded for this build of Python %.*s; that "
+                       "needs a release of CPython " PYTHON_VERSIONS " that is not free-threaded",
+                       (int)strcspn(Py_GetVersion(), " "), Py_GetVersion());
+    else if (reason != OFF)
         warptrace_warn(NOTE_PYTHON_MISSING, "python",
-                       "Python frames are no longer recorded, because the program has run too many "
-                       "different lines");
-    if (before == UNTRIED && atomic_compare_exchange_strong(&state, &before, OFF)) {
-        const char *version = Py_GetVersion();
-        if (!(layout = find_layout(version)))
-            warptrace_note(NOTE_PYTHON_MISSING, "python",
-                           "Python frames are not recorded for this build of Python %.*s; that "
-                           "needs a release of CPython " PYTHON_VERSIONS
-                           " that is not free-threaded",
-                           (int)strcspn(version, " "), version);
-        else if (!python_places_start())
-            warptrace_warn(NOTE_PYTHON_MISSING, "python",
-                           "Python frames are not recorded, because there is no memory for them");
-        else
-            start();
-    }
-    errno = saved_errno;
+                       "Python frames are not recorded from here on, because %s",
+                       reason == FULL ? "the program has run too many different lines"
+                                      : "there is no memory for them");
 }
 
 void python_configure(bool is_wanted)
 {
     if (!is_wanted)
         state = OFF;
+    else if (Py_GetVersion)
+        python_places_note_directory();
 }
 
+/* Returns NULL if there is nothing to read. */
+static inline const char *state_of_thread(void)
+{
+    if (state == UNTRIED)
+        start();
+    return state == READY && Py_IsInitialized() ? PyGILState_GetThisThreadState() : NULL;
+}
+
+/* Another thread may have deleted this thread's state, and its memory may be in use again. So a
+ * state is trusted only if it names this thread and the main interpreter. */
 int python_stack(void *places[PYTHON_MAX_DEPTH])
 {
     if (!Py_GetVersion)
         return 0;
-    if (state == UNTRIED || state == FULL)
-        change_state();
-    return state == READY ? take_frames(&(struct walk){0}, places) : 0;
+    const char *thread = state_of_thread();
+    if (state > READY)
+        step_aside();
+    if (!thread)
+        return 0;
+    struct walk walk = {0};
+    return POINTER(&walk, thread, THREAD_INTERPRETER) == PyInterpreterState_Main()
+               ? take_frames(&walk, thread, places)
+               : python_stack_interrupted(places);
 }
 
 int python_stack_interrupted(void *places[PYTHON_MAX_DEPTH])
 {
+    const char *thread = Py_GetVersion ? state_of_thread() : NULL;
+    if (!thread)
+        return 0;
     const int saved_errno = errno;
-    const int count =
-        state == READY ? take_frames(&(struct walk){.pages = &(struct pages){.count = 0}}, places)
-                       : 0;
+    struct pages pages = {.count = 0};
+    const int count = take_frames(&(struct walk){&pages, false}, thread, places);
     errno = saved_errno;
     return count;
 }

@@ -18,7 +18,7 @@ void python_configure(bool is_wanted);
 int python_stack(void *places[PYTHON_MAX_DEPTH]);
 
 /* For a signal handler, which may find the interpreter in the middle of a change. It asks the
- * kernel about each page before it reads there. It finds no frames before the first python_stack.
+ * kernel about each page before it reads there.
  */
 int python_stack_interrupted(void *places[PYTHON_MAX_DEPTH]);
 

@@ -1,6 +1,8 @@
 #include "libtrace/core/stacks/python_places.h"
 
+#include <limits.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "libtrace/core/recorder.h"
@@ -23,6 +25,15 @@ static struct {
     _Alignas(struct place) char bytes[PLACES_BYTES];
 } * _Atomic table;
 static _Atomic uint64_t bytes_used = sizeof(struct place);
+
+static char directory[PATH_MAX]; /* with a final slash, or empty */
+
+void python_places_note_directory(void)
+{
+    const bool is_known = getcwd(directory, sizeof directory - 1) && directory[0] == '/';
+    const size_t length = is_known ? strlen(directory) : 0;
+    directory[length] = length > 1 ? '/' : '\0';
+}
 
 bool python_places_start(void)
 {
@@ -68,8 +79,11 @@ static size_t encode(struct python_text text, char *out, const char *end)
 void *python_places_add(uint64_t fingerprint, struct python_text function, struct python_text file,
                         int line)
 {
+    const bool is_relative =
+        file.length && character_at(file, 0) != '/' && character_at(file, 0) != '<';
     const size_t function_size = encode(function, NULL, NULL);
-    const size_t size = function_size + encode(file, NULL, NULL);
+    const size_t file_start = function_size + (is_relative ? strlen(directory) : 0);
+    const size_t size = file_start + encode(file, NULL, NULL);
     const size_t needed = (sizeof(struct place) + size + 7) / 8 * 8;
     const size_t taken = needed < PLACE_BYTES_MIN ? PLACE_BYTES_MIN : needed;
     const uint64_t offset = atomic_fetch_add(&bytes_used, taken);
@@ -78,7 +92,8 @@ void *python_places_add(uint64_t fingerprint, struct python_text function, struc
     struct place *place = (struct place *)&table->bytes[offset];
     *place = (struct place){fingerprint, line, (uint32_t)size};
     encode(function, place->texts, place->texts + function_size);
-    encode(file, place->texts + function_size, place->texts + size);
+    memcpy(place->texts + function_size, directory, file_start - function_size);
+    encode(file, place->texts + file_start, place->texts + size);
     uint32_t empty = 0;
     for (uint64_t slot = fingerprint; !atomic_compare_exchange_strong(
              &table->index[slot % INDEX_SLOTS], &empty, (uint32_t)offset);

@@ -18,7 +18,10 @@ struct python_text {
     unsigned width; /* of a character: 1, 2 or 4 bytes */
 };
 
-/* Reserves the memory. Call it once, before any other function of this file. */
+/* Notes the current directory, which relative file names are then taken to start from. */
+void python_places_note_directory(void);
+
+/* Reserves the memory. Call it once, before any function below. */
 bool python_places_start(void);
 
 /* A fingerprint identifies an instruction of a code object. Returns NULL if it has no place yet. */

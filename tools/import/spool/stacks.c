@@ -96,10 +96,32 @@ int64_t stack_of_frames(struct importer *importer, GArray *frames)
     return write_stack(importer, 0, frames);
 }
 
-/* Once for each frame, since thousands of stacks may share it. */
-static void read_python_sources(struct importer *importer)
+static const struct frame *python_frame_at(const struct importer *importer, uint64_t address)
+{
+    return TABLE_GET(importer->stacks->python_frames, address);
+}
+
+/* Fills `python` with the Python frames of the stack. */
+static void list_python_frames(const struct importer *importer, const struct raw_stack *stack,
+                               GArray *python)
+{
+    g_array_set_size(python, 0);
+    EACH (const uint64_t, address, stack->addresses)
+        if (python_frame_at(importer, *address))
+            g_array_append_vals(python, python_frame_at(importer, *address), 1);
+}
+
+/* Gives each Python frame its owner and its text once, since thousands of stacks may share it. */
+static void complete_python_frames(const struct importer *importer, GArray *python)
 {
     g_autoptr(GPtrArray) frames = table_values(importer->stacks->python_frames);
+    struct python_program program = {0};
+    for (guint i = 0; frames->len && i < importer->stacks->raw->len; i++) {
+        list_python_frames(importer, &g_array_index(importer->stacks->raw, struct raw_stack, i),
+                           python);
+        python_program_note(&program, python);
+    }
+    python_program_adopt(&program, frames);
     EACH_POINTER (struct frame, frame, frames)
         if (frame->owner == OWNER_USER)
             frame->source = source_line(frame->file, frame->line, importer->source_date);
@@ -110,22 +132,21 @@ static void finish(struct importer *importer)
     struct modules *modules = importer->stacks->modules;
     g_autoptr(GArray) frames = ARRAY_OF(struct frame);
     g_autoptr(GArray) python = ARRAY_OF(struct frame);
-    read_python_sources(importer);
+    complete_python_frames(importer, python);
     g_array_sort(importer->stacks->raw, by_int64);
     EACH (const struct raw_stack, stack, importer->stacks->raw) {
         modules_load_until(modules, (uint64_t)stack->modules_known);
         EACH (const uint64_t, after_call, stack->addresses) {
-            const struct frame *frame = TABLE_GET(importer->stacks->python_frames, *after_call);
-            const GArray *at_address = frame ? NULL : modules_resolve(modules, *after_call - 1);
-            if (frame)
-                g_array_append_vals(python, frame, 1);
+            const GArray *at_address = python_frame_at(importer, *after_call)
+                                           ? NULL
+                                           : modules_resolve(modules, *after_call - 1);
             if (at_address)
                 g_array_append_vals(frames, at_address->data, at_address->len);
         }
+        list_python_frames(importer, stack, python);
         python_join(frames, python);
         write_stack(importer, stack->id, frames);
         g_array_set_size(frames, 0);
-        g_array_set_size(python, 0);
     }
     g_autoptr(GPtrArray) problems = modules_problems(modules);
     EACH_POINTER (const char, problem, problems)

@@ -3,26 +3,21 @@
 #include <string.h>
 
 #include "tools/base/arrays.h"
+#include "tools/base/texts.h"
 #include "tools/import/symbols/source_lines.h"
 
-#define PACKAGES "-packages/" /* as in site-packages and dist-packages */
-
 /* The standard library, installed packages, and code that a compiler has generated. */
-static const char *const installed_files[] = {"*/lib/python3*/*",    "*/lib64/python3*/*",
-                                              "*-packages/*",        "<frozen *",
-                                              "*/torchinductor_*/*", NULL};
-
-/* The script with which a package installs a command. */
-static bool is_entry_script(const char *file)
-{
-    const char *name = strrchr(file, '/');
-    return name && name - file >= (ptrdiff_t)strlen("/bin") &&
-           g_str_has_prefix(name - strlen("/bin"), "/bin/") && !strchr(name, '.');
-}
+static const char *const installed_files[] = {"*/lib/python3*/*",
+                                              "*/lib64/python3*/*",
+                                              "*/site-packages/*",
+                                              "*/dist-packages/*",
+                                              "<frozen *",
+                                              "*/torchinductor_*/*",
+                                              NULL};
 
 struct frame python_frame(const char *function, const char *file, int line)
 {
-    const bool is_installed = !*file || matches_any(installed_files, file) || is_entry_script(file);
+    const bool is_installed = !*file || matches_any(installed_files, file);
     return (struct frame){.function = function,
                           .file = *file ? file : NULL,
                           .line = line,
@@ -36,35 +31,80 @@ static bool runs_python(const struct frame *frame)
     return frame->function && g_str_has_prefix(frame->function, "_PyEval_EvalFrame");
 }
 
-/* The length of the path up to the end of the package's name, or 0 if the file is in no package. */
-static size_t package_length(const char *file)
+/* Returns the path of the installed package or module that has the file, or NULL. */
+static const char *package_of(const char *file)
 {
-    const char *packages = file ? strstr(file, PACKAGES) : NULL;
-    const char *name = packages ? packages + strlen(PACKAGES) : NULL;
-    return name ? (size_t)(name - file) + strcspn(name, "/") + 1 : 0;
+    static const char *const folders[] = {"/site-packages/", "/dist-packages/"};
+    for (size_t i = 0; file && i < G_N_ELEMENTS(folders); i++) {
+        const char *found = strstr(file, folders[i]);
+        const char *name = found ? found + strlen(folders[i]) : NULL;
+        if (name)
+            return interned("%.*s", (int)(name - file + strcspn(name, "/") + 1), file);
+    }
+    return NULL;
 }
 
-/* A program may be installed as a whole, and run as a command or with `python -m`. Then no frame is
- * the user's, and the outermost package stands in. */
-static void adopt_outermost_package(struct frame *first, const struct frame *end)
+/* True for PREFIX/bin/NAME, if the package is installed below PREFIX/lib. */
+static bool is_command_of(const char *file, const char *package)
 {
-    const char *outermost = NULL;
-    for (const struct frame *frame = first; frame < end; frame++) {
-        if (frame->owner == OWNER_USER && frame->file[0] != '<')
-            return;
-        outermost = package_length(frame->file) ? frame->file : outermost;
+    const char *folder = file && package ? g_strrstr(file, "/bin/") : NULL;
+    return folder && !strchr(folder + strlen("/bin/"), '/') &&
+           g_str_has_prefix(package, interned("%.*s/lib", (int)(folder - file), file));
+}
+
+static bool is_runpy(const struct frame *frame)
+{
+    return frame->file && (g_str_has_suffix(frame->file, "/runpy.py") ||
+                           strcmp(frame->file, "<frozen runpy>") == 0);
+}
+
+/* A launcher, such as `python -m mpi4py`, runs the program with runpy in its turn. */
+void python_program_note(struct python_program *program, const GArray *stack)
+{
+    struct python_program found = {0};
+    const struct frame *frames = &g_array_index(stack, struct frame, 0);
+    const struct frame *root = stack->len ? &frames[stack->len - 1] : NULL;
+    if (!root || (!is_runpy(root) && !(root->file && strstr(root->file, "/bin/"))))
+        return;
+    for (guint i = stack->len - 1; i-- > 0;) {
+        const bool is_run = is_runpy(&frames[i + 1]) && strcmp(frames[i].function, "<module>") == 0;
+        const bool starts = !found.launchers && !is_runpy(root) &&
+                            is_command_of(root->file, package_of(frames[i].file));
+        found.script = starts ? root->file : found.script;
+        if (is_run || starts)
+            found = (struct python_program){package_of(frames[i].file), found.script,
+                                            found.launchers + 1};
     }
-    for (struct frame *frame = first; outermost && frame < end; frame++)
-        if (frame->file && strncmp(frame->file, outermost, package_length(outermost)) == 0)
+    if (found.launchers > program->launchers)
+        *program = found;
+}
+
+/* Libraries run code from strings too, so that shows no code of the user's. */
+void python_program_adopt(const struct python_program *program, const GPtrArray *frames)
+{
+    bool has_own_code = false;
+    EACH_POINTER (struct frame, frame, frames) {
+        if (program->script && frame->file == program->script)
+            frame->owner = OWNER_RUNTIME;
+        has_own_code |= frame->owner == OWNER_USER && strcmp(frame->file, "<string>") != 0;
+    }
+    EACH_POINTER (struct frame, frame, frames)
+        if (!has_own_code && program->package && frame->file &&
+            g_str_has_prefix(frame->file, program->package))
             frame->owner = OWNER_USER;
 }
 
-/* An installed extension is the user's only if its sources are at hand. */
-static void disown_extensions(GArray *native)
+/* Many libraries, and the interpreter itself, come with debug data. So beside a line of the user's
+ * Python, or in a package, native code is the user's only if its sources are at hand. */
+static void disown_libraries(GArray *native, const GArray *python)
 {
+    bool has_own_line = false;
+    EACH (const struct frame, frame, python)
+        has_own_line |= frame->owner == OWNER_USER;
     EACH (struct frame, frame, native) {
         frame_classify(frame);
-        if (frame->owner == OWNER_USER && matches_any(installed_files, frame->module) &&
+        if (frame->owner == OWNER_USER &&
+            ((has_own_line && frame->file) || matches_any(installed_files, frame->module)) &&
             !source_real_path(frame->file))
             frame->owner = OWNER_RUNTIME;
     }
@@ -86,8 +126,6 @@ void python_join(GArray *native, const GArray *python)
     }
     if (first < end)
         g_array_remove_range(native, first, end - first);
-    disown_extensions(native);
+    disown_libraries(native, python);
     g_array_insert_vals(native, first, python->data, python->len);
-    struct frame *joined = &g_array_index(native, struct frame, first);
-    adopt_outermost_package(joined, joined + python->len);
 }
