@@ -80,8 +80,9 @@ EXPORTED uint64_t warptrace_place(uint64_t address);
 EXPORTED void warptrace_sampling_on(void);
 EXPORTED void warptrace_sampling_off(void);
 
-/* From this call on, the trace says which threads run and which wait. */
-EXPORTED void warptrace_watch_threads(void);
+/* From this call on, the trace says which threads run and which wait. Until a call has passed true,
+ * only the calling thread is taken to communicate. */
+EXPORTED void warptrace_watch_threads(bool all_communicate);
 
 /* The threads that begin between these two calls are a library's, and not the program's. Only one
  * thread at a time may use them. */

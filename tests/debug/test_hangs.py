@@ -61,13 +61,31 @@ def outcome_while_held(shell, twins, name, least_ns=0.8e9):
 
 
 class TestNoDeadlock:
-    @pytest.mark.parametrize("name", ["listener", "worker"])
+    @pytest.mark.parametrize("name", ["listener", "worker", "named"])
     def test_a_thread_that_computes_can_still_send(self, shell, twins, name):
         outcome = outcome_while_held(shell, twins, name)
         assert (outcome["cause"], outcome["ranks"]) == ("slow-rank", [0, 1])
 
-    def test_a_thread_that_sleeps_may_still_send(self, shell, twins):
-        outcome = outcome_while_held(shell, twins, "sleeper")
+    def test_a_thread_that_computes_can_end_a_loop_of_polls(self, shell, twins):
+        outcome = outcome_while_held(shell, twins, "funneled", POLLING_NS)
+        assert (outcome["cause"], outcome["ranks"]) == ("slow-rank", [0, 1])
+
+    def test_short_work_between_polls_is_no_wait(self, shell, twins):
+        job = twins.start("searching")
+        query = """SELECT 'long' FROM mpi_calls WHERE name = 'MPI_Test'
+                   GROUP BY rank HAVING max(end_ns) - min(start_ns) > 2.5e9"""
+
+        def have_polled_long():
+            return shell.read("sql", "run", query, status=None).stdout.split().count("long") == 2
+
+        until(have_polled_long, "polls")
+        told = shell.json("debug", "run")
+        (shell.dir / "go").touch()
+        assert (told["findings"], job.wait(harness.TIMEOUT_S)) == ([], 0)
+
+    @pytest.mark.parametrize("name", ["sleeper", "parent"])
+    def test_a_thread_that_sleeps_may_still_send(self, shell, twins, name):
+        outcome = outcome_while_held(shell, twins, name)
         assert (outcome["cause"], outcome["ranks"]) == ("wait-cycle", [0, 1])
         assert "no deadlock" not in outcome["message"]
 
@@ -100,8 +118,12 @@ class TestDeadlocks:
         (finding,) = shell.json("debug", "early.db")["findings"]
         assert (finding["id"], finding["ranks"]) == ("mpi-deadlock", [0, 1])
 
+    def test_polls_of_a_request_that_has_finished(self, twins):
+        (finding,) = twins.deadlock("half_done", ranks=2, least_ns=POLLING_NS)
+        assert finding["ranks"] == [0, 1]
+
     def test_threads_that_wait_for_the_blocked_one(self, twins):
-        (finding,) = twins.deadlock("idle_pool", ranks=2)
+        (finding,) = twins.deadlock("idle_pool", ranks=2, least_ns=1.5e9)
         assert (finding["ranks"], mark(finding)) == ([0, 1], "take: receive")
 
     @pytest.mark.parametrize(
@@ -115,7 +137,11 @@ class TestDeadlocks:
         ],
     )
     def test_calls_on_files_and_windows(self, twins, name, line):
-        finding = twins.deadlock(name, ranks=2)[-1]
+        # Opening a file or a window may take long, but both ranks are then in the same call.
+        def have_parted(told):
+            return len({row["call"] for row in told["ranks"]}) == 2
+
+        finding = twins.deadlock(name, ranks=2, also=have_parted)[-1]
         assert finding["ranks"] == [0, 1]
         assert f"{line}: call" in [
             mark(place) for place in (finding, *finding["mentions"]) if place["source"]

@@ -19,7 +19,9 @@ from launchers.waiting import until
 SOURCES = harness.SOURCE / "tests" / "workloads"
 
 # An MPI library yields the processor inside a poll, and the kernel may take it away between two.
-SLOW_POLLS = "UPDATE api_call SET polls = 10, inside_ns = duration_ns - 1000 WHERE polls"
+SLOW_POLLS = """
+    UPDATE api_call SET polls = 10, inside_ns = duration_ns - 1000 WHERE polls;
+    UPDATE host_sample SET cpu_ns = 0"""
 ONE_LONG_STOP = """
     UPDATE api_call SET inside_ns = 0
     WHERE id IN (SELECT min(id) FROM api_call WHERE polls GROUP BY id >> 32)"""
@@ -107,6 +109,9 @@ class TestOtherHangs:
 
     def test_a_wildcard_that_a_sleeper_could_serve(self, twins):
         twins.slow("hopeful", 2)
+
+    def test_a_wildcard_leaves_another_receive_its_message(self, twins):
+        twins.slow("served", 2)
 
     def test_a_thread_that_could_send(self, twins):
         twins.slow("threaded", 1, also=is_seen)

@@ -139,6 +139,27 @@ static void hopeful(void)
         give(0, 0, WORLD);
 }
 
+/* Rank 0 has both messages of rank 1 only if the wildcard takes the one with the higher tag. */
+static void served(void)
+{
+    MPI_Request requests[3];
+    if (rank == 0) {
+        MPI_Irecv(in, 1, MPI_INT, 1, MPI_ANY_TAG, WORLD, requests);
+        MPI_Irecv(in + 1, 1, MPI_INT, 1, 1, WORLD, requests + 1);
+        MPI_Irecv(in + 2, 1, MPI_INT, 2, 0, WORLD, requests + 2);
+        MPI_Waitall(3, requests, MPI_STATUSES_IGNORE);
+    }
+    if (rank == 1) {
+        give(0, 5, WORLD);
+        give(0, 1, WORLD);
+    }
+    if (rank == 2 && faulty)
+        pause();
+    if (rank == 2)
+        give(0, 0, WORLD);
+    MPI_Barrier(WORLD);
+}
+
 static void *serve(void *unused)
 {
     MPI_Iprobe(0, 9, WORLD, &(int){0}, IGNORE);
@@ -295,29 +316,13 @@ static void steered(void)
 
 int main(int argc, char **argv)
 {
-    static const struct choice programs[] = {CHOICE(ring),
-                                             CHOICE(eventually),
-                                             CHOICE(steered),
-                                             CHOICE(facing),
-                                             CHOICE(requests),
-                                             CHOICE(wildcard),
-                                             CHOICE(halves),
-                                             CHOICE(polling),
-                                             CHOICE(slow),
-                                             CHOICE(hopeful),
-                                             CHOICE(threaded),
-                                             CHOICE(crash),
-                                             CHOICE(killed),
-                                             CHOICE(quits),
-                                             CHOICE(aborts),
-                                             CHOICE(collectives),
-                                             CHOICE(roots),
-                                             CHOICE(tags),
-                                             CHOICE(peers),
-                                             CHOICE(unreceived),
-                                             CHOICE(forgotten),
-                                             CHOICE(unusual),
-                                             {0}};
+    static const struct choice programs[] = {
+        CHOICE(ring),        CHOICE(eventually), CHOICE(steered), CHOICE(facing),
+        CHOICE(requests),    CHOICE(wildcard),   CHOICE(halves),  CHOICE(polling),
+        CHOICE(slow),        CHOICE(hopeful),    CHOICE(served),  CHOICE(threaded),
+        CHOICE(crash),       CHOICE(killed),     CHOICE(quits),   CHOICE(aborts),
+        CHOICE(collectives), CHOICE(roots),      CHOICE(tags),    CHOICE(peers),
+        CHOICE(unreceived),  CHOICE(forgotten),  CHOICE(unusual), {0}};
     MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &(int){0});
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &ranks);

@@ -3,6 +3,10 @@
 #include <mpi.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/workloads/faults.h"
@@ -30,11 +34,16 @@ static void *give(void *unused)
     return unused;
 }
 
+static void count_to(int end)
+{
+    for (volatile int i = 0; i < end; i++)
+        continue;
+}
+
 static void *compute_and_give(void *unused)
 {
     while (is_held())
-        for (volatile int i = 0; i < 1000000; i++)
-            continue;
+        count_to(1000000);
     return give(unused);
 }
 
@@ -70,6 +79,41 @@ static void sleeper(void)
     run_beside(take, sleep_and_give);
 }
 
+static void *rename_and_compute(void *unused)
+{
+    prctl(PR_SET_NAME, "cuda_worker");
+    return compute_and_give(unused);
+}
+
+static void named(void)
+{
+    run_beside(take, rename_and_compute);
+}
+
+static sem_t *from_child;
+
+static void *await_child_and_give(void *unused)
+{
+    sem_wait(from_child);
+    return give(unused);
+}
+
+static void parent(void)
+{
+    from_child =
+        mmap(NULL, sizeof *from_child, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(from_child != MAP_FAILED && sem_init(from_child, 1, 0) == 0);
+    const pid_t own = getpid();
+    if (fork() == 0) {
+        while (is_held() && getppid() == own)
+            usleep(50000);
+        sem_post(from_child);
+        _exit(0);
+    }
+    run_beside(take, await_child_and_give);
+    wait(NULL);
+}
+
 static void probing(void)
 {
     while (is_held())
@@ -85,6 +129,56 @@ static void testing(void)
         MPI_Test(&request, &(int){0}, IGNORE);
     MPI_Cancel(&request);
     MPI_Wait(&request, IGNORE);
+}
+
+static atomic_bool has_computed;
+static MPI_Request receiving;
+
+static void *compute_apart(void *unused)
+{
+    while (is_held())
+        count_to(1000000);
+    has_computed = true;
+    return unused;
+}
+
+static void *poll_and_give(void *unused)
+{
+    while (!has_computed)
+        MPI_Test(&receiving, &(int){0}, IGNORE);
+    return give(unused);
+}
+
+/* It runs with MPI_THREAD_FUNNELED. */
+static void funneled(void)
+{
+    MPI_Irecv(in, 1, MPI_INT, other, 0, WORLD, &receiving);
+    run_beside(poll_and_give, compute_apart);
+    MPI_Wait(&receiving, IGNORE);
+}
+
+static void searching(void)
+{
+    MPI_Irecv(in, 1, MPI_INT, other, 0, WORLD, &receiving);
+    for (int round = 0; round % 1000 || is_held(); round++) {
+        count_to(10000);
+        MPI_Test(&receiving, &(int){0}, IGNORE);
+    }
+    give(NULL);
+    MPI_Wait(&receiving, IGNORE);
+}
+
+/* A deadlock, in which one of two requests has finished. */
+static void half_done(void)
+{
+    MPI_Request finished = MPI_REQUEST_NULL;
+    MPI_Irecv(in, 1, MPI_INT, other, 0, WORLD, &receiving);
+    if (!faulty)
+        give(NULL);
+    for (int has_received = 0; !has_received;) {
+        MPI_Test(&finished, &(int){0}, IGNORE);
+        MPI_Test(&receiving, &has_received, IGNORE);
+    }
 }
 
 static void cancelled(void)
@@ -258,15 +352,22 @@ static void handled(void)
 
 int main(int argc, char **argv)
 {
-    static const struct choice programs[] = {
-        CHOICE(listener),       CHOICE(worker),       CHOICE(sleeper),
-        CHOICE(probing),        CHOICE(testing),      CHOICE(cancelled),
-        CHOICE(asleep),         CHOICE(idle_pool),    CHOICE(never_sent),
-        CHOICE(file_opening),   CHOICE(file_view),    CHOICE(window_opening),
-        CHOICE(fence),          CHOICE(epoch),        CHOICE(null_buffer),
-        CHOICE(broadcast_size), CHOICE(scatter_size), CHOICE(bad_rank),
-        CHOICE(bad_type),       CHOICE(handled),      {0}};
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &(int){0});
+    static const struct choice programs[] = {CHOICE(listener),     CHOICE(worker),
+                                             CHOICE(sleeper),      CHOICE(probing),
+                                             CHOICE(testing),      CHOICE(cancelled),
+                                             CHOICE(asleep),       CHOICE(idle_pool),
+                                             CHOICE(never_sent),   CHOICE(file_opening),
+                                             CHOICE(file_view),    CHOICE(window_opening),
+                                             CHOICE(fence),        CHOICE(epoch),
+                                             CHOICE(null_buffer),  CHOICE(broadcast_size),
+                                             CHOICE(scatter_size), CHOICE(bad_rank),
+                                             CHOICE(bad_type),     CHOICE(handled),
+                                             CHOICE(named),        CHOICE(parent),
+                                             CHOICE(funneled),     CHOICE(searching),
+                                             CHOICE(half_done),    {0}};
+    const bool is_funneled = argc > 1 && strcmp(argv[1], "funneled") == 0;
+    MPI_Init_thread(&argc, &argv, is_funneled ? MPI_THREAD_FUNNELED : MPI_THREAD_MULTIPLE,
+                    &(int){0});
     MPI_Comm_rank(WORLD, &rank);
     other = 1 - rank;
     run_twin(programs, argc, argv);

@@ -15,7 +15,10 @@
 #define THREADS_MAX 2048
 #define PERIOD_NS (150 * NS_PER_MS) /* every second pulse */
 #define REPEAT_NS (10 * NS_PER_S)   /* a size cap may delete the last record */
-#define RUNNING_SHARE 20            /* a thread runs if it has used 1/20 of the period */
+#define RECENT_NS                                                                       \
+    (30 * NS_PER_S)      /* a thread that has run within it is likely to be woken again \
+                          */
+#define RUNNING_SHARE 20 /* a thread runs if it has used 1/20 of the period */
 #define NAME_SIZE 32
 
 struct thread_list {
@@ -26,11 +29,15 @@ struct thread_list {
 struct census {
     int64_t time;
     struct thread_list threads;
-    int64_t cpu_ns[THREADS_MAX];
+    struct usage {
+        int64_t cpu_ns, ran_at;
+        bool is_runnable;
+    } usages[THREADS_MAX];
     struct thread_state_entry entries[THREADS_MAX];
 };
 
-static atomic_bool is_watching;
+static atomic_bool is_watching, have_all_calls;
+static _Atomic uint32_t only_caller;
 static struct thread_list before_library; /* for the thread that starts the library */
 static struct {
     atomic_size_t count;
@@ -87,8 +94,12 @@ void warptrace_library_has_started(void)
     errno = saved_errno;
 }
 
-void warptrace_watch_threads(void)
+void warptrace_watch_threads(bool all_communicate)
 {
+    if (all_communicate)
+        have_all_calls = true;
+    else
+        only_caller = (uint32_t)thread_id();
     is_watching = true;
 }
 
@@ -102,8 +113,8 @@ static void read_thread_file(uint32_t id, const char *file, char *text, size_t s
 /* A thread inherits the program's name, unless a library renames it. */
 static bool is_helper(uint32_t id)
 {
-    static const char *const prefixes[] = {"warptrace-", "cuda",        "NCCL",    "pt_nccl",
-                                           "pt_gloo",    "pt_tcpstore", "jemalloc"};
+    static const char *const prefixes[] = {"warptrace-", "cuda-Evt", "cuda0",       "NCCL",
+                                           "pt_nccl",    "pt_gloo",  "pt_tcpstore", "jemalloc"};
     const size_t count = library.count;
     char name[NAME_SIZE];
     char program[NAME_SIZE];
@@ -117,8 +128,10 @@ static bool is_helper(uint32_t id)
     return false;
 }
 
-/* The file has "running", or the number of a system call and its arguments. */
-static enum thread_status state_by_system_call(uint32_t id)
+/* The file has "running", or the number of a system call and its arguments. Another process can end
+ * a wait on a futex that is not private. A join uses such a futex too, with the thread's id in it.
+ */
+static enum thread_status state_by_system_call(uint32_t id, const struct thread_list *threads)
 {
     char text[256];
     char *rest;
@@ -131,8 +144,11 @@ static enum thread_status state_by_system_call(uint32_t id)
         arguments[i] = strtoul(rest, &rest, 16);
     const int command = (int)arguments[1] & FUTEX_CMD_MASK;
     const bool has_timeout = arguments[3];
+    const bool is_of_process =
+        arguments[1] & FUTEX_PRIVATE_FLAG ||
+        index_of((uint32_t)arguments[2], threads->ids, threads->count, 0) < threads->count;
     if (number == SYS_futex && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) &&
-        !has_timeout)
+        !has_timeout && is_of_process)
         return THREAD_WAITS_FOR_THREAD;
     return number == SYS_nanosleep || number == SYS_clock_nanosleep ? THREAD_SLEEPS
                                                                     : THREAD_WAITS_FOR_EVENT;
@@ -147,23 +163,50 @@ static int64_t cpu_ns_of(uint32_t id)
                : -1;
 }
 
+/* For a thread that has hardly run. On a busy host, a thread may be runnable for long without
+ * getting a core. One that has only just woken from a sleep still counts as asleep. */
+static enum thread_status quiet_state(const struct census *now, size_t index, struct usage *usage,
+                                      enum thread_status before, bool was_runnable)
+{
+    const enum thread_status state = state_by_system_call(now->threads.ids[index], &now->threads);
+    usage->is_runnable = state == THREAD_RUNS;
+    if (usage->is_runnable && !was_runnable &&
+        (before == THREAD_SLEEPS || before == THREAD_WAITS_FOR_EVENT))
+        return before;
+    /* If it has run since the last census, then other threads do wake it. */
+    return state == THREAD_WAITS_FOR_THREAD && before && usage->ran_at == now->time ? THREAD_SLEEPS
+                                                                                    : state;
+}
+
 /* A thread's CPU time is cheaper to read than its files, and mostly settles the state. */
-static enum thread_status state_of(const struct census *now, size_t index,
-                                   const struct census *last)
+static enum thread_status state_of(struct census *now, size_t index, const struct census *last)
 {
     const uint32_t id = now->threads.ids[index];
     const size_t old = index_of(id, last->threads.ids, last->threads.count, index);
-    if (now->cpu_ns[index] < 0)
+    const bool is_new = old == last->threads.count;
+    const enum thread_status before = is_new ? THREAD_UNKNOWN : last->entries[old].state;
+    const struct usage earlier = is_new ? (struct usage){0} : last->usages[old];
+    struct usage *usage = &now->usages[index];
+    *usage = (struct usage){.cpu_ns = cpu_ns_of(id)};
+    const int64_t used_ns = is_new ? 0 : usage->cpu_ns - earlier.cpu_ns;
+    usage->ran_at = is_new || used_ns ? now->time : earlier.ran_at;
+    const bool runs = used_ns > (now->time - last->time) / RUNNING_SHARE;
+    if (usage->cpu_ns < 0)
         return THREAD_ENDED;
-    if (old == last->threads.count)
-        return is_helper(id) ? THREAD_HELPS_LIBRARY : state_by_system_call(id);
-    const enum thread_status state = last->entries[old].state;
-    const int64_t used_ns = now->cpu_ns[index] - last->cpu_ns[old];
-    if (state == THREAD_HELPS_LIBRARY || (used_ns == 0 && state != THREAD_RUNS))
-        return state;
-    if (used_ns > (now->time - last->time) / RUNNING_SHARE)
-        return THREAD_RUNS;
-    return is_helper(id) ? THREAD_HELPS_LIBRARY : state_by_system_call(id);
+    if (before == THREAD_HELPS_LIBRARY)
+        return before;
+    if (!have_all_calls && id != only_caller && !runs && !is_new)
+        return THREAD_UNKNOWN;
+    if (runs)
+        return have_all_calls || id == only_caller ? THREAD_RUNS : THREAD_RUNS_APART;
+    if (before && before != THREAD_RUNS && before != THREAD_RUNS_APART &&
+        now->time - usage->ran_at > RECENT_NS)
+        return before;
+    if ((is_new || used_ns) && is_helper(id))
+        return THREAD_HELPS_LIBRARY;
+    return have_all_calls || id == only_caller
+               ? quiet_state(now, index, usage, before, earlier.is_runnable)
+               : THREAD_UNKNOWN;
 }
 
 void thread_states_write(void)
@@ -176,10 +219,8 @@ void thread_states_write(void)
     if (!is_watching || now_ns() - last->time < PERIOD_NS || !list_threads(&now->threads))
         return;
     now->time = now_ns();
-    for (size_t i = 0; i < now->threads.count; i++) {
-        now->cpu_ns[i] = cpu_ns_of(now->threads.ids[i]);
+    for (size_t i = 0; i < now->threads.count; i++)
         now->entries[i] = (struct thread_state_entry){now->threads.ids[i], state_of(now, i, last)};
-    }
     taken++;
     const size_t size = now->threads.count * sizeof *now->entries;
     if (now->threads.count == last->threads.count && now->time - written < REPEAT_NS &&
@@ -193,5 +234,5 @@ void thread_states_write(void)
 
 void thread_states_reset_in_child(void)
 {
-    is_watching = false;
+    is_watching = have_all_calls = false;
 }

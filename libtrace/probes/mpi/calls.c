@@ -78,7 +78,7 @@ static bool make_state(void)
 {
     static atomic_flag has_first = ATOMIC_FLAG_INIT;
     if (atomic_flag_test_and_set(&has_first) && listens)
-        warptrace_watch_threads();
+        warptrace_watch_threads(true);
     thread.state = calloc(1, sizeof *thread.state);
     if (!thread.state)
         warptrace_dropped(1);

@@ -78,10 +78,19 @@ static bool batch_begin(struct batch *batch, const char *name, const struct orig
     return true;
 }
 
+/* A test of null requests succeeds, although nothing has happened. */
+static bool has_only_null_requests(const struct batch *batch)
+{
+    for (int i = 0; i < batch->count; i++)
+        if (batch->saved[i] != MPI_REQUEST_NULL)
+            return false;
+    return batch->count > 0;
+}
+
 /* `done` requests have finished. `indices` lists them; if it is NULL, they are the first ones. */
 static int batch_end(struct batch *batch, int result, int done, const int *indices)
 {
-    if (batch->is_poll && result == MPI_SUCCESS && done <= 0)
+    if (batch->is_poll && result == MPI_SUCCESS && (done <= 0 || has_only_null_requests(batch)))
         return poll_leave(batch->name, batch->origin);
     if (batch->is_poll)
         call_enter(batch->name);

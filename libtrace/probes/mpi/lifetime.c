@@ -91,8 +91,8 @@ static void open_world(void)
     }
     int level = MPI_THREAD_SINGLE;
     PMPI_Query_thread(&level);
-    if (level == MPI_THREAD_MULTIPLE && warptrace_listens(PROBE_MPI))
-        warptrace_watch_threads();
+    if (level != MPI_THREAD_SINGLE && warptrace_listens(PROBE_MPI))
+        warptrace_watch_threads(level == MPI_THREAD_MULTIPLE);
     pthread_mutex_lock(&lock);
     has_world = true;
     start();

@@ -104,7 +104,10 @@ static const char *blocker_text(const struct process_group *blockers)
     case CAUSE_BUSY:
         return interned(
             "%s, %s.%s", thread->duration_ns < BLOCKED_NS ? "busy" : "slow or stuck outside MPI",
-            whereabouts_text(thread), rank->rescuer ? " That thread can still send." : "");
+            whereabouts_text(thread),
+            !rank->rescuer                        ? ""
+            : thread->status == THREAD_RUNS_APART ? " That thread can still end the loop of polls."
+                                                  : " That thread can still send.");
     case CAUSE_ASLEEP:
         return interned("in no recorded call and not seen computing, %s.",
                         whereabouts_text(thread));

@@ -109,7 +109,8 @@ enum near_miss { /* what keeps a receive from matching a message; the likeliest 
 
 struct pending_channel { /* with messages that were sent and not received */
     struct channel_key key;
-    int64_t open; /* how many */
+    int64_t open;   /* how many */
+    int64_t wanted; /* by pending receives that name this channel and are not matched yet */
 
     /* unmatched.c fills these in if the messages will never be received: */
     const struct site *site; /* of the last send; NULL for the other channels */

@@ -63,13 +63,16 @@ static void list_pending(struct job *job)
     g_array_sort(job->pending, channel_compare);
 }
 
-/* Finds a channel with a message for a receive, whose key may have wildcards. */
+/* Finds a channel with a message for a receive, whose key may have wildcards. The order in which
+ * messages have arrived is not known. So a wildcard takes one that no other receive needs, if it
+ * can. */
 static struct pending_channel *find_message(const struct job *job, struct channel_key wanted)
 {
     if (wanted.sender != PEER_ANY && wanted.tag != TAG_ANY) {
         struct pending_channel *channel = pending_find(job, wanted);
         return channel && channel->open > 0 ? channel : NULL;
     }
+    struct pending_channel *needed = NULL;
     struct channel_key first = {INT64_MIN, wanted.receiver, wanted.sender, 0, 0};
     for (guint i = lower_bound(job->pending, first); i < job->pending->len; i++) {
         struct pending_channel *channel = &g_array_index(job->pending, struct pending_channel, i);
@@ -77,12 +80,15 @@ static struct pending_channel *find_message(const struct job *job, struct channe
         if (key->receiver != wanted.receiver ||
             (wanted.sender != PEER_ANY && key->sender != wanted.sender))
             break;
-        if (channel->open > 0 && key->domain == wanted.domain &&
-            (wanted.comm == key->comm || wanted.comm == UNKNOWN) &&
-            (wanted.tag == key->tag || wanted.tag == TAG_ANY))
+        if (channel->open <= 0 || key->domain != wanted.domain ||
+            (wanted.comm != key->comm && wanted.comm != UNKNOWN) ||
+            (wanted.tag != key->tag && wanted.tag != TAG_ANY))
+            continue;
+        if (channel->open > channel->wanted)
             return channel;
+        needed = needed ? needed : channel;
     }
-    return NULL;
+    return needed;
 }
 
 /* Messages do not overtake each other, so a channel's unmatched sends are its last ones. */
@@ -100,11 +106,23 @@ static void match_sends(const struct job *job, const struct rank_state *rank)
     }
 }
 
+static void count_wanted(const struct job *job, const struct rank_state *rank,
+                         const struct operation *receive, int change)
+{
+    struct pending_channel *channel =
+        receive->kind == POST_RECV ? pending_find(job, key_of(rank, receive)) : NULL;
+    if (channel)
+        channel->wanted += change;
+}
+
 void messages_match(struct job *job)
 {
     list_pending(job);
     EACH_POINTER (const struct rank_state, rank, job->ranks) {
+        EACH (const struct operation, receive, rank->operations)
+            count_wanted(job, rank, receive, 1);
         EACH (struct operation, receive, rank->operations) {
+            count_wanted(job, rank, receive, -1);
             struct pending_channel *channel =
                 operation_receives(receive) ? find_message(job, key_of(rank, receive)) : NULL;
             receive->is_matched = channel != NULL;

@@ -5,6 +5,7 @@
 #define POLL_PAUSE_NS 1200000000 /* after a longer pause, a thread no longer counts as polling */
 #define COMPUTING_SHARE 0.05     /* of the time between polls; from there on it is real work */
 #define SPIN_GAP_NS 25000        /* between polls; the shortest sleep takes twice as long */
+#define LOOP_WORK_NS 1000 /* between polls; even an interpreter needs less to only go round */
 #define FRESH_SAMPLE_NS INT64_C(2500000000) /* a sample reaches the trace within two heartbeats */
 
 /* The recorder sums up the polls of a thread about ten times a second, in one row for each call
@@ -18,6 +19,7 @@ struct last_call {
     bool is_open;
     int64_t polls, polls_since; /* of the unbroken series of polls that ends with this call */
     struct poll_period period;  /* the last of that series */
+    int64_t inside_ns;          /* that series has spent in its calls */
     int64_t pause_votes;        /* its earlier periods with pauses, less those without */
 };
 
@@ -53,6 +55,7 @@ static void continue_polls(struct last_call *call, const struct last_call *last)
             MIN(call->period.inside_ns + last->period.inside_ns, DURATION_MAX)};
     }
     call->polls += last->polls;
+    call->inside_ns = MIN(call->inside_ns + last->inside_ns, DURATION_MAX);
     call->polls_since = MIN(call->start, last->polls_since);
     call->end = MAX(call->end, last->end);
 }
@@ -70,8 +73,8 @@ static void add_call(struct thread_history *history, const struct batch *batch,
                              .is_open = row->duration_ns == DB_NULL,
                              .polls = is_cuda ? row->result == ERROR_NOT_READY : row->polls,
                              .polls_since = row->start_ns};
-    call.period = (struct poll_period){call.start, call.end, call.polls,
-                                       CLAMP(row->inside_ns, 0, DURATION_MAX)};
+    call.inside_ns = CLAMP(row->inside_ns, 0, DURATION_MAX);
+    call.period = (struct poll_period){call.start, call.end, call.polls, call.inside_ns};
     if (!is_cuda && (call.polls || !history->communicates)) {
         history->probes = (history->probes && last->polls) || function_is(function, FN_PROBES);
         history->communicates |= !function_is(function, FN_SETS_UP);
@@ -84,6 +87,11 @@ static void add_call(struct thread_history *history, const struct batch *batch,
         continue_polls(&call, last);
     if (call.end >= last->end)
         *last = call;
+}
+
+static bool pauses(const struct last_call *call)
+{
+    return call->pause_votes + pause_vote(&call->period) >= 0;
 }
 
 /* Polling counts as waiting only if the thread does no other work between the polls. */
@@ -99,6 +107,9 @@ static bool only_polls(const struct batch *batch, uint32_t thread, const struct 
         if (sample.time_ns > call->polls_since)
             computed = MIN(computed + CLAMP(sample.cpu_ns, 0, DURATION_MAX), DURATION_MAX);
     }
+    if (call->inside_ns && computed > call->inside_ns && computed / call->polls >= LOOP_WORK_NS &&
+        !pauses(call))
+        return false;
     int64_t elapsed = call->end - call->polls_since;
     computed = is_sampled ? computed : elapsed;
     return computed / call->polls < HOST_WORK_MIN_NS ||
@@ -116,7 +127,8 @@ static bool is_computing(const struct batch *batch, const struct thread_history 
         batch->process->end - sample->time_ns < MAX(FRESH_SAMPLE_NS, thread->duration_ns / 4);
     if (is_fresh && batch_stack_owners(batch, sample->stack).has_mpi)
         return false;
-    return thread->status ? thread->status == THREAD_RUNS : is_fresh;
+    return thread->status ? thread->status == THREAD_RUNS || thread->status == THREAD_RUNS_APART
+                          : is_fresh;
 }
 
 static struct thread thread_of(const struct batch *batch, const struct thread_history *history,
@@ -148,7 +160,7 @@ static struct thread thread_of(const struct batch *batch, const struct thread_hi
         call = mpi;
         thread.activity = ACTIVITY_POLLING;
         thread.since = MAX(call->polls_since, cuda->end);
-        thread.pauses = call->pause_votes + pause_vote(&call->period) >= 0;
+        thread.pauses = pauses(call);
     } else if (exit->ending.thread == thread.id && exit->site->place.function) {
         thread.sample = exit->site;
         thread.sample_time = exit->ending.time_ns;
@@ -255,8 +267,9 @@ static void read_statuses(struct groups *histories, const struct batch *batch)
         history->status = THREAD_ENDED;
     DB_EACH (batch->db, last_thread_state, row, batch->process->base) {
         const bool is_known = groups_find(histories, (struct group_key){.kind = row.thread});
-        if (row.state > THREAD_UNKNOWN &&
-            row.state <= (is_known ? THREAD_ENDED : THREAD_WAITS_FOR_EVENT))
+        const bool may_act = row.state == THREAD_RUNS_APART ||
+                             (row.state > THREAD_UNKNOWN && row.state <= THREAD_WAITS_FOR_EVENT);
+        if (may_act || (is_known && row.state >= THREAD_UNKNOWN && row.state <= THREAD_ENDED))
             history_of(histories, row.thread)->status = (enum thread_status)row.state;
     }
 }
