@@ -146,6 +146,16 @@ class TestDataRegions:
         assert finding["evidence"]["in_data_region"] == is_open
         assert ("Put a data region" in finding["fix"]) != is_open
 
+    def test_a_first_copy_inside_the_loop_is_not_put_at_start_up(self, shell, program):
+        program.directive = "compute_construct"
+        for _ in range(STEPS):
+            program.copy(11, HTOD, 2, 400 * MB, rate=2e9)
+            program.launch(11, 30)
+            program.copy(11, DTOH, 2, 400 * MB, rate=2e9)
+        messages = [finding["message"] for finding in program.report(shell, "--all")["findings"]]
+        assert any("the first time that this directive runs" in text for text in messages)
+        assert not any("start-up" in text for text in messages)
+
 
 class TestManagedMemory:
     def steps(self, program):

@@ -105,7 +105,8 @@ class TestBetweenLaunches:
         (finding,) = found(program.report(shell), "idle-sync")
         evidence = finding["evidence"]
         assert evidence["idle_ns"] < finding["saving_ns"]
-        assert finding["covered_ns"] == evidence["idle_ns"] + evidence["following_idle_ns"]
+        parts = ("idle_ns", "following_idle_ns", "overhead_ns")
+        assert finding["covered_ns"] == sum(evidence[part] for part in parts)
 
     def test_async_does_not_save_the_copies_of_a_directive(self, shell, program):
         program.directive = "compute_construct"
@@ -140,3 +141,43 @@ def test_a_hiccup_of_the_host_is_left_to_all(shell, program):
             program.now = program.gpu_free + 600
     assert not found(program.report(shell), "idle-host-work")
     assert found(shell.json("report", "--all", "made-up"), "idle-host-work")
+
+
+class TestTrueWords:
+    def test_a_gap_with_several_allocations_counts_once(self, shell, program):
+        for _ in range(STEPS):
+            for line in 20, 21, 22:
+                program.allocate(line, line)
+                program.compute(None, 16)
+            program.launch(23, 20)
+            program.wait(24)
+        (finding,) = found(program.report(shell), "idle-allocation")
+        assert finding["evidence"]["gaps"] == STEPS - 1
+
+    def test_a_pool_is_not_told_to_use_a_pool(self, shell, program):
+        for _ in range(STEPS):
+            program.call("cudaMallocAsync", 20, program.now + 200)
+            program.launch(21, 20)
+        (finding,) = found(program.report(shell), "idle-allocation")
+        assert "ReleaseThreshold" in finding["fix"]
+
+    def test_the_gaps_hold_as_much_overhead_as_the_report_takes_out(self, shell, program):
+        for _ in range(2000):
+            program.launch(10, 2)
+        report = program.report(shell)
+        causes = {row["cause"]: row for row in shell.json("gaps", program.file.parent)["causes"]}
+        assert causes["warptrace's overhead"]["idle_ns"] == pytest.approx(
+            report["overhead_ns"], rel=0.1
+        )
+
+    @pytest.mark.parametrize("sleeps", [False, True])
+    def test_few_samples_name_a_line_if_they_are_spread(self, shell, program, sleeps):
+        """The thread computes for a tenth of the time: all along, or before it sleeps."""
+        for _ in range(5):
+            program.launch(10, 20)
+            for _ in range(10):
+                program.compute([("work", 70), ("main", 11)], 4000)
+                program.compute(None, 0 if sleeps else 36000)
+            program.compute(None, 360000 if sleeps else 0)
+        (finding,) = found(program.report(shell), "idle-host-work")
+        assert (finding["line"] == 70) != sleeps

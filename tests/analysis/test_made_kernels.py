@@ -153,3 +153,20 @@ def test_stored_streaming_kernels_are_explained(shell, trace, kernel):
     rows = shell.json("coalescing", TRACES / f"{trace}.db")["kernels"]
     (row,) = (row for row in rows if row["short_name"] == kernel)
     assert row["explained_share"] > 0.9
+
+
+def test_the_caller_is_the_loop_and_not_a_trial_launch(shell, program):
+    program.launch(19, 200)
+    for _ in range(STEPS):
+        program.launch(20, 200)
+    for place in 19, 20:
+        program.measure(place, [access(4, LOAD, 262144, 256 * MB, stride=32)])
+    (finding,) = found(program.report(shell), "uncoalesced-access")
+    assert [caller["line"] for caller in finding["callers"]] == [20]
+
+
+def test_blocks_smaller_than_a_warp_are_told_to_grow(shell, program):
+    for _ in range(STEPS):
+        program.launch(20, 200, grid=200, block=4)
+    (finding,) = found(program.report(shell), "low-occupancy")
+    assert "128 to 256 threads" in finding["fix"]

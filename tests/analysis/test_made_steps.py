@@ -143,6 +143,23 @@ class TestWholeRun:
         run_steps(program, 100)
         assert phases_of(program.report(shell))["start-up"]["line"] == 6
 
+    def test_host_code_is_not_the_start_of_cuda(self, shell, program):
+        program.call("cudaGetDeviceCount", 4, program.now + 10)
+        program.compute(5, 300_000)
+        program.call("cudaMalloc", 6, program.now + 150_000)
+        run_steps(program, 100)
+        start_up = phases_of(program.report(shell))["start-up"]
+        assert start_up["line"] == 5
+        assert start_up["largest_part_ns"] == pytest.approx(300 * MS, rel=0.01)
+
+    def test_a_check_after_the_last_call_is_no_shutdown(self, shell, program):
+        run_steps(program, 20)
+        program.wait(12)
+        for _ in range(20):
+            program.compute(80, 4000)
+        verification = phases_of(program.close_and_report(shell))["verification"]
+        assert (verification["line"], round(verification["phase_ns"] / MS)) == (80, 78)
+
     def test_the_time_around_a_window_is_not_named(self, shell, program):
         start = program.now = 10_000_000
         run_steps(program, 100)
@@ -201,6 +218,15 @@ class TestVerdict:
         report = program.report(shell)
         assert report["unexplained_ns"] == pytest.approx(0.42 * report["steady_ns"], rel=0.1)
         assert report["unexplained"]["kind"] == "kernels"
+
+    def test_the_largest_unexplained_part_is_not_what_a_finding_saves(self, shell, program):
+        for _ in range(50):
+            program.launch(10, 20)
+            program.compute([("fill", 70), ("main", 11)], 1000)
+            program.call("cudaMemPrefetchAsync", 12, program.now + 600)
+        report = program.report(shell)
+        assert report["findings"][0]["line"] == 70
+        assert report["unexplained"]["line"] == 12
 
     def test_launches_without_kernels_are_not_called_nothing(self, shell, program):
         for _ in range(7):

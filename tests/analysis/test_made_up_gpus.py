@@ -397,3 +397,41 @@ def test_a_calibration_from_a_busy_host_is_fitted_to_the_run(shell, plain_ns, ov
         process.kernel(1, 0, 7, 1)
     trace.close()
     assert shell.json("report", trace.path)["overhead_ns"] == pytest.approx(1000 * US, rel=0.05)
+
+
+@pytest.mark.parametrize("streams", [1, 4])
+def test_a_pipeline_whose_copies_are_the_limit_is_not_told_to_become_one(shell, streams):
+    trace = Trace(shell)
+    process = trace.process()
+    link_free = 0
+    for piece in range(80):
+        stream = 20 + piece % streams
+        process.copy("cudaMemcpyAsync", 1, 0, stream, 1000, 5 * 10**7, UPLOAD, after=link_free)
+        link_free = process.free[stream]
+        process.kernel(2, 0, stream, 300)
+    process.sync("cudaDeviceSynchronize", 3, DEVICE, max(process.free.values()))
+    trace.close()
+    assert bool(findings(shell, trace, "transfer-not-overlapped")) == (streams == 1)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_only_the_copies_of_one_thread_can_be_packed(shell, threads):
+    trace = Trace(shell)
+    process = trace.process()
+    for _ in range(100):
+        for copy in range(2):
+            process.thread = 1 + copy % threads
+            process.copy("cudaMemcpyAsync", 1 + copy, 0, 7, 19, 4, UPLOAD)
+        process.thread = 1
+        process.kernel(3, 0, 7, 20)
+    trace.close()
+    assert bool(findings(shell, trace, "transfer-small")) == (threads == 1)
+
+
+def test_memsets_are_not_called_copies(shell):
+    trace = Trace(shell)
+    process = trace.process()
+    for _ in range(STEPS):
+        process.kernel(1, 0, 7, 500)
+        process.work("memset", process.call("cudaMemsetAsync", 2), 0, 7, 500, bytes=10**9)
+    assert "copies 0%, memsets 50%" in shell.read("report", trace.close()).stdout

@@ -60,8 +60,40 @@ static struct limit limit_of(const struct analysis_results *results, const struc
     return limit ? *limit : (struct limit){0};
 }
 
+/* What a finding saves beyond the larger ones that it competes with. */
+static double own_saving_ns(const GArray *findings, const struct finding *finding)
+{
+    int64_t ns = finding->is_one_off ? 0 : MAX(finding->saving_ns, 0);
+    EACH (const struct competitor, competitor, finding->competitors) {
+        const struct finding *other =
+            &g_array_index(findings, struct finding, competitor->number - 1);
+        if (other < finding)
+            ns = MIN(ns, competitor->together_ns - other->saving_ns);
+    }
+    return (double)MAX(ns, 0);
+}
+
+/* How much of a place's time the findings on its line would save. A kernel's finding has the launch
+ * as its caller. */
+static double saved_at(const GArray *findings, const struct path_place *place)
+{
+    double ns = 0;
+    EACH (const struct finding, finding, findings) {
+        const struct site *site = &finding->site;
+        const enum subject subject = finding_kinds[finding->id].subject;
+        const bool is_in_kernel = subject == SUBJECT_MEMORY || subject == SUBJECT_KERNELS;
+        if (is_in_kernel == (part_of(place) == PART_KERNELS) &&
+            (same_place(&site->place, &place->site->place) ||
+             (is_in_kernel && site->caller_count &&
+              same_place(&site->callers[0], &place->site->place))))
+            ns += own_saving_ns(findings, finding);
+    }
+    return ns;
+}
+
+/* `findings` are those whose savings explain time, or NULL. */
 static void add_places(struct balance *balance, const struct analysis_results *results,
-                       const GArray *places)
+                       const GArray *places, const GArray *findings)
 {
     double work_ns = 0;
     double host_ns = 0;
@@ -80,26 +112,14 @@ static void add_places(struct balance *balance, const struct analysis_results *r
         const double scale = part == PART_HOST ? host_scale : balance->work_ns / fmax(work_ns, 1);
         const double ns = scale * place->ns * (1 - limit_of(results, place).explained_share);
         balance->unexplained_ns[part] += part == PART_HOST ? 0 : ns;
-        if (ns > balance->top_ns[part]) {
-            balance->top_ns[part] = ns;
+        const double left_ns = ns > balance->top_ns[part] ? ns - saved_at(findings, place) : 0;
+        if (left_ns > balance->top_ns[part] || (!balance->top[part] && ns > 0)) {
+            balance->top_ns[part] = fmax(left_ns, 0);
             balance->top[part] = place;
         }
     }
     if (2 * host_ns < balance->unexplained_ns[PART_HOST])
         balance->top[PART_HOST] = NULL;
-}
-
-/* What a finding saves beyond the larger ones that it competes with. */
-static double own_saving_ns(const GArray *findings, const struct finding *finding)
-{
-    int64_t ns = finding->is_one_off ? 0 : MAX(finding->saving_ns, 0);
-    EACH (const struct competitor, competitor, finding->competitors) {
-        const struct finding *other =
-            &g_array_index(findings, struct finding, competitor->number - 1);
-        if (other < finding)
-            ns = MIN(ns, competitor->together_ns - other->saving_ns);
-    }
-    return (double)MAX(ns, 0);
 }
 
 /* A saving comes out of its subject's part first, and then out of the others. */
@@ -207,7 +227,7 @@ void verdict_add(const struct analysis_results *results, const GArray *places)
         is_quiet &= finding->severity != SEVERITY_FAULT &&
                     (finding->is_minor || !finding_is_large(finding, document));
     struct balance balance = {0};
-    add_places(&balance, results, places);
+    add_places(&balance, results, places, is_quiet ? NULL : document->findings);
     if (!is_quiet)
         take_savings(&balance, document->findings);
     if (balance.has_gaps) {

@@ -19,7 +19,7 @@ static bool is_small_copy(const struct work *work)
 static bool are_batched(const struct work *a, const struct work *b)
 {
     return a->direction == b->direction && a->device == b->device && is_small_copy(a) &&
-           is_small_copy(b);
+           is_small_copy(b) && a->call->thread == b->call->thread;
 }
 
 static void classify_copies(struct timeline *timeline)

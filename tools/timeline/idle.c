@@ -20,6 +20,8 @@ struct walker {
     void *state;
     GPtrArray *calls; /* of one gap, last first */
 
+    int64_t charged_until; /* the overhead of calls that start before this has been charged */
+
     int64_t gap_start, gap_end;
     const struct work *next;
     int64_t restart_ns;
@@ -215,6 +217,25 @@ static void charge_thread(struct walker *walker, const struct call *launch, int6
     }
 }
 
+/* Recording has also made a launch late through the calls before the gap, back to where the host
+ * was last held up. And it delays the start of all work outside a graph, which does not lengthen
+ * the gap between two late launches in a row. */
+static int64_t earlier_overhead(struct walker *walker, const struct work *next, int64_t start)
+{
+    const struct timeline *timeline = walker->timeline;
+    const int64_t start_ns =
+        next->is_in_graph ? 0 : (int64_t)timeline->calibration.work_overhead_ns;
+    const struct call *call = next->call;
+    if (!call || call->end <= start - LAUNCH_LATENCY_MAX_NS)
+        return start_ns;
+    const int64_t since = walker->charged_until;
+    walker->charged_until = MAX(since, call->start + 1);
+    int64_t ns = 0;
+    for (; call && call->start >= since && !call->blocks; call = call_before(call))
+        ns += call->start < start ? timeline_overhead_ns(timeline, call) : 0;
+    return ns + (call && call->start < since && !call->blocks ? 0 : start_ns);
+}
+
 static void explain(struct walker *walker, const struct work *next, int64_t start, int64_t end)
 {
     static const enum idle_cause waits[] = {[HELD_BY_NOTHING] = IDLE_QUEUED,
@@ -228,6 +249,9 @@ static void explain(struct walker *walker, const struct work *next, int64_t star
     if (launched > start)
         charge_thread(walker, launch, start, launched);
     walker->restart_ns += own_part(walker, launched, due, 0);
+    const int64_t recorded_ns = walker->restart_ns;
+    walker->restart_ns = charge_first(walker, IDLE_OVERHEAD, earlier_overhead(walker, next, start),
+                                      walker->restart_ns);
     emit(walker, (struct idle_slice){
                      .cause = waits[next->holder],
                      .ns = without_host_functions(walker, due, end, own_part(walker, due, end, 0)),
@@ -244,6 +268,7 @@ static void explain(struct walker *walker, const struct work *next, int64_t star
                                                                                   : IDLE_LAUNCH,
                                               .call = launch};
     walker->blocker.ns += walker->restart_ns;
+    walker->blocker.overhead_ns = recorded_ns - walker->restart_ns;
     emit_sync(walker, true);
     emit(walker, walker->blocker);
 }

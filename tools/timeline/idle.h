@@ -30,10 +30,11 @@ struct idle_slice {
     enum idle_cause cause;
     int device;
     int64_t ns;
-    const struct call *call;    /* the call to blame, or NULL; for host work, the call after it */
-    const struct call *last;    /* the last of a series of waits that could be removed, or NULL */
-    int64_t gap_start, gap_end; /* of the whole gap, on the process's clock */
-    const struct work *next;    /* the work that ends the gap; NULL after the last work */
+    int64_t overhead_ns;     /* by which recording has lengthened it; that has a slice of its own */
+    const struct call *call; /* the call to blame, or NULL; for host work, the call after it */
+    const struct call *last; /* the last of a series of waits that could be removed, or NULL */
+    int64_t gap_start, gap_end;       /* of the whole gap, on the process's clock */
+    const struct work *next;          /* the work that ends the gap; NULL after the last work */
     const struct work *host_function; /* or NULL */
 };
 

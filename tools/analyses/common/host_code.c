@@ -44,6 +44,7 @@ void host_codes_add(struct host_codes *codes, const struct timeline *timeline)
             GROUP(struct group_sum, &code->samples, samples[i].site, timeline->process)->sum +=
                 (double)samples[i].cpu_ns;
             code->cpu_ns += samples[i].cpu_ns;
+            code->samples_by_part[(samples[i].time - before->end) / (ns / STRETCH_PARTS + 1)]++;
         }
     }
 }
@@ -98,6 +99,16 @@ static void find_hot_line(struct host_code *code, const GPtrArray *heavy, guint 
     }
 }
 
+/* A thread that shares its core has few samples too. But unlike one that computes and then sleeps,
+ * it has them all along. */
+static bool has_samples_throughout(const struct host_code *code)
+{
+    int parts = 0;
+    for (int i = 0; i < STRETCH_PARTS; i++)
+        parts += 4 * STRETCH_PARTS * code->samples_by_part[i] >= code->sample_count;
+    return 2 * parts > STRETCH_PARTS;
+}
+
 const struct host_code *host_codes_find(struct host_codes *codes, const struct site *from,
                                         const struct site *to)
 {
@@ -115,7 +126,8 @@ const struct host_code *host_codes_find(struct host_codes *codes, const struct s
     if (!codes->has_samples || code->ns < SURELY_SAMPLED_NS)
         code->ns = MIN(code->ns, code->cpu_ns);
     if (code->sample_count >= SAMPLES_MIN &&
-        (double)code->cpu_ns >= COMPUTING_SHARE * (double)code->ns)
+        ((double)code->cpu_ns >= COMPUTING_SHARE * (double)code->ns ||
+         has_samples_throughout(code)))
         find_hot_line(code, NULL, 0);
     const struct site *site = code->site;
     if (code->function_share > 0 && site->place.function != code->from->place.function)
@@ -136,7 +148,8 @@ struct host_code host_code_excess(const struct host_code *code, const GPtrArray 
 const char *host_code_remark(const struct host_code *code)
 {
     return (double)code->cpu_ns < COMPUTING_SHARE * (double)code->ns
-               ? " The host is mostly asleep there or in the system, as for input and output."
+               ? " The host is mostly asleep there, or in the system as for input and output, or "
+                 "waits for a core."
                : "";
 }
 

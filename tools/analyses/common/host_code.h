@@ -6,6 +6,7 @@
 #include "tools/results/document.h"
 #include "tools/timeline/timeline.h"
 
+#define STRETCH_PARTS 8
 #define IN_RANGE_SHARE                                                         \
     0.75 /* of the time of host code, that an NVTX range must hold to be named \
           */
@@ -18,6 +19,7 @@ struct host_code {
     double function_share;        /* of the samples, in that line's function; or 0 */
     const char *range;            /* the NVTX range that holds its time, or NULL */
     int64_t ns, steady_ns, cpu_ns, sample_count;
+    int64_t samples_by_part[STRETCH_PARTS]; /* from the start of a stretch to its end */
     struct groups ranges;  /* struct group_sum: the time in steady state, by NVTX range */
     struct groups samples; /* struct group_sum: CPU time by site and process */
 };

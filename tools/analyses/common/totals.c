@@ -83,10 +83,15 @@ const char *totals_ranks(const struct totals *totals)
     return intern(label);
 }
 
+const char *mean_words(int64_t total_ns, int64_t count)
+{
+    return interned("%s%s", words_ns((double)total_ns / (double)count).text,
+                    count > 1 ? " on average" : "");
+}
+
 const char *totals_mean(const struct totals *totals)
 {
-    return interned("%s%s", words_ns((double)totals->total_ns / (double)totals->count).text,
-                    totals->count > 1 ? " on average" : "");
+    return mean_words(totals->total_ns, totals->count);
 }
 
 struct finding *totals_finding(struct totals *totals, struct analysis_results *results,

@@ -63,6 +63,19 @@ static const struct advice between_streams = {
     .acc_fix = "Work in another queue follows, so let that queue wait in the place of the host, as "
                "in wait(1) async(2)."};
 
+static const struct advice from_pool = {
+    FINDING_IDLE_ALLOCATION,
+    .fix =
+        "Allocate once before the loop and reuse the memory. Or let the pool keep what is freed, "
+        "with a high cudaMemPoolAttrReleaseThreshold."};
+
+static const struct advice *advice_for(const struct gap_group *gaps)
+{
+    if (gaps->key.kind == IDLE_ALLOCATION && gaps->is_async && !gaps->in_acc)
+        return &from_pool;
+    return gaps->orders_streams ? &between_streams : &advices[gaps->key.kind];
+}
+
 static void keep_turns(const struct links *links, struct gap_group *gaps)
 {
     struct gap_group *leader = gaps->leader ? gaps->leader : gaps;
@@ -138,28 +151,28 @@ static const char *reason_words(const struct gap_group *gaps, const struct host_
 static void add_finding(struct analysis_results *results, struct gap_group *gaps)
 {
     struct totals *totals = &gaps->totals;
-    struct finding *finding = totals_advise(
-        totals, results, gaps->orders_streams ? &between_streams : &advices[gaps->key.kind],
-        gaps->in_acc);
+    struct finding *finding = totals_advise(totals, results, advice_for(gaps), gaps->in_acc);
+    const int64_t count = totals->count - gaps->repeats;
     struct host_code code = gaps->code ? *gaps->code : (struct host_code){0};
     if ((double)gaps->in_range_ns < IN_RANGE_SHARE * (double)gaps->host_ns)
         code.range = NULL;
-    const int64_t idle_ns = totals->total_ns + gaps->following_ns;
+    const int64_t idle_ns = totals->total_ns + gaps->overhead_ns + gaps->following_ns;
     finding->saving_ns = finding->covered_ns = MAX(idle_ns + gaps->busy_ns, gaps->host_ns);
     finding->attained = is_mostly_queued(gaps) ? attained_if_queued : attained[gaps->key.kind];
     finding->message = g_strdup_printf(
-        "The GPU stands idle %s, for %s, %s.%s%s", words_of(totals->count, "time", "times").text,
-        totals_mean(totals), reason_words(gaps, &code),
+        "The GPU stands idle %s, for %s, %s.%s%s", words_of(count, "time", "times").text,
+        mean_words(totals->total_ns, count), reason_words(gaps, &code),
         (double)gaps->following_ns > FOLLOWING_WORTH_SAYING * (double)totals->total_ns
-            ? interned(" The host is then no longer ahead, so the GPU idles for another %s in all.",
+            ? interned(" The host is then no longer ahead, so its next delays idle the GPU too, "
+                       "for %s in all. Other findings may include that time.",
                        words_ns((double)gaps->following_ns).text)
             : "",
         gaps->code ? host_code_remark(&code) : totals_other_lines(totals));
     finding->is_minor = gaps->key.kind == IDLE_HOST_WORK && totals->count < NOISE_COUNT &&
                         totals->total_ns < NOISE_NS;
-    finding->evidence =
-        OBJECT_OF("gaps", totals->count, "idle_ns", totals->total_ns, "following_idle_ns",
-                  gaps->following_ns, "longest_ns", gaps->longest_ns);
+    finding->evidence = OBJECT_OF("gaps", count, "idle_ns", totals->total_ns, "following_idle_ns",
+                                  gaps->following_ns, "overhead_ns", gaps->overhead_ns,
+                                  "longest_ns", gaps->longest_ns);
     if (gaps->code)
         host_code_blame(&code, finding);
     else

@@ -89,13 +89,14 @@ static void drop_syncs(struct gap_group *gaps, const struct idle_slice *slice)
 }
 
 /* A site without a line may stand for several functions. A majority vote by time picks one. */
-static void vote(struct gap_group *gaps, const char *call, bool in_acc, int64_t ns)
+static void vote(struct gap_group *gaps, const char *call, bool in_acc, bool is_async, int64_t ns)
 {
     gaps->lead_ns += gaps->call == call ? ns : -ns;
     if (gaps->lead_ns < 0 || !gaps->call) {
         gaps->lead_ns = ABS(gaps->lead_ns);
         gaps->call = call;
         gaps->in_acc = in_acc;
+        gaps->is_async = is_async;
     }
 }
 
@@ -104,7 +105,8 @@ static void add_gap(struct gap_group *gaps, const struct process *process, const
 {
     totals_add(&gaps->totals, process, site, ns);
     gaps->longest_ns = MAX(gaps->longest_ns, ns);
-    vote(gaps, call->function->name, call->directive != DIRECTIVE_NONE, ns);
+    vote(gaps, call->function->name, call->directive != DIRECTIVE_NONE, call_is(call, FN_ASYNC),
+         ns);
 }
 
 /* For each call, finds the last one of its thread that has held the host up: that call itself or an
@@ -150,6 +152,21 @@ static void add_following(struct gap_groups *groups, const struct idle_slice *sl
             (double)slice->ns;
 }
 
+/* One gap may have several slices with one cause. It counts once if their groups get joined. */
+static void note_neighbour(struct gap_groups *groups, struct gap_group *gaps,
+                           const struct idle_slice *slice)
+{
+    struct last_slice *last = &groups->last_slices[slice->cause];
+    const bool is_same_gap =
+        last->group && last->gap_start == slice->gap_start && last->device == slice->device;
+    if (is_same_gap)
+        GROUP(struct group_sum, &groups->neighbours, last->group, gaps)->sum++;
+    *last = (struct last_slice){slice->gap_start,
+                                slice->ns + (is_same_gap && last->group == gaps ? last->ns : 0),
+                                slice->device, gaps};
+    gaps->longest_ns = MAX(gaps->longest_ns, last->ns);
+}
+
 static bool has_finding(enum idle_cause cause)
 {
     return cause == IDLE_HOST_WORK || cause == IDLE_LAUNCH || cause == IDLE_ALLOCATION ||
@@ -177,6 +194,8 @@ static void add_slice(void *state, const struct idle_slice *slice)
     if (gaps->totals.last_added != timeline->process)
         gaps->kernel_ns += kernel_time(timeline, timeline_device(timeline, slice->device));
     add_gap(gaps, timeline->process, own->origin ? own->origin : call->site, call, slice->ns);
+    note_neighbour(groups, gaps, slice);
+    gaps->overhead_ns += slice->overhead_ns;
     if (slice->cause == IDLE_LAUNCH && call->end <= slice->gap_start)
         gaps->queued_ns += slice->ns;
     if (slice->last)
@@ -243,6 +262,7 @@ void gap_groups_visit(struct gap_groups *groups, const struct timeline *timeline
 {
     groups->timeline = timeline;
     groups->last_launch = NULL;
+    memset(groups->last_slices, 0, sizeof groups->last_slices);
     EACH (const struct call, call, timeline->calls)
         if (call->kind == CALL_COPY && call_maps_data(call))
             (void)GROUP(struct group_key, &groups->mapping_sites, call->site);
@@ -259,8 +279,9 @@ void gap_groups_visit(struct gap_groups *groups, const struct timeline *timeline
 static void merge(struct gap_group *gaps, struct gap_group *own)
 {
     gaps->longest_ns = MAX(gaps->longest_ns, own->longest_ns);
-    vote(gaps, own->call, own->in_acc, own->lead_ns);
+    vote(gaps, own->call, own->in_acc, own->is_async, own->lead_ns);
     gaps->queued_ns += own->queued_ns;
+    gaps->overhead_ns += own->overhead_ns;
     gaps->kernel_ns = MAX(gaps->kernel_ns, own->kernel_ns);
     totals_merge(&gaps->totals, &own->totals);
     own->leader = gaps;
@@ -324,6 +345,10 @@ void gap_groups_join(struct gap_groups *groups, struct analysis_results *results
     EACH_POINTER (const struct group_sum, sum, groups->copying.all)
         if ((gaps = gap_groups_find(groups, sum->key.first, NULL, IDLE_SYNC)))
             gaps->busy_ns += (int64_t)sum->sum;
+    EACH_POINTER (const struct group_sum, sum, groups->neighbours.all)
+        if ((gaps = leader_of((struct gap_group *)sum->key.first)) ==
+            leader_of((struct gap_group *)sum->key.second))
+            gaps->repeats += (int64_t)sum->sum;
 }
 
 void gap_groups_clear(struct gap_groups *groups)
@@ -332,8 +357,8 @@ void gap_groups_clear(struct gap_groups *groups)
         totals_clear(&gaps->totals);
         g_clear_pointer(&gaps->turns, g_array_unref);
     }
-    struct groups *tables[] = {&groups->all, &groups->mapping_sites, &groups->wrappers,
-                               &groups->following, &groups->copying};
+    struct groups *tables[] = {&groups->all,       &groups->mapping_sites, &groups->wrappers,
+                               &groups->following, &groups->copying,       &groups->neighbours};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         groups_clear(tables[i]);
 }

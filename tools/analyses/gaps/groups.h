@@ -12,9 +12,11 @@ struct gap_group {
     const struct site *origin; /* of a free: the allocation, which gets the blame */
     const struct host_code *code;
     struct totals totals;
+    int64_t repeats; /* of the slices in `totals`, those in a gap that an earlier one is in too */
     int64_t longest_ns;
     int64_t following_ns; /* of idle time with other causes, until the host is held up again */
     int64_t busy_ns;      /* in which its own small copies ran */
+    int64_t overhead_ns;  /* of the recording, in these gaps */
     int64_t queued_ns;    /* of launches: the idle time before work that was queued already */
     int64_t host_ns;      /* of host work, also while a GPU was busy */
     int64_t in_range_ns;  /* the part of that in the NVTX range of `code` */
@@ -22,7 +24,7 @@ struct gap_group {
     GArray *turns;        /* the nodes of kernels that this wait cost their turn on a shared GPU */
     const char *call;     /* the function with most of the time */
     int64_t lead_ns;      /* of that function over the others */
-    bool in_acc, orders_streams;
+    bool in_acc, is_async, orders_streams;
 };
 
 struct gap_groups { /* A zeroed struct is empty. */
@@ -31,11 +33,18 @@ struct gap_groups { /* A zeroed struct is empty. */
     struct groups wrappers;      /* lines, without callers, that only their callers can fix */
     struct groups following;     /* struct group_sum: following_ns by site and cause */
     struct groups copying;       /* struct group_sum: busy_ns by site */
+    struct groups
+        neighbours; /* struct group_sum: how often two groups follow each other in a gap */
 
     /* Of the timeline that is being visited: */
     const struct timeline *timeline;
     const struct call *last_launch; /* the last launch that came too late */
-    uint32_t *blockers;             /* for each call, see find_blockers */
+    struct last_slice {
+        int64_t gap_start, ns; /* the second is that of its group in the whole gap so far */
+        int device;
+        const struct gap_group *group;
+    } last_slices[IDLE_CAUSE_COUNT];
+    uint32_t *blockers; /* for each call, see find_blockers */
 };
 
 void gap_groups_visit(struct gap_groups *groups, const struct timeline *timeline);

@@ -125,7 +125,9 @@ static void add_finding(struct shared_problem *shared, struct analysis_results *
                           "walks as the fastest."
                         : advice_fix(worst, kernel->is_openacc));
     g_ptr_array_sort(problem->lines, by_excess);
-    finding->site = site_in_kernel(kernel, worst->site, problem->launch_site);
+    const struct site *launch = is_timed ? totals_site(totals) : NULL;
+    finding->site = site_in_kernel(kernel, worst->site,
+                                   launch && launch->place.file ? launch : problem->launch_site);
     finding->covered_ns = shared->covered_ns;
     finding->attained = attained_of(worst);
     finding->saving_ns = is_timed ? shared->saving_ns : SAVING_UNKNOWN;

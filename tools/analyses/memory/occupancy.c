@@ -20,6 +20,11 @@ static const struct advice advices[LIMITER_COUNT] = {
          "Expose more parallel work: collapse the loops, or raise num_gangs."},
 };
 
+static const struct advice tiny_blocks = {
+    FINDING_LOW_OCCUPANCY, 1,
+    "Spread the work over blocks of 128 to 256 threads, several for each multiprocessor.",
+    "Expose more parallel work: collapse the loops, and give each gang 128 to 256 threads."};
+
 const char *limiter_name(enum limiter limiter)
 {
     static const char *const names[] = {NULL, "registers", "shared memory", "block size",
@@ -54,8 +59,11 @@ static void add_finding(const struct kernel *kernel, struct low_occupancy *low,
 {
     const struct occupancy *occupancy = &low->occupancy;
     const struct shape *shape = low->shape;
-    struct finding *finding =
-        totals_advise(&low->saving, results, &advices[occupancy->limiter], kernel->is_openacc);
+    const bool has_tiny_blocks =
+        occupancy->limiter == LIMITER_GRID_SIZE && shape_block_threads(shape) < WARP_LANES;
+    struct finding *finding = totals_advise(
+        &low->saving, results, has_tiny_blocks ? &tiny_blocks : &advices[occupancy->limiter],
+        kernel->is_openacc);
     finding->message = g_strdup_printf(
         "The kernel %s fills %s of the GPU's thread slots, too few to hide its waiting: %s.",
         shape->short_name, words_share(occupancy->share, 1).text, reason_for(low));

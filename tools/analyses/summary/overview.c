@@ -6,6 +6,7 @@
 
 /* Four ranks that keep a GPU busy wait for each other 75% of the time. */
 #define OVERSUBSCRIBED_SHARE 0.8
+#define MEMSETS_WORTH_SAYING 0.005 /* of steady state */
 
 struct overview {
     int processes, gpu_processes, ranks;
@@ -16,7 +17,7 @@ struct overview {
     const struct site *step_marker;
     struct phases phases;
     /* Summed over processes and their devices: */
-    int64_t device_ns, kernel_ns, nccl_ns;
+    int64_t device_ns, kernel_ns, nccl_ns, memset_ns;
     int64_t untimed, launches;
     bool lacks_calibration;
     int64_t idle_ns[IDLE_CAUSE_COUNT];
@@ -31,16 +32,16 @@ static void add_slice(void *overview, const struct idle_slice *slice)
     ((struct overview *)overview)->idle_ns[slice->cause] += slice->ns;
 }
 
-/* How long kernels ran on the device in steady state, with or without those of NCCL. */
+/* How long the device did work of these kinds in steady state. Each enum work_kind has a bit. */
 static int64_t time_with(const struct timeline *timeline, const struct device *device,
-                         bool and_nccl)
+                         unsigned kinds)
 {
     int64_t ns = 0;
     int64_t until = timeline->steady_start;
     EACH (const struct work, work, timeline->work) {
         int64_t end = MIN(work->end, timeline->steady_end);
         if (work->device == device->ordinal && end > until && end > work->start &&
-            (work->kind == WORK_KERNEL || (and_nccl && work->kind == WORK_COMMUNICATION))) {
+            kinds >> work->kind & 1) {
             ns += timeline_shown_ns(timeline, MAX(until, work->start), end);
             until = end;
         }
@@ -74,11 +75,15 @@ static void visit(void *state, const struct batch *batch)
     if (timeline_steady_ns(timeline) > overview->steady_ns)
         take_as_longest(overview, batch);
     EACH (const struct device, device, timeline->devices) {
-        int64_t kernel_ns = time_with(timeline, device, false);
+        const unsigned with_nccl = 1 << WORK_KERNEL | 1 << WORK_COMMUNICATION;
+        const int64_t kernel_ns = time_with(timeline, device, 1 << WORK_KERNEL);
+        const int64_t with_nccl_ns = time_with(timeline, device, with_nccl);
         overview->device_name = device->name ? device->name : overview->device_name;
         overview->device_ns += timeline_steady_ns(timeline);
         overview->kernel_ns += kernel_ns;
-        overview->nccl_ns += time_with(timeline, device, true) - kernel_ns;
+        overview->nccl_ns += with_nccl_ns - kernel_ns;
+        overview->memset_ns +=
+            time_with(timeline, device, with_nccl | 1 << WORK_MEMSET) - with_nccl_ns;
         overview->takes_turns |= device->shared && device->shared->takes_turns;
         if (device->shared)
             totals_add(&overview->sharers, timeline->process, NULL, 0);
@@ -110,6 +115,10 @@ static void say_steady_state(const struct overview *overview, struct document *d
     int64_t unseen_ns = overview->idle_ns[IDLE_UNSEEN_WORK];
     int64_t idle_ns = gaps_ns(overview);
     int64_t copy_ns = overview->device_ns - overview->kernel_ns - overview->nccl_ns - idle_ns;
+    const bool has_memsets = (double)overview->memset_ns >= MEMSETS_WORTH_SAYING * whole;
+    const char *memsets =
+        has_memsets ? interned(", memsets %s", words_share(overview->memset_ns, whole).text) : "";
+    copy_ns -= overview->memset_ns;
     const char *nccl =
         overview->nccl_ns ? interned(", NCCL %s", words_share(overview->nccl_ns, whole).text) : "";
     const char *others =
@@ -117,13 +126,13 @@ static void say_steady_state(const struct overview *overview, struct document *d
     const char *unseen =
         unseen_ns ? interned(", work that is not recorded %s", words_share(unseen_ns, whole).text)
                   : "";
-    document_say(document->opening, "Steady state on %s: %s; kernels %s, copies %s, idle %s%s%s%s",
-                 overview->device_name ? overview->device_name : "the GPU",
-                 words_ns((double)overview->steady_ns).text,
-                 words_share((double)overview->kernel_ns, whole).text,
-                 words_share((double)MAX(copy_ns, 0), whole).text,
-                 words_share((double)(idle_ns - others_ns - unseen_ns), whole).text, nccl, others,
-                 unseen);
+    document_say(
+        document->opening, "Steady state on %s: %s; kernels %s, copies %s%s, idle %s%s%s%s",
+        overview->device_name ? overview->device_name : "the GPU",
+        words_ns((double)overview->steady_ns).text,
+        words_share((double)overview->kernel_ns, whole).text,
+        words_share((double)MAX(copy_ns, 0), whole).text, memsets,
+        words_share((double)(idle_ns - others_ns - unseen_ns), whole).text, nccl, others, unseen);
 }
 
 static void say_oversubscription(const struct overview *overview, struct analysis_results *results)

@@ -30,10 +30,11 @@ static int64_t shutdown_start(const struct timeline *timeline)
         }
         start = call->start;
     }
+    start = MAX(start == timeline->process->end ? busy_until : start, busy_until);
     EACH (const struct host_sample, sample, timeline->samples)
-        if (sample->site->place.file && sample->time > busy_until && sample->time >= start)
-            start = sample->time;
-    return MAX(start == timeline->process->end ? busy_until : start, busy_until);
+        if (sample->site->place.file)
+            start = MAX(start, sample->time);
+    return start;
 }
 
 /* Returns the CUDA call that creates the context: the first long one before any GPU work. */
@@ -77,20 +78,20 @@ static struct phase phase_between(const struct timeline *timeline, int64_t start
     struct phase phase = {.ns = end - start};
     SCOPED(groups) lines = {0};
     const struct call *first = timeline->calls->len ? timeline_call(timeline, 1) : NULL;
-    const int64_t ready = CLAMP(starting ? starting->end : first ? first->start : 0, start, end);
+    const int64_t ready = CLAMP(first ? first->start : 0, start, end);
     int64_t host_ns = end - ready;
-    offer(&phase, ready - start,
-          starting ? interned("the time until CUDA has started, at %s", site_label(starting->site))
-                   : "the time until the first call",
-          starting ? starting->site : NULL);
+    offer(&phase, ready - start, "the time before the first call, which has no samples", NULL);
     start = ready;
     for (guint i = array_lower_bound(timeline->calls, start); i < timeline->calls->len; i++) {
         const struct call *call = timeline_call(timeline, i + 1);
         if (call->start >= end)
             break;
         const int64_t ns = (call->is_unfinished ? end : MIN(call->end, end)) - call->start;
-        GROUP(struct group_sum, &lines, site_alone(call->site), call->function->name)->sum +=
-            (double)ns;
+        if (call == starting)
+            offer(&phase, ns, interned("starting CUDA, at %s", site_label(call->site)), call->site);
+        else
+            GROUP(struct group_sum, &lines, site_alone(call->site), call->function->name)->sum +=
+                (double)ns;
         host_ns -= ns;
     }
     EACH_POINTER (const struct group_sum, line, lines.all)

@@ -82,6 +82,7 @@ static void merge(struct copy_group *leader, struct copy_group *group)
     leader->round_trip_ns += group->round_trip_ns;
     estimate_add(&leader->pinning_ns, group->pinning_ns);
     leader->directions |= group->directions;
+    leader->has_steady_copies |= group->has_steady_copies;
     leader->in_data_region |= group->in_data_region;
     leader->is_data_region |= group->is_data_region;
     group->sums = (struct sums){0};

@@ -17,8 +17,9 @@ struct copy_group {
     struct link_rate rate;
     unsigned directions; /* a bit for each enum copy_direction */
     bool in_acc;
-    bool in_data_region; /* an OpenACC data region was open around some compute construct */
-    bool is_data_region; /* some copies were made by a data directive */
+    bool has_steady_copies; /* One-off copies may lie in steady state too. */
+    bool in_data_region;    /* an OpenACC data region was open around some compute construct */
+    bool is_data_region;    /* some copies were made by a data directive */
 };
 
 /* Returns the group of a copy, and joins it with the groups that the same fix covers. */

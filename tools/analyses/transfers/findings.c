@@ -124,6 +124,14 @@ static const char *reason_words(const struct copy_group *group)
     }
 }
 
+static const char *time_words(const struct copy_group *group)
+{
+    if (!group->key.detail)
+        return "";
+    return group->has_steady_copies && group->in_acc ? " the first time that this directive runs"
+                                                     : " at start-up or shutdown";
+}
+
 static void add_finding(struct copy_group *group, struct analysis_results *results)
 {
     static const char *const ways[COPY_DIRECTION_COUNT] = {
@@ -143,8 +151,7 @@ static void add_finding(struct copy_group *group, struct analysis_results *resul
         g_strdup_printf("%s %s %s %s%s%s%s", words_of(sums->count, "copy", "copies").text,
                         sums->count == 1 ? "moves" : "move", words_bytes((double)sums->bytes).text,
                         has_one_direction ? ways[direction] : "to and from the GPU",
-                        finding->is_one_off ? " at start-up or shutdown" : "", reason_words(group),
-                        totals_other_lines(&group->totals));
+                        time_words(group), reason_words(group), totals_other_lines(&group->totals));
     finding->evidence =
         OBJECT_OF("direction", has_one_direction ? direction_name(direction) : NULL, "copies",
                   sums->count, "bytes", sums->bytes, "copy_ns", sums->copy_ns, "cost_ns",

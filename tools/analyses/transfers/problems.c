@@ -14,6 +14,8 @@
 struct use { /* keyed by call path */
     struct group_key key;
     struct sums sums;
+    int stream; /* of its first copy */
+    bool has_streams;
 };
 
 static void pin(struct remedy *remedy, const struct work *work, double wire_ns)
@@ -75,6 +77,7 @@ static struct copy_group *count_in(struct problems *problems, enum problem probl
     group->directions |= 1U << work->direction;
     group->in_acc = work->call->directive != DIRECTIVE_NONE;
     group->covered_ns += transfer->covered_ns;
+    group->has_steady_copies |= timeline_is_steady(transfer->timeline, work->start);
     group->is_data_region |= work->call->directive == DIRECTIVE_DATA;
     group->in_data_region |= work->call->directive == DIRECTIVE_COMPUTE && transfer->in_data_region;
     return group;
@@ -120,16 +123,31 @@ void problems_add_message(struct problems *problems, const struct call *done, in
     group->covered_ns += done->end - done->start;
 }
 
-static struct sums *use_of(struct groups *uses, const struct transfer *transfer)
+static struct use *use_of(struct groups *uses, const struct transfer *transfer)
 {
-    return &GROUP(struct use, uses, transfer->work->call->site)->sums;
+    return GROUP(struct use, uses, transfer->work->call->site);
 }
 
-/* False for a line whose copies mostly overlap kernels. That line has a pipeline already, and the
- * first and last copies of a pipeline cannot overlap anything. */
-static bool is_exposed(struct groups *uses, const struct transfer *transfer)
+/* Returns for how long the copies run beside kernels or beside each other. */
+static int64_t add_uses(struct groups *uses, const GArray *transfers)
 {
-    return 2 * use_of(uses, transfer)->cost_ns > use_of(uses, transfer)->copy_ns;
+    int64_t overlap_ns = 0;
+    EACH (const struct transfer, transfer, transfers) {
+        struct use *use = use_of(uses, transfer);
+        use->stream = use->sums.count ? use->stream : transfer->work->stream;
+        use->has_streams |= transfer->work->stream != use->stream;
+        sums_add(&use->sums, transfer);
+        overlap_ns += MAX(0, transfer->work->end - transfer->work->start - transfer->cost_ns);
+    }
+    return overlap_ns;
+}
+
+/* False for a line that has a pipeline already. Then kernels hide most of its copies. Or the copies
+ * take longer, so that they hide most of the kernels, and the line has several streams. */
+static bool is_exposed(struct groups *uses, const struct transfer *transfer, bool hides_kernels)
+{
+    const struct use *use = use_of(uses, transfer);
+    return 2 * use->sums.cost_ns > use->sums.copy_ns && !(hides_kernels && use->has_streams);
 }
 
 struct exposed_copies {
@@ -155,10 +173,9 @@ void problems_end_device(struct problems *problems, int64_t kernel_ns)
     SCOPED(groups) uses = {0};
     struct exposed_copies exposed = {0};
     const struct work *last = NULL;
-    EACH (const struct transfer, transfer, problems->pinned)
-        sums_add(use_of(&uses, transfer), transfer);
+    const bool hides_kernels = 2 * add_uses(&uses, problems->pinned) > kernel_ns;
     EACH (const struct transfer, transfer, problems->pinned) {
-        if (!is_exposed(&uses, transfer))
+        if (!is_exposed(&uses, transfer, hides_kernels))
             continue;
         exposed.ns[transfer->work->direction] += (double)transfer->cost_ns;
         exposed.count++;
@@ -168,7 +185,7 @@ void problems_end_device(struct problems *problems, int64_t kernel_ns)
     const double share = (1 - 1.0 / PIPELINE_PIECES) * hidden_ns(&exposed, (double)kernel_ns) /
                          fmax(exposed.ns[COPY_HTOD] + exposed.ns[COPY_DTOH], 1);
     EACH (const struct transfer, transfer, problems->pinned)
-        if (is_exposed(&uses, transfer))
+        if (is_exposed(&uses, transfer, hides_kernels))
             remedy_edit(&count_in(problems, PROBLEM_NOT_OVERLAPPED, transfer)->totals.remedy,
                         transfer->work->node, ADD_OWN, -share * (double)transfer->cost_ns);
     g_clear_pointer(&problems->pinned, g_array_unref);
