@@ -435,3 +435,24 @@ def test_memsets_are_not_called_copies(shell):
         process.kernel(1, 0, 7, 500)
         process.work("memset", process.call("cudaMemsetAsync", 2), 0, 7, 500, bytes=10**9)
     assert "copies 0%, memsets 50%" in shell.read("report", trace.close()).stdout
+
+
+def test_the_summary_of_a_python_program_has_lines_and_operators(shell):
+    trace = Trace(shell)
+    process = trace.process()
+    for line, length in [(1, 100), (2, 30), (3, 40)] * STEPS:
+        process.kernel(line, 0, 7, length)
+    trace.database.execute("UPDATE frame SET kind = 1")
+    label = process.shared("string", text="aten::add")
+    for line in 2, 3:
+        trace.database.execute(
+            "UPDATE stack SET label = ? WHERE id = ?", (label, process.stack(line))
+        )
+    summary = shell.json("summary", trace.close())
+    times = {
+        table: [(row["name"], row["total_ns"] / US / STEPS) for row in summary[table]]
+        for table in ("operators", "python_lines")
+    }
+    assert times["operators"] == [("aten::add", 70)]
+    assert times["python_lines"] == [("made.cu:1", 100), ("made.cu:3", 40), ("made.cu:2", 30)]
+    assert shell.value("SELECT count(label) FROM kernels", trace.path) == str(2 * STEPS)

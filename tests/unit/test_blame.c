@@ -2,6 +2,7 @@
 #include "tests/unit/unit.h"
 #include "tools/base/texts.h"
 #include "tools/import/symbols/frames.h"
+#include "tools/import/symbols/labels.h"
 #include "tools/trace/site.h"
 
 #define BLAMED(...)                       \
@@ -51,6 +52,37 @@ TEST(a_frame_with_a_line_beats_one_without)
     assert_int_equal(1, BLAMED(FRAME(NULL, NULL, "/app"), FRAME("solve", NULL, "/app")));
 }
 
+/* The functions are innermost first, and the last one is blamed. */
+static const char *label_among(const char *const *functions)
+{
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct frame));
+    for (; *functions; functions++)
+        g_array_append_val(frames, ((struct frame){.function = *functions}));
+    const char *label = frames_label(frames, (int)frames->len - 1);
+    return label ? label : "none";
+}
+
+#define LABEL_AMONG(...) label_among((const char *[]){__VA_ARGS__, NULL})
+
+TEST(the_label_is_the_outermost_operator_without_its_overload)
+{
+    assert_string_equal("aten::linear",
+                        LABEL_AMONG("at::_ops::addmm::call", "at::_ops::linear::call", "step"));
+    assert_string_equal("aten::add_", LABEL_AMONG("at::_ops::add__Tensor::call", "step"));
+    assert_string_equal("aten::sum", LABEL_AMONG("at::_ops::sum_dim_IntList::call", "step"));
+    assert_string_equal("aten::_to_copy", LABEL_AMONG("at::_ops::_to_copy::call", "step"));
+    assert_string_equal("MmBackward0",
+                        LABEL_AMONG("at::_ops::mm::call",
+                                    "torch::autograd::generated::MmBackward0::apply", "step"));
+    assert_string_equal("none", LABEL_AMONG("at::_ops::call", "at::_ops::mm::redispatch", "step"));
+}
+
+TEST(a_stack_without_code_of_the_user_s_keeps_its_library)
+{
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    assert_string_equal("libtorch", site_of_frames(frames, intern("libtorch"), 0)->library);
+}
+
 /* The function that is blamed for a stack of these, which are innermost first. */
 static const char *site_among(const char *const *functions)
 {
@@ -78,7 +110,9 @@ TEST(skipping_a_framework_keeps_the_code_that_it_calls_back)
     assert_string_equal(SITE_AMONG("made_up::driver", "made_up::launch"), "made_up::launch");
 }
 
-SUITE(blame, CASE(skipping_a_framework_keeps_the_code_that_it_calls_back),
+SUITE(blame, CASE(the_label_is_the_outermost_operator_without_its_overload),
+      CASE(a_stack_without_code_of_the_user_s_keeps_its_library),
+      CASE(skipping_a_framework_keeps_the_code_that_it_calls_back),
       CASE(a_launch_is_blamed_past_what_nvcc_generates),
       CASE(libraries_and_their_headers_are_not_blamed),
       CASE(a_frame_with_a_line_beats_one_without));

@@ -22,7 +22,8 @@ def pytorch():
     torch_steps()
     expect(25, "SELECT count(end_ns) FROM kernels WHERE name LIKE '%add%'")
     expect(25, "SELECT count(end_ns) FROM nvtx_ranges WHERE name = 'step'")
-    expect("torch_steps", "SELECT DISTINCT function FROM kernels WHERE name LIKE '%add%'")
+    query = "SELECT DISTINCT function, label FROM kernels WHERE name LIKE '%add%'"
+    expect("torch_steps|aten::add_", query)
     expect("DtoH|4", "SELECT direction, bytes FROM transfers")
 
 

@@ -44,7 +44,8 @@ SELECT @PROCESS, x.device, x.stream, @TEXT(h.name) AS name,
     x.start_ns, x.start_ns + x.duration_ns AS end_ns, @TEXT(h.short_name) AS short_name,
     h.grid_x, h.grid_y, h.grid_z, h.block_x, h.block_y, h.block_z, h.registers,
     h.static_shared_bytes + h.dynamic_shared_bytes AS shared_bytes, h.local_bytes,
-    x.call AS call_id, c.acc_event AS acc_event_id, @SITE, x.graph_node
+    x.call AS call_id, c.acc_event AS acc_event_id, @SITE, x.graph_node,
+    (SELECT @TEXT(k.label) FROM stack k WHERE k.id = c.stack) AS label
 @FROM(kernel) LEFT JOIN shape h ON h.id = x.shape
     LEFT JOIN api_call c ON c.id = x.call @STACK(c.stack);
 

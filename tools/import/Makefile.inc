@@ -48,6 +48,7 @@ TOOL_FILES += \
 	%D%/symbols/demangle.c %D%/symbols/demangle.h \
 	%D%/symbols/fortran.c %D%/symbols/fortran.h \
 	%D%/symbols/frames.c %D%/symbols/frames.h \
+	%D%/symbols/labels.c %D%/symbols/labels.h \
 	%D%/symbols/modules.c %D%/symbols/modules.h \
 	%D%/symbols/python.c %D%/symbols/python.h \
 	%D%/symbols/ranges.c %D%/symbols/ranges.h \

@@ -4,6 +4,7 @@
 #include "tools/db/stacks.h"
 #include "tools/db/tables.h"
 #include "tools/import/symbols/demangle.h"
+#include "tools/import/symbols/labels.h"
 
 #define COLUMNS_MAX 64 /* a table has no more, since a set of its columns is one word */
 
@@ -89,7 +90,8 @@ static int64_t write_frame(struct writer *writer, const struct frame *frame)
 int64_t writer_stack(struct writer *writer, int64_t id, const GArray *frames, int blamed,
                      const char *library)
 {
-    struct stack_row stack = {id, .blamed_depth = null_if_negative(blamed), .library = library};
+    struct stack_row stack = {id, .blamed_depth = null_if_negative(blamed), .library = library,
+                              .label = writer_string(writer, frames_label(frames, blamed))};
     for (int depth = (int)frames->len - 1; depth >= 0; depth--) {
         const struct frame *frame = &g_array_index(frames, struct frame, depth);
         const int64_t frame_id = write_frame(writer, frame);

@@ -27,8 +27,8 @@ const struct function *lookup_function(struct lookup *lookup, int64_t id);
 /* Returns NULL if there is no such shape, or if it has no name. */
 const struct shape *lookup_shape(struct lookup *lookup, int64_t id);
 
-/* The site of a row's `stack`, which may be 0. Without a frame in the user's code the result is
- * site_unknown(). */
+/* The site of a row's `stack`, which may be 0. Without a frame in the user's code the result has no
+ * place. */
 const struct site *lookup_site(struct lookup *lookup, int64_t stack);
 
 #endif

@@ -136,7 +136,7 @@ static bool is_callback(const struct place *place)
  * the stack of a kernel ends inside the framework that has launched it. */
 const struct site *site_of_frames(const GPtrArray *frames, const char *library, int64_t recorded)
 {
-    struct site site = {0};
+    struct site site = {.library = library};
     bool follows_skipped = false;
     bool is_settled = false;
     for (guint i = 0; i < frames->len; i++) {

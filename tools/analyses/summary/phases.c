@@ -60,7 +60,7 @@ static void offer_host_code(struct phase *phase, const struct timeline *timeline
 {
     SCOPED(groups) lines = {0};
     EACH (const struct host_sample, sample, timeline->samples)
-        if (sample->time >= start && sample->time < end && sample->site != site_unknown())
+        if (sample->time >= start && sample->time < end && sample->site->place.function)
             GROUP(struct group_sum, &lines, site_alone(sample->site))->sum +=
                 (double)sample->cpu_ns;
     groups_sort(&lines, offsetof(struct group_sum, sum));

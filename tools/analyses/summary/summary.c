@@ -4,6 +4,8 @@
 
 enum section {
     KERNELS,
+    OPERATORS,
+    PYTHON_LINES,
     TRANSFERS,
     CALLS, /* one section for each enum domain */
     ACC_EVENTS = CALLS + DOMAIN_COUNT,
@@ -14,6 +16,8 @@ enum section {
 static const struct {
     const char *key, *title;
 } sections[SECTION_COUNT] = {[KERNELS] = {"kernels", "Kernels"},
+                             [OPERATORS] = {"operators", "Kernels by operator"},
+                             [PYTHON_LINES] = {"python_lines", "Kernels by Python line"},
                              [TRANSFERS] = {"transfers", "Transfers"},
                              [CALLS + DOMAIN_CUDA] = {"cuda_calls", "CUDA calls"},
                              [CALLS + DOMAIN_MPI] = {"mpi_calls", "MPI calls"},
@@ -98,6 +102,40 @@ static void read_kernels(struct summary *summary, const struct batch *batch)
         DB_GET(batch->db, shape, group->key.kind, &shape);
         add_entry(summary, batch->process, KERNELS, db_string(batch->db, shape.name),
                   db_string(batch->db, shape.short_name), shape.name, group->sums);
+    }
+}
+
+/* Reading each kernel's call is slow, so that is done only for a process with Python or operators.
+ */
+static void read_launches(struct summary *summary, const struct batch *batch)
+{
+    const int64_t base = batch->process->base;
+    const bool has_python = DB_ANY(batch->db, frame, base, .where = DB_COLUMN(frame, kind),
+                                   .equals = FRAME_INTERPRETER);
+    if (!has_python &&
+        !DB_ANY(batch->db, stack, base, .where = DB_COLUMN(stack, label), .differs = true))
+        return;
+    SCOPED(groups) own = {0};
+    struct api_call_row call = {0};
+    DB_EACH (batch->db, kernel, row, base) {
+        if (!filter_shows_kernel(batch->filter, &row))
+            continue;
+        if (row.call != call.id)
+            DB_GET(batch->db, api_call, row.call, &call);
+        add_event(&own, GROUP_KEY(NULL, NULL, call.stack), row.duration_ns, 0);
+    }
+    EACH_POINTER (const struct id_sums, group, own.all) {
+        struct stack_row stack;
+        DB_GET(batch->db, stack, group->key.kind, &stack);
+        const struct site *site = lookup_site(batch->lookup, stack.id);
+        if (stack.label)
+            add_entry(summary, batch->process, OPERATORS, lookup_string(batch->lookup, stack.label),
+                      NULL, 0, group->sums);
+        if (has_python)
+            add_entry(summary, batch->process, PYTHON_LINES,
+                      site->place.file ? interned("%s:%d", site->place.file, site->place.line)
+                                       : intern(site_label(site)),
+                      site_label(site), 0, group->sums);
     }
 }
 
@@ -189,6 +227,7 @@ static void read_ranges(struct summary *summary, const struct batch *batch)
 static void visit(void *state, const struct batch *batch)
 {
     read_kernels(state, batch);
+    read_launches(state, batch);
     read_transfers(state, batch);
     read_calls(state, batch);
     read_directives(state, batch);
