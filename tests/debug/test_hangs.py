@@ -118,6 +118,10 @@ class TestDeadlocks:
         (finding,) = shell.json("debug", "early.db")["findings"]
         assert (finding["id"], finding["ranks"]) == ("mpi-deadlock", [0, 1])
 
+    def test_a_thread_that_must_not_send_ends_no_receive(self, twins):
+        (finding,) = twins.deadlock("funneled_receive", ranks=2)
+        assert mark(finding) == "take: receive"
+
     def test_polls_of_a_request_that_has_finished(self, twins):
         (finding,) = twins.deadlock("half_done", ranks=2, least_ns=POLLING_NS)
         assert finding["ranks"] == [0, 1]

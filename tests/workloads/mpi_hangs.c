@@ -157,6 +157,14 @@ static void funneled(void)
     MPI_Wait(&receiving, IGNORE);
 }
 
+/* A deadlock with MPI_THREAD_FUNNELED, which the computing threads cannot end. */
+static void funneled_receive(void)
+{
+    if (!faulty)
+        give(NULL);
+    run_beside(take, compute_apart);
+}
+
 static void searching(void)
 {
     MPI_Irecv(in, 1, MPI_INT, other, 0, WORLD, &receiving);
@@ -352,20 +360,17 @@ static void handled(void)
 
 int main(int argc, char **argv)
 {
-    static const struct choice programs[] = {CHOICE(listener),     CHOICE(worker),
-                                             CHOICE(sleeper),      CHOICE(probing),
-                                             CHOICE(testing),      CHOICE(cancelled),
-                                             CHOICE(asleep),       CHOICE(idle_pool),
-                                             CHOICE(never_sent),   CHOICE(file_opening),
-                                             CHOICE(file_view),    CHOICE(window_opening),
-                                             CHOICE(fence),        CHOICE(epoch),
-                                             CHOICE(null_buffer),  CHOICE(broadcast_size),
-                                             CHOICE(scatter_size), CHOICE(bad_rank),
-                                             CHOICE(bad_type),     CHOICE(handled),
-                                             CHOICE(named),        CHOICE(parent),
-                                             CHOICE(funneled),     CHOICE(searching),
-                                             CHOICE(half_done),    {0}};
-    const bool is_funneled = argc > 1 && strcmp(argv[1], "funneled") == 0;
+    static const struct choice programs[] = {
+        CHOICE(listener),       CHOICE(worker),       CHOICE(sleeper),
+        CHOICE(probing),        CHOICE(testing),      CHOICE(cancelled),
+        CHOICE(asleep),         CHOICE(idle_pool),    CHOICE(never_sent),
+        CHOICE(file_opening),   CHOICE(file_view),    CHOICE(window_opening),
+        CHOICE(fence),          CHOICE(epoch),        CHOICE(null_buffer),
+        CHOICE(broadcast_size), CHOICE(scatter_size), CHOICE(bad_rank),
+        CHOICE(bad_type),       CHOICE(handled),      CHOICE(named),
+        CHOICE(parent),         CHOICE(funneled),     CHOICE(funneled_receive),
+        CHOICE(searching),      CHOICE(half_done),    {0}};
+    const bool is_funneled = argc > 1 && strncmp(argv[1], "funneled", strlen("funneled")) == 0;
     MPI_Init_thread(&argc, &argv, is_funneled ? MPI_THREAD_FUNNELED : MPI_THREAD_MULTIPLE,
                     &(int){0});
     MPI_Comm_rank(WORLD, &rank);

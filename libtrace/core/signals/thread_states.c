@@ -184,29 +184,24 @@ static enum thread_status state_of(struct census *now, size_t index, const struc
     const uint32_t id = now->threads.ids[index];
     const size_t old = index_of(id, last->threads.ids, last->threads.count, index);
     const bool is_new = old == last->threads.count;
-    const enum thread_status before = is_new ? THREAD_UNKNOWN : last->entries[old].state;
+    const enum thread_status before =
+        is_new ? THREAD_UNKNOWN : last->entries[old].state % THREAD_IS_APART;
     const struct usage earlier = is_new ? (struct usage){0} : last->usages[old];
     struct usage *usage = &now->usages[index];
     *usage = (struct usage){.cpu_ns = cpu_ns_of(id)};
     const int64_t used_ns = is_new ? 0 : usage->cpu_ns - earlier.cpu_ns;
     usage->ran_at = is_new || used_ns ? now->time : earlier.ran_at;
-    const bool runs = used_ns > (now->time - last->time) / RUNNING_SHARE;
     if (usage->cpu_ns < 0)
         return THREAD_ENDED;
     if (before == THREAD_HELPS_LIBRARY)
         return before;
-    if (!have_all_calls && id != only_caller && !runs && !is_new)
-        return THREAD_UNKNOWN;
-    if (runs)
-        return have_all_calls || id == only_caller ? THREAD_RUNS : THREAD_RUNS_APART;
-    if (before && before != THREAD_RUNS && before != THREAD_RUNS_APART &&
-        now->time - usage->ran_at > RECENT_NS)
+    if (used_ns > (now->time - last->time) / RUNNING_SHARE)
+        return THREAD_RUNS;
+    if (before != THREAD_RUNS && now->time - usage->ran_at > RECENT_NS)
         return before;
-    if ((is_new || used_ns) && is_helper(id))
+    if (usage->ran_at == now->time && is_helper(id))
         return THREAD_HELPS_LIBRARY;
-    return have_all_calls || id == only_caller
-               ? quiet_state(now, index, usage, before, earlier.is_runnable)
-               : THREAD_UNKNOWN;
+    return quiet_state(now, index, usage, before, earlier.is_runnable);
 }
 
 void thread_states_write(void)
@@ -219,8 +214,11 @@ void thread_states_write(void)
     if (!is_watching || now_ns() - last->time < PERIOD_NS || !list_threads(&now->threads))
         return;
     now->time = now_ns();
-    for (size_t i = 0; i < now->threads.count; i++)
-        now->entries[i] = (struct thread_state_entry){now->threads.ids[i], state_of(now, i, last)};
+    for (size_t i = 0; i < now->threads.count; i++) {
+        const uint32_t id = now->threads.ids[i];
+        const uint32_t apart = have_all_calls || id == only_caller ? 0 : THREAD_IS_APART;
+        now->entries[i] = (struct thread_state_entry){id, state_of(now, i, last) + apart};
+    }
     taken++;
     const size_t size = now->threads.count * sizeof *now->entries;
     if (now->threads.count == last->threads.count && now->time - written < REPEAT_NS &&

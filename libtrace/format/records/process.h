@@ -93,9 +93,11 @@ enum thread_status { /* stored in databases too */
     THREAD_WAITS_FOR_EVENT,  /* for input, or with a timeout */
     THREAD_WAITS_FOR_THREAD, /* in a lock, a condition or a join, without a timeout */
     THREAD_HELPS_LIBRARY,    /* it belongs to MPI, CUDA, the recorder or the like */
-    THREAD_ENDED,
-    THREAD_RUNS_APART /* it runs, but the level of thread support keeps it out of MPI */
+    THREAD_ENDED
 };
+
+/* Added to the status of a thread that the level of thread support keeps out of MPI. */
+#define THREAD_IS_APART 16
 
 struct thread_state_entry {
     uint32_t thread;

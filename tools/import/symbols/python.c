@@ -54,8 +54,8 @@ static bool is_command_of(const char *file, const char *package)
 
 static bool is_runpy(const struct frame *frame)
 {
-    return frame->file && (g_str_has_suffix(frame->file, "/runpy.py") ||
-                           strcmp(frame->file, "<frozen runpy>") == 0);
+    static const char *const files[] = {"*/runpy.py", "<frozen runpy>", NULL};
+    return matches_any(files, frame->file);
 }
 
 /* A launcher, such as `python -m mpi4py`, runs the program with runpy in its turn. */

@@ -78,7 +78,7 @@ static const char *cycle_text(const struct rank_state *rank)
 {
     const struct thread *waiter =
         rank->rescuer->needs->len ? rank->rescuer : rank->waiters->pdata[0];
-    const char *escape = waiter == rank->rescuer
+    const char *escape = waiter == rank->rescuer || rank->rescuer->is_apart
                              ? "that loop of polls gives up"
                              : interned("thread %u of %s wakes up and sends", rank->rescuer->id,
                                         process_text(&rank->process));
@@ -102,12 +102,12 @@ static const char *blocker_text(const struct process_group *blockers)
                             ? interned(" It took at most %s before.", duration_text(rank->usual_ns))
                             : "");
     case CAUSE_BUSY:
-        return interned(
-            "%s, %s.%s", thread->duration_ns < BLOCKED_NS ? "busy" : "slow or stuck outside MPI",
-            whereabouts_text(thread),
-            !rank->rescuer                        ? ""
-            : thread->status == THREAD_RUNS_APART ? " That thread can still end the loop of polls."
-                                                  : " That thread can still send.");
+        return interned("%s, %s.%s",
+                        thread->duration_ns < BLOCKED_NS ? "busy" : "slow or stuck outside MPI",
+                        whereabouts_text(thread),
+                        !rank->rescuer     ? ""
+                        : thread->is_apart ? " That thread can still end the loop of polls."
+                                           : " That thread can still send.");
     case CAUSE_ASLEEP:
         return interned("in no recorded call and not seen computing, %s.",
                         whereabouts_text(thread));

@@ -65,6 +65,7 @@ struct thread {
     enum thread_status status; /* as the kernel has it */
     bool computes;             /* it is seen to run its own code */
     bool communicates;         /* it has done so at some time */
+    bool is_apart;             /* it must not communicate, but it can end a loop of polls */
     bool pauses;               /* between its present polls */
     bool probes;               /* its present polls include a probe */
     GPtrArray *ranges;         /* the names of its open NVTX ranges, outermost first */

@@ -22,8 +22,8 @@ static bool may_give_up(const struct thread *thread)
 /* For how long a wait, which began at `blocked_since`, the thread counts as a rescuer. */
 static int64_t patience_with(const struct thread *thread, int64_t blocked_since, bool is_polling)
 {
-    if (thread->status == THREAD_RUNS_APART) /* It cannot send, but it can end a loop of polls. */
-        return is_polling ? FOREVER : 0;
+    if (thread->is_apart && !is_polling)
+        return 0;
     if (thread->needs->len)
         return may_give_up(thread) ? PATIENCE_NS : 0;
     if (!thread->communicates && (!thread->status || thread->status == THREAD_HELPS_LIBRARY))
@@ -61,7 +61,7 @@ void rescuer_find(struct rank_state *rank)
     EACH (const struct thread, thread, rank->threads) {
         const int64_t patience = patience_with(thread, blocked_since, is_polling);
         const int64_t quiet_since = MAX(blocked_since, thread->since);
-        rank->has_idle_threads |= !thread->needs->len && could_send(thread);
+        rank->has_idle_threads |= !thread->needs->len && !thread->is_apart && could_send(thread);
         if (patience > rank->rescue_ns && patience > rank->process.end - quiet_since) {
             rank->rescuer = thread;
             rank->rescue_ns = patience;

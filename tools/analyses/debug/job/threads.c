@@ -26,7 +26,7 @@ struct last_call {
 struct thread_history { /* keyed by thread id */
     struct group_key key;
     struct last_call last[DOMAIN_COUNT];
-    bool communicates, probes;
+    bool communicates, probes, is_apart;
     struct last_sample_row sample;
     enum thread_status status;
 };
@@ -127,8 +127,7 @@ static bool is_computing(const struct batch *batch, const struct thread_history 
         batch->process->end - sample->time_ns < MAX(FRESH_SAMPLE_NS, thread->duration_ns / 4);
     if (is_fresh && batch_stack_owners(batch, sample->stack).has_mpi)
         return false;
-    return thread->status ? thread->status == THREAD_RUNS || thread->status == THREAD_RUNS_APART
-                          : is_fresh;
+    return thread->status ? thread->status == THREAD_RUNS : is_fresh;
 }
 
 static struct thread thread_of(const struct batch *batch, const struct thread_history *history,
@@ -137,6 +136,7 @@ static struct thread thread_of(const struct batch *batch, const struct thread_hi
     struct thread thread = {.id = (uint32_t)history->key.kind,
                             .status = history->status,
                             .communicates = history->communicates,
+                            .is_apart = history->is_apart,
                             .probes = history->probes,
                             .ranges = g_ptr_array_new(),
                             .acc_events = ARRAY_OF(struct acc_event),
@@ -267,10 +267,12 @@ static void read_statuses(struct groups *histories, const struct batch *batch)
         history->status = THREAD_ENDED;
     DB_EACH (batch->db, last_thread_state, row, batch->process->base) {
         const bool is_known = groups_find(histories, (struct group_key){.kind = row.thread});
-        const bool may_act = row.state == THREAD_RUNS_APART ||
-                             (row.state > THREAD_UNKNOWN && row.state <= THREAD_WAITS_FOR_EVENT);
-        if (may_act || (is_known && row.state >= THREAD_UNKNOWN && row.state <= THREAD_ENDED))
-            history_of(histories, row.thread)->status = (enum thread_status)row.state;
+        const int64_t status = row.state % THREAD_IS_APART;
+        if (status <= THREAD_UNKNOWN || status > (is_known ? THREAD_ENDED : THREAD_WAITS_FOR_EVENT))
+            continue;
+        struct thread_history *history = history_of(histories, row.thread);
+        history->status = (enum thread_status)status;
+        history->is_apart = row.state >= THREAD_IS_APART && !history->communicates;
     }
 }
 
