@@ -456,3 +456,17 @@ def test_the_summary_of_a_python_program_has_lines_and_operators(shell):
     assert times["operators"] == [("aten::add", 70)]
     assert times["python_lines"] == [("made.cu:1", 100), ("made.cu:3", 40), ("made.cu:2", 30)]
     assert shell.value("SELECT count(label) FROM kernels", trace.path) == str(2 * STEPS)
+
+
+def test_the_start_of_a_thread_is_not_sent_to_a_kernel(shell):
+    trace = Trace(shell)
+    process = trace.process()
+    for step in range(100):
+        for line, thread in (1, 1), (3, 2 + step):
+            process.thread = thread
+            process.kernel(line, 0, 7, 10)
+            process.sync("cudaStreamSynchronize", line + 1, STREAM, process.free[7], stream=7)
+            process.now += 200 if thread == 1 else 5
+    trace.close()
+    (finding,) = [one for one in findings(shell, trace, "idle-host-work") if one["line"] == 2]
+    assert "one thread" in finding["fix"]

@@ -36,6 +36,12 @@ FROM_PYTHON const char *PyGILState_GetThisThreadState(void);
 FROM_PYTHON const char *PyInterpreterState_Main(void);
 FROM_PYTHON const char PyCode_Type[], PyUnicode_Type[], PyBytes_Type[];
 
+static inline bool has_python(void)
+{
+    return Py_GetVersion && Py_IsInitialized && PyGILState_GetThisThreadState &&
+           PyInterpreterState_Main && PyCode_Type && PyUnicode_Type && PyBytes_Type;
+}
+
 /* The thread that changes UNTRIED to OFF looks at the interpreter, and then sets the state. Other
  * threads do not wait for that. A state after READY becomes OFF once the trace has a note of it. */
 enum state {
@@ -80,20 +86,25 @@ static bool is_mapped(struct pages *pages, const char *start, size_t size)
  */
 PART_OF_WALK bool can_read(struct walk *walk, const char *start, size_t size)
 {
-    walk->has_failed |= (intptr_t)start < PAGE_BYTES_MIN || size > INT32_MAX;
+    if ((intptr_t)start < PAGE_BYTES_MIN || size > INT32_MAX)
+        walk->has_failed = true;
     if (walk->pages && !walk->has_failed)
         walk->has_failed = !is_mapped(walk->pages, start, size);
     return !walk->has_failed;
 }
 
+PART_OF_WALK void *copy_member(struct walk *walk, const char *object, size_t offset, void *member,
+                               size_t size)
+{
+    walk->has_failed |= !object;
+    if (object && can_read(walk, object + offset, size))
+        memcpy(member, object + offset, size);
+    return member;
+}
+
 /* The member of this type at an offset in an object, or 0 if the walk has failed. */
-#define MEMBER(walk, type, object, offset)                     \
-    __extension__({                                            \
-        type value = 0;                                        \
-        if (can_read(walk, (object) + (offset), sizeof value)) \
-            memcpy(&value, (object) + (offset), sizeof value); \
-        value;                                                 \
-    })
+#define MEMBER(walk, type, object, offset) \
+    (*(type *)copy_member(walk, object, offset, &(type){0}, sizeof(type)))
 #define POINTER(walk, object, offset) MEMBER(walk, const char *, object, offset)
 
 PART_OF_WALK void expect_type(struct walk *walk, const char *object, const char *type)
@@ -255,9 +266,7 @@ static const struct python_layout *find_layout(const char *version)
     const long major = strtol(version, &rest, 10);
     const long minor = *rest == '.' ? strtol(rest + 1, &rest, 10) : -1;
     rest += strspn(rest, ".0123456789");
-    if (major != 3 || *rest == 'a' || *rest == 'b' || !Py_IsInitialized ||
-        !PyGILState_GetThisThreadState || !PyInterpreterState_Main || !PyCode_Type ||
-        !PyUnicode_Type || !PyBytes_Type)
+    if (major != 3 || *rest == 'a' || *rest == 'b')
         return NULL;
     const struct python_layout *found = python_layout_of((int)minor);
     const size_t code_size = MEMBER(&(struct walk){0}, size_t, PyCode_Type, TYPE_BASIC_SIZE);
@@ -298,7 +307,7 @@ void python_configure(bool is_wanted)
 {
     if (!is_wanted)
         state = OFF;
-    else if (Py_GetVersion)
+    else if (has_python())
         python_places_note_directory();
 }
 
@@ -314,7 +323,7 @@ static inline const char *state_of_thread(void)
  * state is trusted only if it names this thread and the main interpreter. */
 int python_stack(void *places[PYTHON_MAX_DEPTH])
 {
-    if (!Py_GetVersion)
+    if (!has_python())
         return 0;
     const char *thread = state_of_thread();
     if (state > READY)
@@ -329,7 +338,7 @@ int python_stack(void *places[PYTHON_MAX_DEPTH])
 
 int python_stack_interrupted(void *places[PYTHON_MAX_DEPTH])
 {
-    const char *thread = Py_GetVersion ? state_of_thread() : NULL;
+    const char *thread = has_python() ? state_of_thread() : NULL;
     if (!thread)
         return 0;
     const int saved_errno = errno;

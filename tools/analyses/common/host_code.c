@@ -32,6 +32,7 @@ void host_codes_add(struct host_codes *codes, const struct timeline *timeline)
         code->ns += ns;
         const int64_t steady_ns = timeline_shown_ns(timeline, before->end, call->start);
         code->steady_ns += steady_ns;
+        code->handover_ns += before->thread != call->thread ? steady_ns : 0;
         for (int i = 0; steady_ns && timeline->ranges->len && i < RANGE_PROBES; i++) {
             const int64_t time = before->end + ns * (2 * i + 1) / (2 * RANGE_PROBES);
             GROUP(struct group_sum, &code->ranges, timeline_range_at(timeline, call->thread, time))
@@ -145,8 +146,16 @@ struct host_code host_code_excess(const struct host_code *code, const GPtrArray 
     return excess;
 }
 
+bool host_code_is_handover(const struct host_code *code)
+{
+    return code->function_share <= 0 && 2 * code->handover_ns > code->steady_ns;
+}
+
 const char *host_code_remark(const struct host_code *code)
 {
+    if (host_code_is_handover(code))
+        return " Another thread makes the second call, so this may be the time to start or wake "
+               "it.";
     return (double)code->cpu_ns < COMPUTING_SHARE * (double)code->ns
                ? " The host is mostly asleep there, or in the system as for input and output, or "
                  "waits for a core."

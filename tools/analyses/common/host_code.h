@@ -19,6 +19,7 @@ struct host_code {
     double function_share;        /* of the samples, in that line's function; or 0 */
     const char *range;            /* the NVTX range that holds its time, or NULL */
     int64_t ns, steady_ns, cpu_ns, sample_count;
+    int64_t handover_ns; /* of `steady_ns`, where another thread makes the second call */
     int64_t samples_by_part[STRETCH_PARTS]; /* from the start of a stretch to its end */
     struct groups ranges;  /* struct group_sum: the time in steady state, by NVTX range */
     struct groups samples; /* struct group_sum: CPU time by site and process */
@@ -49,5 +50,9 @@ const char *host_code_words(const struct host_code *code);
 
 /* Sets the finding's place, and adds to its evidence. */
 void host_code_blame(const struct host_code *code, struct finding *finding);
+
+/* True if the work passes from one thread to another there, and no samples show what takes the
+ * time. */
+bool host_code_is_handover(const struct host_code *code);
 
 #endif

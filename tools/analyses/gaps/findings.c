@@ -69,8 +69,15 @@ static const struct advice from_pool = {
         "Allocate once before the loop and reuse the memory. Or let the pool keep what is freed, "
         "with a high cudaMemPoolAttrReleaseThreshold."};
 
+static const struct advice between_threads = {
+    FINDING_IDLE_HOST_WORK,
+    .fix = "Let one thread make both calls, or launch the next GPU work before the other thread "
+           "takes over."};
+
 static const struct advice *advice_for(const struct gap_group *gaps)
 {
+    if (gaps->code && host_code_is_handover(gaps->code))
+        return &between_threads;
     if (gaps->key.kind == IDLE_ALLOCATION && gaps->is_async && !gaps->in_acc)
         return &from_pool;
     return gaps->orders_streams ? &between_streams : &advices[gaps->key.kind];
