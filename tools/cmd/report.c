@@ -46,7 +46,8 @@ const struct command summary_command = {
     .summary = "time by kernel, transfer, API call, NVTX range and rank",
     .description = "Adds up where the time went, over all ranks. It makes no findings.",
     .example = "warptrace summary run\nwarptrace summary --format csv --table kernels run",
-    .tables = "kernels, transfers, cuda_calls, mpi_calls, acc_events, nvtx_ranges, ranks",
+    .tables = "kernels, operators, python_lines, transfers, cuda_calls, mpi_calls, acc_events, "
+              "nvtx_ranges, ranks",
     .csv_table = NULL,
     .subject = SUBJECT_SUMMARY,
     .run = reading_analyse,

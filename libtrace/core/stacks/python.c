@@ -326,7 +326,7 @@ int python_stack(void *places[PYTHON_MAX_DEPTH])
     if (!has_python())
         return 0;
     const char *thread = state_of_thread();
-    if (state > READY)
+    if (state > READY && Py_IsInitialized())
         step_aside();
     if (!thread)
         return 0;
