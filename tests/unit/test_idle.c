@@ -1,4 +1,5 @@
-/* Made-up timelines, in microseconds, whose idle time can be explained by hand. */
+/* Made-up timelines, in microseconds, whose idle time can be explained by hand. The default
+ * overhead is 1.4 for a launch, and 0.8 for the start of its work. */
 #include "tests/unit/made_timeline.h"
 #include "tests/unit/unit.h"
 #include "tools/timeline/idle.h"
@@ -33,7 +34,7 @@ TEST(a_sync_is_charged_the_launch_after_it)
     start(&spool);
     made_call(&spool, 1, "cudaDeviceSynchronize", 7, 103);
     made_kernel(&spool, 1, 104, 112, 200, 7);
-    EXPECT(&spool, [IDLE_SYNC] = 10.6, [IDLE_OVERHEAD] = 1.4);
+    EXPECT(&spool, [IDLE_SYNC] = 9.8, [IDLE_OVERHEAD] = 1.4 + 0.8);
 }
 
 TEST(host_work_after_a_sync_leaves_the_sync_only_its_own_time)
@@ -42,7 +43,7 @@ TEST(host_work_after_a_sync_leaves_the_sync_only_its_own_time)
     start(&spool);
     made_call(&spool, 1, "cudaDeviceSynchronize", 7, 103);
     made_kernel(&spool, 1, 500, 508, 600, 7);
-    EXPECT(&spool, [IDLE_SYNC] = 3, [IDLE_HOST_WORK] = 403.6, [IDLE_OVERHEAD] = 1.4);
+    EXPECT(&spool, [IDLE_SYNC] = 3, [IDLE_HOST_WORK] = 402.8, [IDLE_OVERHEAD] = 1.4 + 0.8);
 }
 
 TEST(a_gap_is_split_between_mpi_and_allocation)
@@ -53,7 +54,7 @@ TEST(a_gap_is_split_between_mpi_and_allocation)
     MADE(&spool, 1, RECORD_MPI_EXIT, mpi_exit_record, 300 * US, 0);
     made_call(&spool, 1, "cudaMalloc", 301, 350);
     made_kernel(&spool, 1, 351, 360, 450, 7);
-    EXPECT(&spool, [IDLE_MPI] = 200, [IDLE_ALLOCATION] = 58.2, [IDLE_OVERHEAD] = 1.8);
+    EXPECT(&spool, [IDLE_MPI] = 200, [IDLE_ALLOCATION] = 57.4, [IDLE_OVERHEAD] = 1.8 + 0.8);
 }
 
 TEST(work_that_was_launched_in_time_is_not_the_host_s_fault)
@@ -61,7 +62,7 @@ TEST(work_that_was_launched_in_time_is_not_the_host_s_fault)
     struct made_spool spool;
     start(&spool);
     made_kernel(&spool, 1, 7, 400, 500, 7);
-    EXPECT(&spool, [IDLE_LAUNCH] = 10, [IDLE_QUEUED] = 290);
+    EXPECT(&spool, [IDLE_LAUNCH] = 9.2, [IDLE_OVERHEAD] = 0.8, [IDLE_QUEUED] = 290);
 }
 
 TEST(an_idle_stream_on_a_busy_device_is_no_gap)
@@ -110,7 +111,7 @@ TEST(a_thread_that_waits_for_another_is_not_at_work)
     made_kernel(&spool, 2, 8, 100, 200, 7);
     made_call(&spool, 2, "cudaMalloc", 14, 900);
     made_kernel(&spool, 1, 901, 910, 1000, 7);
-    EXPECT(&spool, [IDLE_ALLOCATION] = 708.6, [IDLE_OVERHEAD] = 1.4);
+    EXPECT(&spool, [IDLE_ALLOCATION] = 707.8, [IDLE_OVERHEAD] = 1.4 + 0.8);
 }
 
 SUITE(idle, CASE(a_wait_for_another_stream_s_event_is_named),
