@@ -82,13 +82,13 @@ class TestDeadlocks:
         twins.start("polling")
         until(lambda: twins.settled(4, 2.1e9), "a hang")
         shell.read("merge", "-o", "busy.db", "run")
-        for script, cause in (
-            (SLOW_POLLS, "deadlock"),
-            (ONE_LONG_STOP, "deadlock"),
-            (SLEEPS_BETWEEN_POLLS, "wait-cycle"),
+        for script, ids in (
+            (SLOW_POLLS, ["mpi-deadlock"]),
+            (ONE_LONG_STOP, ["mpi-deadlock"]),
+            (SLEEPS_BETWEEN_POLLS, []),
         ):
             change(shell.dir / "busy.db", script)
-            assert shell.json("debug", "busy.db")["outcome"]["cause"] == cause
+            assert [finding["id"] for finding in shell.json("debug", "busy.db")["findings"]] == ids
 
     def test_under_a_size_cap(self, twins):
         def is_in_the_ring(told):

@@ -13,8 +13,16 @@ from xml.etree import ElementTree
 from harness import SOLVER, SOURCE, mpirun
 
 EXAMPLES = SOURCE / "fdtd-app" / "examples"
-# Open MPI otherwise spends a third of a second on a daemon and on looking for networks.
-QUICK_START = {"OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_pml": "ob1"}
+
+
+def quick_start(shell):
+    """Open MPI otherwise spends a third of a second on a daemon and on looking for networks. Jobs
+    without a daemon all use one session directory, and would delete it under each other."""
+    return {
+        "OMPI_MCA_ess_singleton_isolated": "1",
+        "OMPI_MCA_pml": "ob1",
+        "OMPI_MCA_orte_tmpdir_base": str(shell.local),
+    }
 
 
 def example(name):
@@ -31,7 +39,7 @@ def launch(shell, scene, *flags, ranks=1, **more):
     """Saves the text or bytes as scene.ini, and runs it."""
     (shell.dir / "scene.ini").write_bytes(scene if isinstance(scene, bytes) else scene.encode())
     launcher = mpirun(ranks) if ranks > 1 else []
-    return shell.execute(*launcher, SOLVER, "scene.ini", *flags, env=QUICK_START, **more)
+    return shell.execute(*launcher, SOLVER, "scene.ini", *flags, env=quick_start(shell), **more)
 
 
 class Run:

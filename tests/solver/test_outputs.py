@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from harness import SOLVER, TIMEOUT_S, needs
-from solver.running import QUICK_START, Run, changed, launch, peak
+from solver.running import Run, changed, launch, peak, quick_start
 
 POINT = (0.2, -0.1, 0.3)  # a node of the grid
 SCENE = """
@@ -123,7 +123,7 @@ def start(shell, ends, *flags):
     screen, line = ends
     process = subprocess.Popen(
         [SOLVER, "--size", "16", "--steps", "1000000000", *flags],
-        env={**shell.env, **QUICK_START},
+        env={**shell.env, **quick_start(shell)},
         stdout=line,
         stderr=line,
     )

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness import SOLVER, SOURCE, needs
-from solver.running import EXAMPLES, QUICK_START, Run, changed, launch
+from solver.running import EXAMPLES, Run, changed, launch, quick_start
 
 GOOD = """\
 [grid]
@@ -141,7 +141,7 @@ class TestErrors:
         check_refused(shell, b"\x7fELF\0\0\x81", 0, "save the scene as UTF-8")
         check_refused(shell, ";\n" * (9 << 20), 0, "over 16 MiB")
         for path, words in ("none.ini", "No such file"), (".", "Is a directory"):
-            assert words in shell.execute(SOLVER, path, status=2, env=QUICK_START).stderr
+            assert words in shell.execute(SOLVER, path, status=2, env=quick_start(shell)).stderr
 
     def test_a_message_carries_no_control_character(self, shell):
         error = check_refused(shell, changed(GOOD, "radius", "\033[2J"), 15, "unknown")
