@@ -125,7 +125,7 @@ EXPORTED void warptrace_rank_is(int rank);
 EXPORTED bool warptrace_range_begins(const char *name);
 EXPORTED void warptrace_range_ends(int64_t now);
 
-/* Starts a thread that none of the program's signals can reach. */
+/* Starts a thread that none of the program's signals can reach. Its argument is NULL. */
 EXPORTED bool warptrace_spawn(pthread_t *thread, void *(*run)(void *), const char *name);
 
 #endif

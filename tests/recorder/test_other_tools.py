@@ -63,6 +63,11 @@ def test_gcc_s_address_sanitizer(shell):
     check_sanitizer(shell, "cc", "address")
 
 
+def test_a_child_inherits_no_heap_lock_from_our_threads(shell):
+    done = building.same_as_untraced(shell, building.build(shell, "forks_alone.c", "-rdynamic"))
+    shell.check_expectations(done.stdout)
+
+
 @needs_programs("clang-14")
 def test_clang_s_thread_sanitizer(shell):
     check_sanitizer(shell, "clang-14", "thread")

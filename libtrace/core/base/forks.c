@@ -76,3 +76,13 @@ void forks_release(void)
     own--;
     holds--;
 }
+
+void forks_hold_for_new_thread(void)
+{
+    holds++;
+}
+
+void forks_release_in_new_thread(void)
+{
+    holds--;
+}

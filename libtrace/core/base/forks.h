@@ -1,4 +1,4 @@
-/* Delays a fork while another thread unwinds or defines a stack.
+/* Delays a fork while another thread unwinds, defines a stack or is starting.
  *
  * That work takes the locks of the loader and of the unwinder. A child would inherit them locked,
  * and hang in its next dlopen. Neither side waits longer than a second, since it may hold a lock
@@ -23,5 +23,11 @@ void forks_hold(void);
 bool forks_try_hold(void);
 
 void forks_release(void);
+
+/* A sanitizer or another tool may use the heap in a new thread, before our code runs there. A
+ * program with one thread may have an allocator without fork handlers, whose lock the child would
+ * inherit. So the creator of a thread begins a hold, and the new thread ends it. */
+void forks_hold_for_new_thread(void);
+void forks_release_in_new_thread(void);
 
 #endif

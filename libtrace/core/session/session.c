@@ -340,21 +340,3 @@ void session_exit(int status, bool is_last_act)
     if (drop_tail_if(log_thread_finish()))
         importer_run(session.log_path, true);
 }
-
-bool warptrace_spawn(pthread_t *thread, void *(*run)(void *), const char *name)
-{
-    if (confinement_level() >= CONFINED_NO_THREADS)
-        return false;
-    sigset_t before = signals_block_all();
-    bool started = pthread_create(thread, NULL, run, NULL) == 0;
-    signals_restore(&before);
-    if (started) {
-        /* A launcher binds each rank to a core. Our thread must not take that core from the
-         * rank. */
-        cpu_set_t all;
-        memset(&all, 0xff, sizeof all);
-        pthread_setaffinity_np(*thread, sizeof all, &all);
-        pthread_setname_np(*thread, name);
-    }
-    return started;
-}
