@@ -82,13 +82,13 @@ class TestDeadlocks:
         twins.start("polling")
         until(lambda: twins.settled(4, 2.1e9), "a hang")
         shell.read("merge", "-o", "busy.db", "run")
-        for script, ids in (
-            (SLOW_POLLS, ["mpi-deadlock"]),
-            (ONE_LONG_STOP, ["mpi-deadlock"]),
-            (SLEEPS_BETWEEN_POLLS, []),
+        for script, cause in (
+            (SLOW_POLLS, "deadlock"),
+            (ONE_LONG_STOP, "deadlock"),
+            (SLEEPS_BETWEEN_POLLS, "wait-cycle"),
         ):
             change(shell.dir / "busy.db", script)
-            assert [finding["id"] for finding in shell.json("debug", "busy.db")["findings"]] == ids
+            assert shell.json("debug", "busy.db")["outcome"]["cause"] == cause
 
     def test_under_a_size_cap(self, twins):
         def is_in_the_ring(told):
@@ -100,6 +100,33 @@ class TestDeadlocks:
     def test_a_rank_that_is_not_recorded_proves_nothing(self, twins):
         told = twins.hung("ring", flags=["--ranks", "0-2"], ranks=3)
         assert (told["findings"], told["outcome"]["cause"]) == ([], "unrecorded-rank")
+
+
+class TestSnapshots:
+    def test_a_merged_running_job_is_not_called_killed(self, shell, twins):
+        twins.start("ring")
+        until(lambda: twins.settled(4, 0.6e9), "a hang")
+        shell.read("merge", "-o", "first.db", "run")
+        shell.read("merge", "-o", "again.db", "first.db")
+        a_day_ago = """UPDATE process SET snapshot_date_ns = snapshot_date_ns - 86400e9,
+            realtime_offset_ns = realtime_offset_ns - 86400e9"""
+        change(shell.dir / "again.db", a_day_ago)
+        for name in ("first.db", "again.db"):
+            told = shell.json("debug", name)
+            assert (told["outcome"]["state"], told["outcome"]["cause"]) == ("running", "deadlock")
+            assert {row["state"] for row in told["ranks"]} == {"running"}
+        change(
+            shell.dir / "first.db", "UPDATE process SET snapshot_date_ns = snapshot_date_ns + 6e10"
+        )
+        assert shell.json("debug", "first.db")["outcome"]["state"] == "silent"
+
+    def test_a_snapshot_inside_the_trace_hides_nothing_that_came_later(self, shell, twins):
+        job = twins.start("ring")
+        until(lambda: twins.settled(4, 0.6e9), "a hang")
+        shell.read("merge", "-o", "run/a.db", "run")
+        twins.kill(job)
+        until(lambda: shell.json("debug", "run")["outcome"]["state"] != "running", "the end")
+        assert len(shell.json("debug", "run")["ranks"]) == 4
 
 
 class TestOtherHangs:

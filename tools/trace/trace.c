@@ -17,7 +17,7 @@ struct search {
     struct import_context *context;
     GPtrArray *files;
     GHashTable *directories; /* already visited, since links may form a loop */
-    GHashTable *process_ids; /* already read, since a merged file may lie beside its sources */
+    GHashTable *numbers;     /* in `processes`, from 1, by process id */
     GArray *processes;
 };
 
@@ -65,7 +65,7 @@ static const char *text_or_empty(const char *text)
 static bool has_possible_times(const struct process *process)
 {
     const int64_t times[] = {process->start, process->end, process->realtime_offset / 2,
-                             process->clock.error};
+                             process->clock.error, process->snapshot_date / 2};
     for (size_t i = 0; i < G_N_ELEMENTS(times); i++)
         if (times[i] < -TIME_MAX / 4 || times[i] > TIME_MAX)
             return false;
@@ -86,6 +86,22 @@ static int64_t clock_error_of(struct db *db, const struct process_row *row)
                          DB_ANY(db, process, row->id, .where = DB_COLUMN(process, clock_error_ns),
                                 .equals = DB_NULL);
     return is_null ? -1 : row->clock_error_ns;
+}
+
+/* A merged file may lie beside its sources. A snapshot has less than any later copy. */
+static void add_process(struct search *search, const struct process *process)
+{
+    gpointer id = AS_POINTER(process->process_id);
+    const int64_t number = AS_NUMBER(g_hash_table_lookup(search->numbers, id));
+    if (!number) {
+        g_array_append_vals(search->processes, process, 1);
+        g_hash_table_insert(search->numbers, id, AS_POINTER(search->processes->len));
+        return;
+    }
+    struct process *known = &g_array_index(search->processes, struct process, number - 1);
+    if (known->snapshot_date &&
+        (!process->snapshot_date || process->snapshot_date > known->snapshot_date))
+        *known = *process;
 }
 
 static bool read_processes(struct search *search, const struct imported_database *database,
@@ -123,12 +139,13 @@ static bool read_processes(struct search *search, const struct imported_database
             .cores = row.cores,
             .capabilities = capabilities_read(db, row.id),
             .is_ranked_without_mpi = is_ranked_without_mpi(db, &row),
-            .may_be_live = database->may_be_live,
+            .may_be_live = database->may_be_live || row.snapshot_date_ns,
+            .snapshot_date = row.snapshot_date_ns,
         };
         if (!has_possible_times(&process))
             db_fail_reading(db, "the times of a process in it are damaged");
-        else if (g_hash_table_add(search->process_ids, AS_POINTER(process.process_id)))
-            g_array_append_val(search->processes, process);
+        else
+            add_process(search, &process);
     }
     return db_close(db, error);
 }

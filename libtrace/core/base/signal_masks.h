@@ -61,6 +61,8 @@ static inline int disable_cancellation(void)
     return before;
 }
 
+#define PAGE_BYTES_MIN 4096 /* what signals_can_read says holds for an aligned block this large */
+
 /* False if reading this address would raise a signal. It passes the address as the signal set of an
  * invalid sigprocmask call: the kernel reads the set first, and then fails with EINVAL. Changes
  * errno. */

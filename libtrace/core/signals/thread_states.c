@@ -15,10 +15,8 @@
 #define THREADS_MAX 2048
 #define PERIOD_NS (150 * NS_PER_MS) /* every second pulse */
 #define REPEAT_NS (10 * NS_PER_S)   /* a size cap may delete the last record */
-#define RECENT_NS                                                                       \
-    (30 * NS_PER_S)      /* a thread that has run within it is likely to be woken again \
-                          */
-#define RUNNING_SHARE 20 /* a thread runs if it has used 1/20 of the period */
+#define RECENT_NS (30 * NS_PER_S)   /* a thread that has run within it may well be woken again */
+#define RUNNING_SHARE 20            /* a thread runs if it has used 1/20 of the period */
 #define NAME_SIZE 32
 
 struct thread_list {

@@ -38,7 +38,6 @@
 
 #define ITERATOR_BYTES 1024 /* more than the size of dl_iterate_phdr */
 #define LOCKING_WORDS 24    /* stack words between a lock's innermost function and its caller */
-#define PAGE_BYTES_MIN 4096
 #define UNWINDING_BYTES (64 << 10) /* more stack than libunwind needs */
 
 enum {

@@ -20,7 +20,6 @@
 #define OUTER_DEPTH (PYTHON_MAX_DEPTH - INNER_DEPTH - 1)
 #define PYTHON_GAP "[frames left out]"
 #define CHAIN_MAX 100000 /* frames; a longer chain is taken for a cycle */
-#define PAGE_BYTES_MIN 4096
 #define PAGES_REMEMBERED 32
 
 /* Each kind of walk gets its own copy of the code, so that a probe's walk has no checks of pages.

@@ -6,9 +6,8 @@
 #include <sys/stat.h>
 
 #define STACK_MAX_DEPTH 64 /* outer frames beyond it are left out */
-#define PYTHON_MAX_DEPTH                                                    \
-    128 /* beyond it, a frame without a file stands for those in the middle \
-         */
+/* Beyond it, a frame without a file stands for those in the middle. */
+#define PYTHON_MAX_DEPTH 128
 #define JOINED_MAX_DEPTH (STACK_MAX_DEPTH + PYTHON_MAX_DEPTH)
 
 #define BUILD_ID_MAX 32

@@ -90,7 +90,9 @@ static enum process_state state_of(const struct exit_state *exit, const struct b
         return skips_finalize(exit) && !process->dropped ? STATE_EXITED : STATE_FINISHED;
     if (!process->may_be_live)
         return STATE_VANISHED;
-    return exit->age_ns > SILENT_NS ? STATE_SILENT : STATE_RUNNING;
+    const int64_t age_ns =
+        process->snapshot_date ? process->snapshot_date - process_end_date(process) : exit->age_ns;
+    return age_ns > SILENT_NS ? STATE_SILENT : STATE_RUNNING;
 }
 
 struct exit_state exit_state_missing(void)

@@ -195,19 +195,24 @@ struct job_ending job_ending_find(struct job *job)
 {
     const struct rank_state *first = NULL;
     bool is_running = false;
+    bool is_snapshot = false;
     bool is_followed = true;
     if (!process_has(run_leader(job->run), HAS_ENDING))
         return (struct job_ending){JOB_UNKNOWN, NULL, NULL};
     EACH_POINTER (const struct rank_state, rank, job->processes) {
         enum process_state state = rank->exit.state;
         is_running |= state == STATE_RUNNING;
+        is_snapshot |= rank->process.snapshot_date != 0;
         is_followed &= state != STATE_UNFOLLOWED;
         if (state != STATE_RUNNING && state != STATE_FINISHED && counts(job, rank) &&
             (!first || latest_end(job, rank) < latest_end(job, first)))
             first = rank;
     }
     if (!first && is_running)
-        return (struct job_ending){JOB_RUNNING, NULL, g_strdup("The job is still running.")};
+        return (struct job_ending){JOB_RUNNING, NULL,
+                                   g_strdup(is_snapshot
+                                                ? "The job was running when this file was merged."
+                                                : "The job is still running.")};
     if (!first && !is_followed)
         return (struct job_ending){
             JOB_UNKNOWN, NULL,
