@@ -35,8 +35,10 @@ bool process_status_read(int64_t pid, struct process_status *status)
     enum {
         STATE_FIELD = 3,
         PARENT_FIELD = 4,
+        FLAGS_FIELD = 9,
         THREADS_FIELD = 20,
-        START_FIELD = 22
+        START_FIELD = 22,
+        PF_EXITING = 4 /* among the flags */
     };
     char path[64];
     char text[1024];
@@ -50,6 +52,8 @@ bool process_status_read(int64_t pid, struct process_status *status)
             status->state = *at;
         if (field == PARENT_FIELD)
             status->parent = strtol(at, NULL, 10);
+        if (field == FLAGS_FIELD)
+            status->is_exiting = strtoul(at, NULL, 10) & PF_EXITING;
         if (field == THREADS_FIELD)
             status->threads = strtol(at, NULL, 10);
         if (field == START_FIELD) {

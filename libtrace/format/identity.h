@@ -19,7 +19,8 @@ struct process_identity {
 };
 
 struct process_status {
-    char state; /* as in ps: R, S, Z, ... */
+    char state;      /* as in ps: R, S, Z, ... */
+    bool is_exiting; /* it will run no more code; of a process, this is about its main thread */
     int64_t parent;
     long threads;
     uint64_t start_ticks;
@@ -34,6 +35,7 @@ enum liveness {
 /* Reads a small file into a NUL-terminated buffer. Returns its length, or -1. */
 ssize_t read_small_file(const char *path, char *buffer, size_t size);
 
+/* `pid` may also be the id of a thread. */
 bool process_status_read(int64_t pid, struct process_status *status);
 void process_identify_self(struct process_identity *identity);
 enum liveness process_liveness(const struct process_identity *identity);

@@ -3,7 +3,6 @@
 import pytest
 
 from harness import WORKLOADS, needs, needs_programs
-from launchers.waiting import until
 from recorder import building
 
 VALGRIND = ("valgrind", "-q", "--error-exitcode=9", "--leak-check=full")
@@ -16,8 +15,7 @@ def check(shell, *command):
     if shell.execute(*command, status=None).returncode:
         pytest.skip("the tool does not work on this machine")
     done = building.same_as_untraced(shell, *command, env=ENV)
-    # The kernel may still count a joined thread. The import then outlasts the process.
-    until(lambda: [path.suffix for path in shell.files("*.*")] == [".db", ".db"], "the import")
+    assert [path.suffix for path in shell.files("*.*")] == [".db", ".db"]
     shell.check_expectations(done.stdout)
     wanted = shell.execute(*command, "faulty", status=None).returncode
     assert wanted != 0

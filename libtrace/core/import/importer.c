@@ -13,10 +13,10 @@
 #include "libtrace/core/base/other_tools.h"
 #include "libtrace/core/base/signal_masks.h"
 #include "libtrace/core/base/system_calls.h"
+#include "libtrace/core/base/threads.h"
 #include "libtrace/core/base/warnings.h"
 #include "libtrace/core/import/supervision.h"
 #include "libtrace/core/recorder.h"
-#include "libtrace/format/identity.h"
 #include "libtrace/format/spool_files.h"
 
 #define STACK_BYTES ((size_t)128 * 1024)
@@ -188,12 +188,6 @@ static void supervise_hidden(void)
         waitpid(supervisor, NULL, __WCLONE);
 }
 
-static bool is_only_thread(void)
-{
-    struct process_status status;
-    return process_status_read(getpid(), &status) && status.threads <= 1 + other_tools_threads();
-}
-
 void importer_run(const char *log_path, bool is_exiting)
 {
     /* Valgrind would report on the supervisor as if it were another program. */
@@ -205,7 +199,7 @@ void importer_run(const char *log_path, bool is_exiting)
     if (find_importer()) {
         if (!is_exiting)
             supervise_hidden();
-        else if (is_only_thread())
+        else if (threads_are_at_most(1 + other_tools_threads()))
             supervise(NULL);
         else /* the other threads would run on while we waited */
             job.has_imported = start_importer() > 0;

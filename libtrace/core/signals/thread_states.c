@@ -1,14 +1,13 @@
 #include "libtrace/core/signals/thread_states.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/futex.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "libtrace/core/base/threads.h"
 #include "libtrace/core/recorder.h"
 #include "libtrace/format/identity.h"
 
@@ -45,20 +44,7 @@ static struct {
 /* False if /proc is missing, or if there are more than THREADS_MAX threads. */
 static bool list_threads(struct thread_list *list)
 {
-    _Alignas(struct dirent64) char buffer[2048];
-    const int directory =
-        (int)syscall(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    size_t count = 0;
-    long size = -1;
-    while (directory >= 0 && (size = syscall(SYS_getdents64, directory, buffer, sizeof buffer)) > 0)
-        for (long at = 0; at < size; at += ((struct dirent64 *)(buffer + at))->d_reclen) {
-            const unsigned long id = strtoul(((struct dirent64 *)(buffer + at))->d_name, NULL, 10);
-            if (id && count++ < THREADS_MAX)
-                list->ids[count - 1] = (uint32_t)id;
-        }
-    if (directory >= 0)
-        syscall(SYS_close, directory);
-    list->count = size == 0 && count <= THREADS_MAX ? count : 0;
+    list->count = threads_list(list->ids, THREADS_MAX);
     return list->count;
 }
 
