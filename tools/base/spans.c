@@ -56,20 +56,13 @@ void spans_take(struct spans *spans, struct spans *more)
     spans_seal(spans);
 }
 
-static int64_t covered_until(const GArray *items, int64_t time)
+int64_t spans_covered_until(const struct spans *spans, int64_t time)
 {
-    guint low = array_lower_bound(items, time);
+    guint low = array_lower_bound(spans->items, time);
     if (low == 0)
         return 0;
-    const struct span *span = &g_array_index(items, struct span, low - 1);
+    const struct span *span = &g_array_index(spans->items, struct span, low - 1);
     return span->before + MIN(time, span->end) - span->start;
-}
-
-int64_t spans_within(const struct spans *spans, int64_t start, int64_t end)
-{
-    if (!spans->items || end <= start)
-        return 0;
-    return covered_until(spans->items, end) - covered_until(spans->items, start);
 }
 
 int64_t spans_common(const struct spans *first, const struct spans *second)
@@ -80,17 +73,13 @@ int64_t spans_common(const struct spans *first, const struct spans *second)
     return ns;
 }
 
-bool spans_next_free(const struct spans *spans, int64_t *start, int64_t *end, int64_t until)
+void spans_narrow_to_free(const struct spans *spans, int64_t *start, int64_t *end)
 {
-    *end = until;
-    if (spans->items && *start < until) {
-        guint next = array_lower_bound(spans->items, *start + 1);
-        if (next > 0)
-            *start = MAX(*start, g_array_index(spans->items, struct span, next - 1).end);
-        if (next < spans->items->len)
-            *end = MIN(until, g_array_index(spans->items, struct span, next).start);
-    }
-    return *start < until;
+    guint next = array_lower_bound(spans->items, *start + 1);
+    if (next > 0)
+        *start = MAX(*start, g_array_index(spans->items, struct span, next - 1).end);
+    if (next < spans->items->len)
+        *end = MIN(*end, g_array_index(spans->items, struct span, next).start);
 }
 
 void spans_remove(struct spans *spans, const struct spans *less)

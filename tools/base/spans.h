@@ -31,12 +31,30 @@ void spans_take(struct spans *spans, struct spans *more);
 /* Takes the intervals of `less` out of `spans`. Both must be sealed. */
 void spans_remove(struct spans *spans, const struct spans *less);
 
+/* Most spans are empty, and are queried several times for each event. So the two inline functions
+ * below test for that, and only they call these. */
+int64_t spans_covered_until(const struct spans *spans, int64_t time);
+void spans_narrow_to_free(const struct spans *spans, int64_t *start, int64_t *end);
+
 /* These return the length that `spans` shares with one interval, and with other spans. */
-int64_t spans_within(const struct spans *spans, int64_t start, int64_t end);
+static inline int64_t spans_within(const struct spans *spans, int64_t start, int64_t end)
+{
+    return spans->items && end > start
+               ? spans_covered_until(spans, end) - spans_covered_until(spans, start)
+               : 0;
+}
+
 int64_t spans_common(const struct spans *first, const struct spans *second);
 
 /* Finds the first stretch from `*start` to `until` that no span covers. False if there is none. */
-bool spans_next_free(const struct spans *spans, int64_t *start, int64_t *end, int64_t until);
+static inline bool spans_next_free(const struct spans *spans, int64_t *start, int64_t *end,
+                                   int64_t until)
+{
+    *end = until;
+    if (spans->items && *start < until)
+        spans_narrow_to_free(spans, start, end);
+    return *start < until;
+}
 
 void spans_clear(struct spans *spans);
 

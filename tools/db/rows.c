@@ -103,9 +103,9 @@ static char *condition_of(const struct db_table *table, const struct db_query *q
     if (!query->where)
         return g_strdup("1");
     const struct db_column *column = &table->columns[__builtin_ctzll(query->where)];
-    return g_strdup_printf(keeps_null(column->type) ? "\"%s\" IS %s?3"
-                                                    : "coalesce(\"%s\", 0) IS %s?3",
-                           column->name, query->differs ? "NOT " : "");
+    const char *relation = !query->differs ? "IS" : query->equals == DB_NULL ? "IS NOT" : "<>";
+    return g_strdup_printf(keeps_null(column->type) ? "\"%s\" %s ?3" : "coalesce(\"%s\", 0) %s ?3",
+                           column->name, relation);
 }
 
 static void bind_query(sqlite3_stmt *statement, const struct db_query *query)

@@ -76,7 +76,7 @@ struct db_query {
     uint64_t columns; /* the only ones to read besides the id, which is faster; use no other */
     uint64_t where;   /* a column of integers that must have the value `equals`, or DB_NULL */
     int64_t equals;
-    bool differs;      /* it must have any other value */
+    bool differs;      /* it must have any other value but DB_NULL */
     uint64_t order_by; /* one column; rows that tie, and all rows without this, go by id */
     bool is_reversed;
     bool has_all_processes; /* of the file; `base` is then not used */

@@ -3,29 +3,54 @@
 #include "tools/base/arrays.h"
 #include "tools/base/groups.h"
 
+#define RECENT_IDS 256
+
+/* What has been read, by id. Each event asks for some, and most ask for the same few. */
+struct id_map {
+    GHashTable *all;
+    struct recent_id {
+        int64_t id;
+        const void *value;
+    } recent[RECENT_IDS];
+};
+
 struct lookup {
     struct db *db;
-    int64_t recorded;                       /* in nanoseconds since 1970 */
-    GHashTable *functions, *shapes, *sites; /* by id */
+    int64_t recorded; /* in nanoseconds since 1970 */
     struct stack_reader *stacks;
+    struct id_map functions, shapes, sites;
 };
+
+/* `read` is called at most once for an id, unless it returns NULL. */
+static inline const void *find(struct lookup *lookup, struct id_map *map, int64_t id,
+                               const void *(*read)(struct lookup *lookup, int64_t id))
+{
+    struct recent_id *recent = &map->recent[(uint64_t)id % RECENT_IDS];
+    if (recent->value && recent->id == id)
+        return recent->value;
+    const void *value = g_hash_table_lookup(map->all, AS_POINTER(id));
+    if (!value && (value = read(lookup, id)))
+        g_hash_table_insert(map->all, AS_POINTER(id), (gpointer)value);
+    *recent = (struct recent_id){id, value};
+    return value;
+}
 
 struct lookup *lookup_new(struct db *db, const struct process *process)
 {
     struct lookup lookup = {.db = db,
                             .recorded = process_start_date(process),
-                            .functions = g_hash_table_new(NULL, NULL),
-                            .shapes = g_hash_table_new(NULL, NULL),
-                            .sites = g_hash_table_new(NULL, NULL),
+                            .functions.all = g_hash_table_new(NULL, NULL),
+                            .shapes.all = g_hash_table_new(NULL, NULL),
+                            .sites.all = g_hash_table_new(NULL, NULL),
                             .stacks = stack_reader_new(db)};
     return copy_of(&lookup, sizeof lookup);
 }
 
 void lookup_free(struct lookup *lookup)
 {
-    g_hash_table_destroy(lookup->functions);
-    g_hash_table_destroy(lookup->shapes);
-    g_hash_table_destroy(lookup->sites);
+    g_hash_table_destroy(lookup->functions.all);
+    g_hash_table_destroy(lookup->shapes.all);
+    g_hash_table_destroy(lookup->sites.all);
     stack_reader_free(lookup->stacks);
     g_free(lookup);
 }
@@ -35,29 +60,31 @@ const char *lookup_string(struct lookup *lookup, int64_t id)
     return stack_reader_string(lookup->stacks, id);
 }
 
-const struct function *lookup_function(struct lookup *lookup, int64_t id)
+static const void *read_function(struct lookup *lookup, int64_t id)
 {
-    const struct function *function = g_hash_table_lookup(lookup->functions, AS_POINTER(id));
-    if (function)
-        return function;
     struct function_row row;
     DB_GET(lookup->db, function, id, &row);
-    function = (uint64_t)row.domain < DOMAIN_COUNT ? function_of(row.domain, row.name)
-                                                   : function_of(DOMAIN_CUDA, NULL);
-    g_hash_table_insert(lookup->functions, AS_POINTER(id), (gpointer)function);
-    return function;
+    return (uint64_t)row.domain < DOMAIN_COUNT ? function_of(row.domain, row.name)
+                                               : function_of(DOMAIN_CUDA, NULL);
+}
+
+const struct function *lookup_function(struct lookup *lookup, int64_t id)
+{
+    return find(lookup, &lookup->functions, id, read_function);
+}
+
+static const void *read_shape(struct lookup *lookup, int64_t id)
+{
+    struct shape_row row;
+    return DB_GET(lookup->db, shape, id, &row) ? shape_of_row(lookup->db, &row) : NULL;
 }
 
 const struct shape *lookup_shape(struct lookup *lookup, int64_t id)
 {
-    const struct shape *shape = g_hash_table_lookup(lookup->shapes, AS_POINTER(id));
-    struct shape_row row;
-    if (!shape && DB_GET(lookup->db, shape, id, &row) && (shape = shape_of_row(lookup->db, &row)))
-        g_hash_table_insert(lookup->shapes, AS_POINTER(id), (gpointer)shape);
-    return shape;
+    return find(lookup, &lookup->shapes, id, read_shape);
 }
 
-static const struct site *read_site(struct lookup *lookup, int64_t stack)
+static const void *read_site(struct lookup *lookup, int64_t stack)
 {
     struct stack_row row;
     if (!stack || !DB_GET(lookup->db, stack, stack, &row))
@@ -75,9 +102,5 @@ static const struct site *read_site(struct lookup *lookup, int64_t stack)
 
 const struct site *lookup_site(struct lookup *lookup, int64_t stack)
 {
-    const struct site *site = g_hash_table_lookup(lookup->sites, AS_POINTER(stack));
-    if (!site)
-        g_hash_table_insert(lookup->sites, AS_POINTER(stack),
-                            (gpointer)(site = read_site(lookup, stack)));
-    return site;
+    return find(lookup, &lookup->sites, stack, read_site);
 }

@@ -89,11 +89,6 @@ const char *mean_words(int64_t total_ns, int64_t count)
                     count > 1 ? " on average" : "");
 }
 
-const char *totals_mean(const struct totals *totals)
-{
-    return mean_words(totals->total_ns, totals->count);
-}
-
 struct finding *totals_finding(struct totals *totals, struct analysis_results *results,
                                enum finding_id id, const char *fix)
 {

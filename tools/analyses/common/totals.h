@@ -33,7 +33,6 @@ const struct site *totals_site(const struct totals *totals);
  * the processes, as in "ranks 0-2"; and the mean time, as in "4.20 ms on average". */
 const char *totals_other_lines(const struct totals *totals);
 const char *totals_ranks(const struct totals *totals);
-const char *totals_mean(const struct totals *totals);
 const char *mean_words(int64_t total_ns, int64_t count);
 
 /* Joins texts as in `lead` + "a, b and 3 more.", with at most `shown` of them. Returns an interned

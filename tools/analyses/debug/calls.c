@@ -55,8 +55,7 @@ bool batch_has_failed_mpi(const struct batch *batch)
 {
     DB_EACH (batch->db, api_call, call, batch->process->base, .where = DB_COLUMN(api_call, result),
              .differs = true)
-        if (call.result != DB_NULL &&
-            lookup_function(batch->lookup, call.function)->role == FUNCTION_COMMUNICATION)
+        if (lookup_function(batch->lookup, call.function)->role == FUNCTION_COMMUNICATION)
             return true;
     return false;
 }

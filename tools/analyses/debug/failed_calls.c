@@ -119,8 +119,7 @@ static void visit(void *failures, const struct batch *batch)
     DB_EACH (batch->db, api_call, call, batch->process->base, .where = DB_COLUMN(api_call, result),
              .differs = true) {
         const struct function *function = lookup_function(batch->lookup, call.function);
-        if (function->domain == DOMAIN_CUDA && call.result != DB_NULL &&
-            call.result != ERROR_NOT_READY)
+        if (function->domain == DOMAIN_CUDA && call.result != ERROR_NOT_READY)
             add_call(&scan, function, &call);
     }
 }

@@ -78,7 +78,7 @@ static const struct advice *advice_for(const struct gap_group *gaps)
 {
     if (gaps->code && host_code_is_handover(gaps->code))
         return &between_threads;
-    if (gaps->key.kind == IDLE_ALLOCATION && gaps->is_async && !gaps->in_acc)
+    if (gaps->key.kind == IDLE_ALLOCATION && function_is(gaps->function, FN_ASYNC) && !gaps->in_acc)
         return &from_pool;
     return gaps->orders_streams ? &between_streams : &advices[gaps->key.kind];
 }
@@ -149,9 +149,9 @@ static const char *reason_words(const struct gap_group *gaps, const struct host_
         return "while this memory is allocated or freed";
     case IDLE_SYNC:
         return interned("because %s lets it run dry before more work is launched",
-                        gaps->in_acc ? "this directive" : gaps->call);
+                        gaps->in_acc ? "this directive" : gaps->function->name);
     default:
-        return interned("while the host is in %s", gaps->call);
+        return interned("while the host is in %s", gaps->function->name);
     }
 }
 
@@ -183,7 +183,7 @@ static void add_finding(struct analysis_results *results, struct gap_group *gaps
     if (gaps->code)
         host_code_blame(&code, finding);
     else
-        OBJECT_ADD(finding->evidence, "call", gaps->call);
+        OBJECT_ADD(finding->evidence, "call", gaps->function->name);
 }
 
 static void visit(void *groups, const struct batch *batch)

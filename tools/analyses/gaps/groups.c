@@ -89,14 +89,13 @@ static void drop_syncs(struct gap_group *gaps, const struct idle_slice *slice)
 }
 
 /* A site without a line may stand for several functions. A majority vote by time picks one. */
-static void vote(struct gap_group *gaps, const char *call, bool in_acc, bool is_async, int64_t ns)
+static void vote(struct gap_group *gaps, const struct function *function, bool in_acc, int64_t ns)
 {
-    gaps->lead_ns += gaps->call == call ? ns : -ns;
-    if (gaps->lead_ns < 0 || !gaps->call) {
+    gaps->lead_ns += gaps->function == function ? ns : -ns;
+    if (gaps->lead_ns < 0 || !gaps->function) {
         gaps->lead_ns = ABS(gaps->lead_ns);
-        gaps->call = call;
+        gaps->function = function;
         gaps->in_acc = in_acc;
-        gaps->is_async = is_async;
     }
 }
 
@@ -105,8 +104,7 @@ static void add_gap(struct gap_group *gaps, const struct process *process, const
 {
     totals_add(&gaps->totals, process, site, ns);
     gaps->longest_ns = MAX(gaps->longest_ns, ns);
-    vote(gaps, call->function->name, call->directive != DIRECTIVE_NONE, call_is(call, FN_ASYNC),
-         ns);
+    vote(gaps, call->function, call->directive != DIRECTIVE_NONE, ns);
 }
 
 /* For each call, finds the last one of its thread that has held the host up: that call itself or an
@@ -279,7 +277,7 @@ void gap_groups_visit(struct gap_groups *groups, const struct timeline *timeline
 static void merge(struct gap_group *gaps, struct gap_group *own)
 {
     gaps->longest_ns = MAX(gaps->longest_ns, own->longest_ns);
-    vote(gaps, own->call, own->in_acc, own->is_async, own->lead_ns);
+    vote(gaps, own->function, own->in_acc, own->lead_ns);
     gaps->queued_ns += own->queued_ns;
     gaps->overhead_ns += own->overhead_ns;
     gaps->kernel_ns = MAX(gaps->kernel_ns, own->kernel_ns);

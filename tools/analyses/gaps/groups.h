@@ -22,9 +22,9 @@ struct gap_group {
     int64_t in_range_ns;  /* the part of that in the NVTX range of `code` */
     int64_t kernel_ns;    /* on the GPUs of its processes */
     GArray *turns;        /* the nodes of kernels that this wait cost their turn on a shared GPU */
-    const char *call;     /* the function with most of the time */
-    int64_t lead_ns;      /* of that function over the others */
-    bool in_acc, is_async, orders_streams;
+    const struct function *function; /* the one with most of the time */
+    int64_t lead_ns;                 /* of that function over the others */
+    bool in_acc, orders_streams;
 };
 
 struct gap_groups { /* A zeroed struct is empty. */

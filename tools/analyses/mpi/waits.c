@@ -149,13 +149,13 @@ static void add_finding(struct delay *delay, struct analysis_results *results)
         "Send before this work, or first do the part of it that the message needs. The saving "
         "assumes that the message needs none of it.");
     finding->attained = (struct estimate){0.6, 1, 1};
-    finding->message =
-        g_strdup_printf("A message comes late %s, by %s, because its sender (%s) is still %s.%s",
-                        words_of(delay->late.count, "time", "times").text,
-                        totals_mean(&delay->late), totals_ranks(&delay->late),
-                        delay->code ? host_code_words(delay->code)
-                                    : interned("in the kernel %s", delay->cause->name),
-                        delay->code ? host_code_remark(delay->code) : "");
+    finding->message = g_strdup_printf(
+        "A message comes late %s, by %s, because its sender (%s) is still %s.%s",
+        words_of(delay->late.count, "time", "times").text,
+        mean_words(delay->late.total_ns, delay->late.count), totals_ranks(&delay->late),
+        delay->code ? host_code_words(delay->code)
+                    : interned("in the kernel %s", delay->cause->name),
+        delay->code ? host_code_remark(delay->code) : "");
     finding_add_place(finding, waiting->place, "It is awaited in %s at %s, by %s.", delay->call,
                       site_label(waiting), totals_ranks(&delay->waiters));
     json_t *ranks = json_array();

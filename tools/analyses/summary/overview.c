@@ -32,21 +32,31 @@ static void add_slice(void *overview, const struct idle_slice *slice)
     ((struct overview *)overview)->idle_ns[slice->cause] += slice->ns;
 }
 
-/* How long the device did work of these kinds in steady state. Each enum work_kind has a bit. */
-static int64_t time_with(const struct timeline *timeline, const struct device *device,
-                         unsigned kinds)
+struct busy_time {  /* in steady state, of some kinds of work */
+    unsigned kinds; /* a bit for each enum work_kind */
+    int64_t ns, until;
+};
+
+static void add_busy_times(struct overview *overview, const struct timeline *timeline,
+                           const struct device *device)
 {
-    int64_t ns = 0;
-    int64_t until = timeline->steady_start;
+    const unsigned with_nccl = 1 << WORK_KERNEL | 1 << WORK_COMMUNICATION;
+    struct busy_time times[] = {{1 << WORK_KERNEL, 0, timeline->steady_start},
+                                {with_nccl, 0, timeline->steady_start},
+                                {with_nccl | 1 << WORK_MEMSET, 0, timeline->steady_start}};
     EACH (const struct work, work, timeline->work) {
-        int64_t end = MIN(work->end, timeline->steady_end);
-        if (work->device == device->ordinal && end > until && end > work->start &&
-            kinds >> work->kind & 1) {
-            ns += timeline_shown_ns(timeline, MAX(until, work->start), end);
-            until = end;
-        }
+        const int64_t end = MIN(work->end, timeline->steady_end);
+        if (work->device != device->ordinal || end <= work->start)
+            continue;
+        for (struct busy_time *time = times; time < times + G_N_ELEMENTS(times); time++)
+            if (end > time->until && time->kinds >> work->kind & 1) {
+                time->ns += timeline_shown_ns(timeline, MAX(time->until, work->start), end);
+                time->until = end;
+            }
     }
-    return ns;
+    overview->kernel_ns += times[0].ns;
+    overview->nccl_ns += times[1].ns - times[0].ns;
+    overview->memset_ns += times[2].ns - times[1].ns;
 }
 
 static void take_as_longest(struct overview *overview, const struct batch *batch)
@@ -75,15 +85,9 @@ static void visit(void *state, const struct batch *batch)
     if (timeline_steady_ns(timeline) > overview->steady_ns)
         take_as_longest(overview, batch);
     EACH (const struct device, device, timeline->devices) {
-        const unsigned with_nccl = 1 << WORK_KERNEL | 1 << WORK_COMMUNICATION;
-        const int64_t kernel_ns = time_with(timeline, device, 1 << WORK_KERNEL);
-        const int64_t with_nccl_ns = time_with(timeline, device, with_nccl);
+        add_busy_times(overview, timeline, device);
         overview->device_name = device->name ? device->name : overview->device_name;
         overview->device_ns += timeline_steady_ns(timeline);
-        overview->kernel_ns += kernel_ns;
-        overview->nccl_ns += with_nccl_ns - kernel_ns;
-        overview->memset_ns +=
-            time_with(timeline, device, with_nccl | 1 << WORK_MEMSET) - with_nccl_ns;
         overview->takes_turns |= device->shared && device->shared->takes_turns;
         if (device->shared)
             totals_add(&overview->sharers, timeline->process, NULL, 0);

@@ -106,9 +106,11 @@ static void list_python_frames(const struct importer *importer, const struct raw
                                GArray *python)
 {
     g_array_set_size(python, 0);
-    EACH (const uint64_t, address, stack->addresses)
-        if (python_frame_at(importer, *address))
-            g_array_append_vals(python, python_frame_at(importer, *address), 1);
+    EACH (const uint64_t, address, stack->addresses) {
+        const struct frame *frame = python_frame_at(importer, *address);
+        if (frame)
+            g_array_append_vals(python, frame, 1);
+    }
 }
 
 /* Gives each Python frame its owner and its text once, since thousands of stacks may share it. */
@@ -135,15 +137,16 @@ static void finish(struct importer *importer)
     complete_python_frames(importer, python);
     g_array_sort(importer->stacks->raw, by_int64);
     EACH (const struct raw_stack, stack, importer->stacks->raw) {
+        g_array_set_size(python, 0);
         modules_load_until(modules, (uint64_t)stack->modules_known);
         EACH (const uint64_t, after_call, stack->addresses) {
-            const GArray *at_address = python_frame_at(importer, *after_call)
-                                           ? NULL
-                                           : modules_resolve(modules, *after_call - 1);
+            const struct frame *frame = python_frame_at(importer, *after_call);
+            const GArray *at_address = frame ? NULL : modules_resolve(modules, *after_call - 1);
+            if (frame)
+                g_array_append_vals(python, frame, 1);
             if (at_address)
                 g_array_append_vals(frames, at_address->data, at_address->len);
         }
-        list_python_frames(importer, stack, python);
         python_join(frames, python);
         write_stack(importer, stack->id, frames);
         g_array_set_size(frames, 0);
