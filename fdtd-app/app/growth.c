@@ -1,6 +1,7 @@
 #include "fdtd-app/app/growth.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "fdtd-app/physics/damping.h"
 #include "fdtd-app/scene/waveform.h"
@@ -79,7 +80,7 @@ static bool has_grown(const struct growth *growth, long step, double energy)
 void growth_add_sample(struct growth *growth, long step, double energy)
 {
     if (!(sqrt(energy) < FIELD_LIMIT) || has_grown(growth, step, energy))
-        job_fail_together("%s", failure_text(growth->scene, step));
+        job_stop(EXIT_FAILURE, "%s", failure_text(growth->scene, step));
     if (growth->count < GROWTH_SAMPLES_MAX)
         growth->samples[growth->count++] = (struct growth_sample){step, energy};
 }

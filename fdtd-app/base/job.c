@@ -15,8 +15,6 @@
 #define WITH_MPI(call) (void)0
 #endif
 
-#define EXIT_USAGE 2
-
 struct job job = {.size = 1, .local_size = 1};
 
 void job_start(int *argc, char ***argv)
@@ -52,14 +50,14 @@ print_message(const char *prefix, const char *format, va_list arguments)
     fprintf(stderr, "warptrace-fdtd: %s%s\n", prefix, text);
 }
 
-void job_refuse(const char *format, ...)
+void job_stop(int status, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     if (job.rank == 0)
         print_message("", format, arguments);
     va_end(arguments);
-    job_exit(EXIT_USAGE);
+    job_exit(status);
 }
 
 void job_warn(const char *format, ...)
@@ -69,16 +67,6 @@ void job_warn(const char *format, ...)
     if (job.rank == 0)
         print_message("warning: ", format, arguments);
     va_end(arguments);
-}
-
-void job_fail_together(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    if (job.rank == 0)
-        print_message("", format, arguments);
-    va_end(arguments);
-    job_exit(EXIT_FAILURE);
 }
 
 void job_fail(const char *format, ...)

@@ -22,13 +22,12 @@ extern struct job {
 void job_start(int *argc, char ***argv);
 void job_exit(int status) __attribute__((noreturn));
 
-/* For wrong input, which all ranks detect together. Rank 0 prints the message. After job_refuse,
- * all ranks exit with status 2. */
-void job_refuse(const char *format, ...) __attribute__((noreturn)) PRINTF_LIKE(1);
+/* For what all ranks detect together. Rank 0 prints the message. After job_stop, all ranks exit. */
+void job_stop(int status, const char *format, ...) __attribute__((noreturn)) PRINTF_LIKE(2);
 void job_warn(const char *format, ...) PRINTF_LIKE(1);
 
-/* For a failure that all ranks detect together. Rank 0 prints it, and all exit with status 1. */
-void job_fail_together(const char *format, ...) __attribute__((noreturn)) PRINTF_LIKE(1);
+#define EXIT_USAGE 2
+#define job_refuse(...) job_stop(EXIT_USAGE, __VA_ARGS__) /* for wrong input */
 
 /* For an error on one rank. That rank prints the message and exits with status 1, and the launcher
  * ends the other ranks. */
