@@ -50,6 +50,14 @@ class TestSteps:
             program.launch(11, 100, name=f"variant{step % 2}" if step < 110 else "large")
         assert program.report(shell)["steps"] == 120
 
+    def test_sweeps_that_change_their_order_make_no_step_of_two(self, shell, program):
+        for step in range(87):
+            program.launch(10, 100, name="pressure")
+            for turn, line in enumerate((20, 21) if step % 2 else (21, 20)):
+                path = (("sweep", line), ("main", 30 + turn))
+                program.launch(path, 100, name=f"sweep{line}")
+        assert program.report(shell)["steps"] == 87
+
     def test_two_phases_have_no_step_and_keep_their_findings(self, shell, program):
         for _ in range(50):
             program.launch(10, 100, name="first")

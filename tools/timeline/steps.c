@@ -132,6 +132,35 @@ static const struct event_series *rarest_of(const GPtrArray *members,
     return rarest;
 }
 
+static struct group_key line_key(const struct event_series *series)
+{
+    struct group_key key = series->key;
+    key.first = key.first ? site_alone(key.first) : NULL;
+    return key;
+}
+
+/* Steps may take turns between two orders of the same sweeps. Each call path then runs in every
+ * second step, but its line runs as often as a kernel that is in every step. Returns the series of
+ * such a kernel, or else `rarest`. */
+static const struct event_series *without_turns(const struct event_series *rarest,
+                                                const GPtrArray *members)
+{
+    SCOPED(groups) lines = {0};
+    EACH_POINTER (const struct event_series, series, members)
+        ((struct group_sum *)groups_add(&lines, line_key(series), sizeof(struct group_sum)))->sum +=
+            (double)series->calls;
+    int64_t fewest = INT64_MAX;
+    EACH_POINTER (const struct event_series, series, members) {
+        const struct group_sum *line = groups_find(&lines, line_key(series));
+        if (ABS(series->calls - rarest->calls) <= 1)
+            fewest = MIN(fewest, (int64_t)line->sum);
+    }
+    EACH_POINTER (const struct event_series, series, members)
+        if (fewest > rarest->calls + 1 && series->calls == fewest)
+            return series;
+    return rarest;
+}
+
 static const struct event_series *marker_of(const GPtrArray *members, const struct all_series *all)
 {
     SCOPED(groups) last_starts = {0};
@@ -139,7 +168,7 @@ static const struct event_series *marker_of(const GPtrArray *members, const stru
         if (series->can_mark)
             GROUP(struct group_sum, &last_starts, series->key.first)->sum = (double)series->start;
     const struct event_series *regular = rarest_of(members, &last_starts);
-    return regular ? regular : rarest_of(members, NULL);
+    return regular ? without_turns(regular, members) : rarest_of(members, NULL);
 }
 
 /* A step may begin with uploads and end with downloads. */
