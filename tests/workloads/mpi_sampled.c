@@ -19,10 +19,15 @@
 static volatile double sink;
 static volatile sig_atomic_t signals_seen, is_over;
 
+/* The sampler's clock counts the kernel's ticks in user mode. On a busy host a thread may miss more
+ * than half of them, so a part that needs a number of samples times itself by that clock. */
+#define THREAD_USER_CLOCK ((clockid_t)-3)
+static clockid_t work_clock = CLOCK_THREAD_CPUTIME_ID;
+
 static double cpu_seconds(void)
 {
     struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    clock_gettime(work_clock, &time);
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
@@ -72,6 +77,7 @@ APART void format_numbers(void)
 
 static void computes(void)
 {
+    work_clock = THREAD_USER_CLOCK;
     repeat_for(0.6, multiply);
     repeat_for(0.3, format_numbers);
     EXPECT("multiply|1;format_numbers|1",
@@ -91,6 +97,7 @@ static void format_at_all_depths(void)
 
 static void calls_libc(void)
 {
+    work_clock = THREAD_USER_CLOCK;
     for (int i = 0; i < 10; i++)
         repeat_for(0.1, format_at_all_depths);
     EXPECT("1", "SELECT count(*) > 50 AND avg(function IS NULL) < 0.02 FROM host_samples");
