@@ -2,7 +2,7 @@
 
 import pytest
 
-from analysis.made_program import DTOH, HTOD, LINK_RATE, MB, PINNED, found
+from analysis.made_program import DTOH, HTOD, LINK_RATE, MB, PINNED, Program, found
 
 MS = 10**6
 STEPS = 20
@@ -186,6 +186,19 @@ class TestManagedMemory:
         (finding,) = program.report(shell)["findings"]
         assert (finding["id"], finding["line"]) == ("managed-first-touch", 14)
         assert finding["evidence"]["direction"] == "DtoH"
+
+    def test_reading_back_after_the_last_call_counts_as_before_it(self, shell):
+        savings = []
+        for name, last_calls in (("frees", 1), ("exits", 0)):
+            program = Program(shell.dir / name)
+            self.steps(program)
+            program.migrate(DTOH, program.now, 50000, 255 * MB, place=14)
+            program.now += 50100
+            report = program.report(shell) if last_calls else program.close_and_report(shell)
+            (finding,) = report["findings"]
+            assert (finding["id"], finding["line"]) == ("managed-first-touch", 14)
+            savings.append(finding["saving_ns"])
+        assert savings[1] == pytest.approx(savings[0], rel=0.02)
 
     def test_pages_that_come_and_go_are_no_first_touch(self, shell, program):
         for _ in range(STEPS):
