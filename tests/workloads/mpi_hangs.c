@@ -176,17 +176,25 @@ static void searching(void)
     MPI_Wait(&receiving, IGNORE);
 }
 
-/* A deadlock, in which one of two requests has finished. */
+/* A deadlock, in which the other requests have finished. Two of them are persistent. */
 static void half_done(void)
 {
-    MPI_Request finished = MPI_REQUEST_NULL;
+    MPI_Request finished[3] = {MPI_REQUEST_NULL};
+    int ours;
+    MPI_Send_init(out, 1, MPI_INT, other, 7, WORLD, &finished[1]);
+    MPI_Recv_init(&ours, 1, MPI_INT, other, 7, WORLD, &finished[2]);
+    MPI_Startall(2, &finished[1]);
     MPI_Irecv(in, 1, MPI_INT, other, 0, WORLD, &receiving);
     if (!faulty)
         give(NULL);
     for (int has_received = 0; !has_received;) {
-        MPI_Test(&finished, &(int){0}, IGNORE);
+        for (int i = 0; i < 3; i++)
+            MPI_Test(&finished[i], &(int){0}, IGNORE);
         MPI_Test(&receiving, &has_received, IGNORE);
     }
+    MPI_Waitall(3, finished, (MPI_Status[3]){{0}});
+    MPI_Request_free(&finished[1]);
+    MPI_Request_free(&finished[2]);
 }
 
 static void cancelled(void)

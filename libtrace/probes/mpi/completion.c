@@ -78,11 +78,19 @@ static bool batch_begin(struct batch *batch, const char *name, const struct orig
     return true;
 }
 
-/* A test of null requests succeeds, although nothing has happened. */
-static bool has_only_null_requests(const struct batch *batch)
+static bool is_inactive(const struct batch *batch, int index)
+{
+    const MPI_Status *status = &batch->statuses[index];
+    return batch->saved[index] == MPI_REQUEST_NULL ||
+           (batch->variables[index] != MPI_REQUEST_NULL && status->MPI_SOURCE == MPI_ANY_SOURCE &&
+            status->MPI_TAG == MPI_ANY_TAG && inactive_has(batch->saved[index]));
+}
+
+/* A test of null or inactive requests succeeds with empty statuses, but nothing has happened. */
+static bool has_only_inactive_requests(const struct batch *batch)
 {
     for (int i = 0; i < batch->count; i++)
-        if (batch->saved[i] != MPI_REQUEST_NULL)
+        if (!is_inactive(batch, i))
             return false;
     return batch->count > 0;
 }
@@ -90,7 +98,8 @@ static bool has_only_null_requests(const struct batch *batch)
 /* `done` requests have finished. `indices` lists them; if it is NULL, they are the first ones. */
 static int batch_end(struct batch *batch, int result, int done, const int *indices)
 {
-    if (batch->is_poll && result == MPI_SUCCESS && (done <= 0 || has_only_null_requests(batch)))
+    if (batch->is_poll && result == MPI_SUCCESS &&
+        (done <= 0 || (!indices && has_only_inactive_requests(batch))))
         return poll_leave(batch->name, batch->origin);
     if (batch->is_poll)
         call_enter(batch->name);
@@ -100,6 +109,8 @@ static int batch_end(struct batch *batch, int result, int done, const int *indic
         if (failed || index < 0 || index >= batch->count || batch->saved[index] == MPI_REQUEST_NULL)
             continue;
         message_done(HANDLE(batch->saved[index]), &batch->variables[index], &batch->statuses[i]);
+        if (batch->variables[index] != MPI_REQUEST_NULL)
+            inactive_add(batch->saved[index]);
         batch->saved[index] = MPI_REQUEST_NULL;
     }
     /* MPI also frees a request that has failed, such as a receive whose buffer was too small. */

@@ -127,6 +127,8 @@ static bool follows_requests(void)
 
 void requests_note(enum request_kind kind, const MPI_Request *requests, int count)
 {
+    for (int i = 0; requests && kind == REQUEST_STARTED && i < count; i++)
+        inactive_remove(requests[i]);
     for (int i = 0; requests && i < count && follows_requests(); i++) {
         struct mpi_request_record record = {HANDLE(requests[i]), kind,
                                             (uint32_t)(uintptr_t)&requests[i]};

@@ -142,6 +142,11 @@ void post_matched(const void *buffer, MPI_Count count, MPI_Datatype type,
 void requests_note(enum request_kind kind, const MPI_Request *requests, int count);
 void requests_await(const MPI_Request *requests, int count);
 
+/* The persistent requests that have finished. Any thread may call these. */
+bool inactive_has(MPI_Request request);
+void inactive_add(MPI_Request request);
+void inactive_remove(MPI_Request request);
+
 /* `variable` is where the program keeps the handle. Both are 0 for a blocking receive. */
 void message_done(uint64_t handle, const MPI_Request *variable, const MPI_Status *status);
 
