@@ -87,6 +87,22 @@ class TestPython:
     def test_cupy(self, shell):
         check(shell, sys.executable, PYTHON_PROGRAM, "cupy")
 
+    @needs_modules("torch")
+    def test_a_wait_in_pytorch_has_its_line_and_its_words(self, shell):
+        check(shell, sys.executable, PYTHON_PROGRAM, "pytorch_item")
+        findings = shell.json("report", "run")["findings"]
+        (finding,) = (finding for finding in findings if finding["id"] == "idle-sync")
+        assert finding["source"].endswith("# slow: item")
+        assert ".item()" in finding["fix"]
+
+    @needs_modules("jax")
+    def test_jax_gets_an_analysis(self, shell):
+        env = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+        check(shell, sys.executable, PYTHON_PROGRAM, "jax_fetch", env=env)
+        report = shell.json("report", "run")
+        assert report["findings"]
+        assert report["unexplained_ns"] < 0.5 * report["steady_ns"]
+
     def test_a_cuda_12_program_gets_its_own_cupti(self, shell):
         (runtime,) = installed("TEST_CUDA12").rglob("libcudart.so.12")
         done = check(shell, sys.executable, PYTHON_PROGRAM, "runtime", runtime)

@@ -80,7 +80,8 @@ TEST(the_label_is_the_outermost_operator_without_its_overload)
 TEST(a_stack_without_code_of_the_user_s_keeps_its_library)
 {
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    assert_string_equal("libtorch", site_of_frames(frames, intern("libtorch"), 0)->library);
+    assert_string_equal("libtorch",
+                        site_of_frames(frames, intern("libtorch"), FRAMEWORK_NONE, 0)->library);
 }
 
 /* The function that is blamed for a stack of these, which are innermost first. */
@@ -93,7 +94,7 @@ static const char *site_among(const char *const *functions)
             .function = intern(*functions), .file = intern("/made/up.cu"), .line = 1};
         g_ptr_array_add(frames, frame);
     }
-    return site_of_frames(frames, NULL, 0)->place.function;
+    return site_of_frames(frames, NULL, FRAMEWORK_NONE, 0)->place.function;
 }
 
 #define SITE_AMONG(...) site_among((const char *[]){__VA_ARGS__, NULL})

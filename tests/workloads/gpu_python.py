@@ -76,6 +76,25 @@ def pytorch_strided():
     assert data[5, 7].item() == 1024
 
 
+def pytorch_item():
+    import torch
+
+    data = torch.ones(1 << 20, device="cuda")
+    for _ in range(2000):
+        data.mul_(1).sum().item()  # slow: item
+
+
+def jax_fetch():
+    import jax
+
+    step = jax.jit(lambda x: jax.numpy.tanh(x @ x))
+    data = jax.numpy.ones((1024, 1024))
+    for _ in range(200):
+        data = step(data)
+        jax.device_get(data)  # slow: fetch
+    expect(1, "SELECT count(*) > 0 FROM host_functions")
+
+
 def runtime():
     """Uses the CUDA runtime at the given path, and prints the CUPTI that is loaded afterwards."""
     cuda, device = ctypes.CDLL(sys.argv[2]), ctypes.c_void_p()

@@ -4,6 +4,7 @@
 #include "tools/engine/internal.h"
 #include "tools/engine/intervals.h"
 #include "tools/graph/replay.h"
+#include "tools/results/framework_fixes.h"
 
 #define SAVING_MIN_NS 200000 /* Less is scheduling noise, however short the run. */
 #define REPLAYS_MIN 24
@@ -236,6 +237,7 @@ void ranking_conclude(struct analysis_results *results)
         find_competitors(results, base);
     EACH (struct candidate, candidate, results->candidates) {
         call_paths_list(&candidate->finding);
+        framework_fix_apply(&candidate->finding);
         g_array_append_val(results->document->findings, candidate->finding);
         remedy_clear(&candidate->remedy);
     }

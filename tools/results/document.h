@@ -116,6 +116,7 @@ struct finding {
     bool is_minor;       /* shown only with --all, whatever it saves */
     bool is_measured;    /* shown with --all even if it saves nothing */
     bool is_suspicion;   /* its saving appears only in the evidence */
+    bool keeps_fix;      /* the usual fix for its id would be wrong, also in a framework's words */
     GArray *competitors; /* struct competitor, or NULL */
     char *message, *fix;
     GArray *related_places; /* struct related_place, or NULL */

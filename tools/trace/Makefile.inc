@@ -5,6 +5,7 @@ TOOL_FILES += \
 	%D%/clocks.c %D%/clocks.h \
 	%D%/filter.c %D%/filter.h \
 	%D%/filter_names.c %D%/filter_names.h \
+	%D%/frameworks.c %D%/frameworks.h \
 	%D%/lookup.c %D%/lookup.h \
 	%D%/merge.c %D%/merge.h \
 	%D%/process_filter.c %D%/process_filter.h \

@@ -97,7 +97,8 @@ static const void *read_site(struct lookup *lookup, int64_t stack)
             sites_blame_frame(frame))
             g_ptr_array_add(own, frame);
     }
-    return site_of_frames(own, row.library, lookup->recorded);
+    return site_of_frames(own, row.library, framework_of(frames, row.blamed_depth),
+                          lookup->recorded);
 }
 
 const struct site *lookup_site(struct lookup *lookup, int64_t stack)

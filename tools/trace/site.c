@@ -32,7 +32,8 @@ static gboolean same_site(gconstpointer a, gconstpointer b)
     const struct site *left = a;
     const struct site *right = b;
     bool same = same_place(&left->place, &right->place) &&
-                left->caller_count == right->caller_count && left->library == right->library;
+                left->caller_count == right->caller_count && left->library == right->library &&
+                left->framework == right->framework;
     for (int i = 0; same && i < left->caller_count; i++)
         same = same_place(&left->callers[i], &right->callers[i]);
     return same;
@@ -134,16 +135,17 @@ static bool is_callback(const struct place *place)
 
 /* What a skipped function calls is skipped too. That holds only if some caller is left to blame:
  * the stack of a kernel ends inside the framework that has launched it. */
-const struct site *site_of_frames(const GPtrArray *frames, const char *library, int64_t recorded)
+const struct site *site_of_frames(const GPtrArray *frames, const char *library,
+                                  enum framework framework, int64_t recorded)
 {
-    struct site site = {.library = library};
+    struct site site = {.library = library, .framework = framework};
     bool follows_skipped = false;
     bool is_settled = false;
     for (guint i = 0; i < frames->len; i++) {
         const struct place place = place_of(frames->pdata[i], recorded);
         const bool skips = is_skipped(&place);
         if (i == 0 || (place.file && follows_skipped && (!skips || is_skipped(&site.place))))
-            site = (struct site){.place = place, .library = library};
+            site = (struct site){.place = place, .library = library, .framework = framework};
         else if (place.file && !skips && site.caller_count < SITE_CALLERS)
             site.callers[site.caller_count++] = place;
         is_settled |= skipped && is_callback(&place);
@@ -170,6 +172,7 @@ const struct site *site_invocation(const struct site *site)
     whole.place.line = 0;
     whole.place.source = NULL;
     whole.library = NULL;
+    whole.framework = FRAMEWORK_NONE;
     return site->place.file ? site_share(&whole) : site;
 }
 
@@ -183,8 +186,8 @@ const struct site *site_moved(const struct site *site, struct place place, int64
 
 static struct site outer(const struct site *site, int levels)
 {
-    struct site result = {
-        levels ? site->callers[levels - 1] : site->place, site->caller_count - levels, {{0}}, NULL};
+    struct site result = {.place = levels ? site->callers[levels - 1] : site->place,
+                          .caller_count = site->caller_count - levels};
     memcpy(result.callers, site->callers + levels, result.caller_count * sizeof(struct place));
     return result;
 }

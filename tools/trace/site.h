@@ -5,6 +5,7 @@
 
 #include "tools/base/functions.h"
 #include "tools/db/stacks.h"
+#include "tools/trace/frameworks.h"
 
 #define SITE_CALLERS 12
 
@@ -19,6 +20,7 @@ struct site {
     int caller_count;
     struct place callers[SITE_CALLERS]; /* in the user's code and with a line, innermost first */
     const char *library;                /* the GPU library that the place calls, or NULL */
+    enum framework framework;           /* through which it calls */
 };
 
 /* Compares the function, the file and the line. */
@@ -39,7 +41,8 @@ const struct site *site_share(const struct site *site);
 
 /* The site of a stack's user frames (struct stack_frame), which are innermost first. `recorded` is
  * as for source_search. Readers of rows call lookup_site instead. */
-const struct site *site_of_frames(const GPtrArray *frames, const char *library, int64_t recorded);
+const struct site *site_of_frames(const GPtrArray *frames, const char *library,
+                                  enum framework framework, int64_t recorded);
 
 /* The site whose members are all 0, for an event with no frame in the user's code. */
 const struct site *site_unknown(void);

@@ -7,9 +7,7 @@
 #include "tools/timeline/timeline.h"
 
 #define STRETCH_PARTS 8
-#define IN_RANGE_SHARE                                                         \
-    0.75 /* of the time of host code, that an NVTX range must hold to be named \
-          */
+#define IN_RANGE_SHARE 0.75 /* of host code's time, that an NVTX range must hold to be named */
 
 struct host_code {
     struct group_key key;         /* the sites of the two calls */

@@ -40,8 +40,7 @@ static const struct advice advices[IDLE_CAUSE_COUNT] = {
         {FINDING_IDLE_HOST_WORK, 3,
          "A stream stands still while its host function runs. Launch the function in a stream of "
          "its own that waits for an event, or let it only wake another thread. If a library "
-         "launches it, as JAX does for each copy to the host, use that part of the library less "
-         "often.",
+         "launches it, use that part of the library less often.",
          NULL},
 };
 
@@ -158,7 +157,9 @@ static const char *reason_words(const struct gap_group *gaps, const struct host_
 static void add_finding(struct analysis_results *results, struct gap_group *gaps)
 {
     struct totals *totals = &gaps->totals;
-    struct finding *finding = totals_advise(totals, results, advice_for(gaps), gaps->in_acc);
+    const struct advice *advice = advice_for(gaps);
+    struct finding *finding = totals_advise(totals, results, advice, gaps->in_acc);
+    finding->keeps_fix = advice != &advices[gaps->key.kind];
     const int64_t count = totals->count - gaps->repeats;
     struct host_code code = gaps->code ? *gaps->code : (struct host_code){0};
     if ((double)gaps->in_range_ns < IN_RANGE_SHARE * (double)gaps->host_ns)

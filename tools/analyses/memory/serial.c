@@ -12,9 +12,8 @@
 
 #define LOADS_MIN 64
 #define LONE_SHARE 0.8 /* of all requests */
-#define LONE_REQUESTS_MIN                                                  \
-    4 /* for each warp. With fewer, a lane only reports its warp's result. \
-       */
+/* For each warp. With fewer, a lane only reports its warp's result. */
+#define LONE_REQUESTS_MIN 4
 
 /* How long one request takes, if a single warp makes them in turn. */
 #define REQUEST_MIN_NS 3

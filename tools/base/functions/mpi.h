@@ -20,9 +20,8 @@
 #define FN_ALIGNS_CLOCKS (1ULL << 43) /* with data to move, blocks until every rank has called */
 #define FN_OPENS_SESSION (1ULL << 44)
 #define FN_CLOSES_SESSION (1ULL << 45)
-#define FN_ROOT_SENDS_UNIFORM                                          \
-    (1ULL << 46) /* the root gives every rank the same number of bytes \
-                  */
+/* The root gives every rank the same number of bytes. */
+#define FN_ROOT_SENDS_UNIFORM (1ULL << 46)
 #define FN_AWAITS_WINDOW \
     (1ULL << 47) /* moves no data, and waits for a lock or for another's epoch */
 

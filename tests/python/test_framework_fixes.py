@@ -1,0 +1,62 @@
+"""Fixes in a framework's words. Recordings of CUDA programs are altered to look like scripts."""
+
+import pytest
+
+from altered import altered_merge, change
+from made_up import DEVICE, Trace
+
+# The blamed frames become Python's, and all other frames come from the package.
+AS_SCRIPT = """
+    INSERT INTO string (id, text) VALUES (999999, '/env/lib/python3.12/site-packages/{}/_core.so');
+    UPDATE frame SET module = 999999 WHERE NOT is_user;
+    UPDATE frame SET kind = {} WHERE is_user;"""
+# A made-up stack has one frame. This adds a second one inside it.
+ADD_CALLEES = """
+    INSERT INTO frame (id, kind, is_user) VALUES (999999, 0, 0);
+    INSERT INTO callsite (id, parent, frame) SELECT id + 1000000, id, 999999 FROM callsite;
+    UPDATE stack SET callsite = callsite + 1000000, blamed_depth = 1;"""
+
+
+def first_finding(shell, name, package, is_python=True):
+    trace = altered_merge(shell, name, AS_SCRIPT.format(package, int(is_python)))
+    return shell.json("report", "--run", "1", trace)["findings"][0]
+
+
+@pytest.mark.parametrize(
+    ("name", "finding_id", "package", "word"),
+    [
+        ("pair-syncs", "idle-sync", "torch", ".item()"),
+        ("pair-syncs", "idle-sync", "cupy", ".get()"),
+        ("pair-syncs", "idle-sync", "jaxlib", "jax.device_get"),
+        ("pair-launches", "idle-launch-bound", "torch", "torch.compile"),
+        ("pair-allocations", "idle-allocation", "torch", "empty_cache"),
+        ("pair-pageable", "transfer-pageable", "torch", "pin_memory"),
+        ("pair-pageable", "transfer-pageable", "cupy", "empty_pinned"),
+    ],
+)
+def test_a_script_gets_its_framework_s_words(shell, name, finding_id, package, word):
+    finding = first_finding(shell, name, package)
+    assert finding["id"] == finding_id
+    assert word in finding["fix"]
+
+
+@pytest.mark.parametrize(("package", "is_python"), [("torch", False), ("torchlike", True)])
+def test_other_code_keeps_the_words_of_cuda(shell, package, is_python):
+    assert "cudaMallocHost" in first_finding(shell, "pair-pageable", package, is_python)["fix"]
+
+
+@pytest.mark.parametrize(("gpus", "word"), [(1, ".item()"), (2, "cudaStreamWaitEvent")])
+def test_only_a_wait_that_orders_no_gpus_is_to_be_dropped(shell, gpus, word):
+    trace = Trace(shell)
+    process = trace.process(gpus=gpus)
+    for gpu in range(gpus):
+        process.add("stream", stream=7 + gpu, handle=1, non_blocking=0)
+    for _ in range(200):
+        for gpu in range(gpus):
+            process.kernel(1 + 2 * gpu, gpu, 7 + gpu, 150)
+            process.sync("cudaDeviceSynchronize", 2 + 2 * gpu, DEVICE, process.free[7 + gpu])
+    change(trace.close(), ADD_CALLEES + AS_SCRIPT.format("torch", 1))
+    findings = shell.json("report", "--all", trace.path)["findings"]
+    fixes = [finding["fix"] for finding in findings if finding["id"] == "idle-sync"]
+    assert fixes
+    assert all(word in fix for fix in fixes)

@@ -1,0 +1,71 @@
+#include "tools/results/framework_fixes.h"
+
+static const char *const fixes[FRAMEWORK_COUNT][FINDING_ID_END] = {
+    [FRAMEWORK_PYTORCH][FINDING_UNCOALESCED_ACCESS] =
+        "The operator walks a tensor across its strides, as after transpose or permute. Store the "
+        "tensor in the order in which it is used, or call .contiguous() once before the loop.",
+    [FRAMEWORK_PYTORCH][FINDING_IDLE_SYNC] =
+        "The host waits whenever it needs a tensor's value, as in .item(), .cpu(), print or an if. "
+        "Keep such values on the GPU with .detach(), and fetch many at once every few steps. "
+        "Upload from pinned memory with non_blocking=True, and call torch.cuda.synchronize only "
+        "for timing.",
+    [FRAMEWORK_PYTORCH][FINDING_IDLE_LAUNCH_BOUND] =
+        "Use larger batches, fuse the operators with torch.compile, or replay the step as a CUDA "
+        "graph, with torch.cuda.graph or torch.compile(mode=\"reduce-overhead\").",
+    [FRAMEWORK_PYTORCH][FINDING_IDLE_ALLOCATION] =
+        "Let PyTorch keep its cache of memory, so call torch.cuda.empty_cache in no loop. If a "
+        "tensor grows in each step, allocate its full size once and fill it. Pin a host buffer "
+        "once, and reuse it.",
+    [FRAMEWORK_PYTORCH][FINDING_TRANSFER_PAGEABLE] =
+        "Keep the tensor on the GPU if the host need not see it. Else give the DataLoader "
+        "pin_memory=True, or copy_ through one tensor that was made with pin_memory=True.",
+    [FRAMEWORK_PYTORCH][FINDING_TRANSFER_SMALL] =
+        "Join the pieces with torch.stack or torch.cat, and move them with one .to() or .cpu().",
+    [FRAMEWORK_PYTORCH][FINDING_TRANSFER_NOT_OVERLAPPED] =
+        "Move the next batch while this one is worked on, with .to(device, non_blocking=True) on a "
+        "second torch.cuda.Stream. Call wait_stream and record_stream before the batch is used.",
+
+    [FRAMEWORK_CUPY][FINDING_IDLE_SYNC] =
+        "The host waits whenever it needs an array's value, as in .get(), float(), print or an if. "
+        "Keep such values in CuPy arrays and fetch them every few steps. Call synchronize only for "
+        "timing.",
+    [FRAMEWORK_CUPY][FINDING_IDLE_LAUNCH_BOUND] =
+        "Work on whole arrays in place of a loop over their parts, join operations with cupy.fuse "
+        "or an ElementwiseKernel, or replay the step as a CUDA graph, with Stream.begin_capture.",
+    [FRAMEWORK_CUPY][FINDING_IDLE_ALLOCATION] =
+        "Let CuPy's memory pool keep its blocks, so call free_all_blocks in no loop. Allocate "
+        "arrays once, and pass them as out=.",
+    [FRAMEWORK_CUPY][FINDING_TRANSFER_PAGEABLE] =
+        "Keep the array on the GPU, and copy only the slice that the host needs. Else make the "
+        "host "
+        "array once with cupyx.empty_pinned, and copy with .get(out=...) and .set().",
+    [FRAMEWORK_CUPY][FINDING_TRANSFER_SMALL] =
+        "Join the pieces with cupy.stack or numpy.stack, and move them with one .get() or "
+        "cupy.asarray.",
+
+    [FRAMEWORK_JAX][FINDING_IDLE_HOST_WORK] =
+        "Put the whole step into one jax.jit function, and keep the shapes of its arguments the "
+        "same. Fetch results less often: each jax.device_get, print or float() holds the GPU up.",
+    [FRAMEWORK_JAX][FINDING_IDLE_SYNC] =
+        "The host waits whenever it needs an array's value, as in jax.device_get, print or "
+        "float(). "
+        "Fetch results every few steps, and call block_until_ready only for timing.",
+    [FRAMEWORK_JAX][FINDING_IDLE_LAUNCH_BOUND] =
+        "Put the whole step into one jax.jit function, and batch small calls with jax.vmap or run "
+        "their loop with jax.lax.scan.",
+    [FRAMEWORK_JAX][FINDING_TRANSFER_PAGEABLE] =
+        "Move the data once with jax.device_put, and pass that array in place of a NumPy array. "
+        "Fetch only the results that the host needs.",
+    [FRAMEWORK_JAX][FINDING_TRANSFER_SMALL] = "Join the pieces with jax.numpy.stack or "
+                                              "numpy.stack, and move them with one jax.device_get "
+                                              "or jax.device_put.",
+};
+
+void framework_fix_apply(struct finding *finding)
+{
+    const char *fix = fixes[finding->site.framework][finding->id];
+    if (fix && !finding->keeps_fix) {
+        g_free(finding->fix);
+        finding->fix = g_strdup(fix);
+    }
+}

@@ -1,0 +1,20 @@
+/* Tells through which Python framework the user's code has made a call. */
+#ifndef WARPTRACE_TRACE_FRAMEWORKS_H
+#define WARPTRACE_TRACE_FRAMEWORKS_H
+
+#include "tools/db/stacks.h"
+
+enum framework {
+    FRAMEWORK_NONE,
+    FRAMEWORK_PYTORCH,
+    FRAMEWORK_CUPY,
+    FRAMEWORK_JAX,
+    FRAMEWORK_COUNT
+};
+
+/* The outermost one below the blamed frame, whose index is negative if there is none. Native source
+ * code of the user's has none, since the frameworks' names for things are those of Python. `frames`
+ * are struct stack_frame, innermost first. */
+enum framework framework_of(const GPtrArray *frames, int64_t blamed_depth);
+
+#endif
