@@ -108,14 +108,19 @@ class TestDeadlocks:
     @pytest.mark.parametrize(("name", "least_ns"), [("sleeper", 0.8e9), ("testing", POLLING_NS)])
     @pytest.mark.parametrize("built", [""], indirect=True)
     def test_a_wait_cycle_that_lasts_a_minute(self, shell, twins, name, least_ns):
+        def findings_after_a_minute():
+            """On a busy host a snapshot may show the sleeper awake, and waiting for a core."""
+            (shell.dir / "early.db").unlink(missing_ok=True)
+            shell.read("merge", "-o", "early.db", "run")
+            assert shell.json("debug", "early.db")["findings"] == []
+            change(shell.dir / "early.db", A_MINUTE_EARLIER)
+            return shell.json("debug", "early.db")["findings"]
+
         job = twins.start(name)
         until(lambda: twins.settled(2, least_ns), "a wait")
-        shell.read("merge", "-o", "early.db", "run")
+        (finding,) = until(findings_after_a_minute, "a deadlock")
         (shell.dir / "go").touch()
         job.wait(harness.TIMEOUT_S)
-        assert shell.json("debug", "early.db")["findings"] == []
-        change(shell.dir / "early.db", A_MINUTE_EARLIER)
-        (finding,) = shell.json("debug", "early.db")["findings"]
         assert (finding["id"], finding["ranks"]) == ("mpi-deadlock", [0, 1])
 
     def test_a_thread_that_must_not_send_ends_no_receive(self, twins):
