@@ -4,7 +4,7 @@
 
 #define LAUNCH_SHARE_MIN 0.25 /* of all launches must lie within the iterations */
 #define SET_UP_LAUNCHES_MAX 3 /* in an iteration that only fills its new array */
-/* This share of such a loop's kernel time must follow it, to show its purpose */
+/* This share of such a loop's kernel time must follow it, to show its purpose. */
 #define LATER_WORK_SHARE 0.5
 #define STREAMS_MAX 32 /* more than that, and each iteration makes a stream of its own */
 
