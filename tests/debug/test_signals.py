@@ -1,5 +1,6 @@
 """How a process ends is noted, and is the same as untraced."""
 
+import json
 import re
 import shutil
 import signal
@@ -9,7 +10,8 @@ import time
 import pytest
 
 import harness
-from harness import WORKLOADS, needs, no_core
+from harness import WARPTRACE, WORKLOADS, needs, no_core
+from recorder import building
 
 SILENT_S = 10.5
 HABITS = WORKLOADS / "signal_habits"
@@ -94,6 +96,19 @@ class TestEndings:
             process.stdout.readline()
             told = shell.json("debug", "run")
         assert (told["outcome"]["state"], told["ranks"][0]["pid"]) == ("running", process.pid)
+
+    def test_the_time_that_reading_takes_makes_no_process_silent(self, shell):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        process = shell.start(WORKLOADS / "host_habits", "lingers", env=shell.preloaded(), **pipes)
+        slowly = {"LD_PRELOAD": str(building.library(shell, "slow_import.c"))}
+        process.stdout.readline()
+        shell.execute(WARPTRACE, "merge", "-o", "merged.db", "run", env=slowly)
+        assert shell.json("debug", "merged.db")["outcome"]["state"] == "running"
+        told = json.loads(
+            shell.execute(WARPTRACE, "debug", "--format=json", "run", env=slowly).stdout
+        )
+        assert told["ranks"][0]["age_ns"] > 59e9
+        assert told["outcome"]["state"] == "running"
 
     def test_a_stopped_process_is_not_called_dead(self, shell):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

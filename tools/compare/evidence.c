@@ -27,9 +27,9 @@ bool profile_has_kernel(const struct profile *profile, const struct work_stats *
 
 static const char *why_process_incomplete(const struct process *process)
 {
-    if (process->snapshot_date)
+    if (process->is_snapshot)
         return "was merged before its end was known";
-    if (process->may_be_live)
+    if (process->live_date)
         return "is still running, or was killed";
     if (!process->exited)
         return "did not exit normally";

@@ -17,7 +17,7 @@ static bool add_unchanged(struct import_context *context, const GPtrArray *paths
 {
     (void)error;
     EACH_POINTER (const char, path, paths)
-        source_add(context, path, false);
+        source_add(context, path, 0);
     return true;
 }
 
@@ -78,10 +78,9 @@ void sources_name_originals(GError *error)
     }
 }
 
-void source_add(struct import_context *context, const char *database, bool may_be_live)
+void source_add(struct import_context *context, const char *database, int64_t live_date)
 {
-    g_array_append_val(context->databases,
-                       ((struct imported_database){database, may_be_live, NULL}));
+    g_array_append_val(context->databases, ((struct imported_database){database, live_date, NULL}));
 }
 
 void source_warn(struct import_context *context, const char *format, ...)

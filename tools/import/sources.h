@@ -9,13 +9,13 @@
 
 struct imported_database {
     const char *path;
-    bool may_be_live;                 /* its process may still be recording */
+    int64_t live_date; /* when it was read, if its process may still be recording; or 0 */
     const struct source *unconverted; /* if `path` is still a file of this source; see `preview` */
 };
 
 struct import_context {
     const char *root;    /* the file or directory that the user gave */
-    GArray *databases;   /* struct imported_database; of two with one process, the first counts */
+    GArray *databases;   /* struct imported_database */
     GPtrArray *warnings; /* texts, which the array frees */
     char *scratch;       /* the directory of the converted files, or NULL until one is needed */
 };
@@ -43,7 +43,7 @@ void sources_name_originals(GError *error);
 
 /* For the sources */
 
-void source_add(struct import_context *context, const char *database, bool may_be_live);
+void source_add(struct import_context *context, const char *database, int64_t live_date);
 void source_warn(struct import_context *context, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* True if the user takes the file for a trace: it is the root, or its name ends in .db. */

@@ -22,8 +22,7 @@ static void copy_process(struct db *db, const struct run *run, const struct proc
     row.run = run->name;
     row.rank = db_if(process->rank >= 0, process->rank);
     row.world_size = process->world_size;
-    if (process->may_be_live && !process->snapshot_date)
-        row.snapshot_date_ns = g_get_real_time() * 1000;
+    row.snapshot_date_ns = process->live_date;
     if (pass_is_timed(run->pass)) {
         row.is_aligned = true;
         row.clock_error_ns = db_if(process->clock.error >= 0, process->clock.error);

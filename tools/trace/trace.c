@@ -65,7 +65,7 @@ static const char *text_or_empty(const char *text)
 static bool has_possible_times(const struct process *process)
 {
     const int64_t times[] = {process->start, process->end, process->realtime_offset / 2,
-                             process->clock.error, process->snapshot_date / 2};
+                             process->clock.error, process->live_date / 2};
     for (size_t i = 0; i < G_N_ELEMENTS(times); i++)
         if (times[i] < -TIME_MAX / 4 || times[i] > TIME_MAX)
             return false;
@@ -88,7 +88,8 @@ static int64_t clock_error_of(struct db *db, const struct process_row *row)
     return is_null ? -1 : row->clock_error_ns;
 }
 
-/* A merged file may lie beside its sources. A snapshot has less than any later copy. */
+/* A merged file may lie beside its sources. What was read of a live process has less than any
+ * later copy. */
 static void add_process(struct search *search, const struct process *process)
 {
     gpointer id = AS_POINTER(process->process_id);
@@ -99,8 +100,7 @@ static void add_process(struct search *search, const struct process *process)
         return;
     }
     struct process *known = &g_array_index(search->processes, struct process, number - 1);
-    if (known->snapshot_date &&
-        (!process->snapshot_date || process->snapshot_date > known->snapshot_date))
+    if (known->live_date && (!process->live_date || process->live_date > known->live_date))
         *known = *process;
 }
 
@@ -139,8 +139,8 @@ static bool read_processes(struct search *search, const struct imported_database
             .cores = row.cores,
             .capabilities = capabilities_read(db, row.id),
             .is_ranked_without_mpi = is_ranked_without_mpi(db, &row),
-            .may_be_live = database->may_be_live || row.snapshot_date_ns,
-            .snapshot_date = row.snapshot_date_ns,
+            .is_snapshot = row.snapshot_date_ns != 0,
+            .live_date = row.snapshot_date_ns ? row.snapshot_date_ns : database->live_date,
         };
         if (!has_possible_times(&process))
             db_fail_reading(db, "the times of a process in it are damaged");

@@ -34,13 +34,13 @@ struct process {
     enum pass pass;
     bool exited;
     bool is_ranked_without_mpi; /* by the launcher; it has made no MPI call */
-    bool may_be_live;           /* read from a spool that may grow, or from a snapshot of one */
+    bool is_snapshot;           /* `merge` has copied it while it may have been live */
     bool is_partial;            /* recorded only in windows */
     bool is_aligned;            /* a merge has put it on one clock with the others of its file */
     unsigned capabilities;      /* enum capability */
     const struct source *unconverted; /* of `file`, until trace_load_run; or NULL */
     int64_t dropped;
-    int64_t snapshot_date; /* when `merge` copied it while it may have been live; or 0 */
+    int64_t live_date; /* when its spool was read, if that could still grow; or 0 */
     struct clock clock;
 };
 

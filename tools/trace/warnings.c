@@ -30,11 +30,11 @@ static void add_shared(GArray *shared, const struct process *process, enum warni
 
 static bool process_warnings(const struct process *process, GArray *shared, GError **error)
 {
-    if (process->snapshot_date)
+    if (process->is_snapshot)
         add_shared(shared, process, WARNING_INCOMPLETE,
                    "incomplete: this file was merged before the end was known; "
                    "the original trace may have more");
-    else if (process->may_be_live)
+    else if (process->live_date)
         add_shared(shared, process, WARNING_INCOMPLETE,
                    "incomplete: still running, or killed on another host or in a container");
     else if (!process->exited)

@@ -76,7 +76,7 @@ bool exit_is_orderly(const struct exit_state *exit)
 static enum process_state state_of(const struct exit_state *exit, const struct batch *batch)
 {
     const struct process *process = batch->process;
-    if (exit->ending.mpi_error && !process->may_be_live)
+    if (exit->ending.mpi_error && !process->live_date)
         return STATE_MPI_ERROR;
     if (exit->signal)
         return STATE_SIGNALLED;
@@ -88,11 +88,10 @@ static enum process_state state_of(const struct exit_state *exit, const struct b
         return STATE_UNFOLLOWED;
     if (process->exited || exit->ending.status == 0)
         return skips_finalize(exit) && !process->dropped ? STATE_EXITED : STATE_FINISHED;
-    if (!process->may_be_live)
+    if (!process->live_date)
         return STATE_VANISHED;
-    const int64_t age_ns =
-        process->snapshot_date ? process->snapshot_date - process_end_date(process) : exit->age_ns;
-    return age_ns > SILENT_NS ? STATE_SILENT : STATE_RUNNING;
+    return process->live_date - process_end_date(process) > SILENT_NS ? STATE_SILENT
+                                                                      : STATE_RUNNING;
 }
 
 struct exit_state exit_state_missing(void)

@@ -47,8 +47,8 @@ bool exit_is_orderly(const struct exit_state *exit);
 /* The state of a process that is missing from the trace. */
 struct exit_state exit_state_missing(void);
 
-/* `now` is in nanoseconds since 1970. It only decides between running and silent. A process in a
- * snapshot keeps the state that it had then. */
+/* `now` is in nanoseconds since 1970, and only gives `age_ns`. A process is running or silent as of
+ * the time when its spool was read, however long ago that is. */
 struct exit_state exit_state_read(const struct batch *batch, int64_t now);
 
 /* "killed by SIGSEGV at address 0x8", "exited with status 3". It is interned. */

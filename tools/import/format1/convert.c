@@ -231,7 +231,7 @@ static bool convert(struct import_context *context, const GPtrArray *paths, GErr
         if (!scratch)
             return false;
         g_array_append_val(files, ((struct conversion){path, scratch, NULL}));
-        source_add(context, scratch, false);
+        source_add(context, scratch, 0);
     }
     EACH (struct conversion, file, files)
         file->renamed = g_ptr_array_new();

@@ -128,7 +128,7 @@ bool convert_exports(struct import_context *context, const GPtrArray *paths, GEr
     EACH (struct export, export, exports) {
         if (!(export->database = source_scratch_path(context, &nsys_source, export->path, error)))
             return false;
-        source_add(context, export->database, false);
+        source_add(context, export->database, 0);
     }
     progress_start("converting processes", processes);
     const bool ok = source_for_each(exports->len, convert_export, exports->data, error);

@@ -38,11 +38,12 @@ static bool convert_spool(struct import_context *context, const char *spool, GEr
         return sources_import(context, beside, error);
 
     const char *copy = source_scratch_path(context, &spool_source, spool, error);
+    const int64_t date = 1000 * g_get_real_time();
     g_autoptr(GError) problem = NULL;
     if (!copy)
         return false;
     if (import_to_scratch(context, spool, copy, &problem)) {
-        source_add(context, copy, state == SPOOL_MAY_GROW);
+        source_add(context, copy, state == SPOOL_MAY_GROW ? date : 0);
         return true;
     }
     if (access(database, F_OK) == 0) /* its process has just ended and imported it */

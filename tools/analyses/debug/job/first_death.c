@@ -202,7 +202,7 @@ struct job_ending job_ending_find(struct job *job)
     EACH_POINTER (const struct rank_state, rank, job->processes) {
         enum process_state state = rank->exit.state;
         is_running |= state == STATE_RUNNING;
-        is_snapshot |= rank->process.snapshot_date != 0;
+        is_snapshot |= rank->process.is_snapshot;
         is_followed &= state != STATE_UNFOLLOWED;
         if (state != STATE_RUNNING && state != STATE_FINISHED && counts(job, rank) &&
             (!first || latest_end(job, rank) < latest_end(job, first)))
