@@ -70,7 +70,8 @@ TEST(a_query_chooses_and_orders_the_rows_of_one_process)
     assert_int_equal(312, IDS(db, .order_by = start, .is_reversed = true, .columns = duration));
     assert_int_equal(13, IDS(db, .where = DB_COLUMN(kernel, stream), .equals = 7));
     assert_int_equal(2, IDS(db, .where = duration, .equals = DB_NULL));
-    assert_int_equal(12, IDS(db, .where = duration, .equals = 0, .differs = true));
+    assert_int_equal(1, IDS(db, .where = duration, .equals = 0, .differs = true));
+    assert_int_equal(13, IDS(db, .where = duration, .equals = DB_NULL, .differs = true));
     assert_int_equal(123, IDS(db, .where = DB_COLUMN(kernel, call), .equals = 0));
     assert_int_equal(3, DB_COUNT(db, kernel, 0));
     assert_false(DB_ANY(db, kernel, 2 * SECOND));
