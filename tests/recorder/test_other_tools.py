@@ -3,6 +3,7 @@
 import pytest
 
 from harness import WORKLOADS, needs, needs_programs
+from launchers.waiting import until
 from recorder import building
 
 VALGRIND = ("valgrind", "-q", "--error-exitcode=9", "--leak-check=full")
@@ -15,7 +16,8 @@ def check(shell, *command):
     if shell.execute(*command, status=None).returncode:
         pytest.skip("the tool does not work on this machine")
     done = building.same_as_untraced(shell, *command, env=ENV)
-    assert [path.suffix for path in shell.files("*.*")] == [".db", ".db"]
+    # ThreadSanitizer runs two threads of its own in the child. The import then outlasts the child.
+    until(lambda: [path.suffix for path in shell.files("*.*")] == [".db", ".db"], "the import")
     shell.check_expectations(done.stdout)
     wanted = shell.execute(*command, "faulty", status=None).returncode
     assert wanted != 0

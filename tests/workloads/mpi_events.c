@@ -122,8 +122,9 @@ static void unusual_requests(void)
         EXPECT("0|3|24;1|3|24",
                "SELECT rank, count(*), sum(bytes) FROM mpi_messages WHERE tag = 30 GROUP BY 1");
         EXPECT("", MESSAGES "31");
-        EXPECT("3000|1",
-               "SELECT sum(calls), count(*) < 100 FROM mpi_calls WHERE name = 'MPI_Iprobe'");
+        /* Each row but a rank's last one stands for a tenth of a second. */
+        EXPECT("3000|1", "SELECT sum(calls), count(*) <= 3 + sum(end_ns - start_ns) / 1e8 "
+                         "FROM mpi_calls WHERE name = 'MPI_Iprobe'");
         EXPECT("0|recv|2|12;2|send|0|12", MESSAGES "32 ORDER BY rank");
     }
 }
