@@ -9,6 +9,7 @@ import select
 import shutil
 import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -148,12 +149,16 @@ class TestScratch:
     def test_progress_shows_on_a_terminal_and_is_wiped(self, shell, long):
         screen, terminal = pty.openpty()
         shell.at_end(os.close, screen)
-        shell.at_end(os.close, terminal)
-        assert held_up(shell, long, terminal).wait() == 0
-        assert select.select([screen], [], [], harness.TIMEOUT_S)[0], "nothing was shown"
-        assert re.search(
-            r"^(\rwarptrace: [a-z ]+, \d+% \(\d+ s\) *\r|\r +\r)+$", os.read(screen, 65536).decode()
-        )
+        process = held_up(shell, long, terminal)
+        os.close(terminal)
+        shown = b""
+        with suppress(OSError):  # Linux ends a terminal's output with EIO
+            while select.select([screen], [], [], harness.TIMEOUT_S)[0] and (
+                more := os.read(screen, 4096)
+            ):
+                shown += more
+        assert process.wait(harness.TIMEOUT_S) == 0
+        assert re.search(r"^(\rwarptrace: [a-z ]+, \d+% \(\d+ s\) *\r|\r +\r)+$", shown.decode())
 
     def test_progress_stays_out_of_a_pipe(self, shell, long):
         assert held_up(shell, long, subprocess.PIPE).communicate()[1] == b""
