@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 
@@ -9,6 +10,7 @@ from harness import WARPTRACE
 from launchers.waiting import until
 
 LAUNCHER_PATIENCE_S = 8
+SET_UP = r"'call': 'MPI_Init|'function': '(start|connect_ranks)'"
 
 
 class Twins:
@@ -54,11 +56,11 @@ class Twins:
 
     def settled(self, ranks, least_ns):
         """What is told of the live job once all its ranks have been in one place that long.
-        MPI_Init does not count, since it may take longer."""
+        Setting up MPI or NCCL does not count, since it may take longer."""
         if not (told := self.told()):
             return None
         rows = [row for row in told["ranks"] if row["rank"] is not None and row["for_ns"]]
-        rows = [row for row in rows if row["doing"] != "mpi" or "MPI_Init" not in row["call"]]
+        rows = [row for row in rows if not re.search(SET_UP, str(row))]
         return told if sum(row["for_ns"] > least_ns for row in rows) == ranks else None
 
     def hung(self, name, flags=(), ranks=4, least_ns=0.6e9, also=lambda told: True):

@@ -1,5 +1,6 @@
 """Starts ranks of real NCCL that share one GPU."""
 
+import socket
 import sys
 from pathlib import Path
 
@@ -13,5 +14,8 @@ def mpirun_as_hosts(ranks):
 
 
 def training(style, fault, ranks=3):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
     launcher = [sys.executable, "-m", "torch.distributed.run", "--master-addr", "127.0.0.1"]
+    launcher += ["--master-port", str(port)]
     return [*launcher, "--nproc-per-node", str(ranks), str(TRAINING), style, fault]

@@ -219,6 +219,18 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
     return leave(enter(__func__));
 }
 
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)
+{
+    (void)graphExec;
+    return leave(enter(__func__));
+}
+
+cudaError_t cudaGraphDestroy(cudaGraph_t graph)
+{
+    free(graph);
+    return leave(enter(__func__));
+}
+
 cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)
 {
     const struct CUgraph_st *graph = (cudaGraph_t)graphExec;

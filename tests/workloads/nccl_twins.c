@@ -92,10 +92,11 @@ static void counts(void)
            "function = 'exchange'",
            rank);
     split(rank == 0);
-    EXPECT("%d|%d",
-           "SELECT comm_rank, comm_size FROM nccl_ops WHERE rank = %d AND "
-           "function = 'split'",
-           rank ? ranks - 1 - rank : 0, rank ? ranks - 1 : 1, rank);
+    if (rank) /* NCCL reports no collective of a rank that is alone */
+        EXPECT("%d|%d",
+               "SELECT comm_rank, comm_size FROM nccl_ops WHERE rank = %d AND "
+               "function = 'split'",
+               ranks - 1 - rank, ranks - 1, rank);
     EXPECT("3", "SELECT count(DISTINCT comm) FROM nccl_comms");
 }
 
@@ -113,6 +114,9 @@ static void graph(void)
     for (int i = 0; i < 3; i++)
         OK(cudaGraphLaunch(exec, stream));
     EXPECT("3|120|3", "SELECT count(kernel), sum(bytes), max(replay) " OPS, rank, line);
+    SYNC();
+    OK(cudaGraphExecDestroy(exec)); /* ncclCommDestroy waits until its graphs are gone */
+    OK(cudaGraphDestroy(captured));
 }
 
 static void late_host(void)

@@ -10,6 +10,7 @@ import time
 from datetime import timedelta
 
 os.environ["NCCL_HOSTID"] = f"rank{os.environ['RANK']}"
+os.environ["TORCH_NCCL_WAIT_TIMEOUT_DUMP_MILSEC"] = "500"  # else the watchdog waits for a minute
 
 import torch
 import torch.distributed as dist
@@ -20,7 +21,7 @@ STEPS = 20
 FAULTY_STEP = 10
 WIDTH = 512
 TIMEOUT_S = 4
-LIFE_S = 60  # a job that hangs then ends itself
+LIFE_S = 40  # a job that hangs then ends itself
 
 
 def prepare(seconds):
