@@ -170,9 +170,19 @@ static void finish_surfaces(const struct stepper *stepper)
     RANGE_POP();
 }
 
+/* The poles need all of the old E, also the plane that EDGE has updated. */
+static void drive_poles(const struct stepper *stepper)
+{
+    if (stepper->has_edges)
+        machine.backend->follow(BULK);
+    machine.kernels->polarize(&stepper->slab->polarizing);
+}
+
 void take_step(const struct stepper *stepper, long step)
 {
     RANGE_PUSH("step");
+    if (stepper->slab->polarizing.count)
+        drive_poles(stepper);
     if (machine.stage->overlap)
         step_overlapped(stepper, step);
     else

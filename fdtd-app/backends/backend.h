@@ -51,6 +51,7 @@ struct kernels {
     void (*gather)(const struct gathering *); /* this kernel and all below run on BULK */
     void (*transform)(const struct transform *);
     void (*digest)(const struct digest *);
+    void (*polarize)(const struct polarizing *);
     void (*displace)(const struct coupling *);
     void (*filter)(const struct filtering *);
     void (*couple)(const struct coupling *);

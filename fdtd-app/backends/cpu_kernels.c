@@ -50,6 +50,12 @@ static void digest(const struct digest *work)
         digest_column(work, n);
 }
 
+static void polarize(const struct polarizing *work)
+{
+    for (int64_t n = 0; n < work->count; n++)
+        polarize_value(work, n);
+}
+
 static void displace(const struct coupling *work)
 {
     for (int64_t n = 0; n < work->count; n++)
@@ -74,6 +80,7 @@ const struct kernels IN_PRECISION(cpu) = {
     .gather = gather,
     .transform = transform,
     .digest = digest,
+    .polarize = polarize,
     .displace = displace,
     .filter = filter,
     .couple = couple,

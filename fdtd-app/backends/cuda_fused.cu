@@ -39,9 +39,20 @@ CELL_FUNCTION void prefetch(const void *array, ptrdiff_t place)
     asm volatile("prefetch.global.L2 [%0];" ::"l"((const real *)array + place));
 }
 
+/* The array has a value for each axis and each cell of the box. */
+template <typename T>
+CELL_FUNCTION void prefetch_box(const T *array, const cells *box, int i, int j, int k)
+{
+    const ptrdiff_t place = place_in(box, i, j, k);
+#pragma unroll
+    for (int axis = X; axis <= Z; axis++)
+        if (place >= 0)
+            prefetch(array + axis * volume_of(box) + place, 0);
+}
+
 /* Prefetches the data that both updates of these cells need, and that the previous plane has not
  * loaded. */
-CELL_FUNCTION void prefetch_cells(const sweep *s, int i, int j, int k)
+CELL_FUNCTION void prefetch_cells(const sweep *s, bool has_media, int i, int j, int k)
 {
     const pointers h = pointers_to(s, false, i, j, k);
     const pointers e = pointers_to(s, true, i, j, k);
@@ -51,6 +62,10 @@ CELL_FUNCTION void prefetch_cells(const sweep *s, int i, int j, int k)
     prefetch(e.x, z_step(s, false, k));
     prefetch(e.y, z_step(s, false, k));
     prefetch(e.z, 0);
+    if (has_media) {
+        prefetch_box(s->media.numbers, &s->media.box, i, j, k);
+        prefetch_box((const real *)s->media.currents, &s->media.pole_box, i, j, k);
+    }
 #pragma unroll
     for (int axis = X; axis <= Z; axis++) {
         if (layer_of(&s->layers[axis], axis == X ? i : axis == Y ? j : k) < 0)
@@ -65,15 +80,11 @@ CELL_FUNCTION void prefetch_cells(const sweep *s, int i, int j, int k)
 /* One barrier for each plane is enough. The update of H on the next plane does not read what the
  * update of E writes on this plane, and does not write what it reads. E is updated from the cache,
  * so the next plane is prefetched meanwhile. */
-template <bool has_media>
-static __global__ void __launch_bounds__(BRICK_THREADS, 1)
-    update_bricks(const __grid_constant__ sweep s, const planes planes, const bricks bricks)
+CELL_FUNCTION void update_brick(const sweep &s, bool has_media, int first_row, int rows, int first,
+                                int end)
 {
     const int packs = s.pitch / LANES;
-    const int first_row = blockIdx.x * bricks.rows;
-    const int items = min(bricks.rows, s.size[Y] - first_row) * packs;
-    const int first = planes.begin + blockIdx.y * bricks.depth;
-    const int end = min(first + bricks.depth, planes.end);
+    const int items = rows * packs;
     for (int k = first; k < end; k++) {
         for (int item = threadIdx.x; item < items; item += blockDim.x) {
             const int i = item % packs * LANES;
@@ -85,11 +96,32 @@ static __global__ void __launch_bounds__(BRICK_THREADS, 1)
             const int i = item % packs * LANES;
             const int j = first_row + item / packs;
             if (i < s.size[X] && k + 1 < end)
-                prefetch_cells(&s, i, j, k + 1);
+                prefetch_cells(&s, has_media, i, j, k + 1);
             if (i < s.size[X] && j > first_row && k > first)
                 update_cells(&s, true, has_media, i, j, k);
         }
     }
+}
+
+CELL_FUNCTION bool overlaps(const cells *box, enum axis axis, int begin, int end)
+{
+    return begin < box->low[axis] + box->size[axis] && box->low[axis] < end;
+}
+
+/* Most bricks lie outside the media, and run the leaner code. */
+template <bool has_media>
+static __global__ void __launch_bounds__(BRICK_THREADS, 1)
+    update_bricks(const __grid_constant__ sweep s, const planes planes, const bricks bricks)
+{
+    const int first_row = blockIdx.x * bricks.rows;
+    const int rows = min(bricks.rows, s.size[Y] - first_row);
+    const int first = planes.begin + blockIdx.y * bricks.depth;
+    const int end = min(first + bricks.depth, planes.end);
+    if (has_media && overlaps(&s.media.box, Y, first_row, first_row + rows) &&
+        overlaps(&s.media.box, Z, first, end))
+        update_brick(s, true, first_row, rows, first, end);
+    else
+        update_brick(s, false, first_row, rows, first, end);
 }
 
 /* For each layer of bricks, the threads cover all rows of the first plane, and then the first row
@@ -109,8 +141,13 @@ static __global__ void __launch_bounds__(SEAM_THREADS)
         j = (j - s.size[Y]) % across * bricks.rows;
     }
     const int first = planes.begin + blockIdx.y * bricks.depth;
-    if (i < s.size[X] && k < bricks.depth && first + k < planes.end)
-        update_cells(&s, true, has_media, i, j, first + k);
+    if (i >= s.size[X] || k >= bricks.depth || first + k >= planes.end)
+        return;
+    if (has_media && overlaps(&s.media.box, Y, j, j + 1) &&
+        overlaps(&s.media.box, Z, first + k, first + k + 1))
+        update_cells(&s, true, true, i, j, first + k);
+    else
+        update_cells(&s, true, false, i, j, first + k);
 }
 
 bool IN_PRECISION(launch_bricks)(const sweep *s, planes planes)

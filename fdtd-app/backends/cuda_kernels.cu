@@ -59,6 +59,12 @@ static __global__ void digest_fields(const digest work)
         digest_column(&work, ITEM);
 }
 
+static __global__ void drive_poles(const polarizing work)
+{
+    if (ITEM < work.count)
+        polarize_value(&work, ITEM);
+}
+
 static __global__ void displace_at_surfaces(const coupling work)
 {
     if (ITEM < work.count)
@@ -92,6 +98,7 @@ const kernels IN_PRECISION(cuda) = {
     [](const gathering *work) { launch_list(read_probes, work); },
     [](const transform *work) { launch_list(add_to_spectra, work); },
     [](const digest *work) { launch_list(digest_fields, work); },
+    [](const polarizing *work) { launch_list(drive_poles, work); },
     [](const coupling *work) { launch_list(displace_at_surfaces, work); },
     [](const filtering *work) { launch_list(filter_at_surfaces, work); },
     [](const coupling *work) { launch_list(couple_at_surfaces, work); },

@@ -3,7 +3,7 @@
 #ifndef FDTD_BACKENDS_LISTS_H
 #define FDTD_BACKENDS_LISTS_H
 
-#include "fdtd-app/backends/real.h"
+#include "fdtd-app/backends/respond.h"
 
 /* The thread of a place's first term adds all terms of that place, so that no two threads write one
  * value. */
@@ -43,22 +43,62 @@ CELL_FUNCTION void displace_value(const struct coupling *work, int64_t n)
     ((real *)work->displacements)[n] = swept * ((const real *)work->permittivities)[n];
 }
 
-/* The poles step as in respond.h, driven by the filter's last output. */
+struct pole_sums {
+    real current, polarization;
+};
+
+/* Steps the current and the polarization of each pole, which lie `stride` apart in `memory`. */
+CELL_FUNCTION struct pole_sums step_poles(int poles, const real *factors, real *memory,
+                                          int64_t stride, real e)
+{
+    struct pole_sums sums = {0, 0};
+    for (int pole = 0; pole < poles; pole++, factors += 3, memory += 2 * stride) {
+        const real before = memory[stride];
+        const real current = factors[0] * memory[0] + (factors[1] * e - factors[2] * before);
+        memory[0] = current;
+        memory[stride] = before + current;
+        sums.current += current;
+        sums.polarization += before + current;
+    }
+    return sums;
+}
+
+/* E drives no current in a mixture or in a plain material, so most of a box may be skipped. */
+CELL_FUNCTION void polarize_value(const struct polarizing *work, int64_t n)
+{
+    const struct media *media = &work->media;
+    const struct cells *box = &media->pole_box;
+    const int row = (int)(n / box->size[X]);
+    const int i = box->low[X] + (int)(n % box->size[X]);
+    const int j = box->low[Y] + row % box->size[Y];
+    const int k = box->low[Z] + row / box->size[Y] % box->size[Z];
+    const int axis = row / box->size[Y] / box->size[Z];
+    const int medium =
+        media->numbers[axis * volume_of(&media->box) + place_in(&media->box, i, j, k)];
+    if (medium >= MATERIALS_MAX)
+        return;
+    const real *factors = (const real *)media->pole_factors + (ptrdiff_t)3 * media->poles * medium;
+    real drive = 0;
+    for (int pole = 0; pole < media->poles; pole++)
+        drive += factors[3 * pole + 1];
+    if (drive == 0)
+        return;
+    const real *plane = axis == Z ? (const real *)work->z + k * work->plane
+                                  : (const real *)work->xy + (2 * k + axis) * work->plane;
+    ((real *)media->currents)[n] = step_poles(media->poles, factors, (real *)work->pole_memory + n,
+                                              work->count, plane[j * work->pitch + i])
+                                       .current;
+}
+
+/* The poles are driven by the filter's last output. */
 CELL_FUNCTION void filter_value(const struct filtering *work, int64_t n)
 {
     const struct filter *filter = work->filters + n;
     const real *factors =
         (const real *)work->pole_factors + (ptrdiff_t)3 * work->poles * filter->material;
-    const real e = ((real *)work->outputs)[n];
-    real *memory = (real *)work->pole_memory + n;
-    real sum = 0;
-    for (int pole = 0; pole < work->poles; pole++, factors += 3, memory += 2 * work->count) {
-        const real before = memory[work->count];
-        const real current = factors[0] * memory[0] + (factors[1] * e - factors[2] * before);
-        memory[0] = current;
-        memory[work->count] = before + current;
-        sum += before + current;
-    }
+    const real sum = step_poles(work->poles, factors, (real *)work->pole_memory + n, work->count,
+                                ((real *)work->outputs)[n])
+                         .polarization;
     const real d = ((const real *)work->displacements)[filter->input];
     ((real *)work->outputs)[n] = (d - (real)filter->pole_weight * sum) * (real)filter->inverse;
 }

@@ -84,6 +84,14 @@ static void digest(const struct digest *work)
         digest_column(work, n);
 }
 
+static void polarize(const struct polarizing *work)
+{
+#pragma acc parallel loop gang worker vector copyin(work[:1]) async(openacc_queue(BULK)) \
+    num_gangs(work->count / GANG_LANES + 1) num_workers(WORKERS)
+    for (int64_t n = 0; n < work->count; n++)
+        polarize_value(work, n);
+}
+
 static void displace(const struct coupling *work)
 {
 #pragma acc parallel loop gang worker vector copyin(work[:1]) async(openacc_queue(BULK)) \
@@ -130,6 +138,7 @@ const struct kernels IN_PRECISION(openacc) = {
     .gather = gather,
     .transform = transform,
     .digest = digest,
+    .polarize = polarize,
     .displace = displace,
     .filter = filter,
     .couple = couple,

@@ -24,7 +24,16 @@ struct media {
     struct cells pole_box;
     int poles;
     const void *pole_factors; /* [material][pole]: of the old current, of E, of the polarization */
-    void *pole_memory;        /* [pole][axis][current, polarization][k][j][i] in their box */
+    void *currents;           /* [axis][k][j][i] in their box: the sum over all poles */
+};
+
+/* Steps the poles with the E of the last step, and adds up their currents. */
+struct polarizing {
+    struct media media;
+    const void *xy, *z; /* of E, as in struct sweep */
+    int64_t pitch, plane;
+    void *pole_memory; /* [pole][current, polarization][axis][k][j][i] in the box of the poles */
+    int64_t count;
 };
 
 /* One rank's slab, as the kernels see it. A plane is an array [j][i] with rows of `pitch` values.

@@ -16,6 +16,7 @@ struct slab {
     size_t values;
     const struct array *fields;
     struct sweep sweep;
+    struct polarizing polarizing; /* its count is 0 without poles */
 };
 
 /* Computes the slab's layout, and allocates nothing. The slabs of two ranks differ by at most one

@@ -55,15 +55,21 @@ static size_t number_bytes(const struct media *media)
     return 3 * cells_count(&media->box) * sizeof(uint16_t);
 }
 
+static size_t current_bytes(const struct media *media)
+{
+    return 3 * cells_count(&media->pole_box) * machine.real_bytes;
+}
+
 static size_t pole_bytes(const struct media *media)
 {
-    return 6 * cells_count(&media->pole_box) * (size_t)media->poles * machine.real_bytes;
+    return 2 * (size_t)media->poles * current_bytes(media);
 }
 
 double media_bytes(const struct slab *slab)
 {
     struct media media = outline(slab);
-    return (double)number_bytes(&media) + (double)pole_bytes(&media);
+    return (double)number_bytes(&media) + (double)current_bytes(&media) +
+           (double)pole_bytes(&media);
 }
 
 /* The conduction current is taken midway between the old E and the new. */
@@ -150,8 +156,16 @@ void media_upload(struct slab *slab, const struct media_map *map)
             (const uint16_t *)device_copy_of(map->numbers, number_bytes(media))->device;
         media->factors = device_copy_of_reals(map->factors, 2 * (size_t)MEDIA_MAX)->device;
     }
-    if (pole_bytes(media))
-        media->pole_memory = device_new(pole_bytes(media))->device;
+    if (!pole_bytes(media))
+        return;
+    media->currents = device_new(current_bytes(media))->device;
+    slab->polarizing = (struct polarizing){*media,
+                                           slab->sweep.xy[ELECTRIC],
+                                           slab->sweep.z[ELECTRIC],
+                                           slab->sweep.pitch,
+                                           (int64_t)slab->plane,
+                                           device_new(pole_bytes(media))->device,
+                                           3 * (int64_t)cells_count(&media->pole_box)};
 }
 
 void media_map_free(struct media_map *map)
