@@ -146,6 +146,16 @@ static void trace_back(const struct code_profile *profile, struct op *waiter, bo
     divide(profile, &causes, share);
 }
 
+/* A warp may go on after a barrier until its next access to memory, and only wait there. Returns
+ * `op` itself if no barrier is near. */
+static struct op *barrier_before(const struct code *code, struct op *op)
+{
+    for (guint back = 0; back <= code_index(code, op) && back < SEARCH_MAX; back++)
+        if (op[-(ptrdiff_t)back].sass.kind == OP_BARRIER)
+            return op - back;
+    return op;
+}
+
 /* Divides time that belongs to no single instruction among those of some kinds. */
 static void spread(const struct code_profile *profile, unsigned kinds, double share)
 {
@@ -191,7 +201,9 @@ static void set_shares(struct code_profile *profile)
                      reason == STALL_LG_THROTTLE || reason == STALL_MIO_THROTTLE ||
                      reason == STALL_DRAIN)
                 shared[reason] += share;
-            else if (reason == STALL_SELECTED || reason == STALL_WAIT || reason == STALL_BARRIER)
+            else if (reason == STALL_BARRIER)
+                barrier_before(code, previous)->share += share;
+            else if (reason == STALL_SELECTED || reason == STALL_WAIT)
                 previous->share += share;
             else
                 op->share += share;
