@@ -8,10 +8,11 @@ from recorder import building
 
 RULES = {
     "ignored": r"^(__cuda|cu(Ctx|Func|Kernel|Pointer|Stream)Get|cuGetErr|cuGetProcAddress"
-    r"|cuStreamIsCapturing|cudaCreateChannelDesc|cudaGetErr)",
+    r"|cuStreamIsCapturing|cudaCreateChannelDesc|cudaGetErr|cudaGetDevice_|cudaPointerGet"
+    r"|cudaStreamGetCaptureInfo|cudaStreamIsCapturing)",
     "query": r"^(cuCtx(Pop|Push|Set)Current|cuDeviceGet|cuDevicePrimaryCtxGetState"
-    r"|cuMemGetAddressRange|cuda(Device|Pointer|Stream)Get|cudaGetDevice|cudaGetLastError"
-    r"|cudaPeekAtLast|cudaStreamIsCapturing)",
+    r"|cuMemGetAddressRange|cuda(Device|Stream)Get|cudaGetDevice|cudaGetLastError"
+    r"|cudaPeekAtLast)",
     "async": r"Async",
     "per-thread": r"_pt",
     "frees": r"^(cuMemFreeHost|cuMemHostUnregister|cuCtxDestroy|cuDevicePrimaryCtxRe|cuMemUnmap)",

@@ -19,15 +19,15 @@
 #define ENTRIES_MAX 1024 /* further stacks are unwound each time */
 #define INDEX_SLOTS 8192
 #define SUCCESSORS 2
+#define SUCCESSOR_BITS 12
 #define CHECKS_MAX (2 * STACK_MAX_DEPTH)
 #define RBP 6 /* its number in DWARF */
 #define SAVED_REGISTERS 8
 
-/* Only `successors` changes after an entry is published. An entry is filled by one thread, which
- * then stores it in `by_key`. Entries are never freed, so readers need no lock. If two threads race
- * for a slot of `by_key`, one entry is lost and its stack is learnt again. */
+/* An entry is filled by one thread, which then stores it in `by_key`. After that it does not
+ * change. Entries are never freed, so readers need no lock. If two threads race for a slot of
+ * `by_key`, one entry is lost and its stack is learnt again. */
 struct cached_stack {
-    struct cached_stack *_Atomic successors[SUCCESSORS];
     const void *frame;
     uint64_t key;
     uint32_t generation; /* as from unloads_generation */
@@ -40,6 +40,7 @@ struct cached_stack {
 
 static struct cached_stack entries[ENTRIES_MAX];
 static struct cached_stack *_Atomic by_key[INDEX_SLOTS];
+static struct cached_stack *_Atomic successors[1 << SUCCESSOR_BITS][SUCCESSORS];
 static atomic_uint entry_count;
 static _Thread_local struct cached_stack *last __attribute__((tls_model("initial-exec")));
 
@@ -61,12 +62,20 @@ static bool matches(const struct cached_stack *entry, const void *frame, uint32_
     return entry->depth > 0;
 }
 
-uint64_t stack_cache_predict(const void *frame)
+/* The entries that have followed the thread's last one in this context. A collision in this table
+ * costs only a wrong guess. */
+static struct cached_stack *_Atomic *successors_in(uint64_t context)
+{
+    return successors[((uintptr_t)last ^ context) * UINT64_C(0x9e3779b97f4a7c15) >>
+                      (64 - SUCCESSOR_BITS)];
+}
+
+uint64_t stack_cache_predict(const void *frame, uint64_t context)
 {
     const uint32_t generation = unloads_generation();
-    for (int i = 0; last && i < SUCCESSORS; i++) {
-        struct cached_stack *entry =
-            atomic_load_explicit(&last->successors[i], memory_order_acquire);
+    struct cached_stack *_Atomic *guesses = successors_in(context);
+    for (int i = 0; i < SUCCESSORS; i++) {
+        struct cached_stack *entry = atomic_load_explicit(&guesses[i], memory_order_acquire);
         if (matches(entry, frame, generation)) {
             last = entry;
             return entry->key;
@@ -174,12 +183,13 @@ static struct cached_stack *entry_for(const void *frame, uint64_t key)
     return entry;
 }
 
-void stack_cache_learn(const void *frame, uint64_t key)
+void stack_cache_learn(const void *frame, uint64_t context, uint64_t key)
 {
     struct cached_stack *entry = KNOWS_FRAMES ? entry_for(frame, key) : NULL;
-    if (last && entry && entry != last->successors[0]) {
-        last->successors[1] = last->successors[0];
-        last->successors[0] = entry;
+    struct cached_stack *_Atomic *guesses = successors_in(context);
+    if (entry && entry != guesses[0]) {
+        guesses[1] = guesses[0];
+        guesses[0] = entry;
     }
     last = entry;
 }

@@ -54,9 +54,9 @@ static uint64_t key_of_addresses(void *const *addresses, int depth)
 }
 
 /* The cache knows only native stacks, since many lines of a script share each of them. */
-static uint64_t joined_key(uint64_t native_key, void *const *places, int count)
+static uint64_t joined_key(uint64_t native_key, uint64_t python_key)
 {
-    return count ? key_of_bytes(places, (size_t)count * sizeof *places, native_key) : native_key;
+    return python_key ? key_of_bytes(&python_key, sizeof python_key, native_key) : native_key;
 }
 
 /* Writes the stack to the spool. Returns false if the spool had the stack already. */
@@ -78,8 +78,9 @@ uint64_t warptrace_stack(void)
     void *addresses[JOINED_MAX_DEPTH];
     void **places = addresses + STACK_MAX_DEPTH;
     const int count = python_stack(places);
-    const uint64_t predicted = stack_cache_predict(frame);
-    uint64_t key = predicted ? joined_key(predicted, places, count) : 0;
+    const uint64_t python_key = count ? key_of_bytes(places, (size_t)count * sizeof *places, 0) : 0;
+    const uint64_t predicted = stack_cache_predict(frame, python_key);
+    uint64_t key = predicted ? joined_key(predicted, python_key) : 0;
     if (key && key_cache_has(key))
         return key;
     int saved_errno = errno;
@@ -88,11 +89,11 @@ uint64_t warptrace_stack(void)
     int depth = (unloads_reused() ? backtrace : find_unwinder())(addresses, STACK_MAX_DEPTH);
     if (depth > 0) {
         const uint64_t native_key = key_of_addresses(addresses, depth);
-        key = joined_key(native_key, places, count);
+        key = joined_key(native_key, python_key);
         memmove(addresses + depth, places, (size_t)count * sizeof *places);
         /* Most stacks occur only once, so a stack is cached when it occurs again. */
         if (!define(key, addresses, depth + count) && !other_tools_have_valgrind())
-            stack_cache_learn(frame, native_key);
+            stack_cache_learn(frame, python_key, native_key);
     }
     forks_release();
     errno = saved_errno;

@@ -27,6 +27,13 @@ static const struct row {
     {"cudaCreateChannelDesc", AT_START, TRAIT_IGNORED},
     {"cudaGetErr", AT_START, TRAIT_IGNORED},
 
+    /* PyTorch calls these many times for each launch. Their callbacks made it a quarter slower. The
+     * underscore begins the version in a callback's name, and so spares cudaGetDeviceCount. */
+    {"cudaGetDevice_", AT_START, TRAIT_IGNORED},
+    {"cudaPointerGet", AT_START, TRAIT_IGNORED},
+    {"cudaStreamGetCaptureInfo", AT_START, TRAIT_IGNORED},
+    {"cudaStreamIsCapturing", AT_START, TRAIT_IGNORED},
+
     /* These only read or set state on the host. Programs and runtimes call them by the million. */
     {"cuCtxPopCurrent", AT_START, TRAIT_QUERY},
     {"cuCtxPushCurrent", AT_START, TRAIT_QUERY},
@@ -38,9 +45,7 @@ static const struct row {
     {"cudaGetDevice", AT_START, TRAIT_QUERY},
     {"cudaGetLastError", AT_START, TRAIT_QUERY},
     {"cudaPeekAtLast", AT_START, TRAIT_QUERY},
-    {"cudaPointerGet", AT_START, TRAIT_QUERY},
     {"cudaStreamGet", AT_START, TRAIT_QUERY},
-    {"cudaStreamIsCapturing", AT_START, TRAIT_QUERY},
 
     /* cuDevicePrimaryCtxRe matches both Release and Reset. */
     {"cuMemFreeHost", AT_START, TRAIT_FREES_HOST_MEMORY},
