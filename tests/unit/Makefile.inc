@@ -6,7 +6,7 @@ UNIT_FILES = libtrace/probes/memory/blocks.c libtrace/probes/memory/sampling.c \
 	%D%/made_timeline.c %D%/made_timeline.h %D%/test_replay.c \
 	%D%/test_addresses.c %D%/test_blame.c %D%/test_compare.c %D%/test_sampling.c \
 	%D%/test_model.c %D%/test_output.c %D%/test_recorder.c %D%/test_rows.c %D%/test_spool.c \
-	%D%/test_handoffs.c %D%/test_labels.c %D%/test_mappings.c %D%/test_trace.c %D%/unit.h
+	%D%/test_groups.c %D%/test_handoffs.c %D%/test_labels.c %D%/test_mappings.c %D%/test_trace.c %D%/unit.h
 
 if HAVE_CMOCKA
 check_PROGRAMS += %D%/plain

@@ -34,7 +34,7 @@ void *groups_add(struct groups *groups, struct group_key key, size_t size)
         *groups = groups_new(size);
     struct group_key *group = groups_find(groups, key);
     if (!group) {
-        group = g_malloc0(groups->size);
+        group = g_malloc0(MAX(size, groups->size));
         *group = key;
         g_hash_table_add(groups->index, group);
         g_ptr_array_add(groups->all, group);
