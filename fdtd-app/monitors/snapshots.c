@@ -2,19 +2,24 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "fdtd-app/monitors/vtk.h"
 #include "fdtd-app/physics/paint.h"
 
-#define PARTS 6 /* E, then H */
+#define PARTS 6            /* E, then H */
+#define BATCH_VALUES 65536 /* of one part; small planes are fetched together */
 
 struct snapshots {
     const struct slab *slab;
     const struct monitor *monitor;
     struct cells nodes;
     size_t count; /* values in a plane of one component, with one extra row and column */
-    const struct array *places, *gathered;
-    double *planes[2]; /* [part][count], at a node's k - 1 and k */
+    int depth;    /* planes in a batch, at most */
+    const struct array *places[2], *gathered; /* the places are for x or y, and for z */
+    struct planes fetched;                    /* of the slab */
+    double *batch;                            /* [part][fetched plane][count] */
+    double *planes[2];                        /* [part][count], at a node's k - 1 and k */
     struct vtk_series series;
 };
 
@@ -30,6 +35,23 @@ static int index_within(const struct scene *scene, enum axis axis, int index)
     return scene_is_periodic(scene, axis) ? wrapped(index, scene->size[axis]) : MAX(index, 0);
 }
 
+/* The places of a batch's values of one component, from the start of its first plane. */
+static const struct array *list_places(const struct snapshots *s, enum axis axis)
+{
+    const struct scene *scene = s->slab->scene;
+    const struct component component = {ELECTRIC, axis};
+    g_autofree int64_t *places = job_allocate(s->count * s->depth, sizeof(int64_t));
+    int64_t *next = places;
+    for (int k = 0; k < s->depth; k++)
+        for (int j = -1; j < s->nodes.size[Y]; j++)
+            for (int i = -1; i < s->nodes.size[X]; i++)
+                *next++ =
+                    slab_place(s->slab, component, index_within(scene, X, s->nodes.low[X] + i),
+                               index_within(scene, Y, s->nodes.low[Y] + j), k) -
+                    slab_place(s->slab, component, 0, 0, 0);
+    return device_copy_of(places, s->count * s->depth * sizeof *places);
+}
+
 struct snapshots *snapshots_new(const struct slab *slab, const struct monitor *monitor)
 {
     const struct scene *scene = slab->scene;
@@ -43,15 +65,12 @@ struct snapshots *snapshots_new(const struct slab *slab, const struct monitor *m
             (int)fmin(region_face(&monitor->region, axis, HIGH), last) - s->nodes.low[axis] + 1;
         image.origin[axis] = (s->nodes.low[axis] - scene->size[axis] / 2.0) * scene->cell_um;
     }
-    const size_t row = (size_t)s->nodes.size[X] + 1;
-    s->count = row * ((size_t)s->nodes.size[Y] + 1);
-    g_autofree int64_t *places = job_allocate(s->count, sizeof(int64_t));
-    for (size_t n = 0; n < s->count; n++)
-        places[n] = (int64_t)index_within(scene, Y, s->nodes.low[Y] - 1 + (int)(n / row)) *
-                        slab->sweep.pitch +
-                    index_within(scene, X, s->nodes.low[X] - 1 + (int)(n % row));
-    s->places = device_copy_of(places, s->count * sizeof *places);
-    s->gathered = device_new(PARTS * s->count * machine.real_bytes);
+    s->count = ((size_t)s->nodes.size[X] + 1) * ((size_t)s->nodes.size[Y] + 1);
+    s->depth = CLAMP((int)(BATCH_VALUES / s->count), 1, s->nodes.size[Z] + 1);
+    s->places[0] = list_places(s, X);
+    s->places[1] = list_places(s, Z);
+    s->gathered = device_new(PARTS * s->count * s->depth * machine.real_bytes);
+    s->batch = job_allocate(PARTS * s->count * s->depth, sizeof(double));
     s->planes[0] = job_allocate(PARTS * s->count, sizeof(double));
     s->planes[1] = job_allocate(PARTS * s->count, sizeof(double));
     if (job.rank == 0)
@@ -63,25 +82,44 @@ void snapshots_free(struct snapshots *snapshots)
 {
     if (job.rank == 0)
         vtk_close_series(&snapshots->series);
+    free(snapshots->batch);
     free(snapshots->planes[0]);
     free(snapshots->planes[1]);
     g_free(snapshots);
 }
 
-/* Brings a plane of the whole grid to rank 0. */
-static void fetch_plane(const struct snapshots *s, int k, double *values)
+static void fetch_batch(struct snapshots *s, int first_plane)
 {
     const struct slab *slab = s->slab;
-    const int owner = slab_owner(slab->scene, k);
-    if (job.rank == owner) {
-        for (int part = 0; part < PARTS; part++) {
-            size_t first = (size_t)slab_place(slab, part_of(part), 0, 0, k - slab->z_offset);
-            machine.kernels->gather(&(struct gathering){
-                real_address(slab->fields, first), (const int64_t *)s->places->device,
-                real_address(s->gathered, part * s->count), (int64_t)s->count});
-        }
-        device_read_reals(s->gathered, 0, values, PARTS * s->count);
+    s->fetched = (struct planes){first_plane, MIN(first_plane + s->depth, slab->planes)};
+    const size_t count = s->count * (size_t)(s->fetched.end - first_plane);
+    for (int part = 0; part < PARTS; part++) {
+        const size_t first = (size_t)slab_place(slab, part_of(part), 0, 0, first_plane);
+        machine.kernels->gather(
+            &(struct gathering){real_address(slab->fields, first),
+                                (const int64_t *)s->places[part_of(part).axis == Z]->device,
+                                real_address(s->gathered, part * count), (int64_t)count});
     }
+    device_read_reals(s->gathered, 0, s->batch, PARTS * count);
+}
+
+static void copy_own_plane(struct snapshots *s, int k, double *values)
+{
+    if (k < s->fetched.begin || k >= s->fetched.end)
+        fetch_batch(s, k);
+    const size_t planes = (size_t)(s->fetched.end - s->fetched.begin);
+    for (int part = 0; part < PARTS; part++)
+        memcpy(values + part * s->count,
+               s->batch + (part * planes + k - s->fetched.begin) * s->count,
+               s->count * sizeof *values);
+}
+
+/* Brings a plane of the whole grid to rank 0. */
+static void fetch_plane(struct snapshots *s, int k, double *values)
+{
+    const int owner = slab_owner(s->slab->scene, k);
+    if (job.rank == owner)
+        copy_own_plane(s, k - s->slab->z_offset, values);
     for (int part = 0; owner != 0 && (job.rank == owner || job.rank == 0) && part < PARTS; part++)
         job_shift(job.rank ? values + part * s->count : values, s->count * sizeof *values,
                   job.rank ? 0 : NO_RANK, job.rank ? values : values + part * s->count,
@@ -126,6 +164,7 @@ void snapshots_take(struct snapshots *s, long steps)
         return;
     struct painter *painter = painter_new(scene);
     device_wait();
+    s->fetched = (struct planes){0};
     if (job.rank == 0)
         vtk_begin_frame(&s->series);
     for (int k = -1; k < s->nodes.size[Z]; k++) {

@@ -1,6 +1,6 @@
-"""The solver's speed beside a copy within the device, and its ladder of stages.
+"""The solver's speed in an empty box and on real scenes, and its ladder of stages.
 
-Usage: solver.py WORKLOADS speed
+Usage: solver.py WORKLOADS speed|scenes
        solver.py WORKLOADS ladder [DIRECTORY]
 
 The directory keeps the traces of the ladder.
@@ -16,6 +16,7 @@ from timing import timed
 
 import ladder
 
+EXAMPLES = Path(__file__).resolve().parents[2] / "fdtd-app/examples"
 ROUNDS = 3
 # Enough steps for the wave to fill most of the box, since zeros may be quicker to move.
 LARGE = ("--size", "512", "--steps", "800", "--time-copy")
@@ -41,6 +42,15 @@ def speed(folder):
             f"bytes a cell; a copy moves {copy:.0f} GB/s, or {copy / rate:.1f} bytes a cell",
             flush=True,
         )
+
+
+def scenes(folder):
+    flags = ("--backend", "cuda", "--size", "384")
+    empty = solve(folder, *flags, "--steps", "800")["gcells_per_second"]
+    print(f"empty box: {empty:.1f} Gcells/s")
+    for scene in EXAMPLES / "mie-sphere.ini", EXAMPLES / "gold-sphere.ini":
+        rate = solve(folder, scene, *flags)["gcells_per_second"]
+        print(f"{scene.name}: {rate:.1f} Gcells/s, or {rate / empty:.2f} of the empty box")
 
 
 def climb(folder, backend, ranks, kept):
@@ -74,6 +84,8 @@ def climb(folder, backend, ranks, kept):
 with tempfile.TemporaryDirectory() as scratch:
     if sys.argv[2] == "speed":
         speed(scratch)
+    elif sys.argv[2] == "scenes":
+        scenes(scratch)
     else:
         for chosen in ("cuda", 1), ("cuda", 2), ("openacc", 1):
             climb(scratch, *chosen, Path([*sys.argv[3:], scratch][0]).resolve())
