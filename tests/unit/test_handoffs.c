@@ -145,9 +145,49 @@ TEST(a_node_gets_the_forward_line_if_only_one_line_calls_its_operator)
                   "5|NormBackward1;5|MulBackward0;5|SelectBackward0");
 }
 
+#define QUEUE "xla::UnboundedAsyncWorkRunner::Execute"
+#define DOWNLOAD "xla::RawBuffer::CopyRawDeviceToHost", QUEUE
+#define IN_FETCH "ArrayImpl.copy_to_host_async /site-packages/jax/_src/array.py 9"
+#define SAMPLE(spool, at, ...)                                                           \
+    MADE(spool, MAIN, RECORD_HOST_SAMPLE, host_sample_record, .time = (at), .cpu_ns = 1, \
+         .stack = MADE_STACK(spool, __VA_ARGS__))
+
+TEST(one_sample_shows_which_line_queues_the_work_after_a_call)
+{
+    struct made_spool spool;
+    start(&spool);
+    CALL(&spool, MAIN, 10, LINE(5));
+    CALL(&spool, WORKER, 20, DOWNLOAD);
+    CALL(&spool, MAIN, 30, LINE(5));
+    SAMPLE(&spool, 35, IN_FETCH, LINE(6));
+    CALL(&spool, WORKER, 40, DOWNLOAD);
+    CALL(&spool, MAIN, 50, LINE(8)); /* no sample follows this one */
+    CALL(&spool, WORKER, 60, DOWNLOAD);
+    CALL(&spool, MAIN, 70, LINE(9));
+    SAMPLE(&spool, 73, IN_FETCH, LINE(10));
+    SAMPLE(&spool, 76, IN_FETCH, LINE(11));
+    CALL(&spool, WORKER, 80, DOWNLOAD);
+    check(&spool, "6|;6|;|;|");
+}
+
+TEST(a_queued_upload_is_an_argument_of_the_next_call)
+{
+    struct made_spool spool;
+    start(&spool);
+    CALL(&spool, MAIN, 1, "backend_compile /site-packages/jax/_src/compiler.py 9", LINE(2));
+    CALL(&spool, OTHER, 5, "xla::Autotuner::GetTunedConfig"); /* it only borrows that line */
+    CALL(&spool, MAIN, 10, LINE(5));
+    CALL(&spool, WORKER, 20, QUEUE);
+    CALL(&spool, MAIN, 30, LINE(7));
+    CALL(&spool, WORKER, 40, QUEUE);
+    check(&spool, "7|;|");
+}
+
 SUITE(handoffs, CASE(a_worker_gets_the_line_at_which_its_caller_waits),
       CASE(a_caller_that_was_last_seen_elsewhere_is_not_blamed),
       CASE(of_two_callers_none_is_blamed_and_one_that_has_ended_does_not_count),
       CASE(a_pause_of_the_recording_ends_the_evidence),
       CASE(a_worker_keeps_a_line_of_its_own_and_other_threads_get_none),
-      CASE(a_node_gets_the_forward_line_if_only_one_line_calls_its_operator));
+      CASE(a_node_gets_the_forward_line_if_only_one_line_calls_its_operator),
+      CASE(one_sample_shows_which_line_queues_the_work_after_a_call),
+      CASE(a_queued_upload_is_an_argument_of_the_next_call));

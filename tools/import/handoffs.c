@@ -7,6 +7,7 @@
 #include "tools/import/forward_lines.h"
 
 #define HANDOFF_MARK "[handed to another thread]" /* the frame between a worker and its caller */
+#define INPUTS_MAX 100000 /* events of workers that wait for one call; later ones get no line */
 
 /* The texts are shell patterns, which SQLite's GLOB must read in the same way. */
 static const struct handoff {
@@ -14,19 +15,29 @@ static const struct handoff {
     struct {
         const char *function, *file; /* the file is NULL for native code */
     } callers[4];                    /* ends with a zeroed one */
+    bool is_queued;
+    const char *fetches; /* of queued work: a function in the stacks that bring a result back */
 } handoffs[] = {
     {"torch::autograd::Engine::thread_main",
-     {{"backward", "*/torch/autograd/__init__.py"},
-      {"grad", "*/torch/autograd/__init__.py"},
-      {"torch::autograd::run_backward", NULL}}},
-    {"xla::Autotuner::*", {{"backend_compile*", "*/jax/_src/compiler.py"}}},
+     .callers = {{"backward", "*/torch/autograd/__init__.py"},
+                 {"grad", "*/torch/autograd/__init__.py"},
+                 {"torch::autograd::run_backward", NULL}}},
+    {"xla::Autotuner::*", .callers = {{"backend_compile*", "*/jax/_src/compiler.py"}}},
+    {"*xla::UnboundedAsyncWorkRunner::Execute*",
+     {{"*copy_to_host_async", "*/jax/_src/array.py"},
+      {"*_value", "*/jax/_src/array.py"},
+      {"device_put", "*/jax/_src/api.py"}},
+     .is_queued = true,
+     "*::CopyRawDeviceToHost*"},
 };
 
 /* What a stack shows of one kind of hand-off. */
 struct role {
     bool is_worker;    /* and has no line of the user's */
     guint first_outer; /* in a caller, the depth of the frame that calls the framework; else 0 */
-    bool has_call;
+    bool has_call, fetches;
+    const char *file; /* of the innermost line of the user's, or NULL */
+    int line;
 };
 
 struct joiner {
@@ -63,7 +74,15 @@ static struct role role_in(const struct handoff *handoff, const GPtrArray *frame
         if (has_line && hands_over(handoff, frame))
             role.first_outer = depth + 1;
         role.is_worker |= matches(handoff->worker, frame->function);
-        has_line |= frame->is_user && frame->file;
+        if (g_strcmp0(frame->function, HANDOFF_MARK) ==
+            0) /* the lines so far are another thread's */
+            role.file = NULL;
+        role.fetches |= handoff->fetches && matches(handoff->fetches, frame->function);
+        if (frame->is_user && frame->file) {
+            has_line = true;
+            role.file = frame->file;
+            role.line = frame->line;
+        }
     }
     role.is_worker &= !has_line;
     return role;
@@ -134,26 +153,61 @@ static int64_t write_joined(struct joiner *joiner, int64_t worker_id, int64_t ca
         append_frame(frames, forward, true);
     append_frame(frames, &(struct stack_frame){.function = intern(HANDOFF_MARK)}, false);
     stored = stack_reader_frames(joiner->reader, &caller);
-    for (guint depth = role_of(joiner, caller_id)->first_outer; depth < stored->len; depth++) {
+    const guint first_outer = role_of(joiner, caller_id)->first_outer;
+    for (guint depth = first_outer ? first_outer : (guint)MAX(caller.blamed_depth, 0);
+         depth < stored->len; depth++) {
         const struct stack_frame *frame = stored->pdata[depth];
         append_frame(frames, frame, frame->is_user);
     }
     return writer_stack(joiner->writer, 0, frames, frames_blame(frames), worker.library);
 }
 
-static int64_t joined_stack(struct joiner *joiner, int64_t worker)
+struct event {
+    int64_t time, thread, stack, id;
+    bool is_call, is_pause;
+};
+
+/* The query sorts all rows before it gives the first, so they may be changed meanwhile. */
+static sqlite3_stmt *events_in_order(struct db *db)
 {
-    gpointer caller = NULL;
-    if (g_hash_table_size(joiner->waiting) == 1) {
-        GHashTableIter iterator;
-        g_hash_table_iter_init(&iterator, joiner->waiting);
-        g_hash_table_iter_next(&iterator, NULL, &caller);
-    }
-    const int64_t pair[] = {worker, AS_NUMBER(caller)};
+    return db_bind(db,
+                   "SELECT start_ns, thread, stack, id, 1 FROM api_call UNION ALL "
+                   "SELECT time_ns, thread, stack, id, 0 FROM host_sample UNION ALL "
+                   "SELECT end_ns, NULL, 0, id, 0 FROM recorded_window ORDER BY 1, 4",
+                   NULL, 0);
+}
+
+static bool next_event(struct db *db, sqlite3_stmt *events, struct event *event)
+{
+    if (!db_next(db, events))
+        return false;
+    *event = (struct event){db_int(events, 0), db_int(events, 1),      db_int(events, 2),
+                            db_int(events, 3), db_int(events, 4) != 0, db_is_null(events, 1)};
+    return true;
+}
+
+static void join(struct joiner *joiner, const struct event *event, int64_t caller)
+{
+    const int64_t pair[] = {event->stack, caller};
     int64_t id = TABLE_NUMBER(joiner->joined, HASH_OF(pair));
     if (!id)
         TABLE_SET(joiner->joined, HASH_OF(pair), id = write_joined(joiner, pair[0], pair[1]));
-    return id;
+    DB_RUN(joiner->writer->db,
+           event->is_call ? "UPDATE api_call SET stack = ? WHERE id = ?"
+                          : "UPDATE host_sample SET stack = ? WHERE id = ?",
+           INT(id), INT(event->id));
+}
+
+/* Returns the stack of the only thread in the table, or 0. */
+static int64_t only_stack(GHashTable *stacks)
+{
+    gpointer stack = NULL;
+    if (g_hash_table_size(stacks) == 1) {
+        GHashTableIter iterator;
+        g_hash_table_iter_init(&iterator, stacks);
+        g_hash_table_iter_next(&iterator, NULL, &stack);
+    }
+    return AS_NUMBER(stack);
 }
 
 /* A thread without a later event may have ended. The main thread is taken to live on. */
@@ -162,31 +216,80 @@ static bool lives_on(const struct joiner *joiner, int64_t thread, int64_t time)
     return thread == joiner->writer->process.pid || time < TABLE_NUMBER(joiner->last_times, thread);
 }
 
-/* The query sorts all rows before it gives the first, so they may be changed meanwhile. */
-static void join_events(struct joiner *joiner)
+static void join_awaited(struct joiner *joiner)
 {
     struct db *db = joiner->writer->db;
-    sqlite3_stmt *event = db_bind(db,
-                                  "SELECT start_ns, thread, stack, id, 1 FROM api_call UNION ALL "
-                                  "SELECT time_ns, thread, stack, id, 0 FROM host_sample UNION ALL "
-                                  "SELECT end_ns, NULL, 0, id, 0 FROM recorded_window "
-                                  "ORDER BY 1, 4",
-                                  NULL, 0);
-    while (db_next(db, event)) {
-        const int64_t thread = db_int(event, 1);
-        const int64_t stack = db_int(event, 2);
-        const struct role *role = role_of(joiner, stack);
-        if (db_is_null(event, 1)) /* recording pauses, so a caller may move on unseen */
+    sqlite3_stmt *events = events_in_order(db);
+    for (struct event event; next_event(db, events, &event);) {
+        const struct role *role = role_of(joiner, event.stack);
+        if (event.is_pause) /* a caller may move on unseen */
             g_hash_table_remove_all(joiner->waiting);
-        else if (role->first_outer && lives_on(joiner, thread, db_int(event, 0)))
-            TABLE_SET(joiner->waiting, thread, stack);
+        else if (role->first_outer && lives_on(joiner, event.thread, event.time))
+            TABLE_SET(joiner->waiting, event.thread, event.stack);
         else
-            g_hash_table_remove(joiner->waiting, AS_POINTER(thread));
+            g_hash_table_remove(joiner->waiting, AS_POINTER(event.thread));
         if (role->is_worker)
-            DB_RUN(db,
-                   db_int(event, 4) ? "UPDATE api_call SET stack = ? WHERE id = ?"
-                                    : "UPDATE host_sample SET stack = ? WHERE id = ?",
-                   INT(joined_stack(joiner, stack)), INT(db_int(event, 3)));
+            join(joiner, &event, only_stack(joiner->waiting));
+    }
+}
+
+/* What the user's threads do after the calls that have one stack. */
+struct sequel {
+    int64_t request; /* a stack inside a function that queues work, or 0 */
+    bool has_several_lines;
+};
+
+/* Keeps the stack of each thread's latest call with a line in `waiting`. */
+static bool note_call(struct joiner *joiner, const struct event *event)
+{
+    const bool has_line = event->is_call && role_of(joiner, event->stack)->file;
+    if (event->is_pause)
+        g_hash_table_remove_all(joiner->waiting);
+    else if (has_line)
+        TABLE_SET(joiner->waiting, event->thread, event->stack);
+    return has_line;
+}
+
+static void find_sequels(struct joiner *joiner, GHashTable *sequels)
+{
+    struct db *db = joiner->writer->db;
+    sqlite3_stmt *events = events_in_order(db);
+    for (struct event event; next_event(db, events, &event);) {
+        note_call(joiner, &event);
+        const struct role *role = role_of(joiner, event.stack);
+        const int64_t call = TABLE_NUMBER(joiner->waiting, event.thread);
+        if (!role->first_outer || !call)
+            continue;
+        struct sequel *sequel = table_entry(sequels, call, sizeof *sequel);
+        const struct role *other = role_of(joiner, sequel->request);
+        sequel->has_several_lines |=
+            sequel->request && (other->file != role->file || other->line != role->line);
+        sequel->request = event.stack;
+    }
+    g_hash_table_remove_all(joiner->waiting);
+}
+
+static void join_queued(struct joiner *joiner, GHashTable *sequels)
+{
+    struct db *db = joiner->writer->db;
+    g_autoptr(GArray) inputs = ARRAY_OF(struct event); /* of the next call */
+    find_sequels(joiner, sequels);
+    sqlite3_stmt *events = events_in_order(db);
+    for (struct event event; next_event(db, events, &event);) {
+        const bool has_line = note_call(joiner, &event);
+        const int64_t call = only_stack(joiner->waiting);
+        for (guint i = 0; has_line && call && i < inputs->len; i++)
+            join(joiner, &g_array_index(inputs, struct event, i), call);
+        if (has_line || event.is_pause)
+            g_array_set_size(inputs, 0);
+        const struct role *role = role_of(joiner, event.stack);
+        if (!role->is_worker)
+            continue;
+        const struct sequel *sequel = TABLE_GET(sequels, call);
+        if (sequel && !sequel->has_several_lines)
+            join(joiner, &event, sequel->request);
+        else if (!sequel && !role->fetches && inputs->len < INPUTS_MAX)
+            g_array_append_val(inputs, event);
     }
 }
 
@@ -208,6 +311,9 @@ void handoffs_join(struct writer *writer, bool has_all_calls)
             .waiting = pool_table(pool, NULL),
             .joined = pool_table(pool, NULL)};
         survey(&joiner, has_all_calls);
-        join_events(&joiner);
+        if (handoffs[i].is_queued)
+            join_queued(&joiner, pool_table(pool, g_free));
+        else
+            join_awaited(&joiner);
     }
 }
