@@ -108,6 +108,18 @@ def test_a_line_that_computes_what_it_prints_is_no_output(shell):
     assert (finding["id"], finding["source"][:5]) == ("idle-host-work", "print")
 
 
+def test_one_line_that_waits_after_different_calls_is_one_finding(shell):
+    assert of_script(shell, "sleeps_after_two_calls")["evidence"]["gaps"] >= 18
+
+
+def test_a_library_that_prints_a_warning_does_no_output(shell):
+    (shell.dir / "site-packages").mkdir()
+    (shell.dir / "site-packages" / "warning_library.py").write_text(
+        "import warnings\ndef compute():\n    warnings.warn('slow')\n    sum(range(3000000))\n"
+    )
+    assert of_script(shell, "calls_a_library_that_warns")["id"] == "idle-host-work"
+
+
 def test_the_user_s_code_below_a_data_loader(shell):
     package = shell.dir / "site-packages" / "torch" / "utils" / "data"
     package.mkdir(parents=True)

@@ -102,6 +102,12 @@ def test_a_wait_for_the_queue_of_shared_memory_counts_at_the_accesses(shell):
     assert limit["bound"] == "waits for shared memory"
 
 
+def test_a_warp_may_wait_some_instructions_after_its_barrier(shell):
+    late = Op("LDS", "x = tile[i];", stalls={BARRIER: 0.6})
+    _, _, lines = judged(shell, loop(20, Op("BAR", "__syncthreads();"), Op("ISETP"), late))
+    assert (lines[0]["source"], lines[0]["cause"]) == ("__syncthreads();", "barriers")
+
+
 def test_samples_alone_do_not_take_cached_loads_for_the_bandwidth(shell):
     """The loads ask for more than memory can deliver."""
     _, limit, _ = judged(shell, [Op("LDG", stalls={LONG_SCOREBOARD: 0.03})] * 24)

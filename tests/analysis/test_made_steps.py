@@ -36,6 +36,16 @@ class TestSteps:
         finding = program.report(shell)["findings"][0]
         assert finding["step_saving_ns"] == pytest.approx(400_000, rel=0.1)
 
+    @pytest.mark.parametrize(("trials", "steps"), [(4, 20), (10, None)])
+    def test_a_few_trial_steps_from_another_line_are_warm_up(self, shell, program, trials, steps):
+        for caller, count, pause_us in (20, trials, 5000), (30, 20, 0):
+            for _ in range(count):
+                program.launch([("step", 10), ("main", caller)], 1000)
+                program.compute(None, pause_us)
+        report = program.report(shell)
+        assert report["steps"] == steps
+        assert (report["steady_ns"] < 21 * MS) == bool(steps)
+
     def test_a_range_may_hold_several_launches_of_one_kernel(self, shell, program):
         for _ in range(10):
             with program.range("step"):

@@ -127,7 +127,8 @@ def test_without_permission_the_memory_pass_names_the_cause(shell):
 def test_pytorch_gets_the_fix_in_its_words(shell):
     program = harness.SOURCE / "tests" / "workloads" / "gpu_python.py"
     shell.record(sys.executable, program, "pytorch_product", flags=SAMPLE)
-    finding = shell.json("kernels", "run")["findings"][0]
-    assert finding["id"] == "kernel-no-tensor-cores"
+    findings = shell.json("kernels", "run")["findings"]
+    (finding,) = (each for each in findings if each["id"] == "kernel-no-tensor-cores")
+    assert finding == findings[0]
     assert finding["source"].endswith("# slow: product")
     assert "set_float32_matmul_precision" in finding["fix"]

@@ -95,12 +95,19 @@ class TestPython:
         assert finding["source"].endswith("# slow: item")
         assert ".item()" in finding["fix"]
 
+    @needs_modules("torch")
+    def test_the_line_that_empties_the_cache_is_blamed(self, shell):
+        check(shell, sys.executable, PYTHON_PROGRAM, "pytorch_cache")
+        finding = shell.json("report", "run")["findings"][0]
+        assert finding["id"] == "idle-allocation"
+        assert finding["source"].endswith("# slow: cache")
+
     @needs_modules("jax")
     def test_jax_gets_an_analysis(self, shell):
         env = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
         check(shell, sys.executable, PYTHON_PROGRAM, "jax_fetch", env=env)
         report = shell.json("report", "run")
-        assert report["findings"]
+        assert report["findings"][0]["source"].endswith("# slow: fetch")
         assert report["unexplained_ns"] < 0.5 * report["steady_ns"]
 
     def test_a_cuda_12_program_gets_its_own_cupti(self, shell):

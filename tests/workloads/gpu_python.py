@@ -84,12 +84,21 @@ def pytorch_item():
         data.mul_(1).sum().item()  # slow: item
 
 
+def pytorch_cache():
+    import torch
+
+    for _ in range(100):
+        torch.ones(1 << 26, device="cuda").sum()
+        torch.cuda.empty_cache()  # slow: cache
+
+
 def pytorch_product():
     import torch
 
     data = torch.ones(4096, 4096, device="cuda")
     for _ in range(100):
         torch.mm(data, data)  # slow: product
+        torch.mm(data[:512], data)
     torch.cuda.synchronize()
 
 

@@ -58,6 +58,22 @@ def prints_a_result():
         print(sum(range(3000000)), flush=True)  # prints_a_result
 
 
+def sleeps_after_two_calls():
+    for step in range(STEPS):
+        world.Barrier()
+        if step % 2:
+            world.Barrier()
+        time.sleep(0.02)
+
+
+def calls_a_library_that_warns():
+    import warning_library
+
+    for _ in range(STEPS):
+        world.Barrier()
+        warning_library.compute()
+
+
 def produce(batches):
     for _ in range(STEPS):
         time.sleep(0.02)

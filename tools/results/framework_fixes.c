@@ -15,8 +15,8 @@ static const char *const fixes[FRAMEWORK_COUNT][FINDING_ID_END] = {
         "as torch.distributed.checkpoint.async_save does.",
     [FRAMEWORK_PYTORCH][FINDING_IDLE_DATA_LOADING] =
         "Give the DataLoader more num_workers, with persistent_workers=True and pin_memory=True. "
-        "If "
-        "all cores are busy already, prepare the data once beforehand, or transform it on the GPU.",
+        "If all cores are busy already, prepare the data once beforehand, or transform it on the "
+        "GPU.",
     [FRAMEWORK_PYTORCH][FINDING_IDLE_SYNC] =
         "The host waits whenever it needs a tensor's value, as in .item(), .cpu(), print or an if. "
         "Keep such values on the GPU with .detach(), and fetch many at once every few steps. "
@@ -68,7 +68,8 @@ static const char *const fixes[FRAMEWORK_COUNT][FINDING_ID_END] = {
 
     [FRAMEWORK_JAX][FINDING_IDLE_HOST_WORK] =
         "Put the whole step into one jax.jit function, and keep the shapes of its arguments the "
-        "same. Fetch results less often: each jax.device_get, print or float() holds the GPU up.",
+        "same. Fetch results less often: each jax.device_get, print or float() holds the GPU up. "
+        "Move NumPy arguments to the GPU once, with jax.device_put.",
     [FRAMEWORK_JAX][FINDING_IDLE_SYNC] =
         "The host waits whenever it needs an array's value, as in jax.device_get, print or "
         "float(). Fetch results every few steps, and call block_until_ready only for timing.",

@@ -9,7 +9,8 @@
 #define BESIDE_LOOP_SHARE 0.1 /* So are a few launches with this share of the kernels' time. */
 #define TRIED_KERNELS 8       /* So many that run before the loop and never in it are autotuning. */
 #define VARIANTS_MIN 3
-#define STEPS_SHARE 0.8 /* of steady state, that the loop must cover for its steps to count */
+#define TRIAL_SHARE 0.25 /* of the rounds of a loop, that may be run before it as a warm-up */
+#define STEPS_SHARE 0.8  /* of steady state, that the loop must cover for its steps to count */
 
 struct kernel_use { /* keyed by name */
     struct group_key key;
@@ -92,14 +93,34 @@ static bool follows_autotuning(const struct all_series *all, const struct loop *
     return tried >= TRIED_KERNELS && has_variants;
 }
 
+/* A benchmark calls its step a few times from another line before it starts the clock. True if
+ * such rounds are all that comes before the loop. */
+static bool follows_trial(const struct all_series *all, const struct loop *loop)
+{
+    const struct event_series *marker = loop->marker;
+    int64_t rounds = 0;
+    EACH_POINTER (const struct event_series, series, all->groups.all)
+        if (series->end <= loop->start && series->call && marker->call &&
+            marker->call->site->place.file && series->key.second == marker->key.second &&
+            site_alone(series->call->site) == site_alone(marker->call->site))
+            rounds += series->calls;
+    const double share = (double)(rounds + MINOR_STEPS) / (double)(marker->calls + rounds);
+    const bool is_all =
+        (double)loop->before.count <= share * (double)all->total.count &&
+        (double)loop->before.ns <= (share + BESIDE_LOOP_SHARE) * (double)all->total.ns;
+    return is_all && rounds && (double)rounds <= TRIAL_SHARE * (double)marker->calls;
+}
+
 /* Leaves out what comes before and after the main loop, unless that is a phase of its own. */
 static void narrow_to_loop(struct timeline *timeline, const struct all_series *all,
                            const struct loop *loop)
 {
-    const bool is_tuned = follows_autotuning(all, loop);
-    if (is_tuned || is_minor(loop->before, all, loop)) {
+    const bool is_minor_before = is_minor(loop->before, all, loop);
+    const bool is_warmed =
+        follows_autotuning(all, loop) || (!is_minor_before && follows_trial(all, loop));
+    if (is_warmed || is_minor_before) {
         timeline->steps.warm_up_ns =
-            loop->warm_start - (is_tuned ? MIN(timeline->steady_start, loop->start) : loop->start);
+            loop->warm_start - (is_warmed ? MIN(timeline->steady_start, loop->start) : loop->start);
         timeline->steps.warm_up_count =
             (loop->warm_up_rounds * loop->steps + loop->marker->calls / 2) / loop->marker->calls;
         timeline->steady_start = loop->warm_start;

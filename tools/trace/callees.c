@@ -14,6 +14,9 @@ static const char data_loaders[] =
     "*-packages/@(torch/utils/data|torchdata|webdataset|grain|nvidia/dali|tensorflow/python/data)/"
     "*";
 
+/* A library that prints a warning or a log message does not spend its time on output. */
+static const char messengers[] = "*/python3*/@(warnings.py|_py_warnings.py|logging/*)";
+
 static bool matches(const char *pattern, const char *text)
 {
     return text && fnmatch(pattern, text, FNM_EXTMATCH) == 0;
@@ -42,6 +45,11 @@ struct callee callee_of(const GPtrArray *frames, int64_t blamed_depth)
         callee.prints = is_native && matches(printing, frame->function);
         callee.scans = is_native && matches(scanning, frame->function);
         break;
+    }
+    for (int64_t depth = 0; depth < blamed_depth; depth++) {
+        const struct stack_frame *frame = frames->pdata[depth];
+        if (frame->kind == FRAME_INTERPRETER && matches(messengers, frame->file))
+            callee.library = frame->file;
     }
     return callee;
 }

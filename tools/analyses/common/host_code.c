@@ -194,6 +194,8 @@ const struct host_code *host_codes_find(struct host_codes *codes, const struct s
         code->ns = MIN(code->ns, code->tasks.cpu_ns + code->tasks.wait_ns);
     if (has_enough && (is_mostly_seen(code) || code->tasks.shares_core))
         find_hot_line(code, NULL, 0);
+    if (!code->site->framework && to->framework && same_place(&code->site->place, &to->place))
+        code->site = to; /* which knows the framework that this line calls */
     const struct site *site = code->site;
     if (code->function_share > 0 && site->place.function != code->from->place.function)
         code->identity =

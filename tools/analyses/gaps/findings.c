@@ -127,6 +127,11 @@ static bool is_in_mpi_io(const struct gap_group *gaps)
            function_is(gaps->function, FN_USES_FILE);
 }
 
+static bool is_in_jax(const struct gap_group *gaps)
+{
+    return gaps->code && gaps->code->site->framework == FRAMEWORK_JAX;
+}
+
 static const struct advice *advice_for(const struct gap_group *gaps)
 {
     if (is_in_mpi_io(gaps))
@@ -135,7 +140,7 @@ static const struct advice *advice_for(const struct gap_group *gaps)
                                                             : &for_files;
     if (gaps->code && gaps->code->task != TASK_COMPUTING)
         return advice_for_task(gaps);
-    if (gaps->code && host_code_is_handover(gaps->code))
+    if (gaps->code && host_code_is_handover(gaps->code) && !is_in_jax(gaps))
         return &between_threads;
     if (gaps->key.kind == IDLE_ALLOCATION && function_is(gaps->function, FN_ASYNC) && !gaps->in_acc)
         return &from_pool;
@@ -161,7 +166,7 @@ static void add_rules(const struct gap_groups *groups, const struct activity *ac
     if (activity->from && (gaps = gap_groups_find(groups, site, activity->from, IDLE_HOST_WORK)))
         remedy_rule(&gaps->totals.remedy, id, CAP_LEAD, 0);
     if (is_work && activity->kind == WORK_HOST_FUNCTION &&
-        (gaps = gap_groups_find(groups, site, NULL, IDLE_HOST_FUNCTION))) {
+        (gaps = gap_groups_of_host_function(groups, site))) {
         remedy_rule(&gaps->totals.remedy, id, CAP_OWN, 0);
         remedy_rule(&gaps->totals.remedy, id, CAP_DELAY, 0);
     }
@@ -221,10 +226,11 @@ static const char *reason_words(const struct gap_group *gaps, const struct host_
     }
 }
 
-/* Without this, a saving could be far larger than the idle time that the finding tells of. */
+/* Without this, a saving could be far larger than the idle time that the finding tells of. The sum
+ * says nothing for JAX, where it includes threads that wait for work. */
 static const char *hidden_work_words(const struct gap_group *gaps)
 {
-    return gaps->host_ns > HIDDEN_WORK_FACTOR * gaps->totals.total_ns
+    return gaps->host_ns > HIDDEN_WORK_FACTOR * gaps->totals.total_ns && !is_in_jax(gaps)
                ? interned(" That code takes %s in all. Where it runs beside the GPU, it can still "
                           "make later launches late.",
                           words_ns((double)gaps->host_ns).text)

@@ -48,7 +48,8 @@ static void note_wrapper(struct gap_groups *groups, const struct site *site, enu
 }
 
 /* Puts each free into the group of the call that allocated its memory. If another function frees
- * it, then the callers decide how long it lives. */
+ * it, then the callers decide how long it lives. A framework keeps its memory in a cache, so there
+ * the line that frees gets the blame. */
 static void join_frees(struct gap_groups *groups)
 {
     EACH (const struct call, call, groups->timeline->calls)
@@ -63,8 +64,11 @@ static void join_frees(struct gap_groups *groups)
             struct gap_group *gaps =
                 GROUP(struct gap_group, &groups->all, freed->call->site, NULL, IDLE_ALLOCATION);
             gaps->leader = origin;
-            gaps->origin = freed->origin;
+            gaps->blamed = freed->call->site->framework ? NULL : freed->origin;
         }
+        if (origin && freed->call->site->framework)
+            GROUP(struct gap_group, &groups->all, freed->origin, NULL, IDLE_ALLOCATION)->blamed =
+                freed->call->site;
     }
 }
 
@@ -196,7 +200,7 @@ static void add_slice(void *state, const struct idle_slice *slice)
     struct gap_group *gaps = leader_of(own);
     if (gaps->totals.last_added != timeline->process)
         gaps->kernel_ns += kernel_time(timeline, timeline_device(timeline, slice->device));
-    add_gap(gaps, timeline->process, own->origin ? own->origin : call->site, call, slice->ns);
+    add_gap(gaps, timeline->process, own->blamed ? own->blamed : call->site, call, slice->ns);
     note_neighbour(groups, gaps, slice);
     gaps->overhead_ns += slice->overhead_ns;
     if (slice->next && is_upload(slice->next))
@@ -293,17 +297,40 @@ static void merge(struct gap_group *gaps, struct gap_group *own)
     own->leader = gaps;
 }
 
+static struct group_key key_of_line(const struct site *site)
+{
+    return GROUP_KEY(site->place.file, AS_POINTER(site->place.line), IDLE_HOST_WORK, 2);
+}
+
+struct gap_group *gap_groups_of_host_function(const struct gap_groups *groups,
+                                              const struct site *site)
+{
+    struct gap_group *line = site && site->framework == FRAMEWORK_JAX
+                                 ? groups_find(&groups->all, key_of_line(site))
+                                 : NULL;
+    return line ? line : gap_groups_find(groups, site, NULL, IDLE_HOST_FUNCTION);
+}
+
+/* JAX spreads the work of one line over threads and host functions, and the user sees only the
+ * line. A wait also has its exact line, whatever calls are around it. */
+static struct group_key key_of_code(const struct host_code *code)
+{
+    if (code->site->place.file &&
+        (code->site->framework == FRAMEWORK_JAX ||
+         (code->task != TASK_COMPUTING && !code->identity.kind && code->function_share > 0)))
+        return key_of_line(code->site);
+    if (code->identity.kind)
+        return GROUP_KEY(code->identity.first, code->site->place.file, IDLE_HOST_WORK, 1);
+    return GROUP_KEY(site_alone(code->from), site_alone(code->to), IDLE_HOST_WORK, 1);
+}
+
 /* The same host code may run between different calls, and under different callers. */
 static void join_host_work(struct gap_groups *groups, struct gap_group *own,
                            struct analysis_results *results)
 {
     const struct host_code *code =
         host_codes_find(results->host_codes, own->key.second, own->key.first);
-    const bool is_function = code->identity.kind != 0;
-    struct gap_group *gaps = GROUP(
-        struct gap_group, &groups->all, is_function ? code->identity.first : site_alone(code->from),
-        is_function ? (const void *)code->site->place.file : site_alone(code->to), IDLE_HOST_WORK,
-        1);
+    struct gap_group *gaps = groups_add(&groups->all, key_of_code(code), sizeof *gaps);
     if (!gaps->code || code->steady_ns > gaps->code->steady_ns) {
         gaps->in_range_ns = gaps->code && gaps->code->range == code->range ? gaps->in_range_ns : 0;
         gaps->code = code;
@@ -338,14 +365,23 @@ static void join_callers(struct gap_groups *groups, struct gap_group *own, int64
 
 void gap_groups_join(struct gap_groups *groups, struct analysis_results *results)
 {
-    for (guint i = 0, count = groups->all.all ? groups->all.all->len : 0; i < count; i++) {
+    const guint count = groups->all.all ? groups->all.all->len : 0;
+    struct gap_group *gaps;
+    for (guint i = 0; i < count; i++) {
         struct gap_group *own = groups->all.all->pdata[i];
         if (own->key.kind == IDLE_HOST_WORK)
             join_host_work(groups, own, results);
-        else if (!own->leader && own->totals.count)
+    }
+    for (guint i = 0; i < count; i++) {
+        struct gap_group *own = groups->all.all->pdata[i];
+        if (own->leader || !own->totals.count)
+            continue;
+        if (own->key.kind == IDLE_HOST_FUNCTION &&
+            (gaps = gap_groups_of_host_function(groups, own->key.first)) != own)
+            merge(gaps, own);
+        else
             join_callers(groups, own, results->document->steady_ns);
     }
-    struct gap_group *gaps;
     EACH_POINTER (const struct group_sum, sum, groups->following.all)
         if ((gaps = gap_groups_find(groups, sum->key.first, sum->key.second, sum->key.kind)))
             gaps->following_ns += (int64_t)sum->sum;

@@ -9,7 +9,7 @@
 struct gap_group {
     struct group_key key;
     struct gap_group *leader;  /* has the sums, if one fix covers both groups */
-    const struct site *origin; /* of a free: the allocation, which gets the blame */
+    const struct site *blamed; /* in place of its own site: a free's allocation, or the reverse */
     const struct host_code *code;
     struct totals totals;
     int64_t repeats; /* of the slices in `totals`, those in a gap that an earlier one is in too */
@@ -56,6 +56,10 @@ void gap_groups_join(struct gap_groups *groups, struct analysis_results *results
 /* Returns the group that has the sums of these gaps, or NULL. */
 struct gap_group *gap_groups_find(const struct gap_groups *groups, const struct site *site,
                                   const struct site *from, enum idle_cause cause);
+
+/* The same for the host functions that a site launches. */
+struct gap_group *gap_groups_of_host_function(const struct gap_groups *groups,
+                                              const struct site *site);
 
 void gap_groups_clear(struct gap_groups *groups);
 

@@ -75,6 +75,8 @@ static void add_finding(struct shared_cause *shared, struct analysis_results *re
     const struct kernel *kernel = shared->inside->kernel;
     const struct code_profile *profile = &shared->inside->profile;
     const struct site *launch = totals_site(&shared->saving);
+    const char *other_lines =
+        kernel->library && !cause->line->place.file ? totals_other_lines(&shared->saving) : "";
     struct finding *finding = totals_finding(&shared->saving, results, cause->id, cause->fix);
     const struct profile_line *line = groups_find(&profile->lines, GROUP_KEY(cause->line));
     finding->site = site_in_kernel(kernel, line ? line->hottest : cause->line,
@@ -86,7 +88,7 @@ static void add_finding(struct shared_cause *shared, struct analysis_results *re
     finding->attained = cause->attained;
     finding->attained.low *= profile->has_samples ? 1 : 0.8;
     finding->message = g_strdup_printf(
-        "In %s, %s.%s%s", kernel_words(kernel, shared->kernel_count), cause->why,
+        "In %s, %s.%s%s%s", kernel_words(kernel, shared->kernel_count), cause->why, other_lines,
         profile->has_samples ? "" : " That is an estimate from the memory pass, without samples.",
         kernel_line_hint(kernel, cause->line));
     if (cause->related && cause->related->place.file)
@@ -99,15 +101,22 @@ static void add_finding(struct shared_cause *shared, struct analysis_results *re
         llround((double)finding->saving_ns * cause->attained.likely));
 }
 
+/* What has the fix for a kernel without lines. A framework has one setting for all its calls. */
+static const void *owner_of(const struct kernel *kernel)
+{
+    const struct site *launch = totals_site(&kernel->time);
+    if (!kernel->library)
+        return kernel;
+    return launch && launch->framework ? AS_POINTER(launch->framework) : launch;
+}
+
 void inside_add_findings(const GArray *all, struct analysis_results *results)
 {
     SCOPED(groups) lines = {0};
     EACH (const struct inside, inside, all) {
         const struct kernel *kernel = inside->kernel;
         EACH (const struct cause, cause, inside->causes) {
-            const void *owner = cause->line->place.file ? NULL
-                                : kernel->library       ? (const void *)totals_site(&kernel->time)
-                                                        : kernel;
+            const void *owner = cause->line->place.file ? NULL : owner_of(kernel);
             struct shared_cause *shared =
                 GROUP(struct shared_cause, &lines, cause->line, owner, cause->id);
             if (!shared->cause || cause->saving * (double)kernel->ns >
