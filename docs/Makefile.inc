@@ -46,7 +46,7 @@ dist-pages: man1/stamp
 # The course, without the programs that were built in it.
 
 COURSE_FILES = (cd $(srcdir)/%D%/course && ls -d Makefile README.md lesson.mk *.h */Makefile \
-	*/*.md */*.[ch] */*.cu */*.f90 */*.db)
+	*/*.md */*.[ch] */*.cu */*.py */*.f90 */*.db)
 .PHONY: install-course uninstall-course dist-course
 install-data-local: install-course
 install-course:

@@ -33,13 +33,14 @@ def spoil(shell, path, right, wrong):
     (shell.dir / path).write_text(text.replace(right, wrong))
 
 
-@needs("cuda-libraries", "mpi", "openacc-offload")
+@needs("cuda-libraries", "mpi", "nccl", "openacc-offload")
 @needs_programs("nvcc", "gcc", "gfortran", "mpicxx")
 def test_all_build_without_a_warning(shell):
     make(shell, ".", f"CUDA_HOME={Path(shutil.which('nvcc')).parents[1]}")
     for lesson in LESSONS:
         for name in "start", "solution":
-            assert (shell.dir / lesson.name / name).exists(), lesson.name
+            program = shell.dir / lesson.name / name
+            assert program.exists() or program.with_suffix(".py").exists(), lesson.name
 
 
 def check_on_host(shell, lesson, source, right, wrong):

@@ -19,7 +19,7 @@ class TestLessons:
                 assert quote.is_in(done.stdout), f"see requote.py\n{done.stdout}"
 
     def test_each_check_fails_on_the_start_and_passes_on_the_solution(self, shell):
-        assert len(LESSONS) == 10
+        assert len(LESSONS) == 13
         for lesson in LESSONS:
             shell.dir = lesson
             lines = checks(lesson)

@@ -8,7 +8,7 @@ from course.lessons import COURSE, LESSONS, checks
 from harness import TREE, needs
 
 pytestmark = [
-    needs("gpu", "cupti", "sanitizer", "mpi", "openacc-offload", "cuda-libraries"),
+    needs("gpu", "cupti", "sanitizer", "mpi", "nccl", "openacc-offload", "cuda-libraries"),
     pytest.mark.skipif(not (LESSONS[0] / "start").exists(), reason="needs `make -C docs/course`"),
 ]
 

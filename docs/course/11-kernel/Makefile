@@ -1,0 +1,2 @@
+PROGRAMS = start solution
+include ../lesson.mk

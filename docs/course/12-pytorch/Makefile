@@ -1,0 +1,2 @@
+# Python needs no build.
+include ../lesson.mk

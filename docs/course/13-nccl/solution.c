@@ -1,0 +1,8 @@
+#include "problem.h"
+
+static void step(bool has_checkpoint)
+{
+    average();
+    if (has_checkpoint)
+        meet_for_checkpoint();
+}
