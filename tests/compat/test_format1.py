@@ -13,7 +13,14 @@ from compat.observe import unpack
 from harness import SOURCE, TRACES, WORKLOADS, mpirun, needs
 
 ARCHIVES = SOURCE / "tests/compat/traces"
-STORED = sorted([*TRACES.glob("*.db"), *SOURCE.glob("docs/course/*/*.db")])
+LESSONS_OF_FORMAT_2 = ("05", "11", "12", "13")
+COURSE = SOURCE.glob("docs/course/*/*.db")
+STORED = sorted(
+    [
+        *TRACES.glob("*.db"),
+        *(file for file in COURSE if not file.parent.name.startswith(LESSONS_OF_FORMAT_2)),
+    ]
+)
 
 # Merging renumbers ids, so each is compared by what it refers to.
 JOINS = [
