@@ -161,13 +161,14 @@ TEST(one_sample_shows_which_line_queues_the_work_after_a_call)
     CALL(&spool, MAIN, 30, LINE(5));
     SAMPLE(&spool, 35, IN_FETCH, LINE(6));
     CALL(&spool, WORKER, 40, DOWNLOAD);
+    CALL(&spool, WORKER, 45, "xla::RawBuffer::CopyRawHostToDevice", QUEUE);
     CALL(&spool, MAIN, 50, LINE(8)); /* no sample follows this one */
     CALL(&spool, WORKER, 60, DOWNLOAD);
     CALL(&spool, MAIN, 70, LINE(9));
     SAMPLE(&spool, 73, IN_FETCH, LINE(10));
     SAMPLE(&spool, 76, IN_FETCH, LINE(11));
     CALL(&spool, WORKER, 80, DOWNLOAD);
-    check(&spool, "6|;6|;|;|");
+    check(&spool, "6|;6|;8|;|;|");
 }
 
 TEST(a_queued_upload_is_an_argument_of_the_next_call)

@@ -12,30 +12,32 @@
 /* The texts are shell patterns, which SQLite's GLOB must read in the same way. */
 static const struct handoff {
     const char *worker; /* a function in every stack of a worker */
-    struct {
+    struct caller {
         const char *function, *file; /* the file is NULL for native code */
-    } callers[4];                    /* ends with a zeroed one */
+        bool uploads;
+    } callers[4]; /* ends with a zeroed one */
     bool is_queued;
-    const char *fetches; /* of queued work: a function in the stacks that bring a result back */
+    const char *downloads, *uploads; /* a function in the stacks of a worker that does so */
 } handoffs[] = {
     {"torch::autograd::Engine::thread_main",
-     .callers = {{"backward", "*/torch/autograd/__init__.py"},
-                 {"grad", "*/torch/autograd/__init__.py"},
-                 {"torch::autograd::run_backward", NULL}}},
-    {"xla::Autotuner::*", .callers = {{"backend_compile*", "*/jax/_src/compiler.py"}}},
+     .callers = {{"backward", .file = "*/torch/autograd/__init__.py"},
+                 {"grad", .file = "*/torch/autograd/__init__.py"},
+                 {"torch::autograd::run_backward", .file = NULL}}},
+    {"xla::Autotuner::*", .callers = {{"backend_compile*", .file = "*/jax/_src/compiler.py"}}},
     {"*xla::UnboundedAsyncWorkRunner::Execute*",
-     {{"*copy_to_host_async", "*/jax/_src/array.py"},
-      {"*_value", "*/jax/_src/array.py"},
-      {"device_put", "*/jax/_src/api.py"}},
+     {{"*copy_to_host_async", .file = "*/jax/_src/array.py"},
+      {"*_value", .file = "*/jax/_src/array.py"},
+      {"device_put", "*/jax/_src/api.py", .uploads = true}},
      .is_queued = true,
-     "*::CopyRawDeviceToHost*"},
+     .downloads = "*::CopyRawDeviceToHost*",
+     .uploads = "*::CopyRawHostToDevice*"},
 };
 
 /* What a stack shows of one kind of hand-off. */
 struct role {
     bool is_worker;    /* and has no line of the user's */
     guint first_outer; /* in a caller, the depth of the frame that calls the framework; else 0 */
-    bool has_call, fetches;
+    bool has_call, downloads, uploads;
     const char *file; /* of the innermost line of the user's, or NULL */
     int line;
 };
@@ -56,13 +58,14 @@ static bool matches(const char *pattern, const char *text)
     return text && fnmatch(pattern, text, 0) == 0;
 }
 
-static bool hands_over(const struct handoff *handoff, const struct stack_frame *frame)
+static const struct caller *caller_in(const struct handoff *handoff,
+                                      const struct stack_frame *frame)
 {
-    for (size_t i = 0; handoff->callers[i].function; i++)
-        if (matches(handoff->callers[i].function, frame->function) &&
-            (!handoff->callers[i].file || matches(handoff->callers[i].file, frame->file)))
-            return true;
-    return false;
+    for (const struct caller *caller = handoff->callers; caller->function; caller++)
+        if (matches(caller->function, frame->function) &&
+            (!caller->file || matches(caller->file, frame->file)))
+            return caller;
+    return NULL;
 }
 
 static struct role role_in(const struct handoff *handoff, const GPtrArray *frames)
@@ -71,13 +74,17 @@ static struct role role_in(const struct handoff *handoff, const GPtrArray *frame
     bool has_line = false;
     for (guint depth = frames->len; depth-- > 0;) {
         const struct stack_frame *frame = frames->pdata[depth];
-        if (has_line && hands_over(handoff, frame))
+        const struct caller *caller = has_line ? caller_in(handoff, frame) : NULL;
+        if (caller) {
             role.first_outer = depth + 1;
+            role.uploads = caller->uploads;
+        }
         role.is_worker |= matches(handoff->worker, frame->function);
-        if (g_strcmp0(frame->function, HANDOFF_MARK) ==
-            0) /* the lines so far are another thread's */
+        role.downloads |= handoff->is_queued && matches(handoff->downloads, frame->function);
+        role.uploads |= handoff->is_queued && matches(handoff->uploads, frame->function);
+        /* The lines outside an earlier hand-off are another thread's. */
+        if (g_strcmp0(frame->function, HANDOFF_MARK) == 0)
             role.file = NULL;
-        role.fetches |= handoff->fetches && matches(handoff->fetches, frame->function);
         if (frame->is_user && frame->file) {
             has_line = true;
             role.file = frame->file;
@@ -286,9 +293,11 @@ static void join_queued(struct joiner *joiner, GHashTable *sequels)
         if (!role->is_worker)
             continue;
         const struct sequel *sequel = TABLE_GET(sequels, call);
+        if (sequel && (role_of(joiner, sequel->request)->uploads ? role->downloads : role->uploads))
+            sequel = NULL; /* That request is for the other direction. */
         if (sequel && !sequel->has_several_lines)
             join(joiner, &event, sequel->request);
-        else if (!sequel && !role->fetches && inputs->len < INPUTS_MAX)
+        else if (!sequel && !role->downloads && inputs->len < INPUTS_MAX)
             g_array_append_val(inputs, event);
     }
 }
