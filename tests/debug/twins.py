@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import signal
 import subprocess
 
@@ -10,7 +9,7 @@ from harness import WARPTRACE
 from launchers.waiting import until
 
 LAUNCHER_PATIENCE_S = 8
-SET_UP = r"'call': 'MPI_Init|'function': '(start|connect_ranks)'"
+NCCL_SET_UP = ("start", "connect_ranks")  # functions of nccl_twins.c
 
 
 class Twins:
@@ -60,7 +59,8 @@ class Twins:
         if not (told := self.told()):
             return None
         rows = [row for row in told["ranks"] if row["rank"] is not None and row["for_ns"]]
-        rows = [row for row in rows if not re.search(SET_UP, str(row))]
+        rows = [row for row in rows if row["doing"] != "mpi" or "MPI_Init" not in row["call"]]
+        rows = [row for row in rows if row["function"] not in NCCL_SET_UP]
         return told if sum(row["for_ns"] > least_ns for row in rows) == ranks else None
 
     def hung(self, name, flags=(), ranks=4, least_ns=0.6e9, also=lambda told: True):
