@@ -16,25 +16,28 @@ from solver.running import Run, below, example, peak
 
 PLAIN = ("naive", "resident", "coalesced", "packed", "queued", "overlap", "tiled")
 WIDE = ("unfused", "tuned")
-
-
-def check(shell, backend, *families):
-    for stages in families:
-        agreement.check_agreement(shell, backend, stages, (1, 2, 3), "fp32")
-    agreement.check_agreement(shell, backend, families[-1][-2:], (1, 3), "fp64")
-    cavity = shell.solve("--size", 61, "--steps", 150, "--backend", backend, "--cavity", ranks=2)
-    assert cavity["device"] != "host"
-    expected.check_cavity(cavity)
+# The driver fuses GCC's multiplications and additions differently in the wide loops.
+FAMILIES = {
+    "cuda-fp32": ("cuda", PLAIN + WIDE, (1, 2, 3), "fp32"),
+    "cuda-fp64": ("cuda", WIDE, (1, 3), "fp64"),
+    "openacc-plain": ("openacc", PLAIN, (1, 2, 3), "fp32"),
+    "openacc-wide": ("openacc", WIDE, (1, 2, 3), "fp32"),
+    "openacc-fp64": ("openacc", WIDE, (1, 3), "fp64"),
+}
 
 
 @needs("gpu", "mpi", "inih", "openacc-offload")
 class TestNumbers:
-    def test_cuda(self, shell):
-        check(shell, "cuda", PLAIN + WIDE)
+    @pytest.mark.parametrize("scene", agreement.SCENES)
+    @pytest.mark.parametrize("family", FAMILIES)
+    def test_stages_and_ranks_agree(self, shell, family, scene):
+        agreement.check_agreement(shell, *FAMILIES[family], [scene])
 
-    def test_openacc(self, shell):
-        """The driver fuses GCC's multiplications and additions differently in other loops."""
-        check(shell, "openacc", PLAIN, WIDE)
+    @pytest.mark.parametrize("backend", ["cuda", "openacc"])
+    def test_a_cavity(self, shell, backend):
+        run = shell.solve("--size", 61, "--steps", 150, "--backend", backend, "--cavity", ranks=2)
+        assert run["device"] != "host"
+        expected.check_cavity(run)
 
     def test_the_gold_sphere_example(self, shell):
         run = Run(shell, example("gold-sphere"), "--backend", "cuda")

@@ -190,10 +190,11 @@ def check_agreement(shell, backend, stages, ranks, precision, scenes=tuple(SCENE
     """Each stage and each count of ranks gives one checksum, and the files of one CPU rank.
 
     For each scene it launches the CPU once, and the back end as often as the longer of `stages`
-    and `ranks` has items: they are paired in turn, and each further scene shifts the pairs by one.
+    and `ranks` has items: they are paired in turn, and each scene shifts the pairs by one more.
     Returns whether the checksums are also those of the CPU."""
     equals_cpu = True
-    for shift, name in enumerate(scenes):
+    for name in scenes:
+        shift = list(SCENES).index(name)
         reference = run_scene(shell, name, precision=precision)
         sums = {}
         for turn in range(max(len(stages), len(ranks))):
