@@ -1,5 +1,5 @@
-/* An analysis visits the events of a run batch by batch, keeps sums, and at the end adds findings
- * and tables to the results. It prints nothing. A new analysis is one file and one row in
+/* An analysis visits the events of a run process by process, keeps sums, and at the end adds
+ * findings and tables to the results. It prints nothing. A new analysis is one file and one row in
  * registry.c. */
 #ifndef WARPTRACE_ANALYSES_ANALYSIS_H
 #define WARPTRACE_ANALYSES_ANALYSIS_H
@@ -61,12 +61,10 @@ enum input {
     INPUT_ANY_ORDER = 1 << 3
 };
 
-/* Some events of one process, valid during one visit. The batches of a process follow each other in
- * order of time. At present each process is one batch. */
+/* The events of one process, valid during one visit. */
 struct batch {
     const struct analysis_context *context;
     const struct process *process;
-    bool is_first, is_last; /* of its process */
 
     /* Events that the filter hides are marked in it. NULL outside the timeline run, and if no
      * analysis needs it. */
@@ -77,6 +75,10 @@ struct batch {
     struct lookup *lookup;
     struct process_filter *filter;
     const GArray *extract; /* what the analysis's own `extract` has returned, or NULL */
+
+    /* For an analysis with `wire`: its state for the whole run. Other threads change that, so only
+     * what the other passes have left there may be read. */
+    const void *whole;
 };
 
 /* A finding whose saving the engine has yet to replay. */
@@ -128,10 +130,16 @@ struct analysis_results {
     int64_t mpi_wait_ns; /* of all ranks */
 };
 
-/* An analysis gets its batches one at a time and in the order of the processes, so its results do
- * not depend on the number of threads. Visits come on any thread and beside the visits of other
- * analyses, so `visit` may change only its own state. The analyses finish one after another, in
- * the order of the registry, also after an error. */
+/* The results of an analysis do not depend on the number of threads or ranks, in one of two ways:
+ *
+ * - With `wire`, it visits each process of the timeline run with a new state, on the thread or rank
+ *   that has read the process. These states are added up in the order of the processes.
+ * - Otherwise it gets its batches one at a time and in that order, all with one state. If it needs
+ *   timelines, the ranks of mpirun cannot share the work.
+ *
+ * Visits come on any thread and beside the visits of other analyses, so `visit` may change only its
+ * own state. The analyses finish one after another, in the order of the registry, also after an
+ * error. */
 struct analysis {
     const char *name;
     enum subject subject;
@@ -139,7 +147,7 @@ struct analysis {
     enum detail detail;                                     /* the lowest level at which it runs */
     void *(*start)(const struct analysis_context *context); /* makes the state, or is NULL */
     void (*visit)(void *state, const struct batch *batch);  /* NULL if it needs no batches */
-    void (*finish)(void *state, struct analysis_results *results); /* frees what it allocated */
+    void (*finish)(void *state, struct analysis_results *results);
     size_t state_size; /* without `start`: the engine makes and frees a zeroed state of this size */
     enum subject also; /* a second subject for which it runs, or 0 */
 
@@ -147,6 +155,15 @@ struct analysis {
      * long scans belong here. It must not read the timeline's events, which are being linked. The
      * engine frees the result, which may be NULL. */
     GArray *(*extract)(const struct batch *batch);
+    void (*wire_element)(struct wire *wire, void *element); /* if an extract has pointers */
+
+    /* Adds the writer's state to the reader's. It may spoil the writer's, except for `clear`. The
+     * nodes in a process's own state count from the start of its part of the graph. */
+    void (*wire)(struct wire *wire, void *state);
+
+    /* Frees what a state points to. Without this, `finish` must do that, and must also free a state
+     * from `start`. An analysis with `wire` needs it. */
+    void (*clear)(void *state);
 };
 
 /* An analysis with its state. A command can bring an analysis that is not in the registry, with a

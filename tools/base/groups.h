@@ -32,6 +32,12 @@ struct groups groups_new(size_t size);
 /* Returns NULL if no group has that key. */
 void *groups_find(const struct groups *groups, struct group_key key);
 
+/* Returns the group with this index in `all`, or NULL after the last one. */
+static inline void *groups_at(const struct groups *groups, guint index)
+{
+    return groups->all && index < groups->all->len ? groups->all->pdata[index] : NULL;
+}
+
 /* Puts the groups with the largest value of a member first in `all`. The member is a double. */
 void groups_sort(struct groups *groups, size_t member_offset);
 

@@ -1,6 +1,7 @@
 /* `report`, and the commands that show one of its subjects in detail. */
 #include "tools/cmd/command.h"
-#include "tools/engine/distributed/workers.h"
+#include "tools/engine/engine.h"
+#include "tools/trace/clocks.h"
 
 static const struct setting options[] = {
     {.flag = "alone", .help = "under mpirun or srun, report from this process, whatever its rank"},
@@ -8,7 +9,8 @@ static const struct setting options[] = {
 
 static bool run(struct invocation *invocation, GError **error)
 {
-    if (!invocation->own[0] && !workers_join())
+    static const struct worker_task *const tasks[] = {&clocks_task, &digest_task, NULL};
+    if (!invocation->own[0] && !workers_join(tasks))
         return true;
     const bool ok = reading_analyse(invocation, error);
     fflush(stdout);
@@ -28,7 +30,7 @@ const struct command report_command = {
         "Lists faults such as deadlocks first. Then it names the lines that waste time, says why, "
         "and estimates what each fix would save. "
         "Coalescing needs a memory pass in the same trace: see `warptrace record --help`. "
-        "Under mpirun the ranks share the reading, and rank 0 prints.",
+        "Under mpirun the ranks share the work, and rank 0 prints.",
     .example = "warptrace report run\nwarptrace report --format json run\nmpirun -np 8 warptrace "
                "report run",
     .tables = "findings, phases, critical_path",

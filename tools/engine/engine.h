@@ -3,6 +3,7 @@
 #define WARPTRACE_ENGINE_ENGINE_H
 
 #include "tools/analyses/analysis.h"
+#include "tools/trace/distributed/workers.h"
 
 /* `extra` is a further analysis that the command brings, or NULL. What one rank's fix saves depends
  * on all the others, so the analyses that make findings see all ranks, whatever the filter says. */
@@ -11,5 +12,8 @@ bool engine_run(const struct analysis_context *context, const struct analysis_in
 
 /* Runs only this analysis, over one timed run without a filter. */
 bool engine_visit(const struct run *run, struct analysis_instance instance, GError **error);
+
+/* For workers_join. */
+extern const struct worker_task digest_task;
 
 #endif

@@ -1,8 +1,9 @@
-/* Reads the selected runs once, and hands each batch to the analyses that need it.
+/* Reads the selected runs once, and hands each process to the analyses that need it.
  *
- * Many processes are read at once. Each analysis is a stage of a pipeline, and so runs beside the
- * others. Only the analyses that read tables share a stage, because a batch has one connection.
- * The processes' graphs are linked while the first analyses finish, until one needs the graph. */
+ * Many processes are analysed at once, on threads or on other ranks, and their digests are added up
+ * in order. Each analysis that cannot work that way is a later stage of the pipeline. Those that
+ * read tables share a stage, because a batch has one connection. The processes' graphs are linked
+ * while the first analyses finish, until one needs the graph. */
 
 #include <malloc.h>
 #include <sys/stat.h>
@@ -10,7 +11,7 @@
 #include "libtrace/format/settings.h"
 #include "tools/base/progress.h"
 #include "tools/base/task.h"
-#include "tools/engine/distributed/workers.h"
+#include "tools/engine/digest.h"
 #include "tools/engine/internal.h"
 #include "tools/trace/runs.h"
 
@@ -21,94 +22,23 @@
 #define REUSED_BYTES_MAX (32 << 20) /* the largest M_MMAP_THRESHOLD that malloc takes */
 
 enum stage {
-    STAGE_GRAPH,
+    STAGE_DIGESTS,
     STAGE_TABLES,
     STAGE_OWN /* the first of the stages that have one analysis each */
 };
 
 struct scheduler {
+    struct plan plan;
     struct analysis_results results;
-    const struct filter *filter;
     const struct run *run, *whole_run; /* of the timeline: the chosen ranks, and all ranks */
-    GArray *instances;
-    GPtrArray *own_stages; /* the instances that need the timeline and no tables */
-    unsigned needs;        /* of all instances together */
-    struct sharing *sharing;
-    bool is_large; /* few timelines fit in memory at once, so each needs several threads */
+    GPtrArray *own_stages; /* the instances without `wire` that need the timeline and no tables */
+    bool asks_workers;
 };
 
 struct visit {
-    const struct scheduler *scheduler;
     struct batch batch;
-    struct timeline *timeline; /* or NULL */
-    struct links *part;        /* or NULL */
-    GPtrArray *extracts;
+    struct digest digest;
 };
-
-static struct batch open_batch(const struct scheduler *scheduler, const struct process *process,
-                               bool with_tables)
-{
-    struct db *db = db_open(process->file);
-    return (struct batch){scheduler->results.context,
-                          process,
-                          true,
-                          true,
-                          .db = db,
-                          .lookup = lookup_new(db, process),
-                          .filter = with_tables ? process_filter_new(scheduler->filter, db, process)
-                                                : NULL};
-}
-
-static bool close_batch(struct batch *batch, GError **error)
-{
-    lookup_free(batch->lookup);
-    process_filter_free(batch->filter);
-    return db_close(batch->db, error);
-}
-
-static void free_extract(gpointer extract)
-{
-    if (extract)
-        g_array_unref(extract);
-}
-
-/* Returns an extract or NULL for each instance. Only those that need `input` make one. */
-static GPtrArray *extract_each(const struct scheduler *scheduler, const struct batch *batch,
-                               unsigned input)
-{
-    GPtrArray *extracts = g_ptr_array_new_with_free_func(free_extract);
-    EACH (const struct analysis_instance, instance, scheduler->instances) {
-        const struct analysis *analysis = instance->analysis;
-        g_ptr_array_add(extracts, analysis->extract && analysis->needs & input
-                                      ? analysis->extract(batch)
-                                      : NULL);
-    }
-    return extracts;
-}
-
-/* Visits the analyses whose needs have the bits `wanted` and none of the bits `unwanted`. */
-static void visit_each(const struct scheduler *scheduler, struct batch batch,
-                       const GPtrArray *extracts, unsigned wanted, unsigned unwanted)
-{
-    gpointer *extract = extracts->pdata;
-    EACH (const struct analysis_instance, instance, scheduler->instances) {
-        batch.extract = *extract++;
-        if ((instance->analysis->needs & (wanted | unwanted)) == wanted)
-            instance->analysis->visit(instance->state, &batch);
-    }
-}
-
-static void visit_other_pass(struct scheduler *scheduler, const struct run *run)
-{
-    EACH (const struct process, process, run->processes) {
-        if (scheduler->results.error)
-            return;
-        struct batch batch = open_batch(scheduler, process, true);
-        g_autoptr(GPtrArray) extracts = extract_each(scheduler, &batch, INPUT_PASS(run->pass));
-        visit_each(scheduler, batch, extracts, INPUT_PASS(run->pass), 0);
-        close_batch(&batch, &scheduler->results.error);
-    }
-}
 
 static void warn_of_no_timeline(struct document *document, enum pass pass)
 {
@@ -120,35 +50,22 @@ static void warn_of_no_timeline(struct document *document, enum pass pass)
                  pass_name(pass), settings[switches[pass]].flag);
 }
 
-static void *make_part(void *state)
-{
-    struct visit *visit = state;
-    const struct links *links = visit->scheduler->results.links;
-    visit->part = links ? links_make_part(links, visit->timeline) : NULL;
-    return NULL;
-}
-
 static void *prepare(void *state, guint index)
 {
     const struct scheduler *scheduler = state;
+    const struct plan *plan = &scheduler->plan;
     const struct process *process = run_leader(scheduler->run) + index;
     if (!workers_count())
         run_read_ahead(scheduler->run, index + 2 * task_threads());
-    struct visit *visit = g_new(struct visit, 1);
-    *visit = (struct visit){
-        scheduler, .batch = open_batch(scheduler, process, scheduler->needs & INPUT_TABLES)};
-    struct db *db = visit->batch.db;
-    if (scheduler->needs & (INPUT_TIMELINE | INPUT_GRAPH)) {
-        visit->timeline = workers_read(scheduler->whole_run, index, db, process);
-        if (!visit->timeline)
-            visit->timeline = timeline_read(db, process, scheduler->sharing);
-        filter_timeline(scheduler->filter, visit->timeline);
-        visit->batch.timeline = visit->timeline;
+    struct visit *visit = g_new0(struct visit, 1);
+    visit->batch = batch_open(plan, process, plan->needs & INPUT_TABLES);
+    if (scheduler->asks_workers && workers_ask(index, &visit->digest.wire)) {
+        digest_receive(&visit->digest, plan, process);
+    } else {
+        visit->digest.wire.is_local = true;
+        digest_make(&visit->digest, plan, &visit->batch);
     }
-    GThread *task = scheduler->is_large ? task_start(make_part, visit) : make_part(visit);
-    visit->extracts = extract_each(scheduler, &visit->batch, INPUT_TABLES);
-    task_finish(task);
-    visit_each(scheduler, visit->batch, visit->extracts, INPUT_ANY_ORDER, 0);
+    batch_visit(plan, visit->batch, visit->digest.extracts, INPUT_ANY_ORDER, 0);
     return visit;
 }
 
@@ -157,29 +74,24 @@ static bool pass(void *state, void *made, guint stage)
     struct scheduler *scheduler = state;
     struct visit *visit = made;
     struct batch batch = visit->batch;
-    if (stage == STAGE_TABLES) {
-        visit_each(scheduler, batch, visit->extracts, INPUT_TABLES, INPUT_ANY_ORDER);
-        g_clear_pointer(&visit->extracts, g_ptr_array_unref);
+    if (stage == STAGE_DIGESTS) {
+        digest_add(&visit->digest, &scheduler->plan, scheduler->results.links);
+    } else if (stage == STAGE_TABLES) {
+        batch_visit(&scheduler->plan, batch, visit->digest.extracts, INPUT_TABLES, INPUT_ANY_ORDER);
         return db_check(batch.db, &scheduler->results.error);
-    }
-    if (stage >= STAGE_OWN) {
+    } else {
         const struct analysis_instance *instance = scheduler->own_stages->pdata[stage - STAGE_OWN];
         batch.db = NULL;
         instance->analysis->visit(instance->state, &batch);
-    } else if (visit->part) {
-        links_take(scheduler->results.links, visit->part, visit->timeline);
     }
     return true;
 }
 
-static void drop(void *state, void *made)
+static void drop(void *state G_GNUC_UNUSED, void *made)
 {
-    struct visit *visit = made;
-    (void)state;
-    g_clear_pointer(&visit->extracts, g_ptr_array_unref);
-    g_clear_pointer(&visit->timeline, timeline_free);
-    close_batch(&visit->batch, NULL);
-    g_free(visit);
+    g_autofree struct visit *visit = made;
+    digest_clear(&visit->digest);
+    batch_close(&visit->batch, NULL);
     progress_add(1);
 }
 
@@ -205,41 +117,43 @@ static int64_t estimate_bytes(const struct scheduler *scheduler, int64_t *bytes)
 static void visit_timeline_run(struct scheduler *scheduler)
 {
     const guint count = scheduler->run->processes->len;
-    const guint threads = task_threads() + workers_count();
+    const guint threads = workers_threads();
     g_autofree int64_t *bytes = g_new0(int64_t, count);
-    scheduler->is_large = scheduler->needs & (INPUT_TIMELINE | INPUT_GRAPH) &&
-                          estimate_bytes(scheduler, bytes) >= REUSED_BYTES_MAX;
+    struct plan *plan = &scheduler->plan;
+    plan->is_large = plan->needs & (INPUT_TIMELINE | INPUT_GRAPH) &&
+                     estimate_bytes(scheduler, bytes) >= REUSED_BYTES_MAX;
     /* Make malloc reuse memory. For a small timeline, page faults cost more than reading it. */
-    if (!scheduler->is_large) {
+    if (!plan->is_large) {
         mallopt(M_MMAP_THRESHOLD, REUSED_BYTES_MAX);
         mallopt(M_TRIM_THRESHOLD, 2 * REUSED_BYTES_MAX);
     }
-    scheduler->sharing = sharing_new(scheduler->whole_run);
+    plan->sharing = sharing_new(scheduler->whole_run);
+    workers_begin(&digest_task, plan);
     progress_start("reading processes", count);
     pipeline_run(&(struct pipeline){
         scheduler, count, STAGE_OWN + scheduler->own_stages->len, threads, prepare, pass, drop,
         bytes, CLAMP((int64_t)threads * BYTES_PER_THREAD, BYTES_AHEAD_MIN, BYTES_AHEAD_MAX)});
-    sharing_free(scheduler->sharing);
+    sharing_free(plan->sharing);
     malloc_trim(0);
 }
 
+/* A worker sends no timeline, and knows only the whole run. */
 static void start_all(struct scheduler *scheduler)
 {
     struct analysis_results *results = &scheduler->results;
-    EACH (struct analysis_instance, instance, scheduler->instances) {
+    plan_start(&scheduler->plan);
+    scheduler->asks_workers = scheduler->run == scheduler->whole_run;
+    EACH (struct analysis_instance, instance, scheduler->plan.instances) {
         const struct analysis *analysis = instance->analysis;
-        if (analysis->start)
-            instance->state = analysis->start(results->context);
-        else if (analysis->state_size)
-            instance->state = g_malloc0(analysis->state_size);
-        if ((analysis->needs & (INPUT_TIMELINE | INPUT_TABLES)) == INPUT_TIMELINE)
+        const bool needs_timeline = analysis->needs & INPUT_TIMELINE && !analysis->wire;
+        scheduler->asks_workers &= !needs_timeline;
+        if (needs_timeline && !(analysis->needs & INPUT_TABLES))
             g_ptr_array_add(scheduler->own_stages, instance);
         if (analysis->detail == DETAIL_FINDINGS && !results->document->findings)
             results->document->findings = ARRAY_OF(struct finding);
-        scheduler->needs |= analysis->needs;
     }
-    if (scheduler->needs & INPUT_GRAPH && scheduler->run)
-        results->links = links_new(scheduler->run, results->context->has_intervals);
+    if (scheduler->plan.needs & INPUT_GRAPH && scheduler->run)
+        results->links = links_new(scheduler->run);
 }
 
 static void *finish_links(void *links)
@@ -252,15 +166,14 @@ static void finish_all(struct scheduler *scheduler)
 {
     struct analysis_results *results = &scheduler->results;
     GThread *linking = results->links ? task_start(finish_links, results->links) : NULL;
-    EACH (const struct analysis_instance, instance, scheduler->instances) {
+    EACH (struct analysis_instance, instance, scheduler->plan.instances) {
         if (instance->analysis->needs & INPUT_GRAPH)
             g_clear_pointer(&linking, task_finish);
         instance->analysis->finish(instance->state, results);
-        if (instance->analysis->state_size)
-            g_free(instance->state);
+        instance_clear(instance);
     }
     task_finish(linking);
-    if (scheduler->needs & INPUT_GRAPH)
+    if (scheduler->plan.needs & INPUT_GRAPH)
         ranking_conclude(results);
     g_clear_pointer(&results->links, links_free);
 }
@@ -273,17 +186,14 @@ bool schedule_run(const struct analysis_context *context, GArray *instances,
     g_autoptr(GPtrArray) own_stages = g_ptr_array_new();
     SCOPED(host_codes) host_codes = {0};
     struct scheduler scheduler = {
+        {context, .instances = instances},
         {context, document, candidates, .host_codes = &host_codes, .kernel_limits = kernel_limits},
-        context->selection->filter,
         analysis_timeline_run(context),
         selection_whole(context->selection)->runs[PASS_TIMELINE],
-        instances,
         .own_stages = own_stages};
     scratch_expect(scheduler.run ? scheduler.run->processes->len : 0);
     start_all(&scheduler);
-    for (enum pass pass = 0; pass < PASS_COUNT; pass++)
-        if (pass != PASS_TIMELINE && context->selection->runs[pass])
-            visit_other_pass(&scheduler, context->selection->runs[pass]);
+    plan_visit_other_passes(&scheduler.plan, &scheduler.results.error);
     if (!analysis_timeline_run(context))
         warn_of_no_timeline(document, selection_main_run(context->selection)->pass);
     else if (!scheduler.results.error)

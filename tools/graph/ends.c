@@ -87,7 +87,6 @@ static void add_mpi(struct links *part, const struct timeline *timeline)
 
 void ends_collect(struct links *part, const struct timeline *timeline)
 {
-    part->ends = process_ends_new(timeline->process, sizeof(struct end));
     if (timeline->process->rank >= 0)
         add_mpi(part, timeline);
     for (struct nccl_kernel kernel = {0}; timeline_next_nccl_kernel(timeline, &kernel);)

@@ -31,8 +31,10 @@ struct engines {
     double turn_start;
 };
 
+/* A GPU that processes share. It is keyed by host and UUID, or in a part by UUID and ordinal. */
 struct shared {
     struct group_key key;
+    GArray *own_uses; /* only in a part */
     struct sequence uses;
     GArray *ends; /* a uint64_t for each process: where its uses end */
 };
@@ -124,21 +126,6 @@ static int by_start(gconstpointer a, gconstpointer b)
     return COMPARE(((const struct use *)a)->start, ((const struct use *)b)->start);
 }
 
-void gpus_link_own(struct links *part, const struct timeline *timeline)
-{
-    EACH (const struct device, device, timeline->devices) {
-        struct engines engines = {0};
-        if (device->shared)
-            continue;
-        EACH (const struct work, work, timeline->work) {
-            if (work->device != device->ordinal || !work->node)
-                continue;
-            struct use use = use_of(part, timeline, work, device);
-            follow(part, &engines, &use);
-        }
-    }
-}
-
 static int by_next_use(gconstpointer a, gconstpointer b, gpointer unused)
 {
     const struct use *left = cursor_peek((struct cursor *)a);
@@ -180,20 +167,44 @@ static void link_gpu(struct links *links, struct shared *gpu)
     g_free(cursors);
 }
 
-static void add_uses(struct links *links, struct shared *gpu, const struct timeline *timeline,
+static void link_own(struct links *part, const struct timeline *timeline,
                      const struct device *device)
 {
-    g_autoptr(GArray) uses = ARRAY_OF(struct use);
+    struct engines engines = {0};
     EACH (const struct work, work, timeline->work) {
         if (work->device != device->ordinal || !work->node)
             continue;
-        struct use use = use_of(links, timeline, work, device);
+        struct use use = use_of(part, timeline, work, device);
+        follow(part, &engines, &use);
+    }
+}
+
+static void collect_shared(struct links *part, const struct timeline *timeline,
+                           const struct device *device)
+{
+    GArray *uses = ARRAY_OF(struct use);
+    EACH (const struct work, work, timeline->work) {
+        if (work->device != device->ordinal || !work->node)
+            continue;
+        struct use use = use_of(part, timeline, work, device);
         g_array_append_val(uses, use);
     }
     array_order(uses, by_start);
-    EACH (const struct use, use, uses)
-        SEQUENCE_ADD(&gpu->uses, *use);
-    gpu->ends = g_array_append_val(gpu->ends ? gpu->ends : ARRAY_OF(uint64_t), gpu->uses.len);
+    GROUP(struct shared, &part->gpus, device->uuid, NULL, device->ordinal)->own_uses = uses;
+}
+
+void gpus_link(struct links *part, const struct timeline *timeline)
+{
+    EACH (const struct device, device, timeline->devices)
+        (device->shared ? collect_shared : link_own)(part, timeline, device);
+}
+
+void gpus_wire(struct wire *wire, struct links *part)
+{
+    WIRE_GROUPS (struct shared, gpu, wire, &part->gpus, AS_TEXT, AS_IT_IS) {
+        gpu->own_uses = gpu->own_uses ? gpu->own_uses : ARRAY_OF(struct use);
+        wire_array(wire, gpu->own_uses);
+    }
 }
 
 static bool is_last_of_host(const struct run *run, const struct process *process)
@@ -206,30 +217,30 @@ static bool is_last_of_host(const struct run *run, const struct process *process
 }
 
 /* A host's GPUs are linked after its last process, while their nodes are likely to be in memory. */
-void gpus_add_shared(struct links *links, const struct timeline *timeline)
+void gpus_take(struct links *links, const struct links *part, uint32_t by)
 {
-    const char *host = timeline->process->host;
-    EACH (const struct device, device, timeline->devices) {
-        if (!device->shared)
-            continue;
-        if (!links->gpus.all)
-            links->gpus = groups_new(sizeof(struct shared));
-        struct shared *gpu = groups_get(&links->gpus, (struct group_key){host, device->uuid, 0, 0});
-        add_uses(links, gpu, timeline, device);
+    const struct process *process = part->ends.process;
+    EACH_POINTER (const struct shared, own, part->gpus.all) {
+        struct shared *gpu = GROUP(struct shared, &links->gpus, process->host, own->key.first);
+        EACH (struct use, use, own->own_uses) {
+            use->node += by;
+            use->member = links->graph->members->len;
+            SEQUENCE_ADD(&gpu->uses, *use);
+        }
+        ARRAY_ADD(gpu->ends, gpu->uses.len);
     }
-    if (links->gpus.all && is_last_of_host(links->run, timeline->process))
+    if (links->gpus.all && is_last_of_host(links->run, process))
         EACH_POINTER (struct shared, gpu, links->gpus.all)
-            if (gpu->key.first == host)
+            if (gpu->key.first == process->host)
                 link_gpu(links, gpu);
 }
 
 void gpus_clear(struct links *links)
 {
-    if (!links->gpus.all)
-        return;
     EACH_POINTER (struct shared, gpu, links->gpus.all) {
         sequence_clear(&gpu->uses);
-        g_array_unref(gpu->ends);
+        g_clear_pointer(&gpu->ends, g_array_unref);
+        g_clear_pointer(&gpu->own_uses, g_array_unref);
     }
     groups_clear(&links->gpus);
 }

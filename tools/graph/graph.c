@@ -133,6 +133,32 @@ uint32_t graph_take(struct graph *graph, struct graph *part)
     return by;
 }
 
+void graph_wire(struct wire *wire, struct graph *part)
+{
+    const guint activities = WIRED(wire, part->activities->len);
+    for (guint i = 1; i < activities; i++) {
+        struct activity activity = WIRED(wire, *ACTIVITY(part, wire->is_reading ? 0 : i));
+        WIRE_POINTER(wire, AS_TEXT, activity.name);
+        WIRE_POINTER(wire, AS_SITE, activity.site);
+        WIRE_POINTER(wire, AS_SITE, activity.from);
+        activity_id(part, &activity);
+    }
+    WIRE(wire, part->count);
+    WIRE(wire, part->real);
+    for (uint32_t first = 0; first < part->count; first += PAGE_NODES) {
+        if (first / PAGE_NODES == part->pages->count)
+            pages_add(part->pages);
+        wire_bytes(wire, graph_change(part, first),
+                   MIN(PAGE_NODES, part->count - first) * sizeof(struct node));
+    }
+    struct member *member = &g_array_index(part->members, struct member, 0);
+    WIRE(wire, member->end);
+    if (member->lanes) {
+        wire_array(wire, member->lanes);
+        wire_array(wire, member->lane_numbers);
+    }
+}
+
 void graph_free(struct graph *graph)
 {
     g_clear_pointer(&graph->pages, pages_free);

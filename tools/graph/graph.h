@@ -126,6 +126,9 @@ struct graph *graph_new_part(const struct process *process, bool with_lanes);
 /* Moves a part into the graph, and frees it. Returns the offset of its nodes, for graph_moved. */
 uint32_t graph_take(struct graph *graph, struct graph *part);
 
+/* Sends a part. The reader's must be new. */
+void graph_wire(struct wire *wire, struct graph *part);
+
 static inline uint32_t graph_moved(uint32_t node, uint32_t by)
 {
     return node == ORIGIN ? ORIGIN : node + by;

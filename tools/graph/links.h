@@ -1,5 +1,6 @@
 /* Builds the graph of a run from its timelines. Each process is linked by itself into a *part*, on
- * any thread. One thread then adds the parts to the run's links, in the order of the processes. */
+ * any thread or rank. One thread then adds the parts to the run's links, in the order of the
+ * processes. */
 #ifndef WARPTRACE_GRAPH_LINKS_H
 #define WARPTRACE_GRAPH_LINKS_H
 
@@ -30,7 +31,6 @@ struct links {
     const struct run *run;
     struct graph *graph;
     struct remedy overhead; /* removes the recorder's overhead, beyond that of each call */
-    bool has_lanes;
 
     struct groups gpus;    /* the GPUs that processes share */
     struct remedy sharing; /* gives each of those processes a GPU of its own */
@@ -44,15 +44,21 @@ struct links {
     bool has_nccl;
 };
 
-/* With lanes, the graph knows the stream or thread of each node. */
-struct links *links_new(const struct run *run, bool has_lanes);
-void links_free(struct links *links);
+struct links *links_new(const struct run *run);
+void links_free(struct links *links); /* or a part */
 
-/* Links one process, and sets the `holder` of its work. It does not change `links`. */
-struct links *links_make_part(const struct links *links, struct timeline *timeline);
+/* Returns the empty part of a process. With lanes, it knows the stream or thread of each node. */
+struct links *links_new_part(const struct run *run, const struct process *process, bool has_lanes);
 
-/* Takes over and frees the part, and updates the nodes of the timeline's calls and work. */
-void links_take(struct links *links, struct links *part, struct timeline *timeline);
+/* Links the process, and sets the `holder` of its work. The nodes of its calls and work then count
+ * from the start of the part. */
+void links_fill_part(struct links *part, struct timeline *timeline);
+
+/* Sends a filled part into an empty one. */
+void links_wire_part(struct wire *wire, struct links *part);
+
+/* Takes over and frees the part. Returns the offset of its nodes, for graph_moved. */
+uint32_t links_take(struct links *links, struct links *part);
 
 /* Links the processes to each other, and seals the graph. */
 void links_finish(struct links *links);
@@ -67,8 +73,9 @@ static inline double run_time(const struct run *run, const struct process *proce
 void streams_link(struct links *part, struct timeline *timeline);
 
 /* gpus.c: work that must share a GPU's multiprocessors or copy engines */
-void gpus_link_own(struct links *part, const struct timeline *timeline);
-void gpus_add_shared(struct links *links, const struct timeline *timeline);
+void gpus_link(struct links *part, const struct timeline *timeline);
+void gpus_wire(struct wire *wire, struct links *part);
+void gpus_take(struct links *links, const struct links *part, uint32_t by);
 void gpus_clear(struct links *links);
 
 /* The node whose delay is the switch from another process's work to this one, or ORIGIN. */

@@ -77,6 +77,35 @@ void remedy_take(struct remedy *remedy, struct remedy *more)
     remedy_take_part(remedy, more, 0);
 }
 
+static void wire_edits(struct wire *wire, struct remedy *remedy)
+{
+    g_autoptr(GArray) edits = ARRAY_OF(struct edit);
+    const guint buckets = WIRED(wire, (guint){remedy->buckets ? remedy->buckets->len : 0});
+    for (guint i = 0; i < buckets; i++) {
+        const struct sequence *own = wire->is_reading ? NULL : &bucket_of(remedy, i)->edits;
+        g_array_set_size(edits, 0);
+        if (own)
+            sequence_load(own, 0, own->len, edits);
+        wire_array(wire, edits);
+        EACH (const struct edit, edit, own ? NULL : edits)
+            remedy_edit(remedy, i * BUCKET_NODES + edit->target + wire->node_offset, edit->change,
+                        edit->value);
+    }
+}
+
+/* An analysis has rules only once it finishes. */
+void remedy_wire(struct wire *wire, struct remedy *remedy)
+{
+    struct remedy more = WIRED(wire, *remedy);
+    g_assert(!more.rules);
+    if (wire->is_local && wire->is_reading)
+        remedy_take_part(remedy, &more, wire->node_offset);
+    else if (wire->is_local)
+        *remedy = (struct remedy){0};
+    else if (more.buckets)
+        wire_edits(wire, remedy);
+}
+
 void remedy_clear(struct remedy *remedy)
 {
     if (remedy->buckets) {

@@ -46,6 +46,9 @@ void remedy_add_scaled(struct remedy *remedy, const struct remedy *more, double 
 /* Like remedy_take, for the remedy of a part whose nodes have moved by the offset `by`. */
 void remedy_take_part(struct remedy *remedy, struct remedy *more, uint32_t by);
 
+/* Adds the writer's edits to the reader's remedy, with the wire's offset for their nodes. */
+void remedy_wire(struct wire *wire, struct remedy *remedy);
+
 void remedy_clear(struct remedy *remedy);
 
 /* Must be called between an edit and remedy_edits_of. */

@@ -74,7 +74,6 @@ struct copy_addresses calls_find_addresses(struct reader *reader, int64_t id);
  * their calls for now. work_join adds the copies' addresses and the frees, and replaces the ids. */
 void work_read(struct timeline *timeline, struct db *db);
 void work_join(struct reader *reader);
-const struct copy *timeline_share_copy(struct timeline *timeline, struct copy copy);
 
 /* samples.c: reads the samples and the waits of the host. */
 void samples_read(struct reader *reader);

@@ -35,7 +35,7 @@ struct sharing {
     GArray *cached; /* the oldest first; ranks of one host are mostly neighbours */
 };
 
-struct shared_gpu *shared_gpu_new(void)
+static struct shared_gpu *shared_gpu_new(void)
 {
     struct shared_gpu *gpu = g_new0(struct shared_gpu, 1);
     gpu->references = 1;

@@ -20,7 +20,6 @@ struct shared_gpu {
     _Atomic int references;
 };
 
-struct shared_gpu *shared_gpu_new(void);
 void shared_gpu_release(const struct shared_gpu *gpu);
 
 /* Returns NULL if the process had the GPU to itself, or if the GPU has no UUID. The caller releases

@@ -281,8 +281,6 @@ struct steady_steps {
     int64_t warm_up_count; /* the steps in that */
 };
 
-/* engine/distributed/serialize.c sends a timeline to another process, and must know each
- * pointer. */
 struct timeline {
     const struct process *process;
     struct db *db;                   /* open as long as the timeline */
@@ -302,7 +300,6 @@ struct timeline {
     struct spans faulting;            /* a GPU waited for managed memory */
     struct spans in_host_functions;
     struct spans hidden; /* a filter hides these; they are in `unrecorded` too */
-    /* No pointers from here on: */
     int64_t steady_start, steady_end;
     struct steady_steps steps;
     uint32_t end_node; /* in the graph, if the host still pages after its last call */

@@ -74,7 +74,7 @@ static void read_kernels(struct timeline *timeline, struct db *db)
     array_order(timeline->work, by_int64);
 }
 
-const struct copy *timeline_share_copy(struct timeline *timeline, struct copy copy)
+static const struct copy *share_copy(struct timeline *timeline, struct copy copy)
 {
     struct shared_copy *shared = groups_get(
         &timeline->copies, (struct group_key){AS_POINTER(copy.source), AS_POINTER(copy.destination),
@@ -124,8 +124,7 @@ static void join_copies(struct reader *reader)
         struct copy_hash_row hash = {0};
         if (is_hashed)
             DB_GET(reader->db, copy_hash, reader->base | work->node, &hash);
-        work->copy =
-            timeline_share_copy(timeline, (struct copy){work->bytes, call.source, call.destination,
+        work->copy = share_copy(timeline, (struct copy){work->bytes, call.source, call.destination,
                                                         db_or(hash.hash, 0)});
         timeline->has_hashes |= work->copy->hash != 0;
     }

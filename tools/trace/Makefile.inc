@@ -4,6 +4,10 @@ TOOL_FILES += \
 	%D%/channels.c %D%/channels.h \
 	%D%/clock_fit.c %D%/clock_fit.h \
 	%D%/clocks.c %D%/clocks.h \
+	%D%/distributed/launcher.c \
+	%D%/distributed/transport.h \
+	%D%/distributed/wire.c %D%/distributed/wire.h \
+	%D%/distributed/workers.c %D%/distributed/workers.h \
 	%D%/filter.c %D%/filter.h \
 	%D%/filter_names.c %D%/filter_names.h \
 	%D%/frameworks.c %D%/frameworks.h \
@@ -18,3 +22,21 @@ TOOL_FILES += \
 	%D%/source_search.c %D%/source_search.h \
 	%D%/trace.c %D%/trace.h \
 	%D%/warnings.c
+
+if HAVE_MPI
+probe_PROGRAMS += lib/warptrace/transport.so
+lib_warptrace_transport_so_SOURCES = %D%/distributed/transport.c
+lib_warptrace_transport_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(MPI_CPPFLAGS)
+lib_warptrace_transport_so_CFLAGS = $(SHARED_CFLAGS)
+lib_warptrace_transport_so_LDFLAGS = $(SHARED_LINKING)
+lib_warptrace_transport_so_LDADD = $(MPI_LIBS)
+endif
+
+if HAVE_SECOND_MPI
+probe_PROGRAMS += lib/warptrace/transport-second.so
+lib_warptrace_transport_second_so_SOURCES = %D%/distributed/transport.c
+lib_warptrace_transport_second_so_CPPFLAGS = $(SHARED_CPPFLAGS) $(SECOND_MPI_CPPFLAGS)
+lib_warptrace_transport_second_so_CFLAGS = $(SHARED_CFLAGS)
+lib_warptrace_transport_second_so_LDFLAGS = $(SHARED_LINKING)
+lib_warptrace_transport_second_so_LDADD = $(SECOND_MPI_LIBS)
+endif

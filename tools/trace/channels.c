@@ -131,6 +131,22 @@ void process_ends_add(struct process_ends *ends, struct channel_key key, enum po
     memcpy(list->ends->data + (list->ends->len - 1) * ends->size, &key.tag, sizeof key.tag);
 }
 
+void process_ends_wire(struct wire *wire, struct process_ends *ends)
+{
+    WIRE_GROUPS (struct end_list, list, wire, &ends->lists, AS_IT_IS, AS_IT_IS) {
+        if (!list->ends)
+            list->ends = g_array_new(FALSE, FALSE, (guint)ends->size);
+        wire_array(wire, list->ends);
+    }
+}
+
+void process_ends_clear(struct process_ends *ends)
+{
+    EACH_POINTER (struct end_list, list, ends->lists.all)
+        g_clear_pointer(&list->ends, g_array_unref);
+    groups_clear(&ends->lists);
+}
+
 static uint32_t tag_of(const void *end)
 {
     return *(const uint32_t *)end;

@@ -15,7 +15,7 @@
 #include "libtrace/format/records.h"
 #include "tools/base/functions.h"
 #include "tools/base/groups.h"
-#include "tools/trace/trace.h"
+#include "tools/trace/distributed/wire.h"
 
 #define ALL_RANKS (-1)
 
@@ -74,6 +74,10 @@ void process_ends_add(struct process_ends *ends, struct channel_key key, enum po
 
 /* Call this after the last add. `by_posting` compares two ends; ties keep their order. */
 void process_ends_sort(struct process_ends *ends, GCompareFunc by_posting);
+
+/* Sends sorted ends. The reader's must be new. */
+void process_ends_wire(struct wire *wire, struct process_ends *ends);
+void process_ends_clear(struct process_ends *ends);
 
 struct channels *channels_new(const struct run *run);
 void channels_free(struct channels *channels);

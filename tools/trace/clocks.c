@@ -158,17 +158,63 @@ static void read_ends(const struct aligner *aligner, const struct member *member
     process_ends_sort(ends, by_time);
 }
 
-static void *read_member(void *state, guint index)
+static struct reading read_here(const struct aligner *aligner, guint index)
 {
-    const struct aligner *aligner = state;
     const struct member *member = &g_array_index(aligner->members, struct member, index);
     struct reading reading = {process_ends_new(member->process, sizeof(struct end)), NULL};
-    run_read_ahead(aligner->run, index + 2 * task_threads());
     struct db *db = db_open(member->process->file);
     read_ends(aligner, member, db, &reading.ends);
     db_close(db, &reading.error);
-    return copy_of(&reading, sizeof reading);
+    return reading;
 }
+
+static void *read_member(void *state, guint index)
+{
+    const struct aligner *aligner = state;
+    struct reading *reading = g_new0(struct reading, 1);
+    SCOPED(wire) reply = {0};
+    if (!workers_count())
+        run_read_ahead(aligner->run, index + 2 * task_threads());
+    if (workers_ask(index, &reply)) {
+        reading->ends = process_ends_new(run_leader(aligner->run) + index, sizeof(struct end));
+        process_ends_wire(&reply, &reading->ends);
+    } else {
+        *reading = read_here(aligner, index);
+    }
+    return reading;
+}
+
+static void *wire_aligner(struct wire *wire, void *state)
+{
+    const struct run *run = wire_run(wire, state ? ((const struct aligner *)state)->run : NULL);
+    if (state)
+        return state;
+    struct aligner aligner = {run, ARRAY_OF(struct member), .clocks = g_hash_table_new(NULL, NULL)};
+    find_clocks(&aligner);
+    return copy_of(&aligner, sizeof aligner);
+}
+
+static void free_aligner(void *state)
+{
+    g_autofree struct aligner *aligner = state;
+    g_array_unref(aligner->members);
+    g_hash_table_destroy(aligner->clocks);
+    wire_free_run(aligner->run);
+}
+
+static bool send_ends(void *state, guint index, struct wire *reply)
+{
+    const struct aligner *aligner = state;
+    if (!worker_sees(run_leader(aligner->run) + index))
+        return false;
+    struct reading reading = read_here(aligner, index);
+    g_autoptr(GError) error = reading.error;
+    process_ends_wire(reply, &reading.ends);
+    process_ends_clear(&reading.ends);
+    return !error;
+}
+
+const struct worker_task clocks_task = {wire_aligner, free_aligner, send_ends};
 
 static void fit_message(void *fit, const struct matched_message *message)
 {
@@ -248,8 +294,9 @@ static bool read_members(struct aligner *aligner, GError **error)
 {
     aligner->channels = channels_new(aligner->run);
     progress_start("aligning clocks", aligner->members->len);
-    pipeline_run(&(struct pipeline){aligner, aligner->members->len, 1, .make = read_member,
-                                    .pass = add_member});
+    workers_begin(&clocks_task, aligner);
+    pipeline_run(&(struct pipeline){aligner, aligner->members->len, 1, workers_threads(),
+                                    read_member, .pass = add_member});
     channels_match_collectives(aligner->channels, fit_collective, NULL, 0, aligner);
     EACH_POINTER (struct exit_pairs, pairs, aligner->exit_pairs.all)
         fit_exit_pairs(aligner->fit, pairs);

@@ -7,10 +7,13 @@
 
 #include <math.h>
 
-#include "tools/trace/trace.h"
+#include "tools/trace/distributed/workers.h"
 
 /* Sets the clock of each process, and the run's `start`, `end` and `early_ns`. */
 bool clocks_align(struct run *run, GError **error);
+
+/* For workers_join. */
+extern const struct worker_task clocks_task;
 
 /* Converts a time of a process to the run's clock. */
 static inline int64_t clock_time(const struct clock *clock, int64_t time)

@@ -206,3 +206,48 @@ json_t *filter_as_object(const struct filter *filter)
                      patterns_as_array(options->ranges), "kernels",
                      patterns_as_array(options->kernels), "words", text_as_json(filter->words));
 }
+
+/* Returns the reader's array, or NULL if the writer has none. */
+static GPtrArray *wire_texts(struct wire *wire, GPtrArray *texts)
+{
+    if (!WIRED(wire, (bool){texts != NULL}))
+        return NULL;
+    texts = texts ? texts : g_ptr_array_new();
+    g_ptr_array_set_size(texts, (int)WIRED(wire, texts->len));
+    for (guint i = 0; i < texts->len; i++) {
+        const char *text = wire_pointer(wire, AS_TEXT, texts->pdata[i]);
+        if (wire->is_reading)
+            texts->pdata[i] = (gpointer)text;
+    }
+    return texts;
+}
+
+void filter_wire(struct wire *wire, struct filter *filter)
+{
+    struct filter_options *options = &filter->options;
+    WIRE(wire, options->has_time);
+    WIRE(wire, options->from_ns);
+    WIRE(wire, options->until_ns);
+    options->ranges = wire_texts(wire, options->ranges);
+    options->kernels = wire_texts(wire, options->kernels);
+    g_autoptr(GPtrArray) names = filter->kernel_names ? g_ptr_array_new() : NULL;
+    GHashTableIter next;
+    if (names) {
+        g_hash_table_iter_init(&next, filter->kernel_names);
+        for (gpointer name; g_hash_table_iter_next(&next, &name, NULL);)
+            g_ptr_array_add(names, name);
+    }
+    names = wire_texts(wire, names);
+    if (!names || !wire->is_reading)
+        return;
+    filter->kernel_names = g_hash_table_new(NULL, NULL);
+    EACH_POINTER (char, name, names)
+        g_hash_table_add(filter->kernel_names, name);
+}
+
+void filter_free_wired(struct filter *filter)
+{
+    g_clear_pointer(&filter->options.ranges, g_ptr_array_unref);
+    g_clear_pointer(&filter->options.kernels, g_ptr_array_unref);
+    g_clear_pointer(&filter->kernel_names, g_hash_table_destroy);
+}

@@ -8,6 +8,7 @@
 #include <jansson.h>
 
 #include "tools/base/spans.h"
+#include "tools/trace/distributed/wire.h"
 #include "tools/trace/selection.h"
 #include "tools/trace/shape.h"
 
@@ -42,6 +43,11 @@ bool filter_apply(struct selection *selection, const struct filter_options *opti
 
 /* Describes the filter for the JSON output. Returns a JSON null if there is no filter. */
 json_t *filter_as_object(const struct filter *filter);
+
+/* Sends what decides which events are shown, into a zeroed filter. The reader sets `whole`, and
+ * calls filter_free_wired. */
+void filter_wire(struct wire *wire, struct filter *filter);
+void filter_free_wired(struct filter *filter);
 
 bool filter_has_rank(const struct filter *filter, int rank);
 

@@ -95,6 +95,26 @@ void host_codes_add(struct host_codes *codes, const struct timeline *timeline)
     }
 }
 
+void host_codes_wire(struct wire *wire, struct host_codes *codes)
+{
+    codes->has_samples |= WIRED(wire, codes->has_samples);
+    WIRE_GROUPS (struct host_code, code, wire, &codes->all, AS_SITE, AS_SITE) {
+        const struct host_code more = WIRED(wire, *code);
+        code->ns += more.ns;
+        code->steady_ns += more.steady_ns;
+        code->sample_count += more.sample_count;
+        code->handover_ns += more.handover_ns;
+        for (int i = 0; i < STRETCH_PARTS; i++)
+            code->samples_by_part[i] += more.samples_by_part[i];
+        host_tasks_wire(wire, &code->tasks);
+        wire_sums(wire, &code->ranges, AS_TEXT, AS_IT_IS);
+        WIRE_GROUPS (struct site_time, time, wire, &code->samples, AS_SITE, AS_PROCESS) {
+            time->cpu_ns += WIRED(wire, time->cpu_ns);
+            time->wait_ns += WIRED(wire, time->wait_ns);
+        }
+    }
+}
+
 static void add_frames(const struct site *site, double ns, struct groups *functions,
                        struct groups *lines)
 {

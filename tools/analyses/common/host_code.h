@@ -34,6 +34,7 @@ struct host_codes { /* A zeroed struct is empty. */
 
 void host_codes_clear(struct host_codes *codes);
 void host_codes_add(struct host_codes *codes, const struct timeline *timeline);
+void host_codes_wire(struct wire *wire, struct host_codes *codes); /* adds to the reader's */
 
 /* Returns the code between two calls, never NULL. Call it only after the last host_codes_add. */
 const struct host_code *host_codes_find(struct host_codes *codes, const struct site *from,

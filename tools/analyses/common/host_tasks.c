@@ -38,6 +38,18 @@ void host_tasks_add_wait(struct host_tasks *tasks, const struct host_wait *wait)
         (double)wait->ns;
 }
 
+void host_tasks_wire(struct wire *wire, struct host_tasks *tasks)
+{
+    tasks->cpu_ns += WIRED(wire, tasks->cpu_ns);
+    tasks->wait_ns += WIRED(wire, tasks->wait_ns);
+    tasks->stackless_ns += WIRED(wire, tasks->stackless_ns);
+    WIRE_GROUPS (struct part, part, wire, &tasks->parts, AS_SITE, AS_TEXT) {
+        const struct part more = WIRED(wire, *part);
+        *part = (struct part){part->key, more.task, more.activity, part->cpu_ns + more.cpu_ns,
+                              part->wait_ns + more.wait_ns};
+    }
+}
+
 void host_tasks_clear(struct host_tasks *tasks)
 {
     groups_clear(&tasks->parts);
@@ -78,8 +90,9 @@ struct main_task host_tasks_main(const struct host_tasks *tasks, int64_t ns)
     double task_ns[TASK_COUNT] = {0};
     double activity_ns[TASK_COUNT][ACTIVITY_COUNT] = {0};
     EACH_POINTER (const struct part, part, tasks->parts.all) {
-        task_ns[part->task] += time_of(tasks, part, stretch);
-        activity_ns[part->task][part->activity] += time_of(tasks, part, stretch);
+        const double part_ns = time_of(tasks, part, stretch);
+        task_ns[part->task] += part_ns;
+        activity_ns[part->task][part->activity] += part_ns;
     }
     struct main_task main = {.task = index_of_largest(task_ns, TASK_COUNT)};
     const double seen_ns = stretch * (double)tasks->cpu_ns + (double)tasks->wait_ns;

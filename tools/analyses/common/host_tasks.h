@@ -30,6 +30,7 @@ struct host_tasks { /* A zeroed struct is empty. */
 
 void host_tasks_add_sample(struct host_tasks *tasks, const struct host_sample *sample);
 void host_tasks_add_wait(struct host_tasks *tasks, const struct host_wait *wait);
+void host_tasks_wire(struct wire *wire, struct host_tasks *tasks); /* adds to the reader's */
 void host_tasks_clear(struct host_tasks *tasks);
 
 /* The sampler takes no stack where libc might hold the loader's lock, and printf often looks like

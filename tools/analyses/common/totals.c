@@ -55,6 +55,18 @@ void totals_add_scaled(struct totals *totals, const struct totals *more, double 
     remedy_add_scaled(&totals->remedy, &more->remedy, factor);
 }
 
+void totals_wire(struct wire *wire, struct totals *totals)
+{
+    const struct totals more = WIRED(wire, *totals);
+    const struct process *process = wire_pointer(wire, AS_PROCESS, more.last_added);
+    if (process)
+        add_process(totals, process);
+    totals->count += more.count;
+    totals->total_ns += more.total_ns;
+    wire_sums(wire, &totals->paths, AS_SITE, AS_IT_IS);
+    remedy_wire(wire, &totals->remedy);
+}
+
 const struct site *totals_site(const struct totals *totals)
 {
     double most = 0;

@@ -29,6 +29,9 @@ void totals_merge(struct totals *totals, struct totals *more);
 /* Adds a copy of `more`, with its times and its remedy multiplied by `factor`. */
 void totals_add_scaled(struct totals *totals, const struct totals *more, double factor);
 
+/* Adds the writer's totals, which are of one process, to the reader's. */
+void totals_wire(struct wire *wire, struct totals *totals);
+
 /* The first call path that has nearly as much time as any other. NULL if there is none. */
 const struct site *totals_site(const struct totals *totals);
 

@@ -9,8 +9,6 @@ struct coverage {
 static void visit(void *state, const struct batch *batch)
 {
     struct coverage *coverage = state;
-    if (!batch->is_last)
-        return;
     /* A launch that faulted has no row in `measured_launch`. */
     coverage->checked_launches += DB_COUNT(batch->db, measured_launch, batch->process->base) +
                                   DB_ANY(batch->db, out_of_bounds, batch->process->base,

@@ -112,8 +112,7 @@ static void add_call(struct scan *scan, const struct function *function,
 /* Returns the ids of the CUDA calls that have failed. */
 static GArray *extract(const struct batch *batch)
 {
-    if (!batch->is_last || (batch->is_first && batch->timeline && !batch->timeline->has_errors) ||
-        !batch_uses(batch, DOMAIN_CUDA, 0))
+    if ((batch->timeline && !batch->timeline->has_errors) || !batch_uses(batch, DOMAIN_CUDA, 0))
         return NULL;
     GArray *ids = ARRAY_OF(int64_t);
     DB_EACH (batch->db, api_call, call, batch->process->base, .where = DB_COLUMN(api_call, result),

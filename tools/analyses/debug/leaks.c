@@ -10,11 +10,11 @@ struct usage { /* of one site in one process */
     const struct site *site;
     const char *label; /* of all that is live */
     int64_t live_bytes, live_count, peak_bytes, allocations, process_peak_bytes;
-    int64_t iterations;                    /* over which it leaked, or 0 */
-    const struct caching_allocator *cache; /* which has grown here, or NULL */
-    bool has_run_out;                      /* an allocation of the process failed */
-    bool is_recorded_whole;                /* the process finished, and was recorded all the time */
-    bool is_left_at_exit;                  /* by the program itself, and not by a library */
+    int64_t iterations;               /* over which it leaked, or 0 */
+    const char *cache, *cache_advice; /* of the caching allocator that has grown here, or NULL */
+    bool has_run_out;                 /* an allocation of the process failed */
+    bool is_recorded_whole;           /* the process finished, and was recorded all the time */
+    bool is_left_at_exit;             /* by the program itself, and not by a library */
 };
 
 struct allocation_site { /* keyed by site */
@@ -47,8 +47,6 @@ static int compare_usage(const struct usage *a, const struct usage *b)
 /* Returns a struct usage for each site. */
 static GArray *extract(const struct batch *batch)
 {
-    if (!batch->is_last)
-        return NULL;
     GArray *usages = ARRAY_OF(struct usage);
     SCOPED(device_memory) memory = device_memory_read(batch, INT64_MAX);
     g_autoptr(GArray) kernels = NULL;
@@ -72,13 +70,28 @@ static GArray *extract(const struct batch *batch)
             kernels = kernels ? kernels : leak_read_kernels(batch);
             own.iterations = leak_iterations(batch, site, kernels);
         }
-        own.cache = own.iterations ? leak_caching_allocator(batch, site) : NULL;
-        own.iterations = own.cache ? 0 : own.iterations;
+        const struct caching_allocator *cache =
+            own.iterations ? leak_caching_allocator(batch, site) : NULL;
+        if (cache) {
+            own.cache = cache->name;
+            own.cache_advice = cache->advice;
+            own.iterations = 0;
+        }
         own.is_left_at_exit = leaves_memory && own.live_bytes && !own.iterations && !own.cache &&
                               batch_caller(batch, site->stack) != CALLER_RUNTIME;
         g_array_append_val(usages, own);
     }
     return usages;
+}
+
+static void wire_usage(struct wire *wire, void *element)
+{
+    struct usage *usage = element;
+    WIRE_POINTER(wire, AS_PROCESS, usage->process);
+    WIRE_POINTER(wire, AS_SITE, usage->site);
+    WIRE_POINTER(wire, AS_TEXT, usage->label);
+    WIRE_POINTER(wire, AS_TEXT, usage->cache);
+    WIRE_POINTER(wire, AS_TEXT, usage->cache_advice);
 }
 
 static void visit(void *sites, const struct batch *batch)
@@ -160,8 +173,8 @@ static void add_cache_note(const GPtrArray *sites, struct document *document)
             interned(
                 "Note: the caching allocator of %s has grown by %s at %s. The trace cannot see "
                 "how much of that the program still holds; %s that.",
-                usage->cache->name, words_bytes((double)usage->live_bytes).text,
-                site_label(site->key.first), usage->cache->advice));
+                usage->cache, words_bytes((double)usage->live_bytes).text,
+                site_label(site->key.first), usage->cache_advice));
         json_object_set_new(note, "bytes", json_integer(usage->live_bytes));
         return;
     }
@@ -216,11 +229,7 @@ static void finish(void *state, struct analysis_results *results)
     groups_clear(sites);
 }
 
-const struct analysis leaks_analysis = {"leaks",
-                                        SUBJECT_DEBUGGING,
-                                        INPUT_TABLES,
-                                        DETAIL_FINDINGS,
-                                        .extract = extract,
-                                        .visit = visit,
-                                        .finish = finish,
-                                        .state_size = sizeof(struct groups)};
+const struct analysis leaks_analysis = {
+    "leaks",         SUBJECT_DEBUGGING,  INPUT_TABLES,
+    DETAIL_FINDINGS, .extract = extract, .wire_element = wire_usage,
+    .visit = visit,  .finish = finish,   .state_size = sizeof(struct groups)};

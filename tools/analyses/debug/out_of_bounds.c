@@ -33,8 +33,6 @@ static uint64_t distance_of(const struct out_of_bounds_row *row)
 
 static void visit(void *accesses, const struct batch *batch)
 {
-    if (!batch->is_last)
-        return;
     DB_EACH (batch->db, out_of_bounds, row, batch->process->base) {
         struct shape_row shape;
         DB_GET(batch->db, shape, row.shape, &shape);

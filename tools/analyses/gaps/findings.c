@@ -142,7 +142,8 @@ static const struct advice *advice_for(const struct gap_group *gaps)
         return advice_for_task(gaps);
     if (gaps->code && host_code_is_handover(gaps->code) && !is_in_jax(gaps))
         return &between_threads;
-    if (gaps->key.kind == IDLE_ALLOCATION && function_is(gaps->function, FN_ASYNC) && !gaps->in_acc)
+    if (gaps->key.kind == IDLE_ALLOCATION && function_is(gaps->function, FN_ASYNC) &&
+        !gaps_are_in_acc(gaps))
         return &from_pool;
     return gaps->orders_streams ? &between_streams : &advices[gaps->key.kind];
 }
@@ -212,15 +213,15 @@ static const char *reason_words(const struct gap_group *gaps, const struct host_
         if (is_mostly_queued(gaps))
             return "between pieces of work that are queued already, since each takes that long to "
                    "start";
-        return gaps->in_acc ? "while the OpenACC runtime starts this construct"
-                            : "waiting for this launch, which cannot come fast enough";
+        return gaps_are_in_acc(gaps) ? "while the OpenACC runtime starts this construct"
+                                     : "waiting for this launch, which cannot come fast enough";
     case IDLE_HOST_FUNCTION:
         return "while a stream runs the host function that is launched here";
     case IDLE_ALLOCATION:
         return "while this memory is allocated or freed";
     case IDLE_SYNC:
         return interned("because %s lets it run dry before more work is launched",
-                        gaps->in_acc ? "this directive" : gaps->function->name);
+                        gaps_are_in_acc(gaps) ? "this directive" : gaps->function->name);
     default:
         return interned("while the host is in %s", gaps->function->name);
     }
@@ -241,7 +242,7 @@ static void add_finding(struct analysis_results *results, struct gap_group *gaps
 {
     struct totals *totals = &gaps->totals;
     const struct advice *advice = advice_for(gaps);
-    struct finding *finding = totals_advise(totals, results, advice, gaps->in_acc);
+    struct finding *finding = totals_advise(totals, results, advice, gaps_are_in_acc(gaps));
     finding->keeps_fix = advice != &advices[gaps->key.kind] && advice != &for_output &&
                          !(advice == &for_data && gaps->code->task == TASK_DATA_LOADER);
     const int64_t count = totals->count - gaps->repeats;
@@ -292,9 +293,23 @@ static void finish(void *state, struct analysis_results *results)
     EACH_POINTER (struct gap_group, gaps, groups->all.all)
         if (gaps->totals.count >= advices[gaps->key.kind].count_min)
             add_finding(results, gaps);
+}
+
+static void wire_state(struct wire *wire, void *groups)
+{
+    gap_groups_wire(wire, groups);
+}
+
+static void clear(void *groups)
+{
     gap_groups_clear(groups);
 }
 
-const struct analysis gap_findings_analysis = {
-    "gap findings", SUBJECT_GAPS,     INPUT_TIMELINE | INPUT_GRAPH,
-    .visit = visit, .finish = finish, .state_size = sizeof(struct gap_groups)};
+const struct analysis gap_findings_analysis = {"gap findings",
+                                               SUBJECT_GAPS,
+                                               INPUT_TIMELINE | INPUT_GRAPH,
+                                               .visit = visit,
+                                               .finish = finish,
+                                               .wire = wire_state,
+                                               .clear = clear,
+                                               .state_size = sizeof(struct gap_groups)};

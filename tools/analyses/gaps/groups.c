@@ -2,6 +2,11 @@
 
 #define LOOP_GAP_NS 5000000 /* Launches that are closer than this count as one loop. */
 
+struct neighbour { /* keyed like the group that follows another one within a gap */
+    struct group_key key;
+    int64_t count, longest_ns; /* the second is that of both groups together */
+};
+
 static struct gap_group *leader_of(struct gap_group *gaps)
 {
     while (gaps && gaps->leader)
@@ -93,13 +98,12 @@ static void drop_syncs(struct gap_group *gaps, const struct idle_slice *slice)
 }
 
 /* A site without a line may stand for several functions. A majority vote by time picks one. */
-static void vote(struct gap_group *gaps, const struct function *function, bool in_acc, int64_t ns)
+static void vote(struct gap_group *gaps, const struct function *function, int64_t ns)
 {
     gaps->lead_ns += gaps->function == function ? ns : -ns;
     if (gaps->lead_ns < 0 || !gaps->function) {
         gaps->lead_ns = ABS(gaps->lead_ns);
         gaps->function = function;
-        gaps->in_acc = in_acc;
     }
 }
 
@@ -108,7 +112,8 @@ static void add_gap(struct gap_group *gaps, const struct process *process, const
 {
     totals_add(&gaps->totals, process, site, ns);
     gaps->longest_ns = MAX(gaps->longest_ns, ns);
-    vote(gaps, call->function, call->directive != DIRECTIVE_NONE, ns);
+    gaps->acc_ns += call->directive != DIRECTIVE_NONE ? ns : 0;
+    vote(gaps, call->function, ns);
 }
 
 /* For each call, finds the last one of its thread that has held the host up: that call itself or an
@@ -161,12 +166,14 @@ static void note_neighbour(struct gap_groups *groups, struct gap_group *gaps,
     struct last_slice *last = &groups->last_slices[slice->cause];
     const bool is_same_gap =
         last->group && last->gap_start == slice->gap_start && last->device == slice->device;
-    if (is_same_gap)
-        GROUP(struct group_sum, &groups->neighbours, last->group, gaps)->sum++;
-    *last = (struct last_slice){slice->gap_start,
-                                slice->ns + (is_same_gap && last->group == gaps ? last->ns : 0),
-                                slice->device, gaps};
-    gaps->longest_ns = MAX(gaps->longest_ns, last->ns);
+    const bool is_same_fix = is_same_gap && leader_of(last->group) == leader_of(gaps);
+    const int64_t ns = slice->ns + (is_same_fix ? last->ns : 0);
+    if (is_same_gap) {
+        struct neighbour *next = groups_add(&last->group->neighbours, gaps->key, sizeof *next);
+        next->count++;
+        next->longest_ns = MAX(next->longest_ns, ns);
+    }
+    *last = (struct last_slice){slice->gap_start, ns, slice->device, gaps};
 }
 
 static bool has_finding(enum idle_cause cause)
@@ -194,13 +201,12 @@ static void add_slice(void *state, const struct idle_slice *slice)
         return;
     if (slice->cause == IDLE_HOST_FUNCTION && call->directive != DIRECTIVE_NONE)
         return; /* It belongs to the OpenACC runtime. */
-    struct gap_group *own = gaps_of(groups, call, slice->cause);
+    struct gap_group *gaps = gaps_of(groups, call, slice->cause);
     if (slice->cause == IDLE_LAUNCH)
         groups->last_launch = call;
-    struct gap_group *gaps = leader_of(own);
-    if (gaps->totals.last_added != timeline->process)
-        gaps->kernel_ns += kernel_time(timeline, timeline_device(timeline, slice->device));
-    add_gap(gaps, timeline->process, own->blamed ? own->blamed : call->site, call, slice->ns);
+    if (!gaps->totals.count)
+        gaps->kernel_ns = kernel_time(timeline, timeline_device(timeline, slice->device));
+    add_gap(gaps, timeline->process, gaps->blamed ? gaps->blamed : call->site, call, slice->ns);
     note_neighbour(groups, gaps, slice);
     gaps->overhead_ns += slice->overhead_ns;
     if (slice->next && is_upload(slice->next))
@@ -270,8 +276,6 @@ static void note_waits(struct gap_groups *groups)
 void gap_groups_visit(struct gap_groups *groups, const struct timeline *timeline)
 {
     groups->timeline = timeline;
-    groups->last_launch = NULL;
-    memset(groups->last_slices, 0, sizeof groups->last_slices);
     EACH (const struct call, call, timeline->calls)
         if (call->kind == CALL_COPY && call_maps_data(call))
             (void)GROUP(struct group_key, &groups->mapping_sites, call->site);
@@ -285,10 +289,54 @@ void gap_groups_visit(struct gap_groups *groups, const struct timeline *timeline
             add_lost_turns(groups, device);
 }
 
+/* A group gets its leader from the first process that has it. Its sums go to that leader. */
+static void wire_sums_of(struct wire *wire, struct gap_groups *groups, struct gap_group *own)
+{
+    struct gap_group more = WIRED(wire, *own);
+    struct gap_group *leader =
+        wire_group(wire, &groups->all, more.leader, sizeof more, AS_SITE, AS_SITE);
+    own->leader = own->is_known ? own->leader : leader;
+    own->is_known = true;
+    struct gap_group *gaps = wire->is_reading ? leader_of(own) : own;
+    const struct process *process = wire_pointer(wire, AS_PROCESS, more.totals.last_added);
+    if (gaps->totals.last_added != process)
+        gaps->kernel_ns += more.kernel_ns;
+    if (WIRE_POINTER(wire, AS_FUNCTION, more.function))
+        vote(gaps, more.function, more.lead_ns);
+    gaps->acc_ns += more.acc_ns;
+    gaps->longest_ns = MAX(gaps->longest_ns, more.longest_ns);
+    gaps->overhead_ns += more.overhead_ns;
+    gaps->queued_ns += more.queued_ns;
+    gaps->uploading_ns += more.uploading_ns;
+    gaps->orders_streams |= more.orders_streams;
+    totals_wire(wire, &gaps->totals);
+    WIRE_GROUPS (struct neighbour, next, wire, &own->neighbours, AS_SITE, AS_SITE) {
+        const struct neighbour other = WIRED(wire, *next);
+        next->count += other.count;
+        next->longest_ns = MAX(next->longest_ns, other.longest_ns);
+    }
+    g_autoptr(GArray) turns = wire->is_reading ? NULL : g_steal_pointer(&own->turns);
+    turns = turns ? turns : ARRAY_OF(uint32_t);
+    wire_array(wire, turns);
+    EACH (const uint32_t, node, turns)
+        ARRAY_ADD(gaps->turns, (uint32_t){graph_moved(*node, wire->node_offset)});
+}
+
+void gap_groups_wire(struct wire *wire, struct gap_groups *groups)
+{
+    WIRE_GROUPS (struct gap_group, own, wire, &groups->all, AS_SITE, AS_SITE)
+        wire_sums_of(wire, groups, own);
+    WIRE_GROUPS (struct group_key, wrapper, wire, &groups->wrappers, AS_SITE, AS_IT_IS)
+        continue;
+    wire_sums(wire, &groups->following, AS_SITE, AS_IT_IS);
+    wire_sums(wire, &groups->copying, AS_SITE, AS_IT_IS);
+}
+
 static void merge(struct gap_group *gaps, struct gap_group *own)
 {
     gaps->longest_ns = MAX(gaps->longest_ns, own->longest_ns);
-    vote(gaps, own->function, own->in_acc, own->lead_ns);
+    vote(gaps, own->function, own->lead_ns);
+    gaps->acc_ns += own->acc_ns;
     gaps->queued_ns += own->queued_ns;
     gaps->uploading_ns += own->uploading_ns;
     gaps->overhead_ns += own->overhead_ns;
@@ -363,6 +411,17 @@ static void join_callers(struct gap_groups *groups, struct gap_group *own, int64
     merge(gaps, own);
 }
 
+static void join_neighbours(const struct gap_groups *groups, struct gap_group *own)
+{
+    struct gap_group *gaps = leader_of(own);
+    EACH_POINTER (const struct neighbour, next, own->neighbours.all) {
+        if (gaps != leader_of(groups_find(&groups->all, next->key)))
+            continue;
+        gaps->repeats += next->count;
+        gaps->longest_ns = MAX(gaps->longest_ns, next->longest_ns);
+    }
+}
+
 void gap_groups_join(struct gap_groups *groups, struct analysis_results *results)
 {
     const guint count = groups->all.all ? groups->all.all->len : 0;
@@ -388,20 +447,19 @@ void gap_groups_join(struct gap_groups *groups, struct analysis_results *results
     EACH_POINTER (const struct group_sum, sum, groups->copying.all)
         if ((gaps = gap_groups_find(groups, sum->key.first, NULL, IDLE_SYNC)))
             gaps->busy_ns += (int64_t)sum->sum;
-    EACH_POINTER (const struct group_sum, sum, groups->neighbours.all)
-        if ((gaps = leader_of((struct gap_group *)sum->key.first)) ==
-            leader_of((struct gap_group *)sum->key.second))
-            gaps->repeats += (int64_t)sum->sum;
+    EACH_POINTER (struct gap_group, own, groups->all.all)
+        join_neighbours(groups, own);
 }
 
 void gap_groups_clear(struct gap_groups *groups)
 {
     EACH_POINTER (struct gap_group, gaps, groups->all.all) {
         totals_clear(&gaps->totals);
+        groups_clear(&gaps->neighbours);
         g_clear_pointer(&gaps->turns, g_array_unref);
     }
-    struct groups *tables[] = {&groups->all,       &groups->mapping_sites, &groups->wrappers,
-                               &groups->following, &groups->copying,       &groups->neighbours};
+    struct groups *tables[] = {&groups->all, &groups->mapping_sites, &groups->wrappers,
+                               &groups->following, &groups->copying};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         groups_clear(tables[i]);
 }

@@ -13,6 +13,7 @@ struct gap_group {
     const struct host_code *code;
     struct totals totals;
     int64_t repeats; /* of the slices in `totals`, those in a gap that an earlier one is in too */
+    struct groups neighbours; /* the groups that follow it within a gap */
     int64_t longest_ns;
     int64_t following_ns; /* of idle time with other causes, until the host is held up again */
     int64_t busy_ns;      /* in which its own small copies ran */
@@ -25,8 +26,15 @@ struct gap_group {
     GArray *turns;        /* the nodes of kernels that this wait cost their turn on a shared GPU */
     const struct function *function; /* the one with most of the time */
     int64_t lead_ns;                 /* of that function over the others */
-    bool in_acc, orders_streams;
+    int64_t acc_ns;                  /* of the idle time, in OpenACC directives */
+    bool orders_streams;
+    bool is_known; /* from an earlier process */
 };
+
+static inline bool gaps_are_in_acc(const struct gap_group *gaps)
+{
+    return 2 * gaps->acc_ns > gaps->totals.total_ns;
+}
 
 struct gap_groups { /* A zeroed struct is empty. */
     struct groups all;
@@ -34,8 +42,6 @@ struct gap_groups { /* A zeroed struct is empty. */
     struct groups wrappers;      /* lines, without callers, that only their callers can fix */
     struct groups following;     /* struct group_sum: following_ns by site and cause */
     struct groups copying;       /* struct group_sum: busy_ns by site */
-    struct groups
-        neighbours; /* struct group_sum: how often two groups follow each other in a gap */
 
     /* Of the timeline that is being visited: */
     const struct timeline *timeline;
@@ -43,12 +49,14 @@ struct gap_groups { /* A zeroed struct is empty. */
     struct last_slice {
         int64_t gap_start, ns; /* the second is that of its group in the whole gap so far */
         int device;
-        const struct gap_group *group;
+        struct gap_group *group;
     } last_slices[IDLE_CAUSE_COUNT];
     uint32_t *blockers; /* for each call, see find_blockers */
 };
 
+/* Fills empty groups from one process. Each group has its own sums, until they are sent. */
 void gap_groups_visit(struct gap_groups *groups, const struct timeline *timeline);
+void gap_groups_wire(struct wire *wire, struct gap_groups *groups);
 
 /* Merges the groups of different call paths that have one fix. Call it once, after all visits. */
 void gap_groups_join(struct gap_groups *groups, struct analysis_results *results);

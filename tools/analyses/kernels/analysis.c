@@ -14,10 +14,18 @@ static void *start(const struct analysis_context *context)
 
 static void visit(void *state, const struct batch *batch)
 {
-    if (batch->timeline)
-        launches_visit(state, batch->timeline);
-    else
-        memory_pass_visit(state, batch);
+    struct kernels *kernels = state;
+    if (!batch->timeline) {
+        memory_pass_visit(kernels, batch);
+        return;
+    }
+    kernels->all_measured = &((const struct kernels *)batch->whole)->measured;
+    launches_visit(kernels, batch->timeline);
+}
+
+static void wire_state(struct wire *wire, void *kernels)
+{
+    kernels_wire(wire, kernels);
 }
 
 static void say_if_unmeasured(const struct kernels *kernels, const struct analysis_results *results)
@@ -48,15 +56,19 @@ static void say_if_unmeasured(const struct kernels *kernels, const struct analys
                      "coalescing was not measured: the memory pass saw no kernel on a GPU");
 }
 
-static void clear_kernel(struct kernel *kernel)
+static void clear_measured(struct measured_kernel *kernel)
 {
     EACH (struct measurement, measurement, kernel->measurements) {
         g_clear_pointer(&measurement->parts, g_array_unref);
         g_clear_pointer(&measurement->array_uses, g_array_unref);
     }
+    g_array_unref(kernel->measurements);
+}
+
+static void clear_kernel(struct kernel *kernel)
+{
     g_clear_pointer(&kernel->problems, g_ptr_array_unref);
     totals_clear(&kernel->time);
-    g_clear_pointer(&kernel->measurements, g_array_unref);
     for (int limiter = 0; limiter < LIMITER_COUNT; limiter++)
         totals_clear(&kernel->low_occupancy[limiter].saving);
     for (int serial = 0; serial < SERIAL_COUNT; serial++)
@@ -153,15 +165,22 @@ static void finish(void *state, struct analysis_results *results)
     serial_add_findings(kernels, results);
     access_add_findings(kernels, results);
     occupancy_add_findings(kernels, results);
-    fusion_clear(kernels);
     g_array_unref(insides);
     g_clear_pointer(&results->kernel_codes, kernel_codes_free);
+}
+
+static void clear(void *state)
+{
+    struct kernels *kernels = state;
+    fusion_clear(kernels);
+    EACH_POINTER (struct measured_kernel, kernel, kernels->measured.all)
+        clear_measured(kernel);
     EACH_POINTER (struct kernel, kernel, kernels->kernels.all)
         clear_kernel(kernel);
     EACH_POINTER (struct problem, problem, kernels->problems.all) {
         totals_clear(&problem->measured);
         totals_clear(&problem->saving);
-        g_ptr_array_unref(problem->lines);
+        g_clear_pointer(&problem->lines, g_ptr_array_unref);
     }
     EACH_POINTER (struct measured_code, code, kernels->measured_codes.all)
         groups_clear(&code->ops);
@@ -169,13 +188,10 @@ static void finish(void *state, struct analysis_results *results)
     groups_clear(&kernels->kernels);
     groups_clear(&kernels->lines);
     groups_clear(&kernels->problems);
-    g_free(kernels);
+    groups_clear(&kernels->measured);
 }
 
-const struct analysis kernels_analysis = {"kernels",
-                                          SUBJECT_KERNELS,
-                                          INPUT_PASS(PASS_MEMORY) | INPUT_TIMELINE | INPUT_GRAPH,
-                                          .start = start,
-                                          .visit = visit,
-                                          .finish = finish,
-                                          .also = SUBJECT_MEMORY};
+const struct analysis kernels_analysis = {
+    "kernels",          SUBJECT_KERNELS, INPUT_PASS(PASS_MEMORY) | INPUT_TIMELINE | INPUT_GRAPH,
+    .start = start,     .visit = visit,  .finish = finish,
+    .wire = wire_state, .clear = clear,  .also = SUBJECT_MEMORY};

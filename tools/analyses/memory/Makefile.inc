@@ -8,6 +8,7 @@ TOOL_FILES += \
 	%D%/launches.c \
 	%D%/limits.c \
 	%D%/memory_pass.c \
+	%D%/merge.c \
 	%D%/model.c %D%/model.h \
 	%D%/occupancy.c \
 	%D%/pattern.c \

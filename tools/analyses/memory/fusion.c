@@ -53,7 +53,7 @@ static bool is_loaded_elsewhere(const struct kernels *kernels, const struct arra
                                 const struct measurement *producer,
                                 const struct measurement *consumer)
 {
-    EACH_POINTER (const struct kernel, kernel, kernels->kernels.all)
+    EACH_POINTER (const struct measured_kernel, kernel, kernels->all_measured->all)
         EACH (const struct measurement, other, kernel->measurements)
             EACH (const struct array_use, use, other->array_uses)
                 if (other->shape->name != consumer->shape->name &&
@@ -163,7 +163,7 @@ void fusion_add_step(struct kernels *kernels, struct fusion_run *run, struct fus
                                                  step->measurement->demand.needed_bytes))
             continue;
         if (!run->chain)
-            run->chain = GROUP(struct chain, &kernels->chains, site_of(step), step->kernel);
+            run->chain = GROUP(struct chain, &kernels->chains, step->kernel, site_of(step));
         if (!run->chain->members) {
             run->chain->members = g_ptr_array_new();
             run->chain->store = *passed->store;
@@ -176,8 +176,8 @@ void fusion_add_step(struct kernels *kernels, struct fusion_run *run, struct fus
 
 static void add_finding(struct chain *chain, struct analysis_results *results)
 {
-    const struct kernel *consumer = chain->key.second;
-    const struct site *launch = chain->key.first;
+    const struct kernel *consumer = chain->key.first;
+    const struct site *launch = chain->key.second;
     struct finding *finding = totals_finding(
         &chain->saving, results, FINDING_KERNEL_FUSION,
         consumer->is_openacc

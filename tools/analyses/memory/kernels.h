@@ -93,7 +93,7 @@ struct kernel {
     const char *library;       /* that it belongs to, or NULL */
     bool is_openacc;
 
-    GArray *measurements; /* or NULL */
+    GArray *measurements; /* or NULL; see struct measured_kernel */
     double measured_launches, blocks, sampled_blocks;
     struct traffic traffic[3];       /* of the measured launches, by space */
     const struct site *busiest_site; /* of the line with the largest `lone_weight`, or NULL */
@@ -129,7 +129,7 @@ static inline const struct launch_sums *kernel_basis(const struct kernel *kernel
     return kernel->sampled.ns > 0 ? &kernel->sampled : &kernel->unsampled;
 }
 
-/* Kernels that could be fused. Keyed by the site and the kernel of the first launch that loads. */
+/* Kernels that could be fused. Keyed by the kernel and the site of the first launch that loads. */
 struct chain {
     struct group_key key;
     GPtrArray *members;           /* short names */
@@ -153,9 +153,19 @@ struct measured_code {
     int64_t launch_id; /* the one that was counted last */
 };
 
+/* Keyed by name. It does not change after the memory pass, so all processes can read it. */
+struct measured_kernel {
+    struct group_key key;
+    GArray *measurements;
+};
+
+/* Of the whole run, or of one process of the timeline. The latter has no lines or codes, and its
+ * problems have only their savings. */
 struct kernels {
     struct groups kernels, lines, problems, chains, handovers, measured_codes;
-    bool has_code; /* in some process of the selection */
+    struct groups measured;            /* struct measured_kernel */
+    const struct groups *all_measured; /* for one process: `measured` of the whole run */
+    bool has_code;                     /* in some process of the selection */
 };
 
 #define FUSION_STEPS_MAX 32
@@ -194,6 +204,9 @@ struct kernel *kernel_of(struct kernels *kernels, const struct shape *shape,
 
 void memory_pass_visit(struct kernels *kernels, const struct batch *batch);
 void launches_visit(struct kernels *kernels, const struct timeline *timeline);
+
+/* Adds what launches_visit has found in one process to the reader's kernels. */
+void kernels_wire(struct wire *wire, struct kernels *kernels);
 
 /* The memory pass has no times of the timeline. So a filter on events hides all kernels of which
  * the timeline shows no launch. */

@@ -57,12 +57,25 @@ measurement_for(struct groups *choices, const struct kernel *kernel, const struc
     return measurements[choice->at];
 }
 
-static void count_launch(struct kernel *kernel, const struct work *launch,
-                         const struct process *process)
+static struct kernel *launched_kernel(struct kernels *kernels, const struct work *launch,
+                                      const struct process *process)
+{
+    struct kernel *kernel =
+        kernel_of(kernels, launch->shape, launch->call ? launch->call->site : NULL);
+    if (kernel->process)
+        return kernel;
+    const struct measured_kernel *measured = groups_find(kernels->all_measured, kernel->key);
+    kernel->process = process;
+    kernel->measurements = measured ? measured->measurements : NULL;
+    EACH (const struct measurement, measurement, kernel->measurements)
+        kernel->library = kernel->library ? kernel->library : measurement->site->library;
+    return kernel;
+}
+
+static void count_launch(struct kernel *kernel, const struct work *launch)
 {
     int64_t ns = launch->end - launch->start;
-    kernel->ordinal = kernel->process == process ? kernel->ordinal + 1 : 1;
-    kernel->process = process;
+    kernel->ordinal++;
     if (launch->is_hidden)
         return;
     kernel->launches++;
@@ -71,7 +84,7 @@ static void count_launch(struct kernel *kernel, const struct work *launch,
     if (ns > kernel->longest_ns || !kernel->longest_process) {
         kernel->longest_ns = ns;
         kernel->longest_ordinal = kernel->ordinal;
-        kernel->longest_process = process;
+        kernel->longest_process = kernel->process;
         kernel->shape = launch->shape;
     }
 }
@@ -118,16 +131,19 @@ static bool may_underfill(const struct kernel *kernel, const struct work *launch
            spans_within(&device->unseen, launch->start, launch->end + UNSEEN_START_NS) > 0;
 }
 
-static void add_waste(const struct measurement *measurement, const struct work *launch,
-                      const struct launch_estimate *estimate, const struct process *process)
+static void add_waste(struct groups *problems, const struct kernel *kernel,
+                      const struct measurement *measurement, const struct work *launch,
+                      const struct launch_estimate *estimate)
 {
     EACH (const struct part, part, measurement->parts) {
-        enum access_space space = part->problem->worst.space;
+        const struct group_key *key = &part->problem->key;
+        const enum access_space space = key->kind;
+        struct problem *own = GROUP(struct problem, problems, kernel, NULL, space, key->detail);
         double share = part->waste > 0 ? part->waste / measurement->demand.waste[space] : 0;
-        totals_add(&part->problem->saving, process, launch->call ? launch->call->site : NULL,
+        totals_add(&own->saving, kernel->process, launch->call ? launch->call->site : NULL,
                    (int64_t)(share * estimate->saving_ns[space]));
-        part->problem->covered_ns += launch->end - launch->start;
-        remedy_edit(&part->problem->saving.remedy, launch->node, ADD_OWN,
+        own->covered_ns += launch->end - launch->start;
+        remedy_edit(&own->saving.remedy, launch->node, ADD_OWN,
                     -share * estimate->saving_ns[space]);
     }
 }
@@ -167,8 +183,8 @@ static struct fusion_step add_launch(struct kernels *kernels, struct groups *cho
 {
     const struct site *site = launch->call ? launch->call->site : NULL;
     const struct device *device = timeline_device(timeline, launch->device);
-    struct kernel *kernel = kernel_of(kernels, launch->shape, site);
-    count_launch(kernel, launch, timeline->process);
+    struct kernel *kernel = launched_kernel(kernels, launch, timeline->process);
+    count_launch(kernel, launch);
     if (launch->is_hidden && !kernels->has_code)
         return (struct fusion_step){0};
     const struct measurement *measurement = measurement_for(choices, kernel, launch);
@@ -204,7 +220,7 @@ static struct fusion_step add_launch(struct kernels *kernels, struct groups *cho
     if (!measurement)
         return (struct fusion_step){0};
     kernel->requested_bytes += estimate.scale * measurement->demand.traffic[SPACE_GLOBAL].bytes;
-    add_waste(measurement, launch, &estimate, timeline->process);
+    add_waste(&kernels->problems, kernel, measurement, launch, &estimate);
     /* The user can fuse PyTorch's operators, but not the kernels of other libraries. */
     const bool can_fuse = !kernel->library || (site && site->framework);
     return (struct fusion_step){

@@ -212,6 +212,8 @@ void memory_pass_visit(struct kernels *kernels, const struct batch *batch)
             add_to_codes(kernels, &measurement, &row, own->all);
         }
         ARRAY_ADD(kernel->measurements, measurement);
+        GROUP(struct measured_kernel, &kernels->measured, shape->name)->measurements =
+            kernel->measurements;
         kernel->measured_launches += blocks / shape_blocks(shape);
         kernel->blocks += blocks;
         kernel->sampled_blocks += (double)MAX(row.sampled_blocks, 0);

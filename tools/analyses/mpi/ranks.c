@@ -111,8 +111,6 @@ static void add_nccl_pairs(struct ranks *ranks)
         pair->messages += sent->messages;
         pair->bytes += sent->bytes;
     }
-    groups_clear(&ranks->nccl_pairs);
-    groups_clear(&ranks->nccl_members);
 }
 
 static void visit(void *state, const struct batch *batch)
@@ -141,6 +139,37 @@ static void visit(void *state, const struct batch *batch)
     }
 }
 
+static void wire_pairs(struct wire *wire, struct groups *pairs)
+{
+    WIRE_GROUPS (struct pair, pair, wire, pairs, AS_PROCESS, AS_IT_IS) {
+        pair->messages += WIRED(wire, pair->messages);
+        pair->bytes += WIRED(wire, pair->bytes);
+    }
+}
+
+static void wire_rows(struct wire *wire, json_t **rows)
+{
+    g_autofree char *own = *rows && !wire->is_reading ? json_dumps(*rows, JSON_COMPACT) : NULL;
+    const char *text = wire_pointer(wire, AS_TEXT, own ? intern(own) : NULL);
+    if (text && wire->is_reading)
+        table_take(*rows = *rows ? *rows : json_array(), json_loads(text, 0, NULL));
+}
+
+static void wire_state(struct wire *wire, void *state)
+{
+    struct ranks *ranks = state;
+    WIRE_GROUPS (struct gpu, gpu, wire, &ranks->gpus, AS_TEXT, AS_TEXT) {
+        const int visible = WIRED(wire, gpu->visible);
+        gpu->visible = MAX(gpu->visible, visible);
+        totals_wire(wire, &gpu->users);
+    }
+    WIRE_GROUPS (struct nccl_member, member, wire, &ranks->nccl_members, AS_IT_IS, AS_IT_IS)
+        WIRE(wire, member->world_rank);
+    wire_pairs(wire, &ranks->pairs);
+    wire_pairs(wire, &ranks->nccl_pairs);
+    wire_rows(wire, &ranks->rows);
+}
+
 static char *grid_of(const struct groups *pairs, int size)
 {
     GString *grid = g_string_new("from \\ to");
@@ -157,7 +186,7 @@ static char *grid_of(const struct groups *pairs, int size)
     return g_string_free(grid, FALSE);
 }
 
-static void add_tables(const struct ranks *ranks, struct analysis_results *results)
+static void add_tables(struct ranks *ranks, struct analysis_results *results)
 {
     static const struct column rank_columns[] = {{"rank", "rank", UNIT_PLAIN},
                                                  {"pid", NULL, UNIT_PLAIN},
@@ -177,7 +206,7 @@ static void add_tables(const struct ranks *ranks, struct analysis_results *resul
     table_take(DOCUMENT_TABLE(document, "ranks",
                               "Ranks, and how much of their communication is hidden behind compute",
                               rank_columns),
-               ranks->rows);
+               g_steal_pointer(&ranks->rows));
     json_t *rows = DOCUMENT_TABLE(document, "matrix",
                                   analysis_hides_events(results->context)
                                       ? "Point-to-point messages"
@@ -236,12 +265,25 @@ static void finish(void *state, struct analysis_results *results)
     if (analysis_has_tables(results->context))
         add_tables(ranks, results);
     check_placement(ranks, results);
+}
+
+static void clear(void *state)
+{
+    struct ranks *ranks = state;
+    json_decref(ranks->rows);
+    groups_clear(&ranks->nccl_pairs);
+    groups_clear(&ranks->nccl_members);
     EACH_POINTER (struct gpu, gpu, ranks->gpus.all)
         totals_clear(&gpu->users);
     groups_clear(&ranks->pairs);
     groups_clear(&ranks->gpus);
 }
 
-const struct analysis ranks_analysis = {
-    "ranks",        SUBJECT_MPI,      INPUT_TIMELINE | INPUT_GRAPH,
-    .visit = visit, .finish = finish, .state_size = sizeof(struct ranks)};
+const struct analysis ranks_analysis = {"ranks",
+                                        SUBJECT_MPI,
+                                        INPUT_TIMELINE | INPUT_GRAPH,
+                                        .visit = visit,
+                                        .finish = finish,
+                                        .wire = wire_state,
+                                        .clear = clear,
+                                        .state_size = sizeof(struct ranks)};

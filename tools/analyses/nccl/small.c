@@ -88,6 +88,16 @@ static void visit(void *lines, const struct batch *batch)
     g_hash_table_destroy(run.buffers);
 }
 
+static void wire_state(struct wire *wire, void *state)
+{
+    WIRE_GROUPS (struct line, line, wire, state, AS_SITE, AS_IT_IS) {
+        WIRE_POINTER(wire, AS_TEXT, line->name);
+        line->bytes += WIRED(wire, line->bytes);
+        line->runs += WIRED(wire, line->runs);
+        totals_wire(wire, &line->totals);
+    }
+}
+
 static void add_finding(struct line *line, struct analysis_results *results)
 {
     struct totals *totals = &line->totals;
@@ -109,13 +119,23 @@ static void add_finding(struct line *line, struct analysis_results *results)
 static void finish(void *state, struct analysis_results *results)
 {
     struct groups *lines = state;
-    EACH_POINTER (struct line, line, lines->all) {
+    EACH_POINTER (struct line, line, lines->all)
         add_finding(line, results);
+}
+
+static void clear(void *state)
+{
+    struct groups *lines = state;
+    EACH_POINTER (struct line, line, lines->all)
         totals_clear(&line->totals);
-    }
     groups_clear(lines);
 }
 
-const struct analysis nccl_small_analysis = {
-    "nccl small",   SUBJECT_MPI,      INPUT_TIMELINE | INPUT_GRAPH,
-    .visit = visit, .finish = finish, .state_size = sizeof(struct groups)};
+const struct analysis nccl_small_analysis = {"nccl small",
+                                             SUBJECT_MPI,
+                                             INPUT_TIMELINE | INPUT_GRAPH,
+                                             .visit = visit,
+                                             .finish = finish,
+                                             .wire = wire_state,
+                                             .clear = clear,
+                                             .state_size = sizeof(struct groups)};

@@ -32,6 +32,7 @@ struct rank { /* keyed by process */
 
 struct stragglers {
     struct groups ranks, delays;
+    struct groups shapes;       /* of launches in steady state */
     struct groups kernel_times; /* struct group_sum, by process and name; only on shared GPUs */
     struct lateness lateness;
     GHashTable *blamed; /* the nodes of the current slab that count already */
@@ -43,18 +44,25 @@ static void visit(void *state, const struct batch *batch)
     const struct timeline *timeline = batch->timeline;
     if (!timeline->nccl_ops->len)
         return;
-    struct rank *rank = GROUP(struct rank, &stragglers->ranks, timeline->process);
-    g_autoptr(GHashTable) shapes = g_hash_table_new(NULL, NULL);
+    (void)GROUP(struct rank, &stragglers->ranks, timeline->process);
     EACH (const struct work, work, timeline->work) {
         if (work->kind != WORK_KERNEL || !timeline_is_steady(timeline, work->start))
             continue;
-        rank->shapes +=
-            g_hash_table_add(shapes, (gpointer)work->shape) ? AS_NUMBER(work->shape) : 0;
+        (void)GROUP(struct group_key, &stragglers->shapes, work->shape);
         if (timeline_device(timeline, work->device)->shared)
             GROUP(struct group_sum, &stragglers->kernel_times, timeline->process,
                   work->shape->short_name)
                 ->sum += (double)(work->end - work->start);
     }
+}
+
+static void wire_state(struct wire *wire, void *state)
+{
+    struct stragglers *stragglers = state;
+    WIRE_GROUPS (struct rank, rank, wire, &stragglers->ranks, AS_PROCESS, AS_IT_IS)
+        WIRE_GROUPS (struct group_key, shape, wire, &stragglers->shapes, AS_SHAPE, AS_IT_IS)
+            rank->shapes += AS_NUMBER(shape->first);
+    wire_sums(wire, &stragglers->kernel_times, AS_PROCESS, AS_TEXT);
 }
 
 static bool has_excess(const struct region *region, double late_ns)
@@ -313,13 +321,24 @@ static void finish(void *state, struct analysis_results *results)
         g_hash_table_destroy(stragglers->blamed);
         lateness_clear(&stragglers->lateness);
     }
+}
+
+static void clear(void *state)
+{
+    struct stragglers *stragglers = state;
     EACH_POINTER (struct delay, delay, stragglers->delays.all)
         delay_clear(delay);
+    groups_clear(&stragglers->shapes);
     groups_clear(&stragglers->delays);
     groups_clear(&stragglers->ranks);
     groups_clear(&stragglers->kernel_times);
 }
 
-const struct analysis nccl_stragglers_analysis = {
-    "nccl stragglers", SUBJECT_MPI,      INPUT_TIMELINE | INPUT_GRAPH,
-    .visit = visit,    .finish = finish, .state_size = sizeof(struct stragglers)};
+const struct analysis nccl_stragglers_analysis = {"nccl stragglers",
+                                                  SUBJECT_MPI,
+                                                  INPUT_TIMELINE | INPUT_GRAPH,
+                                                  .visit = visit,
+                                                  .finish = finish,
+                                                  .wire = wire_state,
+                                                  .clear = clear,
+                                                  .state_size = sizeof(struct stragglers)};

@@ -35,14 +35,14 @@ struct use {
 struct traffic {
     struct groups size_classes, lines;
     struct sequence uses;
-    struct groups members; /* struct group_sum: operations, by communicator and rank in it */
     struct groups comms;
     int64_t unmatched;
 };
 
 struct comm { /* keyed by id */
     struct group_key key;
-    int size, seen;
+    int size;
+    struct groups members; /* that were seen, by their rank in it */
 };
 
 /* The bytes that cross the busiest link of a ring, as in NVIDIA's nccl-tests. */
@@ -120,9 +120,7 @@ static void count_members(struct traffic *traffic, const struct timeline *timeli
             continue;
         struct comm *comm = GROUP(struct comm, &traffic->comms, NULL, NULL, op->comm);
         comm->size = op->comm_size;
-        comm->seen +=
-            GROUP(struct group_sum, &traffic->members, NULL, NULL, op->comm, op->comm_rank)
-                ->sum++ == 0;
+        (void)GROUP(struct group_key, &comm->members, NULL, NULL, op->comm_rank);
     }
 }
 
@@ -132,6 +130,44 @@ static void visit(void *state, const struct batch *batch)
         return;
     count_members(state, batch->timeline);
     add_uses(state, batch->timeline);
+}
+
+static void wire_uses(struct wire *wire, struct traffic *traffic)
+{
+    const uint64_t count = WIRED(wire, traffic->uses.len);
+    struct cursor own = cursor_open(&traffic->uses, 0, wire->is_reading ? 0 : count, BLOCK_BYTES);
+    for (uint64_t i = 0; i < count; i++) {
+        struct use use = {0};
+        if (!wire->is_reading)
+            memcpy(&use, cursor_next(&own), sizeof use);
+        WIRE(wire, use);
+        use.size_class = wire_group(wire, &traffic->size_classes, use.size_class,
+                                    sizeof *use.size_class, AS_TEXT, AS_IT_IS);
+        use.line = wire_group(wire, &traffic->lines, use.line, sizeof *use.line, AS_SITE, AS_IT_IS);
+        use.node += wire->node_offset;
+        if (wire->is_reading)
+            SEQUENCE_ADD(&traffic->uses, use);
+    }
+    cursor_close(&own);
+}
+
+static void wire_state(struct wire *wire, void *state)
+{
+    struct traffic *traffic = state;
+    traffic->unmatched += WIRED(wire, traffic->unmatched);
+    WIRE_GROUPS (struct comm, comm, wire, &traffic->comms, AS_IT_IS, AS_IT_IS) {
+        WIRE(wire, comm->size);
+        WIRE_GROUPS (struct group_key, member, wire, &comm->members, AS_IT_IS, AS_IT_IS)
+            continue;
+    }
+    WIRE_GROUPS (struct size_class, own, wire, &traffic->size_classes, AS_TEXT, AS_IT_IS) {
+        own->count += WIRED(wire, own->count);
+        own->bytes += WIRED(wire, own->bytes);
+        own->bus_bytes += WIRED(wire, own->bus_bytes);
+    }
+    WIRE_GROUPS (struct line, line, wire, &traffic->lines, AS_SITE, AS_IT_IS)
+        WIRE_POINTER(wire, AS_TEXT, line->name);
+    wire_uses(wire, traffic);
 }
 
 /* Each kernel of the program can hide only as much communication as it takes time itself. */
@@ -208,7 +244,7 @@ static void say_if_partial(const struct traffic *traffic, struct document *docum
 {
     bool lacks_members = false;
     EACH_POINTER (const struct comm, comm, traffic->comms.all)
-        lacks_members |= comm->seen < comm->size;
+        lacks_members |= (int)comm->members.all->len < comm->size;
     if (lacks_members || traffic->unmatched)
         warnings_add(document->warnings,
                      lacks_members ? WARNING_RANKS_MISSING : WARNING_MESSAGES_UNMATCHED,
@@ -225,17 +261,28 @@ static void finish(void *state, struct analysis_results *results)
     say_if_partial(traffic, results->document);
     if (analysis_has_tables(results->context))
         add_table(traffic, results);
-    EACH_POINTER (struct line, line, traffic->lines.all) {
+    EACH_POINTER (struct line, line, traffic->lines.all)
         add_exposed(line, results);
+}
+
+static void clear(void *state)
+{
+    struct traffic *traffic = state;
+    EACH_POINTER (struct line, line, traffic->lines.all)
         totals_clear(&line->exposed);
-    }
+    EACH_POINTER (struct comm, comm, traffic->comms.all)
+        groups_clear(&comm->members);
     groups_clear(&traffic->size_classes);
     groups_clear(&traffic->lines);
-    groups_clear(&traffic->members);
     groups_clear(&traffic->comms);
     sequence_clear(&traffic->uses);
 }
 
-const struct analysis nccl_traffic_analysis = {
-    "nccl traffic", SUBJECT_MPI,      INPUT_TIMELINE | INPUT_GRAPH,
-    .visit = visit, .finish = finish, .state_size = sizeof(struct traffic)};
+const struct analysis nccl_traffic_analysis = {"nccl traffic",
+                                               SUBJECT_MPI,
+                                               INPUT_TIMELINE | INPUT_GRAPH,
+                                               .visit = visit,
+                                               .finish = finish,
+                                               .wire = wire_state,
+                                               .clear = clear,
+                                               .state_size = sizeof(struct traffic)};

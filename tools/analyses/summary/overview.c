@@ -59,16 +59,6 @@ static void add_busy_times(struct overview *overview, const struct timeline *tim
     overview->memset_ns += times[2].ns - times[1].ns;
 }
 
-static void take_as_longest(struct overview *overview, const struct batch *batch)
-{
-    const struct timeline *timeline = batch->timeline;
-    const struct call *marker = timeline_call(timeline, timeline->steps.marker);
-    overview->steady_ns = timeline_steady_ns(timeline);
-    overview->steps = timeline->steps;
-    overview->step_marker = marker ? marker->site : site_unknown();
-    overview->phases = phases_of(timeline);
-}
-
 static void visit(void *state, const struct batch *batch)
 {
     struct overview *overview = state;
@@ -84,8 +74,12 @@ static void visit(void *state, const struct batch *batch)
             ? !timeline->calibration.has_measured_overhead
             : timeline->process->rank >= 0 && !timeline->calibration.has_measured_mpi_overhead;
     overview->gpu_processes += timeline->devices->len > 0;
-    if (timeline_steady_ns(timeline) > overview->steady_ns)
-        take_as_longest(overview, batch);
+    const struct call *marker = timeline_call(timeline, timeline->steps.marker);
+    overview->steady_ns = timeline_steady_ns(timeline);
+    overview->steps = timeline->steps;
+    overview->step_marker = marker ? marker->site : site_unknown();
+    if (overview->steady_ns > 0)
+        overview->phases = phases_of(timeline);
     EACH (const struct device, device, timeline->devices) {
         add_busy_times(overview, timeline, device);
         overview->device_name = device->name ? device->name : overview->device_name;
@@ -97,6 +91,49 @@ static void visit(void *state, const struct batch *batch)
     idle_explain(timeline, add_slice, overview);
     if (timeline->acc_ran_on_host)
         totals_add(&overview->on_host, timeline->process, NULL, 0);
+}
+
+static void wire_state(struct wire *wire, void *state)
+{
+    struct overview *overview = state;
+    struct overview more = WIRED(wire, *overview);
+    WIRE_POINTER(wire, AS_TEXT, more.device_name);
+    WIRE_POINTER(wire, AS_SITE, more.step_marker);
+    for (enum phase_kind kind = 0; kind < PHASE_COUNT; kind++) {
+        WIRE_POINTER(wire, AS_TEXT, more.phases.of[kind].words);
+        WIRE_POINTER(wire, AS_SITE, more.phases.of[kind].site);
+    }
+    if (more.steady_ns > overview->steady_ns) {
+        overview->steady_ns = more.steady_ns;
+        overview->steps = more.steps;
+        overview->step_marker = more.step_marker;
+        overview->phases = more.phases;
+    }
+    overview->processes += more.processes;
+    overview->gpu_processes += more.gpu_processes;
+    overview->ranks += more.ranks;
+    overview->device_name = more.device_name ? more.device_name : overview->device_name;
+    overview->device_ns += more.device_ns;
+    overview->kernel_ns += more.kernel_ns;
+    overview->nccl_ns += more.nccl_ns;
+    overview->memset_ns += more.memset_ns;
+    overview->untimed += more.untimed;
+    overview->launches += more.launches;
+    overview->lacks_calibration |= more.lacks_calibration;
+    overview->takes_turns |= more.takes_turns;
+    for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
+        overview->idle_ns[cause] += more.idle_ns[cause];
+    totals_wire(wire, &overview->sharers);
+    totals_wire(wire, &overview->on_host);
+    host_codes_wire(wire, &overview->host_codes);
+}
+
+static void clear(void *state)
+{
+    struct overview *overview = state;
+    totals_clear(&overview->sharers);
+    totals_clear(&overview->on_host);
+    host_codes_clear(&overview->host_codes);
 }
 
 /* The time in which the trace has no work of a GPU's own process on it, whatever the cause. */
@@ -229,12 +266,11 @@ static void finish(void *state, struct analysis_results *results)
 {
     struct overview *overview = state;
     *results->host_codes = overview->host_codes;
+    overview->host_codes = (struct host_codes){0};
     if (analysis_timeline_run(results->context))
         add_overview(overview, results);
-    totals_clear(&overview->sharers);
-    totals_clear(&overview->on_host);
 }
 
-const struct analysis overview_analysis = {"overview",       SUBJECT_ALL,
-                                           INPUT_TIMELINE,   .visit = visit,
-                                           .finish = finish, .state_size = sizeof(struct overview)};
+const struct analysis overview_analysis = {
+    "overview",       SUBJECT_ALL,        INPUT_TIMELINE, .visit = visit,
+    .finish = finish, .wire = wire_state, .clear = clear, .state_size = sizeof(struct overview)};

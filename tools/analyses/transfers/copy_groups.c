@@ -67,24 +67,42 @@ struct copy_group *copy_group_of(struct problems *problems, enum problem problem
     return group;
 }
 
+/* Adds all but the totals. */
+static void add_sums(struct copy_group *group, const struct copy_group *more)
+{
+    if (more->sums.cost_ns > group->sums.cost_ns || !group->sums.count) {
+        group->rate = more->rate;
+        group->in_acc = more->in_acc;
+    }
+    sums_merge(&group->sums, more->sums);
+    group->covered_ns += more->covered_ns;
+    group->round_trip_ns += more->round_trip_ns;
+    estimate_add(&group->pinning_ns, more->pinning_ns);
+    group->directions |= more->directions;
+    group->has_steady_copies |= more->has_steady_copies;
+    group->in_data_region |= more->in_data_region;
+    group->is_data_region |= more->is_data_region;
+}
+
+void problems_wire(struct wire *wire, struct problems *problems)
+{
+    struct groups *all = &problems->groups;
+    WIRE_GROUPS (struct copy_group, group, wire, all, AS_SITE, AS_IT_IS) {
+        const struct copy_group more = WIRED(wire, *group);
+        add_sums(group, &more);
+        totals_wire(wire, &group->totals);
+    }
+    WIRE_GROUPS (struct copy_group, group, wire, all, AS_SITE, AS_IT_IS)
+        join(wire_group(wire, all, leader_of(group), sizeof *group, AS_SITE, AS_IT_IS), group);
+    WIRE_GROUPS (struct copy_group, group, wire, all, AS_SITE, AS_IT_IS)
+        if (group->key.first)
+            join_by_place(problems, group);
+}
+
 static void merge(struct copy_group *leader, struct copy_group *group)
 {
-    const struct sums *more = &group->sums;
-    struct sums *sums = &leader->sums;
-    if (more->cost_ns > sums->cost_ns) {
-        leader->rate = group->rate;
-        leader->in_acc = group->in_acc;
-    }
-    *sums = (struct sums){sums->count + more->count, sums->bytes + more->bytes,
-                          sums->copy_ns + more->copy_ns, sums->cost_ns + more->cost_ns};
+    add_sums(leader, group);
     totals_merge(&leader->totals, &group->totals);
-    leader->covered_ns += group->covered_ns;
-    leader->round_trip_ns += group->round_trip_ns;
-    estimate_add(&leader->pinning_ns, group->pinning_ns);
-    leader->directions |= group->directions;
-    leader->has_steady_copies |= group->has_steady_copies;
-    leader->in_data_region |= group->in_data_region;
-    leader->is_data_region |= group->is_data_region;
     group->sums = (struct sums){0};
 }
 

@@ -164,14 +164,10 @@ static void add_finding(struct copy_group *group, struct analysis_results *resul
         OBJECT_ADD(finding->evidence, "pinning_ns", (int64_t)finding->fix_cost_ns.likely);
 }
 
-void problems_finish(struct problems *problems, struct analysis_results *results)
+void problems_add_findings(struct problems *problems, struct analysis_results *results)
 {
     copy_groups_merge(problems);
-    EACH_POINTER (struct copy_group, group, problems->groups.all) {
+    EACH_POINTER (struct copy_group, group, problems->groups.all)
         if (group->sums.count >= advices[group->key.kind].count_min)
             add_finding(group, results);
-        totals_clear(&group->totals);
-    }
-    groups_clear(&problems->groups);
-    groups_clear(&problems->places);
 }

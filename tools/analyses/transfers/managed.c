@@ -177,6 +177,30 @@ static void visit(void *state, const struct batch *batch)
                        (double)migrations.arrays);
 }
 
+static void wire_waits(struct wire *wire, struct waits *waits)
+{
+    const struct waits more = WIRED(wire, *waits);
+    waits->recorded_ns += more.recorded_ns;
+    waits->steady_ns += more.steady_ns;
+    waits->bytes += more.bytes;
+    waits->prefetch_ns += more.prefetch_ns;
+    waits->own_ns += more.own_ns;
+    waits->names_host_line |= more.names_host_line;
+    waits->host_works |= more.host_works;
+    waits->unrecorded_ns += more.unrecorded_ns;
+    totals_wire(wire, &waits->totals);
+}
+
+static void wire_state(struct wire *wire, void *state)
+{
+    struct managed *managed = state;
+    page_traffic_add(&managed->all, &WIRED(wire, managed->all));
+    page_traffic_add(&managed->thrashing, &WIRED(wire, managed->thrashing));
+    wire_waits(wire, &managed->thrash);
+    wire_waits(wire, &managed->first_on_gpu);
+    wire_waits(wire, &managed->first_on_host);
+}
+
 /* What is left of the waits once the pages are prefetched. The processes do that at the same time.
  */
 static struct estimate left_by_prefetches(const struct waits *waits)
@@ -300,11 +324,21 @@ static void finish(void *state, struct analysis_results *results)
         add_first_touch(&managed->first_on_gpu, true, results);
     if (managed->first_on_host.totals.count)
         add_first_touch(&managed->first_on_host, false, results);
+}
+
+static void clear(void *state)
+{
+    struct managed *managed = state;
     totals_clear(&managed->thrash.totals);
     totals_clear(&managed->first_on_gpu.totals);
     totals_clear(&managed->first_on_host.totals);
 }
 
-const struct analysis managed_analysis = {
-    "managed",      SUBJECT_TRANSFERS, INPUT_TIMELINE | INPUT_GRAPH | INPUT_TABLES,
-    .visit = visit, .finish = finish,  .state_size = sizeof(struct managed)};
+const struct analysis managed_analysis = {"managed",
+                                          SUBJECT_TRANSFERS,
+                                          INPUT_TIMELINE | INPUT_GRAPH | INPUT_TABLES,
+                                          .visit = visit,
+                                          .finish = finish,
+                                          .wire = wire_state,
+                                          .clear = clear,
+                                          .state_size = sizeof(struct managed)};

@@ -193,7 +193,7 @@ void problems_end_device(struct problems *problems, int64_t kernel_ns)
 }
 
 /* A data region also removes the calls with which a construct allocates and frees its arrays. */
-static void drop_allocations(struct problems *problems, const struct timeline *timeline)
+void problems_end_process(struct problems *problems, const struct timeline *timeline)
 {
     EACH (const struct call, call, timeline->calls) {
         if (call->kind != CALL_ALLOCATION || !call_maps_data(call) || call->is_hidden ||
@@ -208,9 +208,12 @@ static void drop_allocations(struct problems *problems, const struct timeline *t
     }
 }
 
-void problems_end_process(struct problems *problems, const struct timeline *timeline)
+void problems_clear(struct problems *problems)
 {
-    drop_allocations(problems, timeline);
+    EACH_POINTER (struct copy_group, group, problems->groups.all)
+        totals_clear(&group->totals);
+    groups_clear(&problems->groups);
+    groups_clear(&problems->places);
     groups_clear(&problems->host_buffers);
     groups_clear(&problems->pinned_bytes);
 }

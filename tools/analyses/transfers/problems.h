@@ -68,12 +68,17 @@ struct sums {
     int64_t count, bytes, copy_ns, cost_ns;
 };
 
+static inline void sums_merge(struct sums *sums, struct sums more)
+{
+    *sums = (struct sums){sums->count + more.count, sums->bytes + more.bytes,
+                          sums->copy_ns + more.copy_ns, sums->cost_ns + more.cost_ns};
+}
+
 static inline void sums_add(struct sums *sums, const struct transfer *transfer)
 {
     const struct work *work = transfer->work;
-    *sums =
-        (struct sums){sums->count + 1, sums->bytes + work->copy->bytes,
-                      sums->copy_ns + work->end - work->start, sums->cost_ns + transfer->cost_ns};
+    sums_merge(sums,
+               (struct sums){1, work->copy->bytes, work->end - work->start, transfer->cost_ns});
 }
 
 /* Follows the data of one process. It must be given the copies in order. */
@@ -106,7 +111,7 @@ bool buffers_carries(const struct buffers *buffers, const struct message *messag
 struct problems {                   /* A zeroed struct is empty. */
     struct groups groups;           /* struct copy_group */
     struct groups places;           /* the groups that have copied in each function or line */
-    struct groups host_buffers;     /* the same for each buffer of the current process */
+    struct groups host_buffers;     /* the same for each buffer of the process */
     struct groups pinned_bytes;     /* that the fixes would pin at each address of that process */
     struct copy_group *last_series; /* of small copies */
     const struct work *last_small;  /* the last copy of that series */
@@ -128,7 +133,8 @@ void problems_end_device(struct problems *problems, int64_t kernel_ns);
 /* Call this after the last device of each process. */
 void problems_end_process(struct problems *problems, const struct timeline *timeline);
 
-/* Makes the findings, and clears the problems. */
-void problems_finish(struct problems *problems, struct analysis_results *results);
+void problems_wire(struct wire *wire, struct problems *problems); /* adds to the reader's */
+void problems_add_findings(struct problems *problems, struct analysis_results *results);
+void problems_clear(struct problems *problems);
 
 #endif

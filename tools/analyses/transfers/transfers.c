@@ -26,11 +26,11 @@ struct transfers {
     struct problems problems;
 };
 
-static const char *size_class(int64_t bytes)
+static const char *const size_classes[] = {"under 64 KiB", "under 8 MiB", "8 MiB or more"};
+
+static int size_class(int64_t bytes)
 {
-    return bytes < SMALL_COPY_BYTES    ? "under 64 KiB"
-           : bytes < RATE_SAMPLE_BYTES ? "under 8 MiB"
-                                       : "8 MiB or more";
+    return (bytes >= SMALL_COPY_BYTES) + (bytes >= RATE_SAMPLE_BYTES);
 }
 
 /* Returns the time in which a copy overlaps no kernel. `counted_until` keeps overlapping copies
@@ -144,8 +144,9 @@ static void add_rows(struct transfers *transfers, const struct transfer *transfe
 {
     const struct work *work = transfer->work;
     int64_t flags = work->is_pageable ? IS_PAGEABLE : 0;
-    struct row *kind = GROUP(struct row, &transfers->kinds, size_class(work->copy->bytes), NULL,
-                             work->direction, flags);
+    struct row *kind =
+        GROUP(struct row, &transfers->kinds, AS_POINTER(size_class(work->copy->bytes)), NULL,
+              work->direction, flags);
     sums_add(&kind->sums, transfer);
     kind->link_rate = copy_crosses_link(work)        ? device->link_bandwidth
                       : work->direction == COPY_DTOD ? device->memory_bandwidth / 2
@@ -238,6 +239,26 @@ static void visit(void *state, const struct batch *batch)
     problems_end_process(&transfers->problems, timeline);
 }
 
+static void wire_rows(struct wire *wire, struct groups *rows, enum wire_type key)
+{
+    WIRE_GROUPS (struct row, row, wire, rows, key, AS_IT_IS) {
+        sums_merge(&row->sums, WIRED(wire, row->sums));
+        WIRE(wire, row->link_rate);
+    }
+}
+
+static void wire_state(struct wire *wire, void *state)
+{
+    struct transfers *transfers = state;
+    const struct exposure more = WIRED(wire, transfers->exposure);
+    transfers->exposure.all_ns += more.all_ns;
+    transfers->exposure.needed_ns += more.needed_ns;
+    transfers->exposure.unhashed_ns += more.unhashed_ns;
+    wire_rows(wire, &transfers->kinds, AS_IT_IS);
+    wire_rows(wire, &transfers->sites, AS_SITE);
+    problems_wire(wire, &transfers->problems);
+}
+
 #define ROW_COLUMNS                                                             \
     {"direction", "direction", UNIT_TEXT}, {"pageable", "pageable", UNIT_TEXT}, \
         {"cost_ns", "cost", UNIT_NS}, {"copies", "copies", UNIT_COUNT},         \
@@ -266,7 +287,7 @@ static void add_tables(const struct transfers *transfers, struct document *docum
         kind_columns);
     EACH_POINTER (const struct row, row, transfers->kinds.all)
         TABLE_ADD(rows, ROW_CELLS(row), cell_quotient(row->link_rate, row->link_rate > 0),
-                  cell_text(row->key.first));
+                  cell_text(size_classes[AS_NUMBER(row->key.first)]));
     table_sort(rows, 2);
     rows = DOCUMENT_TABLE(document, "sites", "Copies by call path", site_columns);
     EACH_POINTER (const struct row, row, transfers->sites.all)
@@ -282,11 +303,22 @@ static void finish(void *state, struct analysis_results *results)
     if (analysis_has_tables(results->context))
         add_tables(transfers, results->document);
     results->copy_limit = limit_of(&transfers->exposure);
-    problems_finish(&transfers->problems, results);
+    problems_add_findings(&transfers->problems, results);
+}
+
+static void clear(void *state)
+{
+    struct transfers *transfers = state;
+    problems_clear(&transfers->problems);
     groups_clear(&transfers->kinds);
     groups_clear(&transfers->sites);
 }
 
-const struct analysis transfers_analysis = {
-    "transfers",    SUBJECT_TRANSFERS, INPUT_TIMELINE | INPUT_GRAPH,
-    .visit = visit, .finish = finish,  .state_size = sizeof(struct transfers)};
+const struct analysis transfers_analysis = {"transfers",
+                                            SUBJECT_TRANSFERS,
+                                            INPUT_TIMELINE | INPUT_GRAPH,
+                                            .visit = visit,
+                                            .finish = finish,
+                                            .wire = wire_state,
+                                            .clear = clear,
+                                            .state_size = sizeof(struct transfers)};

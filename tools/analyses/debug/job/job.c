@@ -95,7 +95,7 @@ static void read_operations(struct job *job, struct rank_state *rank, const stru
 static GArray *extract(const struct batch *batch)
 {
     const struct process *process = batch->process;
-    if (!batch->is_last || process->pass != selection_main_run(batch->context->selection)->pass)
+    if (process->pass != selection_main_run(batch->context->selection)->pass)
         return NULL;
     GArray *traffic = ARRAY_OF(struct traffic);
     g_autoptr(GHashTable) balances = channel_balances_new();
@@ -119,6 +119,11 @@ static GArray *extract(const struct batch *batch)
         ARRAY_ADD(traffic, ((struct traffic){balance->key, .open = balance->open}));
     }
     return traffic;
+}
+
+static void wire_traffic(struct wire *wire, void *traffic)
+{
+    WIRE_POINTER(wire, AS_FUNCTION, ((struct traffic *)traffic)->function);
 }
 
 static void add_traffic(struct job *job, struct rank_state *rank, const struct batch *batch)
@@ -152,7 +157,7 @@ static void read_finalizer(struct rank_state *rank, const struct batch *batch)
 static void visit(void *state, const struct batch *batch)
 {
     struct job *job = state;
-    if (!batch->is_last || batch->process->pass != job->run->pass)
+    if (batch->process->pass != job->run->pass)
         return;
     struct rank_state *rank = job->processes->pdata[batch->process - run_leader(job->run)];
     rank->exit = exit_state_read(batch);
@@ -203,7 +208,11 @@ static void finish(void *state, struct analysis_results *results)
     channels_free(job->nccl_channels);
 }
 
-const struct analysis job_analysis = {
-    "job",           SUBJECT_DEBUGGING,  INPUT_PASS(PASS_MEMORY) | INPUT_TABLES,
-    .start = start,  .extract = extract, .visit = visit,
-    .finish = finish};
+const struct analysis job_analysis = {"job",
+                                      SUBJECT_DEBUGGING,
+                                      INPUT_PASS(PASS_MEMORY) | INPUT_TABLES,
+                                      .start = start,
+                                      .extract = extract,
+                                      .visit = visit,
+                                      .finish = finish,
+                                      .wire_element = wire_traffic};

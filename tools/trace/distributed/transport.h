@@ -1,8 +1,8 @@
 /* All that the tools need of MPI. transport.c is built into one library for each MPI, which is
  * loaded only under that MPI's launcher. So the tools also start where no MPI is installed. One
  * thread may call a transport at a time. */
-#ifndef WARPTRACE_ENGINE_DISTRIBUTED_TRANSPORT_H
-#define WARPTRACE_ENGINE_DISTRIBUTED_TRANSPORT_H
+#ifndef WARPTRACE_TRACE_DISTRIBUTED_TRANSPORT_H
+#define WARPTRACE_TRACE_DISTRIBUTED_TRANSPORT_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,4 +1,4 @@
-#include "tools/engine/distributed/transport.h"
+#include "tools/trace/distributed/transport.h"
 
 #include <mpi.h>
 #include <stdint.h>

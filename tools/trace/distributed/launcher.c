@@ -11,7 +11,7 @@
 #include "libtrace/format/launcher.h"
 #include "tools/base/installed.h"
 #include "tools/base/texts.h"
-#include "tools/engine/distributed/transport.h"
+#include "tools/trace/distributed/transport.h"
 
 #define ANCESTORS_MAX 32
 #define OPEN_MPI "Open MPI v" /* how the texts of their versions begin */

@@ -1,0 +1,168 @@
+/* A request holds the index of a process. A worker's first request for a task also holds the task's
+ * number and state. The reply is empty on failure. An empty request tells a worker to end. */
+#include "tools/trace/distributed/workers.h"
+
+#include "tools/base/errors.h"
+#include "tools/base/task.h"
+#include "tools/db/rows.h"
+#include "tools/trace/distributed/transport.h"
+
+#define SLEEP_MIN_US 50
+#define SLEEP_MAX_US 2000
+
+struct worker {
+    int rank;
+    bool knows_task;
+};
+
+static struct {
+    const struct transport *transport; /* NULL without workers */
+    int size;
+    GMutex lock; /* for MPI */
+    struct worker *workers;
+    GAsyncQueue *idle;
+    const struct worker_task *const *tasks;
+    guint task; /* an index into `tasks` */
+    void *state;
+} pool;
+
+static void send_to(int rank, const struct wire *wire)
+{
+    g_mutex_lock(&pool.lock);
+    pool.transport->send(rank, wire->data, wire->at);
+    g_mutex_unlock(&pool.lock);
+}
+
+/* A blocking receive would spin on a core that others need. */
+static struct wire receive_from(int rank)
+{
+    size_t bytes;
+    g_mutex_lock(&pool.lock);
+    for (gulong sleep_us = SLEEP_MIN_US; !pool.transport->probe(rank, &bytes);
+         sleep_us = MIN(sleep_us + sleep_us / 4, SLEEP_MAX_US)) {
+        g_mutex_unlock(&pool.lock);
+        g_usleep(sleep_us);
+        g_mutex_lock(&pool.lock);
+    }
+    struct wire wire = wire_to_read(bytes);
+    pool.transport->receive(rank, wire.data, wire.size);
+    g_mutex_unlock(&pool.lock);
+    return wire;
+}
+
+bool worker_sees(const struct process *process)
+{
+    struct db *db = db_open(process->file);
+    struct process_row row;
+    const bool is_same =
+        DB_GET(db, process, process->base, &row) && row.process_id == process->process_id;
+    return db_close(db, NULL) && is_same;
+}
+
+static void forget_task(void)
+{
+    if (pool.state)
+        pool.tasks[pool.task]->free_state(g_steal_pointer(&pool.state));
+}
+
+static bool serve_request(void)
+{
+    SCOPED(wire) request = receive_from(0);
+    SCOPED(wire) reply = {0};
+    if (!request.size)
+        return false;
+    const guint index = WIRED(&request, (guint){0});
+    if (request.at < request.size) {
+        forget_task();
+        WIRE(&request, pool.task);
+        pool.state = pool.tasks[pool.task]->wire_state(&request, NULL);
+    }
+    if (!pool.tasks[pool.task]->work(pool.state, index, &reply))
+        wire_clear(&reply);
+    send_to(0, &reply);
+    return true;
+}
+
+bool workers_join(const struct worker_task *const *tasks)
+{
+    const struct launch launch = launcher_inspect();
+    int rank = 0;
+    if (launch.transport)
+        launch.transport->join(&rank, &pool.size);
+    if (pool.size <= 1) {
+        if (launch.transport)
+            launch.transport->leave();
+        if (launch.rank > 0 && launch.is_in_script)
+            log_remark("rank %d leaves the report to rank 0; with --alone it makes its own",
+                       launch.rank);
+        return launch.rank == 0;
+    }
+    pool.transport = launch.transport;
+    pool.tasks = tasks;
+    if (rank > 0) {
+        while (serve_request())
+            continue;
+        forget_task();
+        pool.transport->leave();
+        return false;
+    }
+    pool.workers = g_new0(struct worker, workers_count());
+    pool.idle = g_async_queue_new();
+    for (guint i = 0; i < workers_count(); i++) {
+        pool.workers[i].rank = (int)i + 1;
+        g_async_queue_push(pool.idle, &pool.workers[i]);
+    }
+    return true;
+}
+
+void workers_leave(void)
+{
+    if (!pool.transport)
+        return;
+    for (int rank = 1; rank < pool.size; rank++)
+        pool.transport->send(rank, NULL, 0);
+    g_clear_pointer(&pool.idle, g_async_queue_unref);
+    g_clear_pointer(&pool.workers, g_free);
+    pool.transport->leave();
+    pool.transport = NULL;
+}
+
+guint workers_count(void)
+{
+    return pool.transport ? (guint)pool.size - 1 : 0;
+}
+
+/* With workers, one core is kept for taking in their replies. */
+guint workers_threads(void)
+{
+    return task_threads() + workers_count() - (workers_count() > 1);
+}
+
+void workers_begin(const struct worker_task *task, void *state)
+{
+    for (pool.task = 0; pool.transport && pool.tasks[pool.task] != task;)
+        pool.task++;
+    pool.state = state;
+    for (guint i = 0; i < workers_count(); i++)
+        pool.workers[i].knows_task = false;
+}
+
+bool workers_ask(guint index, struct wire *reply)
+{
+    struct worker *worker = pool.transport ? g_async_queue_try_pop(pool.idle) : NULL;
+    if (!worker)
+        return false;
+    SCOPED(wire) request = {0};
+    WIRE(&request, index);
+    if (!worker->knows_task) {
+        wire_bytes(&request, &(guint){pool.task}, sizeof pool.task);
+        pool.tasks[pool.task]->wire_state(&request, pool.state);
+    }
+    worker->knows_task = true;
+    send_to(worker->rank, &request);
+    *reply = receive_from(worker->rank);
+    g_async_queue_push(pool.idle, worker);
+    if (!reply->size)
+        wire_clear(reply);
+    return reply->size > 0;
+}
