@@ -47,14 +47,24 @@ struct pole_sums {
     real current, polarization;
 };
 
-/* Steps the current and the polarization of each pole, which lie `stride` apart in `memory`. */
+/* Steps the current and the polarization of each pole, which lie `stride` apart in `memory`. All
+ * loads come first, because a load behind a store that may alias it would wait for the load before.
+ */
 CELL_FUNCTION struct pole_sums step_poles(int poles, const real *factors, real *memory,
                                           int64_t stride, real e)
 {
     struct pole_sums sums = {0, 0};
-    for (int pole = 0; pole < poles; pole++, factors += 3, memory += 2 * stride) {
-        const real before = memory[stride];
-        const real current = factors[0] * memory[0] + (factors[1] * e - factors[2] * before);
+    real currents[POLES_MAX];
+    real polarizations[POLES_MAX];
+    for (int pole = 0; pole < POLES_MAX; pole++) {
+        currents[pole] = pole < poles ? memory[2 * stride * pole] : 0;
+        polarizations[pole] = pole < poles ? memory[2 * stride * pole + stride] : 0;
+    }
+    for (int pole = 0; pole < POLES_MAX; pole++, factors += 3, memory += 2 * stride) {
+        if (pole == poles)
+            break;
+        const real before = polarizations[pole];
+        const real current = factors[0] * currents[pole] + (factors[1] * e - factors[2] * before);
         memory[0] = current;
         memory[stride] = before + current;
         sums.current += current;

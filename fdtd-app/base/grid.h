@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #define MATERIALS_MAX 256 /* media from this number on are mixtures, and have no poles */
+#define POLES_MAX 8       /* of one material */
 
 enum field {
     MAGNETIC,

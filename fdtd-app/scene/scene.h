@@ -9,7 +9,6 @@
 
 #define SIDE_MAX 16384 /* cells */
 #define STEPS_MAX 1000000000
-#define POLES_MAX 8
 #define LIGHT_UM_PER_FS 0.299792458
 
 enum boundary {

@@ -39,15 +39,13 @@ def cost():
     print(f"us per all-reduce: plain {plain:.2f}, without the probe {launch:.2f}, with {whole:.2f}")
 
 
-def saving(style):
-    slow, fixed = (
-        number(r"all steps: (\S+)", *one_gpu.training(style, fault)) for fault in ("late", "none")
-    )
+def saving(name, slow_job, fixed_job):
+    slow, fixed = (number(r"all steps: (\S+)", *job) for job in (slow_job, fixed_job))
     with tempfile.TemporaryDirectory() as folder:
-        timed(folder, (*RECORD, "--", *one_gpu.training(style, "late")))
+        timed(folder, (*RECORD, "--", *slow_job))
         finding = told(folder, "report")["findings"][0]
     saved = finding["saving_ns"] / 1e9
-    print(f"{style}: {finding['id']} saves {saved:.3f} s; the real fix {slow - fixed:.3f} s")
+    print(f"{name}: {finding['id']} saves {saved:.3f} s; the real fix {slow - fixed:.3f} s")
 
 
 def hang(fault):
@@ -69,7 +67,9 @@ def hang(fault):
 
 
 cost()
+for name in "late_host", "late_kernel":
+    saving(name, (*TWINS, name, "faulty"), (*TWINS, name, "fixed"))
 for name in "ddp", "fsdp":
-    saving(name)
+    saving(name, one_gpu.training(name, "late"), one_gpu.training(name, "none"))
 for name in "other_call", "other_count", "asleep":
     hang(name)

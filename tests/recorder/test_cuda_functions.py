@@ -9,8 +9,8 @@ from recorder import building
 RULES = {
     "ignored": r"^(__cuda|cu(Ctx|Func|Kernel|Pointer|Stream)Get|cuGetErr|cuGetProcAddress"
     r"|cuStreamIsCapturing|cudaCreateChannelDesc|cudaGetErr|cudaGetDevice_|cudaPointerGet"
-    r"|cudaStreamGetCaptureInfo|cudaStreamIsCapturing)",
-    "query": r"^(cuCtx(Pop|Push|Set)Current|cuDeviceGet|cuDevicePrimaryCtxGetState"
+    r"|cudaStreamGetCaptureInfo|cudaStreamIsCapturing|cuDevicePrimaryCtxGetState)",
+    "query": r"^(cuCtx(Pop|Push|Set)Current|cuDeviceGet"
     r"|cuMemGetAddressRange|cuda(Device|Stream)Get|cudaGetDevice|cudaGetLastError"
     r"|cudaPeekAtLast)",
     "async": r"Async",

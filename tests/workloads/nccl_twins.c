@@ -119,9 +119,23 @@ static void graph(void)
     OK(cudaGraphDestroy(captured));
 }
 
+static double seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static void print_time_since(double start)
+{
+    if (rank == 0)
+        printf("all steps: %.4f s\n", seconds() - start);
+}
+
 static void late_host(void)
 {
     connect_ranks();
+    const double start = seconds();
     for (int step = 0; step < STEPS; step++) {
         if (faulty && rank == 1)
             compute(60 * MS);
@@ -129,6 +143,7 @@ static void late_host(void)
         ALL_REDUCE(1, world, stream); /* late_host: wait */
         SYNC();
     }
+    print_time_since(start);
 }
 
 /* Prints the least mean microseconds that the host takes to queue an operation. */
@@ -175,11 +190,13 @@ static void polled(void)
 static void late_kernel(void)
 {
     connect_ranks();
+    const double start = seconds();
     for (int step = 0; step < STEPS; step++) {
         launch_spin(stream, (faulty && rank == 2 ? 60 : 2) * MS);
         ALL_REDUCE(1, world, stream); /* late_kernel: wait */
         SYNC();
     }
+    print_time_since(start);
 }
 
 static void barrier(void)

@@ -126,9 +126,8 @@ static struct series cycles_of(const struct timeline *timeline, const GArray *st
     for (size_t i = 0; i < count; i++) {
         int64_t start = all[i * cycle];
         int64_t end = all[(i + 1) * cycle];
-        series_add(&series,
-                   (double)(end - start - spans_within(&timeline->unrecorded, start, end)) / cycle,
-                   (int64_t)i, count);
+        series_add(&series, (double)timeline_recorded_ns(timeline, start, end) / cycle, (int64_t)i,
+                   count);
     }
     return series;
 }

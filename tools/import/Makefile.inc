@@ -7,6 +7,8 @@ TOOL_FILES += \
 	%D%/format1/notes.c \
 	%D%/forward_lines.c %D%/forward_lines.h \
 	%D%/handoffs.c %D%/handoffs.h \
+	%D%/joiner.h \
+	%D%/queued_work.c \
 	%D%/kineto/events.c \
 	%D%/kineto/gpu.c \
 	%D%/kineto/json.c %D%/kineto/json.h \

@@ -3,11 +3,9 @@
 #include <fnmatch.h>
 
 #include "tools/base/texts.h"
-#include "tools/db/stacks.h"
-#include "tools/import/forward_lines.h"
+#include "tools/import/joiner.h"
 
 #define HANDOFF_MARK "[handed to another thread]" /* the frame between a worker and its caller */
-#define INPUTS_MAX 100000 /* events of workers that wait for one call; later ones get no line */
 
 /* The texts are shell patterns, which SQLite's GLOB must read in the same way. */
 static const struct handoff {
@@ -31,26 +29,6 @@ static const struct handoff {
      .is_queued = true,
      .downloads = "*::CopyRawDeviceToHost*",
      .uploads = "*::CopyRawHostToDevice*"},
-};
-
-/* What a stack shows of one kind of hand-off. */
-struct role {
-    bool is_worker;    /* and has no line of the user's */
-    guint first_outer; /* in a caller, the depth of the frame that calls the framework; else 0 */
-    bool has_call, downloads, uploads;
-    const char *file; /* of the innermost line of the user's, or NULL */
-    int line;
-};
-
-struct joiner {
-    struct writer *writer;
-    const struct handoff *handoff;
-    struct stack_reader *reader;
-    struct forward_lines *forward_lines;
-    GHashTable *roles;      /* struct role, by stack */
-    GHashTable *last_times; /* by thread */
-    GHashTable *waiting;    /* the stack of each thread that waits */
-    GHashTable *joined;     /* stacks, by the hash of a worker's stack and a caller's */
 };
 
 static bool matches(const char *pattern, const char *text)
@@ -93,11 +71,6 @@ static struct role role_in(const struct handoff *handoff, const GPtrArray *frame
     }
     role.is_worker &= !has_line;
     return role;
-}
-
-static struct role *role_of(const struct joiner *joiner, int64_t stack)
-{
-    return table_entry(joiner->roles, stack, sizeof(struct role));
 }
 
 static void note_event(void *state, const int64_t *cells)
@@ -169,13 +142,7 @@ static int64_t write_joined(struct joiner *joiner, int64_t worker_id, int64_t ca
     return writer_stack(joiner->writer, 0, frames, frames_blame(frames), worker.library);
 }
 
-struct event {
-    int64_t time, thread, stack, id;
-    bool is_call, is_pause;
-};
-
-/* The query sorts all rows before it gives the first, so they may be changed meanwhile. */
-static sqlite3_stmt *events_in_order(struct db *db)
+sqlite3_stmt *events_in_order(struct db *db)
 {
     return db_bind(db,
                    "SELECT start_ns, thread, stack, id, 1 FROM api_call UNION ALL "
@@ -184,7 +151,7 @@ static sqlite3_stmt *events_in_order(struct db *db)
                    NULL, 0);
 }
 
-static bool next_event(struct db *db, sqlite3_stmt *events, struct event *event)
+bool next_event(struct db *db, sqlite3_stmt *events, struct event *event)
 {
     if (!db_next(db, events))
         return false;
@@ -193,7 +160,7 @@ static bool next_event(struct db *db, sqlite3_stmt *events, struct event *event)
     return true;
 }
 
-static void join(struct joiner *joiner, const struct event *event, int64_t caller)
+void join_event(struct joiner *joiner, const struct event *event, int64_t caller)
 {
     const int64_t pair[] = {event->stack, caller};
     int64_t id = TABLE_NUMBER(joiner->joined, HASH_OF(pair));
@@ -205,8 +172,7 @@ static void join(struct joiner *joiner, const struct event *event, int64_t calle
            INT(id), INT(event->id));
 }
 
-/* Returns the stack of the only thread in the table, or 0. */
-static int64_t only_stack(GHashTable *stacks)
+int64_t only_stack(GHashTable *stacks)
 {
     gpointer stack = NULL;
     if (g_hash_table_size(stacks) == 1) {
@@ -225,80 +191,19 @@ static bool lives_on(const struct joiner *joiner, int64_t thread, int64_t time)
 
 static void join_awaited(struct joiner *joiner)
 {
+    g_autoptr(GHashTable) waiting = g_hash_table_new(NULL, NULL); /* stacks, by thread */
     struct db *db = joiner->writer->db;
     sqlite3_stmt *events = events_in_order(db);
     for (struct event event; next_event(db, events, &event);) {
         const struct role *role = role_of(joiner, event.stack);
         if (event.is_pause) /* a caller may move on unseen */
-            g_hash_table_remove_all(joiner->waiting);
+            g_hash_table_remove_all(waiting);
         else if (role->first_outer && lives_on(joiner, event.thread, event.time))
-            TABLE_SET(joiner->waiting, event.thread, event.stack);
+            TABLE_SET(waiting, event.thread, event.stack);
         else
-            g_hash_table_remove(joiner->waiting, AS_POINTER(event.thread));
+            g_hash_table_remove(waiting, AS_POINTER(event.thread));
         if (role->is_worker)
-            join(joiner, &event, only_stack(joiner->waiting));
-    }
-}
-
-/* What the user's threads do after the calls that have one stack. */
-struct sequel {
-    int64_t request; /* a stack inside a function that queues work, or 0 */
-    bool has_several_lines;
-};
-
-/* Keeps the stack of each thread's latest call with a line in `waiting`. */
-static bool note_call(struct joiner *joiner, const struct event *event)
-{
-    const bool has_line = event->is_call && role_of(joiner, event->stack)->file;
-    if (event->is_pause)
-        g_hash_table_remove_all(joiner->waiting);
-    else if (has_line)
-        TABLE_SET(joiner->waiting, event->thread, event->stack);
-    return has_line;
-}
-
-static void find_sequels(struct joiner *joiner, GHashTable *sequels)
-{
-    struct db *db = joiner->writer->db;
-    sqlite3_stmt *events = events_in_order(db);
-    for (struct event event; next_event(db, events, &event);) {
-        note_call(joiner, &event);
-        const struct role *role = role_of(joiner, event.stack);
-        const int64_t call = TABLE_NUMBER(joiner->waiting, event.thread);
-        if (!role->first_outer || !call)
-            continue;
-        struct sequel *sequel = table_entry(sequels, call, sizeof *sequel);
-        const struct role *other = role_of(joiner, sequel->request);
-        sequel->has_several_lines |=
-            sequel->request && (other->file != role->file || other->line != role->line);
-        sequel->request = event.stack;
-    }
-    g_hash_table_remove_all(joiner->waiting);
-}
-
-static void join_queued(struct joiner *joiner, GHashTable *sequels)
-{
-    struct db *db = joiner->writer->db;
-    g_autoptr(GArray) inputs = ARRAY_OF(struct event); /* of the next call */
-    find_sequels(joiner, sequels);
-    sqlite3_stmt *events = events_in_order(db);
-    for (struct event event; next_event(db, events, &event);) {
-        const bool has_line = note_call(joiner, &event);
-        const int64_t call = only_stack(joiner->waiting);
-        for (guint i = 0; has_line && call && i < inputs->len; i++)
-            join(joiner, &g_array_index(inputs, struct event, i), call);
-        if (has_line || event.is_pause)
-            g_array_set_size(inputs, 0);
-        const struct role *role = role_of(joiner, event.stack);
-        if (!role->is_worker)
-            continue;
-        const struct sequel *sequel = TABLE_GET(sequels, call);
-        if (sequel && (role_of(joiner, sequel->request)->uploads ? role->downloads : role->uploads))
-            sequel = NULL; /* That request is for the other direction. */
-        if (sequel && !sequel->has_several_lines)
-            join(joiner, &event, sequel->request);
-        else if (!sequel && !role->downloads && inputs->len < INPUTS_MAX)
-            g_array_append_val(inputs, event);
+            join_event(joiner, &event, only_stack(waiting));
     }
 }
 
@@ -317,11 +222,10 @@ void handoffs_join(struct writer *writer, bool has_all_calls)
             forward_lines_new(pool),
             .roles = pool_table(pool, g_free),
             .last_times = pool_table(pool, NULL),
-            .waiting = pool_table(pool, NULL),
             .joined = pool_table(pool, NULL)};
         survey(&joiner, has_all_calls);
         if (handoffs[i].is_queued)
-            join_queued(&joiner, pool_table(pool, g_free));
+            join_queued(&joiner);
         else
             join_awaited(&joiner);
     }

@@ -287,7 +287,7 @@ static void explain_end(const struct walker *walker, int64_t start, int64_t end,
 static void explain_gap(struct walker *walker, const struct work *next, int64_t start, int64_t end)
 {
     const struct timeline *timeline = walker->timeline;
-    int64_t ns = end - start - spans_within(&timeline->unrecorded, start, end);
+    int64_t ns = timeline_recorded_ns(timeline, start, end);
     walker->gap_start = walker->gap_end = 0;
     for (int64_t at = start, until; spans_next_free(&timeline->hidden, &at, &until, end);
          at = until) {

@@ -10,11 +10,6 @@ struct repeats { /* keyed by the name of an NVTX range, or by the site of an MPI
     int64_t count, ns, start;
 };
 
-static int64_t recorded_ns(const struct timeline *timeline, int64_t start, int64_t end)
-{
-    return end - start - spans_within(&timeline->unrecorded, start, end);
-}
-
 /* Counts the outermost NVTX range that repeats, holds most of the loop, and fits the marker.
  * Returns 0 if there is none. */
 static int64_t count_ranges(const struct timeline *timeline, const struct event_series *marker)
@@ -26,14 +21,17 @@ static int64_t count_ranges(const struct timeline *timeline, const struct event_
     SCOPED(groups) names = {0};
     EACH (const struct range, range, timeline->ranges)
         if (range->end > start && range->start <= end &&
-            2 * recorded_ns(timeline, range->start, range->end) >= range->end - range->start) {
+            2 * timeline_recorded_ns(timeline, range->start, range->end) >=
+                range->end - range->start) {
             struct repeats *repeats = GROUP(struct repeats, &names, range->name);
             repeats->count++;
-            repeats->ns += recorded_ns(timeline, MAX(range->start, start), MIN(range->end, end));
+            repeats->ns +=
+                timeline_recorded_ns(timeline, MAX(range->start, start), MIN(range->end, end));
         }
     int64_t fewest = 0;
     EACH_POINTER (const struct repeats, repeats, names.all)
-        if (repeats->count >= STEPS_MIN && 2 * repeats->ns > recorded_ns(timeline, start, end) &&
+        if (repeats->count >= STEPS_MIN &&
+            2 * repeats->ns > timeline_recorded_ns(timeline, start, end) &&
             marker->calls % repeats->count == 0 && (!fewest || repeats->count < fewest))
             fewest = repeats->count;
     return fewest;

@@ -219,7 +219,7 @@ struct step_times {
 static int64_t step_ns(const struct step_times *steps, guint step)
 {
     const int64_t *start = &steps->starts[step];
-    return start[1] - start[0] - spans_within(&steps->timeline->unrecorded, start[0], start[1]);
+    return timeline_recorded_ns(steps->timeline, start[0], start[1]);
 }
 
 static int64_t median_ns(const struct step_times *steps)

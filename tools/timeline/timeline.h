@@ -381,10 +381,16 @@ int64_t timeline_overhead_ns(const struct timeline *timeline, const struct call 
 
 struct device *timeline_device(const struct timeline *timeline, int ordinal);
 
+/* Returns how much of an interval was recorded and is not hidden. */
+static inline int64_t timeline_recorded_ns(const struct timeline *timeline, int64_t start,
+                                           int64_t end)
+{
+    return end - start - spans_within(&timeline->unrecorded, start, end);
+}
+
 static inline int64_t timeline_steady_ns(const struct timeline *timeline)
 {
-    return timeline->steady_end - timeline->steady_start -
-           spans_within(&timeline->unrecorded, timeline->steady_start, timeline->steady_end);
+    return timeline_recorded_ns(timeline, timeline->steady_start, timeline->steady_end);
 }
 
 /* Returns how much of an interval lies in steady state and is not hidden. */

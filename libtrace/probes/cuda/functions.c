@@ -27,8 +27,10 @@ static const struct row {
     {"cudaCreateChannelDesc", AT_START, TRAIT_IGNORED},
     {"cudaGetErr", AT_START, TRAIT_IGNORED},
 
-    /* PyTorch calls these many times for each launch. Their callbacks made it a quarter slower. The
-     * underscore begins the version in a callback's name, and so spares cudaGetDeviceCount. */
+    /* PyTorch calls these about nine times for each launch, and each call's callbacks would take
+     * 0.4 microseconds. The underscore begins the version in a callback's name, and so spares
+     * cudaGetDeviceCount. */
+    {"cuDevicePrimaryCtxGetState", AT_START, TRAIT_IGNORED},
     {"cudaGetDevice_", AT_START, TRAIT_IGNORED},
     {"cudaPointerGet", AT_START, TRAIT_IGNORED},
     {"cudaStreamGetCaptureInfo", AT_START, TRAIT_IGNORED},
@@ -39,7 +41,6 @@ static const struct row {
     {"cuCtxPushCurrent", AT_START, TRAIT_QUERY},
     {"cuCtxSetCurrent", AT_START, TRAIT_QUERY},
     {"cuDeviceGet", AT_START, TRAIT_QUERY},
-    {"cuDevicePrimaryCtxGetState", AT_START, TRAIT_QUERY},
     {"cuMemGetAddressRange", AT_START, TRAIT_QUERY},
     {"cudaDeviceGet", AT_START, TRAIT_QUERY},
     {"cudaGetDevice", AT_START, TRAIT_QUERY},
