@@ -1,11 +1,13 @@
 """What must hold of every saving: on made-up programs that a seed chooses, and on recordings."""
 
 import random
+import shutil
 
 import pytest
 
+from altered import change
 from analysis.made_program import DTOH, HTOD, LINK_RATE, LOAD, MB, PAGEABLE, PINNED, access, found
-from harness import TRACES
+from harness import SOURCE, TRACES
 
 SIZES = 8, 5000, 200_000, 20 * MB
 
@@ -126,3 +128,11 @@ def test_a_coalesced_kernel_still_takes_time(shell, program):
 def test_the_real_recordings(shell):
     traces = [*TRACES.glob("fdtd-*.db"), *TRACES.glob("ladder-*.db"), TRACES / "crowded.db"]
     assert sum(len(check_bounds(shell.json("report", "--all", trace))) for trace in traces) > 50
+
+
+def test_a_launch_from_python_has_more_overhead_than_the_calibration_shows(shell):
+    recorded = SOURCE / "docs/course/12-pytorch/before.db"
+    renamed = shutil.copy(recorded, shell.dir / "renamed.db")
+    change(renamed, "UPDATE string SET text = replace(text, 'torch', 'other')")
+    overheads = [shell.json("report", file)["overhead_ns"] for file in (recorded, renamed)]
+    assert 1.5 < overheads[0] / overheads[1] < 3.5

@@ -13,14 +13,6 @@ from compat.observe import unpack
 from harness import SOURCE, TRACES, WORKLOADS, mpirun, needs
 
 ARCHIVES = SOURCE / "tests/compat/traces"
-LESSONS_OF_FORMAT_2 = ("05", "11", "12", "13")
-COURSE = SOURCE.glob("docs/course/*/*.db")
-STORED = sorted(
-    [
-        *TRACES.glob("*.db"),
-        *(file for file in COURSE if not file.parent.name.startswith(LESSONS_OF_FORMAT_2)),
-    ]
-)
 
 # Merging renumbers ids, so each is compared by what it refers to.
 JOINS = [
@@ -40,6 +32,10 @@ RENUMBERED = re.compile(r"(?<!process)_id$")
 def version(file):
     with closing(stock_sqlite(file)) as database:
         return database.execute("PRAGMA user_version").fetchone()[0]
+
+
+SHIPPED = [*TRACES.glob("*.db"), *SOURCE.glob("docs/course/*/*.db")]
+STORED = sorted(file for file in SHIPPED if version(file) == 1)
 
 
 def queries(file):

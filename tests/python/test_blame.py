@@ -147,6 +147,11 @@ class TestPackages:
         shell.record(interpreter("3.12"), "-c", "import solver; solver.exchange()")
         assert self.blamed(shell) == ("<string>", 1)
 
+    def test_code_that_a_library_runs_from_a_string(self, shell):
+        (shell.dir / "compiled.py").write_text("import solver\nexec('\\n\\nsolver.exchange()')\n")
+        shell.record(interpreter("3.12"), "compiled.py")
+        assert self.blamed(shell) == ("compiled.py", 2)
+
     def test_a_relative_name_starts_where_the_program_did(self, shell):
         (shell.dir / "job").mkdir()
         (shell.dir / "job" / "train.py").write_text(

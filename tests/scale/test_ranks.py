@@ -9,22 +9,29 @@ import pytest
 
 import harness
 from bench import generate
-from harness import SOLVER, TRACES, WARPTRACE, mpirun, needs
+from harness import SOLVER, SOURCE, TRACES, WARPTRACE, mpirun, needs
 
 REPORT = ("report", "--all", "--format", "json", "--run", "1")
 SHARED_GPU = TRACES / "fdtd-cuda-naive.db"
+OF_EACH_ANALYSIS = [
+    *(TRACES / f"fdtd-{name}-naive.db" for name in ("cuda", "openacc")),
+    *(TRACES / f"pair-{name}.db" for name in ("imbalance", "managed", "staged")),
+    *(TRACES / f"{name}.db" for name in ("mpi-waits", "faults", "kernels-applied")),
+    TRACES / "sampled/kernels.db",
+    SOURCE / "docs/course/13-nccl/after.db",
+]
 OPENMPI5 = Path(os.environ.get("TEST_OPENMPI5") or "/nowhere").resolve() / "bin" / "mpirun"
 
 
-def alone(shell, trace):
-    printed = shell.execute(WARPTRACE, *REPORT, trace).stdout
+def alone(shell, trace, flags=()):
+    printed = shell.execute(WARPTRACE, *REPORT, *flags, trace).stdout
     assert "findings" in json.loads(printed)
     return printed
 
 
-def check(shell, *launcher, trace=SHARED_GPU, program=WARPTRACE, **more):
-    done = shell.execute(*launcher, program, *REPORT, trace, **more)
-    assert done.stdout == alone(shell, trace)
+def check(shell, *launcher, trace=SHARED_GPU, program=WARPTRACE, flags=(), **more):
+    done = shell.execute(*launcher, program, *REPORT, *flags, trace, **more)
+    assert done.stdout == alone(shell, trace, flags)
     return done
 
 
@@ -42,10 +49,9 @@ def check_sharing(shell, *launcher):
         shell, '"$@"; grep rchar /proc/$$/io > read.$OMPI_COMM_WORLD_RANK$PMI_RANK'
     )
     check(shell, *launcher, counter, trace="made")
-    share = sum(file.stat().st_size for file in shell.files("*.db", "made")) / 3
-    for rank in (1, 2):
-        read = int((shell.dir / f"read.{rank}").read_text().split()[1])
-        assert 0.8 * share < read < 2 * share, (read, share)
+    size = sum(file.stat().st_size for file in shell.files("*.db", "made"))
+    for rank in (1, 2):  # each takes the next process when it is free
+        assert int((shell.dir / f"read.{rank}").read_text().split()[1]) > 0.8 * size / 9
 
 
 class TestWithoutMpi:
@@ -74,11 +80,15 @@ class TestWithMpi:
     def test_the_ranks_share_the_processes(self, shell):
         check_sharing(shell, *mpirun(3))
 
+    @pytest.mark.parametrize("trace", OF_EACH_ANALYSIS, ids=lambda file: file.stem)
+    def test_the_sums_of_each_analysis_get_to_the_first_rank(self, shell, trace):
+        check(shell, *mpirun(5), trace=trace)
+
     @pytest.mark.parametrize(
-        "name", ["fdtd-cuda-naive", "fdtd-openacc-naive", "pair-imbalance", "mpi-waits"]
+        "flags", [("--kernel", "update*"), ("--time", "700ms-"), ("--range", "*"), ("--rank", 1)]
     )
-    def test_all_kinds_of_events_get_to_the_first_rank(self, shell, name):
-        check(shell, *mpirun(5), trace=TRACES / f"{name}.db")
+    def test_the_other_ranks_apply_the_filter(self, shell, flags):
+        check(shell, *mpirun(3), flags=flags)
 
     def test_a_rank_that_cannot_see_the_trace_leaves_its_share(self, shell):
         shutil.copy(SHARED_GPU, shell.dir / "run.db")

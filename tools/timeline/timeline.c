@@ -1,6 +1,9 @@
 /* Makes and frees a timeline, and looks things up in it. */
 #include "tools/timeline/reader.h"
 
+#define PYTHON_FACTOR 3.5 /* measured with tests/bench/pytorch.py on an H100 */
+#define INTERPRETER_MIN_NS 4000
+
 struct timeline *timeline_new(struct db *db, const struct process *process)
 {
     struct timeline *timeline = g_new(struct timeline, 1);
@@ -88,6 +91,17 @@ const struct work *timeline_host_function_before(const struct timeline *timeline
     return count ? &g_array_index(timeline->host_functions, struct work, count - 1) : NULL;
 }
 
+/* The calibration launches in a tight loop. A launch from Python also has its frames read, and the
+ * interpreter has pushed CUPTI's data and ours out of the caches. A library that launches many
+ * kernels for one operator leaves no time for that in between. */
+static double launch_overhead_ns(const struct calibration *costs, const struct call *call)
+{
+    const struct call *before = call_before(call);
+    const bool is_cold = costs->has_measured_overhead && call->site->framework && before &&
+                         call->start - before->end >= INTERPRETER_MIN_NS;
+    return costs->launch_overhead_ns * (is_cold ? PYTHON_FACTOR : 1);
+}
+
 int64_t timeline_overhead_ns(const struct timeline *timeline, const struct call *call)
 {
     const struct calibration *costs = &timeline->calibration;
@@ -95,7 +109,7 @@ int64_t timeline_overhead_ns(const struct timeline *timeline, const struct call 
         return (int64_t)costs->mpi_overhead_ns;
     if (call->has_work || call->has_host_function)
         return (int64_t)(call->blocks ? costs->blocking_copy_overhead_ns
-                                      : costs->launch_overhead_ns);
+                                      : launch_overhead_ns(costs, call));
     return (int64_t)(call->kind == CALL_SYNC ? costs->sync_overhead_ns : costs->call_overhead_ns);
 }
 

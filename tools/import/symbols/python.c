@@ -7,13 +7,9 @@
 #include "tools/import/symbols/source_lines.h"
 
 /* The standard library, installed packages, and code that a compiler has generated. */
-static const char *const installed_files[] = {"*/lib/python3*/*",
-                                              "*/lib64/python3*/*",
-                                              "*/site-packages/*",
-                                              "*/dist-packages/*",
-                                              "<frozen *",
-                                              "*/torchinductor_*/*",
-                                              NULL};
+static const char *const installed_files[] = {
+    "*/lib/python3*/*", "*/lib64/python3*/*", "*/site-packages/*",   "*/dist-packages/*",
+    "<frozen *",        "<eval_with_key>*",   "*/torchinductor_*/*", NULL};
 
 struct frame python_frame(const char *function, const char *file, int line)
 {
@@ -79,19 +75,28 @@ void python_program_note(struct python_program *program, const GArray *stack)
         *program = found;
 }
 
-/* Libraries run code from strings too, so that shows no code of the user's. */
+static bool is_from_string(const struct frame *frame)
+{
+    return g_strcmp0(frame->file, "<string>") == 0;
+}
+
+/* Libraries run code from strings too, such as the launchers of torch.compile. So such code is the
+ * user's only if the program has no other. */
 void python_program_adopt(const struct python_program *program, const GPtrArray *frames)
 {
     bool has_own_code = false;
     EACH_POINTER (struct frame, frame, frames) {
         if (program->script && frame->file == program->script)
             frame->owner = OWNER_RUNTIME;
-        has_own_code |= frame->owner == OWNER_USER && strcmp(frame->file, "<string>") != 0;
+        has_own_code |= frame->owner == OWNER_USER && !is_from_string(frame);
     }
-    EACH_POINTER (struct frame, frame, frames)
+    EACH_POINTER (struct frame, frame, frames) {
         if (!has_own_code && program->package && frame->file &&
             g_str_has_prefix(frame->file, program->package))
             frame->owner = OWNER_USER;
+        if ((has_own_code || program->package) && is_from_string(frame))
+            frame->owner = OWNER_RUNTIME;
+    }
 }
 
 /* Many libraries, and the interpreter itself, come with debug data. So beside a line of the user's
