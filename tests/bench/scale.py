@@ -61,9 +61,8 @@ def share_of_first_rank():
         output, seconds, _ = measure("report", launcher)
         times = [(Path(folder) / str(rank)).read_text() for rank in range(RANKS)]
     cpu = [sum(60 * int(m) + float(s) for m, s in TIME.findall(text)) for text in times]
-    print(
-        f"{RANKS} ranks: {seconds:.0f} s; rank 0 has {cpu[0] / sum(cpu):.0%} of {sum(cpu):.0f} s of CPU"
-    )
+    share = cpu[0] / sum(cpu)
+    print(f"{RANKS} ranks: {seconds:.0f} s; rank 0 has {share:.0%} of {sum(cpu):.0f} s of CPU")
     check_findings(output)
 
 

@@ -147,10 +147,18 @@ class TestPackages:
         shell.record(interpreter("3.12"), "-c", "import solver; solver.exchange()")
         assert self.blamed(shell) == ("<string>", 1)
 
-    def test_code_that_a_library_runs_from_a_string(self, shell):
-        (shell.dir / "compiled.py").write_text("import solver\nexec('\\n\\nsolver.exchange()')\n")
+    def test_a_thread_that_runs_only_code_from_a_string_has_no_line(self, shell):
+        """Such a thread must be free to take the line of the thread that it works for."""
+        (shell.dir / "compiled.py").write_text(
+            "import solver, threading\n"
+            "solver.MPI.COMM_WORLD.Barrier()\n"
+            "thread = threading.Thread(target=exec, args=('solver.exchange()', globals()))\n"
+            "thread.start(); thread.join()\n"
+        )
         shell.record(interpreter("3.12"), "compiled.py")
-        assert self.blamed(shell) == ("compiled.py", 2)
+        assert shell.sql("SELECT count(*), count(file) FROM mpi_calls WHERE name = 'MPI_Isend'") == [
+            ["1", "0"]
+        ]
 
     def test_a_relative_name_starts_where_the_program_did(self, shell):
         (shell.dir / "job").mkdir()
