@@ -45,7 +45,7 @@ def saving(name, slow_job, fixed_job):
         timed(folder, (*RECORD, "--", *slow_job))
         finding = told(folder, "report")["findings"][0]
     saved = finding["saving_ns"] / 1e9
-    print(f"{name}: {finding['id']} saves {saved:.3f} s; the real fix {slow:.3f} - {fixed:.3f} s")
+    print(f"{name}: {finding['id']} saves {saved:.3f} s; the real fix {slow - fixed:.3f} s")
 
 
 def hang(fault):

@@ -12,6 +12,12 @@ enum framework {
     FRAMEWORK_COUNT
 };
 
+/* True if it spreads the work of one line over a pool of threads and host functions. */
+static inline bool framework_has_thread_pool(enum framework framework)
+{
+    return framework == FRAMEWORK_JAX;
+}
+
 /* The framework to which a file or a library belongs. The path may be NULL. */
 enum framework framework_at(const char *path);
 

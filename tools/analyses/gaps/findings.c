@@ -127,9 +127,9 @@ static bool is_in_mpi_io(const struct gap_group *gaps)
            function_is(gaps->function, FN_USES_FILE);
 }
 
-static bool is_in_jax(const struct gap_group *gaps)
+static bool is_in_thread_pool(const struct gap_group *gaps)
 {
-    return gaps->code && gaps->code->site->framework == FRAMEWORK_JAX;
+    return gaps->code && framework_has_thread_pool(gaps->code->site->framework);
 }
 
 static const struct advice *advice_for(const struct gap_group *gaps)
@@ -140,7 +140,7 @@ static const struct advice *advice_for(const struct gap_group *gaps)
                                                             : &for_files;
     if (gaps->code && gaps->code->task != TASK_COMPUTING)
         return advice_for_task(gaps);
-    if (gaps->code && host_code_is_handover(gaps->code) && !is_in_jax(gaps))
+    if (gaps->code && host_code_is_handover(gaps->code) && !is_in_thread_pool(gaps))
         return &between_threads;
     if (gaps->key.kind == IDLE_ALLOCATION && function_is(gaps->function, FN_ASYNC) &&
         !gaps_are_in_acc(gaps))
@@ -228,10 +228,10 @@ static const char *reason_words(const struct gap_group *gaps, const struct host_
 }
 
 /* Without this, a saving could be far larger than the idle time that the finding tells of. The sum
- * says nothing for JAX, where it includes threads that wait for work. */
+ * says nothing for a pool, where it includes threads that wait for work. */
 static const char *hidden_work_words(const struct gap_group *gaps)
 {
-    return gaps->host_ns > HIDDEN_WORK_FACTOR * gaps->totals.total_ns && !is_in_jax(gaps)
+    return gaps->host_ns > HIDDEN_WORK_FACTOR * gaps->totals.total_ns && !is_in_thread_pool(gaps)
                ? interned(" That code takes %s in all. Where it runs beside the GPU, it can still "
                           "make later launches late.",
                           words_ns((double)gaps->host_ns).text)

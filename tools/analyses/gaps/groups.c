@@ -353,18 +353,18 @@ static struct group_key key_of_line(const struct site *site)
 struct gap_group *gap_groups_of_host_function(const struct gap_groups *groups,
                                               const struct site *site)
 {
-    struct gap_group *line = site && site->framework == FRAMEWORK_JAX
+    struct gap_group *line = site && framework_has_thread_pool(site->framework)
                                  ? groups_find(&groups->all, key_of_line(site))
                                  : NULL;
     return line ? line : gap_groups_find(groups, site, NULL, IDLE_HOST_FUNCTION);
 }
 
-/* JAX spreads the work of one line over threads and host functions, and the user sees only the
+/* Of the work in a framework's pool of threads, the user sees only the
  * line. A wait also has its exact line, whatever calls are around it. */
 static struct group_key key_of_code(const struct host_code *code)
 {
     if (code->site->place.file &&
-        (code->site->framework == FRAMEWORK_JAX ||
+        (framework_has_thread_pool(code->site->framework) ||
          (code->task != TASK_COMPUTING && !code->identity.kind && code->function_share > 0)))
         return key_of_line(code->site);
     if (code->identity.kind)
