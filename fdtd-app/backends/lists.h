@@ -48,8 +48,7 @@ struct pole_sums {
 };
 
 /* Steps the current and the polarization of each pole, which lie `stride` apart in `memory`. All
- * loads come first, because a load behind a store that may alias it would wait for the load before.
- */
+ * loads come before the first store, so that a GPU can wait for all of them at once. */
 CELL_FUNCTION struct pole_sums step_poles(int poles, const real *factors, real *memory,
                                           int64_t stride, real e)
 {

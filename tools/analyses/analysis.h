@@ -66,8 +66,8 @@ struct batch {
     const struct analysis_context *context;
     const struct process *process;
 
-    /* Events that the filter hides are marked in it. NULL outside the timeline run, and if no
-     * analysis needs it. */
+    /* Events that the filter hides are marked in it. NULL outside the timeline run. Unless
+     * this analysis needs it, it may be NULL there too, as when another rank has read it. */
     const struct timeline *timeline;
 
     /* Only for an analysis that needs tables. It must ask `filter` about each row. */
@@ -157,8 +157,8 @@ struct analysis {
     GArray *(*extract)(const struct batch *batch);
     void (*wire_element)(struct wire *wire, void *element); /* if an extract has pointers */
 
-    /* Adds the writer's state to the reader's. It may spoil the writer's, except for `clear`. The
-     * nodes in a process's own state count from the start of its part of the graph. */
+    /* Adds the writer's state to the reader's. After that, the writer's state may only be cleared.
+     * The nodes in a process's own state count from the start of its part of the graph. */
     void (*wire)(struct wire *wire, void *state);
 
     /* Frees what a state points to. Without this, `finish` must do that, and must also free a state

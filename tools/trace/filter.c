@@ -213,11 +213,10 @@ static GPtrArray *wire_texts(struct wire *wire, GPtrArray *texts)
     if (!WIRED(wire, (bool){texts != NULL}))
         return NULL;
     texts = texts ? texts : g_ptr_array_new();
-    g_ptr_array_set_size(texts, (int)WIRED(wire, texts->len));
-    for (guint i = 0; i < texts->len; i++) {
-        const char *text = wire_pointer(wire, AS_TEXT, texts->pdata[i]);
+    for (guint i = 0, count = WIRED(wire, texts->len); i < count; i++) {
+        const char *text = wire_pointer(wire, AS_TEXT, wire->is_reading ? NULL : texts->pdata[i]);
         if (wire->is_reading)
-            texts->pdata[i] = (gpointer)text;
+            g_ptr_array_add(texts, (gpointer)text);
     }
     return texts;
 }

@@ -4,7 +4,7 @@
 
 struct neighbour { /* keyed like the group that follows another one within a gap */
     struct group_key key;
-    int64_t count, longest_ns; /* the second is that of both groups together */
+    int64_t count, longest_ns; /* the second is of all slices in a row that have one leader */
 };
 
 static struct gap_group *leader_of(struct gap_group *gaps)
@@ -418,7 +418,7 @@ static void join_neighbours(const struct gap_groups *groups, struct gap_group *o
         if (gaps != leader_of(groups_find(&groups->all, next->key)))
             continue;
         gaps->repeats += next->count;
-        gaps->longest_ns = MAX(gaps->longest_ns, next->longest_ns);
+        gaps->longest_ns = MAX(gaps->longest_ns, MIN(next->longest_ns, gaps->totals.total_ns));
     }
 }
 

@@ -132,7 +132,7 @@ guint workers_count(void)
     return pool.transport ? (guint)pool.size - 1 : 0;
 }
 
-/* With workers, one core is kept for taking in their replies. */
+/* With several workers, one core is kept for taking in their replies. */
 guint workers_threads(void)
 {
     return task_threads() + workers_count() - (workers_count() > 1);
