@@ -46,8 +46,17 @@ void made_run_start(struct made_run *made, struct made_spool *spool)
     *made = (struct made_run){spool, .run.processes = ARRAY_OF(struct process)};
     g_array_append_val(made->run.processes, ((struct process){spool->database, .rank = -1}));
     made->timeline = timeline_read(spool->db, run_leader(&made->run), NULL);
-    made->links = links_new(&made->run, true);
-    links_take(made->links, links_make_part(made->links, made->timeline), made->timeline);
+    made->links = links_new(&made->run);
+    struct links *part = links_new_part(&made->run, made->timeline->process, true);
+    links_fill_part(part, made->timeline);
+    const uint32_t by = links_take(made->links, part);
+    EACH (struct call, call, made->timeline->calls)
+        call->node += by;
+    GArray *works[] = {made->timeline->work, made->timeline->host_functions,
+                       made->timeline->unseen};
+    for (size_t i = 0; i < G_N_ELEMENTS(works); i++)
+        EACH (struct work, work, works[i])
+            work->node = graph_moved(work->node, by);
     links_finish(made->links);
 }
 
