@@ -156,9 +156,8 @@ class TestPackages:
             "thread.start(); thread.join()\n"
         )
         shell.record(interpreter("3.12"), "compiled.py")
-        assert shell.sql("SELECT count(*), count(file) FROM mpi_calls WHERE name = 'MPI_Isend'") == [
-            ["1", "0"]
-        ]
+        query = "SELECT count(*), count(file) FROM mpi_calls WHERE name = 'MPI_Isend'"
+        assert shell.sql(query) == [["1", "0"]]
 
     def test_a_relative_name_starts_where_the_program_did(self, shell):
         (shell.dir / "job").mkdir()
