@@ -21,7 +21,8 @@ OPERANDS = {"check": ["--forbid=*", "--max-idle=1%", "--min-kernels=1"]}
 READERS = "report summary coalescing gaps transfers mpi debug check".split()
 # Merging renumbers ids. What a spool's addresses mean depends on the files of the reading machine.
 UNSTABLE = re.compile(r"(?<!process)_id$|^clock_error_ns$")
-RESOLVED = {"function", "file", "line", "frames", "notes"}
+RESOLVED_NAMES = {"function", "file", "line"}
+RESOLVED = {*RESOLVED_NAMES, "frames", "notes"}
 TYPES = {
     bool: "boolean",
     int: "integer",
@@ -61,6 +62,8 @@ class Observer:
     def __init__(self, warptrace, solver, scratch):
         self.program, self.solver, self.scratch = warptrace, solver, scratch
         self.facts = collections.defaultdict(dict)
+        self.spools = set()
+        self.reads_spool = False
 
     def run(self, *command, statuses=(0,)):
         words = [str(word) for word in command]
@@ -72,7 +75,14 @@ class Observer:
         statuses = (0, 1) if command == "check" else (0,)
         return self.run(self.program, command, *arguments, statuses=statuses)
 
+    @contextlib.contextmanager
+    def reading(self, trace):
+        self.reads_spool = trace in self.spools
+        yield
+        self.reads_spool = False
+
     def note_type(self, scope, name, kind):
+        kind = UNKNOWN if self.reads_spool and name in RESOLVED_NAMES else kind
         known = set(self.facts[scope].get(name, UNKNOWN).split("|")) | {kind}
         known -= {UNKNOWN, "integer"} if "number" in known else {UNKNOWN}
         self.facts[scope][name] = "|".join(sorted(known)) or UNKNOWN
@@ -140,7 +150,8 @@ class Observer:
             rows = json.loads(self.warptrace("sql", "--format=json", "--run=all", trace, runs))
             for row, command in itertools.product(rows, READERS):
                 operands = *OPERANDS.get(command, ()), trace
-                self.read_json(command, "--all", "--run", row["run"], *operands)
+                with self.reading(trace):
+                    self.read_json(command, "--all", "--run", row["run"], *operands)
         solver = traces["gpu-solver"]
         self.read_json("report", "--rank=0", "--time=0-", "--range=*", "--kernel=*", solver)
         self.note_json("json of export", "$", json.loads(self.warptrace("export", "-o-", solver)))
@@ -164,7 +175,7 @@ class Observer:
 
     def contents(self, trace):
         """What a trace holds, as stock SQLite sees it in a file that this build has written."""
-        is_spool = trace.is_dir() and any(trace.rglob("*.spool"))
+        is_spool = trace in self.spools
         merged = self.scratch / f"{trace.name}.merged"
         self.warptrace("merge", "--run=all", "-o", merged, trace)
         facts = {}
@@ -188,7 +199,11 @@ class Observer:
     def observe(self, archives):
         """Returns the contents of each trace, and notes the interface in self.facts."""
         traces = {path.name: path for path in (unpack(one, self.scratch) for one in archives)}
-        contents = {name: self.contents(trace) for name, trace in traces.items()}
+        self.spools = {trace for trace in traces.values() if any(trace.glob("**/*.spool"))}
+        contents = {}
+        for name, trace in traces.items():
+            with self.reading(trace):
+                contents[name] = self.contents(trace)
         self.note_usage()
         self.note_solver()
         self.note_output(traces)
