@@ -1,9 +1,13 @@
 """When recording cannot work, the user learns why."""
 
 import json
+import re
 import sys
 
-from harness import WARPTRACE, mpirun, needs, numbers_in
+import pytest
+
+import harness
+from harness import WARPTRACE, mpirun, needs, numbers_in, warnings_of
 
 
 class TestEmpty:
@@ -66,3 +70,23 @@ class TestWhichCupti:
         loaded = {line.split()[-1] for line in done.stdout.splitlines() if "libcupti" in line}
         assert loaded == {f"{shell.dir}/cuda_cupti/lib/libcupti.so.12"}
         assert "a toolkit that has libcupti.so.12" in done.stderr
+
+    @pytest.mark.parametrize(("version", "samples"), [(18, False), (21, False), (22, True)])
+    def test_one_with_another_sample_format_does_not_sample(self, shell, version, samples):
+        """CUPTI 12.1 has the version 18, and would write through a null pointer."""
+        flags = harness.configured("CUPTI_CPPFLAGS") + harness.configured("CUDA_CPPFLAGS")
+        text = "#include <cupti_version.h>\nCUPTI_API_VERSION"
+        if int(shell.execute("cc", "-E", *flags, "-xc", "-", input=text).stdout.split()[-1]) < 22:
+            pytest.skip("needs a build with CUDA 12.4 or later")
+        sources = harness.SOURCE.glob("libtrace/probes/cuda/*.[ch]")
+        names = {name for file in sources for name in re.findall(r" X\((\w+)\)", file.read_text())}
+        code = "".join(f"int cupti{name}() {{ return 1; }}" for name in names - {"GetVersion"})
+        code += f"int cuptiGetVersion(unsigned *version) {{ *version = {version}; return 0; }}"
+        for major in 12, 13:
+            shell.execute("cc", "-shared", "-o", f"libcupti.so.{major}", "-xc", "-", input=code)
+        program = "import ctypes, os; ctypes.CDLL(os.environ['CUDA_INJECTION64_PATH'])"
+        program += ".InitializeInjection()"
+        flags = ["--sample-kernels", "--cuda-home", shell.dir]
+        shell.record(sys.executable, "-c", program, flags=flags)
+        warnings = warnings_of(shell.json("summary", "run"))
+        assert ("CUDA 12.4" in warnings.get("kernel-samples-missing", "")) != samples

@@ -17,8 +17,10 @@
 #define COUNTERS_MAX 128
 #define COUNTER_PREFIX "smsp__pcsamp_warps_issue_stalled_"
 #define NOT_ISSUED_SUFFIX "_not_issued"
+#define VERSION_WITH_LONGER_PCS 22 /* CUDA 12.4 */
 
 #define SAMPLING_FUNCTIONS(X)              \
+    X(GetVersion)                          \
     X(PCSamplingDisable)                   \
     X(PCSamplingEnable)                    \
     X(PCSamplingGetData)                   \
@@ -62,14 +64,30 @@ static void CUPTIAPI on_checksum(const void *image, size_t size, uint64_t *check
     *checksum = cubin_hash(image, size);
 }
 
-const char *pc_sampler_load(void *cupti_library)
+/* CUPTI steps through our array of PCs by its own size of an element, whatever their `size` says.
+ * With another size than ours, it would write through a pointer that is none. */
+bool pc_sampler_load(void *cupti_library)
 {
 #define SAMPLING_SYMBOL(name) {"cupti" #name, &api.name},
     static const struct symbol symbols[] = {SAMPLING_FUNCTIONS(SAMPLING_SYMBOL)};
     const char *missing = symbols_load(cupti_library, symbols, sizeof symbols / sizeof *symbols);
-    if (!missing)
-        api.RegisterComputeCrcCallback(on_checksum);
-    return missing;
+    uint32_t version = 0;
+    if (missing) {
+        warptrace_warn(NOTE_KERNEL_SAMPLES_MISSING, PROBE,
+                       "kernels are not sampled: this CUPTI has no %s", missing);
+        return false;
+    }
+    api.GetVersion(&version);
+    const bool is_older = version < VERSION_WITH_LONGER_PCS;
+    if (is_older != (CUPTI_API_VERSION < VERSION_WITH_LONGER_PCS)) {
+        warptrace_warn(NOTE_KERNEL_SAMPLES_MISSING, PROBE,
+                       "kernels are not sampled: samples have a new format since CUDA 12.4, and "
+                       "%s is older; use a newer CUDA for it, or `record --memory`",
+                       is_older ? "the program's CUPTI" : "the CUDA of this warptrace build");
+        return false;
+    }
+    api.RegisterComputeCrcCallback(on_checksum);
+    return true;
 }
 
 static bool check(CUptiResult result, const char *doing)

@@ -54,13 +54,7 @@ static bool lock_in_time(void)
 
 void pc_sampling_start(void *cupti_library)
 {
-    if (!setting_is_on(SETTING_SAMPLE_KERNELS))
-        return;
-    const char *missing = pc_sampler_load(cupti_library);
-    if (missing)
-        warptrace_warn(NOTE_KERNEL_SAMPLES_MISSING, PROBE,
-                       "kernels are not sampled: this CUPTI has no %s", missing);
-    pc_sampling_is_on = !missing;
+    pc_sampling_is_on = setting_is_on(SETTING_SAMPLE_KERNELS) && pc_sampler_load(cupti_library);
 }
 
 /* A second process that samples a GPU loses its timeline too. So the first one binds a socket with

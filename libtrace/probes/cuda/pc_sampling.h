@@ -27,8 +27,8 @@ void pc_sampling_read_last(void);
 
 struct pc_sampler;
 
-/* Returns the name of a function that the library lacks, or NULL. */
-const char *pc_sampler_load(void *cupti_library);
+/* Warns and returns false if this CUPTI cannot sample for us. */
+bool pc_sampler_load(void *cupti_library);
 
 /* Warns and returns NULL on failure. */
 struct pc_sampler *pc_sampler_open(CUcontext context, uint32_t device);
