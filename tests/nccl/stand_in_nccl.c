@@ -1,9 +1,11 @@
 /* The part of the stand-in that plays NCCL. It loads a plugin and reports to it in the order in
  * which NCCL does. STAND_IN_VERSION gives the newest version of the interface that it asks for.
+ * With STAND_IN_NON_BLOCKING, another thread launches after the end of a group is reported.
  * The ranks meet in a file. A kernel whose partners differ in call, size or type never ends. */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <nccl.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -49,8 +51,9 @@ struct op {
 };
 
 static struct group {
-    struct op ops[4];
+    struct op ops[8];
     int count, depth;
+    int reported_depth; /* as NCCL counts for its plugin: it misses starts after the first post */
     void *handle;
 } group;
 
@@ -222,12 +225,8 @@ ncclResult_t ncclGroupStart(void)
     return ncclSuccess;
 }
 
-ncclResult_t ncclGroupEnd(void)
+static void *launch_group(void *unused)
 {
-    if (--group.depth)
-        return ncclSuccess;
-    if (group.handle)
-        OK(plugin->record_state(group.handle, STATE_GROUP_END_STARTS, NULL));
     connect_ranks(group.ops);
     struct group *ops = malloc(sizeof *ops);
     REQUIRE(ops);
@@ -235,7 +234,29 @@ ncclResult_t ncclGroupEnd(void)
     stand_in_launch(ops->ops->stream, (struct job){"ncclDevKernel_made_up", run_kernel, ops});
     for (int i = 0; i < group.count; i++)
         report_task(&group.ops[i]);
-    stop(group.handle);
+    return unused;
+}
+
+ncclResult_t ncclGroupEnd(void)
+{
+    const bool reports = group.reported_depth && --group.reported_depth == 0;
+    if (reports && group.handle)
+        OK(plugin->record_state(group.handle, STATE_GROUP_END_STARTS, NULL));
+    if (--group.depth) {
+        if (reports)
+            stop(group.handle);
+        return ncclSuccess;
+    }
+    const bool blocks = !getenv("STAND_IN_NON_BLOCKING");
+    pthread_t helper;
+    if (blocks)
+        launch_group(NULL);
+    if (reports)
+        stop(group.handle);
+    if (!blocks) {
+        OK(pthread_create(&helper, NULL, launch_group, NULL));
+        OK(pthread_join(helper, NULL));
+    }
     group = (struct group){0};
     return ncclSuccess;
 }
@@ -244,8 +265,9 @@ static ncclResult_t post(struct op op)
 {
     const bool is_captured = stand_in_captures(op.stream);
     ncclGroupStart();
-    if (!group.count)
+    if (!group.reported_depth)
         group.handle = start(&op, EVENT_GROUP, (struct event){.group = {is_captured, group.depth}});
+    group.reported_depth = group.reported_depth ? group.reported_depth + 1 : group.depth;
     struct event call = {.parent = group.handle,
                          .collective_call = {op.function, op.count, type_name(op.type), op.peer,
                                              op.stream, is_captured}};

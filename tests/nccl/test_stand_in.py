@@ -26,6 +26,15 @@ def test_older_versions_of_the_interface(shell, version):
     shell.check_expectations(record(shell, STAND_IN_VERSION=version))
 
 
+@pytest.mark.parametrize("name", ["counts", "nested_counts"])
+def test_a_group_that_another_thread_launches_has_ended(shell, name):
+    shell.check_expectations(record(shell, name, STAND_IN_NON_BLOCKING="1"))
+    events = json.loads(shell.read("export", "-o", "-", "run").stdout)["traceEvents"]
+    ends = [row for row in events if row["name"] == "ncclGroupEnd"]
+    assert ends
+    assert not [row for row in ends if row.get("args", {}).get("unfinished")]
+
+
 def test_a_static_nccl_with_source_lines_is_not_blamed(shell):
     sources = [*SOURCE.glob("tests/nccl/stand_in_*.c"), SOURCE / "tests/workloads/nccl_twins.c"]
     includes = configured("CUDA_CPPFLAGS") + configured("NCCL_CPPFLAGS")
@@ -50,6 +59,20 @@ def test_version_4_does_not_match_the_operations_of_graphs(shell):
     assert told["findings"] == []
 
 
+def build_site_plugin(shell, name, version):
+    flags = ("-shared", "-fPIC", f"-DPLUGIN_VERSION={version}", "-I", SOURCE)
+    shell.execute("cc", *flags, SOURCE / "tests/nccl/site_plugin.c", "-o", name)
+    return shell.dir / name
+
+
+def test_a_sites_plugin_is_looked_up_only_where_nccl_looks(shell):
+    """NCCL does not go by HOME."""
+    file = shell.dir / ".nccl.conf"
+    file.write_text(f"NCCL_PROFILER_PLUGIN={build_site_plugin(shell, 'site.so', 6)}\n")
+    assert "site: " not in record(shell, HOME=str(shell.dir))
+    assert record(shell, NCCL_CONF_FILE=str(file)).count("site: ") == 3
+
+
 @pytest.mark.parametrize(
     ("version", "variable"), [(4, True), (5, True), (6, True), (5, False)], ids=str
 )
@@ -57,11 +80,7 @@ def test_a_sites_plugin_is_told_the_same(shell, version, variable):
     def told(output):
         return sorted(line for line in output.splitlines() if line.startswith("site: "))
 
-    source = SOURCE / "tests/nccl/site_plugin.c"
-    plugin = shell.dir / "libnccl-profiler.so"
-    shell.execute(
-        "cc", "-shared", "-fPIC", f"-DPLUGIN_VERSION={version}", "-I", SOURCE, source, "-o", plugin
-    )
+    plugin = build_site_plugin(shell, "libnccl-profiler.so", version)
     env = {"NCCL_PROFILER_PLUGIN": str(plugin)} if variable else {"LD_LIBRARY_PATH": str(shell.dir)}
     alone = shell.execute(*mpirun(3), PROGRAM, "counts", "fixed", env=env).stdout
     traced = record(shell, **env)

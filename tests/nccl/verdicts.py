@@ -36,7 +36,7 @@ class Verdicts:
             for rank in range(3)
         ]
 
-    @pytest.mark.parametrize("name", ["counts", "graph"])
+    @pytest.mark.parametrize("name", ["counts", "nested_counts", "graph"])
     def test_operations_are_the_programs_own(self, shell, program, name):
         shell.check_expectations(shell.record(*mpirun(3), program, name, "fixed").stdout)
         told = shell.json("mpi", "run")
@@ -68,6 +68,7 @@ class Verdicts:
         [
             ("barrier", 1),
             ("never_connects", 2),
+            ("nested_never_connects", 2),
             ("two_orders", 0),
             ("two_orders_on_streams", 0),
             ("receives_first", 0),

@@ -225,6 +225,34 @@ static void never_connects(void)
     ALL_REDUCE(1, world, stream);
 }
 
+/* Each operation has a group of its own inside the outer one, as in PyTorch's batches. */
+static void nested_group(int count)
+{
+    OK(ncclGroupStart());
+    for (int i = 0; i < count; i++) {
+        OK(ncclGroupStart());
+        ALL_REDUCE(1, world, stream);
+        OK(ncclGroupEnd());
+    }
+    OK(ncclGroupEnd());
+}
+
+static void nested_counts(void)
+{
+    for (int count = 1; count <= 4; count++)
+        nested_group(count);
+    EXPECT("10|10|4",
+           "SELECT count(*), count(kernel), count(DISTINCT start_ns) FROM nccl_ops WHERE rank = %d",
+           rank);
+}
+
+static void nested_never_connects(void)
+{
+    if (faulty && rank == 2)
+        MPI_Barrier(MPI_COMM_WORLD); /* nested_never_connects: odd */
+    nested_group(2);
+}
+
 static void two_orders(void)
 {
     connect_ranks();
@@ -405,17 +433,30 @@ static void start(void)
 
 int main(int argc, char **argv)
 {
-    static const struct choice programs[] = {CHOICE(counts),          CHOICE(graph),
-                                             CHOICE(late_host),       CHOICE(late_kernel),
-                                             CHOICE(late_for_long),   CHOICE(polled),
-                                             CHOICE(timed),           CHOICE(barrier),
-                                             CHOICE(asleep),          CHOICE(never_connects),
-                                             CHOICE(two_orders),      CHOICE(two_orders_on_streams),
-                                             CHOICE(receives_first),  CHOICE(long_kernel),
-                                             CHOICE(other_count),     CHOICE(other_type),
-                                             CHOICE(other_call),      CHOICE(other_order),
-                                             CHOICE(other_message),   CHOICE(watchdog),
-                                             CHOICE(watchdog_aborts), {0}};
+    static const struct choice programs[] = {CHOICE(counts),
+                                             CHOICE(graph),
+                                             CHOICE(late_host),
+                                             CHOICE(late_kernel),
+                                             CHOICE(late_for_long),
+                                             CHOICE(polled),
+                                             CHOICE(timed),
+                                             CHOICE(barrier),
+                                             CHOICE(asleep),
+                                             CHOICE(never_connects),
+                                             CHOICE(two_orders),
+                                             CHOICE(two_orders_on_streams),
+                                             CHOICE(receives_first),
+                                             CHOICE(long_kernel),
+                                             CHOICE(other_count),
+                                             CHOICE(other_type),
+                                             CHOICE(other_call),
+                                             CHOICE(other_order),
+                                             CHOICE(other_message),
+                                             CHOICE(watchdog),
+                                             CHOICE(watchdog_aborts),
+                                             CHOICE(nested_counts),
+                                             CHOICE(nested_never_connects),
+                                             {0}};
     has_mpi = !getenv("TWIN_RANK");
     start();
     alarm(LIFE_S);

@@ -6,10 +6,12 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "libtrace/format/probes.h"
 
@@ -29,12 +31,16 @@ static char *configured_in(const char *path)
     return value;
 }
 
+/* NCCL takes the home directory from the user's account, and not from HOME. */
 static char *configured_plugin(void)
 {
     const char *own = getenv("NCCL_CONF_FILE");
-    const char *home = getenv("HOME");
+    struct passwd account;
+    struct passwd *found = NULL;
+    char texts[4 * PATH_MAX];
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/.nccl.conf", home ? home : "");
+    getpwuid_r(getuid(), &account, texts, sizeof texts, &found);
+    snprintf(path, sizeof path, "%s/.nccl.conf", found ? found->pw_dir : "");
     char *value = configured_in(own && *own ? own : path);
     return value ? value : configured_in("/etc/nccl.conf");
 }

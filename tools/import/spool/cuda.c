@@ -146,9 +146,11 @@ static void on_launch(struct importer *importer, const struct record *record)
     const struct cuda_launch_record *body = record->body;
     struct open_call *call = call_of(importer, record);
     const struct launch launch = {*body, call->row.id};
-    if (body->name)
+    if (body->name) {
         call->last_launch =
             (struct last_launch){call->row.id, call->row.start_ns, call->last_launch.count + 1};
+        nccl_note_launch(importer, record->thread, body->name);
+    }
     if (!g_hash_table_remove(importer->cuda->early_kernels, AS_POINTER(body->correlation)) &&
         launch.call)
         TABLE_SET(importer->cuda->launches, body->correlation, copy_of(&launch, sizeof launch));

@@ -155,6 +155,9 @@ struct last_launch { /* of a kernel, by one thread; all 0 before its first */
 
 struct last_launch cuda_last_launch(struct importer *importer, uint32_t thread);
 
+/* The thread's last launch is new. `name` is the key of its kernel. */
+void nccl_note_launch(struct importer *importer, uint32_t id, uint64_t name);
+
 static inline int64_t stream_or_null(uint32_t stream)
 {
     return db_if(stream != NO_STREAM, stream);

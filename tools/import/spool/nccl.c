@@ -1,9 +1,19 @@
 /* Imports NCCL's calls and operations.
  *
  * The call of an operation gives its row. What NCCL plans for it, and its kernel, may come from
- * other threads, and so in any order. They wait in temporary tables until the end. */
+ * other threads, and so in any order. They wait in temporary tables until the end.
+ *
+ * NCCL does not count a group that starts after the first post of the group around it. So it may
+ * report an inner end as the outermost one, and the real one not at all. PyTorch's
+ * batch_isend_irecv nests groups in this way. An end that returns at once without a launch is
+ * therefore *doubtful*. It lasts until the launch, or for ever if the ranks never connect. */
 #include "tools/import/spool/importer.h"
 #include "tools/import/spool/nccl_kernels.h"
+#include "tools/import/symbols/demangle.h"
+
+#define AT_ONCE_NS 1000000
+#define NO_ONE_LAUNCH INT64_MIN /* as the launches before a call */
+#define POSTS_KEPT_MAX 4096     /* over doubtful ends; a non-blocking communicator has only those */
 
 struct post {
     struct nccl_op_row row;
@@ -15,6 +25,7 @@ struct nccl_thread {
     struct api_call_row call; /* that ends a group; its id is 0 outside one */
     int64_t launches;         /* that the thread had made before that call */
     GArray *posts;            /* of the open group */
+    int64_t doubtful_end;     /* when that call has returned, or 0 */
 };
 
 struct nccl_part {
@@ -44,6 +55,11 @@ static struct nccl_thread *thread_of(struct importer *importer, const struct rec
     return thread;
 }
 
+static const struct post *last_post(const struct nccl_thread *thread)
+{
+    return &g_array_index(thread->posts, struct post, thread->posts->len - 1);
+}
+
 /* `end` is 0 if the call never returned. */
 static void close_call(struct importer *importer, struct nccl_thread *thread, int64_t end)
 {
@@ -52,13 +68,13 @@ static void close_call(struct importer *importer, struct nccl_thread *thread, in
     thread->call.duration_ns = import_duration(importer, thread->call.start_ns, end);
     thread->call.result = db_if(end, 0);
     calls_add(importer, &thread->call);
-    thread->call.id = 0;
+    thread->call.id = thread->doubtful_end = 0;
 }
 
 static void open_call(struct importer *importer, struct nccl_thread *thread, int64_t time,
                       uint64_t name, uint64_t stack)
 {
-    close_call(importer, thread, time);
+    close_call(importer, thread, thread->doubtful_end ? thread->doubtful_end : time);
     thread->launches = cuda_last_launch(importer, thread->id).count;
     thread->call = (struct api_call_row){next_call_id(importer),
                                          function_of_key(importer, DOMAIN_NCCL, name),
@@ -107,6 +123,9 @@ static void on_post(struct importer *importer, const struct record *record)
     struct nccl_thread *thread = thread_of(importer, record);
     const bool is_collective = body->kind == POST_COLLECTIVE;
     add_member(importer, body->member);
+    if (thread->doubtful_end &&
+        (body->flags & NCCL_POST_ALONE || thread->posts->len >= POSTS_KEPT_MAX))
+        end_group(importer, thread, thread->doubtful_end, false);
     open_call(importer, thread, body->time, body->name, body->stack);
     const struct post post = {{.post_call = thread->call.id,
                                .kind = body->kind,
@@ -139,7 +158,37 @@ static void on_group_end(struct importer *importer, const struct record *record)
 static void on_return(struct importer *importer, const struct record *record)
 {
     const struct nccl_return_record *body = record->body;
-    end_group(importer, thread_of(importer, record), body->time, false);
+    struct nccl_thread *thread = thread_of(importer, record);
+    const bool is_group_end = thread->call.id && thread->posts->len &&
+                              last_post(thread)->row.post_call != thread->call.id;
+    if (is_group_end && body->time - thread->call.start_ns < AT_ONCE_NS &&
+        cuda_last_launch(importer, thread->id).count == thread->launches)
+        thread->doubtful_end = body->time;
+    else
+        end_group(importer, thread, body->time, false);
+}
+
+static bool has_one_member(const struct nccl_thread *thread)
+{
+    const struct nccl_op_row *last = &last_post(thread)->row;
+    EACH (const struct post, post, thread->posts)
+        if (post->row.comm != last->comm || post->row.comm_rank != last->comm_rank)
+            return false;
+    return true;
+}
+
+/* Each member has a kernel of its own, so with several this one is not that of all posts. */
+void nccl_note_launch(struct importer *importer, uint32_t id, uint64_t name)
+{
+    struct nccl_thread *thread = TABLE_GET(importer->nccl->threads, id);
+    if (!thread || !thread->doubtful_end)
+        return;
+    g_autofree char *brief = name_in_short(text_of_key(importer, name));
+    const bool is_own = kernel_is_communication(brief);
+    if (!is_own || !has_one_member(thread))
+        thread->launches = NO_ONE_LAUNCH;
+    end_group(importer, thread, is_own ? cuda_last_launch(importer, id).time : thread->doubtful_end,
+              false);
 }
 
 static void on_task(struct importer *importer, const struct record *record)
@@ -208,15 +257,31 @@ static void forget(struct importer *importer, uint32_t id)
 {
     struct nccl_thread *thread = thread_of(importer, &(struct record){.thread = id});
     g_array_set_size(thread->posts, 0);
-    thread->call.id = 0;
+    thread->call.id = thread->doubtful_end = 0;
+}
+
+/* After a doubtful end without a launch, tells whether the group has ended all the same. */
+static bool has_gone_on(struct importer *importer, const struct nccl_thread *thread)
+{
+    struct db *db = importer->writer->db;
+    return db_number(db,
+                     DB_QUERY(db,
+                              "SELECT EXISTS (SELECT 1 FROM nccl_task WHERE number = ?) OR EXISTS ("
+                              "  SELECT 1 FROM api_call c JOIN function f ON f.id = c.function "
+                              "  WHERE c.id > ? AND thread = ? AND domain = ?)",
+                              INT(last_post(thread)->number), INT(thread->call.id), INT(thread->id),
+                              INT(DOMAIN_MPI)));
 }
 
 static void finish(struct importer *importer)
 {
     struct writer *writer = importer->writer;
     g_autoptr(GPtrArray) threads = table_values(importer->nccl->threads);
+    calls_flush(importer);
     EACH_POINTER (struct nccl_thread, thread, threads)
-        end_group(importer, thread, 0, false);
+        end_group(importer, thread,
+                  thread->doubtful_end && has_gone_on(importer, thread) ? thread->doubtful_end : 0,
+                  false);
     calls_flush(importer);
     if (writer->last_ids[TABLE_nccl_op]) {
         join_tasks(writer);

@@ -130,9 +130,13 @@ static const char *needs_text(const struct job *job, const struct thread *thread
 {
     const char *joint = thread->needs_all ? ", and " : ", or ";
     g_autofree char *text = NULL;
-    for (guint i = 0; i < MIN(thread->needs->len, NEEDS_SHOWN); i++)
-        text_append(&text, "%s%s", i ? joint : "",
-                    need_text(job, &g_array_index(thread->needs, struct need, i)));
+    const char *last = NULL;
+    for (guint i = 0; i < MIN(thread->needs->len, NEEDS_SHOWN); i++) {
+        const char *words = need_text(job, &g_array_index(thread->needs, struct need, i));
+        if (words != last)
+            text_append(&text, "%s%s", i ? joint : "", words);
+        last = words;
+    }
     if (thread->needs->len > NEEDS_SHOWN)
         text_append(&text, ", and %u more", thread->needs->len - NEEDS_SHOWN);
     return intern(text);
