@@ -17,15 +17,15 @@ pytestmark = needs("nvtx", "mpi", "openacc")
 def build(shell):
     libraries = ("glib-2.0", "sqlite3", "libdw", "libelf")
     flags = shell.execute("pkg-config", "--cflags", "--libs", *libraries).stdout.split()
-    patterns = "tools/import/spool/*.c tools/import/symbols/*.c tools/import/writer.c tools/db/*.c"
+    patterns = "tools/import/*.c tools/import/spool/*.c tools/import/symbols/*.c tools/db/*.c"
     patterns += " tools/import/format1/notes.c tests/fuzz/spool.c"
-    patterns += " tools/import/handoffs.c tools/import/forward_lines.c"
     for name in "arrays errors files functions groups scratch_dir spans texts units".split():
         patterns += f" tools/base/{name}.c"
     for name in "calibration_cache identity launcher probes spool_files".split():
         patterns += f" libtrace/format/{name}.c"
     files = [file for pattern in patterns.split() for file in SOURCE.glob(pattern)]
-    files.remove(SOURCE / "tools/import/spool/source.c")  # which needs all other sources
+    for name in ("sources.c", "spool/source.c"):  # these need all other sources of traces
+        files.remove(SOURCE / "tools/import" / name)
     checks = ("-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all")
     compiler = ("clang-14", "-g", "-D_GNU_SOURCE", "-I", SOURCE, "-I", harness.TREE, *checks)
     shell.execute(*compiler, "-o", "fuzzer", *files, *flags, "-lm", timeout=None)
