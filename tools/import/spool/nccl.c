@@ -161,7 +161,7 @@ static void on_return(struct importer *importer, const struct record *record)
     struct nccl_thread *thread = thread_of(importer, record);
     const bool is_group_end = thread->call.id && thread->posts->len &&
                               last_post(thread)->row.post_call != thread->call.id;
-    if (is_group_end && body->time - thread->call.start_ns < AT_ONCE_NS &&
+    if (is_group_end && (uint64_t)body->time - (uint64_t)thread->call.start_ns < AT_ONCE_NS &&
         cuda_last_launch(importer, thread->id).count == thread->launches)
         thread->doubtful_end = body->time;
     else

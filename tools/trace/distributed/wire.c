@@ -149,7 +149,7 @@ void *wire_group(struct wire *wire, struct groups *groups, const void *group, si
 {
     if (!WIRED(wire, (bool){group != NULL}))
         return NULL;
-    struct group_key key = wire->is_reading ? GROUP_KEY(NULL) : *(const struct group_key *)group;
+    struct group_key key = group ? *(const struct group_key *)group : GROUP_KEY(NULL);
     WIRE_POINTER(wire, first, key.first);
     WIRE_POINTER(wire, second, key.second);
     WIRE(wire, key.kind);
@@ -169,7 +169,7 @@ static void wire_spans(struct wire *wire, struct spans *spans)
     WIRE(wire, size);
     if (wire->is_reading)
         spans->items = size ? g_array_new(FALSE, TRUE, size) : NULL;
-    if (size)
+    if (spans->items)
         wire_array(wire, spans->items);
 }
 
