@@ -193,20 +193,19 @@ void graph_view_close(struct graph *view)
 uint32_t graph_add(struct graph *graph, struct activity activity, uint32_t prev, double lead,
                    double own, double time)
 {
-    struct node node = {prev,
-                        ORIGIN,
-                        activity_id(graph, &activity),
-                        (float)earlier(lead, time - own - TIME(graph, prev)),
-                        -INFINITY,
-                        (float)own,
-                        time};
+    const struct node node = {.prev = prev,
+                              .activity = activity_id(graph, &activity),
+                              .lead = (float)earlier(lead, time - own - TIME(graph, prev)),
+                              .delay = -INFINITY,
+                              .own = (float)own,
+                              .time = time};
     return append(graph, node);
 }
 
 static uint32_t join(struct graph *graph, uint32_t prev, float lead, uint32_t dep, float delay)
 {
-    return append(graph, (struct node){prev, dep, 0, lead, delay, 0,
-                                       later(TIME(graph, prev) + lead, TIME(graph, dep) + delay)});
+    const double time = later(TIME(graph, prev) + lead, TIME(graph, dep) + delay);
+    return append(graph, (struct node){prev, dep, .lead = lead, .delay = delay, .time = time});
 }
 
 uint32_t graph_join(struct graph *graph, uint32_t first, uint32_t second)

@@ -52,7 +52,9 @@ struct activity {
 };
 
 struct node {
-    uint32_t prev, dep, activity;
+    uint32_t prev, dep;
+    uint32_t activity : 30;
+    uint32_t state : 2; /* private to order.c */
     float lead, delay, own;
     double time; /* as recorded, until replay_discount */
 };

@@ -14,9 +14,10 @@ enum state {
     ORDERED
 };
 
+#define STATE(sorter, id) (NODE((sorter)->graph, id)->state)
+
 struct sorter {
     struct graph *graph;
-    uint8_t *states;
     uint32_t *path;
     size_t room;
     struct run_of_nodes run; /* the run that is being built */
@@ -71,7 +72,7 @@ static void put_next(struct sorter *sorter, uint32_t id, struct node *node)
         sorter->run.first = id;
     }
     sorter->run.end = id + 1;
-    sorter->states[id] = ORDERED;
+    node->state = ORDERED;
     PAGE_FACTS(graph, id / PAGE_NODES)->last_run = graph->order.len;
     PAGE_FACTS(graph, node->prev / PAGE_NODES)->last_run = graph->order.len;
     PAGE_FACTS(graph, node->dep / PAGE_NODES)->last_run = graph->order.len;
@@ -87,11 +88,10 @@ static void put_next(struct sorter *sorter, uint32_t id, struct node *node)
  * quick. */
 static void put_following(struct sorter *sorter, uint32_t id)
 {
-    const uint8_t *states = sorter->states;
-    for (; id < sorter->graph->count && states[id] != ORDERED; id++) {
+    for (; id < sorter->graph->count && STATE(sorter, id) != ORDERED; id++) {
         struct node *node = graph_change(sorter->graph, id);
-        if (states[node->prev] != ORDERED || states[node->dep] != ORDERED ||
-            node->time > sorter->until || node->prev == ORIGIN)
+        if (node->time > sorter->until || node->prev == ORIGIN ||
+            STATE(sorter, node->prev) != ORDERED || STATE(sorter, node->dep) != ORDERED)
             return;
         put_next(sorter, id, node);
     }
@@ -101,26 +101,25 @@ static void put_following(struct sorter *sorter, uint32_t id)
  * cycle, which is cut where it is found. */
 static void order_from(struct sorter *sorter, uint32_t id)
 {
-    uint8_t *states = sorter->states;
     for (size_t depth = 0;;) {
         struct node *node = graph_change(sorter->graph, id);
-        states[id] = ON_PATH;
-        if (states[node->dep] == ON_PATH) {
+        node->state = ON_PATH;
+        if (STATE(sorter, node->dep) == ON_PATH) {
             node->dep = ORIGIN;
             node->delay = -INFINITY;
         }
-        if (states[node->prev] == ON_PATH)
+        if (STATE(sorter, node->prev) == ON_PATH)
             node->prev = ORIGIN;
-        if (states[node->prev] == UNSEEN || states[node->dep] == UNSEEN) {
+        if (STATE(sorter, node->prev) == UNSEEN || STATE(sorter, node->dep) == UNSEEN) {
             if (depth == sorter->room)
                 sorter->path = g_renew(uint32_t, sorter->path, sorter->room = 2 * depth + 64);
             sorter->path[depth++] = id;
-            id = states[node->prev] == UNSEEN ? node->prev : node->dep;
+            id = STATE(sorter, node->prev) == UNSEEN ? node->prev : node->dep;
             continue;
         }
         put_next(sorter, id, node);
         put_following(sorter, id + 1);
-        while (depth && states[sorter->path[depth - 1]] == ORDERED)
+        while (depth && STATE(sorter, sorter->path[depth - 1]) == ORDERED)
             depth--;
         if (!depth)
             return;
@@ -132,7 +131,7 @@ static void order_from(struct sorter *sorter, uint32_t id)
 static uint32_t order_until(struct sorter *sorter, uint32_t id, uint32_t end)
 {
     for (; id < end; id++) {
-        if (sorter->states[id] != UNSEEN)
+        if (STATE(sorter, id) != UNSEEN)
             continue;
         if (TIME(sorter->graph, id) > sorter->until)
             break;
@@ -144,10 +143,10 @@ static uint32_t order_until(struct sorter *sorter, uint32_t id, uint32_t end)
 /* A join that no member's node follows is left out. */
 void graph_seal(struct graph *graph)
 {
-    struct sorter sorter = {graph, .states = g_malloc0(graph->count)};
+    struct sorter sorter = {.graph = graph};
     const struct member *members = (const struct member *)(void *)graph->members->data;
     uint32_t *next = g_new(uint32_t, graph->members->len);
-    sorter.states[ORIGIN] = ORDERED;
+    graph_change(graph, ORIGIN)->state = ORDERED;
     for (guint i = 0; i < graph->members->len; i++)
         next[i] = members[i].first;
     progress_start("ordering events", graph->slab_ends->len);
@@ -158,7 +157,6 @@ void graph_seal(struct graph *graph)
         progress_add(1);
     }
     end_run(&sorter);
-    g_free(sorter.states);
     g_free(sorter.path);
     g_free(next);
 }
