@@ -134,7 +134,7 @@ class Process:
             "pid": self.number + 100,
             "command": "made-up",
             "start_ns": 1,
-            "end_ns": (max(self.now, *self.free.values()) + 1) * US,
+            "end_ns": (max([self.now, *self.free.values()]) + 1) * US,
             "realtime_offset_ns": 0,
             "exited": 1,
             "dropped": 0,

@@ -106,6 +106,15 @@ class TestSteps:
                 program.launch(path, 100, name=f"sweep{line}")
         assert program.report(shell)["steps"] == 87
 
+    def test_a_kernel_of_the_set_up_that_comes_again_at_the_end_is_no_loop(self, shell, program):
+        for _ in range(6):
+            program.launch(5, 10, name="fill")
+        run_steps(program, 100)
+        program.wait(12)
+        program.compute(70, 5000)
+        program.launch(5, 10, name="fill")
+        assert program.report(shell)["steps"] == 100
+
     def test_two_phases_have_no_step_and_keep_their_findings(self, shell, program):
         for _ in range(50):
             program.launch(10, 100, name="first")

@@ -5,6 +5,7 @@ TOOL_FILES += \
 	%D%/filter_marks.c \
 	%D%/host_functions.c \
 	%D%/idle.c %D%/idle.h \
+	%D%/marker.c \
 	%D%/matching.c %D%/matching.h \
 	%D%/nccl.c \
 	%D%/ordering.c \

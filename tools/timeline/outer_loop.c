@@ -3,7 +3,8 @@
  * the marker to the next is a *round*. */
 #include "tools/timeline/steps.h"
 
-#define ROUNDS_MIN 2 /* in the average step of an outer loop */
+#define ROUNDS_MIN 2       /* in the average step of an outer loop */
+#define IN_PLACE_SHARE 0.8 /* of the long rounds must be at the same place in their step */
 
 struct repeats { /* keyed by the name of an NVTX range, or by the site of an MPI call */
     struct group_key key;
@@ -134,11 +135,56 @@ static int64_t count_enclosures(const struct timeline *timeline, const struct ev
     return most;
 }
 
+/* Returns the numbers of the rounds that have at least half of the mean host code. */
+static GArray *computing_rounds(const struct timeline *timeline, const struct call *marker)
+{
+    g_autoptr(GArray) lengths = ARRAY_OF(int64_t);
+    GArray *rounds = ARRAY_OF(int64_t);
+    int64_t total = 0;
+    int64_t ns = 0;
+    EACH (const struct call, call, timeline->calls) {
+        if (call <= marker || call->thread != marker->thread || !call->distance)
+            continue;
+        ns += timeline_recorded_ns(timeline, call_before(call)->end, call->start);
+        if (call->site == marker->site && call->function == marker->function) {
+            g_array_append_val(lengths, ns);
+            total += ns;
+            ns = 0;
+        }
+    }
+    for (int64_t round = 0; round < lengths->len; round++)
+        if (g_array_index(lengths, int64_t, round) >= total / lengths->len / 2)
+            g_array_append_val(rounds, round);
+    return rounds;
+}
+
+/* Counts the steps of a process without a GPU, if it computes in only one of several rounds. The
+ * other rounds then exchange the further faces of a halo, for example. Returns 0 otherwise. */
+static int64_t count_computations(const struct timeline *timeline,
+                                  const struct event_series *marker)
+{
+    g_autoptr(GArray) long_rounds = computing_rounds(timeline, marker->call);
+    if (long_rounds->len < STEPS_MIN)
+        return 0;
+    const int64_t rounds = MAX(1, (marker->calls + long_rounds->len / 2) / long_rounds->len);
+    EACH (int64_t, round, long_rounds)
+        *round %= rounds;
+    const int64_t usual = array_median(long_rounds);
+    guint in_place = 0;
+    EACH (const int64_t, place, long_rounds)
+        in_place += *place == usual;
+    return marker->calls % rounds == 0 && in_place >= IN_PLACE_SHARE * long_rounds->len
+               ? marker->calls / rounds
+               : 0;
+}
+
 int64_t outer_loop_steps(const struct timeline *timeline, const struct loop *loop)
 {
     const struct event_series *marker = loop->marker;
     int64_t steps = count_ranges(timeline, marker);
-    if (!steps && timeline->messages->len)
+    if (!steps && !timeline->work->len)
+        steps = count_computations(timeline, marker);
+    else if (!steps && timeline->messages->len)
         steps = count_messages(timeline, loop);
     if (steps >= STEPS_MIN && marker->calls % steps == 0)
         return steps;

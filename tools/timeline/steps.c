@@ -1,10 +1,6 @@
 #include "tools/timeline/steps.h"
 
-#define LOOP_SHARE 0.25      /* of all kernel time, that lies within a series of the main loop */
-#define MARKER_SHARE 0.05    /* of the loop's time, in series as frequent as the marker */
 #define COMPUTING_SHARE 0.05 /* of later kernel time, from which first steps may compute much */
-#define REGULAR_SHARE 0.6    /* of the calls of a regular series are as far apart as those before */
-#define SLACK_STEPS 2        /* by which the series of one loop may start or end apart */
 #define SLOW_FACTOR 2        /* A step is slow if it takes so many times as long as others. */
 #define FEW_STEPS 20 /* To leave out more than one step in so many, they must be very slow. */
 #define VERY_SLOW_FACTOR 5
@@ -16,6 +12,7 @@ struct event {
     struct call *call;
     int64_t start, end, ns;
     bool can_mark;
+    int64_t host_ns[2]; /* before and after an MPI call */
 };
 
 static guint event_count(const struct timeline *timeline)
@@ -33,14 +30,20 @@ static inline bool event_at(const struct timeline *timeline, guint index, struct
                                 work->start,
                                 work->end,
                                 work->end - work->start,
-                                work_has_shape(work) && work->shape};
+                                .can_mark = work_has_shape(work) && work->shape};
         return true;
     }
     struct call *call = &g_array_index(timeline->calls, struct call, index);
     const struct call *before = call_before(call);
-    *event = (struct event){
-        GROUP_KEY(call->site, call->function->name),      call, call->start, call->end,
-        call->end - (before ? before->end : call->start), true};
+    const bool has_next = index + 1 < timeline->calls->len && call[1].thread == call->thread;
+    const int64_t before_ns = before ? call->start - before->end : 0;
+    *event = (struct event){GROUP_KEY(call->site, call->function->name),
+                            call,
+                            call->start,
+                            call->end,
+                            before_ns + call->end - call->start,
+                            true,
+                            {before_ns, has_next ? call[1].start - call->end : 0}};
     return call->kind == CALL_MPI && !call_is(call, FN_INIT | FN_FINALIZE | FN_SESSION);
 }
 
@@ -62,107 +65,22 @@ struct all_series series_of(const struct timeline *timeline)
             const int64_t distance = all.total.count - series->through.count;
             series->even_calls += series->calls++ > 1 && distance == series->distance;
             series->distance = distance;
+            if (series->calls > 1 && all.total.ns - series->through.ns > series->pause_ns) {
+                series->pause_ns = all.total.ns - series->through.ns;
+                series->pause_after = series->calls - 1;
+            }
         }
         series->latest = event.call;
         series->ns += event.ns;
+        series->host_ns[0] += event.host_ns[0];
+        series->host_ns[1] += event.host_ns[1];
+        series->trailing_ns = event.host_ns[1];
         series->end = MAX(series->end, event.end);
         all.total.count += event.can_mark;
         all.total.ns += event.can_mark ? event.ns : 0;
         series->through = all.total;
     }
     return all;
-}
-
-static bool spans_much_work(const struct event_series *series, const struct all_series *all)
-{
-    return series->calls >= STEPS_MIN &&
-           (double)(series->through.ns - series->before.ns) >= LOOP_SHARE * (double)all->total.ns;
-}
-
-static int64_t period_of(const struct event_series *series)
-{
-    return (series->end - series->start) / MAX(series->calls - 1, 1);
-}
-
-/* Returns the series that repeat until the last long one ends. Copies are not among them. */
-static GPtrArray *members_of(const struct all_series *all)
-{
-    GPtrArray *members = g_ptr_array_new();
-    int64_t end = 0;
-    EACH_POINTER (const struct event_series, series, all->groups.all)
-        if (series->can_mark && spans_much_work(series, all))
-            end = MAX(end, series->end);
-    EACH_POINTER (struct event_series, series, all->groups.all)
-        if (series->can_mark && spans_much_work(series, all) &&
-            series->end >= end - SLACK_STEPS * period_of(series))
-            g_ptr_array_add(members, series);
-    return members;
-}
-
-/* A library may choose another kernel as the sizes change, so that each runs in only some steps.
- * Then a series is uneven, or its call path starts another kernel long after it. */
-static bool is_regular(const struct event_series *series, const struct groups *last_starts)
-{
-    const struct group_sum *last_start = groups_find(last_starts, GROUP_KEY(series->key.first));
-    return (double)series->even_calls >= REGULAR_SHARE * (double)(series->calls - 2) &&
-           last_start->sum < ((double)series->start + (double)series->end) / 2;
-}
-
-/* Returns how often the loop around each member runs, which is mostly as often as the member. But
- * steps may take turns between two orders of the same sweeps. Each call path then runs in every
- * second step, while its line runs as often as a kernel that is in every step. */
-static GArray *frequencies_of(const GPtrArray *members)
-{
-    SCOPED(groups) lines = {0};
-    SCOPED(groups) counts = {0};
-    g_autoptr(GPtrArray) line_of = g_ptr_array_new();
-    EACH_POINTER (const struct event_series, series, members) {
-        struct group_key key = series->key;
-        key.first = key.first ? site_alone(key.first) : NULL;
-        struct group_sum *line = groups_add(&lines, key, sizeof *line);
-        line->sum += (double)series->calls;
-        g_ptr_array_add(line_of, line);
-        (void)GROUP(struct group_key, &counts, NULL, NULL, series->calls);
-    }
-    GArray *frequencies = ARRAY_OF(int64_t);
-    for (guint i = 0; i < members->len; i++) {
-        const int64_t own = ((const struct event_series *)members->pdata[i])->calls;
-        const int64_t of_line = (int64_t)((const struct group_sum *)line_of->pdata[i])->sum;
-        const int64_t frequency =
-            groups_find(&counts, GROUP_KEY(NULL, NULL, of_line)) ? of_line : own;
-        g_array_append_val(frequencies, frequency);
-    }
-    return frequencies;
-}
-
-/* The rarest series gives the outermost loop. But one that takes little time, even with all others
- * of its loop, is something that the program does now and then, such as output. A regular series is
- * preferred to any other. */
-static const struct event_series *marker_of(const GPtrArray *members, const struct all_series *all)
-{
-    SCOPED(groups) last_starts = {0};
-    EACH_POINTER (const struct event_series, series, all->groups.all)
-        if (series->can_mark)
-            GROUP(struct group_sum, &last_starts, series->key.first)->sum = (double)series->start;
-    g_autoptr(GArray) frequencies = frequencies_of(members);
-    SCOPED(groups) loops = {0};
-    double total = 0;
-    for (guint i = 0; i < members->len; i++) {
-        const double ns = (double)((const struct event_series *)members->pdata[i])->ns;
-        GROUP(struct group_sum, &loops, NULL, NULL, g_array_index(frequencies, int64_t, i))->sum +=
-            ns;
-        total += ns;
-    }
-    const struct event_series *rarest[2] = {0}; /* of the irregular and of the regular series */
-    for (guint i = 0; i < members->len; i++) {
-        const struct event_series *series = members->pdata[i];
-        const struct event_series **best = &rarest[is_regular(series, &last_starts)];
-        if (series->calls == g_array_index(frequencies, int64_t, i) &&
-            (!*best || series->calls < (*best)->calls) &&
-            GROUP(struct group_sum, &loops, NULL, NULL, series->calls)->sum >= MARKER_SHARE * total)
-            *best = series;
-    }
-    return rarest[true] ? rarest[true] : rarest[false];
 }
 
 /* A step may begin with uploads and end with downloads. */
@@ -285,8 +203,8 @@ static guint loading_steps(const struct step_times *steps)
 
 struct loop loop_of(const struct timeline *timeline, const struct all_series *all)
 {
-    g_autoptr(GPtrArray) members = members_of(all);
-    struct loop loop = {.marker = marker_of(members, all)};
+    g_autoptr(GPtrArray) members = loop_members(all);
+    struct loop loop = {.marker = loop_marker(members, all)};
     if (!loop.marker)
         return loop;
     const struct event_series *first = members->pdata[0];

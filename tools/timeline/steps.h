@@ -10,6 +10,7 @@
 #include "tools/timeline/timeline.h"
 
 #define STEPS_MIN 4
+#define SLACK_STEPS 2 /* by which the series of one loop may start or end apart */
 
 struct amount { /* of kernels, or else of MPI calls */
     int64_t count, ns;
@@ -22,7 +23,11 @@ struct event_series {
     int64_t calls;         /* all kernels of one graph launch count once */
     int64_t even_calls;    /* that came after as many events of others as the call before */
     int64_t distance;      /* that number, for the latest call */
+    int64_t pause_ns;      /* the most time of other series between two of its calls */
+    int64_t pause_after;   /* so many calls */
     int64_t launches, ns;  /* of its own events */
+    int64_t host_ns[2];    /* of the host code before and after its MPI calls */
+    int64_t trailing_ns;   /* of the host code after the last one */
     int64_t start, end;    /* of its first and of its last event */
     struct amount before;  /* in all series, before its first event */
     struct amount through; /* in all series, up to and with its last event */
@@ -34,6 +39,11 @@ static inline struct group_key series_key(const struct work *work)
     const struct shape *shape = work_has_shape(work) ? work->shape : NULL;
     return (struct group_key){work->call ? work->call->site : NULL, shape ? shape->name : NULL,
                               shape ? shape->registers : 0, work->device};
+}
+
+static inline int64_t period_of(const struct event_series *series)
+{
+    return (series->end - series->start) / MAX(series->calls - 1, 1);
 }
 
 struct all_series {
@@ -58,6 +68,13 @@ struct loop {
 };
 
 struct loop loop_of(const struct timeline *timeline, const struct all_series *all);
+
+/* marker.c: returns the series that repeat until the last long one ends, without those of copies.
+ */
+GPtrArray *loop_members(const struct all_series *all);
+
+/* Returns NULL if none of these members can mark a step. */
+const struct event_series *loop_marker(const GPtrArray *members, const struct all_series *all);
 
 /* outer_loop.c: returns the number of steps of a loop that has a marker, a start and an end. */
 int64_t outer_loop_steps(const struct timeline *timeline, const struct loop *loop);
