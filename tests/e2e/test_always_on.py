@@ -48,6 +48,12 @@ class TestReport:
         assert [row["messages"] for row in told["matrix"]] == [sampled] * 4
         assert f"{sampled} sampled steps" in " ".join(shell.read("report", "run").stdout.split())
 
+    def test_the_steps_within_an_outer_loop_are_counted(self, shell):
+        record(shell, "reduces_rarely", "fixed", 1000, ranks=2)
+        report = shell.json("report", "run")
+        assert report["steps"] == 10 * sum(sample["steps"] for sample in report["sampled_steps"])
+        assert "holds about 10 steps" in " ".join(shell.read("report", "run").stdout.split())
+
     def test_polls_before_the_loop_cost_no_sample(self, shell):
         record(shell, "polls_first", "fixed", 20000, ranks=2)
         assert shell.json("report", "run")["sampled_steps"][-1]["step"] > 16000

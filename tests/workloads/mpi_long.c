@@ -112,6 +112,16 @@ static void has_own_loop(void)
     }
 }
 
+static void reduces_rarely(void)
+{
+    for (int step = 1; step <= steps; step++) {
+        compute(1000 * US);
+        exchange(step);
+        if (step % 10 == 0)
+            MPI_Allreduce(MPI_IN_PLACE, &(int){step}, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    }
+}
+
 static void deadlock(void)
 {
     plain();
@@ -150,6 +160,7 @@ int main(int argc, char **argv)
                                              CHOICE(polls_first),
                                              CHOICE(has_epilogue),
                                              CHOICE(has_own_loop),
+                                             CHOICE(reduces_rarely),
                                              {0}};
     const char *count = getenv("LONG_STEPS");
     REQUIRE(count);

@@ -36,14 +36,15 @@ static inline bool event_at(const struct timeline *timeline, guint index, struct
     struct call *call = &g_array_index(timeline->calls, struct call, index);
     const struct call *before = call_before(call);
     const bool has_next = index + 1 < timeline->calls->len && call[1].thread == call->thread;
-    const int64_t before_ns = before ? call->start - before->end : 0;
-    *event = (struct event){GROUP_KEY(call->site, call->function->name),
-                            call,
-                            call->start,
-                            call->end,
-                            before_ns + call->end - call->start,
-                            true,
-                            {before_ns, has_next ? call[1].start - call->end : 0}};
+    const int64_t before_ns = before ? timeline_recorded_ns(timeline, before->end, call->start) : 0;
+    *event = (struct event){
+        GROUP_KEY(call->site, call->function->name),
+        call,
+        call->start,
+        call->end,
+        before_ns + call->end - call->start,
+        true,
+        {before_ns, has_next ? timeline_recorded_ns(timeline, call->end, call[1].start) : 0}};
     return call->kind == CALL_MPI && !call_is(call, FN_INIT | FN_FINALIZE | FN_SESSION);
 }
 

@@ -136,15 +136,21 @@ static void say_sampled(const struct step_times *times, struct analysis_results 
                      "repeated a loop often enough. For findings, record without --always-on.");
         return;
     }
+    const int64_t sampled = spans_within(&times->sampled, 0, STEPS_MAX);
+    const int64_t inner = (document->steps + sampled / 2) / MAX(sampled, 1);
+    const char *outer = inner > 1 ? interned(" These are the steps of an outer loop, and each "
+                                             "holds about %s steps of the main loop.",
+                                             words_count(inner).text)
+                                  : "";
     document_say(document->opening,
                  "Always-on recording: the findings and savings are those of %s sampled steps, out "
-                 "of about %s. A step begins with %s.%s",
-                 words_count(spans_within(&times->sampled, 0, STEPS_MAX)).text,
+                 "of about %s. A step begins with %s.%s%s",
+                 words_count(sampled).text,
                  words_count(MAX(last_step(times), spans_end(&times->sampled))).text,
                  times->first_site->place.file || !times->first_name
                      ? interned("the call at %s", site_label(times->first_site))
                      : interned("\"%s\"", times->first_name),
-                 list_sentence(" The latest samples are the steps ", ranges, SAMPLES_SHOWN));
+                 list_sentence(" The latest samples are the steps ", ranges, SAMPLES_SHOWN), outer);
     if (times->process->rank >= 0 && !spans_end(&run->sampled))
         warnings_add(document->warnings, WARNING_PARTIAL_RECORDING,
                      "the ranks have sampled different steps, so their waits for each other may "
