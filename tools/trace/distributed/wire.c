@@ -149,7 +149,9 @@ void *wire_group(struct wire *wire, struct groups *groups, const void *group, si
 {
     if (!WIRED(wire, (bool){group != NULL}))
         return NULL;
-    struct group_key key = group ? *(const struct group_key *)group : GROUP_KEY(NULL);
+    /* A reader may pass the writer's address, which it must not follow. */
+    struct group_key key =
+        group && !wire->is_reading ? *(const struct group_key *)group : GROUP_KEY(NULL);
     WIRE_POINTER(wire, first, key.first);
     WIRE_POINTER(wire, second, key.second);
     WIRE(wire, key.kind);
