@@ -87,14 +87,14 @@ static GArray *frequencies_of(const GPtrArray *members)
 
 struct loop_time { /* of the series with one frequency */
     struct group_key key;
-    double ns, host_ns[2];
+    double ns;
+    struct host_sides host;
 };
 
 static void add_time(struct loop_time *time, const struct event_series *series)
 {
     time->ns += (double)series->ns;
-    time->host_ns[0] += (double)series->host_ns[0];
-    time->host_ns[1] += (double)series->host_ns[1];
+    host_sides_add(&time->host, series->host);
 }
 
 /* A loop that takes little time is something that the program does now and then, such as output.
@@ -102,11 +102,12 @@ static void add_time(struct loop_time *time, const struct event_series *series)
  * if it is most of all host code. */
 static bool takes_time(const struct loop_time *loop, const struct loop_time *all)
 {
-    const double before = loop->host_ns[0];
-    const double after = loop->host_ns[1];
-    return loop->ns >= MARKER_SHARE * all->ns &&
-           ((before >= MARKER_SHARE * all->host_ns[0] && after >= MARKER_SHARE * all->host_ns[1]) ||
-            2 * before > all->host_ns[0] || 2 * after > all->host_ns[1]);
+    const bool has_both_sides =
+        (double)loop->host.before_ns >= MARKER_SHARE * (double)all->host.before_ns &&
+        (double)loop->host.after_ns >= MARKER_SHARE * (double)all->host.after_ns;
+    const bool has_most = loop->host.before_ns > all->host.before_ns / 2 ||
+                          loop->host.after_ns > all->host.after_ns / 2;
+    return loop->ns >= MARKER_SHARE * all->ns && (has_both_sides || has_most);
 }
 
 /* Returns the members that can mark a step. */

@@ -143,9 +143,9 @@ static GArray *computing_rounds(const struct timeline *timeline, const struct ca
     int64_t total = 0;
     int64_t ns = 0;
     EACH (const struct call, call, timeline->calls) {
-        if (call <= marker || call->thread != marker->thread || !call->distance)
+        if (call <= marker || call->thread != marker->thread)
             continue;
-        ns += timeline_recorded_ns(timeline, call_before(call)->end, call->start);
+        ns += host_ns_before(timeline, call);
         if (call->site == marker->site && call->function == marker->function) {
             g_array_append_val(lengths, ns);
             total += ns;

@@ -12,7 +12,7 @@ struct event {
     struct call *call;
     int64_t start, end, ns;
     bool can_mark;
-    int64_t host_ns[2]; /* before and after an MPI call */
+    struct host_sides host;
 };
 
 static guint event_count(const struct timeline *timeline)
@@ -34,17 +34,12 @@ static inline bool event_at(const struct timeline *timeline, guint index, struct
         return true;
     }
     struct call *call = &g_array_index(timeline->calls, struct call, index);
-    const struct call *before = call_before(call);
     const bool has_next = index + 1 < timeline->calls->len && call[1].thread == call->thread;
-    const int64_t before_ns = before ? timeline_recorded_ns(timeline, before->end, call->start) : 0;
-    *event = (struct event){
-        GROUP_KEY(call->site, call->function->name),
-        call,
-        call->start,
-        call->end,
-        before_ns + call->end - call->start,
-        true,
-        {before_ns, has_next ? timeline_recorded_ns(timeline, call->end, call[1].start) : 0}};
+    const struct host_sides host = {host_ns_before(timeline, call),
+                                    has_next ? host_ns_before(timeline, call + 1) : 0};
+    *event =
+        (struct event){GROUP_KEY(call->site, call->function->name), call, call->start, call->end,
+                       host.before_ns + call->end - call->start,    true, host};
     return call->kind == CALL_MPI && !call_is(call, FN_INIT | FN_FINALIZE | FN_SESSION);
 }
 
@@ -73,9 +68,8 @@ struct all_series series_of(const struct timeline *timeline)
         }
         series->latest = event.call;
         series->ns += event.ns;
-        series->host_ns[0] += event.host_ns[0];
-        series->host_ns[1] += event.host_ns[1];
-        series->trailing_ns = event.host_ns[1];
+        host_sides_add(&series->host, event.host);
+        series->trailing_ns = event.host.after_ns;
         series->end = MAX(series->end, event.end);
         all.total.count += event.can_mark;
         all.total.ns += event.can_mark ? event.ns : 0;

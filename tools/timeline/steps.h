@@ -16,18 +16,34 @@ struct amount { /* of kernels, or else of MPI calls */
     int64_t count, ns;
 };
 
+struct host_sides { /* the time of the host code around MPI calls */
+    int64_t before_ns, after_ns;
+};
+
+static inline void host_sides_add(struct host_sides *sum, struct host_sides more)
+{
+    sum->before_ns += more.before_ns;
+    sum->after_ns += more.after_ns;
+}
+
+/* Returns the recorded time since the thread's previous call, or 0 for its first call. */
+static inline int64_t host_ns_before(const struct timeline *timeline, const struct call *call)
+{
+    return call->distance ? timeline_recorded_ns(timeline, call_before(call)->end, call->start) : 0;
+}
+
 struct event_series {
-    struct group_key key;  /* the site, the kernel's name or NULL, its registers, and the device */
-    struct call *call;     /* the first one, or NULL */
-    bool can_mark;         /* false for copies and memsets */
-    int64_t calls;         /* all kernels of one graph launch count once */
-    int64_t even_calls;    /* that came after as many events of others as the call before */
-    int64_t distance;      /* that number, for the latest call */
-    int64_t pause_ns;      /* the most time of other series between two of its calls */
-    int64_t pause_after;   /* so many calls */
-    int64_t launches, ns;  /* of its own events */
-    int64_t host_ns[2];    /* of the host code before and after its MPI calls */
-    int64_t trailing_ns;   /* of the host code after the last one */
+    struct group_key key; /* the site, the kernel's name or NULL, its registers, and the device */
+    struct call *call;    /* the first one, or NULL */
+    bool can_mark;        /* false for copies and memsets */
+    int64_t calls;        /* all kernels of one graph launch count once */
+    int64_t even_calls;   /* that came after as many events of others as the call before */
+    int64_t distance;     /* that number, for the latest call */
+    int64_t pause_ns;     /* the most time of other series between two of its calls */
+    int64_t pause_after;  /* so many calls */
+    int64_t launches, ns; /* of its own events */
+    struct host_sides host;
+    int64_t trailing_ns;   /* of the host code after its last MPI call */
     int64_t start, end;    /* of its first and of its last event */
     struct amount before;  /* in all series, before its first event */
     struct amount through; /* in all series, up to and with its last event */
