@@ -88,7 +88,7 @@ lib_warptrace_cuda_so_SOURCES = $(FORMAT_FILES) \
 	%D%/probes/cuda/calls.c %D%/probes/cuda/device.c %D%/probes/cuda/device.h \
 	%D%/probes/cuda/cubins.c %D%/probes/cuda/cubins.h \
 	%D%/probes/cuda/pc_sampler.c %D%/probes/cuda/pc_sampling.c %D%/probes/cuda/pc_sampling.h \
-	%D%/probes/cuda/functions.c %D%/probes/cuda/functions.h \
+	%D%/probes/cuda/functions.c %D%/probes/cuda/functions.h %D%/probes/cuda/graphs.c \
 	%D%/probes/cuda/hashes.c %D%/probes/cuda/host_functions.c %D%/probes/cuda/managed.c \
 	%D%/probes/cuda/pci.h %D%/probes/cuda/probe.c %D%/probes/cuda/streams.c \
 	%D%/probes/cuda/probe.h %D%/probes/cuda/versions.h %D%/probes/cuda/window_history.c

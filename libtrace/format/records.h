@@ -116,7 +116,8 @@ enum record_life {
     ROW(RECORD_ALWAYS_ON, 66, void, LIFE_STATE)                                       \
     ROW(RECORD_STEP, 67, struct step_record, LIFE_STATE)                              \
     ROW(RECORD_SAMPLED_STEP, 68, struct step_record, LIFE_EVENT)                      \
-    ROW(RECORD_CUDA_MAPPING, 69, struct cuda_mapping_record, LIFE_DETAIL)
+    ROW(RECORD_CUDA_MAPPING, 69, struct cuda_mapping_record, LIFE_DETAIL)             \
+    ROW(RECORD_CUDA_GRAPH, 70, struct cuda_graph_record, LIFE_DETAIL)
 
 enum record_type {
 #define RECORD_ENUMERATOR(type, number, body, life) type = (number),

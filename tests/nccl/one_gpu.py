@@ -13,9 +13,13 @@ def mpirun_as_hosts(ranks):
     return ["mpirun", "-np", ranks, "sh", "-c", 'NCCL_HOSTID=host$$ exec "$@"', "sh"]
 
 
-def training(style, fault, ranks=3):
+def training(style, fault):
+    return torchrun(TRAINING, style, fault)
+
+
+def torchrun(script, *arguments):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     launcher = [sys.executable, "-m", "torch.distributed.run", "--master-addr", "127.0.0.1"]
     launcher += ["--master-port", str(port)]
-    return [*launcher, "--nproc-per-node", str(ranks), str(TRAINING), style, fault]
+    return [*launcher, "--nproc-per-node", "3", str(script), *arguments]

@@ -29,7 +29,7 @@ struct task {
 
 struct CUgraph_st {
     struct job jobs[8];
-    uint32_t count;
+    uint32_t count, id;
 };
 
 struct CUstream_st {
@@ -197,31 +197,44 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
     return leave(correlation);
 }
 
+static cudaError_t change_graph(const char *function, enum graph_op op, cudaGraph_t graph,
+                                cudaGraph_t original, uint32_t stream)
+{
+    const uint32_t correlation = enter(function);
+    RECORD(RECORD_CUDA_GRAPH, (uintptr_t)graph, (uintptr_t)original, op, stream);
+    return leave(correlation);
+}
+
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode)
 {
     (void)mode;
     REQUIRE((stream->graph = calloc(1, sizeof *stream->graph)));
-    return leave(enter(__func__));
+    return change_graph(__func__, GRAPH_BEGIN_CAPTURE, NULL, NULL, stream->id);
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)
 {
     *pGraph = stream->graph;
     stream->graph = NULL;
-    return leave(enter(__func__));
+    return change_graph(__func__, GRAPH_END_CAPTURE, *pGraph, NULL, stream->id);
 }
 
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
                                  unsigned long long flags)
 {
     (void)flags;
-    *pGraphExec = (cudaGraphExec_t)graph;
-    return leave(enter(__func__));
+    static uint32_t graphs;
+    cudaGraph_t copy = malloc(sizeof *copy);
+    REQUIRE(copy);
+    *copy = *graph;
+    copy->id = ++graphs;
+    *pGraphExec = (cudaGraphExec_t)copy;
+    return change_graph(__func__, GRAPH_COPY, copy, graph, NO_STREAM);
 }
 
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)
 {
-    (void)graphExec;
+    free(graphExec);
     return leave(enter(__func__));
 }
 
@@ -236,7 +249,9 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)
     const struct CUgraph_st *graph = (cudaGraph_t)graphExec;
     const uint32_t correlation = enter(__func__);
     RECORD(RECORD_CUDA_LAUNCH, 0, stream->id, correlation);
+    RECORD(RECORD_CUDA_GRAPH, (uintptr_t)graph, 0, GRAPH_LAUNCH, NO_STREAM);
     for (uint32_t i = 0; i < graph->count; i++)
-        enqueue(stream, (struct task){graph->jobs[i], correlation, .graph_node = i + 1});
+        enqueue(stream,
+                (struct task){graph->jobs[i], correlation, .graph_node = graph->id << 8 | i});
     return leave(correlation);
 }

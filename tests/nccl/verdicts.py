@@ -72,6 +72,8 @@ class Verdicts:
             ("two_orders", 0),
             ("two_orders_on_streams", 0),
             ("receives_first", 0),
+            ("graph_barrier", 1),
+            ("graph_orders", 0),
         ],
     )
     def test_a_deadlock(self, twins, name, rank):
@@ -113,6 +115,15 @@ class Verdicts:
             line_of("asleep: odd"),
         ]
 
+    def test_a_rank_that_never_launches_the_graph_is_named(self, twins):
+        told = twins.slow(
+            "graph_asleep", 2, ranks=3, also=lambda told: "sleep" in str(told["outcome"])
+        )
+        message = told["outcome"]["message"]
+        assert {line_of("graph_asleep: wait"), line_of("graph_asleep: odd")} <= set(
+            lines_in(message)
+        )
+
     def test_a_long_kernel_beside_an_open_operation_is_no_deadlock(self, twins):
         told = twins.hung("long_kernel", ranks=3)
         assert (told["findings"], told["outcome"]["ranks"]) == ([], [0])
@@ -144,6 +155,14 @@ class Verdicts:
         told = twins.hung("barrier", ALWAYS_ON, ranks=3, also=lambda told: told["findings"])
         (finding,) = told["findings"]
         assert (finding["id"], finding["line"]) == ("nccl-deadlock", line_of("barrier: odd"))
+
+    @pytest.mark.parametrize("flags", [(), ALWAYS_ON])
+    def test_a_deadlock_is_explained_in_the_job_s_log(self, shell, program, flags):
+        flags = (*flags, "--hang-after", 3, "--end-on-hang")
+        done = shell.record(*mpirun(3), program, "barrier", "faulty", flags=flags, status=None)
+        assert done.stderr.count("made no progress") == 1
+        assert "nccl-deadlock" in done.stderr
+        assert line_of("barrier: odd") in lines_in(done.stderr)
 
     def test_always_on_keeps_the_operation_behind_a_loop_of_polls(self, twins):
         told = twins.slow(

@@ -100,23 +100,89 @@ static void counts(void)
     EXPECT("3", "SELECT count(DISTINCT comm) FROM nccl_comms");
 }
 
-static void graph(void)
+static cudaGraph_t capture(ncclComm_t comm, int count, int *line)
 {
     cudaGraph_t captured;
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
+    AT(*line, ALL_REDUCE(count, comm, stream)); /* capture */
+    ALL_REDUCE(2 * count, comm, stream);
+    OK(cudaStreamEndCapture(stream, &captured));
+    return captured;
+}
+
+static cudaGraphExec_t executable(ncclComm_t comm, int count)
+{
     cudaGraphExec_t exec;
+    cudaGraph_t captured = capture(comm, count, &(int){0});
+    OK(cudaGraphInstantiate(&exec, captured, 0));
+    OK(cudaGraphDestroy(captured));
+    return exec;
+}
+
+/* ncclCommDestroy waits until its graphs are gone. */
+static void finish(cudaGraphExec_t exec)
+{
+    SYNC();
+    OK(cudaGraphExecDestroy(exec));
+}
+
+/* One graph never runs, and another is instantiated twice. */
+static void graph(void)
+{
+    cudaGraphExec_t execs[2];
     int line;
     connect_ranks();
-    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
-    AT(line, ALL_REDUCE(10, world, stream));
-    ALL_REDUCE(20, world, stream);
-    OK(cudaStreamEndCapture(stream, &captured));
-    OK(cudaGraphInstantiate(&exec, captured, 0));
+    cudaGraphExec_t unused = executable(world, 1000);
+    cudaGraph_t captured = capture(world, 10, &line);
+    for (int i = 0; i < 2; i++)
+        OK(cudaGraphInstantiate(&execs[i], captured, 0));
     for (int i = 0; i < 3; i++)
-        OK(cudaGraphLaunch(exec, stream));
+        OK(cudaGraphLaunch(execs[i % 2], stream));
     EXPECT("3|120|3", "SELECT count(kernel), sum(bytes), max(replay) " OPS, rank, line);
-    SYNC();
-    OK(cudaGraphExecDestroy(exec)); /* ncclCommDestroy waits until its graphs are gone */
     OK(cudaGraphDestroy(captured));
+    finish(execs[0]);
+    finish(execs[1]);
+    finish(unused);
+}
+
+static void graph_asleep(void)
+{
+    connect_ranks();
+    cudaGraphExec_t exec = executable(world, 1);
+    for (int step = 0; step < 3; step++) {
+        if (faulty && rank == 2 && step == 2)
+            sleep(LIFE_S);                 /* graph_asleep: odd */
+        OK(cudaGraphLaunch(exec, stream)); /* graph_asleep: wait */
+        SYNC();
+    }
+    finish(exec);
+}
+
+/* It hangs in the graph's first launch. */
+static void graph_barrier(void)
+{
+    connect_ranks();
+    cudaGraphExec_t exec = executable(world, 1);
+    if (faulty && rank == 1)
+        MPI_Barrier(MPI_COMM_WORLD); /* graph_barrier: odd */
+    OK(cudaGraphLaunch(exec, stream));
+    finish(exec);
+    if (!faulty || rank != 1)
+        MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void graph_orders(void)
+{
+    connect_ranks();
+    cudaGraphExec_t first = executable(world, 1);
+    cudaGraphExec_t second = executable(split(0), 1);
+    if (faulty && rank == 0)
+        OK(cudaGraphLaunch(second, stream)); /* graph_orders: odd */
+    OK(cudaGraphLaunch(first, stream));
+    if (!faulty || rank != 0)
+        OK(cudaGraphLaunch(second, stream));
+    finish(first);
+    finish(second);
 }
 
 static double seconds(void)
@@ -435,6 +501,9 @@ int main(int argc, char **argv)
 {
     static const struct choice programs[] = {CHOICE(counts),
                                              CHOICE(graph),
+                                             CHOICE(graph_asleep),
+                                             CHOICE(graph_barrier),
+                                             CHOICE(graph_orders),
                                              CHOICE(late_host),
                                              CHOICE(late_kernel),
                                              CHOICE(late_for_long),

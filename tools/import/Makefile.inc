@@ -50,6 +50,7 @@ TOOL_FILES += \
 	%D%/spool/memory.c \
 	%D%/spool/mpi.c \
 	%D%/spool/nccl.c %D%/spool/nccl_kernels.c %D%/spool/nccl_kernels.h \
+	%D%/spool/nccl_graphs.c %D%/spool/nccl_graphs.h \
 	%D%/spool/names.c \
 	%D%/spool/nvtx.c \
 	%D%/spool/pc_samples.c \

@@ -121,6 +121,19 @@ struct cuda_launch_record { /* CUPTI writes no record for work that never ends *
     uint32_t correlation; /* the id that the launch's kernels will have */
 };
 
+enum graph_op {          /* with the members that it sets */
+    GRAPH_BEGIN_CAPTURE, /* stream */
+    GRAPH_END_CAPTURE,   /* stream, graph */
+    GRAPH_COPY,          /* graph, which now has the nodes of `original`, or none if that is 0 */
+    GRAPH_LAUNCH         /* graph */
+};
+
+struct cuda_graph_record {    /* a call has succeeded */
+    uint64_t graph, original; /* handles, also of executable graphs */
+    uint32_t op;              /* enum graph_op */
+    uint32_t stream;
+};
+
 /* A host function is timed by a *wrapper*, and CUDA passes it `data`. Launches and runs that agree
  * in both come in the same order. */
 struct host_launch_record {

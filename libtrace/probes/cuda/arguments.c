@@ -243,6 +243,7 @@ void arguments_record(CUpti_CallbackId id, const CUpti_CallbackData *call, uint3
     record_memory(id, call);
     record_mapping(id, call);
     streams_record_sync(id, call);
+    graphs_record(id, call);
     record_copy(id, call, outermost);
 }
 

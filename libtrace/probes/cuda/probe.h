@@ -80,6 +80,9 @@ uint32_t device_id(CUcontext context);
 void streams_record_sync(CUpti_CallbackId id, const CUpti_CallbackData *call);
 void streams_track(CUpti_CallbackId id, const CUpti_CallbackData *call);
 
+/* graphs.c. This takes a driver call that has succeeded. */
+void graphs_record(CUpti_CallbackId id, const CUpti_CallbackData *call);
+
 /* host_functions.c. These take the entry of a driver call, and its exit if it has succeeded. */
 void host_functions_enter(CUpti_CallbackId id, const CUpti_CallbackData *call, bool is_recorded);
 void host_functions_exit(CUpti_CallbackId id, const CUpti_CallbackData *call);

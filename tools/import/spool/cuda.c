@@ -36,7 +36,8 @@ static void start(struct importer *importer)
     db_execute(importer->writer->db,
                "CREATE TEMP TABLE alias (id INTEGER PRIMARY KEY, call INTEGER); "
                "CREATE TEMP TABLE retraction (time_sum INTEGER, call INTEGER, "
-               "PRIMARY KEY (time_sum, call))");
+               "PRIMARY KEY (time_sum, call)); "
+               "CREATE TEMP TABLE graph_change (call, op, thread, stream, graph, original)");
 }
 
 static struct open_call *call_of(struct importer *importer, const struct record *record)
@@ -154,6 +155,16 @@ static void on_launch(struct importer *importer, const struct record *record)
     if (!g_hash_table_remove(importer->cuda->early_kernels, AS_POINTER(body->correlation)) &&
         launch.call)
         TABLE_SET(importer->cuda->launches, body->correlation, copy_of(&launch, sizeof launch));
+}
+
+static void on_graph(struct importer *importer, const struct record *record)
+{
+    const struct cuda_graph_record *change = record->body;
+    DB_RUN(importer->writer->db,
+           "INSERT INTO graph_change (call, op, thread, stream, graph, original) "
+           "VALUES (?, ?, ?, ?, ?, ?)",
+           INT(call_of(importer, record)->row.id), INT(change->op), INT(record->thread),
+           INT(change->stream), INT((int64_t)change->graph), INT((int64_t)change->original));
 }
 
 /* Work with missing or reversed times is kept, so that counts stay right, but has no duration. */
@@ -308,6 +319,7 @@ static const struct handler handlers[] = {
     HANDLER(RECORD_CUDA_OUT_OF_MEMORY, on_failed_allocation),
     HANDLER_UNTIL(RECORD_CUDA_SYNC, device, on_sync),
     HANDLER(RECORD_CUDA_LAUNCH, on_launch),
+    HANDLER(RECORD_CUDA_GRAPH, on_graph),
     HANDLER(RECORD_KERNEL, on_kernel),
     HANDLER(RECORD_COPY, on_copy),
     HANDLER(RECORD_PEER_COPY, on_peer_copy),

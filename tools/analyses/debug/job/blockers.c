@@ -293,10 +293,14 @@ static void describe_waiting(const struct job *job, const struct groups *blocker
     const struct rank_state *waiter = waiting->pdata[0];
     const struct need *need =
         &g_array_index(((const struct thread *)waiter->waiters->pdata[0])->needs, struct need, 0);
-    if (need_is_of_nccl(need))
-        sentence_add(text, interned("%s has called %s at %s, and needs %s.",
-                                    process_text(&waiter->process), need->operation->function->name,
-                                    site_label(need->operation->site), need_text(job, need)));
+    if (!need_is_of_nccl(need))
+        return;
+    const struct operation *operation = need->operation;
+    sentence_add(text,
+                 interned("%s has %s at %s, and needs %s.", process_text(&waiter->process),
+                          operation->captured_at ? "launched a graph"
+                                                 : interned("called %s", operation->function->name),
+                          site_label(operation->site), need_text(job, need)));
 }
 
 enum cause blockers_describe(const struct job *job, bool is_explained, char **text)

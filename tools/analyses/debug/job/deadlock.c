@@ -140,7 +140,9 @@ static void mention_edge(struct finding *finding, const struct job *job, const s
     const bool is_new_post = g_hash_table_add(shown, (gpointer)site_alone(operation->site));
     if (is_new_post || need_is_of_nccl(edge->need))
         finding_add_place(finding, is_new_post ? operation->site->place : (struct place){0},
-                          "That was posted by %s at %s.", operation->function->name,
+                          "That was posted by %s at %s.",
+                          operation->captured_at ? "the launch of a graph"
+                                                 : operation->function->name,
                           site_label(operation->site));
 }
 

@@ -28,7 +28,8 @@ struct operation { /* that was posted and is not complete */
     enum post_kind kind;
     const struct function *function; /* that posted it */
     const struct site *site;
-    int64_t post_call, wait_call; /* ids; they are equal for a blocking call */
+    const struct site *captured_at; /* or NULL; if not, `time` and `site` are a graph's launch */
+    int64_t post_call, wait_call;   /* ids; they are equal for a blocking call */
     int64_t comm, ordinal;
     int peer, tag; /* the peer of a collective is its root */
     const struct members *members;
@@ -39,7 +40,8 @@ struct operation { /* that was posted and is not complete */
 struct nccl_operation {
     struct operation operation; /* it has a `wait_call` only until its launch */
     int64_t launch_call;
-    int64_t end; /* of its kernel, if it is listed only because that took long; else 0 */
+    int64_t replay; /* of its graph, from 1; or 0 */
+    int64_t end;    /* of its kernel, if it is listed only because that took long; else 0 */
     int member, size, other; /* in its communicator; `other` is the peer or the root, or -1 */
     bool is_queued;          /* its kernel has not started */
 };

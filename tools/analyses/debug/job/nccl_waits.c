@@ -8,11 +8,12 @@
 #define GPU_CLOCK_ERROR_NS 1000000
 #define NO_PEER (-1)
 
-/* One member's collectives, or its sends to or receives from one peer. */
+/* One member's collectives, or its sends to or receives from one peer. The launches of one captured
+ * operation are counted apart, since all members must launch the graphs of the same capture. */
 struct counter {
     struct group_key key;
     int64_t posted;
-    int64_t first_queued; /* an ordinal, or 0 */
+    int64_t first_queued; /* a position, or 0 */
 };
 
 struct seat { /* keyed by communicator and rank in it */
@@ -20,17 +21,27 @@ struct seat { /* keyed by communicator and rank in it */
     struct rank_state *rank;
 };
 
-static struct group_key counter_key(int64_t comm, int64_t member, int64_t kind, int64_t peer)
+/* `captured` is the ordinal of a captured operation, or 0. */
+static struct group_key counter_key(int64_t comm, int64_t member, int64_t kind, int64_t peer,
+                                    int64_t captured)
 {
-    return (struct group_key){AS_POINTER(comm), AS_POINTER(member), kind,
+    return (struct group_key){AS_POINTER(comm), AS_POINTER(member),
+                              (int64_t)((uint64_t)captured << 8 | (uint64_t)kind),
                               kind == POST_COLLECTIVE ? NO_PEER : peer};
 }
 
 static struct counter *counter_of(struct job *job, const struct nccl_op_row *op)
 {
     return groups_add(&job->nccl_counters,
-                      counter_key(op->comm, op->comm_rank, op->kind, db_or(op->peer, NO_PEER)),
+                      counter_key(op->comm, op->comm_rank, op->kind, db_or(op->peer, NO_PEER),
+                                  op->replay ? op->ordinal : 0),
                       sizeof(struct counter));
+}
+
+/* In its counter, from 1. */
+static int64_t position_of(int64_t ordinal, int64_t replay)
+{
+    return replay ? replay : ordinal;
 }
 
 static struct rank_state *rank_at(const struct job *job, int64_t comm, int64_t member)
@@ -71,12 +82,14 @@ static void add_if_pending(struct job *job, struct rank_state *rank, const struc
     const bool is_pending = has_run ? end > until : launch || is_in_call || !row->wait_call;
     if (!is_pending && (!has_run || kernel.duration_ns < BLOCKED_NS || until < INT64_MAX))
         return;
-    const struct api_call_row call = batch_call(batch, row->post_call);
+    const struct api_call_row post = batch_call(batch, row->post_call);
+    const struct api_call_row call = row->replay ? batch_call(batch, row->launch_call) : post;
     const struct nccl_operation operation = {
         {.time = CLAMP(call.start_ns, 0, TIME_MAX),
          .kind = (enum post_kind)row->kind,
-         .function = lookup_function(batch->lookup, call.function),
+         .function = lookup_function(batch->lookup, post.function),
          .site = lookup_site(batch->lookup, call.stack),
+         .captured_at = row->replay ? lookup_site(batch->lookup, post.stack) : NULL,
          .post_call = row->post_call,
          .wait_call = is_in_call ? row->wait_call : 0,
          .comm = row->comm,
@@ -85,6 +98,7 @@ static void add_if_pending(struct job *job, struct rank_state *rank, const struc
          .tag = TAG_ANY,
          .members = members_of(job, row->comm, NULL)},
         .launch_call = row->launch_call,
+        .replay = row->replay,
         .end = is_pending ? 0 : end,
         .member = (int)row->comm_rank,
         .size = (int)CLAMP(row->comm_size, 0, RANKS_MAX),
@@ -96,13 +110,13 @@ static void add_if_pending(struct job *job, struct rank_state *rank, const struc
     if (call.start_ns > until)
         return;
     if (operation.is_queued && !counter->first_queued)
-        counter->first_queued = row->ordinal;
+        counter->first_queued = position_of(row->ordinal, row->replay);
     g_array_append_val(rank->nccl_operations, operation);
 }
 
 static bool is_valid(const struct nccl_op_row *row)
 {
-    return !row->is_captured && (uint64_t)row->kind <= POST_COLLECTIVE;
+    return (row->replay || !row->is_captured) && (uint64_t)row->kind <= POST_COLLECTIVE;
 }
 
 void nccl_waits_read(struct job *job, struct rank_state *rank, const struct batch *batch)
@@ -119,7 +133,8 @@ void nccl_waits_read(struct job *job, struct rank_state *rank, const struct batc
         /* Until NCCL has connected the ranks, it does not report the peer of a message. */
         const bool lacks_peer = row.kind != POST_COLLECTIVE && row.peer == DB_NULL;
         struct counter *counter = counter_of(job, &row);
-        counter->posted = MAX(counter->posted, lacks_peer ? 1 : row.ordinal);
+        counter->posted =
+            MAX(counter->posted, lacks_peer ? 1 : position_of(row.ordinal, row.replay));
     }
 }
 
@@ -137,6 +152,12 @@ enum progress {
     PROGRESS_STARTED /* or the trace cannot tell */
 };
 
+/* True if its position is right in a trace that lacks some calls. */
+static bool is_counted_always(const struct nccl_operation *own)
+{
+    return own->operation.kind == POST_COLLECTIVE && !own->replay;
+}
+
 /* How far another member is with its side of the operation. */
 static enum progress progress_of(const struct job *job, const struct nccl_operation *own,
                                  int member)
@@ -146,18 +167,18 @@ static enum progress progress_of(const struct job *job, const struct nccl_operat
     const enum post_kind kind = operation->kind == POST_SEND   ? POST_RECV
                                 : operation->kind == POST_RECV ? POST_SEND
                                                                : POST_COLLECTIVE;
-    const struct counter *counter =
-        groups_find(&job->nccl_counters, counter_key(operation->comm, member, kind, own->member));
-    if (!rank ||
+    const int64_t captured = own->replay ? operation->ordinal : 0;
+    const int64_t position = position_of(operation->ordinal, own->replay);
+    const struct counter *counter = groups_find(
+        &job->nccl_counters, counter_key(operation->comm, member, kind, own->member, captured));
+    if (!rank || (!is_counted_always(own) && !rank->exit.is_exact) ||
         (kind != POST_COLLECTIVE &&
-         (!rank->exit.is_exact ||
-          groups_find(&job->nccl_counters, counter_key(operation->comm, member, kind, NO_PEER)))))
+         groups_find(&job->nccl_counters, counter_key(operation->comm, member, kind, NO_PEER, 0))))
         return PROGRESS_STARTED;
-    if (!counter || counter->posted < MAX(operation->ordinal, 1))
+    if (!counter || counter->posted < MAX(position, 1))
         return PROGRESS_ABSENT;
     /* While a rank waits in MPI, its GPU may still get to a queued kernel. */
-    return counter->first_queued && counter->first_queued <= operation->ordinal &&
-                   !waits_in_mpi(rank)
+    return counter->first_queued && counter->first_queued <= position && !waits_in_mpi(rank)
                ? PROGRESS_QUEUED
                : PROGRESS_STARTED;
 }
@@ -172,8 +193,8 @@ static const struct laggards *laggards_of(struct job *job, const struct nccl_ope
 {
     const struct operation *operation = &own->operation;
     const bool is_collective = operation->kind == POST_COLLECTIVE;
-    const struct group_key key = {is_collective ? NULL : own, job, operation->comm,
-                                  operation->ordinal};
+    const struct group_key key = {is_collective ? AS_POINTER(own->replay) : own, job,
+                                  operation->comm, operation->ordinal};
     struct laggards *laggards = groups_find(&job->rank_sets, key);
     if (laggards)
         return laggards;
@@ -201,7 +222,7 @@ static struct need need_of(struct job *job, const struct rank_state *rank,
     const struct rank_state *peer = rank_at(job, operation->comm, own->other);
     const bool lacks_peer = !is_collective && own->other == NO_PEER;
     operation->peer = peer ? peer->process.rank : lacks_peer ? PEER_ANY : UNKNOWN;
-    if ((!operation->ordinal && !lacks_peer) || (!is_collective && !rank->exit.is_exact))
+    if ((!operation->ordinal && !lacks_peer) || (!is_counted_always(own) && !rank->exit.is_exact))
         return (struct need){0};
     const struct laggards *laggards = laggards_of(job, own);
     GPtrArray *ranks = laggards->group.processes;
@@ -219,11 +240,21 @@ static bool is_running(const struct nccl_operation *operation)
     return !operation->end && !operation->is_queued;
 }
 
+static bool communicates(const struct rank_state *rank, const struct launch *launch)
+{
+    if (launch->kernel)
+        return kernel_is_communication(launch->kernel);
+    EACH (const struct nccl_operation, operation, rank->nccl_operations)
+        if (operation->launch_call == launch->call && !operation->end)
+            return true;
+    return false;
+}
+
 /* True if the GPU runs something else too, for which the host may be waiting. */
 static bool has_other_work(const struct rank_state *rank)
 {
     EACH (const struct launch, launch, rank->launches)
-        if (!launch->is_queued && !(launch->kernel && kernel_is_communication(launch->kernel)))
+        if (!launch->is_queued && !communicates(rank, launch))
             return true;
     return false;
 }
@@ -247,8 +278,10 @@ void nccl_waits_find_needs(struct job *job, struct rank_state *rank, struct thre
     int64_t launch = -1;
     bool has_one_launch = true;
     EACH (struct nccl_operation, operation, rank->nccl_operations) {
+        /* A graph does not get past its first operation that lacks a member. */
+        const bool is_behind = operation->replay && operation->launch_call == launch;
         const struct need need =
-            is_running(operation) ? need_of(job, rank, operation) : (struct need){0};
+            is_running(operation) && !is_behind ? need_of(job, rank, operation) : (struct need){0};
         if (!need.ranks)
             continue;
         has_one_launch &= launch < 0 || launch == operation->launch_call;

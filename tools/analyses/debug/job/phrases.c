@@ -35,9 +35,16 @@ static const char *nccl_need_text(const struct job *job, const struct need *need
                        : operation->kind == POST_RECV ? "the ncclSend for its ncclRecv"
                                                       : operation->function->name;
     const bool is_part = operation->kind == POST_COLLECTIVE && members->len < job->ranks->len;
-    return interned("%s%s to %s %s%s", need->ranks->len > 1 && !need->needs_all ? "one of " : "",
-                    process_set_text(need->ranks),
-                    operation->is_matched ? "start the queued kernel of" : "call", call,
+    const char *deed =
+        operation->captured_at
+            ? interned("%s graph with %s from %s",
+                       operation->is_matched ? "start the queued" : "launch the",
+                       operation->kind == POST_COLLECTIVE ? interned("the %s", call) : call,
+                       site_label(operation->captured_at))
+            : interned("%s %s", operation->is_matched ? "start the queued kernel of" : "call",
+                       call);
+    return interned("%s%s to %s%s", need->ranks->len > 1 && !need->needs_all ? "one of " : "",
+                    process_set_text(need->ranks), deed,
                     is_part ? interned(" on the communicator of %s", process_set_text(members))
                             : "");
 }
