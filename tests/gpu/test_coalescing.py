@@ -59,7 +59,7 @@ class TestFindings:
         finding = study(shell, sys.executable, PYTHON_PROGRAM, "cupy_strided")[1]["findings"][0]
         assert (finding["function"], finding["line"]) == ("every_eighth", None)
         assert finding["evidence"]["stride_bytes"] == 32
-        assert "-lineinfo" in finding["message"]
+        assert 'options=("-lineinfo",)' in finding["message"]
 
     @needs_modules("torch")
     def test_pytorch_with_a_graph(self, shell):

@@ -47,6 +47,20 @@ def line_of(mark):
 
 
 @needs_modules("torch")
+def test_batches_of_messages_and_graphs_in_pytorch(shell):
+    shell.record(*one_gpu.torchrun(one_gpu.TRAINING.with_name("torch_exchanges.py")))
+    query = """SELECT function, name, count(*), count(kernel), sum(bytes) FROM nccl_ops
+        WHERE function <> 'main' GROUP BY 1, 2"""
+    assert shell.rows(query) == [
+        "capture|ncclAllReduce|12|12|4800",
+        "shift|ncclRecv|15|15|6000",
+        "shift|ncclSend|15|15|6000",
+    ]
+    assert "nccl-operations-missing" not in shell.json("mpi", "run")["warning_ids"]
+    assert shell.json("debug", "run")["findings"] == []
+
+
+@needs_modules("torch")
 @pytest.mark.parametrize("style", ["ddp", "fsdp"])
 class TestPyTorch:
     def after_timeout(self, shell, style, fault):

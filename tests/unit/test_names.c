@@ -14,6 +14,8 @@ TEST(symbols_become_short_names)
         {"_Z5applyIZ4mainEUliE_EjT_", "apply<main::{lambda(int)#1}>"},
         {"_ZNK4Grid4sizeEv", "Grid::size"},
         {"_ZN4GridclEi", "Grid::operator()"},
+        {"_ZN8__main__4stepB2v1B8cw51cXTLE5ArrayIfLi2E1C7mutable7alignedE", "step"},
+        {"_ZN6solver4stepB2v1B8cw51cXTLEf", "solver::step"},
         {"_Znot mangled", "_Znot mangled"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

@@ -16,6 +16,7 @@ MPI_CUDA_WORKLOADS = %D%/mpi_gpu_problems
 EXTRA_DIST += %D%/mpi_gpu_faults.cu %D%/mpi_faults.F90 %D%/faults.h
 EXTRA_DIST += %D%/mpi_gpu_problems.cu %D%/pairs.h %D%/relax.h
 EXTRA_DIST += %D%/host_tasks.F90 %D%/python_tasks.py
+EXTRA_DIST += %D%/numba_kernels.py %D%/triton_kernels.py %D%/script_kernels.ptx
 EXTRA_DIST += %D%/spin.h %D%/cuda_unseen.cu
 
 if HAVE_MPI
@@ -142,7 +143,8 @@ CLEANFILES += %D%/acc_columns
 endif
 
 if HAVE_CUDA
-check_DATA += $(CUDA_WORKLOADS) %D%/cuda_styles_shared %D%/cuda_accesses.cubin %D%/cuda_unseen
+check_DATA += $(CUDA_WORKLOADS) %D%/cuda_styles_shared %D%/cuda_accesses.cubin %D%/cuda_unseen \
+	%D%/script_kernels.cubin
 CUDA_OBJECTS = $(CUDA_WORKLOADS:=.o) %D%/cuda_styles_shared.o %D%/nccl_spin.o
 CLEANFILES += $(check_DATA) $(CUDA_OBJECTS)
 $(CUDA_OBJECTS): %D%/expect.h %D%/kernel_runs.h %D%/pairs.h \
@@ -172,7 +174,10 @@ $(CUDA_WORKLOADS): %: %.o
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC_COMPILE) $(NVCC_GENCODE) -g -rdc=true -o $@ $< \
 		$(filter -L%,$(CUDART_LIBS))
 %D%/cuda_accesses.cubin: %D%/cuda_accesses.cu
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) -I$(top_srcdir) $(NVCCFLAGS) -lineinfo -cubin -o $@ $<
+%D%/script_kernels.cubin: %D%/script_kernels.ptx
+%D%/cuda_accesses.cubin %D%/script_kernels.cubin:
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) -I$(top_srcdir) $(NVCCFLAGS) -lineinfo -cubin -o $@ \
+		$(filter %.cu %.ptx,$^)
 endif
 
 # For tests/gpu/stage

@@ -4,7 +4,7 @@
 
 #include "tests/workloads/expect.h"
 
-static const int PER_BATCH = 1000, ROUNDS = 17000;
+static const int PER_BATCH = 1000, ROUNDS = 9400;
 
 __global__ void iterate(float *value)
 {

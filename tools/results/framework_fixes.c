@@ -82,7 +82,60 @@ static const char *const fixes[FRAMEWORK_COUNT][FINDING_ID_END] = {
     [FRAMEWORK_JAX][FINDING_TRANSFER_SMALL] =
         "Join the pieces with jax.numpy.stack or numpy.stack. Then move them all with one call of "
         "jax.device_get or jax.device_put.",
+
+    [FRAMEWORK_NUMBA][FINDING_KERNEL_FP64] =
+        "Numba takes a constant such as 0.5 as a float64, and computes the product of an integer "
+        "and a float32 in float64. Write numba.float32(0.5), and convert the integers and scalar "
+        "arguments in the same way. The results change in their last digits.",
+    [FRAMEWORK_NUMBA][FINDING_KERNEL_SLOW_MATH] =
+        "Compute it once outside the loop if its arguments stay the same, and multiply by the "
+        "inverse in place of a division. Else give @cuda.jit fastmath=True, which is less precise.",
+    [FRAMEWORK_NUMBA][FINDING_IDLE_SYNC] =
+        "The host waits in each copy_to_host, and in each launch that gets a NumPy array. Pass "
+        "arrays from cuda.to_device, and fetch results every few steps. Call cuda.synchronize only "
+        "for timing.",
+    [FRAMEWORK_NUMBA][FINDING_IDLE_LAUNCH_BOUND] =
+        "Give each launch more work, or join the kernels of a step into one.",
+    [FRAMEWORK_NUMBA][FINDING_IDLE_ALLOCATION] =
+        "Numba allocates memory for each NumPy array that a launch gets. Make the arrays once "
+        "before the loop, with cuda.to_device or cuda.device_array, and pass those.",
+    [FRAMEWORK_NUMBA][FINDING_TRANSFER_PAGEABLE] =
+        "Numba copies a NumPy argument to the GPU and back in each launch. Pass an array from "
+        "cuda.to_device, and call copy_to_host only when the host needs the data. Make the host "
+        "array for that with cuda.pinned_array.",
+    [FRAMEWORK_NUMBA][FINDING_TRANSFER_REDUNDANT] =
+        "Numba copies a NumPy argument to the GPU and back in each launch. Copy it once before the "
+        "loop, with cuda.to_device, and pass that array.",
+
+    [FRAMEWORK_TRITON][FINDING_UNCOALESCED_ACCESS] =
+        "Let tl.arange run along the dimension whose stride is 1. If another access needs the "
+        "other "
+        "dimension, work on a block of two dimensions, such as 32 x 32.",
+    [FRAMEWORK_TRITON][FINDING_BANK_CONFLICT] =
+        "Triton chooses the layout in shared memory. Try other block sizes and num_warps, as with "
+        "triton.autotune.",
+    [FRAMEWORK_TRITON][FINDING_LOW_OCCUPANCY] =
+        "Try smaller blocks, fewer num_stages or other num_warps, as with triton.autotune.",
+    [FRAMEWORK_TRITON][FINDING_KERNEL_FP64] =
+        "Convert the float64 values of this line with .to(tl.float32), if that is precise enough. "
+        "The results change in their last digits.",
+    [FRAMEWORK_TRITON][FINDING_KERNEL_SLOW_MATH] =
+        "Compute it once outside the loop if its arguments stay the same, and multiply by the "
+        "inverse in place of a division. Make an integer divisor a tl.constexpr.",
+    [FRAMEWORK_TRITON][FINDING_KERNEL_LOCAL_MEMORY] =
+        "The block does not fit into the registers. Make it smaller, or raise num_warps.",
+    [FRAMEWORK_TRITON][FINDING_IDLE_LAUNCH_BOUND] =
+        "Give each launch more work, or replay the step as a CUDA graph, with torch.cuda.graph.",
 };
+
+const char *framework_way_to_lines(enum framework framework)
+{
+    static const char *const ways[FRAMEWORK_COUNT] = {
+        [FRAMEWORK_CUPY] = "give the kernel options=(\"-lineinfo\",)",
+        [FRAMEWORK_NUMBA] = "give @cuda.jit lineinfo=True",
+        [FRAMEWORK_TRITON] = "unset TRITON_DISABLE_LINE_INFO"};
+    return ways[framework];
+}
 
 void framework_fix_apply(struct finding *finding)
 {

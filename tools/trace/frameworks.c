@@ -13,7 +13,8 @@ enum framework framework_at(const char *path)
         {"-packages/torch/", FRAMEWORK_PYTORCH},   {"-packages/cupy/", FRAMEWORK_CUPY},
         {"-packages/cupyx/", FRAMEWORK_CUPY},      {"-packages/cupy_backends/", FRAMEWORK_CUPY},
         {"-packages/jax/", FRAMEWORK_JAX},         {"-packages/jaxlib/", FRAMEWORK_JAX},
-        {"-packages/jax_plugins/", FRAMEWORK_JAX}, {PYTORCH_MODULE, FRAMEWORK_PYTORCH}};
+        {"-packages/jax_plugins/", FRAMEWORK_JAX}, {PYTORCH_MODULE, FRAMEWORK_PYTORCH},
+        {"/numba/cuda/", FRAMEWORK_NUMBA},         {"-packages/triton/", FRAMEWORK_TRITON}};
     for (size_t i = 0; path && i < G_N_ELEMENTS(packages); i++)
         if (strstr(path, packages[i].folder))
             return packages[i].framework;

@@ -9,6 +9,8 @@ enum framework {
     FRAMEWORK_PYTORCH,
     FRAMEWORK_CUPY,
     FRAMEWORK_JAX,
+    FRAMEWORK_NUMBA,
+    FRAMEWORK_TRITON,
     FRAMEWORK_COUNT
 };
 
@@ -16,6 +18,12 @@ enum framework {
 static inline bool framework_has_thread_pool(enum framework framework)
 {
     return framework == FRAMEWORK_JAX;
+}
+
+/* True if its users write kernels in Python. */
+static inline bool framework_is_kernel_language(enum framework framework)
+{
+    return framework == FRAMEWORK_NUMBA || framework == FRAMEWORK_TRITON;
 }
 
 /* The framework to which a file or a library belongs. The path may be NULL. */

@@ -96,6 +96,8 @@ static GArray *look_inside(const struct kernels *kernels, const struct kernel_co
         if (!kernel->launches)
             continue;
         struct code *code = g_hash_table_lookup(codes->chosen, kernel->key.first);
+        if (!kernel->library && code && code->ops->len)
+            kernel->library = code_op(code, 0)->site->library;
         struct inside inside = {kernel, .causes = ARRAY_OF(struct cause),
                                 .has_unseen_calls = code && code->has_unseen_calls};
         if (code && !code->has_unseen_calls && code_profile_make(&inside.profile, kernel, code)) {

@@ -1,6 +1,8 @@
 /* Finds the record of a kernel, names it, and places a finding in it. */
 #include "tools/analyses/memory/kernels.h"
 
+#include "tools/results/framework_fixes.h"
+
 struct kernel *kernel_of(struct kernels *kernels, const struct shape *shape,
                          const struct site *site)
 {
@@ -13,6 +15,8 @@ struct kernel *kernel_of(struct kernels *kernels, const struct shape *shape,
     }
     if (site && site->library)
         kernel->library = site->library;
+    if (site && site->framework)
+        kernel->framework = site->framework;
     return kernel;
 }
 
@@ -23,6 +27,8 @@ struct site site_in_kernel(const struct kernel *kernel, const struct site *line,
         return *launch;
     struct site site =
         line->place.file ? *line : (struct site){.place.function = kernel->shape->short_name};
+    site.framework =
+        framework_is_kernel_language(launch->framework) ? launch->framework : FRAMEWORK_NONE;
     for (int i = -1; i < launch->caller_count && site.caller_count < SITE_CALLERS; i++)
         if (i >= 0 || launch->place.file)
             site.callers[site.caller_count++] = i < 0 ? launch->place : launch->callers[i];
@@ -41,6 +47,9 @@ const char *kernel_line_hint(const struct kernel *kernel, const struct site *lin
 {
     if (line->place.file || kernel->library)
         return "";
+    const char *way = framework_way_to_lines(kernel->framework);
+    if (way)
+        return interned(" To see the line, %s.", way);
     return kernel->is_openacc ? " To see the line, compile with -g (GCC) or -gpu=lineinfo (NVHPC)."
                               : " To see the line, compile with nvcc -lineinfo.";
 }

@@ -91,6 +91,7 @@ struct kernel {
     struct group_key key;
     const struct shape *shape; /* of its longest launch, else of any */
     const char *library;       /* that it belongs to, or NULL */
+    enum framework framework;  /* through which it is launched */
     bool is_openacc;
 
     GArray *measurements; /* or NULL; see struct measured_kernel */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tools/base/texts.h"
+#include "tools/import/symbols/python.h"
 
 bool is_fortran(const char *file)
 {
@@ -31,7 +32,10 @@ const char *source_match(const struct place *place, const char *pattern)
     if (!place->source)
         return NULL;
     const bool in_fortran = is_fortran(place->file);
-    const GRegex *comment = regex_of(in_fortran ? "!.*" : "//.*|/\\*.*?(\\*/|$)|#.*", false);
+    const GRegex *comment = regex_of(in_fortran                    ? "!.*"
+                                     : is_python_file(place->file) ? "#.*"
+                                                                   : "//.*|/\\*.*?(\\*/|$)|#.*",
+                                     false);
     g_autofree char *code = g_regex_replace_literal(comment, place->source, -1, 0, "", 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     if (!code || !g_regex_match(regex_of(pattern, in_fortran), code, 0, &match))

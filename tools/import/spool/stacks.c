@@ -77,14 +77,16 @@ static void on_python_frame(struct importer *importer, const struct record *reco
     TABLE_SET(importer->stacks->python_frames, body->address, copy_of(&frame, sizeof frame));
 }
 
-static int64_t write_stack(struct importer *importer, int64_t id, GArray *frames)
+static int64_t write_stack(struct importer *importer, int64_t id, GArray *frames,
+                           const char *library)
 {
     fortran_correct_lines(frames, importer->source_date);
     const int blamed = frames_blame(frames);
     EACH (struct frame, frame, frames)
         if (frame->is_user && !frame->source)
             frame->source = source_line(frame->file, frame->line, importer->source_date);
-    return writer_stack(importer->writer, id, frames, blamed, frames_library(frames));
+    return writer_stack(importer->writer, id, frames, blamed,
+                        library ? library : frames_library(frames));
 }
 
 int64_t stack_of_frames(struct importer *importer, GArray *frames)
@@ -93,7 +95,7 @@ int64_t stack_of_frames(struct importer *importer, GArray *frames)
     EACH (struct frame, frame, frames)
         if (frame->file && !g_path_is_absolute(frame->file))
             frame->file = modules_complete_path(importer->stacks->modules, frame->file);
-    return write_stack(importer, 0, frames);
+    return write_stack(importer, 0, frames, python_classify_kernel(frames));
 }
 
 static const struct frame *python_frame_at(const struct importer *importer, uint64_t address)
@@ -148,7 +150,7 @@ static void finish(struct importer *importer)
                 g_array_append_vals(frames, at_address->data, at_address->len);
         }
         python_join(frames, python);
-        write_stack(importer, stack->id, frames);
+        write_stack(importer, stack->id, frames, NULL);
         g_array_set_size(frames, 0);
     }
     g_autoptr(GPtrArray) problems = modules_problems(modules);

@@ -9,6 +9,7 @@
 #include "tools/base/arrays.h"
 #include "tools/base/texts.h"
 #include "tools/import/symbols/demangle.h"
+#include "tools/import/symbols/python.h"
 #include "tools/import/symbols/sections.h"
 
 #define NO_ROW SIZE_MAX
@@ -193,6 +194,22 @@ static void append_frame(const char *symbol, Dwarf_Line *row, uint64_t offset, G
     g_array_append_val(frames, frame);
 }
 
+/* Triton 3.6 does not say which line has called an inlined function. If that function is in
+ * another file, the line at which the kernel begins stands for the call. */
+static void append_first_line(const struct line_table *table, const char *function, uint64_t start,
+                              GArray *frames)
+{
+    const size_t row = row_at(table, start);
+    if (row == NO_ROW)
+        return;
+    append_frame(function, dwarf_onesrcline(table->lines, row), 0, frames);
+    struct frame *last = &g_array_index(frames, struct frame, frames->len - 2);
+    if (!is_python_file(last->file) || !last[1].file || last[1].file == last->file)
+        g_array_set_size(frames, frames->len - 1);
+    else
+        last->function = NULL;
+}
+
 void cubin_resolve(struct cubin *cubin, const char *function, uint64_t offset, GArray *frames)
 {
     uint64_t start = (uint64_t)AS_NUMBER(g_hash_table_lookup(cubin->functions, function));
@@ -203,6 +220,8 @@ void cubin_resolve(struct cubin *cubin, const char *function, uint64_t offset, G
             const char *inlined = row == NO_ROW ? NULL : dwarf_linefunctionname(cubin->dwarf, line);
             append_frame(inlined ? inlined : function, line, offset, frames);
         }
+        if (frames->len == 1)
+            append_first_line(table, function, start, frames);
         if (frames->len)
             return;
     }

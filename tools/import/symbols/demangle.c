@@ -9,6 +9,7 @@
 #define BRIEF_BYTES 60
 #define KEPT_BRACKET_BYTES 28
 #define KEPT_TYPES 2
+#define MAIN_MODULE_MARK "__main__::"
 #define LAMBDA_MARK "::{lambda"
 #define ANONYMOUS_MARK "(anonymous namespace)::"
 
@@ -60,6 +61,12 @@ char *name_without_signature(const char *name)
     const char *colons = g_str_has_prefix(start, "_INTERNAL_") ? strstr(start, "::") : NULL;
     if (colons && colons < end - 2)
         start = colons + 2;
+    /* Numba's names begin with the module, and end with long tags that encode its options. */
+    if (g_str_has_prefix(start, MAIN_MODULE_MARK) && start + strlen(MAIN_MODULE_MARK) < end)
+        start += strlen(MAIN_MODULE_MARK);
+    const char *tags = g_strstr_len(start, end - start, "[abi:");
+    if (tags && end[-1] == ']' && !memchr(start, '<', (size_t)(tags - start)))
+        end = tags;
     return g_strndup(start, (gsize)(end - start));
 }
 

@@ -40,6 +40,23 @@ static const char *package_of(const char *file)
     return NULL;
 }
 
+const char *python_classify_kernel(GArray *frames)
+{
+    const struct frame *kernel = NULL; /* the outermost frame */
+    EACH (struct frame, frame, frames) {
+        kernel = is_python_file(frame->file) ? frame : NULL;
+        if (kernel)
+            *frame = python_frame(frame->function, frame->file, frame->line);
+    }
+    if (!kernel || kernel->owner == OWNER_USER)
+        return NULL;
+    if (strstr(kernel->file, "/torchinductor_"))
+        return intern("libtorch");
+    const char *package = package_of(kernel->file);
+    g_autofree char *name = g_path_get_basename(package ? package : kernel->file);
+    return intern(name);
+}
+
 /* True for PREFIX/bin/NAME, if the package is installed below PREFIX/lib. */
 static bool is_command_of(const char *file, const char *package)
 {

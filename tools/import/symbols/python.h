@@ -8,6 +8,16 @@
 /* The texts must be interned. The file is empty for a frame that stands for others. */
 struct frame python_frame(const char *function, const char *file, int line);
 
+static inline bool is_python_file(const char *path) /* which may be NULL */
+{
+    return path && g_str_has_suffix(path, ".py");
+}
+
+/* Says whose code the frames of an instruction are, in a kernel that was compiled from Python.
+ * Returns the library that has the kernel, interned; or NULL if it is the user's, or no such
+ * kernel. */
+const char *python_classify_kernel(GArray *frames);
+
 /* A program may be installed as a whole, and run as a command or with `python -m`. Then no frame is
  * the user's, and the program's package stands in. A zeroed struct knows of no such package. */
 struct python_program {
