@@ -126,6 +126,21 @@ def test_a_fix_is_in_pytorchs_words(shell):
     assert ".item()" in first["fix"]
 
 
+def test_dispatch_before_a_copy_belongs_to_the_wait(shell):
+    trace = Trace()
+    with trace.python("train.py(5): log"):
+        for _ in range(100):
+            with trace.operator("aten::sum"):
+                trace.kernel(RELU, 2)
+            trace.now += 40
+            with trace.operator("aten::item"):
+                trace.copy("DtoH (Device -> Pinned)", 4, 2)
+                trace.wait()
+    findings = shell.json("report", "--all", saved(shell, trace))["findings"]
+    assert "idle-sync" in [finding["id"] for finding in findings]
+    assert "idle-host-work" not in [finding["id"] for finding in findings]
+
+
 def test_slow_dispatch_is_no_work_of_the_users(shell):
     trace = Trace()
     for _ in range(100):

@@ -3,7 +3,7 @@
 import pytest
 
 from altered import altered_merge, change
-from made_up import DEVICE, Trace
+from made_up import DEVICE, DOWNLOAD, STREAM, Trace
 
 # The blamed frames become Python's, and all other frames come from the package.
 AS_SCRIPT = """
@@ -76,3 +76,35 @@ def test_only_a_wait_that_orders_no_gpus_is_to_be_dropped(shell, gpus, word):
     fixes = [finding["fix"] for finding in findings if finding["id"] == "idle-sync"]
     assert fixes
     assert all(word in fix for fix in fixes)
+
+
+def test_values_that_are_fetched_in_a_row_have_one_fix(shell):
+    """Without the first wait, all later host work of the step hides behind the long kernel."""
+    trace = Trace(shell)
+    process = trace.process()
+    for _ in range(50):
+        process.kernel(1, 0, 7, 3000)
+        for line, host_us in (2, 200), *[(3, 5)] * 10:
+            process.kernel(line, 0, 7, 2)
+            process.copy("cudaMemcpyAsync", line, 0, 7, 2, 4, DOWNLOAD)
+            process.sync("cudaStreamSynchronize", line, STREAM, process.free[7], stream=7)
+            process.now += host_us
+    change(trace.close(), ADD_CALLEES + AS_SCRIPT.format("torch", 1))
+    finding = shell.json("report", trace.path)["findings"][0]
+    assert (finding["id"], finding["line"]) == ("idle-sync", 3)
+    assert "The same fix covers made.cu:2" in finding["message"]
+    assert finding["step_saving_ns"] > 300_000
+
+
+@pytest.mark.parametrize(("library", "ids"), [("'libtorch'", []), ("NULL", ["idle-host-work"])])
+def test_a_library_that_unpacks_a_kernel_does_no_work_of_the_user_s(shell, library, ids):
+    trace = Trace(shell)
+    process = trace.process()
+    for step in range(400):
+        if step in (150, 250, 350):
+            process.now += 3000
+            process.call("cuLibraryLoadData", 1, 50)
+        process.kernel(1, 0, 7, 150)
+        process.now += 146
+    change(trace.close(), f"UPDATE stack SET library = {library}")
+    assert [finding["id"] for finding in shell.json("report", trace.path)["findings"]] == ids

@@ -29,6 +29,7 @@ enum path_kind critical_path_kind(const struct activity *activity, bool is_gap)
     static const enum path_kind stretches[] = {[STRETCH_SHORT] = PATH_LAUNCHING,
                                                [STRETCH_HOST_WORK] = PATH_HOST_CODE,
                                                [STRETCH_PAGING] = PATH_PAGE_FAULTS,
+                                               [STRETCH_LOADING] = PATH_CUDA_CALLS,
                                                [STRETCH_UNKNOWN] = PATH_UNRECORDED};
     if (activity->role == ROLE_TRANSFER)
         return PATH_NCCL;

@@ -141,6 +141,7 @@ static void charge_stretch(struct walker *walker, const struct call *call, int64
 {
     static const enum idle_cause causes[] = {[STRETCH_HOST_WORK] = IDLE_HOST_WORK,
                                              [STRETCH_PAGING] = IDLE_PAGING,
+                                             [STRETCH_LOADING] = IDLE_LOADING,
                                              [STRETCH_UNKNOWN] = IDLE_UNKNOWN};
     if (end <= start)
         return;
@@ -150,6 +151,8 @@ static void charge_stretch(struct walker *walker, const struct call *call, int64
         ns = without_host_functions(walker, start, MIN(waker->end, end), ns);
     if (call->stretch == STRETCH_SHORT)
         walker->restart_ns += ns;
+    else if (call->stretch == STRETCH_LOADING)
+        emit(walker, (struct idle_slice){.cause = causes[call->stretch], .ns = ns, .call = call});
     else
         set_blocker(walker,
                     (struct idle_slice){.cause = causes[call->stretch], .ns = ns, .call = call});

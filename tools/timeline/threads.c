@@ -1,6 +1,7 @@
 /* Says what lies between the calls: host work, a wait for another thread, or something unknown. */
 #include "tools/timeline/reader.h"
 
+#define UNPACKING_MAX_NS 10000000 /* cuBLAS takes up to 7 ms for one module */
 #define ASLEEP_MIN_NS 100000
 #define PARKED_MIN_NS 200000000
 #define WAKING_MAX_NS 1000000
@@ -165,7 +166,11 @@ static enum stretch stretch_before(const struct timeline *timeline, const struct
         return STRETCH_UNKNOWN;
     if (2 * spans_within(&timeline->paging, before->end, call->start) > ns)
         return STRETCH_PAGING;
-    return ns < HOST_WORK_MIN_NS ? STRETCH_SHORT : STRETCH_HOST_WORK;
+    if (ns < HOST_WORK_MIN_NS)
+        return STRETCH_SHORT;
+    return call->function->role == FUNCTION_LOADING && call->site->library && ns < UNPACKING_MAX_NS
+               ? STRETCH_LOADING
+               : STRETCH_HOST_WORK;
 }
 
 void timeline_link(struct timeline *timeline)

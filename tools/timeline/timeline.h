@@ -46,6 +46,7 @@ enum stretch {
     STRETCH_SHORT,
     STRETCH_HOST_WORK,
     STRETCH_PAGING,
+    STRETCH_LOADING, /* a library unpacks kernels, just before it loads them */
     STRETCH_UNKNOWN
 };
 
@@ -58,7 +59,7 @@ struct call {
     uint32_t thread;
     uint32_t distance; /* back to the call before, or 0; see call_before */
     uint32_t node;     /* in the graph; if it `waits`, the next node is its return */
-    unsigned kind : 3, directive : 2, stretch : 2;
+    unsigned kind : 3, directive : 2, stretch : 3;
     bool continues_directive : 1; /* the call before was made for the same OpenACC event */
     bool blocks : 1;              /* the host could not run ahead of it */
     bool waits : 1;               /* it waits for an event that the graph knows */

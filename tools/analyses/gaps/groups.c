@@ -1,6 +1,7 @@
 #include "tools/analyses/gaps/groups.h"
 
-#define LOOP_GAP_NS 5000000 /* Launches that are closer than this count as one loop. */
+#define LOOP_GAP_NS 5000000  /* Launches that are closer than this count as one loop. */
+#define FETCH_GAP_NS 1000000 /* Values that are fetched closer than this are fetched together. */
 
 struct neighbour { /* keyed like the group that follows another one within a gap */
     struct group_key key;
@@ -74,6 +75,34 @@ static void join_frees(struct gap_groups *groups)
         if (origin && freed->call->site->framework)
             GROUP(struct gap_group, &groups->all, freed->origin, NULL, IDLE_ALLOCATION)->blamed =
                 freed->call->site;
+    }
+}
+
+static bool fetches_value(const struct timeline *timeline, const struct call *call)
+{
+    return call->kind == CALL_SYNC && call->guards_data && call->site->framework &&
+           timeline_is_steady(timeline, call->start);
+}
+
+/* A function of a script often fetches several values in a row, as for a log. While one of these
+ * waits is left, the GPU still runs dry. So they have one fix. */
+static void join_fetches(struct gap_groups *groups)
+{
+    const struct call *last = NULL;
+    EACH (const struct call, call, groups->timeline->calls) {
+        if (!fetches_value(groups->timeline, call))
+            continue;
+        if (last && last->site != call->site && call->start - last->end < FETCH_GAP_NS &&
+            site_invocation(last->site) == site_invocation(call->site)) {
+            struct gap_group *leader = leader_of(gaps_of(groups, last, IDLE_SYNC));
+            if (!gap_groups_find(groups, call->site, NULL, IDLE_SYNC))
+                gaps_of(groups, call, IDLE_SYNC)->leader = leader;
+            const struct site *site = last->site;
+            for (; last && last->kind == CALL_SYNC && last->site == site; last = call_before(last))
+                remedy_drop_call(&leader->totals.remedy, last);
+            GROUP(struct group_sum, &leader->totals.paths, site)->sum += 1;
+        }
+        last = call;
     }
 }
 
@@ -280,6 +309,7 @@ void gap_groups_visit(struct gap_groups *groups, const struct timeline *timeline
         if (call->kind == CALL_COPY && call_maps_data(call))
             (void)GROUP(struct group_key, &groups->mapping_sites, call->site);
     join_frees(groups);
+    join_fetches(groups);
     note_waits(groups);
     groups->blockers = find_blockers(timeline);
     idle_explain(timeline, add_slice, groups);

@@ -246,17 +246,16 @@ static void place_call(struct placer *placer, struct cuda_call *call)
     const bool names_before = call->type->function->role != FUNCTION_LAUNCH && before->name &&
                               (!range || before->start >= range->start);
     const bool names_kernel = kernel && !work->graph_node;
-    const struct place_key key = {
-        python->len ? span_at(python, 0)->path : 0,
-        inner ? inner->path : 0,
-        inner && !python->len ? NULL
-        : names_kernel        ? kernel->brief
-                              : call->type->function->name,
-        names_before ? operator_name(before->name->text) : NULL,
-        range_words(placer, range),
-        names_kernel,
-        kernel &&
-            (kernel->is_pytorchs || (inner && g_str_has_prefix(inner->name->text, "aten::")))};
+    const struct place_key key = {python->len ? span_at(python, 0)->path : 0,
+                                  inner ? inner->path : 0,
+                                  inner && !python->len ? NULL
+                                  : names_kernel        ? kernel->brief
+                                                        : call->type->function->name,
+                                  names_before ? operator_name(before->name->text) : NULL,
+                                  range_words(placer, range),
+                                  names_kernel,
+                                  (kernel && kernel->is_pytorchs) ||
+                                      (inner && g_str_has_prefix(inner->name->text, "aten::"))};
     call->stack = (uint32_t)TABLE_NUMBER(placer->places, HASH_OF(key));
     if (!call->stack)
         TABLE_SET(placer->places, HASH_OF(key),
