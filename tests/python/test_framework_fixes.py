@@ -3,7 +3,7 @@
 import pytest
 
 from altered import altered_merge, change
-from made_up import DEVICE, DOWNLOAD, STREAM, Trace
+from made_up import DEVICE, DOWNLOAD, STREAM, US, Trace
 
 # The blamed frames become Python's, and all other frames come from the package.
 AS_SCRIPT = """
@@ -108,3 +108,31 @@ def test_a_library_that_unpacks_a_kernel_does_no_work_of_the_user_s(shell, libra
         process.now += 146
     change(trace.close(), f"UPDATE stack SET library = {library}")
     assert [finding["id"] for finding in shell.json("report", trace.path)["findings"]] == ids
+
+
+def test_what_a_line_does_only_in_the_first_step_is_not_its_cause(shell):
+    """As when Triton compiles a kernel at its first launch."""
+    trace = Trace(shell)
+    process = trace.process()
+    for step in range(100):
+        process.kernel(1, 0, 7, 100)
+        process.now += 500 if step else 400_000
+        if not step:
+            wait = {"time_ns": (process.now - 1) * US, "wait_ns": 390_000 * US, "kind": 0}
+            process.add("host_wait", thread=1, stack=process.stack(2), **wait)
+        process.kernel(2, 0, 7, 100)
+    findings = shell.json("report", trace.close())["findings"]
+    assert [finding["id"] for finding in findings] == ["idle-host-work"]
+
+
+@pytest.mark.parametrize(
+    ("package", "finding_id"), [("triton", "idle-launch-bound"), ("other", "idle-host-work")]
+)
+def test_the_launcher_of_triton_is_no_host_work(shell, package, finding_id):
+    trace = Trace(shell)
+    process = trace.process()
+    for _ in range(100):
+        process.kernel(1, 0, 7, 10)
+        process.now += 60
+    change(trace.close(), ADD_CALLEES + AS_SCRIPT.format(package, 1))
+    assert shell.json("report", trace.path)["findings"][0]["id"] == finding_id

@@ -55,8 +55,8 @@ static void count_samples(const struct timeline *timeline, struct groups *all)
     }
 }
 
-/* Without samples, only a call from a library or from code without lines counts. PyTorch's own
- * profiler makes dispatch slower, so in its traces the mean may be longer. */
+/* Without samples, only a call from a library, from Triton or Numba, or from code without lines
+ * counts. PyTorch's own profiler makes dispatch slower, so in its traces the mean may be longer. */
 static bool are_dispatch(const struct timeline *timeline, const struct stretches *stretches)
 {
     const struct site *site = stretches->key.second;
@@ -65,8 +65,10 @@ static bool are_dispatch(const struct timeline *timeline, const struct stretches
     if (stretches->count < DISPATCH_COUNT_MIN ||
         stretches->ns > (is_slowed ? DISPATCH_MAX_NS : DISPATCH_MEAN_MAX_NS) * stretches->count)
         return false;
-    return stretches->samples >= SAMPLES_MIN ? 2 * stretches->own_samples < stretches->samples
-                                             : site->library || !site->place.file;
+    return stretches->samples >= SAMPLES_MIN
+               ? 2 * stretches->own_samples < stretches->samples
+               : site->library || framework_is_kernel_language(site->framework) ||
+                     !site->place.file;
 }
 
 void timeline_find_dispatch(struct timeline *timeline)

@@ -72,18 +72,30 @@ static void add_waits(struct host_code *code, const struct timeline *timeline,
     }
 }
 
+static int64_t steady_ns_before(const struct timeline *timeline, const struct call *call)
+{
+    return timeline_shown_ns(timeline, call_before(call)->end, call->start);
+}
+
+/* The same lines may do other work at first, such as compiling a kernel. So code that runs in
+ * steady state is judged by those runs alone. */
 void host_codes_add(struct host_codes *codes, const struct timeline *timeline)
 {
     codes->has_samples |= timeline->is_sampled;
+    EACH (const struct call, call, timeline->calls)
+        if (call->stretch == STRETCH_HOST_WORK)
+            GROUP(struct host_code, &codes->all, call_before(call)->site, call->site)->steady_ns +=
+                steady_ns_before(timeline, call);
     EACH (const struct call, call, timeline->calls) {
         if (call->stretch != STRETCH_HOST_WORK)
             continue;
         const struct call *before = call_before(call);
         struct host_code *code = GROUP(struct host_code, &codes->all, before->site, call->site);
-        int64_t ns = call->start - before->end;
+        const int64_t ns = call->start - before->end;
+        const int64_t steady_ns = steady_ns_before(timeline, call);
+        if (code->steady_ns && !steady_ns)
+            continue;
         code->ns += ns;
-        const int64_t steady_ns = timeline_shown_ns(timeline, before->end, call->start);
-        code->steady_ns += steady_ns;
         code->handover_ns += before->thread != call->thread ? steady_ns : 0;
         for (int i = 0; steady_ns && timeline->ranges->len && i < RANGE_PROBES; i++) {
             const int64_t time = before->end + ns * (2 * i + 1) / (2 * RANGE_PROBES);
