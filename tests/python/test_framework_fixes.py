@@ -84,7 +84,7 @@ def test_values_that_are_fetched_in_a_row_have_one_fix(shell):
     process = trace.process()
     for _ in range(50):
         process.kernel(1, 0, 7, 3000)
-        for line, host_us in (2, 200), *[(3, 5)] * 10:
+        for line, host_us in [(2, 200)] + [(3, 5)] * 10:
             process.kernel(line, 0, 7, 2)
             process.copy("cudaMemcpyAsync", line, 0, 7, 2, 4, DOWNLOAD)
             process.sync("cudaStreamSynchronize", line, STREAM, process.free[7], stream=7)

@@ -112,10 +112,10 @@ static bool learn_nodes(struct capture *capture, const GArray *runs)
 static void add_launch(struct graphs *graphs, struct capture *capture, int64_t call)
 {
     g_autoptr(GArray) runs = runs_of(graphs->writer->db, call);
-    g_autofree int64_t *kernels = g_new0(int64_t, capture->nodes->len + 1); /* by number */
     capture->launches++;
     if (!learn_nodes(capture, runs))
         return;
+    int64_t *kernels = g_new0(int64_t, capture->nodes->len + 1); /* by number */
     EACH (const struct run, run, runs)
         kernels[TABLE_NUMBER(capture->numbers, run->graph_node)] = run->kernel;
     for (guint i = 0; i < capture->nodes->len; i++) {
@@ -130,6 +130,7 @@ static void add_launch(struct graphs *graphs, struct capture *capture, int64_t c
             writer_put(graphs->writer, TABLE_nccl_op, &replay);
         }
     }
+    g_free(kernels);
 }
 
 static void apply(struct graphs *graphs, const struct change *change)

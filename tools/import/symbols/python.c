@@ -42,18 +42,19 @@ static const char *package_of(const char *file)
 
 const char *python_classify_kernel(GArray *frames)
 {
-    const struct frame *kernel = NULL; /* the outermost frame */
+    const char *installed = NULL; /* the file of the outermost frame */
     EACH (struct frame, frame, frames) {
-        kernel = is_python_file(frame->file) ? frame : NULL;
-        if (kernel)
-            *frame = python_frame(frame->function, frame->file, frame->line);
+        const char *file = is_python_file(frame->file) ? frame->file : NULL;
+        if (file)
+            *frame = python_frame(frame->function, file, frame->line);
+        installed = frame->owner == OWNER_USER ? NULL : file;
     }
-    if (!kernel || kernel->owner == OWNER_USER)
+    if (!installed)
         return NULL;
-    if (strstr(kernel->file, "/torchinductor_"))
+    if (strstr(installed, "/torchinductor_"))
         return intern("libtorch");
-    const char *package = package_of(kernel->file);
-    g_autofree char *name = g_path_get_basename(package ? package : kernel->file);
+    const char *package = package_of(installed);
+    g_autofree char *name = g_path_get_basename(package ? package : installed);
     return intern(name);
 }
 
