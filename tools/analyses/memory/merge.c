@@ -32,6 +32,7 @@ static void add_launches(struct kernel *kernel, const struct kernel *more)
     }
     kernel->shape = kernel->shape ? kernel->shape : more->shape;
     kernel->library = more->library ? more->library : kernel->library;
+    kernel->framework = more->framework ? more->framework : kernel->framework;
     kernel->is_openacc |= more->is_openacc;
     kernel->launches += more->launches;
     kernel->ns += more->ns;
