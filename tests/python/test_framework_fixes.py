@@ -16,11 +16,10 @@ ADD_CALLEES = """
     INSERT INTO callsite (id, parent, frame) SELECT id + 1000000, id, 999999 FROM callsite;
     UPDATE stack SET callsite = callsite + 1000000, blamed_depth = 1;"""
 
-# The kernels become a library's, and so their instructions have no lines.
-AS_LIBRARY = """
-    UPDATE stack SET library = 'libtorch_cuda';
+WITHOUT_DEVICE_LINES = """
     UPDATE frame SET file = NULL, line = NULL
         WHERE id IN (SELECT blamed_frame FROM stack WHERE id IN (SELECT stack FROM access));"""
+AS_LIBRARY = "UPDATE stack SET library = 'libtorch_cuda';" + WITHOUT_DEVICE_LINES
 
 
 def first_finding(shell, name, package, is_python=True):
@@ -59,6 +58,39 @@ def test_only_a_kernel_of_pytorch_s_own_is_mended_by_a_contiguous_tensor(shell, 
     ]
     fixes = [finding["fix"] for finding in findings if finding["id"] == "uncoalesced-access"]
     assert {".contiguous()" in fix for fix in fixes} == {is_pytorch_s}
+
+
+def uncoalesced_access(shell, script):
+    report = shell.json("report", "--all", altered_merge(shell, "fdtd-cuda-naive", script))
+    return next(each for each in report["findings"] if each["id"] == "uncoalesced-access")
+
+
+@pytest.mark.parametrize(
+    ("package", "way"),
+    [
+        ("cupy", 'options=("-lineinfo",)'),
+        ("numba_cuda/numba/cuda", "lineinfo=True"),
+        ("triton", "TRITON_DISABLE_LINE_INFO"),
+        ("other", "nvcc -lineinfo"),
+    ],
+)
+def test_a_kernel_without_lines_gets_its_compiler_s_way_to_them(shell, package, way):
+    script = AS_SCRIPT.format(package, 1) + WITHOUT_DEVICE_LINES
+    assert way in uncoalesced_access(shell, script)["message"]
+
+
+def test_a_kernel_in_triton_gets_a_fix_without_threads(shell):
+    assert "tl.arange" in uncoalesced_access(shell, AS_SCRIPT.format("triton", 1))["fix"]
+
+
+@pytest.mark.parametrize(("library", "is_the_user_s"), [("'libtorch'", False), ("NULL", True)])
+def test_a_generated_kernel_is_a_library_s(shell, library, is_the_user_s):
+    """For a kernel of torch.compile, only the stacks of its instructions may say so."""
+    script = f"""UPDATE stack SET library = {library}, blamed_depth = NULL, blamed_frame = NULL
+        WHERE id IN (SELECT stack FROM access UNION SELECT stack FROM code_line);"""
+    trace = altered_merge(shell, "sampled/kernels", script)
+    findings = shell.json("kernels", "--all", "--run", "slow", trace)["findings"]
+    assert ("kernel-fp64" in [finding["id"] for finding in findings]) == is_the_user_s
 
 
 @pytest.mark.parametrize(("gpus", "word"), [(1, ".item()"), (2, "cudaStreamWaitEvent")])
