@@ -109,8 +109,7 @@ static const char *const fixes[FRAMEWORK_COUNT][FINDING_ID_END] = {
 
     [FRAMEWORK_TRITON][FINDING_UNCOALESCED_ACCESS] =
         "Let tl.arange run along the dimension whose stride is 1. If another access needs the "
-        "other "
-        "dimension, work on a block of two dimensions, such as 32 x 32.",
+        "other dimension, work on a block of two dimensions, such as 32 x 32.",
     [FRAMEWORK_TRITON][FINDING_BANK_CONFLICT] =
         "Triton chooses the layout in shared memory. Try other block sizes and num_warps, as with "
         "triton.autotune.",

@@ -149,13 +149,13 @@ static void charge_stretch(struct walker *walker, const struct call *call, int64
     const struct work *waker = timeline_waker(walker->timeline, call);
     if (waker && waker->end > start)
         ns = without_host_functions(walker, start, MIN(waker->end, end), ns);
+    const struct idle_slice slice = {.cause = causes[call->stretch], .ns = ns, .call = call};
     if (call->stretch == STRETCH_SHORT)
         walker->restart_ns += ns;
     else if (call->stretch == STRETCH_LOADING)
-        emit(walker, (struct idle_slice){.cause = causes[call->stretch], .ns = ns, .call = call});
+        emit(walker, slice);
     else
-        set_blocker(walker,
-                    (struct idle_slice){.cause = causes[call->stretch], .ns = ns, .call = call});
+        set_blocker(walker, slice);
 }
 
 /* A wait that orders two GPUs is needed until the other GPU has finished. Returns that time. */

@@ -2,8 +2,8 @@
 
 #include "tools/import/spool/nccl_graphs.h"
 
-/* Fills the table nccl_kernel. Returns false if the process has run no kernel of NCCL. */
-static bool list_kernels(struct db *db)
+/* Fills the table nccl_shape. Returns false if the process has run no kernel of NCCL. */
+static bool list_shapes(struct db *db)
 {
     bool has_shapes = false;
     db_execute(db, "CREATE TEMP TABLE nccl_shape (id INTEGER PRIMARY KEY, name)");
@@ -15,18 +15,13 @@ static bool list_kernels(struct db *db)
             has_shapes = true;
         }
     }
-    db_execute(db,
-               "CREATE TEMP TABLE nccl_kernel AS SELECT k.id, call, graph_node, name FROM kernel k "
-               "JOIN nccl_shape s ON s.id = k.shape WHERE %d; "
-               "CREATE INDEX nccl_kernel_by_call ON nccl_kernel (call)",
-               has_shapes);
     return has_shapes;
 }
 
 void nccl_kernels_join(struct writer *writer, bool is_whole)
 {
     struct db *db = writer->db;
-    if (!list_kernels(db) && !writer->last_ids[TABLE_nccl_op])
+    if (!list_shapes(db) && !writer->last_ids[TABLE_nccl_op])
         return;
     if (!writer->last_ids[TABLE_nccl_member]) {
         writer_note(writer, NOTE_NCCL_MISSING, "nccl",
@@ -35,7 +30,10 @@ void nccl_kernels_join(struct writer *writer, bool is_whole)
                     "loaded");
         return;
     }
-    db_execute(db, "UPDATE nccl_op SET kernel = (SELECT id FROM nccl_kernel "
+    db_execute(db, "CREATE TEMP TABLE nccl_kernel AS SELECT k.id, call, graph_node, name "
+                   "FROM kernel k JOIN nccl_shape s ON s.id = k.shape; "
+                   "CREATE INDEX nccl_kernel_by_call ON nccl_kernel (call); "
+                   "UPDATE nccl_op SET kernel = (SELECT id FROM nccl_kernel "
                    "WHERE call = launch_call AND graph_node IS NULL)");
     nccl_graphs_add_replays(writer, is_whole);
     const int64_t left =

@@ -203,11 +203,12 @@ static void append_first_line(const struct line_table *table, const char *functi
     if (row == NO_ROW)
         return;
     append_frame(function, dwarf_onesrcline(table->lines, row), 0, frames);
-    struct frame *last = &g_array_index(frames, struct frame, frames->len - 2);
-    if (!is_python_file(last->file) || !last[1].file || last[1].file == last->file)
-        g_array_set_size(frames, frames->len - 1);
+    struct frame *inlined = &g_array_index(frames, struct frame, 0);
+    const char *kernel_file = g_array_index(frames, struct frame, 1).file;
+    if (kernel_file && kernel_file != inlined->file)
+        inlined->function = NULL;
     else
-        last->function = NULL;
+        g_array_set_size(frames, 1);
 }
 
 void cubin_resolve(struct cubin *cubin, const char *function, uint64_t offset, GArray *frames)
@@ -220,7 +221,7 @@ void cubin_resolve(struct cubin *cubin, const char *function, uint64_t offset, G
             const char *inlined = row == NO_ROW ? NULL : dwarf_linefunctionname(cubin->dwarf, line);
             append_frame(inlined ? inlined : function, line, offset, frames);
         }
-        if (frames->len == 1)
+        if (frames->len == 1 && is_python_file(g_array_index(frames, struct frame, 0).file))
             append_first_line(table, function, start, frames);
         if (frames->len)
             return;
