@@ -3,6 +3,7 @@
 #include "tests/unit/unit.h"
 #include "tools/base/arrays.h"
 #include "tools/engine/intervals.h"
+#include "tools/graph/discount.h"
 #include "tools/graph/replay.h"
 
 #define CALL(made, index) (&g_array_index((made).timeline->calls, struct call, index))
@@ -14,7 +15,7 @@ static void expect_saving(struct made_run *made, uint32_t node, enum change chan
     struct remedy remedy = {0};
     struct replay replays[] = {{{NULL}, 0}, {{&remedy}, 0}};
     remedy_edit(&remedy, node, change, 0);
-    replay_all(made->links->graph, replays, 2);
+    replay_all(made->links, replays, 2);
     assert_within((replays[0].end - replays[1].end) / US, wanted_us, 0.01);
     remedy_clear(&remedy);
 }
@@ -67,7 +68,7 @@ TEST(a_full_queue_is_not_taken_for_a_slow_host)
     EACH (const struct work, work, made.timeline->work)
         remedy_rule(&remedy, NODE(made.links->graph, work->node)->activity, CAP_OWN, 10 * US);
     struct replay replay = {{&remedy}, 0};
-    replay_all(made.links->graph, &replay, 1);
+    replay_all(made.links, &replay, 1);
     assert_within(replay.end / US, 10000 + 600 * 10, 1);
     remedy_clear(&remedy);
     made_run_clear(&made);
@@ -97,7 +98,8 @@ TEST(an_unchanged_replay_gives_the_recorded_times)
         struct graph *graph = made.links->graph;
         EACH (struct activity, activity, graph->activities)
             activity->overhead_ns = 0;
-        replay_discount(graph, &(struct remedy){0});
+        remedy_clear(&made.links->overhead);
+        discount_overhead(made.links);
         EACH (const struct work, work, made.timeline->work)
             assert_true(fabs(TIME(graph, work->node) - (double)work->end) < 5);
         EACH (const struct call, call, made.timeline->calls)

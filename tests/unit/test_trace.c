@@ -165,7 +165,7 @@ static void assert_matches(const char *wanted, struct process second)
         channels_add(channels, &ends);
         channels_match_messages(channels, append_message, text);
     }
-    channels_match_collectives(channels, append_collective, NULL, 0, text);
+    channels_match_collectives(channels, append_collective, text);
     assert_string_equal(wanted, text->str);
     channels_free(channels);
     g_array_unref(run.processes);

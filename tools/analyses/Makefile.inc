@@ -14,7 +14,9 @@ TOOL_FILES += \
 	%D%/model/report.c \
 	%D%/model/step.c %D%/model/step.h \
 	%D%/model/terms.c \
+	%D%/mpi/causes.c %D%/mpi/causes.h \
 	%D%/mpi/imbalance.c \
+	%D%/mpi/loads.c %D%/mpi/loads.h \
 	%D%/mpi/ranks.c \
 	%D%/mpi/waits.c \
 	%D%/nccl/lateness.c %D%/nccl/lateness.h \

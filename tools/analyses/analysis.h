@@ -5,7 +5,7 @@
 #define WARPTRACE_ANALYSES_ANALYSIS_H
 
 #include "tools/analyses/common/host_code.h"
-#include "tools/graph/links.h"
+#include "tools/graph/shards.h"
 #include "tools/results/document.h"
 #include "tools/trace/process_filter.h"
 
@@ -164,6 +164,8 @@ struct analysis {
     /* Frees what a state points to. Without this, `finish` must do that, and must also free a state
      * from `start`. An analysis with `wire` needs it. */
     void (*clear)(void *state);
+
+    shard_job *job; /* that `finish` gives to shards_run, or NULL */
 };
 
 /* An analysis with its state. A command can bring an analysis that is not in the registry, with a

@@ -102,16 +102,32 @@ void pages_add(struct pages *pages)
     append(pages, (struct page){frame, 0}, true);
 }
 
-void pages_take(struct pages *pages, struct pages *more)
+void pages_add_absent(struct pages *pages)
 {
-    for (guint i = 0; i < more->count; i++) {
-        struct page *page = &more->all[i];
-        if (page->frame)
-            free_frame(evict(pages));
-        append(pages, *page, more->is_changed[i]);
-        *page = (struct page){0};
+    append(pages, (struct page){0}, false);
+}
+
+void pages_take(struct pages *pages, struct pages *more, guint number)
+{
+    struct page *page = &more->all[number];
+    if (page->frame)
+        free_frame(evict(pages));
+    append(pages, *page, more->is_changed[number]);
+    *page = (struct page){0};
+}
+
+/* A page of our own is on disk, or waits to be written. */
+void pages_forget_borrowed(struct pages *pages)
+{
+    for (guint i = 0; i < pages->count; i++) {
+        struct page *page = &pages->all[i];
+        if (!page->frame || page->place || pages->is_changed[i])
+            continue;
+        g_queue_unlink(pages->active_blocks[i] ? &pages->active : &pages->inactive,
+                       &page->frame->link);
+        pages->active_blocks[i] = NULL;
+        g_clear_pointer(&page->frame, free_frame);
     }
-    pages_free(more);
 }
 
 void *pages_fetch(struct pages *pages, guint number)
@@ -124,7 +140,10 @@ void *pages_fetch(struct pages *pages, guint number)
         g_queue_unlink(&pages->inactive, &frame->link);
     } else {
         frame = free_or_new_frame(pages);
-        scratch_read(page->place, 0, BLOCK_BYTES, frame->block);
+        if (page->place)
+            scratch_read(page->place, 0, BLOCK_BYTES, frame->block);
+        else
+            pages->borrow(pages->lender, number, frame->block);
     }
     return activate(pages, frame, number);
 }

@@ -1,6 +1,8 @@
 /* A page cache: numbered blocks that are read and changed in any order. Recently used pages are in
  * memory, and the others are in the scratch file. Only one thread may use the pages at a time. For
- * several threads, see pages_view. */
+ * several threads, see pages_view.
+ *
+ * An *absent* page is kept by someone else. It can be read if the cache has a way to borrow it. */
 #ifndef WARPTRACE_BASE_PAGES_H
 #define WARPTRACE_BASE_PAGES_H
 
@@ -19,6 +21,8 @@ struct pages {
     guint capacity;             /* pages in memory, at most */
     GQueue active, inactive;    /* the pages in memory, oldest first */
     const struct pages *source; /* of a view: the pages that it reads */
+    void (*borrow)(void *lender, guint number, void *block); /* or NULL */
+    void *lender;
 };
 
 struct pages *pages_new(int64_t capacity_bytes);
@@ -27,8 +31,13 @@ void pages_free(struct pages *pages);
 /* Adds a zeroed page. */
 void pages_add(struct pages *pages);
 
-/* Appends all pages of `more`, and frees `more`. */
-void pages_take(struct pages *pages, struct pages *more);
+void pages_add_absent(struct pages *pages);
+
+/* Appends one page of `more`. After that, pages of `more` may only be taken or freed. */
+void pages_take(struct pages *pages, struct pages *more, guint number);
+
+/* Drops the copies of absent pages, because those have changed. */
+void pages_forget_borrowed(struct pages *pages);
 
 void *pages_fetch(struct pages *pages, guint number);
 

@@ -6,7 +6,8 @@ TOOL_FILES += \
 	%D%/intervals.c %D%/intervals.h \
 	%D%/path_table.c \
 	%D%/ranking.c \
-	%D%/remote.c \
+	%D%/remote.c %D%/remote.h \
 	%D%/savings.c \
 	%D%/schedule.c \
+	%D%/shares.c %D%/shares.h \
 	%D%/verdict.c

@@ -24,6 +24,13 @@ void plan_start(struct plan *plan)
     }
 }
 
+void plan_add_jobs(const struct plan *plan, struct links *links)
+{
+    EACH (const struct analysis_instance, instance, plan->instances)
+        if (instance->analysis->job)
+            shards_add_job(links, instance->analysis->job);
+}
+
 struct batch batch_open(const struct plan *plan, const struct process *process, bool with_tables)
 {
     const struct filter *filter = with_tables ? plan->context->selection->filter : NULL;
@@ -99,11 +106,9 @@ static void wire_extract(struct wire *wire, const struct analysis *analysis, gpo
         analysis->wire_element(wire, array->data + (size_t)i * size);
 }
 
-static void wire_part_and_extracts(struct digest *digest, const struct plan *plan)
+static void wire_extracts(struct digest *digest, const struct plan *plan)
 {
     gpointer *extract = digest->extracts->pdata;
-    if (digest->part)
-        links_wire_part(&digest->wire, digest->part);
     EACH (const struct analysis_instance, instance, plan->instances)
         wire_extract(&digest->wire, instance->analysis, extract++);
 }
@@ -169,8 +174,10 @@ void digest_make(struct digest *digest, const struct plan *plan, struct batch *b
     GThread *task = plan->is_large ? task_start(link_part, &making) : link_part(&making);
     digest->extracts = extract_each(plan, batch, INPUT_TABLES);
     task_finish(task);
-    if (!digest->wire.is_local)
-        wire_part_and_extracts(digest, plan);
+    if (!digest->wire.is_local) {
+        wire_extracts(digest, plan);
+        links_put_outline(&digest->wire, digest->part);
+    }
     pipeline_run(&(struct pipeline){&making, plan->instances->len, 1,
                                     plan->is_large ? task_threads() : 1, visit_alone,
                                     .pass = write_sums});
@@ -181,16 +188,17 @@ void digest_make(struct digest *digest, const struct plan *plan, struct batch *b
 void digest_receive(struct digest *digest, const struct plan *plan, const struct process *process)
 {
     digest->wire.process = process;
-    digest->part = new_part(plan, process);
     digest->extracts = g_ptr_array_new_with_free_func(free_extract);
     g_ptr_array_set_size(digest->extracts, (int)plan->instances->len);
-    wire_part_and_extracts(digest, plan);
+    wire_extracts(digest, plan);
 }
 
 void digest_add(struct digest *digest, const struct plan *plan, struct links *links)
 {
     if (digest->part)
         digest->wire.node_offset = links_take(links, g_steal_pointer(&digest->part));
+    else if (!digest->wire.is_local)
+        digest->wire.node_offset = links_take_outline(links, &digest->wire);
     EACH (const struct analysis_instance, instance, plan->instances)
         if (instance->analysis->wire)
             instance->analysis->wire(&digest->wire, instance->state);

@@ -1,5 +1,6 @@
-/* Analyses one process by itself, on any thread or rank. What leaves that place is its *digest*:
- * its part of the graph, the extracts of its tables, and the sums of each analysis. */
+/* Analyses one process by itself, on any thread or rank. What is left of it is its *digest*:
+ * its part of the graph, the extracts of its tables, and the sums of each analysis. Of the part,
+ * a worker sends rank 0 only an outline. */
 #ifndef WARPTRACE_ENGINE_DIGEST_H
 #define WARPTRACE_ENGINE_DIGEST_H
 
@@ -11,11 +12,15 @@ struct plan {
     GArray *instances; /* struct analysis_instance, with the states for the whole run */
     unsigned needs;    /* of all instances together */
     struct sharing *sharing;
-    bool is_large; /* few timelines fit in memory at once, so each needs several threads */
+    GArray *allotments; /* see shares.h */
+    bool is_large;      /* few timelines fit in memory at once, so each needs several threads */
 };
 
 /* Makes the states of the instances that have none, and sets `needs`. */
 void plan_start(struct plan *plan);
+
+/* Gives the links the jobs of the plan's analyses. */
+void plan_add_jobs(const struct plan *plan, struct links *links);
 
 /* Visits the processes of the other passes than the timeline. */
 bool plan_visit_other_passes(const struct plan *plan, GError **error);
@@ -34,15 +39,15 @@ struct digest {
     struct wire wire;    /* with the sums */
 };
 
-/* Reads the batch's timeline if the plan needs it. If the digest's wire is not local, it gets the
- * whole digest. */
+/* Reads the batch's timeline if the plan needs it. If the digest's wire is not local, it gets all
+ * that rank 0 needs. */
 void digest_make(struct digest *digest, const struct plan *plan, struct batch *batch);
 
-/* Reads the part and the extracts, from the wire that another rank has sent. */
+/* Reads the extracts, from the wire that another rank has sent. */
 void digest_receive(struct digest *digest, const struct plan *plan, const struct process *process);
 
-/* Moves the part into `links`, and adds the sums to the plan's states. One thread at a time must
- * call this, in the order of the processes. */
+/* Moves the part or its outline into `links`, and adds the sums to the plan's states. One thread at
+ * a time must call this, in the order of the processes. */
 void digest_add(struct digest *digest, const struct plan *plan, struct links *links);
 
 void digest_clear(struct digest *digest);

@@ -127,38 +127,38 @@ void intervals_of_remedies(const struct graph *graph, struct remedy *const *reme
     g_free(histograms);
 }
 
-struct walk {
+struct path {
     const struct graph *graph;
     GArray *intervals; /* in reverse order of time */
 };
 
 static void add_link(void *state, struct link link)
 {
-    const struct walk *walk = state;
-    struct interval interval = interval_at(walk->graph, link.node, link.end - link.ns, link.end);
+    const struct path *path = state;
+    struct interval interval = interval_at(path->graph, link.node, link.end - link.ns, link.end);
     if (!interval.process || interval.start == interval.end)
         return;
-    interval.kind = critical_path_kind(ACTIVITY_OF(walk->graph, link.node), link.is_gap);
-    struct interval *later = walk->intervals->len ? &g_array_index(walk->intervals, struct interval,
-                                                                   walk->intervals->len - 1)
+    interval.kind = critical_path_kind(ACTIVITY(path->graph, link.activity), link.is_gap);
+    struct interval *later = path->intervals->len ? &g_array_index(path->intervals, struct interval,
+                                                                   path->intervals->len - 1)
                                                   : NULL;
     if (later && later->process == interval.process && later->device == interval.device &&
         later->stream == interval.stream && later->thread == interval.thread &&
         later->kind == interval.kind)
         later->start = interval.start;
     else
-        g_array_append_val(walk->intervals, interval);
+        g_array_append_val(path->intervals, interval);
 }
 
 GArray *intervals_of_path(const struct graph *graph)
 {
-    struct walk walk = {graph, ARRAY_OF(struct interval)};
-    critical_path_walk(graph, graph->last, 0, UINT32_MAX, add_link, &walk);
-    struct interval *all = (struct interval *)(void *)walk.intervals->data;
-    for (guint i = 0, count = walk.intervals->len; i < count / 2; i++) {
+    struct path path = {graph, ARRAY_OF(struct interval)};
+    critical_path_walk(graph, graph->last, 0, UINT32_MAX, add_link, &path);
+    struct interval *all = (struct interval *)(void *)path.intervals->data;
+    for (guint i = 0, count = path.intervals->len; i < count / 2; i++) {
         struct interval swapped = all[i];
         all[i] = all[count - 1 - i];
         all[count - 1 - i] = swapped;
     }
-    return walk.intervals;
+    return path.intervals;
 }

@@ -6,15 +6,10 @@
 #define SHARE_WORTH_NAMING 0.01
 #define ROW_SHARE_MIN 0.001
 
-struct path {
-    const struct graph *graph;
-    double (*ns)[2]; /* by activity, and whether it is a gap */
-};
-
 static void add_link(void *state, struct link link)
 {
-    struct path *path = state;
-    path->ns[NODE(path->graph, link.node)->activity][link.is_gap] += link.ns;
+    double(*times)[2] = state; /* by activity, and whether it is a gap */
+    times[link.activity][link.is_gap] += link.ns;
 }
 
 /* Fills two tables of struct group_sum, and returns the total. `places` is keyed by the site
@@ -23,12 +18,12 @@ static double sum_up(const struct analysis_results *results, uint32_t last, stru
                      struct groups *kinds)
 {
     const struct graph *graph = results->links->graph;
-    struct path path = {graph, g_malloc0_n(graph->activities->len, sizeof *path.ns)};
+    double(*times)[2] = g_malloc0_n(graph->activities->len, sizeof *times);
     double total = 0;
-    critical_path_walk(graph, last, 0, UINT32_MAX, add_link, &path);
+    critical_path_walk(graph, last, 0, UINT32_MAX, add_link, times);
     for (guint i = 0; i < 2 * graph->activities->len; i++) {
         const struct activity *activity = ACTIVITY(graph, i / 2);
-        double ns = path.ns[i / 2][i % 2];
+        double ns = times[i / 2][i % 2];
         if (ns <= 0 || !activity->is_steady || (i % 2 && activity->stretch == STRETCH_UNKNOWN))
             continue;
         struct group_key key = {activity->site, activity->name, critical_path_kind(activity, i % 2),
@@ -44,7 +39,7 @@ static double sum_up(const struct analysis_results *results, uint32_t last, stru
         GROUP(struct group_sum, kinds, NULL, NULL, key.kind)->sum += ns;
         total += ns;
     }
-    g_free(path.ns);
+    g_free(times);
     groups_sort(places, offsetof(struct group_sum, sum));
     groups_sort(kinds, offsetof(struct group_sum, sum));
     return total;

@@ -3,6 +3,7 @@
 
 #include "tools/engine/internal.h"
 #include "tools/engine/intervals.h"
+#include "tools/graph/discount.h"
 #include "tools/graph/replay.h"
 #include "tools/results/framework_fixes.h"
 
@@ -72,7 +73,7 @@ static void replay_candidates(struct analysis_results *results, double base)
             finding->saving_ns = 0;
         }
     }
-    replay_all(graph, (struct replay *)(void *)replays->data, replays->len);
+    replay_all(results->links, (struct replay *)(void *)replays->data, replays->len);
     for (guint i = 0; i < replays->len; i++) {
         struct candidate *candidate = replayed->pdata[i];
         candidate->gain_ns = saving_of(&g_array_index(replays, struct replay, i), base);
@@ -141,7 +142,7 @@ static void find_competitors(struct analysis_results *results, double base)
     for (guint i = 1; i < tried; i++)
         for (guint j = 0; j < i; j++)
             pairs[count++] = (struct replay){{&all[j].remedy, &all[i].remedy}, 0};
-    replay_all(results->links->graph, pairs, count);
+    replay_all(results->links, pairs, count);
     for (guint i = 1; i < tried; i++) {
         for (guint j = 0; j < i; j++) {
             const bool is_in_order = all[j].finding.saving_ns >= all[i].finding.saving_ns;
@@ -223,7 +224,7 @@ void ranking_conclude(struct analysis_results *results)
             find_examples(results);
             results->document->path = intervals_of_path(links->graph);
         }
-        uint32_t last = replay_discount(links->graph, &links->overhead);
+        uint32_t last = discount_overhead(links);
         base = TIME(links->graph, last);
         places = path_table_add(results, last);
         take_out_overhead(results, recorded - base, places);

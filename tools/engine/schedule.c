@@ -5,21 +5,12 @@
  * read tables share a stage, because a batch has one connection. The processes' graphs are linked
  * while the first analyses finish, until one needs the graph. */
 
-#include <malloc.h>
-#include <sys/stat.h>
-
 #include "libtrace/format/settings.h"
 #include "tools/base/progress.h"
-#include "tools/base/task.h"
-#include "tools/engine/digest.h"
 #include "tools/engine/internal.h"
+#include "tools/engine/remote.h"
+#include "tools/engine/shares.h"
 #include "tools/trace/runs.h"
-
-#define BYTES_PER_THREAD (48 << 20) /* of timelines that are read ahead */
-#define BYTES_AHEAD_MIN (192 << 20)
-#define BYTES_AHEAD_MAX (1 << 30)
-#define BYTES_PER_STORED_BYTE 4     /* in a timeline and its graph, roughly */
-#define REUSED_BYTES_MAX (32 << 20) /* the largest M_MMAP_THRESHOLD that malloc takes */
 
 enum stage {
     STAGE_DIGESTS,
@@ -33,6 +24,7 @@ struct scheduler {
     const struct run *run, *whole_run; /* of the timeline: the chosen ranks, and all ranks */
     GPtrArray *own_stages; /* the instances without `wire` that need the timeline and no tables */
     bool asks_workers;
+    struct remote *remote;
 };
 
 struct visit {
@@ -59,7 +51,7 @@ static void *prepare(void *state, guint index)
         run_read_ahead(scheduler->run, index + 2 * task_threads());
     struct visit *visit = g_new0(struct visit, 1);
     visit->batch = batch_open(plan, process, plan->needs & INPUT_TABLES);
-    if (scheduler->asks_workers && workers_ask(index, &visit->digest.wire)) {
+    if (remote_take(scheduler->remote, index, &visit->digest.wire)) {
         digest_receive(&visit->digest, plan, process);
     } else {
         visit->digest.wire.is_local = true;
@@ -69,16 +61,19 @@ static void *prepare(void *state, guint index)
     return visit;
 }
 
+/* A team goes on after an error, because its shards can only be joined with all processes. */
 static bool pass(void *state, void *made, guint stage)
 {
     struct scheduler *scheduler = state;
+    struct analysis_results *results = &scheduler->results;
+    const bool has_team = results->links && results->links->team.size > 1;
     struct visit *visit = made;
     struct batch batch = visit->batch;
     if (stage == STAGE_DIGESTS) {
-        digest_add(&visit->digest, &scheduler->plan, scheduler->results.links);
+        digest_add(&visit->digest, &scheduler->plan, results->links);
     } else if (stage == STAGE_TABLES) {
         batch_visit(&scheduler->plan, batch, visit->digest.extracts, INPUT_TABLES, INPUT_ANY_ORDER);
-        return db_check(batch.db, &scheduler->results.error);
+        return (!results->error && db_check(batch.db, &results->error)) || has_team;
     } else {
         const struct analysis_instance *instance = scheduler->own_stages->pdata[stage - STAGE_OWN];
         batch.db = NULL;
@@ -95,54 +90,33 @@ static void drop(void *state G_GNUC_UNUSED, void *made)
     progress_add(1);
 }
 
-/* Estimates the memory for each process's timeline, from the size of its file. A merged file holds
- * several processes. Returns the largest estimate. */
-static int64_t estimate_bytes(const struct scheduler *scheduler, int64_t *bytes)
-{
-    SCOPED(groups) files = {0};
-    int64_t most = 0;
-    EACH (const struct process, process, scheduler->whole_run->processes)
-        GROUP(struct group_sum, &files, process->file)->sum++;
-    EACH (const struct process, process, scheduler->run->processes) {
-        struct stat info;
-        if (stat(process->file, &info) == 0)
-            *bytes = BYTES_PER_STORED_BYTE * info.st_size /
-                     (int64_t)GROUP(struct group_sum, &files, process->file)->sum;
-        most = MAX(most, *bytes);
-        bytes++;
-    }
-    return most;
-}
-
 static void visit_timeline_run(struct scheduler *scheduler)
 {
-    const guint count = scheduler->run->processes->len;
-    const guint threads = workers_threads();
-    g_autofree int64_t *bytes = g_new0(int64_t, count);
     struct plan *plan = &scheduler->plan;
-    plan->is_large = plan->needs & (INPUT_TIMELINE | INPUT_GRAPH) &&
-                     estimate_bytes(scheduler, bytes) >= REUSED_BYTES_MAX;
-    /* Make malloc reuse memory. For a small timeline, page faults cost more than reading it. */
-    if (!plan->is_large) {
-        mallopt(M_MMAP_THRESHOLD, REUSED_BYTES_MAX);
-        mallopt(M_TRIM_THRESHOLD, 2 * REUSED_BYTES_MAX);
-    }
+    g_autoptr(GArray) bytes = ARRAY_OF(int64_t);
     plan->sharing = sharing_new(scheduler->whole_run);
-    workers_begin(&digest_task, plan);
-    progress_start("reading processes", count);
-    pipeline_run(&(struct pipeline){
-        scheduler, count, STAGE_OWN + scheduler->own_stages->len, threads, prepare, pass, drop,
-        bytes, CLAMP((int64_t)threads * BYTES_PER_THREAD, BYTES_AHEAD_MIN, BYTES_AHEAD_MAX)});
+    const guint team_size =
+        shares_allot(plan, scheduler->whole_run, scheduler->asks_workers ? workers_count() + 1 : 1);
+    scheduler->remote = remote_start(plan, scheduler->results.links, team_size);
+    EACH (const struct allotment, allotment, plan->allotments)
+        g_array_append_val(bytes, allotment->bytes);
+    progress_start("reading processes", bytes->len);
+    shares_read(plan, (struct pipeline){scheduler, bytes->len,
+                                        STAGE_OWN + scheduler->own_stages->len, 0, prepare, pass,
+                                        drop, .bytes = (const int64_t *)(void *)bytes->data});
+    remote_free(scheduler->remote);
+    g_array_unref(plan->allotments);
     sharing_free(plan->sharing);
-    malloc_trim(0);
 }
 
-/* A worker sends no timeline, and knows only the whole run. */
+/* A worker sends no timeline and no lanes, and knows only the whole run. */
 static void start_all(struct scheduler *scheduler)
 {
     struct analysis_results *results = &scheduler->results;
     plan_start(&scheduler->plan);
-    scheduler->asks_workers = scheduler->run == scheduler->whole_run;
+    scheduler->asks_workers = scheduler->run == scheduler->whole_run &&
+                              scheduler->plan.needs & INPUT_GRAPH &&
+                              !results->context->has_intervals;
     EACH (struct analysis_instance, instance, scheduler->plan.instances) {
         const struct analysis *analysis = instance->analysis;
         const bool needs_timeline = analysis->needs & INPUT_TIMELINE && !analysis->wire;

@@ -1,22 +1,37 @@
 #include "tools/graph/critical_path.h"
 
+struct walk critical_path_start(uint32_t node, double time, double since, uint32_t most)
+{
+    return (struct walk){node, most, since, time, node, 0};
+}
+
+void critical_path_step(const struct graph *graph, struct walk *walk,
+                        void (*take)(void *state, struct link link), void *state)
+{
+    const struct node own = *NODE(graph, walk->node);
+    const uint32_t next = graph_follows_dep(graph, &own) ? own.dep : own.prev;
+    const double until = walk->until;
+    const double start = CLAMP(own.time - own.own, walk->since, until);
+    const double ready = CLAMP(TIME(graph, next), walk->since, start);
+    if (ACTIVITY(graph, own.activity)->role != ROLE_JOIN) {
+        walk->waiter = walk->node;
+        walk->waiter_activity = own.activity;
+    }
+    if (until > start)
+        take(state, (struct link){walk->node, own.activity, false, until - start, until});
+    if (start > ready)
+        take(state, (struct link){walk->waiter, walk->waiter_activity, true, start - ready, start});
+    walk->until = ready;
+    walk->node = graph_original(graph, next);
+    walk->left--;
+}
+
 void critical_path_walk(const struct graph *graph, uint32_t node, double since, uint32_t most,
                         void (*take)(void *state, struct link link), void *state)
 {
-    uint32_t waiter = node; /* a join only waits on behalf of the node after it */
-    for (double until = TIME(graph, node); node != ORIGIN && until > since && most--;) {
-        const struct node *own = NODE(graph, node);
-        uint32_t next = graph_follows_dep(graph, own) ? own->dep : own->prev;
-        double start = CLAMP(own->time - own->own, since, until);
-        double ready = CLAMP(TIME(graph, next), since, start);
-        waiter = ACTIVITY_OF(graph, node)->role == ROLE_JOIN ? waiter : node;
-        if (until > start)
-            take(state, (struct link){node, false, until - start, until});
-        if (start > ready)
-            take(state, (struct link){waiter, true, start - ready, start});
-        until = ready;
-        node = next;
-    }
+    struct walk walk = critical_path_start(node, TIME(graph, node), since, most);
+    while (critical_path_goes_on(&walk))
+        critical_path_step(graph, &walk, take, state);
 }
 
 enum path_kind critical_path_kind(const struct activity *activity, bool is_gap)

@@ -7,11 +7,32 @@
 /* A stretch of the critical path. If `is_gap` is set, it lies before the node's own time. */
 struct link {
     uint32_t node;
-    bool is_gap;
+    uint32_t activity : 31; /* of the node */
+    uint32_t is_gap : 1;
     double ns, end;
 };
 
-/* Follows the path back from a node, until the time `since` or for at most `most` nodes. */
+struct walk {      /* back along the path; it has no pointers, so another rank can go on with it */
+    uint32_t node; /* the next one */
+    uint32_t left; /* how many more nodes it may visit */
+    double since, until;
+    uint32_t waiter, waiter_activity; /* a join only waits on behalf of the node after it */
+};
+
+/* The walk goes from a node, which is no join and has this time, back until the time `since` or for
+ * at most `most` nodes. */
+struct walk critical_path_start(uint32_t node, double time, double since, uint32_t most);
+
+static inline bool critical_path_goes_on(const struct walk *walk)
+{
+    return walk->node != ORIGIN && walk->until > walk->since && walk->left;
+}
+
+/* Hands over the stretches of the next node, and moves past it. */
+void critical_path_step(const struct graph *graph, struct walk *walk,
+                        void (*take)(void *state, struct link link), void *state);
+
+/* Does a whole walk. */
 void critical_path_walk(const struct graph *graph, uint32_t node, double since, uint32_t most,
                         void (*take)(void *state, struct link link), void *state);
 

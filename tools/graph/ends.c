@@ -103,8 +103,4 @@ void ends_take(struct links *links, struct links *part, uint32_t by)
         }
     }
     channels_add(links->channels, &part->ends);
-    links->ranks += part->ranks;
-    links->has_nccl |= part->has_nccl;
-    links->messages += part->messages;
-    links->unmatched += part->unmatched;
 }

@@ -2,7 +2,7 @@
  * recorded order in three cases: on each copy engine, behind a kernel that fills the GPU, and among
  * processes, to which the driver gives turns unless MPS is on. */
 #include "tools/base/arrays.h"
-#include "tools/graph/links.h"
+#include "tools/graph/shards.h"
 
 #define LATE_NS 20000    /* work that starts later has an unknown dependency */
 #define SWITCH_NS 150000 /* between the kernels of two processes; measured on an H100 */
@@ -199,14 +199,6 @@ void gpus_link(struct links *part, const struct timeline *timeline)
         (device->shared ? collect_shared : link_own)(part, timeline, device);
 }
 
-void gpus_wire(struct wire *wire, struct links *part)
-{
-    WIRE_GROUPS (struct shared, gpu, wire, &part->gpus, AS_TEXT, AS_IT_IS) {
-        gpu->own_uses = gpu->own_uses ? gpu->own_uses : ARRAY_OF(struct use);
-        wire_array(wire, gpu->own_uses);
-    }
-}
-
 static bool is_last_of_host(const struct run *run, const struct process *process)
 {
     const struct process *end = run_leader(run) + run->processes->len;
@@ -245,13 +237,36 @@ void gpus_clear(struct links *links)
     groups_clear(&links->gpus);
 }
 
-uint32_t gpus_switch_before(const struct links *links, uint32_t work)
+/* Replaces each uint32_t in `ids` by that node's `dep`, and returns the nodes. */
+static GArray *follow_deps(struct links *links, GArray *ids)
+{
+    GArray *nodes = shards_read_nodes(links, ids);
+    for (guint i = 0; i < ids->len; i++)
+        g_array_index(ids, uint32_t, i) = g_array_index(nodes, struct node, i).dep;
+    return nodes;
+}
+
+/* A switch is the delay of a join between the work and that of another process. */
+static void drop_switches(struct links *links, const uint32_t *works, guint count,
+                          struct remedy *remedy)
 {
     const struct graph *graph = links->graph;
-    uint32_t join = NODE(graph, work)->dep;
-    uint32_t other = NODE(graph, join)->dep;
-    bool is_switch = ACTIVITY_OF(graph, join)->role == ROLE_JOIN &&
-                     ACTIVITY_OF(graph, other)->role == ROLE_WORK &&
-                     graph_member_of(graph, other) != graph_member_of(graph, work);
-    return is_switch ? join : ORIGIN;
+    g_autoptr(GArray) ids = g_array_append_vals(ARRAY_OF(uint32_t), works, count);
+    g_autoptr(GArray) own = follow_deps(links, ids);
+    g_autoptr(GArray) joins = follow_deps(links, ids);
+    g_autoptr(GArray) others = shards_read_nodes(links, ids);
+    for (guint i = 0; i < count; i++) {
+        const struct node *join = &g_array_index(joins, struct node, i);
+        if (ACTIVITY(graph, join->activity)->role == ROLE_JOIN &&
+            ACTIVITY(graph, g_array_index(others, struct node, i).activity)->role == ROLE_WORK &&
+            graph_member_of(graph, join->dep) != graph_member_of(graph, works[i]))
+            remedy_edit(remedy, g_array_index(own, struct node, i).dep, CAP_DELAY, SPACING_NS);
+    }
+}
+
+void gpus_drop_switches(struct links *links, const GArray *works, struct remedy *remedy)
+{
+    for (guint at = 0; works && at < works->len; at += NODES_PER_LOOK_UP)
+        drop_switches(links, &g_array_index(works, uint32_t, at),
+                      MIN(NODES_PER_LOOK_UP, works->len - at), remedy);
 }

@@ -24,7 +24,7 @@ static gboolean same_activity(gconstpointer a, gconstpointer b)
 }
 
 /* Programs loop, so the activity that followed the last one before is tried first. */
-static uint32_t activity_id(struct graph *graph, const struct activity *activity)
+uint32_t graph_activity_id(struct graph *graph, const struct activity *activity)
 {
     gpointer id = AS_POINTER(graph->followers->len
                                  ? g_array_index(graph->followers, uint32_t, graph->last_activity)
@@ -60,15 +60,25 @@ static void check_room(const struct graph *graph, guint more_pages)
                         "record a shorter window, or fewer ranks");
 }
 
+void graph_add_absent_page(struct graph *graph, struct page_facts facts)
+{
+    check_room(graph, 1);
+    pages_add_absent(graph->pages);
+    g_array_append_val(graph->page_facts, facts);
+    graph->count = graph->pages->count * PAGE_NODES;
+}
+
 static uint32_t append(struct graph *graph, struct node node)
 {
     if (graph->count % PAGE_NODES == 0) {
+        while (!graph_holds(graph, graph->count))
+            graph_add_absent_page(graph, (struct page_facts){0});
         check_room(graph, 1);
         pages_add(graph->pages);
         g_array_set_size(graph->page_facts, graph->pages->count);
     }
     *graph_change(graph, graph->count) = node;
-    graph->real++;
+    graph->real += !node.is_ghost;
     return graph->count++;
 }
 
@@ -82,8 +92,10 @@ static struct graph *graph_with(int64_t bytes_in_memory)
                             .followers = ARRAY_OF(uint32_t),
                             .members = ARRAY_OF(struct member),
                             .page_facts = ARRAY_OF(struct page_facts),
-                            .slab_ends = ARRAY_OF(double)};
-    append(graph, (struct node){.activity = activity_id(graph, &(struct activity){0})});
+                            .slab_ends = ARRAY_OF(double),
+                            .team = TEAM_OF_ONE,
+                            .first_dealt_page = G_MAXUINT};
+    append(graph, (struct node){.activity = graph_activity_id(graph, &(struct activity){0})});
     return graph;
 }
 
@@ -102,13 +114,20 @@ struct graph *graph_new_part(const struct process *process, bool with_lanes)
     return part;
 }
 
+struct page_facts graph_facts_of_part(const struct graph *part, guint page)
+{
+    const uint32_t first = page * PAGE_NODES;
+    return (struct page_facts){.time =
+                                   TIME(part, first + MIN(PAGE_NODES, part->count - first) / 2)};
+}
+
 uint32_t graph_take(struct graph *graph, struct graph *part)
 {
     const uint32_t by = graph->pages->count * PAGE_NODES;
     uint32_t *activities = g_new(uint32_t, part->activities->len);
     check_room(graph, part->pages->count);
     for (guint i = 0; i < part->activities->len; i++)
-        activities[i] = activity_id(graph, ACTIVITY(part, i));
+        activities[i] = graph_activity_id(graph, ACTIVITY(part, i));
     struct member member = g_array_index(part->members, struct member, 0);
     member.first += by;
     member.end += by;
@@ -122,41 +141,17 @@ uint32_t graph_take(struct graph *graph, struct graph *part)
             node->dep = graph_moved(node->dep, by);
             node->activity = activities[node->activity];
         }
-        struct page_facts facts = {graph->members->len, .time = nodes[count / 2].time};
+        struct page_facts facts = graph_facts_of_part(part, first / PAGE_NODES);
+        facts.member = graph->members->len;
         g_array_append_val(graph->page_facts, facts);
     }
     graph->count = by + part->count;
     graph->real += part->real - 1;
-    pages_take(graph->pages, g_steal_pointer(&part->pages));
+    for (guint page = 0; page < part->pages->count; page++)
+        pages_take(graph->pages, part->pages, page);
     graph_free(part);
     g_free(activities);
     return by;
-}
-
-void graph_wire(struct wire *wire, struct graph *part)
-{
-    const guint activities = WIRED(wire, part->activities->len);
-    for (guint i = 1; i < activities; i++) {
-        struct activity activity = WIRED(wire, *ACTIVITY(part, wire->is_reading ? 0 : i));
-        WIRE_POINTER(wire, AS_TEXT, activity.name);
-        WIRE_POINTER(wire, AS_SITE, activity.site);
-        WIRE_POINTER(wire, AS_SITE, activity.from);
-        activity_id(part, &activity);
-    }
-    WIRE(wire, part->count);
-    WIRE(wire, part->real);
-    for (uint32_t first = 0; first < part->count; first += PAGE_NODES) {
-        if (first / PAGE_NODES == part->pages->count)
-            pages_add(part->pages);
-        wire_bytes(wire, graph_change(part, first),
-                   MIN(PAGE_NODES, part->count - first) * sizeof(struct node));
-    }
-    struct member *member = &g_array_index(part->members, struct member, 0);
-    WIRE(wire, member->end);
-    if (member->lanes) {
-        wire_array(wire, member->lanes);
-        wire_array(wire, member->lane_numbers);
-    }
 }
 
 void graph_free(struct graph *graph)
@@ -173,6 +168,8 @@ void graph_free(struct graph *graph)
     g_array_unref(graph->page_facts);
     g_array_unref(graph->slab_ends);
     sequence_clear(&graph->order);
+    sequence_clear(&graph->rounds);
+    sequence_clear(&graph->crossings);
     g_free(graph);
 }
 
@@ -180,8 +177,9 @@ void graph_free(struct graph *graph)
 struct graph graph_view(const struct graph *graph)
 {
     struct graph view = *graph;
-    view.pages = pages_view(graph->pages, MAX(scratch_cache_bytes() / VIEW_SHARE_OF_CACHE,
-                                              (int64_t)graph->members->len * 4 * BLOCK_BYTES));
+    const int64_t members = graph->members->len / graph->team.size;
+    view.pages = pages_view(
+        graph->pages, MAX(scratch_cache_bytes() / VIEW_SHARE_OF_CACHE, members * 4 * BLOCK_BYTES));
     return view;
 }
 
@@ -194,7 +192,7 @@ uint32_t graph_add(struct graph *graph, struct activity activity, uint32_t prev,
                    double own, double time)
 {
     const struct node node = {.prev = prev,
-                              .activity = activity_id(graph, &activity),
+                              .activity = graph_activity_id(graph, &activity),
                               .lead = (float)earlier(lead, time - own - TIME(graph, prev)),
                               .delay = -INFINITY,
                               .own = (float)own,
@@ -213,6 +211,11 @@ uint32_t graph_join(struct graph *graph, uint32_t first, uint32_t second)
     if (first == ORIGIN || second == ORIGIN || first == second)
         return MAX(first, second);
     return join(graph, first, 0, second, 0);
+}
+
+uint32_t graph_add_ghost(struct graph *graph, uint32_t original, double time)
+{
+    return append(graph, (struct node){original, .is_ghost = true, .time = time});
 }
 
 static uint32_t depend(struct graph *graph, uint32_t node, uint32_t dep, double delay,

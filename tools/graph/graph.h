@@ -10,7 +10,11 @@
  *
  * The nodes lie in pages, most of which may be on disk. So a pointer to one is only good for the
  * next few accesses, and whatever goes through all of them should follow the run's time. For that
- * the pages are grouped into *slabs*, stretches of time that fit into memory. */
+ * the pages are grouped into *slabs*, stretches of time that fit into memory.
+ *
+ * Under mpirun, each rank of a team holds a *shard*: the pages of some processes. The other pages
+ * are absent there, but a node has the same number on all ranks. A node follows one of another
+ * shard only through a *ghost*, which is a copy of that node's time. */
 #ifndef WARPTRACE_GRAPH_GRAPH_H
 #define WARPTRACE_GRAPH_GRAPH_H
 
@@ -18,6 +22,7 @@
 #include "tools/base/pages.h"
 #include "tools/base/sequence.h"
 #include "tools/timeline/timeline.h"
+#include "tools/trace/distributed/team.h"
 
 #define ORIGIN 0 /* the node at time 0, which also stands for none */
 
@@ -53,10 +58,11 @@ struct activity {
 
 struct node {
     uint32_t prev, dep;
-    uint32_t activity : 30;
-    uint32_t state : 2; /* private to order.c */
+    uint32_t activity : 29;
+    uint32_t is_ghost : 1; /* of `prev`; its activity is that of joins */
+    uint32_t state : 2;    /* private to order.c */
     float lead, delay, own;
-    double time; /* as recorded, until replay_discount */
+    double time; /* as recorded, until discount_overhead */
 };
 
 #define PAGE_NODES (BLOCK_BYTES / (uint32_t)sizeof(struct node))
@@ -75,7 +81,7 @@ struct member { /* a process */
 
 struct page_facts {
     uint32_t member; /* an index, plus 1 */
-    uint32_t slab;
+    uint32_t slab, shard;
     double time;       /* of the node in its middle */
     uint64_t last_run; /* the index of the last run in the order that needs this page */
 };
@@ -87,7 +93,7 @@ struct run_of_nodes { /* within one page */
 struct graph {
     struct pages *pages;
     uint32_t count;     /* of nodes, with the unused ones at the end of a member's page */
-    uint32_t real;      /* of nodes, without the unused ones */
+    uint32_t real;      /* of nodes, without unused ones and ghosts; until sealed, of this shard */
     GArray *activities; /* the first is that of joins */
     GHashTable *activity_ids;
     GArray *followers; /* for each activity, the one that last came after it */
@@ -96,10 +102,16 @@ struct graph {
     GArray *page_facts;
     GArray *slab_ends; /* double; see graph_cut */
 
+    /* Once all processes are read; see layout.h. The pages from this one on go to the shards in
+     * turn, so that each shard can add nodes by itself. */
+    struct team team;
+    guint first_dealt_page;
+
     /* Once sealed: */
     struct sequence order; /* struct run_of_nodes; each node comes after those it follows */
-    uint32_t last;         /* the node that ends the recorded run */
-    double latest;         /* the latest recorded time of any node */
+    struct sequence rounds, crossings; /* see rounds.h */
+    uint32_t last;                     /* the node that ends the recorded run */
+    double latest;                     /* the latest recorded time of any node */
 };
 
 static inline const struct node *graph_node(const struct graph *graph, uint32_t id)
@@ -128,8 +140,32 @@ struct graph *graph_new_part(const struct process *process, bool with_lanes);
 /* Moves a part into the graph, and frees it. Returns the offset of its nodes, for graph_moved. */
 uint32_t graph_take(struct graph *graph, struct graph *part);
 
-/* Sends a part. The reader's must be new. */
-void graph_wire(struct wire *wire, struct graph *part);
+/* Returns the activity's index. A new activity is added. */
+uint32_t graph_activity_id(struct graph *graph, const struct activity *activity);
+
+/* The facts of a part's page, without its member. */
+struct page_facts graph_facts_of_part(const struct graph *part, guint page);
+
+/* Appends a page that another shard holds. */
+void graph_add_absent_page(struct graph *graph, struct page_facts facts);
+
+static inline guint graph_shard_of(const struct graph *graph, uint32_t node)
+{
+    const guint page = node / PAGE_NODES;
+    return page < graph->first_dealt_page ? PAGE_FACTS(graph, page)->shard
+                                          : page % graph->team.size;
+}
+
+static inline bool graph_holds(const struct graph *graph, uint32_t node)
+{
+    return graph->team.size == 1 || graph_shard_of(graph, node) == graph->team.rank;
+}
+
+/* Returns the node itself, unless it is a ghost. */
+static inline uint32_t graph_original(const struct graph *graph, uint32_t node)
+{
+    return NODE(graph, node)->is_ghost ? NODE(graph, node)->prev : node;
+}
 
 static inline uint32_t graph_moved(uint32_t node, uint32_t by)
 {
@@ -161,6 +197,9 @@ uint32_t graph_depend_apart(struct graph *graph, uint32_t node, uint32_t dep, do
 /* Returns a node that follows both nodes. */
 uint32_t graph_join(struct graph *graph, uint32_t first, uint32_t second);
 
+/* Returns a new ghost of a node that has this recorded time. */
+uint32_t graph_add_ghost(struct graph *graph, uint32_t original, double time);
+
 /* Sets the lane of the node that was last added to a part. */
 void graph_set_lane(struct graph *graph, struct lane lane);
 
@@ -169,12 +208,8 @@ struct lane graph_lane_of(const struct member *member, uint32_t node);
 
 /* order.c */
 
-/* Cuts the members' pages into slabs. Call it after the last part is taken. A small graph is one
- * slab. */
-void graph_cut(struct graph *graph);
-
 /* Orders the nodes. Time that nothing explains is added to the edge that each node waited for
- * last. */
+ * last. All ranks of the team must call this. */
 void graph_seal(struct graph *graph);
 
 static inline guint graph_slab_of(const struct graph *graph, uint32_t node)
@@ -182,11 +217,26 @@ static inline guint graph_slab_of(const struct graph *graph, uint32_t node)
     return PAGE_FACTS(graph, node / PAGE_NODES)->slab;
 }
 
-/* True if it was `dep` that the node waited for last. */
+/* True if it was `dep` that the node waited for last. It must not be a ghost. */
 static inline bool graph_follows_dep(const struct graph *graph, const struct node *node)
 {
     return TIME(graph, node->dep) + node->delay > TIME(graph, node->prev) + node->lead;
 }
+
+struct run_end { /* zeroed before the first node */
+    double time;
+    uint64_t node;
+};
+
+/* Of two nodes at the same time the higher number counts, whatever the order of the calls. */
+static inline void run_end_extend(struct run_end *end, struct run_end other)
+{
+    if (other.time > end->time || (other.time == end->time && other.node > end->node))
+        *end = other;
+}
+
+/* All ranks of the team must call this. Returns the latest of their ends. */
+struct run_end graph_latest_end(const struct graph *graph, struct run_end own);
 
 static inline bool graph_has_return(const struct graph *graph, uint32_t call)
 {

@@ -1,247 +1,251 @@
-/* Adds the dependencies between ranks to the graph: a call or a kernel that completes a message or
- * a collective waits for its partners. Messages are matched channel by channel, but linked slab by
- * slab. */
+/* Finds the dependencies between ranks: a call or a kernel that completes a message or a collective
+ * waits for its partners. Messages are matched channel by channel, but linked slab by slab. A shard
+ * works on the channels that were dealt to it, and sends each wait to the shard of its waiter. */
 #include "tools/base/arrays.h"
 #include "tools/base/progress.h"
 #include "tools/graph/ends.h"
+#include "tools/graph/phases.h"
+#include "tools/graph/waits.h"
+#include "tools/trace/distributed/mail.h"
 
-#define SLOW_SEND_NS 20000 /* a send that took this long has needed its receiver */
-#define TIE_NS \
-    1 /* so that the paths of all kernels lead to the same one of equally late partners */
-#define NEEDS_COMPARED 32 /* how far back a call's needs are searched for a duplicate */
+#define ENDS_AT_ONCE 8192
 
-struct pair {
-    struct calls {
-        uint32_t post, done;
-    } send, receive;
-    bool is_long;
-    uint8_t nccl_waits[2]; /* of the send and of the receive, as in struct end */
+struct moment {
+    uint32_t node;
+    float own;
+    double time;
 };
 
-struct world_collective { /* a collective of all ranks */
-    uint32_t node;        /* of the first rank */
-    uint64_t at;
-};
-
-struct need {
-    struct wait wait; /* its `late` is ORIGIN if the partner was there in time */
-    uint32_t dep;
+struct timed_end {
+    const struct end *end;
+    struct moment post, entry, done; /* `entry` is the start of the call that returns at `done` */
 };
 
 struct linker {
     struct links *links;
-    GArray *needs;          /* of the current slab */
-    struct sequence *pairs; /* by slab */
-    GArray *world_collectives;
-    struct sequence world_nodes;
+    /* By slab: struct end. The ends of a message or of a collective lie together. Their tags say
+     * how many of them are left, and a message has its send first. */
+    struct sequence *messages, *collectives;
+    struct mail waits;
+    struct mail phase_ends;
+    GHashTable *ghosts; /* of the current slab */
+    int64_t matched;    /* sends and receives of MPI */
 };
+
+static double clock_error(const struct graph *graph, uint32_t node)
+{
+    return (double)MAX(graph_member_of(graph, node)->process->clock.error, 0);
+}
 
 /* Notes that `waiter` needs the node `dep`, and blames the call `late` for the wait. Returns false
  * if that call began after the waiter had returned, by more than the clocks can be off. */
-static bool await(struct linker *linker, uint32_t waiter, uint32_t dep, uint32_t late,
-                  enum wait_kind kind)
+static bool await_node(struct linker *linker, const struct timed_end *waiter, uint32_t dep,
+                       struct moment late, enum wait_kind kind)
 {
     const struct graph *graph = linker->links->graph;
-    if (!waiter)
+    const uint32_t node = waiter->done.node;
+    if (!node)
         return true;
-    double early = TIME(graph, late) - NODE(graph, late)->own - TIME(graph, waiter);
-    if (early > 0 && early > (double)(MAX(graph_member_of(graph, waiter)->process->clock.error, 0) +
-                                      MAX(graph_member_of(graph, late)->process->clock.error, 0)))
+    const double early = late.time - late.own - waiter->done.time;
+    if (early > 0 && early > clock_error(graph, node) + clock_error(graph, late.node))
         return false;
     /* A kernel that starts together with the last one must count among the late ones. */
-    const double ns = TIME(graph, late) - TIME(graph, waiter - 1);
-    const bool is_listed = ns > 0 || (ns == 0 && kind == WAIT_NCCL_MUTUAL && late != waiter - 1);
-    struct need need = {{waiter, is_listed ? late : ORIGIN, kind}, dep};
-    g_array_append_val(linker->needs, need);
+    const double ns = late.time - waiter->entry.time;
+    const bool is_late =
+        ns > 0 || (ns == 0 && kind == WAIT_NCCL_MUTUAL && late.node != waiter->entry.node);
+    mail_post(&linker->waits, graph_shard_of(graph, node),
+              &(struct wait){node, late.node, dep, kind, is_late, late.time});
     return true;
 }
 
-/* A call that completes several requests has waited for the last of them. A rank that is late to
- * receive is mostly late to send too, and the late send is the better explanation. */
-static bool explains_better(const struct graph *graph, const struct wait *wait,
-                            const struct wait *than)
+static bool await(struct linker *linker, const struct timed_end *waiter, struct moment late,
+                  enum wait_kind kind)
 {
-    return TIME(graph, wait->late) - (wait->kind == WAIT_LATE_RECEIVER ? SLOW_SEND_NS : 0) >
-           TIME(graph, than->late) - (than->kind == WAIT_LATE_RECEIVER ? SLOW_SEND_NS : 0);
-}
-
-static bool is_known(const struct need *first, const struct need *need)
-{
-    for (const struct need *other = need; other > first && need - other < NEEDS_COMPARED;)
-        if ((--other)->dep == need->dep)
-            return true;
-    return false;
-}
-
-/* Adds the needs to the graph call by call, so that the joins of each call are consecutive
- * nodes. */
-static void add_needs(struct linker *linker)
-{
-    struct graph *graph = linker->links->graph;
-    array_sort_by_number(linker->needs);
-    const struct need *need = (const struct need *)(void *)linker->needs->data;
-    for (guint left = linker->needs->len; left;) {
-        const struct need *first = need;
-        const uint32_t waiter = first->wait.waiter;
-        const struct wait *last = NULL;
-        for (; left && need->wait.waiter == waiter; need++, left--) {
-            if (!is_known(first, need))
-                graph_depend(graph, waiter, need->dep,
-                             need->wait.kind == WAIT_NCCL_MUTUAL ? TIE_NS : 0);
-            if (need->wait.late && (!last || explains_better(graph, &need->wait, last)))
-                last = &need->wait;
-        }
-        if (last)
-            SEQUENCE_ADD(
-                &g_array_index(linker->links->waits, struct sequence, graph_slab_of(graph, waiter)),
-                *last);
-    }
-    g_array_set_size(linker->needs, 0);
+    return await_node(linker, waiter, late.node, late, kind);
 }
 
 /* A long message moves only while both ranks are in MPI, so each may wait for the other's wait. */
-static void link_message(struct linker *linker, const struct pair *pair)
+static void link_message(struct linker *linker, const struct timed_end *send,
+                         const struct timed_end *end)
 {
-    struct links *links = linker->links;
-    const struct calls *send = &pair->send;
-    const struct calls *receive = &pair->receive;
-    const struct graph *graph = links->graph;
-    if (pair->nccl_waits[0]) {
-        await(linker, send->done, receive->post, receive->post, pair->nccl_waits[0]);
-        await(linker, receive->done, send->post, send->post, pair->nccl_waits[1]);
+    const struct timed_end *receive = end - 1;
+    if (send->end->nccl_wait) {
+        await(linker, send, receive->post, send->end->nccl_wait);
+        await(linker, receive, send->post, receive->end->nccl_wait);
         return;
     }
-    if (!await(linker, receive->done, send->post, send->post, WAIT_LATE_SENDER)) {
-        links->unmatched += 2;
+    if (!await(linker, receive, send->post, WAIT_LATE_SENDER))
         return;
-    }
-    bool is_blocking = send->done == send->post + 1;
-    if (!pair->is_long &&
-        !(is_blocking && TIME(graph, receive->post) - TIME(graph, send->post) > SLOW_SEND_NS))
+    linker->matched += 2;
+    const bool is_blocking = send->done.node == send->post.node + 1;
+    if (!send->end->is_long &&
+        !(is_blocking && receive->post.time - send->post.time > SLOW_SEND_NS))
         return;
-    if (!receive->done ||
-        !await(linker, send->done, receive->done - 1, receive->done - 1, WAIT_LATE_RECEIVER))
-        await(linker, send->done, receive->post, receive->post, WAIT_LATE_RECEIVER);
-    if (send->done && receive->done && !is_blocking &&
-        TIME(graph, send->done - 1) > TIME(graph, receive->done - 1))
-        await(linker, receive->done, send->done - 1, send->done - 1, WAIT_LATE_SENDER);
+    if (!receive->done.node || !await(linker, send, receive->entry, WAIT_LATE_RECEIVER))
+        await(linker, send, receive->post, WAIT_LATE_RECEIVER);
+    if (send->done.node && receive->done.node && !is_blocking &&
+        send->entry.time > receive->entry.time)
+        await(linker, receive, send->entry, WAIT_LATE_SENDER);
 }
 
-static void add_pair(void *state, const struct matched_message *message)
+static int by_time(gconstpointer a, gconstpointer b)
 {
-    struct linker *linker = state;
-    const struct end *send = message->send;
-    const struct end *receive = message->receive;
-    struct pair pair = {0}; /* its padding may be written to disk */
-    pair.send = (struct calls){send->post, send->done};
-    pair.receive = (struct calls){receive->post, receive->done};
-    pair.is_long = send->is_long;
-    pair.nccl_waits[0] = send->nccl_wait;
-    pair.nccl_waits[1] = receive->nccl_wait;
-    linker->links->unmatched -= send->nccl_wait ? 0 : 2;
-    SEQUENCE_ADD(&linker->pairs[graph_slab_of(linker->links->graph, receive->post)], pair);
+    return COMPARE(((const struct moment *)a)->time, ((const struct moment *)b)->time);
 }
 
-static int by_time(gconstpointer a, gconstpointer b, gpointer state)
+static enum wait_kind wait_in(const struct timed_end *part)
 {
-    const struct graph *graph = state;
-    return COMPARE(TIME(graph, *(const uint32_t *)a), TIME(graph, *(const uint32_t *)b));
-}
-
-static enum wait_kind wait_in(const struct end *part)
-{
-    return part->nccl_wait ? part->nccl_wait : WAIT_COLLECTIVE;
+    return part->end->nccl_wait ? part->end->nccl_wait : WAIT_COLLECTIVE;
 }
 
 /* The trace does not say which ranks are neighbours. We assume that a rank has waited for the last
  * rank that entered before it left. */
-static void link_neighbours(struct linker *linker, const struct end *first, const struct end *end)
+static void link_neighbours(struct linker *linker, const struct timed_end *first,
+                            const struct timed_end *end)
 {
-    struct links *links = linker->links;
-    g_autoptr(GArray) posts = ARRAY_OF(uint32_t);
-    for (const struct end *part = first; part < end; part++)
+    g_autoptr(GArray) posts = ARRAY_OF(struct moment);
+    for (const struct timed_end *part = first; part < end; part++)
         g_array_append_val(posts, part->post);
-    g_array_sort_with_data(posts, by_time, links->graph);
-    const uint32_t *all = &g_array_index(posts, uint32_t, 0);
-    for (const struct end *part = first; part < end; part++) {
+    g_array_sort(posts, by_time);
+    const struct moment *all = &g_array_index(posts, struct moment, 0);
+    for (const struct timed_end *part = first; part < end; part++) {
         guint low = 0;
         for (guint high = posts->len; high - low > 1;) {
             guint middle = low + (high - low) / 2;
-            *(by_time(all + middle, &part->done, links->graph) <= 0 ? &low : &high) = middle;
+            *(all[middle].time <= part->done.time ? &low : &high) = middle;
         }
-        await(linker, part->done, all[low], all[low], wait_in(part));
+        await(linker, part, all[low], wait_in(part));
     }
 }
 
-static void link_ranks(struct linker *linker, const struct end *first, const struct end *end)
+static uint32_t stand_in(struct linker *linker, struct moment moment)
+{
+    return waits_stand_in(linker->links->graph, linker->ghosts, moment.node, moment.time);
+}
+
+/* The latest rank is joined last, so that the critical path passes only one of the joins. */
+static uint32_t join_posts(struct linker *linker, const struct timed_end *first,
+                           const struct timed_end *end, struct moment latest)
 {
     struct graph *graph = linker->links->graph;
-    uint32_t all = ORIGIN;
-    uint32_t latest = first->post;
-    uint32_t root = ORIGIN;
-    for (const struct end *part = first; part < end; part++) {
-        all = first->flow == FLOW_FROM_ROOT ? ORIGIN : graph_join(graph, all, part->post);
-        latest = TIME(graph, part->post) > TIME(graph, latest) ? part->post : latest;
-        root = part->is_root ? part->post : root;
+    uint32_t others = ORIGIN;
+    for (const struct timed_end *part = first; part < end; part++)
+        if (part->post.node != latest.node)
+            others = graph_join(graph, others, stand_in(linker, part->post));
+    return others ? graph_join(graph, stand_in(linker, latest), others) : latest.node;
+}
+
+static void link_ranks(struct linker *linker, const struct timed_end *first,
+                       const struct timed_end *end)
+{
+    const enum flow flow = first->end->flow;
+    struct moment latest = first->post;
+    struct moment root = {0};
+    for (const struct timed_end *part = first; part < end; part++) {
+        latest = part->post.time > latest.time ? part->post : latest;
+        root = part->end->is_root ? part->post : root;
     }
-    for (const struct end *part = first; part < end; part++) {
-        if (first->flow == FLOW_FROM_ROOT && root && !part->is_root)
-            await(linker, part->done, root, root, WAIT_COLLECTIVE);
-        else if (first->flow == FLOW_ALL_TO_ALL || (first->flow == FLOW_TO_ROOT && part->is_root))
-            await(linker, part->done, all, latest, wait_in(part));
+    const uint32_t all = flow == FLOW_FROM_ROOT ? ORIGIN : join_posts(linker, first, end, latest);
+    for (const struct timed_end *part = first; part < end; part++) {
+        if (flow == FLOW_FROM_ROOT && root.node && !part->end->is_root)
+            await(linker, part, root, WAIT_COLLECTIVE);
+        else if (flow == FLOW_ALL_TO_ALL || (flow == FLOW_TO_ROOT && part->end->is_root))
+            await_node(linker, part, all, latest, wait_in(part));
     }
 }
 
-static void link_collective(void *state, GArray *ends)
+static void link_collective(struct linker *linker, const struct timed_end *first,
+                            const struct timed_end *end)
 {
-    struct linker *linker = state;
-    struct links *links = linker->links;
-    array_order(ends, ends_compare);
-    const struct end *first = &g_array_index(ends, struct end, 0);
-    const struct end *end = first + ends->len;
-    if (first->flow == FLOW_NEIGHBOURS)
+    if (first->end->flow == FLOW_NEIGHBOURS)
         link_neighbours(linker, first, end);
     else
         link_ranks(linker, first, end);
-    if (end - first != links->ranks || first->nccl_wait)
-        return;
-    g_array_append_val(linker->world_collectives,
-                       ((struct world_collective){first->post, linker->world_nodes.len}));
-    for (const struct end *part = first; part < end; part++)
-        SEQUENCE_ADD(&linker->world_nodes, part->post);
+    if (end - first == linker->links->ranks && !first->end->nccl_wait)
+        for (const struct timed_end *part = first; part < end; part++)
+            mail_post(&linker->phase_ends, 0, &part->post.node);
 }
 
-static guint slab_of_end(void *state, const void *end)
+/* Returns a struct timed_end for each end. */
+static GArray *time_ends(const struct graph *graph, const GArray *ends)
 {
-    const struct linker *linker = state;
-    return graph_slab_of(linker->links->graph, ((const struct end *)end)->post);
+    g_autoptr(GArray) ids = g_array_set_size(ARRAY_OF(uint32_t), 3 * ends->len);
+    uint32_t *id = (uint32_t *)(void *)ids->data;
+    EACH (const struct end, end, ends) {
+        *id++ = end->post;
+        *id++ = end->done ? end->done - 1 : ORIGIN;
+        *id++ = end->done;
+    }
+    g_autoptr(GArray) nodes = shards_look_up(graph, ids);
+    GArray *all = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(struct timed_end)), ends->len);
+    for (guint i = 0; i < ends->len; i++) {
+        const uint32_t *of = &g_array_index(ids, uint32_t, 3 * (size_t)i);
+        const struct node *is = &g_array_index(nodes, struct node, 3 * (size_t)i);
+        g_array_index(all, struct timed_end, i) =
+            (struct timed_end){&g_array_index(ends, struct end, i),
+                               {of[0], is[0].own, is[0].time},
+                               {of[1], is[1].own, is[1].time},
+                               {of[2], is[2].own, is[2].time}};
+    }
+    return all;
 }
 
-static int by_first_node(gconstpointer a, gconstpointer b)
+/* Links the messages or the collectives of a slab, some at a time, and clears them. */
+static void link_all(struct linker *linker, struct sequence *stored,
+                     void (*link)(struct linker *linker, const struct timed_end *first,
+                                  const struct timed_end *end))
 {
-    return COMPARE(((const struct world_collective *)a)->node,
-                   ((const struct world_collective *)b)->node);
-}
-
-/* Collectives on different communicators need not come in the same order in all ranks. */
-static void order_world_collectives(struct linker *linker)
-{
-    const guint ranks = linker->links->ranks;
-    uint32_t *nodes = g_new0(uint32_t, ranks);
-    uint32_t *before = g_new0(uint32_t, ranks);
-    array_order(linker->world_collectives, by_first_node);
-    EACH (const struct world_collective, world_collective, linker->world_collectives) {
-        bool is_later = true;
-        sequence_read(&linker->world_nodes, world_collective->at, ranks, nodes);
-        for (guint rank = 0; rank < ranks; rank++)
-            is_later &= nodes[rank] > before[rank];
-        for (guint rank = 0; is_later && rank < ranks; rank++) {
-            before[rank] = nodes[rank];
-            SEQUENCE_ADD(&linker->links->world_collectives, nodes[rank]);
+    const struct graph *graph = linker->links->graph;
+    g_autoptr(GArray) ends = g_array_new(FALSE, FALSE, sizeof(struct end));
+    for (uint64_t at = 0; team_any(graph->team, at < stored->len); at += ends->len) {
+        sequence_load(stored, at, MIN(ENDS_AT_ONCE, stored->len - at), g_array_set_size(ends, 0));
+        if (ends->len)
+            sequence_load(stored, at + ends->len,
+                          g_array_index(ends, struct end, ends->len - 1).tag - 1, ends);
+        g_autoptr(GArray) timed = time_ends(graph, ends);
+        for (guint i = 0; i < ends->len; i += g_array_index(ends, struct end, i).tag) {
+            const struct timed_end *first = &g_array_index(timed, struct timed_end, i);
+            link(linker, first, first + first->end->tag);
         }
     }
-    g_free(nodes);
-    g_free(before);
+    sequence_clear(stored);
+}
+
+static void store_end(struct sequence *stored, const struct end *end, guint left)
+{
+    struct end own = *end;
+    own.tag = left;
+    SEQUENCE_ADD(stored, own);
+}
+
+static void store_message(void *state, const struct matched_message *message)
+{
+    struct linker *linker = state;
+    const struct end *receive = message->receive;
+    struct sequence *stored = &linker->messages[graph_slab_of(linker->links->graph, receive->post)];
+    store_end(stored, message->send, 2);
+    store_end(stored, receive, 1);
+}
+
+static void store_collective(void *state, GArray *ends)
+{
+    struct linker *linker = state;
+    array_order(ends, ends_compare);
+    const struct end *all = &g_array_index(ends, struct end, 0);
+    struct sequence *stored = &linker->collectives[graph_slab_of(linker->links->graph, all->post)];
+    for (guint i = 0; i < ends->len; i++)
+        store_end(stored, &all[i], ends->len - i);
+}
+
+static void link_slab(struct linker *linker, guint slab, struct phase_ends *phase_ends)
+{
+    link_all(linker, &linker->messages[slab], link_message);
+    link_all(linker, &linker->collectives[slab], link_collective);
+    g_autoptr(GArray) waits = mail_deliver(&linker->waits, NULL);
+    waits_add(linker->links, waits, linker->ghosts);
+    g_hash_table_remove_all(linker->ghosts);
+    g_autoptr(GArray) nodes = mail_deliver(&linker->phase_ends, NULL);
+    phase_ends_add(phase_ends, linker->links, nodes);
 }
 
 void messages_link(struct links *links)
@@ -249,46 +253,30 @@ void messages_link(struct links *links)
     if (!(links->ranks || links->has_nccl) || run_has_rank_twice(links->run))
         return;
     const guint slabs = links->graph->slab_ends->len;
-    struct linker linker = {links, g_array_new(FALSE, FALSE, sizeof(struct need)),
+    struct phase_ends phase_ends = {0};
+    struct linker linker = {links,
                             g_new0(struct sequence, slabs),
-                            .world_collectives = ARRAY_OF(struct world_collective)};
+                            g_new0(struct sequence, slabs),
+                            mail_new(links->team, MAIN_TAG, sizeof(struct wait)),
+                            mail_new(links->team, MAIN_TAG, sizeof(uint32_t)),
+                            .ghosts = g_hash_table_new(NULL, NULL)};
     progress_start("matching messages", slabs);
-    links->unmatched = links->messages; /* until they find their partners */
-    channels_match_messages(links->channels, add_pair, &linker);
+    channels_match_messages(links->channels, store_message, &linker);
+    channels_match_collectives(links->channels, store_collective, &linker);
+    g_clear_pointer(&links->channels, channels_free);
     for (guint slab = 0; slab < slabs; slab++) {
-        struct cursor pairs = cursor_of(&linker.pairs[slab]);
-        for (const struct pair *pair; (pair = cursor_next(&pairs));)
-            link_message(&linker, pair);
-        cursor_close(&pairs);
-        sequence_clear(&linker.pairs[slab]);
-        channels_match_collectives(links->channels, link_collective, slab_of_end, slab, &linker);
-        add_needs(&linker);
+        link_slab(&linker, slab, &phase_ends);
         progress_add(1);
     }
-    order_world_collectives(&linker);
-    g_free(linker.pairs);
-    g_array_unref(linker.needs);
-    g_array_unref(linker.world_collectives);
-    sequence_clear(&linker.world_nodes);
-}
-
-/* A call may have several stored waits, from requests in different slabs. The best one is kept. */
-GArray *links_waits(const struct links *links, const struct graph *graph, guint slab,
-                    unsigned kinds)
-{
-    const struct sequence *stored = &g_array_index(links->waits, struct sequence, slab);
-    GArray *waits = g_array_new(FALSE, FALSE, sizeof(struct wait));
-    guint kept = 0;
-    sequence_load(stored, 0, stored->len, waits);
-    array_sort_by_number(waits);
-    struct wait *all = (struct wait *)(void *)waits->data;
-    EACH (const struct wait, wait, waits) {
-        if (!(kinds >> wait->kind & 1))
-            continue;
-        bool is_new = !kept || all[kept - 1].waiter != wait->waiter;
-        kept += is_new;
-        if (is_new || explains_better(graph, wait, &all[kept - 1]))
-            all[kept - 1] = *wait;
-    }
-    return g_array_set_size(waits, kept);
+    phase_ends_finish(&phase_ends, links);
+    g_autoptr(GArray) counts =
+        mail_collect(links->team, MAIN_TAG, &linker.matched, sizeof linker.matched);
+    links->unmatched = links->messages;
+    EACH (const int64_t, matched, counts)
+        links->unmatched -= *matched;
+    g_free(linker.messages);
+    g_free(linker.collectives);
+    mail_clear(&linker.waits);
+    mail_clear(&linker.phase_ends);
+    g_hash_table_destroy(linker.ghosts);
 }

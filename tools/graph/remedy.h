@@ -1,5 +1,8 @@
 /* A *remedy* lists what a fix would change in the graph. Values are nanoseconds, or a factor for
- * SCALE_OWN. One thread may edit a remedy at a time. */
+ * SCALE_OWN. One thread may edit a remedy at a time.
+ *
+ * The edits that a worker has made stay there until they are replayed. Rank 0 has only a *receipt*
+ * for them. They apply before the edits that rank 0 has made to the same nodes. */
 #ifndef WARPTRACE_GRAPH_REMEDY_H
 #define WARPTRACE_GRAPH_REMEDY_H
 
@@ -24,10 +27,16 @@ struct edit {
     float value;
 };
 
-struct remedy {      /* zeroed is empty */
-    GArray *buckets; /* of edits, by node; NULL without any */
-    GArray *rules;   /* struct edit, or NULL */
+struct remedy {       /* zeroed is empty */
+    GArray *buckets;  /* of edits, by node; NULL without any */
+    GArray *rules;    /* struct edit, or NULL */
+    GArray *receipts; /* or NULL */
 };
+
+static inline bool remedy_has_edits(const struct remedy *remedy)
+{
+    return remedy->buckets || remedy->receipts;
+}
 
 void remedy_edit(struct remedy *remedy, uint32_t node, enum change change, double value);
 
@@ -46,8 +55,18 @@ void remedy_add_scaled(struct remedy *remedy, const struct remedy *more, double 
 /* Like remedy_take, for the remedy of a part whose nodes have moved by the offset `by`. */
 void remedy_take_part(struct remedy *remedy, struct remedy *more, uint32_t by);
 
-/* Adds the writer's edits to the reader's remedy, with the wire's offset for their nodes. */
+/* `pages` is from layout_finish. */
+void remedy_renumber(struct remedy *remedy, const guint *pages);
+
+/* Moves the writer's edits to the reader's remedy, with the wire's offset for their nodes. */
 void remedy_wire(struct wire *wire, struct remedy *remedy);
+
+/* Frees the edits for which this worker has given receipts. */
+void remedy_forget_kept(void);
+
+/* Rank 0 writes each worker's share of a remedy to that worker's wire. The worker reads it. */
+void remedy_put_shares(struct wire *wires, const struct remedy *remedy, const struct graph *graph);
+struct remedy remedy_take_share(struct wire *wire);
 
 void remedy_clear(struct remedy *remedy);
 

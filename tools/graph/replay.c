@@ -1,6 +1,7 @@
 /* Fetching a large graph costs more than adding up its times. So one pass works out several
  * replays, each in a *track*. A pass keeps its copy of a page only from the page's first node in
- * the order until the last node that depends on the page. */
+ * the order until the last node that depends on the page. Shards wait for each other in each round,
+ * so a thread there makes several passes side by side, which share their rounds. */
 #include "tools/graph/replay.h"
 
 #include <math.h>
@@ -8,64 +9,13 @@
 #include "tools/base/arrays.h"
 #include "tools/base/progress.h"
 #include "tools/base/task.h"
+#include "tools/graph/rounds.h"
+#include "tools/trace/distributed/mail.h"
 
 #define TRACKS 4
+#define SIDE_BY_SIDE_MAX 8
 #define RUNS_AHEAD 2
 #define NODES_AHEAD 32
-#define RUNS_PER_PROGRESS 65536
-
-static void discount_page(struct graph *graph, guint page, const struct remedy *more, GArray *edits)
-{
-    struct node *nodes = graph_change(graph, page * PAGE_NODES);
-    for (struct node *node = nodes; node < nodes + PAGE_NODES; node++) {
-        const struct activity *activity = ACTIVITY(graph, node->activity);
-        float *time = activity->role == ROLE_WORK ? &node->delay : &node->own;
-        *time = time_plus(*time, -(float)activity->overhead_ns);
-        if (activity->role == ROLE_WORK)
-            node->lead = time_plus(node->lead, -(float)activity->overhead_ns);
-    }
-    remedy_edits_of(more, page, edits);
-    EACH (const struct edit, edit, edits) {
-        struct node *node = &nodes[edit->target];
-        edit_apply(edit, &node->lead, &node->delay, &node->own);
-    }
-}
-
-static void report_progress(uint64_t number)
-{
-    if (number % RUNS_PER_PROGRESS == 0)
-        progress_add(RUNS_PER_PROGRESS);
-}
-
-uint32_t replay_discount(struct graph *graph, struct remedy *more)
-{
-    bool *is_discounted = g_new0(bool, graph->pages->count);
-    g_autoptr(GArray) edits = ARRAY_OF(struct edit);
-    struct cursor runs = cursor_of(&graph->order);
-    uint32_t last = ORIGIN;
-    double end = 0;
-    uint64_t number = 0;
-    remedy_sort(more);
-    progress_start("finding the critical path", (int64_t)graph->order.len);
-    for (const struct run_of_nodes *run; (run = cursor_next(&runs)); report_progress(++number)) {
-        if (!is_discounted[run->first / PAGE_NODES])
-            discount_page(graph, run->first / PAGE_NODES, more, edits);
-        is_discounted[run->first / PAGE_NODES] = true;
-        for (uint32_t id = run->first; id < run->end; id++) {
-            struct node *node = graph_change(graph, id);
-            double after_prev = TIME(graph, node->prev) + node->lead;
-            double after_dep = TIME(graph, node->dep) + node->delay;
-            node->time = MAX(after_prev, after_dep) + node->own;
-            if (node->time >= end && ACTIVITY(graph, node->activity)->ends_run) {
-                end = node->time;
-                last = id;
-            }
-        }
-    }
-    cursor_close(&runs);
-    g_free(is_discounted);
-    return last;
-}
 
 struct values { /* of a node */
     float lead[TRACKS], delay[TRACKS], own[TRACKS];
@@ -93,13 +43,16 @@ struct replay_pass {
     struct copy_of_page **copies; /* by page */
     GArray *edits;
     GQueue spares;
+    guint expired; /* an index into the expiries */
+    double ends[TRACKS];
 };
 
 struct passes {
     const struct graph *graph;
     struct replay *replays;
     guint count;
-    GArray *expiries; /* guint: the pages, by their last run */
+    guint side_by_side; /* the passes of one thread */
+    GArray *expiries;   /* guint: the pages of this shard, by their last run */
     GPtrArray *remedies;
 };
 
@@ -176,10 +129,15 @@ static const double *times_of(const struct replay_pass *pass, uint32_t id)
     return pass->copies[id / PAGE_NODES]->times[id % PAGE_NODES];
 }
 
+static struct copy_of_page *copy_with(struct replay_pass *pass, uint32_t id)
+{
+    const guint page = id / PAGE_NODES;
+    return pass->copies[page] ? pass->copies[page] : copy_page(pass, page);
+}
+
 static void replay_run(struct replay_pass *pass, struct run_of_nodes run, double *restrict ends)
 {
-    const guint page = run.first / PAGE_NODES;
-    struct copy_of_page *copy = pass->copies[page] ? pass->copies[page] : copy_page(pass, page);
+    struct copy_of_page *copy = copy_with(pass, run.first);
     for (guint at = run.first % PAGE_NODES; at <= (run.end - 1) % PAGE_NODES; at++) {
         const struct node *node = &copy->nodes[at];
         const struct limits *most = &pass->limits[node->activity];
@@ -219,41 +177,72 @@ static void fetch_ahead(const struct replay_pass *pass, const struct cursor *run
     }
 }
 
-static void *run_pass(void *state, guint item)
+static void begin_pass(struct replay_pass *pass, const struct passes *passes, guint first)
+{
+    const struct graph *graph = passes->graph;
+    *pass = (struct replay_pass){graph,
+                                 passes->replays + first,
+                                 MIN(TRACKS, passes->count - first),
+                                 g_new0(struct limits, graph->activities->len),
+                                 g_new0(struct copy_of_page *, graph->pages->count),
+                                 .edits = g_array_new(FALSE, FALSE, sizeof(struct edit))};
+    set_limits(pass);
+    copy_page(pass, ORIGIN);
+}
+
+/* Gives up the pages that no run after this number needs. */
+static void expire(struct replay_pass *pass, const GArray *expiries, uint64_t run)
+{
+    for (; pass->expired < expiries->len; pass->expired++) {
+        const guint page = g_array_index(expiries, guint, pass->expired);
+        if (PAGE_FACTS(pass->graph, page)->last_run > run)
+            return;
+        if (pass->copies[page])
+            g_queue_push_tail(&pass->spares, g_steal_pointer(&pass->copies[page]));
+    }
+}
+
+static void end_pass(struct replay_pass *pass, const struct passes *passes)
+{
+    for (guint track = 0; track < pass->tracks; track++)
+        pass->replays[track].end = pass->ends[track];
+    expire(pass, passes->expiries, UINT64_MAX);
+    free_copy(pass->copies[ORIGIN]);
+    g_free(pass->limits);
+    g_free(pass->copies);
+    g_list_free_full(pass->spares.head, free_copy);
+    g_array_unref(pass->edits);
+}
+
+static void wire_times(struct wire *wire, uint32_t node, void *own)
+{
+    EACH (struct replay_pass, pass, (GArray *)own)
+        WIRE(wire, copy_with(pass, node)->times[node % PAGE_NODES]);
+}
+
+static void *run_passes(void *state, guint item)
 {
     const struct passes *passes = state;
-    const struct graph *graph = passes->graph;
-    struct replay_pass pass = {graph,
-                               passes->replays + item * TRACKS,
-                               MIN(TRACKS, passes->count - item * TRACKS),
-                               g_new0(struct limits, graph->activities->len),
-                               g_new0(struct copy_of_page *, graph->pages->count),
-                               g_array_new(FALSE, FALSE, sizeof(struct edit)),
-                               G_QUEUE_INIT};
-    const guint *expiries = (const guint *)(void *)passes->expiries->data;
-    struct cursor runs = cursor_of(&graph->order);
-    double ends[TRACKS] = {0};
+    const guint most = passes->side_by_side * TRACKS;
+    const guint count = (MIN(most, passes->count - item * most) + TRACKS - 1) / TRACKS;
+    g_autoptr(GArray) own = g_array_set_size(ARRAY_OF(struct replay_pass), count);
+    SCOPED(rounds) rounds = rounds_open(passes->graph, team_tag_of(item), wire_times, own);
+    struct cursor runs = cursor_of(&passes->graph->order);
     uint64_t number = 0;
-    guint expired = 0;
-    set_limits(&pass);
-    copy_page(&pass, ORIGIN);
-    for (const struct run_of_nodes *run; (run = cursor_next(&runs)); report_progress(++number)) {
-        fetch_ahead(&pass, &runs);
-        replay_run(&pass, *run, ends);
-        for (; expired < passes->expiries->len &&
-               PAGE_FACTS(graph, expiries[expired])->last_run <= number;
-             expired++)
-            if (pass.copies[expiries[expired]])
-                g_queue_push_tail(&pass.spares, pass.copies[expiries[expired]]);
+    for (guint i = 0; i < count; i++)
+        begin_pass(&g_array_index(own, struct replay_pass, i), passes, item * most + i * TRACKS);
+    for (const struct run_of_nodes *run; (run = cursor_next(&runs)); number++) {
+        rounds_reach(&rounds, number);
+        EACH (struct replay_pass, pass, own) {
+            fetch_ahead(pass, &runs);
+            replay_run(pass, *run, pass->ends);
+            expire(pass, passes->expiries, number);
+        }
     }
-    for (guint track = 0; track < pass.tracks; track++)
-        pass.replays[track].end = ends[track];
+    rounds_reach(&rounds, number);
     cursor_close(&runs);
-    free_copy(pass.copies[ORIGIN]);
-    g_free(pass.limits);
-    g_free(pass.copies);
-    g_list_free_full(pass.spares.head, free_copy);
-    g_array_unref(pass.edits);
+    EACH (struct replay_pass, pass, own)
+        end_pass(pass, passes);
     return NULL;
 }
 
@@ -270,23 +259,99 @@ static int by_last_run(gconstpointer a, gconstpointer b, gpointer state)
                    PAGE_FACTS(graph, *(const guint *)b)->last_run);
 }
 
-void replay_all(const struct graph *graph, struct replay *replays, guint count)
+/* Each remedy is listed and sent once, however many replays have it. */
+static void list_remedies(struct passes *passes)
+{
+    const struct team team = passes->graph->team;
+    struct wire *wires = team_wires_new(team);
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL); /* from 1 */
+    for (guint rank = 1; rank < team.size; rank++) {
+        WIRE(&wires[rank], passes->count);
+        WIRE(&wires[rank], passes->side_by_side);
+    }
+    for (guint i = 0; i < 2 * passes->count; i++) {
+        struct remedy *remedy = passes->replays[i / 2].remedies[i % 2];
+        const bool is_new = remedy && !g_hash_table_contains(numbers, remedy);
+        if (is_new) {
+            g_ptr_array_add(passes->remedies, remedy);
+            g_hash_table_insert(numbers, remedy, AS_POINTER(passes->remedies->len));
+        }
+        for (guint rank = 1; rank < team.size; rank++)
+            (void)WIRED(&wires[rank], (guint)AS_NUMBER(g_hash_table_lookup(numbers, remedy)));
+        if (is_new && team.size > 1)
+            remedy_put_shares(wires, remedy, passes->graph);
+    }
+    for (guint rank = 1; rank < team.size; rank++)
+        team_send(rank, &wires[rank]);
+    team_wires_free(team, wires);
+}
+
+static void free_share(gpointer remedy)
+{
+    remedy_clear(remedy);
+    g_free(remedy);
+}
+
+/* The caller frees the replays. */
+static void receive_remedies(struct passes *passes)
+{
+    SCOPED(wire) wire = team_receive(0);
+    WIRE(&wire, passes->count);
+    WIRE(&wire, passes->side_by_side);
+    passes->replays = g_new0(struct replay, passes->count);
+    g_ptr_array_set_free_func(passes->remedies, free_share);
+    for (guint i = 0; i < 2 * passes->count; i++) {
+        const guint number = WIRED(&wire, (guint){0});
+        if (number > passes->remedies->len) {
+            const struct remedy share = remedy_take_share(&wire);
+            g_ptr_array_add(passes->remedies, copy_of(&share, sizeof share));
+        }
+        passes->replays[i / 2].remedies[i % 2] =
+            number ? passes->remedies->pdata[number - 1] : NULL;
+    }
+}
+
+static void join_ends(const struct passes *passes)
+{
+    struct end {
+        uint64_t replay;
+        double time;
+    };
+    SCOPED(mail) mail = mail_new(passes->graph->team, MAIN_TAG, sizeof(struct end));
+    for (guint i = 0; i < passes->count; i++)
+        mail_post(&mail, 0, &(struct end){i, passes->replays[i].end});
+    g_autoptr(GArray) ends = mail_deliver(&mail, NULL);
+    EACH (const struct end, end, ends)
+        passes->replays[end->replay].end = MAX(passes->replays[end->replay].end, end->time);
+}
+
+void replay_job(struct links *links, void *state)
+{
+    const struct graph *graph = links->graph;
+    struct passes passes = state ? *(const struct passes *)state : (struct passes){.graph = graph};
+    g_autoptr(GArray) expiries = passes.expiries = ARRAY_OF(guint);
+    g_autoptr(GPtrArray) remedies = passes.remedies = g_ptr_array_new();
+    (state ? list_remedies : receive_remedies)(&passes);
+    for (guint page = ORIGIN + 1; page < graph->pages->count; page++)
+        if (graph_holds(graph, page * PAGE_NODES))
+            g_array_append_val(expiries, page);
+    g_array_sort_with_data(expiries, by_last_run, (gpointer)graph);
+    const guint items = 1 + (passes.count - 1) / (passes.side_by_side * TRACKS);
+    progress_start("weighing fixes", (int64_t)(items * graph->order.len));
+    pipeline_run(&(struct pipeline){&passes, remedies->len, .make = sort_remedy});
+    pipeline_run(&(struct pipeline){&passes, items, .make = run_passes});
+    join_ends(&passes);
+    if (!state)
+        g_free(passes.replays);
+}
+
+void replay_all(struct links *links, struct replay *replays, guint count)
 {
     if (!count)
         return;
-    struct passes passes = {graph, replays, count, ARRAY_OF(guint), g_ptr_array_new()};
-    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < 2 * count; i++)
-        if (replays[i / 2].remedies[i % 2] &&
-            g_hash_table_add(known, replays[i / 2].remedies[i % 2]))
-            g_ptr_array_add(passes.remedies, replays[i / 2].remedies[i % 2]);
-    for (guint page = ORIGIN + 1; page < graph->pages->count; page++)
-        g_array_append_val(passes.expiries, page);
-    g_array_sort_with_data(passes.expiries, by_last_run, (gpointer)graph);
-    const guint items = (count + TRACKS - 1) / TRACKS;
-    progress_start("weighing fixes", (int64_t)(items * graph->order.len));
-    pipeline_run(&(struct pipeline){&passes, passes.remedies->len, .make = sort_remedy});
-    pipeline_run(&(struct pipeline){&passes, items, .make = run_pass});
-    g_array_unref(passes.expiries);
-    g_ptr_array_unref(passes.remedies);
+    const guint per_thread = 1 + (count - 1) / (TRACKS * task_threads());
+    struct passes passes = {links->graph, replays, count,
+                            .side_by_side =
+                                links->team.size > 1 ? MIN(per_thread, SIDE_BY_SIDE_MAX) : 1};
+    shards_run(links, replay_job, &passes);
 }

@@ -2,11 +2,7 @@
 #ifndef WARPTRACE_GRAPH_REPLAY_H
 #define WARPTRACE_GRAPH_REPLAY_H
 
-#include "tools/graph/remedy.h"
-
-/* Removes the recorder's overhead from the graph for good: that of each activity, and the edits in
- * `more`. Recomputes the times of all nodes, and returns the node that then ends the run. */
-uint32_t replay_discount(struct graph *graph, struct remedy *more);
+#include "tools/graph/shards.h"
 
 struct replay {
     struct remedy *remedies[2]; /* either may be NULL */
@@ -14,6 +10,7 @@ struct replay {
 };
 
 /* Sets the `end` of each replay, using all cores. The graph does not change. */
-void replay_all(const struct graph *graph, struct replay *replays, guint count);
+void replay_all(struct links *links, struct replay *replays, guint count);
+shard_job replay_job;
 
 #endif

@@ -21,6 +21,7 @@ struct user {
 struct host {
     GMutex lock;   /* held while the host's files are read */
     GArray *users; /* NULL until they are read */
+    bool has_shared_gpu;
 };
 
 struct cached {
@@ -107,6 +108,27 @@ static GArray *read_users(const struct run *run, const char *host)
         db_close(db, NULL);
     }
     return users;
+}
+
+/* Returns the host with its users. The caller must unlock it. */
+static struct host *lock_host(const struct sharing *sharing, const char *name)
+{
+    struct host *host = g_hash_table_lookup(sharing->hosts, name);
+    g_mutex_lock(&host->lock);
+    if (!host->users) {
+        g_autoptr(GHashTable) gpus = g_hash_table_new(NULL, NULL);
+        host->users = read_users(sharing->run, name);
+        EACH (const struct user, user, host->users)
+            host->has_shared_gpu |= user->uuid && !g_hash_table_add(gpus, (gpointer)user->uuid);
+    }
+    return host;
+}
+
+bool sharing_may_occur(struct sharing *sharing, const char *host)
+{
+    struct host *own = lock_host(sharing, host);
+    g_mutex_unlock(&own->lock);
+    return own->has_shared_gpu;
 }
 
 struct claims { /* the state of reading the kernels, or the copies, of all users of a GPU */
@@ -257,11 +279,8 @@ const struct shared_gpu *sharing_find(struct sharing *sharing, const struct proc
 {
     if (!uuid)
         return NULL;
-    struct host *host = g_hash_table_lookup(sharing->hosts, process->host);
+    struct host *host = lock_host(sharing, process->host);
     bool is_shared = false;
-    g_mutex_lock(&host->lock);
-    if (!host->users)
-        host->users = read_users(sharing->run, process->host);
     EACH (const struct user, user, host->users)
         is_shared |= user->uuid == uuid && user->process->process_id != process->process_id &&
                      lived_together(user->process, process);

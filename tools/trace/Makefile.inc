@@ -5,6 +5,8 @@ TOOL_FILES += \
 	%D%/clock_fit.c %D%/clock_fit.h \
 	%D%/clocks.c %D%/clocks.h \
 	%D%/distributed/launcher.c \
+	%D%/distributed/mail.c %D%/distributed/mail.h \
+	%D%/distributed/team.c %D%/distributed/team.h \
 	%D%/distributed/transport.h \
 	%D%/distributed/wire.c %D%/distributed/wire.h \
 	%D%/distributed/workers.c %D%/distributed/workers.h \

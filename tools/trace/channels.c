@@ -21,8 +21,7 @@ struct route {              /* all channels of one communicator from a sender to
 
 struct communicator {
     struct group_key key;
-    GArray *shares; /* of its collectives that have not been handed over */
-    guint due;      /* the step of the next one */
+    GArray *shares; /* of its collectives */
 };
 
 struct channels {
@@ -184,26 +183,24 @@ void channels_free(struct channels *channels)
     g_free(channels);
 }
 
-static void add_list(struct channels *channels, const struct process_ends *ends,
-                     const struct end_list *list)
+void channels_add_batch(struct channels *channels, const struct end_batch *batch)
 {
-    const union list_key key = {list->key};
-    const struct share share = {channels->ends.len, list->ends->len};
-    for (guint i = 0; i < list->ends->len; i++)
-        sequence_append(&channels->ends, list->ends->data + i * ends->size, ends->size);
-    struct route *route = g_hash_table_lookup(channels->waiting, &key.channel);
-    if (key.kind == POST_COLLECTIVE) {
-        struct communicator *communicator = groups_get(&channels->communicators, list->key);
-        if (!communicator->shares)
-            communicator->shares = ARRAY_OF(struct share);
-        g_array_append_val(communicator->shares, share);
+    const size_t size = g_array_get_element_size(batch->ends);
+    const struct share share = {channels->ends.len, batch->ends->len};
+    for (guint i = 0; i < batch->ends->len; i++)
+        sequence_append(&channels->ends, batch->ends->data + i * size, size);
+    struct route *route = g_hash_table_lookup(channels->waiting, &batch->key);
+    if (batch->kind == POST_COLLECTIVE) {
+        const union list_key key = {.channel = batch->key, .kind = batch->kind};
+        struct communicator *communicator = groups_get(&channels->communicators, key.group);
+        ARRAY_ADD(communicator->shares, share);
     } else if (route) {
         route->shares[1] = share;
-        route->processes[1] = ends->process;
+        route->processes[1] = batch->process;
         g_hash_table_steal(channels->waiting, route);
         g_ptr_array_add(channels->complete, route);
     } else {
-        struct route first = {key.channel, {share}, {ends->process}, key.kind != POST_SEND};
+        struct route first = {batch->key, {share}, {batch->process}, batch->kind != POST_SEND};
         g_hash_table_add(channels->waiting, copy_of(&first, sizeof first));
     }
 }
@@ -211,11 +208,53 @@ static void add_list(struct channels *channels, const struct process_ends *ends,
 void channels_add(struct channels *channels, struct process_ends *ends)
 {
     EACH_POINTER (struct end_list, list, ends->lists.all) {
+        const union list_key key = {list->key};
         if (channels->is_one_job)
-            add_list(channels, ends, list);
+            channels_add_batch(channels, &(struct end_batch){key.channel, (enum post_kind)key.kind,
+                                                             ends->process, list->ends});
         g_array_unref(list->ends);
     }
     groups_clear(&ends->lists);
+}
+
+struct batch_reader {
+    const struct channels *channels;
+    void (*take)(void *state, const struct end_batch *batch);
+    void *state;
+};
+
+static void read_batch(const struct batch_reader *reader, struct end_batch batch,
+                       struct share share)
+{
+    const struct sequence *all = &reader->channels->ends;
+    g_autoptr(GArray) ends = batch.ends = g_array_new(FALSE, FALSE, all->size);
+    sequence_load(all, share.first, share.count, ends);
+    reader->take(reader->state, &batch);
+}
+
+static void read_route(gpointer data, gpointer reader)
+{
+    const struct route *route = data;
+    for (int i = 0; i < 2 && route->processes[i]; i++)
+        read_batch(reader,
+                   (struct end_batch){route->key,
+                                      i == route->sender_is_second ? POST_SEND : POST_RECV,
+                                      .process = route->processes[i]},
+                   route->shares[i]);
+}
+
+void channels_each_batch(const struct channels *channels,
+                         void (*take)(void *state, const struct end_batch *batch), void *state)
+{
+    struct batch_reader reader = {channels, take, state};
+    g_autoptr(GList) waiting = g_hash_table_get_keys(channels->waiting);
+    g_list_foreach(waiting, read_route, &reader);
+    g_ptr_array_foreach(channels->complete, read_route, &reader);
+    EACH_POINTER (const struct communicator, communicator, channels->communicators.all) {
+        const union list_key key = {communicator->key};
+        EACH (const struct share, share, communicator->shares)
+            read_batch(&reader, (struct end_batch){key.channel, .kind = POST_COLLECTIVE}, *share);
+    }
 }
 
 static struct cursor open_share(const struct channels *channels, struct share share, size_t bytes)
@@ -280,30 +319,20 @@ static const void *earliest(struct cursor *cursors, guint count)
 }
 
 void channels_match_collectives(struct channels *channels, void (*take)(void *state, GArray *ends),
-                                guint (*step_of)(void *state, const void *end), guint step,
                                 void *state)
 {
     g_autoptr(GArray) ends = g_array_new(FALSE, FALSE, MAX(channels->ends.size, 1));
-    EACH_POINTER (struct communicator, communicator, channels->communicators.all) {
-        if (communicator->due > step)
-            continue;
-        struct share *shares = &g_array_index(communicator->shares, struct share, 0);
+    EACH_POINTER (const struct communicator, communicator, channels->communicators.all) {
+        const struct share *shares = &g_array_index(communicator->shares, struct share, 0);
         const guint count = communicator->shares->len;
         g_autofree struct cursor *cursors = g_new(struct cursor, count);
         for (guint i = 0; i < count; i++)
             cursors[i] = open_share(channels, shares[i], CURSOR_BYTES);
-        for (;;) {
-            const void *first = earliest(cursors, count);
-            communicator->due = !first ? G_MAXUINT : step_of ? step_of(state, first) : 0;
-            if (!first || communicator->due > step)
-                break;
+        for (const void *first; (first = earliest(cursors, count));) {
             const uint32_t ordinal = tag_of(first);
             g_array_set_size(ends, 0);
-            for (guint i = 0; i < count; i++) {
-                const guint taken = take_tag(&cursors[i], ordinal, ends);
-                shares[i].first += taken;
-                shares[i].count -= taken;
-            }
+            for (guint i = 0; i < count; i++)
+                take_tag(&cursors[i], ordinal, ends);
             take(state, ends);
         }
         for (guint i = 0; i < count; i++)

@@ -96,10 +96,24 @@ void channels_match_messages(struct channels *channels,
                              void *state);
 
 /* Once all processes are added, hands over the ends of each collective, in the order in which the
- * processes were added. It can work in steps: a communicator's collectives are held back from the
- * first one for whose first end `step_of` returns more than `step`. `step_of` may be NULL. */
+ * processes were added. */
 void channels_match_collectives(struct channels *channels, void (*take)(void *state, GArray *ends),
-                                guint (*step_of)(void *state, const void *end), guint step,
                                 void *state);
+
+/* Moving. The ranks of mpirun match the channels separately, so ends must get to the right rank. */
+
+struct end_batch { /* the sorted ends of one process, of one kind, whose keys differ only in the tag
+                    */
+    struct channel_key key; /* its tag is 0 */
+    enum post_kind kind;
+    const struct process *process; /* NULL for collectives */
+    GArray *ends;
+};
+
+/* Hands over all that was added, before any of it is matched. The callback may change the ends. */
+void channels_each_batch(const struct channels *channels,
+                         void (*take)(void *state, const struct end_batch *batch), void *state);
+
+void channels_add_batch(struct channels *channels, const struct end_batch *batch);
 
 #endif

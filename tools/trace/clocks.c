@@ -214,7 +214,7 @@ static bool send_ends(void *state, guint index, struct wire *reply)
     return !error;
 }
 
-const struct worker_task clocks_task = {wire_aligner, free_aligner, send_ends};
+const struct worker_task clocks_task = {wire_aligner, free_aligner, .work = send_ends};
 
 static void fit_message(void *fit, const struct matched_message *message)
 {
@@ -297,7 +297,7 @@ static bool read_members(struct aligner *aligner, GError **error)
     workers_begin(&clocks_task, aligner);
     pipeline_run(&(struct pipeline){aligner, aligner->members->len, 1, workers_threads(),
                                     read_member, .pass = add_member});
-    channels_match_collectives(aligner->channels, fit_collective, NULL, 0, aligner);
+    channels_match_collectives(aligner->channels, fit_collective, aligner);
     EACH_POINTER (struct exit_pairs, pairs, aligner->exit_pairs.all)
         fit_exit_pairs(aligner->fit, pairs);
     groups_clear(&aligner->exit_pairs);

@@ -148,15 +148,6 @@ static const struct advice *advice_for(const struct gap_group *gaps)
     return gaps->orders_streams ? &between_streams : &advices[gaps->key.kind];
 }
 
-static void keep_turns(const struct links *links, struct gap_group *gaps)
-{
-    struct gap_group *leader = gaps->leader ? gaps->leader : gaps;
-    EACH (const uint32_t, work, gaps->turns)
-        if (gpus_switch_before(links, *work))
-            remedy_edit(&leader->totals.remedy, gpus_switch_before(links, *work), CAP_DELAY,
-                        SPACING_NS);
-}
-
 static void add_rules(const struct gap_groups *groups, const struct activity *activity, uint32_t id)
 {
     const struct site *site = activity->site;
@@ -289,7 +280,8 @@ static void finish(void *state, struct analysis_results *results)
         if (ACTIVITY(results->links->graph, id)->is_steady)
             add_rules(groups, ACTIVITY(results->links->graph, id), id);
     EACH_POINTER (struct gap_group, gaps, groups->all.all)
-        keep_turns(results->links, gaps);
+        gpus_drop_switches(results->links, gaps->turns,
+                           &(gaps->leader ? gaps->leader : gaps)->totals.remedy);
     EACH_POINTER (struct gap_group, gaps, groups->all.all)
         if (gaps->totals.count >= advices[gaps->key.kind].count_min)
             add_finding(results, gaps);

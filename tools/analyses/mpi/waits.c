@@ -1,25 +1,7 @@
 /* Says who waited for whom, and what the late rank did meanwhile. Makes the mpi-late-sender
  * findings. */
-#include <math.h>
-
 #include "tools/analyses/common/totals.h"
-#include "tools/base/progress.h"
-#include "tools/base/task.h"
-#include "tools/graph/critical_path.h"
-
-#define NODES_MAX 200 /* on the critical path to a late call */
-#define CAUSES_MAX 16
-
-struct cause {
-    struct link link; /* its `ns` covers all links of the same activity */
-    uint32_t activity;
-};
-
-struct causes {
-    const struct graph *graph;
-    struct cause all[CAUSES_MAX];
-    int count;
-};
+#include "tools/analyses/mpi/causes.h"
 
 /* The waits with one cause. Keyed by the waiting call path, the cause's site, the kind of wait and
  * the cause's kind. */
@@ -42,72 +24,14 @@ struct waits {
     struct totals all;
 };
 
-static void add_link(void *state, struct link link)
+static void add_wait(void *state, const struct explained_wait *wait)
 {
-    struct causes *causes = state;
-    uint32_t activity = NODE(causes->graph, link.node)->activity;
-    struct cause *cause = causes->all;
-    struct cause *least = cause;
-    for (; cause < causes->all + causes->count; cause++) {
-        if (cause->activity == activity && cause->link.is_gap == link.is_gap) {
-            cause->link.ns += link.ns;
-            return;
-        }
-        least = cause->link.ns < least->link.ns ? cause : least;
-    }
-    if (activity != 0 && (causes->count < CAUSES_MAX || link.ns > least->link.ns))
-        *(causes->count < CAUSES_MAX ? &causes->all[causes->count++] : least) =
-            (struct cause){link, activity};
-}
-
-/* Returns what took most of the wait, on the critical path to the late call. That path may lead to
- * a third rank. */
-static struct link cause_of(const struct graph *graph, const struct wait *wait, double since)
-{
-    struct causes causes = {.graph = graph};
-    struct link most = {wait->late, false, 0, 0};
-    critical_path_walk(graph, wait->late, since, NODES_MAX, add_link, &causes);
-    for (int i = 0; i < causes.count; i++)
-        most = causes.all[i].link.ns > most.ns ? causes.all[i].link : most;
-    return most;
-}
-
-struct explained { /* a wait, with all that must be read from the graph's pages */
-    struct wait wait;
-    uint32_t call, cause; /* activities */
-    struct link link;     /* of the cause */
-    int64_t ns;
-};
-
-static void *explain_slab(void *state, guint slab)
-{
-    const struct links *links = ((const struct waits *)state)->results->links;
-    struct graph view = graph_view(links->graph);
-    const struct graph *graph = &view;
-    g_autoptr(GArray) waits = links_waits(links, graph, slab, WAITS_OF_MPI);
-    GArray *all = g_array_sized_new(FALSE, FALSE, sizeof(struct explained), waits->len);
-    EACH (const struct wait, wait, waits) {
-        const uint32_t call = NODE(graph, wait->waiter - 1)->activity;
-        double since = TIME(graph, wait->waiter - 1);
-        int64_t ns = llround(fmin(TIME(graph, wait->late), TIME(graph, wait->waiter)) - since);
-        if (!ACTIVITY(graph, call)->is_steady || ns <= 0)
-            continue;
-        struct link link = cause_of(graph, wait, since);
-        g_array_append_val(
-            all, ((struct explained){*wait, call, NODE(graph, link.node)->activity, link, ns}));
-    }
-    graph_view_close(&view);
-    return all;
-}
-
-static void add_wait(struct waits *waits, const struct explained *explained)
-{
+    struct waits *waits = state;
     const struct graph *graph = waits->results->links->graph;
-    const struct wait *wait = &explained->wait;
-    const struct activity *call = ACTIVITY(graph, explained->call);
-    const struct activity *cause = ACTIVITY(graph, explained->cause);
-    const struct link link = explained->link;
-    const int64_t ns = explained->ns;
+    const struct link link = wait->cause;
+    const struct activity *call = ACTIVITY(graph, wait->call);
+    const struct activity *cause = ACTIVITY(graph, link.activity);
+    const int64_t ns = wait->ns;
     const struct host_code *code =
         link.is_gap && cause->from
             ? host_codes_find(waits->results->host_codes, cause->from, cause->site)
@@ -129,16 +53,6 @@ static void add_wait(struct waits *waits, const struct explained *explained)
     if (wait->kind == WAIT_LATE_SENDER && cause->is_steady &&
         late == graph_member_of(graph, wait->late)->process)
         remedy_edit(&delay->late.remedy, wait->waiter, ADD_DELAY, -link.ns);
-}
-
-static bool add_slab(void *waits, void *made, guint stage)
-{
-    g_autoptr(GArray) all = made;
-    (void)stage;
-    EACH (const struct explained, explained, all)
-        add_wait(waits, explained);
-    progress_add(1);
-    return true;
 }
 
 static void add_finding(struct delay *delay, struct analysis_results *results)
@@ -234,16 +148,14 @@ static void finish(void *state, struct analysis_results *results)
         return;
     struct waits waits = {.results = results};
     say_if_partial(results);
-    progress_start("explaining waits", results->links->waits->len);
-    pipeline_run(&(struct pipeline){&waits, results->links->waits->len, 1,
-                                    MIN(task_threads(), VIEWS_MAX), explain_slab,
-                                    .pass = add_slab});
+    shards_run(results->links, wait_causes_job, &(struct wait_reader){add_wait, &waits});
     if (analysis_has_tables(results->context))
         add_tables(&waits, results->document);
     EACH_POINTER (struct delay, delay, waits.delays.all) {
         bool is_kernel = delay->cause->role == ROLE_WORK && delay->cause->kind == WORK_KERNEL;
         /* On a shared GPU some rank's kernel must end last, which is no finding. */
-        if (delay->late.remedy.buckets && (delay->code || (is_kernel && !results->shares_gpus)))
+        if (remedy_has_edits(&delay->late.remedy) &&
+            (delay->code || (is_kernel && !results->shares_gpus)))
             add_finding(delay, results);
         totals_clear(&delay->waiters);
         totals_clear(&delay->late);
@@ -255,4 +167,5 @@ static void finish(void *state, struct analysis_results *results)
     groups_clear(&waits.ranks);
 }
 
-const struct analysis waits_analysis = {"waits", SUBJECT_MPI, INPUT_GRAPH, .finish = finish};
+const struct analysis waits_analysis = {"waits", SUBJECT_MPI, INPUT_GRAPH, .finish = finish,
+                                        .job = wait_causes_job};

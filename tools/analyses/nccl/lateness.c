@@ -45,22 +45,28 @@ void lateness_clear(struct lateness *lateness)
     g_array_unref(lateness->links);
 }
 
+/* Of two nodes at the same time, a join may follow the other one. */
+static bool is_later(const struct graph *graph, uint32_t node, uint32_t other)
+{
+    int order = COMPARE(TIME(graph, node), TIME(graph, other));
+    order = order ? order : COMPARE(!NODE(graph, node)->activity, !NODE(graph, other)->activity);
+    return order ? order > 0 : node > other;
+}
+
 /* Steps back on whichever path is later. If the paths do not meet, any time will do. */
 static double time_of_meeting(const struct graph *graph, uint32_t first, uint32_t second)
 {
     for (int left = NODES_MAX; first != second && left > 0; left--) {
-        const double lead = TIME(graph, first) - TIME(graph, second);
-        uint32_t *later = lead > 0 || (lead == 0 && first > second) ? &first : &second;
+        uint32_t *later = is_later(graph, first, second) ? &first : &second;
         const struct node *node = NODE(graph, *later);
-        *later = graph_follows_dep(graph, node) ? node->dep : node->prev;
+        *later = graph_original(graph, graph_follows_dep(graph, node) ? node->dep : node->prev);
     }
     return TIME(graph, first);
 }
 
 static struct region *see(struct lateness *lateness, struct link link)
 {
-    struct region *region =
-        lateness->region_of->pdata[2 * NODE(lateness->graph, link.node)->activity + link.is_gap];
+    struct region *region = lateness->region_of->pdata[2 * link.activity + link.is_gap];
     if (region && !region->late_count && !region->other_count)
         g_ptr_array_add(lateness->seen, region);
     return region;

@@ -7,6 +7,7 @@
 #include "tools/analyses/common/totals.h"
 #include "tools/analyses/nccl/lateness.h"
 #include "tools/base/progress.h"
+#include "tools/graph/waits.h"
 
 #define LATE_MIN_NS 50000
 #define SLOWER_MIN 1.05       /* a smaller factor is the noise of a region */
@@ -99,42 +100,63 @@ static void blame(struct stragglers *stragglers, const struct region_link *each,
     GROUP(struct group_sum, &delay->lines, ACTIVITY_OF(graph, late)->site)->sum += excess_ns;
 }
 
-static void explain(struct stragglers *stragglers, uint32_t late, uint32_t median)
+struct start { /* of a kernel */
+    uint32_t node;
+    double time;
+};
+
+struct arrival { /* of a rank that has waited */
+    struct start own, last;
+};
+
+static void explain(struct stragglers *stragglers, struct start late, struct start median)
 {
     const struct graph *graph = stragglers->lateness.graph;
-    const double late_ns = TIME(graph, late) - TIME(graph, median);
-    const int64_t error_ns = MAX(graph_member_of(graph, late)->process->clock.error, 0) +
-                             MAX(graph_member_of(graph, median)->process->clock.error, 0);
-    if (late_ns < (double)(LATE_MIN_NS + error_ns) || !ACTIVITY_OF(graph, late)->is_steady)
+    const double late_ns = late.time - median.time;
+    const int64_t error_ns = MAX(graph_member_of(graph, late.node)->process->clock.error, 0) +
+                             MAX(graph_member_of(graph, median.node)->process->clock.error, 0);
+    if (late_ns < (double)(LATE_MIN_NS + error_ns) || !ACTIVITY_OF(graph, late.node)->is_steady)
         return;
     g_autoptr(GHashTable) counted = g_hash_table_new(NULL, NULL);
-    lateness_compare(&stragglers->lateness, late, median);
+    lateness_compare(&stragglers->lateness, late.node, median.node);
     EACH (const struct region_link, link, stragglers->lateness.links)
-        blame(stragglers, link, late, late_ns, counted);
+        blame(stragglers, link, late.node, late_ns, counted);
 }
 
 /* The waits for one kernel come together, with the earliest waiter first. */
-static int by_late(gconstpointer a, gconstpointer b, gpointer state)
+static int by_last(gconstpointer a, gconstpointer b)
 {
-    const struct graph *graph = state;
-    const struct wait *left = a;
-    const struct wait *right = b;
-    int order = COMPARE(TIME(graph, left->late), TIME(graph, right->late));
-    order = order ? order : COMPARE(left->late, right->late);
-    return order ? order : COMPARE(TIME(graph, left->waiter - 1), TIME(graph, right->waiter - 1));
+    const struct arrival *left = a;
+    const struct arrival *right = b;
+    int order = COMPARE(left->last.time, right->last.time);
+    order = order ? order : COMPARE(left->last.node, right->last.node);
+    return order ? order : COMPARE(left->own.time, right->own.time);
 }
 
-static void explain_slab(struct stragglers *stragglers, GArray *waits)
+static GArray *arrivals_of(struct links *links, const GArray *waits)
 {
-    g_array_sort_with_data(waits, by_late, (gpointer)stragglers->lateness.graph);
-    const struct wait *all = &g_array_index(waits, struct wait, 0);
-    for (guint first = 0, end = 0; first < waits->len; first = end) {
-        while (end < waits->len && all[end].late == all[first].late)
+    g_autoptr(GArray) ids = ARRAY_OF(uint32_t);
+    GArray *arrivals = ARRAY_OF(struct arrival);
+    EACH (const struct wait, wait, waits)
+        g_array_append_val(ids, (uint32_t){wait->waiter - 1});
+    g_autoptr(GArray) starts = shards_read_nodes(links, ids);
+    const struct node *start = (const struct node *)(void *)starts->data;
+    EACH (const struct wait, wait, waits)
+        g_array_append_val(arrivals, ((struct arrival){{wait->waiter - 1, (start++)->time},
+                                                       {wait->late, wait->time}}));
+    g_array_sort(arrivals, by_last);
+    return arrivals;
+}
+
+static void explain_slab(struct stragglers *stragglers, const GArray *arrivals)
+{
+    const struct arrival *all = (const struct arrival *)(void *)arrivals->data;
+    for (guint first = 0, end = 0; first < arrivals->len; first = end) {
+        while (end < arrivals->len && all[end].last.node == all[first].last.node)
             end++;
         const guint middle = first + (end - first) / 2;
         for (guint i = middle + 1; i <= end; i++)
-            explain(stragglers, i < end ? all[i].waiter - 1 : all[first].late,
-                    all[middle].waiter - 1);
+            explain(stragglers, i < end ? all[i].own : all[first].last, all[middle].own);
     }
     g_hash_table_remove_all(stragglers->blamed);
 }
@@ -299,12 +321,13 @@ static void add_findings(struct stragglers *stragglers, struct analysis_results 
     }
 }
 
-static void explain_waits(struct stragglers *stragglers, const struct links *links)
+static void explain_waits(struct stragglers *stragglers, struct links *links)
 {
     progress_start("explaining waits in NCCL", links->waits->len);
     for (guint slab = 0; slab < links->waits->len; slab++) {
-        g_autoptr(GArray) waits = links_waits(links, links->graph, slab, 1U << WAIT_NCCL_MUTUAL);
-        explain_slab(stragglers, waits);
+        g_autoptr(GArray) waits = waits_of_all(links, slab, 1U << WAIT_NCCL_MUTUAL);
+        g_autoptr(GArray) arrivals = arrivals_of(links, waits);
+        explain_slab(stragglers, arrivals);
         progress_add(1);
     }
 }

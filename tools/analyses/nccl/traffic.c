@@ -170,31 +170,45 @@ static void wire_state(struct wire *wire, void *state)
     wire_uses(wire, traffic);
 }
 
+struct room { /* for communication beside a process's kernels */
+    const struct process *process;
+    double ns;
+};
+
 /* Each kernel of the program can hide only as much communication as it takes time itself. */
-static void split_uses(struct traffic *traffic, const struct graph *graph)
+static void split_use(const struct use *use, float own_ns, const struct process *process,
+                      struct room *room)
 {
-    struct cursor uses = cursor_of(&traffic->uses);
-    const struct process *process = NULL;
-    double room_ns = 0;
-    for (const struct use *use; (use = cursor_next(&uses));) {
-        const double move_ns = fminf(NODE(graph, use->node)->own, use->ns);
-        const struct process *own = graph_member_of(graph, use->node)->process;
-        use->size_class->move_ns += move_ns;
-        use->size_class->wait_ns += use->ns - move_ns;
-        room_ns = (own == process ? room_ns : 0) + use->computing_ns;
-        process = own;
-        if (!use->line)
-            continue;
-        const double bare_ns = fmin(move_ns, use->bare_ns);
-        use->line->move_ns += move_ns;
-        if (bare_ns < EXPOSED_SHARE_MIN * move_ns)
-            continue;
-        totals_add(&use->line->exposed, process, use->line->key.first, llround(bare_ns));
-        use->line->exposed_bytes += use->bytes;
-        remedy_edit(&use->line->exposed.remedy, use->node, ADD_OWN, -fmin(bare_ns, room_ns));
-        room_ns -= fmin(bare_ns, room_ns);
+    const double move_ns = fminf(own_ns, use->ns);
+    use->size_class->move_ns += move_ns;
+    use->size_class->wait_ns += use->ns - move_ns;
+    *room = (struct room){process, (room->process == process ? room->ns : 0) + use->computing_ns};
+    if (!use->line)
+        return;
+    const double bare_ns = fmin(move_ns, use->bare_ns);
+    use->line->move_ns += move_ns;
+    if (bare_ns < EXPOSED_SHARE_MIN * move_ns)
+        return;
+    totals_add(&use->line->exposed, process, use->line->key.first, llround(bare_ns));
+    use->line->exposed_bytes += use->bytes;
+    remedy_edit(&use->line->exposed.remedy, use->node, ADD_OWN, -fmin(bare_ns, room->ns));
+    room->ns -= fmin(bare_ns, room->ns);
+}
+
+static void split_uses(const struct traffic *traffic, struct links *links)
+{
+    struct room room = {0};
+    for (uint64_t at = 0; at < traffic->uses.len; at += NODES_PER_LOOK_UP) {
+        g_autoptr(GArray) uses = ARRAY_OF(struct use);
+        g_autoptr(GArray) ids = ARRAY_OF(uint32_t);
+        sequence_load(&traffic->uses, at, MIN(NODES_PER_LOOK_UP, traffic->uses.len - at), uses);
+        EACH (const struct use, use, uses)
+            g_array_append_val(ids, use->node);
+        g_autoptr(GArray) nodes = shards_read_nodes(links, ids);
+        const struct node *node = &g_array_index(nodes, struct node, 0);
+        EACH (const struct use, use, uses)
+            split_use(use, (node++)->own, graph_member_of(links->graph, use->node)->process, &room);
     }
-    cursor_close(&uses);
 }
 
 static void add_exposed(struct line *line, struct analysis_results *results)
@@ -257,7 +271,7 @@ static void finish(void *state, struct analysis_results *results)
 {
     struct traffic *traffic = state;
     if (results->links && !results->error)
-        split_uses(traffic, results->links->graph);
+        split_uses(traffic, results->links);
     say_if_partial(traffic, results->document);
     if (analysis_has_tables(results->context))
         add_table(traffic, results);

@@ -141,7 +141,7 @@ bool operations_match(struct operations *operations, const struct selection *sel
         progress_add(1);
     }
     progress_stop();
-    channels_match_collectives(channels, take_collective, NULL, 0, operations);
+    channels_match_collectives(channels, take_collective, operations);
     channels_free(channels);
     return ok;
 }

@@ -1,9 +1,7 @@
 #include "tools/trace/distributed/transport.h"
 
 #include <mpi.h>
-#include <stdint.h>
-
-#define PIECE_BYTES (1 << 28) /* MPI's counts are of type int. */
+#include <stddef.h>
 
 static const char *version(void)
 {
@@ -27,36 +25,42 @@ static void leave(void)
     MPI_Finalize();
 }
 
-static int piece_of(size_t bytes)
+/* A request is a pointer in Open MPI and a number in MPICH. */
+union request {
+    MPI_Request own;
+    void *handle;
+};
+_Static_assert(sizeof(union request) == sizeof(void *), "a request must fit into a pointer");
+
+static void *start_send(int to, int tag, const void *data, int bytes)
 {
-    return bytes < PIECE_BYTES ? (int)bytes : PIECE_BYTES;
+    union request request = {.handle = NULL};
+    MPI_Isend(data, bytes, MPI_BYTE, to, tag, MPI_COMM_WORLD, &request.own);
+    return request.handle;
 }
 
-static void send_to(int to, const void *data, size_t bytes)
+static bool finish_send(void *handle)
 {
-    const uint64_t length = bytes;
-    MPI_Send(&length, 1, MPI_UINT64_T, to, 0, MPI_COMM_WORLD);
-    for (size_t at = 0; at < bytes; at += PIECE_BYTES)
-        MPI_Send((const char *)data + at, piece_of(bytes - at), MPI_BYTE, to, 0, MPI_COMM_WORLD);
+    union request request = {.handle = handle};
+    int is_done;
+    MPI_Test(&request.own, &is_done, MPI_STATUS_IGNORE);
+    return is_done;
 }
 
-static bool probe(int from, size_t *bytes)
+static bool probe(int from, int tag, int *bytes)
 {
     int has_arrived;
-    uint64_t length = 0;
-    MPI_Iprobe(from, 0, MPI_COMM_WORLD, &has_arrived, MPI_STATUS_IGNORE);
+    MPI_Status status;
+    MPI_Iprobe(from, tag, MPI_COMM_WORLD, &has_arrived, &status);
     if (has_arrived)
-        MPI_Recv(&length, 1, MPI_UINT64_T, from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    *bytes = length;
+        MPI_Get_count(&status, MPI_BYTE, bytes);
     return has_arrived;
 }
 
-static void receive(int from, void *data, size_t bytes)
+static void receive(int from, int tag, void *data, int bytes)
 {
-    for (size_t at = 0; at < bytes; at += PIECE_BYTES)
-        MPI_Recv((char *)data + at, piece_of(bytes - at), MPI_BYTE, from, 0, MPI_COMM_WORLD,
-                 MPI_STATUS_IGNORE);
+    MPI_Recv(data, bytes, MPI_BYTE, from, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
-__attribute__((visibility("default")))
-const struct transport warptrace_transport = {version, join, leave, send_to, probe, receive};
+__attribute__((visibility("default"))) const struct transport warptrace_transport = {
+    version, join, leave, start_send, finish_send, probe, receive};

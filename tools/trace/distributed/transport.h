@@ -5,7 +5,6 @@
 #define WARPTRACE_TRACE_DISTRIBUTED_TRANSPORT_H
 
 #include <stdbool.h>
-#include <stddef.h>
 
 #define TRANSPORT_SYMBOL "warptrace_transport"
 
@@ -16,11 +15,13 @@ struct transport {
     void (*join)(int *rank, int *size);
     void (*leave)(void);
 
-    void (*send)(int to, const void *data, size_t bytes);
+    /* Returns a request. The data must stay until `finish_send` has returned true for it. */
+    void *(*start_send)(int to, int tag, const void *data, int bytes);
+    bool (*finish_send)(void *request);
 
-    /* True if a message has arrived. It then sets the size, and `receive` must be called next. */
-    bool (*probe)(int from, size_t *bytes);
-    void (*receive)(int from, void *data, size_t bytes);
+    /* True if a message has arrived. It then sets the size. */
+    bool (*probe)(int from, int tag, int *bytes);
+    void (*receive)(int from, int tag, void *data, int bytes);
 };
 
 struct launch {

@@ -12,6 +12,7 @@ struct wire { /* A zeroed struct is empty, and is ready for writing to another r
     size_t size, at;
     bool is_reading;
     bool is_local; /* It stays in this process, so pointers stay valid. */
+    guint sender;  /* the rank that it came from */
 
     /* The reader sets these: */
     const struct process *process; /* that the data is about */

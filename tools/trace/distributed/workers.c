@@ -1,5 +1,6 @@
-/* A request holds the index of a process. A worker's first request for a task also holds the task's
- * number and state. The reply is empty on failure. An empty request tells a worker to end. */
+/* A request holds the index of a process, or the size of a team. A worker's first request for a
+ * task also holds the task's number and state. The reply is empty on failure. An empty request
+ * tells a worker to end. */
 #include "tools/trace/distributed/workers.h"
 
 #include "tools/base/errors.h"
@@ -7,48 +8,20 @@
 #include "tools/db/rows.h"
 #include "tools/trace/distributed/transport.h"
 
-#define SLEEP_MIN_US 50
-#define SLEEP_MAX_US 2000
-
 struct worker {
-    int rank;
+    guint rank;
     bool knows_task;
 };
 
 static struct {
     const struct transport *transport; /* NULL without workers */
     int size;
-    GMutex lock; /* for MPI */
     struct worker *workers;
     GAsyncQueue *idle;
     const struct worker_task *const *tasks;
     guint task; /* an index into `tasks` */
     void *state;
 } pool;
-
-static void send_to(int rank, const struct wire *wire)
-{
-    g_mutex_lock(&pool.lock);
-    pool.transport->send(rank, wire->data, wire->at);
-    g_mutex_unlock(&pool.lock);
-}
-
-/* A blocking receive would spin on a core that others need. */
-static struct wire receive_from(int rank)
-{
-    size_t bytes;
-    g_mutex_lock(&pool.lock);
-    for (gulong sleep_us = SLEEP_MIN_US; !pool.transport->probe(rank, &bytes);
-         sleep_us = MIN(sleep_us + sleep_us / 4, SLEEP_MAX_US)) {
-        g_mutex_unlock(&pool.lock);
-        g_usleep(sleep_us);
-        g_mutex_lock(&pool.lock);
-    }
-    struct wire wire = wire_to_read(bytes);
-    pool.transport->receive(rank, wire.data, wire.size);
-    g_mutex_unlock(&pool.lock);
-    return wire;
-}
 
 bool worker_sees(const struct process *process)
 {
@@ -65,21 +38,26 @@ static void forget_task(void)
         pool.tasks[pool.task]->free_state(g_steal_pointer(&pool.state));
 }
 
-static bool serve_request(void)
+static bool serve_request(guint rank)
 {
-    SCOPED(wire) request = receive_from(0);
+    SCOPED(wire) request = team_receive(0);
     SCOPED(wire) reply = {0};
     if (!request.size)
         return false;
-    const guint index = WIRED(&request, (guint){0});
+    const guint number = WIRED(&request, (guint){0});
     if (request.at < request.size) {
         forget_task();
         WIRE(&request, pool.task);
         pool.state = pool.tasks[pool.task]->wire_state(&request, NULL);
     }
-    if (!pool.tasks[pool.task]->work(pool.state, index, &reply))
+    const struct worker_task *task = pool.tasks[pool.task];
+    if (task->take_part) {
+        task->take_part(pool.state, (struct team){rank, number});
+        return true;
+    }
+    if (!task->work(pool.state, number, &reply))
         wire_clear(&reply);
-    send_to(0, &reply);
+    team_send(0, &reply);
     return true;
 }
 
@@ -99,8 +77,9 @@ bool workers_join(const struct worker_task *const *tasks)
     }
     pool.transport = launch.transport;
     pool.tasks = tasks;
+    team_connect(pool.transport);
     if (rank > 0) {
-        while (serve_request())
+        while (serve_request((guint)rank))
             continue;
         forget_task();
         pool.transport->leave();
@@ -109,7 +88,7 @@ bool workers_join(const struct worker_task *const *tasks)
     pool.workers = g_new0(struct worker, workers_count());
     pool.idle = g_async_queue_new();
     for (guint i = 0; i < workers_count(); i++) {
-        pool.workers[i].rank = (int)i + 1;
+        pool.workers[i].rank = i + 1;
         g_async_queue_push(pool.idle, &pool.workers[i]);
     }
     return true;
@@ -119,8 +98,8 @@ void workers_leave(void)
 {
     if (!pool.transport)
         return;
-    for (int rank = 1; rank < pool.size; rank++)
-        pool.transport->send(rank, NULL, 0);
+    for (guint i = 0; i < workers_count(); i++)
+        team_send(pool.workers[i].rank, &(struct wire){0});
     g_clear_pointer(&pool.idle, g_async_queue_unref);
     g_clear_pointer(&pool.workers, g_free);
     pool.transport->leave();
@@ -147,22 +126,37 @@ void workers_begin(const struct worker_task *task, void *state)
         pool.workers[i].knows_task = false;
 }
 
+static struct wire request_for(guint number, bool with_task)
+{
+    struct wire request = {0};
+    WIRE(&request, number);
+    if (with_task) {
+        wire_bytes(&request, &(guint){pool.task}, sizeof pool.task);
+        pool.tasks[pool.task]->wire_state(&request, pool.state);
+    }
+    return request;
+}
+
 bool workers_ask(guint index, struct wire *reply)
 {
     struct worker *worker = pool.transport ? g_async_queue_try_pop(pool.idle) : NULL;
     if (!worker)
         return false;
-    SCOPED(wire) request = {0};
-    WIRE(&request, index);
-    if (!worker->knows_task) {
-        wire_bytes(&request, &(guint){pool.task}, sizeof pool.task);
-        pool.tasks[pool.task]->wire_state(&request, pool.state);
-    }
+    SCOPED(wire) request = request_for(index, !worker->knows_task);
     worker->knows_task = true;
-    send_to(worker->rank, &request);
-    *reply = receive_from(worker->rank);
+    team_send(worker->rank, &request);
+    *reply = team_receive(worker->rank);
     g_async_queue_push(pool.idle, worker);
     if (!reply->size)
         wire_clear(reply);
     return reply->size > 0;
+}
+
+struct team workers_start(const struct worker_task *task, void *state, guint size)
+{
+    workers_begin(task, state);
+    SCOPED(wire) request = size > 1 ? request_for(size, true) : (struct wire){0};
+    for (guint rank = 1; rank < size; rank++)
+        team_send(rank, &request);
+    return (struct team){0, size};
 }

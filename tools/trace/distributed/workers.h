@@ -1,18 +1,21 @@
-/* Under mpirun, the ranks share the work on a run's processes. Rank 0 opens the trace, and asks the
- * other ranks (the *workers*) to do a task for one process at a time. It does the task itself if no
- * worker is free or can do it. So the results are the same as without mpirun. */
+/* Under mpirun, rank 0 opens the trace and runs the command. The other ranks are *workers*, which
+ * do tasks for it. Rank 0 either asks any free worker about one process, or starts a task on a team
+ * of them. */
 #ifndef WARPTRACE_TRACE_DISTRIBUTED_WORKERS_H
 #define WARPTRACE_TRACE_DISTRIBUTED_WORKERS_H
 
-#include "tools/trace/distributed/wire.h"
+#include "tools/trace/distributed/team.h"
 
 struct worker_task {
     /* Sends what a worker must know for all processes. A worker passes NULL, and gets a state. */
     void *(*wire_state)(struct wire *wire, void *state);
     void (*free_state)(void *state);
 
-    /* Runs on a worker, for the process with this index. Returns false if it cannot. */
+    /* For workers_ask: does the process with this index. Returns false if it cannot. */
     bool (*work)(void *state, guint index, struct wire *reply);
+
+    /* For workers_start: does this rank's part in the team, to the end. */
+    void (*take_part)(void *state, struct team team);
 };
 
 /* `tasks` lists all tasks, and ends with NULL. Returns true on the one rank that must run the
@@ -31,6 +34,9 @@ void workers_begin(const struct worker_task *task, void *state);
 
 /* Returns false if the caller must do the task itself. Any thread may call this. */
 bool workers_ask(guint index, struct wire *reply);
+
+/* Starts the task on the first workers, which form a team of `size` ranks with this one. */
+struct team workers_start(const struct worker_task *task, void *state, guint size);
 
 /* On a worker's host, the same path may name another file, or none. */
 bool worker_sees(const struct process *process);
