@@ -5,7 +5,8 @@ Usage: scale.py WARPTRACE DIRECTORY [COMMAND...]
 
 The trace is generated unless the directory exists. The default command is `report`, which must find
 the planted problems. The command `mpirun` runs `report` on 16 ranks, and prints rank 0's share of
-the processor time.
+the processor time. Waiting ranks use some of that time. So after `report`, it also compares rank 0
+with the time that `report` has needed alone.
 """
 
 import json
@@ -51,7 +52,7 @@ def measure(command, launcher=()):
     return json.loads(output), time.monotonic() - start, usage
 
 
-def share_of_first_rank():
+def share_of_first_rank(alone):
     """A shell's `times` ends with the user and system time of its children."""
     with tempfile.TemporaryDirectory() as folder:
         wrapper = Path(folder) / "counted"
@@ -64,6 +65,11 @@ def share_of_first_rank():
     share = cpu[0] / sum(cpu)
     print(f"{RANKS} ranks: {seconds:.0f} s; rank 0 has {share:.0%} of {sum(cpu):.0f} s of CPU")
     check_findings(output)
+    if alone:
+        report, _, usage = alone
+        assert output == report
+        share = cpu[0] / (usage.ru_utime + usage.ru_stime)
+        print(f"that is {share:.0%} of the CPU of a report alone, whose output is the same")
 
 
 def check_findings(report):
@@ -90,7 +96,7 @@ def main():
         if command == "report":
             check_findings(output)
     if "mpirun" in commands:
-        share_of_first_rank()
+        share_of_first_rank(results.get("report"))
 
 
 main()

@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include "tools/base/progress.h"
 #include "tools/engine/engine.h"
 #include "tools/engine/shares.h"
 
@@ -178,6 +179,7 @@ static void take_part(void *state, struct team team)
     links->team = team;
     plan_add_jobs(&own->plan, links);
     shards_serve(links);
+    progress_stop();
     links_free(links);
     remedy_forget_kept();
 }

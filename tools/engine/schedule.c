@@ -24,6 +24,7 @@ struct scheduler {
     const struct run *run, *whole_run; /* of the timeline: the chosen ranks, and all ranks */
     GPtrArray *own_stages; /* the instances without `wire` that need the timeline and no tables */
     bool asks_workers;
+    guint team_size;
     struct remote *remote;
 };
 
@@ -47,7 +48,7 @@ static void *prepare(void *state, guint index)
     const struct scheduler *scheduler = state;
     const struct plan *plan = &scheduler->plan;
     const struct process *process = run_leader(scheduler->run) + index;
-    if (!workers_count())
+    if (scheduler->team_size == 1)
         run_read_ahead(scheduler->run, index + 2 * task_threads());
     struct visit *visit = g_new0(struct visit, 1);
     visit->batch = batch_open(plan, process, plan->needs & INPUT_TABLES);
@@ -66,14 +67,13 @@ static bool pass(void *state, void *made, guint stage)
 {
     struct scheduler *scheduler = state;
     struct analysis_results *results = &scheduler->results;
-    const bool has_team = results->links && results->links->team.size > 1;
     struct visit *visit = made;
     struct batch batch = visit->batch;
     if (stage == STAGE_DIGESTS) {
         digest_add(&visit->digest, &scheduler->plan, results->links);
     } else if (stage == STAGE_TABLES) {
         batch_visit(&scheduler->plan, batch, visit->digest.extracts, INPUT_TABLES, INPUT_ANY_ORDER);
-        return (!results->error && db_check(batch.db, &results->error)) || has_team;
+        return (!results->error && db_check(batch.db, &results->error)) || scheduler->team_size > 1;
     } else {
         const struct analysis_instance *instance = scheduler->own_stages->pdata[stage - STAGE_OWN];
         batch.db = NULL;
@@ -95,9 +95,9 @@ static void visit_timeline_run(struct scheduler *scheduler)
     struct plan *plan = &scheduler->plan;
     g_autoptr(GArray) bytes = ARRAY_OF(int64_t);
     plan->sharing = sharing_new(scheduler->whole_run);
-    const guint team_size =
+    scheduler->team_size =
         shares_allot(plan, scheduler->whole_run, scheduler->asks_workers ? workers_count() + 1 : 1);
-    scheduler->remote = remote_start(plan, scheduler->results.links, team_size);
+    scheduler->remote = remote_start(plan, scheduler->results.links, scheduler->team_size);
     EACH (const struct allotment, allotment, plan->allotments)
         g_array_append_val(bytes, allotment->bytes);
     progress_start("reading processes", bytes->len);

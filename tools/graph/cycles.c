@@ -16,7 +16,7 @@ enum visit {
 
 struct knot { /* a blocked node, with the originals that it follows */
     uint32_t id, prev, dep;
-    uint16_t is_start;
+    bool is_join, is_start;
     uint16_t visit; /* enum visit */
 };
 
@@ -25,12 +25,12 @@ static int by_id(const void *a, const void *b)
     return COMPARE(((const struct knot *)a)->id, ((const struct knot *)b)->id);
 }
 
-/* Returns NULL unless the node is blocked, and its search has got that far. */
-static struct knot *knot_at(const GArray *knots, uint32_t id, enum visit visit)
+/* Returns NULL unless the node is blocked, and may still lead to a cycle. */
+static struct knot *knot_at(const GArray *knots, uint32_t id)
 {
     struct knot *knot =
         bsearch(&(struct knot){.id = id}, knots->data, knots->len, sizeof *knot, by_id);
-    return knot && knot->visit == visit ? knot : NULL;
+    return knot && knot->visit != VISIT_DONE ? knot : NULL;
 }
 
 static void post_knots(const struct graph *graph, struct mail *mail, const GArray *ids,
@@ -38,9 +38,10 @@ static void post_knots(const struct graph *graph, struct mail *mail, const GArra
 {
     EACH (const uint32_t, id, ids) {
         const struct node node = *NODE(graph, *id);
-        mail_post_to_all(mail,
-                         &(struct knot){*id, graph_original(graph, node.prev),
-                                        graph_original(graph, node.dep), is_start, VISIT_NONE});
+        mail_post_to_all(mail, &(struct knot){*id, graph_original(graph, node.prev),
+                                              graph_original(graph, node.dep),
+                                              ACTIVITY(graph, node.activity)->role == ROLE_JOIN,
+                                              is_start, VISIT_NONE});
     }
 }
 
@@ -63,40 +64,42 @@ static GArray *collect_knots(const struct graph *graph, const GArray *blocked, c
     return g_array_set_size(knots, kept);
 }
 
-static void cut_edges_back(struct graph *graph, const GArray *knots, const struct knot *knot,
-                           GArray *cut)
+/* The last knot of the path leads to `next`, which is on the path too. Only the `dep` of a node
+ * that is no join can lead to a node that was made later, so each cycle has such an edge. Cutting
+ * the last of them turns one wait into time of its own, and leaves the critical path whole. */
+static void cut_cycle(struct graph *graph, GPtrArray *path, struct knot *next, GArray *cut)
 {
-    const bool cuts_dep = knot_at(knots, knot->dep, VISIT_OPEN) != NULL;
-    const bool cuts_prev = knot_at(knots, knot->prev, VISIT_OPEN) != NULL;
-    if (!(cuts_dep || cuts_prev) || !graph_holds(graph, knot->id))
-        return;
-    struct node *node = graph_change(graph, knot->id);
-    if (cuts_dep) {
-        node->dep = ORIGIN;
-        node->delay = -INFINITY;
+    struct knot *knot = path->pdata[path->len - 1];
+    while (knot->is_join || knot->dep != next->id) {
+        next = g_ptr_array_remove_index(path, path->len - 1);
+        next->visit = VISIT_NONE;
+        knot = path->pdata[path->len - 1];
     }
-    if (cuts_prev)
-        node->prev = ORIGIN;
-    g_array_append_val(cut, knot->id);
+    knot->dep = ORIGIN;
+    if (graph_holds(graph, knot->id)) {
+        graph_change(graph, knot->id)->dep = ORIGIN;
+        graph_change(graph, knot->id)->delay = -INFINITY;
+        g_array_append_val(cut, knot->id);
+    }
 }
 
-/* Goes back depth first. An edge to a node on the current path closes a cycle. */
+/* Goes back depth first. An edge to a knot on the current path closes a cycle. */
 static void search_from(struct graph *graph, const GArray *knots, struct knot *start, GArray *cut)
 {
     g_autoptr(GPtrArray) path = g_ptr_array_new();
-    for (struct knot *knot = start; knot;) {
-        if (knot->visit == VISIT_NONE) {
-            knot->visit = VISIT_OPEN;
-            cut_edges_back(graph, knots, knot, cut);
-        }
-        struct knot *next = knot_at(knots, knot->prev, VISIT_NONE);
-        next = next ? next : knot_at(knots, knot->dep, VISIT_NONE);
-        if (next) {
-            g_ptr_array_add(path, knot);
-            knot = next;
-        } else {
+    g_ptr_array_add(path, start);
+    while (path->len) {
+        struct knot *knot = path->pdata[path->len - 1];
+        knot->visit = VISIT_OPEN;
+        struct knot *next = knot_at(knots, knot->prev);
+        next = next ? next : knot_at(knots, knot->dep);
+        if (!next) {
             knot->visit = VISIT_DONE;
-            knot = path->len ? g_ptr_array_remove_index(path, path->len - 1) : NULL;
+            g_ptr_array_remove_index(path, path->len - 1);
+        } else if (next->visit == VISIT_OPEN) {
+            cut_cycle(graph, path, next, cut);
+        } else {
+            g_ptr_array_add(path, next);
         }
     }
 }

@@ -130,6 +130,8 @@ static uint32_t join_posts(struct linker *linker, const struct timed_end *first,
     struct graph *graph = linker->links->graph;
     uint32_t others = ORIGIN;
     for (const struct timed_end *part = first; part < end; part++)
+        stand_in(linker, part->post); /* first, so that the joins are consecutive nodes */
+    for (const struct timed_end *part = first; part < end; part++)
         if (part->post.node != latest.node)
             others = graph_join(graph, others, stand_in(linker, part->post));
     return others ? graph_join(graph, stand_in(linker, latest), others) : latest.node;

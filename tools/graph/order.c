@@ -93,7 +93,7 @@ static void put_next(struct sorter *sorter, uint32_t id, struct node *node)
         run_end_extend(&sorter->end, (struct run_end){node->time, id});
 }
 
-static bool is_ready(const struct sorter *sorter, const struct node *node)
+static inline bool is_ready(const struct sorter *sorter, const struct node *node)
 {
     return STATE(sorter, node->prev) == ORDERED && STATE(sorter, node->dep) == ORDERED;
 }
@@ -154,17 +154,21 @@ static void wake_followers(struct sorter *sorter, uint32_t id)
     }
 }
 
+/* The neighbours of a woken node come next if they are ready, so that the runs are long. */
 static void order_woken(struct sorter *sorter)
 {
     while (sorter->woken->len) {
-        const uint32_t id = g_array_index(sorter->woken, uint32_t, sorter->woken->len - 1);
+        uint32_t id = g_array_index(sorter->woken, uint32_t, sorter->woken->len - 1);
         g_array_set_size(sorter->woken, sorter->woken->len - 1);
         struct node *node = graph_change(sorter->graph, id);
-        if (node->state == BLOCKED && !is_ready(sorter, node)) {
+        if (node->state == BLOCKED && !is_ready(sorter, node))
             block(sorter, id, node);
-        } else if (node->state == BLOCKED) {
+        while (node->state == BLOCKED && !node->is_ghost && is_ready(sorter, node)) {
             put_next(sorter, id, node);
             wake_followers(sorter, id);
+            if (++id % PAGE_NODES == 0)
+                break;
+            node = graph_change(sorter->graph, id);
         }
     }
 }
@@ -257,14 +261,16 @@ static void cut_cycles(struct sorter *sorter, const GArray *starts)
     order_woken(sorter);
 }
 
+/* A shard sends its answers before it goes on, so that the others can go on at the same time. */
 static void order_slab(struct sorter *sorter)
 {
     g_autoptr(GArray) starts = ARRAY_OF(uint32_t); /* the first blocked node of each member */
     for (;;) {
         g_array_set_size(starts, 0);
-        EACH (struct run_of_nodes, rest, sorter->rests)
-            if (!order_member(sorter, rest))
-                g_array_append_val(starts, rest->first);
+        if (!(sorter->flags & HAS_LETTERS))
+            EACH (struct run_of_nodes, rest, sorter->rests)
+                if (!order_member(sorter, rest))
+                    g_array_append_val(starts, rest->first);
         unsigned flags = sorter->flags | (starts->len ? HAS_BLOCKED_MEMBERS : 0);
         sorter->flags = 0;
         g_autoptr(GArray) letters = mail_deliver(&sorter->mail, &flags);

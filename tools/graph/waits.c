@@ -38,6 +38,7 @@ static int by_partner(const void *a, const void *b)
     return order ? order : COMPARE(left->kind, right->kind);
 }
 
+/* The ghosts are made first, so that the joins are consecutive nodes. */
 static void add_waits_of_node(struct links *links, struct wait *waits, guint count,
                               GHashTable *ghosts)
 {
@@ -46,6 +47,8 @@ static void add_waits_of_node(struct links *links, struct wait *waits, guint cou
     const struct wait *last = NULL;
     uint32_t known = graph_original(graph, NODE(graph, waiter)->dep);
     qsort(waits, count, sizeof *waits, by_partner);
+    for (const struct wait *wait = waits; wait < waits + count; wait++)
+        waits_stand_in(graph, ghosts, wait->dep, wait->time);
     for (const struct wait *wait = waits; wait < waits + count; known = (wait++)->dep) {
         if (wait->dep != known)
             graph_depend(graph, waiter, waits_stand_in(graph, ghosts, wait->dep, wait->time),
@@ -58,7 +61,6 @@ static void add_waits_of_node(struct links *links, struct wait *waits, guint cou
                      *last);
 }
 
-/* It goes node by node, so that the joins of each are consecutive nodes. */
 void waits_add(struct links *links, GArray *waits, GHashTable *ghosts)
 {
     array_sort_by_number(waits);

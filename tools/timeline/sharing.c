@@ -20,7 +20,7 @@ struct user {
 
 struct host {
     GMutex lock;   /* held while the host's files are read */
-    GArray *users; /* NULL until they are read */
+    GArray *users; /* that run kernels; NULL until they are read */
     bool has_shared_gpu;
 };
 
@@ -92,22 +92,29 @@ void sharing_free(struct sharing *sharing)
     g_free(sharing);
 }
 
+#define HAS_WORK(db, table, process, number) \
+    DB_ANY(db, table, (process)->base, .where = DB_COLUMN(table, device), .equals = (number))
+
 /* A file that cannot be read is skipped here. The error is reported when its timeline is read. */
-static GArray *read_users(const struct run *run, const char *host)
+static void read_users(struct host *host, const struct run *run, const char *name)
 {
-    GArray *users = ARRAY_OF(struct user);
+    g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL); /* by UUID */
+    host->users = ARRAY_OF(struct user);
     EACH (const struct process, process, run->processes) {
-        if (process->host != host)
+        if (process->host != name)
             continue;
         struct db *db = db_open(process->file);
-        DB_EACH (db, device, row, process->base)
-            if (DB_ANY(db, kernel, process->base, .where = DB_COLUMN(kernel, device),
-                       .equals = row.device))
-                g_array_append_val(users,
+        DB_EACH (db, device, row, process->base) {
+            const bool has_kernels = HAS_WORK(db, kernel, process, row.device);
+            if (has_kernels)
+                g_array_append_val(host->users,
                                    ((struct user){process, row.device, row.uuid, row.uses_mps}));
+            if (row.uuid && (has_kernels || HAS_WORK(db, copy, process, row.device) ||
+                             HAS_WORK(db, memset, process, row.device)))
+                host->has_shared_gpu |= !g_hash_table_add(used, (gpointer)row.uuid);
+        }
         db_close(db, NULL);
     }
-    return users;
 }
 
 /* Returns the host with its users. The caller must unlock it. */
@@ -115,12 +122,8 @@ static struct host *lock_host(const struct sharing *sharing, const char *name)
 {
     struct host *host = g_hash_table_lookup(sharing->hosts, name);
     g_mutex_lock(&host->lock);
-    if (!host->users) {
-        g_autoptr(GHashTable) gpus = g_hash_table_new(NULL, NULL);
-        host->users = read_users(sharing->run, name);
-        EACH (const struct user, user, host->users)
-            host->has_shared_gpu |= user->uuid && !g_hash_table_add(gpus, (gpointer)user->uuid);
-    }
+    if (!host->users)
+        read_users(host, sharing->run, name);
     return host;
 }
 

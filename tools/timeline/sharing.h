@@ -11,7 +11,7 @@ struct sharing;
 struct sharing *sharing_new(const struct run *run);
 void sharing_free(struct sharing *sharing);
 
-/* False if no two processes of the host run kernels on the same GPU. Any thread may call this. */
+/* False if no two processes of the host have work on the same GPU. Any thread may call this. */
 bool sharing_may_occur(struct sharing *sharing, const char *host);
 
 /* The times of all processes on one GPU, in nanoseconds since 1970. */

@@ -11,7 +11,7 @@
 /* MPI's own waits would spin on a core that others need. So a wait polls, and after a moment
  * sleeps between polls, for a small share of the time that it has waited. */
 #define SPIN_US 100
-#define WAITED_PER_SLEPT 16
+#define WAITED_PER_SLEPT 64
 #define SLEEP_MAX_US 2000
 
 static struct {
