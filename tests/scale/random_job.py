@@ -75,6 +75,14 @@ class RandomJob(Job):
                 rank, COLLECTIVE, call, call, comm, peer=root, ordinal=self.ordinals[comm]
             )
 
+    def gather(self):
+        first, *others = self.ranks
+        for rank in others:
+            call = rank.call("MPI_Send", 70, 1, MPI)
+            self.operation(rank, SEND, call, call, peer=first.number, tag=2)
+            call = self.until(first, "MPI_Recv", 71, rank.now + 2)
+            self.operation(first, RECV, call, call, peer=rank.number, tag=2)
+
     def cycle(self):
         """Each rank of a ring receives before it sends. A wrong match may look like this."""
         ring = self.random.sample(self.ranks, self.random.randrange(2, len(self.ranks)))
@@ -89,7 +97,15 @@ class RandomJob(Job):
 
 def write(shell, size, parts, seed):
     job = RandomJob(shell, size, seed)
-    choices = [job.host_work, job.kernels, job.nccl, job.shift, job.collective, job.cycle]
+    choices = [
+        job.host_work,
+        job.kernels,
+        job.nccl,
+        job.shift,
+        job.collective,
+        job.gather,
+        job.cycle,
+    ]
     for _ in range(parts):
         job.random.choice(choices)()
     return job.close()

@@ -124,6 +124,14 @@ class TestWithMpi:
         generate.generate(shell.dir / "made", 16, 1_800_000, is_scattered=True)
         check(shell, *mpirun(3), trace="made", env={"WARPTRACE_CACHE_MB": "4"})
 
+    def test_a_job_whose_first_rank_serves_all_others_is_not_shared(self, shell):
+        """The ranks would wait for each other at each message."""
+        job = random_job.RandomJob(shell, 40, 0)
+        for _ in range(250):
+            job.gather()
+        trace = job.close()
+        assert bytes_read(shell, *mpirun(2), trace=trace)[1] < trace.stat().st_size / 5
+
     def test_the_first_rank_gets_no_graph(self, shell):
         """With so small a cache, it would have to write any graph that it gets."""
         generate.generate(shell.dir / "made", 44, 600_000)

@@ -1,6 +1,7 @@
 #include "tools/engine/shares.h"
 
 #include <malloc.h>
+#include <math.h>
 #include <sys/stat.h>
 
 #include "tools/db/rows.h"
@@ -42,19 +43,32 @@ static double estimate_bytes(struct plan *plan, const struct run *whole)
     return sum;
 }
 
-/* A process from the middle stands for all, because the first one often has another role. A file
- * that cannot be read is reported later. */
-static double useful_shards(const struct run *run)
+struct counts {
+    int64_t events, operations;
+};
+
+/* A file that cannot be read is reported later. */
+static struct counts counts_of(const struct process *process)
 {
-    const struct process *process = run_leader(run) + run->processes->len / 2;
     struct db *db = db_open(process->file);
-    const int64_t events =
-        DB_COUNT(db, api_call, process->base) + DB_COUNT(db, kernel, process->base);
-    const int64_t operations =
-        DB_COUNT(db, comm_op, process->base) + DB_COUNT(db, nccl_op, process->base);
+    const struct counts counts = {
+        DB_COUNT(db, api_call, process->base) + DB_COUNT(db, kernel, process->base),
+        DB_COUNT(db, comm_op, process->base) + DB_COUNT(db, nccl_op, process->base)};
     db_close(db, NULL);
-    return MAX((double)events * run->processes->len, EVENTS_MIN) /
-           (double)(EVENTS_PER_OPERATION * MAX(operations, 1));
+    return counts;
+}
+
+/* A process from the middle stands for all. But the largest one may serve all others in turn, and
+ * then has many more operations. */
+static double useful_shards(const struct plan *plan, const struct run *run)
+{
+    guint largest = 0;
+    for (guint i = 0; i < run->processes->len; i++)
+        largest = ALLOTMENT(plan, i)->bytes > ALLOTMENT(plan, largest)->bytes ? i : largest;
+    const struct counts usual = counts_of(run_leader(run) + run->processes->len / 2);
+    const int64_t most = counts_of(run_leader(run) + largest).operations;
+    return MAX((double)usual.events * run->processes->len, EVENTS_MIN) /
+           (double)(EVENTS_PER_OPERATION * (MAX(usual.operations, most) + 1));
 }
 
 struct bundle { /* processes that one rank must read; keyed by their host, or by the only one */
@@ -93,7 +107,7 @@ guint shares_allot(struct plan *plan, const struct run *whole, guint ranks)
         return 1;
     SCOPED(groups) bundles = {0};
     g_autoptr(GPtrArray) bundle_of = find_bundles(plan, run, ranks, &bundles);
-    const double useful = CLAMP(useful_shards(run), 1, bundles.all->len);
+    const double useful = fmax(1, fmin(useful_shards(plan, run), bundles.all->len));
     const guint first = MIN(ranks, useful) > EQUAL_RANKS_MAX;
     const guint shards = (guint)MIN(ranks - first, useful);
     double before = 0;

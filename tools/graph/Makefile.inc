@@ -12,8 +12,10 @@ TOOL_FILES += \
 	%D%/order.c \
 	%D%/phases.c %D%/phases.h \
 	%D%/queues.c %D%/queues.h \
+	%D%/receipts.c %D%/receipts.h \
 	%D%/remedy.c %D%/remedy.h \
 	%D%/replay.c %D%/replay.h \
+	%D%/replay_pass.c %D%/replay_pass.h \
 	%D%/rounds.c %D%/rounds.h \
 	%D%/shards.c %D%/shards.h \
 	%D%/streams.c \

@@ -100,7 +100,7 @@ struct graph {
     uint32_t last_activity;
     GArray *members;
     GArray *page_facts;
-    GArray *slab_ends; /* double; see graph_cut */
+    GArray *slab_ends; /* double; see layout_finish */
 
     /* Once all processes are read; see layout.h. The pages from this one on go to the shards in
      * turn, so that each shard can add nodes by itself. */

@@ -58,8 +58,7 @@ void links_fill_part(struct links *part, struct timeline *timeline);
 /* Takes over and frees the part. Returns the offset of its nodes, for graph_moved. */
 uint32_t links_take(struct links *links, struct links *part);
 
-/* A worker writes what rank 0 must know of a filled part. Rank 0 takes that in place of the part.
- */
+/* A worker writes what rank 0 must know of a filled part. Rank 0 takes that in its place. */
 void links_put_outline(struct wire *wire, struct links *part);
 uint32_t links_take_outline(struct links *links, struct wire *wire);
 

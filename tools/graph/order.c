@@ -282,6 +282,17 @@ static void order_slab(struct sorter *sorter)
     }
 }
 
+static struct sorter sorter_new(struct graph *graph)
+{
+    return (struct sorter){graph,
+                           .rests = ARRAY_OF(struct run_of_nodes),
+                           .followers = g_hash_table_new(NULL, NULL),
+                           .woken = ARRAY_OF(uint32_t),
+                           .mail = mail_new(graph->team, MAIN_TAG, sizeof(struct letter)),
+                           .exports = ARRAY_OF(struct crossing),
+                           .imports = ARRAY_OF(struct crossing)};
+}
+
 static void free_followers(gpointer node G_GNUC_UNUSED, gpointer first,
                            gpointer unused G_GNUC_UNUSED)
 {
@@ -331,14 +342,7 @@ static void add_up_shards(struct graph *graph)
 /* A join that no member's node follows may be left out. */
 void graph_seal(struct graph *graph)
 {
-    SCOPED(sorter)
-    sorter = {graph,
-              .rests = ARRAY_OF(struct run_of_nodes),
-              .followers = g_hash_table_new(NULL, NULL),
-              .woken = ARRAY_OF(uint32_t),
-              .mail = mail_new(graph->team, MAIN_TAG, sizeof(struct letter)),
-              .exports = ARRAY_OF(struct crossing),
-              .imports = ARRAY_OF(struct crossing)};
+    SCOPED(sorter) sorter = sorter_new(graph);
     graph_change(graph, ORIGIN)->state = ORDERED;
     EACH (const struct member, member, graph->members)
         if (member->first < member->end && graph_holds(graph, member->first))

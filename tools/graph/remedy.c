@@ -13,17 +13,6 @@ struct bucket {            /* few enough edits to be sorted in memory */
     GArray *starts;        /* once sorted: a uint32_t index where each page's edits begin */
 };
 
-struct receipt {
-    guint shard, number; /* an index into that worker's kept remedies */
-    uint32_t by;
-    double factor;
-};
-
-static struct {
-    GMutex lock;
-    GArray *remedies;
-} kept;
-
 static struct bucket *bucket_of(struct remedy *remedy, guint number)
 {
     if (!remedy->buckets)
@@ -57,14 +46,7 @@ void remedy_rule(struct remedy *remedy, uint32_t activity, enum change change, d
     g_array_append_val(remedy->rules, ((struct edit){activity, change, (float)value}));
 }
 
-struct edit_reader { /* begins with the remedy alone, and must be read to the end */
-    const struct remedy *remedy;
-    guint buckets; /* that were begun */
-    struct cursor edits;
-    uint32_t node; /* of the latest edit */
-};
-
-static const struct edit *next_edit(struct edit_reader *reader)
+const struct edit *remedy_next_edit(struct edit_reader *reader)
 {
     const GArray *buckets = reader->remedy->buckets;
     const struct edit *edit;
@@ -78,24 +60,19 @@ static const struct edit *next_edit(struct edit_reader *reader)
     return edit;
 }
 
-static void copy_edits(struct remedy *remedy, const struct remedy *more, uint32_t by, double factor)
+void remedy_add_copy(struct remedy *remedy, const struct remedy *more, uint32_t by, double factor)
 {
     struct edit_reader reader = {.remedy = more};
-    for (const struct edit *edit; (edit = next_edit(&reader));)
+    for (const struct edit *edit; (edit = remedy_next_edit(&reader));)
         remedy_edit(remedy, reader.node + by, edit->change, factor * edit->value);
     EACH (const struct receipt, own, more->receipts)
         ARRAY_ADD(remedy->receipts,
                   ((struct receipt){own->shard, own->number, own->by + by, own->factor * factor}));
 }
 
-void remedy_add_scaled(struct remedy *remedy, const struct remedy *more, double factor)
-{
-    copy_edits(remedy, more, 0, factor);
-}
-
 void remedy_take_part(struct remedy *remedy, struct remedy *more, uint32_t by)
 {
-    copy_edits(remedy, more, by, 1);
+    remedy_add_copy(remedy, more, by, 1);
     if (more->rules)
         EACH (const struct edit, rule, more->rules)
             remedy_rule(remedy, rule->target, rule->change, rule->value);
@@ -115,96 +92,8 @@ void remedy_renumber(struct remedy *remedy, const guint *pages)
         return;
     SCOPED(remedy) old = {.buckets = g_steal_pointer(&remedy->buckets)};
     struct edit_reader reader = {.remedy = &old};
-    for (const struct edit *edit; (edit = next_edit(&reader));)
+    for (const struct edit *edit; (edit = remedy_next_edit(&reader));)
         remedy_edit(remedy, layout_moved(pages, reader.node), edit->change, edit->value);
-}
-
-static guint keep(struct remedy remedy)
-{
-    g_mutex_lock(&kept.lock);
-    const guint number = ARRAY_ADD(kept.remedies, remedy)->len - 1;
-    g_mutex_unlock(&kept.lock);
-    return number;
-}
-
-/* An analysis has rules only once it finishes. */
-void remedy_wire(struct wire *wire, struct remedy *remedy)
-{
-    struct remedy more = WIRED(wire, *remedy);
-    g_assert(!more.rules && !more.receipts);
-    if (!more.buckets)
-        return;
-    if (!wire->is_reading) {
-        *remedy = (struct remedy){0};
-        if (!wire->is_local)
-            (void)WIRED(wire, keep(more));
-    } else if (wire->is_local) {
-        remedy_take_part(remedy, &more, wire->node_offset);
-    } else {
-        const struct receipt receipt = {wire->sender, WIRED(wire, (guint){0}), wire->node_offset,
-                                        1};
-        ARRAY_ADD(remedy->receipts, receipt);
-    }
-}
-
-void remedy_forget_kept(void)
-{
-    EACH (struct remedy, remedy, kept.remedies)
-        remedy_clear(remedy);
-    g_clear_pointer(&kept.remedies, g_array_unref);
-}
-
-/* A share is a list of items, each of which follows its kind. */
-enum item {
-    ITEM_END,
-    ITEM_RULE,
-    ITEM_RECEIPT,
-    ITEM_EDIT
-};
-
-static struct wire *begin_item(struct wire *wire, enum item item)
-{
-    (void)WIRED(wire, (uint8_t)item);
-    return wire;
-}
-
-void remedy_put_shares(struct wire *wires, const struct remedy *remedy, const struct graph *graph)
-{
-    struct edit_reader reader = {.remedy = remedy};
-    EACH (struct receipt, receipt, remedy->receipts)
-        WIRE(begin_item(&wires[receipt->shard], ITEM_RECEIPT), *receipt);
-    for (const struct edit *edit; (edit = next_edit(&reader));) {
-        const guint shard = graph_shard_of(graph, reader.node);
-        if (shard) {
-            WIRE(begin_item(&wires[shard], ITEM_EDIT), reader.node);
-            (void)WIRED(&wires[shard], *edit);
-        }
-    }
-    for (guint shard = 1; shard < graph->team.size; shard++) {
-        EACH (struct edit, rule, remedy->rules)
-            WIRE(begin_item(&wires[shard], ITEM_RULE), *rule);
-        begin_item(&wires[shard], ITEM_END);
-    }
-}
-
-struct remedy remedy_take_share(struct wire *wire)
-{
-    struct remedy remedy = {0};
-    for (enum item item; (item = WIRED(wire, (uint8_t){0})) != ITEM_END;) {
-        if (item == ITEM_RECEIPT) {
-            const struct receipt receipt = WIRED(wire, (struct receipt){0});
-            copy_edits(&remedy, &g_array_index(kept.remedies, struct remedy, receipt.number),
-                       receipt.by, receipt.factor);
-            continue;
-        }
-        const uint32_t node = item == ITEM_EDIT ? WIRED(wire, (uint32_t){0}) : ORIGIN;
-        const struct edit edit = WIRED(wire, (struct edit){0});
-        if (item == ITEM_EDIT)
-            remedy_edit(&remedy, node, edit.change, edit.value);
-        else
-            remedy_rule(&remedy, edit.target, edit.change, edit.value);
-    }
-    return remedy;
 }
 
 void remedy_clear(struct remedy *remedy)

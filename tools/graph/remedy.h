@@ -1,8 +1,5 @@
 /* A *remedy* lists what a fix would change in the graph. Values are nanoseconds, or a factor for
- * SCALE_OWN. One thread may edit a remedy at a time.
- *
- * The edits that a worker has made stay there until they are replayed. Rank 0 has only a *receipt*
- * for them. They apply before the edits that rank 0 has made to the same nodes. */
+ * SCALE_OWN. One thread may edit a remedy at a time. */
 #ifndef WARPTRACE_GRAPH_REMEDY_H
 #define WARPTRACE_GRAPH_REMEDY_H
 
@@ -27,10 +24,16 @@ struct edit {
     float value;
 };
 
+struct receipt {         /* for edits that a worker keeps; see receipts.h */
+    guint shard, number; /* an index into that worker's kept remedies */
+    uint32_t by;
+    double factor;
+};
+
 struct remedy {       /* zeroed is empty */
     GArray *buckets;  /* of edits, by node; NULL without any */
     GArray *rules;    /* struct edit, or NULL */
-    GArray *receipts; /* or NULL */
+    GArray *receipts; /* struct receipt, or NULL */
 };
 
 static inline bool remedy_has_edits(const struct remedy *remedy)
@@ -49,8 +52,9 @@ void remedy_rule(struct remedy *remedy, uint32_t activity, enum change change, d
 /* Moves all of `more` into `remedy`. */
 void remedy_take(struct remedy *remedy, struct remedy *more);
 
-/* Copies the edits of `more`, which must all be sums, with their values times `factor`. */
-void remedy_add_scaled(struct remedy *remedy, const struct remedy *more, double factor);
+/* Copies the edits of `more`, for nodes that have moved by the offset `by`, and with their values
+ * times `factor`. Only sums may have a factor other than 1. */
+void remedy_add_copy(struct remedy *remedy, const struct remedy *more, uint32_t by, double factor);
 
 /* Like remedy_take, for the remedy of a part whose nodes have moved by the offset `by`. */
 void remedy_take_part(struct remedy *remedy, struct remedy *more, uint32_t by);
@@ -58,17 +62,17 @@ void remedy_take_part(struct remedy *remedy, struct remedy *more, uint32_t by);
 /* `pages` is from layout_finish. */
 void remedy_renumber(struct remedy *remedy, const guint *pages);
 
-/* Moves the writer's edits to the reader's remedy, with the wire's offset for their nodes. */
-void remedy_wire(struct wire *wire, struct remedy *remedy);
-
-/* Frees the edits for which this worker has given receipts. */
-void remedy_forget_kept(void);
-
-/* Rank 0 writes each worker's share of a remedy to that worker's wire. The worker reads it. */
-void remedy_put_shares(struct wire *wires, const struct remedy *remedy, const struct graph *graph);
-struct remedy remedy_take_share(struct wire *wire);
-
 void remedy_clear(struct remedy *remedy);
+
+struct edit_reader { /* begins with the remedy alone, and must be read to the end */
+    const struct remedy *remedy;
+    guint buckets; /* that were begun */
+    struct cursor edits;
+    uint32_t node; /* of the latest edit */
+};
+
+/* Returns NULL after the last edit that this rank holds. */
+const struct edit *remedy_next_edit(struct edit_reader *reader);
 
 /* Must be called between an edit and remedy_edits_of. */
 void remedy_sort(struct remedy *remedy);

@@ -1,51 +1,15 @@
-/* Fetching a large graph costs more than adding up its times. So one pass works out several
- * replays, each in a *track*. A pass keeps its copy of a page only from the page's first node in
- * the order until the last node that depends on the page. Shards wait for each other in each round,
- * so a thread there makes several passes side by side, which share their rounds. */
+/* Shares the replays among threads and shards. Shards wait for each other in each round, so a
+ * thread there makes several passes side by side, which share their rounds. */
 #include "tools/graph/replay.h"
-
-#include <math.h>
 
 #include "tools/base/arrays.h"
 #include "tools/base/progress.h"
 #include "tools/base/task.h"
+#include "tools/graph/replay_pass.h"
 #include "tools/graph/rounds.h"
 #include "tools/trace/distributed/mail.h"
 
-#define TRACKS 4
 #define SIDE_BY_SIDE_MAX 8
-#define RUNS_AHEAD 2
-#define NODES_AHEAD 32
-
-struct values { /* of a node */
-    float lead[TRACKS], delay[TRACKS], own[TRACKS];
-};
-
-struct limits { /* of an activity, indexed by the first four changes */
-    float of[SCALE_OWN + 1][TRACKS];
-    bool ends_run;
-};
-
-struct copy_of_page {
-    const struct node *nodes;
-    struct values *edited;
-    guint edited_count, edited_room;
-    uint16_t edited_at[PAGE_NODES]; /* an index into `edited`, plus 1 */
-    double times[PAGE_NODES][TRACKS];
-    struct node block[PAGE_NODES];
-};
-
-struct replay_pass {
-    const struct graph *graph;
-    struct replay *replays;
-    guint tracks;
-    struct limits *limits;
-    struct copy_of_page **copies; /* by page */
-    GArray *edits;
-    GQueue spares;
-    guint expired; /* an index into the expiries */
-    double ends[TRACKS];
-};
 
 struct passes {
     const struct graph *graph;
@@ -56,193 +20,33 @@ struct passes {
     GPtrArray *remedies;
 };
 
-static struct values values_of(const struct node *node)
-{
-    struct values values;
-    for (int track = 0; track < TRACKS; track++) {
-        values.lead[track] = node->lead;
-        values.delay[track] = node->delay;
-        values.own[track] = node->own;
-    }
-    return values;
-}
-
-static void edit_copy(struct copy_of_page *copy, const struct edit *edit, guint track)
-{
-    if (!copy->edited_at[edit->target]) {
-        if (copy->edited_count == copy->edited_room)
-            copy->edited = g_renew(struct values, copy->edited, copy->edited_room += 64);
-        copy->edited[copy->edited_count++] = values_of(&copy->nodes[edit->target]);
-        copy->edited_at[edit->target] = (uint16_t)copy->edited_count;
-    }
-    struct values *values = &copy->edited[copy->edited_at[edit->target] - 1];
-    edit_apply(edit, &values->lead[track], &values->delay[track], &values->own[track]);
-}
-
-static struct copy_of_page *copy_page(struct replay_pass *pass, guint page)
-{
-    struct copy_of_page *copy = g_queue_pop_tail(&pass->spares);
-    copy = copy ? copy : g_new0(struct copy_of_page, 1);
-    copy->nodes = pages_peek(pass->graph->pages, page, copy->block);
-    copy->edited_count = 0;
-    memset(copy->edited_at, 0, sizeof copy->edited_at);
-    for (guint i = 0; i < 2 * pass->tracks; i++) {
-        const struct remedy *remedy = pass->replays[i / 2].remedies[i % 2];
-        if (!remedy)
-            continue;
-        remedy_edits_of(remedy, page, pass->edits);
-        EACH (const struct edit, edit, pass->edits)
-            edit_copy(copy, edit, i / 2);
-    }
-    return pass->copies[page] = copy;
-}
-
-static void free_copy(gpointer copy)
-{
-    if (copy)
-        g_free(((struct copy_of_page *)copy)->edited);
-    g_free(copy);
-}
-
-static void set_limits(struct replay_pass *pass)
-{
-    const struct graph *graph = pass->graph;
-    for (guint i = 0; i < graph->activities->len; i++) {
-        pass->limits[i].ends_run = ACTIVITY(graph, i)->ends_run;
-        for (int change = 0; change <= SCALE_OWN; change++)
-            for (int track = 0; track < TRACKS; track++)
-                pass->limits[i].of[change][track] = change == SCALE_OWN ? 1 : INFINITY;
-    }
-    for (guint i = 0; i < 2 * pass->tracks; i++) {
-        const struct remedy *remedy = pass->replays[i / 2].remedies[i % 2];
-        if (!remedy || !remedy->rules)
-            continue;
-        EACH (const struct edit, rule, remedy->rules) {
-            float *limit = &pass->limits[rule->target].of[rule->change][i / 2];
-            *limit = fminf(*limit, rule->value);
-        }
-    }
-}
-
-static const double *times_of(const struct replay_pass *pass, uint32_t id)
-{
-    return pass->copies[id / PAGE_NODES]->times[id % PAGE_NODES];
-}
-
-static struct copy_of_page *copy_with(struct replay_pass *pass, uint32_t id)
-{
-    const guint page = id / PAGE_NODES;
-    return pass->copies[page] ? pass->copies[page] : copy_page(pass, page);
-}
-
-static void replay_run(struct replay_pass *pass, struct run_of_nodes run, double *restrict ends)
-{
-    struct copy_of_page *copy = copy_with(pass, run.first);
-    for (guint at = run.first % PAGE_NODES; at <= (run.end - 1) % PAGE_NODES; at++) {
-        const struct node *node = &copy->nodes[at];
-        const struct limits *most = &pass->limits[node->activity];
-        const double *prev = times_of(pass, node->prev);
-        const double *dep = times_of(pass, node->dep);
-        struct values is =
-            copy->edited_at[at] ? copy->edited[copy->edited_at[at] - 1] : values_of(node);
-        double times[TRACKS];
-        for (int i = 0; i < TRACKS; i++) {
-            is.lead[i] = MIN(is.lead[i], most->of[CAP_LEAD][i]);
-            is.delay[i] = MIN(is.delay[i], most->of[CAP_DELAY][i]);
-            is.own[i] = MIN(is.own[i] * most->of[SCALE_OWN][i], most->of[CAP_OWN][i]);
-        }
-        for (int i = 0; i < TRACKS; i++)
-            times[i] = MAX(prev[i] + is.lead[i], dep[i] + is.delay[i]) + is.own[i];
-        memcpy(copy->times[at], times, sizeof times);
-        if (most->ends_run)
-            for (int i = 0; i < TRACKS; i++)
-                ends[i] = MAX(ends[i], times[i]);
-    }
-}
-
-/* With many ranks, consecutive runs lie far apart in memory. Without prefetching, cache misses
- * would take most of the time. */
-static void fetch_ahead(const struct replay_pass *pass, const struct cursor *runs)
-{
-    const struct run_of_nodes *run = (const struct run_of_nodes *)(void *)runs->at + RUNS_AHEAD;
-    const struct copy_of_page *copy =
-        (const char *)run < runs->filled ? pass->copies[run->first / PAGE_NODES] : NULL;
-    if (!copy)
-        return;
-    const guint first = run->first % PAGE_NODES;
-    __builtin_prefetch(&copy->edited_at[first]);
-    for (guint at = first; at < first + MIN(run->end - run->first, NODES_AHEAD); at++) {
-        __builtin_prefetch(&copy->nodes[at]);
-        __builtin_prefetch(copy->times[at], 1);
-    }
-}
-
-static void begin_pass(struct replay_pass *pass, const struct passes *passes, guint first)
-{
-    const struct graph *graph = passes->graph;
-    *pass = (struct replay_pass){graph,
-                                 passes->replays + first,
-                                 MIN(TRACKS, passes->count - first),
-                                 g_new0(struct limits, graph->activities->len),
-                                 g_new0(struct copy_of_page *, graph->pages->count),
-                                 .edits = g_array_new(FALSE, FALSE, sizeof(struct edit))};
-    set_limits(pass);
-    copy_page(pass, ORIGIN);
-}
-
-/* Gives up the pages that no run after this number needs. */
-static void expire(struct replay_pass *pass, const GArray *expiries, uint64_t run)
-{
-    for (; pass->expired < expiries->len; pass->expired++) {
-        const guint page = g_array_index(expiries, guint, pass->expired);
-        if (PAGE_FACTS(pass->graph, page)->last_run > run)
-            return;
-        if (pass->copies[page])
-            g_queue_push_tail(&pass->spares, g_steal_pointer(&pass->copies[page]));
-    }
-}
-
-static void end_pass(struct replay_pass *pass, const struct passes *passes)
-{
-    for (guint track = 0; track < pass->tracks; track++)
-        pass->replays[track].end = pass->ends[track];
-    expire(pass, passes->expiries, UINT64_MAX);
-    free_copy(pass->copies[ORIGIN]);
-    g_free(pass->limits);
-    g_free(pass->copies);
-    g_list_free_full(pass->spares.head, free_copy);
-    g_array_unref(pass->edits);
-}
-
 static void wire_times(struct wire *wire, uint32_t node, void *own)
 {
-    EACH (struct replay_pass, pass, (GArray *)own)
-        WIRE(wire, copy_with(pass, node)->times[node % PAGE_NODES]);
+    EACH_POINTER (struct replay_pass, pass, (GPtrArray *)own)
+        replay_pass_wire(wire, pass, node);
 }
 
 static void *run_passes(void *state, guint item)
 {
     const struct passes *passes = state;
     const guint most = passes->side_by_side * TRACKS;
-    const guint count = (MIN(most, passes->count - item * most) + TRACKS - 1) / TRACKS;
-    g_autoptr(GArray) own = g_array_set_size(ARRAY_OF(struct replay_pass), count);
+    const guint end = MIN(passes->count, (item + 1) * most);
+    g_autoptr(GPtrArray) own = g_ptr_array_new();
     SCOPED(rounds) rounds = rounds_open(passes->graph, team_tag_of(item), wire_times, own);
     struct cursor runs = cursor_of(&passes->graph->order);
     uint64_t number = 0;
-    for (guint i = 0; i < count; i++)
-        begin_pass(&g_array_index(own, struct replay_pass, i), passes, item * most + i * TRACKS);
+    for (guint first = item * most; first < end; first += TRACKS)
+        g_ptr_array_add(own, replay_pass_begin(passes->graph, passes->expiries,
+                                               passes->replays + first, MIN(TRACKS, end - first)));
     for (const struct run_of_nodes *run; (run = cursor_next(&runs)); number++) {
         rounds_reach(&rounds, number);
-        EACH (struct replay_pass, pass, own) {
-            fetch_ahead(pass, &runs);
-            replay_run(pass, *run, pass->ends);
-            expire(pass, passes->expiries, number);
-        }
+        EACH_POINTER (struct replay_pass, pass, own)
+            replay_pass_run(pass, *run, number, &runs);
     }
     rounds_reach(&rounds, number);
     cursor_close(&runs);
-    EACH (struct replay_pass, pass, own)
-        end_pass(pass, passes);
+    EACH_POINTER (struct replay_pass, pass, own)
+        replay_pass_end(pass);
     return NULL;
 }
 

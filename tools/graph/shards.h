@@ -7,6 +7,7 @@
 #define WARPTRACE_GRAPH_SHARDS_H
 
 #include "tools/graph/links.h"
+#include "tools/graph/receipts.h"
 
 #define NODES_PER_LOOK_UP 8192 /* so few that their pages stay in memory */
 

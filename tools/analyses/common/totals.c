@@ -52,7 +52,7 @@ void totals_merge(struct totals *totals, struct totals *more)
 void totals_add_scaled(struct totals *totals, const struct totals *more, double factor)
 {
     add_sums(totals, more, factor);
-    remedy_add_scaled(&totals->remedy, &more->remedy, factor);
+    remedy_add_copy(&totals->remedy, &more->remedy, 0, factor);
 }
 
 void totals_wire(struct wire *wire, struct totals *totals)
