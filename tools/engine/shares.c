@@ -82,7 +82,7 @@ struct bundle { /* processes that one rank must read; keyed by their host, or by
 static GPtrArray *find_bundles(const struct plan *plan, const struct run *run, guint ranks,
                                struct groups *bundles)
 {
-    SCOPED(groups) hosts = {0};
+    SCOPED(groups) hosts = groups_new(sizeof(struct group_key));
     GPtrArray *bundle_of = g_ptr_array_new();
     EACH (const struct process, process, run->processes)
         (void)GROUP(struct group_key, &hosts, process->host);
@@ -105,7 +105,7 @@ guint shares_allot(struct plan *plan, const struct run *whole, guint ranks)
     const double bytes = estimate_bytes(plan, whole);
     if (ranks == 1 || run->processes->len == 1)
         return 1;
-    SCOPED(groups) bundles = {0};
+    SCOPED(groups) bundles = groups_new(sizeof(struct bundle));
     g_autoptr(GPtrArray) bundle_of = find_bundles(plan, run, ranks, &bundles);
     const double useful = fmax(1, fmin(useful_shards(plan, run), bundles.all->len));
     const guint first = MIN(ranks, useful) > EQUAL_RANKS_MAX;

@@ -32,7 +32,7 @@ static void wire_time(struct wire *wire, uint32_t node, void *graph)
 void discount_job(struct links *links, void *last)
 {
     struct graph *graph = links->graph;
-    g_autofree bool *is_discounted = g_new0(bool, graph->pages->count);
+    bool *is_discounted = g_new0(bool, graph->pages->count);
     g_autoptr(GArray) edits = ARRAY_OF(struct edit);
     SCOPED(rounds) rounds = rounds_open(graph, MAIN_TAG, wire_time, graph);
     struct cursor runs = cursor_of(&graph->order);
@@ -56,6 +56,7 @@ void discount_job(struct links *links, void *last)
     }
     rounds_reach(&rounds, number);
     cursor_close(&runs);
+    g_free(is_discounted);
     pages_forget_borrowed(graph->pages);
     end = graph_latest_end(graph, end);
     if (last)

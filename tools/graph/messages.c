@@ -207,7 +207,7 @@ static void link_all(struct linker *linker, struct sequence *stored,
         g_autoptr(GArray) timed = time_ends(graph, ends);
         for (guint i = 0; i < ends->len; i += g_array_index(ends, struct end, i).tag) {
             const struct timed_end *first = &g_array_index(timed, struct timed_end, i);
-            link(linker, first, first + first->end->tag);
+            link(linker, first, first + g_array_index(ends, struct end, i).tag);
         }
     }
     sequence_clear(stored);

@@ -55,7 +55,7 @@ void phase_ends_finish(struct phase_ends *ends, struct links *links)
 {
     SCOPED(mail) mail = mail_new(links->team, MAIN_TAG, sizeof(uint32_t));
     g_autoptr(GArray) rests = ARRAY_OF(struct run_of_nodes);
-    g_autofree uint32_t *nodes = g_new0(uint32_t, links->ranks);
+    uint32_t *nodes = g_new0(uint32_t, links->ranks);
     uint64_t posted = 0;
     EACH (const struct member, member, links->graph->members)
         if (member->process->rank >= 0)
@@ -74,6 +74,7 @@ void phase_ends_finish(struct phase_ends *ends, struct links *links)
                 deliver(links, &mail, true);
         }
     }
+    g_free(nodes);
     while (deliver(links, &mail, false))
         continue;
     team_broadcast(links->team, wire_count, links);

@@ -54,8 +54,8 @@ void rounds_do_next(struct rounds *rounds)
 {
     const struct round round = *(const struct round *)cursor_next(&rounds->all);
     struct wire *wires = team_wires_new(rounds->team);
-    g_autofree bool *is_expected = g_new0(bool, rounds->team.size);
-    g_autofree struct crossing *imports = g_new(struct crossing, round.imports);
+    bool *is_expected = g_new0(bool, rounds->team.size);
+    struct crossing *imports = g_new0(struct crossing, round.imports);
     for (guint i = 0; i < round.exports; i++) {
         const struct crossing *export = cursor_next(&rounds->crossings);
         rounds->wire_node(&wires[export->shard], export->node, rounds->state);
@@ -68,5 +68,7 @@ void rounds_do_next(struct rounds *rounds)
     for (guint i = 0; i < round.imports; i++)
         rounds->wire_node(&wires[imports[i].shard], imports[i].node, rounds->state);
     team_wires_free(rounds->team, wires);
+    g_free(is_expected);
+    g_free(imports);
     find_due(rounds);
 }

@@ -31,9 +31,9 @@ struct balance {
     guint chosen[CHOSEN_MAX], chosen_count;
 };
 
-struct tally {          /* of loads in one phase */
-    struct load *loads; /* by region */
-    GArray *seen;       /* the guint regions whose loads are not 0 */
+struct tally {     /* of loads in one phase */
+    GArray *loads; /* by region */
+    GArray *seen;  /* the guint regions whose loads are not 0 */
 };
 
 struct batch_work {
@@ -53,18 +53,19 @@ struct batch_work {
 
 static struct tally tally_new(const struct balance *balance)
 {
-    return (struct tally){g_new0(struct load, balance->loads->regions->len), ARRAY_OF(guint)};
+    return (struct tally){g_array_set_size(ARRAY_OF(struct load), balance->loads->regions->len),
+                          ARRAY_OF(guint)};
 }
 
 static void tally_clear(struct tally *tally)
 {
-    g_free(tally->loads);
+    g_array_unref(tally->loads);
     g_array_unref(tally->seen);
 }
 
 static void tally_add(struct tally *tally, struct load more)
 {
-    struct load *load = &tally->loads[more.region];
+    struct load *load = &g_array_index(tally->loads, struct load, more.region);
     if (load->sum == 0 && more.sum > 0)
         g_array_append_val(tally->seen, more.region);
     *load =
@@ -78,8 +79,8 @@ static bool tally_take(struct tally *tally, struct load *load)
         return false;
     const guint region = g_array_index(tally->seen, guint, tally->seen->len - 1);
     g_array_set_size(tally->seen, tally->seen->len - 1);
-    *load = tally->loads[region];
-    tally->loads[region] = (struct load){0};
+    *load = g_array_index(tally->loads, struct load, region);
+    g_array_index(tally->loads, struct load, region) = (struct load){0};
     return true;
 }
 
@@ -134,8 +135,6 @@ static int region_at(const struct batch_work *work, uint32_t id, double *ns)
 {
     const struct node *node = NODE(&work->view, id);
     const int region = g_array_index(work->balance->loads->region_of, int, node->activity);
-    if (region == NO_REGION)
-        return NO_REGION;
     *ns = ACTIVITY(&work->view, node->activity)->from ? node->lead : node->own;
     return *ns > 0 ? region : NO_REGION;
 }
