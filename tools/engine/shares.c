@@ -12,9 +12,10 @@
 #define BYTES_PER_STORED_BYTE 4     /* in a timeline and its graph, roughly */
 #define REUSED_BYTES_MAX (32 << 20) /* the largest M_MMAP_THRESHOLD that malloc takes */
 
-/* The shards may have to wait for each other at each message or collective of a process. In all
+/* The shards may have to wait for each other wherever a process has waited for another one. In all
  * passes together, that takes as long as the analysis of so many events. */
-#define EVENTS_PER_OPERATION 64
+#define EVENTS_PER_WAIT 64
+#define OPERATIONS_SAMPLED 10000
 #define EVENTS_MIN 1000000 /* a smaller trace is quick, whatever the team */
 
 /* In a larger team rank 0 gets no share, because adding up the results is as much work. */
@@ -44,31 +45,45 @@ static double estimate_bytes(struct plan *plan, const struct run *whole)
 }
 
 struct counts {
-    int64_t events, operations;
+    double events, waits;
 };
+
+/* One call may wait for several operations of MPI. The last operations show for how many. */
+static double waits_per_operation(struct db *db, const struct process *process)
+{
+    g_autoptr(GHashTable) calls = g_hash_table_new(NULL, NULL);
+    int operations = 0;
+    DB_EACH (db, comm_op, op, process->base, .columns = DB_COLUMN(comm_op, done_call),
+             .is_reversed = true) {
+        g_hash_table_add(calls, AS_POINTER(op.done_call));
+        if (++operations == OPERATIONS_SAMPLED)
+            break;
+    }
+    return (double)g_hash_table_size(calls) / MAX(operations, 1);
+}
 
 /* A file that cannot be read is reported later. */
 static struct counts counts_of(const struct process *process)
 {
     struct db *db = db_open(process->file);
     const struct counts counts = {
-        DB_COUNT(db, api_call, process->base) + DB_COUNT(db, kernel, process->base),
-        DB_COUNT(db, comm_op, process->base) + DB_COUNT(db, nccl_op, process->base)};
+        (double)(DB_COUNT(db, api_call, process->base) + DB_COUNT(db, kernel, process->base)),
+        (double)DB_COUNT(db, comm_op, process->base) * waits_per_operation(db, process) +
+            (double)DB_COUNT(db, nccl_op, process->base)};
     db_close(db, NULL);
     return counts;
 }
 
 /* A process from the middle stands for all. But the largest one may serve all others in turn, and
- * then has many more operations. */
+ * then waits much more often. */
 static double useful_shards(const struct plan *plan, const struct run *run)
 {
     guint largest = 0;
     for (guint i = 0; i < run->processes->len; i++)
         largest = ALLOTMENT(plan, i)->bytes > ALLOTMENT(plan, largest)->bytes ? i : largest;
     const struct counts usual = counts_of(run_leader(run) + run->processes->len / 2);
-    const int64_t most = counts_of(run_leader(run) + largest).operations;
-    return MAX((double)usual.events * run->processes->len, EVENTS_MIN) /
-           (double)(EVENTS_PER_OPERATION * (MAX(usual.operations, most) + 1));
+    const double waits = fmax(usual.waits, counts_of(run_leader(run) + largest).waits);
+    return fmax(usual.events * run->processes->len, EVENTS_MIN) / (EVENTS_PER_WAIT * (waits + 1));
 }
 
 struct bundle { /* processes that one rank must read; keyed by their host, or by the only one */
