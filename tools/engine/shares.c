@@ -97,14 +97,18 @@ struct bundle { /* processes that one rank must read; keyed by their host, or by
 static GPtrArray *find_bundles(const struct plan *plan, const struct run *run, guint ranks,
                                struct groups *bundles)
 {
-    SCOPED(groups) hosts = groups_new(sizeof(struct group_key));
+    struct host {
+        struct group_key key;
+        bool stays_whole;
+    };
+    SCOPED(groups) hosts = groups_new(sizeof(struct host));
     GPtrArray *bundle_of = g_ptr_array_new();
     EACH (const struct process, process, run->processes)
-        (void)GROUP(struct group_key, &hosts, process->host);
+        (void)GROUP(struct host, &hosts, process->host);
+    EACH_POINTER (struct host, host, hosts.all)
+        host->stays_whole = hosts.all->len >= ranks || sharing_may_occur(run, host->key.first);
     EACH (const struct process, process, run->processes) {
-        const bool is_whole_host = hosts.all->len >= ranks ||
-                                   groups_find(bundles, GROUP_KEY(process->host)) ||
-                                   sharing_may_occur(plan->sharing, process->host);
+        const bool is_whole_host = GROUP(struct host, &hosts, process->host)->stays_whole;
         struct bundle *bundle =
             GROUP(struct bundle, bundles, is_whole_host ? (const void *)process->host : process);
         bundle->bytes += (double)ALLOTMENT(plan, bundle_of->len)->bytes;

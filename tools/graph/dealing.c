@@ -2,6 +2,7 @@
 #include "tools/base/arrays.h"
 #include "tools/graph/ends.h"
 #include "tools/graph/layout.h"
+#include "tools/trace/distributed/mail.h"
 
 #define ENDS_PER_EXCHANGE (1 << 18)
 #define SCATTERING UINT64_C(0x9E3779B97F4A7C15) /* 2^64 over the golden ratio */
@@ -72,7 +73,7 @@ static void deal_batch(void *state, const struct end_batch *batch)
                        links->run);
     }
     dealer->unsent += batch->ends->len;
-    if (dealer->unsent >= ENDS_PER_EXCHANGE && team_any(links->team, true))
+    if (dealer->unsent >= ENDS_PER_EXCHANGE && mail_any(links->team, true))
         exchange(dealer);
 }
 
@@ -83,7 +84,7 @@ void ends_deal(struct links *links, const guint *pages)
     struct dealer dealer = {links, pages, channels_new(links->run), team_wires_new(links->team),
                             .piles = g_new0(GArray *, links->team.size)};
     channels_each_batch(links->channels, deal_batch, &dealer);
-    while (team_any(links->team, dealer.unsent > 0))
+    while (mail_any(links->team, dealer.unsent > 0))
         exchange(&dealer);
     channels_free(links->channels);
     links->channels = dealer.channels;

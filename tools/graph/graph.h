@@ -252,4 +252,11 @@ static inline const struct member *graph_member_of(const struct graph *graph, ui
     return member && node >= member->first && node < member->end ? member : NULL;
 }
 
+/* By how much the time between two nodes of processes may be wrong, as far as that is known. */
+static inline double graph_clock_error(const struct graph *graph, uint32_t node, uint32_t other)
+{
+    return (double)(MAX(graph_member_of(graph, node)->process->clock.error, 0) +
+                    MAX(graph_member_of(graph, other)->process->clock.error, 0));
+}
+
 #endif

@@ -32,11 +32,6 @@ struct linker {
     int64_t matched;    /* sends and receives of MPI */
 };
 
-static double clock_error(const struct graph *graph, uint32_t node)
-{
-    return (double)MAX(graph_member_of(graph, node)->process->clock.error, 0);
-}
-
 /* Notes that `waiter` needs the node `dep`, and blames the call `late` for the wait. Returns false
  * if that call began after the waiter had returned, by more than the clocks can be off. */
 static bool await_node(struct linker *linker, const struct timed_end *waiter, uint32_t dep,
@@ -47,7 +42,7 @@ static bool await_node(struct linker *linker, const struct timed_end *waiter, ui
     if (!node)
         return true;
     const double early = late.time - late.own - waiter->done.time;
-    if (early > 0 && early > clock_error(graph, node) + clock_error(graph, late.node))
+    if (early > 0 && early > graph_clock_error(graph, node, late.node))
         return false;
     /* A kernel that starts together with the last one must count among the late ones. */
     const double ns = late.time - waiter->entry.time;
@@ -199,7 +194,7 @@ static void link_all(struct linker *linker, struct sequence *stored,
 {
     const struct graph *graph = linker->links->graph;
     g_autoptr(GArray) ends = g_array_new(FALSE, FALSE, sizeof(struct end));
-    for (uint64_t at = 0; team_any(graph->team, at < stored->len); at += ends->len) {
+    for (uint64_t at = 0; mail_any(graph->team, at < stored->len); at += ends->len) {
         sequence_load(stored, at, MIN(ENDS_AT_ONCE, stored->len - at), g_array_set_size(ends, 0));
         if (ends->len)
             sequence_load(stored, at + ends->len,
@@ -271,8 +266,7 @@ void messages_link(struct links *links)
         progress_add(1);
     }
     phase_ends_finish(&phase_ends, links);
-    g_autoptr(GArray) counts =
-        mail_collect(links->team, MAIN_TAG, &linker.matched, sizeof linker.matched);
+    g_autoptr(GArray) counts = mail_collect(links->team, &linker.matched, sizeof linker.matched);
     links->unmatched = links->messages;
     EACH (const int64_t, matched, counts)
         links->unmatched -= *matched;

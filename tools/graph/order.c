@@ -316,7 +316,7 @@ static void sorter_clear(struct sorter *sorter)
 
 struct run_end graph_latest_end(const struct graph *graph, struct run_end own)
 {
-    g_autoptr(GArray) all = mail_collect(graph->team, MAIN_TAG, &own, sizeof own);
+    g_autoptr(GArray) all = mail_collect(graph->team, &own, sizeof own);
     EACH (const struct run_end, end, all)
         run_end_extend(&own, *end);
     return own;
@@ -329,7 +329,7 @@ static void add_up_shards(struct graph *graph)
         double latest;
         uint32_t real, pages;
     } own = {graph->latest, graph->real - 1, graph->pages->count};
-    g_autoptr(GArray) all = mail_collect(graph->team, MAIN_TAG, &own, sizeof own);
+    g_autoptr(GArray) all = mail_collect(graph->team, &own, sizeof own);
     graph->real = 1;
     EACH (const struct totals, totals, all) {
         graph->latest = MAX(graph->latest, totals->latest);

@@ -20,8 +20,7 @@ struct user {
 
 struct host {
     GMutex lock;   /* held while the host's files are read */
-    GArray *users; /* that run kernels; NULL until they are read */
-    bool has_shared_gpu;
+    GArray *users; /* NULL until they are read */
 };
 
 struct cached {
@@ -95,43 +94,39 @@ void sharing_free(struct sharing *sharing)
 #define HAS_WORK(db, table, process, number) \
     DB_ANY(db, table, (process)->base, .where = DB_COLUMN(table, device), .equals = (number))
 
-/* A file that cannot be read is skipped here. The error is reported when its timeline is read. */
-static void read_users(struct host *host, const struct run *run, const char *name)
+bool sharing_may_occur(const struct run *run, const char *host)
 {
     g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL); /* by UUID */
-    host->users = ARRAY_OF(struct user);
+    bool is_shared = false;
     EACH (const struct process, process, run->processes) {
-        if (process->host != name)
+        if (process->host != host || is_shared)
             continue;
         struct db *db = db_open(process->file);
-        DB_EACH (db, device, row, process->base) {
-            const bool has_kernels = HAS_WORK(db, kernel, process, row.device);
-            if (has_kernels)
-                g_array_append_val(host->users,
-                                   ((struct user){process, row.device, row.uuid, row.uses_mps}));
-            if (row.uuid && (has_kernels || HAS_WORK(db, copy, process, row.device) ||
+        DB_EACH (db, device, row, process->base)
+            if (row.uuid && (HAS_WORK(db, kernel, process, row.device) ||
+                             HAS_WORK(db, copy, process, row.device) ||
                              HAS_WORK(db, memset, process, row.device)))
-                host->has_shared_gpu |= !g_hash_table_add(used, (gpointer)row.uuid);
-        }
+                is_shared |= !g_hash_table_add(used, (gpointer)row.uuid);
         db_close(db, NULL);
     }
+    return is_shared;
 }
 
-/* Returns the host with its users. The caller must unlock it. */
-static struct host *lock_host(const struct sharing *sharing, const char *name)
+/* A file that cannot be read is skipped here. The error is reported when its timeline is read. */
+static GArray *read_users(const struct run *run, const char *host)
 {
-    struct host *host = g_hash_table_lookup(sharing->hosts, name);
-    g_mutex_lock(&host->lock);
-    if (!host->users)
-        read_users(host, sharing->run, name);
-    return host;
-}
-
-bool sharing_may_occur(struct sharing *sharing, const char *host)
-{
-    struct host *own = lock_host(sharing, host);
-    g_mutex_unlock(&own->lock);
-    return own->has_shared_gpu;
+    GArray *users = ARRAY_OF(struct user);
+    EACH (const struct process, process, run->processes) {
+        if (process->host != host)
+            continue;
+        struct db *db = db_open(process->file);
+        DB_EACH (db, device, row, process->base)
+            if (HAS_WORK(db, kernel, process, row.device))
+                g_array_append_val(users,
+                                   ((struct user){process, row.device, row.uuid, row.uses_mps}));
+        db_close(db, NULL);
+    }
+    return users;
 }
 
 struct claims { /* the state of reading the kernels, or the copies, of all users of a GPU */
@@ -282,8 +277,11 @@ const struct shared_gpu *sharing_find(struct sharing *sharing, const struct proc
 {
     if (!uuid)
         return NULL;
-    struct host *host = lock_host(sharing, process->host);
+    struct host *host = g_hash_table_lookup(sharing->hosts, process->host);
     bool is_shared = false;
+    g_mutex_lock(&host->lock);
+    if (!host->users)
+        host->users = read_users(sharing->run, process->host);
     EACH (const struct user, user, host->users)
         is_shared |= user->uuid == uuid && user->process->process_id != process->process_id &&
                      lived_together(user->process, process);

@@ -11,8 +11,8 @@ struct sharing;
 struct sharing *sharing_new(const struct run *run);
 void sharing_free(struct sharing *sharing);
 
-/* False if no two processes of the host have work on the same GPU. Any thread may call this. */
-bool sharing_may_occur(struct sharing *sharing, const char *host);
+/* False if no two processes of the host have work on the same GPU. It reads their files. */
+bool sharing_may_occur(const struct run *run, const char *host);
 
 /* The times of all processes on one GPU, in nanoseconds since 1970. */
 struct shared_gpu {

@@ -102,8 +102,8 @@ void channels_match_collectives(struct channels *channels, void (*take)(void *st
 
 /* Moving. The ranks of mpirun match the channels separately, so ends must get to the right rank. */
 
-struct end_batch { /* the sorted ends of one process, of one kind, whose keys differ only in the tag
-                    */
+/* The sorted ends of one process, of one kind, whose keys differ only in the tag. */
+struct end_batch {
     struct channel_key key; /* its tag is 0 */
     enum post_kind kind;
     const struct process *process; /* NULL for collectives */

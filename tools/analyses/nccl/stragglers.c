@@ -113,9 +113,8 @@ static void explain(struct stragglers *stragglers, struct start late, struct sta
 {
     const struct graph *graph = stragglers->lateness.graph;
     const double late_ns = late.time - median.time;
-    const int64_t error_ns = MAX(graph_member_of(graph, late.node)->process->clock.error, 0) +
-                             MAX(graph_member_of(graph, median.node)->process->clock.error, 0);
-    if (late_ns < (double)(LATE_MIN_NS + error_ns) || !ACTIVITY_OF(graph, late.node)->is_steady)
+    const double error_ns = graph_clock_error(graph, late.node, median.node);
+    if (late_ns < LATE_MIN_NS + error_ns || !ACTIVITY_OF(graph, late.node)->is_steady)
         return;
     g_autoptr(GHashTable) counted = g_hash_table_new(NULL, NULL);
     lateness_compare(&stragglers->lateness, late.node, median.node);

@@ -45,9 +45,17 @@ GArray *mail_deliver(struct mail *mail, unsigned *flags)
     return records;
 }
 
-GArray *mail_collect(struct team team, guint tag, const void *record, size_t size)
+GArray *mail_collect(struct team team, const void *record, size_t size)
 {
-    SCOPED(mail) mail = mail_new(team, tag, size);
+    SCOPED(mail) mail = mail_new(team, MAIN_TAG, size);
     mail_post_to_all(&mail, record);
     return mail_deliver(&mail, NULL);
+}
+
+bool mail_any(struct team team, bool is_true)
+{
+    SCOPED(mail) mail = mail_new(team, MAIN_TAG, 1);
+    unsigned flags = is_true;
+    g_array_unref(mail_deliver(&mail, &flags));
+    return flags;
 }

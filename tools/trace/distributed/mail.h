@@ -23,6 +23,9 @@ void mail_post_to_all(struct mail *mail, const void *record);
 GArray *mail_deliver(struct mail *mail, unsigned *flags);
 
 /* All ranks must call this. Returns a new array with the record of each, in the order above. */
-GArray *mail_collect(struct team team, guint tag, const void *record, size_t size);
+GArray *mail_collect(struct team team, const void *record, size_t size);
+
+/* All ranks must call this. True if `is_true` holds on any of them. */
+bool mail_any(struct team team, bool is_true);
 
 #endif

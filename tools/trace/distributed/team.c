@@ -129,18 +129,6 @@ void team_exchange(struct team team, guint tag, struct wire *wires)
     team_exchange_some(team, tag, wires, NULL);
 }
 
-bool team_any(struct team team, bool is_true)
-{
-    struct wire *wires = team_wires_new(team);
-    for (guint rank = 0; rank < team.size; rank++)
-        WIRE(&wires[rank], is_true);
-    team_exchange(team, MAIN_TAG, wires);
-    for (guint rank = 0; rank < team.size; rank++)
-        is_true |= WIRED(&wires[rank], is_true);
-    team_wires_free(team, wires);
-    return is_true;
-}
-
 void team_broadcast(struct team team, void (*wire_state)(struct wire *wire, void *state),
                     void *state)
 {

@@ -40,9 +40,6 @@ void team_exchange(struct team team, guint tag, struct wire *wires);
  * the ranks for which `is_expected` is set. */
 void team_exchange_some(struct team team, guint tag, struct wire *wires, const bool *is_expected);
 
-/* All ranks must call this. True if `is_true` holds on any of them. */
-bool team_any(struct team team, bool is_true);
-
 /* Sends what rank 0 writes in `wire_state` to the other ranks, which read it with that function. */
 void team_broadcast(struct team team, void (*wire_state)(struct wire *wire, void *state),
                     void *state);
